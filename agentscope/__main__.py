@@ -1,0 +1,3 @@
+from agentscope.commands.main import main
+
+main()

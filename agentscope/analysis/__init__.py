@@ -1,0 +1,1 @@
+"""Conclusions drawn from the evidence: merged steps, attribution, claims and findings."""

@@ -1,0 +1,75 @@
+"""The `agentscope` command, and the one place where errors become a line and an exit status."""
+
+import importlib
+import os
+import signal
+import sys
+
+import click
+
+from agentscope.errors import AgentscopeError
+from agentscope.text import escape
+from agentscope.version import VERSION
+
+VERBS = ("record", "open", "check", "sql", "import", "export", "verify", "mark", "doctor")
+
+# `record` passes the agent's status on, so its own failures need one that agents do not use.
+_FAILURE_STATUS = {"record": 125}
+_USUAL_FAILURE_STATUS = 2
+
+
+class _Verbs(click.Group):
+    """Imports a verb's module only when it is asked for, which keeps start-up short."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(VERBS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in VERBS:
+            return None
+        module = "import_" if cmd_name == "import" else cmd_name
+        command: click.Command = importlib.import_module(f"agentscope.commands.{module}").command
+        return command
+
+
+@click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(VERSION, prog_name="agentscope")
+def cli() -> None:
+    """Record what an AI agent really did, and check it against what the agent said.
+
+    \b
+      agentscope record -- python agent.py
+      agentscope open run.duckdb
+    """
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command line and return its exit status. A verb returns its status, or None for 0."""
+    failure = _FAILURE_STATUS.get(arguments[0] if arguments else "", _USUAL_FAILURE_STATUS)
+    try:
+        status: int | None = cli.main(arguments, prog_name="agentscope", standalone_mode=False)
+    except AgentscopeError as error:
+        return _fail(str(error), failure if error.exit_code is None else error.exit_code)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return failure
+    except click.UsageError as error:
+        verb = error.ctx.command_path if error.ctx else "agentscope"
+        return _fail(f"{' '.join(error.format_message().split())} See `{verb} --help`.", failure)
+    except click.ClickException as error:
+        return _fail(error.format_message(), failure)
+    except click.Abort:
+        return 128 + signal.SIGINT
+    except OSError as error:
+        cause = error.strerror or str(error)
+        return _fail(f"{os.fsdecode(error.filename)}: {cause}" if error.filename else cause, failure)
+    return status or 0
+
+
+def _fail(message: str, status: int) -> int:
+    click.echo(f"agentscope: {escape(message)}", err=True)
+    return status
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

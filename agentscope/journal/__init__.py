@@ -1,0 +1,1 @@
+"""The append-only file between a recorder and the database."""

@@ -1,0 +1,234 @@
+"""What a journal holds. Both backends speak in these entries.
+
+`ts` is in nanoseconds since the epoch. `process` is a serial that the backend makes up for each fork and
+each exec and never reuses. Names from the kernel stay bytes. `error` is an errno, or 0.
+"""
+
+from typing import Any, Literal
+
+import msgspec
+
+from agentscope.transcripts.step import Step
+
+TargetType = Literal["file", "directory", "pipe", "device", "tcp", "udp", "unix", "socket", "other"]
+Subject = Literal["process", "file", "network", "transcript"]
+
+
+class _Record(msgspec.Struct, omit_defaults=True):
+    pass
+
+
+class _Entry(_Record, tag=True):
+    pass
+
+
+class Credentials(_Record, frozen=True):
+    uid: int
+    euid: int
+    gid: int
+    egid: int
+    capabilities: int = 0
+    in_user_namespace: bool = False
+    """The capabilities count only inside a user namespace other than the recorder's."""
+
+
+class Target(_Record, frozen=True):
+    """What an event acts on. A socket's `name` is its peer's address, and `inode` tells sockets apart."""
+
+    name: bytes
+    type: TargetType = "file"
+    device: int = 0
+    inode: int = 0
+    generation: int = 0
+    approximate: bool = False
+    """The name is the caller's own string, which the kernel did not resolve for us."""
+    port: int = 0
+    local_port: int = 0
+
+
+class Filters(_Record, frozen=True):
+    paths: tuple[str, ...] = ()
+    excluded_paths: tuple[str, ...] = ()
+    only: Literal["network", "process"] | None = None
+    min_duration_ns: int = 0
+
+
+class RunStarted(_Entry, kw_only=True):
+    ts: int
+    run_id: str
+    release: str
+    backend: str
+    argv: list[str] = []
+    cwd: str | None = None
+    workspace: str | None = None
+    home: str | None = None
+    uid: int | None = None
+    user_name: str | None = None
+    hostname: str | None = None
+    kernel: str | None = None
+    labels: dict[str, str] = {}
+    policy: str | None = None
+    """The policy's TOML, as it was before the agent started."""
+    baseline: dict[str, Any] = {}
+    """Facts about the machine from before the agent started: registries, git remotes, secret files."""
+    recorder_pids: list[int] = []
+    recorder_paths: list[str] = []
+    filters: Filters = Filters()
+
+
+class RunEnded(_Entry):
+    ts: int
+    exit_code: int | None
+
+
+class Forked(_Entry):
+    ts: int
+    process: int
+    parent: int
+    pid: int
+
+
+class Executed(_Entry, kw_only=True):
+    """`previous` replaced its program and became `process`."""
+
+    ts: int
+    process: int
+    previous: int
+    pid: int
+    exe: bytes
+    argv: list[bytes]
+    cwd: bytes
+    credentials: Credentials
+    script: bytes | None = None
+    argv_truncated: bool = False
+    environment: dict[str, str] = {}
+    cpu_ns: int | None = None
+    """CPU time that the calling thread had used by now."""
+    peak_rss: int | None = None
+    """Of the program that was replaced."""
+
+
+class Adopted(_Entry, kw_only=True):
+    """A process that was already running when tracing of it began. A launched command starts as one."""
+
+    ts: int
+    process: int
+    pid: int
+    exe: bytes
+    argv: list[bytes]
+    cwd: bytes
+    credentials: Credentials
+    parent: int | None = None
+    launched: bool = False
+    """Our own child, still to exec the command: it and its first exec are one process."""
+    cpu_ns: int = 0
+
+
+class Exited(_Entry):
+    ts: int
+    process: int
+    exit_code: int | None
+    signal: int | None = None
+    cpu_ns: int | None = None
+    """Of all threads, since the fork."""
+    peak_rss: int | None = None
+
+
+class CredentialsSet(_Entry):
+    ts: int
+    process: int
+    credentials: Credentials
+
+
+class Event(_Entry):
+    """Anything else that a process did. `kind` is one of `agentscope.journal.kinds.EVENT_KINDS`."""
+
+    ts: int
+    process: int
+    kind: str
+    target: Target | None = None
+    second: Target | None = None
+    """The new name of a rename or link, or the other end of a socket pair."""
+    error: int = 0
+    size: int | None = None
+    access: Literal["r", "w", "rw"] | None = None
+    detail: str | None = None
+    duration_ns: int = 0
+    """From the first to the last of the reads or writes that this event sums."""
+
+
+class PackedEvents(_Entry):
+    """Ring buffer records as the kernel wrote them, stamped `clock_offset` behind the epoch clock."""
+
+    clock_offset: int
+    data: bytes
+
+
+class PackedTotals(_Entry):
+    """Byte counts for the transfers in earlier `PackedEvents`, as the kernel summed them."""
+
+    clock_offset: int
+    data: bytes
+
+
+class HostNamed(_Entry, kw_only=True):
+    """A name that a traced process itself looked up (for `address`) or sent (on the socket `inode`)."""
+
+    ts: int
+    process: int
+    host: str
+    source: Literal["dns", "sni", "http", "proxy"]
+    address: str | None = None
+    inode: int | None = None
+    port: int | None = None
+    """Through a proxy, the target's port."""
+
+
+class ModelCalled(_Entry, kw_only=True):
+    ts: int
+    ended: int
+    process: int
+    host: str
+    port: int | None
+    api: str
+    model: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+class Gap(_Entry, kw_only=True):
+    """Something that could not be seen. `kind` is a key of `agentscope.journal.kinds.GAP_KINDS`."""
+
+    kind: str
+    detail: str
+    ts: int | None = None
+    ended: int | None = None
+    """Without `ts` the gap is there from the start of the run; without `ended`, to its end."""
+    process: int | None = None
+    hides: tuple[Subject, ...] | None = None
+    """Narrower than what the kind usually hides."""
+    count: int | None = None
+
+
+class StepSeen(_Entry):
+    """A later entry with the same source, conversation and key replaces this one."""
+
+    step: Step
+
+
+Entry = (
+    RunStarted
+    | RunEnded
+    | Forked
+    | Executed
+    | Adopted
+    | Exited
+    | CredentialsSet
+    | Event
+    | PackedEvents
+    | PackedTotals
+    | HostNamed
+    | ModelCalled
+    | Gap
+    | StepSeen
+)

@@ -1,0 +1,1 @@
+"""What agentscope knows about the world, as data, apart from the logic that uses it."""

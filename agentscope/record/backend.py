@@ -1,0 +1,81 @@
+"""What the recorder asks of a backend, and what a backend reports."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from agentscope.errors import AgentscopeError
+from agentscope.journal.entries import Entry
+
+
+class BackendUnavailable(AgentscopeError):
+    """This backend cannot run here. Another might."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """Which processes to trace."""
+
+    launched_pid: int | None = None
+    """Our own child. It waits to exec the command until `Backend.follow` has returned."""
+    pid: int | None = None
+    comm: str | None = None
+    cgroup: str | None = None
+    uid: int
+    """The calling user."""
+    follow_children: bool = True
+
+
+@dataclass(slots=True, kw_only=True)
+class Payload:
+    """Bytes that crossed a connection. They can hold secrets, so they are parsed in memory and dropped.
+
+    - `greeting`: the start of one of the first sends on a TCP socket, for its host name.
+    - `dns`: what was received from port 53.
+    - `plain`, `tls`: a stream, from a send that begins with `POST ` or `PRI *` onwards.
+    """
+
+    ts: int
+    process: int
+    channel: Literal["greeting", "dns", "plain", "tls"]
+    stream: int
+    """The socket's inode, or the address of the TLS session, which a later session can reuse."""
+    sent: bool
+    offset: int
+    """How many bytes came before in this direction of the stream. A jump means that some were lost."""
+    data: bytes
+
+
+@dataclass(slots=True)
+class JsonWritten:
+    """A process wrote something that starts like JSON to a file, which may be the agent's log."""
+
+    ts: int
+    process: int
+    path: bytes
+
+
+Report = Entry | Payload | JsonWritten
+
+
+class Backend(Protocol):
+    """Backends report argv, environment and marks as they find them; the recorder redacts."""
+
+    name: str
+
+    def start(self) -> None:
+        """Get ready, without tracing anything yet, or raise `BackendUnavailable`."""
+
+    def follow(self, selection: Selection) -> None:
+        """Begin tracing; return once nothing that the selected processes do can be missed."""
+
+    def pids(self) -> list[int]:
+        """The backend's own processes."""
+
+    def read(self, timeout: float) -> list[Report] | None:
+        """Wait up to `timeout` seconds for reports. None means that there will be no more."""
+
+    def stop(self) -> None:
+        """Stop tracing and leave the traced processes running. `read` still gives what is left."""
+
+    def close(self) -> None:
+        """Release everything, whatever state the backend is in."""

@@ -1,0 +1,55 @@
+"""Typed access to one recording."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+from agentscope.store.rows import Claim, Finding, Gap, Process, RecordedStep, Run
+from agentscope.store.schema import Database, select_rows
+
+
+class Recording:
+    """One recorded run. Get one from `agentscope.open_recording`."""
+
+    def __init__(self, db: Database, path: Path) -> None:
+        self.db = db
+        self.path = path
+
+    @cached_property
+    def run(self) -> Run:
+        return select_rows(self.db, Run, "runs")[0]
+
+    def steps(self) -> list[RecordedStep]:
+        return select_rows(self.db, RecordedStep, "steps ORDER BY step_id")
+
+    def processes(self) -> list[Process]:
+        return select_rows(self.db, Process, "processes ORDER BY process_id")
+
+    def claims(self) -> list[Claim]:
+        return select_rows(self.db, Claim, "claims ORDER BY claim_id")
+
+    def findings(self) -> list[Finding]:
+        """Worst first."""
+        return select_rows(self.db, Finding, "findings ORDER BY finding_id")
+
+    def gaps(self) -> list[Gap]:
+        return select_rows(self.db, Gap, "gaps ORDER BY started_at NULLS FIRST, kind")
+
+    def sql(self, query: str, parameters: Sequence[Any] = ()) -> list[dict[str, Any]]:
+        """The rows of a query over the views, each as a dict."""
+        result = self.db.execute(query, parameters)
+        names = [column[0] for column in result.description]
+        return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+    def close(self) -> None:
+        self.db.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.close()

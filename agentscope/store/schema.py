@@ -1,0 +1,65 @@
+"""Creating the tables and views, and moving typed rows in and out of them."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from functools import cache
+from importlib.resources import files
+from itertools import islice
+from string import Template
+from typing import Any, TypeAlias, TypeVar
+
+import duckdb
+import msgspec
+
+from agentscope.journal.kinds import FILE_KINDS
+
+Database: TypeAlias = duckdb.DuckDBPyConnection
+Row = TypeVar("Row")
+
+FORMAT_VERSION = 1
+_ROWS_PER_INSERT = 20_000
+
+
+@cache
+def read_sql(package: str, name: str) -> str:
+    """The text of `name`.sql in `package`."""
+    return files(package).joinpath(f"{name}.sql").read_text(encoding="utf-8")
+
+
+def literal(text: str) -> str:
+    """`text` as an SQL string, for the statements that take no parameters."""
+    return "'" + text.replace("'", "''").replace("\0", "") + "'"
+
+
+def create_tables(db: Database) -> None:
+    db.execute(read_sql("agentscope.store", "tables"))
+
+
+def create_views(db: Database, run_id: str) -> None:
+    views = Template(read_sql("agentscope.store", "views"))
+    db.execute(views.substitute(run_id=literal(run_id), file_kinds=", ".join(map(literal, FILE_KINDS))))
+
+
+def insert_rows(db: Database, table: str, rows: Iterable[object]) -> None:
+    """Append dicts or dataclasses by column name. JSON batches are 300 times faster than `executemany`."""
+    shape = ""
+    remaining = iter(rows)
+    while batch := list(islice(remaining, _ROWS_PER_INSERT)):
+        if not shape:
+            empty = db.table(table)
+            shape = msgspec.json.encode(
+                [dict(zip(empty.columns, map(str, empty.types), strict=True))]
+            ).decode()
+        db.execute(
+            f"INSERT INTO {table} SELECT unnest(from_json(?, {literal(shape)}), max_depth := 2)",
+            [msgspec.json.encode(batch).decode()],
+        )
+
+
+def select_rows(db: Database, row_type: type[Row], source: str, parameters: Sequence[Any] = ()) -> list[Row]:
+    """The dataclass `row_type` for each row of `source`, which is what would follow FROM."""
+    columns = ", ".join(f'"{column.name}"' for column in dataclasses.fields(row_type))  # type: ignore[arg-type]
+    # Through JSON, because DuckDB builds Python lists, maps and datetimes several times more slowly.
+    found = db.execute(f"SELECT to_json(struct_pack({columns})) FROM {source}", parameters).fetchall()
+    decode = msgspec.json.Decoder(row_type).decode
+    return [decode(row) for (row,) in found]
