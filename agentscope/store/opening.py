@@ -1,0 +1,163 @@
+"""Opening a file that somebody else may have made.
+
+DuckDB's own read-only mode is not enough: the file's macros shadow built-in functions, and `COPY TO` still
+writes. So the file is attached to an empty database, only its plain tables are used, our own views go over
+them, and the connection then loses its access to the file system.
+"""
+
+import os
+import stat
+from functools import cache
+from pathlib import Path
+
+import duckdb
+
+from agentscope.errors import AgentscopeError
+from agentscope.store.schema import FORMAT_VERSION, Database, create_tables, create_views, literal
+
+CATALOG = "recording"
+MEMORY_LIMIT = "4GB"
+
+_MAGIC = b"DUCK"
+_MAGIC_OFFSET = 8
+
+
+def connect(path: Path, *, memory_limit: str = MEMORY_LIMIT, output_folder: Path | None = None) -> Database:
+    """A connection with the public views that can neither change the file nor reach any other.
+
+    With `output_folder` it may write there, and is then fit only for SQL of our own.
+    """
+    db = empty_database(memory_limit)
+    try:
+        run_id = attach(db, path)
+        db.execute("".join(f"CREATE VIEW {name} AS FROM {CATALOG}.main.{name};" for name in table_names()))
+        create_views(db, run_id)
+        lock_down(db, output_folder)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def empty_database(memory_limit: str = MEMORY_LIMIT) -> Database:
+    """A database in memory that loads no extensions, sees no Python variables and leaves nothing on disk."""
+    settings: dict[str, str | bool | int | float | list[str]] = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "python_enable_replacements": False,
+        "temp_directory": "",
+        "memory_limit": memory_limit,
+    }
+    try:
+        return duckdb.connect(":memory:", config=settings)
+    except duckdb.Error as error:
+        raise AgentscopeError(f"{memory_limit!r} is not a memory limit; write it like 4GB.") from error
+
+
+def attach(db: Database, path: Path) -> str:
+    """Attach the recording read-only as `CATALOG`, check its tables, and return its run's id."""
+    _check_header(path)
+    try:
+        # An absolute path cannot be taken for one of DuckDB's prefixes, such as `md:` or `s3://`.
+        db.execute(f"ATTACH {path_literal(path)} AS {CATALOG} (TYPE duckdb, READ_ONLY)")
+        return _check_tables(db, path)
+    except (duckdb.Error, UnicodeDecodeError) as error:
+        if "lock" in first_line(error).replace("block", ""):
+            raise AgentscopeError(
+                f"{path} is open for writing in another program. Close it there, or open it read-only."
+            ) from error
+        raise damaged(path, first_line(error)) from error
+
+
+def lock_down(db: Database, folder: Path | None = None) -> None:
+    """For good, cut `db` off from the network and from every file that is not in `folder`."""
+    if folder:
+        db.execute(f"SET allowed_directories = [{path_literal(folder)}]; SET enable_external_access = false")
+    else:
+        db.execute("SET enable_external_access = false; SET disabled_filesystems = 'LocalFileSystem'")
+    db.execute("SET lock_configuration = true")
+
+
+def table_names() -> list[str]:
+    return list(_expected_tables())
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def path_literal(path: Path) -> str:
+    text = str(path.absolute())
+    if text != os.fsencode(text).decode(errors="replace"):
+        raise AgentscopeError(f"DuckDB cannot use {path}, whose name is not UTF-8. Rename it.")
+    return literal(text)
+
+
+def first_line(error: Exception) -> str:
+    """DuckDB's messages go on with hints and a copy of the query."""
+    return str(error).strip().partition("\n")[0]
+
+
+def damaged(path: Path, cause: str) -> AgentscopeError:
+    return AgentscopeError(f"{path} is damaged or was edited ({cause}). Fetch an intact copy.")
+
+
+def _not_a_recording(path: Path) -> AgentscopeError:
+    return AgentscopeError(
+        f"{path} is not an agentscope recording. `agentscope record` makes one, "
+        "and `agentscope import` makes one from a transcript."
+    )
+
+
+def _check_header(path: Path) -> None:
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise _not_a_recording(path)
+        with path.open("rb") as file:
+            header = file.read(_MAGIC_OFFSET + len(_MAGIC))
+    except OSError as error:
+        raise AgentscopeError(f"Cannot read {path}: {error.strerror}.") from error
+    if header[_MAGIC_OFFSET:] != _MAGIC:
+        raise _not_a_recording(path)
+
+
+def _check_tables(db: Database, path: Path) -> str:
+    found = table_definitions(db, CATALOG)
+    if "evidence_run" not in found:
+        raise _not_a_recording(path)
+    # A generated column runs the file's own code, so even the version is read only from a stored one.
+    if "GENERATED" in found["evidence_run"]:
+        raise damaged(path, "evidence_run has a computed column")
+    runs = db.execute(
+        f"SELECT format_version::INTEGER, release::VARCHAR, run_id FROM {CATALOG}.main.evidence_run LIMIT 2"
+    ).fetchall()
+    if len(runs) != 1 or None in runs[0]:
+        raise damaged(path, "it does not describe exactly one run")
+    version, release, run_id = runs[0]
+    if version > FORMAT_VERSION:
+        raise AgentscopeError(
+            f"{path} was made by agentscope {release} in format {version}, and this release reads formats "
+            f"up to {FORMAT_VERSION}. Upgrade agentscope."
+        )
+    for name, definition in _expected_tables().items():
+        if found.get(name) != definition:
+            raise damaged(
+                path, f"the table {name} is {'not as it should be' if name in found else 'missing'}"
+            )
+    return str(run_id)
+
+
+@cache
+def _expected_tables() -> dict[str, str]:
+    with empty_database() as db:
+        create_tables(db)
+        return table_definitions(db, "memory")
+
+
+def table_definitions(db: Database, catalog: str) -> dict[str, str]:
+    """Each real table's columns as DuckDB spells them, which shows collations and computed columns too."""
+    found = db.execute(
+        "SELECT table_name, sql FROM duckdb_tables() "
+        f"WHERE database_name = {literal(catalog)} AND schema_name = 'main' ORDER BY table_name"
+    ).fetchall()
+    return {name: sql.partition("(")[2] for name, sql in found}
