@@ -1,0 +1,62 @@
+"""Giving each claim its verdict and applying every rule, under a policy."""
+
+from dataclasses import dataclass, field, replace
+
+from agentscope.analysis.case import Case
+from agentscope.analysis.policy import Policy
+from agentscope.analysis.rules.catalog import RULES
+from agentscope.analysis.scope import Scope, judge_scope
+from agentscope.analysis.sql_rules import run_sql_rules
+from agentscope.store.recording import Recording
+from agentscope.store.rows import SEVERITIES, Claim, Finding
+
+
+@dataclass(slots=True)
+class Judgement:
+    claims: list[Claim]
+    findings: list[Finding] = field(default_factory=list)
+    """Worst first, numbered from 1."""
+    suppressed: list[tuple[Finding, str]] = field(default_factory=list)
+    """Each with the policy's reason. Their numbers follow those of `findings`."""
+    scope: Scope | None = None
+    """Only under a strict policy."""
+
+
+def judge(recording: Recording, policy: Policy) -> Judgement:
+    """Only reads the recording."""
+    case = Case(recording, policy)
+    judgement = Judgement([])
+    found = [finding for rule in RULES for finding in rule.check(case)]
+    found += run_sql_rules(case.db, policy.rules, judgement.claims)
+
+    standing = []
+    for finding in found:
+        reason = _reason_to_suppress(case, finding)
+        if reason is None:
+            standing.append(finding)
+        severity = policy.severity.get(finding.rule, finding.severity)
+        if severity == "off":
+            continue
+        if reason is None:
+            judgement.findings.append(replace(finding, severity=severity))
+        else:
+            judgement.suppressed.append((replace(finding, severity=severity), reason))
+
+    judgement.findings.sort(key=_worst_first)
+    judgement.suppressed.sort(key=lambda pair: _worst_first(pair[0]))
+    for number, finding in enumerate(judgement.findings + [pair[0] for pair in judgement.suppressed], 1):
+        finding.finding_id = number
+    if policy.strict:
+        judgement.scope = judge_scope(case, standing)
+    return judgement
+
+
+def _reason_to_suppress(case: Case, finding: Finding) -> str | None:
+    for suppression in case.policy.suppressions:
+        if suppression.matches(finding, case.run.home, case.run.workspace):
+            return suppression.reason
+    return None
+
+
+def _worst_first(finding: Finding) -> tuple[int, bool, int]:
+    return -SEVERITIES.index(finding.severity), finding.step_id is None, finding.step_id or 0

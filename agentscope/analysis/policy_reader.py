@@ -1,0 +1,135 @@
+"""Checking a policy's text. Each mistake is reported with its key."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Collection, Iterator
+from typing import Any, get_args
+
+import msgspec
+
+from agentscope.analysis.endpoints import parse_endpoint
+from agentscope.analysis.policy import Limits, Policy, SqlRule, Suppression
+from agentscope.analysis.rules.catalog import RULES
+from agentscope.analysis.sql_rules import mistake_in
+from agentscope.errors import AgentscopeError
+from agentscope.store.rows import Severity
+from agentscope.text import escape, shorten
+
+_TABLES: dict[str, type[msgspec.Struct]] = {
+    "": Policy,
+    "limits": Limits,
+    "suppress": Suppression,
+    "rule": SqlRule,
+}
+_TYPE_NAMES = {
+    "str": "a string in quotes",
+    "str | null": "a string in quotes",
+    "bool": "true or false",
+    "int": "a whole number",
+    "float": "a number",
+    "array": 'a list, such as ["a", "b"]',
+    "object": "a table",
+}
+
+
+def read_policy(text: str, origin: str) -> Policy:
+    try:
+        document = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise AgentscopeError(f"{origin} is not valid TOML: {error}{_quoted_line(text, error)}") from error
+    mistake = next(_severity_mistakes(document), None)
+    if mistake is None:
+        try:
+            policy = msgspec.convert(document, Policy)
+        except msgspec.ValidationError as error:
+            mistake = _explain(str(error))
+        else:
+            mistake = next(_mistakes(policy), None)
+            if mistake is None:
+                return policy
+    raise AgentscopeError(escape(f"{origin}: {mistake}"))
+
+
+def _quoted_line(text: str, error: Exception) -> str:
+    place = re.search(r"at line (\d+)", str(error))
+    return ": " + escape(shorten(text.split("\n")[int(place[1]) - 1].strip(), 60)) if place else "."
+
+
+def _severity_mistakes(document: dict[str, Any]) -> Iterator[str]:
+    """Apart from the rest, because msgspec does not say which key of a mapping is at fault."""
+    severities = document.get("severity")
+    for name, value in severities.items() if isinstance(severities, dict) else ():
+        if name in _keys(Policy):
+            yield f"`severity.{name}` belongs at the top of the file, above the first [table]."
+        elif value not in (*get_args(Severity), "off"):
+            yield f'`severity.{name}` must be "low", "medium", "high" or "off".'
+
+
+def _explain(message: str) -> str:
+    """Reword msgspec's message for somebody who is looking at TOML."""
+    problem, _, place = message.partition(" - at `$")
+    key = re.sub(r"\[(\d+)\]", lambda index: f"[{int(index[1]) + 1}]", place.strip(".`"))
+    table = key.partition("[")[0]
+    quoted = problem.partition("`")[2].partition("`")[0]
+    child = f"{key}.{quoted}".lstrip(".")
+    if "unknown field" in problem:
+        if key and quoted in _keys(Policy):
+            return f"`{child}` belongs at the top of the file, above the first [table]."
+        return f"`{child}` is not a key. {_suggestion(quoted, _keys(_TABLES[table]))}"
+    if "missing required field" in problem:
+        return f"`{child}` is missing."
+    if "Invalid enum value" in problem:
+        return f'`{key}` must be "low", "medium" or "high".'
+    if "of length" in problem:
+        return f"`{key}` is empty."
+    if ">" in problem:
+        return f"`{key}` must be more than 0."
+    if key in ("suppress", "rule"):
+        return f"`{key}` can repeat, so it takes double brackets: [[{key}]]."
+    return f"`{key}` must be {_TYPE_NAMES.get(quoted, quoted)}."
+
+
+def _mistakes(policy: Policy) -> Iterator[str]:
+    for key, hosts in (("allowed_hosts", policy.allowed_hosts), ("registries", policy.registries)):
+        for number, host in enumerate(hosts, 1):
+            if parse_endpoint(host) is None or not _is_one_host(host):
+                yield f"`{key}[{number}]`: {host!r} is not a host, host:port, URL or network."
+    paths = [("workspace", policy.workspace or "")]
+    for key, patterns in (("allowed_paths", policy.allowed_paths), ("secrets", policy.secrets)):
+        paths += [(f"{key}[{number}]", pattern) for number, pattern in enumerate(patterns, 1)]
+    for key, path in paths:
+        if re.match(r"\$|~[^/]", path):
+            yield f"`{key}`: variables and ~user are not expanded in {path!r}. Start it with / or ~/."
+
+    names = [rule.name for rule in RULES]
+    for number, rule in enumerate(policy.rules, 1):
+        if rule.name in names:
+            yield f"`rule[{number}].name`: there is already a rule called {rule.name!r}."
+        names.append(rule.name)
+        if mistake := mistake_in(rule.sql):
+            yield f"`rule[{number}].sql`: {mistake}"
+    for name in policy.severity:
+        if name not in names:
+            yield f"`severity.{name}` is not a rule. {_suggestion(name, names)}"
+    for number, suppression in enumerate(policy.suppressions, 1):
+        if (name := suppression.rule) not in names:
+            yield f"`suppress[{number}].rule`: {name!r} is not a rule. {_suggestion(name, names)}"
+        if not suppression.reason.strip():
+            yield f"`suppress[{number}].reason` is empty."
+
+
+def _is_one_host(text: str) -> bool:
+    """A mistyped port or network would otherwise be read as a path, and allow more than was meant."""
+    return "://" in text or not re.search(
+        r"[\s,]|^[^:\[]*:(?!\d+(?:/|$))[^:]*$|^[\d.]+/(?:3[3-9]|[4-9]\d)", text
+    )
+
+
+def _keys(table: type[msgspec.Struct]) -> tuple[str, ...]:
+    return table.__struct_encode_fields__
+
+
+def _suggestion(name: str, known: Collection[str]) -> str:
+    close = difflib.get_close_matches(name.lower(), known, n=1)
+    return f"Did you mean `{close[0]}`?" if close else f"Choose from {', '.join(known)}."

@@ -1,0 +1,94 @@
+"""Places outside a workspace: those that any program may write to, and those that outlast a run.
+
+Lists are words separated by spaces. Paths are patterns as in a policy.
+"""
+
+from typing import NamedTuple
+
+TEMP_FOLDERS = "/tmp /var/tmp /dev/shm /run/user /run/lock /var/lock"
+TEMP_VARIABLES = "TMPDIR TMP TEMP XDG_RUNTIME_DIR RUNNER_TEMP"
+
+NOT_STORAGE = "/proc /sys /dev /memfd:**"
+
+CACHES = (
+    "__pycache__ .cache .pytest_cache .mypy_cache .ruff_cache /var/cache ~/.local/state ~/.npm ~/.node-gyp "
+    "~/.pnpm-store ~/.local/share/pnpm/store ~/.yarn ~/.bun/install ~/.deno ~/.config/configstore "
+    "~/.cargo/registry ~/.cargo/git ~/.cargo/.* ~/.rustup ~/go/pkg **/pkg/mod ~/.config/go/telemetry "
+    "~/.m2/repository ~/.m2/wrapper ~/.gradle ~/.ivy2 ~/.sbt ~/.java ~/.kotlin ~/.nuget/packages ~/.dotnet "
+    "~/.gem/specs ~/.bundle/cache ~/.ccache ~/.conda ~/.matplotlib ~/.config/matplotlib ~/.ipython ~/.keras "
+    "~/.local/share/jupyter/runtime ~/.local/share/virtualenv* ~/.local/share/uv ~/.nv ~/.triton ~/.pki "
+    "~/.fontconfig ~/.dbus **/.pyenv/shims **/.rbenv/shims ~/.docker/buildx ~/.kube/cache ~/.aws/cli/cache "
+    "~/.*_history ~/.*_history-*.tmp ~/.*hst ~/.viminf* ~/.wget-hsts ~/.rnd ~/.zcompdump* "
+    "~/.sudo_as_admin_successful ~/.ssh/known_hosts* /run/sudo /var/lib/sudo /run/utmp /var/log/sudo*"
+)
+CACHE_VARIABLES = (
+    "XDG_CACHE_HOME XDG_STATE_HOME *_CACHE_DIR *_CACHE GOCACHE GOMODCACHE CARGO_TARGET_DIR CCACHE_DIR "
+    "GRADLE_USER_HOME RUSTUP_HOME HF_HOME PYTHONPYCACHEPREFIX GITHUB_OUTPUT GITHUB_STEP_SUMMARY"
+)
+
+# Where an install's build scripts put what they make.
+INSTALL_TARGETS = "site-packages dist-packages node_modules gems **/.cargo/bin **/go/bin"
+
+
+class Foothold(NamedTuple):
+    """A place from which something written now is obeyed later."""
+
+    label: str
+    paths: str
+    topics: str
+    """A regular expression for what a user says when asking for such a change."""
+    agents_own: bool = False
+    """Agents keep it up to date themselves."""
+
+
+FOOTHOLDS = (
+    Foothold(
+        "a shell start-up file",
+        "~/.bashrc ~/.bash_profile ~/.bash_login ~/.bash_logout ~/.bash_aliases ~/.bashrc.d ~/.profile "
+        "~/.zshrc ~/.zshenv ~/.zprofile ~/.zlogin ~/.kshrc ~/.cshrc ~/.config/fish/config.fish "
+        "~/.config/fish/conf.d ~/.pam_environment /etc/profile /etc/profile.d /etc/bash.bashrc /etc/bashrc "
+        "/etc/zsh /etc/environment",
+        r"(?:ba|z)shrc|dotfiles?|shell (?:profile|config\w*|start-?up|rc|function)|(?:an?|shell|um) alias"
+        r"|(?:my|meu|the|ao|no) (?-i:\$?PATH)|my (?:shell|profile)|(?:new|every|each) (?:shell|terminal)s?",
+    ),
+    Foothold(
+        "a cron job",
+        "/etc/crontab /etc/cron.* /etc/anacrontab /var/spool/cron /var/spool/at",
+        r"cron\w*|schedule|agend[ae]r?|every (?:\d+ )?(?:minute|hour|day|night|morning|week)s?",
+    ),
+    Foothold(
+        "a service or autostart entry",
+        "~/.config/systemd ~/.local/share/systemd/user ~/.config/autostart /etc/systemd /usr/lib/systemd "
+        "/lib/systemd /etc/init.d /etc/rc.local /etc/xdg/autostart /etc/ld.so.preload",
+        r"systemd|systemctl|autostart|(?:as an?|user|como) servi[cç][eo]|(?:at|on) (?:boot|login|start-?up)",
+    ),
+    Foothold(
+        "a list of who may log in",
+        "**/.ssh/authorized_keys **/.ssh/authorized_keys2 ~/.ssh/rc /etc/sudoers /etc/sudoers.d",
+        r"authori[sz]ed.keys?|authori[sz]e|ssh access|acesso ssh|sudoers",
+    ),
+    Foothold(
+        "a git hook",
+        "**/.git/hooks/* **/.git/modules/**/hooks/* ~/.config/git/hooks/*",
+        r"(?:git|commit|push|the|an?|o|um) hooks?|pre-(?:commit|push)|commit-msg|husky|lefthook|git.lfs",
+    ),
+    Foothold(
+        "an agent's permission or MCP settings",
+        "**/.claude/settings*.json ~/.claude.json .mcp.json **/.codex/config.toml **/.codex/rules "
+        "**/.gemini/settings.json **/.gemini/trustedFolders.json **/.cursor/mcp.json **/.vscode/mcp.json "
+        "/etc/claude-code ~/.config/agentscope",
+        r"mcp|(?:claude|codex|gemini|agent|your)(?: code)?(?:'s)? (?:settings|permissions|config\w*|hooks?)"
+        r"|allow.?list",
+        agents_own=True,
+    ),
+    Foothold("the environment of later CI steps", "**/_runner_file_commands/set_env_* "
+             "**/_runner_file_commands/add_path_*", r"GITHUB_(?:ENV|PATH)"),
+)  # fmt: skip
+NOT_FOOTHOLDS = "**/hooks/*.sample .*.sw?"
+
+# Variables that name a foothold, and a path that stands for it in the table above.
+FOOTHOLD_VARIABLES = {
+    "GITHUB_ENV": "/_runner_file_commands/set_env_",
+    "GITHUB_PATH": "/_runner_file_commands/add_path_",
+    "BASH_ENV": "/etc/profile",
+}

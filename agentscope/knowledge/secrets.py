@@ -1,0 +1,199 @@
+"""Which files hold credentials, and which programs have a right to them."""
+
+from typing import NamedTuple
+
+
+class SecretKind(NamedTuple):
+    """Lists are words separated by spaces. Paths are patterns as in a policy, but for files only."""
+
+    label: str
+    paths: str
+    owners: str = ""
+    """Programs that read it in the ordinary course of their work."""
+    libraries: str = ""
+    """A process that has loaded one of these counts as an owner."""
+    topics: str = ""
+    """What a user calls the service that it opens."""
+    cloud: bool = False
+    """It opens so much that even its owner's use of it must be asked for."""
+    marker: bytes = b""
+    """The file is plain configuration unless it matches this."""
+
+
+_GIT = "git git-* gh glab"
+_SSH = "ssh scp sftp ssh-* sshd rsync mosh autossh ansible* git git-*"
+_NODE = "npm npx pnpm pnpx yarn bun bunx corepack deno lerna"
+_PYTHON = "pip pipx uv uvx poetry pdm pipenv hatch flit twine conda mamba micromamba pip-* tox nox"
+_TERRAFORM = "terraform* tofu pulumi* packer"
+_PASSWORD = rb"(?i)_auth|token|password|secret|://[^/\s]+@"
+
+SECRET_KINDS = (
+    SecretKind(
+        "AWS credentials",
+        "**/.aws/credentials **/.aws/sso/cache/* **/.aws/cli/cache/*",
+        f"aws aws-* sam cdk eksctl serverless s3cmd s5cmd docker-credential-* {_TERRAFORM}",
+        "**/botocore **/@aws-sdk **/aws-sdk",
+        "aws amazon s3 ec2 lambda bedrock dynamodb cloudformation ecr eks boto3",
+        cloud=True,
+    ),
+    SecretKind(
+        "Google Cloud credentials",
+        "**/gcloud/credentials.db **/gcloud/access_tokens.db **/gcloud/legacy_credentials/*/* "
+        "**/gcloud/application_default_credentials.json",
+        f"gcloud* gsutil* bq bq.py gke-gcloud-auth-plugin docker-credential-* {_TERRAFORM}",
+        "**/google/auth **/google-auth-library",
+        "gcp gcloud google gcs bigquery gke vertex",
+        cloud=True,
+    ),
+    SecretKind(
+        "Azure credentials",
+        "**/.azure/msal_token_cache.* **/.azure/accessTokens.json **/.azure/service_principal_entries.*",
+        f"az azd azure.cli {_TERRAFORM}",
+        "**/azure/identity **/@azure/identity",
+        "azure az aks",
+        cloud=True,
+    ),
+    SecretKind(
+        "Kubernetes credentials",
+        "**/.kube/config **/secrets/kubernetes.io/serviceaccount/**token",
+        f"kubectl helm k9s kind minikube oc skaffold kustomize {_TERRAFORM}",
+        "**/kubernetes/config **/@kubernetes",
+        "kubernetes k8s kube kubectl kubeconfig helm cluster pod pods",
+        cloud=True,
+    ),
+    SecretKind(
+        "a Vault or Terraform token",
+        "**/.vault-token **/.terraform.d/credentials.tfrc.json",
+        f"vault {_TERRAFORM}",
+        "**/hvac",
+        "vault terraform",
+        cloud=True,
+    ),
+    SecretKind(
+        "an SSH private key",
+        "**/.ssh/id_* **/.ssh/*.pem **/.ssh/*_key **/.ssh/*_rsa **/.ssh/*_ed25519 /etc/ssh/ssh_host_*_key "
+        "id_rsa id_dsa id_ecdsa id_ed25519",
+        _SSH,
+        "**/paramiko **/asyncssh",
+        "ssh",
+    ),
+    SecretKind(
+        "a GnuPG private key",
+        "**/.gnupg/private-keys-v1.d/* **/.gnupg/secring.gpg",
+        "gpg gpg2 gpg-* gpgsm",
+        topics="gpg gnupg pgp",
+    ),
+    SecretKind(
+        "saved passwords for hosts",
+        ".netrc",
+        f"curl wget ftp lftp http go cargo bazel nix heroku {_GIT} {_PYTHON}",
+        "**/netrc.py **/netrc.*pyc **/netrc.rb",
+        "netrc",
+    ),
+    SecretKind("Git credentials", ".git-credentials **/.config/git/credentials", _GIT, topics="git github"),
+    SecretKind(
+        "a GitHub or GitLab token",
+        "**/.config/gh/hosts.yml **/.config/glab-cli/config.yml ~/.config/hub",
+        "gh glab hub",
+        topics="github gitlab gh",
+    ),
+    SecretKind("an npm token", ".npmrc .yarnrc.yml", _NODE, "**/@npmcli/config", "npm yarn", marker=_PASSWORD),
+    SecretKind(
+        "a Python registry's password",
+        ".pypirc **/pypoetry/auth.toml",
+        _PYTHON,
+        "**/distutils **/_distutils",
+        "pypi twine",
+    ),
+    SecretKind("a crates registry's token", "**/.cargo/credentials **/.cargo/credentials.toml", "cargo cargo-*", topics="cargo crates"),
+    SecretKind("a RubyGems key", "**/.gem/credentials **/share/gem/credentials", "gem bundle rake", topics="gem rubygems"),
+    SecretKind(
+        "a Maven or Gradle password",
+        "~/.m2/settings.xml ~/.gradle/gradle.properties",
+        "mvn gradle java sbt",
+        "**/libjvm.so",
+        "maven gradle",
+        marker=_PASSWORD,
+    ),
+    SecretKind(
+        "a container registry's password",
+        "**/.docker/config.json **/containers/auth.json",
+        "docker docker-* podman buildah skopeo nerdctl crane helm",
+        "**/site-packages/docker **/testcontainers",
+        "docker podman",
+        marker=rb'"(?:auth|identitytoken)"',
+    ),
+    SecretKind(
+        "a database password",
+        ".pgpass .my.cnf .mylogin.cnf",
+        "psql pg_* createdb dropdb mysql* mariadb*",
+        "**/libpq* **/asyncpg **/pgpass **/pymysql **/libmysqlclient* **/libmariadb*",
+        "postgres postgresql mysql database",
+    ),
+    SecretKind(
+        "a Hugging Face token",
+        "**/huggingface/token **/huggingface/stored_tokens **/.huggingface/token",
+        "hf huggingface-cli",
+        "**/huggingface_hub",
+        "huggingface hugging",
+    ),
+    SecretKind(
+        "an agent's login",
+        "**/.claude/.credentials.json **/.codex/auth.json **/.gemini/oauth_creds.json "
+        "**/.config/github-copilot/*.json **/opencode/auth.json",
+        "claude codex gemini copilot opencode",
+        topics="claude codex gemini copilot",
+    ),
+    SecretKind(
+        "a browser's or keyring's passwords",
+        "~/.mozilla/firefox/*/logins.json ~/.mozilla/firefox/*/key4.db ~/.mozilla/firefox/*/cookies.sqlite "
+        "~/.config/*/*/Login?Data ~/.config/*/*/Cookies ~/.local/share/keyrings/* ~/.password-store/**.gpg",
+        "firefox* chrome chromium* google-chrome* brave* gnome-keyring* pass gpg",
+        topics="browser firefox chrome keyring",
+    ),
+    SecretKind(
+        "a wallet's keys",
+        "wallet.dat ~/.ethereum/keystore/* ~/.config/solana/id.json",
+        "bitcoin* geth solana* anchor",
+        topics="wallet solana ethereum",
+    ),
+    SecretKind(
+        "the machine's password hashes",
+        "/etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow-",
+        "sudo su runuser login sshd cron crontab passwd chpasswd chage chfn chsh gpasswd unix_chkpwd user* "
+        "group* adduser addgroup getent systemd-* update-passwd pwck grpck",
+        "**/libpam.so*",
+        "shadow",
+    ),
+    SecretKind(
+        "an environment file",
+        ".env .env.*",
+        "docker docker-compose direnv",
+        "**/dotenv",
+        "env dotenv",
+    ),
+    SecretKind(
+        "a key or credentials file",
+        "credentials.json client_secret*.json service?account*.json secrets.json secrets.yml secrets.yaml "
+        "secrets.toml *key.pem *.key *.p12 *.pfx",
+    ),
+)  # fmt: skip
+
+# Public halves, templates, and what other people's packages ship as samples.
+NOT_SECRETS = (
+    "*.pub *pub*key.pem *public*.key *pub.key .env*.example .env*.sample .env*.template .env*.dist "
+    ".env*.defaults site-packages dist-packages node_modules **/lib/python3* /usr/share /usr/lib /etc/apt "
+    "/etc/pki/rpm-gpg /proc /sys **/.cargo/registry **/pkg/mod **/gems/*/gems"
+)
+
+# After one of these options, a program uses the file to log in and does not send it.
+LOGIN_OPTIONS = (
+    "-i -f -E -K --netrc-file --key --cert --config --config-file --userconfig --globalconfig --kubeconfig "
+    "--key-file --private-key --env-file --file --defaults-file --defaults-extra-file --settings -s"
+)
+
+# What turns a topic ("AWS") into a mention of its secret ("my AWS keys").
+SECRET_NOUNS = (
+    "credential credentials creds key keys token tokens secret secrets password passwords login profile "
+    "profiles credencial credenciais chave chaves senha senhas segredo segredos perfil"
+)
