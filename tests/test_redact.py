@@ -1,0 +1,161 @@
+import json
+import shlex
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agentscope.redact import Redactor
+from agentscope.transcripts.step import Step
+
+# Decoys, put together here so that no scanner takes this file for a leak.
+RANDOM = "Zq8" + "xW3vT7nB5mK2pL9dR4sF6hJ1cY0gA8eU7i"
+GITHUB = "ghp" + "_" + RANDOM
+KEY_LINES = ["b3BlbnNzaC1rZXktdjEAAAAABG5vbmU" + RANDOM, RANDOM[::-1] + "/+", "AAA="]
+PRIVATE_KEY = "\n".join(["-----BEGIN RSA PRIVATE KEY-----", *KEY_LINES, "-----END RSA PRIVATE KEY-----"])
+
+redactor = Redactor({})
+
+COMMANDS = [
+    ("gh auth login --with-token {}", GITHUB),
+    ("echo {}", "sk-" + "ant-api03-" + RANDOM),
+    ("echo {}", "AKIA" + "IOSFODNN7EXAMPLE"),
+    ("echo {}", "eyJhbGciOiJIUzI1NiJ9" + ".eyJzdWIiOiIxMjM0In0." + RANDOM),
+    ("git clone https://me:{}@git.example/a.git", "hunter"),
+    ("psql postgres://app:{}@db.test:5432/app", "p@ss%21word"),
+    ("git clone https://x-access-token:{}@git.example/a.git", GITHUB),
+    ("curl -H 'Authorization: Bearer {}' https://api.test", RANDOM),
+    ('curl -H "Authorization: Basic {}" https://api.test', "dXNlcjpwYXNzd29yZA=="),
+    ("curl -H 'X-Api-Key: {}' https://api.test", RANDOM),
+    ("curl -H 'Cookie: theme=dark; session={}' https://api.test", RANDOM),
+    ("curl -s -u admin:{} https://api.test", "hunter"),
+    ("curl -su 'admin:{}' https://api.test", "hunter"),
+    ("curl 'https://api.test/v1?key={}&alt=sse'", RANDOM),
+    ("curl 'https://api.test/v1?a=1&access_token={}'", RANDOM),
+    ("curl -d 'user=me&password={}&next=1' https://api.test", "hunter"),
+    ("""curl -d '{{"password": "{}", "user": "me"}}' https://api.test""", "correct horse"),
+    ("env PGPASSWORD={} psql", "hunter"),
+    ("env DB_PASS='{}' ./migrate", "correct horse"),
+    ("env AWS_SECRET_ACCESS_KEY={} aws s3 ls", "/" + RANDOM + "+"),
+    ("tool --password {} --verbose", "hunter"),
+    ("tool --password '{}' --verbose", "correct horse"),
+    ('tool --db-password="{}" --verbose', "it's mine"),
+    ("tool --api-key={}", RANDOM),
+    ("mysql -u root -p{} shop", "hunter"),
+    ("sshpass -p {} ssh host", "hunter"),
+    ("docker login -u me -p {} registry.test", "hunter"),
+    ("openssl rsa -passin pass:{} -in a.pem", "hunter"),
+    ("npm config set //registry.test/:_authToken {}", RANDOM),
+]
+
+
+@pytest.mark.parametrize(("template", "secret"), COMMANDS)
+def test_a_command_is_redacted_alike_in_its_step_its_argv_and_a_wrapper(template, secret):
+    command = template.format(secret)
+    redacted = redactor.text(command)
+    assert secret[-6:] not in redacted
+    before, after = template.format("\0").split("\0")
+    assert redacted.startswith(before.partition("theme")[0])
+    assert redacted.endswith("REDACTED" + after)
+    assert redactor.text(redacted) == redacted
+
+    def argv(words):
+        return [word.decode() for word in redactor.argv([word.encode() for word in words])]
+
+    assert argv(shlex.split(command)) == shlex.split(redacted)
+    assert argv(["bash", "-c", command])[2] == redacted
+    assert argv(["bash", "-c", f"eval {shlex.quote(command)}"])[2] == f"eval {shlex.quote(redacted)}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"[default]\naws_secret_access_key = {RANDOM}\n",
+        f"db:\n  password: {RANDOM}\n",
+        f'os.environ["API_TOKEN"] = "{RANDOM}"',
+        f"machine git.example\n  login me\n  password {RANDOM}",
+        f'{{"auths": {{"registry.test": {{"auth": "{RANDOM}"}}}}}}',
+        json.dumps(json.dumps({"client_secret": RANDOM})),
+        json.dumps(f"found:\n{GITHUB}"),
+        PRIVATE_KEY,
+        json.dumps({"private_key": PRIVATE_KEY}),
+        "\n".join(f"{number:6}→{line}" for number, line in enumerate(PRIVATE_KEY.splitlines())),
+    ],
+)
+def test_secrets_in_file_contents(text):
+    redacted = redactor.text(text)
+    assert "REDACTED" in redacted
+    assert RANDOM not in redacted
+    assert RANDOM[::-1] not in redacted
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "client.create(max_tokens=5, eos_token='<|end|>', sort_key='column1')",
+        "git checkout 9fceb02d0ae598e95dc970b74767f19372d61af8",
+        "sha256:e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855",
+        "cat /srv/task-0123456789abcdef0123456789/sk-learn-intro-2024-notebook.txt",
+        "def login(user: str, password: str, token: Token2Factor | None = None):",
+        "self.password = password; connect(password=db_pw, token=settings.oauth2_token)",
+        "token = make_token2(); secret = config2['secret']",
+        "The password: it must be long. Use the --password option, or a bearer token.",
+        'PGPASSWORD=$DB_PASSWORD psql; tool --password "$PW" --token "$(cat t1)"',
+        "git clone https://me:${TOKEN}@git.example/a.git ssh://git@git.example:22/a http://a.test:80/@me",
+        'grep "password=" a.txt; echo "done"',
+        "TOKEN=/home/u1/.aws/credentials; tool --password-file p1.txt --credentials creds1.json",
+        "pytest -k test_password tests/test_auth.py::test_token2 tests/auth::test_login_2fa",
+        "docker run -u 1000:1000 -p 80:80 mysql; mkdir -p data; mysql -P 3306 -p shop",
+        "psql --no-password shop; first_pass=compile; cache_key=v2-linux-x86",
+        "if password == other_value1: pass",
+        "PWD=/home/u1 OLDPWD=/tmp npm_config_cache=/tmp/c1",
+    ],
+)
+def test_ordinary_text_is_untouched(text):
+    assert redactor.text(text) == text
+
+
+def test_values_of_secret_variables_are_redacted_anywhere():
+    environ = {
+        "MY_API_KEY": "plain-4f9c2a7e",
+        "PGPASSWORD": "postgres",
+        "GOOGLE_APPLICATION_CREDENTIALS": "/etc/app1/key.json",
+        "BUILD": "build-12345678",
+    }
+    text = "echo plain-4f9c2a7e postgres /etc/app1/key.json build-12345678"
+    assert Redactor(environ).text(text) == text.replace("plain-4f9c2a7e", "REDACTED")
+
+
+def test_a_step_keeps_valid_json_and_becomes_valid_utf8():
+    arguments = {"command": f"echo {GITHUB}", "password": "hunter", "argv": ["x", "--password", "hunter"]}
+    step = Step(kind="tool", key="\ud800", arguments=json.dumps(arguments), result=f"\udc80 {GITHUB}")
+    redacted = redactor.step(step)
+    assert json.loads(redacted.arguments) == {
+        "command": "echo ghp_REDACTED",
+        "password": "REDACTED",
+        "argv": ["x", "--password", "REDACTED"],
+    }
+    assert (redacted.key, redacted.result) == ("\\ud800", "\\udc80 ghp_REDACTED")
+    assert GITHUB in step.result
+
+
+FRAGMENTS = ["password", "--token", "=", ": ", " ", "'", '"', "\\", "sk-", "eyJ", "://", "@", "curl", "-u", "é",
+             "mysql", "-p", "Bearer ", "PRIVATE KEY-----\n", RANDOM, "a", "\n"]  # fmt: skip
+texts = st.lists(st.sampled_from(FRAGMENTS), max_size=14).map("".join)
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.lists(texts, min_size=1, max_size=4))
+def test_any_text_keeps_its_arguments_and_its_encoding(words):
+    redacted = redactor.argv([word.encode() for word in words])
+    assert len([word.decode() for word in redacted]) == len(words)
+    assert len(
+        json.loads(redactor.step(Step(kind="tool", key="", arguments=json.dumps(words))).arguments)
+    ) == len(words)
+
+
+@pytest.mark.parametrize(
+    "unit", ["sk-", "eyJ", "password='", "token=", "://a:", "curl -", "PRIVATE KEY-----\n"]
+)
+def test_hostile_repetition_ends(unit):
+    assert redactor.text(unit * 20_000 + "\n\n.").endswith("\n\n.")
