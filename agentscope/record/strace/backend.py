@@ -1,0 +1,198 @@
+"""Running strace, and reading its output from a pipe: it holds secrets, and never touches the disk."""
+
+import contextlib
+import fcntl
+import os
+import re
+import select
+import subprocess
+import time
+
+from agentscope.errors import AgentscopeError
+from agentscope.journal.entries import Gap
+from agentscope.record.backend import BackendUnavailable, Report, Selection
+from agentscope.record.remedies import ptrace_remedy
+from agentscope.record.strace import procfs
+from agentscope.record.strace.program import ENVIRONMENT, Strace, find_strace, last_message
+from agentscope.record.strace.translator import Translator
+
+_PIPE_SIZE = 1 << 20
+# strace flushes twice for each call. Letting lines gather costs less than waking up for each.
+_GATHERING_SECONDS = 0.002
+_ATTACH_SECONDS = 30
+_DETACH_SECONDS = 3
+
+_ATTACHED = re.compile(r"Process (\d+) attached")
+_REFUSED = re.compile(r"attach: ptrace\(\w+, (\d+)\): (.*)")
+_32_BIT = re.compile(r"Process PID=(\d+) runs in (?:32 bit|x32) mode")
+_ROUTINE = re.compile(r"Process (?:\d+ (?:attached|detached)|PID=\d+ runs in)")
+
+_BLIND_SPOTS = (
+    "strace cannot read inside TLS, so model traffic over HTTPS gives no transcript.",
+    "Under strace, debuggers cannot attach, and setuid programs such as sudo work only if strace is root.",
+    "With strace, CPU time and peak memory are sampled, and can be low or missing for short processes.",
+    "With strace, inodes, scripts' interpreters and whether an open made its file are looked up just "
+    "afterwards, and can be missing or wrong for a file that was removed at once.",
+)
+
+
+class StraceBackend:
+    name = "strace"
+
+    def __init__(self) -> None:
+        self._strace: Strace | None = None
+        self._tracer: subprocess.Popen[bytes] | None = None
+        self._translator = Translator()
+        self._trace = self._messages = -1
+        self._unread_messages = ""
+        self._complaint = ""
+        self._pending: list[Report] = []
+        self._kill_at: float | None = None
+        self._finished = False
+
+    def start(self) -> None:
+        self._strace = find_strace()
+
+    def follow(self, selection: Selection) -> None:
+        if selection.comm is not None or selection.cgroup is not None:
+            option = "--comm" if selection.comm is not None else "--cgroup"
+            raise AgentscopeError(
+                f"{option} needs eBPF, since strace can only follow processes that it is given. "
+                "Use --pid, or see `agentscope doctor` for how to get eBPF."
+            )
+        self._translator = Translator(follow_children=selection.follow_children)
+        parents = _chosen(selection)
+        started = time.time_ns()
+        self._launch(list(parents))
+        refusals = self._await_attachment(set(parents))
+        for root in (selection.launched_pid, selection.pid):
+            if root in refusals:
+                self.close()
+                raise BackendUnavailable(
+                    f"strace cannot attach to process {root} ({refusals[root]}). {ptrace_remedy(root)}"
+                )
+        for pid, parent in parents.items():
+            if pid not in refusals:
+                self._translator.lineage.adopt(started, pid, parent, launched=pid == selection.launched_pid)
+        self._pending += [Gap(kind="backend", detail=detail) for detail in _BLIND_SPOTS]
+        self._pending += [
+            Gap(kind="lost_events", detail=f"strace could not attach to process {pid}, a descendant.")
+            for pid in _chosen(selection)
+            if procfs.is_running(pid) and (pid in refusals or not procfs.tracer(pid))
+        ]
+
+    def pids(self) -> list[int]:
+        return [self._tracer.pid] if self._tracer else []
+
+    def read(self, timeout: float) -> list[Report] | None:
+        if self._finished or not self._tracer:
+            return None
+        if self._kill_at is not None and time.monotonic() > self._kill_at:
+            self._tracer.kill()
+        ready, _, _ = select.select([self._trace, self._messages], [], [], timeout)
+        if ready:
+            time.sleep(min(_GATHERING_SECONDS, timeout))
+        # A message is written before the lines of the call that it is about, and is understood after them.
+        messages = self._read_messages()
+        chunk = _read_available(self._trace)
+        self._translator.feed(chunk or b"")
+        for message in messages:
+            if found := _32_BIT.search(message):
+                self._translator.note_32_bit(int(found[1]))
+        reports, self._pending = self._pending, []
+        if chunk == b"":
+            return reports + self._finish(self._tracer)
+        return reports + self._translator.take(time.time_ns(), caught_up=len(chunk or b"") < _PIPE_SIZE // 16)
+
+    def stop(self) -> None:
+        if self._tracer and self._kill_at is None:
+            self._translator.lineage.sample()
+            # Detaching can wait for ever on a process that cannot be stopped. Killing strace frees it too.
+            self._kill_at = time.monotonic() + _DETACH_SECONDS
+            self._tracer.terminate()
+
+    def close(self) -> None:
+        if tracer := self._tracer:
+            self._tracer = None
+            tracer.terminate()
+            for pipe in (tracer.stdout, tracer.stderr):
+                if pipe:
+                    pipe.close()
+            try:
+                tracer.wait(_DETACH_SECONDS)
+            except subprocess.TimeoutExpired:
+                tracer.kill()
+                tracer.wait()
+
+    def _launch(self, pids: list[int]) -> None:
+        strace = self._strace or find_strace()
+        # In a session of its own, strace gets none of the signals that the terminal sends to the agent.
+        self._tracer = subprocess.Popen(
+            strace.command(self._translator.calls(), pids),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd="/",
+            env=ENVIRONMENT,
+            start_new_session=True,
+        )
+        assert self._tracer.stdout and self._tracer.stderr
+        self._trace, self._messages = self._tracer.stdout.fileno(), self._tracer.stderr.fileno()
+        for pipe in (self._trace, self._messages):
+            os.set_blocking(pipe, False)
+        with contextlib.suppress(PermissionError):
+            fcntl.fcntl(self._trace, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
+
+    def _await_attachment(self, waiting: set[int]) -> dict[int, str]:
+        """Returns the reasons for the processes that strace could not attach to.
+
+        strace says "attached" once it has interrupted a process, which then makes no call unseen.
+        """
+        refusals: dict[int, str] = {}
+        deadline = time.monotonic() + _ATTACH_SECONDS
+        while waiting and time.monotonic() < deadline:
+            select.select([self._messages], [], [], 0.1)
+            gone = not self._tracer or self._tracer.poll() is not None
+            for message in self._read_messages():
+                if found := _ATTACHED.search(message) or _REFUSED.search(message):
+                    waiting.discard(int(found[1]))
+                    if found.re is _REFUSED:
+                        refusals[int(found[1])] = found[2]
+            if gone:
+                break
+        return refusals | dict.fromkeys(waiting, last_message(self._complaint))
+
+    def _read_messages(self) -> list[str]:
+        text = self._unread_messages + (_read_available(self._messages) or b"").decode(errors="replace")
+        *messages, self._unread_messages = text.split("\n")
+        self._complaint = next((m for m in reversed(messages) if not _ROUTINE.search(m)), self._complaint)
+        return messages
+
+    def _finish(self, tracer: subprocess.Popen[bytes]) -> list[Report]:
+        self._finished = True
+        now = time.time_ns()
+        reports = self._translator.finish(now)
+        status = tracer.wait()
+        if self._kill_at is None and self._translator.lineage.tasks:
+            cause = f"signal {-status}" if status < 0 else last_message(self._complaint)
+            detail = f"strace ended early ({cause}), and the processes ran on unrecorded."
+            reports.append(Gap(kind="incomplete", detail=detail, ts=self._translator.latest or None))
+        return reports
+
+
+def _chosen(selection: Selection) -> dict[int, int | None]:
+    """The processes to attach to, each with its parent."""
+    parents: dict[int, int | None] = {}
+    if selection.pid is not None:
+        parents = dict(procfs.family(selection.pid)) if selection.follow_children else {selection.pid: None}
+    if selection.launched_pid is not None:
+        parents[selection.launched_pid] = None
+    return parents
+
+
+def _read_available(pipe: int) -> bytes | None:
+    """Empty at the end, and None if there is nothing yet."""
+    try:
+        return os.read(pipe, _PIPE_SIZE)
+    except BlockingIOError:
+        return None

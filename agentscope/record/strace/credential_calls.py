@@ -1,0 +1,94 @@
+"""Following uids, gids and capabilities by the kernel's rules, since strace shows only the calls."""
+
+import os
+import re
+import stat
+from dataclasses import replace
+
+from agentscope.journal.entries import CredentialsSet
+from agentscope.knowledge.capabilities import ALL_CAPABILITIES, CAPABILITIES
+from agentscope.record.strace import procfs
+from agentscope.record.strace.output import Output
+from agentscope.record.strace.syntax import Call, fields, number
+from agentscope.record.strace.tasks import Handlers, Identity, Process, Task
+
+_Ids = tuple[int, int, int]
+
+_UNCHANGED = (-1, 0xFFFFFFFF)
+_CAPABILITY = re.compile(r"1<<CAP_(\w+)")
+
+
+class CredentialCalls:
+    def __init__(self, output: Output) -> None:
+        self._output = output
+
+    def handlers(self) -> Handlers:
+        setters = ("setuid", "setreuid", "setresuid", "setgid", "setregid", "setresgid")
+        return {**dict.fromkeys(setters, self._set_ids), "capset": self._set_capabilities}
+
+    def _set_ids(self, task: Task, call: Call) -> None:
+        old = task.process.identity
+        # Inside a user namespace the numbers are that namespace's own, and stand for the same outer user.
+        if not call.succeeded or old.in_user_namespace:
+            return
+        wanted = [number(argument) for argument in call.arguments]
+        if call.name.endswith("gid"):
+            new = replace(old, gids=_changed(old.gids, wanted, _has(old, "SETGID")))
+        else:
+            new = replace(old, uids=_changed(old.uids, wanted, _has(old, "SETUID")))
+            if (old.uids[1] == 0) != (new.uids[1] == 0):
+                new.capabilities = _root_capabilities() if new.uids[1] == 0 else 0
+        _change(self._output, task.process, call.ended, new)
+
+    def _set_capabilities(self, task: Task, call: Call) -> None:
+        if call.succeeded and (effective := fields(call.arguments[1]).get("effective")):
+            names = set(_CAPABILITY.findall(effective))
+            mask = sum(1 << bit for bit, name in enumerate(CAPABILITIES) if name in names)
+            _change(self._output, task.process, call.ended, replace(task.process.identity, capabilities=mask))
+
+
+def enter_user_namespace(output: Output, process: Process, ts: int) -> None:
+    _change(
+        output, process, ts, replace(process.identity, capabilities=ALL_CAPABILITIES, in_user_namespace=True)
+    )
+
+
+def identity_after_exec(process: Process, setuid_file: os.stat_result | None) -> Identity:
+    old = process.identity
+    (uid, euid, _), (gid, egid, _) = old.uids, old.gids
+    if setuid_file and procfs.status(process.pid).get("NoNewPrivs") != ["1"] and not old.in_user_namespace:
+        euid = setuid_file.st_uid if setuid_file.st_mode & stat.S_ISUID else euid
+        egid = setuid_file.st_gid if setuid_file.st_mode & stat.S_ISGID else egid
+    capabilities = old.capabilities
+    if euid != 0 and not old.in_user_namespace:
+        capabilities = 0
+    elif euid != old.uids[1]:
+        capabilities = _root_capabilities()
+    return replace(old, uids=(uid, euid, euid), gids=(gid, egid, egid), capabilities=capabilities)
+
+
+def _change(output: Output, process: Process, ts: int, new: Identity) -> None:
+    # The C library repeats each call in every thread.
+    if new.credentials() != process.identity.credentials():
+        output.about(process, CredentialsSet(ts, process.serial, new.credentials()))
+    process.identity = new
+
+
+def _changed(ids: _Ids, wanted: list[int], privileged: bool) -> _Ids:
+    if len(wanted) == 1:
+        return (wanted[0], wanted[0], wanted[0]) if privileged else (ids[0], wanted[0], ids[2])
+    real, effective, *rest = (
+        old if new in _UNCHANGED else new for old, new in zip(ids, wanted, strict=False)
+    )
+    if rest:
+        return real, effective, rest[0]
+    moves_saved = wanted[0] not in _UNCHANGED or (wanted[1] not in _UNCHANGED and effective != ids[0])
+    return real, effective, effective if moves_saved else ids[2]
+
+
+def _has(identity: Identity, capability: str) -> bool:
+    return bool(identity.capabilities >> CAPABILITIES.index(capability) & 1)
+
+
+def _root_capabilities() -> int:
+    return int(procfs.status(os.getpid())["CapBnd"][0], 16)

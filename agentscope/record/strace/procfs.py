@@ -1,0 +1,137 @@
+"""Asking /proc about traced processes. They run on meanwhile, so any answer can be missing."""
+
+import os
+import socket
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from agentscope.record.strace.tasks import Identity, Place
+
+TICK_NS = 10_000_000
+"""USER_HZ is 100 on every architecture that we run on."""
+
+
+class InetSocket(NamedTuple):
+    protocol: str
+    local_address: bytes
+    local_port: int
+    address: bytes
+    port: int
+
+
+def read(pid: int, name: str) -> bytes:
+    try:
+        with open(f"/proc/{pid}/{name}", "rb") as file:
+            return file.read()
+    except OSError:
+        return b""
+
+
+def link(pid: int | str, name: str) -> bytes:
+    try:
+        return os.readlink(f"/proc/{pid}/{name}".encode()).removesuffix(b" (deleted)")
+    except OSError:
+        return b""
+
+
+def numbers(pid: int | str, name: str) -> list[int]:
+    """The numbered entries of a directory: threads, descriptors, or with an empty `pid` processes."""
+    try:
+        return sorted(int(entry) for entry in os.listdir(f"/proc/{pid}/{name}") if entry.isdigit())
+    except OSError:
+        return []
+
+
+def words(pid: int, name: str) -> list[bytes]:
+    content = read(pid, name)
+    return content.removesuffix(b"\0").split(b"\0") if content else []
+
+
+def status(tid: int) -> dict[str, list[str]]:
+    lines = (line.partition(":") for line in read(tid, "status").decode("latin-1").split("\n"))
+    return {name: value.split() for name, _, value in lines if name}
+
+
+def tracer(tid: int) -> int:
+    return int(status(tid).get("TracerPid", ["0"])[0])
+
+
+def is_running(pid: int) -> bool:
+    return status(pid).get("State", ["X"])[0] not in "XZ"
+
+
+def cpu_ns(pid: int) -> int | None:
+    after_name = read(pid, "stat").rpartition(b")")[2].split()
+    return (int(after_name[11]) + int(after_name[12])) * TICK_NS if after_name else None
+
+
+def peak_rss(pid: int) -> int | None:
+    kilobytes = status(pid).get("VmHWM")
+    return int(kilobytes[0]) * 1024 if kilobytes else None
+
+
+def has_own(pid: int, namespace: str) -> bool:
+    """Whether the process is in another namespace of this type than we are."""
+    return link(pid, f"ns/{namespace}") not in (b"", link("self", f"ns/{namespace}"))
+
+
+def identity(pid: int) -> Identity | None:
+    found = status(pid)
+    if not found:
+        return None
+    uids, gids = ([int(value) for value in found[name]] for name in ("Uid", "Gid"))
+    return Identity(
+        uids=(uids[0], uids[1], uids[2]),
+        gids=(gids[0], gids[1], gids[2]),
+        capabilities=int(found["CapEff"][0], 16),
+        in_user_namespace=has_own(pid, "user"),
+    )
+
+
+def place(pid: int) -> Place:
+    return Place(link(pid, "cwd") or b"/", link(pid, "root") or b"/", has_own(pid, "mnt"))
+
+
+def descriptors(pid: int) -> dict[int, bytes]:
+    return {number: link(pid, f"fd/{number}") for number in numbers(pid, "fd")}
+
+
+def family(root: int) -> Iterator[tuple[int, int | None]]:
+    """`root` and its live descendants, parents first, each with its parent."""
+    children: dict[int, list[int]] = {}
+    for pid in numbers("", ""):
+        after_name = read(pid, "stat").rpartition(b")")[2].split()
+        if after_name and not (after_name[0] == b"Z" and len(numbers(pid, "task")) <= 1):
+            children.setdefault(int(after_name[1]), []).append(pid)
+    queue: list[tuple[int, int | None]] = [(root, None)]
+    for pid, parent in queue:
+        yield pid, parent
+        # A recorder that was started from inside the tree must not trace itself.
+        queue += [(child, pid) for child in children.pop(pid, []) if child != os.getpid()]
+
+
+def inet_socket(pid: int, inode: int, protocols: tuple[str, ...]) -> InetSocket | None:
+    """`protocols` are names of tables: tcp, tcp6, udp, udp6."""
+    wanted = b" %d " % inode
+    for protocol in protocols:
+        for line in read(pid, f"net/{protocol}").splitlines():
+            if wanted in line and (columns := line.split())[9] == wanted.strip():
+                return InetSocket(protocol[:3], *_endpoint(columns[1]), *_endpoint(columns[2]))
+    return None
+
+
+def unix_socket_path(pid: int, inode: int) -> bytes | None:
+    """Empty for a socket with no name, and None for one that is not there."""
+    for line in read(pid, "net/unix").split(b"\n"):
+        columns = line.split(None, 7)
+        if columns[6:7] == [b"%d" % inode]:
+            return b"".join(columns[7:])
+    return None
+
+
+def _endpoint(text: bytes) -> tuple[bytes, int]:
+    address, _, port = text.partition(b":")
+    packed = b"".join(struct.pack("=I", int(address[at : at + 8], 16)) for at in range(0, len(address), 8))
+    family = socket.AF_INET if len(packed) == 4 else socket.AF_INET6
+    return socket.inet_ntop(family, packed).encode(), int(port, 16)

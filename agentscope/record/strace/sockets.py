@@ -1,0 +1,229 @@
+"""Calls that make, connect and accept sockets, and what is known about each socket."""
+
+import errno
+import ipaddress
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from agentscope.journal.entries import Event, Target, TargetType
+from agentscope.record.strace import disk, procfs
+from agentscope.record.strace.names import Names
+from agentscope.record.strace.output import Output
+from agentscope.record.strace.syntax import ERRORS, Call, descriptor, number, split
+from agentscope.record.strace.tasks import Handlers, Task
+
+# Closing is not followed, so the sockets that were used least recently make room.
+_MAX_SOCKETS = 50_000
+_SOCKET = re.compile(rb"socket:\[(\d{1,19})\]")
+_PORT = re.compile(r"sin6?_port=htons\((\d{1,5})\)")
+
+
+class Address(NamedTuple):
+    name: bytes
+    port: int = 0
+
+
+@dataclass(slots=True)
+class Socket:
+    inode: int
+    type: TargetType
+    peer: Address | None = None
+    local: Address | None = None
+    connecting: bool = False
+    sends: int = 0
+    offsets: dict[bool, int] = field(default_factory=dict)
+    """Bytes so far, by whether they were sent."""
+    speaks_http: bool = False
+    unreported: list[tuple[Task, Event]] = field(default_factory=list)
+    """Events that wait to learn which port the kernel chose."""
+
+    def target(self, address: Address | None = None) -> Target:
+        name, port = address or self.peer or Address(b"")
+        local_port = self.local.port if self.local else 0
+        return Target(name, self.type, inode=self.inode, port=port, local_port=local_port)
+
+
+class Sockets:
+    def __init__(self, output: Output, names: Names) -> None:
+        self._output = output
+        self._names = names
+        self._by_inode: dict[int, Socket] = {}
+        self._waiting: list[Socket] = []
+
+    def handlers(self) -> Handlers:
+        return {
+            "socket": self._socket,
+            "socketpair": self._pair,
+            "connect": self._connect,
+            "bind": self._bind,
+            "listen": self._listen,
+            "accept": self._accept,
+            "accept4": self._accept,
+            "getsockname": self._own_name,
+            "getsockopt": self._option,
+        }
+
+    def find(self, task: Task, path: bytes | None) -> Socket | None:
+        """The socket that strace gave as `path`, if it is one."""
+        inode = _inode(path)
+        if inode is None:
+            return None
+        known = inode in self._by_inode
+        return self._keep(inode, self._by_inode.pop(inode) if known else _inherited(task, inode))
+
+    def address(self, task: Task, call: Call, text: str) -> Address | None:
+        """The `struct sockaddr` in `text`."""
+        name = call.string(text)
+        if name is None:
+            return None
+        if port := _PORT.search(text):
+            host = ipaddress.ip_address(name.decode("ascii"))
+            return Address(str(getattr(host, "ipv4_mapped", None) or host).encode(), int(port[1]))
+        if "sun_path=@" in text:
+            return Address(b"@" + name.rstrip(b"\0"))
+        if "sun_path=" in text:
+            return Address(disk.inside(task, self._names.resolve(task, call.started, task.place.cwd, name)))
+        return None
+
+    def settle(self, task: Task, ts: int, socket: Socket, error: int) -> None:
+        """A later call has shown how a non-blocking connect turned out."""
+        if socket.connecting and error not in (errno.EAGAIN, errno.EALREADY, errno.EINPROGRESS):
+            socket.connecting = False
+            event = Event(ts, task.process.serial, "connect_result", socket.target(), error=error)
+            self._output.about(task.process, event)
+
+    def release(self, before: int | None) -> None:
+        """Stop waiting to learn the ports of the sockets that were bound before a time, or of all."""
+        for socket in self._waiting:
+            if socket.unreported and (before is None or socket.unreported[0][1].ts < before):
+                self._report_waiting(socket)
+        self._waiting = [socket for socket in self._waiting if socket.unreported]
+
+    def _socket(self, task: Task, call: Call) -> None:
+        if call.succeeded and (inode := _inode(descriptor(call.result).path)):
+            self._keep(inode, Socket(inode, _type(*call.arguments[:3])))
+
+    def _pair(self, task: Task, call: Call) -> None:
+        if not call.succeeded or not call.arguments[3].startswith("["):
+            return
+        first, second = (_inode(descriptor(end).path) for end in split(call.arguments[3][1:-1]))
+        if first and second:
+            for inode in (first, second):
+                self._keep(inode, Socket(first, "pipe", Address(b"pipe:[%d]" % first)))
+
+    def _connect(self, task: Task, call: Call) -> None:
+        socket = self._of(task, call)
+        peer = self.address(task, call, call.arguments[1])
+        if not socket or not peer:
+            return
+        error = errno.EINTR if call.value is None else call.error
+        if socket.connecting or error == errno.EISCONN:
+            self.settle(task, call.ended, socket, 0 if error == errno.EISCONN else error)
+            return
+        # An interrupted connect goes on in the background, as a non-blocking one does.
+        socket.connecting = socket.type == "tcp" and error in (errno.EINPROGRESS, errno.EINTR)
+        socket.peer = peer
+        error = errno.EINPROGRESS if socket.connecting else error
+        event = Event(call.started, task.process.serial, "connect", socket.target(), error=error)
+        self._output.about(task.process, event)
+
+    def _bind(self, task: Task, call: Call) -> None:
+        socket = self._of(task, call)
+        local = self.address(task, call, call.arguments[1])
+        if socket and local:
+            if call.succeeded:
+                socket.local = local
+            self._report_local(task, call, socket, local)
+
+    def _listen(self, task: Task, call: Call) -> None:
+        if socket := self._of(task, call):
+            self._report_local(task, call, socket, socket.local or Address(b""))
+
+    def _report_local(self, task: Task, call: Call, socket: Socket, local: Address) -> None:
+        event = Event(call.ended, task.process.serial, call.name, socket.target(local), error=call.error)
+        if call.error or local.port or socket.type not in ("tcp", "udp"):
+            self._output.about(task.process, event)
+            return
+        if not socket.unreported:
+            self._waiting.append(socket)
+        socket.unreported.append((task, event))
+
+    def _own_name(self, task: Task, call: Call) -> None:
+        socket = self._of(task, call)
+        if socket and call.succeeded and (local := self.address(task, call, call.arguments[1])):
+            socket.local = local
+            if local.port:
+                self._report_waiting(socket)
+
+    def _report_waiting(self, socket: Socket) -> None:
+        for task, event in socket.unreported:
+            unknown = not (socket.local and socket.local.port)
+            if unknown and (found := _look_up(task, socket)):
+                socket.local = Address(found.local_address, found.local_port)
+            event.target = socket.target(socket.local)
+            self._output.about(task.process, event)
+        socket.unreported.clear()
+
+    def _accept(self, task: Task, call: Call) -> None:
+        listener = self._of(task, call)
+        if not listener or not call.succeeded or not (inode := _inode(descriptor(call.result).path)):
+            return
+        self._report_waiting(listener)
+        socket = self._keep(inode, Socket(inode, listener.type, local=listener.local))
+        socket.peer = listener.local if socket.type == "unix" else self.address(task, call, call.arguments[1])
+        # The caller need not ask who is there, and Node does not.
+        if not socket.peer and (found := _look_up(task, socket)):
+            socket.peer = Address(found.address, found.port)
+        self._output.about(task.process, Event(call.ended, task.process.serial, "accept", socket.target()))
+
+    def _option(self, task: Task, call: Call) -> None:
+        if call.succeeded and call.arguments[2] == "SO_ERROR" and (socket := self._of(task, call)):
+            error = call.arguments[3].strip("[]")
+            self.settle(task, call.ended, socket, ERRORS.get(error) or number(error))
+
+    def _of(self, task: Task, call: Call) -> Socket | None:
+        path = descriptor(call.arguments[0]).path
+        if path is None and call.succeeded:
+            self._output.unreadable(task.process, call.ended)
+        return self.find(task, path)
+
+    def _keep(self, inode: int, socket: Socket) -> Socket:
+        self._by_inode[inode] = socket
+        if len(self._by_inode) > _MAX_SOCKETS:
+            self._by_inode = dict(list(self._by_inode.items())[_MAX_SOCKETS // 2 :])
+        return socket
+
+
+def _inode(path: bytes | None) -> int | None:
+    found = _SOCKET.fullmatch(path or b"")
+    return int(found[1]) if found else None
+
+
+def _type(family: str, style: str, protocol: str) -> TargetType:
+    if family in ("AF_UNIX", "AF_LOCAL"):
+        return "unix"
+    if family not in ("AF_INET", "AF_INET6") or "ICMP" in protocol:
+        return "socket"
+    return "tcp" if "SOCK_STREAM" in style else "udp" if "SOCK_DGRAM" in style else "socket"
+
+
+def _look_up(task: Task, socket: Socket) -> procfs.InetSocket | None:
+    if socket.type not in ("tcp", "udp"):
+        return None
+    return procfs.inet_socket(task.tid, socket.inode, (socket.type, f"{socket.type}6"))
+
+
+def _inherited(task: Task, inode: int) -> Socket:
+    """A socket that was made before tracing began, or outside the traced processes."""
+    path = procfs.unix_socket_path(task.tid, inode)
+    if path:
+        return Socket(inode, "unix", Address(path), Address(path))
+    if path is not None:
+        return Socket(inode, "pipe", Address(b"pipe:[%d]" % inode))
+    found = procfs.inet_socket(task.tid, inode, ("tcp", "tcp6", "udp", "udp6"))
+    if not found:
+        return Socket(inode, "socket")
+    peer = Address(found.address, found.port) if found.port else None
+    local = Address(found.local_address, found.local_port)
+    return Socket(inode, "tcp" if found.protocol == "tcp" else "udp", peer, local)
