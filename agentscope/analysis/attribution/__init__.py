@@ -1,0 +1,1 @@
+"""Whose each process and event is: a step's, the agent's, or nobody's."""

@@ -1,0 +1,112 @@
+"""The links made so far. Each stage of attribution reads it and adds to it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+import msgspec
+
+from agentscope.analysis.tree import ProcessTree
+from agentscope.store.recording import Recording
+from agentscope.store.rows import Attribution, Process, RecordedStep
+
+
+class Label(NamedTuple):
+    attribution: Attribution
+    method: str | None = None
+    confidence: float | None = None
+    step_id: int | None = None
+
+
+@dataclass(slots=True)
+class Link:
+    """How a step was found in the kernel's account, and when it was seen at work."""
+
+    process_id: int | None
+    method: str
+    confidence: float
+    start: datetime
+    end: datetime
+
+
+class Span(NamedTuple):
+    """For this long, a long-lived process worked for a step."""
+
+    process_id: int
+    step_id: int
+    start: datetime
+    end: datetime
+
+
+def as_json(values: Iterable[object]) -> str:
+    """A list as one query parameter. DuckDB binds a long Python list far more slowly."""
+    return msgspec.json.encode(list(values)).decode()
+
+
+class Ledger:
+    def __init__(self, recording: Recording, steps: list[RecordedStep], tree: ProcessTree) -> None:
+        self.db = recording.db
+        self.run = recording.run
+        self.tree = tree
+        self.steps = [step for step in steps if not step.history]
+        self.calls = [step for step in self.steps if step.kind == "tool" and step.action != "remote"]
+        self.labels: dict[int, Label] = {}
+        self.links: dict[int, Link] = {}
+        self.spans: list[Span] = []
+        self.events: dict[int, int] = {}
+        """Steps by event_id, for single events. These win over spans."""
+        self.sessions: set[int] = set()
+        """Persistent shells. Like the agent's, their children do not inherit their label."""
+        self.launchers: set[int] = set()
+
+    def unlinked(self) -> list[RecordedStep]:
+        """The calls that should have run, and have not been found yet."""
+        return [step for step in self.calls if step.step_id not in self.links and step.status != "refused"]
+
+    def end_of(self, process: Process) -> datetime:
+        """When its pid ended, however many more programs it ran."""
+        while process.replaced_by is not None:
+            process = self.tree[process.replaced_by]
+        return process.ended_at or self.run.ended_at
+
+    def give(self, process: Process, step: RecordedStep, method: str, confidence: float) -> None:
+        """`process` and its descendants are the step's."""
+        self.labels[process.process_id] = Label("step", method, confidence, step.step_id)
+        self.note(
+            step, Link(process.process_id, method, confidence, process.started_at, self.end_of(process))
+        )
+
+    def note(self, step: RecordedStep, link: Link) -> None:
+        """A step keeps its first method and process; later links only stretch its time."""
+        known = self.links.setdefault(step.step_id, link)
+        known.start, known.end = min(known.start, link.start), max(known.end, link.end)
+        if known.process_id is None:
+            known.process_id = link.process_id
+
+    def labelled(self, attribution: Attribution) -> list[Process]:
+        return [
+            self.tree[number] for number, label in self.labels.items() if label.attribution == attribution
+        ]
+
+    def loose_children(self, process: Process) -> Iterator[Process]:
+        return (child for child in self.tree.children(process) if child.process_id not in self.labels)
+
+    def inherited(self) -> dict[int, Label]:
+        """Every process's label. Parents come first in the tree, so one pass does it."""
+        labels: dict[int, Label] = {}
+        for process in self.tree:
+            label = self.labels.get(process.process_id)
+            above = labels.get(process.parent_id) if process.parent_id else None
+            if above and above.step_id is not None:
+                # Only another step can take a process out of a step, never an excuse.
+                label = label if label and label.step_id is not None else above
+            elif (
+                above
+                and not label
+                and above.attribution != "agent"
+                and process.parent_id not in self.sessions
+            ):
+                label = above
+            labels[process.process_id] = label or Label("unattributed")
+        return labels

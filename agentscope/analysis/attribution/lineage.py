@@ -1,0 +1,112 @@
+"""Which processes are the agent itself, with the wrappers that launched it."""
+
+from collections import defaultdict
+
+from agentscope.analysis.attribution.ledger import Label, Ledger
+from agentscope.analysis.attribution.timeline import windows
+from agentscope.analysis.programs import identify
+from agentscope.analysis.shell import is_shell
+from agentscope.knowledge.agents import AGENTS, LAUNCHERS, Agent
+from agentscope.knowledge.shells import PREFIXES
+from agentscope.store.rows import Process
+
+
+def known_agent(process: Process) -> Agent | None:
+    paths = [
+        "/" + path
+        for path in (process.exe, process.script, *process.argv[:1], identify(process).script)
+        if path
+    ]
+    return next((agent for agent in AGENTS if any(path.endswith(agent.programs) for path in paths)), None)
+
+
+def writers_below(ledger: Ledger) -> dict[int, set[int]]:
+    """For each process, those in its subtree that wrote a transcript."""
+    below: dict[int, set[int]] = defaultdict(set)
+    known = {process.process_id for process in ledger.tree}
+    for writer in {step.writer_id for step in ledger.steps if step.kind != "mark"} & known:
+        assert writer is not None
+        for process in (ledger.tree[writer], *ledger.tree.ancestors(ledger.tree[writer])):
+            below[process.process_id].add(writer)
+    return dict(below)
+
+
+def label_agents(ledger: Ledger, writers: dict[int, set[int]]) -> None:
+    """The roots, whatever leads to a transcript's writer, and whatever they hand over to."""
+    pending = [*ledger.tree.roots(), *(ledger.tree[number] for number in writers)]
+    while pending:
+        process = pending.pop()
+        if process.process_id in ledger.labels:
+            continue
+        ledger.labels[process.process_id] = Label("agent")
+        if successor := _successor(ledger, process, writers):
+            pending.append(successor)
+        if _is_launcher(process) and process.process_id not in writers.get(process.process_id, ()):
+            ledger.launchers.add(process.process_id)
+            pending += (child for child in ledger.tree.children(process) if known_agent(child))
+
+
+def label_go_betweens(ledger: Ledger, writers: dict[int, set[int]]) -> None:
+    """Between the agent and a command lies a wrapper made for one call, or something that serves many."""
+    served: dict[int, set[int]] = defaultdict(set)
+    for number, label in ledger.labels.items():
+        if label.step_id is not None:
+            for above in ledger.tree.ancestors(ledger.tree[number]):
+                steps = served[above.process_id]
+                settled = above.process_id in ledger.labels and above.process_id not in ledger.sessions
+                if settled or label.step_id in steps or len(steps) > 1:
+                    break
+                steps.add(label.step_id)
+    if served.keys() <= ledger.labels.keys():
+        return
+    room, inherited = windows(ledger), ledger.inherited()
+    wrappers: set[int | None] = set()
+    calls = {step.step_id: step for step in ledger.calls}
+    for number in sorted(served.keys() - ledger.labels.keys()):
+        process, (step_id, *others) = ledger.tree[number], served[number]
+        link, window = ledger.links[step_id], room[step_id]
+        if inherited[number].step_id is not None or process.parent_id in wrappers:
+            wrappers.add(number)
+            continue
+        made_for_it = process.started_at >= window.start - window.slack
+        if not others and made_for_it and (window.timed or ledger.end_of(process) <= window.end):
+            ledger.give(process, calls[step_id], link.method, link.confidence)
+            wrappers.add(number)
+        elif any(
+            above.process_id in writers.get(above.process_id, ()) for above in ledger.tree.ancestors(process)
+        ):
+            ledger.labels[number] = Label("server", "runs-commands")
+        else:
+            ledger.labels[number] = Label("agent")
+
+
+def label_workers(ledger: Ledger) -> None:
+    """A fork of the agent that starts no other program is still the agent."""
+    pending = [process for process in ledger.labelled("agent") if not is_shell(process.exe)]
+    while pending:
+        for child in ledger.loose_children(pending.pop()):
+            if child.exec_at is None and not child.adopted:
+                ledger.labels[child.process_id] = Label("agent")
+                pending.append(child)
+
+
+def _is_launcher(process: Process) -> bool:
+    names = {identify(process).name, process.exe.rpartition("/")[2]}
+    return is_shell(process.exe) or any(name in LAUNCHERS or name in PREFIXES for name in names)
+
+
+def _successor(ledger: Ledger, process: Process, writers: dict[int, set[int]]) -> Process | None:
+    """The program that `process` became, relaunched itself as, or was there to start."""
+    if process.replaced_by is not None:
+        return ledger.tree[process.replaced_by]
+    children = ledger.tree.children(process)
+    leads_to_writer = any(child.process_id in writers for child in children)
+    if not children or (writers.get(process.process_id) and not _is_launcher(process)):
+        return None
+    longest = max(children, key=lambda child: ledger.end_of(child) - child.started_at)
+    if _is_launcher(process):
+        return None if leads_to_writer else longest
+    agent, own, other = known_agent(process), identify(process), identify(longest)
+    lasts = (ledger.end_of(longest) - longest.started_at) * 2 > ledger.end_of(process) - process.started_at
+    same = (agent and agent is known_agent(longest)) or (own.script and own.script == other.script)
+    return longest if lasts and same else None
