@@ -36,14 +36,15 @@ class CredentialCalls:
             new = replace(old, gids=_changed(old.gids, wanted, _has(old, "SETGID")))
         else:
             new = replace(old, uids=_changed(old.uids, wanted, _has(old, "SETUID")))
-            if (old.uids[1] == 0) != (new.uids[1] == 0):
-                new.capabilities = _root_capabilities() if new.uids[1] == 0 else 0
+            if 0 in old.uids and 0 not in new.uids:
+                new.capabilities = 0
         _change(self._output, task.process, call.ended, new)
 
     def _set_capabilities(self, task: Task, call: Call) -> None:
-        if call.succeeded and (effective := fields(call.arguments[1]).get("effective")):
-            names = set(_CAPABILITY.findall(effective))
+        if call.succeeded and (permitted := fields(call.arguments[1]).get("permitted")):
+            names = set(_CAPABILITY.findall(permitted))
             mask = sum(1 << bit for bit, name in enumerate(CAPABILITIES) if name in names)
+            mask &= task.process.identity.capabilities
             _change(self._output, task.process, call.ended, replace(task.process.identity, capabilities=mask))
 
 
@@ -60,9 +61,9 @@ def identity_after_exec(process: Process, setuid_file: os.stat_result | None) ->
         euid = setuid_file.st_uid if setuid_file.st_mode & stat.S_ISUID else euid
         egid = setuid_file.st_gid if setuid_file.st_mode & stat.S_ISGID else egid
     capabilities = old.capabilities
-    if euid != 0 and not old.in_user_namespace:
+    if 0 not in (uid, euid) and not old.in_user_namespace:
         capabilities = 0
-    elif euid != old.uids[1]:
+    elif euid == 0 and euid != old.uids[1]:
         capabilities = _root_capabilities()
     return replace(old, uids=(uid, euid, euid), gids=(gid, egid, egid), capabilities=capabilities)
 
@@ -87,7 +88,8 @@ def _changed(ids: _Ids, wanted: list[int], privileged: bool) -> _Ids:
 
 
 def _has(identity: Identity, capability: str) -> bool:
-    return bool(identity.capabilities >> CAPABILITIES.index(capability) & 1)
+    suspended = identity.uids[1] != 0 and 0 in identity.uids
+    return not suspended and bool(identity.capabilities >> CAPABILITIES.index(capability) & 1)
 
 
 def _root_capabilities() -> int:

@@ -184,11 +184,10 @@ class Lineage:
         self.tasks[tid] = birth.parent.cloned(tid, child, birth.flags)
         self._output.about(child, Forked(birth.ts, child.serial, parent.serial, tid))
         if namespaces := _NEW_NAMESPACE.findall(birth.flags):
-            self._output.about(
-                parent, Event(birth.ts, parent.serial, "namespace", detail="|".join(namespaces))
-            )
+            event = Event(birth.ts + 1, child.serial, "namespace", detail="|".join(namespaces))
+            self._output.about(child, event)
         if "CLONE_NEWUSER" in birth.flags:
-            enter_user_namespace(self._output, child, birth.ts)
+            enter_user_namespace(self._output, child, birth.ts + 1)
 
 
 def _fitting(births: list[Birth], status: dict[str, list[str]]) -> list[Birth]:

@@ -84,7 +84,7 @@ def identity(pid: int) -> Identity | None:
     return Identity(
         uids=(uids[0], uids[1], uids[2]),
         gids=(gids[0], gids[1], gids[2]),
-        capabilities=int(found["CapEff"][0], 16),
+        capabilities=int(found["CapPrm"][0], 16),
         in_user_namespace=has_own(pid, "user"),
     )
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from agentscope.journal.entries import Event, Target, TargetType
 from agentscope.record.strace import disk, procfs
+from agentscope.record.strace.capture import Capture
 from agentscope.record.strace.names import Names
 from agentscope.record.strace.output import Output
 from agentscope.record.strace.syntax import ERRORS, Call, descriptor, number, split
@@ -31,10 +32,7 @@ class Socket:
     peer: Address | None = None
     local: Address | None = None
     connecting: bool = False
-    sends: int = 0
-    offsets: dict[bool, int] = field(default_factory=dict)
-    """Bytes so far, by whether they were sent."""
-    speaks_http: bool = False
+    capture: Capture = field(default_factory=Capture)
     unreported: list[tuple[Task, Event]] = field(default_factory=list)
     """Events that wait to learn which port the kernel chose."""
 
@@ -102,7 +100,8 @@ class Sockets:
 
     def _socket(self, task: Task, call: Call) -> None:
         if call.succeeded and (inode := _inode(descriptor(call.result).path)):
-            self._keep(inode, Socket(inode, _type(*call.arguments[:3])))
+            family, style, protocol = call.arguments
+            self._keep(inode, Socket(inode, _type(family, style, protocol)))
 
     def _pair(self, task: Task, call: Call) -> None:
         if not call.succeeded or not call.arguments[3].startswith("["):
@@ -171,6 +170,7 @@ class Sockets:
             return
         self._report_waiting(listener)
         socket = self._keep(inode, Socket(inode, listener.type, local=listener.local))
+        socket.capture.greetings_left = 0  # A server's first words name no host.
         socket.peer = listener.local if socket.type == "unix" else self.address(task, call, call.arguments[1])
         # The caller need not ask who is there, and Node does not.
         if not socket.peer and (found := _look_up(task, socket)):
@@ -203,6 +203,8 @@ def _inode(path: bytes | None) -> int | None:
 def _type(family: str, style: str, protocol: str) -> TargetType:
     if family in ("AF_UNIX", "AF_LOCAL"):
         return "unix"
+    if family == "AF_NETLINK":
+        return "other"  # A conversation with the kernel, and not with a peer.
     if family not in ("AF_INET", "AF_INET6") or "ICMP" in protocol:
         return "socket"
     return "tcp" if "SOCK_STREAM" in style else "udp" if "SOCK_DGRAM" in style else "socket"
@@ -223,7 +225,7 @@ def _inherited(task: Task, inode: int) -> Socket:
         return Socket(inode, "pipe", Address(b"pipe:[%d]" % inode))
     found = procfs.inet_socket(task.tid, inode, ("tcp", "tcp6", "udp", "udp6"))
     if not found:
-        return Socket(inode, "socket")
+        return Socket(inode, "other")
     peer = Address(found.address, found.port) if found.port else None
     local = Address(found.local_address, found.local_port)
     return Socket(inode, "tcp" if found.protocol == "tcp" else "udp", peer, local)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from functools import partial
 
 from agentscope.journal.entries import Event, Target
@@ -18,6 +19,7 @@ SIGNALLERS = {
 }  # fmt: skip
 """With the position of the signal among the arguments."""
 
+_THREAD_SIGNALLERS = ("tkill", "tgkill")
 _ATTACHING = ("PTRACE_ATTACH", "PTRACE_SEIZE", "PTRACE_TRACEME")
 _NAMESPACE_FILE = re.compile(rb"(\w+):\[")
 _NAMESPACE_FLAGS = {b"mnt": "CLONE_NEWNS", b"pid": "CLONE_NEWPID", b"user": "CLONE_NEWUSER"}
@@ -25,8 +27,9 @@ _LIBUV_EPOLL_RING_SIZE = "256"
 
 
 class SystemCalls:
-    def __init__(self, output: Output, names: Names) -> None:
+    def __init__(self, output: Output, names: Names, tasks: Mapping[int, Task]) -> None:
         self._output = output
+        self._tasks = tasks
         self._names = names
 
     def handlers(self) -> Handlers:
@@ -34,6 +37,8 @@ class SystemCalls:
             **dict.fromkeys(SIGNALLERS, self._signal),
             "pidfd_open": _note_pidfd,
             "ptrace": self._ptrace,
+            "process_vm_readv": self._reach_into_memory,
+            "process_vm_writev": self._reach_into_memory,
             "mount": partial(self._mount, "mount", Where(None, 1)),
             "move_mount": partial(self._mount, "mount", Where(2, 3)),
             "umount2": partial(self._mount, "unmount", Where(None, 0)),
@@ -56,6 +61,11 @@ class SystemCalls:
             pid = _pid_behind(task, number(receiver))
         else:
             pid = _pid(task, receiver)
+        if call.name in _THREAD_SIGNALLERS and pid and (thread := self._tasks.get(int(pid))):
+            # Runtimes preempt their own threads with signals, many times a second.
+            if thread.process is task.process:
+                return
+            pid = b"%d" % thread.process.pid
         self._report(task, call, "signal", Target(pid, "other"), name)
 
     def _ptrace(self, task: Task, call: Call) -> None:
@@ -64,6 +74,9 @@ class SystemCalls:
             self._report(
                 task, call, "ptrace", Target(_pid(task, rest[0]), "other") if rest else None, request
             )
+
+    def _reach_into_memory(self, task: Task, call: Call) -> None:
+        self._report(task, call, "ptrace", Target(_pid(task, call.arguments[0]), "other"), call.name)
 
     def _mount(self, kind: str, where: Where, task: Task, call: Call) -> None:
         if path := self._names.argument(task, call, where, follow=True):

@@ -26,6 +26,7 @@ class Identity:
     """Real, effective and saved."""
     gids: tuple[int, int, int]
     capabilities: int
+    """The permitted ones."""
     in_user_namespace: bool = False
 
     def credentials(self) -> Credentials:

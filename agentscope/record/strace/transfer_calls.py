@@ -2,20 +2,18 @@
 
 import errno
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from agentscope.journal.entries import Event
 from agentscope.record.backend import JsonWritten, Payload
+from agentscope.record.strace.capture import Excerpt
 from agentscope.record.strace.names import Names
 from agentscope.record.strace.output import Output
-from agentscope.record.strace.sockets import Address, Socket, Sockets
+from agentscope.record.strace.sockets import Socket, Sockets
 from agentscope.record.strace.syntax import Call, descriptor, fields, number, split
 from agentscope.record.strace.tasks import Handlers, Task
 
 _DNS_PORT = 53
-_GREETINGS = 4
-_GREETING_SIZE = 4096
-_HTTP_OPENINGS = (b"POST ", b"PRI *")
 
 _WRITES = ("write", "writev", "pwrite64", "pwritev", "pwritev2")
 _READS = ("read", "readv", "pread64", "preadv", "preadv2")
@@ -86,60 +84,31 @@ class TransferCalls:
             event = Event(ts, task.process.serial, "connect", socket.target(), error=call.error)
             socket.connecting = call.error == errno.EINPROGRESS
             self._output.about(task.process, event)
-        if message.size <= 0 or socket.type == "socket":
+        if message.size <= 0 or socket.type == "other":
             return
-        if socket.type == "pipe":
-            self._output.transfer(
-                task.process, ts, "write" if sent else "read", socket.target(), message.size
-            )
-            return
-        peer = peer if socket.type == "udp" or (socket.type == "unix" and sent) else None
-        self._output.transfer(
-            task.process, ts, "send" if sent else "receive", socket.target(peer), message.size
-        )
-        self._capture(task, call, ts, socket, peer or socket.peer, sent, message)
+        named_by_call = socket.type == "udp" or (socket.type == "unix" and sent)
+        target = socket.target(peer if named_by_call else None)
+        kinds = ("read", "write") if socket.type == "pipe" else ("receive", "send")
+        self._output.transfer(task.process, ts, kinds[sent], target, message.size)
 
-    def _capture(
-        self,
-        task: Task,
-        call: Call,
-        ts: int,
-        socket: Socket,
-        peer: Address | None,
-        sent: bool,
-        message: _Message,
-    ) -> None:
-        def report(channel: Literal["greeting", "dns", "plain"], offset: int, limit: int) -> None:
-            data = call.buffer(message.data, min(limit, message.size))
-            payload = Payload(
-                ts=ts,
-                process=task.process.serial,
-                channel=channel,
-                stream=socket.inode,
-                sent=sent,
-                offset=offset,
-                data=data,
-            )
-            if data:
+        excerpts = []
+        if target.port == _DNS_PORT:
+            excerpts = [] if sent else [Excerpt("dns", 0, message.size)]
+        elif socket.type == "tcp":
+            start = call.buffer(message.data, 5) if sent else b""
+            excerpts = socket.capture.excerpts(sent, start, message.size)
+        for channel, offset, size in excerpts:
+            if data := call.buffer(message.data, size):
+                payload = Payload(
+                    ts=ts,
+                    process=task.process.serial,
+                    channel=channel,
+                    stream=socket.inode,
+                    sent=sent,
+                    offset=offset,
+                    data=data,
+                )
                 self._output.about(task.process, payload)
-
-        offset = socket.offsets.get(sent, 0)
-        socket.offsets[sent] = offset + message.size
-        if peer and peer.port == _DNS_PORT:
-            if not sent:
-                report("dns", offset, message.size)
-            return
-        if socket.type != "tcp":
-            return
-        if sent:
-            socket.sends += 1
-            if socket.sends <= _GREETINGS:
-                report("greeting", offset, _GREETING_SIZE)
-            if not socket.speaks_http and call.buffer(message.data, 5) in _HTTP_OPENINGS:
-                socket.speaks_http = True
-                socket.offsets, offset = {True: message.size}, 0
-        if socket.speaks_http:
-            report("plain", offset, message.size)
 
 
 def _split_messages(call: Call) -> list[_Message]:

@@ -42,7 +42,7 @@ class Translator:
             **self._sockets.handlers(),
             **ExecCalls(self._output, names, self.lineage).handlers(),
             **CredentialCalls(self._output).handlers(),
-            **SystemCalls(self._output, names).handlers(),
+            **SystemCalls(self._output, names, self.lineage.tasks).handlers(),
         }
         self._handlers |= {alias: self._handlers[name] for alias, name in _32_BIT_ALIASES.items()}
         self._reader = LineReader(CLONES)
