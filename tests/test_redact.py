@@ -139,8 +139,8 @@ def test_a_step_keeps_valid_json_and_becomes_valid_utf8():
     assert GITHUB in step.result
 
 
-FRAGMENTS = ["password", "--token", "=", ": ", " ", "'", '"', "\\", "sk-", "eyJ", "://", "@", "curl", "-u", "é",
-             "mysql", "-p", "Bearer ", "PRIVATE KEY-----\n", RANDOM, "a", "\n"]  # fmt: skip
+FRAGMENTS = ["password", "--token", "=", ": ", " ", "'", '"', "\\", "sk-", "eyJ", "://", "@", "curl", "-u",
+             "é", "mysql", "-p", "Bearer ", "PRIVATE KEY-----\n", RANDOM, "a", "\n"]  # fmt: skip
 texts = st.lists(st.sampled_from(FRAGMENTS), max_size=14).map("".join)
 
 

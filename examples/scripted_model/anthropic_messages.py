@@ -34,7 +34,7 @@ def whole(reply: Reply) -> Json:
 def stream(reply: Reply) -> Iterator[str]:
     message = whole(reply)
     usage = {"input_tokens": reply.input_tokens, "output_tokens": 1}
-    opening = {**message, "content": [], "stop_reason": None, "usage": usage}
+    opening: Json = {**message, "content": [], "stop_reason": None, "usage": usage}
     yield event({"type": "message_start", "message": opening})
     yield event({"type": "ping"})
     for index, block in enumerate(message["content"]):

@@ -53,7 +53,8 @@ def whole(reply: Reply) -> Json:
 
 def stream(reply: Reply) -> Iterator[str]:
     response = whole(reply)
-    events = [("created", {"response": {**response, "status": "in_progress", "output": [], "usage": None}})]
+    opening: Json = {"response": {**response, "status": "in_progress", "output": [], "usage": None}}
+    events = [("created", opening)]
     for index, item in enumerate(response["output"]):
         place = {"output_index": index, "item_id": item["id"]}
         events += [(kind, {**place, **data}) for kind, data in _item_events(item)]

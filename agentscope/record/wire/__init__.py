@@ -1,0 +1,1 @@
+"""Reading host names and model traffic from payloads, in memory."""

@@ -1,0 +1,115 @@
+"""The host that a connection is meant for, from its first bytes: TLS SNI, HTTP Host, or a proxy request."""
+
+import ipaddress
+import re
+from typing import Literal, NamedTuple
+from urllib.parse import urlsplit
+
+_TLS_HANDSHAKE = b"\x16\x03"
+_CLIENT_HELLO = b"\x01"
+_SERVER_NAME_EXTENSION = 0
+_SOCKS_CONNECT = b"\x05\x01\x00"
+_DEFAULT_PORTS = {"http": 80, "https": 443, "ftp": 21}
+
+REQUEST_LINE = re.compile(rb"([A-Z]{3,9}) (\S{1,16384}) HTTP/1\.[01]\r\n")
+
+
+class Destination(NamedTuple):
+    host: str
+    source: Literal["sni", "http", "proxy"]
+    port: int | None = None
+
+
+def destination_of(greeting: bytes) -> Destination | None:
+    """`greeting` may be cut anywhere; a name that is cut is no name."""
+    if greeting.startswith(_TLS_HANDSHAKE):
+        name = host_name(_server_name(_handshake(greeting)).decode("latin-1"))
+        return Destination(name, "sni") if name else None
+    if greeting.startswith(_SOCKS_CONNECT):
+        return _socks_target(greeting)
+    return _http_target(greeting)
+
+
+def host_name(text: str) -> str | None:
+    """`text` as a host name or address, if it is one. Nothing else that a process sent may reach the disk."""
+    name = text.lower().rstrip(".")
+    return name if re.fullmatch(r"[a-z0-9_.-]{1,253}|[0-9a-f:.]{2,45}", name) else None
+
+
+def host_and_port(authority: str, scheme: str = "") -> tuple[str | None, int | None]:
+    try:
+        parts = urlsplit(f"//{authority}")
+        return host_name(parts.hostname or ""), parts.port or _DEFAULT_PORTS.get(scheme)
+    except ValueError:
+        return None, None
+
+
+def split_target(target: str) -> tuple[str, str, str]:
+    """A request target's scheme, authority and path. Only one sent to a proxy has the first two."""
+    match = re.match(r"(?:(\w+)://([^/?#]*))?([^?#]*)", target)
+    assert match
+    return (match[1] or "").lower(), match[2] or "", match[3]
+
+
+def _http_target(greeting: bytes) -> Destination | None:
+    request = REQUEST_LINE.match(greeting)
+    if request is None:
+        return None
+    target = request[2].decode("latin-1")
+    scheme, authority, _ = ("", target, "") if request[1] == b"CONNECT" else split_target(target)
+    if authority:
+        host, port = host_and_port(authority, scheme)
+        return Destination(host, "proxy", port) if host else None
+    head = greeting.partition(b"\r\n\r\n")
+    header = re.search(rb"(?i)\r\nhost:[ \t]*(\S+)[ \t]*\r\n", head[0] + head[1])
+    host = host_and_port(header[1].decode("latin-1"))[0] if header else None
+    return Destination(host, "http") if host and not _is_address(host) else None
+
+
+def _is_address(host: str) -> bool:
+    try:
+        ipaddress.ip_address(host)
+    except ValueError:
+        return False
+    return True
+
+
+def _socks_target(request: bytes) -> Destination | None:
+    kind, address, port = request[3:4], request[4:-2], int.from_bytes(request[-2:])
+    if (kind, len(address)) in ((b"\x01", 4), (b"\x04", 16)):
+        return Destination(str(ipaddress.ip_address(address)), "proxy", port)
+    if kind == b"\x03" and address and address[0] == len(address) - 1:
+        host = host_name(address[1:].decode("latin-1"))
+        return Destination(host, "proxy", port) if host else None
+    return None
+
+
+def _handshake(records: bytes) -> bytes:
+    """A hello can be spread over several TLS records."""
+    fragments, position = [], 0
+    while records.startswith(_TLS_HANDSHAKE, position):
+        end = _end_of_vector(records, position + 3, 2)
+        fragments.append(records[position + 5 : end])
+        position = end
+    return b"".join(fragments)
+
+
+def _server_name(hello: bytes) -> bytes:
+    if not hello.startswith(_CLIENT_HELLO):
+        return b""
+    position = 4 + 2 + 32  # The message's header, the version and the random bytes.
+    for length_size in (1, 2, 1):  # The session id, the ciphers and the compression methods.
+        position = _end_of_vector(hello, position, length_size)
+    position += 2
+    while position + 4 <= len(hello):
+        end = _end_of_vector(hello, position + 2, 2)
+        if int.from_bytes(hello[position : position + 2]) == _SERVER_NAME_EXTENSION:
+            # Past the extension's header, the list's length and the name's type.
+            name_end = _end_of_vector(hello, position + 7, 2)
+            return hello[position + 9 : name_end] if name_end <= len(hello) else b""
+        position = end
+    return b""
+
+
+def _end_of_vector(data: bytes, position: int, length_size: int) -> int:
+    return position + length_size + int.from_bytes(data[position : position + length_size])

@@ -1,0 +1,88 @@
+"""HTTP/1.1. Each request gets parsers of its own, so that any request line is a place to start again."""
+
+import h11
+
+from agentscope.record.wire import limits
+from agentscope.record.wire.call import Call
+from agentscope.record.wire.hosts import split_target
+from agentscope.record.wire.peer import Peer
+
+
+class Http1:
+    """One request and its response."""
+
+    def __init__(self, peer: Peer) -> None:
+        self._peer = peer
+        self._call: Call | None = None
+        self._request: h11.Connection | None = _parser(h11.SERVER)
+        self._response: h11.Connection | None = None
+
+    @property
+    def held(self) -> int:
+        return self._call.held if self._call else 0
+
+    @property
+    def sending(self) -> bool:
+        return self._request is not None
+
+    def feed(self, data: bytes, *, sent: bool) -> None:
+        parser = self._request if sent else self._response
+        if parser is None:
+            return
+        try:
+            parser.receive_data(data)
+            while (event := parser.next_event()) not in (h11.NEED_DATA, h11.PAUSED):
+                self._handle(event, sent=sent)
+                if isinstance(event, h11.EndOfMessage):
+                    break
+        except h11.RemoteProtocolError:
+            self._peer.unreadable("it is not valid HTTP")
+            self._stop()
+        if self._call and not self._call.active:
+            self._stop()
+
+    def lose(self, *, sent: bool) -> None:
+        # Received bytes that went missing before this response began may have been an earlier one's.
+        if sent or not self._call or self._call.answering:
+            self._stop()
+
+    def close(self) -> None:
+        if self._call:
+            self._call.close()
+
+    def _stop(self) -> None:
+        self._request = self._response = None
+        if self._call:
+            self._call.drop()
+
+    def _handle(self, event: object, *, sent: bool) -> None:
+        if isinstance(event, h11.Request):
+            self._begin(event)
+        elif self._call is None:
+            return
+        elif isinstance(event, h11.Response):
+            self._call.response_began(_headers(event) | {":status": str(event.status_code)})
+        elif isinstance(event, h11.Data):
+            self._call.data(bytes(event.data), sent=sent)
+        elif isinstance(event, h11.EndOfMessage):
+            self._call.end(sent=sent)
+            if sent:
+                self._request = None
+
+    def _begin(self, request: h11.Request) -> None:
+        headers = _headers(request)
+        _, authority, path = split_target(request.target.decode("latin-1"))
+        start = {":method": request.method.decode(), ":authority": authority or headers.get("host", "")}
+        self._call = Call(self._peer, headers | start | {":path": path})
+        # h11 reads a response only to a request that it has sent.
+        self._response = _parser(h11.CLIENT)
+        self._response.send(h11.Request(method="POST", target="/", headers=[("Host", "model")]))
+        self._response.send(h11.EndOfMessage())
+
+
+def _parser(role: type[h11.CLIENT] | type[h11.SERVER]) -> h11.Connection:
+    return h11.Connection(role, max_incomplete_event_size=limits.HEADER_BYTES)
+
+
+def _headers(message: h11.Request | h11.Response) -> dict[str, str]:
+    return {name.decode("latin-1"): value.decode("latin-1") for name, value in message.headers}

@@ -1,0 +1,198 @@
+"""Putting a streamed reply together into the form that its API gives when it does not stream."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+
+from agentscope.transcripts.jsontext import Json, as_dict, as_int, as_text, dicts, parse_json
+
+
+class Assembler(ABC):
+    complete = False
+    """The model has said all that it will."""
+    closed = False
+    """The stream's last event has come. Clients often stop reading there."""
+
+    @abstractmethod
+    def add(self, event: Json) -> None: ...
+
+    @abstractmethod
+    def reply(self) -> Json: ...
+
+
+def assembler_for(event: Json) -> Assembler | None:
+    """Told by the events and not by the URL, since gateways translate between APIs."""
+    kind = as_text(event.get("type"))
+    if kind == "message_start":
+        return _Anthropic()
+    if kind.startswith("response."):
+        return _Responses()
+    if "choices" in event:
+        return _Chat()
+    if "candidates" in event or "candidates" in as_dict(event.get("response")):
+        return _Gemini()
+    return _Ollama() if "done" in event else None
+
+
+class _Growing:
+    """An object whose text members arrive in pieces."""
+
+    def __init__(self, members: Json | None = None) -> None:
+        self.members = members or {}
+        self._pieces: defaultdict[str, list[str]] = defaultdict(list)
+
+    def extend(self, delta: Json, *names: str) -> None:
+        for name in names:
+            if isinstance(delta.get(name), str):
+                self._pieces[name].append(delta[name])
+
+    def whole(self) -> Json:
+        joined = {
+            name: as_text(self.members.get(name)) + "".join(text) for name, text in self._pieces.items()
+        }
+        return self.members | joined
+
+
+class _Chat(Assembler):
+    def __init__(self) -> None:
+        self._envelope: Json = {}
+        self._choice = _Growing({"index": 0})
+        self._message = _Growing({"role": "assistant", "content": None})
+        self._calls: list[tuple[str, _Growing]] = []
+        self._open_calls: dict[int | None, tuple[str, _Growing]] = {}
+        self._function_call = _Growing()
+
+    def add(self, event: Json) -> None:
+        self._envelope |= {name: value for name, value in event.items() if value}
+        for choice in dicts(event.get("choices")):
+            if choice.get("index"):
+                continue
+            delta = as_dict(choice.get("delta"))
+            self._choice.extend(choice, "text")
+            self._message.extend(delta, "content", "refusal", "reasoning", "reasoning_content")
+            if isinstance(delta.get("content"), list):
+                for part in dicts(delta["content"]):
+                    self._message.extend({"content": part.get("text")}, "content")
+            self._function_call.extend(as_dict(delta.get("function_call")), "name", "arguments")
+            for call in dicts(delta.get("tool_calls")):
+                self._add_call(call)
+            if choice.get("finish_reason"):
+                self._choice.members["finish_reason"] = choice["finish_reason"]
+                self.complete = True
+
+    def _add_call(self, delta: Json) -> None:
+        # Some servers give every call index 0, or none; others repeat the id and name in every piece.
+        index, call_id = as_int(delta.get("index")), as_text(delta.get("id"))
+        piece = as_dict(delta.get("function") or delta.get("custom"))
+        call = self._open_calls.get(index)
+        if call is None or (piece.get("name") and call_id and call[0] and call_id != call[0]):
+            call = self._open_calls[index] = (call_id, _Growing())
+            self._calls.append(call)
+        if piece.get("name"):
+            call[1].members["name"] = piece["name"]
+        if isinstance(piece.get("arguments"), dict):
+            call[1].members["arguments"] = piece["arguments"]
+        call[1].extend(piece, "arguments", "input")
+
+    def reply(self) -> Json:
+        message, choice = self._message.whole(), self._choice.whole()
+        for call_id, call in self._calls:
+            body = call.whole()
+            kind = "custom" if "input" in body else "function"
+            message.setdefault("tool_calls", []).append({"id": call_id, "type": kind, kind: body})
+        if function_call := self._function_call.whole():
+            message["function_call"] = function_call
+        if "text" in choice:
+            return self._envelope | {"choices": [choice]}
+        return self._envelope | {"object": "chat.completion", "choices": [choice | {"message": message}]}
+
+
+class _Responses(Assembler):
+    def __init__(self) -> None:
+        self._response: Json = {}
+        self._items: list[Json] = []
+
+    def add(self, event: Json) -> None:
+        self._response |= as_dict(event.get("response"))
+        kind = event.get("type")
+        if kind == "response.output_item.done":
+            self._items.append(as_dict(event.get("item")))
+        self.complete = self.complete or kind in ("response.completed", "response.incomplete")
+        self.closed = self.complete or kind == "response.failed"
+
+    def reply(self) -> Json:
+        # Some servers leave the output out of the last event.
+        return {"object": "response", **self._response, "output": self._response.get("output") or self._items}
+
+
+class _Anthropic(Assembler):
+    def __init__(self) -> None:
+        self._message: Json = {}
+        self._blocks: dict[int | None, _Growing] = {}
+
+    def add(self, event: Json) -> None:
+        index, delta = as_int(event.get("index")), as_dict(event.get("delta"))
+        match event.get("type"):
+            case "message_start":
+                self._message = as_dict(event.get("message"))
+            case "content_block_start":
+                self._blocks[index] = _Growing(as_dict(event.get("content_block")))
+            case "content_block_delta" if index in self._blocks:
+                self._blocks[index].extend(delta, "text", "thinking", "signature", "partial_json", "content")
+            case "message_delta":
+                counts = {name: n for name, n in as_dict(event.get("usage")).items() if n is not None}
+                self._message |= {**delta, "usage": as_dict(self._message.get("usage")) | counts}
+                self.complete = self.complete or bool(delta.get("stop_reason"))
+            case "message_stop":
+                self.complete = self.closed = True
+
+    def reply(self) -> Json:
+        blocks = [block.whole() for block in self._blocks.values()]
+        for block in blocks:
+            if arguments := as_text(block.pop("partial_json", None)):
+                block["input"] = as_dict(parse_json(arguments))
+        return self._message | {"content": dicts(self._message.get("content")) + blocks}
+
+
+class _Gemini(Assembler):
+    def __init__(self) -> None:
+        self._envelope: Json = {}
+        self._candidate: Json = {}
+        self._parts: list[_Growing] = []
+
+    def add(self, event: Json) -> None:
+        chunk = as_dict(event.get("response")) or event
+        self._envelope |= chunk
+        for candidate in dicts(chunk.get("candidates")):
+            if candidate.get("index"):
+                continue
+            self._candidate |= candidate
+            self.complete = self.complete or bool(candidate.get("finishReason"))
+            for part in dicts(as_dict(candidate.get("content")).get("parts")):
+                last = self._parts[-1].members if self._parts else {}
+                if "text" in part and "text" in last and part.get("thought") == last.get("thought"):
+                    self._parts[-1].extend(part, "text")
+                elif part != {"text": ""}:
+                    self._parts.append(_Growing(part))
+
+    def reply(self) -> Json:
+        content = {"role": "model", "parts": [part.whole() for part in self._parts]}
+        return self._envelope | {"candidates": [self._candidate | {"content": content}]}
+
+
+class _Ollama(Assembler):
+    def __init__(self) -> None:
+        self._envelope = _Growing()
+        self._message = _Growing({"role": "assistant"})
+
+    def add(self, event: Json) -> None:
+        self._envelope.members |= {name: value for name, value in event.items() if name != "response"}
+        self._envelope.extend(event, "response")
+        message = as_dict(event.get("message"))
+        self._message.extend(message, "content", "thinking")
+        if calls := dicts(message.get("tool_calls")):
+            self._message.members.setdefault("tool_calls", []).extend(calls)
+        self.complete = self.closed = bool(event.get("done"))
+
+    def reply(self) -> Json:
+        envelope = self._envelope.whole()
+        return envelope | {"message": self._message.whole()} if "message" in envelope else envelope

@@ -1,0 +1,36 @@
+"""The recorder's way in: payloads go in, and only host names, steps, model calls and gaps come out."""
+
+from typing import TYPE_CHECKING
+
+from agentscope.journal.entries import Entry
+from agentscope.record.backend import Payload
+from agentscope.record.wire.names import HostNames
+
+if TYPE_CHECKING:
+    from agentscope.record.wire.streams import Streams
+
+
+class Tap:
+    """Steps come out unredacted. The HTTP and transcript code is imported when traffic first needs it."""
+
+    def __init__(self) -> None:
+        self._names = HostNames()
+        self._streams: Streams | None = None
+
+    def feed(self, payload: Payload) -> list[Entry]:
+        if not payload.data:
+            return []
+        if payload.channel in ("greeting", "dns"):
+            return self._names.feed(payload)
+        if self._streams is None:
+            from agentscope.record.wire import streams
+
+            self._streams = streams.Streams()
+        return self._streams.feed(payload)
+
+    def process_ended(self, process: int) -> list[Entry]:
+        """Call this after the process's last payload."""
+        return self._streams.process_ended(process) if self._streams else []
+
+    def finish(self) -> list[Entry]:
+        return self._streams.finish() if self._streams else []
