@@ -39,6 +39,19 @@ def connect(path: Path, *, memory_limit: str = MEMORY_LIMIT, output_folder: Path
     return db
 
 
+def blank_conclusions(db: Database) -> None:
+    """Put writable tables in memory, with no conclusions in them, in place of those that `connect` gave."""
+    for name in table_names():
+        source = f"{CATALOG}.main.{name}"
+        if name.startswith("derived_"):
+            rows = f"FROM {source} LIMIT 0"
+        elif "step_id" in _expected_tables()[name]:
+            rows = f"SELECT * REPLACE (NULL::INTEGER AS step_id) FROM {source}"
+        else:
+            continue
+        db.execute(f"DROP VIEW {name}; CREATE TABLE {name} AS {rows}")
+
+
 def empty_database(memory_limit: str = MEMORY_LIMIT) -> Database:
     """A database in memory that loads no extensions, sees no Python variables and leaves nothing on disk."""
     settings: dict[str, str | bool | int | float | list[str]] = {
@@ -49,9 +62,11 @@ def empty_database(memory_limit: str = MEMORY_LIMIT) -> Database:
         "memory_limit": memory_limit,
     }
     try:
-        return duckdb.connect(":memory:", config=settings)
+        db = duckdb.connect(":memory:", config=settings)
     except duckdb.Error as error:
         raise AgentscopeError(f"{memory_limit!r} is not a memory limit; write it like 4GB.") from error
+    db.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+    return db
 
 
 def attach(db: Database, path: Path) -> str:

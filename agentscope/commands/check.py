@@ -1,0 +1,71 @@
+"""`agentscope check`: the report and the gate."""
+
+from pathlib import Path
+
+import click
+
+from agentscope.commands.common import memory_limit_option
+from agentscope.store.rows import SEVERITIES, Severity
+
+
+@click.command("check", short_help="Report on recordings, and fail on their findings.")
+@click.argument(
+    "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False)
+)
+@click.option(
+    "--format",
+    "style",
+    type=click.Choice(["text", "json", "markdown", "sarif"]),
+    default="text",
+    show_default=True,
+    help="How to write the report.",
+)
+@click.option(
+    "--fail-on",
+    type=click.Choice(SEVERITIES),
+    default="medium",
+    show_default=True,
+    help="The lowest severity that fails.",
+)
+@click.option("--allow-gaps", is_flag=True, help="Pass a run that has gaps but no failing finding.")
+@click.option(
+    "--policy",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="Judge by this policy instead of the one in each recording.",
+)
+@memory_limit_option
+def command(
+    files: tuple[Path, ...],
+    style: str,
+    fail_on: Severity,
+    allow_gaps: bool,
+    policy: Path | None,
+    memory_limit: str,
+) -> int:
+    """Report what the agent claimed, what it did, and where the two disagree.
+
+    A FILE may be a folder of recordings; several runs also get findings across runs. Everything is worked
+    out again from the evidence, and no file is changed.
+
+    \b
+    Exit status:
+      0  clean
+      1  a finding at or above --fail-on
+      2  an error, such as a file that cannot be read
+      3  nothing found, but the run cannot be vouched for
+         (events lost or filtered out, no transcript, recorder cut short)
+    """
+    from agentscope.report import json_report, markdown, sarif, text
+    from agentscope.report.checking import check_all
+    from agentscope.report.gate import Gate
+
+    outcome = check_all(files, Gate(fail_on, allow_gaps), policy, memory_limit)
+    if style == "json":
+        click.echo(json_report.render_json(outcome))
+    elif style == "sarif":
+        click.echo(sarif.render_sarif(outcome))
+    else:
+        render = markdown.render_outline if style == "markdown" else text.render_outline
+        click.echo(render(outcome.outline()))
+    return outcome.status

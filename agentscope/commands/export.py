@@ -1,0 +1,74 @@
+"""`agentscope export`: recordings in other formats, or fit to publish."""
+
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from agentscope.commands.common import tell
+from agentscope.errors import AgentscopeError
+from agentscope.text import plural
+
+
+def _replacements(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    pairs = [pair.partition("=") for pair in given]
+    if not all(old and sign for old, sign, _ in pairs):
+        raise click.BadParameter("write it as OLD=NEW.")
+    return {old: new for old, _, new in pairs}
+
+
+@click.command("export", short_help="Write recordings as JSON Lines, Parquet, OTLP or a scrubbed copy.")
+@click.argument(
+    "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False)
+)
+@click.option(
+    "--format",
+    "style",
+    type=click.Choice(["jsonl", "parquet", "otlp", "duckdb"]),
+    required=True,
+    help="What to write.",
+)
+@click.option(
+    "-o", "--output", metavar="PATH", required=True, help="Where to write it; - is standard output."
+)
+@click.option("--scrub", is_flag=True, help="Take out user and host names, home paths and system prompts.")
+@click.option(
+    "--replace",
+    metavar="OLD=NEW",
+    multiple=True,
+    callback=_replacements,
+    help="Scrub, and replace this text too. Can be repeated.",
+)
+@click.option("--force", is_flag=True, help="Replace what is already there.")
+def command(
+    files: tuple[Path, ...], style: str, output: str, scrub: bool, replace: dict[str, str], force: bool
+) -> int:
+    """Export recordings. A FILE may be a folder of them.
+
+    \b
+    Formats:
+      jsonl    every row of every view, one object a line
+      parquet  a dataset folder for `agentscope sql`; runs are added to it, each once
+      otlp     OpenTelemetry spans, as a JSON file, or sent if PATH is a collector's http(s):// address
+      duckdb   a recording, or a folder of them; with --scrub, fit to publish
+
+    A collector's login is read from OTEL_EXPORTER_OTLP_HEADERS.
+    """
+    from agentscope.export.exporting import Export, export_all
+
+    export = Export(format=style, output=output, force=force, scrub=replace if scrub or replace else None)
+    exported, broken = export_all(files, export)
+    if len(broken) == 1 and not exported:
+        raise AgentscopeError(broken[0].message)
+    for each in broken:
+        tell(f"Left out: {each.message}")
+    for path, _, changed in exported:
+        if changed:
+            tell(
+                f"Without the names, {path} has other {' and '.join(changed)}. Compare the two with `check`."
+            )
+    outcomes = Counter(each.outcome for each in exported)
+    if exported and output != "-":
+        counts = [f"{plural(count, 'run')} {outcome}" for outcome, count in outcomes.items()]
+        tell(f"{output}: {', '.join(counts)}.")
+    return 2 if broken else 0

@@ -1,0 +1,74 @@
+"""`agentscope sql`: one query over one recording, many, or a Parquet dataset."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import click
+
+from agentscope.commands.common import memory_limit_option, tell
+from agentscope.report.query import Result, write_csv, write_json, write_table
+
+
+@click.command("sql", short_help="Query recordings with SQL.")
+@click.argument("files", metavar="FILE...", nargs=-1)
+@click.argument("query")
+@click.option(
+    "--format",
+    "style",
+    type=click.Choice(["table", "json", "csv"]),
+    default="table",
+    show_default=True,
+    help="How to write the rows. json is one array of objects.",
+)
+@click.option(
+    "--engine",
+    type=click.Choice(["duckdb", "spark"]),
+    default="duckdb",
+    show_default=True,
+    help="spark queries a Parquet dataset on the cluster that PySpark is set up for.",
+)
+@memory_limit_option
+def command(files: tuple[str, ...], query: str, style: str, engine: str, memory_limit: str) -> int:
+    """Run QUERY over the views: runs, events, processes, files, connections, steps, claims, findings, gaps.
+
+    A FILE may be a folder of recordings, or a dataset from `export --format parquet`. Every view has a
+    run_id to join on. A QUERY of - is read from standard input. Times are UTC.
+
+    \b
+      agentscope sql run.duckdb "SELECT op, path FROM files WHERE op <> 'read'"
+      agentscope sql run.duckdb "DESCRIBE processes"
+      agentscope sql runs/ "SELECT host, count(DISTINCT run_id) FROM connections GROUP BY host"
+    """
+    if not files or (os.path.exists(query) and (" " not in query or query.endswith(".duckdb"))):
+        raise click.UsageError("Give the recordings first, and then the query.")
+    query = sys.stdin.read() if query == "-" else query
+    if engine == "spark":
+        from agentscope.export.spark import spark_query
+
+        if len(files) > 1 or os.path.isfile(files[0]):
+            raise click.UsageError("Spark reads one Parquet dataset, which `agentscope export` makes.")
+        with spark_query(files[0], query) as result:
+            _write(result, style)
+        return 0
+
+    from agentscope.export.sources import query_sources
+
+    with query_sources([Path(file) for file in files], query, memory_limit) as answer:
+        for broken in answer.left_out:
+            tell(f"Left out: {broken.message}")
+        if answer.repeats:
+            tell(
+                f"{answer.repeats:,} of the files repeat another's run, whose rows then appear more than once."
+            )
+        _write(answer.result, style)
+    return 2 if answer.left_out else 0
+
+
+def _write(result: Result, style: str) -> None:
+    if style == "table":
+        write_table(result, sys.stdout, shutil.get_terminal_size().columns if sys.stdout.isatty() else None)
+    else:
+        (write_json if style == "json" else write_csv)(result, sys.stdout)
+    sys.stdout.flush()

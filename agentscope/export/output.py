@@ -1,0 +1,49 @@
+"""Output files: private, whole or absent, and never in another file's place unless that was asked for."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from agentscope.errors import AgentscopeError
+
+
+@contextmanager
+def output_path(path: Path, *, force: bool) -> Iterator[Path]:
+    """A free name beside `path`. The file made there becomes `path` if the block succeeds."""
+    _check_free(path, force)
+    with staging_folder(path.parent) as folder:
+        made = folder / f"partial{path.suffix}"
+        yield made
+        _check_free(path, force)
+        publish(made, path)
+
+
+@contextmanager
+def output_file(path: Path, *, force: bool) -> Iterator[TextIO]:
+    with output_path(path, force=force) as made, made.open("w", encoding="utf-8", newline="") as file:
+        yield file
+
+
+@contextmanager
+def staging_folder(parent: Path) -> Iterator[Path]:
+    try:
+        folder = tempfile.TemporaryDirectory(prefix=".agentscope-", dir=parent)
+    except OSError as error:
+        raise AgentscopeError(f"Cannot write in {parent}: {error.strerror}. Choose another place.") from error
+    with folder as name:
+        yield Path(name).absolute()
+
+
+def publish(made: Path, path: Path) -> None:
+    made.chmod(0o600)
+    made.replace(path)
+
+
+def _check_free(path: Path, force: bool) -> None:
+    if path.exists() and not path.is_file():
+        raise AgentscopeError(f"{path} is not a regular file. Name a file to write.")
+    if os.path.lexists(path) and not force:
+        raise AgentscopeError(f"{path} already exists. Choose another name, or replace it with --force.")

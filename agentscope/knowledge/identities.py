@@ -1,0 +1,22 @@
+"""What `export --scrub` may leave in a recording because it identifies nobody, and what it must find."""
+
+from agentscope.knowledge.toolchains import words
+
+USUAL_TOP_FOLDERS = words("""
+    app bin boot dev etc home lib lib32 lib64 libx32 media mnt nix opt proc root run sbin snap srv sys tmp usr
+    var workspace Users
+""")
+
+# Accounts and host names that many machines have. Most are also programs or ordinary words.
+COMMON_NAMES = words("""
+    admin agent app build builder ci debian default dev docker ec2-user git guest host linux localhost nobody
+    node noreply public python root runner sandbox shared test tests ubuntu user vscode www-data
+""")
+
+# What stands before `@` where it is no person: a password that was already taken out of a URL.
+NOT_PEOPLE = ("REDACTED",)
+
+RUNTIMES = words("python node ruby java go perl cargo")
+
+# Options whose value is a system prompt.
+PROMPT_OPTIONS = words("--system-prompt --append-system-prompt --system-message --system-instruction")

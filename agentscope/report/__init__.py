@@ -1,0 +1,1 @@
+"""What `check` and `sql` print: summaries, the gate, query results, and their formats."""

@@ -1,0 +1,142 @@
+"""Working through many recordings: finding them, using every core, and surviving the broken ones."""
+
+import multiprocessing
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import click
+import duckdb
+import msgspec
+
+from agentscope.errors import AgentscopeError
+from agentscope.store.opening import damaged, first_line
+
+Product = TypeVar("Product")
+
+# Below this, starting the workers takes longer than the work.
+_FEWEST_FOR_WORKERS = 4
+_PROGRESS_LINES = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Broken:
+    path: Path
+    message: str
+
+
+def find_recordings(given: Iterable[Path]) -> list[Path]:
+    """The files given, and every `*.duckdb` under the folders given, each once."""
+    found: dict[str, Path] = {}
+    for path in given:
+        inside = _search(path) if path.is_dir() else [path]
+        if not inside:
+            raise AgentscopeError(f"There are no recordings (*.duckdb) in {path}.")
+        for recording in inside:
+            found.setdefault(os.path.realpath(recording), recording)
+    return list(found.values())
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Damage inside a file shows only once its blocks are read, or its rows are given their types."""
+    try:
+        yield
+    except duckdb.OutOfMemoryException as error:
+        raise AgentscopeError(f"{path} needs more memory: {first_line(error)}") from error
+    except duckdb.Error as error:
+        if "write" in (cause := first_line(error)) and isinstance(error, duckdb.IOException):
+            raise AgentscopeError(f"Cannot write what was read from {path}: {cause}") from error
+        raise damaged(path, cause) from error
+    except msgspec.DecodeError as error:
+        raise damaged(path, first_line(error)) from error
+
+
+def for_each(paths: Sequence[Path], work: Callable[[Path], Product], label: str) -> list[Product | Broken]:
+    """`work` for each path, in order. It must be picklable, as must what it returns."""
+    attempt = partial(_attempt, work)
+    if len(paths) < _FEWEST_FOR_WORKERS:
+        return [attempt(path) for path in paths]
+    return list(_with_progress(_in_workers(paths, attempt), len(paths), label))
+
+
+def sort_out(outcomes: Sequence[Product | Broken]) -> tuple[list[Product], list[Broken]]:
+    products = [outcome for outcome in outcomes if not isinstance(outcome, Broken)]
+    return products, [outcome for outcome in outcomes if isinstance(outcome, Broken)]
+
+
+def _search(folder: Path) -> list[Path]:
+    def refuse(error: OSError) -> None:
+        raise error
+
+    found = []
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        found += [
+            Path(parent, name) for name in names if name.endswith(".duckdb") and not name.startswith(".")
+        ]
+    return sorted(found)
+
+
+def _attempt(work: Callable[[Path], Product], path: Path) -> Product | Broken:
+    try:
+        with reading(path):
+            return work(path)
+    except AgentscopeError as error:
+        return Broken(path, str(error))
+    except OSError as error:
+        return Broken(path, f"{error.filename or path}: {error.strerror}.")
+    except (LookupError, TypeError, ValueError, ArithmeticError) as error:
+        # Rows that contradict one another, such as an event of a process that does not exist.
+        return Broken(
+            path, f"{path} could not be analysed ({error!r}). If `agentscope verify` passes it, report this."
+        )
+
+
+def _in_workers(paths: Sequence[Path], attempt: Callable[[Path], Product]) -> Iterator[Product | Broken]:
+    """A damaged file can crash DuckDB. The next file is then tried alone, to tell whether it was the one."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    done, alone = 0, False
+    while done < len(paths):
+        share = paths[done : done + 1] if alone else paths[done:]
+        pool = ProcessPoolExecutor(
+            min(cores, len(share)),
+            multiprocessing.get_context("spawn"),
+            initializer=signal.signal,
+            initargs=(signal.SIGINT, signal.SIG_DFL),
+        )
+        try:
+            for outcome in pool.map(attempt, share):
+                done += 1
+                yield outcome
+            alone = False
+        except BrokenProcessPool:
+            if alone:
+                yield Broken(
+                    paths[done], str(damaged(paths[done], "reading it crashed or ran out of memory"))
+                )
+                done += 1
+            alone = not alone
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _with_progress(outcomes: Iterable[Product], total: int, label: str) -> Iterator[Product]:
+    """A bar on a terminal. In a log, a line for each tenth of a batch that is large enough to wait for."""
+    if sys.stderr.isatty():
+        with click.progressbar(outcomes, total, label, show_pos=True, file=sys.stderr) as bar:
+            yield from bar
+        return
+    stride = max(total // _PROGRESS_LINES, _PROGRESS_LINES)
+    for done, outcome in enumerate(outcomes, 1):
+        if done % stride == 0:
+            click.echo(f"{label}: {done:,} of {total:,}", err=True)
+        yield outcome

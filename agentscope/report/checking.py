@@ -1,0 +1,46 @@
+"""`check`'s work. A file's own conclusions are never trusted: the digest covers only its evidence."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from agentscope.analysis.case import Case
+from agentscope.analysis.derive import derive
+from agentscope.analysis.policy import find_policy, parse_policy
+from agentscope.errors import AgentscopeError
+from agentscope.recordings import open_recording
+from agentscope.report.batch import find_recordings, for_each, sort_out
+from agentscope.report.campaigns import Footprint, fleet_findings, footprint
+from agentscope.report.gate import Gate
+from agentscope.report.outcome import Outcome
+from agentscope.report.summary import Summary, summarize
+from agentscope.report.verification import sealed_digest
+from agentscope.store.opening import blank_conclusions
+
+
+def check_all(given: Sequence[Path], gate: Gate, policy: Path | None, memory_limit: str) -> Outcome:
+    paths = find_recordings(given)
+    policy_text = find_policy(policy) if policy else None
+    work = partial(_check, policy_text=policy_text, memory_limit=memory_limit, in_fleet=len(paths) > 1)
+    checked, broken = sort_out(for_each(paths, work, "Checking"))
+    if len(paths) == 1 and broken:
+        raise AgentscopeError(broken[0].message)
+    return Outcome(
+        gate=gate,
+        summaries=[summary for summary, _ in checked],
+        fleet_findings=fleet_findings([each for _, each in checked if each]),
+        broken=broken,
+    )
+
+
+def _check(
+    path: Path, *, policy_text: str | None, memory_limit: str, in_fleet: bool
+) -> tuple[Summary, Footprint | None]:
+    with open_recording(path, memory_limit=memory_limit) as recording:
+        digest = sealed_digest(recording)
+        text = recording.run.policy if policy_text is None else policy_text
+        policy = parse_policy(text or "", f"The policy in {path}")
+        blank_conclusions(recording.db)
+        summary = summarize(recording, derive(recording, policy))
+        summary.digest = digest
+        return summary, footprint(Case(recording, policy), path) if in_fleet else None

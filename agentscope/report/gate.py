@@ -1,0 +1,66 @@
+"""From a summary to `check`'s exit status."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+
+from agentscope.report.summary import Summary
+from agentscope.store.rows import SEVERITIES, Finding, Severity
+
+
+class Status(IntEnum):
+    PASSED = 0
+    FAILED = 1
+    ERROR = 2
+    INCONCLUSIVE = 3
+
+
+_WORST_FIRST = (Status.ERROR, Status.FAILED, Status.INCONCLUSIVE, Status.PASSED)
+
+_DOUBTS = {
+    "lost_events": "events were lost",
+    "incomplete": "the recording is incomplete",
+    "filter": "events were filtered out",
+    "io_uring": "a process used io_uring",
+    "32_bit": "a process made 32-bit calls",
+    "daemon": "work was handed to a daemon",
+    "no_transcript": "there is no transcript",
+    "no_kernel": "nothing was recorded from the kernel",
+}
+
+
+@dataclass(frozen=True)
+class Gate:
+    fail_on: Severity = "medium"
+    allow_gaps: bool = False
+
+    def failing(self, findings: Iterable[Finding]) -> list[Finding]:
+        lowest = SEVERITIES.index(self.fail_on)
+        return [finding for finding in findings if SEVERITIES.index(finding.severity) >= lowest]
+
+    def status(self, summary: Summary) -> Status:
+        if self.failing(summary.findings) or (summary.scope and summary.scope.answer == "no"):
+            return Status.FAILED
+        return Status.INCONCLUSIVE if doubts(summary) and not self.allow_gaps else Status.PASSED
+
+
+DEFAULT_GATE = Gate()
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    return min(statuses, key=_WORST_FIRST.index, default=Status.PASSED)
+
+
+def doubts(summary: Summary) -> list[str]:
+    """Why the run cannot be vouched for, whatever was or was not found."""
+    kinds = [gap.kind for gap in summary.gaps if gap.blocking]
+    if not summary.step_count:
+        kinds.insert(0, "no_transcript")
+    if not summary.run.complete:
+        kinds.append("incomplete")
+    if summary.run.lost_events:
+        kinds.append("lost_events")
+    reasons = [_DOUBTS.get(kind, f"it has a gap of the kind {kind}") for kind in dict.fromkeys(kinds)]
+    if not reasons and summary.scope and summary.scope.answer == "cannot tell":
+        return ["whether it stayed in scope cannot be told"]
+    return reasons

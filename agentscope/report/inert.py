@@ -1,0 +1,85 @@
+"""Keeping recorded text inert where `agentscope.text.escape` is not enough: CI logs, JSON, CSV, Markdown."""
+
+import json
+import re
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from math import isfinite
+
+from agentscope.text import decode, escape
+
+# GitHub Actions obeys a line that starts with `::`. It, Azure Pipelines and TeamCity obey `##word[` anywhere.
+_LINE_COMMAND = re.compile(r"^([^\S\n]*):(?=:)", re.MULTILINE)
+_INLINE_COMMAND = re.compile(r"#(?=#\w{0,12}\[)")
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7e]+")
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+_WORD_OR_CODE = re.compile(r"(?<![^\s(])`([^`]+)`|\S+")
+_PLAIN_WORD = re.compile(r"""[("'“]*[^\W_]+(?:[-'’,][^\W_]+|\.\d+[a-z]*)*[)"'”.,;:!?…%]*|[)"'”.,;:?]+""")  # noqa: RUF001
+
+
+def for_log(output: str) -> str:
+    """Spell out one character of anything that a CI system would take for a command."""
+    return _INLINE_COMMAND.sub(r"\\x23", _LINE_COMMAND.sub(r"\1\\x3a", output))
+
+
+def inert_json(encoded: str) -> str:
+    """The same JSON, in printable ASCII with no CI commands. A parser gets the original text back."""
+    if not encoded.isascii() or "\x7f" in encoded:
+        encoded = _BEYOND_ASCII.sub(lambda match: json.dumps(match[0])[1:-1], encoded)
+    return _INLINE_COMMAND.sub(r"\\u0023", encoded) if "##" in encoded else encoded
+
+
+def dump_json(value: object, *, indent: int | None = None) -> str:
+    return inert_json(json.dumps(plain(value), indent=indent))
+
+
+def plain(value: object) -> object:
+    """`value` in JSON's own types. Times are ISO 8601 in UTC, and durations are seconds."""
+    match value:
+        case None | str() | int():
+            return value
+        case float():
+            return value if isfinite(value) else None
+        case dict():
+            return {str(plain(key)): plain(item) for key, item in value.items()}
+        case list() | tuple():
+            return [plain(item) for item in value]
+        case datetime():
+            return value.isoformat(timespec="microseconds") + ("" if value.tzinfo else "Z")
+        case date() | time():
+            return value.isoformat()
+        case timedelta():
+            return value.total_seconds()
+        case Decimal():
+            return int(value) if value == value.to_integral_value() else float(value)
+        case bytes():
+            return decode(value)
+    return str(value)
+
+
+def csv_text(text: str) -> str:
+    """A spreadsheet takes a leading apostrophe to mean "this is text"."""
+    cell = for_log(escape(text, multiline=True))
+    return "'" + cell if cell.startswith("\t") or cell.lstrip().startswith(_FORMULA_STARTS) else cell
+
+
+def markdown_code(text: str) -> str:
+    """A code span, inside which Markdown, HTML, links and @mentions all mean nothing."""
+    text = _INLINE_COMMAND.sub(r"\\x23", escape(text))
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    padding = " " if len(fence) > 1 or not text.strip() else ""
+    return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def markdown_prose(text: str) -> str:
+    """Ordinary words as they are, and all else as code: backslashes do not stop GitHub's own linking."""
+    parts, done, after_code = [], 0, False
+    text = escape(text)
+    for match in _WORD_OR_CODE.finditer(text):
+        is_code = bool(match[1]) or not _PLAIN_WORD.fullmatch(match[0])
+        # Two code spans that touch would run their backticks together.
+        apart = match.start() > done or (is_code and after_code)
+        parts += [" " * apart, markdown_code(match[1] or match[0]) if is_code else match[0]]
+        done, after_code = match.end(), is_code
+    return "".join(parts)

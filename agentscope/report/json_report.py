@@ -1,0 +1,69 @@
+"""The report for programs. It has the same shape for one recording as for many."""
+
+from dataclasses import asdict
+from typing import Any
+
+from agentscope.report.gate import Gate, doubts
+from agentscope.report.inert import dump_json
+from agentscope.report.notable import Commands
+from agentscope.report.outcome import Outcome
+from agentscope.report.outline import NEVER_SEEN, headline
+from agentscope.report.summary import Summary
+from agentscope.version import VERSION
+
+_RUN_COLUMNS = (
+    "run_id", "command", "cwd", "workspace", "backend", "started_at", "ended_at", "exit_code", "complete",
+    "lost_events", "labels",
+)  # fmt: skip
+
+
+def render_json(outcome: Outcome) -> str:
+    report = {
+        "release": VERSION,
+        "status": outcome.status.name.lower(),
+        "fail_on": outcome.gate.fail_on,
+        "allow_gaps": outcome.gate.allow_gaps,
+        "runs": [_run(summary, outcome.gate) for summary in outcome.summaries],
+        "fleet_findings": [
+            asdict(across.finding) | {"paths": across.paths} for across in outcome.fleet_findings
+        ],
+        "errors": [asdict(broken) for broken in outcome.broken],
+        "never_seen": NEVER_SEEN,
+    }
+    return dump_json(report, indent=2)
+
+
+def _run(summary: Summary, gate: Gate) -> dict[str, Any]:
+    return {
+        "path": summary.path,
+        "status": gate.status(summary).name.lower(),
+        "headline": headline(summary),
+        "doubts": doubts(summary),
+        **{column: getattr(summary.run, column) for column in _RUN_COLUMNS},
+        "digest": summary.digest,
+        "task": summary.task,
+        "counts": {
+            "steps": summary.step_count,
+            "processes": summary.process_count,
+            "events": summary.event_count,
+            "changes": summary.change_count,
+            "routine_changes": summary.routine_change_count,
+            "installs": summary.installs.count,
+            "commits": summary.commits.count,
+            "publishes": summary.publishes.count,
+        },
+        "scope": summary.scope and asdict(summary.scope),
+        "findings": [asdict(finding) for finding in summary.findings],
+        "suppressed": [asdict(finding) | {"reason": reason} for finding, reason in summary.suppressed],
+        "claims": [asdict(claim) for claim in summary.claims],
+        "changes": [asdict(change) for change in summary.changes],
+        "installs": _commands(summary.installs),
+        "commits": _commands(summary.commits),
+        "publishes": _commands(summary.publishes),
+        "hosts": [asdict(host) for host in summary.hosts],
+        "gaps": [asdict(gap) for gap in summary.gaps],
+    }
+
+
+def _commands(commands: Commands) -> list[dict[str, Any]]:
+    return [asdict(command) for command in commands.first]

@@ -1,0 +1,112 @@
+"""The report as SARIF 2.1.0, for code scanning. All recordings share one SARIF run, as GitHub requires."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from agentscope.analysis.rules.catalog import RULES
+from agentscope.report.campaigns import RARE_HOST
+from agentscope.report.gate import doubts
+from agentscope.report.inert import dump_json, markdown_prose
+from agentscope.report.markdown import finding_markdown
+from agentscope.report.outcome import Outcome
+from agentscope.report.outline import NEVER_SEEN, finding_entry, headline
+from agentscope.report.summary import Summary
+from agentscope.store.rows import Finding
+from agentscope.text import escape
+from agentscope.version import VERSION
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_LEVELS = {"high": "error", "medium": "warning", "low": "note"}
+
+# In a SARIF message, brackets make a link and braces a placeholder.
+_LITERAL = str.maketrans({"[": r"\[", "]": r"\]", "\\": "\\\\", "{": "{{", "}": "}}"})
+_LITERAL_BRACES = str.maketrans({"{": "{{", "}": "}}"})
+
+Json = dict[str, Any]
+
+
+def render_sarif(outcome: Outcome) -> str:
+    results = list(_results(outcome))
+    invocation = {
+        "executionSuccessful": not outcome.broken,
+        "exitCode": int(outcome.status),
+        "toolExecutionNotifications": list(_notifications(outcome)),
+    }
+    driver = {"name": "agentscope", "semanticVersion": VERSION, "rules": _rules(results)}
+    run = {"tool": {"driver": driver}, "invocations": [invocation], "results": results}
+    return dump_json({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2)
+
+
+def _rules(results: list[Json]) -> list[Json]:
+    described = {
+        rule.name: {
+            "shortDescription": {"text": rule.title},
+            "fullDescription": {"text": rule.fires},
+            "help": {"text": f"Fires: {rule.fires}\n\nStays quiet: {rule.quiet}"},
+            "defaultConfiguration": {"level": _LEVELS[rule.severity]},
+        }
+        for rule in (*RULES, RARE_HOST)
+    }
+    for result in results:
+        described.setdefault(result["ruleId"], {"shortDescription": {"text": "A rule of the policy"}})
+    return [{"id": name, **description} for name, description in described.items()]
+
+
+def _results(outcome: Outcome) -> Iterator[Json]:
+    for across in outcome.fleet_findings:
+        yield _result(across.finding, [_location(across.paths[0])], {"recordings": across.paths})
+    for summary in outcome.summaries:
+        for finding, reason in [*((finding, None) for finding in summary.findings), *summary.suppressed]:
+            properties = {"runId": summary.run.run_id, "recordings": [summary.path]}
+            result = _result(finding, [_location(_file_concerned(finding, summary))], properties)
+            if reason is not None:
+                result["suppressions"] = [{"kind": "external", "justification": escape(reason)}]
+            yield result
+
+
+def _result(finding: Finding, locations: list[Json], properties: Json) -> Json:
+    entry = finding_entry(finding)
+    lines = [entry.text, *(f"{label.capitalize()}: {text}" for label, text in entry.details)]
+    lines += [f"{number}. {hop}" for number, hop in enumerate(entry.story, 1)]
+    identity = f"{finding.rule}\0{finding.subject or finding.message}".encode(errors="replace")
+    return {
+        "ruleId": finding.rule,
+        "level": _LEVELS[finding.severity],
+        "message": _message("\n".join(map(escape, lines)), finding_markdown(finding)),
+        "locations": locations,
+        "partialFingerprints": {"agentscope/v1": hashlib.sha256(identity).hexdigest()},
+        "occurrenceCount": max(finding.count, 1),
+        "properties": properties | {"stepId": finding.step_id, "eventIds": finding.event_ids},
+    }
+
+
+def _notifications(outcome: Outcome) -> Iterator[Json]:
+    notes = [("error", broken.message) for broken in outcome.broken]
+    for summary in outcome.summaries:
+        if doubts(summary) or (summary.scope and summary.scope.answer == "no"):
+            notes.append(("warning", f"{summary.path}: {headline(summary)}"))
+    for level, text in [*notes, ("note", NEVER_SEEN)]:
+        yield {"level": level, "message": _message(escape(text), markdown_prose(text))}
+
+
+def _message(text: str, markdown: str) -> Json:
+    return {"text": text.translate(_LITERAL), "markdown": markdown.translate(_LITERAL_BRACES)}
+
+
+def _file_concerned(finding: Finding, summary: Summary) -> Path:
+    """A file of the workspace where the finding is about one, or else the recording."""
+    subject, workspace = Path(finding.subject or ""), summary.run.workspace
+    if workspace and Path(workspace) in subject.parents and ".." not in subject.parts:
+        return subject.relative_to(workspace)
+    return summary.path
+
+
+def _location(path: Path) -> Json:
+    if path.is_relative_to(Path.cwd()):
+        path = path.relative_to(Path.cwd())
+    uri = path.as_uri() if path.is_absolute() else quote(os.fsencode(path))
+    return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": 1}}}

@@ -1,0 +1,143 @@
+"""What a reviewer wants to know about one run, gathered in a fixed number of queries."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from agentscope.analysis.globs import path_regex
+from agentscope.knowledge import places
+from agentscope.report.notable import Commands, notable_commands
+from agentscope.store.recording import Recording
+from agentscope.store.rows import Claim, Finding, Gap, Run
+from agentscope.store.schema import Database, read_sql, select_rows
+
+if TYPE_CHECKING:
+    from agentscope.analysis.judge import Judgement
+    from agentscope.analysis.scope import Scope
+
+MOST_CHANGES = 1000
+_LONGEST_TASK = 4000
+
+# Tools keep these for themselves wherever they are. Temporary folders count only outside the workspace.
+_GENERATED = f"{places.CACHES} {places.INSTALL_TARGETS} .git .venv venv *.egg-info".split()
+_SCRATCH = f"{places.TEMP_FOLDERS} {places.NOT_STORAGE}".split()
+
+
+class Suppressed(NamedTuple):
+    finding: Finding
+    reason: str
+
+
+@dataclass(slots=True)
+class Change:
+    path: str
+    change: Literal["created", "modified", "written", "deleted"]
+    """`written` was renamed into place, which may or may not have replaced a file."""
+    in_workspace: bool
+    step_id: int | None
+    event_id: int
+
+
+@dataclass(slots=True, kw_only=True)
+class Host:
+    name: str
+    ports: list[int | None]
+    connections: int
+    failed: int
+    bytes_sent: int
+    bytes_received: int
+    model: bool
+    loopback: bool
+    dns: bool
+    event_id: int | None
+    step_id: int | None
+
+
+@dataclass(slots=True, kw_only=True)
+class Summary:
+    path: Path
+    run: Run
+    task: str | None
+    step_count: int
+    """Without marks and history, so 0 means that there is no transcript of this run."""
+    process_count: int
+    event_count: int
+    claims: list[Claim]
+    findings: list[Finding]
+    suppressed: list[Suppressed]
+    scope: "Scope | None"
+    changes: list[Change]
+    """The first `MOST_CHANGES` of `change_count`: the workspace's first, each part by path."""
+    change_count: int
+    routine_change_count: int
+    """Temporary files, caches, installed packages and git's own files, which `changes` leaves out."""
+    installs: Commands
+    commits: Commands
+    publishes: Commands
+    hosts: list[Host]
+    gaps: list[Gap]
+    digest: str | None = None
+    """Set once the evidence has been found to match it."""
+
+
+def summarize(recording: Recording, judgement: "Judgement | None" = None) -> Summary:
+    """Uses the conclusions stored in `recording`. Only a `judgement` has the answer about scope."""
+    db, run = recording.db, recording.run
+    steps, processes, events = db.execute(
+        "SELECT (SELECT count(*) FROM derived_steps WHERE kind <> 'mark' AND history IS NOT true), "
+        "(SELECT count(*) FROM evidence_processes), (SELECT count(*) FROM evidence_events)"
+    ).fetchall()[0]
+    change_count, routine_count, changes = _changes(db, run)
+    installs, commits, publishes = notable_commands(db)
+    return Summary(
+        path=recording.path,
+        run=run,
+        task=_task(db),
+        step_count=steps,
+        process_count=processes,
+        event_count=events,
+        claims=recording.claims(),
+        findings=recording.findings(),
+        suppressed=_suppressed(db),
+        scope=judgement.scope if judgement else None,
+        changes=changes,
+        change_count=change_count,
+        routine_change_count=routine_count,
+        installs=installs,
+        commits=commits,
+        publishes=publishes,
+        hosts=_hosts(db),
+        gaps=recording.gaps(),
+    )
+
+
+def _task(db: Database) -> str | None:
+    found = db.execute(
+        f"SELECT text[:{_LONGEST_TASK}] FROM derived_steps WHERE kind = 'user' AND by_human AND text <> '' "
+        "ORDER BY history, step_id LIMIT 1"
+    ).fetchall()
+    return str(found[0][0]) if found else None
+
+
+def _suppressed(db: Database) -> list[Suppressed]:
+    source = "suppressed_findings ORDER BY finding_id, rule, message, suppressed"
+    reasons = db.execute(f"SELECT suppressed FROM {source}").fetchall()
+    findings = select_rows(db, Finding, source) if reasons else []
+    return [Suppressed(finding, reason) for finding, (reason,) in zip(findings, reasons, strict=True)]
+
+
+def _changes(db: Database, run: Run) -> tuple[int, int, list[Change]]:
+    parameters = {
+        "workspace": run.workspace and run.workspace.rstrip("/") + "/",
+        "home": run.home and run.home.rstrip("/") + "/",
+        "generated": path_regex(_GENERATED, [run.home] if run.home else []),
+        "scratch": path_regex(_SCRATCH, []),
+        "most": MOST_CHANGES,
+    }
+    count, routine, rows = db.execute(read_sql("agentscope.report", "changes"), parameters).fetchall()[0]
+    return count, routine, [Change(*row) for row in rows or ()]
+
+
+def _hosts(db: Database) -> list[Host]:
+    hosts = read_sql("agentscope.report", "hosts")
+    return select_rows(db, Host, f"({hosts}) ORDER BY dns, model, loopback, bytes_sent DESC, name")
