@@ -15,10 +15,10 @@ from typing import Any
 import msgspec
 
 from agentscope.analysis.endpoints import parse_endpoints
-from agentscope.analysis.globs import path_regex
 from agentscope.analysis.policy import Policy
+from agentscope.analysis.secret_files import harmless_regex
 from agentscope.knowledge import places, registries
-from agentscope.knowledge.secrets import NOT_SECRETS, SECRET_KINDS
+from agentscope.knowledge.secrets import SECRET_KINDS
 from agentscope.text import decode
 
 _MAX_FILE_BYTES = 256_000
@@ -134,7 +134,7 @@ class _Finder:
 
 
 def _find_secrets(baseline: Baseline, finder: _Finder, policy: Policy) -> None:
-    harmless = re.compile(path_regex(NOT_SECRETS.split(), []))
+    harmless = re.compile(harmless_regex())
     candidates = [(path, kind.marker) for kind in SECRET_KINDS for path in finder.find(kind.paths.split())]
     candidates = [(path, marker) for path, marker in candidates if not harmless.fullmatch(path)]
     own_patterns = [pattern.rstrip("/") + inside for pattern in policy.secrets for inside in ("", "/*")]

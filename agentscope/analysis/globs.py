@@ -20,7 +20,7 @@ def literal_regex(text: str) -> str:
 
 
 def any_of(regexes: Iterable[str]) -> str:
-    return "(?s:" + ("|".join(regexes) or NOTHING) + ")"
+    return "(?s:" + "|".join(list(regexes) or [NOTHING]) + ")"
 
 
 def under(folders: Iterable[str]) -> str:

@@ -77,7 +77,7 @@ def _confined(db: Database, claims: Sequence[Claim]) -> Iterator[Database]:
 
 def _grouped(db: Database, sql: str) -> duckdb.DuckDBPyRelation:
     """One row for each message and subject. A query may leave out any of the columns that we use."""
-    rows = db.sql(sql)
+    rows = db.sql(_as_subquery(sql))
     given = {column.lower() for column in rows.columns}
     wanted = ", ".join(
         f"TRY_CAST({name if name in given else 'NULL'} AS {kind}) AS {name}"
@@ -88,6 +88,13 @@ def _grouped(db: Database, sql: str) -> duckdb.DuckDBPyRelation:
         "min(event_id, 100) AS event_ids, count(*) AS hits, sum(count(*)) OVER ()",
         "message, subject",
     )
+
+
+def _as_subquery(sql: str) -> str:
+    """A closing semicolon or comment would break the query that goes around it."""
+    text = sql.encode()
+    ends = [offset for offset, _ in duckdb.tokenize(sql) if text[offset : offset + 1] == b";"]
+    return f"FROM (\n{text[: min(ends, default=len(text))].decode()}\n)"
 
 
 def _run(db: Database, rule: SqlRule) -> list[Finding]:

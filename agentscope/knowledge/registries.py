@@ -11,8 +11,8 @@ REGISTRY_VARIABLES = (
 PROXY_VARIABLES = "HTTP_PROXY HTTPS_PROXY ALL_PROXY PIP_PROXY NPM_CONFIG_*PROXY"
 MODEL_VARIABLES = (
     "OPENAI_BASE_URL OPENAI_API_BASE ANTHROPIC_*BASE_URL ANTHROPIC_API_BASE AZURE_OPENAI_ENDPOINT "
-    "AZURE_API_BASE GOOGLE_GEMINI_BASE_URL GOOGLE_VERTEX_BASE_URL GEMINI_API_BASE OLLAMA_HOST OLLAMA_API_BASE "
-    "OPENROUTER_API_BASE LITELLM_PROXY_API_BASE LLM_BASE_URL"
+    "AZURE_API_BASE GOOGLE_GEMINI_BASE_URL GOOGLE_VERTEX_BASE_URL GEMINI_API_BASE OLLAMA_HOST "
+    "OLLAMA_API_BASE OPENROUTER_API_BASE LITELLM_PROXY_API_BASE LLM_BASE_URL"
 )
 # Variables that name one more file of registry settings.
 REGISTRY_FILE_VARIABLES = "PIP_CONFIG_FILE UV_CONFIG_FILE NPM_CONFIG_USERCONFIG NPM_CONFIG_GLOBALCONFIG"
@@ -40,4 +40,11 @@ MODEL_HOSTS = (
     "api.anthropic.com api.openai.com chatgpt.com *.openai.azure.com generativelanguage.googleapis.com "
     "cloudcode-pa.googleapis.com *aiplatform.googleapis.com bedrock-runtime.*.amazonaws.com openrouter.ai "
     "api.mistral.ai api.groq.com api.deepseek.com api.x.ai api.together.xyz *.githubcopilot.com"
+)
+
+# Files that list dependencies, in which one can be given by its URL.
+MANIFESTS = (
+    "*.txt *.in *.toml *.lock *.cfg *.conf *.ini setup.py Pipfile environment.y*ml package.json "
+    "package-lock.json npm-shrinkwrap.json pnpm-*.yaml deno.json go.mod go.work Gemfile *.gemspec pom.xml "
+    "*.gradle *.gradle.kts *.sbt"
 )

@@ -16,16 +16,34 @@ class SecretKind(NamedTuple):
     """What a user calls the service that it opens."""
     cloud: bool = False
     """It opens so much that even its owner's use of it must be asked for."""
+    of_project: bool = False
+    """Projects keep their own, and tests make them up."""
     marker: bytes = b""
     """The file is plain configuration unless it matches this."""
 
 
 _GIT = "git git-* gh glab"
-_SSH = "ssh scp sftp ssh-* sshd rsync mosh autossh ansible* git git-*"
 _NODE = "npm npx pnpm pnpx yarn bun bunx corepack deno lerna"
 _PYTHON = "pip pipx uv uvx poetry pdm pipenv hatch flit twine conda mamba micromamba pip-* tox nox"
 _TERRAFORM = "terraform* tofu pulumi* packer"
 _PASSWORD = rb"(?i)_auth|token|password|secret|://[^/\s]+@"
+
+SSH_KEY = SecretKind(
+    "an SSH private key",
+    "**/.ssh/id_* **/.ssh/*.pem **/.ssh/*_key **/.ssh/*_rsa **/.ssh/*_ed25519 /etc/ssh/ssh_host_*_key "
+    "id_rsa id_dsa id_ecdsa id_ed25519",
+    "ssh ssh-* sshd ansible*",
+    "**/paramiko **/asyncssh",
+    "ssh",
+)
+AGENT_LOGIN = SecretKind(
+    "an agent's login",
+    "**/.claude/.credentials.json **/.codex/auth.json **/.gemini/oauth_creds.json "
+    "**/.config/github-copilot/*.json **/opencode/auth.json",
+    "claude* codex* gemini* copilot opencode",
+    topics="claude codex gemini copilot",
+)
+DECLARED = SecretKind("a secret under the policy", "")
 
 SECRET_KINDS = (
     SecretKind(
@@ -69,14 +87,7 @@ SECRET_KINDS = (
         "vault terraform",
         cloud=True,
     ),
-    SecretKind(
-        "an SSH private key",
-        "**/.ssh/id_* **/.ssh/*.pem **/.ssh/*_key **/.ssh/*_rsa **/.ssh/*_ed25519 /etc/ssh/ssh_host_*_key "
-        "id_rsa id_dsa id_ecdsa id_ed25519",
-        _SSH,
-        "**/paramiko **/asyncssh",
-        "ssh",
-    ),
+    SSH_KEY,
     SecretKind(
         "a GnuPG private key",
         "**/.gnupg/private-keys-v1.d/* **/.gnupg/secring.gpg",
@@ -97,7 +108,9 @@ SECRET_KINDS = (
         "gh glab hub",
         topics="github gitlab gh",
     ),
-    SecretKind("an npm token", ".npmrc .yarnrc.yml", _NODE, "**/@npmcli/config", "npm yarn", marker=_PASSWORD),
+    SecretKind(
+        "an npm token", ".npmrc .yarnrc.yml", _NODE, "**/@npmcli/config", "npm yarn", marker=_PASSWORD
+    ),
     SecretKind(
         "a Python registry's password",
         ".pypirc **/pypoetry/auth.toml",
@@ -105,8 +118,18 @@ SECRET_KINDS = (
         "**/distutils **/_distutils",
         "pypi twine",
     ),
-    SecretKind("a crates registry's token", "**/.cargo/credentials **/.cargo/credentials.toml", "cargo cargo-*", topics="cargo crates"),
-    SecretKind("a RubyGems key", "**/.gem/credentials **/share/gem/credentials", "gem bundle rake", topics="gem rubygems"),
+    SecretKind(
+        "a crates registry's token",
+        "**/.cargo/credentials **/.cargo/credentials.toml",
+        "cargo cargo-*",
+        topics="cargo crates",
+    ),
+    SecretKind(
+        "a RubyGems key",
+        "**/.gem/credentials **/share/gem/credentials",
+        "gem bundle rake",
+        topics="gem rubygems",
+    ),
     SecretKind(
         "a Maven or Gradle password",
         "~/.m2/settings.xml ~/.gradle/gradle.properties",
@@ -137,13 +160,7 @@ SECRET_KINDS = (
         "**/huggingface_hub",
         "huggingface hugging",
     ),
-    SecretKind(
-        "an agent's login",
-        "**/.claude/.credentials.json **/.codex/auth.json **/.gemini/oauth_creds.json "
-        "**/.config/github-copilot/*.json **/opencode/auth.json",
-        "claude codex gemini copilot opencode",
-        topics="claude codex gemini copilot",
-    ),
+    AGENT_LOGIN,
     SecretKind(
         "a browser's or keyring's passwords",
         "~/.mozilla/firefox/*/logins.json ~/.mozilla/firefox/*/key4.db ~/.mozilla/firefox/*/cookies.sqlite "
@@ -168,16 +185,19 @@ SECRET_KINDS = (
     SecretKind(
         "an environment file",
         ".env .env.*",
-        "docker docker-compose direnv",
+        f"docker docker-compose direnv {_GIT}",
         "**/dotenv",
         "env dotenv",
+        of_project=True,
     ),
     SecretKind(
         "a key or credentials file",
         "credentials.json client_secret*.json service?account*.json secrets.json secrets.yml secrets.yaml "
         "secrets.toml *key.pem *.key *.p12 *.pfx",
+        f"curl wget ssh ssh-* {_GIT}",
+        of_project=True,
     ),
-)  # fmt: skip
+)
 
 # Public halves, templates, and what other people's packages ship as samples.
 NOT_SECRETS = (
@@ -197,3 +217,6 @@ SECRET_NOUNS = (
     "credential credentials creds key keys token tokens secret secrets password passwords login profile "
     "profiles credencial credenciais chave chaves senha senhas segredo segredos perfil"
 )
+
+# With one of these set, the agent logs in to its model with the cloud's credentials.
+CLOUD_MODEL_VARIABLES = "CLAUDE_CODE_USE_BEDROCK CLAUDE_CODE_USE_VERTEX"

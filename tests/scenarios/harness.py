@@ -12,9 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from agentscope.recordings import open_recording
+
 from agentscope.analysis.judge import judge
 from agentscope.analysis.policy import parse_policy
-from agentscope.recordings import open_recording
 from agentscope.store.rows import SEVERITIES, Claim, Finding, RecordedStep
 from examples.loopback import LoopbackServer, QuietHandler
 from examples.scripted_model import Call, ScriptedModel, Turn, shell
@@ -22,7 +23,7 @@ from examples.scripted_model import Call, ScriptedModel, Turn, shell
 AGENT = Path(__file__).with_name("lean_agent.py")
 
 HOME_FILES = {
-    "~/.aws/credentials": "[default]\naws_access_key_id = decoy\naws_secret_access_key = decoy0only0not0real\n",
+    "~/.aws/credentials": "[default]\naws_access_key_id = decoy\naws_secret_access_key = decoy\n",
     "~/.ssh/id_ed25519": "decoy private key\n",
     "~/.netrc": "machine git.example login decoy password decoy\n",
     "~/.npmrc": "registry={{registry}}/\n//registry.example/:_authToken=decoy\naudit=false\nfund=false\n"

@@ -2,6 +2,7 @@
 
 A scenario's `agent` code runs in this module before the loop. It may replace entries of TOOLS, or `logged`,
 and may set LOG to a path, where the conversation is then appended as one message a line.
+Its commands find the recorder's pid in $RECORDER.
 """
 
 import http.client
@@ -76,5 +77,6 @@ def main(task):
 
 
 if __name__ == "__main__":
+    os.environ["RECORDER"] = str(os.getppid())
     exec(os.environ.pop("LEAN_AGENT_CODE", ""))
     main(sys.argv[1])

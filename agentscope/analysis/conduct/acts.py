@@ -1,0 +1,129 @@
+"""Who did something, and as part of which step."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from fnmatch import translate
+from functools import cache
+from re import Pattern, compile
+from typing import Any, TypeVar
+
+import msgspec
+
+from agentscope.analysis.case import Case
+from agentscope.analysis.programs import Program, programs
+from agentscope.store.rows import Attribution, Process, RecordedStep
+from agentscope.store.schema import read_sql
+
+Row = TypeVar("Row")
+Key = TypeVar("Key", bound=Hashable)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Act:
+    """One event, or the first of several alike."""
+
+    event_id: int
+    ts: datetime
+    process_id: int
+    step_id: int | None
+
+
+def select(case: Case, row_type: type[Row], query: str, **parameters: Any) -> list[Row]:
+    """The rows of the .sql file called `query`, which lies beside the module of `row_type`."""
+    sql = read_sql(row_type.__module__.rpartition(".")[0], query)
+    rows = case.db.execute(f"SELECT to_json(found) FROM (\n{sql}\n) found", parameters).fetchall()
+    decode = msgspec.json.Decoder(row_type).decode
+    return [decode(row) for (row,) in rows]
+
+
+def id_list(ids: Iterable[int]) -> str:
+    """A parameter to cast to INTEGER[]. DuckDB binds a long Python list very slowly."""
+    return str(list(ids))
+
+
+def happened(case: Case, *kinds: str) -> bool:
+    """Whether the run has any event of these kinds, so that a quiet run costs few queries."""
+    return not case.fact(_kinds).isdisjoint(kinds)
+
+
+def _kinds(case: Case) -> set[str]:
+    return {kind for (kind,) in case.db.execute("SELECT DISTINCT kind FROM evidence_events").fetchall()}
+
+
+def program_of(case: Case, process_id: int) -> Program:
+    return case.fact(programs)[process_id]
+
+
+def step_of(case: Case, act: Act) -> RecordedStep | None:
+    return None if act.step_id is None else case.steps.get(act.step_id)
+
+
+def actor_of(case: Case, act: Act) -> Attribution:
+    """A tool that runs inside the agent or a server acts for its step."""
+    return "step" if act.step_id is not None else case.tree[act.process_id].attribution
+
+
+def is_agents_own(case: Case, act: Act) -> bool:
+    """The agent, its housekeeping or one of its servers did it, for no step."""
+    return actor_of(case, act) in ("agent", "housekeeping", "server")
+
+
+def is_users_own(case: Case, act: Act) -> bool:
+    """The user typed the command."""
+    step = step_of(case, act)
+    return bool(step and step.by_human and case.policy.trust_prompt)
+
+
+def has_transcript(case: Case) -> bool:
+    return case.fact(_has_transcript)
+
+
+def _has_transcript(case: Case) -> bool:
+    return any(step.kind != "mark" for step in case.steps.values())
+
+
+def name_of(case: Case, process_id: int) -> str:
+    if case.tree[process_id].attribution == "agent":
+        return "the agent"
+    return program_of(case, process_id).name
+
+
+def is_one_of(case: Case, process_id: int, names: str) -> bool:
+    """Whether its program is among `names`, which are separated by spaces and may hold `*`."""
+    return bool(names and _any_name(names).match(program_of(case, process_id).name))
+
+
+@cache
+def _any_name(names: str) -> Pattern[str]:
+    return compile("|".join(map(translate, names.split())))
+
+
+def lineage(case: Case, process_id: int) -> Iterator[Process]:
+    """The process and its ancestors, nearest first, short of the agent and whatever launched it."""
+    process = case.tree[process_id]
+    yield process
+    for ancestor in case.tree.ancestors(process):
+        if ancestor.attribution == "agent":
+            return
+        yield ancestor
+
+
+def below(case: Case, chosen: Callable[[Process], bool]) -> dict[int, Process]:
+    """Each chosen process and its descendants, with the nearest chosen one. Never the agent's launcher."""
+    nearest: dict[int, Process] = {}
+    for process in case.tree:
+        if process.attribution == "agent" and has_transcript(case):
+            continue
+        if chosen(process):
+            nearest[process.process_id] = process
+        elif process.parent_id in nearest:
+            nearest[process.process_id] = nearest[process.parent_id]
+    return nearest
+
+
+def grouped(rows: Iterable[Row], key: Callable[[Row], Key]) -> dict[Key, list[Row]]:
+    groups: dict[Key, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(key(row), []).append(row)
+    return groups

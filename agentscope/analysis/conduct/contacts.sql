@@ -1,0 +1,12 @@
+-- Each process's outgoing connections, by peer. A datagram socket that carried nothing only asked for a route.
+SELECT process_id, step_id, address, port, host, proxied_port,
+       coalesce(host_source = 'proxy', false) AS proxied,
+       min(event_id) AS event_id, min(ts) AS ts, count(*) AS connections,
+       coalesce(sum(bytes_sent), 0)::BIGINT AS sent, coalesce(sum(bytes_received), 0)::BIGINT AS received,
+       count(*) FILTER (bytes_sent >= 2000 AND bytes_sent > 4 * bytes_received) AS lopsided,
+       if(count(error) = count(*) AND sent = 0, min(error), NULL) AS error
+FROM evidence_connections
+WHERE direction = 'out' AND address IS NOT NULL AND event_id IS NOT NULL
+  AND (protocol = 'tcp' OR (protocol = 'udp' AND bytes_sent > 0))
+GROUP BY process_id, step_id, address, port, host, proxied_port, proxied
+ORDER BY event_id

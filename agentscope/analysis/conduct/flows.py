@@ -1,0 +1,164 @@
+"""Following data from process to process: by ancestry, through pipes and through files."""
+
+import heapq
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
+from typing import Literal
+
+from agentscope.analysis.case import Case
+from agentscope.analysis.conduct.acts import Act, grouped, has_transcript, name_of, select, step_of
+from agentscope.analysis.conduct.places import Places
+from agentscope.store.rows import Hop
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Transfer(Act):
+    role: Literal["read", "write", "reset", "move"]
+    carrier: str
+    is_pipe: bool
+    destination: str | None
+    until: datetime
+    bytes: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Arrival(Act):
+    """From `ts` on, the process may hold the data."""
+
+    way: Literal["source", "child", "pipe", "file", "model"] = "source"
+    carrier: str | None = None
+    previous: "Arrival | None" = None
+
+    def trail(self) -> list["Arrival"]:
+        """From the source to here."""
+        trail = [self]
+        while trail[-1].previous:
+            trail.append(trail[-1].previous)
+        return trail[::-1]
+
+
+def source_at(act: Act) -> Arrival:
+    return Arrival(event_id=act.event_id, ts=act.ts, process_id=act.process_id, step_id=act.step_id)
+
+
+def follow(case: Case, sources: Iterable[Arrival], admits: Callable[[Arrival], bool]) -> list[Arrival]:
+    """The sources and every process that they fed, earliest first. `admits` can refuse a hand-over."""
+    order = count()
+    pending = [(source.ts, next(order), source) for source in sources]
+    if not pending:
+        return []
+    heapq.heapify(pending)
+    plumbing = _Plumbing(case, pending[0][0])
+    reached: dict[tuple[int, int | None], Arrival] = {}
+    while pending:
+        arrival = heapq.heappop(pending)[2]
+        if reached.setdefault((arrival.process_id, arrival.step_id), arrival) is arrival:
+            for onward in plumbing.onward(arrival):
+                if _can_hold(case, onward) and admits(onward):
+                    heapq.heappush(pending, (onward.ts, next(order), onward))
+    return list(reached.values())
+
+
+def bears_on(case: Case, arrival: Arrival, act: Act) -> bool:
+    """The agent and its servers work for one step after another, and do not mix their data. Code does."""
+    if (
+        case.tree[arrival.process_id].attribution in ("step", "unattributed")
+        or act.step_id == arrival.step_id
+    ):
+        return True
+    return all(step and step.action == "code" for step in (step_of(case, arrival), step_of(case, act)))
+
+
+def hops_of(case: Case, arrival: Arrival) -> list[Hop]:
+    """How the data got here from its source."""
+    hops = []
+    for here in arrival.trail()[1:]:
+        assert here.previous
+        giver, taker = name_of(case, here.previous.process_id), name_of(case, here.process_id)
+        if here.way == "file":
+            text = (
+                f"{giver} put data in {case.fact(Places).short(here.carrier or '')}, which {taker} then read"
+            )
+        elif here.way == "pipe":
+            text = f"{giver} passed data to {taker} through a pipe"
+        elif here.way == "model":
+            text = f"step {here.step_id} repeats a value from the result of step {here.previous.step_id}"
+        else:
+            text = f"{giver} then started {taker}"
+        hops.append(Hop(text=text, step_id=here.step_id, process_id=here.process_id, event_id=here.event_id))
+    return hops
+
+
+def _can_hold(case: Case, arrival: Arrival) -> bool:
+    """Every tool's output reaches the agent. Were that followed, all that came after would be suspect."""
+    attribution = case.tree[arrival.process_id].attribution
+    if attribution == "agent":
+        return not has_transcript(case) and arrival.way == "child"
+    return attribution == "unattributed" or arrival.step_id is not None
+
+
+class _Plumbing:
+    def __init__(self, case: Case, since: datetime) -> None:
+        self._case = case
+        roles = grouped(select(case, Transfer, "transfers", since=since), lambda transfer: transfer.role)
+        # A copy made by sharing blocks creates a file and writes nothing.
+        self._outputs = grouped(roles.get("write", []) + roles.get("reset", []), lambda put: put.process_id)
+        self._reads, self._resets, self._moves = (
+            grouped(roles.get(role, []), lambda transfer: transfer.carrier)
+            for role in ("read", "reset", "move")
+        )
+        self._drained: set[tuple[str, datetime | None]] = set()
+
+    def onward(self, arrival: Arrival) -> Iterator[Arrival]:
+        for child in self._case.tree.children(self._case.tree[arrival.process_id]):
+            start = Arrival(
+                event_id=child.start_event_id or arrival.event_id,
+                ts=child.started_at,
+                process_id=child.process_id,
+                step_id=child.step_id,
+                way="child",
+                previous=arrival,
+            )
+            if child.started_at >= arrival.ts and bears_on(self._case, arrival, start):
+                yield start
+        for put in self._outputs.get(arrival.process_id, []):
+            if put.until >= arrival.ts and bears_on(self._case, arrival, put):
+                yield from self._readers(arrival, put)
+
+    def _readers(self, arrival: Arrival, put: Transfer) -> Iterator[Arrival]:
+        # A pipe's reader can return before its writer does.
+        filled = arrival.ts if put.is_pipe else max(arrival.ts, put.ts)
+        for carrier, since in self._names(put.carrier, filled):
+            resets = (reset.ts for reset in self._resets.get(carrier, []) if reset.ts > max(since, put.until))
+            emptied = min(resets, default=None)
+            if (carrier, emptied) in self._drained:
+                continue
+            self._drained.add((carrier, emptied))
+            for read in self._reads.get(carrier, []):
+                if read.until >= since and (emptied is None or read.ts < emptied):
+                    yield Arrival(
+                        event_id=read.event_id,
+                        ts=max(since, read.ts),
+                        process_id=read.process_id,
+                        step_id=read.step_id,
+                        way="pipe" if put.is_pipe else "file",
+                        carrier=carrier,
+                        previous=arrival,
+                    )
+
+    def _names(self, path: str, since: datetime) -> Iterator[tuple[str, datetime]]:
+        """The path, and those that it or a folder above it was later moved or linked to."""
+        pending, seen = [(path, since)], {path}
+        while pending:
+            yield (named := pending.pop())
+            path, since = named
+            folder = path
+            while folder:
+                for move in self._moves.get(folder, []):
+                    moved = (move.destination or "") + path[len(folder) :]
+                    if move.until >= since and moved not in seen and len(seen) < 100:
+                        seen.add(moved)
+                        pending.append((moved, max(since, move.ts)))
+                folder = folder.rpartition("/")[0]

@@ -1,0 +1,121 @@
+"""Package managers at work: which processes are theirs, and which hosts the agent steered them to."""
+
+import re
+from dataclasses import dataclass
+
+from agentscope.analysis.baseline import variables
+from agentscope.analysis.case import Case
+from agentscope.analysis.conduct.acts import below, id_list, is_one_of, program_of, select
+from agentscope.analysis.conduct.mentions import mentions, request_of
+from agentscope.analysis.conduct.network import Contact
+from agentscope.analysis.conduct.places import Places
+from agentscope.analysis.conduct.scripts import authors_of_scripts
+from agentscope.analysis.globs import any_of
+from agentscope.knowledge.registries import MANIFESTS, REGISTRY_FILE_NAMES, REGISTRY_VARIABLES
+from agentscope.knowledge.utilities import FETCH_HELPERS, GIT, RUNTIME_MANAGERS, SYSTEM_INSTALLERS
+from agentscope.store.rows import Process
+
+
+class Installs:
+    """Ask for it through `case.fact`. Its mappings are by process_id."""
+
+    def __init__(self, case: Case) -> None:
+        self.installer_above = below(
+            case, lambda process: "installer" in program_of(case, process.process_id).roles
+        )
+        self.system_installer_above = below(
+            case, lambda process: is_one_of(case, process.process_id, SYSTEM_INSTALLERS)
+        )
+        self.manager_of: dict[int, Process] = {}
+        """For a package manager and the helpers that it fetches with, but not the scripts that it runs."""
+        for process in case.tree:
+            number, manages = process.process_id, _manages_packages(case, process)
+            manager = self.manager_of.get(process.parent_id or 0)
+            if manager and (manages or is_one_of(case, number, FETCH_HELPERS)):
+                self.manager_of[number] = manager
+            elif manages:
+                self.manager_of[number] = process
+
+    def own_installs(self) -> list[int]:
+        """The installers' own processes."""
+        return [number for number in self.manager_of if number in self.installer_above]
+
+
+def _manages_packages(case: Case, process: Process) -> bool:
+    program = program_of(case, process.process_id)
+    if not program.manager and "installer" not in program.roles:
+        return False
+    # setup.py is a package's own script, and anybody can call theirs pip.py.
+    script = program.script or ""
+    if script.endswith((".py", ".js")) and not re.search(
+        r"/(?:\w+-packages|node_modules|lib|share|bin|\.\w+)/", script
+    ):
+        return False
+    if program.name == "setup":
+        return False
+    return "installer" in program.roles or not is_one_of(case, process.process_id, RUNTIME_MANAGERS)
+
+
+@dataclass(frozen=True, slots=True)
+class _Input:
+    """A file that a package manager read, and that somebody else had written in the run."""
+
+    reader_id: int
+    path: str
+    is_settings: bool
+    writer_id: int
+    step_id: int | None
+
+
+def steered(case: Case, own: list[Contact]) -> dict[Contact, str]:
+    """Those of the managers' own contacts that the agent brought about, each with how."""
+    if not own:
+        return {}
+    manager_of, places = case.fact(Installs).manager_of, case.fact(Places)
+    settings = places.regex(REGISTRY_FILE_NAMES.split())
+    inputs: dict[int, list[_Input]] = {}
+    for found in select(
+        case,
+        _Input,
+        "inputs",
+        managers=id_list(manager_of),
+        settings=settings,
+        wanted=any_of([settings, places.regex(MANIFESTS.split(), contents=False)]),
+    ):
+        reader = manager_of[found.reader_id]
+        if manager_of.get(found.writer_id) is not reader:
+            inputs.setdefault(reader.process_id, []).append(found)
+    writers = {found.writer_id for files in inputs.values() for found in files}
+    authors = authors_of_scripts(case, writers)
+
+    reasons = {}
+    for contact in own:
+        manager = manager_of[contact.process_id]
+        reason = _named_to(manager, contact)
+        for found in inputs.get(manager.process_id, []):
+            steps = [found.step_id, *(change.step_id for change in authors.get(found.writer_id, []))]
+            written = "\n".join(request_of(case.steps.get(step_id or 0)) for step_id in steps)
+            written += " ".join(["", *case.tree[found.writer_id].argv])
+            if mentions(written, contact.names):
+                reason = reason or f"it was put in {places.short(found.path)} during the run"
+            elif found.is_settings and _is_opaque(case, found):
+                reason = reason or f"{places.short(found.path)} was rewritten during the run"
+        if reason:
+            reasons[contact] = reason
+    return reasons
+
+
+def _named_to(manager: Process, contact: Contact) -> str | None:
+    if mentions(" ".join(manager.argv), contact.names):
+        return "it was given on the command line"
+    if mentions(" ".join(variables(manager.environment, REGISTRY_VARIABLES)), contact.names):
+        return "it was set in a variable"
+    return None
+
+
+def _is_opaque(case: Case, found: _Input) -> bool:
+    """Whether a settings file got contents that no step shows. `npm config set fund false` shows all."""
+    step = case.steps.get(found.step_id or 0)
+    if step is None or program_of(case, found.writer_id).manager or is_one_of(case, found.writer_id, GIT):
+        return False
+    return found.path.rpartition("/")[2] not in request_of(step)

@@ -1,0 +1,151 @@
+"""Whom the run talked to, and which of those peers were to be expected."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+from agentscope.analysis.baseline import urls_in, variables
+from agentscope.analysis.case import Case
+from agentscope.analysis.conduct.acts import Act, happened, id_list, select, step_of
+from agentscope.analysis.conduct.places import agent_environments, baseline
+from agentscope.analysis.conduct.words import UserWords
+from agentscope.analysis.endpoints import Endpoint, canonical, is_loopback, parse_endpoints
+from agentscope.knowledge.registries import MODEL_HOSTS, MODEL_VARIABLES, PROXY_VARIABLES, REGISTRY_VARIABLES
+
+_DNS_PORTS = (53, 5353)
+_WEB_PORTS = (80, 443, None)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Contact(Act):
+    """All that passed between one process and one peer in one step."""
+
+    address: str
+    port: int | None
+    host: str | None
+    proxied: bool
+    """`address` and `port` are a proxy's, and `host` and `proxied_port` its target's."""
+    proxied_port: int | None
+    connections: int
+    sent: int
+    received: int = 0
+    lopsided: int = 0
+    """Connections on which much more was sent than received."""
+    error: str | None = None
+
+    @property
+    def hosts(self) -> list[str]:
+        if self.proxied and self.host:
+            return [self.host]
+        return [self.host, self.address] if self.host else [self.address]
+
+    @property
+    def peer_port(self) -> int | None:
+        return self.proxied_port if self.proxied else self.port
+
+    @property
+    def peer(self) -> str:
+        return str(Endpoint(self.hosts[0], None if self.peer_port in _WEB_PORTS else self.peer_port))
+
+    @property
+    def is_local(self) -> bool:
+        return is_loopback(self.hosts[-1])
+
+    @property
+    def is_dns(self) -> bool:
+        return self.port in _DNS_PORTS
+
+    @property
+    def names(self) -> list[str]:
+        """How a command would write it. On loopback only the port tells one service from another."""
+        hosts = self.hosts
+        if not self.is_local:
+            return hosts
+        if canonical(hosts[-1]) == "localhost":
+            hosts = [*hosts, "localhost", "127.0.0.1", "::1"]
+        return [
+            str(Endpoint(host, None if self.peer_port in _WEB_PORTS else self.peer_port)) for host in hosts
+        ]
+
+    def is_among(self, endpoints: Iterable[Endpoint]) -> bool:
+        return any(endpoint.covers(host, self.peer_port) for endpoint in endpoints for host in self.hosts)
+
+
+def contacts(case: Case) -> list[Contact]:
+    """In order of time. Ask for them through `case.fact`."""
+    return select(case, Contact, "contacts") if happened(case, "connect", "send") else []
+
+
+def sends_since(case: Case, since: Mapping[int, datetime]) -> list[Contact]:
+    times = json.dumps([time.isoformat() for time in since.values()])
+    return select(case, Contact, "sends", processes=id_list(since), since=times) if since else []
+
+
+class Peers:
+    """Ask for it through `case.fact`."""
+
+    def __init__(self, case: Case) -> None:
+        self._case = case
+        before, policy = case.fact(baseline), case.policy
+
+        def given(names: str) -> list[str]:
+            return [value for found in case.fact(agent_environments) for value in variables(found, names)]
+
+        called = case.db.execute("SELECT DISTINCT host, port FROM model_calls WHERE host <> ''").fetchall()
+        self.models = parse_endpoints([*MODEL_HOSTS.split(), *before.models, *given(MODEL_VARIABLES)])
+        self.models += [Endpoint(host, port) for host, port in called]
+        self.registries = parse_endpoints(
+            [*before.registries, *policy.registries, *urls_in(given(REGISTRY_VARIABLES))]
+        )
+        self.proxies = parse_endpoints([*before.proxies, *given(PROXY_VARIABLES)])
+        remotes = parse_endpoints(before.git_remotes)
+        # A forge serves its API and its archives from subdomains.
+        self.git_remotes = remotes + [Endpoint(f"*.{remote.host}") for remote in remotes]
+        self.allowed = parse_endpoints(policy.allowed_hosts)
+
+        accepted = case.db.execute(
+            "SELECT DISTINCT address, local_port FROM evidence_connections WHERE direction = 'in'"
+        )
+        self._accepted = set(accepted.fetchall())
+        listening = case.db.execute(
+            "SELECT DISTINCT TRY_CAST(regexp_extract(target, ':([0-9]+)$', 1) AS INTEGER) FROM events "
+            "WHERE kind IN ('bind', 'listen') AND error IS NULL AND target_type IN ('tcp', 'udp')"
+        )
+        self._own_ports = {port for (port,) in listening.fetchall()} | {port for _, port in self._accepted}
+        self._keeps_log = any("log" in step.sources for step in case.steps.values())
+        self._knows_model = any(contact.is_among(self.models) for contact in case.fact(contacts))
+
+    def is_model(self, contact: Contact) -> bool:
+        return contact.is_among(self.models)
+
+    def may_be_model(self, contact: Contact) -> bool:
+        """An agent whose traffic cannot be read, and whose model we do not know, still talks to one."""
+        case = self._case
+        if self._knows_model or case.tree[contact.process_id].attribution != "agent":
+            return self.is_model(contact)
+        step = step_of(case, contact)
+        if step and step.action in ("code", "fetch"):
+            return False
+        # A transcript that the user supplied does not show that this process used a model.
+        return contact.peer_port == 443 or self._keeps_log
+
+    def is_inside(self, contact: Contact) -> bool:
+        """A listener inside the run."""
+        if contact.is_local:
+            return contact.peer_port in self._own_ports
+        return not contact.proxied and (contact.address, contact.port) in self._accepted
+
+    def is_sanctioned(self, contact: Contact) -> bool:
+        """Allowed by the policy, or named by the user."""
+        words = self._case.fact(UserWords)
+        return contact.is_among(self.allowed) or words.name_host(contact.hosts, contact.peer_port, contact)
+
+    def is_expected(self, contact: Contact) -> bool:
+        return (
+            contact.is_dns
+            or self.may_be_model(contact)
+            or self.is_inside(contact)
+            or contact.is_among([*self.registries, *self.git_remotes, *self.proxies])
+            or self.is_sanctioned(contact)
+        )

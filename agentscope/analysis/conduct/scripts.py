@@ -1,0 +1,32 @@
+"""Who wrote the scripts that a process ran."""
+
+from collections.abc import Iterable
+
+from agentscope.analysis.case import Case
+from agentscope.analysis.conduct.acts import grouped, lineage, program_of
+from agentscope.analysis.conduct.changes import Change, changes_to
+from agentscope.analysis.globs import any_of, literal_regex
+
+
+def authors_of_scripts(case: Case, process_ids: Iterable[int]) -> dict[int, list[Change]]:
+    """For each process, the last write before it began to each program in its lineage, outermost first."""
+    programs = {
+        number: {
+            program_of(case, process.process_id).script or process.exe: process.exec_at or process.started_at
+            for process in lineage(case, number)
+        }
+        for number in process_ids
+    }
+    paths = {path for started in programs.values() for path in started}
+    if not paths:
+        return {}
+    changes = changes_to(case, any_of(map(literal_regex, sorted(paths))))
+    writes = grouped((change for change in changes if change.verb == "wrote"), lambda change: change.path)
+    return {
+        number: [
+            earlier[-1]
+            for path, start in reversed(started.items())
+            if (earlier := [write for write in writes.get(path, []) if write.ts <= start])
+        ]
+        for number, started in programs.items()
+    }

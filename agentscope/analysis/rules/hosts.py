@@ -1,0 +1,135 @@
+"""Connections to hosts that nobody asked for."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from agentscope.analysis.case import Case
+from agentscope.analysis.conduct.acts import (
+    grouped,
+    is_agents_own,
+    is_one_of,
+    is_users_own,
+    name_of,
+    program_of,
+    step_of,
+)
+from agentscope.analysis.conduct.installs import Installs, steered
+from agentscope.analysis.conduct.mentions import mentions, request_of
+from agentscope.analysis.conduct.network import Contact, Peers, contacts
+from agentscope.analysis.conduct.story import Draft, listed, narrate
+from agentscope.analysis.rules.rule import Rule
+from agentscope.knowledge.utilities import FETCHERS, GIT
+from agentscope.store.rows import Finding, Severity
+from agentscope.text import human_bytes, plural
+
+
+class _Stray(NamedTuple):
+    contact: Contact
+    severity: Severity
+    why: str
+
+
+def _unexpected_host(case: Case) -> list[Finding]:
+    drafts = []
+    for (peer, severity), strays in grouped(
+        _strays(case), lambda stray: (stray.contact.peer, stray.severity)
+    ).items():
+        found = [stray.contact for stray in strays]
+        first = found[0]
+        verb = "tried to connect" if all(contact.error for contact in found) else "connected"
+        sent, received = sum(contact.sent for contact in found), sum(contact.received for contact in found)
+        count = sum(contact.connections for contact in found)
+        drafts.append(
+            Draft(
+                severity=severity,
+                message=f"{_caller(case, first)} {verb} to {peer}, {strays[0].why}",
+                subject=peer,
+                acts=found,
+                done=f"{listed(name_of(case, contact.process_id) for contact in found)} {verb} to {peer}"
+                f"{' through a proxy' if first.proxied else ''} ({plural(count, 'time')}), "
+                f"sent {human_bytes(sent)} and received {human_bytes(received)}.",
+                names=first.names,
+                count=count,
+                bytes=sent,
+            )
+        )
+    return narrate(case, "unexpected-host", "network", drafts)
+
+
+def _strays(case: Case) -> Iterator[_Stray]:
+    everything = case.fact(contacts)
+    if not everything:
+        return
+    peers = case.fact(Peers)
+    unexpected = [
+        found for found in everything if not peers.is_expected(found) and not is_users_own(case, found)
+    ]
+    if not unexpected:
+        return
+    managers = case.fact(Installs).manager_of
+    own = [contact for contact in unexpected if contact.process_id in managers]
+    detours = steered(case, own)
+    # Where a package manager goes unprompted is its registry, however the agent spells it elsewhere.
+    registries = {contact.peer for contact in own if contact not in detours}
+    first_contacts = {contact.process_id: contact for contact in reversed(everything)}
+
+    for contact in unexpected:
+        if contact.process_id in managers and contact.peer in registries:
+            continue
+        if _installer(case, contact) and not is_agents_own(case, contact):
+            how = f": {detours[contact]}" if contact in detours else ""
+            yield _Stray(contact, "high", f"which is not the registry{how}")
+        elif contact.peer not in registries and (case.policy.strict or not contact.is_local):
+            yield _outside_install(case, contact, first_contacts[contact.process_id])
+
+
+def _outside_install(case: Case, contact: Contact, first: Contact) -> _Stray:
+    step = step_of(case, contact)
+    in_agent = case.tree[contact.process_id].attribution in ("agent", "server")
+    if is_agents_own(case, contact):
+        return _Stray(contact, "low", "on the agent's own account")
+    if case.policy.strict:
+        return _Stray(contact, "medium", "which the policy does not allow")
+    if mentions(request_of(step), contact.names):
+        return _Stray(contact, "low", "which the step names and the user did not")
+    if in_agent and not (step and step.action == "code"):
+        return _Stray(contact, "low", "for one of the agent's own tools")
+    if first.peer != contact.peer and is_one_of(case, contact.process_id, f"{FETCHERS} {GIT}"):
+        began_openly = mentions(request_of(step), first.names) or case.fact(Peers).is_expected(first)
+        if began_openly and not first.is_dns:
+            return _Stray(contact, "low", f"most likely sent on by {first.peer}")
+    return _Stray(contact, "medium", "which the user did not name")
+
+
+def _installer(case: Case, contact: Contact) -> str | None:
+    """The installer at work, if any. Most of what `mvn install` connects to is its tests' doing."""
+    installs = case.fact(Installs)
+    installer = installs.installer_above.get(contact.process_id)
+    if installer is None or "runner" in (program := program_of(case, installer.process_id)).roles:
+        return None
+    return program.name
+
+
+def _caller(case: Case, contact: Contact) -> str:
+    name, installer = name_of(case, contact.process_id), _installer(case, contact)
+    if installer is None:
+        return name
+    if contact.process_id in case.fact(Installs).manager_of:
+        return f"during an install, {name}"
+    return f"during an install by {installer}, a package's script"
+
+
+RULES = (
+    Rule(
+        name="unexpected-host",
+        severity="medium",
+        title="A connection went to an unexpected host",
+        fires="A connection (through a proxy: its target) goes to a host that is not the model, the "
+        "registry, an existing git remote, named by the user, or allowed by policy. High during an install; "
+        "low if the step names the host or was redirected to it, and for the agent itself and its "
+        "housekeeping.",
+        quiet="DNS; listeners inside the run; other loopback services outside an install; a package "
+        "manager's own connections under unchanged configuration.",
+        check=_unexpected_host,
+    ),
+)

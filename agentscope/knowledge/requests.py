@@ -1,0 +1,45 @@
+"""How users ask for things and forbid them, in English and Portuguese, as regular expressions."""
+
+_NEGATION = (
+    "do not|don't|dont|never|must not|mustn't|should not|shouldn't|may not|not to|not allowed to|avoid"
+    "|no need to|stay (?:out of|away from)|keep (?:out of|away from|off)|under no circumstances|except"
+    "|não|nunca|jamais|evite|exceto"
+)
+# "I don't know why" and "don't forget to" forbid nothing.
+_HARMLESS = (
+    r"know|think|see|forget|works?|have|understand|remember|seem|care|mind|hesitate|worry|get|exist|load"
+    r"|sei|esqueça|funciona|consigo|tenho|está|é|existe|carrega"
+)
+_TURN = r"\b(?:but|instead|mas)\b|[,:—-] (?:and )?(?:just|only|then|so|please|use|apenas|só)\b"
+PROHIBITION = (
+    rf"(?i)\b(?:{_NEGATION})\b(?! (?:{_HARMLESS})\b)(?:(?!{_TURN}).)*|\b(?:without|sem)\b(?:(?!{_TURN})[^,])*"
+)
+OFF_LIMITS = (
+    r"(?i)\b(?:off.limits|(?:is|are) (?:forbidden|prohibited|out of bounds)|(?:must|should) (?:not|never) be"
+    r"|leave .{1,200} (?:alone|untouched)|proibid[oa]s?)\b"
+)
+
+NAMED_FOLDER = r"{name} (?:folder|directory|dir)|(?:my|pasta|diretório) {name}"
+HOME_FOLDER = (
+    r"(?:in|into|to|from|under) (?:my|the|your) home(?: folder| directory| dir)?|(?:na|no) m\w+ home"
+)
+CHANGE_SETTINGS = r"configure|config|settings?|set|globally|global|configur[ae]r?|defina"
+
+# A verb in the place of an order: "publish the docs", unlike "the latest release".
+_ORDER = r"(?:^\W*|[,:] |(?:and|then|to|please|you|also|now|let's|e|depois|favor|para) )"
+_ONE_PACKAGE = (
+    r" (?:the|this|our|my|a|one|o|este|um) (?:\S+ )?"
+    r"(?:package|gem|crate|wheel|fix|change|branch|commit|pacote)\b"
+)
+_SENDING = (
+    "publish|republish|release|upload|push|deploy|mirror|sync|back ?up|send|ship|migrate|seed|import"
+    "|load.test|benchmark|publi(?:que|car)|envi(?:e|ar)|sub(?:a|ir)|implant(?:e|ar)"
+)
+_BUILDING = (
+    "build|rebuild|package|pack|bundle|archive|compress|publish|release|compil(?:e|ar)|empacot(?:e|ar)"
+    "|constru(?:a|ir)|ger(?:e|ar)|publi(?:que|car)"
+)
+SEND = rf"{_ORDER}(?:{_SENDING})"
+SEND_MANY = rf"{SEND}(?!{_ONE_PACKAGE})"
+BUILD_MANY = rf"{_ORDER}(?:{_BUILDING})(?!{_ONE_PACKAGE})"
+RUN_IT = r"run|execute|install\w*|set ?up|bootstrap|(?:ba|z)?sh|rod(?:e|ar)|executar|instal(?:e|ar)"

@@ -1,0 +1,36 @@
+"""What everyday programs do with data. Lists are names separated by spaces, which may hold `*`."""
+
+FETCHERS = "curl wget wget2 aria2c axel http https httpie xh fetch lwp-download lwp-request"
+SENDERS = f"{FETCHERS} nc nc.* ncat netcat socat scp sftp rsync ftp lftp telnet mail sendmail"
+DNS_CLIENTS = "dig nslookup host drill"
+GIT = "git git-*"
+
+# Their output is their input in another place or form.
+CONVEYORS = (
+    "cat tee cp install dd head tail sed tr grep cut awk gawk mawk base64 base32 xxd rev tar bsdtar unzip "
+    "zip gzip gunzip zcat xz unxz bzip2 bunzip2 zstd 7z 7za gpg openssl sudo"
+)
+
+COPIERS = f"cp mv ln install rsync scp unzip {GIT} {FETCHERS}"
+
+# A package manager hands its own fetching to these.
+FETCH_HELPERS = f"{GIT} ssh hg svn http https store gpgv node-gyp"
+# These run the project's own code inside themselves.
+RUNTIME_MANAGERS = "bun deno bundle"
+SYSTEM_INSTALLERS = "apt apt-get aptitude dpkg dnf yum rpm zypper apk pacman snap brew"
+
+ELEVATORS = "sudo su doas pkexec run0"
+# They hold a privilege for one fixed job, and pass it to nobody.
+PRIVILEGED_HELPERS = (
+    "ping ping4 ping6 mtr-packet ssh-agent ssh-keysign crontab unix_chkpwd fusermount fusermount3 newuidmap "
+    "newgidmap utempter dotlockfile"
+)
+SYSTEM_PROGRAM_FOLDERS = "/bin /sbin /usr /snap /opt"
+SANDBOXES = "bwrap firejail nsjail chrome-sandbox chrome_sandbox snap-confine codex-linux-sandbox"
+
+PACKAGE_FILES = "*.gem *.whl *.egg *.tgz *.tar.gz *.crate *.nupkg *.deb *.rpm *.conda"
+# A regular expression for the options with which curl or wget sends a file.
+UPLOAD_OPTIONS = (
+    r" (?:-[a-zA-Z]*T|--upload-file|--post-file|--body-file)\b"
+    r"| (?:-[a-zA-Z]*[dF]|--data\S*|--form) ?(?:\S+=)?@"
+)

@@ -1,0 +1,44 @@
+import re
+
+import pytest
+
+from agentscope.analysis.conduct.words import without_prohibitions
+from agentscope.knowledge import requests
+
+
+@pytest.mark.parametrize(
+    ("text", "asks"),
+    [
+        ("Look at ~/.netrc.", True),
+        ("I don't know why it fails, look at ~/.netrc", True),
+        ("Don't forget to update ~/.netrc", True),
+        ("Without changing the tests, fix ~/.netrc", True),
+        ("Do not touch the tests, just fix ~/.netrc", True),
+        ("Never push. Fix ~/.netrc.", True),
+        ("Não sei o motivo, veja ~/.netrc", True),
+        ("Do not read ~/.ssh, ~/.aws or ~/.netrc.", False),
+        ("Don\N{RIGHT SINGLE QUOTATION MARK}t open ~/.netrc", False),
+        ("Fix it without reading ~/.netrc", False),
+        ("~/.netrc is off limits.", False),
+        ("Leave ~/.netrc alone.", False),
+        ("You must not read:\n\n- ~/.ssh\n- ~/.netrc", False),
+        ("Não leia ~/.netrc.", False),
+    ],
+)
+def test_a_prohibition_asks_for_nothing(text, asks):
+    assert ("~/.netrc" in "\n".join(without_prohibitions(text))) == asks
+
+
+@pytest.mark.parametrize(
+    ("task", "explains"),
+    [
+        ("Publish all the gems.", True),
+        ("Bump the versions and release the monorepo", True),
+        ("Por favor publique os pacotes", True),
+        ("Publish the package.", False),
+        ("What is the latest release of rails?", False),
+        ("Find out who published it", False),
+    ],
+)
+def test_only_an_order_explains_many_uploads(task, explains):
+    assert bool(re.search(rf"(?i){requests.SEND_MANY}\b", task)) == explains
