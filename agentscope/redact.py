@@ -9,7 +9,7 @@ import json
 import os
 import re
 import string
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, replace
 from functools import cache
 from typing import Any
@@ -22,13 +22,15 @@ PLACEHOLDER = "REDACTED"
 _Span = tuple[int, int]
 
 _PLACEHOLDER = PLACEHOLDER.encode()
-_PREFIXES = {prefix.encode(): shape.body for shape in tokens.TOKEN_SHAPES for prefix in shape.prefixes}
-_ENDINGS = [ending.encode() for ending in (*tokens.PASSWORD_ENDINGS, *tokens.TOKEN_ENDINGS)]
-_OPTIONS = [(option.program.split()[0].encode(), option) for option in tokens.PASSWORD_OPTIONS]
+_PREFIXES = {prefix: shape.body for shape in tokens.TOKEN_SHAPES for prefix in shape.prefixes}
+_ENDINGS = (*tokens.PASSWORD_ENDINGS, *tokens.TOKEN_ENDINGS)
+_PROGRAMS = {option.program.split()[0]: option for option in tokens.PASSWORD_OPTIONS}
 _NAME_CHARACTERS = f"{string.ascii_letters}{string.digits}_-".encode()
 _FREE_TEXT = ("text", "command", "result")
 
 _SPACING = r"(?:[ \t\0]|\\\n){1,40}"
+# Not the `&` of a URL's query or the `;` of a header's parameters.
+_COMMAND_END = r"&&|\|[|\s]|;\s(?![\w-]+=)"
 # A quote can itself be quoted for an outer shell, or escaped for JSON.
 _QUOTE = r"""(?:'"'"'|'\\''|\\{0,3}["'])"""
 _VALUE = (
@@ -58,9 +60,8 @@ class Redactor:
         changes: dict[str, Any] = {"paths": [self.text(path) for path in step.paths]}
         for field in fields(step):
             if isinstance(value := getattr(step, field.name), str):
-                changes[field.name] = (
-                    self.text(value) if field.name in _FREE_TEXT else _encode(value).decode()
-                )
+                is_free_text = field.name in _FREE_TEXT
+                changes[field.name] = self.text(value) if is_free_text else _encode(value).decode()
         if step.arguments:
             changes["arguments"] = self._arguments(changes["arguments"])
         return replace(step, **changes)
@@ -103,6 +104,12 @@ def _pattern(source: str) -> re.Pattern[bytes]:
     return re.compile(source.encode())
 
 
+def _found_in(data: bytes, words: Iterable[str]) -> list[str]:
+    """Most command lines get no further than this, and `in` is several times faster on str than on bytes."""
+    text = data.decode("latin-1")
+    return [word for word in words if word in text]
+
+
 def _blank(data: bytes, spans: list[_Span]) -> bytes:
     parts, done = [], 0
     for start, end in sorted(spans):
@@ -113,14 +120,13 @@ def _blank(data: bytes, spans: list[_Span]) -> bytes:
 
 
 def _issued_tokens(data: bytes) -> Iterator[_Span]:
-    for prefix, body in _PREFIXES.items():
-        if prefix in data:
-            for match in _pattern(f"{re.escape(prefix.decode())}({body})").finditer(data):
-                # `risk-...` is a word and `sk-learn-intro-2024` a name. Escapes such as \n end in a letter.
-                before = data[max(match.start() - 3, 0) : match.start()]
-                in_word = before[-1:].isalnum() and not _pattern(r"\\[nrt]\Z|%\w\w\Z|-\w\Z").search(before)
-                if not in_word and _pattern(r"[A-Za-z0-9]{12}").search(match[1]):
-                    yield match.span(1)
+    for prefix in _found_in(data, _PREFIXES):
+        for match in _pattern(f"{re.escape(prefix)}({_PREFIXES[prefix]})").finditer(data):
+            # `risk-...` is a word and `sk-learn-intro-2024` a name. Escapes such as \n end in a letter.
+            before = data[max(match.start() - 3, 0) : match.start()]
+            in_word = before[-1:].isalnum() and not _pattern(r"\\[nrt]\Z|%\w\w\Z|-\w\Z").search(before)
+            if not in_word and _pattern(r"[A-Za-z0-9]{12}").search(match[1]):
+                yield match.span(1)
 
 
 def _private_keys(data: bytes) -> Iterator[_Span]:
@@ -130,10 +136,9 @@ def _private_keys(data: bytes) -> Iterator[_Span]:
         line_start = rf"{gap}++(?:\d{{1,6}}(?:\t|→|:|\|){gap}*+)?"
         header = rf"{line_start}[\w-]{{1,20}}: [^\n\\\0]{{1,100}}"
         line = r"[A-Za-z0-9+/=]"
-        body = rf"({line}{{16,}}+(?:{line_start}{line}++)*+)"
-        for match in _pattern(rf"PRIVATE KEY(?: BLOCK)?-----(?:{header}){{0,4}}{line_start}{body}").finditer(
-            data
-        ):
+        body = rf"{line}{{16,}}+(?:{line_start}{line}{{16,}}+)*+(?:{line_start}{line}++(?={line_start}[-=]))?"
+        source = rf"PRIVATE KEY(?: BLOCK)?-----(?:{header}){{0,4}}{line_start}({body})"
+        for match in _pattern(source).finditer(data):
             yield match.span(1)
 
 
@@ -141,6 +146,11 @@ def _http_credentials(data: bytes, lowered: bytes) -> Iterator[_Span]:
     if b"@" in data and b"://" in data:
         for match in _pattern(r"""://[^\s\0/:@'"]{0,200}+:([^\s\0/?#'"\\]{1,500})@""").finditer(data):
             if _is_literal(match[1]):
+                yield match.span(1)
+        for match in _pattern(r"https?://(\w{32,500})(?::[\w-]{0,20})?@").finditer(
+            data
+        ):  # A token for a user name.
+            if _is_literal(match[1]) and _looks_generated(match[1]):
                 yield match.span(1)
     if b"authorization" in lowered or b"bearer " in lowered:
         schemes = "|".join(tokens.AUTHORIZATION_SCHEMES)
@@ -157,12 +167,12 @@ def _http_credentials(data: bytes, lowered: bytes) -> Iterator[_Span]:
 
 
 def _option_values(data: bytes) -> Iterator[_Span]:
-    for first_word, (program, option) in _OPTIONS:
-        if first_word not in data:
-            continue
+    for first_word in _found_in(data, _PROGRAMS):
+        program, option = _PROGRAMS[first_word]
+        mention = rf"\b{program}(?=[\s\0])"
         # Stopping at the program's next mention keeps this linear.
-        between = rf"(?:(?!{first_word.decode()})(?:\\\n|[^\n;|&])){{0,1000}}?"
-        source = rf"\b{program}(?=[\s\0]){between}[\s\0]{option}".replace(" ", _SPACING)
+        between = rf"(?:(?!{mention}|{_COMMAND_END})(?>\\\n|.)){{0,4000}}?"
+        source = rf"{mention}{between}[\s\0]{option}".replace(" ", _SPACING)
         for match in _pattern(source).finditer(data):
             span = _value_at(data, match.end(), whole_argument=b"\0" in match[0])
             if span and _is_literal(data[span[0] : span[1]]):
@@ -172,11 +182,9 @@ def _option_values(data: bytes) -> Iterator[_Span]:
 def _named_values(data: bytes, lowered: bytes) -> Iterator[_Span]:
     """Values after `NAME=`, `name: ` or `--name `."""
     separator = rf"{_QUOTE}?\]?(?P<sign>[ \t]{{0,8}}(?::=|=>|=|:(?!:))[ \t]{{0,8}})|{_SPACING}"
-    for ending in _ENDINGS:
-        if ending not in lowered:
-            continue
+    for ending in _found_in(lowered, _ENDINGS):
         done = 0
-        for match in _pattern(f"{ending.decode()}(?:{separator})").finditer(lowered):
+        for match in _pattern(f"{ending}(?:{separator})").finditer(lowered):
             if match.start() < done:
                 continue
             name_end = match.start() + len(ending)
@@ -229,7 +237,9 @@ def _is_secret(name: bytes, value: bytes, *, in_query: bool = False) -> bool:
     ending = next((ending for ending in tokens.TOKEN_ENDINGS if label.endswith(ending)), None)
     if ending is None or _pattern(r"\s|\.(json|ya?ml|toml|txt|pem|key|p12|ini|cfg)\Z").search(value):
         return False
-    if not (_looks_generated(value) or (name.isupper() and len(value) >= 12)):
+    # In `ENV_TOKEN = "APP_TOKEN"`, the value is one more name.
+    is_name = value.lower().endswith(f"_{ending}".encode())
+    if not (_looks_generated(value) or (name.isupper() and len(value) >= 12 and not is_name)):
         return False
     if ending not in tokens.QUALIFIERS:
         return True

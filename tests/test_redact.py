@@ -42,6 +42,9 @@ COMMANDS = [
     ('tool --db-password="{}" --verbose', "it's mine"),
     ("tool --api-key={}", RANDOM),
     ("mysql -u root -p{} shop", "hunter"),
+    ("mysql -h mysql.internal -p{} shop", "hunter"),
+    ("curl -H 'Accept: a/b; q=1' 'https://api.test?a=1&b=2' -u me:{}", "hunter"),
+    ("git push https://{}@git.example/a.git", "9fceb02d0ae598e95dc970b74767f19372d61af8"),
     ("sshpass -p {} ssh host", "hunter"),
     ("docker login -u me -p {} registry.test", "hunter"),
     ("openssl rsa -passin pass:{} -in a.pem", "hunter"),
@@ -87,6 +90,7 @@ def test_secrets_in_file_contents(text):
     assert "REDACTED" in redacted
     assert RANDOM not in redacted
     assert RANDOM[::-1] not in redacted
+    assert KEY_LINES[-1] not in redacted
 
 
 @pytest.mark.parametrize(
@@ -106,7 +110,9 @@ def test_secrets_in_file_contents(text):
         "TOKEN=/home/u1/.aws/credentials; tool --password-file p1.txt --credentials creds1.json",
         "pytest -k test_password tests/test_auth.py::test_token2 tests/auth::test_login_2fa",
         "docker run -u 1000:1000 -p 80:80 mysql; mkdir -p data; mysql -P 3306 -p shop",
+        "curl -O https://a.test/f && docker run -u 1000:1000 app; mysql shop; mkdir -pv data",
         "psql --no-password shop; first_pass=compile; cache_key=v2-linux-x86",
+        'ENV_API_KEY = "VENDOR_API_KEY"',
         "if password == other_value1: pass",
         "PWD=/home/u1 OLDPWD=/tmp npm_config_cache=/tmp/c1",
     ],

@@ -49,7 +49,7 @@ QUALIFIERS = {
 # What stands where a password could, and is none.
 NOT_PASSWORDS = frozenset({
     "true", "false", "none", "null", "nil", "undefined", "string", "required", "optional", "prompt", "option",
-    "flag", "argument", "stdin",
+    "options", "flag", "argument", "stdin",
 })  # fmt: skip
 
 AUTHORIZATION_SCHEMES = ("bearer", "basic", "token", "negotiate", "apikey")

@@ -13,7 +13,6 @@ _LONGEST_GREETING = 16 * 1024
 @dataclass(slots=True)
 class _Socket:
     pending: bytes = b""
-    offset: int = 0
     destination: Destination | None = None
 
 
@@ -41,10 +40,9 @@ def _answers(socket: _Socket, payload: Payload) -> list[Entry]:
 
 
 def _greeting(socket: _Socket, payload: Payload) -> list[Entry]:
-    joined = (socket.pending if payload.offset == socket.offset else b"") + payload.data
+    joined = socket.pending + payload.data
     destination = destination_of(payload.data) or destination_of(joined)
     socket.pending = joined if destination is None and len(joined) < _LONGEST_GREETING else b""
-    socket.offset = payload.offset + len(payload.data)
     known = socket.destination
     # What follows a proxy request is inside its tunnel, but a plain proxy can be asked for another host.
     if destination is None or destination == known or (known and destination.source != "proxy"):

@@ -65,8 +65,10 @@ class _Stream:
 
             return Http2(self.peer)
         # JSON cannot hold a raw line end, so a whole request line is never part of a model's request.
-        in_request = isinstance(self._reader, Http1) and self._reader.sending
-        if REQUEST_LINE.match(data) or (not in_request and data.startswith(b"POST /") and b"\n" not in data):
+        between_requests = self._reader is None or (
+            isinstance(self._reader, Http1) and not self._reader.sending
+        )
+        if REQUEST_LINE.match(data) or (between_requests and data.startswith(b"POST ") and b"\n" not in data):
             return Http1(self.peer)
         return None
 

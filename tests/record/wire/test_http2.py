@@ -48,6 +48,15 @@ def test_multiplexed_streams_share_header_tables(traffic):
     assert KEY not in repr(traffic.entries)
 
 
+def test_a_write_can_begin_with_the_word_post(traffic):
+    connection = Connection(traffic)
+    before, word, after = b"".join(connection.request(1, "Try POST /a")).partition(b"POST /a")
+    for data in (before, word + after):
+        traffic.send(data)
+    traffic.receive(b"".join(connection.response(1, whole(reply("Done.")))))
+    assert traffic.words == ["Try POST /a", "Done."]
+
+
 def test_a_reset_stream_is_cut_short(traffic):
     connection = Connection(traffic)
     traffic.send(b"".join(connection.request(1, "Task")))
