@@ -9,9 +9,9 @@ from agentscope.analysis.attribution.lineage import known_agent
 from agentscope.analysis.attribution.matching import Argv, carried_script, plain, spellings
 from agentscope.analysis.attribution.timeline import windows
 from agentscope.analysis.globs import any_of, path_regex, under
+from agentscope.analysis.secret_files import harmless_regex, secret_regex
 from agentscope.analysis.shell import all_commands
 from agentscope.knowledge.agents import FILTERS, PROBE_OPTIONS, PROBES, SCRATCH, Chore
-from agentscope.knowledge.secrets import NOT_SECRETS, SECRET_KINDS
 from agentscope.store.rows import Process
 from agentscope.store.schema import read_sql
 
@@ -125,13 +125,12 @@ def _effects(ledger: Ledger, roots: list[int]) -> dict[int, set[str]]:
         for process in ledger.tree.subtree(ledger.tree[root])
     )
     homes = _homes(ledger)
-    secrets = [pattern for kind in SECRET_KINDS if not kind.marker for pattern in kind.paths.split()]
     parameters = {
         "members": as_json(members),
         "harmless": any_of([own_state(ledger), path_regex(SCRATCH, homes)]),
         "workspace": under([ledger.run.workspace] if ledger.run.workspace else []),
-        "secrets": path_regex(secrets, homes, contents=False),
-        "not_secrets": path_regex(NOT_SECRETS.split(), homes),
+        "secrets": secret_regex(homes),
+        "not_secrets": harmless_regex(),
     }
     effects: dict[int, set[str]] = defaultdict(set)
     for root, effect in ledger.db.execute(

@@ -1,5 +1,6 @@
 """Recognising a step's command in a process's id, script or argv."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -17,6 +18,8 @@ from agentscope.knowledge.agents import CALL_ID_VARIABLES
 from agentscope.store.rows import Process, RecordedStep
 
 Argv = tuple[str, ...]
+
+_WORD = re.compile(r"\w+")
 
 
 class Match(NamedTuple):
@@ -85,7 +88,15 @@ class CommandIndex:
             return None
         if (key := command_key(script)) in self.steps:
             return Match(key, "command", 0.99)
-        return self._unwrapped(script)
+        if self._first_words.isdisjoint(["", *_WORD.findall(script)]):
+            return None
+        # A long preamble before an `eval` is the same for every call, and slow to parse each time.
+        _, found, rest = script.partition("&& eval ")
+        return (
+            (self._evaluated("eval " + rest) if found else None)
+            or self._evaluated(script)
+            or self._inside(script)
+        )
 
     def as_argv(self, process: Process) -> Match | None:
         for argv in spellings(process):
@@ -97,11 +108,15 @@ class CommandIndex:
                 return Match(key, "wrapped", 0.7)
         return None
 
-    def _unwrapped(self, script: str) -> Match | None:
+    def _evaluated(self, script: str) -> Match | None:
         outer = simple_commands(script)
         for command in outer:
             if (inner := inner_script(command)) and (key := command_key(inner)) in self.steps:
                 return Match(key, _method(script, outer, command), 0.98)
+        return None
+
+    def _inside(self, script: str) -> Match | None:
+        outer = simple_commands(script)
         commands = list(all_commands(script))
         text = " ".join(" ".join([script, *filter(None, map(inner_script, outer))]).split())
         present = set(_features(commands))
@@ -117,6 +132,11 @@ class CommandIndex:
         own = [command for command in commands if command.argv in self._features[key]]
         adds_programs = any(not one.builtin and one.argv not in self._features[key] for one in commands)
         return Match(key, _method(script, commands, own[-1]), 0.75 if adds_programs else 0.95)
+
+    @cached_property
+    def _first_words(self) -> set[str]:
+        """A script with none of these wraps no step, and need not be parsed."""
+        return {found[0] if (found := _WORD.search(key)) else "" for key in self.steps}
 
     @cached_property
     def _features(self) -> dict[str, set[Argv]]:
