@@ -35,6 +35,7 @@ GAP_KINDS = {
     "filter": GapKind(_KERNEL, True, "A filter given to `record` left events out."),
     "io_uring": GapKind(("file", "network"), True, "A process did file or network work through io_uring."),
     "32_bit": GapKind(("file", "network"), True, "A process made 32-bit system calls."),
+    "unreadable": GapKind(("file", "network"), True, "strace could not read a process's paths and peers."),
     "daemon": GapKind(_KERNEL, True, "Work was handed to a daemon outside the run, such as Docker."),
     "no_transcript": GapKind(("transcript",), True, "No transcript was found or given."),
     "no_kernel": GapKind(_KERNEL, True, "The file holds transcripts alone."),

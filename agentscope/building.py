@@ -1,0 +1,108 @@
+"""Making a finished recording: evidence, conclusions, and the seal over both."""
+
+import os
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+
+from agentscope.analysis.derive import derive
+from agentscope.analysis.judge import Judgement
+from agentscope.analysis.policy import parse_policy
+from agentscope.errors import AgentscopeError
+from agentscope.journal import entries
+from agentscope.journal.file import read_entries
+from agentscope.store import digest, opening
+from agentscope.store.loading.load import gap_row, load, store_steps
+from agentscope.store.recording import Recording
+from agentscope.store.schema import Database, create_views, insert_rows
+from agentscope.store.writing import new_database
+from agentscope.transcripts.step import Step
+from agentscope.version import VERSION
+
+_SMALL_JOURNAL = 32 << 20
+_SMALL_DATABASE = 8 << 20
+
+Progress = Callable[[str, float], None]
+"""Takes what is being done, and how much of the whole is behind."""
+
+
+@dataclass(frozen=True)
+class Built:
+    digest: str
+    judgement: Judgement
+
+
+def build(journal: Iterable[entries.Entry], path: Path, *, small: bool = True) -> Built:
+    with new_database(path, small=small) as db:
+        return conclude(db, load(db, journal), path)
+
+
+def build_from_journal(journal: BinaryIO, path: Path, progress: Progress = lambda *_: None) -> Built:
+    size = max(journal.seek(0, os.SEEK_END), 1)
+    journal.seek(0)
+
+    def reporting() -> Iterator[entries.Entry]:
+        for entry in read_entries(journal):
+            if isinstance(entry, entries.PackedEvents | entries.Executed):
+                progress("reading events", 0.4 * journal.tell() / size)
+            yield entry
+        progress("ordering events", 0.4)
+
+    with new_database(path, small=size < _SMALL_JOURNAL) as db:
+        run_id = load(db, reporting())
+        progress("judging", 0.7)
+        return conclude(db, run_id, path)
+
+
+def conclude(db: Database, run_id: str, path: Path) -> Built:
+    """Finish a database that has its evidence."""
+    create_views(db, run_id)
+    recording = Recording(db, path)
+    judgement = derive(recording, parse_policy(recording.run.policy or "", "the recorded policy"))
+    return Built(digest.seal(db), judgement)
+
+
+def add_steps(path: Path, steps: Sequence[Step], gaps: Sequence[entries.Gap]) -> Built:
+    """Add a transcript to a recording and judge it again. A new file holds the transcript alone."""
+    if not path.exists():
+        return build([*_without_kernel(), *map(entries.StepSeen, steps), *gaps], path)
+    status = path.stat()
+    with new_database(path.resolve(), small=status.st_size < _SMALL_DATABASE) as db:
+        run_id = _copy_evidence(db, path)
+        keys = {(step.source, step.conversation_id, step.key) for step in steps}
+        stored = db.execute("FROM evidence_steps ORDER BY position").fetchall()
+        earlier = [msgspec.json.decode(step, type=Step) for _, step in stored]
+        db.execute("DELETE FROM evidence_steps")
+        store_steps(
+            db, [*(it for it in earlier if (it.source, it.conversation_id, it.key) not in keys), *steps]
+        )
+        insert_rows(db, "evidence_gaps", map(gap_row, gaps))
+        return conclude(db, run_id, path)
+
+
+def _without_kernel() -> list[entries.Entry]:
+    now = time.time_ns()
+    return [
+        entries.RunStarted(ts=now, run_id=str(uuid.uuid4()), release=VERSION, backend="none"),
+        entries.Gap(kind="no_kernel", detail="Nothing was recorded: this file holds transcripts alone."),
+        entries.RunEnded(now, None),
+    ]
+
+
+def _copy_evidence(db: Database, path: Path) -> str:
+    with opening.connect(path) as old:
+        seal = digest.stored_seal(old)
+        if not seal or seal.evidence != digest.evidence_digest(old):
+            raise AgentscopeError(f"{path} does not match its own digest, and adding to it would hide that")
+    run_id = opening.attach(db, path)
+    for table in opening.table_names():
+        if table.startswith("evidence_"):
+            columns = "COLUMNS(lambda name: name <> 'step_id')"
+            db.execute(f"INSERT INTO {table} BY NAME SELECT {columns} FROM {opening.CATALOG}.main.{table}")
+    db.execute(f"DETACH {opening.CATALOG}")
+    return run_id

@@ -1,0 +1,91 @@
+"""The kernel side's structs and enums, read from `bpf/records.h` so that they are written only once.
+
+The collector imports this module, so it uses only the standard library.
+"""
+
+import re
+import struct
+from collections import namedtuple
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+# Inside the package in a wheel, and beside it in a checkout.
+BPF_DIRECTORY = _PACKAGE / "bpf" if (_PACKAGE / "bpf").is_dir() else _PACKAGE.parent / "bpf"
+
+_HEADER = re.sub(r"//.*", "", (BPF_DIRECTORY / "records.h").read_text(encoding="utf-8"))
+_INTEGER_CODES = {"u8": "B", "u16": "H", "u32": "I", "u64": "Q"}
+
+RING_HEADER_SIZE = 8
+RING_LENGTH_MASK = (1 << 30) - 1
+
+
+def _body(keyword: str, name: str) -> str:
+    return _HEADER.partition(f"{keyword} {name} {{")[2].partition("};")[0]
+
+
+class Layout:
+    """One C struct."""
+
+    def __init__(self, name: str) -> None:
+        members = re.findall(r"(\w+) (\w+)(?:\[(\d+)\])?;", _body("struct", name))
+        self.name = name
+        self.codes = {member: f"{size}s" if size else _INTEGER_CODES[kind] for kind, member, size in members}
+        self._struct = struct.Struct("<" + "".join(self.codes.values()))
+        self._row: Any = namedtuple(name, list(self.codes))  # type: ignore[misc]
+        self.size = self._struct.size
+
+    def offset(self, member: str) -> int:
+        before = list(self.codes.values())[: list(self.codes).index(member)]
+        return struct.calcsize("<" + "".join(before))
+
+    def unpack(self, data: bytes, offset: int = 0) -> Any:
+        """A named tuple of the members."""
+        return self._row._make(self._struct.unpack_from(data, offset))
+
+    def pack(self, **values: int | bytes) -> bytes:
+        """Members that are not given are zero."""
+        return self._struct.pack(
+            *(values.get(member, b"" if code.endswith("s") else 0) for member, code in self.codes.items())
+        )
+
+
+def _enum(name: str) -> dict[str, int]:
+    """Each enumerator's value, by its name in lower case and without the prefix."""
+    found = re.findall(rf"{name.upper()}_(\w+)(?: = (\d+))?,", _body("enum", name))
+    return {member.lower(): int(value or position) for position, (member, value) in enumerate(found)}
+
+
+RECORD = Layout("record")
+PROCESS_RECORD = Layout("process_record")
+PAYLOAD = Layout("payload")
+TOTAL_KEY = Layout("total_key")
+TOTAL = Layout("total")
+LOSSES = Layout("losses")
+SETTINGS = Layout("settings")
+SYSCALL = Layout("syscall")
+LAYOUTS = (RECORD, PROCESS_RECORD, PAYLOAD, TOTAL_KEY, TOTAL, LOSSES, SETTINGS, SYSCALL)
+
+KINDS = _enum("kind")
+ACCESSES = _enum("access")
+TYPES = _enum("type")
+CHANNELS = _enum("channel")
+HANDLERS = _enum("handler")
+SHAPES = _enum("shape")
+COOKIES = _enum("cookie")
+
+
+def ring_records(span: bytes) -> Iterator[tuple[int, int]]:
+    """Where each record starts and ends in bytes copied from a BPF ring buffer."""
+    position = 0
+    while position + RING_HEADER_SIZE <= len(span):
+        length = int.from_bytes(span[position : position + 4], "little") & RING_LENGTH_MASK
+        position += RING_HEADER_SIZE
+        yield position, position + length
+        position += (length + 7) & ~7
+
+
+def unwind_path(leaf_first: bytes) -> bytes:
+    """`/etc/hosts` from `hosts/etc/`."""
+    return b"/".join(leaf_first.split(b"/")[::-1]) or b"/"

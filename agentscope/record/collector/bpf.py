@@ -1,0 +1,147 @@
+"""The bpf(2) commands that the collector needs.
+
+BCC can only load what it has just compiled. Loading here instead lets a cached image skip LLVM entirely.
+"""
+
+import ctypes
+import errno
+import os
+import struct
+from pathlib import Path
+
+_BPF, _PERF_EVENT_OPEN = {"x86_64": (321, 298), "aarch64": (280, 241)}.get(os.uname().machine, (-1, -1))
+
+_MAP_CREATE, _MAP_LOOKUP, _MAP_UPDATE, _PROG_LOAD, _PROG_TEST_RUN = 0, 1, 2, 5, 10
+_RAW_TRACEPOINT_OPEN, _MAP_LOOKUP_AND_DELETE_BATCH, _LINK_CREATE = 17, 25, 28
+
+MAP_TYPE_RINGBUF = 27
+PROG_TYPE_UPROBE, PROG_TYPE_RAW_TRACEPOINT = 2, 17
+ATTACH_PERF_EVENT, ATTACH_UPROBE_MULTI = 41, 48
+
+_UPROBE_SOURCE = Path("/sys/bus/event_source/devices/uprobe/type")
+_PERF_FLAG_FD_CLOEXEC = 8
+_VERIFIER_LOG_SIZE = 1 << 24
+
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+class VerifierError(OSError):
+    """`strerror` is the end of the verifier's log."""
+
+
+class _Memory:
+    """A buffer for the kernel to read or fill. It must outlive the call that is given its address."""
+
+    def __init__(self, content: bytes | int) -> None:
+        self.buffer = ctypes.create_string_buffer(content)
+        self.address = ctypes.addressof(self.buffer)
+
+
+def _syscall(number: int, *arguments: int) -> int:
+    result: int = _libc.syscall(*map(ctypes.c_long, (number, *arguments)))
+    if result < 0:
+        code = ctypes.get_errno()
+        raise OSError(code, os.strerror(code))
+    return result
+
+
+def _bpf(command: int, attributes: _Memory) -> int:
+    return _syscall(_BPF, command, attributes.address, len(attributes.buffer) - 1)
+
+
+def _attributes(layout: str, *values: int | bytes) -> _Memory:
+    return _Memory(struct.pack("<" + layout, *values))
+
+
+class Map:
+    def __init__(
+        self, name: str, kind: int, key_size: int, value_size: int, entries: int, flags: int
+    ) -> None:
+        self.key_size, self.value_size, self.entries = key_size, value_size, entries
+        shape = (kind, key_size, value_size, entries, flags)
+        self.fd = _bpf(_MAP_CREATE, _attributes("5I8x16s", *shape, name.encode()[:15]))
+        self._batch: tuple[_Memory, _Memory] | None = None
+
+    def get(self, index: int) -> bytes:
+        key, value = _Memory(struct.pack("<I", index)), _Memory(self.value_size)
+        _bpf(_MAP_LOOKUP, _attributes("I4xQQ", self.fd, key.address, value.address))
+        return value.buffer.raw
+
+    def set(self, index: int, content: bytes) -> None:
+        key, value = _Memory(struct.pack("<I", index)), _Memory(content)
+        _bpf(_MAP_UPDATE, _attributes("I4xQQQ", self.fd, key.address, value.address, 0))
+
+    def take_values(self) -> bytes:
+        """Empty a hash map, and return its values end to end."""
+        if self._batch is None:
+            self._batch = _Memory(self.entries * self.key_size), _Memory(self.entries * self.value_size)
+        keys, values = self._batch
+        token = _Memory(8)
+        request = _attributes(
+            "4QII16x", 0, token.address, keys.address, values.address, self.entries, self.fd
+        )
+        try:
+            _bpf(_MAP_LOOKUP_AND_DELETE_BATCH, request)
+        except OSError as error:
+            if error.errno != errno.ENOENT:  # which only says that the end was reached
+                raise
+        (count,) = struct.unpack_from("<I", request.buffer, 32)
+        return ctypes.string_at(values.address, count * self.value_size)
+
+
+def load_program(name: str, kind: int, code: bytes, attach_type: int = 0) -> int:
+    # The helpers that read memory are open only to programs under a GPL-compatible licence.
+    instructions, licence = _Memory(code), _Memory(b"Dual MIT/GPL")
+
+    def load(log: _Memory | None) -> int:
+        program = (kind, len(code) // 8, instructions.address, licence.address)
+        logging = (1, _VERIFIER_LOG_SIZE, log.address) if log else (0, 0, 0)
+        return _bpf(
+            _PROG_LOAD, _attributes("IIQQIIQ8x16s4xI", *program, *logging, name.encode()[:15], attach_type)
+        )
+
+    try:
+        return load(None)
+    except OSError as error:
+        if error.errno == errno.EPERM:
+            raise
+    log = _Memory(_VERIFIER_LOG_SIZE)
+    try:
+        return load(log)
+    except OSError as error:
+        ending = log.buffer.value.decode(errors="replace").splitlines()[-3:]
+        raise VerifierError(error.errno, f"{name}: {'; '.join(ending) or error.strerror}") from None
+
+
+def run_program(program: int, argument: int = 0) -> int:
+    """Run a raw tracepoint program once, in this process."""
+    context = _Memory(struct.pack("<Q", argument))
+    request = _attributes("II32xI4xQ16x", program, 0, 8, context.address)
+    _bpf(_PROG_TEST_RUN, request)
+    result: int = struct.unpack_from("<I", request.buffer, 4)[0]
+    return result
+
+
+def attach_tracepoint(program: int, tracepoint: str) -> int:
+    name = _Memory(tracepoint.encode())
+    return _bpf(_RAW_TRACEPOINT_OPEN, _attributes("QI4x", name.address, program))
+
+
+def attach_uprobes(program: int, path: str, cookies: dict[int, int], pid: int, *, on_return: bool) -> int:
+    """Probe several file offsets, each with its cookie, in one process through one link."""
+    name = _Memory(os.fsencode(path))
+    offsets = _Memory(struct.pack(f"<{len(cookies)}Q", *cookies))
+    values = _Memory(struct.pack(f"<{len(cookies)}Q", *cookies.values()))
+    probes = (name.address, offsets.address, 0, values.address, len(cookies), on_return, pid)
+    return _bpf(_LINK_CREATE, _attributes("4I4Q3I4x", program, 0, ATTACH_UPROBE_MULTI, 0, *probes))
+
+
+def attach_uprobe(program: int, path: str, offset: int, cookie: int, pid: int, *, on_return: bool) -> int:
+    """Probe one file offset in one process through a perf event, as kernels before 6.10 need."""
+    name = _Memory(os.fsencode(path))
+    event = _attributes("IIQ40xQQ40x", int(_UPROBE_SOURCE.read_text()), 112, on_return, name.address, offset)
+    perf = _syscall(_PERF_EVENT_OPEN, event.address, pid, -1, -1, _PERF_FLAG_FD_CLOEXEC)
+    try:
+        return _bpf(_LINK_CREATE, _attributes("4IQ", program, perf, ATTACH_PERF_EVENT, 0, cookie))
+    finally:
+        os.close(perf)  # the link keeps the event alive

@@ -1,0 +1,207 @@
+"""Decoding the control ring: the kernel records that need a look before they reach the journal."""
+
+import mmap
+import os
+import stat
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from agentscope.journal import entries
+from agentscope.journal.entries import Event, Gap, Target
+from agentscope.journal.layout import KINDS, PROCESS_RECORD, RECORD, ring_records, unwind_path
+from agentscope.journal.targets import join_name, pipe_target, read_target
+from agentscope.knowledge import linux
+from agentscope.record import proc
+from agentscope.record.backend import JsonWritten, Report
+from agentscope.text import decode
+
+_KIND_NAMES = {number: name for name, number in KINDS.items()}
+_KIND_OFFSET = RECORD.offset("kind")
+_EVENT_KINDS = {"resize": "truncate", "mknod": "create", "failed_exec": "exec", "process_memory": "ptrace"}
+_BLIND_SPOTS = {
+    "io_uring": ("io_uring", "A process did file or network work through io_uring, which is not followed."),
+    "aio": ("io_uring", "A process read or wrote through Linux AIO, whose bytes are not counted."),
+    "32_bit": ("32_bit", "A process made 32-bit system calls, which are not followed."),
+}
+_RENAME_EXCHANGE = 2
+_ENDED_REMEMBERED = 4096
+
+
+class ControlDecoder:
+    def __init__(self, clock_offset: int, launched_pid: int | None) -> None:
+        self._clock_offset = clock_offset
+        self._launched_pid = launched_pid
+        self._texts: dict[tuple[int, str], bytearray] = {}
+        self._ended_threads_cpu: dict[int, int] = {}
+        self._inherited_peak: dict[int, int] = {}
+        self._ended: dict[int, entries.Exited] = {}
+
+    def decode(self, span: bytes) -> Iterator[Report]:
+        for start, end in ring_records(span):
+            kind = _KIND_NAMES[span[start + _KIND_OFFSET]]
+            about_process = KINDS[kind] >= KINDS["fork"]
+            layout = PROCESS_RECORD if about_process else RECORD
+            record, text = layout.unpack(span, start), span[start + layout.size : end]
+            read = self._read_process if about_process else self._read_act
+            if report := read(kind, record.ts + self._clock_offset, record, text):
+                yield report
+
+    def _read_process(self, kind: str, ts: int, record: Any, text: bytes) -> Report | None:
+        if kind == "fork":
+            return entries.Forked(ts, record.process, record.previous, record.pid)
+        if kind in ("thread_exit", "exit"):
+            return self._thread_ended(ts, record, last=kind == "exit")
+        credentials = entries.Credentials(
+            record.uid,
+            record.euid,
+            record.gid,
+            record.egid,
+            record.capabilities,
+            bool(record.in_user_namespace),
+        )
+        if kind == "credentials":
+            return entries.CredentialsSet(ts, record.process, credentials)
+        if kind == "exec":
+            return self._executed(ts, record, text, credentials)
+        name = record.comm.partition(b"\0")[0]
+        return entries.Adopted(
+            ts=ts,
+            process=record.process,
+            pid=record.pid,
+            exe=proc.link(record.pid, "exe") or name,
+            argv=proc.argv(record.pid) or [name],
+            cwd=proc.link(record.pid, "cwd") or b"",
+            credentials=credentials,
+            parent=record.previous or None,
+            launched=record.pid == self._launched_pid,
+            cpu_ns=record.cpu_ns,
+        )
+
+    def _executed(self, ts: int, record: Any, text: bytes, credentials: entries.Credentials) -> Report:
+        exe, cwd, script = [*text.split(b"\0"), b"", b""][:3]
+        argv = bytes(self._texts.pop((record.process, "argv"), b""))
+        environment = os.fsdecode(bytes(self._texts.pop((record.process, "environment"), b"")))
+        other_threads_cpu = self._ended_threads_cpu.pop(record.previous, 0)
+        self._ended_threads_cpu[record.process] = other_threads_cpu
+        replaced_peak = self._peak_if_grown(record.previous, record)
+        self._inherited_peak[record.process] = record.inherited_peak_pages
+        return entries.Executed(
+            ts=ts,
+            process=record.process,
+            previous=record.previous,
+            pid=record.pid,
+            exe=unwind_path(exe),
+            argv=argv.removesuffix(b"\0").split(b"\0") if argv else [],
+            argv_truncated=len(argv) < record.argv_size,
+            cwd=unwind_path(cwd),
+            script=join_name(script, cwd)[0] if script else None,
+            credentials=credentials,
+            environment=dict(variable.partition("=")[::2] for variable in environment.split("\0")),
+            cpu_ns=other_threads_cpu + record.cpu_ns,
+            peak_rss=replaced_peak,
+        )
+
+    def _peak_if_grown(self, process: int, record: Any) -> int | None:
+        """The kernel's peak survives exec, so it says something of this program only if it has grown."""
+        grown = record.inherited_peak_pages > self._inherited_peak.pop(process, 0)
+        return record.inherited_peak_pages * mmap.PAGESIZE if grown else None
+
+    def _thread_ended(self, ts: int, record: Any, *, last: bool) -> Report | None:
+        process = record.process
+        # Threads that end together can report out of order, or both as the last.
+        if earlier := self._ended.get(process):
+            self._ended[process] = replace(earlier, cpu_ns=earlier.cpu_ns + record.cpu_ns)
+            return self._ended[process]
+        self._ended_threads_cpu[process] = self._ended_threads_cpu.get(process, 0) + record.cpu_ns
+        if not last:
+            return None
+        killed_by = record.status & 0x7F
+        grown = self._peak_if_grown(process, record)
+        self._ended[process] = entries.Exited(
+            ts,
+            process,
+            exit_code=None if killed_by else record.status >> 8,
+            signal=killed_by or None,
+            cpu_ns=self._ended_threads_cpu.pop(process),
+            peak_rss=record.peak_pages * mmap.PAGESIZE or grown,
+        )
+        if len(self._ended) > _ENDED_REMEMBERED:
+            del self._ended[next(iter(self._ended))]
+        return self._ended[process]
+
+    def _read_act(self, kind: str, ts: int, record: Any, text: bytes) -> Report | None:
+        if kind in ("argv", "environment"):
+            so_far = self._texts.setdefault((record.process, kind), bytearray())
+            if len(so_far) == record.value:  # or else a piece was lost, and the text ends there
+                so_far += text
+            return None
+        if kind in _BLIND_SPOTS:
+            gap_kind, detail = _BLIND_SPOTS[kind]
+            return Gap(kind=gap_kind, detail=detail, ts=ts, process=record.process)
+        if kind == "json_written":
+            return JsonWritten(ts, record.process, read_target(record, text).name)
+        event = Event(ts, record.process, _EVENT_KINDS.get(kind, kind), error=record.error)
+        if kind == "mark":
+            event.detail = decode(text.partition(b"\0")[0]).removeprefix(linux.MARK_PREFIX)
+        elif text:
+            _read_names(event, kind, record, text)
+        else:
+            _read_numbers(event, kind, record)
+        return event
+
+
+def _signed(value: int) -> int:
+    return (value + (1 << 31)) % (1 << 32) - (1 << 31)
+
+
+def _read_names(event: Event, kind: str, record: Any, text: bytes) -> None:
+    given, _, second_given, second_base = [*text.split(b"\0"), b"", b"", b""][:4]
+    event.target = _settled(read_target(record, text), given, kind, record)
+    if kind in ("mkdir", "rmdir"):
+        event.target = replace(event.target, type="directory")
+    if kind in ("rename", "link"):
+        name, approximate = join_name(second_given, second_base)
+        event.second = _settled(Target(name, approximate=approximate), second_given, kind, record)
+    elif second_given:  # a symbolic link's text, or what is mounted
+        event.second = Target(second_given, "other")
+
+    if kind == "chmod":
+        event.detail = f"{stat.S_IMODE(record.value & 0xFFFF):04o}"
+    elif kind == "chown":
+        event.detail = f"{_signed(record.value)}:{_signed(record.second_value)}"
+    elif kind == "resize":
+        event.detail = f"to {record.value} bytes"
+    elif kind == "rename" and record.value & _RENAME_EXCHANGE:
+        event.detail = "exchange"
+
+
+def _settled(target: Target, given: bytes, kind: str, record: Any) -> Target:
+    """Clears `approximate` where the name needs no resolving, or can be resolved here and now."""
+    if not target.approximate or record.path_cut:
+        return target
+    follows_last_link = kind in ("chmod", "resize")
+    if b"/" not in given.rstrip(b"/") and given != b".." and not follows_last_link:
+        return replace(target, approximate=False)
+    if record.foreign_root:
+        return replace(target, name=os.path.normpath(target.name))
+    return proc.resolve(target, follow_last=follows_last_link)
+
+
+def _read_numbers(event: Event, kind: str, record: Any) -> None:
+    if kind == "socketpair":
+        event.target, event.second = pipe_target(record.value), pipe_target(record.second_value)
+    elif kind in ("signal", "ptrace", "process_memory"):
+        event.target = Target(b"%d" % _signed(record.value), "other")
+
+    if kind == "signal":
+        event.detail = linux.signal_name(_signed(record.second_value))
+    elif kind == "ptrace":
+        event.detail = linux.PTRACE_REQUESTS.get(record.second_value, f"request {record.second_value}")
+    elif kind == "process_memory":
+        event.detail = "process_vm"
+    elif kind == "namespace":
+        event.detail = "|".join(name for flag, name in linux.NAMESPACES.items() if record.value & flag)
+    elif kind == "bpf":
+        event.detail = f"command {_signed(record.value)}"

@@ -1,0 +1,147 @@
+"""Starting the agent as it would have started unrecorded, but only once it is being watched."""
+
+import ctypes
+import errno
+import os
+import pwd
+import signal
+from pathlib import Path
+from typing import NoReturn
+
+from agentscope.errors import AgentscopeError
+from agentscope.record.privilege import CAP_BPF, CAP_PERFMON
+
+_PR_SET_PTRACER, _PR_SET_PTRACER_ANY = 0x59616D61, -1
+_PR_CAP_AMBIENT, _PR_CAP_AMBIENT_LOWER = 47, 3
+_NOT_FOUND, _NOT_EXECUTABLE = 127, 126
+
+
+def agent_environment(user: pwd.struct_passwd | None) -> dict[str, str]:
+    """Ours as we were given it, since Python adds to `os.environ`; under sudo, with the caller's identity."""
+    given = os.fsdecode(Path("/proc/self/environ").read_bytes())
+    environment = dict(variable.split("=", 1) for variable in given.split("\0") if "=" in variable[1:])
+    if user:
+        environment = {name: value for name, value in environment.items() if not name.startswith("SUDO_")}
+        environment |= {
+            "HOME": user.pw_dir,
+            "USER": user.pw_name,
+            "LOGNAME": user.pw_name,
+            "SHELL": user.pw_shell,
+        }
+    return environment
+
+
+class Agent:
+    """A child that waits for `release` before it execs the command, and gives up if we go away first."""
+
+    def __init__(
+        self, command: list[str], environment: dict[str, str], user: pwd.struct_passwd | None
+    ) -> None:
+        self._command = command
+        self.status: int | None = None
+        """As a shell would report it."""
+        go_read, self._go = os.pipe()
+        self._failure, failure_write = os.pipe()
+        self.pid = os.fork()
+        if self.pid == 0:
+            os.close(self._go)
+            _become_agent(command, environment, user, go_read, failure_write)
+        os.close(go_read)
+        os.close(failure_write)
+        os.read(self._failure, 1)  # it is ready to be traced
+
+    def release(self) -> None:
+        os.write(self._go, b"!")
+        failure = os.read(self._failure, 16)  # a successful exec closes the pipe
+        if failure:
+            raise _cannot_start(self._command[0], int(failure))
+        self._close_pipes()
+
+    def abandon(self) -> None:
+        """For a child that was not released, or could not exec."""
+        self._close_pipes()
+        os.kill(self.pid, signal.SIGKILL)
+
+    def poll(self) -> None:
+        if self.status is not None:
+            return
+        pid, status = os.waitpid(self.pid, os.WNOHANG | os.WUNTRACED)
+        if pid and os.WIFSTOPPED(status):
+            self._stop_with_it()
+        elif pid:
+            code = os.waitstatus_to_exitcode(status)
+            self.status = code if code >= 0 else 128 - code
+
+    def send(self, number: int) -> None:
+        if self.status is None:
+            os.kill(self.pid, number)
+
+    def _stop_with_it(self) -> None:
+        """The shell watches us and not the agent, so an agent that suspends itself would hang the terminal."""
+        if _in_foreground():
+            signal.raise_signal(signal.SIGTSTP)
+            self.send(signal.SIGCONT)
+
+    def _close_pipes(self) -> None:
+        os.close(self._go)
+        os.close(self._failure)
+
+
+def _become_agent(
+    command: list[str], environment: dict[str, str], user: pwd.struct_passwd | None, go: int, failure: int
+) -> NoReturn:
+    try:
+        for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these
+            signal.signal(number, signal.SIG_DFL)
+        if user:
+            os.initgroups(user.pw_name, user.pw_gid)
+            os.setgid(user.pw_gid)
+            os.setuid(user.pw_uid)
+        for capability in (CAP_BPF, CAP_PERFMON):  # given for the recorder, and enough to blind it
+            _prctl(_PR_CAP_AMBIENT, _PR_CAP_AMBIENT_LOWER, capability)
+        _prctl(_PR_SET_PTRACER, _PR_SET_PTRACER_ANY)  # strace is its sibling, which Yama would refuse
+        os.write(failure, b"!")
+        if os.read(go, 1):
+            _prctl(_PR_SET_PTRACER, 0)
+            _execute(command, environment)
+    except OSError as error:
+        os.write(failure, b"%d" % (error.errno or errno.EINVAL))
+    finally:
+        os._exit(_NOT_FOUND)
+
+
+def _execute(command: list[str], environment: dict[str, str]) -> None:
+    try:
+        os.execvpe(command[0], command, environment)
+    except ValueError:
+        raise OSError(errno.ENOENT, "empty command") from None
+    except OSError as error:
+        if error.errno != errno.ENOEXEC:
+            raise
+        # As shells do, take a file with no `#!` line for a shell script.
+        os.execve("/bin/sh", ["sh", "-c", 'exec "$@"', "sh", *command], environment)
+
+
+def _prctl(*arguments: int) -> None:
+    ctypes.CDLL(None).prctl(*map(ctypes.c_long, (*arguments, 0, 0, 0)[:5]))
+
+
+def _cannot_start(program: str, code: int) -> AgentscopeError:
+    if code != errno.ENOENT:
+        fix = "; check that it is an executable file" if code == errno.EACCES else ""
+        return AgentscopeError(f"cannot run {program}: {os.strerror(code)}{fix}", exit_code=_NOT_EXECUTABLE)
+    if os.path.isfile(program):
+        cause = (
+            "its interpreter was not found; check its `#!` line" if "/" in program else f"write ./{program}"
+        )
+    else:
+        cause = "command not found; check its spelling and PATH"
+    return AgentscopeError(f"cannot run {program}: {cause}", exit_code=_NOT_FOUND)
+
+
+def _in_foreground() -> bool:
+    try:
+        with open("/dev/tty", "rb", buffering=0) as terminal:
+            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return False

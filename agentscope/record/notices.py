@@ -1,0 +1,46 @@
+"""What `record` tells the user. It all goes to stderr, since stdout is the agent's."""
+
+import contextlib
+import sys
+import time
+from collections.abc import Callable, Iterator
+
+import click
+
+from agentscope.text import escape
+
+_PROGRESS_AFTER_SECONDS = 1.5
+_BAR_WIDTH = 24
+
+
+def show(text: str) -> None:
+    """A terminal that has hung up must not stop the recording from being finished."""
+    with contextlib.suppress(OSError):
+        click.echo(text, err=True)
+
+
+def notice(message: str) -> None:
+    show(f"agentscope: {escape(message)}")
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator[Callable[[str, float], None]]:
+    """Shows only on a terminal, and only for work that takes a while."""
+    due = time.monotonic() + _PROGRESS_AFTER_SECONDS
+    shown = ""
+
+    def draw(line: str) -> None:
+        with contextlib.suppress(OSError):
+            click.echo(f"\r\x1b[K{line}", err=True, nl=False)
+
+    def update(doing: str, fraction: float) -> None:
+        nonlocal shown
+        line = f"agentscope: [{'#' * int(fraction * _BAR_WIDTH):{_BAR_WIDTH}}] {fraction:4.0%} {doing}"
+        if line != shown and time.monotonic() > due and sys.stderr.isatty():
+            draw(shown := line)
+
+    try:
+        yield update
+    finally:
+        if shown:
+            draw("")

@@ -1,0 +1,41 @@
+"""What the user asked `record` for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from agentscope.journal.entries import Filters, Gap
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    command: list[str]
+    output: Path | None
+    force: bool
+    transcripts: list[Path]
+    backend: str
+    buffer_size: int
+    policy: Path | None
+    labels: dict[str, str]
+    pid: int | None
+    comm: str | None
+    cgroup: Path | None
+    follow_children: bool
+    wait: bool
+    filters: Filters
+
+    def filter_gaps(self) -> Iterator[Gap]:
+        filters = self.filters
+        for flag, paths in (("--filter-path", filters.paths), ("--exclude-path", filters.excluded_paths)):
+            for path in paths:
+                yield Gap(kind="filter", detail=f"{flag} {path} left file events out.", hides=("file",))
+        if filters.only == "network":
+            yield Gap(kind="filter", detail="--net-only left file events out.", hides=("file",))
+        if filters.only == "process":
+            detail = "--exec-only left file and network events out."
+            yield Gap(kind="filter", detail=detail, hides=("file", "network"))
+        if filters.min_duration_ns:
+            detail = f"--min-duration {filters.min_duration_ns / 1e6:g}ms left briefer processes out."
+            yield Gap(kind="filter", detail=detail)
+        if not self.follow_children:
+            yield Gap(kind="filter", detail="--no-follow-children left child processes out.")

@@ -1,0 +1,95 @@
+"""Choosing a recording's name, and putting the result there without overwriting anything."""
+
+import itertools
+import os
+import pwd
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from agentscope.errors import AgentscopeError
+from agentscope.journal import location
+from agentscope.journal.file import JournalWriter, is_being_written
+from agentscope.record.notices import notice
+
+DEFAULT_NAME = Path("run.duckdb")
+
+
+class Output:
+    """A name for the recording, reserved by its journal."""
+
+    def __init__(self, wanted: Path | None, *, force: bool, owner: pwd.struct_passwd | None) -> None:
+        self._force = force
+        self._owner = owner
+        folder = location.make_folder()
+        _check_writable(wanted or DEFAULT_NAME)
+        if force:
+            wanted = wanted or DEFAULT_NAME
+        for self.name in [wanted] if wanted else _numbered(DEFAULT_NAME):
+            self.path = self.name.absolute()
+            journal = folder / location.journal_name(self.path)
+            if force and not is_being_written(journal):
+                journal.unlink(missing_ok=True)
+            try:
+                if force or not os.path.lexists(self.path):
+                    self.journal = JournalWriter(journal)
+                    return
+            except FileExistsError:
+                continue
+        raise AgentscopeError(_why_taken(self.name, journal))
+
+    @contextmanager
+    def placing(self) -> Iterator[Path]:
+        """A private path to write the result to. It then moves into place, and the journal goes."""
+        self.path.parent.mkdir(parents=True, exist_ok=True)  # the agent may have cleaned it away
+        with tempfile.TemporaryDirectory(prefix=".agentscope-", dir=self.path.parent) as folder:
+            draft = Path(folder, self.path.name)
+            yield draft
+            if self._owner:
+                os.chown(draft, self._owner.pw_uid, self._owner.pw_gid, follow_symlinks=False)
+            if os.path.lexists(self.path) and not self._force:
+                taken, self.name = (
+                    self.name,
+                    next(it for it in _numbered(self.name) if not os.path.lexists(it)),
+                )
+                self.path = self.name.absolute()
+                notice(f"something else wrote {taken} meanwhile, so the recording is {self.name}")
+            draft.replace(self.path)
+        self.discard()
+
+    def discard(self) -> None:
+        self.journal.path.unlink(missing_ok=True)
+        self.journal.close()
+
+
+def _numbered(first: Path) -> Iterator[Path]:
+    yield first
+    for number in itertools.count(2):
+        yield first.with_stem(f"{first.stem}-{number}")
+
+
+def _check_writable(path: Path) -> None:
+    """Now, and not after hours of recording."""
+    if path.is_dir() or (path.exists() and not path.is_file()):
+        raise AgentscopeError(
+            f"cannot write the recording to {path}: it is not a file; give -o a file's name"
+        )
+    if decoded := next((it for it in str(path.absolute()) if "\ud800" <= it <= "\udfff"), None):
+        raise AgentscopeError(
+            f"DuckDB cannot use a path with the byte {os.fsencode(decoded)!r}; give -o another"
+        )
+    try:
+        os.rmdir(tempfile.mkdtemp(prefix=".agentscope-", dir=path.parent))
+    except OSError as error:
+        raise AgentscopeError(
+            f"cannot write {path}: {error.strerror}; give -o a path in a folder that you can write"
+        ) from error
+
+
+def _why_taken(name: Path, journal: Path) -> str:
+    if is_being_written(journal):
+        return f"{name} is being recorded now; give -o another name"
+    if os.path.lexists(name):
+        return f"{name} already exists; give -o another name, or add --force to replace it"
+    return f"{name} is a recording that was cut short; `agentscope open` recovers it, and --force discards it"

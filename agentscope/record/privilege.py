@@ -1,0 +1,78 @@
+"""Raising the collector, and only the collector."""
+
+import os
+import pwd
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from agentscope.record.backend import BackendUnavailable
+from agentscope.record.notices import notice
+
+CAP_SYS_ADMIN, CAP_PERFMON, CAP_BPF = 21, 38, 39
+
+_WITHOUT_SUDO = "run it as root, or with CAP_BPF and CAP_PERFMON"
+
+
+def sudo_caller() -> pwd.struct_passwd | None:
+    """The user behind `sudo agentscope`."""
+    uid = os.environ.get("SUDO_UID", "")
+    if os.geteuid() != 0 or not uid.isdigit() or int(uid) == 0:
+        return None
+    try:
+        return pwd.getpwuid(int(uid))
+    except KeyError:
+        return pwd.struct_passwd(
+            (uid, "", int(uid), int(os.environ.get("SUDO_GID", uid)), "", "/", "/bin/sh")
+        )
+
+
+def may_load_bpf() -> bool:
+    """Root is left to try, since sudo could give it no more."""
+    held = re.search(r"CapEff:\s*(\w+)", Path("/proc/self/status").read_text(errors="replace"))
+    capabilities = int(held[1], 16) if held else 0
+    has = {it for it in (CAP_SYS_ADMIN, CAP_PERFMON, CAP_BPF) if capabilities >> it & 1}
+    return os.geteuid() == 0 or CAP_SYS_ADMIN in has or len(has) == 2
+
+
+@contextmanager
+def raised() -> Iterator[list[str]]:
+    """The words that make a command privileged. On leaving, sudo forgets the password."""
+    if may_load_bpf():
+        yield []
+        return
+    if not (sudo := shutil.which("sudo")):
+        raise BackendUnavailable(f"eBPF needs privileges and there is no sudo; {_WITHOUT_SUDO}")
+    try:
+        _authenticate(sudo)
+        yield [sudo, "-n"]
+    finally:
+        # A ticket left behind would let the agent use sudo too.
+        subprocess.run([sudo, "-K"], stdin=subprocess.DEVNULL, capture_output=True)
+
+
+def _authenticate(sudo: str) -> None:
+    def quietly(*arguments: str) -> subprocess.CompletedProcess[str]:
+        english = {**os.environ, "LC_ALL": "C"}
+        command = [sudo, "-n", *arguments]
+        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, env=english)
+
+    if quietly("-k", "true").returncode == 0:
+        notice("sudo asks you for no password, so the agent can use it too")
+        return
+    refusal = quietly("-v")
+    if refusal.returncode == 0:
+        return
+    if "password" not in refusal.stderr and "authentication" not in refusal.stderr:
+        raise BackendUnavailable(f"eBPF needs privileges and sudo does not allow you any; {_WITHOUT_SUDO}")
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise BackendUnavailable(
+            f"eBPF needs privileges and sudo has no terminal to ask for a password; {_WITHOUT_SUDO}"
+        )
+    notice("eBPF needs root; only the collector gets it (`--backend strace` needs no password)")
+    if subprocess.run([sudo, "-v"]).returncode != 0:
+        raise BackendUnavailable(f"eBPF needs privileges and sudo refused them; {_WITHOUT_SUDO}")

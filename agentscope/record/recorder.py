@@ -1,0 +1,131 @@
+"""`agentscope record`, from start to finish."""
+
+import contextlib
+import os
+import pwd
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from agentscope.errors import AgentscopeError
+from agentscope.journal.entries import RunStarted
+from agentscope.record.backend import Backend, BackendUnavailable, Selection
+from agentscope.record.bpf_backend import BpfBackend
+from agentscope.record.launch import Agent, agent_environment
+from agentscope.record.notices import notice
+from agentscope.record.options import Options
+from agentscope.record.output import Output
+from agentscope.record.privilege import sudo_caller
+from agentscope.record.signals import hold_signals
+
+OWN_FAILURE = 125
+
+
+def record(options: Options, *, check: bool) -> int:
+    """Returns the status to exit with."""
+    caller = sudo_caller()
+    output = Output(options.output, force=options.force, owner=caller)
+    status = _Tracing(options, output, caller).run()
+
+    from agentscope.record.finishing import finish
+
+    verdict = finish(output, check=check)
+    return status or verdict
+
+
+class _Tracing:
+    def __init__(self, options: Options, output: Output, caller: pwd.struct_passwd | None) -> None:
+        self._options = options
+        self._output = output
+        self._caller = caller
+        self._uid = caller.pw_uid if caller else os.getuid()
+        self._environment = agent_environment(caller)
+
+    def run(self) -> int:
+        # `undo` unwinds a failed start; `cleanup` always runs.
+        with contextlib.ExitStack() as cleanup, contextlib.ExitStack() as undo:
+            undo.callback(self._output.discard)
+            with ThreadPoolExecutor(1, initializer=hold_signals) as meanwhile:
+                preparing = meanwhile.submit(self._prepare)
+                backend = self._start_backend(cleanup)
+                started = preparing.result()
+
+            from agentscope.record.scribe import Scribe
+            from agentscope.record.session import Session
+
+            options, journal = self._options, self._output.journal
+            agent = Agent(options.command, self._environment, self._caller) if options.command else None
+            if agent:
+                undo.callback(agent.abandon)
+            started.ts, started.backend = time.time_ns(), backend.name
+            backend.follow(self._selection(agent))
+            started.recorder_pids = [os.getpid(), *backend.pids()]
+            scribe = Scribe(self._environment, options.transcripts, started.ts)
+            session = Session(options, started, backend, scribe, journal)
+            self._announce(agent)
+            held = hold_signals()
+            if agent:
+                agent.release()
+            undo.pop_all()
+            status = session.run(agent, held)
+            return status or (OWN_FAILURE if session.failed else 0)
+
+    def _prepare(self) -> RunStarted:
+        """Runs while the backend starts.
+
+        All our code is imported now, so that it costs the agent no CPU and the agent cannot replace it.
+        """
+        from agentscope.record import finishing, header, session  # noqa: F401
+
+        started = header.describe_run(self._options, self._environment, self._uid)
+        own_paths = (self._output.path, self._output.journal.path)
+        started.recorder_paths = [header.as_text(os.path.realpath(path)) for path in own_paths]
+        return started
+
+    def _start_backend(self, cleanup: contextlib.ExitStack) -> Backend:
+        def started(backend: Backend) -> Backend:
+            cleanup.callback(backend.close)
+            backend.start()
+            return backend
+
+        options, no_bpf = self._options, None
+        if options.backend != "strace":
+            try:
+                return started(BpfBackend(options.buffer_size))
+            except BackendUnavailable as error:
+                if options.backend == "bpf" or options.comm or options.cgroup:
+                    raise
+                no_bpf = error
+
+        from agentscope.record.strace.backend import StraceBackend
+
+        try:
+            strace = started(StraceBackend())
+        except BackendUnavailable as error:
+            raise (
+                AgentscopeError(f"{no_bpf}. Nor can strace stand in: {error}") if no_bpf else error
+            ) from None
+        if no_bpf:
+            notice(str(no_bpf))
+            notice(
+                "recording with strace instead: it is slower, cannot read TLS, and disables setuid programs"
+            )
+        return strace
+
+    def _selection(self, agent: Agent | None) -> Selection:
+        options = self._options
+        return Selection(
+            launched_pid=agent.pid if agent else None,
+            pid=options.pid,
+            comm=options.comm,
+            cgroup=str(options.cgroup) if options.cgroup else None,
+            uid=self._uid,
+            follow_children=options.follow_children,
+        )
+
+    def _announce(self, agent: Agent | None) -> None:
+        if not agent:
+            notice(f"recording to {self._output.name}; Ctrl-C stops")
+        elif self._caller:
+            notice(
+                f"the command runs as {self._caller.pw_name} with their HOME; sudo has reset the rest of the environment"
+            )

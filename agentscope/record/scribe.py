@@ -1,0 +1,103 @@
+"""From a backend's reports to journal entries. Nothing reaches the disk except through here."""
+
+import fnmatch
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+
+from agentscope import clock
+from agentscope.journal.entries import Adopted, Entry, Event, Executed, Exited, Forked, Gap, StepSeen
+from agentscope.knowledge.environment import KEPT_VARIABLES
+from agentscope.record.backend import JsonWritten, Payload, Report
+from agentscope.record.logs import LogFollower
+from agentscope.record.wire.tap import Tap
+from agentscope.redact import Redactor
+from agentscope.text import decode
+from agentscope.transcripts.step import Step
+
+_LOG_POLL_SECONDS = 0.2
+_KEPT_VARIABLE = re.compile("|".join(map(fnmatch.translate, KEPT_VARIABLES)), re.IGNORECASE)
+
+
+@cache
+def _is_kept(variable: str) -> bool:
+    return bool(_KEPT_VARIABLE.match(variable))
+
+
+class Scribe:
+    def __init__(self, environment: Mapping[str, str], transcripts: list[Path], started_ns: int) -> None:
+        self.redactor = Redactor(environment)
+        self.running: dict[int, tuple[int, list[bytes]]] = {}
+        """The pid and argv of each process that has not been seen to end, by serial."""
+        self._tap = Tap()
+        self._logs = LogFollower(started_ns, transcripts)
+        self._poll_logs_at = 0.0
+        self._marks = 0
+
+    def take(self, reports: Iterable[Report]) -> list[Entry]:
+        entries = [entry for report in reports for entry in self._take(report)]
+        if time.monotonic() > self._poll_logs_at:
+            entries += self._logs.poll()
+            self._poll_logs_at = time.monotonic() + _LOG_POLL_SECONDS
+        return self._with_steps_redacted(entries)
+
+    def finish(self) -> list[Entry]:
+        return self._with_steps_redacted([*self._tap.finish(), *self._logs.finish()])
+
+    def _take(self, report: Report) -> Iterator[Entry]:
+        match report:
+            case Payload():
+                yield from self._tap.feed(report)
+            case JsonWritten():
+                self._logs.written(report)
+            case Event(kind="mark"):
+                yield self._mark(report)
+            case Event():
+                if report.kind == "rename" and report.target and report.second and not report.error:
+                    self._logs.renamed(report.target.name, report.second.name, report.process)
+                yield report
+            case Forked():
+                self.running[report.process] = report.pid, self.running.get(report.parent, (0, []))[1]
+                yield report
+            case Executed() | Adopted():
+                yield from self._started(report)
+            case Exited():
+                yield report
+                yield from self._ended(report.process)
+            case _:
+                yield report
+
+    def _started(self, entry: Executed | Adopted) -> Iterator[Entry]:
+        entry.argv = self.redactor.argv(entry.argv)
+        self.running[entry.process] = entry.pid, entry.argv
+        yield entry
+        if isinstance(entry, Executed):
+            entry.environment = {
+                decode(os.fsencode(name)): self.redactor.text(decode(os.fsencode(value)))
+                for name, value in entry.environment.items()
+                if _is_kept(name)
+            }
+            yield from self._ended(entry.previous)
+            if entry.argv_truncated:
+                detail = "A command line was too long to keep whole."
+                yield Gap(kind="truncated", detail=detail, ts=entry.ts, ended=entry.ts, process=entry.process)
+        elif not entry.launched:
+            detail = f"Process {entry.pid} was already running; what it did before is unknown."
+            yield Gap(kind="attached", detail=detail, ended=entry.ts, process=entry.process)
+
+    def _ended(self, process: int) -> list[Entry]:
+        self.running.pop(process, None)
+        return self._tap.process_ended(process)
+
+    def _mark(self, event: Event) -> StepSeen:
+        self._marks += 1
+        at = clock.from_ns(event.ts)
+        mark = Step(kind="mark", source="mark", key=str(self._marks), text=event.detail or "")
+        mark.started_at, mark.ended_at, mark.writer_id = at, at, event.process
+        return StepSeen(mark)
+
+    def _with_steps_redacted(self, entries: list[Entry]) -> list[Entry]:
+        return [StepSeen(self.redactor.step(it.step)) if isinstance(it, StepSeen) else it for it in entries]

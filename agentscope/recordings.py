@@ -1,0 +1,80 @@
+"""Opening a recording, whether it is finished, still being made, or was cut short."""
+
+import os
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from agentscope.journal.file import is_being_written
+from agentscope.journal.location import find_journal
+from agentscope.store import opening
+from agentscope.store.recording import Recording
+from agentscope.store.schema import Database
+
+
+class _Snapshot(Recording):
+    """A recording made from a journal for one reader, and removed when it is closed."""
+
+    def __init__(self, db: Database, path: Path, folder: tempfile.TemporaryDirectory[str]) -> None:
+        super().__init__(db, path)
+        self._folder = folder
+
+    def close(self) -> None:
+        super().close()
+        self._folder.cleanup()
+
+
+def open_recording(
+    path: str | os.PathLike[str],
+    *,
+    memory_limit: str = opening.MEMORY_LIMIT,
+    output_folder: Path | None = None,
+) -> Recording:
+    """Open a recording read-only. Queries can reach no files, except those in `output_folder`.
+
+    A run whose recorder died is recovered from its journal. One that is still being recorded opens as it
+    stands now. Both have `run.complete` false.
+    """
+    path = Path(path)
+    connect = partial(opening.connect, memory_limit=memory_limit, output_folder=output_folder)
+    if journal := _unfinished_journal(path):
+        folder = tempfile.TemporaryDirectory(prefix="agentscope-")
+        snapshot = Path(folder.name, "snapshot.duckdb")
+        keep = not is_being_written(journal) and os.access(path.parent, os.W_OK) and not is_json_name(path)
+        if _build_from(journal, path if keep else snapshot):
+            if not keep:
+                return _Snapshot(connect(snapshot), path, folder)
+            journal.unlink(missing_ok=True)
+        folder.cleanup()
+    return Recording(connect(path), path)
+
+
+def is_live(path: Path) -> bool:
+    journal = find_journal(path)
+    return journal is not None and is_being_written(journal)
+
+
+def is_json_name(path: Path) -> bool:
+    """`record` writes events as JSON, and no database, to a name like this."""
+    return path.suffix.lower() in (".json", ".jsonl")
+
+
+def _unfinished_journal(path: Path) -> Path | None:
+    journal = find_journal(path)
+    try:
+        return None if journal and path.stat().st_mtime_ns >= journal.stat().st_mtime_ns else journal
+    except OSError:
+        return journal
+
+
+def _build_from(journal: Path, path: Path) -> bool:
+    """False if the journal has just gone, because its recorder finished."""
+    from agentscope import building  # the analysis is slow to import, and finished recordings need none
+
+    try:
+        file = journal.open("rb")
+    except FileNotFoundError:
+        return False
+    with file:
+        building.build_from_journal(file, path)
+    return True

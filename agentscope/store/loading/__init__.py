@@ -1,0 +1,1 @@
+"""Filling the evidence tables from a journal's entries."""

@@ -1,0 +1,179 @@
+"""One pass over a journal's entries, then SQL."""
+
+import re
+import shlex
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from string import Template
+
+import msgspec
+
+from agentscope import clock
+from agentscope.errors import AgentscopeError
+from agentscope.journal import entries, kinds
+from agentscope.knowledge.daemons import DAEMONS
+from agentscope.knowledge.linux import ERROR_NAMES
+from agentscope.store.loading.processes import Lifecycle, ProcessTable
+from agentscope.store.loading.staging import KIND_NUMBERS, Staging
+from agentscope.store.rows import Gap
+from agentscope.store.schema import FORMAT_VERSION, Database, insert_rows, read_sql
+from agentscope.transcripts.step import Step
+
+_KEPT_KINDS = {
+    None: kinds.PROCESS_KINDS + kinds.FILE_KINDS + kinds.NETWORK_KINDS,
+    "network": ("fork", "exec", "exit", *kinds.NETWORK_KINDS),
+    "process": kinds.PROCESS_KINDS,
+}
+# Events reach the journal a little after they happen, so a cut may have taken some of the last ones too.
+_UNSETTLED_NS = 250_000_000
+
+
+def load(db: Database, journal: Iterable[entries.Entry]) -> str:
+    """Fill the empty evidence tables, and return the run's id."""
+    loader = _Loader(db)
+    for entry in journal:
+        loader.take(entry)
+    return loader.finish()
+
+
+def gap_row(gap: entries.Gap, process_id: int | None = None) -> Gap:
+    kind = kinds.GAP_KINDS[gap.kind]
+    return Gap(
+        kind=gap.kind,
+        detail=gap.detail,
+        started_at=None if gap.ts is None else clock.from_ns(gap.ts),
+        ended_at=None if gap.ended is None else clock.from_ns(gap.ended),
+        process_id=process_id,
+        hides=list(kind.hides if gap.hides is None else gap.hides),
+        blocking=kind.blocking,
+        count=gap.count,
+    )
+
+
+def store_steps(db: Database, steps: Iterable[Step]) -> None:
+    """After those that are there already."""
+    (first,) = db.execute("SELECT count(*) + 1 FROM evidence_steps").fetchall()[0]
+    texts = (msgspec.json.encode(step).decode() for step in steps)
+    insert_rows(
+        db, "evidence_steps", ({"position": at, "step": text} for at, text in enumerate(texts, first))
+    )
+
+
+class _Loader:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._staging = Staging(db)
+        self._started: entries.RunStarted | None = None
+        self._ended: entries.RunEnded | None = None
+        self._lifecycle: list[Lifecycle] = []
+        self._steps: dict[tuple[str, str, str], Step] = {}
+        self._hosts: list[entries.HostNamed] = []
+        self._model_calls: list[entries.ModelCalled] = []
+        self._gaps: list[entries.Gap] = []
+        self._paired_pipes: list[dict[str, object]] = []
+
+    def take(self, entry: entries.Entry) -> None:
+        match entry:
+            case entries.Event(
+                kind="socketpair", target=entries.Target() as one, second=entries.Target() as other
+            ):
+                self._paired_pipes.append({"inode": other.inode, "name": one.name.decode()})
+            case entries.Event():
+                self._staging.add(entry)
+            case entries.PackedEvents():
+                self._staging.add_packed(entry)
+            case entries.PackedTotals():
+                self._staging.add_totals(entry)
+            case entries.StepSeen(step=step):
+                self._steps[step.source, step.conversation_id, step.key] = step
+            case entries.HostNamed():
+                self._hosts.append(entry)
+            case entries.ModelCalled():
+                self._model_calls.append(entry)
+            case entries.Gap():
+                self._gaps.append(entry)
+            case entries.RunStarted():
+                self._started = entry
+            case entries.RunEnded():
+                self._ended = entry
+            case _:
+                self._lifecycle.append(entry)
+
+    def finish(self) -> str:
+        db, started = self._db, self._started
+        if not started:
+            raise AgentscopeError("the recorder stopped before it had written anything")
+        processes = ProcessTable(self._lifecycle, self._staging.add)
+        self._staging.finish()
+        spans = db.execute("SELECT process, min(ts), max(ts) FROM staged GROUP BY ALL ORDER BY 2").fetchall()
+        processes.add_unknown(spans)
+        processes.number(started.filters.min_duration_ns)
+
+        insert_rows(db, "serials", processes.serial_rows())
+        insert_rows(db, "process_drafts", processes.rows())
+        self._store_events(started.filters)
+        self._store_traffic(processes)
+        steps = (
+            replace(step, writer_id=processes.process_id(step.writer_id)) for step in self._steps.values()
+        )
+        store_steps(db, steps)
+
+        last = max([started.ts, *(span[2] for span in spans)])
+        if not self._ended:
+            detail = "The recorder had not finished, so whatever came after this time is missing."
+            self._gaps.append(entries.Gap(kind="incomplete", detail=detail, ts=last - _UNSETTLED_NS))
+        gaps = [gap_row(gap, processes.process_id(gap.process)) for gap in self._gaps]
+        insert_rows(db, "evidence_gaps", [*gaps, *self._handed_to_daemons()])
+        insert_rows(db, "evidence_run", [self._run_row(started, last)])
+        for (table,) in db.execute("SELECT table_name FROM duckdb_tables() WHERE temporary").fetchall():
+            db.execute(f"DROP TABLE {table}")
+        return started.run_id
+
+    def _store_events(self, filters: entries.Filters) -> None:
+        def numbers(names: Iterable[str]) -> str:
+            return ", ".join(str(KIND_NUMBERS[name]) for name in names)
+
+        patterns = [(filters.paths, False), (filters.excluded_paths, True)]
+        rows = ({"pattern": it, "excludes": excludes} for group, excludes in patterns for it in group)
+        insert_rows(self._db, "path_filters", rows)
+        insert_rows(self._db, "paired_pipes", self._paired_pipes)
+        statements = Template(read_sql(__package__, "events")).substitute(
+            KIND_NUMBERS,
+            in_progress=ERROR_NAMES.index("EINPROGRESS") + 1,
+            kept_kinds=numbers(_KEPT_KINDS[filters.only]),
+            unfiltered_kinds=numbers(kinds.PROCESS_KINDS),
+            kind_names=list(KIND_NUMBERS),
+            error_names=ERROR_NAMES,
+        )
+        self._db.execute(statements)
+
+    def _store_traffic(self, processes: ProcessTable) -> None:
+        def row(entry: entries.HostNamed | entries.ModelCalled) -> dict[str, object]:
+            return msgspec.structs.asdict(entry) | {"process_id": processes.process_id(entry.process)}
+
+        insert_rows(self._db, "host_names", map(row, self._hosts))
+        self._db.execute(read_sql(__package__, "connections"))
+        calls = (
+            row(call) | {"started_at": clock.from_ns(call.ts), "ended_at": clock.from_ns(call.ended)}
+            for call in self._model_calls
+        )
+        insert_rows(self._db, "evidence_model_calls", calls)
+
+    def _handed_to_daemons(self) -> Iterator[Gap]:
+        for process_id, path, exe, ts in self._db.execute(read_sql(__package__, "handed_over")).fetchall():
+            for daemon in DAEMONS:
+                if re.search(daemon.socket, path) and re.search(daemon.client, exe):
+                    detail = f"Work may have been handed to {daemon.name} through {path}."
+                    yield gap_row(entries.Gap(kind="daemon", detail=detail, ts=ts), process_id)
+
+    def _run_row(self, started: entries.RunStarted, last_event: int) -> dict[str, object]:
+        return msgspec.structs.asdict(started) | {
+            "format_version": FORMAT_VERSION,
+            "command": shlex.join(started.argv) or None,
+            "started_at": clock.from_ns(started.ts),
+            "ended_at": clock.from_ns(max(last_event, self._ended.ts if self._ended else 0)),
+            "exit_code": self._ended and self._ended.exit_code,
+            "lost_events": sum(gap.count or 0 for gap in self._gaps if gap.kind == "lost_events"),
+            "complete": all(gap.kind != "incomplete" for gap in self._gaps),
+            "baseline": msgspec.json.encode(started.baseline).decode(),
+        }

@@ -1,0 +1,220 @@
+"""Gathering events into temporary tables, in batches of numbers."""
+
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentscope.journal import layout
+from agentscope.journal.entries import Event, PackedEvents, PackedTotals, Target
+from agentscope.journal.kinds import EVENT_KINDS
+from agentscope.journal.targets import read_target
+from agentscope.store.schema import Database, insert_rows, read_sql
+from agentscope.text import decode
+
+KIND_NUMBERS = {kind: number for number, kind in enumerate(EVENT_KINDS)}
+
+_COLUMNS = (
+    "ts", "process", "kind", "target_id", "second_id", "error", "size", "access", "detail_id", "duration_us",
+    "ticket",
+)  # fmt: skip
+_NO_SIZE = -1
+_BATCH_ROWS = 200_000
+_REMEMBERED_TARGETS = 300_000
+
+_NUMBER_OF_KERNEL_KIND = np.array([KIND_NUMBERS.get(kind, 0) for kind in layout.KINDS])
+_IS_TRANSFER = np.array([kind in ("read", "write", "send", "receive") for kind in layout.KINDS])
+_TARGET_AT = layout.RECORD.offset("inode")
+
+Columns = dict[str, NDArray[Any]]
+
+
+def _dtype(struct: layout.Layout, size: int) -> np.dtype[Any]:
+    """The members in the first `size` bytes."""
+    return np.dtype([(name, f"<{code}") for name, code in struct.codes.items() if struct.offset(name) < size])
+
+
+_RECORD_HEAD = _dtype(layout.RECORD, _TARGET_AT)
+_TOTAL = _dtype(layout.TOTAL, layout.TOTAL.size)
+
+
+class _Batches:
+    """Columns on their way to a table. Each insert has a fixed cost, so small ones are saved up."""
+
+    def __init__(self, db: Database, table: str) -> None:
+        self._db = db
+        self._table = table
+        self._pending: list[Columns] = []
+        self._rows = 0
+
+    def add(self, columns: Columns) -> None:
+        self._pending.append(columns)
+        self._rows += len(next(iter(columns.values())))
+        if self._rows >= _BATCH_ROWS:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._rows:
+            joined = {name: np.concatenate([it[name] for it in self._pending]) for name in self._pending[0]}
+            self._db.register("batch", joined)
+            self._db.execute(f"INSERT INTO {self._table} BY NAME FROM batch")
+            self._db.unregister("batch")
+        self._pending, self._rows = [], 0
+
+
+class _Targets:
+    """Gives each distinct target a number. Past a limit it forgets files, and may number one twice."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._files: dict[Target, int] = {}
+        self._sockets: dict[tuple[object, ...], int] = {}
+        self._rows: list[dict[str, object]] = [{"target_id": 0, "approximate": False}]
+        self._peers: list[dict[str, object]] = []
+        self._count = 0
+
+    def number(self, target: Target | None) -> int:
+        if target is None:
+            return 0
+        if target.type not in ("tcp", "udp", "unix", "socket"):
+            if len(self._files) > _REMEMBERED_TARGETS:
+                self._files.clear()
+            if target not in self._files:
+                self._files[target] = self._add(target, decode(target.name))
+            return self._files[target]
+        key = (target.type, target.inode, target.name, target.port)
+        if key not in self._sockets:
+            address = name = decode(target.name)
+            if target.type in ("tcp", "udp"):
+                name = f"[{address}]:{target.port}" if ":" in address else f"{address}:{target.port}"
+            self._sockets[key] = number = self._add(target, name)
+            ports = {"port": target.port or None, "local_port": target.local_port or None}
+            self._peers.append({"target_id": number, "address": address, **ports})
+        return self._sockets[key]
+
+    def _add(self, target: Target, name: str) -> int:
+        if len(self._rows) >= _BATCH_ROWS // 4:
+            self.flush()
+        self._count += 1
+        is_utf8 = "\\" not in name or name.encode() == target.name
+        self._rows.append(
+            {
+                "target_id": self._count,
+                "name": name,
+                "raw_name": None if is_utf8 else target.name.hex(),
+                "type": target.type,
+                "approximate": target.approximate,
+                "device": target.device,
+                "inode": target.inode,
+                "generation": target.generation,
+            }
+        )
+        return self._count
+
+    def flush(self) -> None:
+        insert_rows(self._db, "target_drafts", self._rows)
+        insert_rows(self._db, "peers", self._peers)
+        self._rows, self._peers = [], []
+
+
+class _PackedTargets(dict[bytes, int]):
+    """Target numbers by a kernel record's own bytes, so that a repeated target is never decoded."""
+
+    def __init__(self, targets: _Targets) -> None:
+        self._targets = targets
+
+    def __missing__(self, tail: bytes) -> int:
+        if len(self) > _REMEMBERED_TARGETS:
+            self.clear()
+        whole = (bytes(_TARGET_AT) + tail).ljust(layout.RECORD.size, b"\0")
+        target = read_target(layout.RECORD.unpack(whole), whole[layout.RECORD.size :])
+        if target.approximate:
+            target = Target(os.path.normpath(target.name), approximate=True)
+        self[tail] = number = self._targets.number(target)
+        return number
+
+
+class Staging:
+    def __init__(self, db: Database) -> None:
+        db.execute(read_sql(__package__, "staging"))
+        self._db = db
+        self._events, self._totals = _Batches(db, "staged"), _Batches(db, "totals")
+        self._targets = _Targets(db)
+        self._packed_targets = _PackedTargets(self._targets)
+        self._details: dict[str | None, int] = {None: 0}
+        self._rows: list[tuple[int, ...]] = []
+
+    def add(self, event: Event) -> None:
+        self._rows.append(
+            (
+                event.ts,
+                event.process,
+                KIND_NUMBERS[event.kind],
+                self._targets.number(event.target),
+                self._targets.number(event.second),
+                event.error,
+                _NO_SIZE if event.size is None else event.size,
+                layout.ACCESSES[event.access or "none"],
+                self._details.setdefault(event.detail, len(self._details)),
+                event.duration_ns // 1000,
+                0,
+            )
+        )
+        if len(self._rows) >= _BATCH_ROWS // 4:
+            self._flush_rows()
+
+    def add_packed(self, packed: PackedEvents) -> None:
+        data = packed.data
+        starts, ends = _record_bounds(data)
+        words = np.frombuffer(data, "<u8")
+        heads = words[starts[:, None] // 8 + np.arange(_TARGET_AT // 8)].view(_RECORD_HEAD)[:, 0]
+        tails = map(data.__getitem__, map(slice, (starts + _TARGET_AT).tolist(), ends.tolist()))
+        is_transfer = _IS_TRANSFER[heads["kind"]]
+        columns = dict.fromkeys(_COLUMNS, np.zeros(len(heads), np.int64))
+        columns |= {
+            "ts": heads["ts"].astype(np.int64) + packed.clock_offset,
+            "process": heads["process"],
+            "kind": _NUMBER_OF_KERNEL_KIND[heads["kind"]],
+            "target_id": np.fromiter(map(self._packed_targets.__getitem__, tails), np.int64, len(heads)),
+            "error": heads["error"],
+            "size": np.where(is_transfer, heads["value"].astype(np.int64), _NO_SIZE),
+            "access": heads["access"],
+            "ticket": heads["second_value"].astype(np.int64),
+        }
+        self._events.add(columns)
+
+    def add_totals(self, packed: PackedTotals) -> None:
+        totals = np.frombuffer(packed.data, _TOTAL)
+        totals = totals[totals["size"] > 0]
+        columns: Columns = {name: totals[name].astype(np.int64) for name in layout.TOTAL.codes}
+        columns["last_ts"] += packed.clock_offset
+        self._totals.add(columns)
+
+    def flush(self) -> None:
+        self._flush_rows()
+        self._events.flush()
+        self._totals.flush()
+        self._targets.flush()
+
+    def finish(self) -> None:
+        self.flush()
+        details = ({"detail_id": number, "detail": text} for text, number in self._details.items() if number)
+        insert_rows(self._db, "details", details)
+
+    def _flush_rows(self) -> None:
+        if self._rows:
+            self._events.add(dict(zip(_COLUMNS, np.array(self._rows, np.int64).T, strict=True)))
+            self._rows = []
+
+
+def _record_bounds(span: bytes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Like `layout.ring_records`, at a fifth of the cost: only the hop to the next record is in Python."""
+    lengths = np.frombuffer(span, "<u4")[::2] & layout.RING_LENGTH_MASK
+    hops = ((lengths + 15) >> 3).data
+    headers, position, size = [], 0, len(hops)
+    while position < size:
+        headers.append(position)
+        position += hops[position]
+    starts = np.array(headers, np.int64) * 8 + layout.RING_HEADER_SIZE
+    return starts, starts + lengths[headers]

@@ -1,0 +1,19 @@
+-- Events before they are ordered, as numbers only. Times are nanoseconds, and `process` is a serial.
+CREATE TEMP TABLE staged (
+    ts BIGINT, process BIGINT, kind UTINYINT, target_id INTEGER, second_id INTEGER, error USMALLINT,
+    size BIGINT, access UTINYINT, detail_id INTEGER, duration_us INTEGER, ticket BIGINT
+);
+CREATE TEMP TABLE totals (ticket BIGINT, size BIGINT, last_ts BIGINT);
+CREATE TEMP TABLE details (detail_id INTEGER, detail VARCHAR);
+CREATE TEMP TABLE peers (target_id INTEGER, address VARCHAR, port INTEGER, local_port INTEGER);
+CREATE TEMP TABLE serials (process BIGINT, process_id INTEGER, pid INTEGER);
+CREATE TEMP TABLE paired_pipes (inode UBIGINT, name VARCHAR);
+CREATE TEMP TABLE path_filters (pattern VARCHAR, excludes BOOLEAN);
+CREATE TEMP TABLE host_names (
+    ts BIGINT, process_id INTEGER, host VARCHAR, source VARCHAR, address VARCHAR, inode UBIGINT, port INTEGER
+);
+CREATE TEMP TABLE process_drafts AS FROM evidence_processes;
+CREATE TEMP TABLE target_drafts (
+    target_id INTEGER, name VARCHAR, raw_name VARCHAR, type VARCHAR, approximate BOOLEAN,
+    device UBIGINT, inode UBIGINT, generation UINTEGER
+);

@@ -1,0 +1,38 @@
+"""Writing a database file, which appears whole or not at all."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+from agentscope.errors import AgentscopeError
+from agentscope.store.opening import empty_database, first_line, path_literal
+from agentscope.store.schema import Database, create_tables
+
+# Small blocks shrink a short run's file from megabytes to a few hundred KB, but swell a long one's.
+_SMALL_BLOCKS, _LARGE_BLOCKS = 16 << 10, 256 << 10
+_MEMORY_LIMIT = "900MB"
+
+
+@contextmanager
+def new_database(path: Path, *, small: bool = True) -> Iterator[Database]:
+    """A connection with empty tables. If the block succeeds, its file then takes the place of `path`."""
+    with tempfile.TemporaryDirectory(prefix=".agentscope-", dir=path.parent) as folder:
+        draft = Path(folder, "draft.duckdb")
+        try:
+            with empty_database(_MEMORY_LIMIT) as db:
+                db.execute(f"SET temp_directory = {path_literal(Path(folder, 'spill'))}")
+                # The old storage version costs nothing, and lets every DuckDB since 1.0 open the file.
+                db.execute(
+                    f"ATTACH {path_literal(draft)} AS draft (STORAGE_VERSION 'v1.0.0', "
+                    f"BLOCK_SIZE {_SMALL_BLOCKS if small else _LARGE_BLOCKS}, RECOVERY_MODE no_wal_writes); USE draft"
+                )
+                create_tables(db)
+                yield db
+                db.execute("CHECKPOINT draft")
+        except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
+            raise AgentscopeError(f"cannot write {path}: {first_line(error)}") from error
+        draft.chmod(0o600)
+        draft.replace(path)

@@ -1,0 +1,181 @@
+// Naming files: from a descriptor to its file, and from a file to its path.
+
+#define MAX_PATH_STEPS 128
+
+#define S_IFMT 0170000
+#define S_IFSOCK 0140000
+#define S_IFREG 0100000
+#define S_IFBLK 0060000
+#define S_IFDIR 0040000
+#define S_IFCHR 0020000
+#define S_IFIFO 0010000
+
+INLINE u64 file_of(u64 descriptor) {
+    u64 table = LOAD64(files_struct, fdt, LOAD64(task_struct, files, CURRENT));
+    u32 index = descriptor;
+    if (index >= LOAD32(fdtable, max_fds, table))
+        return 0;
+    return PEEK(u64, READ64(fdtable, fd, table) + index * sizeof(u64));
+}
+
+struct identity {
+    u64 number;
+    u64 superblock;
+    u32 generation;
+    u8 type;
+};
+
+INLINE u8 type_of(u16 mode) {
+    switch (mode & S_IFMT) {
+    case S_IFREG:
+        return TYPE_FILE;
+    case S_IFDIR:
+        return TYPE_DIRECTORY;
+    case S_IFIFO:
+        return TYPE_PIPE;
+    case S_IFSOCK:
+        return TYPE_SOCKET;
+    case S_IFCHR:
+    case S_IFBLK:
+        return TYPE_DEVICE;
+    default:
+        return TYPE_OTHER;
+    }
+}
+
+INLINE void identify(u64 file, struct identity *identity) {
+    u64 inode = READ64(file, f_inode, file);
+    identity->type = type_of(READ16(inode, i_mode, inode));
+    identity->number = READ64(inode, i_ino, inode);
+    identity->superblock = READ64(inode, i_sb, inode);
+    identity->generation = READ32(inode, i_generation, inode);
+}
+
+INLINE void describe(struct record *record, struct identity *identity) {
+    record->type = identity->type;
+    record->inode = identity->number;
+    record->generation = identity->generation;
+    record->device = READ32(super_block, s_dev, identity->superblock);
+}
+
+INLINE void end_string(struct draft *draft) {
+    draft->bytes[draft->used++ & DRAFT_MASK] = 0;
+}
+
+INLINE char *draft_end(struct draft *draft) {
+    return &draft->bytes[draft->used & DRAFT_MASK];
+}
+
+INLINE void append_user_string(struct draft *draft, u64 string) {
+    long size = bpf_probe_read_user_str(draft_end(draft), PATH_MAX, (void *)string);
+    if (size > 0)
+        draft->used += size;
+    else
+        end_string(draft);
+}
+
+// Appends the names from a `struct path` up to the task's root, crossing mounts. Leaf first, since that is
+// the order they come in; Python turns each distinct path round once. Returns false if it gave up.
+INLINE bool append_path(struct draft *draft, u64 path) {
+    u64 root = LOAD64(task_struct, fs, CURRENT) + OFFSET(fs_struct, root);
+    u64 root_mount = LOAD64(path, mnt, root);
+    u64 root_dentry = LOAD64(path, dentry, root);
+    draft->mount = READ64(path, mnt, path);
+    draft->dentry = READ64(path, dentry, path);
+    draft->mount_root = READ64(vfsmount, mnt_root, draft->mount);
+    bool whole = false;
+
+    LOOP for (int step = 0; step < MAX_PATH_STEPS; step++) {
+        u64 dentry = draft->dentry;
+        if (!dentry || (dentry == root_dentry && draft->mount == root_mount)) {
+            whole = true;
+            break;
+        }
+        if (dentry == draft->mount_root) {
+            u64 mount = draft->mount - OFFSET(mount, mnt);
+            u64 parent = READ64(mount, mnt_parent, mount);
+            draft->dentry = parent == mount ? 0 : READ64(mount, mnt_mountpoint, mount);
+            draft->mount = parent + OFFSET(mount, mnt);
+            draft->mount_root = READ64(vfsmount, mnt_root, draft->mount);
+            continue;
+        }
+        struct {
+            u64 parent;
+            u32 hash;
+            u32 length;
+            u64 name;
+        } entry;
+        _Static_assert(OFFSET(dentry, d_name) == OFFSET(dentry, d_parent) + 8, "d_name follows d_parent");
+        bpf_probe_read_kernel(&entry, sizeof(entry), (void *)(dentry + OFFSET(dentry, d_parent)));
+        if (draft->used > DRAFT_MASK - 2 * NAME_MAX)
+            break;
+        u32 length = entry.length & NAME_MAX;
+        char *end = draft_end(draft);
+        bpf_probe_read_kernel(end, length, (void *)entry.name);
+        end[length] = '/';
+        draft->used += length + 1;
+        // Files with no place in the tree, such as a memfd, are their own parent.
+        draft->dentry = entry.parent == dentry ? 0 : entry.parent;
+    }
+    end_string(draft);
+    return whole;
+}
+
+INLINE void append_file(struct draft *draft, u64 file) {
+    end_string(draft);
+    draft->record.path_cut = !append_path(draft, file + OFFSET(file, f_path));
+}
+
+INLINE bool starts_with(const char *text, const char *prefix, const int size) {
+#pragma unroll
+    for (int at = 0; at < size; at++)
+        if (text[at] != prefix[at])
+            return false;
+    return true;
+}
+#define STARTS_WITH(text, prefix) starts_with(text, prefix, sizeof(prefix) - 1)
+
+#define OWN_DESCRIPTORS "/proc/self/fd/"
+
+// The `struct path` that a name is relative to, or 0 for an absolute one. A name under /proc/self/fd is
+// relative to that descriptor, which only the kernel side can still follow.
+INLINE u64 base_of(const char *name, u64 descriptor) {
+    if (STARTS_WITH(name, OWN_DESCRIPTORS)) {
+        const char *digits = name + sizeof(OWN_DESCRIPTORS) - 1;
+        descriptor = 0;
+#pragma unroll
+        for (int at = 0; at < 6; at++) {
+            u8 digit = digits[at] - '0';
+            if (digit > 9)
+                break;
+            descriptor = descriptor * 10 + digit;
+        }
+    } else if (name[0] == '/') {
+        return 0;
+    } else if ((s32)descriptor == AT_FDCWD) {
+        return READ64(task_struct, fs, bpf_get_current_task()) + OFFSET(fs_struct, pwd);
+    }
+    u64 file = file_of(descriptor);
+    return file ? file + OFFSET(file, f_path) : 0;
+}
+
+// Appends a caller's string and the path of what it is relative to.
+INLINE void append_name(struct draft *draft, u64 descriptor, u64 string) {
+    char *name = draft_end(draft);
+    append_user_string(draft, string);
+    // Through the map, so that the verifier checks the walk once and not for each way of reaching it.
+    *(volatile u64 *)&draft->dentry = base_of(name, descriptor);
+    u64 base = *(volatile u64 *)&draft->dentry;
+    if (base)
+        draft->record.path_cut |= !append_path(draft, base);
+    else
+        end_string(draft);
+}
+
+// Whether paths mean something else to this task than to the recorder, as in a chroot or a container.
+INLINE bool has_foreign_root(void) {
+    struct shared *state = get_shared();
+    u64 root = LOAD64(task_struct, fs, CURRENT) + OFFSET(fs_struct, root);
+    return !state || LOAD64(path, mnt, root) != state->root_mount ||
+           LOAD64(path, dentry, root) != state->root_dentry;
+}

@@ -1,0 +1,97 @@
+// Copying the few kinds of traffic that the recorder reads: host names, and what may be a model's.
+
+#define GREETING_SIZE 4096
+#define GREETINGS 3
+#define LARGEST_PIECE (256 * 1024)
+#define MAX_PIECES 160
+
+struct stream_key {
+    u64 id;
+    u64 process; // 0 for a socket, which processes can share
+};
+
+struct stream {
+    u64 offsets[2];
+    u8 copying;
+    u8 sent_last;
+    u8 greetings;
+};
+BPF_TABLE("lru_hash", struct stream_key, struct stream, streams, 16384);
+
+INLINE struct stream *get_stream(u64 id, u32 process) {
+    struct stream_key key = {.id = id, .process = process};
+    struct stream fresh = {};
+    return streams.lookup_or_try_init(&key, &fresh);
+}
+
+// Every model API is a POST, so downloads stay in the kernel. HTTP/2 hides its methods, and is copied whole.
+INLINE void follow_requests(struct stream *stream, bool sent, const char *start) {
+    if (sent && (STARTS_WITH(start, "POST ") || STARTS_WITH(start, "PRI *")))
+        stream->copying = true;
+    else if (sent && !stream->sent_last && (STARTS_WITH(start, "GET ") || STARTS_WITH(start, "HEAD ")))
+        stream->copying = false;
+    // An answer is followed by the next request: whatever came between was one step's work.
+    if (sent && !stream->sent_last)
+        next_phase();
+    stream->sent_last = sent;
+}
+
+// The ring takes only constant sizes, hence `capacity`.
+INLINE void copy_piece(struct payload *head, u64 address, u64 size, const u64 capacity) {
+    struct payload *piece = payloads.ringbuf_reserve(sizeof(*piece) + capacity);
+    if (!piece) {
+        struct losses *lost = get_losses();
+        if (lost)
+            __sync_fetch_and_add(&lost->payloads, 1);
+        return;
+    }
+    OPAQUE(size);
+    if (size > capacity)
+        size = capacity;
+    *piece = *head;
+    piece->size = size;
+    if (bpf_probe_read_user(piece + 1, size, (void *)address))
+        piece->size = 0;
+    payloads.ringbuf_submit(piece, BPF_RB_NO_WAKEUP);
+}
+
+struct user_iovec {
+    u64 base;
+    u64 size;
+};
+
+// Copies `cursor->left` bytes. What does not fit shows as a jump in the next piece's offset.
+INLINE void copy_payload(struct cursor *cursor) {
+    LOOP for (int piece = 0; piece < MAX_PIECES && cursor->left; piece++) {
+        if (!cursor->left_at_address) {
+            struct user_iovec iovec = PEEK_USER(struct user_iovec, cursor->next_iovec);
+            cursor->next_iovec += sizeof(iovec);
+            cursor->address = iovec.base;
+            cursor->left_at_address = iovec.size;
+        }
+        u64 size = cursor->left < cursor->left_at_address ? cursor->left : cursor->left_at_address;
+        if (size > LARGEST_PIECE)
+            size = LARGEST_PIECE;
+        if (size <= 1024)
+            copy_piece(&cursor->head, cursor->address, size, 1024);
+        else if (size <= 16384)
+            copy_piece(&cursor->head, cursor->address, size, 16384);
+        else
+            copy_piece(&cursor->head, cursor->address, size, LARGEST_PIECE);
+        cursor->head.offset += size;
+        cursor->address += size;
+        cursor->left_at_address -= size;
+        cursor->left -= size;
+    }
+}
+
+INLINE void begin_payload(struct cursor *cursor, u32 process, u64 stream, bool sent) {
+    cursor->head = (struct payload){.ts = bpf_ktime_get_boot_ns(), .stream = stream, .process = process};
+    cursor->head.sent = sent;
+}
+
+INLINE void advance_stream(struct stream *stream, struct cursor *cursor) {
+    u64 *offset = cursor->head.sent ? &stream->offsets[1] : &stream->offsets[0];
+    cursor->head.offset = *offset;
+    *offset += cursor->left;
+}

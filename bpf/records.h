@@ -1,0 +1,207 @@
+// What the kernel side and Python exchange. agentscope/journal/layout.py reads this file, so it holds only
+// plain enums, and structs of integers and char arrays with no implicit padding.
+
+enum kind {
+    KIND_OPEN,
+    KIND_CREATE,
+    KIND_TRUNCATE,
+    KIND_READ,
+    KIND_WRITE,
+    KIND_CONNECT,
+    KIND_CONNECT_RESULT,
+    KIND_BIND,
+    KIND_LISTEN,
+    KIND_ACCEPT,
+    KIND_SEND,
+    KIND_RECEIVE,
+    // The kinds above go to the events ring, and from there to the journal in bulk. The rest go to the
+    // control ring, and are looked at one by one.
+    KIND_MAP_WRITE,
+    KIND_DELETE,
+    KIND_RENAME,
+    KIND_MKDIR,
+    KIND_RMDIR,
+    KIND_LINK,
+    KIND_SYMLINK,
+    KIND_CHMOD,
+    KIND_CHOWN,
+    KIND_RESIZE,
+    KIND_MKNOD,
+    KIND_FAILED_EXEC,
+    KIND_MOUNT,
+    KIND_UNMOUNT,
+    KIND_CHROOT,
+    KIND_SOCKETPAIR,
+    KIND_SIGNAL,
+    KIND_PTRACE,
+    KIND_PROCESS_MEMORY,
+    KIND_NAMESPACE,
+    KIND_BPF,
+    KIND_THREAD,
+    KIND_MARK,
+    KIND_JSON_WRITTEN,
+    KIND_IO_URING,
+    KIND_AIO,
+    KIND_32_BIT,
+    KIND_ARGV,
+    KIND_ENVIRONMENT,
+    // These come as a struct process_record.
+    KIND_FORK,
+    KIND_EXEC,
+    KIND_ADOPT,
+    KIND_THREAD_EXIT,
+    KIND_EXIT,
+    KIND_CREDENTIALS,
+};
+
+enum access {
+    ACCESS_NONE,
+    ACCESS_R,
+    ACCESS_W,
+    ACCESS_RW,
+};
+
+enum type {
+    TYPE_FILE,
+    TYPE_DIRECTORY,
+    TYPE_PIPE,
+    TYPE_DEVICE,
+    TYPE_TCP,
+    TYPE_UDP,
+    TYPE_UNIX,
+    TYPE_SOCKET,
+    TYPE_OTHER,
+};
+
+// Text follows. For a file it is pairs of NUL-terminated strings: the caller's own name for it (empty if
+// the kernel gave us the file itself), then a path from the kernel, leaf first: "hosts/etc/".
+// For a socket it is a sockaddr.
+struct record {
+    u64 ts;
+    u32 process;
+    u8 kind;
+    u8 access;
+    u16 error;
+    u64 value;
+    u64 second_value;
+    // From here to the end of the text, equal bytes mean the same target.
+    u64 inode;
+    u32 device;
+    u32 generation;
+    u16 local_port;
+    u8 type;
+    u8 path_cut;
+    u8 foreign_root;
+    char padding[3];
+};
+
+// After an exec come three strings: the paths of the executable and the working directory, leaf first,
+// and the name of the script, if any.
+struct process_record {
+    u64 ts;
+    u32 process;
+    u8 kind;
+    u8 in_user_namespace;
+    u16 status;
+    u32 previous;
+    u32 pid;
+    u32 uid;
+    u32 euid;
+    u32 gid;
+    u32 egid;
+    u64 capabilities;
+    u64 cpu_ns;
+    u64 inherited_peak_pages;
+    u64 peak_pages;
+    u64 argv_size;
+    char comm[16];
+};
+
+enum channel {
+    CHANNEL_GREETING,
+    CHANNEL_DNS,
+    CHANNEL_PLAIN,
+    CHANNEL_TLS,
+};
+
+struct payload {
+    u64 ts;
+    u64 stream;
+    u64 offset;
+    u32 process;
+    u32 size;
+    u8 channel;
+    u8 sent;
+    char padding[6];
+};
+
+struct total_key {
+    u64 inode;
+    u32 process;
+    u32 generation;
+    u32 kind;
+    u32 phase_or_peer;
+    u64 superblock;
+};
+
+// What followed the read or write whose record has this ticket as its second_value.
+struct total {
+    u64 ticket;
+    u64 size;
+    u64 last_ts;
+};
+
+struct losses {
+    u64 events;
+    u64 control;
+    u64 payloads;
+};
+
+struct settings {
+    u64 cgroup_id;
+    u32 cpus;
+    u32 totals_in_use;
+    u32 follow_children;
+    u32 comm_uid;
+    char comm[16];
+};
+
+enum handler {
+    HANDLER_NONE,
+    HANDLER_OPEN,
+    HANDLER_NAMED,
+    HANDLER_TRANSFER,
+    HANDLER_SOCKET,
+    HANDLER_OTHER,
+};
+
+// How a call passes what its `buffer` or `flags` argument stands for.
+enum shape {
+    SHAPE_FLAT,
+    SHAPE_IOVEC,
+    SHAPE_MSGHDR,
+    SHAPE_MMSGHDR,
+    SHAPE_POINTER,
+};
+
+// One system call: who handles it, and which argument (from 1; 0 for none) plays each part.
+struct syscall {
+    u8 handler;
+    u8 kind;
+    u8 shape;
+    u8 fd;
+    u8 name;
+    u8 second_fd;
+    u8 second_name;
+    u8 buffer;
+    u8 address;
+    u8 flags;
+    u8 value;
+    u8 second_value;
+};
+
+// Bits of a TLS probe's cookie.
+enum cookie {
+    COOKIE_SENDS = 1,
+    COOKIE_SIZE_BY_POINTER = 2,
+};

@@ -1,0 +1,1 @@
+// BCC includes this header; nothing in it is needed.

@@ -1,0 +1,178 @@
+// Who is traced, and the rings that carry what they do to the collector.
+
+#define PID_LIMIT (4 * 1024 * 1024)
+
+// The serial of the process with each thread group id, or 0. Every fork on the machine rewrites its
+// child's slot, so a reused pid never inherits one, and nothing needs clearing at exit.
+BPF_ARRAY(traced, u32, PID_LIMIT);
+
+// The collector gives the rings their real sizes.
+BPF_RINGBUF_OUTPUT(events, 16);
+BPF_RINGBUF_OUTPUT(control, 16);
+BPF_RINGBUF_OUTPUT(payloads, 16);
+BPF_RINGBUF_OUTPUT(tls_alerts, 16);
+BPF_ARRAY(losses, struct losses, 1);
+BPF_ARRAY(settings, struct settings, 1);
+
+struct shared {
+    // The collector's own view of the machine, which traced processes are compared with.
+    u64 root_mount;
+    u64 root_dentry;
+    u64 user_namespace;
+    u32 pid_level;
+    // Moves on whenever a new step may have begun, so that reads and writes are not summed across steps.
+    u32 phase;
+};
+BPF_ARRAY(shared, struct shared, 1);
+
+// Where a payload copy has got to. Loop state lives in maps, not registers: the verifier does not follow
+// map contents, and Linux 6.1 otherwise refuses the loops as too complex.
+struct cursor {
+    struct payload head;
+    u64 address;
+    u64 left_at_address;
+    u64 next_iovec;
+    u64 left;
+};
+
+#define DRAFT_MASK 0x3fff
+
+// A record being put together, too large for the stack.
+struct draft {
+    struct syscall call;
+    u32 process;
+    u64 arguments[8];
+    s64 result;
+    u64 tickets;
+    u64 size;
+    u32 pass;
+    u32 used;
+    u64 mount;
+    u64 mount_root;
+    u64 dentry;
+    struct cursor cursor;
+    union {
+        struct record record;
+        struct process_record process_record;
+        char bytes[DRAFT_MASK + 1 + PATH_MAX];
+    };
+};
+
+enum {
+    DRAFT_FOR_SYSCALL,
+    DRAFT_FOR_EXEC,
+    DRAFTS
+};
+BPF_PERCPU_ARRAY(drafts, struct draft, DRAFTS);
+
+INLINE struct draft *get_draft(u32 which) {
+    return drafts.lookup(&which);
+}
+
+INLINE struct settings *get_settings(void) {
+    u32 zero = 0;
+    return settings.lookup(&zero);
+}
+
+INLINE struct shared *get_shared(void) {
+    u32 zero = 0;
+    return shared.lookup(&zero);
+}
+
+INLINE struct losses *get_losses(void) {
+    u32 zero = 0;
+    return losses.lookup(&zero);
+}
+
+INLINE u32 serial_of(u32 tgid) {
+    u32 *serial = traced.lookup(&tgid);
+    return serial ? *serial : 0;
+}
+
+INLINE u32 current_process(void) {
+    return serial_of(bpf_get_current_pid_tgid() >> 32);
+}
+
+INLINE void next_phase(void) {
+    struct shared *state = get_shared();
+    if (state)
+        __sync_fetch_and_add(&state->phase, 1);
+}
+
+// A task's process id as the collector's pid namespace sees it.
+INLINE u32 visible_pid(u64 task) {
+    struct shared *state = get_shared();
+    u64 pid = READ64(task_struct, thread_pid, READ64(task_struct, group_leader, task));
+    if (!state || READ32(pid, level, pid) < state->pid_level)
+        return 0;
+    const u64 upid_size = OFFSET(upid, ns) + sizeof(u64);
+    return READ32(upid, nr, pid + OFFSET(pid, numbers) + state->pid_level * upid_size);
+}
+
+// The collector drains on a timer; waking it for each record would cost more than the record.
+INLINE bool emit_event(void *record, u64 size) {
+    if (events.ringbuf_output(record, size, BPF_RB_NO_WAKEUP) == 0)
+        return true;
+    struct losses *lost = get_losses();
+    if (lost)
+        __sync_fetch_and_add(&lost->events, 1);
+    return false;
+}
+
+INLINE void emit_control(void *record, u64 size) {
+    if (control.ringbuf_output(record, size, BPF_RB_NO_WAKEUP) == 0)
+        return;
+    struct losses *lost = get_losses();
+    if (lost)
+        __sync_fetch_and_add(&lost->control, 1);
+}
+
+INLINE void emit_values(u32 process, u8 kind, u16 error, u64 value, u64 second_value) {
+    struct record record = {.ts = bpf_ktime_get_boot_ns(), .process = process, .kind = kind, .error = error};
+    record.value = value;
+    record.second_value = second_value;
+    emit_control(&record, sizeof(record));
+}
+
+BPF_TABLE("lru_hash", u64, u8, already_noted, 4096);
+
+// For blind spots, where once for each process says it all.
+INLINE void emit_once(u32 process, u8 kind) {
+    u64 key = (u64)process << 8 | kind;
+    u8 yes = 1;
+    if (!already_noted.lookup(&key) && already_noted.insert(&key, &yes) == 0)
+        emit_values(process, kind, 0, 0, 0);
+}
+
+// Attaching to a TLS library is a race with its first request, so this ring wakes the collector at once.
+INLINE void alert_tls(struct record *record, u64 size) {
+    record->value = visible_pid(bpf_get_current_task());
+    tls_alerts.ringbuf_output(record, size, BPF_RB_FORCE_WAKEUP);
+}
+
+INLINE u64 draft_size(struct draft *draft) {
+    u64 size = draft->used;
+    OPAQUE(size);
+    return size > sizeof(draft->bytes) ? sizeof(draft->bytes) : size;
+}
+
+INLINE u16 error_of(s64 result) {
+    if (result >= 0)
+        return 0;
+    return -result >= ERESTARTSYS ? EINTR : -result;
+}
+
+// Starts the record of the system call that is in the draft.
+INLINE struct record *begin_record(struct draft *draft, u8 kind) {
+    struct record *record = &draft->record;
+    __builtin_memset(record, 0, sizeof(*record));
+    record->ts = bpf_ktime_get_boot_ns();
+    record->process = draft->process;
+    record->kind = kind;
+    record->error = error_of(draft->result);
+    draft->used = sizeof(*record);
+    return record;
+}
+
+// The argument that plays a part, such as `fd`, in the draft's system call; 0 if none does.
+#define ARGUMENT(draft, part) ((draft)->arguments[(draft)->call.part & 7])

@@ -1,0 +1,42 @@
+import os
+import sys
+from functools import cache
+
+import pytest
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "bpf: loads real eBPF, and is skipped where that is not possible")
+
+
+@cache
+def _why_no_bpf():
+    if sys.platform != "linux":
+        return "eBPF needs Linux"
+    from agentscope.record.backend import BackendUnavailable
+    from agentscope.record.bpf_backend import BpfBackend
+    from agentscope.record.privilege import may_load_bpf
+
+    if not may_load_bpf():
+        return "eBPF needs privileges; run `sudo make test` to include these tests"
+    backend = BpfBackend()
+    try:
+        backend.start()
+    except BackendUnavailable as error:
+        # A program that does not compile or verify is our fault, and must never pass as a skip.
+        assert "refused a program" not in str(error) and "could not compile" not in str(error)
+        return str(error)
+    finally:
+        backend.close()
+    return None
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("bpf") and (reason := _why_no_bpf()):
+        (pytest.fail if os.environ.get("AGENTSCOPE_TEST_REQUIRE_BPF") else pytest.skip)(reason)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _journals_apart(tmp_path_factory):
+    """Tests that cut a recording short leave journals behind."""
+    os.environ["AGENTSCOPE_JOURNAL_DIR"] = str(tmp_path_factory.mktemp("journals"))
