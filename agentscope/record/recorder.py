@@ -59,7 +59,7 @@ class _Tracing:
             started.ts, started.backend = time.time_ns(), backend.name
             backend.follow(self._selection(agent))
             started.recorder_pids = [os.getpid(), *backend.pids()]
-            scribe = Scribe(self._environment, options.transcripts, started.ts)
+            scribe = Scribe(self._environment, options.transcripts)
             session = Session(options, started, backend, scribe, journal)
             self._announce(agent)
             held = hold_signals()

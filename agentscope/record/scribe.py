@@ -28,12 +28,12 @@ def _is_kept(variable: str) -> bool:
 
 
 class Scribe:
-    def __init__(self, environment: Mapping[str, str], transcripts: list[Path], started_ns: int) -> None:
+    def __init__(self, environment: Mapping[str, str], transcripts: list[Path]) -> None:
         self.redactor = Redactor(environment)
         self.running: dict[int, tuple[int, list[bytes]]] = {}
         """The pid and argv of each process that has not been seen to end, by serial."""
         self._tap = Tap()
-        self._logs = LogFollower(started_ns, transcripts)
+        self._logs = LogFollower(transcripts)
         self._poll_logs_at = 0.0
         self._marks = 0
 
