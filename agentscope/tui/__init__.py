@@ -1,0 +1,1 @@
+"""The viewer. Nothing outside this package imports Textual."""

@@ -1,0 +1,63 @@
+"""The application: themes, the command palette, and which screen comes first."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+from textual.app import App, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.markup import escape as escape_markup
+from textual.screen import Screen
+
+from agentscope.text import escape
+from agentscope.tui import keys
+from agentscope.tui.model.nearby import nearby, samples
+from agentscope.tui.model.snapshot import Snapshot
+from agentscope.tui.screens.picker import Picker
+from agentscope.tui.screens.run import RunScreen
+from agentscope.tui.theme import DARK, LIGHT, preferred_theme
+
+
+class Viewer(App[None]):
+    CSS_PATH = "viewer.tcss"
+    TITLE = "agentscope"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False)]
+
+    def __init__(
+        self, snapshot: Snapshot | None = None, *, theme: str | None = None, notice: str = ""
+    ) -> None:
+        """With no snapshot it offers recordings to open. `theme` is `light` or `dark`."""
+        plain = bool(os.environ.get("NO_COLOR"))
+        super().__init__(ansi_color=plain or None)
+        self._snapshot, self._notice = snapshot, notice
+        self.register_theme(DARK)
+        self.register_theme(LIGHT)
+        self.theme = f"agentscope-{theme}" if theme and not plain else preferred_theme(os.environ)
+        self.animation_level = "none"
+
+    def on_mount(self) -> None:
+        if self._snapshot:
+            self._show(self._snapshot)
+        else:
+            self.push_screen(Picker(nearby(Path()), samples()), self._show)
+        if self._notice:
+            self.notify(escape(self._notice), markup=False, timeout=10)
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterator[SystemCommand]:
+        if isinstance(screen, RunScreen):
+            for key in keys.ACTIONS:
+                yield SystemCommand(
+                    key.meaning, f"Key: {escape_markup(key.shown)}", partial(screen.run_action, key.action)
+                )
+        if not self.no_color:
+            yield SystemCommand("Choose a theme", "Any of Textual's themes", self.action_change_theme)
+
+    def action_switch_theme(self) -> None:
+        if not self.no_color:
+            self.theme = LIGHT.name if self.current_theme.dark else DARK.name
+
+    def _show(self, snapshot: Snapshot | None) -> None:
+        if snapshot:
+            self.push_screen(RunScreen(snapshot))

@@ -1,0 +1,64 @@
+"""The main screen's keys. The bindings, the help screen and the command palette all come from this table."""
+
+from typing import NamedTuple
+
+from textual.binding import Binding, BindingType
+
+
+class Key(NamedTuple):
+    shown: str
+    meaning: str
+    keys: str = ""
+    """Empty for a key that a widget binds for itself."""
+    action: str = ""
+
+
+KEYS: dict[str, tuple[Key, ...]] = {
+    "Move": (
+        Key("↑ ↓ j k", "Move; also g, G, PgUp, PgDn and the mouse"),
+        Key("← → h l", "Collapse or expand a process or sub-agent; Space toggles"),
+        Key("Tab", "Next pane; also Shift+Tab, and the numbers 1 to 5"),
+        Key("]", "Next tab", "right_square_bracket", "tab(1)"),
+        Key("[", "Previous tab", "left_square_bracket", "tab(-1)"),
+        Key("+", "Zoom the pane, or stop zooming", "plus", "zoom"),
+        Key("Enter", "Open the row; on a process, show only what it did"),
+        Key("Esc", "Go back", "escape", "back"),
+    ),
+    "Investigate": (
+        Key("e", "Next finding", "e", "finding(1)"),
+        Key("E", "Previous finding", "E", "finding(-1)"),
+        Key("s", "Summary", "s", "summary"),
+        Key("u", "Go up: to an event's process, or a process's parent", "u", "up"),
+        Key("/", "Search steps, commands, paths and hosts", "slash", "search"),
+        Key("n", "Next search result", "n", "hit(1)"),
+        Key("N", "Previous search result", "N", "hit(-1)"),
+        Key("f", "Filter the list, or the evidence", "f", "filter"),
+        Key("F", "Suspend or resume the filter", "F", "suspend_filter"),
+        Key("x", "Unfold or fold routine events", "x", "unfold"),
+    ),
+    "Copy": (
+        Key("y", "Copy the row's original text", "y", "copy_row"),
+        Key("c", "Copy the command, ready to run", "c", "copy_command"),
+        Key("m", "Copy the finding as Markdown", "m", "copy_finding"),
+        Key("p", "Copy policy lines that suppress the finding", "p", "copy_suppression"),
+    ),
+    "SQL": (
+        Key(";", "Open the SQL drawer", "semicolon", "sql"),
+        Key("S", "Open the current view as SQL", "S", "view_as_sql"),
+        Key("F5 Ctrl+J", "Run the query; Esc cancels it"),
+        Key("Ctrl+S", "Save the whole result as CSV or JSON"),
+    ),
+    "App": (
+        Key("t", "Switch between light and dark", "t", "app.switch_theme"),
+        Key("?", "Help", "question_mark", "help"),
+        Key("Ctrl+P", "Command palette"),
+        Key("q", "Quit", "q", "app.quit"),
+    ),
+}
+ACTIONS = [key for section in KEYS.values() for key in section if key.action]
+BINDINGS: list[BindingType] = [
+    *(Binding(key.keys, key.action, key.meaning, show=False) for key in ACTIONS),
+    *(Binding(str(number), f"pane({number})", show=False) for number in range(1, 6)),
+    Binding("tab", "cycle(1)", show=False),
+    Binding("shift+tab", "cycle(-1)", show=False),
+]

@@ -1,0 +1,154 @@
+"""Where the panes go, and which of them are in sight."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+
+from agentscope.errors import AgentscopeError
+from agentscope.tui.model.selection import Selection
+from agentscope.tui.panes.claims import ClaimsPane
+from agentscope.tui.panes.detail import DetailPane
+from agentscope.tui.panes.events import EventsPane
+from agentscope.tui.panes.files import FilesPane
+from agentscope.tui.panes.findings import FindingsPane
+from agentscope.tui.panes.network import NetworkPane
+from agentscope.tui.panes.pane import Pane
+from agentscope.tui.panes.processes import ProcessesPane
+from agentscope.tui.panes.steps import StepsPane
+from agentscope.tui.panes.summary import SummaryPane
+from agentscope.tui.panes.transcript import TranscriptPane
+from agentscope.tui.panes.why import WhyPane
+from agentscope.tui.widgets.work import restart
+
+_COUNTING_DELAY = 0.08
+"""The rows themselves go first."""
+
+Group = tuple[Pane, ...]
+"""Panes that share one place on the screen, as tabs."""
+
+
+class Board(Vertical):
+    def __init__(self) -> None:
+        super().__init__()
+        self.steps, self.findings, self.claims = self.indexes = StepsPane(), FindingsPane(), ClaimsPane()
+        self.processes, self.files = ProcessesPane(), FilesPane()
+        self.network, self.events = NetworkPane(), EventsPane()
+        self.evidence = (self.processes, self.files, self.network, self.events)
+        self.why, self.transcript, self.detail = WhyPane(), TranscriptPane(), DetailPane()
+        self.summary = SummaryPane()
+        self.panes: Group = (
+            *self.indexes,
+            self.summary,
+            *self.evidence,
+            self.why,
+            self.transcript,
+            self.detail,
+        )
+        self.roomy = False
+        self.drawer_open = False
+        self.zoomed = False
+        self._tallies: dict[Pane, int | None] = {}
+        self._recent = list(self.panes)
+        """Each group shows whichever of its panes comes first here."""
+        self._on_summary = False
+        self._counted: tuple[object, object] = (None, None)
+        self._right = Vertical(self.summary, *self.evidence, id="right")
+        self._upper = Horizontal(*self.indexes, self._right, id="upper")
+        self._lower = Horizontal(self.transcript, self.detail, self.why, id="lower")
+
+    def compose(self) -> ComposeResult:
+        yield self._upper
+        yield self._lower
+
+    @property
+    def groups(self) -> list[Group]:
+        """In the order of their numbers."""
+        if self._on_summary:
+            return [self.indexes, (self.summary,)]
+        upper: list[Group] = [self.indexes, self.evidence]
+        if self.drawer_open:
+            return upper
+        if not self.roomy:
+            return [*upper, (self.why, self.transcript, self.detail)]
+        return [
+            self.indexes,
+            (self.processes,),
+            self.evidence[1:],
+            (self.transcript, self.detail),
+            (self.why,),
+        ]
+
+    @property
+    def fronts(self) -> list[Pane]:
+        return [self.front(group) for group in self.groups]
+
+    def front(self, group: Group) -> Pane:
+        return min(group, key=self._recent.index)
+
+    def group_of(self, pane: Pane) -> Group:
+        return next((group for group in self.groups if pane in group), (pane,))
+
+    def explain(self, selection: Selection) -> None:
+        """Show why an entry is marked, or else what the transcript has for it."""
+        entry = selection.entry
+        self.bring_forward(self.transcript)
+        if entry.findings or entry.claims or not entry.step:
+            self.bring_forward(self.why)
+
+    def bring_forward(self, pane: Pane) -> None:
+        self._recent.remove(pane)
+        self._recent.insert(0, pane)
+
+    def beside(self, pane: Pane, offset: int) -> Pane:
+        """The next or previous tab."""
+        group = self.group_of(pane)
+        return group[(group.index(pane) + offset) % len(group)]
+
+    def present(self, selection: Selection, focus: object) -> None:
+        self._on_summary = selection.entry.kind == "summary"
+        shown = self.fronts
+        if self.zoomed:
+            shown = [pane for pane in shown if pane is focus] or shown[:1]
+        for pane in self.panes:
+            pane.display = pane in shown
+        for container in (self._right, self._upper, self._lower):
+            container.display = any(child.display for child in container.children)
+        for pane in self.panes:
+            pane.present(selection)
+        self._tallies |= {
+            self.findings: len(selection.outline.findings),
+            self.claims: len(selection.outline.claims),
+        }
+        self._count_evidence(selection)
+        self._label_tabs()
+
+    def _count_evidence(self, selection: Selection) -> None:
+        about = (selection.entry.key, selection.narrowing, selection.filter)
+        if self._on_summary or (selection.snapshot, about) == self._counted:
+            return
+        if about != self._counted[1]:
+            self._tallies |= dict.fromkeys(self.evidence)
+        self._counted = (selection.snapshot, about)
+        restart(self, "count", partial(self._count, selection))
+
+    async def _count(self, selection: Selection) -> None:
+        await asyncio.sleep(_COUNTING_DELAY)
+        # On an error the tabs go without numbers; the panes themselves say what is wrong.
+        with suppress(AgentscopeError):
+            self._tallies |= await selection.snapshot.read(
+                lambda db: {pane: pane.tally(db, selection) for pane in self.evidence}
+            )
+        self._label_tabs()
+
+    def _label_tabs(self) -> None:
+        for number, group in enumerate(self.groups, 1):
+            self.front(group).set_tabs(str(number), list(self._tabs(group)))
+
+    def _tabs(self, group: Group) -> Iterator[tuple[Pane, str]]:
+        for pane in group:
+            count = self._tallies.get(pane)
+            yield pane, "" if count is None else f"{count:,}"

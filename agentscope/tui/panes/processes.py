@@ -1,0 +1,240 @@
+"""The process tree, with each flagged act shown under the process that did it."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from agentscope.store.schema import Database, select_rows
+from agentscope.text import human_duration
+from agentscope.tui.clipboard import runnable
+from agentscope.tui.model.place import Place
+from agentscope.tui.model.scope import all_of, is_one_of
+from agentscope.tui.model.selection import Narrowing, Selection
+from agentscope.tui.panes.cells import arguments, elapsed, exit_status, program, rank_mark, size_cell
+from agentscope.tui.panes.events import describe_event, read_events
+from agentscope.tui.panes.pane import EvidencePane, nothing
+from agentscope.tui.spans import Span, plain
+from agentscope.tui.widgets.listing import Column, Listing, Pages, Row
+
+_ACTS_PER_PROCESS = 4
+_WIDEST_GUIDE = 20
+_COMMAND = "array_to_string(argv, ' ')"
+
+
+@dataclass(slots=True)
+class _Process:
+    process_id: int
+    pid: int | None
+    exe: str
+    argv: list[str]
+    started_at: datetime
+    exec_at: datetime | None
+    ended_at: datetime | None
+    replaced_by: int | None
+    exit_code: int | None
+    signal: int | None
+    cpu_ms: float | None
+    peak_rss: int | None
+    attribution: str
+
+
+class _Node(NamedTuple):
+    process_id: int
+    guide: str
+    branch: str
+    event_id: int | None = None
+
+
+class ProcessesPane(EvidencePane):
+    title = "Processes"
+    narrows = False
+    hints = (("enter", "narrow"), ("space", "collapse"), ("[ ]", "tabs"), ("u", "parent"), ("c", "copy command"),
+             ("f", "filter"), ("esc", "back"), ("S", "as SQL"), ("+", "zoom"))  # fmt: skip
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._collapsed: frozenset[int] = frozenset()
+
+    def settings(self, selection: Selection) -> Hashable:
+        return selection.filter, self._collapsed
+
+    def aim(self, key: Hashable) -> None:
+        if isinstance(key, Place) and self.position(key) is None:
+            self._collapsed = frozenset()
+        super().aim(key)
+
+    def build(self, db: Database, selection: Selection) -> Listing:
+        return _Tree(db, selection, self._collapsed)
+
+    def tally(self, db: Database, selection: Selection) -> int:
+        count: int = db.execute(f"SELECT count(*) FROM processes WHERE {_condition(selection)}").fetchall()[
+            0
+        ][0]
+        return count
+
+    def as_sql(self, selection: Selection) -> str:
+        return (
+            "SELECT process_id, parent_id, pid, argv, exit_code, signal, started_at, ended_at, step_id\n"
+            f"FROM processes\nWHERE {all_of(selection.scope.processes, selection.filter.on(_COMMAND))}\n"
+            "ORDER BY process_id"
+        )
+
+    def position(self, place: Place) -> int | None:
+        return self.listing.position(place) if isinstance(self.listing, _Tree) else None
+
+    def narrowing(self, row: Row) -> Narrowing | None:
+        """None for the row of an act."""
+        if row.place and row.place.process_id is not None and row.place.event_id is None:
+            return Narrowing(row.place.process_id, plain(row.cells[1]))
+        return None
+
+    def above(self) -> Place | None:
+        """The parent of the process under the cursor; for an act, its process."""
+        if not isinstance(tree := self.listing, _Tree) or not tree.count:
+            return None
+        node = tree.nodes[self.cursor]
+        return Place(process_id=node.process_id if node.event_id else tree.parents[node.process_id]) or None
+
+    def action_sideways(self, direction: int) -> None:
+        tree = self.listing
+        if not (isinstance(tree, _Tree) and tree.count and self.selection):
+            return
+        node = tree.nodes[self.cursor]
+        collapsed = node.process_id in self._collapsed
+        if (
+            not node.event_id
+            and tree.descendants.get(node.process_id)
+            and direction != (-1 if collapsed else 1)
+        ):
+            self._collapsed ^= {node.process_id}
+            self.present(self.selection)
+        elif direction < 0 and (above := self.above()) and (index := tree.position(above)) is not None:
+            self.move_to(index)
+
+
+def _condition(selection: Selection) -> str:
+    """A tool that runs inside the agent starts nothing, so whoever did the step's events is shown too."""
+    scope = selection.outline.scope(selection.entry)
+    acted = f"process_id IN (SELECT process_id FROM evidence_events WHERE {scope.events})"
+    chosen = "true" if scope.processes == "true" else f"({scope.processes} OR {acted})"
+    return all_of(chosen, selection.filter.on(_COMMAND))
+
+
+class _Tree(Pages):
+    """Holds the tree's shape as numbers. Command lines are read a page at a time."""
+
+    columns = (
+        Column("", 2, right=True),
+        Column("PID", 7, right=True, needs=56),
+        Column("COMMAND"),
+        Column("START", 9, right=True, needs=84),
+        Column("CPU", 6, right=True, needs=100),
+        Column("MEMORY", 8, right=True, needs=100),
+        Column("TOOK", 6, right=True, needs=44),
+        Column("RESULT", 8, right=True),
+    )
+
+    def __init__(self, db: Database, selection: Selection, collapsed: frozenset[int]) -> None:
+        super().__init__(selection.snapshot)
+        self._collapsed = collapsed
+        self.parents: dict[int, int | None] = dict(
+            db.execute(
+                f"SELECT process_id, parent_id FROM processes WHERE {_condition(selection)} ORDER BY 1"
+            ).fetchall()
+        )
+        self._ranks: dict[int, int] = {}
+        self._acts: dict[int, list[int]] = defaultdict(list)
+        for process_id, event_id, rank, is_act in db.execute(
+            "SELECT process_id, event_id, rank, rank > 0 AND kind NOT IN ('fork', 'exec', 'exit') FROM cited_events "
+            f"WHERE {selection.outline.scope(selection.entry).events} "
+            "QUALIFY row_number() OVER (PARTITION BY process_id, target_id, kind IN ('exec', 'exit') "
+            "ORDER BY rank DESC, event_id) = 1 ORDER BY event_id"
+        ).fetchall():
+            self._ranks[process_id] = max(rank, self._ranks.get(process_id, 0))
+            if is_act and len(self._acts[process_id]) < _ACTS_PER_PROCESS:
+                self._acts[process_id].append(event_id)
+        self.descendants: dict[int, int] = defaultdict(int)
+        self.nodes = self._flatten()
+        self.count = len(self.nodes)
+        self.empty = nothing("processes", selection)
+        flagged = (index for index, node in enumerate(self.nodes) if self._ranks.get(node.process_id))
+        self.start = next(flagged, 0) if selection.entry.kind != "run" else 0
+
+    def _flatten(self) -> list[_Node]:
+        children: dict[int | None, list[int]] = defaultdict(list)
+        for process_id, parent_id in reversed(self.parents.items()):
+            inside = parent_id is not None and parent_id in self.parents and parent_id < process_id
+            children[parent_id if inside else None].append(process_id)
+            if inside and parent_id is not None:
+                self.descendants[parent_id] += 1 + self.descendants.get(process_id, 0)
+        nodes = []
+        pending = [_Node(root, "", "") for root in children[None]]
+        while pending:
+            node = pending.pop()
+            nodes.append(node)
+            below = children.get(node.process_id, ())
+            acts = self._acts.get(node.process_id, ())
+            if node.process_id in self._collapsed or not (below or acts):
+                continue
+            guide = node.guide + {"": "", "├ ": "│ ", "└ ": "  "}[node.branch]
+            guide = guide if len(guide) <= _WIDEST_GUIDE else "… " + guide[4:]
+            nodes += [_Node(node.process_id, guide, "│ " if below else "  ", event_id) for event_id in acts]
+            pending += [_Node(child, guide, "├ " if index else "└ ") for index, child in enumerate(below)]
+        return nodes
+
+    def position(self, place: Place) -> int | None:
+        found = [index for index, node in enumerate(self.nodes) if node.process_id == place.process_id]
+        exact = (index for index in found if self.nodes[index].event_id == place.event_id)
+        return next(exact, found[0] if found else None)
+
+    def find(self, db: Database, key: Hashable) -> int | None:
+        return self.position(key) if isinstance(key, Place) else None
+
+    def read(self, db: Database, start: int, stop: int) -> list[Row]:
+        nodes = self.nodes[start:stop]
+        wanted = is_one_of("process_id", (node.process_id for node in nodes))
+        processes = {row.process_id: row for row in select_rows(db, _Process, f"processes WHERE {wanted}")}
+        acts = [node.event_id for node in nodes if node.event_id]
+        events = (
+            {event.event_id: event for event in read_events(db, is_one_of("event_id", acts))} if acts else {}
+        )
+        outline = self.snapshot.outline
+        rows = []
+        for node in nodes:
+            guide = Span(node.guide + node.branch, "faint")
+            if event := events.get(node.event_id or 0):
+                place = Place(event_id=event.event_id, process_id=node.process_id)
+                words = [guide, Span(f"{event.verb} ", "dim"), *describe_event(event, outline)]
+                words.append(Span(f" {event.error}" if event.error else "", "removed"))
+                rows.append(Row([rank_mark(event.rank), [], words], place, place, event.name))
+            else:
+                rows.append(self._row(processes[node.process_id], guide))
+        return rows
+
+    def _row(self, process: _Process, guide: Span) -> Row:
+        outline, place = self.snapshot.outline, Place(process_id=process.process_id)
+        hidden = self.descendants.get(process.process_id) if process.process_id in self._collapsed else 0
+        forked = process.exec_at is None and self.parents[process.process_id] is not None
+        command = [
+            guide,
+            Span(f"▸ +{hidden:,} " if hidden else "", "accent"),
+            Span(program(process.argv, process.exe), "dim" if forked else "strong"),
+            Span(" (fork)", "faint") if forked else Span(" " + arguments(process.argv, outline)),
+        ]
+        took = human_duration(process.ended_at - process.started_at) if process.ended_at else ""
+        status = exit_status(process.exit_code, process.signal, process.ended_at is not None)
+        cells = [
+            []
+            if self._acts.get(process.process_id) and not hidden
+            else rank_mark(self._ranks.get(process.process_id)),
+            [Span(str(process.pid or ""), "dim")],
+            command,
+            [Span(elapsed(process.started_at, outline, 2), "faint")],
+            [Span(human_duration(timedelta(milliseconds=process.cpu_ms)) if process.cpu_ms else "", "dim")],
+            size_cell(process.peak_rss),
+            [Span(took, "dim")],
+            [Span("exec", "faint") if process.replaced_by else status],
+        ]
+        return Row(cells, place, place, runnable(process.argv))

@@ -1,0 +1,140 @@
+"""The whole run on one page: the task, claims, changes, installs, commits, hosts and gaps."""
+
+from collections.abc import Sequence
+
+from agentscope.report.gate import DEFAULT_GATE, Status
+from agentscope.report.notable import Commands
+from agentscope.report.outline import NEVER_SEEN, headline
+from agentscope.report.summary import Summary, summarize
+from agentscope.store.recording import Recording
+from agentscope.store.schema import Database
+from agentscope.text import human_bytes, plural, shorten
+from agentscope.tui.model.outline import Outline
+from agentscope.tui.model.place import Place
+from agentscope.tui.model.selection import Selection
+from agentscope.tui.panes.cells import SEVERITY_MARKS, VERDICT_MARKS, exit_status, one_line, path_cell
+from agentscope.tui.panes.pane import Pane
+from agentscope.tui.spans import Line, Role, Span, fit
+from agentscope.tui.widgets.document import Document
+
+_LISTED = 12
+_LONGEST_TASK = 400
+_STANDINGS: dict[Status, Span] = {
+    Status.PASSED: Span("✓", "good"),
+    Status.FAILED: Span("✗", "high"),
+    Status.INCONCLUSIVE: Span("?", "low"),
+}
+_CHANGES: dict[str, Role] = {"created": "added", "deleted": "removed", "modified": "low", "written": "low"}
+
+
+class SummaryPane(Pane):
+    title = "Summary"
+    prose = True
+    hints = (("enter", "open a › line"), ("e", "next finding"), ("/", "search"), (";", "SQL"), ("+", "zoom"))  # noqa: RUF001
+
+    def build(self, db: Database, selection: Selection) -> Document:
+        outline, page = selection.outline, Document(label_width=6)
+        summary = summarize(Recording(db, selection.snapshot.path))
+        standing = _STANDINGS[DEFAULT_GATE.status(summary)]
+        page.add(Span(headline(summary), standing.role), lead=[standing, Span(" ")])
+        page.gap()
+        if selection.snapshot.live:
+            page.field(
+                "Live", "Still being recorded. No claim is contradicted until the evidence is in.", "accent"
+            )
+        page.field("Task", shorten(summary.task or "", _LONGEST_TASK))
+        ending = "" if summary.run.exit_code is None else f"  (exit {summary.run.exit_code})"
+        page.field("Ran", summary.run.command and one_line(summary.run.command) + ending, "dim")
+        page.field("Tags", " ".join(f"{key}={value}" for key, value in summary.run.labels.items()), "dim")
+        _list_verdicts(page, summary)
+        if summary.run.backend != "none":
+            _list_changes(page, summary, outline)
+            _list_commands(page, "Installs", summary.installs)
+            _list_commands(page, "Commits", summary.commits)
+            _list_commands(page, "Pushes and publishes", summary.publishes)
+            _list_hosts(page, summary)
+        page.heading("Not seen")
+        details = dict.fromkeys((gap.detail, gap.blocking) for gap in summary.gaps)
+        for detail, blocking in sorted(details, key=lambda gap: not gap[1])[:_LISTED]:
+            page.text(detail, "low" if blocking else "dim", lead=_lead(Span("░", "low")))
+        _say_more(page, len(details), "Query the view `gaps`")
+        page.text(NEVER_SEEN, "dim", lead=_lead(Span("·", "faint")))
+        return page
+
+
+def _lead(mark: Span, width: int = 2) -> Line:
+    return [*fit([mark], width, right=width == 2), Span(" ")]
+
+
+def _say_more(page: Document, count: int, where: str) -> None:
+    if count > _LISTED:
+        page.add(Span(f"   and {count - _LISTED:,} more. {where}.", "dim"))
+
+
+def _open_section(page: Document, title: str, items: Sequence[object], count: int) -> None:
+    if items:
+        page.heading(title, f"{count:,}")
+
+
+def _list_verdicts(page: Document, summary: Summary) -> None:
+    _open_section(page, "Findings", summary.findings, len(summary.findings))
+    for finding in summary.findings[:_LISTED]:
+        lead, place = _lead(SEVERITY_MARKS[finding.severity]), Place(finding_id=finding.finding_id)
+        page.add(Span(one_line(finding.message)), lead=lead, place=place, original=finding.message)
+    _say_more(page, len(summary.findings), "See the Findings tab")
+    _open_section(page, "Claims", summary.claims, len(summary.claims))
+    for claim in sorted(summary.claims, key=lambda claim: list(VERDICT_MARKS).index(claim.verdict))[:_LISTED]:
+        mark = VERDICT_MARKS[claim.verdict]
+        words = Span(one_line(claim.text)), Span(f"  {claim.verdict}", mark.role)
+        page.add(*words, lead=_lead(mark), place=Place(claim_id=claim.claim_id), original=claim.text)
+    _say_more(page, len(summary.claims), "See the Claims tab")
+    _open_section(page, "Suppressed by the policy", summary.suppressed, len(summary.suppressed))
+    for finding, reason in summary.suppressed[:_LISTED]:
+        words = Span(one_line(finding.message)), Span(f"  {one_line(reason)}", "dim")
+        page.add(*words, lead=_lead(Span("-", "dim")), place=Place(step_id=finding.step_id) or None)
+    _say_more(page, len(summary.suppressed), "Query the view `suppressed_findings`")
+
+
+def _list_changes(page: Document, summary: Summary, outline: Outline) -> None:
+    page.heading("Files changed", f"{summary.change_count:,}" if summary.changes else "none seen")
+    for change in summary.changes[:_LISTED]:
+        page.add(
+            *path_cell(change.path, outline),
+            Span("" if change.in_workspace else "  outside the workspace", "dim"),
+            lead=[Span("   "), *_lead(Span(change.change, _CHANGES[change.change]), 8)],
+            place=Place(event_id=change.event_id),
+            original=change.path,
+        )
+    _say_more(page, summary.change_count, "See the whole run's Files")
+    if routine := summary.routine_change_count:
+        page.text(
+            f"Besides {routine:,} in caches, temporary folders, packages or .git.", "dim", lead=[Span("   ")]
+        )
+
+
+def _list_commands(page: Document, title: str, commands: Commands) -> None:
+    _open_section(page, title, commands.first, commands.count)
+    for command in commands.first[:_LISTED]:
+        lead = [Span("   "), *_lead(exit_status(command.exit_code, None, ended=False), 8)]
+        page.add(
+            Span(command.text), lead=lead, place=Place(process_id=command.process_id), original=command.text
+        )
+    _say_more(page, commands.count, "See the whole run's Processes")
+
+
+def _list_hosts(page: Document, summary: Summary) -> None:
+    page.heading("Hosts", f"{len(summary.hosts):,}" if summary.hosts else "none seen")
+    for host in summary.hosts[:_LISTED]:
+        kind = "model" if host.model else "DNS" if host.dns else "local" if host.loopback else "remote"
+        traffic = f"↑ {human_bytes(host.bytes_sent)}  ↓ {human_bytes(host.bytes_received)}"
+        page.add(
+            Span(host.name or ""),
+            Span(
+                f"  {plural(host.failed, 'failed try', 'failed tries') if host.failed == host.connections else traffic}",
+                "dim",
+            ),
+            lead=[Span("   "), *_lead(Span(kind, "tool"), 8)],
+            place=Place(event_id=host.event_id) or None,
+            original=host.name,
+        )
+    _say_more(page, len(summary.hosts), "See the whole run's Network")

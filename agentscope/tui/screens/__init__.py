@@ -1,0 +1,1 @@
+"""The main screen, the list of recordings, and the dialogs."""

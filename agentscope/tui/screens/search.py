@@ -1,0 +1,106 @@
+"""The search dialog."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.screen import ModalScreen
+from textual.widgets import Input
+
+from agentscope.errors import AgentscopeError
+from agentscope.tui.model.search import MOST_HITS, Hit, exact_hits, fuzzy_hits
+from agentscope.tui.model.snapshot import Snapshot
+from agentscope.tui.panes.cells import one_line
+from agentscope.tui.spans import Span, highlighted
+from agentscope.tui.widgets.listing import Column, Row, Rows
+from agentscope.tui.widgets.rows_view import RowsView
+from agentscope.tui.widgets.work import restart
+
+_TYPING_SECONDS = 0.08
+_INVITATION = "Type part of a step, command, path or host. Near misses are found too."
+
+
+class SearchScreen(ModalScreen[tuple[list[Hit], int] | None]):
+    """Gives all the hits, and which was chosen."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "dismiss"),
+        Binding("up", "move(-1)"),
+        Binding("down", "move(1)"),
+        Binding("pageup", "move(-10)"),
+        Binding("pagedown", "move(10)"),
+    ]
+
+    def __init__(self, newest: Callable[[], Snapshot]) -> None:
+        super().__init__()
+        self._newest = newest
+        self._hits: list[Hit] = []
+        self._searching = False
+        self._submitted = False
+        self._results = RowsView()
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog"):
+            field = Input(placeholder="steps, commands, paths, hosts")
+            field.border_title = "Search"
+            yield field
+            yield self._results
+
+    def on_mount(self) -> None:
+        self._results.can_focus = False
+        self._results.steered = True
+        self._results.say(_INVITATION)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self._searching, self._submitted, self._hits = True, False, []
+        restart(self, "search", partial(self._search, event.value))
+
+    def on_input_submitted(self) -> None:
+        """Enter may come before the hits do."""
+        self._submitted = self._searching
+        if self._hits:
+            self._choose()
+
+    def on_rows_view_opened(self) -> None:
+        self.on_input_submitted()
+
+    def action_move(self, rows: int) -> None:
+        self._results.action_move(rows)
+
+    def _choose(self) -> None:
+        self.workers.cancel_node(self)
+        self.dismiss((self._hits, self._results.cursor))
+
+    async def _search(self, words: str) -> None:
+        await asyncio.sleep(_TYPING_SECONDS)
+        try:
+            exact = await self._newest().read(partial(exact_hits, words=words))
+            self._list(exact, words, "Looking for near misses…", cursor=0)
+            if len(exact) < MOST_HITS and not (exact and self._submitted):
+                known = {hit.place for hit in exact}
+                near = await self._newest().read(partial(fuzzy_hits, words=words))
+                hits = exact + [hit for hit in near if hit.place not in known]
+                self._list(
+                    hits, words, "Nothing like that." if words.strip() else _INVITATION, self._results.cursor
+                )
+        except AgentscopeError as error:
+            self._results.say(str(error))
+        self._searching = False
+        if self._submitted and self._hits:
+            self._choose()
+
+    def _list(self, hits: list[Hit], words: str, empty: str, cursor: int) -> None:
+        self._hits = hits
+        rows = [self._row(hit, words) for hit in hits]
+        self._results.show(Rows(rows, (Column(width=12), Column()), empty), cursor)
+
+    def _row(self, hit: Hit, words: str) -> Row:
+        text = self._newest().outline.short(hit.text) if hit.kind == "path" else one_line(hit.text)
+        starts = ((text.lower().find(word), word) for word in words.lower().split())
+        marked = [(start, start + len(word)) for start, word in starts if start >= 0]
+        kind = f"{hit.kind} {hit.id}" if hit.kind in ("step", "result") else hit.kind
+        return Row([[Span(kind, "tool")], highlighted(text, "text", marked)])

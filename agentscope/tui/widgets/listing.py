@@ -1,0 +1,123 @@
+"""What a `RowsView` shows: rows that are made, or fetched, only when they come into sight."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+from agentscope.store.schema import Database
+from agentscope.tui.model.place import Place
+from agentscope.tui.model.snapshot import Snapshot
+from agentscope.tui.spans import Line, Span, fit
+
+PAGE = 128
+_KEPT_PAGES = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    title: str = ""
+    width: int | None = None
+    """None takes the room that the others leave."""
+    right: bool = False
+    path: bool = False
+    """Shortened in the middle."""
+    needs: int = 0
+    """The width of view below which the column is left out."""
+
+
+@dataclass(slots=True)
+class Row:
+    cells: Sequence[Line]
+    """With fewer cells than columns, the flexible column takes the room of the missing ones."""
+    key: Hashable = None
+    """Finds the row again once the listing has been rebuilt."""
+    place: Place | None = None
+    original: str | None = None
+    """The recorded text, unescaped and whole, for copying."""
+    banner: bool = False
+    """Its one cell runs across all the columns."""
+
+
+class Listing(ABC):
+    columns: Sequence[Column] = (Column(),)
+    gutter: int = 1
+    count: int = 0
+    start: int = 0
+    """Where the cursor begins."""
+    note: Line = ()
+    empty: str = ""
+    """Says why there are no rows."""
+
+    @abstractmethod
+    def row(self, index: int) -> Row | None:
+        """None until it has been fetched."""
+
+    async def fetch(self, first: int, last: int) -> None:  # noqa: B027
+        """Make these rows available."""
+
+    def resize(self, width: int) -> None:  # noqa: B027
+        """Wrap again, if the rows depend on the width."""
+
+    def lay_out(self, row: Row, width: int) -> list[Span]:
+        if row.banner:
+            return fit(row.cells[0], width)
+        shown = [pair for pair in zip(self.columns, row.cells, strict=False) if pair[0].needs <= width]
+        fixed = sum(column.width + self.gutter for column, _ in shown if column.width)
+        line: list[Span] = []
+        for column, cell in shown:
+            line += fit(cell, column.width or max(width - fixed, 1), right=column.right, middle=column.path)
+            line.append(Span(" " * self.gutter))
+        return fit(line[:-1], width)
+
+    def header(self) -> Row | None:
+        if any(column.title for column in self.columns):
+            return Row([[Span(column.title, "faint")] for column in self.columns])
+        return None
+
+
+class Rows(Listing):
+    """A listing small enough to hold."""
+
+    def __init__(
+        self, rows: Sequence[Row] = (), columns: Sequence[Column] = (Column(),), empty: str = ""
+    ) -> None:
+        self.rows, self.columns, self.count, self.empty = rows, columns, len(rows), empty
+
+    def row(self, index: int) -> Row:
+        return self.rows[index]
+
+
+class Pages(Listing):
+    """A listing of any size, of which a few pages are held."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self._pages: dict[int, list[Row]] = {}
+
+    @abstractmethod
+    def read(self, db: Database, start: int, stop: int) -> list[Row]:
+        """Runs in a worker thread."""
+
+    @abstractmethod
+    def find(self, db: Database, key: Hashable) -> int | None:
+        """The index of the row with this key, or of the one nearest to where it would be."""
+
+    def row(self, index: int) -> Row | None:
+        page = self._pages.get(index // PAGE, ())
+        return page[index % PAGE] if index % PAGE < len(page) else None
+
+    async def fetch(self, first: int, last: int) -> None:
+        await self.snapshot.read(lambda db: self.load(db, first, last))
+
+    def load(self, db: Database, first: int, last: int) -> None:
+        if not self.count:
+            return
+        wanted = range(max(first, 0) // PAGE, min(last, self.count - 1) // PAGE + 1)
+        pages = {
+            number: self._pages.get(number)
+            or self.read(db, number * PAGE, min((number + 1) * PAGE, self.count))
+            for number in wanted
+        }
+        others = [item for item in self._pages.items() if item[0] not in pages]
+        # Swapped whole, since the screen is being drawn from it meanwhile.
+        self._pages = dict(others[-_KEPT_PAGES:]) | pages
