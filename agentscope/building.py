@@ -13,10 +13,10 @@ import msgspec
 from agentscope.analysis.derive import derive
 from agentscope.analysis.judge import Judgement
 from agentscope.analysis.policy import parse_policy
-from agentscope.errors import AgentscopeError
 from agentscope.journal import entries
 from agentscope.journal.file import read_entries
 from agentscope.store import digest, opening
+from agentscope.store.copying import copy_evidence
 from agentscope.store.loading.load import gap_row, load, store_steps
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database, create_views, insert_rows
@@ -71,9 +71,11 @@ def add_steps(path: Path, steps: Sequence[Step], gaps: Sequence[entries.Gap]) ->
     """Add a transcript to a recording and judge it again. A new file holds the transcript alone."""
     if not path.exists():
         return build([*_without_kernel(), *map(entries.StepSeen, steps), *gaps], path)
+    with opening.connect(path) as old:
+        digest.sealed_digest(old, path)  # sealing it again would hide that it had been edited
     status = path.stat()
     with new_database(path.resolve(), small=status.st_size < _SMALL_DATABASE) as db:
-        run_id = _copy_evidence(db, path)
+        run_id = copy_evidence(db, path)
         keys = {(step.source, step.conversation_id, step.key) for step in steps}
         stored = db.execute("FROM evidence_steps ORDER BY position").fetchall()
         earlier = [msgspec.json.decode(step, type=Step) for _, step in stored]
@@ -92,17 +94,3 @@ def _without_kernel() -> list[entries.Entry]:
         entries.Gap(kind="no_kernel", detail="Nothing was recorded: this file holds transcripts alone."),
         entries.RunEnded(now, None),
     ]
-
-
-def _copy_evidence(db: Database, path: Path) -> str:
-    with opening.connect(path) as old:
-        seal = digest.stored_seal(old)
-        if not seal or seal.evidence != digest.evidence_digest(old):
-            raise AgentscopeError(f"{path} does not match its own digest, and adding to it would hide that")
-    run_id = opening.attach(db, path)
-    for table in opening.table_names():
-        if table.startswith("evidence_"):
-            columns = "COLUMNS(lambda name: name <> 'step_id')"
-            db.execute(f"INSERT INTO {table} BY NAME SELECT {columns} FROM {opening.CATALOG}.main.{table}")
-    db.execute(f"DETACH {opening.CATALOG}")
-    return run_id

@@ -20,13 +20,14 @@ def derive(recording: Recording, policy: Policy) -> Judgement:
     """Fill the derived tables and the step_id columns, which must be writable and empty."""
     db = recording.db
     stored = db.execute("SELECT step FROM evidence_steps ORDER BY position").fetchall()
-    steps = merge_steps([msgspec.json.decode(step, type=Step) for (step,) in stored], recording.run)
+    tree = ProcessTree(recording.processes())
+    steps = merge_steps([msgspec.json.decode(step, type=Step) for (step,) in stored], recording.run, tree)
     insert_rows(db, "derived_steps", steps)
     if all(step.kind == "mark" for step in steps):
         insert_rows(db, "derived_gaps", [gap_row(entries.Gap(kind="no_transcript", detail=_NO_TRANSCRIPT))])
 
     db.execute("CREATE TEMP TABLE event_links (event_id BIGINT, step_id INTEGER)")
-    attribute(recording, steps, ProcessTree(recording.processes()))
+    attribute(recording, steps, tree)
     db.execute(read_sql(__package__, "store_links"))
 
     judgement = judge(recording, policy)

@@ -41,6 +41,10 @@ def find_journal(recording: Path) -> Path | None:
     return next((journal for journal in journals if journal.exists()), None)
 
 
+def all_journals() -> list[Path]:
+    return [journal for folder in _folders() if _is_private(folder) for journal in folder.glob("*.journal")]
+
+
 def _folders() -> list[Path]:
     chosen = os.environ.get("AGENTSCOPE_JOURNAL_DIR")
     return [
