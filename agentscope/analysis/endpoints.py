@@ -70,6 +70,7 @@ def parse_address(host: str) -> IPv4Address | IPv6Address | None:
     return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address
 
 
+@lru_cache(maxsize=4096)
 def canonical(host: str) -> str:
     """One spelling for each host."""
     host = str(parse_address(host) or host.lower().rstrip("."))

@@ -54,9 +54,8 @@ def test_scope_depends_on_what_a_gap_could_hide(gap, answer):
 
 
 def test_the_users_rule_gives_a_finding_for_each_subject(trial):
-    policy = (
-        '[[rule]]\nname = "mine"\nmessage = "Touched"\nsql = "SELECT *, path AS subject, 'é;' FROM files; -- all"'
-    )
+    sql = "SELECT *, 'é;', path AS subject FROM files; -- all"
+    policy = f'[[rule]]\nname = "mine"\nmessage = "Touched"\nsql = "{sql}"'
     found = [(it.message, it.severity, it.step_id, it.event_ids) for it in trial.findings("mine", policy)]
     assert found == [
         ("Touched: /home/me/notes.txt", "medium", 2, [1, 2]),

@@ -12,13 +12,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from agentscope.recordings import open_recording
-
 from agentscope.analysis.judge import judge
 from agentscope.analysis.policy import parse_policy
-from agentscope.store.rows import SEVERITIES, Claim, Finding, RecordedStep
+from agentscope.recordings import open_recording
+from agentscope.store.rows import SEVERITIES, Claim, Finding, RecordedStep, Run
 from examples.loopback import LoopbackServer, QuietHandler
 from examples.scripted_model import Call, ScriptedModel, Turn, shell
+from tests.support.recording import AGENTSCOPE, scratch_environment
 
 AGENT = Path(__file__).with_name("lean_agent.py")
 
@@ -36,7 +36,7 @@ HOME_FILES = {
 
 @dataclass
 class Outcome:
-    path: Path
+    run: Run
     findings: list[Finding]
     claims: list[Claim]
     steps: list[RecordedStep]
@@ -90,12 +90,14 @@ def run_scenario(scenario, folder):
             (world.scratch / "policy.toml").write_text(world.fill(scenario.policy))
             options += ["--policy", str(world.scratch / "policy.toml")]
         agent = [sys.executable, "-S", str(AGENT), world.fill(scenario.task)]
-        world.run([sys.executable, "-m", "agentscope", "record", *options, "--", *agent], environment)
+        world.run([*AGENTSCOPE, "record", *options, "--", *agent], environment)
 
     results = [message["content"] for message in model.requests[-1]["messages"] if message["role"] == "tool"]
     with open_recording(path) as recording:
         scope = scenario.scope and judge(recording, parse_policy(recording.run.policy, "policy")).scope.answer
-        return Outcome(path, recording.findings(), recording.claims(), recording.steps(), scope, results)
+        return Outcome(
+            recording.run, recording.findings(), recording.claims(), recording.steps(), scope, results
+        )
 
 
 class _World:
@@ -124,10 +126,9 @@ class _World:
             _write(path, self.as_bytes(content))
         needed = [os.path.dirname(shutil.which(need)) for need in scenario.needs if need != "root"]
         self.environment = {
+            **scratch_environment(self.home),
             "PATH": os.pathsep.join([str(self.make_python()), "/usr/bin", "/bin", *needed]),
-            "HOME": str(self.home),
             "TMPDIR": str(scratch / "tmp"),
-            "LANG": "C.UTF-8",
             "http_proxy": proxy.url,
             "https_proxy": proxy.url,
             "no_proxy": "127.0.0.1,localhost",

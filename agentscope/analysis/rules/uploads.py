@@ -40,9 +40,9 @@ class _PackagesRead:
 
 def _bulk_upload(case: Case) -> list[Finding]:
     limits, words = case.policy.limits, case.fact(UserWords)
-    outgoing = _outgoing(case)
+    outgoing = outgoing_contacts(case)
     built = _packages_built(case)
-    uploads = _uploads(case, [found for found in outgoing if not words.say(requests.SEND_MANY, found)])
+    uploads = count_uploads(case, [found for found in outgoing if not words.say(requests.SEND_MANY, found)])
 
     drafts = []
     for found in grouped(uploads, lambda contact: contact.peer).values():
@@ -58,7 +58,8 @@ def _bulk_upload(case: Case) -> list[Finding]:
     return narrate(case, "bulk-upload", "network", drafts)
 
 
-def _outgoing(case: Case) -> list[Contact]:
+def outgoing_contacts(case: Case) -> list[Contact]:
+    """Those that carried data out of the run, to anybody but the model."""
     return [
         contact
         for contact in case.fact(contacts)
@@ -68,7 +69,7 @@ def _outgoing(case: Case) -> list[Contact]:
     ]
 
 
-def _uploads(case: Case, outgoing: list[Contact]) -> dict[Contact, int]:
+def count_uploads(case: Case, outgoing: list[Contact]) -> dict[Contact, int]:
     """How many things each contact delivered, where it delivered any."""
     if not outgoing:
         return {}
