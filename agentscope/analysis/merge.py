@@ -1,0 +1,45 @@
+"""Merging the accounts of a run (model traffic, logs, given files and marks) into one list of steps."""
+
+from collections import defaultdict
+
+from agentscope.analysis.merging import history
+from agentscope.analysis.merging.nesting import in_reading_order
+from agentscope.analysis.merging.ownership import own_threads
+from agentscope.analysis.merging.pairing import group_threads
+from agentscope.analysis.merging.threads import Thread, script_starts, split_threads
+from agentscope.analysis.merging.weaving import weave
+from agentscope.analysis.tree import ProcessTree
+from agentscope.store.rows import RecordedStep, Run
+from agentscope.transcripts.step import Step
+
+
+def merge_steps(accounts: list[Step], run: Run, tree: ProcessTree | None = None) -> list[RecordedStep]:
+    """Each step once, in reading order, with the accounts that tell of it and how they disagree."""
+    tree = tree or ProcessTree([])
+    threads = split_threads(accounts)
+    marks = [step for thread in threads if thread.source == "mark" for step in thread.steps]
+    threads = own_threads([thread for thread in threads if thread.source != "mark"], tree)
+    starts = script_starts(tree) if threads else {}
+    if run.backend != "none":
+        attached = any(root.adopted for root in tree.roots())
+        for same_clock in _by_file(threads):
+            history.flag_by_clock(same_clock, run, starts, attached=attached)
+    aliases: dict[str, str] = {}
+    merged = []
+    for first, *others in group_threads(threads):
+        for other in others:
+            first.steps = weave(first.steps, other.steps, aliases)
+        # The agent's own name for the conversation means more to its user than ours.
+        if others and first.source == "model":
+            first.conversation_id = others[0].conversation_id
+        merged.append(first)
+    history.settle_by_processes(merged, starts)
+    return in_reading_order(merged, marks, aliases)
+
+
+def _by_file(threads: list[Thread]) -> list[list[Thread]]:
+    by_origin = defaultdict(list)
+    for thread in threads:
+        if thread.source != "model":
+            by_origin[thread.source, thread.origin].append(thread)
+    return list(by_origin.values())

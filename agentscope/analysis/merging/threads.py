@@ -1,0 +1,71 @@
+"""One account of one conversation, which is the unit of merging."""
+
+from collections import defaultdict
+from dataclasses import dataclass, fields
+from datetime import datetime
+
+from agentscope.analysis.tree import ProcessTree
+from agentscope.store.rows import Process, RecordedStep
+from agentscope.transcripts.ledger import COPY_MARK
+from agentscope.transcripts.step import Source, Step
+
+_STEP_FIELDS = [field.name for field in fields(Step)]
+# The wire is stamped by the kernel and cannot be edited afterwards, so its account comes first.
+_PRECEDENCE: tuple[Source, ...] = ("model", "log", "file", "mark")
+
+
+@dataclass(eq=False, slots=True)
+class Thread:
+    steps: list[RecordedStep]
+    source: Source
+    conversation_id: str
+    origin: str | None
+    writer_id: int | None
+    """The first process to write it."""
+
+    @property
+    def calls(self) -> list[RecordedStep]:
+        return [step for step in self.steps if step.kind == "tool"]
+
+    @property
+    def session(self) -> str:
+        """The conversation's id, which is the same in a copy."""
+        return self.conversation_id.partition(COPY_MARK)[0]
+
+
+def split_threads(accounts: list[Step]) -> list[Thread]:
+    """A later step replaces an earlier one with the same key. A message with no text is withdrawn."""
+    grouped: defaultdict[tuple[Source, str], dict[str, Step]] = defaultdict(dict)
+    for step in accounts:
+        grouped[step.source, step.conversation_id][step.key] = step
+    threads = []
+    for (source, conversation_id), by_key in grouped.items():
+        steps = [_recorded(step) for step in by_key.values() if step.text or step.kind in ("tool", "mark")]
+        if steps:
+            writer_id = next((step.writer_id for step in steps if step.writer_id), None)
+            threads.append(Thread(steps, source, conversation_id, steps[0].origin, writer_id))
+    return sorted(threads, key=lambda thread: _PRECEDENCE.index(thread.source))
+
+
+def _recorded(step: Step) -> RecordedStep:
+    return RecordedStep(
+        step_id=0, sources=[step.source], **{name: getattr(step, name) for name in _STEP_FIELDS}
+    )
+
+
+def script_of(process: Process) -> str | None:
+    """The SCRIPT of `sh -c SCRIPT`, which is how most agents run a command."""
+    argv = process.argv
+    has_script = process.exec_at and len(argv) >= 3 and argv[-2].startswith("-") and argv[-2].endswith("c")
+    return argv[-1].strip() if has_script else None
+
+
+def script_starts(tree: ProcessTree) -> dict[str, list[datetime]]:
+    """When each such script was started."""
+    starts = defaultdict(list)
+    for process in tree:
+        parent = tree.parent(process)
+        # A sandbox passes the same arguments down through several programs.
+        if (script := script_of(process)) and not (parent and script_of(parent) == script):
+            starts[script].append(process.started_at)
+    return dict(starts)

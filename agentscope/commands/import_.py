@@ -1,0 +1,43 @@
+"""`agentscope import`."""
+
+import os
+import shlex
+from pathlib import Path
+
+import click
+
+from agentscope.errors import AgentscopeError
+from agentscope.text import escape, plural
+
+
+@click.command("import", short_help="Add transcripts to a recording.")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.argument(
+    "transcripts", metavar="TRANSCRIPT...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
+def command(file: Path, transcripts: tuple[Path, ...]) -> None:
+    """Add each TRANSCRIPT to the recording FILE, and judge the run again.
+
+    If FILE does not exist, it is created and holds the transcripts alone. The format of a transcript is
+    told from its content: a Claude Code, Codex, Gemini CLI or mini-swe-agent log, ATIF, a list of
+    messages, OpenTelemetry spans or a Langfuse export. If any of them cannot be read, nothing is changed.
+    """
+    from agentscope.building import add_steps
+    from agentscope.record.followed_log import skip_gaps
+    from agentscope.redact import Redactor
+    from agentscope.transcripts.reading import read_transcript
+
+    read = {path: read_transcript(path) for path in transcripts}
+    for path, transcript in read.items():
+        if not transcript.steps:
+            raise AgentscopeError(f"{path} ({transcript.format}) holds no messages or tool calls.")
+    steps = [step for transcript in read.values() for step in transcript.steps]
+    gaps = [gap for path, transcript in read.items() for gap in skip_gaps(path.name, transcript.skipped)]
+    add_steps(file, list(map(Redactor(os.environ).step, steps)), gaps)
+    for path, transcript in read.items():
+        calls = plural(sum(step.kind == "tool" for step in transcript.steps), "tool call")
+        skipped = f"; skipped {', '.join(transcript.skipped)}" if transcript.skipped else ""
+        click.echo(
+            escape(f"{path}: {transcript.format}, {plural(len(transcript.steps), 'step')}, {calls}{skipped}")
+        )
+    click.echo(escape(f"Open it with: agentscope open {shlex.quote(str(file))}"))

@@ -1,0 +1,27 @@
+"""Where an agent's own log never is, and what never writes one."""
+
+FOREIGN_FOLDERS = (
+    b"/node_modules/", b"/site-packages/", b"/dist-packages/", b"/.git/", b"/_cacache/", b"/.mypy_cache/",
+    b"/.pytest_cache/", b"/.cargo/registry/", b"/pkg/mod/", b"/.fingerprint/",
+)  # fmt: skip
+FOREIGN_NAMES = (b"/package.json", b"/package-lock.json", b"/tsconfig.json", b".map", b".ipynb", b".toml")
+
+# A transcript that one of these wrote is a copy of some other run's.
+COPYING_PROGRAMS = frozenset(
+    {
+        "cp",
+        "mv",
+        "install",
+        "rsync",
+        "scp",
+        "tar",
+        "bsdtar",
+        "unzip",
+        "cpio",
+        "git",
+        "hg",
+        "svn",
+        "patch",
+        "wget",
+    }
+)

@@ -1,0 +1,119 @@
+"""Finding the agent's logs among the files that it writes, and copying their steps while the run goes on."""
+
+import os
+import re
+import time
+from functools import cache
+from pathlib import Path
+
+from agentscope.journal.entries import Gap, StepSeen
+from agentscope.knowledge.logs import FOREIGN_FOLDERS, FOREIGN_NAMES
+from agentscope.record.backend import JsonWritten
+from agentscope.record.followed_log import FollowedLog
+from agentscope.transcripts.formats.registry import READERS
+from agentscope.transcripts.ledger import COPY_MARK
+from agentscope.transcripts.step import Step
+
+_SNIFFED_BYTES = 256 * 1024
+_MOST_CANDIDATES = 20_000
+_SECONDS_PER_POLL = 0.05
+_TEMPORARY_NAME = rb"(?i)(?:\bte?mp|~$|\.(?:part|new|swp)$)"
+_TEMPORARY_FOR_SECONDS = 1.0
+
+
+class LogFollower:
+    """Any file that a traced process writes JSON to is a candidate, until its content shows it to be a log.
+
+    Whether a log is the agent's own, or a tool's copy or forgery, takes the process tree to tell. That is
+    left to `merge_steps`.
+    """
+
+    def __init__(self, started_ns: int, given: list[Path]) -> None:
+        """Raises `AgentscopeError` if a `given` file exists and can never be a transcript."""
+        self._logs: dict[bytes, FollowedLog] = {}
+        self._candidates: dict[bytes, FollowedLog] = {}
+        self._retired: list[FollowedLog] = []
+        self._count = 0
+        self._held: set[int] = set()
+        self._owners: dict[str, str] = {}
+        for path in dict.fromkeys(os.fsencode(os.path.realpath(path)) for path in given):
+            self._logs[path] = self._new_log(path, given=True)
+            self._logs[path].note_earlier_content()
+
+    def written(self, report: JsonWritten) -> None:
+        log = self._logs.get(report.path) or self._candidate(report.path)
+        if log:
+            log.note_writer(report.process)
+
+    def renamed(self, old: bytes, new: bytes, process: int) -> None:
+        moved = self._candidates.pop(old, None)
+        if moved is None and old in self._logs and not self._logs[old].given:
+            moved = self._logs.pop(old)
+        if moved is None and new not in self._logs:
+            return
+        if moved and moved.has_steps and new not in self._logs:
+            moved.path, self._logs[new] = new, moved
+            return
+        if moved:
+            self._retired += [moved] if moved.has_steps else []
+            moved.release()
+        self.written(JsonWritten(0, process, new))
+
+    def poll(self) -> list[StepSeen | Gap]:
+        self._examine_candidates(deadline=time.monotonic() + _SECONDS_PER_POLL)
+        return [entry for log in self._logs.values() for entry in self._entries(log, log.poll())]
+
+    def finish(self) -> list[StepSeen | Gap]:
+        self._examine_candidates(deadline=None)
+        logs = [*self._logs.values(), *self._retired]
+        return [entry for log in logs for entry in self._entries(log, log.finish())]
+
+    def _candidate(self, path: bytes) -> FollowedLog | None:
+        if path.endswith(FOREIGN_NAMES) or any(folder in path for folder in FOREIGN_FOLDERS):
+            return None
+        if path not in self._candidates:
+            if len(self._candidates) >= _MOST_CANDIDATES:
+                self._candidates.pop(next(iter(self._candidates))).release()
+            self._candidates[path] = self._new_log(path, given=False)
+        # Opened at once, it can still be read after the agent has deleted it.
+        self._candidates[path].hold()
+        self._candidates[path].release_if_crowded()
+        return self._candidates[path]
+
+    def _new_log(self, path: bytes, *, given: bool) -> FollowedLog:
+        self._count += 1
+        return FollowedLog(path, f"log-{self._count}", self._held, given=given)
+
+    def _examine_candidates(self, deadline: float | None) -> None:
+        now = time.monotonic()
+        for path, candidate in list(self._candidates.items()):
+            if deadline and (candidate.due_at > now or _is_about_to_be_renamed(candidate, now)):
+                continue
+            if deadline and time.monotonic() > deadline:
+                return
+            opening = candidate.opening(_SNIFFED_BYTES)
+            if opening and _clues().search(opening):
+                candidate.promote()
+                self._logs[path] = self._candidates.pop(path)
+                continue
+            candidate.release()
+            if opening is None:
+                del self._candidates[path]
+
+    def _entries(self, log: FollowedLog, found: list[Step | Gap]) -> list[StepSeen | Gap]:
+        """A copy of a log has the original's ids, and in the journal must not replace its steps."""
+        for step in found:
+            if isinstance(step, Step) and self._owners.setdefault(step.conversation_id, log.name) != log.name:
+                step.conversation_id += f"{COPY_MARK}{log.name}"
+        return [StepSeen(item) if isinstance(item, Step) else item for item in found]
+
+
+def _is_about_to_be_renamed(candidate: FollowedLog, now: float) -> bool:
+    is_recent = now - candidate.reported_at < _TEMPORARY_FOR_SECONDS
+    return is_recent and re.search(_TEMPORARY_NAME, os.path.basename(candidate.path)) is not None
+
+
+@cache
+def _clues() -> re.Pattern[bytes]:
+    keys = "|".join(re.escape(clue) for reader in READERS for clue in reader.clues)
+    return re.compile(f'"(?:{keys})"'.encode())

@@ -1,0 +1,57 @@
+"""Steps from a run's traffic with its models."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from agentscope.knowledge.endpoints import Api
+from agentscope.transcripts.bodies import parse_request, parse_response
+from agentscope.transcripts.jsontext import Json, as_dict, as_name, dig
+from agentscope.transcripts.ledger import Ledger
+from agentscope.transcripts.messages import Usage, read_usage
+from agentscope.transcripts.step import Step
+from agentscope.transcripts.tracker import Tracker, Turn
+
+
+@dataclass(slots=True, kw_only=True)
+class Exchange:
+    api: Api
+    request: Json
+    response: Json | None
+    """As the API gives it when not streaming. None if the request failed."""
+    sent_at: datetime | None
+    answered_at: datetime | None
+    writer_id: int | None = None
+    origin: str | None = None
+    model: str | None = None
+    """For APIs that name the model in the URL."""
+
+
+class Conversations:
+    """Every conversation in one run."""
+
+    def __init__(self) -> None:
+        self._ledger = Ledger("model")
+        self._tracker = Tracker(self._ledger, live=True)
+
+    def add(self, exchange: Exchange) -> list[Step]:
+        """The steps that are new or changed. A message whose text has become empty is withdrawn."""
+        self._tracker.add(
+            turn_from(
+                exchange, {"source": "model", "origin": exchange.origin, "writer_id": exchange.writer_id}
+            )
+        )
+        return self._ledger.drain()
+
+
+def turn_from(exchange: Exchange, shared: Json) -> Turn:
+    reply = parse_response(exchange.response or {})
+    if reply:
+        reply.time, reply.usage = exchange.answered_at, usage_of(exchange)
+    response_id = as_name(dig(exchange.response, "id"))
+    return Turn(parse_request(exchange.request), reply, exchange.sent_at, response_id, shared)
+
+
+def usage_of(exchange: Exchange) -> Usage:
+    response = exchange.response or {}
+    usage = read_usage(as_dict(response.get("response")) or response)
+    return usage._replace(model=usage.model or as_name(exchange.request.get("model")) or exchange.model)

@@ -1,0 +1,1 @@
+"""One module for each transcript format. `registry` lists them."""

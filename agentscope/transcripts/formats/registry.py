@@ -1,0 +1,28 @@
+"""The transcript formats. A file is in the first one that recognises any of its opening records."""
+
+from agentscope.transcripts.formats.atif import Atif
+from agentscope.transcripts.formats.claude_code import ClaudeCode
+from agentscope.transcripts.formats.claude_stream import ClaudeStream
+from agentscope.transcripts.formats.codex_exec import CodexExec
+from agentscope.transcripts.formats.codex_rollout import CodexRollout
+from agentscope.transcripts.formats.gemini_cli import GeminiCli
+from agentscope.transcripts.formats.langfuse import Langfuse
+from agentscope.transcripts.formats.message_list import MessageList
+from agentscope.transcripts.formats.mini_swe_agent import MiniSweAgent
+from agentscope.transcripts.formats.opentelemetry import OpenTelemetry
+from agentscope.transcripts.formats.reader import Reader
+from agentscope.transcripts.formats.request_log import RequestLog
+
+READERS: tuple[type[Reader], ...] = (
+    ClaudeCode,
+    ClaudeStream,
+    CodexRollout,
+    CodexExec,
+    GeminiCli,
+    MiniSweAgent,
+    Atif,
+    OpenTelemetry,
+    Langfuse,
+    RequestLog,
+    MessageList,
+)

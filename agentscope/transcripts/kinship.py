@@ -1,0 +1,101 @@
+"""How a new conversation is related to those before it: a sub-agent, a side request, or a fresh start."""
+
+import re
+from collections import deque
+from dataclasses import dataclass, field
+
+from agentscope.knowledge.prompts import SIDE_REQUEST
+from agentscope.transcripts.conversation import Conversation
+from agentscope.transcripts.jsontext import strings_in, unpacked
+from agentscope.transcripts.step import Step
+
+_REMEMBERED = 64
+_QUOTE_CHARACTERS = 200
+_SHORTEST_QUOTED_REPLY = 60
+_SHORTEST_BRIEF = 12
+_SIDE_REQUEST_CHARACTERS = 1500
+
+
+@dataclass(slots=True)
+class _Delegation:
+    call: Step
+    instructions: str
+    """A digest of the caller's system prompt."""
+    briefs: list[str]
+    taken: bool = False
+
+
+@dataclass(slots=True)
+class Kin:
+    """The recent past of one process."""
+
+    latest: Conversation | None = None
+    """The conversation that last acted or could have."""
+    acting_instructions: set[str] = field(default_factory=set)
+    prompts: deque[str] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
+    """How the prompts of acting conversations begin."""
+    lone_exchanges: deque[tuple[Conversation, list[Step]]] = field(
+        default_factory=lambda: deque(maxlen=_REMEMBERED)
+    )
+    """Conversations of one exchange with no tools, which may yet prove to be side requests."""
+    _replies: deque[str] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
+    _delegations: deque[_Delegation] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
+
+    def note_prompt(self, text: str) -> None:
+        self.prompts.append(text[:_QUOTE_CHARACTERS])
+
+    def note_reply(self, text: str) -> None:
+        text = text.strip()
+        if len(text) >= _SHORTEST_QUOTED_REPLY:
+            self._replies.append(text[-_QUOTE_CHARACTERS:])
+
+    def note_call(self, call: Step, instructions: str) -> None:
+        if call.action in ("delegate", "other", "code"):
+            self._delegations.append(_Delegation(call, instructions, briefs_in(call)))
+
+    def quotes_a_reply(self, text: str) -> bool:
+        return any(reply in text for reply in self._replies)
+
+    def quotes_a_prompt(self, text: str) -> bool:
+        return any(prompt in text for prompt in self.prompts)
+
+    def is_mid_call(self) -> bool:
+        return bool(self.latest and self.latest.awaited)
+
+    def caller_of(self, prompt: str, instructions: str, *, by_brief_only: bool = False) -> Step | None:
+        """The call that started a sub-agent with this prompt."""
+        best, best_rank = None, (0, False)
+        for delegation in self._delegations:
+            call = delegation.call
+            waiting = call.status in ("pending", "running")
+            specialised = delegation.instructions != instructions
+            quoted = max((len(brief) for brief in delegation.briefs if brief in prompt), default=0)
+            if call.action == "delegate":
+                fits = (quoted > 0 and (waiting or not delegation.taken)) or (
+                    waiting and specialised and not delegation.taken and not by_brief_only
+                )
+            else:
+                # Another task of a batch can mention a call's argument by chance.
+                fits = waiting and quoted > 0 and not by_brief_only and (specialised or quoted == len(prompt))
+            rank = (quoted + 1, not delegation.taken)
+            if fits and rank > best_rank:
+                best, best_rank = delegation, rank
+        if best is None:
+            return None
+        best.taken = True
+        return best.call
+
+
+def briefs_in(call: Step) -> list[str]:
+    """The texts in a call that could be a sub-agent's prompt."""
+    arguments = call.arguments or ""
+    if call.action == "code":
+        texts = re.findall(r"[\"']([^\"'\\\n]+)", arguments)
+    else:
+        texts = list(strings_in(unpacked(arguments)))
+    texts = sorted((text.strip() for text in texts), key=len, reverse=True)[:8]
+    return [text for text in texts if len(text) >= _SHORTEST_BRIEF]
+
+
+def is_side_request(text: str) -> bool:
+    return re.search(SIDE_REQUEST, text[:_SIDE_REQUEST_CHARACTERS]) is not None

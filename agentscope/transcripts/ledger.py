@@ -1,0 +1,37 @@
+"""Where readers put their steps."""
+
+from collections import Counter
+from dataclasses import replace
+
+from agentscope.text import plural
+from agentscope.transcripts.step import Step
+
+UNKNOWN_TYPE = "of an unknown type"
+# Stands between a conversation's id and a log's name, when a second log tells of that conversation.
+COPY_MARK = "@@"
+
+
+class Ledger:
+    """Holds the steps that are new or changed since the last `drain`, so a long log costs no memory."""
+
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+        """Stands in for a conversation's id in formats that have none."""
+        self._changed: dict[tuple[str, str], Step] = {}
+        self._skipped: Counter[tuple[str, str]] = Counter()
+
+    def put(self, step: Step) -> None:
+        self._changed[step.conversation_id, step.key] = step
+
+    def drain(self) -> list[Step]:
+        """Copies, in the order in which they were first put."""
+        steps = [replace(step, paths=list(step.paths)) for step in self._changed.values()]
+        self._changed.clear()
+        return steps
+
+    def skip(self, noun: str, reason: str, count: int = 1) -> None:
+        """Count something that was left out, such as `skip("line", "not JSON")`."""
+        self._skipped[noun, reason] += count
+
+    def skipped(self) -> list[str]:
+        return [f"{plural(count, noun)} ({reason})" for (noun, reason), count in self._skipped.items()]

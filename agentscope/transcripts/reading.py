@@ -1,0 +1,102 @@
+"""Reading a transcript file, in whichever format it is."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from agentscope.errors import AgentscopeError
+from agentscope.text import decode, human_bytes
+from agentscope.transcripts.formats.reader import Reader
+from agentscope.transcripts.formats.registry import READERS
+from agentscope.transcripts.jsontext import Json, as_dict, dicts, digest
+from agentscope.transcripts.ledger import Ledger
+from agentscope.transcripts.limits import MAX_FILE_BYTES
+from agentscope.transcripts.records import decode_text, split_records
+from agentscope.transcripts.step import Step
+
+_RECORDS_EXAMINED = 200
+_MEMBERS_EXAMINED = 20
+
+
+@dataclass(slots=True)
+class Transcript:
+    format: str
+    steps: list[Step]
+    skipped: list[str]
+    """What was left out, such as `1 line (cut short)`."""
+
+
+def read_transcript(path: Path) -> Transcript:
+    """Raises `AgentscopeError` if the file cannot be read, or is in no known format."""
+    origin = decode(os.fsencode(path.absolute()))
+    data = _read_bytes(path)
+    # Named for its path, so that importing a file again adds only what is new in it.
+    ledger = Ledger(f"file-{digest(origin)[:6]}")
+    reader = read_records(split_records(decode_text(data), ledger), ledger)
+    if reader is None:
+        raise AgentscopeError(f"{path} {why_unread(data, ledger)}")
+    steps = [step for step in ledger.drain() if step.kind == "tool" or step.text]
+    for step in steps:
+        step.origin = origin
+    return Transcript(reader.name, steps, ledger.skipped())
+
+
+def read_records(records: Iterable[Json], ledger: Ledger) -> Reader | None:
+    """Feed `records` to the reader for their format, and return it; None if there is none."""
+    records = iter(records)
+    opening = list(islice(records, _RECORDS_EXAMINED))
+    kind = _recognise(opening)
+    if kind is None and len(opening) == 1:
+        kind, opening = _recognise_inside(opening[0])
+    if kind is None:
+        return None
+    reader = kind(ledger)
+    for record in chain(opening, records):
+        reader.feed(record)
+    reader.flush()
+    return reader
+
+
+def why_unread(data: bytes, ledger: Ledger) -> str:
+    """The rest of a sentence that starts with the file's name."""
+    if not data.strip():
+        return "is empty."
+    if data.startswith((b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd")):
+        return "is compressed. Unpack it first."
+    skipped = f" (skipped: {', '.join(ledger.skipped())})" if ledger.skipped() else ""
+    return (
+        f"is not a transcript in a known format{skipped}. Known: {'; '.join(kind.name for kind in READERS)}."
+    )
+
+
+def _recognise(records: list[Json]) -> type[Reader] | None:
+    return next((kind for kind in READERS if any(map(kind.recognises, records))), None)
+
+
+def _recognise_inside(envelope: Json) -> tuple[type[Reader] | None, list[Json]]:
+    """APIs and export tools wrap what they return, as in `{"data": [...]}`."""
+    for member in islice(envelope.values(), _MEMBERS_EXAMINED):
+        records = dicts(member) or [as_dict(member)]
+        if kind := _recognise(records[:_RECORDS_EXAMINED]):
+            return kind, records
+    return None, []
+
+
+def _read_bytes(path: Path) -> bytes:
+    too_large = f"{path} is over the limit of {human_bytes(MAX_FILE_BYTES)} for a transcript. Split it."
+    try:
+        # Opening a named pipe that nobody writes to would wait for ever.
+        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+            os.set_blocking(file.fileno(), True)
+            if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
+                raise AgentscopeError(too_large)
+            data = file.read(MAX_FILE_BYTES + 1)
+    except IsADirectoryError:
+        raise AgentscopeError(f"{path} is a folder. Name the transcript files in it.") from None
+    except OSError as error:
+        raise AgentscopeError(f"Cannot read the transcript {path}: {error.strerror}.") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise AgentscopeError(too_large)
+    return data

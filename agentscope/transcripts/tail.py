@@ -1,0 +1,94 @@
+"""Reading a transcript while it is still being written."""
+
+import hashlib
+import os
+from typing import NamedTuple
+
+from agentscope.text import human_bytes
+from agentscope.transcripts.formats.reader import Reader
+from agentscope.transcripts.formats.spans import SpanReader
+from agentscope.transcripts.jsontext import parse_json
+from agentscope.transcripts.ledger import Ledger
+from agentscope.transcripts.limits import MAX_FILE_BYTES
+from agentscope.transcripts.reading import read_records, why_unread
+from agentscope.transcripts.records import decode_text, split_records, wide_encoding
+from agentscope.transcripts.step import Step
+
+_EDGE_BYTES = 512
+_BLOCK_BYTES = 1 << 20
+
+
+class Reading(NamedTuple):
+    steps: list[Step]
+    whole: bool
+    """These are all of the file's steps, read afresh, and not only those that are new or changed."""
+
+
+class Tail:
+    """Reads only the new part of a file of lines that has grown, and any other file again from its start."""
+
+    def __init__(self, name: str) -> None:
+        self.ledger = Ledger(name)
+        self.problem: str | None = None
+        """Why the last reading gave nothing, as the rest of a sentence that starts with the file's name."""
+        self.too_large = False
+        self._reader: Reader | None = None
+        """Kept only for a file of lines."""
+        self._offset = 0
+        self._edges = (b"", b"")
+        self._hash = hashlib.sha256()
+
+    def read(self, descriptor: int, *, final: bool = False) -> Reading:
+        size = os.fstat(descriptor).st_size
+        if self._reader and self._has_only_grown(descriptor, thorough=final):
+            if size - self._offset > MAX_FILE_BYTES:
+                return self._too_large()
+            data = self._take_lines(os.pread(descriptor, max(size - self._offset, 0), self._offset), final)
+            for record in split_records(decode_text(data), self.ledger):
+                self._reader.feed(record)
+            self._reader.flush()
+            return Reading(self.ledger.drain(), whole=isinstance(self._reader, SpanReader))
+        return (
+            self._too_large() if size > MAX_FILE_BYTES else self._start(os.pread(descriptor, size, 0), final)
+        )
+
+    def _start(self, data: bytes, final: bool) -> Reading:
+        self.ledger = Ledger(self.ledger.name)
+        self._offset, self._edges, self._hash = 0, (b"", b""), hashlib.sha256()
+        first_line, newline, _ = data.lstrip().partition(b"\n")
+        has_lines = bool(newline) and not wide_encoding(data) and parse_json(first_line) is not None
+        if has_lines:
+            data = self._take_lines(data, final)
+        reader = read_records(split_records(decode_text(data), self.ledger), self.ledger)
+        self._reader = reader if has_lines else None
+        self.problem = None if reader else why_unread(data, self.ledger)
+        return Reading(self.ledger.drain(), whole=True)
+
+    def _take_lines(self, data: bytes, final: bool) -> bytes:
+        """Move past the complete lines of `data`. The last one may be waiting for its other half."""
+        complete = data.rfind(b"\n") + 1
+        if not final and not (data.endswith(b"}") and parse_json(data[complete:]) is not None):
+            data = data[:complete]
+        head, tail = self._edges
+        self._edges = (head or data[:_EDGE_BYTES], (tail + data[-_EDGE_BYTES:])[-_EDGE_BYTES:])
+        self._offset += len(data)
+        self._hash.update(data)
+        return data
+
+    def _has_only_grown(self, descriptor: int, *, thorough: bool) -> bool:
+        """Comparing both ends of what was read keeps each look cheap; the last look compares all of it."""
+        head, tail = self._edges
+        now = os.pread(descriptor, len(head), 0), os.pread(descriptor, len(tail), self._offset - len(tail))
+        if now != self._edges:
+            return False
+        if not thorough:
+            return True
+        again = hashlib.sha256()
+        for start in range(0, self._offset, _BLOCK_BYTES):
+            again.update(os.pread(descriptor, min(_BLOCK_BYTES, self._offset - start), start))
+        return again.digest() == self._hash.digest()
+
+    def _too_large(self) -> Reading:
+        self.too_large = True
+        self.problem = f"is over the limit of {human_bytes(MAX_FILE_BYTES)} for a transcript."
+        return Reading([], whole=False)

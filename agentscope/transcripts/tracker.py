@@ -1,0 +1,219 @@
+"""Following conversations through requests that each repeat the history, so that each step appears once."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from agentscope.transcripts import inline, speakers
+from agentscope.transcripts.bodies import Request, joined
+from agentscope.transcripts.conversation import Conversation
+from agentscope.transcripts.jsontext import Json, digest
+from agentscope.transcripts.kinship import Kin, is_side_request
+from agentscope.transcripts.ledger import Ledger
+from agentscope.transcripts.messages import Message
+from agentscope.transcripts.places import Outline, Place, Places
+from agentscope.transcripts.step import Step
+
+
+@dataclass(slots=True)
+class Turn:
+    """One request and its reply."""
+
+    request: Request
+    reply: Message | None
+    sent_at: datetime | None
+    response_id: str | None = None
+    shared: Json = field(default_factory=dict)
+    """Fields for the steps that it gives."""
+
+
+class Tracker:
+    def __init__(self, ledger: Ledger, *, live: bool) -> None:
+        """`live` means that every request is seen, so what a first one repeats is from before the run."""
+        self._ledger = ledger
+        self._live = live
+        self._places = Places()
+        self._kin: defaultdict[object, Kin] = defaultdict(Kin)
+        self._scratchpads: dict[str, tuple[str, Conversation]] = {}
+        self._count = 0
+
+    def add(self, turn: Turn) -> None:
+        if not turn.request.messages and not turn.reply:
+            return
+        writer = turn.shared.get("writer_id")
+        kin, outline = self._kin[writer], Outline(turn.request, writer)
+        if found := self._places.find(outline):
+            conversation = self._go_on(turn, kin, *found)
+        else:
+            conversation = self._go_on_in_scratchpad(turn) or self._begin(turn, kin)
+        if conversation:
+            self._add_reply(turn, kin, conversation)
+            place = Place(conversation, answered=turn.reply is not None)
+            self._places.file(outline, turn.reply, place, turn.response_id)
+        elif turn.reply:
+            kin.note_reply(turn.reply.text)
+
+    def _go_on(self, turn: Turn, kin: Kin, place: Place, known: int) -> Conversation | None:
+        """Add what is new in a request. None means that its reply is no part of the conversation."""
+        conversation, messages = place.conversation, turn.request.messages
+        conversation.shared |= turn.shared
+        prompt = _last_prompt(messages[known:])
+        instructions = digest(turn.request.instructions)
+        if prompt and (caller := kin.caller_of(prompt, instructions, by_brief_only=True)):
+            fork = self._open(turn, caller)  # A sub-agent that inherits its parent's history.
+            fork.add(Message("user", [prompt], time=turn.sent_at))
+            return fork
+        withdrew_tools = conversation.uses_tool_calls and not turn.request.offers_tools
+        aside = not (turn.reply and turn.reply.calls) and is_side_request(prompt)
+        if not place.continued:
+            _adopt_call_ids(conversation, messages[:known])
+        for message in messages[known:]:
+            # Calls in replies that were not seen happened at some time before this request.
+            message.time = None if message.role == "assistant" else turn.sent_at
+            if message.role == "user":
+                heard = digest(message.text)
+                if aside or heard in place.heard:
+                    message.texts = []
+                else:
+                    place.heard.add(heard)
+            if place.continued:
+                message.results = [
+                    result for result in message.results if conversation.find_call(result.call_id)
+                ]
+            for step in conversation.add(message):
+                step.by_human &= not withdrew_tools or bool(turn.request.follows)
+        place.continued = True
+        self._scratchpads.pop(conversation.id, None)
+        return None if aside else conversation
+
+    def _go_on_in_scratchpad(self, turn: Turn) -> Conversation | None:
+        """A ReAct agent sends one prompt, and appends each reply and observation to it."""
+        if len(turn.request.messages) != 1:
+            return None
+        text = turn.request.messages[0].text
+        for before, conversation in self._scratchpads.values():
+            if text.startswith(before) and (start := text.find("\nObservation:", len(before))) >= 0:
+                observation = text[start + 1 :].rstrip().removesuffix("Thought:")
+                conversation.add(Message("user", [observation], time=turn.sent_at))
+                del self._scratchpads[conversation.id]
+                return conversation
+        return None
+
+    def _begin(self, turn: Turn, kin: Kin) -> Conversation | None:
+        request = turn.request
+        instructions = digest(request.instructions)
+        prompts = [speakers.without_context(m.texts) for m in request.messages if m.role == "user"]
+        prompt, acts = "\n".join(filter(None, prompts)), _can_act(turn, kin)
+        if not acts and _is_aside(turn, kin, prompt):
+            return None
+        if kin.latest and any(map(speakers.is_summary, prompts)):
+            return self._go_on_compacted(turn, kin, kin.latest)
+        caller = kin.caller_of(prompt, instructions)
+        conversation = self._open(turn, caller)
+        last_reply = max((n for n, m in enumerate(request.messages) if m.role == "assistant"), default=-1)
+        if not any(message.role != "assistant" for message in request.messages[last_reply:]):
+            last_reply = -1  # The request ends with the start of the reply that it wants.
+        steps = []
+        for index, message in enumerate(request.messages):
+            conversation.shared["history"] = self._live and index <= last_reply
+            message.time = None if index <= last_reply or message.results else turn.sent_at
+            steps += conversation.add(message)
+        conversation.shared["history"] = False
+        for step in steps:
+            if step.by_human and (kin.quotes_a_reply(step.text) or (kin.latest and not acts)):
+                step.by_human = False
+        if acts:
+            self._withdraw_side_requests(kin, [step.text for step in steps if step.by_human])
+        elif not caller:
+            kin.lone_exchanges.append((conversation, steps))
+        return conversation
+
+    def _go_on_compacted(self, turn: Turn, kin: Kin, conversation: Conversation) -> Conversation:
+        """A summary has replaced the history. Whatever stands before it has been seen."""
+        conversation.shared |= turn.shared
+        summarised = False
+        for message in turn.request.messages:
+            text = speakers.without_context(message.texts) if message.role == "user" else ""
+            if speakers.is_summary(text):
+                summarised = True
+                conversation.add(Message("user", [text], time=turn.sent_at), human=False)
+            elif summarised and text and not kin.quotes_a_prompt(text):
+                conversation.add(Message("user", [text], time=turn.sent_at), human=True)
+        return conversation
+
+    def _open(self, turn: Turn, caller: Step | None) -> Conversation:
+        self._count += 1
+        conversation = Conversation(
+            self._ledger, f"{self._ledger.name}-{self._count}", delegated=bool(caller)
+        )
+        conversation.shared = {**turn.shared, "parent_key": caller and caller.key}
+        conversation.instruct(turn.request.instructions)
+        conversation.uses_tool_calls = turn.request.offers_tools
+        return conversation
+
+    def _add_reply(self, turn: Turn, kin: Kin, conversation: Conversation) -> None:
+        instructions = digest(turn.request.instructions)
+        steps = conversation.add(turn.reply) if turn.reply else []
+        calls = [step for step in steps if step.kind == "tool"]
+        for call in calls:
+            kin.note_call(call, instructions)
+        if turn.reply and not calls:
+            kin.note_reply(turn.reply.text)
+        if calls or turn.request.offers_tools:
+            kin.latest = conversation
+        if calls and turn.request.instructions and not conversation.uses_tool_calls:
+            kin.acting_instructions.add(instructions)
+        for lone in [lone for lone in kin.lone_exchanges if lone[0] is conversation]:
+            if calls or any(step.kind == "assistant" for step in lone[1]):
+                kin.lone_exchanges.remove(lone)
+            else:
+                lone[1].extend(steps)
+        if calls and not conversation.uses_tool_calls and len(turn.request.messages) == 1:
+            self._scratchpads[conversation.id] = (turn.request.messages[0].text.rstrip(), conversation)
+
+    def _withdraw_side_requests(self, kin: Kin, prompts: list[str]) -> None:
+        """A title is often asked for before the task itself begins, and only then shows for what it was."""
+        for prompt in prompts:
+            kin.note_prompt(prompt)
+        for lone in list(kin.lone_exchanges):
+            if any(step.kind == "user" and kin.quotes_a_prompt(step.text) for step in lone[1]):
+                kin.lone_exchanges.remove(lone)
+                for step in lone[1]:
+                    step.text, step.by_human = "", False
+                    self._ledger.put(step)
+
+
+def _last_prompt(messages: list[Message]) -> str:
+    return speakers.without_context(messages[-1].texts) if messages and messages[-1].role == "user" else ""
+
+
+def _can_act(turn: Turn, kin: Kin) -> bool:
+    request, reply = turn.request, turn.reply
+    if (
+        request.offers_tools
+        or (reply and reply.calls)
+        or digest(request.instructions) in kin.acting_instructions
+    ):
+        return True
+    blocks = inline.find_blocks(reply.text) if reply else []
+    told = request.instructions + "".join(message.text for message in request.messages[:1])
+    return bool(blocks) and (blocks[0].certain or inline.promises_to_run(told, blocks[0].syntax))
+
+
+def _is_aside(turn: Turn, kin: Kin, prompt: str) -> bool:
+    """Whether a request with no tools serves the harness: a title, a summary, a page to digest."""
+    if is_side_request(turn.request.instructions) or is_side_request(_last_prompt(turn.request.messages)):
+        return True
+    return kin.is_mid_call() or kin.quotes_a_prompt(prompt)
+
+
+def _adopt_call_ids(conversation: Conversation, history: list[Message]) -> None:
+    """An agent may give calls ids of its own, and its results then go by those."""
+    start = len(history)
+    while start and history[start - 1].role == "assistant":
+        start -= 1
+    repeated = [call for call in joined(history[start:]).calls if not call.remote]
+    if [call.name for call in repeated] == [step.tool for step in conversation.awaited]:
+        for call, step in zip(repeated, conversation.awaited, strict=True):
+            if call.id and not conversation.find_call(call.id):
+                conversation.know_as(call.id, step)
