@@ -13,9 +13,8 @@ from agentscope.store.rows import RecordedStep, Run
 from agentscope.transcripts.step import Step
 
 
-def merge_steps(accounts: list[Step], run: Run, tree: ProcessTree | None = None) -> list[RecordedStep]:
+def merge_steps(accounts: list[Step], run: Run, tree: ProcessTree) -> list[RecordedStep]:
     """Each step once, in reading order, with the accounts that tell of it and how they disagree."""
-    tree = tree or ProcessTree([])
     threads = split_threads(accounts)
     marks = [step for thread in threads if thread.source == "mark" for step in thread.steps]
     threads = own_threads([thread for thread in threads if thread.source != "mark"], tree)

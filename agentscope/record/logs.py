@@ -28,7 +28,7 @@ class LogFollower:
     left to `merge_steps`.
     """
 
-    def __init__(self, started_ns: int, given: list[Path]) -> None:
+    def __init__(self, given: list[Path]) -> None:
         """Raises `AgentscopeError` if a `given` file exists and can never be a transcript."""
         self._logs: dict[bytes, FollowedLog] = {}
         self._candidates: dict[bytes, FollowedLog] = {}
