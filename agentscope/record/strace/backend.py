@@ -13,6 +13,7 @@ from agentscope.journal.entries import Gap
 from agentscope.record.backend import BackendUnavailable, Report, Selection
 from agentscope.record.remedies import ptrace_remedy
 from agentscope.record.strace import procfs
+from agentscope.record.strace.early import EarlyReader
 from agentscope.record.strace.program import ENVIRONMENT, Strace, find_strace, last_message
 from agentscope.record.strace.translator import Translator
 
@@ -44,6 +45,7 @@ class StraceBackend:
         self._tracer: subprocess.Popen[bytes] | None = None
         self._translator = Translator()
         self._trace = self._messages = -1
+        self._early: EarlyReader | None = None
         self._unread_messages = ""
         self._complaint = ""
         self._pending: list[Report] = []
@@ -87,6 +89,7 @@ class StraceBackend:
     def read(self, timeout: float) -> list[Report] | None:
         if self._finished or not self._tracer:
             return None
+        self._translator.feed(self._stop_reading_early())
         if self._kill_at is not None and time.monotonic() > self._kill_at:
             self._tracer.kill()
         ready, _, _ = select.select([self._trace, self._messages], [], [], timeout)
@@ -112,6 +115,7 @@ class StraceBackend:
             self._tracer.terminate()
 
     def close(self) -> None:
+        self._stop_reading_early()
         if tracer := self._tracer:
             self._tracer = None
             tracer.terminate()
@@ -142,6 +146,11 @@ class StraceBackend:
             os.set_blocking(pipe, False)
         with contextlib.suppress(PermissionError):
             fcntl.fcntl(self._trace, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
+        self._early = EarlyReader(self._trace)
+
+    def _stop_reading_early(self) -> bytes:
+        early, self._early = self._early, None
+        return early.stop() if early else b""
 
     def _await_attachment(self, waiting: set[int]) -> dict[int, str]:
         """Returns the reasons for the processes that strace could not attach to.

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Literal
 
 from agentscope.journal.entries import Event, Target
+from agentscope.knowledge.linux import MARK_PREFIX
 from agentscope.record.strace import disk
 from agentscope.record.strace.names import File, Names, Where
 from agentscope.record.strace.output import Output
@@ -11,8 +12,7 @@ from agentscope.record.strace.syntax import Call, descriptor, fields, number
 from agentscope.record.strace.tasks import Handlers, Task
 from agentscope.text import decode
 
-MARK_PREFIX = b"/dev/null/agentscope/mark/"
-
+_MARK_PREFIX = MARK_PREFIX.encode()
 _PATH, _AT, _DESCRIPTOR = Where(None, 0), Where(0, 1), Where(0, None)
 _UNCHANGED_ID = 0xFFFFFFFF
 
@@ -89,8 +89,8 @@ class FileCalls:
 
     def _refused_open(self, where: Where, task: Task, call: Call, flags: str) -> None:
         name = call.string(call.arguments[where.name or 0]) or b""
-        if name.startswith(MARK_PREFIX):
-            event = Event(call.ended, task.process.serial, "mark", detail=decode(name[len(MARK_PREFIX) :]))
+        if name.startswith(_MARK_PREFIX):
+            event = Event(call.ended, task.process.serial, "mark", detail=decode(name[len(_MARK_PREFIX) :]))
         elif path := self._names.argument(task, call, where, follow="O_NOFOLLOW" not in flags):
             target = Target(disk.inside(task, path), approximate=True)
             event = Event(call.ended, task.process.serial, "open", target, error=call.error)
@@ -101,7 +101,8 @@ class FileCalls:
 
     def _truncate(self, where: Where, task: Task, call: Call) -> None:
         if path := self._path(task, call, where, follow=True):
-            self._report(task, call, "truncate", self._existing(task, where, path))
+            detail = f"to {_after(where, call)[0]} bytes"
+            self._report(task, call, "truncate", self._existing(task, where, path), detail=detail)
 
     def _remove(self, where: Where, task: Task, call: Call) -> None:
         if path := self._path(task, call, where):
@@ -127,7 +128,8 @@ class FileCalls:
     def _rename(self, source: Where, destination: Where, task: Task, call: Call) -> None:
         if (old := self._path(task, call, source)) and (new := self._path(task, call, destination)):
             exchange = "RENAME_EXCHANGE" in call.arguments[-1]
-            self._report(task, call, "rename", _named(task, old), _named(task, new))
+            detail = "exchange" if exchange else None
+            self._report(task, call, "rename", _named(task, old), _named(task, new), detail)
             if call.succeeded:
                 self._names.rename(old, new, exchange=exchange)
 
@@ -140,7 +142,7 @@ class FileCalls:
 
     def _symlink(self, where: Where, task: Task, call: Call) -> None:
         if (path := self._path(task, call, where)) and (text := call.string(call.arguments[0])):
-            self._report(task, call, "symlink", _named(task, path), Target(text, approximate=True))
+            self._report(task, call, "symlink", _named(task, path), Target(text, "other"))
             if call.succeeded:
                 self._names.put(path, File(link=text))
 

@@ -1,10 +1,10 @@
 """Which thread belongs to which process, and which process made it."""
 
-import re
 from dataclasses import dataclass, replace
 from itertools import count
 
 from agentscope.journal.entries import Adopted, Event, Exited, Forked
+from agentscope.knowledge.linux import NAMESPACES
 from agentscope.record.strace import disk, procfs
 from agentscope.record.strace.credential_calls import enter_user_namespace
 from agentscope.record.strace.output import Output
@@ -12,8 +12,6 @@ from agentscope.record.strace.syntax import Call, Ended, Signalled, fields, numb
 from agentscope.record.strace.tasks import Process, Task
 
 CLONES = frozenset(("fork", "vfork", "clone", "clone3"))
-
-_NEW_NAMESPACE = re.compile(r"CLONE_NEW[A-Z]+")
 
 
 @dataclass(slots=True)
@@ -183,11 +181,15 @@ class Lineage:
         )
         self.tasks[tid] = birth.parent.cloned(tid, child, birth.flags)
         self._output.about(child, Forked(birth.ts, child.serial, parent.serial, tid))
-        if namespaces := _NEW_NAMESPACE.findall(birth.flags):
-            event = Event(birth.ts + 1, child.serial, "namespace", detail="|".join(namespaces))
+        if namespaces := new_namespaces(birth.flags):
+            event = Event(birth.ts + 1, child.serial, "namespace", detail=namespaces)
             self._output.about(child, event)
         if "CLONE_NEWUSER" in birth.flags:
             enter_user_namespace(self._output, child, birth.ts + 1)
+
+
+def new_namespaces(flags: str) -> str:
+    return ",".join(name for name in NAMESPACES.values() if name in flags)
 
 
 def _fitting(births: list[Birth], status: dict[str, list[str]]) -> list[Birth]:

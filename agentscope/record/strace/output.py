@@ -50,8 +50,8 @@ class Output:
             self.about(process, Gap(kind=kind, detail=detail, ts=ts, process=process.serial, hides=hides))
 
     def unreadable(self, process: Process, ts: int) -> None:
-        detail = "The process forbade others to read its memory, so strace saw none of its paths or peers."
-        self.gap(process, ts, "backend", detail, ("file", "network"))
+        detail = "strace could not read the process's paths and peers, as when a process seals its memory."
+        self.gap(process, ts, "unreadable", detail)
 
     def take(self, now: int | None) -> list[Report]:
         """Everything but the sums that can still grow at `now`. With None, those as well."""

@@ -8,11 +8,11 @@ from functools import partial
 from agentscope.journal.entries import Event, Target
 from agentscope.record.strace import disk, procfs
 from agentscope.record.strace.credential_calls import enter_user_namespace
+from agentscope.record.strace.lineage import new_namespaces
 from agentscope.record.strace.names import Names, Where
 from agentscope.record.strace.output import Output
 from agentscope.record.strace.syntax import Call, descriptor, number, translated_pid
 from agentscope.record.strace.tasks import Handlers, Task
-from agentscope.text import decode
 
 SIGNALLERS = {
     "kill": 1, "tkill": 1, "tgkill": 2, "rt_sigqueueinfo": 1, "rt_tgsigqueueinfo": 2, "pidfd_send_signal": 1,
@@ -76,13 +76,16 @@ class SystemCalls:
             )
 
     def _reach_into_memory(self, task: Task, call: Call) -> None:
-        self._report(task, call, "ptrace", Target(_pid(task, call.arguments[0]), "other"), call.name)
+        self._report(task, call, "ptrace", Target(_pid(task, call.arguments[0]), "other"), "process_vm")
 
     def _mount(self, kind: str, where: Where, task: Task, call: Call) -> None:
         if path := self._names.argument(task, call, where, follow=True):
             source = call.string(call.arguments[0]) if call.name == "mount" else None
             target = Target(disk.inside(task, path), "directory", approximate=True)
-            self._report(task, call, kind, target, decode(source) if source else None)
+            second = Target(source, "other") if source else None
+            self._output.about(
+                task.process, Event(call.ended, task.process.serial, kind, target, second, call.error)
+            )
 
     def _change_root(self, task: Task, call: Call) -> None:
         path = self._names.argument(task, call, Where(None, 0), follow=True)
@@ -103,7 +106,7 @@ class SystemCalls:
         ):
             flags = _NAMESPACE_FLAGS.get(file[1], f"CLONE_NEW{file[1].decode().upper()}")
         if "CLONE_NEW" in flags:
-            self._report(task, call, "namespace", None, flags)
+            self._report(task, call, "namespace", None, new_namespaces(flags))
         if not call.succeeded:
             return
         task.unshare(flags)
@@ -132,7 +135,7 @@ class SystemCalls:
     def _asynchronous_io(self, task: Task, call: Call) -> None:
         if call.succeeded:
             detail = "The process read or wrote through io_submit, and those bytes are not counted."
-            self._output.gap(task.process, call.ended, "backend", detail, ("file",))
+            self._output.gap(task.process, call.ended, "io_uring", detail)
 
     def _report(
         self, task: Task, call: Call, kind: str, target: Target | None, detail: str | None = None

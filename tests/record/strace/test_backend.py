@@ -228,4 +228,4 @@ def test_a_setuid_program_that_was_denied_its_privilege_is_a_gap(unprivileged):
 
 def test_a_process_whose_memory_is_closed_is_a_gap(unprivileged):
     [gap] = gaps_of(unprivileged[1], "/sealed")
-    assert gap["hides"] == ["file", "network"]
+    assert gap["kind"] == "unreadable"
