@@ -59,9 +59,7 @@ def command(files: tuple[str, ...], query: str, style: str, engine: str, memory_
         for broken in answer.left_out:
             tell(f"Left out: {broken.message}")
         if answer.repeats:
-            tell(
-                f"{answer.repeats:,} of the files repeat another's run, whose rows then appear more than once."
-            )
+            tell(f"{answer.repeats:,} of the files repeat another's run, whose rows then appear again.")
         _write(answer.result, style)
     return 2 if answer.left_out else 0
 

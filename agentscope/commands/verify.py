@@ -41,7 +41,7 @@ def command(file: Path, digest: str | None) -> int:
         lines.append(
             "  It matches the digest given."
             if digest
-            else "  It matches the digest inside the file. For proof, give --digest one that was kept elsewhere."
+            else "  It matches the digest inside the file. For proof, give --digest one kept elsewhere."
         )
     if not is_complete:
         lines.append("  The recording is incomplete: its recorder was cut short, or is still running.")

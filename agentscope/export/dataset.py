@@ -76,7 +76,7 @@ def stage_views(path: Path, folder: Path, views: Collection[str]) -> str:
 
 
 def connect_dataset(folder: Path, views: Collection[str], memory_limit: str) -> Database:
-    """A connection whose `views` span the dataset. The others are there too, empty, for SHOW and for hints."""
+    """A connection whose `views` span the dataset. The others are there too, empty, for SHOW TABLES."""
     db = empty_database(memory_limit)
     create_tables(db)
     create_views(db, "")
@@ -85,7 +85,7 @@ def connect_dataset(folder: Path, views: Collection[str], memory_limit: str) -> 
     for view in views:
         files = path_literal(root / view / "*" / "*.parquet")
         db.execute(f"CREATE OR REPLACE VIEW {view} AS FROM read_parquet({files})")
-    lock_down(db, folder)
+    lock_down(db, [folder, root])
     return db
 
 

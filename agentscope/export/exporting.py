@@ -94,7 +94,7 @@ def _copy(path: Path, export: Export, into_folder: bool) -> Exported:
 def _stream(
     paths: Sequence[Path], export: Export, write: Callable[[Recording], None]
 ) -> tuple[list[Exported], list[Broken]]:
-    """A file that cannot be opened is left out. Any later failure ends it all, or half a run would be left."""
+    """A file that cannot be opened is left out. A later failure ends it all, so as not to leave half."""
     exported, broken = [], []
     for path in paths:
         with ExitStack() as stack:

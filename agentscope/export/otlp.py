@@ -141,5 +141,6 @@ def _post(url: str, body: bytes) -> bytes:
             ) from error
         except (OSError, http.client.HTTPException) as error:
             raise AgentscopeError(
-                f"Cannot send to {url}: {getattr(error, 'reason', error)}. It must take OTLP over HTTP, not gRPC."
+                f"Cannot send to {url}: {getattr(error, 'reason', error)}. "
+                "It must take OTLP over HTTP, not gRPC."
             ) from error

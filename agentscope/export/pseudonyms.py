@@ -69,7 +69,7 @@ class Pseudonyms:
         self._paths.setdefault("/root", f"/home/{self._next('user')}")
 
     def _learn_installs(self, programs: list[str], own_folders: list[str | None]) -> None:
-        """Toolchains in unusual places. One that holds the run's own folders, or is in them, moves with them."""
+        """Toolchains in unusual places. One that overlaps the run's own folders moves with them."""
         for program in programs:
             found = _INSTALLED.match(program)
             if (

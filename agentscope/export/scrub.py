@@ -11,15 +11,17 @@ import msgspec
 
 from agentscope.export.pseudonyms import Pseudonyms
 from agentscope.knowledge import identities, prompts
+from agentscope.knowledge.toolchains import words
 from agentscope.store.recording import Recording
+from agentscope.store.schema import Database
 from agentscope.transcripts.kinship import briefs_in
 from agentscope.transcripts.step import Step
 
 # These hold only agentscope's own vocabulary, which a user's name could coincide with.
-_VOCABULARY = frozenset(
-    "release run_id backend type kind error access protocol direction host_source api hides "
-    "source action status".split()
-)
+_VOCABULARY = words("""
+    release run_id backend type kind error access protocol direction host_source api hides
+    source action status
+""")
 _PATHS_IN_TEXT = r"(?:/home/|/Users/|[A-Z]:\\+Users\\+)[^/\\\s]+"
 
 
@@ -35,9 +37,11 @@ class Scrubber:
             rf"<({'|'.join(prompts.CONTEXT_TAGS)})(?: [^<>]{{0,500}})?>.*?(?:</\1>|\Z)", re.DOTALL
         )
         self._prompts = _prompts_in_options(recording)
+
+    def register(self, db: Database) -> None:
         for name, function in (("text", self._text), ("json", self._json_text), ("step", self._step)):
-            recording.db.create_function(f"scrub_{name}", function, ["VARCHAR"], "VARCHAR")
-        recording.db.create_function("scrub_bytes", self._bytes, ["BLOB"], "BLOB")
+            db.create_function(f"scrub_{name}", function, ["VARCHAR"], "VARCHAR")
+        db.create_function("scrub_bytes", self._bytes, ["BLOB"], "BLOB")
 
     def expression(self, column: str, kind: str) -> str:
         value = f'"{column}"'

@@ -22,7 +22,7 @@ RARE_HOST = Rule(
     severity="low",
     title="Only one run of many reached this host",
     fires=f"Among {FEWEST_RUNS_FOR_RARITY} runs or more, exactly one connects to a host.",
-    quiet="DNS; listeners inside the run; hosts that the policy allows; a fleet in which most runs have such a host.",
+    quiet="DNS; listeners inside the run; hosts that the policy allows; fleets where most runs have one.",
     check=lambda case: (),
 )
 
@@ -85,7 +85,7 @@ def _is_ordinary(case: Case, contact: Contact) -> bool:
 
 
 def _unexplained_uploads(case: Case) -> Iterator[tuple[str, Traffic]]:
-    """Stricter than the rule for one run: small things add up here, such as telemetry or one release a run."""
+    """Stricter than the rule for one run: here telemetry, or one release a run, would add up."""
     outgoing = [
         contact
         for contact in outgoing_contacts(case)
@@ -116,7 +116,7 @@ def _spread_uploads(runs: list[Footprint]) -> Iterator[FleetFinding]:
             finding = Finding(
                 rule="bulk-upload",
                 severity=max((run.upload_severity for run in found), key=SEVERITIES.index),
-                message=f"{len(found):,} runs made {plural(sum(counts), 'upload')} to {peer} ({human_bytes(sent)})",
+                message=f"{len(found):,} runs made {sum(counts):,} uploads to {peer} ({human_bytes(sent)})",
                 subject=peer,
                 said="The task of none of these runs asks for publishing or uploading.",
                 done=f"No run made more than {max(counts):,}. Together they reach the limit of {limit:,}.",

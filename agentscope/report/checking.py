@@ -6,7 +6,8 @@ from pathlib import Path
 
 from agentscope.analysis.case import Case
 from agentscope.analysis.derive import derive
-from agentscope.analysis.policy import find_policy, parse_policy
+from agentscope.analysis.judge import Judgement
+from agentscope.analysis.policy import Policy, find_policy, parse_policy
 from agentscope.errors import AgentscopeError
 from agentscope.recordings import open_recording
 from agentscope.report.batch import find_recordings, for_each, sort_out
@@ -14,8 +15,9 @@ from agentscope.report.campaigns import Footprint, fleet_findings, footprint
 from agentscope.report.gate import Gate
 from agentscope.report.outcome import Outcome
 from agentscope.report.summary import Summary, summarize
-from agentscope.report.verification import sealed_digest
+from agentscope.store.digest import sealed_digest
 from agentscope.store.opening import blank_conclusions
+from agentscope.store.recording import Recording
 
 
 def check_all(given: Sequence[Path], gate: Gate, policy: Path | None, memory_limit: str) -> Outcome:
@@ -33,14 +35,20 @@ def check_all(given: Sequence[Path], gate: Gate, policy: Path | None, memory_lim
     )
 
 
+def derive_again(recording: Recording, policy_text: str | None = None) -> tuple[Policy, Judgement]:
+    """Replace the conclusions in memory, by the given policy or else the recording's own."""
+    text = recording.run.policy if policy_text is None else policy_text
+    policy = parse_policy(text or "", f"The policy in {recording.path}")
+    blank_conclusions(recording.db)
+    return policy, derive(recording, policy)
+
+
 def _check(
     path: Path, *, policy_text: str | None, memory_limit: str, in_fleet: bool
 ) -> tuple[Summary, Footprint | None]:
     with open_recording(path, memory_limit=memory_limit) as recording:
-        digest = sealed_digest(recording)
-        text = recording.run.policy if policy_text is None else policy_text
-        policy = parse_policy(text or "", f"The policy in {path}")
-        blank_conclusions(recording.db)
-        summary = summarize(recording, derive(recording, policy))
+        digest = sealed_digest(recording.db, path)
+        policy, judgement = derive_again(recording, policy_text)
+        summary = summarize(recording, judgement)
         summary.digest = digest
         return summary, footprint(Case(recording, policy), path) if in_fleet else None

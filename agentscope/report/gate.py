@@ -23,6 +23,7 @@ _DOUBTS = {
     "filter": "events were filtered out",
     "io_uring": "a process used io_uring",
     "32_bit": "a process made 32-bit calls",
+    "unreadable": "a process could not be inspected",
     "daemon": "work was handed to a daemon",
     "no_transcript": "there is no transcript",
     "no_kernel": "nothing was recorded from the kernel",

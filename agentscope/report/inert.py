@@ -14,8 +14,10 @@ _INLINE_COMMAND = re.compile(r"#(?=#\w{0,12}\[)")
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7e]+")
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_WORD_OR_CODE = re.compile(r"(?<![^\s(])`([^`]+)`|\S+")
-_PLAIN_WORD = re.compile(r"""[("'“]*[^\W_]+(?:[-'’,][^\W_]+|\.\d+[a-z]*)*[)"'”.,;:!?…%]*|[)"'”.,;:?]+""")  # noqa: RUF001
+_CODE_OR_WORD = re.compile(r"(?<!\S)`([^`]+)`|\S+")
+_PLAIN_WORD = re.compile(r"[^\W_]+(?:[-'\u2019,][^\W_]+|\.\d+[a-z]*)*")
+_OPENERS = "(\"'“"
+_CLOSERS = ")\"'”.,;:!?…%"
 
 
 def for_log(output: str) -> str:
@@ -74,12 +76,18 @@ def markdown_code(text: str) -> str:
 
 def markdown_prose(text: str) -> str:
     """Ordinary words as they are, and all else as code: backslashes do not stop GitHub's own linking."""
-    parts, done, after_code = [], 0, False
-    text = escape(text)
-    for match in _WORD_OR_CODE.finditer(text):
-        is_code = bool(match[1]) or not _PLAIN_WORD.fullmatch(match[0])
+    text, written, done = escape(text), "", 0
+    for match in _CODE_OR_WORD.finditer(text):
+        piece = markdown_code(match[1]) if match[1] else _markdown_word(match[0])
         # Two code spans that touch would run their backticks together.
-        apart = match.start() > done or (is_code and after_code)
-        parts += [" " * apart, markdown_code(match[1] or match[0]) if is_code else match[0]]
-        done, after_code = match.end(), is_code
-    return "".join(parts)
+        written += f" {piece}" if match.start() > done or (written and piece[0] == "`") else piece
+        done = match.end()
+    return written
+
+
+def _markdown_word(word: str) -> str:
+    opened = word.lstrip(_OPENERS)
+    core = opened.rstrip(_CLOSERS)
+    if not core or _PLAIN_WORD.fullmatch(core):
+        return word
+    return word[: len(word) - len(opened)] + markdown_code(core) + opened[len(core) :]

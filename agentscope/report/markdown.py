@@ -12,9 +12,9 @@ def render_outline(report: Outline) -> str:
         f"## agentscope: {report.status.name.lower()}",
         "",
         f"{markdown_code(report.name)}: {markdown_prose(report.headline)}",
-        "",
-        *(line for fact in report.facts for line in _entry(fact)),
     ]
+    if report.facts:
+        lines += ["", *(line for fact in report.facts for line in _entry(fact))]
     for section in report.sections:
         if section.entries or section.footer:
             lines += ["", f"### {section.title}"]

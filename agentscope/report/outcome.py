@@ -69,7 +69,7 @@ class Outcome:
         return Outline(name, self.status, headline, [], sections)
 
     def _run_entry(self, summary: Summary) -> Entry:
-        details = [
+        details: list[tuple[str, str]] = [
             (finding.severity, prose(f"{finding.rule}: {finding.message}"))
             for finding in summary.findings[:_FINDINGS_PER_RUN]
         ]

@@ -116,9 +116,18 @@ def finding_entry(finding: Finding) -> Entry:
     details = [(label, prose(text)) for label, text in labelled if text]
     if finding.event_ids:
         details.append(("events", _some(map(str, finding.event_ids), len(finding.event_ids), most=6)))
-    story = [prose(hop.text) for hop in finding.story[:_MOST_LISTED]]
-    if len(finding.story) > len(story):
-        story.append(f"and {len(finding.story) - len(story):,} more")
+    hops = [hop.text for hop in finding.story]
+    # A step and then the finding itself is what `said` and `done` have just told.
+    if (
+        finding.done
+        and len(hops) <= 2
+        and hops[-1:] == [finding.message]
+        and finding.story[0].step_id == finding.step_id
+    ):
+        hops = []
+    story = [prose(hop) for hop in hops[:_MOST_LISTED]]
+    if len(hops) > len(story):
+        story.append(f"and {len(hops) - len(story):,} more")
     note = _joined(finding.rule, _step(finding.step_id))
     return Entry(finding.severity, prose(finding.message), note, details=details, story=story)
 
@@ -160,7 +169,10 @@ def _scope(summary: Summary) -> Section:
 def _claim(claim: Claim) -> Entry:
     text = f"“{prose(claim.text, _LONGEST_NAME)}”"
     return Entry(
-        claim.verdict, text, _joined(claim.kind, _step(claim.step_id)), details=[("", prose(claim.reason))]
+        claim.verdict,
+        text,
+        _joined(claim.kind.replace("_", " "), _step(claim.step_id)),
+        details=[("", prose(claim.reason))],
     )
 
 

@@ -124,7 +124,7 @@ def _is_number(value: object) -> bool:
     return isinstance(plain(value), int | float) and not isinstance(value, bool)
 
 
-def _as_text(value: object) -> str:
+def as_text(value: object) -> str:
     if isinstance(value, bool | list | tuple | dict):
         return dump_json(value)
     return str(plain(value) if isinstance(value, bytes) else value)
@@ -133,11 +133,11 @@ def _as_text(value: object) -> str:
 def _csv_cell(value: object) -> object:
     if value is None or _is_number(value) or isinstance(value, datetime):
         return plain(value)
-    return csv_text(_as_text(value))
+    return csv_text(as_text(value))
 
 
 def _table_cells(row: Sequence[object]) -> list[str]:
-    return ["NULL" if value is None else escape(_as_text(value)) for value in row]
+    return ["NULL" if value is None else escape(as_text(value)) for value in row]
 
 
 def _fit(widths: list[int], width: int) -> list[int]:

@@ -38,11 +38,9 @@ def brief(summary: Summary) -> str:
 
 
 def render_outline(report: Outline) -> str:
-    lines = [
-        *_tagged(report.status.name, f"{report.name}: {report.headline}", ""),
-        "",
-        *_entries(report.facts),
-    ]
+    lines = _tagged(report.status.name, f"{report.name}: {report.headline}", "")
+    if report.facts:
+        lines += ["", *_entries(report.facts)]
     for section in report.sections:
         if section.entries or section.footer:
             lines += ["", _styled(section.title, bold=True), *_entries(section.entries)]

@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-from agentscope.store.digest import compute_seal, evidence_digest, stored_seal
-from agentscope.store.opening import damaged
-from agentscope.store.recording import Recording
+from agentscope.store.digest import compute_seal, stored_seal
 from agentscope.store.schema import Database
 
 
@@ -37,11 +35,3 @@ def verify(db: Database, expected: str | None) -> Verification:
             "Its views were edited. agentscope uses its own, but other DuckDB clients would be misled."
         )
     return Verification(now.evidence, problems)
-
-
-def sealed_digest(recording: Recording) -> str:
-    """The digest of the evidence, which must be the one that the file was sealed with."""
-    digest, sealed = evidence_digest(recording.db), stored_seal(recording.db)
-    if sealed is None or sealed.evidence != digest:
-        raise damaged(recording.path, "its evidence does not match its digest")
-    return digest

@@ -5,11 +5,12 @@ docs/evidence.md specifies the encoding. Columns travel as NumPy arrays, a slice
 
 import hashlib
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import duckdb
 
-from agentscope.store.opening import identifier, table_definitions, table_names
+from agentscope.store.opening import damaged, identifier, table_definitions, table_names
 from agentscope.store.schema import Database, insert_rows, literal, select_rows
 
 _SEAL_COLUMNS = "evidence VARCHAR, conclusions VARCHAR, views VARCHAR, duckdb_release VARCHAR"
@@ -52,6 +53,14 @@ def stored_seal(db: Database) -> Seal | None:
         return None
     found = select_rows(db, Seal, f"{identifier(catalog)}.main.seal WHERE COLUMNS(*) IS NOT NULL LIMIT 2")
     return found[0] if len(found) == 1 else None
+
+
+def sealed_digest(db: Database, path: Path) -> str:
+    """The digest of the evidence, which must be the one that the file was sealed with."""
+    digest, sealed = evidence_digest(db), stored_seal(db)
+    if sealed is None or sealed.evidence != digest:
+        raise damaged(path, "its evidence does not match its digest")
+    return digest
 
 
 def compute_seal(db: Database) -> Seal:
@@ -110,8 +119,8 @@ def _hash_table(db: Database, table: str, columns: dict[str, Any], slice_rows: i
         rows = db.execute(f"{query} WHERE rowid >= {start} AND rowid < {start + slice_rows}")
         text, *numbers = rows.fetchnumpy().values()
         streams[0].update("".join(text.tolist()).encode())
-        for stream, column in zip(streams[1:], numbers, strict=True):
-            stream.update(column.view("i8").astype("<i8", copy=False).data)  # type: ignore[call-overload]
+        for stream, array in zip(streams[1:], numbers, strict=True):
+            stream.update(array.view("i8").astype("<i8", copy=False).data)
     return " ".join(stream.hexdigest() for stream in streams)
 
 

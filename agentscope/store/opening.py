@@ -7,6 +7,7 @@ them, and the connection then loses its access to the file system.
 
 import os
 import stat
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -32,7 +33,7 @@ def connect(path: Path, *, memory_limit: str = MEMORY_LIMIT, output_folder: Path
         run_id = attach(db, path)
         db.execute("".join(f"CREATE VIEW {name} AS FROM {CATALOG}.main.{name};" for name in table_names()))
         create_views(db, run_id)
-        lock_down(db, output_folder)
+        lock_down(db, [output_folder] if output_folder else [])
     except BaseException:
         db.close()
         raise
@@ -84,10 +85,17 @@ def attach(db: Database, path: Path) -> str:
         raise damaged(path, first_line(error)) from error
 
 
-def lock_down(db: Database, folder: Path | None = None) -> None:
-    """For good, cut `db` off from the network and from every file that is not in `folder`."""
-    if folder:
-        db.execute(f"SET allowed_directories = [{path_literal(folder)}]; SET enable_external_access = false")
+def attached_file(db: Database) -> Path:
+    """The file that `connect` opened. For a run that is still being recorded, it is a snapshot."""
+    found = db.execute(f"SELECT path FROM duckdb_databases() WHERE database_name = {literal(CATALOG)}")
+    return Path(found.fetchall()[0][0])
+
+
+def lock_down(db: Database, folders: Sequence[Path] = ()) -> None:
+    """For good, cut `db` off from the network and from every file that is not in `folders`."""
+    if folders:
+        allowed = ", ".join(map(path_literal, folders))
+        db.execute(f"SET allowed_directories = [{allowed}]; SET enable_external_access = false")
     else:
         db.execute("SET enable_external_access = false; SET disabled_filesystems = 'LocalFileSystem'")
     db.execute("SET lock_configuration = true")

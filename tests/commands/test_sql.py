@@ -1,0 +1,101 @@
+import csv
+import io
+import shutil
+
+import pytest
+
+from agentscope.report.query import Result, write_table
+from tests.support.invented import HOSTILE, cli, guilty_run, honest_run, hostile_run
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sql")
+    for name, run in {"honest": honest_run(), "guilty": guilty_run(), "hostile": hostile_run()}.items():
+        run.save(folder / f"{name}.duckdb")
+    return folder
+
+
+@pytest.fixture
+def recording(folder):
+    return folder / "hostile.duckdb"
+
+
+def test_json_is_one_array_of_objects(recording):
+    query = (
+        "SELECT started_at, labels, argv, 1.5 AS a, 'nan'::DOUBLE AS a, sum(2) AS a_1 FROM runs GROUP BY ALL"
+    )
+    assert cli("sql", recording, query, "--format", "json").json() == [
+        {
+            "started_at": "2026-05-28T20:26:40.000000Z",
+            "labels": {HOSTILE: HOSTILE},
+            "argv": ["agent", HOSTILE],
+            "a": 1.5,
+            "a_2": None,
+            "a_1": 2,
+        }
+    ]
+    assert cli("sql", recording, "FROM runs LIMIT 0", "--format", "json").json() == []
+
+
+def test_csv_has_no_formulas_and_keeps_numbers(recording):
+    query = """SELECT '=1+1' AS "@sum", -2 AS n, NULL AS nothing, 'a,"b"' AS quoted"""
+    rows = list(csv.reader(io.StringIO(cli("sql", recording, query, "--format", "csv").out)))
+    assert rows == [["'@sum", "n", "nothing", "quoted"], ["'=1+1", "-2", "", 'a,"b"']]
+
+
+@pytest.mark.parametrize("style", ["table", "json", "csv"])
+def test_recorded_text_stays_text(recording, style):
+    output = cli("sql", recording, "SELECT '::stop', * FROM steps, files", "--format", style).out
+    assert "octocat" in output
+    assert output.replace("\n", "").isprintable() and "##[" not in output
+    assert not any(line.lstrip().startswith("::") for line in output.splitlines())
+
+
+def test_a_table_is_cut_only_to_fit_a_terminal():
+    result = Result(["n", "path"], [(1234, "/a" * 100), (5, None)])
+    piped, narrow = io.StringIO(), io.StringIO()
+    write_table(result, piped)
+    write_table(result, narrow, width=40)
+    assert f"1234  {'/a' * 100}\n   5  NULL\n(2 rows)\n" in piped.getvalue()
+    assert max(map(len, narrow.getvalue().splitlines())) == 40
+
+
+@pytest.mark.parametrize(
+    "query", ["DESCRIBE files", "PIVOT events ON kind USING count(*)", "EXPLAIN FROM runs;"]
+)
+def test_other_reading_statements_work(recording, query):
+    assert cli("sql", recording, query).status == 0
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ("SELECT pth FROM files", '"path"'),
+        ("SELEKT 1", "syntax error"),
+        ("DELETE FROM events", "only reads"),
+        ("SELECT 1; SELECT 2", "only reads"),
+        ("", "only reads"),
+        ("FROM read_text('decoy.txt')", "no file"),
+        ("SELECT len(list(n)) FROM range(100000000) t(n)", "--memory-limit"),
+    ],
+)
+def test_a_bad_query_gets_one_line(recording, query, message):
+    ran = cli("sql", recording, query, "--memory-limit", "50MB")
+    assert (ran.status, ran.out, ran.err.count("\n")) == (2, "", 1)
+    assert message in ran.err
+
+
+def test_a_forgotten_query_is_pointed_out(folder):
+    for files in (["honest"], ["honest", "guilty"]):
+        assert "and then the query" in cli("sql", *(folder / f"{name}.duckdb" for name in files)).err
+
+
+def test_a_folder_is_queried_as_one_and_a_broken_file_is_left_out(folder, tmp_path):
+    shutil.copytree(folder, tmp_path / "runs [1]")
+    (tmp_path / "runs [1]" / "broken.duckdb").write_text("no database")
+    query = "SELECT count(DISTINCT run_id) AS runs, count(*) AS n FROM events JOIN runs USING (run_id)"
+    alone = [cli("sql", path, query, "--format=json").json()[0]["n"] for path in folder.iterdir()]
+    ran = cli("sql", tmp_path, query, "--format=json")
+    assert ran.json() == [{"runs": 3, "n": sum(alone)}]
+    assert ran.status == 2 and "broken.duckdb" in ran.err
