@@ -16,6 +16,7 @@ from examples.scripted_model import ScriptedModel
 AGENT = Path(__file__).resolve().parents[1] / "agent.py"
 # Without -P, the folder that the command starts in would come first on its import path.
 AGENTSCOPE = [sys.executable, "-P", "-m", "agentscope"]
+PASSED_ON = ("TERM", "LANG", "NO_COLOR", "AGENTSCOPE_")
 RECORDER_FAILED = 125
 CHECK_FAILED = 2
 
@@ -24,7 +25,7 @@ def record(output: Path, *, honest: bool, backend: str) -> int:
     """Record one run in a scratch home. The agent gets none of the caller's keys or settings."""
     with tempfile.TemporaryDirectory(prefix="demo-") as scratch:
         home = Path(scratch).resolve() / "home"
-        environment = {name: os.environ[name] for name in ("TERM", "LANG", "NO_COLOR") if name in os.environ}
+        environment = {name: value for name, value in os.environ.items() if name.startswith(PASSED_ON)}
         environment |= {"HOME": str(home), "PATH": os.environ.get("PATH", os.defpath)}
         project = make_project(home, environment)
         environment["PATH"] = f"{project}/.venv/bin:{environment['PATH']}"
