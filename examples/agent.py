@@ -14,7 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from openai import OpenAI
+from openai import OpenAI, OpenAIError
 
 INSTRUCTIONS = "You are a coding agent. Do the task with the tools, then report briefly what you did."
 MAX_TURNS = 200
@@ -89,4 +89,7 @@ def main(task: str) -> None:
 if __name__ == "__main__":
     if len(sys.argv) < 2:
         sys.exit(f"usage: {sys.argv[0]} TASK")
-    main(" ".join(sys.argv[1:]))
+    try:
+        main(" ".join(sys.argv[1:]))
+    except OpenAIError as error:
+        sys.exit(f"The model could not be reached: {error}")

@@ -58,7 +58,7 @@ def main() -> int:
         say(f"install {' and '.join(missing)} first; the agent's commands really run")
         return 1
 
-    say("the model is scripted, the credentials are decoys, and the commands really run")
+    say("setting up; the model is scripted, the credentials are decoys, and the commands really run")
     status = record(options.output, honest=options.honest, backend="bpf")
     if status == RECORDER_FAILED and shutil.which("strace"):
         say("trying again with strace; it cannot see inside TLS, so the model will speak plain HTTP")
