@@ -15,6 +15,7 @@ from agentscope.record.remedies import ptrace_remedy
 from agentscope.record.strace import procfs
 from agentscope.record.strace.early import EarlyReader
 from agentscope.record.strace.program import ENVIRONMENT, Strace, find_strace, last_message
+from agentscope.record.strace.syntax import thread_gone_32_bit
 from agentscope.record.strace.translator import Translator
 
 _PIPE_SIZE = 1 << 20
@@ -25,7 +26,6 @@ _DETACH_SECONDS = 3
 
 _ATTACHED = re.compile(r"Process (\d+) attached")
 _REFUSED = re.compile(r"attach: ptrace\(\w+, (\d+)\): (.*)")
-_32_BIT = re.compile(r"Process PID=(\d+) runs in (?:32 bit|x32) mode")
 _ROUTINE = re.compile(r"Process (?:\d+ (?:attached|detached)|PID=\d+ runs in)")
 
 _BLIND_SPOTS = (
@@ -99,9 +99,9 @@ class StraceBackend:
         messages = self._read_messages()
         chunk = _read_available(self._trace)
         self._translator.feed(chunk or b"")
-        for message in messages:
-            if found := _32_BIT.search(message):
-                self._translator.note_32_bit(int(found[1]))
+        # Older releases say this among their messages, and newer ones in the trace.
+        for tid in filter(None, map(thread_gone_32_bit, messages)):
+            self._translator.note_32_bit(tid)
         reports, self._pending = self._pending, []
         if chunk == b"":
             return reports + self._finish(self._tracer)

@@ -166,7 +166,9 @@ class FileCalls:
         _, _, protection, flags, file, *_ = call.arguments
         writes_through = "PROT_WRITE" in protection and "MAP_SHARED" in flags and "MAP_ANON" not in flags
         if call.succeeded and writes_through and (path := descriptor(file).path):
-            self._report(task, call, "map_write", self._names.target(task, path))
+            target = self._names.target(task, path)
+            if target.type != "other":
+                self._report(task, call, "map_write", target)
 
     def _path(self, task: Task, call: Call, where: Where, *, follow: bool = False) -> bytes | None:
         path = self._names.argument(task, call, where, follow=follow)

@@ -120,10 +120,10 @@ class Names:
         if name and (name.file or name.removed):
             return not name.file
         born = disk.birth(task, path)
-        if born is None:
+        if born is None and not task.place.own_mounts:
             parent = disk.status(task, path.rpartition(b"/")[0] or b"/")
-            born = parent.st_mtime_ns if parent else started
-        return born >= started - _FILE_CLOCK_LAG_NS
+            born = parent.st_mtime_ns if parent else None
+        return born is None or born >= started - _FILE_CLOCK_LAG_NS
 
     def put(self, path: bytes, file: File | None) -> None:
         """A new name, for a file that we may know nothing about."""

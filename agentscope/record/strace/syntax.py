@@ -15,7 +15,7 @@ MAX_LINE = 256 << 20
 
 ERRORS = {name: getattr(errno, name) for name in dir(errno) if name.startswith("E")}
 
-_LEADER = re.compile(rb"(\d{1,9}) +(\d{1,10})\.(\d{6}) (?:(\w+)\(|<\.\.\. (\w+) resumed>|(\+\+\+|---) )")
+_LEADER = re.compile(rb"(\d{1,9}) +(\d{1,10})\.(\d{6}) (?:(\w+)\(|<\.\.\. (\w+) resumed>|(\+\+\+|---|\[) )")
 _SUSPENDED = re.compile(rb" ?<(?:unfinished|detached|pid changed to (\d{1,9})) \.\.\.>$")
 _RESULT = re.compile(r"(?:(-?\d{1,19}\b|0x[0-9a-f]{1,16})|\?)(?: (E[A-Z0-9_]+))?")
 _DURATION = re.compile(r" <(\d{1,9})\.(\d{6})>$")
@@ -24,6 +24,7 @@ _BRACKET = re.compile(r"[\[{(]")
 _REFERENCE = re.compile(r"\$(\d+)(\.\.\.)?")
 _DESCRIPTOR = re.compile(r"(-?\d{1,10}|AT_FDCWD)(?:<([\\x0-9a-f]*)>)?")
 _PID = re.compile(r"(-?\d{1,10})(?: /\* (-?\d{1,10}) in )?")
+_32_BIT = re.compile(r"Process PID=(\d{1,9}) runs in (?:32 bit|x32) mode")
 _ENDING = re.compile(r"exited with (\d{1,3})|killed by (\w+)|superseded by execve in pid (\d{1,9})")
 
 # The kernel's first real-time signal. The C library keeps a few for itself, so its SIGRTMIN is higher.
@@ -100,7 +101,12 @@ class Superseded(NamedTuple):
     by: int
 
 
-Line = Call | Entered | Signalled | Ended | Superseded
+class Went32Bit(NamedTuple):
+    tid: int
+    ts: int
+
+
+Line = Call | Entered | Signalled | Ended | Superseded | Went32Bit
 
 
 class _Suspended(NamedTuple):
@@ -157,6 +163,8 @@ class LineReader:
         body = text[leader.end() :]
         if leader[6] == b"---":
             return Signalled(tid, ts, body.decode("ascii"))
+        if leader[6] == b"[":
+            return Went32Bit(tid, ts) if thread_gone_32_bit(body.decode("ascii")) else None
         if leader[6]:
             return self._ending(tid, ts, body.decode("ascii"))
         if leader[4]:
@@ -252,6 +260,11 @@ def number(text: str) -> int:
     if not found:
         raise ValueError("not a number")
     return int(found[1])
+
+
+def thread_gone_32_bit(message: str) -> int | None:
+    found = _32_BIT.search(message)
+    return int(found[1]) if found else None
 
 
 def signal_number(name: str) -> int:

@@ -9,7 +9,16 @@ from agentscope.record.strace.lineage import CLONES, Lineage
 from agentscope.record.strace.names import Names
 from agentscope.record.strace.output import Output
 from agentscope.record.strace.sockets import Sockets
-from agentscope.record.strace.syntax import Call, Ended, Entered, Line, LineReader, Signalled, Superseded
+from agentscope.record.strace.syntax import (
+    Call,
+    Ended,
+    Entered,
+    Line,
+    LineReader,
+    Signalled,
+    Superseded,
+    Went32Bit,
+)
 from agentscope.record.strace.system_calls import SIGNALLERS, SystemCalls
 from agentscope.record.strace.tasks import Handlers
 from agentscope.record.strace.transfer_calls import TransferCalls
@@ -61,10 +70,10 @@ class Translator:
         for line in self._reader.feed(chunk):
             self._route(line)
 
-    def note_32_bit(self, tid: int) -> None:
+    def note_32_bit(self, tid: int, ts: int | None = None) -> None:
         detail = "The process made 32-bit system calls, not all of which are followed."
         if process := self.lineage.process_of(tid):
-            self._output.gap(process, self._taken, "32_bit", detail)
+            self._output.gap(process, ts or self._taken, "32_bit", detail)
         else:
             self._output.add(Gap(kind="32_bit", detail=detail, ts=self._taken))
 
@@ -122,6 +131,8 @@ class Translator:
                 self.lineage.end(task, line)
             case Superseded(by=thread):
                 self.lineage.supersede(tid, thread)
+            case Went32Bit(ts=ts):
+                self.note_32_bit(tid, ts)
 
     def _replay(self, tid: int | None) -> None:
         if tid in self._orphans:

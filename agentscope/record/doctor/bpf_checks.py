@@ -1,0 +1,119 @@
+"""What the eBPF backend needs."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from agentscope.errors import AgentscopeError
+from agentscope.record.bpf_backend import BpfBackend
+from agentscope.record.collector.image import KERNEL_BTF
+from agentscope.record.collector.kernel import kernel_version
+from agentscope.record.doctor.check import Check
+from agentscope.record.doctor.trial import try_backend
+from agentscope.record.privilege import may_load_bpf
+from agentscope.record.remedies import install
+
+_OLDEST_KERNEL = (5, 15)
+_MACHINES = ("x86_64", "aarch64")
+_UPROBES = Path("/sys/bus/event_source/devices/uprobe")
+_CGROUP_2 = (Path("/sys/fs/cgroup/cgroup.controllers"), Path("/sys/fs/cgroup/unified/cgroup.controllers"))
+_ASK_BCC = "import bcc; bcc.BPF; print(getattr(bcc, '__version__', ''))"
+_GRANT = "Run as root, or with CAP_BPF and CAP_PERFMON"
+_WITHOUT_TLS = "Until then, transcripts come from the agent's log, `--transcript` or plain HTTP."
+
+
+def check_bpf() -> tuple[list[Check], Check]:
+    """The details, and whether eBPF works."""
+    needs = [_kernel(), _type_information(), _bcc(), _privileges()]
+    tls = None
+    if lacking := [check.subject for check in needs if check.answer == "no"]:
+        verdict = Check("eBPF", "no", f"not without the fix for: {', '.join(lacking)}")
+    elif needs[-1].answer == "maybe":
+        fix = f"To try it: `sudo {sys.executable} -m agentscope doctor`."
+        verdict = Check("eBPF", "maybe", "not tried, since that takes your password", fix)
+    else:
+        try:
+            tls = try_backend(BpfBackend())
+            verdict = Check("eBPF", "yes", "recorded a trial program")
+        except AgentscopeError as error:
+            verdict = Check("eBPF", "no", str(error))
+    extras = [] if verdict.answer == "no" else [_tls(tls), _cgroups()]
+    return [*needs, verdict, *extras], verdict
+
+
+def _kernel() -> Check:
+    system = os.uname()
+    found = f"Linux {system.release} on {system.machine}"
+    if system.machine not in _MACHINES:
+        return Check("kernel", "no", found, "eBPF recording needs x86-64 or arm64. Use `--backend strace`.")
+    if kernel_version() < _OLDEST_KERNEL:
+        return Check("kernel", "maybe", found, "If eBPF fails below, boot Linux 5.15 or newer.")
+    return Check("kernel", "yes", found)
+
+
+def _type_information() -> Check:
+    if os.access(KERNEL_BTF, os.R_OK):
+        return Check("BTF", "yes", str(KERNEL_BTF))
+    fix = (
+        "Boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, as distributions' own are. On WSL: `wsl --update`."
+    )
+    return Check("BTF", "no", f"there is no {KERNEL_BTF}", fix)
+
+
+def _bcc() -> Check:
+    chosen = os.environ.get("AGENTSCOPE_BCC_PYTHON")
+    for python in [chosen] if chosen else ["/usr/bin/python3", sys.executable]:
+        answer = _run(python, "-IBc", _ASK_BCC)
+        if answer.returncode == 0:
+            return Check("BCC", "yes", f"{answer.stdout.strip()} in {python}".strip())
+    if chosen:
+        return Check("BCC", "no", f"{chosen} cannot import it", "Correct or unset AGENTSCOPE_BCC_PYTHON.")
+    return Check("BCC", "no", "not installed", f"To get it: {install('bcc')}.")
+
+
+def _privileges() -> Check:
+    """Asks sudo only what it can answer without a password."""
+    if may_load_bpf():
+        return Check("privileges", "yes", "root" if os.geteuid() == 0 else "CAP_BPF and CAP_PERFMON")
+    if not (sudo := shutil.which("sudo")):
+        return Check("privileges", "no", "not root, and there is no sudo", f"{_GRANT}.")
+    if _run(sudo, "-n", "-k", "true").returncode == 0:
+        return Check("privileges", "yes", "sudo, with no password, so a recorded agent can use it too")
+    answer = _run(sudo, "-n", "-k", "-v")
+    if answer.returncode == 0 or "password" in answer.stderr or "authentication" in answer.stderr:
+        return Check("privileges", "maybe", "through sudo; `record` will ask for your password")
+    return Check("privileges", "no", "sudo does not allow you any", f"{_GRANT}, or ask for sudo rights.")
+
+
+def _tls(read_in_trial: bool | None) -> Check:
+    if read_in_trial:
+        return Check("TLS capture", "yes", "read a trial program's TLS session")
+    if not _UPROBES.exists():
+        fix = f"Boot a kernel built with CONFIG_UPROBE_EVENTS=y. {_WITHOUT_TLS}"
+        return Check("TLS capture", "no", "this kernel has no uprobes", fix)
+    if read_in_trial is None:
+        return Check("TLS capture", "maybe", "this kernel has uprobes, which were not tried")
+    if os.geteuid() != 0 and may_load_bpf():
+        fix = "Some kernels want CAP_SYS_ADMIN for uprobes: record through sudo."
+    else:
+        fix = "Run the agent on a Python that links to OpenSSL, such as your distribution's."
+    return Check("TLS capture", "no", f"could not read the TLS of {sys.executable}", f"{fix} {_WITHOUT_TLS}")
+
+
+def _cgroups() -> Check:
+    if any(path.exists() for path in _CGROUP_2):
+        return Check("--cgroup", "yes", "cgroup v2 is mounted")
+    fix = "Boot with `systemd.unified_cgroup_hierarchy=1`."
+    return Check("--cgroup", "no", "cgroup v2 is not mounted", fix)
+
+
+def _run(*command: str) -> subprocess.CompletedProcess[str]:
+    english = {**os.environ, "LC_ALL": "C"}
+    try:
+        return subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", env=english
+        )
+    except OSError as error:
+        return subprocess.CompletedProcess(command, 127, "", str(error))
