@@ -31,6 +31,9 @@
 // Stops the compiler from reasoning a bounds check away, or from applying it to a copy of the value.
 #define OPAQUE(value) asm volatile("" : "+r"(value))
 
+// Really stores to or loads from a map, whose contents the verifier does not follow.
+#define FRESH(type, place) (*(volatile type *)&(place))
+
 #define AT_FDCWD -100
 #define PATH_MAX 4096
 #define NAME_MAX 255

@@ -164,8 +164,8 @@ INLINE void append_name(struct draft *draft, u64 descriptor, u64 string) {
     char *name = draft_end(draft);
     append_user_string(draft, string);
     // Through the map, so that the verifier checks the walk once and not for each way of reaching it.
-    *(volatile u64 *)&draft->dentry = base_of(name, descriptor);
-    u64 base = *(volatile u64 *)&draft->dentry;
+    FRESH(u64, draft->dentry) = base_of(name, descriptor);
+    u64 base = FRESH(u64, draft->dentry);
     if (base)
         draft->record.path_cut |= !append_path(draft, base);
     else

@@ -3,7 +3,7 @@
 #define GREETING_SIZE 4096
 #define GREETINGS 3
 #define LARGEST_PIECE (256 * 1024)
-#define MAX_PIECES 160
+#define MAX_ROUNDS 192
 
 struct stream_key {
     u64 id;
@@ -36,48 +36,45 @@ INLINE void follow_requests(struct stream *stream, bool sent, const char *start)
     stream->sent_last = sent;
 }
 
-// The ring takes only constant sizes, hence `capacity`.
-INLINE void copy_piece(struct payload *head, u64 address, u64 size, const u64 capacity) {
+// Copies `head.size` bytes, at least one. The ring takes only constant sizes, hence `capacity`, a power of
+// two. Masks stand in for branches, which Linux 6.1 would verify again in every round of the caller's loop.
+INLINE bool copy_piece(struct payload *head, u64 address, const u64 capacity) {
     struct payload *piece = payloads.ringbuf_reserve(sizeof(*piece) + capacity);
-    if (!piece) {
-        struct losses *lost = get_losses();
-        if (lost)
-            __sync_fetch_and_add(&lost->payloads, 1);
-        return;
-    }
-    OPAQUE(size);
-    if (size > capacity)
-        size = capacity;
+    if (!piece)
+        return false;
     *piece = *head;
-    piece->size = size;
-    if (bpf_probe_read_user(piece + 1, size, (void *)address))
-        piece->size = 0;
+    u64 size = ((FRESH(u32, head->size) - 1) & (capacity - 1)) + 1;
+    piece->size &= ~(bpf_probe_read_user(piece + 1, size, (void *)address) >> 63); // 0 if that failed
     payloads.ringbuf_submit(piece, BPF_RB_NO_WAKEUP);
+    return true;
 }
 
-struct user_iovec {
-    u64 base;
-    u64 size;
-};
+INLINE void count_lost_payload(void) {
+    struct losses *lost = get_losses();
+    if (lost)
+        __sync_fetch_and_add(&lost->payloads, 1);
+}
 
 // Copies `cursor->left` bytes. What does not fit shows as a jump in the next piece's offset.
 INLINE void copy_payload(struct cursor *cursor) {
-    LOOP for (int piece = 0; piece < MAX_PIECES && cursor->left; piece++) {
-        if (!cursor->left_at_address) {
-            struct user_iovec iovec = PEEK_USER(struct user_iovec, cursor->next_iovec);
-            cursor->next_iovec += sizeof(iovec);
-            cursor->address = iovec.base;
-            cursor->left_at_address = iovec.size;
+    const int iovec_size = 2 * sizeof(u64);
+    LOOP for (int round = 0; round < MAX_ROUNDS && FRESH(u64, cursor->left); round++) {
+        if (!FRESH(u64, cursor->left_at_address)) {
+            bpf_probe_read_user(&cursor->address, iovec_size, (void *)cursor->next_iovec);
+            cursor->next_iovec += iovec_size;
+            continue;
         }
         u64 size = cursor->left < cursor->left_at_address ? cursor->left : cursor->left_at_address;
-        if (size > LARGEST_PIECE)
-            size = LARGEST_PIECE;
-        if (size <= 1024)
-            copy_piece(&cursor->head, cursor->address, size, 1024);
-        else if (size <= 16384)
-            copy_piece(&cursor->head, cursor->address, size, 16384);
-        else
-            copy_piece(&cursor->head, cursor->address, size, LARGEST_PIECE);
+        FRESH(u32, cursor->head.size) = size < LARGEST_PIECE ? size : LARGEST_PIECE;
+        size = FRESH(u32, cursor->head.size);
+        bool copied = size <= 1024    ? copy_piece(&cursor->head, cursor->address, 1024)
+                      : size <= 16384 ? copy_piece(&cursor->head, cursor->address, 16384)
+                                      : copy_piece(&cursor->head, cursor->address, LARGEST_PIECE);
+        if (!copied) {
+            count_lost_payload();
+            return;
+        }
+        size = FRESH(u32, cursor->head.size);
         cursor->head.offset += size;
         cursor->address += size;
         cursor->left_at_address -= size;

@@ -29,7 +29,7 @@ BPF_ARRAY(shared, struct shared, 1);
 // map contents, and Linux 6.1 otherwise refuses the loops as too complex.
 struct cursor {
     struct payload head;
-    u64 address;
+    u64 address; // with the next member, an iovec
     u64 left_at_address;
     u64 next_iovec;
     u64 left;
@@ -45,7 +45,8 @@ struct draft {
     s64 result;
     u64 tickets;
     u64 size;
-    u32 pass;
+    u16 pass;
+    bool more;
     u32 used;
     u64 mount;
     u64 mount_root;

@@ -106,8 +106,11 @@ INLINE u64 first_buffer(struct cursor *cursor) {
 INLINE void copy_greeting(struct draft *draft, const char *start) {
     struct cursor *cursor = &draft->cursor;
     u64 size = cursor->left_at_address ? draft->size : PEEK_USER(u64, cursor->next_iovec + sizeof(u64));
+    size = size < draft->size ? size : draft->size;
+    cursor->head.size = size < GREETING_SIZE ? size : GREETING_SIZE;
     cursor->head.channel = CHANNEL_GREETING;
-    copy_piece(&cursor->head, first_buffer(cursor), size < draft->size ? size : draft->size, GREETING_SIZE);
+    if (size && !copy_piece(&cursor->head, first_buffer(cursor), GREETING_SIZE))
+        count_lost_payload();
     if (STARTS_WITH(start, "\x16\x03")) {
         struct record hello = {.process = draft->process, .kind = KIND_SEND};
         alert_tls(&hello, sizeof(hello));
@@ -218,9 +221,9 @@ int on_transfer(struct bpf_raw_tracepoint_args *context) {
     else if (identity.type != TYPE_OTHER)
         count_on_file(draft, file, &identity, &key, config);
 
-    *(volatile u64 *)&draft->size = transfer.more;
+    FRESH(bool, draft->more) = transfer.more;
     copy_payload(&draft->cursor);
-    if (*(volatile u64 *)&draft->size) {
+    if (FRESH(bool, draft->more)) {
         draft->pass++;
         handlers.call(context, HANDLER_TRANSFER);
     }

@@ -40,3 +40,10 @@ def pytest_runtest_setup(item):
 def _journals_apart(tmp_path_factory):
     """Tests that cut a recording short leave journals behind."""
     os.environ["AGENTSCOPE_JOURNAL_DIR"] = str(tmp_path_factory.mktemp("journals"))
+
+
+@pytest.fixture
+def work(tmp_path):
+    """A folder for an agent to work in, with room beside it for the recording."""
+    (tmp_path / "work").mkdir()
+    return tmp_path / "work"

@@ -67,16 +67,8 @@ class Targets:
                     self._follow_pid(process.pid, with_children=self._request["follow_children"])
 
     def _follow_cgroup(self, path: Path) -> None:
-        if not (path / "cgroup.controllers").is_file():
-            raise CollectorError(
-                f"{path} is not a cgroup v2 folder; `findmnt -t cgroup2` shows where they are"
-            )
-        if not (path / "cgroup.type").is_file():
-            raise CollectorError(f"{path} is the root cgroup, which is the whole machine; name one below it")
-        status = path.stat()
-        if self._caller and status.st_uid != self._caller:
-            raise CollectorError(f"{path} is another user's cgroup; record it with `sudo agentscope record`")
-        self._kernel.configure(cgroup_id=status.st_ino)
+        check_cgroup(path, self._caller)
+        self._kernel.configure(cgroup_id=path.stat().st_ino)
         self._kernel.attach("cgroup_attach_task", "on_cgroup_attach")
         for members in path.rglob("cgroup.procs"):
             with contextlib.suppress(OSError):  # removed meanwhile, or a threaded cgroup
@@ -98,6 +90,17 @@ class Targets:
         if alive and pid not in self.adopted:
             self.adopted.append(pid)
         return alive
+
+
+def check_cgroup(path: Path, caller: int) -> None:
+    if not (path / "cgroup.controllers").is_file():
+        raise CollectorError(
+            f"{path} is not a cgroup v2 folder; `findmnt -t cgroup2` shows where they are"
+        )
+    if not (path / "cgroup.type").is_file():
+        raise CollectorError(f"{path} is the root cgroup, which is the whole machine; name one below it")
+    if caller and path.stat().st_uid != caller:
+        raise CollectorError(f"{path} is another user's cgroup; record it with `sudo agentscope record`")
 
 
 def _running(pid: int) -> _Running | None:

@@ -1,0 +1,49 @@
+# The first interpreter that is new enough, unless one is given: make PYTHON=python3.12 demo
+PYTHON ?= $(firstword $(foreach python,python3 python3.14 python3.13 python3.12 python3.11,\
+	$(shell $(python) -c 'import sys; assert sys.version_info >= (3, 11)' 2>/dev/null && echo $(python))))
+BIN := .venv/bin
+READY := .venv/.installed
+NEEDS = PYTHON=$(PYTHON) scripts/system-packages
+
+.PHONY: demo test lint evaluate benchmark test-agents test-kernels samples screenshots
+
+demo: $(READY)
+	@$(NEEDS) bcc git make
+	@$(BIN)/python -m examples.demo
+
+test: $(READY)
+	@$(NEEDS) bcc strace gcc git make curl tmux sudo ip node npm
+	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+evaluate: $(READY)
+	@$(NEEDS) bcc gcc git make curl sudo node npm
+	$(BIN)/python -m tests.scenarios.evaluate
+
+benchmark: $(READY)
+	@$(NEEDS) bcc strace gcc make
+	$(BIN)/python -m benchmarks
+
+test-agents: $(READY)
+	@$(NEEDS) bcc git tmux ip node npm
+	$(BIN)/pytest tests/agents
+
+test-kernels: $(READY)
+	@$(NEEDS) bcc strace gcc cpio qemu-system-x86_64
+	$(BIN)/python -m tests.kernels
+
+screenshots: $(READY)
+	@$(NEEDS) rsvg-convert dejavu
+	$(BIN)/python -m screenshots.make
+
+$(READY): pyproject.toml
+	@test -n "$(PYTHON)" || { echo "agentscope needs Python 3.11 or later; install it, or set PYTHON" >&2; exit 1; }
+	@$(NEEDS) venv
+	@echo "Setting up .venv"
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@
