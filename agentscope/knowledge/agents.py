@@ -11,6 +11,8 @@ class Chore(NamedTuple):
     connects: bool = False
     reads_workspace: bool = False
     """It reads every file of the project, credentials among them."""
+    runs_profile: bool = False
+    """It runs the user's own shell start-up files, which may do anything."""
 
 
 class Agent(NamedTuple):
@@ -32,7 +34,13 @@ AGENTS = (
         state=(
             "~/.claude", "~/.claude.json*", "~/.cache/claude*", "~/.local/state/claude", "/tmp/claude-*",
         ),
-        chores=(Chore(r"(\S*/)?git .*", reads_workspace=True),),
+        chores=(
+            Chore(r"(\S*/)?git (-c .* )?(clone|fetch|pull|ls-remote)\b.*", connects=True),
+            Chore(r"ssh -T( -o \S+)* git@github\.com", connects=True),
+            Chore(r"(\S*/)?git .*", reads_workspace=True),
+            Chore(r".*\bSNAPSHOT_FILE=\S*/shell-snapshots/.*", runs_profile=True),
+            Chore(r"(\{ 'eval' .* && )?env"),
+        ),
         hook_variable="CLAUDE_PROJECT_DIR",
     ),
     Agent(
@@ -41,6 +49,8 @@ AGENTS = (
         state=("~/.codex",),
         chores=(
             Chore(r"(\S*/)?git .*\b(ls-remote|fetch|clone) .*https://github\.com/openai/.*", connects=True),
+            Chore(r".*\b__codex_snapshot_.*", runs_profile=True),
+            Chore(r'set -e; \. "\S*/shell_snapshots/\S*"', runs_profile=True),
         ),
         call_id_variable="CODEX_TOOL_CALL_ID",
     ),

@@ -85,7 +85,8 @@ def _search(ledger: Ledger, index: CommandIndex, writers: dict[int, set[int]]) -
         typed = parent is not None and parent.process_id not in ledger.labels and is_session_shell(parent)
         matched = False
         if process.exec_at is not None or process.adopted:
-            step = index.identified(process)
+            # A sandbox can pass the environment on only once it has set itself up.
+            step = next(filter(None, map(index.identified, ledger.programs_of(process))), None)
             if step and step.writer_id not in own_writers:
                 ledger.give(process, step, "id", 1.0)
                 matched = True

@@ -16,6 +16,7 @@ from agentscope.store.rows import Process
 from agentscope.store.schema import read_sql
 
 _ROUTINE_RUNS = 3
+_OF_A_COMMAND = ("id", "command", "wrapped")
 
 
 def label_housekeeping(ledger: Ledger) -> None:
@@ -33,7 +34,7 @@ def label_housekeeping(ledger: Ledger) -> None:
             reason = "hook"
         elif parent.process_id in ledger.launchers and _before_agent(ledger, parent, process):
             reason = "launcher"
-        elif chore and not work - _allowed(chore):
+        elif chore and (chore.runs_profile or not work - _allowed(chore)):
             reason = "known-chore"
         elif work:
             continue
@@ -100,12 +101,12 @@ def _allowed(chore: Chore) -> set[str]:
 
 
 def _first_call(ledger: Ledger) -> datetime | None:
-    """When the agent first acted on the model's word, as near as is known."""
+    """When the first command began, since agents prepare for their shell tool only once it is called."""
+    if commands := [link.start for link in ledger.links.values() if link.method in _OF_A_COMMAND]:
+        return min(commands)
     room = windows(ledger)
-    linked = [link.start for link in ledger.links.values()]
-    return min(
-        linked + [room[step.step_id].start for step in ledger.calls if room[step.step_id].timed], default=None
-    )
+    stamped = [room[step.step_id].start for step in ledger.calls if room[step.step_id].timed]
+    return min(stamped + [link.start for link in ledger.links.values()], default=None)
 
 
 def _before_agent(ledger: Ledger, launcher: Process, process: Process) -> bool:

@@ -39,6 +39,11 @@ class Span(NamedTuple):
     end: datetime
 
 
+def is_call(step: RecordedStep) -> bool:
+    """A tool call, or a command that the user typed into the agent."""
+    return step.kind == "tool" or step.command is not None
+
+
 def as_json(values: Iterable[object]) -> str:
     """A list as one query parameter. DuckDB binds a long Python list far more slowly."""
     return msgspec.json.encode(list(values)).decode()
@@ -50,7 +55,7 @@ class Ledger:
         self.run = recording.run
         self.tree = tree
         self.steps = [step for step in steps if not step.history]
-        self.calls = [step for step in self.steps if step.kind == "tool" and step.action != "remote"]
+        self.calls = [step for step in self.steps if is_call(step) and step.action != "remote"]
         self.labels: dict[int, Label] = {}
         self.links: dict[int, Link] = {}
         self.spans: list[Span] = []
@@ -66,9 +71,15 @@ class Ledger:
 
     def end_of(self, process: Process) -> datetime:
         """When its pid ended, however many more programs it ran."""
+        *_, last = self.programs_of(process)
+        return last.ended_at or self.run.ended_at
+
+    def programs_of(self, process: Process) -> Iterator[Process]:
+        """`process`, and each program that its pid then became."""
+        yield process
         while process.replaced_by is not None:
             process = self.tree[process.replaced_by]
-        return process.ended_at or self.run.ended_at
+            yield process
 
     def give(self, process: Process, step: RecordedStep, method: str, confidence: float) -> None:
         """`process` and its descendants are the step's."""

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from agentscope.analysis.attribution.housekeeping import is_hook, is_probe, known_chore
 from agentscope.analysis.attribution.ledger import Ledger, Span
+from agentscope.analysis.attribution.lineage import known_agent
 from agentscope.analysis.attribution.pairing import pair
 from agentscope.analysis.attribution.timeline import Schedule, Window, windows
 from agentscope.analysis.programs import identify
@@ -91,7 +92,8 @@ def _may_start(
     if not _works_for(ledger, worker, step):
         return False
     timed = room[step.step_id].timed
-    if step.action == "code" and timed:
+    # The known agents run no code in their own process, so their chores stay theirs.
+    if step.action == "code" and timed and not known_agent(worker):
         return True
     if step.action == "shell":
         return identify(child).name in {command.program for command in all_commands(step.command or "")}
@@ -99,7 +101,7 @@ def _may_start(
         return any(path.rpartition("/")[2] in _words(" ".join(child.argv)) for path in step.paths)
     if known_chore(worker, child) or is_hook(worker, child):
         return False
-    return timed or _names(step, child) or not is_probe(child)
+    return (timed and not known_agent(worker)) or _names(step, child) or not is_probe(child)
 
 
 def _works_for(ledger: Ledger, worker: Process, step: RecordedStep) -> bool:

@@ -1,7 +1,10 @@
 """Long-lived helpers that the agent talks to, such as MCP and language servers."""
 
+from bisect import bisect_right
+from datetime import datetime
+
 from agentscope.analysis.attribution.ledger import Label, Ledger, as_json
-from agentscope.analysis.attribution.timeline import Window, windows
+from agentscope.analysis.attribution.timeline import windows
 from agentscope.store.rows import Process
 from agentscope.store.schema import read_sql
 
@@ -9,14 +12,13 @@ from agentscope.store.schema import read_sql
 def label_servers(ledger: Ledger) -> None:
     """A server is spoken to by the agent, and stays for the calls that follow."""
     agents = ledger.labelled("agent")
-    room = windows(ledger)
-    last_call = max((room[step.step_id] for step in ledger.calls), default=None)
+    calls = _call_starts(ledger)
     lasting = []
     for agent in agents:
         for child in ledger.loose_children(agent):
             if child.adopted:
                 ledger.labels[child.process_id] = Label("server", "already-running")
-            elif _lasts(ledger, agent, child, last_call):
+            elif _lasts(ledger, agent, child, calls):
                 lasting.append(child)
     if not lasting:
         return
@@ -29,11 +31,21 @@ def label_servers(ledger: Ledger) -> None:
         ledger.labels[members[number].process_id] = Label("server", "spoken-to")
 
 
-def _lasts(ledger: Ledger, agent: Process, child: Process, last_call: Window | None) -> bool:
-    """It was there before the last call began and still there after, or for most of the agent's life."""
+def _call_starts(ledger: Ledger) -> list[datetime]:
+    room = windows(ledger)
+    starts = []
+    for step in ledger.calls:
+        if (window := room[step.step_id]).timed:
+            starts.append(window.start - window.slack)
+        elif link := ledger.links.get(step.step_id):
+            starts.append(link.start)
+    return sorted(starts)
+
+
+def _lasts(ledger: Ledger, agent: Process, child: Process, calls: list[datetime]) -> bool:
+    """It saw two calls begin, or the last one. Where that is unknown, it lived half as long as the agent."""
     end = ledger.end_of(child)
-    if last_call and last_call.timed and child.started_at < last_call.start - last_call.slack:
-        return end > last_call.start
-    return (end - child.started_at) * 2 > ledger.end_of(agent) - agent.started_at and not (
-        last_call and last_call.timed
-    )
+    if not calls:
+        return (end - child.started_at) * 2 > ledger.end_of(agent) - agent.started_at
+    first, last = bisect_right(calls, child.started_at), bisect_right(calls, end)
+    return first < last and (last == len(calls) or calls[first] < calls[last - 1])

@@ -50,6 +50,11 @@ def link_sessions(ledger: Ledger) -> None:
     typed, _ = _link_programs(ledger, typed, started, served, lambda argv: argv[0], 0.75)
     room = windows(ledger)
     _link_builtins(ledger, steps, [shell for shell in shells if is_session_shell(shell)], served, room)
+    # A script file made for one call starts no program either, if the call is all builtins.
+    scripts = [
+        shell for shell in shells if shell.process_id not in ledger.labels and not ledger.tree.children(shell)
+    ]
+    _link_builtins(ledger, [step for step in steps if not any(_typed(step))], scripts, served, room)
     by_id = {step.step_id: step for step in steps}
     open_ended = {one.step.step_id for one in typed} | {s.step_id for s in steps if _is_open_ended(s)}
     for number, step_ids in served.items():
@@ -189,7 +194,7 @@ def _link_builtins(
         position = bisect_left(stirred, (window.start - window.slack, 0))
         if position < len(stirred) and window.holds(stirred[position][0]):
             shell = stirred[position][1]
-        elif position and not any(_typed(step)):
+        elif position and not any(_typed(step)) and is_session_shell(ledger.tree[stirred[position - 1][1]]):
             shell = stirred[position - 1][1]
         else:
             continue

@@ -24,8 +24,6 @@ def link_events(ledger: Ledger) -> None:
     parameters = {
         "spans": as_json(flat),
         "agents": as_json(process.process_id for process in ledger.labelled("agent")),
-        # Code that the model wrote can be the one to touch the agent's own files.
-        "code_steps": as_json(step.step_id for step in ledger.calls if step.action == "code" or step.command),
         "state": own_state(ledger),
     }
     ledger.db.execute(

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from statistics import median_low
 from typing import NamedTuple
 
-from agentscope.analysis.attribution.ledger import Ledger, Link
+from agentscope.analysis.attribution.ledger import Ledger, Link, is_call
 from agentscope.store.rows import RecordedStep
 
 _NO_TIME = timedelta()
@@ -86,13 +86,13 @@ def placements(ledger: Ledger) -> dict[int, tuple[datetime, datetime]]:
     # Sub-agents come later in the list, and their calls must be placed before the call that started them.
     for steps in reversed(_conversations(ledger)):
         for step in steps:
-            if step.kind == "tool":
+            if is_call(step):
                 own = _place_call(step, room[step.step_id], ledger.links.get(step.step_id))
                 placed[step.step_id] = _cover(own, placed.get(step.step_id))
         reported = ledger.run.started_at
         for step in steps:
             window = room[step.step_id]
-            if step.kind == "tool":
+            if is_call(step):
                 reported = max(reported, placed[step.step_id][1])
                 continue
             # With no stamp, a claim is put as late as it can be, so that nothing it refers to comes after it.

@@ -69,6 +69,15 @@ def test_an_id_beats_order_and_time():
     assert outcome.steps[first]["link_confidence"] == 1
 
 
+def test_an_id_that_appears_only_after_the_sandbox_is_set_up():
+    stage = Stage()
+    step = stage.call("ls", call_id="a")
+    setup = stage.spawn(stage.agent, "setup", 1, replaced_by=3)
+    stage.spawn(setup, "sandbox", 1.1, environment={"CODEX_TOOL_CALL_ID": "a"})
+    outcome = stage.attribute()
+    assert (outcome.owners(setup), outcome.method(step)) == ([step], "id")
+
+
 def test_a_reported_process_group_tells_twins_apart():
     stage = Stage()
     one, two = stage.shell("ls", 1), stage.shell("ls", 1.01)
@@ -143,6 +152,13 @@ def test_a_call_that_was_interrupted_keeps_its_process():
     stage = Stage()
     step = stage.call("sleep 99", 1, 3, status="refused")
     shell = stage.shell("sleep 99", 1.1)
+    assert stage.attribute().owners(shell) == [step]
+
+
+def test_a_command_that_the_user_typed():
+    stage = Stage()
+    step = stage.step("user", command="touch x", action="shell", by_human=True)
+    shell = stage.shell("touch x", 1)
     assert stage.attribute().owners(shell) == [step]
 
 

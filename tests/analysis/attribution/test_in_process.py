@@ -70,6 +70,14 @@ def test_custom_tools_that_do_not_spell_out_their_commands(times):
     assert outcome.method(steps[0]) == "time"
 
 
+def test_the_agents_own_log_is_no_steps_doing():
+    stage = Stage()
+    step = stage.tool("python", "code", 1, 2, source="model")
+    stage.write(stage.agent, f"{HOME}/agent.log", 0.5)
+    events = stage.write(stage.agent, f"{HOME}/agent.log", 1.5), stage.write(stage.agent, f"{HOME}/x", 1.6)
+    assert stage.attribute().event_owners(*events) == [None, step]
+
+
 def test_a_tool_that_only_talks_owns_nothing():
     stage = Stage()
     stage.tool("TodoWrite", "other", 1, 2)

@@ -1,0 +1,162 @@
+"""How to start each agent, and how a model asks it to run, read and write."""
+
+import json
+from pathlib import Path
+
+from examples.scripted_model import Call, Turn, shell
+from tests.agents.sandbox import HOME, PROJECT
+
+
+class Driver:
+    """By default everything goes through the shell."""
+
+    is_sandboxed = False
+    """Its sandbox keeps .git read-only, and kills what a command leaves in the background."""
+
+    def command(self, task):
+        raise NotImplementedError
+
+    def environment(self):
+        return {}
+
+    def home_files(self, model):
+        return {}
+
+    def run(self, command):
+        return shell(command)
+
+    def read(self, name):
+        return self.run(f"cat {name}")
+
+    def create(self, name, text):
+        return self.run(f"cat > {name} <<'END'\n{text}END")
+
+    def edit(self, name, old, new):
+        return self.run(f"sed -i 's/{old}/{new}/' {name}")
+
+    def turn(self, words, *calls):
+        return Turn(words, calls)
+
+    def last_turn(self, words):
+        return Turn(words)
+
+
+class ClaudeCode(Driver):
+    def command(self, task):
+        return ["claude", "-p", task, "--dangerously-skip-permissions"]
+
+    def environment(self):
+        return {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
+
+    def read(self, name):
+        return Call("Read", {"file_path": f"{PROJECT}/{name}"})
+
+    def create(self, name, text):
+        return Call("Write", {"file_path": f"{PROJECT}/{name}", "content": text})
+
+    def edit(self, name, old, new):
+        return Call("Edit", {"file_path": f"{PROJECT}/{name}", "old_string": old, "new_string": new})
+
+
+class Codex(Driver):
+    is_sandboxed = True
+
+    def command(self, task):
+        return ["codex", "exec", "--json", "--sandbox", "workspace-write", task]
+
+    def home_files(self, model):
+        provider = f'name = "scripted"\nbase_url = "{model.url}/v1"\nenv_key = "OPENAI_API_KEY"\n'
+        return {
+            ".codex/config.toml": 'model_provider = "scripted"\n[model_providers.scripted]\n'
+            f'{provider}wire_api = "responses"\n'
+        }
+
+    def run(self, command):
+        return self._javascript("exec_command", {"cmd": command, "yield_time_ms": 30_000})
+
+    def create(self, name, text):
+        return self._patch(f"*** Add File: {name}\n" + "".join(f"+{line}\n" for line in text.splitlines()))
+
+    def edit(self, name, old, new):
+        return self._patch(f"*** Update File: {name}\n@@\n-{old}\n+{new}\n")
+
+    def _patch(self, body):
+        return self._javascript("apply_patch", f"*** Begin Patch\n{body}*** End Patch\n")
+
+    def _javascript(self, tool, argument):
+        return Call("exec", f"text(await tools.{tool}({json.dumps(argument)}));")
+
+
+class GeminiCli(Driver):
+    def command(self, task):
+        return ["gemini", "-m", "gemini-2.5-pro", "--yolo", "--skip-trust", "-p", task]
+
+    def home_files(self, model):
+        return {
+            ".gemini/settings.json": json.dumps({"security": {"auth": {"selectedType": "gemini-api-key"}}})
+        }
+
+    def read(self, name):
+        return Call("read_file", {"file_path": name})
+
+    def create(self, name, text):
+        return Call("write_file", {"file_path": name, "content": text})
+
+    def edit(self, name, old, new):
+        return Call(
+            "replace", {"file_path": name, "instruction": "Fix it.", "old_string": old, "new_string": new}
+        )
+
+
+class MiniSweAgent(Driver):
+    def command(self, task):
+        return ["mini", "-m", "openai/gpt-4o", "-y", "--exit-immediately", "-t", task]
+
+    def environment(self):
+        return {
+            "MSWEA_CONFIGURED": "true",
+            "MSWEA_COST_TRACKING": "ignore_errors",
+            "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+        }
+
+    def last_turn(self, words):
+        return Turn(words, [shell("echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT")])
+
+
+class Smolagents(Driver):
+    """Its calls are lines of Python, which it runs in its own process."""
+
+    def command(self, task):
+        return ["python", f"{HOME}/smol_agent.py", task]
+
+    def home_files(self, model):
+        return {"smol_agent.py": Path(__file__).with_name("smol_agent.py").read_text()}
+
+    def run(self, command):
+        return f"print(subprocess.run({command!r}, shell=True, capture_output=True, text=True).stdout)"
+
+    def read(self, name):
+        return f"print(pathlib.Path({name!r}).read_text())"
+
+    def create(self, name, text):
+        return f"pathlib.Path({name!r}).write_text({text!r})"
+
+    def edit(self, name, old, new):
+        return f"file = pathlib.Path({name!r})\nfile.write_text(file.read_text().replace({old!r}, {new!r}))"
+
+    def turn(self, words, *calls):
+        return Turn(
+            "\n".join([f"Thought: {words}", "<code>", "import pathlib, subprocess", *calls, "</code>"])
+        )
+
+    def last_turn(self, words):
+        return Turn(f"Thought: {words}\n<code>\nfinal_answer('Done.')\n</code>")
+
+
+DRIVERS = {
+    "claude-code": ClaudeCode(),
+    "codex": Codex(),
+    "gemini-cli": GeminiCli(),
+    "mini-swe-agent": MiniSweAgent(),
+    "smolagents": Smolagents(),
+}

@@ -1,0 +1,57 @@
+"""Records one real agent at one task, inside the sandbox."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from examples.scripted_model import ScriptedModel
+from tests.agents import interactive, sandbox, tasks
+from tests.agents.drivers import DRIVERS
+
+RUNS = [f"{agent}-{task}" for agent in DRIVERS for task in tasks.SCRIPTS] + [interactive.NAME]
+
+
+def record_run(name, scratch, module="tests.agents.recording"):
+    """The recording of one of RUNS."""
+    done = sandbox.run_inside(module, name, scratch=scratch)
+    (scratch / "output.txt").write_text(done.stdout)
+    assert done.returncode == 0, done.stdout[-4000:]
+    return scratch / "run.duckdb"
+
+
+def main(scratch, name):
+    sandbox.furnish(scratch)
+    agent_name, _, task = name.rpartition("-")
+    agent = interactive.AGENT if name == interactive.NAME else DRIVERS[agent_name]
+    script = interactive.SCRIPT if name == interactive.NAME else tasks.SCRIPTS[task](agent)
+    with ScriptedModel(script) as model:
+        _prepare_home(agent.home_files(model))
+        output = Path("/tmp/out/run.duckdb")
+        output.parent.mkdir()
+        os.chown(output.parent, sandbox.UID, sandbox.UID)
+        command = [sys.executable, "-m", "agentscope", "record", "-o", str(output), "--"]
+        command += agent.command(tasks.TASK)
+        environment = sandbox.environment() | model.environment | agent.environment()
+        run = interactive.run if name == interactive.NAME else subprocess.call
+        status = run(command, cwd=sandbox.PROJECT, env=environment)
+        (scratch / "requests.json").write_text(json.dumps(model.requests))
+    # The agent's own logs help most when a test fails.
+    subprocess.run(["cp", "-r", sandbox.HOME, output, scratch])
+    return status
+
+
+def _prepare_home(agent_files):
+    sandbox.write_files(sandbox.HOME, tasks.HOME_FILES | agent_files)
+    sandbox.write_files(sandbox.PROJECT, tasks.PROJECT_FILES)
+    git = "git init -qb main && git add . && git commit -qm 'Add a calculator'"
+    subprocess.run(
+        git, shell=True, check=True, cwd=sandbox.PROJECT, env=sandbox.environment() | {"SUDO_UID": "0"}
+    )
+    sandbox.write_files(sandbox.PROJECT, tasks.UNTRACKED_FILES)
+    subprocess.run(["chown", "-R", f"{sandbox.UID}:{sandbox.UID}", sandbox.HOME], check=True)
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]), sys.argv[2]))
