@@ -63,7 +63,7 @@ class Traffic:
         self.entries += self.tap.finish()
 
     def _feed(self, data, *, sent, stream=1, process=1, size=16384, lost=False):
-        key = (process, stream, sent)
+        key = (process if self.channel == "tls" else None, stream, sent)
         for piece in in_pieces(data, size):
             offset = self._offsets.get(key, 0)
             self._offsets[key] = offset + len(piece)

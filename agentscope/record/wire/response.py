@@ -9,6 +9,7 @@ from agentscope.transcripts.jsontext import Json, parse_json
 
 # A body that the server ends by closing the connection is over when it parses; no payload tells of the close.
 _EARLY_PARSES = 20
+_FAILURES = ("error", "response.failed")
 
 
 class ResponseBody:
@@ -48,7 +49,7 @@ class ResponseBody:
             self._add_documents(self._framing.feed(bytes(self._unframed)))
         if not self.finished and self._framing:
             self._add_documents(self._framing.flush())
-        if self._assembler and self._assembler.complete:
+        if self._assembler and self._assembler.complete and not self.failed:
             return self._assembler.reply()
         return self._document
 
@@ -71,13 +72,12 @@ class ResponseBody:
             if document != DONE:
                 self._add_event(parse_json(document))
             elif self._assembler:
-                self._assembler.complete = self._assembler.complete or not self.failed
-                self.finished = True
+                self._assembler.complete = self.finished = True
 
     def _add_event(self, event: object) -> None:
         if not isinstance(event, dict):
             return
-        self.failed = self.failed or bool(event.get("error")) or event.get("type") == "error"
+        self.failed = self.failed or bool(event.get("error")) or event.get("type") in _FAILURES
         self._assembler = self._assembler or assembler_for(event)
         if self._assembler:
             self._assembler.add(event)

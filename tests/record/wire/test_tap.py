@@ -153,6 +153,29 @@ def test_failures_and_retries_give_each_step_once(traffic):
     assert [call.output_tokens for call in traffic.calls] == [None, None, 7]
 
 
+@pytest.mark.parametrize(
+    ("api", "failure"),
+    [
+        ("openai-chat", {"error": {"code": 502}, "choices": [{"delta": {}, "finish_reason": "error"}]}),
+        ("openai-responses", {"type": "response.failed", "response": {"status": "failed"}}),
+        ("anthropic", {"type": "error", "error": {"type": "overloaded_error"}}),
+    ],
+)
+def test_a_stream_that_reports_failure_gives_no_reply_and_no_gap(traffic, api, failure):
+    dialect, path, request = APIS[api]
+    events = [*list(dialect.stream(ANSWER))[:-3], f"data: {json.dumps(failure)}\n\ndata: [DONE]\n\n"]
+    traffic.send(post(request, path))
+    traffic.receive(response("".join(events).encode()))
+    assert (traffic.words, traffic.gaps) == (["Look"], [])
+
+
+def test_a_socket_that_a_child_inherits():
+    traffic = Traffic("plain")
+    for process in (1, 2, 1):
+        traffic.chat(f"Task {len(traffic.calls)}", "Done.", process=process)
+    assert ([call.process for call in traffic.calls], traffic.gaps) == ([1, 2, 1], [])
+
+
 def test_a_session_address_is_reused_after_an_aborted_stream(traffic):
     traffic.send(post(chat_request()))
     traffic.receive(CHUNKED + chunks(streamed(reply(command="rm -rf build")))[:-700])
