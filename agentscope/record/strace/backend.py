@@ -11,6 +11,7 @@ import time
 from agentscope.errors import AgentscopeError
 from agentscope.journal.entries import Gap
 from agentscope.record.backend import BackendUnavailable, Report, Selection
+from agentscope.record.proc import is_running
 from agentscope.record.remedies import ptrace_remedy
 from agentscope.record.strace import procfs
 from agentscope.record.strace.early import EarlyReader
@@ -49,7 +50,9 @@ class StraceBackend:
         self._unread_messages = ""
         self._complaint = ""
         self._pending: list[Report] = []
-        self._kill_at: float | None = None
+        self._stopped_at: float | None = None
+        self._awaited_exits: set[int] = set()
+        self._told_to_detach = False
         self._finished = False
 
     def start(self) -> None:
@@ -80,7 +83,7 @@ class StraceBackend:
         self._pending += [
             Gap(kind="lost_events", detail=f"strace could not attach to process {pid}, a descendant.")
             for pid in _chosen(selection)
-            if procfs.is_running(pid) and (pid in refusals or not procfs.tracer(pid))
+            if is_running(pid) and (pid in refusals or not procfs.tracer(pid))
         ]
 
     def pids(self) -> list[int]:
@@ -90,8 +93,8 @@ class StraceBackend:
         if self._finished or not self._tracer:
             return None
         self._translator.feed(self._stop_reading_early())
-        if self._kill_at is not None and time.monotonic() > self._kill_at:
-            self._tracer.kill()
+        if self._stopped_at is not None:
+            self._wind_down(self._tracer, time.monotonic() - self._stopped_at)
         ready, _, _ = select.select([self._trace, self._messages], [], [], timeout)
         if ready:
             time.sleep(min(_GATHERING_SECONDS, timeout))
@@ -108,11 +111,12 @@ class StraceBackend:
         return reports + self._translator.take(time.time_ns(), caught_up=len(chunk or b"") < _PIPE_SIZE // 16)
 
     def stop(self) -> None:
-        if self._tracer and self._kill_at is None:
+        if self._tracer and self._stopped_at is None:
             self._translator.lineage.sample()
-            # Detaching can wait for ever on a process that cannot be stopped. Killing strace frees it too.
-            self._kill_at = time.monotonic() + _DETACH_SECONDS
-            self._tracer.terminate()
+            self._stopped_at = time.monotonic()
+            # The recorder can hear of an exit before strace has written it down.
+            followed = {task.process.pid for task in self._translator.lineage.tasks.values()}
+            self._awaited_exits = {pid for pid in followed if not is_running(pid)}
 
     def close(self) -> None:
         self._stop_reading_early()
@@ -177,12 +181,23 @@ class StraceBackend:
         self._complaint = next((m for m in reversed(messages) if not _ROUTINE.search(m)), self._complaint)
         return messages
 
+    def _wind_down(self, tracer: subprocess.Popen[bytes], waited: float) -> None:
+        if self._told_to_detach:
+            # Detaching can wait for ever on a process that cannot be stopped. Killing strace frees it too.
+            if waited > 2 * _DETACH_SECONDS:
+                tracer.kill()
+            return
+        self._awaited_exits &= self._translator.lineage.tasks.keys()
+        if tracer.poll() is None and (waited > _DETACH_SECONDS or not self._awaited_exits):
+            self._told_to_detach = True
+            tracer.terminate()
+
     def _finish(self, tracer: subprocess.Popen[bytes]) -> list[Report]:
         self._finished = True
         now = time.time_ns()
         reports = self._translator.finish(now)
         status = tracer.wait()
-        if self._kill_at is None and self._translator.lineage.tasks:
+        if not self._told_to_detach and self._translator.lineage.tasks:
             cause = f"signal {-status}" if status < 0 else last_message(self._complaint)
             detail = f"strace ended early ({cause}), and the processes ran on unrecorded."
             reports.append(Gap(kind="incomplete", detail=detail, ts=self._translator.latest or None))

@@ -140,6 +140,9 @@ class Names:
         source.file, source.children = (destination.file, destination.children) if exchange else (None, {})
         destination.file, destination.children = moved
         source.removed, destination.removed = None if exchange else File(), None
+        for task in self._tasks.values():
+            if (task.place.cwd + b"/").startswith(old + b"/"):
+                task.place.cwd = new + task.place.cwd[len(old) :]
 
     def _link_text(self, task: Task, ts: int, path: bytes) -> bytes | None:
         file = self.known(path)

@@ -57,10 +57,6 @@ def tracer(tid: int) -> int:
     return int(status(tid).get("TracerPid", ["0"])[0])
 
 
-def is_running(pid: int) -> bool:
-    return status(pid).get("State", ["X"])[0] not in "XZ"
-
-
 def cpu_ns(pid: int) -> int | None:
     after_name = read(pid, "stat").rpartition(b")")[2].split()
     return (int(after_name[11]) + int(after_name[12])) * TICK_NS if after_name else None

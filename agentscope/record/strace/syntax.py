@@ -276,4 +276,5 @@ def signal_number(name: str) -> int:
 
 
 def _unhex(literal: bytes) -> bytes:
-    return unhexlify(literal.translate(None, b"\\x"))
+    # Older releases leave the addresses that they spell out themselves as they are.
+    return unhexlify(literal.translate(None, b"\\x")) if literal.startswith(b"\\") else literal

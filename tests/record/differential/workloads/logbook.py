@@ -64,6 +64,11 @@ def get(name):
     return content
 
 
+def let_strace_be_read():
+    """Returns once all earlier calls have been looked at, since this one is too long for strace's pipe."""
+    os.write(os.open(os.devnull, os.O_WRONLY), bytes(1 << 20))
+
+
 def run_cases():
     """Run each `case_*` function of the main module in a process and a directory of its own."""
     top = os.getcwd()

@@ -8,10 +8,9 @@ import socket
 import ssl
 import struct
 import threading
-import time
 
 import raw
-from logbook import in_child, note, run_cases, wait
+from logbook import in_child, let_strace_be_read, note, run_cases, wait
 
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
 
@@ -96,7 +95,7 @@ def case_anonymous_accept():
     client = socket.create_connection(listener.getsockname())
     raw.call("accept4", listener.fileno())
     note(port=client.getsockname()[1])
-    time.sleep(0.5)
+    let_strace_be_read()
 
 
 def case_inherited_socket():

@@ -7,7 +7,7 @@ import threading
 import time
 
 import raw
-from logbook import get, in_child, note, put, run_cases, wait
+from logbook import get, in_child, let_strace_be_read, note, put, run_cases, wait
 
 
 def case_script():
@@ -80,7 +80,8 @@ def case_resources():
     started = time.process_time()
     while time.process_time() - started < 0.3:
         pass
-    time.sleep(0.6)
+    let_strace_be_read()
+    time.sleep(1)
     put("out", ballast[:70_000])
     note(cpu_ms=time.process_time() * 1000)
 
