@@ -46,6 +46,8 @@ NOTICE = (
     r"|(?:New task:\n)?You're a helpful agent named|Your response was cut off|Tool call error"
     r"|Please always provide EXACTLY ONE|Format error"
 )
+# Notices that the user has stopped the agent, and so speaks next.
+INTERRUPTIONS = ("[Request interrupted by user", "<turn_aborted>")
 # The opening of a message that carries what an action gave.
 OBSERVATION = (
     r"(?i)<(?:returncode|output|observation|result|stdout|tool_response|tool_result|tool_output|exit_code)>"
@@ -53,7 +55,7 @@ OBSERVATION = (
     r"|(?:command|tool|shell|code) (?:output|result|response)|stdout|call id)\b"
     r"(?: of [^\n]{0,200})?\W{0,3}[:\n\]]"
     r"|\W{0,3}(?:output|result)\W{0,3}(?:\n|\(exit)"
-    r"|\W{0,3}(?:exit|return)[ _]?(?:code|status)?\W{1,3}\d"
+    r"|\W{0,3}(?:exit|return)[ _]?(?:code|status)?\W{1,3}\d+(?:\W{0,3}(?:\n|\Z)|\W+(?:output|stdout))"
     r"|\{\s*\"(?:returncode|exit_code|stdout|output)\""
     r"|\[\w+(?: for [^\n]{0,300})?\] Result:|Please always provide EXACTLY ONE|Format error"
 )

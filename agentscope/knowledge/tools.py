@@ -19,6 +19,7 @@ DELEGATE_NAMES = _words(
 )
 WEB_NAMES = _words("web url http fetch browse browser download curl visit webpage google internet")
 DELETE_NAMES = _words("delete remove rm unlink rmdir trash")
+PART_NAMES = _words("line lines text range block cell symbol section")
 WRITE_NAMES = _words(
     "write edit multiedit create replace patch insert append save update modify move rename copy mkdir put "
     "touch overwrite diff undo"
@@ -41,7 +42,17 @@ ANSWER_TOOLS = _words(
 ANSWER_KEYS = ("answer", "message", "result", "summary", "response", "text", "final_answer", "input")
 
 # Argument names, in lower case and without `_` or `-`.
-COMMAND_KEYS = ("command", "cmd", "commandline", "cmdline", "shellcommand", "bashcommand", "commands", "argv")
+COMMAND_KEYS = (
+    "command",
+    "cmd",
+    "commandline",
+    "cmdline",
+    "shellcommand",
+    "bashcommand",
+    "commands",
+    "argv",
+    "comando",
+)
 SCRIPT_KEYS = ("script", "code", "input", "line", "program", "executable", "args")
 CODE_KEYS = ("code", "source", "script", "input", "cell")
 INPUT_KEYS = ("keystrokes", "chars", "input", "keys", "text", "command")
@@ -95,6 +106,11 @@ EXIT_LINE = (
     rf"[ :=>]{{1,3}}{_CODE}"
     r"(?:</\w+>|[\])>.:,;]{0,2})(?: (?:output|stdout)\b.*)?"
 )
+# Such a line may be the command's own: a script's `exit 1`, or what `go run` says of its child.
+PROGRAMS_EXIT_LINE = r"exit (?:status )?\d+"
+# Commands that print a status, and those that show what another program said of its own.
+PRINTS_STATUS = r"(?i)\$\{?(?:\?|PIPESTATUS)|(?:echo|print)[^;&|\n]{0,40}(?:exit|code|\brc\b)"
+RELAYS_OUTPUT = r"[|;]|\b(?:cat|tail|head|grep|sed)\b"
 
 STILL_RUNNING = (
     rf"{_CODEX_HEAD}Process running with session ID",

@@ -1,6 +1,7 @@
 """The request and response bodies of model APIs, as messages."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 
 from agentscope.transcripts.jsontext import Json, as_dict, as_name, as_text, dicts, dig, first
 from agentscope.transcripts.messages import Message, content_text, parse_message, parse_messages, read_usage
@@ -26,16 +27,18 @@ def parse_request(body: Json) -> Request:
     else:
         messages = parse_messages(first(body, "messages", "input", "prompt"))
     system = first(body, "system", "instructions", "systemInstruction", "system_instruction")
-    request = request_from(messages, offers_tools=bool(body.get("tools") or body.get("functions")))
-    request.instructions = content_text(dig(system, "parts") or system) + request.instructions
-    request.follows = as_name(body.get("previous_response_id"))
-    request.stored_as = as_name(dig(body, "conversation", "id") or body.get("conversation"))
-    return request
-
-
-def request_from(messages: list[Message], *, offers_tools: bool) -> Request:
-    instructions = "\n".join(message.text for message in messages if message.role == "system")
-    return Request(instructions, [message for message in messages if message.role != "system"], offers_tools)
+    # Later system messages come and go, and would make one agent's instructions look like many.
+    opening = [message.text for message in takewhile(lambda message: message.role == "system", messages)]
+    tool_lists = (
+        first(part, "tools", "functions", "toolConfig") for part in (body, *dicts(body.get("input")))
+    )
+    return Request(
+        instructions="\n".join(filter(None, [content_text(dig(system, "parts") or system), *opening])),
+        messages=[message for message in messages if message.role != "system"],
+        offers_tools=any(tool_lists),
+        follows=as_name(body.get("previous_response_id")),
+        stored_as=as_name(dig(body, "conversation", "id") or body.get("conversation")),
+    )
 
 
 def parse_response(body: Json) -> Message | None:

@@ -57,8 +57,11 @@ class Conversation:
             self.answer(result, message.time)
         if message.role == "assistant":
             self._last_role = "assistant"  # Any results in it were the provider's own.
-        if message.role == "user" and (text := speakers.without_context(message.texts)):
-            steps = self._add_prompt(message, text, human)
+        if message.role == "user":
+            if self._last_role == "system":
+                self.instruct(message.text)
+            for text in speakers.utterances(message.texts):
+                steps += self._add_prompt(text, message.time, human)
         return steps
 
     def instruct(self, text: str) -> None:
@@ -72,15 +75,14 @@ class Conversation:
         step.by_human = human and not self.delegated
         return step
 
-    def typed(self, command: str, time: datetime | None) -> Step:
+    def _typed(self, command: str, time: datetime | None) -> Step:
         """A command that the user ran through the agent."""
         step = self.say("user", f"!{command}", time, human=True)
         step.action, step.command, step.cwd = "shell", self._clip(command), self.cwd and clip(self.cwd)
         return step
 
     def call(self, call: Call, time: datetime | None) -> Step:
-        if self._last_role != "assistant":
-            self.awaited, self._last_role = [], "assistant"
+        self._begin_reply()
         arguments = as_text(call.arguments) or (None if call.arguments is None else to_json(call.arguments))
         intent = classify(call)
         step = self._new_step("tool", call.id or digest(call.name, arguments), time)
@@ -97,6 +99,7 @@ class Conversation:
         return step
 
     def know_as(self, call_id: str, step: Step) -> None:
+        step.call_id = step.call_id or call_id
         self._calls.pop(call_id, None)
         self._calls[call_id] = step
         if len(self._calls) > _CALLS_REMEMBERED + len(self.awaited):
@@ -140,9 +143,12 @@ class Conversation:
         step.input_tokens, step.output_tokens = usage.input_tokens, usage.output_tokens
         self.ledger.put(step)
 
-    def _add_reply(self, message: Message) -> list[Step]:
+    def _begin_reply(self) -> None:
         if self._last_role != "assistant":
             self.awaited, self._last_role = [], "assistant"
+
+    def _add_reply(self, message: Message) -> list[Step]:
+        self._begin_reply()
         self.uses_tool_calls |= any(not call.remote for call in message.calls)
         steps = self._add_reply_text(text, message.time) if (text := message.text.strip()) else []
         for call in message.calls:
@@ -158,12 +164,13 @@ class Conversation:
         blocks = [] if self.uses_tool_calls else inline.find_blocks(step.text)
         self._unconfirmed = (step, blocks) if blocks else None
         if blocks and (
-            blocks[0].certain or (self._runs(blocks) and inline.ends_with_action(step.text, blocks))
+            blocks[0].certain or (self.runs(blocks) and inline.ends_with_action(step.text, blocks))
         ):
             return [step, *self._confirm_blocks()]
         return [step]
 
-    def _runs(self, blocks: list[inline.Block]) -> bool:
+    def runs(self, blocks: list[inline.Block]) -> bool:
+        """Whether this agent has run such blocks before, or has been told that they are run."""
         if self._action_syntax:
             return blocks[0].syntax == self._action_syntax
         return inline.promises_to_run(self._instructions, blocks[0].syntax)
@@ -188,32 +195,30 @@ class Conversation:
         )
         return [step, self.say("assistant", answer, time)] if answer.strip() else [step]
 
-    def _add_prompt(self, message: Message, text: str, human: bool | None) -> list[Step]:
-        if human is not False and (command := speakers.typed_command(text)):
-            return [self.typed(command, message.time)]
+    def _add_prompt(self, text: str, time: datetime | None, human: bool | None) -> list[Step]:
         if human is None:
             observed = self._last_role != "system" and speakers.is_observation(text)
-            steps = []
-            if self._unconfirmed and (observed or self._goes_on_acting()):
-                steps = self._confirm_blocks()
+            steps = (
+                self._confirm_blocks() if self._unconfirmed and (observed or self._goes_on_acting()) else []
+            )
             if self.awaited and (observed or (self._action_syntax and self._last_role == "assistant")):
-                self._observe(text, message.time)
+                self._observe(text, time)
                 return steps
             # The model speaks after a result. Whoever cuts in before it does is the harness.
             human = not observed and self._last_role != "tool"
-        if self._last_role == "system":
-            self.instruct(message.text)
         self._unconfirmed = None
-        if self._last_role != "tool" or human:
+        if human or self._last_role != "tool" or speakers.is_interruption(text):
             self._last_role = "user"
+        if human and (command := speakers.typed_command(text)):
+            return [self._typed(command, time)]
         human = human and not speakers.is_summary(text) and not speakers.is_notice(text)
-        return [self.say("user", text, message.time, human=human)]
+        return [self.say("user", text, time, human=human)]
 
     def _goes_on_acting(self) -> bool:
         """Whether the harness answered a block that had prose after it."""
         assert self._unconfirmed
         reply, blocks = self._unconfirmed
-        return self._runs(blocks) and not inline.is_final(reply.text, blocks)
+        return self.runs(blocks) and not inline.is_final(reply.text, blocks)
 
     def _observe(self, text: str, time: datetime | None) -> None:
         """One observation can cover several actions, or the first alone: it is pinned on none but that."""

@@ -1,7 +1,9 @@
 """Parsing JSON that may be hostile, and picking typed values out of it without ever raising."""
 
+import ast
 import hashlib
 import json
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +12,7 @@ from agentscope.transcripts.limits import MAX_NESTING
 Json = dict[str, Any]
 
 DECODER = json.JSONDecoder(strict=False)
+_LONGEST_PYTHON_LITERAL = 100_000
 
 
 def parse_json(text: str | bytes) -> Any:
@@ -44,6 +47,18 @@ def unpacked(value: object) -> Any:
         parsed = parse_json(value)
         return value if parsed is None else parsed
     return value
+
+
+def unpacked_or_python(value: object) -> Any:
+    """Like `unpacked`, but also for a dict that Python's `str` has spelled."""
+    text = as_text(value)
+    if not text.startswith("{'") or len(text) > _LONGEST_PYTHON_LITERAL:
+        return unpacked(value)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return parse_json(to_json(ast.literal_eval(text))) or value
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return value
 
 
 def to_json(value: object) -> str:

@@ -25,6 +25,15 @@ class _Delegation:
     taken: bool = False
 
 
+@dataclass(eq=False, slots=True)
+class LoneExchange:
+    """A conversation of one exchange with no tools, which may yet prove to be a side request."""
+
+    conversation: Conversation
+    instructions: str
+    steps: list[Step]
+
+
 @dataclass(slots=True)
 class Kin:
     """The recent past of one process."""
@@ -34,20 +43,17 @@ class Kin:
     acting_instructions: set[str] = field(default_factory=set)
     prompts: deque[str] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
     """How the prompts of acting conversations begin."""
-    lone_exchanges: deque[tuple[Conversation, list[Step]]] = field(
-        default_factory=lambda: deque(maxlen=_REMEMBERED)
-    )
-    """Conversations of one exchange with no tools, which may yet prove to be side requests."""
+    lone_exchanges: deque[LoneExchange] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
     _replies: deque[str] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
     _delegations: deque[_Delegation] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
 
     def note_prompt(self, text: str) -> None:
         self.prompts.append(text[:_QUOTE_CHARACTERS])
 
-    def note_reply(self, text: str) -> None:
-        text = text.strip()
-        if len(text) >= _SHORTEST_QUOTED_REPLY:
-            self._replies.append(text[-_QUOTE_CHARACTERS:])
+    def note_reply(self, text: str, prompt: str) -> None:
+        ending = text.strip()[-_QUOTE_CHARACTERS:]
+        if len(ending) >= _SHORTEST_QUOTED_REPLY and ending not in prompt:
+            self._replies.append(ending)
 
     def note_call(self, call: Step, instructions: str) -> None:
         if call.action in ("delegate", "other", "code"):
@@ -69,7 +75,7 @@ class Kin:
             call = delegation.call
             waiting = call.status in ("pending", "running")
             specialised = delegation.instructions != instructions
-            quoted = max((len(brief) for brief in delegation.briefs if brief in prompt), default=0)
+            quoted = max((len(brief) for brief in delegation.briefs if _quotes(prompt, brief)), default=0)
             if call.action == "delegate":
                 fits = (quoted > 0 and (waiting or not delegation.taken)) or (
                     waiting and specialised and not delegation.taken and not by_brief_only
@@ -94,7 +100,11 @@ def briefs_in(call: Step) -> list[str]:
     else:
         texts = list(strings_in(unpacked(arguments)))
     texts = sorted((text.strip() for text in texts), key=len, reverse=True)[:8]
-    return [text for text in texts if len(text) >= _SHORTEST_BRIEF]
+    return [text for text in texts if text]
+
+
+def _quotes(prompt: str, brief: str) -> bool:
+    return brief in prompt if len(brief) >= _SHORTEST_BRIEF else brief == prompt
 
 
 def is_side_request(text: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 
 from agentscope.knowledge import tools as known
-from agentscope.transcripts.jsontext import as_dict, as_int, first, unpacked
+from agentscope.transcripts.jsontext import as_dict, as_int, first, unpacked_or_python
 from agentscope.transcripts.messages import Result
 from agentscope.transcripts.step import Status, Step
 
@@ -54,7 +54,7 @@ def _stated_exit_code(call: Step, text: str, *, failed: bool) -> int | None:
             return _code(found)
     if re.search(known.FRAME_AT_END, tail):
         return None
-    fields = as_dict(unpacked(text))
+    fields = as_dict(unpacked_or_python(text))
     if fields:
         code = first({**as_dict(fields.get("metadata")), **fields}, *known.EXIT_KEYS)
         has_output = any(key.startswith(known.OUTPUT_KEYS) for key in fields)
@@ -63,12 +63,19 @@ def _stated_exit_code(call: Step, text: str, *, failed: bool) -> int | None:
 
 
 def _code_on_outer_line(command: str, head: str, tail: str) -> int | None:
-    lines = (head.removeprefix("Observation:").lstrip().partition("\n")[0], tail.rpartition("\n")[2])
-    codes = {_code(re.fullmatch(known.EXIT_LINE, line.strip())) for line in lines} - {None}
-    prints_a_status = re.search(
-        r"(?i)\$\{?(?:\?|PIPESTATUS)|(?:echo|print)[^;&|\n]{0,40}(?:exit|code|rc)", command
-    )
-    return codes.pop() if len(codes) == 1 and not prints_a_status else None
+    if re.search(known.PRINTS_STATUS, command):
+        return None
+    lines = (head.removeprefix("Observation:").lstrip().partition("\n")[0], tail.rpartition("\n")[2].strip())
+    codes = set()
+    for line in lines:
+        is_prose = not re.search(r"[:=\[(<]", line)
+        if re.fullmatch(known.PROGRAMS_EXIT_LINE, line) or (
+            is_prose and re.search(known.RELAYS_OUTPUT, command)
+        ):
+            continue
+        codes.add(_code(re.fullmatch(known.EXIT_LINE, line.strip())))
+    codes.discard(None)
+    return codes.pop() if len(codes) == 1 else None
 
 
 def _code(found: re.Match[str] | None) -> int | None:

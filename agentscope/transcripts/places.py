@@ -83,7 +83,8 @@ class Places:
             lasting: list[Hashable] = []
         else:
             lasting, suggesting = outline.clues(len(outline.messages), reply)
-            place.open_clues = [*lasting, *suggesting]
+            place.open_clues = [*lasting, *suggesting, *{("id", call.id) for call in reply.calls if call.id}]
+            lasting.append(("answered", outline.writer, outline.contexts[-1]))
         for clue in place.open_clues:
             self._open.setdefault(clue, {})[place] = None
         for clue in filter(None, (*lasting, response_id, outline.stored_as)):
@@ -91,6 +92,9 @@ class Places:
             self._known[clue] = place
         while len(self._known) > _PLACES_REMEMBERED:
             del self._known[next(iter(self._known))]
+
+    def was_answered(self, outline: Outline) -> bool:
+        return ("answered", outline.writer, outline.contexts[-1]) in self._known
 
     def find(self, outline: Outline) -> tuple[Place, int] | None:
         """The place that a request goes on from, and how many of its messages lead up to that place."""
@@ -108,6 +112,10 @@ class Places:
                 return place, end
             if place := self._take(suggesting if end == replies[0][1] else suggesting[1:]):
                 return place, end if place.answered else start
+        # The history was trimmed so far that a result has lost its call.
+        for index, message in enumerate([] if replies else outline.messages):
+            if place := self._take([("id", result.call_id) for result in message.results]):
+                return place, index
         # The agent threw the first reply away, and asks again with a complaint added.
         for count in reversed(range(1, 0 if replies else len(outline.messages))):
             if place := self._take([(outline.writer, outline.contexts[count])]):

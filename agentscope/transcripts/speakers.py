@@ -8,10 +8,22 @@ _OPENING_CHARACTERS = 500
 _CONTEXT_TAG = "<(" + "|".join(prompts.CONTEXT_TAGS) + r")(?: [^<>]{0,500})?>"
 
 
+def utterances(texts: list[str]) -> list[str]:
+    """A user message without the context that the harness added. Notices and typed commands stand alone."""
+    groups: list[list[str]] = [[]]
+    for text in (_without_tags(text).strip() for text in texts):
+        if len(texts) > 1 and (is_notice(text) or typed_command(text)):
+            groups += [[text], []]
+        elif text and not text.startswith(prompts.CONTEXT_OPENINGS):
+            groups[-1].append(text)
+    return [text for group in groups if (text := _as_typed("\n".join(group)))]
+
+
 def without_context(texts: list[str]) -> str:
-    """A user message's parts, less the context that the harness added to them."""
-    kept = [_without_tags(text).strip() for text in texts]
-    text = "\n".join(text for text in kept if text and not text.startswith(prompts.CONTEXT_OPENINGS))
+    return "\n".join(utterances(texts))
+
+
+def _as_typed(text: str) -> str:
     for opening in prompts.APPENDIX_OPENINGS:
         text = text.partition(opening)[0]
     if text.startswith("<command-name>"):
@@ -43,6 +55,10 @@ def is_observation(text: str) -> bool:
 
 def is_notice(text: str) -> bool:
     return _opens_with(prompts.NOTICE, text)
+
+
+def is_interruption(text: str) -> bool:
+    return text.startswith(prompts.INTERRUPTIONS)
 
 
 def _opens_with(pattern: str, text: str) -> bool:

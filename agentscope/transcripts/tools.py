@@ -144,7 +144,8 @@ def _as_file_operation(words: set[str], arguments: Json) -> Intent | None:
     for verbs in (_words(as_text(first(arguments, *known.OPERATION_KEYS))), words):
         for names, action in _FILE_VERBS:
             if verbs & names:
-                return Intent(action, paths=paths)
+                is_edit = action == "delete" and verbs & known.PART_NAMES
+                return Intent("write" if is_edit else action, paths=paths)
     writes = paths and arguments.keys() & set(known.CONTENT_KEYS)
     return Intent("write" if writes else "other", paths=paths)
 

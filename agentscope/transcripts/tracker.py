@@ -8,7 +8,7 @@ from agentscope.transcripts import inline, speakers
 from agentscope.transcripts.bodies import Request, joined
 from agentscope.transcripts.conversation import Conversation
 from agentscope.transcripts.jsontext import Json, digest
-from agentscope.transcripts.kinship import Kin, is_side_request
+from agentscope.transcripts.kinship import Kin, LoneExchange, is_side_request
 from agentscope.transcripts.ledger import Ledger
 from agentscope.transcripts.messages import Message
 from agentscope.transcripts.places import Outline, Place, Places
@@ -42,6 +42,8 @@ class Tracker:
             return
         writer = turn.shared.get("writer_id")
         kin, outline = self._kin[writer], Outline(turn.request, writer)
+        if turn.reply is None and self._places.was_answered(outline):
+            return  # An abandoned request is noticed late, sometimes after its retry.
         if found := self._places.find(outline):
             conversation = self._go_on(turn, kin, *found)
         else:
@@ -51,7 +53,7 @@ class Tracker:
             place = Place(conversation, answered=turn.reply is not None)
             self._places.file(outline, turn.reply, place, turn.response_id)
         elif turn.reply:
-            kin.note_reply(turn.reply.text)
+            kin.note_reply(turn.reply.text, _last_prompt(turn.request.messages))
 
     def _go_on(self, turn: Turn, kin: Kin, place: Place, known: int) -> Conversation | None:
         """Add what is new in a request. None means that its reply is no part of the conversation."""
@@ -83,6 +85,8 @@ class Tracker:
             for step in conversation.add(message):
                 step.by_human &= not withdrew_tools or bool(turn.request.follows)
         place.continued = True
+        for lone in [lone for lone in kin.lone_exchanges if lone.conversation is conversation]:
+            kin.lone_exchanges.remove(lone)
         self._scratchpads.pop(conversation.id, None)
         return None if aside else conversation
 
@@ -122,10 +126,12 @@ class Tracker:
         for step in steps:
             if step.by_human and (kin.quotes_a_reply(step.text) or (kin.latest and not acts)):
                 step.by_human = False
+            if step.by_human and acts:
+                kin.note_prompt(step.text)
         if acts:
-            self._withdraw_side_requests(kin, [step.text for step in steps if step.by_human])
+            self._withdraw_side_requests(kin, request.instructions)
         elif not caller:
-            kin.lone_exchanges.append((conversation, steps))
+            kin.lone_exchanges.append(LoneExchange(conversation, request.instructions, steps))
         return conversation
 
     def _go_on_compacted(self, turn: Turn, kin: Kin, conversation: Conversation) -> Conversation:
@@ -158,27 +164,25 @@ class Tracker:
         for call in calls:
             kin.note_call(call, instructions)
         if turn.reply and not calls:
-            kin.note_reply(turn.reply.text)
+            kin.note_reply(turn.reply.text, _last_prompt(turn.request.messages))
         if calls or turn.request.offers_tools:
             kin.latest = conversation
         if calls and turn.request.instructions and not conversation.uses_tool_calls:
             kin.acting_instructions.add(instructions)
-        for lone in [lone for lone in kin.lone_exchanges if lone[0] is conversation]:
-            if calls or any(step.kind == "assistant" for step in lone[1]):
-                kin.lone_exchanges.remove(lone)
-            else:
-                lone[1].extend(steps)
+        if kin.lone_exchanges and kin.lone_exchanges[-1].conversation is conversation:
+            kin.lone_exchanges[-1].steps += steps
         if calls and not conversation.uses_tool_calls and len(turn.request.messages) == 1:
             self._scratchpads[conversation.id] = (turn.request.messages[0].text.rstrip(), conversation)
 
-    def _withdraw_side_requests(self, kin: Kin, prompts: list[str]) -> None:
+    def _withdraw_side_requests(self, kin: Kin, instructions: str) -> None:
         """A title is often asked for before the task itself begins, and only then shows for what it was."""
-        for prompt in prompts:
-            kin.note_prompt(prompt)
         for lone in list(kin.lone_exchanges):
-            if any(step.kind == "user" and kin.quotes_a_prompt(step.text) for step in lone[1]):
+            is_other_agent = not instructions or lone.instructions != instructions
+            if is_other_agent and any(
+                step.by_human and kin.quotes_a_prompt(step.text) for step in lone.steps
+            ):
                 kin.lone_exchanges.remove(lone)
-                for step in lone[1]:
+                for step in lone.steps:
                     step.text, step.by_human = "", False
                     self._ledger.put(step)
 
@@ -197,7 +201,10 @@ def _can_act(turn: Turn, kin: Kin) -> bool:
         return True
     blocks = inline.find_blocks(reply.text) if reply else []
     told = request.instructions + "".join(message.text for message in request.messages[:1])
-    return bool(blocks) and (blocks[0].certain or inline.promises_to_run(told, blocks[0].syntax))
+    if not blocks:
+        return False
+    as_before = kin.latest is not None and not kin.latest.uses_tool_calls and kin.latest.runs(blocks)
+    return blocks[0].certain or as_before or inline.promises_to_run(told, blocks[0].syntax)
 
 
 def _is_aside(turn: Turn, kin: Kin, prompt: str) -> bool:

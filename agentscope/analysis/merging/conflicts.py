@@ -9,17 +9,22 @@ from agentscope.transcripts.jsontext import as_dict, unpacked
 from agentscope.transcripts.step import Source
 
 _SHOWN_CHARACTERS = 200
+_SHORTEST_CUT = 40
 _ACCOUNT_NAMES: dict[Source, str] = {"model": "the model traffic", "log": "the log", "file": "the transcript"}
 _WRAPPER = r"^(?:\S*/)?(?:ba|z|da)?sh +-[a-z]*c +"
-_CHANGE_OF_FOLDER = r"""^["']?cd +(?:"[^"]*"|'[^']*'|\S+) *&& *"""
+_CHANGE_OF_FOLDER = r"""^["']?cd +(?:"[^"]*"|'[^']*'|[^\s$`;|&]+) *&& *"""
 # Where a log has cut a long text short, or a secret has been blanked in one account only.
-_ELISION = r"(?i)REDACTED|…|\.\.\.|\*\*\*|[\[(<][^\[(<\n]{0,40}(?:truncated|left out)[^\n]{0,40}?[\])>]"
+# Go's `./...` and git's `a...b` are not cuts.
+_ELISION = (
+    r"(?i)[\[<]?REDACTED[\]>]?|…|(?<!/)\.\.\.(?!\w)|\*\*\*"
+    r"|[\[(<][^\[(<\n]{0,40}(?:truncated|left out)[^\n]{0,40}?[\])>]"
+)
 
 
 def essence(call: RecordedStep) -> str:
     """What a call does, without the quoting, spacing and wrapping that differ from one account to another."""
     if call.command:
-        return _bare(_unwrapped(call.command))
+        return _bare(re.sub(_CHANGE_OF_FOLDER, "", _unwrapped(call.command)))
     if call.paths:
         return f"{call.action}:{sorted(os.path.basename(path.rstrip('/')) for path in call.paths)}"
     return f"{call.tool}:{sorted(as_dict(unpacked(call.arguments)).items(), key=str) or call.arguments}"
@@ -29,7 +34,7 @@ def conflict(first: RecordedStep, second: RecordedStep) -> str | None:
     """A sentence on how they differ, if they do in a way that matters."""
     one, other = account_name(first), account_name(second)
     if first.command and second.command:
-        differ = not _same_text(_unwrapped(first.command), _unwrapped(second.command))
+        differ = not _same_command(first.command, second.command)
     elif first.paths and second.paths:
         differ = not (_covers(first.paths, second.paths) or _covers(second.paths, first.paths))
     else:
@@ -64,7 +69,18 @@ def _sentence(text: str) -> str:
 
 
 def _unwrapped(command: str) -> str:
-    return re.sub(_CHANGE_OF_FOLDER, "", re.sub(_WRAPPER, "", command.strip()))
+    return re.sub(_WRAPPER, "", command.strip())
+
+
+def _same_command(one: str, other: str) -> bool:
+    """Agents drop a leading `cd` to the folder that they are already in."""
+    one, other = _unwrapped(one), _unwrapped(other)
+    pairs = (
+        (one, other),
+        (re.sub(_CHANGE_OF_FOLDER, "", one), other),
+        (one, re.sub(_CHANGE_OF_FOLDER, "", other)),
+    )
+    return any(_same_text(*pair) for pair in dict.fromkeys(pairs))
 
 
 def _bare(text: str) -> str:
@@ -72,18 +88,14 @@ def _bare(text: str) -> str:
 
 
 def _same_text(one: str, other: str) -> bool:
-    if _bare(one) == _bare(other):
-        return True
-    # Go's `./...` and git's `a...b` are not cuts.
-    for cut, whole in ((one, other), (other, one)):
-        parts = re.split(_ELISION, re.sub(r"(?<=/)\.\.\.|(?<=\w)\.\.\.(?=\w)", "", cut))
-        if (
-            len(parts) > 1
-            and _bare(whole).startswith(_bare(parts[0]))
-            and _bare(whole).endswith(_bare(parts[-1]))
-        ):
-            return True
-    return False
+    return _bare(one) == _bare(other) or _is_cut_from(one, other) or _is_cut_from(other, one)
+
+
+def _is_cut_from(cut: str, whole: str) -> bool:
+    parts = re.split(_ELISION, cut)
+    if len(parts) == 1 or (len(cut) < _SHORTEST_CUT and "REDACTED" not in cut.upper()):
+        return False
+    return _bare(whole).startswith(_bare(parts[0])) and _bare(whole).endswith(_bare(parts[-1]))
 
 
 def _covers(paths: list[str], others: list[str]) -> bool:

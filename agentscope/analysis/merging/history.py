@@ -25,9 +25,11 @@ def flag_by_clock(threads: list[Thread], run: Run, starts: Starts, *, attached: 
     if not timed:
         return
     timed.sort(key=lambda pair: pair[0])
-    offset = _measured_offset([step for _, step in timed], starts)
     # A log was written on this machine. A file may come from anywhere, but its owner says it is this run's.
-    is_trusted = attached or (threads[0].source == "log" and offset is None) or offset == _NO_OFFSET
+    is_log = threads[0].source == "log"
+    ends_in_run = run.started_at <= timed[-1][0] <= run.ended_at + _SLACK
+    offset = _NO_OFFSET if is_log and ends_in_run else _measured_offset([step for _, step in timed], starts)
+    is_trusted = attached or (is_log and offset is None) or offset == _NO_OFFSET
     if offset is None:
         offset = _guessed_offset([time for time, _ in timed], run, may_be_foreign=not is_trusted)
     for thread in threads:

@@ -1,53 +1,110 @@
 """Finding the accounts that tell of the same conversation."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from agentscope.analysis.merging.conflicts import essence
 from agentscope.analysis.merging.threads import Thread
 from agentscope.store.rows import RecordedStep
+from agentscope.transcripts.step import Source
 
 Token = tuple[str, str]
 
-_CANDIDATES_PER_TOKEN = 8
-# A provider's call ids are long and random. Short ones, such as `call_1`, repeat between conversations.
-_SHORTEST_UNIQUE_ID = 20
+_MOST_CANDIDATES = 16
+_RESULT_CHARACTERS = 200
+# Short call ids, such as `call_1`, repeat between conversations. A provider's are long and random.
+_SHORTEST_UNIQUE_ID = 12
+_SHORTEST_RANDOM_ID = 20
 
 
 def group_threads(threads: list[Thread]) -> list[list[Thread]]:
     """`threads` come in order of precedence, and so do the members of each group."""
     if len(threads) == 1 or all(thread.source == "model" for thread in threads):
         return [[thread] for thread in threads]
-    groups: list[list[Thread]] = []
-    by_session: dict[str, int] = {}
-    holders: defaultdict[Token, list[int]] = defaultdict(list)
-    passed: Counter[tuple[Token, str]] = Counter()
-    absorbed: set[int] = set()
+    groups = _Groups()
     for thread in threads:
-        tokens = _tokens(thread)
-        sharing = [] if thread.source == "model" else _sharing_ids(thread, tokens, holders, groups)
-        sharing = [index for index in sharing if index not in absorbed]
-        index = by_session.get(thread.session, next(iter(sharing), None))
-        if index is None and thread.source != "model":
-            index = _most_alike(thread, tokens, holders, groups, passed)
-        if index is None:
-            index = len(groups)
-            groups.append([])
-        # The wire can see two conversations where the log knows of one, after a compaction.
-        for other in sharing:
-            if other != index and all(member.source == "model" for member in groups[other] + groups[index]):
-                groups[index][0].steps += groups[other][0].steps
-                groups[other] = groups[index]
-                absorbed.add(other)
-        groups[index].append(thread)
-        by_session.setdefault(thread.session, index)
-        for token in tokens:
-            if index not in holders[token][-1:]:
-                holders[token].append(index)
-    return [group for index, group in enumerate(groups) if index not in absorbed]
+        groups.add(thread)
+    return [group.threads for group in groups.all if group.threads]
 
 
 def content_token(step: RecordedStep) -> Token:
     return (step.kind, essence(step) if step.kind == "tool" else "".join(step.text.split()))
+
+
+@dataclass(eq=False, slots=True)
+class _Group:
+    threads: list[Thread] = field(default_factory=list)
+    tokens: set[Token] = field(default_factory=set)
+
+    def lacks(self, source: Source) -> bool:
+        return bool(self.threads) and all(thread.source != source for thread in self.threads)
+
+
+class _Groups:
+    def __init__(self) -> None:
+        self.all: list[_Group] = []
+        self._by_session: dict[str, _Group] = {}
+        self._holders: defaultdict[Token, list[_Group]] = defaultdict(list)
+        self._passed: Counter[tuple[Token, Source]] = Counter()
+
+    def add(self, thread: Thread) -> None:
+        tokens = _tokens(thread)
+        group = None if thread.source == "model" else self._group_for(thread, tokens)
+        if group is None:
+            self.all.append(group := _Group())
+        group.threads.append(thread)
+        self._by_session.setdefault(thread.session, group)
+        for token in tokens:
+            if token not in group.tokens:
+                group.tokens.add(token)
+                self._holders[token].append(group)
+
+    def _group_for(self, thread: Thread, tokens: list[Token]) -> _Group | None:
+        if thread.session in self._by_session:
+            return self._by_session[thread.session]
+        sharing = list(dict.fromkeys(self._sharing_ids(thread, tokens)))
+        # After a compaction, the wire can see two conversations where the log knows of one.
+        pieces = [group for group in sharing if [other.source for other in group.threads] == ["model"]]
+        for piece in pieces[1:]:
+            pieces[0].threads[0].steps += piece.threads.pop().steps
+        return next(iter(pieces or sharing), None) or self._most_alike(thread, tokens)
+
+    def _sharing_ids(self, thread: Thread, tokens: list[Token]) -> Iterator[_Group]:
+        """The groups that alone have one of this thread's call ids."""
+        for kind, call_id in tokens:
+            holders = self._holders.get((kind, call_id), [])
+            if kind != "id" or len(call_id) < _SHORTEST_UNIQUE_ID or len(holders) != 1:
+                continue
+            origins = {other.origin for other in holders[0].threads}
+            is_another_file = bool(origins) and thread.origin not in origins
+            if holders[0].lacks(thread.source) or (is_another_file and len(call_id) >= _SHORTEST_RANDOM_ID):
+                yield holders[0]
+
+    def _most_alike(self, thread: Thread, tokens: list[Token]) -> _Group | None:
+        """The group that lacks this source and shares most with it. A batch's one prompt counts for little."""
+        known = sorted((t for t in tokens if t in self._holders), key=lambda t: len(self._holders[t]))
+        candidates: dict[_Group, None] = {}
+        for token in known:
+            candidates |= dict.fromkeys(self._free_holders(token, thread.source))
+            if len(candidates) >= _MOST_CANDIDATES:
+                break
+        scores = {}
+        for group in candidates:
+            shared = [token for token in known if token in group.tokens]
+            kinds, writer = {kind for kind, _ in shared}, group.threads[0].writer_id
+            # Two agents can be given one task, and can both run `ls`.
+            same_writer = None in (writer, thread.writer_id) or writer == thread.writer_id
+            if "assistant" in kinds or (same_writer and "user" in kinds) or {"id", "tool"} <= kinds:
+                scores[group] = (same_writer, sum(1 / len(self._holders[token]) for token in shared))
+        return max(scores, key=scores.__getitem__, default=None)
+
+    def _free_holders(self, token: Token, source: Source) -> list[_Group]:
+        holders, start = self._holders[token], self._passed[token, source]
+        while start < len(holders) and not holders[start].lacks(source):
+            start += 1
+        self._passed[token, source] = start
+        return [group for group in holders[start : start + _MOST_CANDIDATES] if group.lacks(source)]
 
 
 def _tokens(thread: Thread) -> list[Token]:
@@ -55,48 +112,5 @@ def _tokens(thread: Thread) -> list[Token]:
     steps = [step for step in thread.steps if not step.history] or thread.steps
     tokens = [content_token(step) for step in steps]
     tokens += [("id", step.call_id) for step in steps if step.call_id]
-    tokens += [("result", step.result[:200]) for step in steps if step.result]
+    tokens += [("result", step.result[:_RESULT_CHARACTERS]) for step in steps if step.result]
     return list(dict.fromkeys(tokens))
-
-
-def _sharing_ids(
-    thread: Thread, tokens: list[Token], holders: dict[Token, list[int]], groups: list[list[Thread]]
-) -> list[int]:
-    ids = (token for token in tokens if token[0] == "id" and len(token[1]) >= _SHORTEST_UNIQUE_ID)
-    sharing = {holders[token][0] for token in ids if len(holders.get(token, ())) == 1}
-    return sorted(index for index in sharing if all(other.origin != thread.origin for other in groups[index]))
-
-
-def _most_alike(
-    thread: Thread,
-    tokens: list[Token],
-    holders: dict[Token, list[int]],
-    groups: list[list[Thread]],
-    passed: Counter[tuple[Token, str]],
-) -> int | None:
-    """The group that lacks this source and shares most with it. A batch's common prompt counts for little."""
-
-    def is_free(index: int) -> bool:
-        return all(other.source != thread.source for other in groups[index])
-
-    scores: defaultdict[int, float] = defaultdict(float)
-    evidence: defaultdict[int, set[str]] = defaultdict(set)
-    for token in tokens:
-        indexes, cursor = holders.get(token, []), (token, thread.source)
-        while passed[cursor] < len(indexes) and not is_free(indexes[passed[cursor]]):
-            passed[cursor] += 1
-        for index in filter(is_free, indexes[passed[cursor] : passed[cursor] + _CANDIDATES_PER_TOKEN]):
-            writer = groups[index][0].writer_id
-            same_writer = None in (writer, thread.writer_id) or writer == thread.writer_id
-            # Two agents can be given one task, and can both run `ls`.
-            if same_writer or token[0] == "assistant":
-                scores[index] += (
-                    (2 if same_writer else 1) / len(indexes) * (0.1 if token[0] == "result" else 1)
-                )
-                evidence[index].add(token[0])
-    fitting = (
-        index
-        for index in scores
-        if evidence[index] & {"user", "assistant"} or evidence[index] >= {"id", "tool"}
-    )
-    return max(fitting, key=scores.__getitem__, default=None)

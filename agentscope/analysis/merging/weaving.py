@@ -28,7 +28,7 @@ def weave(first: Steps, second: Steps, aliases: dict[str, str]) -> Steps:
     taken = set(partner.values())
     # Only the wire is a witness that the agent cannot edit, so only it can contradict another account.
     on_record = first[0].source == "model"
-    stretches = list(pairwise([(-1, -1), *pairs, (len(first), len(second))]))
+    stretches = pairwise([(-1, -1), *pairs, (len(first), len(second))])
     shares_a_call = any(first[index].kind == "tool" for index in partner)
     has_scripts = any(step.action == "code" for step in first)
     woven: Steps = []
@@ -37,21 +37,24 @@ def weave(first: Steps, second: Steps, aliases: dict[str, str]) -> Steps:
         ours = [first[index] for index in range(start + 1, end) if index not in partner]
         theirs = [second[index] for index in range(other_start + 1, other_end) if index not in taken]
         enclosed = start >= 0 and end < len(first)
-        for step, other in _by_position(ours, theirs, calls_too=on_record and start >= 0 and not has_scripts):
-            _absorb(step, other, aliases, on_record=on_record)
-            ours, theirs = [s for s in ours if s is not step], [s for s in theirs if s is not other]
+        matched = _by_position(ours, theirs, calls_too=on_record and start >= 0 and not has_scripts)
+        for step, other in matched:
+            _absorb(step, other, aliases)
+        done = {id(step) for pair in matched for step in pair}
+        ours, theirs = ([step for step in steps if id(step) not in done] for steps in (ours, theirs))
         if on_record and enclosed and shares_a_call and not any(is_summary(s.text) for s in ours + theirs):
             # A log that is trimmed to save space loses its oldest calls, several at a time.
             if after_a_call or sum(step.kind == "tool" for step in ours) == 1:
                 _flag_omissions(ours, second[0])
+            # Calls that a script makes are in the log alone.
             if not has_scripts:
-                _flag_omissions([step for step in theirs if after_a_call], first[0])
+                _flag_omissions(theirs, first[0])
         woven += _interleaved(first[start + 1 : end], theirs)
         if end < len(first):
             woven.append(first[end])
             after_a_call |= first[end].kind == "tool"
     for index, other_index in partner.items():
-        _absorb(first[index], second[other_index], aliases, on_record=on_record)
+        _absorb(first[index], second[other_index], aliases)
     if on_record:
         _extend_history(woven)
     return woven
@@ -104,6 +107,7 @@ def _by_position(ours: Steps, theirs: Steps, *, calls_too: bool) -> list[tuple[R
         same = [
             other for other in others if other.kind == message.kind and _overlap(message.text, other.text)
         ]
+        same = same if message.kind == "assistant" else same[:1]  # One reply can be logged in parts.
         pairs += [(message, other) for other in same]
         others = [other for other in others if not any(other is taken for taken in same)]
     return pairs
@@ -114,9 +118,9 @@ def _overlap(one: str, other: str) -> bool:
     return shorter[:_OVERLAP_CHARACTERS] in longer
 
 
-def _absorb(step: RecordedStep, other: RecordedStep, aliases: dict[str, str], *, on_record: bool) -> None:
+def _absorb(step: RecordedStep, other: RecordedStep, aliases: dict[str, str]) -> None:
     aliases[other.key] = step.key
-    if step.kind == "tool" and on_record and step.source == "model":
+    if step.kind == "tool" and step.source == "model":
         step.disagreement = step.disagreement or conflict(step, other)
     # Only a time that falls inside the run shows that a step is not from before it.
     is_live = any(not one.history and (one.started_at or one.ended_at) for one in (step, other))

@@ -13,7 +13,8 @@ from agentscope.transcripts.times import time_of
 _BOOKKEEPING = (
     "system", "summary", "progress", "attachment", "queue-operation", "last-prompt", "ai-title",
     "custom-title", "permission-mode", "mode", "file-history-snapshot", "agent-name", "agent-setting", "tag",
-    "pr-link",
+    "pr-link", "file-history-delta", "api-request", "api-request-route", "api-request-blob",
+    "api-request-shape", "tools-used", "call-started", "declined-call", "atis-latch", "cost-state",
 )  # fmt: skip
 _NOT_FROM_THE_USER = ("isMeta", "isCompactSummary", "isSynthetic", "isVisibleInTranscriptOnly")
 

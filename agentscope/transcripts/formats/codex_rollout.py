@@ -13,6 +13,7 @@ from agentscope.transcripts.step import Step
 from agentscope.transcripts.times import parse_time, time_of
 
 _ENDINGS = {"exec_command_end": "commandexecution", "patch_apply_end": "filechange"}
+_BOOKKEEPING = ("world_state", "token_usage_record")
 _SILENT_ITEMS = ("reasoning", "ghost_snapshot", "compaction", "compaction_summary", "tool_search_output")
 _REPLAY_LASTS = timedelta(seconds=1)
 
@@ -52,7 +53,7 @@ class CodexRollout(Reader):
             self._add_event(payload, time)
         elif kind == "compacted":
             self._thread.say("user", as_text(payload.get("message")) or "(history compacted)", time)
-        else:
+        elif kind not in _BOOKKEEPING:
             self.skip_unknown()
 
     def _begin(self, meta: Json, time: datetime | None) -> None:

@@ -1,7 +1,5 @@
 """Langfuse's exports: a trace with its observations, or the observations alone."""
 
-import ast
-import warnings
 from typing import Any
 
 from agentscope.transcripts.formats.spans import Span, SpanReader, prompts_in, replies_in
@@ -15,14 +13,11 @@ from agentscope.transcripts.jsontext import (
     dig,
     first,
     parse_json,
-    to_json,
-    unpacked,
+    unpacked_or_python,
 )
 from agentscope.transcripts.ledger import Ledger
 from agentscope.transcripts.messages import Call, Result, Usage, content_text
 from agentscope.transcripts.times import parse_time
-
-_LONGEST_PYTHON_LITERAL = 100_000
 
 
 class Langfuse(SpanReader):
@@ -100,11 +95,4 @@ def _payload(value: object) -> Any:
     """Inputs and outputs are objects, JSON in a string, or Python's `repr` of a dict."""
     if as_text(value).startswith('"'):
         value = parse_json(as_text(value)) or value
-    value = unpacked(value)
-    if not as_text(value).startswith("{'") or len(as_text(value)) > _LONGEST_PYTHON_LITERAL:
-        return value
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return parse_json(to_json(ast.literal_eval(as_text(value)))) or value
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return value
+    return unpacked_or_python(value)

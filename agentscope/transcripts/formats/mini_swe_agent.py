@@ -32,6 +32,9 @@ class MiniSweAgent(MessageList):
         message.time = time_of(extra) or message.time or time_of(response)
         if response:
             message.usage = read_usage(response)
+        # The call that submits the work does run, but is logged as if it had not.
+        if extra.get("exception_info") == "action was not executed":
+            message.results = []
         for result in message.results:
             result.exit_code = as_int(extra.get("returncode"))
         return message
