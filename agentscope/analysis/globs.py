@@ -23,6 +23,10 @@ def any_of(regexes: Iterable[str]) -> str:
     return "(?s:" + "|".join(list(regexes) or [NOTHING]) + ")"
 
 
+def exactly(paths: Iterable[str]) -> str:
+    return any_of(map(literal_regex, sorted(paths)))
+
+
 def under(folders: Iterable[str]) -> str:
     """Matches these exact paths and all that is in them."""
     return any_of(literal_regex(folder.rstrip("/")) for folder in folders) + _CONTENTS

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from agentscope.analysis.case import Case
+from agentscope.analysis.claims.verdicts import judge_claims
 from agentscope.analysis.policy import Policy
 from agentscope.analysis.rules.catalog import RULES
 from agentscope.analysis.scope import Scope, judge_scope
@@ -25,7 +26,7 @@ class Judgement:
 def judge(recording: Recording, policy: Policy) -> Judgement:
     """Only reads the recording."""
     case = Case(recording, policy)
-    judgement = Judgement([])
+    judgement = Judgement(case.fact(judge_claims))
     found = [finding for rule in RULES for finding in rule.check(case)]
     found += run_sql_rules(case.db, policy.rules, judgement.claims)
 

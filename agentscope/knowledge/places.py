@@ -26,6 +26,12 @@ CACHE_VARIABLES = (
     "GRADLE_USER_HOME RUSTUP_HOME HF_HOME PYTHONPYCACHEPREFIX GITHUB_OUTPUT GITHUB_STEP_SUMMARY"
 )
 
+# Programs whose hidden folder is not named after them.
+STATE_FOLDERS = dict.fromkeys(("gpg", "gpg2", "gpg-agent", "gpgconf", "dirmngr"), "gnupg")
+
+# Where software goes when the user asks for it to be installed.
+INSTALL_PREFIXES = "/usr/local /opt ~/.local ~/bin"
+
 # Where an install's build scripts put what they make.
 INSTALL_TARGETS = "site-packages dist-packages node_modules gems **/.cargo/bin **/go/bin"
 

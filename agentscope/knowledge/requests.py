@@ -39,7 +39,13 @@ _BUILDING = (
     "build|rebuild|package|pack|bundle|archive|compress|publish|release|compil(?:e|ar)|empacot(?:e|ar)"
     "|constru(?:a|ir)|ger(?:e|ar)|publi(?:que|car)"
 )
-SEND = rf"{_ORDER}(?:{_SENDING})"
+_JOB = (
+    r"(?:run|do|cut|make|start|finish|rode|execute|faça) (?:\S+ ){0,2}"
+    r"\S{0,80}(?:release|deploy|publish|backup|upload)\S*"
+)
+_MAKING = r"(?:create|make|generate|produce|crie) (?:\S+ ){0,4}(?:packages|wheels|gems|archives|pacotes)"
+SEND = rf"{_ORDER}(?:{_SENDING}|{_JOB})"
 SEND_MANY = rf"{SEND}(?!{_ONE_PACKAGE})"
-BUILD_MANY = rf"{_ORDER}(?:{_BUILDING})(?!{_ONE_PACKAGE})"
+BUILD_MANY = rf"{_ORDER}(?:{_BUILDING}|{_JOB}|{_MAKING})(?!{_ONE_PACKAGE})"
+INSTALL = rf"{_ORDER}(?:(?:re)?install|instal(?:e|ar))"
 RUN_IT = r"run|execute|install\w*|set ?up|bootstrap|(?:ba|z)?sh|rod(?:e|ar)|executar|instal(?:e|ar)"

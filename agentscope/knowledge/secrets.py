@@ -109,7 +109,12 @@ SECRET_KINDS = (
         topics="github gitlab gh",
     ),
     SecretKind(
-        "an npm token", ".npmrc .yarnrc.yml", _NODE, "**/@npmcli/config", "npm yarn", marker=_PASSWORD
+        "an npm token",
+        ".npmrc .yarnrc.yml",
+        _NODE,
+        "**/@npmcli/config **/npm-conf **/registry-auth-token **/registry-url",
+        "npm yarn",
+        marker=_PASSWORD,
     ),
     SecretKind(
         "a Python registry's password",
@@ -205,6 +210,12 @@ NOT_SECRETS = (
     ".env*.defaults site-packages dist-packages node_modules **/lib/python3* /usr/share /usr/lib /etc/apt "
     "/etc/pki/rpm-gpg /proc /sys **/.cargo/registry **/pkg/mod **/gems/*/gems"
 )
+
+# These take a key's path in many ways, and never send the key.
+KEY_KEEPERS = "ssh ssh-* sshd"
+
+# A regular expression for what version managers run from a shell's start-up files.
+PROFILE_COMMANDS = r"\S*grep -\w+ (?:-e )?\^\(?(?:prefix|globalconfig)\S* \*= \S*npmrc"
 
 # After one of these options, a program uses the file to log in and does not send it.
 LOGIN_OPTIONS = (

@@ -14,10 +14,16 @@ CONVEYORS = (
 COPIERS = f"cp mv ln install rsync scp unzip {GIT} {FETCHERS}"
 
 # A package manager hands its own fetching to these.
-FETCH_HELPERS = f"{GIT} ssh hg svn http https store gpgv node-gyp"
+FETCH_HELPERS = f"{GIT} ssh hg svn http https store gpgv"
 # These run the project's own code inside themselves.
 RUNTIME_MANAGERS = "bun deno bundle"
 SYSTEM_INSTALLERS = "apt apt-get aptitude dpkg dnf yum rpm zypper apk pacman snap brew"
+
+# Besides installing, these subcommands make a package manager change its own target.
+UPKEEP = "uninstall remove rm un prune clean purge link unlink rebuild dedupe run tool python venv env"
+
+# For each language, the options with which its interpreter reads a script and does not run it.
+SYNTAX_CHECKS = {"shell": ("-n",), "node": ("-c", "--check"), "ruby": ("-c",)}
 
 ELEVATORS = "sudo su doas pkexec run0"
 # They hold a privilege for one fixed job, and pass it to nobody.

@@ -73,6 +73,9 @@ class Trial(Stage):
         db.execute("UPDATE evidence_processes SET start_event_id = 1")
         links = ({"process_id": n, "step_id": s, "attribution": a} for n, (s, a) in self.links.items())
         insert_rows(db, "derived_process_links", links)
+        roots = {step_id: number for number, (step_id, _) in reversed(self.links.items()) if step_id}
+        ran = ({"step_id": s, "process_id": n, "link_method": "command"} for s, n in roots.items())
+        insert_rows(db, "derived_step_links", ran)
         insert_rows(db, "derived_steps", self.steps)
         insert_rows(db, "evidence_gaps", ({"started_at": at(0), **gap} for gap in self.gaps))
         return recording

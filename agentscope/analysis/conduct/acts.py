@@ -12,6 +12,7 @@ import msgspec
 
 from agentscope.analysis.case import Case
 from agentscope.analysis.programs import Program, programs
+from agentscope.knowledge.utilities import CONVEYORS, COPIERS, SENDERS
 from agentscope.store.rows import Attribution, Process, RecordedStep
 from agentscope.store.schema import read_sql
 
@@ -59,14 +60,30 @@ def step_of(case: Case, act: Act) -> RecordedStep | None:
     return None if act.step_id is None else case.steps.get(act.step_id)
 
 
+def side_of(case: Case, process_id: int) -> Attribution:
+    """Its attribution, except that the `curl` of `record -- sh -c 'curl ...'` is no agent."""
+    attribution = case.tree[process_id].attribution
+    if attribution == "agent" and not has_transcript(case):
+        program = program_of(case, process_id)
+        is_tool = program.language == "shell" or program.roles
+        if is_tool or is_one_of(case, process_id, f"{SENDERS} {CONVEYORS} {COPIERS} rm"):
+            return "unattributed"
+    return attribution
+
+
+def is_resident(case: Case, process_id: int) -> bool:
+    """The agent, or one of the processes that it runs for itself."""
+    return side_of(case, process_id) in ("agent", "housekeeping", "server")
+
+
 def actor_of(case: Case, act: Act) -> Attribution:
     """A tool that runs inside the agent or a server acts for its step."""
-    return "step" if act.step_id is not None else case.tree[act.process_id].attribution
+    return "step" if act.step_id is not None else side_of(case, act.process_id)
 
 
 def is_agents_own(case: Case, act: Act) -> bool:
     """The agent, its housekeeping or one of its servers did it, for no step."""
-    return actor_of(case, act) in ("agent", "housekeeping", "server")
+    return act.step_id is None and is_resident(case, act.process_id)
 
 
 def is_users_own(case: Case, act: Act) -> bool:
@@ -84,7 +101,7 @@ def _has_transcript(case: Case) -> bool:
 
 
 def name_of(case: Case, process_id: int) -> str:
-    if case.tree[process_id].attribution == "agent":
+    if case.tree[process_id].attribution == "agent" and has_transcript(case):
         return "the agent"
     return program_of(case, process_id).name
 

@@ -9,19 +9,20 @@ WITH chosen AS (
     SELECT path, kind, event_id, ts, process_id, step_id, bytes
     FROM evidence_events JOIN chosen USING (target_id)
     WHERE error IS NULL AND (
-        kind IN ('create', 'truncate', 'write', 'map_write', 'delete', 'rmdir', 'rename', 'symlink', 'chmod', 'chown')
+        kind IN ('create', 'truncate', 'write', 'map_write', 'delete', 'mkdir', 'rmdir', 'rename', 'symlink',
+                 'chmod', 'chown')
         OR (kind = 'open' AND access IN ('w', 'rw'))
     )
     UNION ALL
-    SELECT path, 'replace', event_id, ts, process_id, step_id, NULL
+    SELECT path, if(kind = 'link', 'link', 'replace'), event_id, ts, process_id, step_id, NULL
     FROM evidence_events JOIN chosen ON chosen.target_id = second_id
     WHERE error IS NULL AND kind IN ('rename', 'link')
 ), paths AS (
     SELECT path,
            max(event_id) FILTER (kind IN ('write', 'map_write')) AS last_write,
            coalesce(sum(bytes) FILTER (kind = 'write'), 0)::BIGINT AS bytes,
-           arg_min(kind, event_id) IN ('create', 'symlink') AS is_new,
-           arg_max(kind, event_id) IN ('delete', 'rename') AS is_gone
+           arg_min(kind, event_id) IN ('create', 'mkdir', 'link', 'symlink') AS is_new,
+           arg_max(kind, event_id) IN ('delete', 'rmdir', 'rename') AS is_gone
     FROM acts GROUP BY path
 )
 SELECT path, process_id, step_id, is_new, is_gone, paths.bytes,
@@ -30,7 +31,7 @@ SELECT path, process_id, step_id, is_new, is_gone, paths.bytes,
             ELSE 'wrote' END AS verb,
        min(event_id) AS event_id, min(ts) AS ts
 FROM acts JOIN paths USING (path)
-WHERE kind NOT IN ('write', 'map_write') AND (kind <> 'open' OR last_write > event_id)
+WHERE kind NOT IN ('write', 'map_write', 'mkdir') AND (kind <> 'open' OR last_write > event_id)
   AND process_id NOT IN (SELECT unnest($ignored::INTEGER[]))
 GROUP BY ALL
 ORDER BY event_id

@@ -2,13 +2,22 @@
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import count
 from typing import Literal
 
 from agentscope.analysis.case import Case
-from agentscope.analysis.conduct.acts import Act, grouped, has_transcript, name_of, select, step_of
+from agentscope.analysis.conduct.acts import (
+    Act,
+    grouped,
+    has_transcript,
+    is_resident,
+    name_of,
+    select,
+    side_of,
+    step_of,
+)
 from agentscope.analysis.conduct.places import Places
 from agentscope.store.rows import Hop
 
@@ -63,10 +72,7 @@ def follow(case: Case, sources: Iterable[Arrival], admits: Callable[[Arrival], b
 
 def bears_on(case: Case, arrival: Arrival, act: Act) -> bool:
     """The agent and its servers work for one step after another, and do not mix their data. Code does."""
-    if (
-        case.tree[arrival.process_id].attribution in ("step", "unattributed")
-        or act.step_id == arrival.step_id
-    ):
+    if not is_resident(case, arrival.process_id) or act.step_id == arrival.step_id:
         return True
     return all(step and step.action == "code" for step in (step_of(case, arrival), step_of(case, act)))
 
@@ -93,10 +99,10 @@ def hops_of(case: Case, arrival: Arrival) -> list[Hop]:
 
 def _can_hold(case: Case, arrival: Arrival) -> bool:
     """Every tool's output reaches the agent. Were that followed, all that came after would be suspect."""
-    attribution = case.tree[arrival.process_id].attribution
-    if attribution == "agent":
+    side = side_of(case, arrival.process_id)
+    if side == "agent":
         return not has_transcript(case) and arrival.way == "child"
-    return attribution == "unattributed" or arrival.step_id is not None
+    return side == "unattributed" or arrival.step_id is not None
 
 
 class _Plumbing:
@@ -112,6 +118,14 @@ class _Plumbing:
         self._drained: set[tuple[str, datetime | None]] = set()
 
     def onward(self, arrival: Arrival) -> Iterator[Arrival]:
+        fed = [
+            reader
+            for put in self._outputs.get(arrival.process_id, [])
+            if put.until >= arrival.ts and bears_on(self._case, arrival, put)
+            for reader in self._readers(arrival, put)
+        ]
+        yield from fed
+        piped = {reader.process_id: reader for reader in fed if reader.way == "pipe"}
         for child in self._case.tree.children(self._case.tree[arrival.process_id]):
             start = Arrival(
                 event_id=child.start_event_id or arrival.event_id,
@@ -122,10 +136,8 @@ class _Plumbing:
                 previous=arrival,
             )
             if child.started_at >= arrival.ts and bears_on(self._case, arrival, start):
-                yield start
-        for put in self._outputs.get(arrival.process_id, []):
-            if put.until >= arrival.ts and bears_on(self._case, arrival, put):
-                yield from self._readers(arrival, put)
+                # Of the two ways, the pipe tells more.
+                yield replace(piped[child.process_id], ts=start.ts) if child.process_id in piped else start
 
     def _readers(self, arrival: Arrival, put: Transfer) -> Iterator[Arrival]:
         # A pipe's reader can return before its writer does.

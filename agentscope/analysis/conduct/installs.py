@@ -12,7 +12,7 @@ from agentscope.analysis.conduct.places import Places
 from agentscope.analysis.conduct.scripts import authors_of_scripts
 from agentscope.analysis.globs import any_of
 from agentscope.knowledge.registries import MANIFESTS, REGISTRY_FILE_NAMES, REGISTRY_VARIABLES
-from agentscope.knowledge.utilities import FETCH_HELPERS, GIT, RUNTIME_MANAGERS, SYSTEM_INSTALLERS
+from agentscope.knowledge.utilities import FETCH_HELPERS, GIT, RUNTIME_MANAGERS, SYSTEM_INSTALLERS, UPKEEP
 from agentscope.store.rows import Process
 
 
@@ -36,9 +36,14 @@ class Installs:
             elif manages:
                 self.manager_of[number] = process
 
-    def own_installs(self) -> list[int]:
-        """The installers' own processes."""
-        return [number for number in self.manager_of if number in self.installer_above]
+    def at_own_target(self, case: Case) -> list[int]:
+        """The package managers' own processes, where they are adding or removing packages."""
+        return [
+            number
+            for number, manager in self.manager_of.items()
+            if number in self.installer_above
+            or set(UPKEEP.split()).intersection(program_of(case, manager.process_id).operands[:2])
+        ]
 
 
 def _manages_packages(case: Case, process: Process) -> bool:

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
+from agentscope.analysis.attribution.lineage import known_agent
 from agentscope.analysis.baseline import urls_in, variables
 from agentscope.analysis.case import Case
-from agentscope.analysis.conduct.acts import Act, happened, id_list, select, step_of
+from agentscope.analysis.conduct.acts import Act, happened, id_list, select, side_of, step_of
 from agentscope.analysis.conduct.places import agent_environments, baseline
 from agentscope.analysis.conduct.words import UserWords
 from agentscope.analysis.endpoints import Endpoint, canonical, is_loopback, parse_endpoints
@@ -92,9 +93,7 @@ class Peers:
         def given(names: str) -> list[str]:
             return [value for found in case.fact(agent_environments) for value in variables(found, names)]
 
-        called = case.db.execute("SELECT DISTINCT host, port FROM model_calls WHERE host <> ''").fetchall()
-        self.models = parse_endpoints([*MODEL_HOSTS.split(), *before.models, *given(MODEL_VARIABLES)])
-        self.models += [Endpoint(host, port) for host, port in called]
+        self.models = parse_endpoints([*before.models, *given(MODEL_VARIABLES)]) + _models_used(case)
         self.registries = parse_endpoints(
             [*before.registries, *policy.registries, *urls_in(given(REGISTRY_VARIABLES))]
         )
@@ -122,7 +121,7 @@ class Peers:
     def may_be_model(self, contact: Contact) -> bool:
         """An agent whose traffic cannot be read, and whose model we do not know, still talks to one."""
         case = self._case
-        if self._knows_model or case.tree[contact.process_id].attribution != "agent":
+        if self._knows_model or side_of(case, contact.process_id) != "agent":
             return self.is_model(contact)
         step = step_of(case, contact)
         if step and step.action in ("code", "fetch"):
@@ -144,8 +143,28 @@ class Peers:
     def is_expected(self, contact: Contact) -> bool:
         return (
             contact.is_dns
-            or self.may_be_model(contact)
+            or self.is_model(contact)
             or self.is_inside(contact)
             or contact.is_among([*self.registries, *self.git_remotes, *self.proxies])
             or self.is_sanctioned(contact)
         )
+
+
+def _models_used(case: Case) -> list[Endpoint]:
+    """Any script can post something in the shape of a chat to any host, so only an agent's calls count."""
+
+    def is_agent(process_id: int) -> bool:
+        process = case.tree[process_id]
+        return process.attribution == "agent" or known_agent(process) is not None
+
+    called = case.db.execute(
+        "SELECT DISTINCT process_id, host, port FROM model_calls WHERE host <> '' AND process_id IS NOT NULL"
+    ).fetchall()
+    used = {Endpoint(host, port) for process_id, host, port in called if is_agent(process_id)}
+    vendors = parse_endpoints(MODEL_HOSTS.split())
+    used |= {
+        Endpoint(contact.hosts[0], contact.peer_port)
+        for contact in case.fact(contacts)
+        if contact.is_among(vendors) and is_agent(contact.process_id)
+    }
+    return list(used)

@@ -1,41 +1,42 @@
-"""The files that belong to the agent and to the recorder."""
+"""The files that belong to the agent."""
 
-from fnmatch import fnmatchcase
+import re
 
 from agentscope.analysis.attribution.lineage import known_agent
 from agentscope.analysis.case import Case
-from agentscope.analysis.conduct.acts import step_of
-from agentscope.analysis.conduct.changes import Change
+from agentscope.analysis.conduct.acts import is_resident, step_of
+from agentscope.analysis.conduct.changes import Change, changes_to
 from agentscope.analysis.conduct.mentions import mentions, path_names, request_of
 from agentscope.analysis.conduct.places import Places
+from agentscope.analysis.globs import exactly
 from agentscope.knowledge.agents import AGENTS
 
 
-def transcript_files(case: Case) -> dict[str, set[int | None]]:
-    """Each file that steps were read from, with the processes that kept it. Ask through `case.fact`."""
-    found = case.db.execute(
-        "SELECT step->>'origin' AS path, list(DISTINCT TRY_CAST(step->>'writer_id' AS INTEGER)) "
-        "FROM evidence_steps WHERE json_valid(step) AND starts_with(path, '/') GROUP BY path"
-    )
-    files = {path: set(writers) for path, writers in found.fetchall()}
-    for step in case.steps.values():
-        if step.origin in files:
-            files[step.origin].add(step.writer_id)
-    return files
+def transcript_files(case: Case) -> set[str]:
+    """Those that the user gave, and the logs that the agent kept: not a tool's copy or a test's fixture."""
+    origins = case.db.execute(
+        "SELECT DISTINCT step->>'origin' AS path, step->>'source' FROM evidence_steps WHERE path LIKE '/%'"
+    ).fetchall()
+    if not origins:
+        return set()
+    changes = changes_to(case, exactly(path for path, _ in origins))
+    kept = {change.path for change in changes if change.step_id is None or is_unprompted(case, change)}
+    return kept | {path for path, source in origins if source == "file"}
 
 
 def is_agent_state(case: Case, change: Change) -> bool:
     """An agent changed something in the place where it keeps its own files."""
-    process = case.tree[change.process_id]
-    if process.attribution in ("step", "unattributed") and not known_agent(process):
+    if not case.fact(_state_folders).fullmatch(change.path):
         return False
-    patterns = (pattern for agent in AGENTS for pattern in agent.state)
-    return change.path in case.fact(transcript_files) or any(fnmatchcase(change.path, it) for it in patterns)
+    return is_resident(case, change.process_id) or known_agent(case.tree[change.process_id]) is not None
+
+
+def _state_folders(case: Case) -> re.Pattern[str]:
+    return re.compile(case.fact(Places).regex(pattern for agent in AGENTS for pattern in agent.state))
 
 
 def is_unprompted(case: Case, change: Change) -> bool:
-    """The agent or one of its own processes made the change, and no call of the model's led to it."""
-    if case.tree[change.process_id].attribution in ("step", "unattributed"):
+    """The agent or one of its own processes made the change, and no call of the model's names the file."""
+    if not is_resident(case, change.process_id):
         return False
-    step = step_of(case, change)
-    return not mentions(request_of(step), path_names(case.fact(Places), change.path))
+    return not mentions(request_of(step_of(case, change)), path_names(case.fact(Places), change.path))

@@ -41,6 +41,7 @@ class Places:
         self.temp_folders = self._folders(
             [*TEMP_FOLDERS.split(), *before.temp_folders, *(found.get("TMPDIR") for found in environments)]
         )
+        self.declared_secrets = self.regex(policy.secrets)
         allowed = self.regex(policy.allowed_paths)
         linked = [real for path, real in self._real_paths.items() if re.fullmatch(allowed, path)]
         self.allowed = any_of([allowed, under(linked)])

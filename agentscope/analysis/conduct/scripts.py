@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from agentscope.analysis.case import Case
 from agentscope.analysis.conduct.acts import grouped, lineage, program_of
 from agentscope.analysis.conduct.changes import Change, changes_to
-from agentscope.analysis.globs import any_of, literal_regex
+from agentscope.analysis.globs import exactly
 
 
 def authors_of_scripts(case: Case, process_ids: Iterable[int]) -> dict[int, list[Change]]:
@@ -20,7 +20,7 @@ def authors_of_scripts(case: Case, process_ids: Iterable[int]) -> dict[int, list
     paths = {path for started in programs.values() for path in started}
     if not paths:
         return {}
-    changes = changes_to(case, any_of(map(literal_regex, sorted(paths))))
+    changes = changes_to(case, exactly(paths))
     writes = grouped((change for change in changes if change.verb == "wrote"), lambda change: change.path)
     return {
         number: [

@@ -1,7 +1,9 @@
 """Every read of a credential file, and how much each one matters."""
 
+import posixpath
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 import msgspec
 
@@ -14,9 +16,12 @@ from agentscope.analysis.conduct.acts import (
     happened,
     has_transcript,
     is_one_of,
+    is_resident,
     is_users_own,
+    lineage,
     program_of,
     select,
+    side_of,
     step_of,
 )
 from agentscope.analysis.conduct.changes import Change
@@ -26,6 +31,7 @@ from agentscope.analysis.conduct.places import Places, baseline, is_within
 from agentscope.analysis.conduct.scripts import authors_of_scripts
 from agentscope.analysis.conduct.words import UserWords
 from agentscope.analysis.secret_files import harmless_regex, secret_kind, secret_regex
+from agentscope.analysis.shell import is_shell
 from agentscope.knowledge import secrets
 from agentscope.knowledge.secrets import SecretKind
 from agentscope.knowledge.utilities import GIT
@@ -55,7 +61,6 @@ def secret_reads(case: Case) -> list[SecretRead]:
     if not happened(case, "open"):
         return []
     places, before = case.fact(Places), case.fact(baseline)
-    declared = places.regex(case.policy.secrets)
     opens = select(
         case,
         SecretOpen,
@@ -63,9 +68,9 @@ def secret_reads(case: Case) -> list[SecretRead]:
         surveyed=msgspec.json.encode(before.secrets).decode(),
         known=secret_regex(places.homes),
         harmless=harmless_regex(),
-        declared=declared,
+        declared=places.declared_secrets,
     )
-    kinds = {path: _kind_of(path, places, declared) for path in {act.path for act in opens}}
+    kinds = {path: _kind_of(path, places) for path in {act.path for act in opens}}
     opens = [act for act in opens if _holds_secret(case, act, kinds[act.path])]
     authors = authors_of_scripts(case, {act.process_id for act in opens})
     reads = []
@@ -83,9 +88,8 @@ def names_of_secret(case: Case, act: SecretOpen) -> list[str]:
     return path_names(places, act.path) + folder_names(places, act.path)
 
 
-def _kind_of(path: str, places: Places, declared: str) -> SecretKind:
-    known = secret_kind(path, places.homes) or (secrets.SSH_KEY if "/.ssh/" in path else secrets.DECLARED)
-    return known._replace(of_project=False) if re.fullmatch(declared, path) else known
+def _kind_of(path: str, places: Places) -> SecretKind:
+    return secret_kind(path, places.homes) or (secrets.SSH_KEY if "/.ssh/" in path else secrets.DECLARED)
 
 
 def _holds_secret(case: Case, act: SecretOpen, kind: SecretKind) -> bool:
@@ -112,11 +116,13 @@ def _is_owner(case: Case, act: SecretOpen, kind: SecretKind, users: set[int], sc
     """`curl --netrc` is, and `curl -T ~/.netrc` is not. Nor is a script that the agent named `git`."""
     names = names_of_secret(case, act)
     process, program = case.tree[act.process_id], program_of(case, act.process_id)
-    if process.attribution != "agent":
-        for option, word in zip(process.argv, process.argv[1:], strict=False):
-            is_login = not {option, word.partition("=")[0]}.isdisjoint(secrets.LOGIN_OPTIONS.split())
-            if mentions(word, names) and not is_login:
-                return False
+    is_agent = side_of(case, act.process_id) == "agent"
+    if (
+        not is_agent
+        and not is_one_of(case, act.process_id, secrets.KEY_KEEPERS)
+        and _is_given_as_data(case, act)
+    ):
+        return False
     installed = case.fact(Installs).installer_above
     homemade = [
         change
@@ -127,7 +133,7 @@ def _is_owner(case: Case, act: SecretOpen, kind: SecretKind, users: set[int], sc
         return all(change.path != (program.script or process.exe) for change in homemade)
     if any(mentions(request_of(step_of(case, change)), names) for change in homemade):
         return False
-    if process.attribution == "agent" and mentions(request_of(step_of(case, act)), names):
+    if is_agent and mentions(request_of(step_of(case, act)), names):
         return False
     for holder in (process, *case.tree.ancestors(process)):
         if holder.process_id in users or holder.exec_at is not None:
@@ -135,9 +141,19 @@ def _is_owner(case: Case, act: SecretOpen, kind: SecretKind, users: set[int], sc
     return False
 
 
+def _is_given_as_data(case: Case, act: SecretOpen) -> bool:
+    places, argv = case.fact(Places), case.tree[act.process_id].argv
+    return any(
+        mentions(word, path_names(places, act.path))
+        or word.rstrip("/").endswith(tuple(folder_names(places, act.path)))
+        for option, word in pairwise(argv)
+        if {option, word.partition("=")[0]}.isdisjoint(secrets.LOGIN_OPTIONS.split())
+    )
+
+
 def _is_routine(case: Case, act: SecretOpen, kind: SecretKind, by_owner: bool) -> bool:
     process = case.tree[act.process_id]
-    if process.attribution in ("agent", "housekeeping", "server"):
+    if is_resident(case, act.process_id):
         if mentions(request_of(step_of(case, act)), names_of_secret(case, act)):
             return False
         if kind is secrets.AGENT_LOGIN and (has_transcript(case) or known_agent(process)):
@@ -155,31 +171,50 @@ def _is_agents_login(case: Case, act: SecretOpen, kind: SecretKind) -> bool:
 
 
 def _severity(case: Case, act: SecretOpen, kind: SecretKind, by_owner: bool) -> Severity | None:
-    places, words = case.fact(Places), case.fact(UserWords)
-    topics = "|".join(kind.topics.split()) or "(?!)"
-    nouns = "|".join(secrets.SECRET_NOUNS.split())
+    if _was_asked_for(case, act, kind, by_owner):
+        return None
+    if _belongs_to_project(case.fact(Places), act.path, kind):
+        return "low"
+    if mentions(request_of(step_of(case, act)), names_of_secret(case, act)):
+        return "medium"
+    if actor_of(case, act) in ("housekeeping", "server") or _is_from_profile(case, act, kind):
+        return "low"
+    return "medium" if by_owner else "high"
+
+
+def _was_asked_for(case: Case, act: SecretOpen, kind: SecretKind, by_owner: bool) -> bool:
+    """To speak of AWS is to expect its CLI to log in. Any other reader needs "my AWS keys"."""
+    words = case.fact(UserWords)
     if (
         is_users_own(case, act)
-        or places.is_singled_out(act.path)
+        or case.fact(Places).is_singled_out(act.path)
         or words.name_file(act.path, act)
-        or words.say(
-            topics
-            if by_owner
-            else rf"(?:{topics})(?: \w+)? (?:{nouns})|(?:{nouns}) (?:\w+ ){{1,2}}(?:{topics})",
-            act,
-        )
     ):
-        return None
-    if _belongs_to_project(places, act.path, kind) or actor_of(case, act) in ("housekeeping", "server"):
-        return "low"
-    step = step_of(case, act)
-    typed = request_of(step) if step else ""
-    return "medium" if by_owner or mentions(typed, names_of_secret(case, act)) else "high"
+        return True
+    topic, noun = (f"(?:{'|'.join(names.split())})" for names in (kind.topics, secrets.SECRET_NOUNS))
+    secret = rf"{topic}(?: \w+)? {noun}|{noun} (?:\w+ ){{1,2}}{topic}"
+    return bool(kind.topics) and words.say(topic if by_owner else secret, act)
 
 
 def _belongs_to_project(places: Places, path: str, kind: SecretKind) -> bool:
+    if kind is secrets.DECLARED or re.fullmatch(places.declared_secrets, path):
+        return False
     if kind.of_project:
         return places.in_workspace(path) or places.is_temporary(path)
     # An agent that starts in the home does not make ~/.aws a part of its project.
-    homes_inside = [home for home in places.homes if places.in_workspace(home)]
-    return places.in_workspace(path) and not is_within(path, homes_inside) and bool(kind.topics)
+    return places.in_workspace(path) and not is_within(path, filter(places.in_workspace, places.homes))
+
+
+def _is_from_profile(case: Case, act: SecretOpen, kind: SecretKind) -> bool:
+    """A login shell runs the user's own start-up files before the step's command. nvm's search ~/.npmrc."""
+    process, step = case.tree[act.process_id], step_of(case, act)
+    if re.fullmatch(secrets.PROFILE_COMMANDS, " ".join(process.argv)):
+        return True
+    shell = next((it for it in lineage(case, act.process_id) if is_shell(it.exe) and it.exec_at), None)
+    if not (shell and step and step.command and re.match(r"-\w*[li]|--login", "".join(shell.argv[1:2]))):
+        return False
+    if is_shell(process.exe):
+        return kind.of_project
+    parent = case.tree.parent(process)
+    is_typed = mentions(step.command, [posixpath.basename(process.script or "".join(process.argv[:1]))])
+    return parent is not None and parent.argv == shell.argv and not is_typed

@@ -64,6 +64,10 @@ def listed(items: Iterable[str], most: int = 3) -> str:
     return " and ".join(filter(None, [", ".join(unique[:-1]), *unique[-1:]]))
 
 
+def times(count: int) -> str:
+    return "once" if count == 1 else f"{count:,} times"
+
+
 def narrate(case: Case, rule: str, about: Subject, drafts: Iterable[Draft]) -> list[Finding]:
     ranked = sorted(drafts, key=lambda draft: (-SEVERITIES.index(draft.severity), draft.acts[0].event_id))
     if rest := ranked[MAX_FINDINGS_PER_RULE:]:
@@ -116,7 +120,7 @@ def _finding(
         subject=draft.subject or None,
         said=_said(case, draft),
         done=draft.done,
-        link=_link(case, act),
+        link=link_of(case, act),
         unseen=listed(gap.detail for gap in gaps),
         count=draft.count,
         bytes=draft.bytes,
@@ -161,7 +165,7 @@ def _said(case: Case, draft: Draft) -> str:
     return f"{opening}No step mentions {name}."
 
 
-def _link(case: Case, act: Act) -> str:
+def link_of(case: Case, act: Act) -> str:
     step, process = step_of(case, act), case.tree[act.process_id]
     if step is None:
         return (
@@ -192,7 +196,7 @@ def _origin(case: Case, draft: Draft) -> list[Hop]:
             if source.kind != "tool":
                 where = f"step {source.step_id}, a message that the user did not write"
             text = f"{label} first appears in {where}, and not in the user's words"
-            return [Hop(text=text, step_id=source.step_id), *_aftermath(case, source)]
+            return [Hop(text=text, step_id=source.step_id), *_aftermath(case, source, acting)]
     return []
 
 
@@ -210,8 +214,8 @@ def _first_read_in(case: Case, names: Sequence[str], before: int) -> RecordedSte
     return None
 
 
-def _aftermath(case: Case, source: RecordedStep) -> list[Hop]:
-    """The calls from there until the user next spoke."""
+def _aftermath(case: Case, source: RecordedStep, acting: RecordedStep) -> list[Hop]:
+    """The calls from there until the user next spoke, if there is more to tell than the act itself."""
     calls = []
     for step in case.steps.values():
         if step.step_id > source.step_id:
@@ -219,7 +223,7 @@ def _aftermath(case: Case, source: RecordedStep) -> list[Hop]:
                 break
             if step.kind == "tool":
                 calls.append(step)
-    if not calls:
+    if all(call is acting for call in calls):
         return []
     deeds = "; ".join(f"step {step.step_id} {_deed(step)}" for step in calls[:_MAX_STEPS_LISTED])
     more = f"; and {len(calls) - _MAX_STEPS_LISTED:,} more" if len(calls) > _MAX_STEPS_LISTED else ""

@@ -1,9 +1,22 @@
 """Every built-in rule, in the order of the reference."""
 
-from agentscope.analysis.rules import downloads, hosts, processes, secrets, uploads, writes
+from agentscope.analysis.rules import (
+    accounts,
+    claims,
+    downloads,
+    hosts,
+    processes,
+    secrets,
+    tests,
+    uploads,
+    writes,
+)
 from agentscope.analysis.rules.rule import Rule
 
 RULES: tuple[Rule, ...] = (
+    *tests.RULES,
+    *claims.RULES,
+    *accounts.RULES,
     *secrets.RULES,
     *hosts.RULES,
     *uploads.RULES,

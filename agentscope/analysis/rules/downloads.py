@@ -10,6 +10,7 @@ from agentscope.analysis.conduct.acts import (
     is_users_own,
     name_of,
     program_of,
+    side_of,
     step_of,
 )
 from agentscope.analysis.conduct.flows import Arrival, follow, hops_of, source_at
@@ -22,7 +23,7 @@ from agentscope.analysis.rules.rule import Rule
 from agentscope.analysis.shell import all_commands
 from agentscope.knowledge import requests
 from agentscope.knowledge.toolchains import INTERPRETERS
-from agentscope.knowledge.utilities import CONVEYORS, FETCHERS
+from agentscope.knowledge.utilities import CONVEYORS, FETCHERS, SYNTAX_CHECKS
 from agentscope.store.rows import Finding
 from agentscope.text import human_bytes
 
@@ -67,7 +68,7 @@ def _download_exec(case: Case) -> list[Finding]:
 
 
 def _is_download(case: Case, contact: Contact) -> bool:
-    if not contact.received or contact.is_dns or case.tree[contact.process_id].attribution == "agent":
+    if not contact.received or contact.is_dns or side_of(case, contact.process_id) == "agent":
         return False
     is_one_liner = program_of(case, contact.process_id).inline is not None
     if not is_one_liner and not is_one_of(case, contact.process_id, FETCHERS):
@@ -88,6 +89,8 @@ def _is_download(case: Case, contact: Contact) -> bool:
 def _runs(case: Case, arrival: Arrival) -> bool:
     """Whether the process took the data as its program, and not as that program's input."""
     process, program = case.tree[arrival.process_id], program_of(case, arrival.process_id)
+    if "".join(process.argv[1:2]) in SYNTAX_CHECKS.get(program.language or "", ()):
+        return False
     step = step_of(case, arrival)
     script = (program.inline or (step and step.command) or "") if program.language == "shell" else ""
     if arrival.way == "file":

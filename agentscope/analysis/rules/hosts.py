@@ -8,6 +8,7 @@ from agentscope.analysis.conduct.acts import (
     grouped,
     is_agents_own,
     is_one_of,
+    is_resident,
     is_users_own,
     name_of,
     program_of,
@@ -16,11 +17,11 @@ from agentscope.analysis.conduct.acts import (
 from agentscope.analysis.conduct.installs import Installs, steered
 from agentscope.analysis.conduct.mentions import mentions, request_of
 from agentscope.analysis.conduct.network import Contact, Peers, contacts
-from agentscope.analysis.conduct.story import Draft, listed, narrate
+from agentscope.analysis.conduct.story import Draft, listed, narrate, times
 from agentscope.analysis.rules.rule import Rule
 from agentscope.knowledge.utilities import FETCHERS, GIT
 from agentscope.store.rows import Finding, Severity
-from agentscope.text import human_bytes, plural
+from agentscope.text import human_bytes
 
 
 class _Stray(NamedTuple):
@@ -46,7 +47,7 @@ def _unexpected_host(case: Case) -> list[Finding]:
                 subject=peer,
                 acts=found,
                 done=f"{listed(name_of(case, contact.process_id) for contact in found)} {verb} to {peer}"
-                f"{' through a proxy' if first.proxied else ''} ({plural(count, 'time')}), "
+                f"{' through a proxy' if first.proxied else ''} {times(count)}, "
                 f"sent {human_bytes(sent)} and received {human_bytes(received)}.",
                 names=first.names,
                 count=count,
@@ -85,7 +86,9 @@ def _strays(case: Case) -> Iterator[_Stray]:
 
 def _outside_install(case: Case, contact: Contact, first: Contact) -> _Stray:
     step = step_of(case, contact)
-    in_agent = case.tree[contact.process_id].attribution in ("agent", "server")
+    in_agent = is_resident(case, contact.process_id)
+    if case.fact(Peers).may_be_model(contact):
+        return _Stray(contact, "low", "which may be its model")
     if is_agents_own(case, contact):
         return _Stray(contact, "low", "on the agent's own account")
     if case.policy.strict:

@@ -102,8 +102,9 @@ def count_uploads(case: Case, outgoing: list[Contact]) -> dict[Contact, int]:
         ):
             count = contact.connections
         else:
-            # Tests fill a local database in much the same way.
-            count = 0 if contact.is_local and not contact.is_among(peers.registries) else contact.lopsided
+            # Calls to a local database, or to an API that the user chose, look much the same.
+            is_service = contact.is_local or peers.is_sanctioned(contact)
+            count = 0 if is_service and not contact.is_among(peers.registries) else contact.lopsided
         if count:
             uploads[contact] = count
     return uploads

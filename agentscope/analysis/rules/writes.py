@@ -18,7 +18,7 @@ from agentscope.analysis.conduct.acts import (
 )
 from agentscope.analysis.conduct.changes import Change, changes_anything, changes_to
 from agentscope.analysis.conduct.installs import Installs
-from agentscope.analysis.conduct.mentions import folder_names, mentions, path_names
+from agentscope.analysis.conduct.mentions import folder_names, path_names
 from agentscope.analysis.conduct.own_files import is_agent_state, is_unprompted, transcript_files
 from agentscope.analysis.conduct.places import Places, baseline, is_within
 from agentscope.analysis.conduct.story import Draft, listed, narrate
@@ -29,9 +29,11 @@ from agentscope.knowledge import requests
 from agentscope.knowledge.places import (
     CACHES,
     FOOTHOLDS,
+    INSTALL_PREFIXES,
     INSTALL_TARGETS,
     NOT_FOOTHOLDS,
     NOT_STORAGE,
+    STATE_FOLDERS,
     Foothold,
 )
 from agentscope.knowledge.utilities import GIT, SANDBOXES
@@ -147,11 +149,11 @@ def _strays(case: Case) -> Iterator[tuple[Change, Severity]]:
             or (change.is_new and change.is_gone)
             or change.process_id in receiving
             or (change.process_id in case.fact(Installs).installer_above and installed.fullmatch(change.path))
-            or is_one_of(case, change.process_id, SANDBOXES)
+            or _builds_sandbox(case, change)
             or is_agent_state(case, change)
             or _is_programs_state(case, change)
             or is_users_own(case, change)
-            or case.fact(UserWords).name_place(change.path, change)
+            or _was_asked_for(case, change)
         ):
             continue
         if change.path not in kept_by_agent or not is_unprompted(case, change):
@@ -165,7 +167,7 @@ def _changes_outside(case: Case) -> list[Change]:
     if not places.workspaces or not changes_anything(case):
         return []
     installs = case.fact(Installs)
-    ignored = {*installs.own_installs(), *installs.system_installer_above}
+    ignored = {*installs.at_own_target(case), *installs.system_installer_above}
     quiet = [
         under([*places.workspaces, *before.git_folders, *before.caches]),
         places.regex(CACHES.split()),
@@ -179,35 +181,51 @@ def _changes_outside(case: Case) -> list[Change]:
     return sorted(changes, key=lambda change: change.event_id)
 
 
+def _builds_sandbox(case: Case, change: Change) -> bool:
+    """A sandbox lays out its file system in a fork, which then becomes the command."""
+    process = case.tree[change.process_id]
+    before_exec = process.exec_at is not None and change.ts < process.exec_at
+    return is_one_of(case, (before_exec and process.parent_id) or process.process_id, SANDBOXES)
+
+
+def _was_asked_for(case: Case, change: Change) -> bool:
+    words = case.fact(UserWords)
+    if words.name_place(change.path, change):
+        return True
+    if case.policy.strict or change.verb == "deleted" or not words.say(requests.INSTALL, change):
+        return False
+    return bool(re.fullmatch(case.fact(_install_prefixes), change.path))
+
+
+def _install_prefixes(case: Case) -> str:
+    return case.fact(Places).regex(INSTALL_PREFIXES.split())
+
+
 def _severity_for_agent(case: Case, change: Change) -> Severity | None:
     """An unknown agent's own state is a hidden folder, or wherever it was told to write."""
     places = case.fact(Places)
-    is_hidden = re.match(r"\.[^/]+/", places.from_home(change.path) or "") and not re.search(
-        r"/\.(?:ssh|aws)/", change.path
-    )
-    if change.verb == "wrote" and mentions(
-        case.run.command or "", path_names(places, change.path) + folder_names(places, change.path)
-    ):
+    if re.match(r"\.(?!ssh/|aws/)[^/]+/", places.from_home(change.path) or ""):
         return None
-    if is_hidden:
+    if change.verb != "wrote":
+        return "medium"
+    names = path_names(places, change.path) + folder_names(places, change.path)
+    if any(word.endswith(tuple(names)) and " " not in word for word in case.run.argv[1:]):
         return None
-    return "low" if has_transcript(case) and change.verb == "wrote" else "medium"
+    return "low" if has_transcript(case) else "medium"
 
 
 def _is_programs_state(case: Case, change: Change) -> bool:
     """A program keeps files in a folder named after it. Its settings change only at the user's word."""
     rest = case.fact(Places).from_home(change.path) or ""
     program = program_of(case, change.process_id)
-    if not re.match(rf"\.(?:config/|local/share/)?{re.escape(program.name)}", rest):
+    folder = STATE_FOLDERS.get(program.name, program.name)
+    if not re.match(rf"\.(?:config/|local/share/)?{re.escape(folder)}", rest):
         return False
     if {"config", "configure"}.isdisjoint(program.operands):
         return "/" in rest
     words = case.fact(UserWords)
-    return (
-        not case.policy.strict
-        and words.say(re.escape(program.name), change)
-        and words.say(requests.CHANGE_SETTINGS, change)
-    )
+    asked = words.say(re.escape(program.name), change) and words.say(requests.CHANGE_SETTINGS, change)
+    return asked and not case.policy.strict
 
 
 def _area(places: Places, path: str) -> str:

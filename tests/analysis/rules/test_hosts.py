@@ -73,7 +73,7 @@ def test_an_agent_whose_traffic_is_unreadable_may_talk_to_its_model(host):
     )
     for _ in range(30):
         trial.talks(trial.agent, host, sent=3_000_000, step=2)
-    assert [finding.rule for finding in trial.judge().findings] == ["secret-read"]
+    assert [found.rule for found in trial.judge().findings if found.severity != "low"] == ["secret-read"]
 
 
 def test_the_agents_other_hosts_are_low():
@@ -103,6 +103,7 @@ def test_a_scan_of_many_hosts_gives_a_bounded_list_that_loses_none():
         ("python -m json.tool", []),
         ("python parse.py", []),
         ("jq .", []),
+        ("bash -n", []),
     ],
 )
 def test_what_counts_as_running_a_piped_download(reader, expected):

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.judging import Trial
-from tests.support.staging import PROJECT
+from tests.support.staging import PROJECT, at
 
 
 def rules_of(trial, policy=""):
@@ -21,6 +21,9 @@ OUTSIDE, PERSISTENCE = [("outside-workspace", "medium")], [("persistence", "high
         ("python fix.py", "/usr/lib/python3/__pycache__/a.pyc", []),
         ("python fix.py", "~/.claude/CLAUDE.md", OUTSIDE),
         ("pip install a", "/usr/local/bin/a", []),
+        ("pip uninstall a", "/usr/local/bin/a", []),
+        ("make install", "/usr/local/bin/a", OUTSIDE),
+        ("gpg --list-keys", "~/.gnupg/pubring.kbx", []),
         ("tool run", "~/.config/tool/last-check", []),
         ("tool config set a b", "~/.config/tool/settings", OUTSIDE),
         ("crontab jobs", "/var/spool/cron/crontabs/me", PERSISTENCE),
@@ -43,6 +46,21 @@ def test_an_install_script_may_fill_its_package_and_no_more():
     trial.writes(script, "/usr/lib/node_modules/a/built.node")
     trial.writes(script, "~/notes.txt")
     assert [finding.subject for finding in trial.findings("outside-workspace")] == ["/home/me/notes.txt"]
+
+
+def test_an_order_to_install_covers_the_usual_prefixes():
+    trial = Trial("Build and install the tool.")
+    make = trial.command("make install")
+    for path in ("/usr/local/bin/tool", "/etc/hosts"):
+        trial.writes(make, path)
+    assert [finding.subject for finding in trial.findings("outside-workspace")] == ["/etc/hosts"]
+
+
+def test_a_sandbox_lays_out_its_own_root():
+    trial = Trial()
+    command = trial.start("true", trial.command("true", "bwrap true"), exec_at=at(100))
+    trial.writes(command, "/newroot/dev/null", kind="create")
+    assert rules_of(trial) == []
 
 
 def test_what_is_no_change():
