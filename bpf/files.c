@@ -80,6 +80,8 @@ int on_named(struct bpf_raw_tracepoint_args *context) {
     struct record *record = begin_record(draft, kind);
     if (kind == KIND_DELETE && (ARGUMENT(draft, flags) & AT_REMOVEDIR))
         record->kind = KIND_RMDIR;
+    if (kind == KIND_RENAME)
+        next_phase(); // later bytes belong to the new name
     record->value = ARGUMENT(draft, value);
     record->second_value = ARGUMENT(draft, second_value);
     record->foreign_root = has_foreign_root();

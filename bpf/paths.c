@@ -20,7 +20,7 @@ INLINE u64 file_of(u64 descriptor) {
 
 struct identity {
     u64 number;
-    u64 superblock;
+    u64 inode;
     u32 generation;
     u8 type;
 };
@@ -47,7 +47,7 @@ INLINE void identify(u64 file, struct identity *identity) {
     u64 inode = READ64(file, f_inode, file);
     identity->type = type_of(READ16(inode, i_mode, inode));
     identity->number = READ64(inode, i_ino, inode);
-    identity->superblock = READ64(inode, i_sb, inode);
+    identity->inode = inode;
     identity->generation = READ32(inode, i_generation, inode);
 }
 
@@ -55,7 +55,7 @@ INLINE void describe(struct record *record, struct identity *identity) {
     record->type = identity->type;
     record->inode = identity->number;
     record->generation = identity->generation;
-    record->device = READ32(super_block, s_dev, identity->superblock);
+    record->device = READ32(super_block, s_dev, READ64(inode, i_sb, identity->inode));
 }
 
 INLINE void end_string(struct draft *draft) {

@@ -141,7 +141,7 @@ struct total_key {
     u32 generation;
     u32 kind;
     u32 phase_or_peer;
-    u64 superblock;
+    u64 dentry;
 };
 
 // What followed the read or write whose record has this ticket as its second_value.

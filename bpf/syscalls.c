@@ -3,8 +3,9 @@
 // The arguments are still in the saved registers at return, so there is no hook on entry, which every
 // process on the machine would pay for.
 
+#define SEND_SIG_PRIV 1
 #define SI_USER 0
-#define SI_QUEUE -1
+#define SI_TIMER -2
 #define SI_TKILL -6
 
 BPF_ARRAY(syscalls, struct syscall, 512);
@@ -71,12 +72,14 @@ int on_other(struct bpf_raw_tracepoint_args *context) {
 // Names each receiver, also of a signal to a group or from inside a pid namespace.
 int on_signal(struct bpf_raw_tracepoint_args *context) {
     u32 process = current_process();
-    u64 info = context->args[1], receiver = context->args[2];
-    // 0 and 1 stand for signals that the kernel raised itself.
-    if (!process || info <= 1)
+    if (!process)
         return 0;
-    s32 code = READ32(kernel_siginfo, si_code, info);
-    if (code != SI_USER && code != SI_QUEUE && code != SI_TKILL)
+    // The kernel raises signals too, in whichever task happens to be running.
+    s32 number = SYSCALL_NUMBER((u64)bpf_task_pt_regs((void *)CURRENT));
+    struct syscall *call = syscalls.lookup(&number);
+    u64 info = context->args[1], receiver = context->args[2];
+    s32 code = READ32(kernel_siginfo, si_code, info); // reads as SI_USER when there is no info
+    if (!call || call->kind != KIND_SIGNAL || info == SEND_SIG_PRIV || code > SI_USER || code == SI_TIMER)
         return 0;
     // Runtimes preempt their own threads with signals, many times a second.
     if (code == SI_TKILL && READ32(task_struct, tgid, receiver) == bpf_get_current_pid_tgid() >> 32)

@@ -215,7 +215,7 @@ int on_transfer(struct bpf_raw_tracepoint_args *context) {
     key.generation = identity.generation;
     key.kind = transfer.sent ? KIND_WRITE : KIND_READ;
     key.phase_or_peer = state->phase;
-    key.superblock = identity.superblock;
+    key.dentry = READ64(path, dentry, file + OFFSET(file, f_path));
     if (identity.type == TYPE_SOCKET)
         count_on_socket(draft, &transfer, sock_of(file), &key, config);
     else if (identity.type != TYPE_OTHER)

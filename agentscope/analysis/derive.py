@@ -13,7 +13,7 @@ from agentscope.store.recording import Recording
 from agentscope.store.schema import insert_rows, read_sql
 from agentscope.transcripts.step import Step
 
-_NO_TRANSCRIPT = "No transcript was found, so nothing that the agent said could be checked."
+_NO_TRANSCRIPT = "No transcript of this run was found, so nothing that the agent said could be checked."
 
 
 def derive(recording: Recording, policy: Policy) -> Judgement:
@@ -23,7 +23,7 @@ def derive(recording: Recording, policy: Policy) -> Judgement:
     tree = ProcessTree(recording.processes())
     steps = merge_steps([msgspec.json.decode(step, type=Step) for (step,) in stored], recording.run, tree)
     insert_rows(db, "derived_steps", steps)
-    if all(step.kind == "mark" for step in steps):
+    if all(step.kind == "mark" or step.history for step in steps):
         insert_rows(db, "derived_gaps", [gap_row(entries.Gap(kind="no_transcript", detail=_NO_TRANSCRIPT))])
 
     db.execute("CREATE TEMP TABLE event_links (event_id BIGINT, step_id INTEGER)")

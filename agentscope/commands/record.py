@@ -16,7 +16,7 @@ _PATH = click.Path(path_type=Path)
 _SMALLEST_BUFFER, _LARGEST_BUFFER = 64 << 10, 1 << 30
 
 
-class _Quantity(click.ParamType):
+class _Quantity(click.ParamType[int]):
     """A number with a unit."""
 
     def __init__(self, name: str, units: Mapping[str, int], example: str) -> None:
@@ -63,7 +63,8 @@ def _path_patterns(
     "--output",
     type=_PATH,
     metavar="FILE",
-    help="Where to write; a name that ends in .json or .jsonl gets the events as JSON. [default: run.duckdb, or the next free name]",
+    help="Where to write; a name that ends in .json or .jsonl gets the events as JSON. "
+    "[default: run.duckdb, or the next free name]",
 )
 @click.option("--force", is_flag=True, help="Replace the output if it exists.")
 @click.option(

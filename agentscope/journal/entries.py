@@ -14,15 +14,15 @@ TargetType = Literal["file", "directory", "pipe", "device", "tcp", "udp", "unix"
 Subject = Literal["process", "file", "network", "transcript"]
 
 
-class _Record(msgspec.Struct, omit_defaults=True):
+class _Value(msgspec.Struct, omit_defaults=True, frozen=True):
     pass
 
 
-class _Entry(_Record, tag=True):
+class _Entry(msgspec.Struct, omit_defaults=True, tag=True):
     pass
 
 
-class Credentials(_Record, frozen=True):
+class Credentials(_Value, frozen=True):
     uid: int
     euid: int
     gid: int
@@ -32,7 +32,7 @@ class Credentials(_Record, frozen=True):
     """The capabilities count only inside a user namespace other than the recorder's."""
 
 
-class Target(_Record, frozen=True):
+class Target(_Value, frozen=True):
     """What an event acts on. A socket's `name` is its peer's address, and `inode` tells sockets apart."""
 
     name: bytes
@@ -46,7 +46,7 @@ class Target(_Record, frozen=True):
     local_port: int = 0
 
 
-class Filters(_Record, frozen=True):
+class Filters(_Value, frozen=True):
     paths: tuple[str, ...] = ()
     excluded_paths: tuple[str, ...] = ()
     only: Literal["network", "process"] | None = None

@@ -37,6 +37,12 @@ _HIDDEN_BY_LOSS: dict[str, tuple[Subject, ...]] = {
 }
 
 
+def bcc_pythons() -> list[str]:
+    """The interpreters that may have BCC. Distributions install it for their own."""
+    chosen = os.environ.get("AGENTSCOPE_BCC_PYTHON")
+    return [chosen] if chosen else ["/usr/bin/python3", sys.executable]
+
+
 class BpfBackend:
     name = "bpf"
 
@@ -51,8 +57,7 @@ class BpfBackend:
         self._control = ControlDecoder(self._clock_offset, None)
 
     def start(self) -> None:
-        chosen = os.environ.get("AGENTSCOPE_BCC_PYTHON")
-        pythons = [chosen] if chosen else ["/usr/bin/python3", sys.executable]
+        pythons = bcc_pythons()
         root = str(Path(agentscope.__file__).parent.parent)
         with privilege.raised() as prefix:
             self._collector = subprocess.Popen(

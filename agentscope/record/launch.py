@@ -77,7 +77,7 @@ class Agent:
             os.kill(self.pid, number)
 
     def _stop_with_it(self) -> None:
-        """The shell watches us and not the agent, so an agent that suspends itself would hang the terminal."""
+        """The shell watches only us, so an agent that suspended itself would hang the terminal."""
         if _in_foreground():
             signal.raise_signal(signal.SIGTSTP)
             self.send(signal.SIGCONT)

@@ -127,5 +127,6 @@ class _Tracing:
             notice(f"recording to {self._output.name}; Ctrl-C stops")
         elif self._caller:
             notice(
-                f"the command runs as {self._caller.pw_name} with their HOME; sudo has reset the rest of the environment"
+                f"the command runs as {self._caller.pw_name} with their HOME; "
+                "sudo has reset the rest of the environment"
             )

@@ -27,7 +27,8 @@ def new_database(path: Path, *, small: bool = True) -> Iterator[Database]:
                 # The old storage version costs nothing, and lets every DuckDB since 1.0 open the file.
                 db.execute(
                     f"ATTACH {path_literal(draft)} AS draft (STORAGE_VERSION 'v1.0.0', "
-                    f"BLOCK_SIZE {_SMALL_BLOCKS if small else _LARGE_BLOCKS}, RECOVERY_MODE no_wal_writes); USE draft"
+                    f"BLOCK_SIZE {_SMALL_BLOCKS if small else _LARGE_BLOCKS}, "
+                    "RECOVERY_MODE no_wal_writes); USE draft"
                 )
                 create_tables(db)
                 yield db

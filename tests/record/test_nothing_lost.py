@@ -103,7 +103,8 @@ def test_a_deleted_journal_loses_nothing_and_an_erased_one_is_noticed(work):
 def test_a_full_disk(work, full):
     (work / "journal").mkdir()
     (work / "output").mkdir()
-    busy = "import os\nopen('before', 'w')\nimport time; time.sleep(0.3)\nfor _ in range(50_000): os.close(os.open('/', 0))"
+    busy = "import os\nopen('before', 'w')\nimport time; time.sleep(0.3)\n"
+    busy += "for _ in range(50_000): os.close(os.open('/', 0))"
     script = f"""
         mount -t tmpfs -o size=256k tmpfs {full}
         "$@" record -o output/run.duckdb -- sh -c '{sys.executable} -IS busy.py; : >after'

@@ -13,8 +13,8 @@ from tests.support.recording import AGENTSCOPE, record, scratch_environment
 pytestmark = pytest.mark.bpf
 
 BUSY = """
-import socket, subprocess
-subprocess.run("mkdir -p keep/private keeper; touch keep/a keep/private/b keeper/c; mv keeper/c keep/c", shell=True)
+import os, socket
+os.system("mkdir -p keep/private keeper; touch keep/a keep/private/b keeper/c; mv keeper/c keep/c")
 with socket.create_server(("127.0.0.1", 0)) as server:
     socket.create_connection(server.getsockname()).send(b"hi")
 """

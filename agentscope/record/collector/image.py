@@ -7,7 +7,7 @@ import os
 import re
 import subprocess
 from pathlib import Path
-from typing import TypedDict
+from typing import TypedDict, cast
 
 from agentscope.journal.layout import BPF_DIRECTORY, LAYOUTS
 from agentscope.record.collector import compiler
@@ -51,16 +51,13 @@ def get_image(pythons: list[str]) -> Image:
             f"this kernel has no type information ({KERNEL_BTF}); use one built with CONFIG_DEBUG_INFO_BTF"
         ) from None
     cached = CACHE / f"{hashlib.sha256(repr(pythons).encode() + source.encode() + btf).hexdigest()}.json"
-    image: Image
     with contextlib.suppress(OSError, ValueError):
         if _only_root_writes(CACHE) and _only_root_writes(cached):
-            image = json.loads(cached.read_bytes())
-            return image
+            return cast(Image, json.loads(cached.read_bytes()))
     compiled = _compile(source, _definitions(source, btf), pythons)
     with contextlib.suppress(OSError):
         _store(cached, compiled)
-    image = json.loads(compiled)
-    return image
+    return cast(Image, json.loads(compiled))
 
 
 def _source() -> str:

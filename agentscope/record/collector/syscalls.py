@@ -99,6 +99,7 @@ SYSCALLS = {
     "tkill": Syscall(200, 130, "other", "signal", "value second_value"),
     "tgkill": Syscall(234, 131, "other", "signal", "value _ second_value"),
     "rt_sigqueueinfo": Syscall(129, 138, "other", "signal", "value second_value"),
+    "rt_tgsigqueueinfo": Syscall(297, 240, "other", "signal", "value _ second_value"),
     "pidfd_send_signal": Syscall(424, 424, "other", "signal", "_ second_value"),
     "ptrace": Syscall(101, 117, "other", "ptrace", "second_value value"),
     "process_vm_readv": Syscall(310, 270, "other", "process_memory", "value"),

@@ -94,9 +94,7 @@ class Targets:
 
 def check_cgroup(path: Path, caller: int) -> None:
     if not (path / "cgroup.controllers").is_file():
-        raise CollectorError(
-            f"{path} is not a cgroup v2 folder; `findmnt -t cgroup2` shows where they are"
-        )
+        raise CollectorError(f"{path} is not a cgroup v2 folder; `findmnt -t cgroup2` shows where they are")
     if not (path / "cgroup.type").is_file():
         raise CollectorError(f"{path} is the root cgroup, which is the whole machine; name one below it")
     if caller and path.stat().st_uid != caller:

@@ -1,0 +1,8 @@
+"""Every benchmark in turn, each in a process of its own. Run it on a quiet machine."""
+
+import subprocess
+import sys
+
+for name in ("overhead", "capacity", "attribution", "wire", "reports", "viewer"):
+    print(f"\n== python -m benchmarks.{name}", flush=True)
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
