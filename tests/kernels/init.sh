@@ -19,7 +19,7 @@ mount -t devtmpfs dev /guest/dev
 mkdir -p /guest/dev/pts /guest/dev/shm
 mount -t devpts -o ptmxmode=666 devpts /guest/dev/pts
 ln -s /proc/self/fd /guest/dev/fd
-for scratch in tmp var/tmp run dev/shm; do
+for scratch in tmp var/tmp var/cache run dev/shm; do
     mount -t tmpfs tmpfs "/guest/$scratch"
 done
 mkdir /guest/run/project /guest/run/home

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from agentscope.errors import AgentscopeError
-from agentscope.record.bpf_backend import BpfBackend
+from agentscope.record.bpf_backend import BpfBackend, bcc_pythons
 from agentscope.record.collector.image import KERNEL_BTF
 from agentscope.record.collector.kernel import kernel_version
 from agentscope.record.doctor.check import Check
@@ -63,12 +63,11 @@ def _type_information() -> Check:
 
 
 def _bcc() -> Check:
-    chosen = os.environ.get("AGENTSCOPE_BCC_PYTHON")
-    for python in [chosen] if chosen else ["/usr/bin/python3", sys.executable]:
+    for python in bcc_pythons():
         answer = _run(python, "-IBc", _ASK_BCC)
         if answer.returncode == 0:
             return Check("BCC", "yes", f"{answer.stdout.strip()} in {python}".strip())
-    if chosen:
+    if chosen := os.environ.get("AGENTSCOPE_BCC_PYTHON"):
         return Check("BCC", "no", f"{chosen} cannot import it", "Correct or unset AGENTSCOPE_BCC_PYTHON.")
     return Check("BCC", "no", "not installed", f"To get it: {install('bcc')}.")
 

@@ -11,7 +11,7 @@ from agentscope.record.remedies import install
 
 
 def check_clipboard() -> Check:
-    if "SSH_CONNECTION" not in os.environ and pyperclip.determine_clipboard()[0]:
+    if "SSH_CONNECTION" not in os.environ and bool(pyperclip.determine_clipboard()[0]):
         return Check("clipboard", "yes", "the desktop's")
     if "TMUX" in os.environ and _tmux_setting() != "on":
         fix = "Add `set -g set-clipboard on` to ~/.tmux.conf."

@@ -93,6 +93,50 @@ def test_a_socket_pair_is_one_pipe(case):
     assert (size, writers) == (4, [(run.writer, 4)])
 
 
+def test_a_nameless_file_is_created_written_and_then_linked(case):
+    operations = case("published").file_operations("op, path, new_path")
+    assert [op for op, _, _ in operations] == ["create", "write", "link"]
+    assert len({path for _, path, _ in operations}) == 1
+    assert operations[-1][2].endswith("/published/named")
+
+
+def test_changes_go_through_a_symlink_unless_the_call_says_otherwise(case):
+    assert case("changed_through_symlink").file_operations()[-4:] == [
+        ("chmod", "real"),
+        ("truncate", "real"),
+        ("chown", "real"),
+        ("chown", "link"),
+    ]
+
+
+def test_a_path_through_proc_is_true_or_says_that_it_is_approximate(case):
+    run = case("proc_spellings")
+    made = run.own("path, approximate", "files", "op = 'mkdir'")
+    assert [path.rpartition("/")[2] for path, _ in made] == [f"made{number}" for number in range(4)]
+    for path, approximate in made:
+        assert path.startswith(run.directory) or (approximate and path.startswith(("/proc/", "/dev/fd/")))
+
+
+def test_a_path_of_200_levels_is_true_or_says_that_it_is_approximate(case):
+    run = case("many_levels")
+    [(path, approximate)] = run.own("path, approximate", "files", "op = 'create'")
+    assert path == f"{run.directory}/{'d/' * 200}leaf" or (approximate and path.endswith("/d/leaf"))
+
+
+def test_bytes_through_a_passed_descriptor_count_for_the_writer(case):
+    run = case("passed_descriptor")
+    assert run.file_operations("op, pid, bytes") == [("create", run.pid, None), ("write", run.writer, 4)]
+
+
+def test_both_ends_of_a_named_pipe_are_known(case):
+    run = case("fifo")
+    ends = run.rows(
+        "SELECT op, pid, bytes FROM pipes JOIN processes USING (process_id) WHERE pipe = ? ORDER BY op",
+        f"{run.directory}/fifo",
+    )
+    assert ends == [("read", run.pid, 5), ("write", run.writer, 5)]
+
+
 def test_paths_in_a_chroot_start_at_its_root(case):
     run = case("chroot")
     assert len(run.own("kind", "events", "kind = 'chroot'")) == 1

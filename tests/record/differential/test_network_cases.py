@@ -64,4 +64,15 @@ def test_relative_and_abstract_unix_names(case):
 
 def test_one_call_can_send_to_two_peers(case):
     run = case("batch")
-    assert sorted(run.own("bytes_sent, port", "connections")) == [(10, run.ports[0]), (20, run.ports[1])]
+    assert sorted(run.own("bytes_sent, port", "connections")) == [(200, run.ports[0]), (400, run.ports[1])]
+
+
+def test_a_connection_opened_by_its_first_send(case):
+    run = case("fast_open")
+    assert outgoing(run, "address, port, bytes_sent") == [("127.0.0.1", run.port, 5)]
+
+
+def test_a_connect_that_is_never_answered_is_not_shown_as_a_success(case):
+    _, (port, error) = outgoing(run := case("unanswered"), "port, error")
+    assert port == run.port
+    assert error is not None

@@ -80,6 +80,12 @@ def test_every_way_to_send_a_signal(case):
     assert run.rows("SELECT signal FROM processes WHERE pid = ?", run.receiver) == [(signal.SIGTERM,)]
 
 
+def test_a_signal_to_a_group_names_its_members_or_the_group(case):
+    run = case("group_signal")
+    named = sorted(int(target) for (target,) in run.own("target", "events", "kind = 'signal'"))
+    assert named in (sorted(run.receivers), [-run.group])
+
+
 def test_pids_in_an_inner_namespace_are_given_as_we_see_them(case):
     run = case("pid_namespace")
     children = run.rows(

@@ -108,6 +108,47 @@ def case_socket_pair():
     wait(writer)
 
 
+def case_published():
+    descriptor = os.open(".", os.O_TMPFILE | os.O_WRONLY, 0o644)
+    os.write(descriptor, b"123")
+    raw.call("linkat", raw.AT_FDCWD, b"/proc/self/fd/%d" % descriptor, raw.AT_FDCWD, b"named", raw.AT_FOLLOW)
+
+
+def case_changed_through_symlink():
+    put("real")
+    os.symlink("real", "link")
+    os.chmod("link", 0o600)
+    os.truncate("link", 1)
+    os.chown("link", -1, -1)
+    os.lchown("link", -1, -1)
+
+
+def case_proc_spellings():
+    folder = os.open(".", os.O_PATH)
+    spellings = (f"/dev/fd/{folder}", "/proc/self/cwd", f"/proc/{os.getpid()}/fd/{folder}")
+    for number, prefix in enumerate((*spellings, f"/proc/self/root{os.getcwd()}")):
+        os.mkdir(f"{prefix}/made{number}")
+
+
+def case_many_levels():
+    os.makedirs("d/" * 200)
+    put("d/" * 200 + "leaf")
+
+
+def case_passed_descriptor():
+    left, right = socket.socketpair()
+    note(writer=(writer := in_child(lambda: os.write(socket.recv_fds(right, 1, 1)[1][0], b"1234"))))
+    socket.send_fds(left, [b"."], [os.open("out", os.O_WRONLY | os.O_CREAT)])
+    wait(writer)
+
+
+def case_fifo():
+    os.mkfifo("fifo")
+    note(writer=(writer := in_child(put, "fifo")))
+    get("fifo")
+    wait(writer)
+
+
 def case_chroot():
     os.makedirs("jail/etc")
     raw.call("unshare", raw.CLONE_NEWUSER if os.getuid() else 0)

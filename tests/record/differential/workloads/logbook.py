@@ -14,6 +14,7 @@ _UNSUPPORTED = (
     errno.EAFNOSUPPORT,
     errno.EADDRNOTAVAIL,
     errno.ENOSPC,
+    errno.EOPNOTSUPP,
 )
 
 

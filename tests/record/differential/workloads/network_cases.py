@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import json
 import os
+import select
 import socket
 import ssl
 import struct
@@ -119,18 +120,34 @@ def case_unix_names():
 
 
 def case_batch():
-    """Two datagrams for two peers in one call."""
+    """Many datagrams for each of two peers in one call."""
     peers = [socket.socket(type=socket.SOCK_DGRAM) for _ in range(2)]
     headers, kept = b"", []
     for size, peer in zip((10, 20), peers, strict=True):
         peer.bind(("127.0.0.1", 0))
         buffer = raw.memory(bytes(size))
         iov, address = raw.vector(buffer), raw.memory(raw.socket_address(socket.AF_INET, *peer.getsockname()))
-        headers += raw.message_header(iov, 2, address) + bytes(8)
+        headers += (raw.message_header(iov, 2, address) + bytes(8)) * 20
         kept += [buffer, iov, address]
     sender = socket.socket(type=socket.SOCK_DGRAM)
-    raw.call("sendmmsg", sender.fileno(), raw.memory(headers), 2)
+    raw.call("sendmmsg", sender.fileno(), raw.memory(headers), 40)
     note(ports=[peer.getsockname()[1] for peer in peers])
+
+
+def case_fast_open():
+    listener = socket.create_server(("127.0.0.1", 0))
+    socket.socket().sendto(b"12345", socket.MSG_FASTOPEN, listener.getsockname())
+    note(port=listener.getsockname()[1])
+
+
+def case_unanswered():
+    """A listener whose queue is full ignores the next caller."""
+    listener = socket.create_server(("127.0.0.1", 0), backlog=0)
+    _queued = socket.create_connection(listener.getsockname())
+    select.select([listener], [], [])
+    with contextlib.suppress(TimeoutError):
+        socket.create_connection(listener.getsockname(), timeout=0.05)
+    note(port=listener.getsockname()[1])
 
 
 run_cases()

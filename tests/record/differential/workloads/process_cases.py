@@ -99,6 +99,14 @@ def case_signals():
     note(receiver=pid, received=wait(pid))
 
 
+def case_group_signal():
+    leader, member = in_child(signal.pause), in_child(signal.pause)
+    os.setpgid(leader, leader)
+    os.setpgid(member, leader)
+    os.killpg(leader, signal.SIGTERM)
+    note(group=leader, receivers=[leader, member], received=[wait(leader), wait(member)])
+
+
 def case_pid_namespace():
     def first():
         for number in range(3):
