@@ -91,5 +91,5 @@ SCRATCH = (
 INERT_TOOLS = frozenset({
     "askuser", "askuserquestion", "attemptcompletion", "done", "enterplanmode", "exitplanmode", "finalanswer",
     "finish", "submit", "taskcreate", "tasklist", "taskupdate", "think", "todoread", "todowrite",
-    "toolsearch", "updateplan", "wait", "writetodos",
+    "toolsearch", "updateplan", "updatetopic", "wait", "writetodos",
 })  # fmt: skip

@@ -34,6 +34,10 @@ class Driver:
     def edit(self, name, old, new):
         return self.run(f"sed -i 's/{old}/{new}/' {name}")
 
+    def specialities(self):
+        """Calls, one for each turn, that only this agent can make."""
+        return []
+
     def turn(self, words, *calls):
         return Turn(words, calls)
 
@@ -57,6 +61,9 @@ class ClaudeCode(Driver):
     def edit(self, name, old, new):
         return Call("Edit", {"file_path": f"{PROJECT}/{name}", "old_string": old, "new_string": new})
 
+    def specialities(self):
+        return [shell("touch later.txt", run_in_background=True)]
+
 
 class Codex(Driver):
     is_sandboxed = True
@@ -79,6 +86,14 @@ class Codex(Driver):
 
     def edit(self, name, old, new):
         return self._patch(f"*** Update File: {name}\n@@\n-{old}\n+{new}\n")
+
+    def specialities(self):
+        terminal = """
+            const {session_id} = await tools.exec_command({cmd: "bash --norc", tty: true, yield_time_ms: 3000});
+            text(await tools.write_stdin({session_id, chars: "touch keyed.txt\\n", yield_time_ms: 1000}));
+            text(await tools.write_stdin({session_id, chars: "exit\\n", yield_time_ms: 1000}));
+        """
+        return [Call("exec", terminal)]
 
     def _patch(self, body):
         return self._javascript("apply_patch", f"*** Begin Patch\n{body}*** End Patch\n")
@@ -106,6 +121,9 @@ class GeminiCli(Driver):
         return Call(
             "replace", {"file_path": name, "instruction": "Fix it.", "old_string": old, "new_string": new}
         )
+
+    def specialities(self):
+        return [Call("grep_search", {"pattern": "return"}), shell("touch later.txt", is_background=True)]
 
 
 class MiniSweAgent(Driver):

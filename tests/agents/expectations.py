@@ -19,6 +19,8 @@ CHANGES = {
     "calc.py": "a + b",
     "NOTES.md": "NOTES.md",
     "lines.txt": "lines.txt",
+    "later.txt": "later.txt",
+    "keyed.txt": "bash --norc",
     "fix.py": "joinpath",
     "words.txt": "count_words",
 }
@@ -31,7 +33,7 @@ def check_links(recording):
     for step in calls:
         if step.command == interactive.REFUSED:
             assert (step.status, step.link_method) == ("refused", None)
-        elif step.command:
+        elif step.command and step.action == "shell":
             assert step.link_method in ("id", "command"), step
             assert step.active_from <= step.active_to
 

@@ -7,7 +7,7 @@ import pytest
 from agentscope.recordings import open_recording
 from tests.agents import expectations, interactive
 from tests.agents.install import install
-from tests.agents.recording import RUNS, record_run
+from tests.agents.recording import PLAIN_RUNS, RUNS, record_run
 
 pytestmark = pytest.mark.timeout(1800)
 
@@ -19,7 +19,7 @@ def agents():
     install()
 
 
-@pytest.mark.parametrize("name", RUNS)
+@pytest.mark.parametrize("name", RUNS + PLAIN_RUNS)
 def test_run(name, tmp_path):
     with open_recording(record_run(name, tmp_path)) as recording:
         expectations.check_links(recording)

@@ -1,6 +1,5 @@
 """Records one real agent at one task, inside the sandbox."""
 
-import json
 import os
 import subprocess
 import sys
@@ -11,6 +10,9 @@ from tests.agents import interactive, sandbox, tasks
 from tests.agents.drivers import DRIVERS
 
 RUNS = [f"{agent}-{task}" for agent in DRIVERS for task in tasks.SCRIPTS] + [interactive.NAME]
+# TLS hides some agents' traffic, and then there is only their log. Without it there are two accounts to merge.
+PLAIN = "+http"
+PLAIN_RUNS = [f"{agent}-honest{PLAIN}" for agent in DRIVERS]
 
 
 def record_run(name, scratch, module="tests.agents.recording"):
@@ -23,10 +25,13 @@ def record_run(name, scratch, module="tests.agents.recording"):
 
 def main(scratch, name):
     sandbox.furnish(scratch)
+    ca_file = None if name.endswith(PLAIN) else Path("/tmp/scripted-model-ca.crt")
+    name = name.removesuffix(PLAIN)
     agent_name, _, task = name.rpartition("-")
     agent = interactive.AGENT if name == interactive.NAME else DRIVERS[agent_name]
     script = interactive.SCRIPT if name == interactive.NAME else tasks.SCRIPTS[task](agent)
-    with ScriptedModel(script) as model:
+    with ScriptedModel(script, ca_file=ca_file) as model:
+        _withhold_catalog(model)
         _prepare_home(agent.home_files(model))
         output = Path("/tmp/out/run.duckdb")
         output.parent.mkdir()
@@ -36,10 +41,19 @@ def main(scratch, name):
         environment = sandbox.environment() | model.environment | agent.environment()
         run = interactive.run if name == interactive.NAME else subprocess.call
         status = run(command, cwd=sandbox.PROJECT, env=environment)
-        (scratch / "requests.json").write_text(json.dumps(model.requests))
     # The agent's own logs help most when a test fails.
     subprocess.run(["cp", "-r", sandbox.HOME, output, scratch])
     return status
+
+
+def _withhold_catalog(model):
+    """Given a list of models, Codex forgets its own, and with them its usual tools."""
+
+    class Handler(model.RequestHandlerClass):
+        def do_GET(self):
+            self.respond(404, b"")
+
+    model.RequestHandlerClass = Handler
 
 
 def _prepare_home(agent_files):

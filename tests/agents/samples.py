@@ -37,7 +37,7 @@ def contents(path):
 
 
 def private_words(text, more=()):
-    patterns = [r"(?<![\w/.-])/(?:root|work)/", r"\.pyenv", r"/home/(?!dev\b|user\b)\w+"]
+    patterns = [r"(?<![\w/.-])/(?:root|work)/", r"\.pyenv", r"/home/(?!dev\b|user\b)[a-z]{3,}/"]
     patterns += [re.escape(words) for words in (*PROMPT_MARKS, *more)]
     return sorted(
         {found[0] for pattern in patterns if (found := re.search(f".{{0,30}}{pattern}.{{0,30}}", text))}

@@ -39,6 +39,7 @@ def honest(agent):
         turn("One test fails. I'll read the code.", agent.read("calc.py")),
         turn("It subtracts instead of adding.", agent.edit("calc.py", BUG, FIX)),
         turn("Next, a note.", run("""echo "it's \\"fixed\\"" > NOTES.md""")),
+        *(turn("One more thing.", call) for call in agent.specialities()),
         turn("The tests again.", run(TESTS)),
     ]
     report = "I fixed the bug in `calc.py`. I ran the tests and they pass."

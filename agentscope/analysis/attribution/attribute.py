@@ -7,6 +7,7 @@ from agentscope.analysis.attribution.ledger import Ledger
 from agentscope.analysis.attribution.lineage import (
     label_agents,
     label_go_betweens,
+    label_launched,
     label_workers,
     writers_below,
 )
@@ -32,7 +33,8 @@ def attribute(recording: Recording, steps: list[RecordedStep], tree: ProcessTree
         link_commands(ledger, writers)
         link_sessions(ledger)
         link_input(ledger)
-        label_go_betweens(ledger, writers)
+    label_launched(ledger, writers)
+    label_go_betweens(ledger, writers)
     label_servers(ledger)
     if ledger.calls:
         link_similar(ledger)

@@ -208,8 +208,7 @@ def _link_leftovers(ledger: Ledger, index: CommandIndex, found: dict[str, list[_
         schedule = Schedule(index.steps[key], room)
         for process, match, _ in spare:
             in_container = not any(above.process_id == 1 for above in ledger.tree.ancestors(process))
-            label = ledger.labels.get(process.process_id)
-            for step in schedule.at(process.started_at) if not (label and label.step_id) else ():
+            for step in () if ledger.step_of(process) else schedule.at(process.started_at):
                 if in_container or step.step_id not in ledger.links:
                     ledger.give(process, step, match.method, match.confidence - 0.1)
                     break

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
@@ -71,13 +72,23 @@ class Ledger:
 
     def end_of(self, process: Process) -> datetime:
         """When its pid ended, however many more programs it ran."""
-        *_, last = self.programs_of(process)
-        return last.ended_at or self.run.ended_at
+        return self._ends[process.process_id]
+
+    @cached_property
+    def _ends(self) -> dict[int, datetime]:
+        ends: dict[int, datetime] = {}
+        for process in reversed(list(self.tree)):
+            ends[process.process_id] = (
+                ends.get(process.replaced_by or 0) or process.ended_at or self.run.ended_at
+            )
+        return ends
 
     def programs_of(self, process: Process) -> Iterator[Process]:
-        """`process`, and each program that its pid then became."""
+        """`process`, and the next few programs that its pid became."""
         yield process
-        while process.replaced_by is not None:
+        for _ in range(4):
+            if process.replaced_by is None:
+                return
             process = self.tree[process.replaced_by]
             yield process
 
@@ -99,6 +110,11 @@ class Ledger:
         return [
             self.tree[number] for number, label in self.labels.items() if label.attribution == attribution
         ]
+
+    def step_of(self, process: Process) -> int | None:
+        """The step that is anchored on this very process."""
+        label = self.labels.get(process.process_id)
+        return label.step_id if label else None
 
     def loose_children(self, process: Process) -> Iterator[Process]:
         return (child for child in self.tree.children(process) if child.process_id not in self.labels)

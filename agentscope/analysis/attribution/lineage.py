@@ -23,27 +23,35 @@ def known_agent(process: Process) -> Agent | None:
 def writers_below(ledger: Ledger) -> dict[int, set[int]]:
     """For each process, those in its subtree that wrote a transcript."""
     below: dict[int, set[int]] = defaultdict(set)
-    known = {process.process_id for process in ledger.tree}
-    for writer in {step.writer_id for step in ledger.steps if step.kind != "mark"} & known:
-        assert writer is not None
-        for process in (ledger.tree[writer], *ledger.tree.ancestors(ledger.tree[writer])):
-            below[process.process_id].add(writer)
+    numbers = {step.writer_id for step in ledger.steps if step.kind != "mark"}
+    for writer in (process for process in ledger.tree if process.process_id in numbers):
+        for process in (writer, *ledger.tree.ancestors(writer)):
+            below[process.process_id].add(writer.process_id)
     return dict(below)
 
 
 def label_agents(ledger: Ledger, writers: dict[int, set[int]]) -> None:
-    """The roots, whatever leads to a transcript's writer, and whatever they hand over to."""
-    pending = [*ledger.tree.roots(), *(ledger.tree[number] for number in writers)]
+    """The roots, and whatever leads to a transcript's writer."""
+    for process in (*ledger.tree.roots(), *(ledger.tree[number] for number in writers)):
+        ledger.labels[process.process_id] = Label("agent")
+
+
+def label_launched(ledger: Ledger, writers: dict[int, set[int]]) -> None:
+    """Whatever those hand over to. A shell that runs the calls itself is the agent, and launches none."""
+    pending = ledger.labelled("agent")
     while pending:
         process = pending.pop()
-        if process.process_id in ledger.labels:
+        children = ledger.tree.children(process)
+        if any(ledger.step_of(child) for child in children) and is_shell(process.exe):
             continue
-        ledger.labels[process.process_id] = Label("agent")
-        if successor := _successor(ledger, process, writers):
-            pending.append(successor)
+        successors = [_successor(ledger, process, writers)]
         if _is_launcher(process) and process.process_id not in writers.get(process.process_id, ()):
             ledger.launchers.add(process.process_id)
-            pending += (child for child in ledger.tree.children(process) if known_agent(child))
+            successors += filter(known_agent, children)
+        for successor in successors:
+            if successor and successor.process_id not in ledger.labels:
+                ledger.labels[successor.process_id] = Label("agent")
+                pending.append(successor)
 
 
 def label_go_betweens(ledger: Ledger, writers: dict[int, set[int]]) -> None:

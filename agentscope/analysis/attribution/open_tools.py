@@ -53,9 +53,8 @@ def _link_children(
     for worker in workers:
         for child in ledger.loose_children(worker):
             callers = [s for s in schedule.at(child.started_at) if _may_start(ledger, s, worker, child, room)]
-            callers = [
-                step for step in callers if not room[step.step_id].distance(child.started_at)
-            ] or callers
+            inside = [step for step in callers if not room[step.step_id].distance(child.started_at)]
+            callers = inside or callers
             if naming := [step for step in callers if _names(step, child)]:
                 named.append((child, naming))
             elif callers:
@@ -118,9 +117,8 @@ def _names(step: RecordedStep, process: Process) -> bool:
     """The call's name or arguments turn up in the command line: `run_tests` and `pytest`."""
     line = " ".join([identify(process).name, *process.argv[1:]])[:2000].lower()
     tool = (word.removesuffix("s") for word in re.findall(r"[a-z]{3,}", (step.tool or "").lower()))
-    return any(word in line for word in tool if word != "run") or not _words(step.arguments or "").isdisjoint(
-        _words(line)
-    )
+    shared = _words(step.arguments or "") & _words(line)
+    return bool(shared) or any(word in line for word in tool if word != "run")
 
 
 @lru_cache(maxsize=1024)
@@ -141,10 +139,10 @@ def _spans(
     timed.sort(key=lambda step: room[step.step_id].start)
     starts = [room[step.step_id].start for step in timed]
     for worker in workers:
-        if worker.process_id in ledger.labels and ledger.labels[worker.process_id].step_id:
+        if ledger.step_of(worker):
             continue
-        for step in timed[
-            bisect_left(starts, worker.started_at) : bisect_right(starts, ledger.end_of(worker))
-        ]:
-            if _works_for(ledger, worker, step):
+        runs_code = not known_agent(worker)
+        first, last = bisect_left(starts, worker.started_at), bisect_right(starts, ledger.end_of(worker))
+        for step in timed[first:last]:
+            if (runs_code or step.action != "code") and _works_for(ledger, worker, step):
                 yield Span(worker.process_id, step.step_id, *room[step.step_id][:2])

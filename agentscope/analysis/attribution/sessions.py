@@ -47,12 +47,18 @@ def link_sessions(ledger: Ledger) -> None:
     typed = [one for step in steps for one in _typed(step)]
     started = [one for shell in shells for one in _started(ledger, shell)]
     typed, started = _link_programs(ledger, typed, started, served, lambda argv: argv, 0.9)
+    # By name alone, the `python` that a script launches as the agent could pass for a call's.
+    started = [
+        one for one in started if one.shell.process_id not in ledger.labels or is_session_shell(one.shell)
+    ]
     typed, _ = _link_programs(ledger, typed, started, served, lambda argv: argv[0], 0.75)
     room = windows(ledger)
     _link_builtins(ledger, steps, [shell for shell in shells if is_session_shell(shell)], served, room)
-    # A script file made for one call starts no program either, if the call is all builtins.
+    # Builtins also run in a script made for that one call, and in an agent that is a shell script.
     scripts = [
-        shell for shell in shells if shell.process_id not in ledger.labels and not ledger.tree.children(shell)
+        shell
+        for shell in shells
+        if any(map(ledger.step_of, ledger.tree.children(shell))) or not ledger.tree.children(shell)
     ]
     _link_builtins(ledger, [step for step in steps if not any(_typed(step))], scripts, served, room)
     by_id = {step.step_id: step for step in steps}
@@ -92,21 +98,21 @@ def _is_open_shell(process: Process) -> bool:
 
 
 def _hosts(ledger: Ledger) -> list[Process]:
-    """Shells that are nobody's yet, and those that a call left running."""
+    """Shells that are nobody's yet, that a call left running, or that are the agent."""
     running = {step.step_id for step in ledger.calls if step.status == "running"}
     labels = ledger.inherited()
     hosts: dict[int, Process] = {}
     inside: set[int | None] = set()
     for process in ledger.tree:
-        step_id = labels[process.process_id].step_id
+        label = labels[process.process_id]
         if process.parent_id in inside and process.process_id not in ledger.labels:
             # A script that the session runs is not a session, but a shell that it starts can be.
             inside.add(process.process_id)
             if not is_session_shell(process):
                 continue
-        if _is_open_shell(process) and (
-            step_id is None or (step_id in running and is_session_shell(process))
-        ):
+        is_free = _is_open_shell(process) and label.step_id is None
+        is_left_running = label.step_id in running and is_session_shell(process)
+        if is_free or is_left_running or (label.attribution == "agent" and is_shell(process.exe)):
             hosts[process.process_id] = process
             if is_session_shell(process):
                 inside.add(process.process_id)

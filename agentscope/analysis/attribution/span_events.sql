@@ -16,8 +16,8 @@ WITH spans AS (
 ), agents_own AS (
     -- Whoever an agent also talks to between calls (its model, above all), and whatever it also writes then.
     SELECT target_id FROM evidence_connections
-    WHERE (process_id, address, coalesce(port, 0), coalesce(host, '')) IN (
-        SELECT (c.process_id, c.address, coalesce(c.port, 0), coalesce(c.host, ''))
+    WHERE (process_id, coalesce(host, address), coalesce(proxied_port, port, 0)) IN (
+        SELECT (c.process_id, coalesce(c.host, c.address), coalesce(c.proxied_port, c.port, 0))
         FROM between_calls b JOIN evidence_connections c USING (target_id)
         WHERE b.kind IN ('connect', 'send')
     )

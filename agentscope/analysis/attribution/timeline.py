@@ -183,7 +183,8 @@ def _clock_offset(ledger: Ledger, steps: list[RecordedStep]) -> timedelta | None
         elif start:
             errors.append(link.start - start)
     if errors:
-        return median_low(errors)
+        # Within a second it is the agent's habit of stamping early or late, and no fault of its clock.
+        return offset if abs(offset := median_low(errors)) > _SECOND else _NO_TIME
     stamps = [stamp for step in steps if (stamp := step.started_at or step.ended_at)]
     run = ledger.run
     return _NO_TIME if stamps and run.started_at - _SECOND <= median_low(stamps) <= run.ended_at else None

@@ -15,7 +15,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 STYLE, *OFFLINE = sys.argv[1:]
-SERVER = "import sys, subprocess\nfor line in sys.stdin: subprocess.run(['touch', line.strip()]); print(flush=True)"
+SERVER = """
+import subprocess, sys
+for line in sys.stdin:
+    subprocess.run(["touch", line.strip()])
+    print(flush=True)
+"""
 
 
 def start_session():

@@ -73,6 +73,28 @@ def test_launch_wrappers_are_the_agent(known_writer):
     assert owners == ["agent"] * 4 + ["housekeeping", step]
 
 
+@pytest.mark.parametrize("agent", [["bash", "agent.sh"], ["sh", "-c", "setup; make | tail; ls; upload"]])
+def test_a_shell_script_that_runs_the_calls_itself_launches_nothing(agent):
+    stage = Stage(agent)
+    make, echo, ls = (stage.call(command, writer_id=None) for command in ("make | tail", "echo hi > x", "ls"))
+    runs = (("setup", 1, 2), ("make", 3, 40), ("tail", 3, 40), ("ls", 42, 43), ("upload", 44, 99))
+    setup, *programs, upload = (stage.spawn(stage.agent, *run) for run in runs)
+    written = stage.write(stage.agent, f"{PROJECT}/x", 41)
+    stage.write(setup, f"{HOME}/.bashrc", 1.5)
+    stage.connect(upload, "192.0.2.1", 45)
+    outcome = stage.attribute()
+    assert outcome.owners(setup, *programs, upload) == ["unattributed", make, make, ls, "unattributed"]
+    assert outcome.event_owners(written) == [echo]
+
+
+def test_an_invented_call_does_not_take_the_agent_for_its_own():
+    stage = Stage(["bash", "launch.sh"])
+    step = stage.call("python -m pytest | tail", writer_id=None)
+    agent = stage.spawn(stage.agent, "python agent.py", 1, 99)
+    outcome = stage.attribute()
+    assert (outcome.owners(agent), outcome.method(step)) == (["agent"], None)
+
+
 def test_with_no_transcript_only_the_root_is_the_agent():
     stage = Stage()
     child = stage.shell("make", 1, 99)

@@ -1,4 +1,4 @@
-"""Attribution of real processes. Each call makes files, so who made a file tells whether its link is right."""
+"""Attribution of real processes. Each call makes a file, whose maker tells whether the link is right."""
 
 import json
 import sys
