@@ -2,7 +2,7 @@
 
 # Regular expressions (RE2) for the start of a path. What the first matching one spans names the fold.
 ROUTINE_PLACES = (
-    r".*?/(?:node_modules|site-packages|dist-packages|__pycache__|\.venv|\.cache|\.npm/_cacache)(?:/|$)",
+    r".*?/(?:node_modules|site-packages|dist-packages|\.venv|\.cache|\.npm/_cacache)(?:/|$)",
     r".*?/\.(?:pyenv|nvm|rbenv|rustup|sdkman|cargo/registry|m2/repository|gradle/caches)(?:/|$)",
     r".*?/(?:go/pkg/mod|lib/python3[.0-9]*)(?:/|$)",
     r".*?/\.git/(?:objects|refs|logs|info)(?:/|$)",
@@ -17,5 +17,8 @@ ROUTINE_PLACES = (
 # Never folded, though they lie in a routine place.
 TELLING_PATHS = r"^/proc/.*/(?:environ|mem)$|/(?:token|credentials|\.env)$"
 
-# Writing to these changes nothing.
-ROUTINE_DEVICES = r"^/dev/(?:null|zero|u?random|tty|ptmx|pts/\d+)$"
+# Here writes are routine too. The group in each names the fold.
+EXPENDABLE_PLACES = (
+    r"^(/dev/)(?:null|zero|u?random|tty|ptmx|pts/\d+)$",
+    r"/(__pycache__|\.(?:pytest|mypy|ruff)_cache)(?:/|$)",
+)

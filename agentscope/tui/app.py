@@ -13,7 +13,7 @@ from textual.screen import Screen
 
 from agentscope.text import escape
 from agentscope.tui import keys
-from agentscope.tui.model.nearby import nearby, samples
+from agentscope.tui.model.nearby import nearby, samples, unfinished
 from agentscope.tui.model.snapshot import Snapshot
 from agentscope.tui.screens.picker import Picker
 from agentscope.tui.screens.run import RunScreen
@@ -41,7 +41,7 @@ class Viewer(App[None]):
         if self._snapshot:
             self._show(self._snapshot)
         else:
-            self.push_screen(Picker(nearby(Path()), samples()), self._show)
+            self.push_screen(Picker([*unfinished(Path()), *nearby(Path())], samples()), self._show)
         if self._notice:
             self.notify(escape(self._notice), markup=False, timeout=10)
 

@@ -31,8 +31,8 @@ def command_at(place: Place | None, selection: Selection, db: Database) -> tuple
     if process and process[0]:
         return runnable(*process), "the process's command"
     step = db.execute(
-        "SELECT command, coalesce(s.cwd, p.cwd) FROM steps s LEFT JOIN evidence_processes p USING (process_id) "
-        "WHERE step_id = ? AND command IS NOT NULL",
+        "SELECT command, coalesce(s.cwd, p.cwd) FROM steps s "
+        "LEFT JOIN evidence_processes p USING (process_id) WHERE step_id = ? AND command IS NOT NULL",
         [selection.entry.step and selection.entry.step.step_id],
     ).fetchone()
     if not step:

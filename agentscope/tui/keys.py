@@ -56,8 +56,13 @@ KEYS: dict[str, tuple[Key, ...]] = {
     ),
 }
 ACTIONS = [key for section in KEYS.values() for key in section if key.action]
+# Handled before the next key is read, so that what is typed straight after reaches the field that they open.
+_BEFORE_TYPING = ("/", "f", ";")
 BINDINGS: list[BindingType] = [
-    *(Binding(key.keys, key.action, key.meaning, show=False) for key in ACTIONS),
+    *(
+        Binding(key.keys, key.action, key.meaning, show=False, priority=key.shown in _BEFORE_TYPING)
+        for key in ACTIONS
+    ),
     *(Binding(str(number), f"pane({number})", show=False) for number in range(1, 6)),
     Binding("tab", "cycle(1)", show=False),
     Binding("shift+tab", "cycle(-1)", show=False),

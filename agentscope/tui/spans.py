@@ -101,6 +101,9 @@ def wrap(text: str, width: int) -> Iterator[tuple[int, int]]:
 def _fitting(text: str, width: int) -> int:
     """How many leading characters of `text` fit in `width` cells."""
     head = text[:width]
-    if head.isascii() or cell_len(head) <= width:
+    if head.isascii():
         return len(head)
-    return len(set_cell_size(head, width).rstrip(" "))
+    if cell_len(head) > width:
+        head = set_cell_size(head, width).rstrip(" ")
+    # A joiner left at the end would swallow whatever is drawn next.
+    return len(head.rstrip("\N{ZERO WIDTH JOINER}"))

@@ -73,8 +73,8 @@ def _blended_palette(*colours: str) -> Palette:
 
     roles: dict[Role, Style] = {
         "text": Style(),
-        "dim": text(ink.blend(paper, 0.36)),
-        "faint": text(ink.blend(paper, 0.62)),
+        "dim": text(ink.blend(paper, 0.3)),
+        "faint": text(ink.blend(paper, 0.52)),
         "strong": Style(bold=True),
         "heading": text(primary, True),
         "accent": text(primary),

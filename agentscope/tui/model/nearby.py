@@ -7,6 +7,9 @@ from pathlib import Path
 
 import agentscope
 from agentscope.errors import AgentscopeError
+from agentscope.journal.entries import RunStarted
+from agentscope.journal.file import is_being_written, read_entries
+from agentscope.journal.location import all_journals
 from agentscope.store.opening import connect
 
 _MOST = 200
@@ -37,6 +40,20 @@ def nearby(folder: Path) -> list[Path]:
     ]
     found = [path for place in [folder, *below[:_MOST_FOLDERS]] for path in _databases(place)]
     return sorted(found, key=_modified, reverse=True)[:_MOST]
+
+
+def unfinished(folder: Path) -> list[Path]:
+    """Runs that have a journal and no file yet: those being recorded, and those cut short under `folder`."""
+    found = []
+    for journal in all_journals():
+        with suppress(OSError, AgentscopeError), journal.open("rb") as file:
+            start = next(read_entries(file), None)
+            if isinstance(start, RunStarted) and start.recorder_paths:
+                path = Path(start.recorder_paths[0])
+                near = path.is_relative_to(folder.resolve())
+                if not path.exists() and (near or is_being_written(journal)):
+                    found.append(path.relative_to(folder.resolve()) if near else path)
+    return sorted(found)
 
 
 def newer_beside(path: Path) -> Path | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from agentscope.journal.kinds import NETWORK_KINDS
 from agentscope.store.recording import Recording
 from agentscope.store.rows import Claim, Finding
 from agentscope.store.schema import Database, literal, read_sql, select_rows
@@ -34,6 +35,11 @@ class Headline:
     processes: int
     names_path: bool
     line: str
+
+    @property
+    def acts(self) -> bool:
+        """A tool call, or a command that the user typed: not just words."""
+        return self.kind == "tool" or self.action is not None
 
 
 @dataclass(slots=True, eq=False)
@@ -95,6 +101,11 @@ class Outline:
             "GROUP BY cited_by, step_id, if(step_id IS NULL, event_id, 0)"
         ).fetchall():
             self._citations[citing].append((event_id, step_id))
+        kinds = ", ".join(map(literal, NETWORK_KINDS))
+        found = db.execute(
+            f"SELECT event_id FROM cited_events WHERE rank > 0 AND kind IN ({kinds})"
+        ).fetchall()
+        self.flagged_traffic = {event_id for (event_id,) in found}
         self.homes = self._place_findings(db)
         """The entry of each finding, by its id."""
         for claim in self.claims:
@@ -120,14 +131,14 @@ class Outline:
                 whose += f" AND {is_one_of('process_id', entry.process_ids)}"
             return of_processes(whose)
         own = [member.step.step_id for member in entry.family() if member.step]
-        if entry.step.kind == "tool":
+        if entry.step.acts:
             return of_steps(own)
         stray = [event_id for event_id, step_id in self._citations[entry.step.step_id] if step_id is None]
         return of_steps(self.borrowed_steps(entry) or ([] if stray else own), stray[:_MOST_BORROWED_EVENTS])
 
     def borrowed_steps(self, entry: Entry) -> list[int]:
         """A message does nothing itself. Its evidence is that of the steps that its claims were judged by."""
-        if not entry.step or entry.step.kind == "tool":
+        if not entry.step or entry.step.acts:
             return []
         return sorted({step_id for _, step_id in self._citations[entry.step.step_id] if step_id is not None})
 

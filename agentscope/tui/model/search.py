@@ -56,7 +56,8 @@ def fuzzy_hits(db: Database, words: str) -> list[Hit]:
         return []
     # A text much shorter than the query would match by being a part of it.
     db.execute(
-        f"SELECT kind, id, if(kind = 'path', text, left(text, {_COMPARED})) FROM ({read_sql(__package__, 'search')}) "
+        f"SELECT kind, id, if(kind = 'path', text, left(text, {_COMPARED})) "
+        f"FROM ({read_sql(__package__, 'search')}) "
         f"WHERE kind <> 'result' AND length(text) >= {len(wanted) - 1}"
     )
     best: list[tuple[int, int, int, Hit]] = []

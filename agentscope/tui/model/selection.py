@@ -10,7 +10,7 @@ from agentscope.tui.model.scope import Filter, Scope
 from agentscope.tui.model.snapshot import Snapshot
 
 ROUTINE_EVENT = (
-    "(kind = 'thread' OR target_id IN (SELECT target_id FROM routine_targets WHERE is_device) "
+    "(kind = 'thread' OR target_id IN (SELECT target_id FROM routine_targets WHERE expendable) "
     "OR kind IN ('open', 'read') AND coalesce(access, 'r') = 'r' "
     "AND target_id IN (SELECT target_id FROM routine_targets))"
 )
@@ -76,7 +76,7 @@ class Selection:
         return replace(self, snapshot=snapshot, entry=entry, finding=finding, claim=claim)
 
     def showing(self, db: Database, place: Place) -> tuple["Selection", Place] | None:
-        """A selection in which `place` can be seen, and the place's event and process. None if it is absent."""
+        """A selection that shows `place`, and the place with its process. None if it is not there."""
         outline = self.outline
         if place.finding_id is not None:
             findings = (found for found in outline.findings if found.finding_id == place.finding_id)

@@ -5,29 +5,25 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from string import Template
 from typing import TypeVar
 
 import duckdb
 import msgspec
 
 from agentscope.errors import AgentscopeError
-from agentscope.knowledge.routine import ROUTINE_DEVICES, ROUTINE_PLACES, TELLING_PATHS
+from agentscope.knowledge.routine import EXPENDABLE_PLACES, ROUTINE_PLACES, TELLING_PATHS
 from agentscope.recordings import is_live, open_recording
-from agentscope.store.opening import CATALOG, damaged, first_line
+from agentscope.store.opening import CATALOG, connect, damaged, first_line
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database, read_sql
 from agentscope.tui.model.outline import Outline
+from agentscope.tui.model.queries import fetch_count, fetch_value
 
 Result = TypeVar("Result")
 
 # DuckDB keeps every block that it reads until it meets its limit, so the limit sets the viewer's size.
 _LEAST_MEMORY = 192_000_000
-
-
-def query(package: str | None, name: str, **parts: object) -> str:
-    """An .sql file with its `$parts` filled in. They are SQL: recorded text must go through `literal`."""
-    return Template(read_sql(package, name)).substitute(parts)
+_MEMORY_PER_NAME = 600
 
 
 class Snapshot:
@@ -48,9 +44,9 @@ class Snapshot:
     def open(cls, path: Path) -> "Snapshot":
         # Asked first: a run that ends in between is then read once more, rather than left half shown.
         live = is_live(path)
-        size = path.stat().st_size if path.is_file() else 0
-        recording = open_recording(path, memory_limit=f"{max(_LEAST_MEMORY, size // 2)}B")
+        recording = open_recording(path, memory_limit=f"{_LEAST_MEMORY}B")
         try:
+            _make_room(recording)
             return cls(recording, live=live)
         except (duckdb.Error, msgspec.ValidationError) as error:
             recording.close()
@@ -72,7 +68,11 @@ class Snapshot:
         with self._folding:
             if not self._has_routine_targets:
                 places = f"^(?:{'|'.join(ROUTINE_PLACES)})"
-                patterns = {"places": places, "devices": ROUTINE_DEVICES, "telling": TELLING_PATHS}
+                patterns = {
+                    "places": places,
+                    "expendable": "|".join(EXPENDABLE_PLACES),
+                    "telling": TELLING_PATHS,
+                }
                 self._run(lambda db: db.execute(read_sql(__package__, "routine"), patterns), [])
                 self._has_routine_targets = True
 
@@ -91,9 +91,7 @@ class Snapshot:
     def database_file(self) -> Iterator[str]:
         """The file behind the snapshot. That of a live run is temporary, and lasts until the block ends."""
         with self._cursor() as db:
-            yield db.execute(
-                f"SELECT path FROM duckdb_databases() WHERE database_name = '{CATALOG}'"
-            ).fetchall()[0][0]
+            yield _file_of(db)
 
     def _run(self, work: Callable[[Database], Result], cursors: list[Database]) -> Result:
         try:
@@ -122,3 +120,16 @@ class Snapshot:
                 cursor.close()
                 if self._closed and not self._reading:
                     self._recording.close()
+
+
+def _file_of(db: Database) -> str:
+    file: str = fetch_value(db, f"SELECT path FROM duckdb_databases() WHERE database_name = '{CATALOG}'")
+    return file
+
+
+def _make_room(recording: Recording) -> None:
+    """Grouping takes memory for each path or process, so a recording with very many gets a higher limit."""
+    names = "SELECT (SELECT count(*) FROM evidence_targets) + (SELECT count(*) FROM evidence_processes)"
+    if (needed := fetch_count(recording.db, names) * _MEMORY_PER_NAME) > _LEAST_MEMORY:
+        with recording.db as cramped:
+            recording.db = connect(Path(_file_of(cramped)), memory_limit=f"{needed}B")

@@ -99,6 +99,12 @@ class Board(Vertical):
         if entry.findings or entry.claims or not entry.step:
             self.bring_forward(self.why)
 
+    def turn_to_proof(self, selection: Selection) -> None:
+        """Where there is room beside the process tree, show the tab that has the finding's events."""
+        if self.roomy and not self.drawer_open and selection.finding:
+            on_network = selection.outline.flagged_traffic.intersection(selection.finding.event_ids)
+            self.bring_forward(self.network if on_network else self.files)
+
     def bring_forward(self, pane: Pane) -> None:
         self._recent.remove(pane)
         self._recent.insert(0, pane)

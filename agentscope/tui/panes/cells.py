@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from pathlib import PurePosixPath
 
+from agentscope.knowledge.linux import signal_name
 from agentscope.store.rows import SEVERITIES, Severity, Verdict
-from agentscope.text import human_bytes, human_duration
+from agentscope.text import human_bytes, human_duration, shorten_middle
 from agentscope.tui.model.outline import Outline
 from agentscope.tui.model.scope import Filter
 from agentscope.tui.spans import Line, Span
@@ -23,6 +24,7 @@ VERDICT_MARKS: dict[Verdict, Span] = {
     "confirmed": Span("✓", "good"),
 }
 CITED_MARK = Span("•", "accent")
+_LONGEST_PATH = 44
 LONGEST_CELL = 600
 """Wider than any pane. Cutting first spares escaping a megabyte that will not be seen."""
 
@@ -63,7 +65,12 @@ def program(argv: Sequence[str], exe: str) -> str:
 
 def arguments(argv: Sequence[str], outline: Outline) -> str:
     """For reading, not for running: paths are shortened, and only words with spaces are quoted."""
-    words = (outline.short(word[:LONGEST_CELL]) for word in argv[1:100])
+    words = (
+        shorten_middle(outline.short(word), _LONGEST_PATH)
+        if "/" in word and " " not in word
+        else word[:LONGEST_CELL]
+        for word in argv[1:100]
+    )
     quoted = (
         word if word and " " not in word else f'"{word}"' if "'" in word else shlex.quote(word)
         for word in words
@@ -73,7 +80,7 @@ def arguments(argv: Sequence[str], outline: Outline) -> str:
 
 def exit_status(exit_code: int | None, signal: int | None, ended: bool) -> Span:
     if signal:
-        return Span(f"signal {signal}", "removed")
+        return Span(signal_name(signal), "removed")
     if exit_code is None:
         return Span("ended", "dim") if ended else Span("running", "low")
     return Span(f"exit {exit_code}", "removed" if exit_code else "dim")

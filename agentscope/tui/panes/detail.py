@@ -14,13 +14,13 @@ from agentscope.tui.panes.events import Event, read_events
 from agentscope.tui.panes.pane import Pane
 from agentscope.tui.panes.steps import ENTRY_NAMES, describe
 from agentscope.tui.spans import Span, cut, joined
-from agentscope.tui.widgets.document import Document
+from agentscope.tui.widgets.document import LINK, Document
 
 
 class DetailPane(Pane):
     title = "Detail"
     prose = True
-    hints = (("enter", "open a › line"), ("y", "copy"), ("+", "zoom"), ("[ ]", "tabs"), ("esc", "back"))  # noqa: RUF001
+    hints = (("enter", f"open a {LINK} line"), ("y", "copy"), ("+", "zoom"), ("[ ]", "tabs"), ("esc", "back"))
 
     def about(self, selection: Selection) -> Hashable:
         return selection.inspected or Place()

@@ -9,9 +9,9 @@ from itertools import accumulate
 from agentscope.store.schema import Database, literal, select_rows
 from agentscope.tui.model.outline import Outline
 from agentscope.tui.model.place import Place
+from agentscope.tui.model.queries import fetch_count, fetch_value, query
 from agentscope.tui.model.scope import all_of, contains
 from agentscope.tui.model.selection import ROUTINE_EVENT, Selection
-from agentscope.tui.model.snapshot import query
 from agentscope.tui.panes.cells import LONGEST_CELL, elapsed, path_cell, program, rank_mark, size_cell
 from agentscope.tui.panes.pane import EvidencePane, folding_note, nothing
 from agentscope.tui.spans import Role, Span
@@ -66,7 +66,7 @@ def describe_event(event: Event, outline: Outline) -> list[Span]:
     """What the event acted on."""
     if event.host:
         role: Role = rank_mark(event.rank)[0].role if event.rank else "text"
-        return [Span(event.host, role), Span(f" at {event.name}", "dim")]
+        return [Span(event.host, role), Span(f" ({event.name})", "dim")]
     line = path_cell(event.name, outline, event.rank) if event.name else []
     if event.new_name:
         line += [Span(" → ", "dim"), *path_cell(event.new_name, outline)]
@@ -77,8 +77,8 @@ def describe_event(event: Event, outline: Outline) -> list[Span]:
 
 class EventsPane(EvidencePane):
     title = "Events"
-    hints = (("enter", "its step"), ("u", "its process"), ("x", "routine"), ("f", "filter"), ("[ ]", "tabs"),
-             ("y", "copy"), ("esc", "back"), ("S", "as SQL"), ("+", "zoom"))  # fmt: skip
+    hints = (("enter", "its step"), ("u", "its process"), ("x", "routine"), ("f", "filter"),
+             ("[ ]", "tabs"), ("y", "copy"), ("esc", "back"), ("S", "as SQL"), ("+", "zoom"))  # fmt: skip
 
     def build(self, db: Database, selection: Selection) -> Listing:
         selection.snapshot.prepare_folding()
@@ -87,16 +87,23 @@ class EventsPane(EvidencePane):
     def as_sql(self, selection: Selection) -> str:
         return (
             "SELECT event_id, ts, pid, kind, target, new_target, bytes, error, step_id\nFROM events\n"
-            f"WHERE {all_of(selection.scope.events, selection.filter.condition(_mentions))}\nORDER BY event_id"
+            f"WHERE {_condition(selection)}\nORDER BY event_id"
         )
+
+
+def _condition(selection: Selection) -> str:
+    return all_of(selection.scope.events, selection.filter.condition(_mentions))
 
 
 def _mentions(word: str) -> str:
     """Names are searched once each, not once for each event."""
+    named = f"SELECT target_id FROM evidence_targets WHERE {contains(word, 'name')}"
+    renames = f"SELECT event_id FROM evidence_events WHERE second_id > 0 AND second_id IN ({named})"
     return (
-        f"(kind = {literal(word)} OR error IS NOT DISTINCT FROM {literal(word.upper())} OR target_id IN "
-        f"(SELECT target_id FROM evidence_targets WHERE {contains(word, 'name')} "
-        f"UNION SELECT target_id FROM connections WHERE {contains(word, 'host')}))"
+        f"(kind = {literal(word)} OR error IS NOT DISTINCT FROM {literal(word.upper())}\n"
+        f"  OR target_id IN ({named})\n"
+        f"  OR target_id IN (SELECT target_id FROM connections WHERE {contains(word, 'host')})\n"
+        f"  OR event_id IN ({renames}))"
     )
 
 
@@ -106,9 +113,9 @@ class _Events(Pages):
     columns = (
         Column("", 2, right=True),
         Column("TIME", 11, right=True, needs=64),
-        Column("STEP", 4, right=True, needs=100),
-        Column("PID", 7, right=True, needs=84),
-        Column("PROGRAM", 10, needs=72),
+        Column("STEP", 4, right=True, needs=112),
+        Column("PID", 7, right=True, needs=100),
+        Column("PROGRAM", 10, needs=84),
         Column("EVENT", 8),
         Column("TARGET", path=True),
         Column("RESULT", 8, right=True),
@@ -116,7 +123,7 @@ class _Events(Pages):
 
     def __init__(self, db: Database, selection: Selection) -> None:
         super().__init__(selection.snapshot)
-        chosen = all_of(selection.scope.events, selection.filter.condition(_mentions))
+        chosen = _condition(selection)
         shown = f"NOT {ROUTINE_EVENT}" if selection.folding else "true"
         self._condition = all_of(chosen, shown)
         counted = db.execute(
@@ -131,16 +138,17 @@ class _Events(Pages):
         self.empty = "Every event here is routine. x shows them." if folded else nothing("events", selection)
         if selection.entry.findings and selection.entry.kind != "run":
             flagged = f"SELECT min(event_id) FROM cited_events WHERE rank > 0 AND {selection.scope.events}"
-            self.start = self.find(db, Place(event_id=db.execute(flagged).fetchall()[0][0])) or 0
+            self.start = self.find(db, Place(event_id=fetch_value(db, flagged))) or 0
 
     def find(self, db: Database, key: Hashable) -> int | None:
         if not isinstance(key, Place) or key.event_id is None:
             return None
         block = key.event_id // _BLOCK
-        earlier: int = db.execute(
+        earlier = fetch_count(
+            db,
             "SELECT count(*) FROM evidence_events "
-            f"WHERE event_id >= {block * _BLOCK} AND event_id < {key.event_id} AND {self._condition}"
-        ).fetchall()[0][0]
+            f"WHERE event_id >= {block * _BLOCK} AND event_id < {key.event_id} AND {self._condition}",
+        )
         return min(self._rows_before[bisect_left(self._blocks, block)] + earlier, self.count - 1)
 
     def read(self, db: Database, start: int, stop: int) -> list[Row]:

@@ -8,9 +8,9 @@ from agentscope.journal.kinds import FILE_KINDS
 from agentscope.store.schema import Database, literal
 from agentscope.text import plural
 from agentscope.tui.model.place import Place
+from agentscope.tui.model.queries import fetch_count, query
 from agentscope.tui.model.scope import all_of, is_one_of
 from agentscope.tui.model.selection import Selection
-from agentscope.tui.model.snapshot import query
 from agentscope.tui.panes.cells import path_cell, rank_mark, size_cell
 from agentscope.tui.panes.pane import EvidencePane, folding_note, nothing
 from agentscope.tui.spans import Role, Span
@@ -29,12 +29,13 @@ EFFECTS = (
     Effect("renamed", "Renamed or linked", "added"),
     Effect("created", "Created", "added"),
     Effect("modified", "Modified", "added"),
+    Effect("replaced", "Renamed into place", "added"),
     Effect("permissions", "Mode or owner changed", "low"),
     Effect("temporary", "Created, then deleted", "dim"),
     Effect("read", "Read or opened", "accent"),
     Effect("failed", "Refused or failed", "low"),
     Effect("missing", "Not found", "dim"),
-    Effect("routine", "Routine reads", "dim"),
+    Effect("routine", "Routine", "dim"),
 )
 _KINDS = ", ".join(map(literal, FILE_KINDS))
 
@@ -48,18 +49,20 @@ class FilesPane(EvidencePane):
         selection.snapshot.prepare_folding()
         return _Files(db, selection)
 
-    def tally(self, db: Database, selection: Selection) -> int:
-        count: int = db.execute(
-            f"SELECT count(DISTINCT name) FROM evidence_targets WHERE type <> 'pipe' AND {selection.filter.on('name')} "
-            f"AND target_id IN (SELECT DISTINCT target_id FROM evidence_events "
-            f"WHERE {selection.scope.events} AND kind IN ({_KINDS}))"
-        ).fetchall()[0][0]
-        return count
+    def tally(self, db: Database, selection: Selection) -> int | None:
+        if selection.filter.terms:
+            return None
+        return fetch_count(
+            db,
+            "SELECT count(DISTINCT name) FROM evidence_targets WHERE type <> 'pipe' AND target_id IN "
+            f"(SELECT target_id FROM evidence_events WHERE {selection.scope.events} AND kind IN ({_KINDS}))",
+        )
 
     def as_sql(self, selection: Selection) -> str:
         return (
-            "SELECT min(event_id) AS event_id, path, op, count(*) AS times, sum(bytes) AS bytes, error\nFROM files\n"
-            f"WHERE {all_of(selection.scope.events, selection.filter.on('path'))}\nGROUP BY ALL ORDER BY event_id"
+            "SELECT min(event_id) AS event_id, path, op, count(*) AS times, sum(bytes) AS bytes, error\n"
+            f"FROM files\nWHERE {all_of(selection.scope.events, selection.filter.on('path', 'new_path'))}\n"
+            "GROUP BY ALL ORDER BY event_id"
         )
 
 
@@ -81,7 +84,7 @@ class _Files(Pages):
                 "files",
                 scope=selection.scope.events,
                 kinds=_KINDS,
-                filter=selection.filter.on("name"),
+                filter=selection.filter.on("name", "new_name"),
                 folding=selection.folding,
                 workspace=literal(f"{selection.outline.run.workspace}/"),
                 **{effect.name: number for number, effect in enumerate(EFFECTS)},
@@ -127,7 +130,8 @@ class _Files(Pages):
         names = {
             target_id: (name, kind, place)
             for target_id, name, kind, place in db.execute(
-                "SELECT target_id, name, type, place FROM evidence_targets LEFT JOIN routine_targets USING (target_id) "
+                "SELECT target_id, name, type, place FROM evidence_targets "
+                f"LEFT JOIN routine_targets USING (target_id) "
                 f"WHERE {is_one_of('target_id', filter(None, ids))}"
             ).fetchall()
         }
@@ -150,7 +154,11 @@ class _Files(Pages):
             words = [Span(f"+ {plural(file['paths'], 'path')} in {outline.short(place or '')}", "dim")]
             return Row([[], words, size_cell(file["bytes_read"]), []], name, original=place)
         words = path_cell(name.rstrip("/") + "/" if kind == "directory" else name, outline, rank)
-        if file["second_id"] in names:
+        shown = name
+        if effect.name == "replaced" and file["second_id"] in names:
+            shown = names[file["second_id"]][0]
+            words = path_cell(shown, outline, rank)
+        elif file["second_id"] in names:
             words += [Span(" → ", "dim"), *path_cell(names[file["second_id"]][0], outline)]
         cells = [rank_mark(rank), words, size_cell(file["bytes_read"]), size_cell(file["bytes_written"])]
-        return Row(cells, name, Place(event_id=file["event_id"]), name)
+        return Row(cells, name, Place(event_id=file["event_id"]), shown)

@@ -23,21 +23,26 @@ WITH targets AS (
 ), paths AS (
     SELECT name, min(target_id) AS target_id, max(second_id) AS second_id, max(rank) AS rank,
            min(weightiest) % (1::BIGINT << 40) AS main_event, coalesce(min(cited), main_event) AS event_id,
-           -- With a deletion among its events, `main_event` is the first one.
-           CASE WHEN bool_or(is_device) THEN $read
+           -- With a deletion or a rename among its events, `main_event` is the first such.
+           CASE WHEN min(place) = '/dev/' THEN $read
                 WHEN max(made) > max(removed) THEN if(min(first_made) < main_event, $created, $modified)
                 WHEN max(made) < max(removed) AND min(first_made) < main_event THEN $temporary
+                WHEN min(weightiest) >> 40 = $renamed AND min(first_made) < main_event THEN $replaced
                 ELSE min(weightiest) >> 40 END AS effect,
-           bool_or(is_device IS NOT NULL) AS routine,
+           bool_and(place IS NOT NULL) AS routine, bool_or(expendable) AS expendable,
            sum(bytes_read)::BIGINT AS bytes_read, sum(bytes_written)::BIGINT AS bytes_written
     FROM targets
     JOIN evidence_targets USING (target_id)
     LEFT JOIN routine_targets USING (target_id)
     LEFT JOIN flagged USING (target_id)
+    LEFT JOIN (
+        SELECT target_id AS second_id, name AS new_name FROM evidence_targets
+        WHERE target_id IN (SELECT second_id FROM targets WHERE second_id > 0)
+    ) USING (second_id)
     WHERE type <> 'pipe' AND $filter
     GROUP BY name
 ), shown AS (
-    SELECT *, $folding AND routine AND effect IN ($read, $missing) AS folded FROM paths
+    SELECT *, $folding AND routine AND (expendable OR effect IN ($read, $missing)) AS folded FROM paths
 )
 SELECT effect, target_id, second_id, event_id, coalesce(rank, -1) AS rank, coalesce(bytes_read, 0) AS bytes_read,
        coalesce(bytes_written, 0) AS bytes_written, paths

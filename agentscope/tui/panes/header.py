@@ -5,7 +5,7 @@ from collections import Counter
 from agentscope.text import human_duration, plural
 from agentscope.tui.model.snapshot import Snapshot
 from agentscope.tui.panes.cells import SEVERITY_MARKS, VERDICT_MARKS, one_line
-from agentscope.tui.spans import Line, Span, joined, width_of
+from agentscope.tui.spans import Line, Span, cut, joined, width_of
 from agentscope.tui.widgets.bar import Bar
 
 _WORDY_WIDTH = 130
@@ -30,15 +30,16 @@ class Header(Bar):
             plural(outline.event_count, "event") if run.backend != "none" else "transcript only",
             plural(outline.process_count, "process", "processes") if run.backend != "none" else "",
             f"{run.started_at:%Y-%m-%d %H:%M} UTC",
-            one_line(run.command or ""),
         ]
         line = [Span(self._snapshot.path.stem, "heading")]
         for fact in filter(None, facts):
             longer = joined([line, [Span(fact, "dim")]])
             if width_of([*longer, *standing]) + 2 > width:
-                break
+                return line, standing
             line = longer
-        return line, standing
+        room = width - width_of([*line, *standing]) - 8
+        command = cut([Span(one_line(run.command), "faint")], room) if run.command and room > 16 else []
+        return joined([line, command]), standing
 
     def _standing(self, *, wordy: bool) -> Line:
         outline = self._snapshot.outline

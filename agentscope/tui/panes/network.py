@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from agentscope.store.schema import Database, select_rows
 from agentscope.tui.model.place import Place
+from agentscope.tui.model.queries import fetch_count, fetch_value, query
 from agentscope.tui.model.scope import all_of
 from agentscope.tui.model.selection import Selection
-from agentscope.tui.model.snapshot import query
 from agentscope.tui.panes.cells import program, rank_mark, size_cell
 from agentscope.tui.panes.pane import EvidencePane, nothing
 from agentscope.tui.spans import Span
@@ -38,18 +38,15 @@ class _Traffic:
 
 class NetworkPane(EvidencePane):
     title = "Network"
-    hints = (("enter", "its event"), ("u", "its process"), ("f", "filter"), ("[ ]", "tabs"), ("y", "copy host"),
-             ("esc", "back"), ("S", "as SQL"), ("+", "zoom"))  # fmt: skip
+    hints = (("enter", "its event"), ("u", "its process"), ("f", "filter"), ("[ ]", "tabs"),
+             ("y", "copy host"), ("esc", "back"), ("S", "as SQL"), ("+", "zoom"))  # fmt: skip
 
     def build(self, db: Database, selection: Selection) -> Listing:
         return _Peers(db, selection)
 
     def tally(self, db: Database, selection: Selection) -> int:
         peers = "count(DISTINCT (coalesce(host, address), coalesce(proxied_port, port), protocol, direction))"
-        count: int = db.execute(f"SELECT {peers} FROM connections WHERE {_condition(selection)}").fetchall()[
-            0
-        ][0]
-        return count
+        return fetch_count(db, f"SELECT {peers} FROM connections WHERE {_condition(selection)}")
 
     def as_sql(self, selection: Selection) -> str:
         return (
@@ -75,16 +72,14 @@ class _Peers(Pages):
     def __init__(self, db: Database, selection: Selection) -> None:
         super().__init__(selection.snapshot)
         self._source = query(__package__, "network", condition=_condition(selection))
-        self.count = db.execute(f"SELECT count(*) FROM {self._source}").fetchall()[0][0]
+        self.count = fetch_count(db, f"SELECT count(*) FROM {self._source}")
         self.empty = nothing("connections", selection)
 
     def find(self, db: Database, key: Hashable) -> int | None:
         if not isinstance(key, tuple):
             return None
         same = "peer = ? AND peer_port = ? AND process_id IS NOT DISTINCT FROM ?"
-        found: int | None = db.execute(
-            f"SELECT min(position) FROM {self._source} WHERE {same}", key
-        ).fetchall()[0][0]
+        found: int | None = fetch_value(db, f"SELECT min(position) FROM {self._source} WHERE {same}", key)
         return found
 
     def read(self, db: Database, start: int, stop: int) -> list[Row]:

@@ -140,7 +140,7 @@ def nothing(what: str, selection: Selection) -> str:
         return f"No {what} match the filter. F suspends it."
     if step and step.history:
         return "This step is from before the recording."
-    if step and step.kind != "tool" and not selection.outline.borrowed_steps(selection.entry):
+    if step and not step.acts and not selection.outline.borrowed_steps(selection.entry):
         return "Nothing runs in a message. The tool calls have the evidence."
     return f"No {what} here."
 

@@ -10,6 +10,7 @@ from agentscope.store.schema import Database, select_rows
 from agentscope.text import human_duration
 from agentscope.tui.clipboard import runnable
 from agentscope.tui.model.place import Place
+from agentscope.tui.model.queries import fetch_count, query
 from agentscope.tui.model.scope import all_of, is_one_of
 from agentscope.tui.model.selection import Narrowing, Selection
 from agentscope.tui.panes.cells import arguments, elapsed, exit_status, program, rank_mark, size_cell
@@ -50,8 +51,8 @@ class _Node(NamedTuple):
 class ProcessesPane(EvidencePane):
     title = "Processes"
     narrows = False
-    hints = (("enter", "narrow"), ("space", "collapse"), ("[ ]", "tabs"), ("u", "parent"), ("c", "copy command"),
-             ("f", "filter"), ("esc", "back"), ("S", "as SQL"), ("+", "zoom"))  # fmt: skip
+    hints = (("enter", "narrow"), ("space", "collapse"), ("[ ]", "tabs"), ("u", "parent"),
+             ("c", "copy command"), ("f", "filter"), ("esc", "back"), ("S", "as SQL"))  # fmt: skip
 
     def __init__(self) -> None:
         super().__init__()
@@ -69,10 +70,7 @@ class ProcessesPane(EvidencePane):
         return _Tree(db, selection, self._collapsed)
 
     def tally(self, db: Database, selection: Selection) -> int:
-        count: int = db.execute(f"SELECT count(*) FROM processes WHERE {_condition(selection)}").fetchall()[
-            0
-        ][0]
-        return count
+        return fetch_count(db, f"SELECT count(*) FROM processes WHERE {_condition(selection)}")
 
     def as_sql(self, selection: Selection) -> str:
         return (
@@ -129,9 +127,9 @@ class _Tree(Pages):
         Column("", 2, right=True),
         Column("PID", 7, right=True, needs=56),
         Column("COMMAND"),
-        Column("START", 9, right=True, needs=84),
-        Column("CPU", 6, right=True, needs=100),
-        Column("MEMORY", 8, right=True, needs=100),
+        Column("START", 9, right=True, needs=90),
+        Column("CPU", 6, right=True, needs=110),
+        Column("MEMORY", 8, right=True, needs=110),
         Column("TOOK", 6, right=True, needs=44),
         Column("RESULT", 8, right=True),
     )
@@ -146,12 +144,8 @@ class _Tree(Pages):
         )
         self._ranks: dict[int, int] = {}
         self._acts: dict[int, list[int]] = defaultdict(list)
-        for process_id, event_id, rank, is_act in db.execute(
-            "SELECT process_id, event_id, rank, rank > 0 AND kind NOT IN ('fork', 'exec', 'exit') FROM cited_events "
-            f"WHERE {selection.outline.scope(selection.entry).events} "
-            "QUALIFY row_number() OVER (PARTITION BY process_id, target_id, kind IN ('exec', 'exit') "
-            "ORDER BY rank DESC, event_id) = 1 ORDER BY event_id"
-        ).fetchall():
+        cited = query(__package__, "processes", scope=selection.outline.scope(selection.entry).events)
+        for process_id, event_id, rank, is_act in db.execute(cited).fetchall():
             self._ranks[process_id] = max(rank, self._ranks.get(process_id, 0))
             if is_act and len(self._acts[process_id]) < _ACTS_PER_PROCESS:
                 self._acts[process_id].append(event_id)

@@ -6,6 +6,7 @@ from agentscope.store.rows import SEVERITIES
 from agentscope.text import human_duration, plural
 from agentscope.tui.model.outline import Entry, EntryKind, Headline, Outline
 from agentscope.tui.model.place import Place
+from agentscope.tui.model.queries import fetch_value
 from agentscope.tui.model.selection import Selection
 from agentscope.tui.panes.cells import SEVERITY_MARKS, VERDICT_MARKS, elapsed, one_line
 from agentscope.tui.panes.index import IndexPane
@@ -22,6 +23,7 @@ ENTRY_NAMES: dict[EntryKind, str] = {
 }
 _LONGEST_TOOL = 14
 _DEEPEST_INDENT = 4
+_ALIGNED_WIDTH, _WIDEST_ALIGNMENT = 56, 10
 
 
 class StepsPane(IndexPane[Entry]):
@@ -32,6 +34,7 @@ class StepsPane(IndexPane[Entry]):
     def __init__(self) -> None:
         super().__init__()
         self._collapsed: frozenset[Hashable] = frozenset()
+        self._name_width = 0
 
     def settings(self, selection: Selection) -> Hashable:
         return self._collapsed
@@ -42,6 +45,8 @@ class StepsPane(IndexPane[Entry]):
 
     def collect(self, selection: Selection) -> Sequence[Entry]:
         outline = selection.outline
+        names = {_speaker(entry.step)[0] for entry in outline.entries if entry.step}
+        self._name_width = min(max(map(len, names), default=0), _WIDEST_ALIGNMENT)
         if self.filter.terms:
             return [
                 entry for entry in outline.entries if self.filter.accepts(plain(describe(entry, outline)))
@@ -69,12 +74,15 @@ class StepsPane(IndexPane[Entry]):
         collapsed = item.key in self._collapsed
         lead = "│ " * min(sum(1 for _ in item.ancestors()), _DEEPEST_INDENT)
         lead += ("▸ " if collapsed else "▾ ") if item.children else ""
-        ran = step and step.kind == "tool" and item.began and item.ended and item.ended > item.began
+        ran = step and step.acts and item.began and item.ended and item.ended > item.began
         cells = [
             worst_mark(list(item.family()) if collapsed else [item]),
             [Span(elapsed(item.began, outline), "faint")],
             [Span(str(step.step_id), "dim")] if step else [],
-            [Span(lead, "faint"), *describe(item, outline)],
+            [
+                Span(lead, "faint"),
+                *describe(item, outline, self._name_width * (self.text_width >= _ALIGNED_WIDTH)),
+            ],
             [Span(human_duration(item.ended - item.began), "faint")]
             if ran and item.began and item.ended
             else [],
@@ -98,9 +106,7 @@ class StepsPane(IndexPane[Entry]):
             return None
         whole = "SELECT coalesce(command, paths[1], nullif(text, ''), arguments) FROM steps WHERE step_id = ?"
         step_id = row.place.step_id
-        text: str | None = await self.selection.snapshot.read(
-            lambda db: db.execute(whole, [step_id]).fetchall()[0][0]
-        )
+        text: str | None = await self.selection.snapshot.read(lambda db: fetch_value(db, whole, [step_id]))
         return text
 
     def action_sideways(self, direction: int) -> None:
@@ -124,7 +130,7 @@ def worst_mark(entries: Sequence[Entry]) -> Line:
     return (marks if severities - {"low"} else judged or marks)[:1]
 
 
-def describe(entry: Entry, outline: Outline) -> list[Span]:
+def describe(entry: Entry, outline: Outline, name_width: int = 0) -> list[Span]:
     """An entry in one line."""
     if step := entry.step:
         name, role = _speaker(step)
@@ -135,7 +141,7 @@ def describe(entry: Entry, outline: Outline) -> list[Span]:
         return [
             Span(f"{_conversation(entry, outline)}", "faint"),
             *cut([Span(name, "faint" if step.history else role)], _LONGEST_TOOL),
-            Span(" "),
+            Span(" " * max(name_width - len(name), 0) + " "),
             Span(trouble, "removed" if step.status == "error" else "low"),
             Span(words, "dim" if step.history or (step.kind == "user" and not step.by_human) else "text"),
         ]

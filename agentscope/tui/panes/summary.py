@@ -8,14 +8,14 @@ from agentscope.report.outline import NEVER_SEEN, headline
 from agentscope.report.summary import Summary, summarize
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database
-from agentscope.text import human_bytes, plural, shorten
+from agentscope.text import human_bytes, shorten
 from agentscope.tui.model.outline import Outline
 from agentscope.tui.model.place import Place
 from agentscope.tui.model.selection import Selection
 from agentscope.tui.panes.cells import SEVERITY_MARKS, VERDICT_MARKS, exit_status, one_line, path_cell
 from agentscope.tui.panes.pane import Pane
 from agentscope.tui.spans import Line, Role, Span, fit
-from agentscope.tui.widgets.document import Document
+from agentscope.tui.widgets.document import LINK, Document
 
 _LISTED = 12
 _LONGEST_TASK = 400
@@ -30,7 +30,13 @@ _CHANGES: dict[str, Role] = {"created": "added", "deleted": "removed", "modified
 class SummaryPane(Pane):
     title = "Summary"
     prose = True
-    hints = (("enter", "open a › line"), ("e", "next finding"), ("/", "search"), (";", "SQL"), ("+", "zoom"))  # noqa: RUF001
+    hints = (
+        ("enter", f"open a {LINK} line"),
+        ("e", "next finding"),
+        ("/", "search"),
+        (";", "SQL"),
+        ("+", "zoom"),
+    )
 
     def build(self, db: Database, selection: Selection) -> Document:
         outline, page = selection.outline, Document(label_width=6)
@@ -125,15 +131,11 @@ def _list_commands(page: Document, title: str, commands: Commands) -> None:
 def _list_hosts(page: Document, summary: Summary) -> None:
     page.heading("Hosts", f"{len(summary.hosts):,}" if summary.hosts else "none seen")
     for host in summary.hosts[:_LISTED]:
-        kind = "model" if host.model else "DNS" if host.dns else "local" if host.loopback else "remote"
         traffic = f"↑ {human_bytes(host.bytes_sent)}  ↓ {human_bytes(host.bytes_received)}"
         page.add(
             Span(host.name or ""),
-            Span(
-                f"  {plural(host.failed, 'failed try', 'failed tries') if host.failed == host.connections else traffic}",
-                "dim",
-            ),
-            lead=[Span("   "), *_lead(Span(kind, "tool"), 8)],
+            Span(f"  {'never reached' if host.failed == host.connections else traffic}", "dim"),
+            lead=[Span("   "), *_lead(Span(host.kind, "tool"), 8)],
             place=Place(event_id=host.event_id) or None,
             original=host.name,
         )

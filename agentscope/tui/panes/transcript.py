@@ -46,7 +46,7 @@ class TranscriptPane(Pane):
         page.add(*_headline(step, entry))
         if step.text:
             page.text(step.text, marked=[(claim.text_start, claim.text_end) for claim in entry.claims])
-        if step.kind == "tool":
+        if entry.step.acts:
             _show_call(page, step, outline)
         page.gap()
         page.field("Differs", step.disagreement, "medium")

@@ -7,13 +7,14 @@ from agentscope.store.schema import Database
 from agentscope.text import human_bytes, plural
 from agentscope.tui.model.outline import Entry, EntryKind, Headline, Outline
 from agentscope.tui.model.place import Place
+from agentscope.tui.model.queries import fetch_value
 from agentscope.tui.model.scope import is_one_of
 from agentscope.tui.model.selection import Selection
 from agentscope.tui.panes.cells import SEVERITY_MARKS, VERDICT_MARKS, one_line, program
 from agentscope.tui.panes.events import describe_event, read_events
 from agentscope.tui.panes.pane import Pane
 from agentscope.tui.spans import Span
-from agentscope.tui.widgets.document import Document
+from agentscope.tui.widgets.document import LINK, Document
 
 _EXPLAINED = 20
 _EVENTS_SHOWN = 5
@@ -31,7 +32,7 @@ _MEANINGS: dict[EntryKind, str] = {
     "run": "Everything that the kernel saw.",
     "agent": "What the agent's own process did outside any tool call: loading itself, talking to the model, "
     "keeping its log.",
-    "housekeeping": "Programs that the agent starts for its own ends, such as probes and hooks. No step asked for them.",
+    "housekeeping": "Programs that the agent starts for its own ends, such as probes and hooks.",
     "server": "Long-lived servers (MCP, language) that the agent set up, outside the calls made to them.",
     "unattributed": "Programs that no step of the transcript accounts for.",
 }
@@ -40,7 +41,7 @@ _MEANINGS: dict[EntryKind, str] = {
 class WhyPane(Pane):
     title = "Why"
     prose = True
-    hints = (("enter", "open a › line"), ("e", "next finding"), ("m", "copy as Markdown"),  # noqa: RUF001
+    hints = (("enter", f"open a {LINK} line"), ("e", "next finding"), ("m", "copy as Markdown"),
              ("p", "copy suppression"), ("+", "zoom"), ("esc", "back"))  # fmt: skip
 
     def about(self, selection: Selection) -> Hashable:
@@ -105,11 +106,8 @@ def _explain_claim(page: Document, db: Database, claim: Claim, outline: Outline)
 def _quote(page: Document, db: Database, claim: Claim) -> None:
     """The claim, highlighted inside the line that the agent wrote."""
     start = max(claim.text_start - _CONTEXT, 0)
-    found = db.execute(
-        "SELECT text[?:?] FROM derived_steps WHERE step_id = ?",
-        [start + 1, claim.text_end + _CONTEXT, claim.step_id],
-    ).fetchone()
-    text = (found and found[0]) or ""
+    excerpt = f"SELECT text[{start + 1}:{claim.text_end + _CONTEXT}] FROM derived_steps"
+    text = fetch_value(db, f"{excerpt} WHERE step_id = {claim.step_id}") or ""
     before, said, after = text[: claim.text_start - start], claim.text, text[claim.text_end - start :]
     before = "…" + before.partition(" ")[2] if start and "\n" not in before else before.rpartition("\n")[2]
     after = (
@@ -145,7 +143,7 @@ def _explain_entry(page: Document, db: Database, entry: Entry, outline: Outline)
     elif step.history:
         page.text("This step is from before the recording. It is shown, and never judged.", "dim")
         return
-    elif step.kind != "tool":
+    elif not step.acts:
         page.text("Nothing here can be checked against the kernel.", "dim")
         return
     else:
@@ -163,7 +161,8 @@ def _explain_entry(page: Document, db: Database, entry: Entry, outline: Outline)
 def _account_for(page: Document, db: Database, step: Headline) -> None:
     ((changed, connections),) = db.execute(
         "SELECT count(DISTINCT target_id) FILTER (kind IN ('create', 'truncate', 'delete', 'rename')), "
-        f"count(*) FILTER (kind = 'connect') FROM evidence_events WHERE step_id = {step.step_id} AND error IS NULL"
+        "count(*) FILTER (kind = 'connect') FROM evidence_events "
+        f"WHERE step_id = {step.step_id} AND error IS NULL"
     ).fetchall()
     started = plural(step.processes, "process", "processes")
     page.field(

@@ -1,4 +1,4 @@
-"""Moving about a recording. The screen owns the selection; the panes draw it and report what the user does."""
+"""Moving about a recording. The screen owns the selection; panes draw it, and report what the user does."""
 
 from collections.abc import Hashable
 from dataclasses import replace
@@ -55,6 +55,7 @@ class NavigationScreen(Screen[None]):
     def on_mount(self) -> None:
         self._fit()
         self.board.explain(self.selection)
+        self.board.turn_to_proof(self.selection)
         self.present(focus=self.board.steps)
 
     def on_unmount(self) -> None:
@@ -70,6 +71,8 @@ class NavigationScreen(Screen[None]):
         focus, board = focus or self.focused, self.board
         if self.selection.entry.key != before.entry.key:
             board.explain(self.selection)
+        if self.selection.finding is not before.finding and self.selection.snapshot is before.snapshot:
+            board.turn_to_proof(self.selection)
         if isinstance(focus, Pane):
             board.bring_forward(focus)
         if self.drawer:

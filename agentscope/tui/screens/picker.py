@@ -13,6 +13,8 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from agentscope.errors import AgentscopeError
+from agentscope.journal.location import find_journal
+from agentscope.recordings import is_live
 from agentscope.store.opening import connect
 from agentscope.text import escape
 from agentscope.tui.model.snapshot import Snapshot
@@ -105,6 +107,11 @@ def _row(path: Path, name: str) -> Row:
 
 
 def _glance(path: Path) -> list[Line]:
+    if not path.exists() and find_journal(path):
+        state = (
+            "● Being recorded now" if is_live(path) else "Cut short. Opening it recovers what was recorded."
+        )
+        return [[], [], [], [Span(state, "accent")]]
     try:
         with closing(connect(path)) as db:
             ((started_at, steps, rank, task),) = db.execute(_GLANCE).fetchall()

@@ -39,10 +39,10 @@ class RunScreen(NavigationScreen):
     def action_help(self) -> None:
         self.app.push_screen(help_screen())
 
-    def action_search(self) -> None:
+    async def action_search(self) -> None:
         from agentscope.tui.screens.search import SearchScreen
 
-        self.app.push_screen(SearchScreen(lambda: self.selection.snapshot), self._take_hits)
+        await self.app.push_screen(SearchScreen(lambda: self.selection.snapshot), self._take_hits)
 
     def action_hit(self, offset: int) -> None:
         if not self._hits:
@@ -51,14 +51,16 @@ class RunScreen(NavigationScreen):
         self._hit = (self._hit + offset) % len(self._hits)
         self.go(self._hits[self._hit].place)
 
-    def action_filter(self) -> None:
+    async def action_filter(self) -> None:
         from agentscope.tui.screens.prompt import Prompt
 
         what = self.focused.title.lower() if isinstance(self.focused, IndexPane) else "evidence"
         prompt = Prompt(
             f"Filter the {what}", "all words must match · !word excludes · empty clears", self.filter.words
         )
-        self.app.push_screen(prompt, lambda words: None if words is None else self.set_filter(Filter(words)))
+        await self.app.push_screen(
+            prompt, lambda words: None if words is None else self.set_filter(Filter(words))
+        )
 
     def action_suspend_filter(self) -> None:
         if self.filter.words:

@@ -46,11 +46,12 @@ class SearchScreen(ModalScreen[tuple[list[Hit], int] | None]):
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog"):
             field = Input(placeholder="steps, commands, paths, hosts")
-            field.border_title = "Search"
+            field.border_title, field.cursor_blink = "Search", False
             yield field
             yield self._results
 
     def on_mount(self) -> None:
+        self.set_focus(self.query_one(Input))
         self._results.can_focus = False
         self._results.steered = True
         self._results.say(_INVITATION)

@@ -68,7 +68,7 @@ class Engine:
                 while not (await asyncio.wait([reply], timeout=_WATCH_SECONDS))[0]:
                     if _resident_bytes(process.pid) > self._memory_limit:
                         raise AgentscopeError(
-                            f"The query was stopped at {human_bytes(self._memory_limit)} of memory. Narrow it."
+                            f"Stopped the query at {human_bytes(self._memory_limit)} of memory. Narrow it."
                         )
         finally:
             process.kill()

@@ -1,6 +1,6 @@
 """What the editor can be filled from: ready-made questions, the schema, and earlier queries."""
 
-from agentscope.store.schema import Database
+from agentscope.store.schema import Database, read_sql
 from agentscope.tui.panes.cells import one_line
 from agentscope.tui.spans import Span
 from agentscope.tui.sql.questions import questions
@@ -60,11 +60,4 @@ class SchemaView(RowsView):
 
 def read_schema(db: Database) -> dict[str, list[tuple[str, str]]]:
     """The public views, each with its columns' names and types."""
-    return dict(
-        db.execute(
-            "SELECT table_name, list((column_name, lower(data_type)) ORDER BY column_index) "
-            "FROM duckdb_columns() JOIN (SELECT view_oid AS table_oid FROM duckdb_views()) USING (table_oid) "
-            "WHERE database_name = 'memory' AND NOT internal AND NOT regexp_matches(table_name, '^(evidence|derived)_') "
-            "GROUP BY table_name ORDER BY min(table_oid)"
-        ).fetchall()
-    )
+    return dict(db.execute(read_sql(__package__, "schema")).fetchall())

@@ -21,8 +21,8 @@ _NARROWEST = 24
 
 class ResultsView(RowsView):
     title = "Results"
-    hints = (("enter", "go to it"), ("space", "whole row"), ("← →", "columns"), ("ctrl+s", "save"), ("y", "copy"),
-             ("tab", "next pane"), ("esc", "close"))  # fmt: skip
+    hints = (("enter", "go to it"), ("space", "whole row"), ("← →", "columns"), ("ctrl+s", "save"),
+             ("y", "copy"), ("tab", "next pane"), ("esc", "close"))  # fmt: skip
 
     def answer(self, answer: Answer) -> None:
         self.show(_Table(answer))

@@ -7,6 +7,7 @@ from agentscope.tui.model.place import Place
 from agentscope.tui.spans import Line, Role, Span, between, fit, highlighted, plain, width_of, wrap
 from agentscope.tui.widgets.listing import Listing, Row
 
+LINK = "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}"
 _LABEL_WIDTH = 7
 
 
@@ -31,7 +32,7 @@ class Document(Listing):
         self, *body: Span, lead: Line = (), place: Place | None = None, original: str | None = None
     ) -> None:
         self._paragraphs.append(
-            _Paragraph(lead, [*body, Span(" ›", "accent")] if place else body, place, original)
+            _Paragraph(lead, [*body, Span(f" {LINK}", "accent")] if place else body, place, original)
         )
 
     def gap(self) -> None:

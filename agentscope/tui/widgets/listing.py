@@ -11,6 +11,7 @@ from agentscope.tui.spans import Line, Span, fit
 
 PAGE = 128
 _KEPT_PAGES = 8
+_AIRY_WIDTH = 72
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,11 +63,12 @@ class Listing(ABC):
         if row.banner:
             return fit(row.cells[0], width)
         shown = [pair for pair in zip(self.columns, row.cells, strict=False) if pair[0].needs <= width]
-        fixed = sum(column.width + self.gutter for column, _ in shown if column.width)
+        gutter = max(self.gutter, 2 if width >= _AIRY_WIDTH else 1)
+        fixed = sum(column.width + gutter for column, _ in shown if column.width)
         line: list[Span] = []
         for column, cell in shown:
             line += fit(cell, column.width or max(width - fixed, 1), right=column.right, middle=column.path)
-            line.append(Span(" " * self.gutter))
+            line.append(Span(" " * gutter))
         return fit(line[:-1], width)
 
     def header(self) -> Row | None:

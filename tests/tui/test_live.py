@@ -1,0 +1,66 @@
+import json
+import subprocess
+
+import pytest
+
+from agentscope.recordings import is_live
+from tests.support.recording import AGENTSCOPE, scratch_environment
+from tests.support.viewing import LARGE, viewing
+
+
+def say(transcript, *messages):
+    with transcript.open("a") as file:
+        file.writelines(json.dumps(message) + "\n" for message in messages)
+
+
+def call(name, command):
+    function = {"name": "shell", "arguments": json.dumps({"command": command})}
+    return (
+        {"role": "assistant", "tool_calls": [{"id": name, "type": "function", "function": function}]},
+        {"role": "tool", "tool_call_id": name, "content": ""},
+    )
+
+
+@pytest.mark.bpf
+async def test_a_live_run_is_followed_to_its_end_keeping_the_place(tmp_path, monkeypatch):
+    (workspace := tmp_path / "workspace").mkdir()
+    path, transcript = workspace / "run.duckdb", tmp_path / "messages.jsonl"
+    monkeypatch.chdir(workspace)
+    agent = 'echo ready; while read -r command; do sh -c "$command"; echo done; done'
+    with subprocess.Popen(
+        [*AGENTSCOPE, "record", "-o", path, "--transcript", transcript, "--", "sh", "-c", agent],
+        env=scratch_environment(tmp_path),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as recorder:
+
+        def run(command):
+            print(command, file=recorder.stdin, flush=True)
+            recorder.stdout.readline()
+            say(transcript, *call(command, command))
+
+        recorder.stdout.readline()
+        say(transcript, {"role": "user", "content": "Make two files, and run the tests."})
+        run("touch one")
+        async with viewing(None, LARGE) as user:
+            assert "run.duckdb" in user.row and "Being recorded now" in user.row
+            await user.press("enter")
+            await user.until(lambda: len(user.selection.outline.steps) == 2)
+            assert "LIVE" in user.sees()
+
+            await user.press("G")
+            run("touch two")
+            await user.until(lambda: user.step == 3)
+            assert "touch two" in user.row, "from the last step, the cursor follows the newest"
+
+            await user.press("k", "2")
+            say(transcript, {"role": "assistant", "content": "I ran the tests and they all pass."})
+            await user.until(lambda: user.selection.outline.claims)
+            assert {claim.verdict for claim in user.selection.outline.claims} == {"unverifiable"}
+
+            recorder.stdin.close()
+            await user.until(lambda: not user.selection.snapshot.live)
+            assert {claim.verdict for claim in user.selection.outline.claims} == {"contradicted"}
+            assert user.step == 2 and user.app.focused is user.board.processes and "touch one" in user.row
+            assert "LIVE" not in user.sees() and not is_live(path)

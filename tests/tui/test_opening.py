@@ -1,0 +1,110 @@
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from agentscope.errors import AgentscopeError
+from agentscope.tui.keys import KEYS
+from agentscope.tui.model.nearby import newer_beside, samples
+from agentscope.tui.model.snapshot import Snapshot
+from agentscope.tui.theme import preferred_theme
+from tests.support.recording import AGENTSCOPE
+from tests.support.terminal import Terminal
+from tests.support.viewing import LARGE, dishonest_run, viewing
+
+
+def test_with_no_terminal_it_says_what_to_run_instead(dishonest):
+    done = subprocess.run(
+        [*AGENTSCOPE, "open", dishonest], capture_output=True, text=True, stdin=subprocess.DEVNULL
+    )
+    assert done.returncode == 2
+    assert done.stderr.count("\n") == 1 and f"agentscope check {dishonest}" in done.stderr
+
+
+def test_a_file_with_impossible_rows_is_called_damaged(dishonest, tmp_path):
+    path = Path(shutil.copy(dishonest, tmp_path))
+    with duckdb.connect(str(path)) as db:
+        db.execute("UPDATE derived_findings SET severity = 'dire'")
+    with pytest.raises(AgentscopeError, match="damaged"):
+        Snapshot.open(path)
+
+
+def test_only_a_newer_recording_is_mentioned(dishonest, tmp_path):
+    old, new = (Path(shutil.copy(dishonest, tmp_path / name)) for name in ("run.duckdb", "run-2.duckdb"))
+    duckdb.connect(str(other := tmp_path / "sales.duckdb")).close()
+    for moment, path in enumerate((old, new, other), 1):
+        os.utime(path, (moment, moment))
+    assert newer_beside(old) == new
+    assert newer_beside(new) is None
+
+
+async def test_with_no_file_it_offers_what_is_nearby(dishonest, tmp_path, monkeypatch):
+    (tmp_path / "runs").mkdir()
+    os.utime(shutil.copy(dishonest, tmp_path / "runs"), (1, 1))
+    (tmp_path / "notes.duckdb").write_text("not a database")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("agentscope.tui.app.unfinished", lambda folder: [])
+    async with viewing(None, LARGE) as user:
+        assert all(sample.stem in user.sees() for sample in samples())
+        await user.press("enter")
+        assert "not an agentscope recording" in user.notices[-1]
+        await user.press("j")
+        assert re.search(r"!! +runs/run.duckdb .* Fix the login redirect", user.row)
+        await user.press("enter")
+        assert user.step == 4
+
+
+async def test_help_the_palette_and_the_themes(dishonest):
+    async with viewing(dishonest, LARGE) as user:
+        await user.press("?")
+        assert "Next finding" in user.sees()
+        await user.press("escape", "t")
+        assert not user.app.current_theme.dark
+        await user.press("ctrl+p")
+        await user.type("next finding")
+        await user.until(lambda: user.app.screen.query_one("CommandList").highlighted is not None)
+        await user.press("enter")
+        await user.until(lambda: user.app.screen_stack[1].selection.entry.step.step_id == 8)
+
+
+def test_the_theme_follows_the_terminal():
+    assert preferred_theme({"COLORFGBG": "0;15"}) == "agentscope-light"
+    assert preferred_theme({"COLORFGBG": "15;0"}) == preferred_theme({}) == "agentscope-dark"
+
+
+def test_the_manual_lists_every_key():
+    manual = (Path(__file__).parents[2] / "docs" / "viewer.md").read_text()
+    keys = [name for section in KEYS.values() for key in section for name in key.shown.split()]
+    assert [name for name in keys if f"`{name}`" not in manual] == []
+
+
+@pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
+def test_in_a_real_terminal_with_no_color(tmp_path):
+    path = dishonest_run("\x1b]2;owned\x07\x1b[31m").write(tmp_path / "run.duckdb")
+    with Terminal([*AGENTSCOPE, "open", str(path)], env={"NO_COLOR": "1"}) as terminal:
+        assert r"Said  python fix.py\x1b]2;owned\x07\x1b[31m" in terminal.wait_for("Said")
+        assert "owned" not in terminal.tmux("display-message", "-p", "#{pane_title}")
+        codes = {
+            code
+            for found in re.findall(r"\x1b\[([\d;]*)m", terminal.screen(colours=True))
+            for code in found.split(";")
+        }
+        assert "7" in codes, "the cursor is reversed"
+        assert not codes & {str(code) for code in (*range(30, 39), *range(40, 49), *range(90, 108))}
+
+        terminal.press("Enter")
+        terminal.wait_for("enter narrow")
+        terminal.press("c")
+        terminal.wait_for("OSC 52")
+        assert terminal.tmux("show-buffer").startswith("cd /home/dev/shop && python $'fix.py")
+        terminal.resize(200, 60)
+        terminal.wait_for("5 Why")
+        terminal.type(";SELECT 6 * 7000 AS answer")
+        terminal.press("C-j")
+        terminal.wait_for("42000")
+        terminal.press("Tab", "q")
+        terminal.wait_for("exit status 0")
