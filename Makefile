@@ -5,14 +5,14 @@ BIN := .venv/bin
 READY := .venv/.installed
 NEEDS = PYTHON=$(PYTHON) scripts/system-packages
 
-.PHONY: demo test lint evaluate benchmark test-agents test-kernels samples screenshots
+.PHONY: demo test lint evaluate benchmark test-agents test-kernels test-spark samples screenshots
 
 demo: $(READY)
 	@$(NEEDS) bcc git make
 	@$(BIN)/python -m examples.demo
 
 test: $(READY)
-	@$(NEEDS) bcc strace gcc git make curl tmux sudo ip node npm
+	@$(NEEDS) bcc strace gcc git make curl tmux sudo ip node npm ssh openssl
 	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal
 
 lint: $(READY)
@@ -30,11 +30,19 @@ benchmark: $(READY)
 
 test-agents: $(READY)
 	@$(NEEDS) bcc git tmux ip node npm
-	$(BIN)/pytest tests/agents
+	$(BIN)/pytest tests/agents/real_runs.py
 
 test-kernels: $(READY)
 	@$(NEEDS) bcc strace gcc cpio qemu-system-x86_64
 	$(BIN)/python -m tests.kernels
+
+test-spark: $(READY)
+	$(BIN)/python -m pip install --quiet pyspark
+	$(BIN)/pytest tests/export/test_spark.py
+
+samples: $(READY)
+	@$(NEEDS) bcc git make tmux ip node npm
+	$(BIN)/python -m tests.agents.samples
 
 screenshots: $(READY)
 	@$(NEEDS) rsvg-convert dejavu
