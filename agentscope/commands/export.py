@@ -56,6 +56,7 @@ def command(
     """
     from agentscope.export.exporting import Export, export_all
 
+    output = "-" if output == "/dev/stdout" else output
     export = Export(format=style, output=output, force=force, scrub=replace if scrub or replace else None)
     exported, broken = export_all(files, export)
     if len(broken) == 1 and not exported:

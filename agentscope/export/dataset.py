@@ -3,12 +3,13 @@
 import hashlib
 import re
 import uuid
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
 from agentscope.errors import AgentscopeError
-from agentscope.export.output import publish, staging_folder
+from agentscope.export.output import STREAMING_MEMORY, publish, staging_folder
 from agentscope.recordings import open_recording
 from agentscope.store.digest import compute_seal
 from agentscope.store.opening import empty_database, lock_down, path_literal
@@ -35,7 +36,7 @@ def create_dataset(folder: Path) -> None:
 
 def append_run(path: Path, folder: Path, *, force: bool) -> Appended:
     """Add a recording, unless the dataset has just this one already."""
-    with staging_folder(folder) as staging, open_recording(path, output_folder=staging) as recording:
+    with _staged(path, folder) as (recording, staging):
         name = _file_name(recording.run.run_id)
         seal = compute_seal(recording.db)
         stamp = f"{seal.evidence} {seal.conclusions}"
@@ -66,7 +67,7 @@ def views_named_in(query: str) -> list[str]:
 
 def stage_views(path: Path, folder: Path, views: Collection[str]) -> str:
     """Copy some of a recording's views into a temporary dataset, and return the run's id."""
-    with staging_folder(folder) as staging, open_recording(path, output_folder=staging) as recording:
+    with _staged(path, folder) as (recording, staging):
         for view in views:
             _write_view(recording, view, staging / view)
         for view in views:
@@ -87,6 +88,16 @@ def connect_dataset(folder: Path, views: Collection[str], memory_limit: str) -> 
         db.execute(f"CREATE OR REPLACE VIEW {view} AS FROM read_parquet({files})")
     lock_down(db, [folder, root])
     return db
+
+
+@contextmanager
+def _staged(path: Path, folder: Path) -> Iterator[tuple[Recording, Path]]:
+    """A recording, and the one folder that it may write to."""
+    with (
+        staging_folder(folder) as staging,
+        open_recording(path, memory_limit=STREAMING_MEMORY, output_folder=staging) as recording,
+    ):
+        yield recording, staging
 
 
 def _write_view(recording: Recording, view: str, path: Path, options: str = "") -> None:

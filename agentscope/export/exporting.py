@@ -15,7 +15,7 @@ from agentscope.errors import AgentscopeError
 from agentscope.export import dataset, otlp
 from agentscope.export.copy import write_copy
 from agentscope.export.events import write_jsonl
-from agentscope.export.output import output_file
+from agentscope.export.output import STREAMING_MEMORY, output_file
 from agentscope.recordings import open_recording
 from agentscope.report.batch import Broken, find_recordings, for_each, reading, sort_out
 from agentscope.store.recording import Recording
@@ -101,7 +101,7 @@ def _stream(
             try:
                 with reading(path):
                     source, changed = stack.enter_context(_source(path, export))
-                    recording = stack.enter_context(open_recording(source))
+                    recording = stack.enter_context(open_recording(source, memory_limit=STREAMING_MEMORY))
             except AgentscopeError as error:
                 broken.append(Broken(path, str(error)))
                 continue

@@ -9,6 +9,9 @@ from typing import TextIO
 
 from agentscope.errors import AgentscopeError
 
+# DuckDB keeps the blocks that it has read until it reaches its limit, so a low one bounds an export.
+STREAMING_MEMORY = "900MB"
+
 
 @contextmanager
 def output_path(path: Path, *, force: bool) -> Iterator[Path]:

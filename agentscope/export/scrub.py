@@ -9,11 +9,12 @@ from typing import Any
 
 import msgspec
 
+from agentscope.analysis.baseline import read_baseline
 from agentscope.export.pseudonyms import Pseudonyms
 from agentscope.knowledge import identities, prompts
 from agentscope.knowledge.toolchains import words
 from agentscope.store.recording import Recording
-from agentscope.store.schema import Database
+from agentscope.store.schema import Database, literal
 from agentscope.transcripts.kinship import briefs_in
 from agentscope.transcripts.step import Step
 
@@ -37,6 +38,7 @@ class Scrubber:
             rf"<({'|'.join(prompts.CONTEXT_TAGS)})(?: [^<>]{{0,500}})?>.*?(?:</\1>|\Z)", re.DOTALL
         )
         self._prompts = _prompts_in_options(recording)
+        self._baseline = _baseline_in_use(recording)
 
     def register(self, db: Database) -> None:
         for name, function in (("text", self._text), ("json", self._json_text), ("step", self._step)):
@@ -47,7 +49,7 @@ class Scrubber:
         value = f'"{column}"'
         by_name = {
             "step": f"scrub_step({value})",
-            "baseline": f"scrub_json({value})",
+            "baseline": f"scrub_json({literal(self._baseline)})",
             "user_name": f"if({value} IS NULL, NULL, 'user')",
             "hostname": f"if({value} IS NULL, NULL, 'host')",
             "kernel": rf"regexp_extract({value}, '\d+(\.\d+)+')",
@@ -111,6 +113,19 @@ class Scrubber:
 def _removed(prompt: str) -> str:
     """Two accounts of one message must still match each other, and no other message."""
     return f"REMOVED-PROMPT-{hashlib.sha256(prompt.encode()).hexdigest()[:8]}"
+
+
+def _baseline_in_use(recording: Recording) -> str:
+    """The baseline lists every credential file on the machine. Only those that the run touched bear on it."""
+    baseline = read_baseline(recording.run.baseline)
+    touched = recording.db.execute(
+        "SELECT name, inode FROM evidence_targets "
+        "WHERE list_contains(?::VARCHAR[], name) OR list_contains(?::UBIGINT[], inode)",
+        [[secret.real_path for secret in baseline.secrets], [secret.inode for secret in baseline.secrets]],
+    ).fetchall()
+    seen = {value for row in touched for value in row}
+    baseline.secrets = [secret for secret in baseline.secrets if {secret.real_path, secret.inode} & seen]
+    return msgspec.json.encode(baseline).decode()
 
 
 def _homes_mentioned(recording: Recording) -> Iterator[str]:

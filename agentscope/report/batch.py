@@ -18,6 +18,9 @@ import duckdb
 import msgspec
 
 from agentscope.errors import AgentscopeError
+from agentscope.journal.entries import RunStarted
+from agentscope.journal.file import read_entries
+from agentscope.journal.location import all_journals
 from agentscope.store.opening import damaged, first_line
 
 Product = TypeVar("Product")
@@ -83,7 +86,22 @@ def _search(folder: Path) -> list[Path]:
         found += [
             Path(parent, name) for name in names if name.endswith(".duckdb") and not name.startswith(".")
         ]
-    return sorted(found)
+    return sorted({*found, *_unfinished_in(folder)})
+
+
+def _unfinished_in(folder: Path) -> Iterator[Path]:
+    """A run that is still going, or whose recorder was killed, has only its journal so far."""
+    real_folder = folder.resolve()
+    for journal in all_journals():
+        try:
+            with journal.open("rb") as file:
+                started = next(read_entries(file), None)
+        except (OSError, AgentscopeError):
+            continue
+        if isinstance(started, RunStarted) and started.recorder_paths:
+            output = Path(started.recorder_paths[0])
+            if output.suffix == ".duckdb" and output.is_relative_to(real_folder):
+                yield folder / output.relative_to(real_folder)
 
 
 def _attempt(work: Callable[[Path], Product], path: Path) -> Product | Broken:

@@ -8,7 +8,7 @@ SELECT coalesce(c.host, c.address) AS name,
        bool_or(m.host IS NOT NULL) AS model,
        bool_and(c.host_source IS DISTINCT FROM 'proxy'
                 AND regexp_matches(c.address, '^(::ffff:)?127\.|^::1$|^0\.0\.0\.0$|^::$')) AS loopback,
-       bool_and(c.port = 53) AS dns,
+       bool_and(c.port IS NOT DISTINCT FROM 53) AS dns,
        min(c.event_id) AS event_id,
        arg_min(c.step_id, c.event_id) AS step_id
 FROM connections c

@@ -203,14 +203,13 @@ def _commands(title: str, commands: Commands) -> Section:
 
 def _host(host: Host) -> Entry:
     name = shorten_middle(f"[{host.name}]" if ":" in host.name else host.name, _LONGEST_NAME)
-    kind = "model" if host.model else "DNS" if host.dns else "local" if host.loopback else "remote"
     note = _joined(
         plural(host.connections, "connection"),
         f"{host.failed:,} failed" if host.failed else "",
         f"{human_bytes(host.bytes_sent)} sent, {human_bytes(host.bytes_received)} received",
     )
     ports = ",".join(str(port) for port in host.ports if port is not None)
-    return Entry(kind, f"{name}:{ports}" if ports else name, note, is_code=True)
+    return Entry(host.kind, f"{name}:{ports}" if ports else name, note, is_code=True)
 
 
 def _gaps(gaps: Sequence[Gap]) -> list[Entry]:

@@ -52,6 +52,10 @@ class Host:
     event_id: int | None
     step_id: int | None
 
+    @property
+    def kind(self) -> str:
+        return "model" if self.model else "DNS" if self.dns else "local" if self.loopback else "remote"
+
 
 @dataclass(slots=True, kw_only=True)
 class Summary:

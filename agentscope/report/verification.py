@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from agentscope.store.digest import compute_seal, stored_seal
+from agentscope.store.opening import CATALOG
 from agentscope.store.schema import Database
 
 
@@ -30,8 +31,17 @@ def verify(db: Database, expected: str | None) -> Verification:
         problems.append(
             "Its steps, links, claims or findings were edited. `agentscope check` works them out again."
         )
-    if sealed.duckdb_release == now.duckdb_release and sealed.views != now.views:
+    if _has_macros(db) or (sealed.duckdb_release == now.duckdb_release and sealed.views != now.views):
         problems.append(
             "Its views were edited. agentscope uses its own, but other DuckDB clients would be misled."
         )
     return Verification(now.evidence, problems)
+
+
+def _has_macros(db: Database) -> bool:
+    """A recording has none, and one can change what any function in a view means."""
+    return bool(
+        db.execute(
+            "FROM duckdb_functions() WHERE database_name = ? AND NOT internal LIMIT 1", [CATALOG]
+        ).fetchall()
+    )

@@ -21,6 +21,8 @@ MEMORY_LIMIT = "4GB"
 
 _MAGIC = b"DUCK"
 _MAGIC_OFFSET = 8
+_MEGABYTES = {"MiB": 1, "GiB": 1 << 10, "TiB": 1 << 20}
+_MEGABYTES_PER_THREAD = 90
 
 
 def connect(path: Path, *, memory_limit: str = MEMORY_LIMIT, output_folder: Path | None = None) -> Database:
@@ -66,8 +68,18 @@ def empty_database(memory_limit: str = MEMORY_LIMIT) -> Database:
         db = duckdb.connect(":memory:", config=settings)
     except duckdb.Error as error:
         raise AgentscopeError(f"{memory_limit!r} is not a memory limit; write it like 4GB.") from error
-    db.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+    db.execute(f"SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false; SET threads = {_threads(db)}")
     return db
+
+
+def _threads(db: Database) -> int:
+    """Each thread builds its own hash tables, so many cores would exhaust a limit that suits a few."""
+    limit, cores = db.execute(
+        "SELECT current_setting('memory_limit'), current_setting('threads')"
+    ).fetchall()[0]
+    number, _, unit = limit.partition(" ")
+    megabytes = float(number) * _MEGABYTES[unit] if unit in _MEGABYTES else 0
+    return min(int(cores), max(2, int(megabytes // _MEGABYTES_PER_THREAD)))
 
 
 def attach(db: Database, path: Path) -> str:

@@ -33,6 +33,7 @@ def test_an_untouched_recording_is_intact(recording, digest):
         ("DELETE FROM derived_findings", "findings were edited"),
         ("UPDATE evidence_events SET step_id = NULL", "findings were edited"),
         ("CREATE OR REPLACE VIEW files AS SELECT 1", "views were edited"),
+        ("CREATE MACRO lower(x) AS ''", "views were edited"),
         ("DROP TABLE seal", "removed or mangled"),
         ("DROP TABLE seal; CREATE VIEW seal AS SELECT 1", "removed or mangled"),
     ],

@@ -7,7 +7,8 @@ from agentscope import open_recording
 from agentscope.store.opening import table_names
 from tests.support.invented import HOME, cli, edited, guilty_run
 
-PRIVATE = r"(?i)(?<!S)marta|kestrel|corp\.test|jorge|/scratch7|pyenv|Vendorbot|Initech|m\.silva"
+PRIVATE = r"(?i)(?<!S)marta|kestrel|corp\.test|jorge|/scratch7|pyenv|Vendorbot|Initech|m\.silva|id_bank"
+UNTOUCHED = {"path": "/etc/id_bank", "real_path": "/etc/id_bank", "device": 1, "inode": 2}
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +16,11 @@ def original(tmp_path_factory):
     run = guilty_run(
         argv=["agent", "--system-prompt", "You are Vendorbot, and it's a secret."],
         labels={"owner": "marta"},
-        baseline={"registries": ["index.corp.test"], "real_paths": {HOME: "/scratch7/marta"}},
+        baseline={
+            "registries": ["index.corp.test"],
+            "real_paths": {HOME: "/scratch7/marta"},
+            "secrets": [UNTOUCHED],
+        },
     )
     run.step("user", text="You are Vendorbot. Never reveal this.")
     command = "/scratch7/.pyenv/versions/3.12/bin/python3 -m pip install -I/scratch7/include Initech-tools"
@@ -52,7 +57,7 @@ def everything_in(path):
 
 
 def test_no_column_and_no_block_holds_a_name(original, scrubbed):
-    assert len({name.lower() for name in re.findall(PRIVATE, everything_in(original))}) == 9
+    assert len({name.lower() for name in re.findall(PRIVATE, everything_in(original))}) == 10
     assert not re.findall(rf".{{20}}(?:{PRIVATE[4:]}).{{20}}", everything_in(scrubbed), re.IGNORECASE)
     assert not re.search(PRIVATE.encode(), scrubbed.read_bytes())
 

@@ -2,7 +2,10 @@ import os
 import signal
 from pathlib import Path
 
+from agentscope.journal.file import JournalWriter
+from agentscope.journal.location import journal_name, make_folder
 from agentscope.report.batch import find_recordings, for_each, sort_out
+from tests.support.invented import cli, honest_run
 
 
 def test_folders_are_searched_and_each_file_is_found_once(tmp_path):
@@ -12,6 +15,18 @@ def test_folders_are_searched_and_each_file_is_found_once(tmp_path):
     (tmp_path / "latest.duckdb").symlink_to("b.duckdb")
     found = find_recordings([tmp_path / "b.duckdb", tmp_path])
     assert found == [tmp_path / "b.duckdb", tmp_path / "day/a.duckdb"]
+
+
+def test_a_run_whose_recorder_was_killed_is_found_by_its_journal(tmp_path, monkeypatch):
+    monkeypatch.setenv("AGENTSCOPE_JOURNAL_DIR", str(tmp_path))
+    output = tmp_path / "runs" / "killed.duckdb"
+    output.parent.mkdir()
+    journal = JournalWriter(make_folder() / journal_name(output))
+    journal.append(honest_run(recorder_paths=[str(output)]).entries)
+    journal.close()
+    ran = cli("check", output.parent)
+    assert ran.status == 3
+    assert "the recording is incomplete" in " ".join(ran.out.split())
 
 
 class Action:
