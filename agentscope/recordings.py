@@ -1,5 +1,6 @@
 """Opening a recording, whether it is finished, still being made, or was cut short."""
 
+import contextlib
 import os
 import tempfile
 from functools import partial
@@ -60,11 +61,13 @@ def is_json_name(path: Path) -> bool:
 
 
 def _unfinished_journal(path: Path) -> Path | None:
+    """A file that is newer than a dead recorder's journal was put there since, and is not to be replaced."""
     journal = find_journal(path)
-    try:
-        return None if journal and path.stat().st_mtime_ns >= journal.stat().st_mtime_ns else journal
-    except OSError:
-        return journal
+    if journal and not is_being_written(journal):
+        with contextlib.suppress(OSError):
+            if path.stat().st_mtime_ns >= journal.stat().st_mtime_ns:
+                return None
+    return journal
 
 
 def _build_from(journal: Path, path: Path) -> bool:

@@ -5,7 +5,6 @@ python -m benchmarks.overhead [--pairs N]
 
 import argparse
 import os
-import struct
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +14,6 @@ from benchmarks.workloads import AGENT, BUILD, PYTEST, RECORD, Bench, bench, spr
 
 _STRACE = ["strace", "-f", "-o", "/dev/null"]
 _STRACE_PAIRS = 3
-_RETURN_ZERO = struct.pack("<BBhi", 0xB7, 0, 0, 0) + struct.pack("<BBhi", 0x95, 0, 0, 0)
 _IDLE_LOOP = "./loop 3000000 0"
 
 WORKLOADS = {
@@ -45,7 +43,7 @@ def slowdown(at: Bench, name: str, script: str, pairs: int) -> None:
 
 @contextmanager
 def empty_program() -> Iterator[None]:
-    program = bpf.load_program("empty", bpf.PROG_TYPE_RAW_TRACEPOINT, _RETURN_ZERO)
+    program = bpf.load_empty_program()
     link = bpf.attach_tracepoint(program, "sys_exit")
     try:
         yield

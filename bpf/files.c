@@ -4,7 +4,9 @@
 #define O_WRONLY 1
 #define O_TRUNC 01000
 #define O_PATH 010000000
+#define O_TMPFILE 020000000
 #define FMODE_CREATED 0x100000
+#define AT_SYMLINK_NOFOLLOW 0x100
 #define AT_REMOVEDIR 0x200
 #define PROT_WRITE 2
 #define MAP_SHARED 1
@@ -49,7 +51,7 @@ int on_open(struct bpf_raw_tracepoint_args *context) {
     struct identity identity;
     identify(file, &identity);
     describe(record, &identity);
-    if (READ32(file, f_mode, file) & FMODE_CREATED)
+    if ((READ32(file, f_mode, file) & FMODE_CREATED) || (flags & (O_TMPFILE | O_PATH)) == O_TMPFILE)
         record->kind = KIND_CREATE;
     else if ((flags & (O_TRUNC | O_PATH)) == O_TRUNC && identity.type == TYPE_FILE)
         record->kind = KIND_TRUNCATE;
@@ -80,6 +82,8 @@ int on_named(struct bpf_raw_tracepoint_args *context) {
     struct record *record = begin_record(draft, kind);
     if (kind == KIND_DELETE && (ARGUMENT(draft, flags) & AT_REMOVEDIR))
         record->kind = KIND_RMDIR;
+    if (kind == KIND_CHOWN && (ARGUMENT(draft, flags) & AT_SYMLINK_NOFOLLOW))
+        record->kind = KIND_LCHOWN;
     if (kind == KIND_RENAME)
         next_phase(); // later bytes belong to the new name
     record->value = ARGUMENT(draft, value);

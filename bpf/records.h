@@ -25,6 +25,7 @@ enum kind {
     KIND_SYMLINK,
     KIND_CHMOD,
     KIND_CHOWN,
+    KIND_LCHOWN,
     KIND_RESIZE,
     KIND_MKNOD,
     KIND_FAILED_EXEC,

@@ -19,7 +19,13 @@ from agentscope.text import decode
 
 _KIND_NAMES = {number: name for name, number in KINDS.items()}
 _KIND_OFFSET = RECORD.offset("kind")
-_EVENT_KINDS = {"resize": "truncate", "mknod": "create", "failed_exec": "exec", "process_memory": "ptrace"}
+_EVENT_KINDS = {
+    "lchown": "chown",
+    "resize": "truncate",
+    "mknod": "create",
+    "failed_exec": "exec",
+    "process_memory": "ptrace",
+}
 _BLIND_SPOTS = {
     "io_uring": ("io_uring", "A process did file or network work through io_uring, which is not followed."),
     "aio": ("io_uring", "A process read or wrote through Linux AIO, whose bytes are not counted."),
@@ -169,7 +175,7 @@ def _read_names(event: Event, kind: str, record: Any, text: bytes) -> None:
 
     if kind == "chmod":
         event.detail = f"{stat.S_IMODE(record.value & 0xFFFF):04o}"
-    elif kind == "chown":
+    elif event.kind == "chown":
         event.detail = f"{_signed(record.value)}:{_signed(record.second_value)}"
     elif kind == "resize":
         event.detail = f"to {record.value} bytes"
@@ -181,7 +187,7 @@ def _settled(target: Target, given: bytes, kind: str, record: Any) -> Target:
     """Clears `approximate` where the name needs no resolving, or can be resolved here and now."""
     if not target.approximate or record.path_cut:
         return target
-    follows_last_link = kind in ("chmod", "resize")
+    follows_last_link = kind in ("chmod", "chown", "resize")
     if b"/" not in given.rstrip(b"/") and given != b".." and not follows_last_link:
         return replace(target, approximate=False)
     if record.foreign_root:

@@ -42,8 +42,11 @@ class Agent:
         """As a shell would report it."""
         go_read, self._go = os.pipe()
         self._failure, failure_write = os.pipe()
+        # An ignored SIGCHLD would have the kernel throw the agent's status away.
+        inherited = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         self.pid = os.fork()
         if self.pid == 0:
+            signal.signal(signal.SIGCHLD, inherited)
             os.close(self._go)
             _become_agent(command, environment, user, go_read, failure_write)
         os.close(go_read)

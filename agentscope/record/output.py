@@ -29,7 +29,7 @@ class Output:
         for self.name in [wanted] if wanted else _numbered(DEFAULT_NAME):
             self.path = self.name.absolute()
             journal = folder / location.journal_name(self.path)
-            if force and not is_being_written(journal):
+            if (force or _is_empty(journal)) and not is_being_written(journal):
                 journal.unlink(missing_ok=True)
             try:
                 if force or not os.path.lexists(self.path):
@@ -67,6 +67,14 @@ def _numbered(first: Path) -> Iterator[Path]:
     yield first
     for number in itertools.count(2):
         yield first.with_stem(f"{first.stem}-{number}")
+
+
+def _is_empty(journal: Path) -> bool:
+    """As a recorder leaves it that is killed before it starts."""
+    try:
+        return journal.stat().st_size == 0
+    except FileNotFoundError:
+        return False
 
 
 def _check_writable(path: Path) -> None:

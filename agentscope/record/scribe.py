@@ -5,7 +5,7 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 from agentscope import clock
@@ -22,14 +22,14 @@ _LOG_POLL_SECONDS = 0.2
 _KEPT_VARIABLE = re.compile("|".join(map(fnmatch.translate, KEPT_VARIABLES)), re.IGNORECASE)
 
 
-@cache
+@lru_cache(4096)
 def _is_kept(variable: str) -> bool:
     return bool(_KEPT_VARIABLE.match(variable))
 
 
 class Scribe:
     def __init__(self, environment: Mapping[str, str], transcripts: list[Path]) -> None:
-        self.redactor = Redactor(environment)
+        self._redactor = Redactor(environment)
         self.running: dict[int, tuple[int, list[bytes]]] = {}
         """The pid and argv of each process that has not been seen to end, by serial."""
         self._tap = Tap()
@@ -71,12 +71,11 @@ class Scribe:
                 yield report
 
     def _started(self, entry: Executed | Adopted) -> Iterator[Entry]:
-        entry.argv = self.redactor.argv(entry.argv)
+        entry.argv = self._redactor.argv(entry.argv)
         self.running[entry.process] = entry.pid, entry.argv
-        yield entry
         if isinstance(entry, Executed):
             entry.environment = {
-                decode(os.fsencode(name)): self.redactor.text(decode(os.fsencode(value)))
+                decode(os.fsencode(name)): self._redactor.text(decode(os.fsencode(value)))
                 for name, value in entry.environment.items()
                 if _is_kept(name)
             }
@@ -87,6 +86,7 @@ class Scribe:
         elif not entry.launched:
             detail = f"Process {entry.pid} was already running; what it did before is unknown."
             yield Gap(kind="attached", detail=detail, ended=entry.ts, process=entry.process)
+        yield entry
 
     def _ended(self, process: int) -> list[Entry]:
         self.running.pop(process, None)
@@ -100,4 +100,4 @@ class Scribe:
         return StepSeen(mark)
 
     def _with_steps_redacted(self, entries: list[Entry]) -> list[Entry]:
-        return [StepSeen(self.redactor.step(it.step)) if isinstance(it, StepSeen) else it for it in entries]
+        return [StepSeen(self._redactor.step(it.step)) if isinstance(it, StepSeen) else it for it in entries]

@@ -42,7 +42,7 @@ def in_world(home, command):
         "passwd": f"root:x:0:0::/:/bin/sh\ntester:x:{UID}:{UID}::{home}:/bin/sh\n",
         "group": f"root:x:0:\ntester:x:{UID}:\n",
         "shadow": f"root:*:19000:0:99999:7:::\ntester:{PASSWORD_HASH}:19000:0:99999:7:::\n",
-        "sudoers": "Defaults !lecture,!fqdn,!syslog\nroot ALL=(ALL) ALL\ntester ALL=(ALL) ALL\n",
+        "sudoers": "Defaults use_pty,!lecture,!fqdn,!syslog\nroot ALL=(ALL) ALL\ntester ALL=(ALL) ALL\n",
     }
     script = ["mount -t tmpfs tmpfs /run"]
     for name, text in files.items():
@@ -114,6 +114,13 @@ def test_under_sudo_the_agent_and_the_result_are_the_callers(home):
     assert "sudo has reset" in run.stderr
     assert run.path.stat().st_uid == UID
     assert run.sql("SELECT uid, home FROM runs") == [{"uid": UID, "home": str(home)}]
+
+
+def test_root_in_a_container_is_told_which_capabilities_to_add(home):
+    confined = ["setpriv", "--bounding-set=-sys_admin,-cap_38,-cap_39"]
+    run = run_in_world(home, [*confined, *AGENTSCOPE, "record", "--backend", "bpf", "--", "true"])
+
+    assert run.status == 125 and "BPF and PERFMON" in run.stderr
 
 
 def test_with_no_privileges_bpf_is_refused_and_auto_falls_back(home):

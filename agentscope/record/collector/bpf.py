@@ -14,7 +14,6 @@ _BPF, _PERF_EVENT_OPEN = {"x86_64": (321, 298), "aarch64": (280, 241)}.get(os.un
 _MAP_CREATE, _MAP_LOOKUP, _MAP_UPDATE, _PROG_LOAD, _PROG_TEST_RUN = 0, 1, 2, 5, 10
 _RAW_TRACEPOINT_OPEN, _MAP_LOOKUP_AND_DELETE_BATCH, _LINK_CREATE = 17, 25, 28
 
-MAP_TYPE_RINGBUF = 27
 PROG_TYPE_UPROBE, PROG_TYPE_RAW_TRACEPOINT = 2, 17
 ATTACH_PERF_EVENT, ATTACH_UPROBE_MULTI = 41, 48
 
@@ -103,7 +102,7 @@ def load_program(name: str, kind: int, code: bytes, attach_type: int = 0) -> int
     try:
         return load(None)
     except OSError as error:
-        if error.errno == errno.EPERM:
+        if error.errno in (errno.EPERM, errno.ENOSYS):
             raise
     log = _Memory(_VERIFIER_LOG_SIZE)
     try:
@@ -111,6 +110,11 @@ def load_program(name: str, kind: int, code: bytes, attach_type: int = 0) -> int
     except OSError as error:
         ending = log.buffer.value.decode(errors="replace").splitlines()[-3:]
         raise VerifierError(error.errno, f"{name}: {'; '.join(ending) or error.strerror}") from None
+
+
+def load_empty_program() -> int:
+    return_zero = struct.pack("<BBhiBBhi", 0xB7, 0, 0, 0, 0x95, 0, 0, 0)
+    return load_program("empty", PROG_TYPE_RAW_TRACEPOINT, return_zero)
 
 
 def run_program(program: int, argument: int = 0) -> int:

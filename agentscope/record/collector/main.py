@@ -12,7 +12,7 @@ import threading
 import time
 
 from agentscope.journal.layout import LOSSES, ring_records
-from agentscope.record.collector.bpf import VerifierError
+from agentscope.record.collector.bpf import VerifierError, load_empty_program
 from agentscope.record.collector.image import get_image
 from agentscope.record.collector.kernel import Kernel, kernel_version
 from agentscope.record.collector.protocol import FRAME_HEADER, CollectorError, Frame, NoBcc
@@ -116,6 +116,7 @@ def _load(buffer_size: int, pythons: list[str]) -> Kernel:
         raise CollectorError("eBPF recording needs Linux 5.15 or later, on x86-64 or arm64")
     if not os.path.exists(f"/proc/{os.getpid()}") or os.readlink("/proc/self") != str(os.getpid()):
         raise CollectorError("/proc shows another pid namespace; mount this one's (`unshare --mount-proc`)")
+    os.close(load_empty_program())  # a refusal here is plainer than what BCC would make of it
     return Kernel(get_image(pythons), buffer_size)
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import glob
 import os
+import re
 import stat
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -24,7 +25,10 @@ _FUNCTIONS = {
 _SYSTEM_LIBRARIES = ("/usr/lib/*-linux-gnu/libssl.so.*", "/usr/lib64/libssl.so.*", "/usr/lib/libssl.so.*")
 
 # These load OpenSSL, and are never a model's client.
-_NOT_CLIENTS = ("git", "ssh", "apt", "dpkg", "openssl", "cargo", "rustc", "pip", "npm ", "sudo", "systemctl")
+_NOT_CLIENTS = re.compile(
+    r"(git|ssh|apt|dpkg)(-[a-z-]+)?|pip[\d.]*|npm (install|ci|i)\b.*|openssl|cargo|sudo"
+)
+_INTERPRETERS = ("python", "node")
 
 # Closing a link takes tens of milliseconds, so a run must not pile them up without end.
 _MAX_LINKS = 512
@@ -76,6 +80,8 @@ class TlsProbes:
             self._greeted.add(process)
             if self._probe(pid, process, _mapped_files(pid)):
                 self._on_missed(process, "its first TLS handshake began before its library was probed")
+            elif _name(pid).startswith(_INTERPRETERS) and not self._has_probes(pid):
+                self._on_missed(process, "no OpenSSL with symbols was found in it")
 
     def release_ended(self) -> None:
         for pid, started in list(self._probed):
@@ -84,6 +90,11 @@ class TlsProbes:
                     self._closing.add(link)
                     self._closer.submit(self._close, link)
 
+    def _has_probes(self, pid: int) -> bool:
+        """One that has ended gets the benefit of the doubt."""
+        probed = self._probed.get((pid, _start_time(pid) or ""))
+        return probed is None or bool(probed.links)
+
     def _close(self, link: int) -> None:
         self._closing.discard(link)
         os.close(link)
@@ -91,7 +102,7 @@ class TlsProbes:
     def _probe(self, pid: int, process: int, paths: Iterable[str]) -> bool:
         """Returns whether any file was newly probed."""
         started = _start_time(pid)
-        if started is None or _name(pid).startswith(_NOT_CLIENTS):
+        if started is None or _NOT_CLIENTS.fullmatch(_name(pid)):
             return False
         probed = self._probed.setdefault((pid, started), _Probed())
         before = len(probed.links)
@@ -147,7 +158,7 @@ def _proc_text(pid: int, name: str) -> str:
 
 
 def _name(pid: int) -> str:
-    return _proc_text(pid, "comm")
+    return _proc_text(pid, "comm").removesuffix("\n")
 
 
 def _start_time(pid: int) -> str | None:

@@ -102,7 +102,9 @@ class _Loader:
     def finish(self) -> str:
         db, started = self._db, self._started
         if not started:
-            raise AgentscopeError("the recorder stopped before it had written anything")
+            raise AgentscopeError(
+                "nothing has been recorded: the recorder has not got as far as starting the agent"
+            )
         processes = ProcessTable(self._lifecycle, self._staging.add)
         self._staging.finish()
         spans = db.execute("SELECT process, min(ts), max(ts) FROM staged GROUP BY ALL ORDER BY 2").fetchall()
