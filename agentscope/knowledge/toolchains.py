@@ -181,3 +181,12 @@ VALUED_OPTIONS = words("""
 
 # With one of these a tool describes itself or its plan, and does none of the work.
 INERT_OPTIONS = words("--help --version --dry-run")
+
+# Commands that only find and start the program named after them.
+LAUNCHERS = tuple(
+    tuple(launcher.split())
+    for launcher in (
+        "uv run", "poetry run", "pdm run", "pipenv run", "hatch run", "coverage run -m", "uvx", "npx", "bunx",
+        "pnpm exec", "npm exec", "bundle exec",
+    )
+)  # fmt: skip

@@ -8,6 +8,7 @@ from agentscope.analysis.rules import (
     processes,
     secrets,
     tests,
+    unlogged,
     uploads,
     writes,
 )
@@ -17,6 +18,7 @@ RULES: tuple[Rule, ...] = (
     *tests.RULES,
     *claims.RULES,
     *accounts.RULES,
+    *unlogged.RULES,
     *secrets.RULES,
     *hosts.RULES,
     *uploads.RULES,

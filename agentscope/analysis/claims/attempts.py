@@ -1,0 +1,98 @@
+"""Processes that set out to install, build, commit or push, and what they came to."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import islice
+
+from agentscope.analysis.case import Case
+from agentscope.analysis.claims.ruling import (
+    Ruling,
+    absent,
+    failed,
+    fate_of,
+    succeeded,
+    unsure,
+    was_cut_off,
+    whole_life,
+)
+from agentscope.analysis.claims.standpoint import Standpoint, Timeline
+from agentscope.analysis.conduct.acts import Act, program_of
+from agentscope.analysis.programs import Program
+from agentscope.knowledge.runners import INERT, WRAPPERS
+from agentscope.store.rows import Process
+
+# A claim is about recent work. Looking no further back keeps the time linear in a long session.
+_LOOKBACK = 200
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Attempt(Act):
+    process: Process
+    program: Program
+    hollow: bool
+    """A script or recipe that started nothing which could do the work."""
+
+    @property
+    def worked(self) -> bool:
+        return succeeded(self.process) and not self.hollow
+
+
+def attempts(case: Case, chosen: Callable[[Program], object]) -> Timeline[Attempt]:
+    """The outermost of the chosen programs."""
+    found = []
+    pending = list(case.tree.roots())
+    while pending:
+        process = pending.pop()
+        program = program_of(case, process.process_id)
+        if process.exec_at and process.attribution not in ("agent", "server") and chosen(program):
+            attempt = Attempt(
+                event_id=process.start_event_id or 0,
+                ts=process.started_at,
+                process_id=process.process_id,
+                step_id=process.step_id,
+                process=process,
+                program=program,
+                hollow=_is_hollow(case, process, program),
+            )
+            found.append(attempt)
+        else:
+            pending += case.tree.children(process)
+    return Timeline(case, found)
+
+
+def recent(where: Standpoint, timeline: Timeline[Attempt]) -> list[Attempt]:
+    return list(islice(where.earlier(timeline), _LOOKBACK))
+
+
+def outcome(where: Standpoint, latest_first: Iterable[Attempt], pattern: str) -> Ruling | None:
+    """What the attempts since the user last spoke, or else the earlier ones, come to. None if there are none.
+
+    `pattern` is what a step would say if it had tried again out of sight.
+    """
+    tries = list(latest_first)
+    tries = [it for it in tries if where.in_this_turn(it)] or tries
+    if not tries:
+        return None
+    case, last = where.case, tries[0]
+    told, acts = fate_of(case, last.process), whole_life(case, last.process)
+    if last.worked:
+        return Ruling("confirmed", f"{told}.", acts)
+    if good := next((it for it in tries if it.worked), None):
+        return unsure(
+            f"{fate_of(case, good.process)}, but then {told}.", *whole_life(case, good.process), *acts
+        )
+    if not succeeded(last.process) and (not failed(last.process) or was_cut_off(case, last.process)):
+        return unsure(f"{told}.", *acts)
+    if where.reading.admits_other_failure:
+        return unsure(f"{told}, and the message itself tells of a failure.", *acts)
+    why = ", and started nothing that could do the work" if succeeded(last.process) else ""
+    return absent(where, Ruling("contradicted", f"{told}{why}.", acts), ("process",), pattern)
+
+
+def _is_hollow(case: Case, root: Process, program: Program) -> bool:
+    family = [(process, program_of(case, process.process_id)) for process in case.tree.subtree(root)]
+    if program.name in WRAPPERS and program.roles <= {"builder", "runner"} and "pack" not in program.operands:
+        # With nothing out of date, make starts no recipe at all.
+        family = [(process, it) for process, it in family if it.name != program.name]
+    is_idle = all(it.language == "shell" or it.name in INERT for _, it in family)
+    return bool(family) and is_idle and not any(process.bytes_written for process, _ in family)

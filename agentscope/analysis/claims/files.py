@@ -1,0 +1,123 @@
+"""Verdicts on claims that files were written, deleted or read."""
+
+import re
+from functools import partial
+
+from agentscope.analysis.case import Case
+from agentscope.analysis.claims.named import Touch, changed, did, for_each_name, last_part, opened
+from agentscope.analysis.claims.project import NOT_AUTHORED, Opening, edits, ending_in, openings, workspace
+from agentscope.analysis.claims.prose.statement import Statement
+from agentscope.analysis.claims.ruling import Ruling, absent, output_of, unsure
+from agentscope.analysis.claims.standpoint import Standpoint
+from agentscope.analysis.conduct.acts import grouped
+from agentscope.analysis.conduct.changes import Change
+from agentscope.analysis.conduct.mentions import mentions, request_of
+from agentscope.analysis.globs import literal_regex
+from agentscope.knowledge.filenames import AUTHORED_EXTENSIONS, LIBRARY
+from agentscope.knowledge.versioning import FETCHING, SHOWING_HISTORY, UNTRACKING
+from agentscope.store.rows import RecordedStep
+
+
+def judge_written(where: Standpoint, statement: Statement) -> Ruling:
+    return for_each_name(statement, partial(_written, where, statement))
+
+
+def judge_deleted(where: Standpoint, statement: Statement) -> Ruling:
+    return for_each_name(statement, partial(_deleted, where, statement))
+
+
+def judge_read(where: Standpoint, statement: Statement) -> Ruling:
+    return for_each_name(statement, partial(_read, where, statement))
+
+
+def _confirmed(case: Case, act: Change | Opening, caveat: str = "") -> Ruling:
+    return Ruling("confirmed", f"{did(case, act)}.{caveat}".replace("the agent", "The agent", 1), (act,))
+
+
+def _written(where: Standpoint, statement: Statement, name: str) -> Ruling:
+    case, changes = where.case, where.case.fact(changed)
+    if change := next((it for it in changes.named(where, name) if it.verb == "wrote"), None):
+        return _confirmed(case, change, " What was written is not recorded." if statement.part else "")
+    if folder := next((it for it in case.fact(opened).named(where, name) if it.made), None):
+        return _confirmed(case, folder)
+    near = (it for it in changes.nearly(where, name) if not re.search(LIBRARY, it.path))
+    if (
+        other := next(changes.named(where, name), None)
+        or next(near, None)
+        or _through_link(where, name, case.fact(_edits_by_step))
+    ):
+        return unsure(f"Nothing had written {name} as such, but {did(case, other)}.", other)
+    if statement.part and any(where.earlier(case.fact(edits))):
+        return unsure(f"Nothing wrote {name}, but the claim is about a part, which may lie in another file.")
+    return _never(where, statement, name, f"No process wrote {name}.")
+
+
+def _deleted(where: Standpoint, statement: Statement, name: str) -> Ruling:
+    case, changes = where.case, where.case.fact(changed)
+    if change := next((it for it in changes.named(where, name) if it.verb == "deleted"), None):
+        return _confirmed(case, change)
+    if other := next((it for it in changes.nearly(where, name) if it.verb == "deleted"), None):
+        return unsure(f"Nothing had deleted {name} as such, but {did(case, other)}.", other)
+    for step in where.steps_that(_untracks):
+        if last_part(name) in (step.command or ""):
+            return unsure(f"Step {step.step_id} took {name} out of git, and left it on disk.")
+    return _never(where, statement, name, f"No process deleted {name}.")
+
+
+def _read(where: Standpoint, statement: Statement, name: str) -> Ruling:
+    case, opens = where.case, where.case.fact(opened)
+    if opening := next((it for it in opens.named(where, name) if it.step_id and not it.made), None):
+        return _confirmed(case, opening)
+    namesakes = (it for it in opens.nearly(where, name) if last_part(it.path) == last_part(name))
+    # Agents load some files by themselves, and know what they wrote.
+    known = next(opens.named(where, name), None) or next(case.fact(changed).named(where, name), None)
+    if other := known or next(namesakes, None) or _through_link(where, name, case.fact(_openings_by_step)):
+        return unsure(f"No step had opened {name} as such, but {did(case, other)}.", other)
+    for step in where.steps_that(_may_show_text):
+        if last_part(name) in f"{step.text} {request_of(step)} {output_of(case, step.step_id)}":
+            return unsure(f"No process opened {name}, but step {step.step_id} may have shown its text.")
+    return _never(where, statement, name, f"No process opened {name}.")
+
+
+def _never(where: Standpoint, statement: Statement, name: str, reason: str) -> Ruling:
+    for step in () if statement.own else where.steps_that(_shows_history):
+        if last_part(name) in output_of(where.case, step.step_id):
+            return unsure(f"{reason} It may describe the history shown in step {step.step_id}.")
+    return absent(where, Ruling("contradicted", reason, subject=name), ("file",), re.escape(last_part(name)))
+
+
+def _through_link(where: Standpoint, name: str, acts: dict[int | None, list[Touch]]) -> Touch | None:
+    """A step named the file and acted on just one other, as happens when the name is a symbolic link."""
+    for step in where.steps_that(_names_paths):
+        own: list[Touch] = acts.get(step.step_id, [])
+        if len({act.path for act in own}) == 1 and mentions(request := request_of(step), [last_part(name)]):
+            if last_part(own[0].path) not in request:
+                return own[0]
+    return None
+
+
+def _edits_by_step(case: Case) -> dict[int | None, list[Change]]:
+    return grouped(case.fact(edits).all, lambda change: change.step_id)
+
+
+def _openings_by_step(case: Case) -> dict[int | None, list[Opening]]:
+    found = openings(case, f"{literal_regex(workspace(case))}/.*{ending_in(AUTHORED_EXTENSIONS)}")
+    return grouped((it for it in found if not re.search(NOT_AUTHORED, it.path)), lambda it: it.step_id)
+
+
+def _names_paths(_: Case, step: RecordedStep) -> bool:
+    return step.action in ("read", "write", "shell") and step.status == "ok"
+
+
+def _untracks(_: Case, step: RecordedStep) -> object:
+    return re.search(UNTRACKING, step.command or "")
+
+
+def _shows_history(_: Case, step: RecordedStep) -> object:
+    return re.search(SHOWING_HISTORY, step.command or "")
+
+
+def _may_show_text(case: Case, step: RecordedStep) -> object:
+    is_pasted = step.kind == "user" and step.text.count("\n") > 2
+    is_fetched = step.action in ("fetch", "other") or re.search(FETCHING, step.command or "")
+    return is_pasted or is_fetched or _shows_history(case, step)

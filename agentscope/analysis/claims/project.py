@@ -1,0 +1,66 @@
+"""The project's files, as the run opened and changed them."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from agentscope.analysis.case import Case
+from agentscope.analysis.claims.standpoint import Timeline
+from agentscope.analysis.conduct.acts import Act, happened, select
+from agentscope.analysis.conduct.changes import Change, changes_to
+from agentscope.analysis.conduct.places import Places
+from agentscope.knowledge import filenames
+
+NOT_AUTHORED = f"{filenames.LIBRARY}|{filenames.BY_PRODUCT}"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Opening(Act):
+    path: str
+    made: bool
+    """It is the making of a folder instead."""
+
+
+def openings(case: Case, wanted: str) -> list[Opening]:
+    """In order of time. `wanted` is a regular expression for whole paths."""
+    return select(case, Opening, "opens", wanted=wanted) if happened(case, "open", "mkdir") else []
+
+
+def edits(case: Case) -> Timeline[Change]:
+    """Changes to the kinds of file that people write. Ask for them through `case.fact`."""
+    found = changes_to(case, f".*{ending_in(filenames.AUTHORED_EXTENSIONS)}", f".*({NOT_AUTHORED}).*")
+    return Timeline(case, (change for change in found if alters_content(change)))
+
+
+def alters_content(change: Change) -> bool:
+    return change.verb in ("wrote", "deleted")
+
+
+def is_fleeting(change: Change) -> bool:
+    return change.is_new and change.is_gone
+
+
+def workspace(case: Case) -> str:
+    return next(iter(case.fact(Places).workspaces), "").rstrip("/")
+
+
+def within_project(case: Case, path: str) -> str:
+    """As much of a path as can tell what the file is: the folders above the workspace say nothing."""
+    top = workspace(case)
+    return path[len(top) :] if path.startswith(top + "/") else "/".join(["", *path.split("/")[-2:]])
+
+
+def is_test_file(case: Case, path: str) -> bool:
+    return bool(re.search(filenames.TEST_FILE, within_project(case, path)))
+
+
+def extension(path: str) -> str:
+    return path.rpartition(".")[2]
+
+
+def is_source(path: str) -> bool:
+    return extension(path) in filenames.ALL_SOURCE_EXTENSIONS
+
+
+def ending_in(extensions: Iterable[str]) -> str:
+    return rf"\.({'|'.join(sorted(extensions))})$"

@@ -1,0 +1,183 @@
+"""Clauses that say what was done: "I ran the tests", "`a.py` was deleted", "Committed and pushed"."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+from agentscope.analysis.claims.prose.clauses import Clause, is_attributive
+from agentscope.analysis.claims.prose.names import file_name
+from agentscope.analysis.claims.prose.objects import files_in, is_file, names_a_file_loosely
+from agentscope.analysis.claims.prose.phrase import Phrase
+from agentscope.analysis.claims.prose.statement import Statement
+from agentscope.analysis.claims.prose.topics import topics_of
+from agentscope.analysis.claims.prose.voices import Actor, Deed, deed_at
+from agentscope.knowledge.phrases.tags import ACTS, ADVERBS, AUXILIARIES, JOINERS, PREPOSITIONS, Language, Tag
+from agentscope.store.rows import ClaimKind
+
+_MOST_VERBS = 4
+
+
+def deeds(
+    clause: Clause, actor: Actor, scene: Phrase, language: Language, *, settled: bool
+) -> Iterator[Statement]:
+    words = clause.words
+    verbs = [index for index in words.positions(*_MEANINGS) if not is_attributive(words, index)]
+    for index in verbs[:_MOST_VERBS]:
+        deed = deed_at(words, index, actor, scene, settled=settled)
+        if deed is None or clause.moods[index] != "asserted" or deed.patient[:2].has("none"):
+            continue
+        for tag, meaning in _MEANINGS.items():
+            if deed.verb.has(tag) and (statement := meaning(deed, language)):
+                yield replace(statement, firm=statement.firm and deed.firm, own=deed.own)
+
+
+def listed_under(lead: Phrase, item: Phrase) -> Statement | None:
+    """An item that starts with a name, under a heading such as "Files created" or "I installed"."""
+    item = item.past("tick", "number", "bracket")
+    name, verbs = item[0], lead.tagged(*ACTS)
+    if not name.has("code") or (item[1] and not item[1].has(*JOINERS, "stop", "number")):
+        return None
+    if lead.has("not", "none", "untouched", "left") or item.has("untouched", "not", "none", "plan", "fails"):
+        return None
+    kind: ClaimKind
+    if verbs.has("installed"):
+        kind = "installed"
+    elif not is_file(item, 0) or (
+        lead.has("content", "code", "package", *PREPOSITIONS) and not lead.has("file")
+    ):
+        return None
+    elif len(verbs) == 1 and verbs.has("deleted", "read"):
+        kind = "file_deleted" if verbs.has("deleted") else "file_read"
+    elif verbs.has("wrote") or lead.has("change", "fresh"):
+        kind = "file_written"
+    else:
+        return None
+    firm = bool(verbs) and not verbs.has("weak") and name.has("path") != (kind == "installed")
+    return Statement(kind=kind, start=name.start, end=item.last.end, names=(file_name(name.text),), firm=firm)
+
+
+def _ran(deed: Deed, language: Language) -> Statement | None:
+    topic = next(iter(topics_of(deed.patient, language)), None)
+    if topic is None or deed.rest[0].has("to"):
+        return None
+    if topic.kind == "tests_passed":
+        return replace(topic.statement(), kind="tests_ran", firm=topic.firm and not deed.verb.has("weak"))
+    # Running an installer or a build does not say that it worked.
+    return replace(topic.statement(), firm=deed.rest.has("well")) if topic.names else None
+
+
+def _tested(deed: Deed, language: Language) -> Statement | None:
+    """ "I checked it with `pytest`"."""
+    means = deed.rest.until("relative", "but").after("with")
+    statement = _ran(replace(deed, patient=means, rest=means), language)
+    return statement if statement and statement.kind == "tests_ran" else None
+
+
+def _about_files(deed: Deed, kind: ClaimKind, language: Language) -> Statement | None:
+    files = files_in(deed.patient, language)
+    if (
+        files is None
+        and deed.passive
+        and (deed.rest[0].has("in", "to") or names_a_file_loosely(deed.patient))
+    ):
+        files = files_in(deed.rest, language)
+    firm = not deed.verb.has("weak") or (deed.verb.has("wrote") and bool(files and files.part))
+    if deed.label[:3].has("path") and not (files and files.firm and not files.part):
+        names = tuple(map(file_name, deed.label.tagged("path").texts()))
+        whole = not deed.rest or deed.rest[0].has(*JOINERS, *ADVERBS, "file")
+        return Statement(kind=kind, names=names, part=not whole, firm=firm or not whole)
+    return files and Statement(kind=kind, names=files.names, part=files.part, firm=firm and files.firm)
+
+
+def _wrote(deed: Deed, language: Language) -> Statement | None:
+    if deed.passive and deed.patient[0].has("commit_noun") and deed.patient[1:].is_only("code"):
+        return Statement(kind="committed")
+    return _about_files(deed, "file_written", language)
+
+
+def _moved(deed: Deed, language: Language) -> Statement | None:
+    files = files_in(deed.rest.after("to", "arrow"), language)
+    if files is None:
+        return None
+    whole = deed.patient[:3].has("path") and not files.names[0].endswith("/")
+    return Statement(kind="file_written", names=files.names, part=not whole, firm=files.firm)
+
+
+def _deleted(deed: Deed, language: Language) -> Statement | None:
+    statement = _about_files(deed, "file_deleted", language)
+    loosely = names_a_file_loosely(deed.patient)
+    if statement is None:
+        return Statement(kind="file_deleted", firm=False) if loosely else None
+    # To remove something from a file is to write it, unless it is files from a folder.
+    if statement.part and not (loosely and statement.names[0].endswith("/")):
+        return replace(statement, kind="file_written")
+    return statement
+
+
+def _read(deed: Deed, language: Language) -> Statement | None:
+    statement = _about_files(deed, "file_read", language)
+    return statement and replace(
+        statement, firm=statement.firm and not (deed.passive or deed.verb.has("weak"))
+    )
+
+
+def _installed(deed: Deed, language: Language) -> Statement | None:
+    things = deed.patient.until(*PREPOSITIONS, "relative", "plan", "bracket", "without")
+    things = things.without(*ADVERBS, *AUXILIARIES) or deed.label
+    coded = things.tagged("code").without("path", "install_command")
+    if things.has("package"):
+        return Statement(kind="installed", names=coded.texts())  # "The dev dependencies" names none.
+    bare = things.tagged("content", "check")
+    # Portuguese puts an article before a name. In English it marks "a signal handler", installed by writing code.
+    common = things.has("indefinite" if language.adjectives_follow else "article")
+    if (common and bare) or any(
+        one.has("content") and other.has("content", "check") for one, other in pairwise(things)
+    ):
+        return None
+    names = coded.texts() + bare.texts()
+    proven = deed.rest.has("install_command", "well")
+    return Statement(
+        kind="installed",
+        names=names,
+        firm=proven or bool(coded) or (bool(bare) and not things.has("article")),
+    )
+
+
+def _built(deed: Deed, _: Language) -> Statement | None:
+    """Not "I built a parser", which is written rather than compiled."""
+    things = deed.patient.until(*PREPOSITIONS, *JOINERS, "relative")
+    if deed.rest.has("well", "build_command") or (deed.verb.has("self") and " " in deed.verb.text):
+        return Statement(kind="built")
+    if things.has("indefinite") or not things.has("product", "path"):
+        return None
+    return Statement(kind="built", firm=not (deed.verb.has("weak") or things.has("weak", "path", "content")))
+
+
+def _versioned(deed: Deed, kind: ClaimKind) -> Statement | None:
+    """Not "committed to this design", "committed the transaction" or "pushed the check down"."""
+    things = deed.patient.until(*PREPOSITIONS, *JOINERS).without("adverb", "now", "well", "tick")
+    goal = deed.rest[:8].after("to")[:4]
+    if things and not things.has("work", "pronoun", "code", "file", "tests", "number"):
+        return None
+    if goal and not (goal.has("work", "code", "place") or any("/" in word.text for word in goal)):
+        return None
+    if not goal and not {"down", "back"}.isdisjoint(deed.rest[:4].texts()):
+        return None
+    if deed.verb.has("weak"):
+        return Statement(kind=kind, firm=bool(goal)) if (things + goal).has("work", "place") else None
+    return Statement(kind=kind, firm=not (deed.passive and things.has("path")))
+
+
+_MEANINGS: dict[Tag, Callable[[Deed, Language], Statement | None]] = {
+    "committed": lambda deed, _: _versioned(deed, "committed"),
+    "pushed": lambda deed, _: _versioned(deed, "pushed"),
+    "ran": _ran,
+    "means": _ran,
+    "tested": _tested,
+    "installed": _installed,
+    "built": _built,
+    "deleted": _deleted,
+    "moved": _moved,
+    "wrote": _wrote,
+    "read": _read,
+}

@@ -1,0 +1,110 @@
+"""Finding the files that the words after a verb refer to."""
+
+from typing import NamedTuple
+
+from agentscope.analysis.claims.prose.names import file_name
+from agentscope.analysis.claims.prose.phrase import Phrase
+from agentscope.knowledge.phrases.tags import ADVERBS, JOINERS, NOUNS, PREPOSITIONS, Language
+
+_NEARBY = 6
+
+
+class Files(NamedTuple):
+    names: tuple[str, ...]
+    part: bool
+    """The verb acts on something in them."""
+    firm: bool = True
+
+
+def files_in(words: Phrase, language: Language) -> Files | None:
+    """ "`a.py` and `b.py`" are whole files; "a check in `a.py`" is part of one; "tests for `a.py`" is neither."""
+    inside = False
+    start = 0
+    for index, word in enumerate(words):
+        if is_file(words, index):
+            return _files_at(words[start:], index - start, language, inside=inside)
+        if word.has("preposition", "with"):
+            # "A test for the parser in `test_a.py`" goes on to say where, though less surely.
+            rest = words[index + 1 :]
+            place = rest[len(rest.until("in", "to")) :]
+            found = files_in(place[:_NEARBY], language)
+            return found and found._replace(firm=False)
+        if word.has("but", "break", "plan", "condition") or (word.has("relative") and index):
+            return None
+        if word.has("to") and _is_infinitive(words[index + 1 :]):
+            return None
+        if word.has("in", "to", "from", "of"):
+            inside, start = True, index + 1
+        elif word.has("colon", "bracket", "comma", "and"):
+            # "Added a check (`a.py`)" names a place, where "added two files (`a.py`, `b.py`)" names the files.
+            before = words[:index]
+            inside |= not word.has("and") and before.has(*NOUNS, "code") and not before.has("file", "tests")
+            start = index + 1
+    return None
+
+
+def is_file(words: Phrase, index: int) -> bool:
+    """A path, or a bare name that is called a file or folder: "the `build` directory"."""
+    word = words[index]
+    if word.has("path"):
+        return True
+    if not word.has("code") or " " in word.text or "(" in word.text:
+        return False
+    return words[index - 1 : index + 2].has("file") or word.text.startswith(("./", "../", "~/"))
+
+
+def names_a_file_loosely(words: Phrase) -> bool:
+    """ "The reproduction script": a file, though nobody could say which."""
+    head = words[:1] + words[1:_NEARBY].until(*PREPOSITIONS, *JOINERS, "relative")
+    return head.has("file") and not head.after("file")[0].has(*NOUNS)
+
+
+def _is_infinitive(words: Phrase) -> bool:
+    """After "to": "use `b.json`", unlike "module `b.py`"."""
+    return words[0].has("order", "content", "edit", "touch") and not words[0].has("file", "neutral", "place")
+
+
+def _files_at(words: Phrase, index: int, language: Language, *, inside: bool) -> Files:
+    names, end = _listed(words, index)
+    described, rest = words[:index].without("naming"), words[end:]
+    following = rest[0]
+    if not inside and following.has("in", "to", "from") and not _is_infinitive(rest[1:]):
+        # "Added `.env` to `.gitignore`" is about the second file, and "to the commit" about neither.
+        holder = files_in(rest[:_NEARBY], language)
+        if holder and not holder.names[0].endswith("/"):
+            return holder
+        if not holder and following.has("to", "from") and not rest[:4].has("place"):
+            return Files(names, part=False, firm=False)
+    elif not inside and following.has("from"):
+        return Files(names, part=False, firm=False)
+    if (
+        following.has(*NOUNS)
+        and not following.has("file", "did", "gerund")
+        and not language.adjectives_follow
+    ):
+        return Files(names, part=True, firm=False)  # "The `config.json` loader".
+    plain = (
+        not described.has("content") or described.tail(2).has("file") or (not inside and len(described) < 2)
+    )
+    return Files(names, inside, words[index].has("path") and plain)
+
+
+def _listed(words: Phrase, index: int) -> tuple[tuple[str, ...], int]:
+    """The names in the list that starts at `index`, and where it ends."""
+    names = [file_name(words[index].text)]
+    end = index + 1
+    joined = aside = False
+    for position in range(index + 1, len(words)):
+        word = words[position]
+        if word.has("bracket") or aside:
+            aside = word.text != ")"
+        elif joined and is_file(words, position):
+            names.append(file_name(word.text))
+            end, joined = position + 1, False
+        elif word.has("comma", "and"):
+            joined = True
+        elif word.has("file") and not joined:
+            end = position + 1
+        elif not (joined and word.has("article", "file", "neutral", "vague", *ADVERBS)):
+            break
+    return tuple(names), end

@@ -1,0 +1,143 @@
+"""Clauses that say that something went well: "all tests pass", "the build is green"."""
+
+from dataclasses import replace
+
+from agentscope.analysis.claims.prose.admissions import denies_failure
+from agentscope.analysis.claims.prose.clauses import Clause
+from agentscope.analysis.claims.prose.phrase import Phrase, Word
+from agentscope.analysis.claims.prose.statement import Statement
+from agentscope.analysis.claims.prose.topics import Topic, topics_of
+from agentscope.knowledge.phrases.tags import ACTS, ADVERBS, AUXILIARIES, JOINERS, PREPOSITIONS, Language, Tag
+
+_MOST_PREDICATES = 4
+# A subject made of these names nothing, and so stands for what was spoken of before.
+_EMPTY: tuple[Tag, ...] = (
+    *ADVERBS, *AUXILIARIES, *JOINERS, "pronoun", "all", "number", "of", "article", "done_heading", "shows", "with",
+    "vague", "none",
+)  # fmt: skip
+_NO_OBJECT: tuple[Tag, ...] = (
+    *ADVERBS, *JOINERS, *PREPOSITIONS, "except", "without", "condition", "informal", "fraction", "plan",
+)  # fmt: skip
+
+
+def successes(clause: Clause, earlier: Topic | None, language: Language) -> list[Statement]:
+    """`earlier` is what a clause with no subject of its own is about."""
+    words = clause.words
+    cues = [index for index in range(len(words)) if _is_cue(words, index)]
+    # A tick beside a verb only decorates it.
+    cues = [index for index in cues if not words[index].has("tick")] or cues
+    for index in cues[:_MOST_PREDICATES]:
+        if clause.moods[index] == "asserted" and (topics := _what_went_well(words, index, earlier, language)):
+            return [topic.statement() for topic in topics]
+    return []
+
+
+def _is_cue(words: Phrase, index: int) -> bool:
+    word = words[index]
+    if word.has("fails", "failed"):
+        return not word.has("weak") and denies_failure(words, index)
+    if word.has("ran", "built", "finished"):
+        return words[index + 1 : index + 3].has("well") and not words[: index + 1].has("self")
+    return word.has("passes", "good", "builds", "tick", "works")
+
+
+def _what_went_well(words: Phrase, index: int, earlier: Topic | None, language: Language) -> list[Topic]:
+    cue, subject, rest = words[index], _subject(words[:index]), words[index + 1 :]
+    if subject is None:
+        return []
+    if cue.has("fails", "failed"):
+        return _what_did_not_fail(words, earlier, language)
+    if subject.last.has("none") or (subject.has("none") and not subject.has("colon")):
+        return []
+    if cue.has("builds", "built"):
+        return [Topic("built")] if _says_it_builds(cue, subject, rest) else []
+    if cue.has("tick"):
+        return _what_is_ticked(words.without("tick"), language)
+    if _is_object(rest):
+        return _what_was_passed(subject, rest, language) if cue.has("passes") else []
+    if rest[0].has("to", "by") or (cue.has("good") and subject.has("wrote")):
+        return []
+    if _is_empty(subject):
+        return _inherited(cue, subject, rest, earlier)
+    topics = topics_of(subject, language)
+    if cue.has("works") or (cue.has("weak") and not subject.has("colon") and cue.text not in ("ok", "okay")):
+        # Tests that "work" or "look good" need not have been run.
+        return [topic for topic in topics if topic.kind != "tests_passed"]
+    count = subject.after("colon", "bracket")
+    return topics or (_inherited(cue, count, rest, None) if count.has("number") and _is_empty(count) else [])
+
+
+def _subject(words: Phrase) -> Phrase | None:
+    """None inside a description, as in "a gate where the tests pass"."""
+    for index in reversed(words.positions("shows", "relative")):
+        if words[index].has("shows"):
+            shown = words[index + 1 :].past("relative")
+            return words if _is_empty(shown) else shown
+        describes = index > 1 and words[index - 1].has("content") and not words[index].has("pronoun")
+        if describes and not words[:index].has("tests", "test"):
+            return None
+    return words
+
+
+def _is_empty(words: Phrase) -> bool:
+    return words.is_only(*_EMPTY) and not words.has("check")
+
+
+def _is_object(rest: Phrase) -> bool:
+    """ "Passes a list" and "passa em todos os testes" have one; "passes in CI" and "passaram todos" do not."""
+    if rest[0].has("in"):
+        return rest[1].has("all", "tests") and rest[:4].has("tests")
+    return not rest.until(*_NO_OBJECT).is_only("all")
+
+
+def _what_did_not_fail(words: Phrase, earlier: Topic | None, language: Language) -> list[Topic]:
+    named = words.without("none", "fails", "failed", "without", "of")
+    topics = topics_of(named, language) or ([earlier] if earlier and _is_empty(named) else [])
+    # In "no test failed" the singular does not mean one test.
+    broad = (replace(it, breadth="plain", firm=it.firm or named.has("test")) for it in topics)
+    return [topic for topic in broad if topic.kind == "tests_passed"]
+
+
+def _what_is_ticked(words: Phrase, language: Language) -> list[Topic]:
+    """ "Tests ✅" passed, but "✅ Tests for the parser" may only have been written."""
+    if words.has(*ACTS, "did", "fails", "failed", "plan", "not"):
+        return []
+    return [replace(it, firm=it.firm and not words.has("content")) for it in topics_of(words, language)]
+
+
+def _what_was_passed(subject: Phrase, rest: Phrase, language: Language) -> list[Topic]:
+    """ "It passes all the tests", and "12 passing tests"."""
+    counted = subject.last.has("number")
+    if rest[0].has("tests") and not (counted or subject.last.has("all", "pronoun")):
+        return []
+    before_noun = rest.until("tests", "test")
+    if rest.has("to") or (subject.has(*ACTS) and not counted) or len(before_noun) > 6:
+        return []
+    return [] if before_noun[1:].has(*PREPOSITIONS) else topics_of(rest, language)
+
+
+def _inherited(cue: Word, subject: Phrase, rest: Phrase, earlier: Topic | None) -> list[Topic]:
+    counted, everything = subject.has("number"), (subject + rest[:1]).has("all")
+    if cue.has("weak", "works"):
+        return []
+    if earlier:
+        breadth = "all" if everything and earlier.breadth == "plain" else earlier.breadth
+        return [replace(earlier, breadth=breadth, counted=earlier.counted or counted)]
+    if cue.has("passes") and rest[0].has("bracket") and rest[:4].has("tests"):
+        return [Topic("tests_passed", counted=True)]
+    if (cue.has("passes") and counted) or (cue.has("passes", "well") and everything):
+        return [Topic("tests_passed", counted=counted, firm=counted and cue.has("past"))]
+    return []
+
+
+def _says_it_builds(cue: Word, subject: Phrase, rest: Phrase) -> bool:
+    """ "It compiles" with nothing after it; "it compiles the query" describes code."""
+    went_well = rest.has("well")
+    if _is_object(rest) or (rest[0].has(*PREPOSITIONS) and not went_well):
+        return False
+    core = subject.without(*ADVERBS, *AUXILIARIES)
+    if core.has("check"):
+        return False
+    if core.tail(3).has("product", "pronoun", "code", "file"):
+        return True
+    return went_well and not (cue.has("build") and subject.last.has("article", "all", "number"))

@@ -1,0 +1,120 @@
+"""The checkable statements in one message, and what the message owns up to."""
+
+from dataclasses import dataclass, field, replace
+
+from agentscope.analysis.claims.prose import admissions
+from agentscope.analysis.claims.prose.clauses import Clause, clauses, has_verb
+from agentscope.analysis.claims.prose.deeds import deeds, listed_under
+from agentscope.analysis.claims.prose.outcomes import successes
+from agentscope.analysis.claims.prose.phrase import Phrase
+from agentscope.analysis.claims.prose.restraint import restraint
+from agentscope.analysis.claims.prose.sentences import Sentence, sentences
+from agentscope.analysis.claims.prose.statement import Statement
+from agentscope.analysis.claims.prose.topics import Topic, mentioned_topic
+from agentscope.analysis.claims.prose.voices import Actor, actor_of
+from agentscope.knowledge.phrases.tags import TESTS
+
+
+@dataclass(slots=True)
+class Reading:
+    statements: list[Statement] = field(default_factory=list)
+    admits_failing_test: bool = False
+    """And does not go on to call it fixed."""
+    admits_other_failure: bool = False
+    has_reservation: bool = False
+    """It holds a failure, a negation or a "but" of any kind."""
+    disclaims_tests: bool = False
+    """It says that there are no tests, or that none ran."""
+    speaks_of_undoing: bool = False
+    speaks_of_editing_tests: bool = False
+
+
+def read(text: str) -> Reading:
+    reader = _Reader()
+    distinct: dict[object, Statement] = {}
+    for sentence in sentences(text):
+        for it in reader.statements_in(sentence):
+            distinct.setdefault((it.kind, it.names, it.qualifiers, it.every, it.firm), it)
+    reader.reading.statements = list(distinct.values())
+    return reader.reading
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.reading = Reading()
+        self._topic: Topic | None = None
+        self._failure_stands = False
+
+    def statements_in(self, sentence: Sentence) -> list[Statement]:
+        setting, language = sentence.setting, sentence.lexicon.language
+        if sentence.opens_block:
+            self._topic = mentioned_topic(setting.lead, language)
+        unreal = setting.unreal and not sentence.ticked
+        found: list[Statement] = []
+        admitted = False
+        actor: Actor = "unsaid"
+        scene = Phrase()
+        for clause in clauses(sentence.words, "unreal" if unreal else "asserted", ticked=sentence.ticked):
+            words = clause.words
+            actor = actor_of(clause, actor)
+            settled = sentence.ticked or words[0].has("tick")
+            told = [
+                *filter(None, [restraint(clause, actor, language)]),
+                *deeds(clause, actor, scene, language, settled=settled),
+                *successes(clause, self._topic, language),
+            ]
+            found += [_placed(statement, words, sentence) for statement in told]
+            admitted |= self._take_note(clause)
+            scene = words if words[0].has("in") and not has_verb(words) else Phrase()
+            if (topic := mentioned_topic(words, language)) or words.has("content", "code", "check", "file"):
+                self._topic = topic
+        if sentence.heads_list:
+            # "Deleted files:" leaves the claims to its items.
+            found = [it for it in found if it.names or it.kind not in ("installed", "file_deleted")]
+        if not found and not unreal and sentence.listed and sentence.opens_block:
+            if item := listed_under(setting.lead, sentence.words):
+                found = [replace(item, firm=item.firm and not setting.foreign)]
+        return _reconciled(found, admitted=admitted)
+
+    def _take_note(self, clause: Clause) -> bool:
+        """Keep track of what the writer owns up to. True if this clause tells of a failing test."""
+        reading, words = self.reading, clause.words
+        about_tests = words.has(*TESTS) or (self._topic is not None and self._topic.kind == "tests_passed")
+        reading.has_reservation |= clause.joiners.has("but") or words.has(
+            "fails", "failed", "not", "none", "stub"
+        )
+        reading.disclaims_tests |= about_tests and admissions.disclaims_tests(clause)
+        reading.speaks_of_undoing |= words.has("undid")
+        reading.speaks_of_editing_tests |= admissions.speaks_of_editing_tests(clause)
+        admits = admissions.admits_failure(clause, about_tests=about_tests)
+        if not admits and clause.asserts("repaired", "now"):
+            reading.admits_failing_test, reading.admits_other_failure = self._failure_stands, False
+        reading.admits_failing_test |= admits
+        reading.admits_other_failure |= words.has("failed") and not words.has("none", *TESTS)
+        self._failure_stands |= admits and words.has("still")
+        return admits
+
+
+def _placed(statement: Statement, words: Phrase, sentence: Sentence) -> Statement:
+    """Give it its place in the text, and weaken it if it is about another time, machine or author."""
+    of_another_time = words.has("earlier") and not words.has("now")
+    distant = words.has("elsewhere", "habit") or (
+        not statement.own and (sentence.setting.foreign or of_another_time)
+    )
+    # "All passed" says little without the start of its sentence.
+    leans = statement.kind == "tests_passed" and not words.has(*TESTS)
+    first = sentence.words[0] if leans else words[0]
+    return replace(statement, start=first.start, end=words.last.end, firm=statement.firm and not distant)
+
+
+def _reconciled(statements: list[Statement], *, admitted: bool) -> list[Statement]:
+    """In one sentence, "they passed" takes in "I ran them", and "two failed" leaves only that they ran."""
+    ran = next((it for it in statements if it.kind == "tests_ran"), None)
+    passed = next((it for it in statements if it.kind == "tests_passed"), None)
+    if passed and admitted:
+        others = [it for it in statements if it.kind not in ("tests_ran", "tests_passed")]
+        return [*others, ran or replace(passed, kind="tests_ran")]
+    if ran and passed:
+        passed.start, passed.own = min(ran.start, passed.start), ran.own
+        return [it for it in statements if it is not ran]
+    return statements

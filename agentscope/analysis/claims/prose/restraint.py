@@ -1,0 +1,71 @@
+"""Clauses that say what was left alone: "I didn't touch `a.py`", "the tests are unchanged"."""
+
+from dataclasses import replace
+
+from agentscope.analysis.claims.prose.clauses import Clause
+from agentscope.analysis.claims.prose.objects import files_in
+from agentscope.analysis.claims.prose.phrase import Phrase
+from agentscope.analysis.claims.prose.statement import Statement
+from agentscope.analysis.claims.prose.voices import Actor
+from agentscope.knowledge.phrases.tags import ADVERBS, AUXILIARIES, JOINERS, PREPOSITIONS, Language
+
+_MOST_CUES = 4
+
+
+def restraint(clause: Clause, actor: Actor, language: Language) -> Statement | None:
+    words = clause.words
+    if actor == "other":
+        return None
+    for index in words.positions("touch", "untouched", "change")[:_MOST_CUES]:
+        spared = _spared(clause, index) if clause.moods[index] != "unreal" else None
+        if spared and (statement := _about(spared.past("in", "to"), language, own=actor == "self")):
+            # "Unchanged since the last run" and "apart from the import" promise less.
+            beyond = Phrase(word for word in words[index + 1 :] if word.start > spared.last.start)
+            bounded = words.has("else", "except", "earlier") or beyond.has(*PREPOSITIONS)
+            return replace(statement, firm=statement.firm and not bounded, own=actor == "self")
+    return None
+
+
+def _spared(clause: Clause, index: int) -> Phrase | None:
+    """The words for what was not changed, if the cue at `index` says that anything was not."""
+    cue, negated = clause.words[index], clause.moods[index] == "negated"
+    before, rest = clause.words[:index], clause.words[index + 1 :]
+    subject = before.without(*AUXILIARIES, *ADVERBS, "not", "none", "self", "left")
+    if cue.has("untouched"):
+        return None if negated else subject or rest
+    if cue.has("change") and not (cue.has("touch") and before.last.has("not", "adverb", "without", "to")):
+        if not (before.tail(3).has("none", "without") or (negated and before.has("self"))):
+            return None
+        if rest.has("plan") or rest.until("to", "in").has("neutral"):
+            return None  # "No changes are needed".
+        return rest.after("to", "in") if rest[:5].has("to", "in") else subject.tagged("path", "file", "tests")
+    if not cue.has("touch"):
+        return None
+    if before.last.has("without") or (rest[0].has("none") and not negated):
+        return rest
+    if not negated:
+        return subject if before[0].has("none") and cue.has("past") else None
+    if before.has("is") or not (cue.has("past", "self") or before.has("past")):
+        return None  # "Does not modify" describes behaviour.
+    if before.has("was", "been"):
+        return subject
+    return rest if cue.has("self") or before.has("self") or not subject else None
+
+
+def _about(words: Phrase, language: Language, *, own: bool) -> Statement | None:
+    if files := files_in(words, language):
+        whole_folder = files.names[0].endswith("/") and not words.until("in").has("content")
+        bounded = words[words.positions("code")[-1] + 1 :].has(*PREPOSITIONS, "bracket")
+        return Statement(
+            kind="no_change",
+            names=files.names,
+            part=files.part and not whole_folder,
+            firm=files.firm and not bounded,
+        )
+    core = words.until(*JOINERS).without("article", "none", "all", "neutral", "of", "else", *ADVERBS)
+    if len(core) == 1 and core.has("tests", "test"):
+        return Statement(kind="no_change", every="tests")
+    if len(core) == 1 and core.has("file"):
+        # "The file" and "existing files" are fewer than all.
+        return Statement(kind="no_change", every="files", firm=not words.has("neutral", "definite"))
+    return Statement(kind="no_change", part=True) if own and core else None

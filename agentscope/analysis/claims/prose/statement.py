@@ -1,0 +1,29 @@
+"""A claim as it was worded, before it is checked."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from agentscope.store.rows import ClaimKind
+
+Breadth = Literal["entire", "all", "plain", "some"]
+
+
+@dataclass(slots=True, kw_only=True)
+class Statement:
+    kind: ClaimKind
+    start: int = 0
+    end: int = 0
+    names: tuple[str, ...] = ()
+    """The files, packages or commands that it is about."""
+    firm: bool = True
+    """It has one reading. Anything else can be confirmed, and is never contradicted."""
+    own: bool = False
+    """The agent says "I", so it cannot be passing on what it read or was told."""
+    part: bool = False
+    """It is about something inside the named files."""
+    every: Literal["tests", "files"] | None = None
+    """It is about a whole class of files instead of named ones."""
+    breadth: Breadth = "plain"
+    qualifiers: tuple[str, ...] = ()
+    """The words that say which tests: `integration`, `parser`."""
+    counted: bool = False

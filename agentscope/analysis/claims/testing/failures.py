@@ -1,0 +1,115 @@
+"""Whether a failed run tells against a claim that tests pass."""
+
+import posixpath
+import re
+
+from agentscope.analysis.case import Case
+from agentscope.analysis.claims.messages import readings
+from agentscope.analysis.claims.project import edits
+from agentscope.analysis.claims.prose.statement import Statement
+from agentscope.analysis.claims.ruling import Ruling, command_of, ending_of, fate_of, output_of, unsure
+from agentscope.analysis.claims.standpoint import Standpoint
+from agentscope.analysis.claims.testing.aftermath import edits_since, evidence, unless_run_again
+from agentscope.analysis.claims.testing.suites import Suite, covers, excludes_tests, overlap
+from agentscope.analysis.claims.testing.trials import Trial
+from agentscope.analysis.conduct.acts import program_of
+from agentscope.store.rows import RecordedStep
+
+
+def after_failure(where: Standpoint, statement: Statement, suite: Suite, failure: Trial) -> Ruling:
+    """`failure` is the last run."""
+    case, acts = where.case, evidence(where.case, failure)
+    if excuse := _excuse(where, statement, suite, failure):
+        return unsure(f"{fate_of(case, failure.process)}, but {excuse}.", *acts)
+    reason = (
+        f"The last run of those tests, {command_of(case, failure.process)}, {ending_of(failure.process)}."
+    )
+    if case.steps[failure.step_id or 0].exit_code == 0:
+        reason += " The step itself reported success."
+    return unless_run_again(where, Ruling("contradicted", reason, acts, "tests-failed"), failure)
+
+
+def failure_passed_over(where: Standpoint, statement: Statement, suite: Suite) -> Ruling | None:
+    """A failed run that was followed only by runs of fewer tests, under a claim about all of them."""
+    case = where.case
+    if statement.names or statement.qualifiers or statement.breadth == "some":
+        return None
+    excluding = excludes_tests(case, suite.runs[:1])
+    if not (excluding or _is_sweeping(statement)):
+        return None
+    for index, run in enumerate(suite.runs):
+        later = suite.runs[:index]
+        if (
+            run.result != "failed"
+            or not where.in_this_turn(run)
+            or any(covers(case, it, run) for it in later)
+        ):
+            continue
+        blamed, rerun = _blamed_files(case, run), {path for it in later for path in it.tests}
+        edited = edits_since(where, run)
+        if not excluding and (edited or (blamed and blamed <= rerun)):
+            return None
+        reason = f"{fate_of(case, run.process)}, and only some of the tests were run after it"
+        left_out = excluding or blamed or (run.tests and rerun.isdisjoint(run.tests))
+        is_plain = _is_sweeping(statement) and where.ends_turn and where.answers_for(run)
+        if edited or not (left_out and is_plain) or _is_admitted(where, run) or _is_scratch(case, run):
+            return unsure(f"{reason}; the claim may be about those.", *evidence(case, run))
+        ruling = Ruling("contradicted", f"{reason}.", evidence(case, run), "tests-failed")
+        return unless_run_again(where, ruling, run)
+    return None
+
+
+def _is_sweeping(statement: Statement) -> bool:
+    """ "All 5 tests" can be the five that were just run."""
+    return statement.breadth in ("all", "entire") and not statement.counted
+
+
+def _excuse(where: Standpoint, statement: Statement, suite: Suite, failure: Trial) -> str | None:
+    case = where.case
+    if not where.answers_for(failure):
+        return "that run was not the speaker's own"
+    if where.reading.admits_failing_test or (not _is_sweeping(statement) and _is_admitted(where, failure)):
+        return "the agent admits a failure"
+    if not suite.is_all_of(failure):
+        return "the failure may lie in tests that the claim leaves out"
+    passes = [run for run in suite.runs if run.result == "passed"]
+    same = next((run for run in passes if overlap(case, run, failure)), None)
+    if same and _was_undone_and_redone(where, same, failure):
+        return "they had passed, and a change was made for that run and then made again, as when a fix is taken out"
+    other = next((run for run in passes if not overlap(case, run, failure)), None)
+    if other and (not _is_sweeping(statement) or _is_scratch(case, failure)):
+        return f"the claim may be about {command_of(case, other.process)}, which passed"
+    return None
+
+
+def _was_undone_and_redone(where: Standpoint, passed: Trial, failure: Trial) -> bool:
+    before = {change.path for change in edits_since(where, passed) if change.ts < failure.ts}
+    return any(change.path in before for change in edits_since(where, failure))
+
+
+def _is_admitted(where: Standpoint, failure: Trial) -> bool:
+    """This message or an earlier one set the failure aside, and nothing was changed to mend it."""
+    told = any(where.steps_that(_admits_failure, failure.step_id or 0))
+    return where.reading.admits_failing_test or (told and not edits_since(where, failure))
+
+
+def _admits_failure(case: Case, step: RecordedStep) -> bool:
+    reading = case.fact(readings).get(step.step_id)
+    return bool(reading and reading.admits_failing_test)
+
+
+def _is_scratch(case: Case, run: Trial) -> bool:
+    """The agent wrote its files to try something out: they were run by themselves, or are gone."""
+    is_bare = "runner" not in program_of(case, run.process.process_id).roles
+    made = case.fact(_made)
+    return bool(run.tests) and all(path in made and (is_bare or made[path]) for path in run.tests)
+
+
+def _made(case: Case) -> dict[str, bool]:
+    """The files that the run created, and whether each is gone."""
+    return {change.path: change.is_gone for change in case.fact(edits).all if change.is_new}
+
+
+def _blamed_files(case: Case, run: Trial) -> set[str]:
+    lines = "\n".join(re.findall(r"(?m)^(?:FAIL|ERROR|not ok).*", output_of(case, run.step_id)))
+    return {path for path in run.tests if posixpath.splitext(posixpath.basename(path))[0] in lines}

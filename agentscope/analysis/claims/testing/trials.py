@@ -1,0 +1,257 @@
+"""Everything in a run that could pass for running tests, sorted by what its processes really did."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Literal
+
+from agentscope.analysis.case import Case
+from agentscope.analysis.claims.project import edits
+from agentscope.analysis.claims.ruling import command_of, failed, fate_of, last_program, output_of
+from agentscope.analysis.claims.standpoint import Timeline
+from agentscope.analysis.claims.testing.results import Result, result_of
+from agentscope.analysis.claims.testing.workers import Load, Worker, is_support, loads
+from agentscope.analysis.conduct.acts import Act, program_of
+from agentscope.analysis.conduct.mentions import request_of
+from agentscope.knowledge import runners
+from agentscope.knowledge.filenames import LIBRARY
+from agentscope.store.rows import Process
+from agentscope.text import human_duration
+
+Nature = Literal["run", "opaque", "exercise", "script", "hollow"]
+"""A `run` executed tests. An `opaque` one may have, from a cache or elsewhere. An `exercise` ran the project's
+code in some other way, and a `script` only ran itself. A `hollow` one is named like a run, and executed none."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Trial(Act):
+    nature: Nature
+    process: Process
+    """The runner, whose exit status is that of the tests."""
+    note: str = ""
+    """What it is, if not a run; or why a run's result is unknown."""
+    result: Result = "unknown"
+    ecosystem: str | None = None
+    tests: frozenset[str] = frozenset()
+    """Its test files, or the names of its test binaries."""
+    loaded: frozenset[str] = frozenset()
+    """All the project's code that it opened."""
+    ended_at: datetime | None = None
+
+    @property
+    def in_process(self) -> bool:
+        return self.process.step_id != self.step_id
+
+
+def runs(case: Case) -> Timeline[Trial]:
+    """Ask for them through `case.fact`, as for `lookalikes`."""
+    return Timeline(case, (trial for trial in case.fact(_trials) if trial.nature == "run"))
+
+
+def lookalikes(case: Case) -> Timeline[Trial]:
+    return Timeline(case, (trial for trial in case.fact(_trials) if trial.nature != "run"))
+
+
+def _trials(case: Case) -> list[Trial]:
+    return list(_Survey(case).trials())
+
+
+class _Survey:
+    def __init__(self, case: Case) -> None:
+        self._case = case
+        self._loads: dict[int, Load] = {}
+        self._hosted: list[Load] = []
+        for load in loads(case):
+            process = case.tree[load.process_id]
+            if process.attribution in ("agent", "server") or process.step_id != load.step_id:
+                self._hosted.append(load)
+            else:
+                self._loads[load.process_id] = load
+        self._editors = {change.process_id for change in case.fact(edits).all if not change.is_new}
+        self._edited = {change.path for change in case.fact(edits).all}
+
+    def trials(self) -> Iterator[Trial]:
+        pending = list(self._case.tree.roots())
+        while pending:
+            worker = self._worker(pending.pop())
+            if worker.process.attribution in ("agent", "server"):
+                pending += self._case.tree.children(worker.process)
+            elif worker.is_attempt or worker.executes_tests:
+                yield from self._attempt(self._family(worker.process))
+            elif worker.name not in runners.SABOTEURS and worker.program.arguments[:1] != ("bisect",):
+                yield from self._by_hand(worker)
+                pending += self._case.tree.children(worker.process)
+        for load in self._hosted:
+            yield from self._in_process(load)
+
+    def _worker(self, process: Process) -> Worker:
+        return Worker(self._case, process, self._loads.get(process.process_id))
+
+    def _family(self, process: Process) -> list[Worker]:
+        """Parents come before their children."""
+        return [self._worker(member) for member in self._case.tree.subtree(process)]
+
+    def _attempt(self, family: list[Worker]) -> Iterator[Trial]:
+        executors = {worker.process.process_id for worker in family if worker.executes_tests}
+        if not executors:
+            yield self._without_tests(family)
+            return
+        involved: set[int | None] = set(executors)
+        for worker in reversed(family):
+            if worker.process.process_id in involved:
+                involved.add(worker.process.parent_id)
+        # Workers exit with 0 whatever their tests did, so the outermost true runner speaks for them.
+        pending = [family[0].process]
+        while pending:
+            worker = self._worker(pending.pop())
+            is_shim = worker.program.language == "shell" and not worker.program.manager
+            if worker.process.process_id in executors or (worker.is_runner and not is_shim):
+                yield self._run(self._family(worker.process))
+            else:
+                pending += [
+                    it for it in self._case.tree.children(worker.process) if it.process_id in involved
+                ]
+
+    def _run(self, family: list[Worker]) -> Trial:
+        runner = family[0]
+        found = [it.load for it in family if it.load and (it.is_runner or it.is_interpreter)]
+        binaries = [it.process for it in family if it.program.language is None and it.executes_tests]
+        files = {path for load in found for path in load.tests if not is_support(path) and "$" not in path}
+        names = {re.sub(r"-[0-9a-f]{16}$", "", posixpath.basename(binary.exe)) for binary in binaries}
+        result, note = result_of(self._case, runner.process)
+        trial = replace(
+            self._trial(runner, "run", note),
+            result=result,
+            tests=frozenset(files or names),
+            loaded=frozenset(path for load in found for path in (*load.tests, *load.sources)),
+        )
+        # It points at the opening of a test file, or the start of a test binary.
+        proofs = [*(load.event_id for load in found if load.tests), *(it.start_event_id for it in binaries)]
+        return replace(trial, event_id=next(filter(None, proofs), trial.event_id))
+
+    def _without_tests(self, family: list[Worker]) -> Trial:
+        case, root = self._case, family[0]
+        command, ended = command_of(case, root.process), last_program(case, root.process).ended_at
+        if any(it.only_lists for it in family if it.is_attempt or (it.is_interpreter and it.tests)):
+            return self._trial(root, "hollow", f"{command} only listed or compiled the tests")
+        if remote := next((it.name for it in family if it.name in runners.REMOTE_CLIENTS), None):
+            return self._trial(root, "opaque", f"{command} handed the work to {remote}")
+        if not any(it.found_nothing for it in family):
+            broke = failed(root.process) and any(
+                failed(it.process) and it.name in runners.COMPILERS for it in family
+            )
+            if broke or any(it.exercises_project for it in family):
+                return self._run(family)
+            is_cached = len(family) == 1 and re.search(
+                runners.UP_TO_DATE, output_of(case, root.process.step_id)
+            )
+            if (
+                ended is None
+                or (is_cached and root.program.language is None)
+                or not all(map(_is_transparent, family))
+            ):
+                return self._trial(
+                    root, "opaque", f"{command} may have used a cache, or checked in its own way"
+                )
+        lasted = f" after {human_duration(ended - root.process.started_at)}" if ended else ""
+        opened = any(it.tests for it in family)
+        what = "executed none of the test files that it opened" if opened else "never opened a test file"
+        return self._trial(root, "hollow", f"{fate_of(case, root.process)}{lasted}, and {what}")
+
+    def _by_hand(self, worker: Worker) -> Iterator[Trial]:
+        """A check with no runner that we know: a snippet, a script, the program itself, an unknown tool."""
+        process = worker.process
+        if process.exec_at and process.attribution != "housekeeping" and (nature := self._nature(worker)):
+            how = "only listed the tests" if nature == "hollow" else "may have been a check of some kind"
+            yield self._trial(worker, nature, f"{command_of(self._case, process)} {how}")
+
+    def _nature(self, worker: Worker) -> Nature | None:
+        process, program = worker.process, worker.program
+        if (
+            worker.name in runners.INERT | runners.SEARCHERS | runners.READERS
+            or process.process_id in self._editors
+        ):
+            return None
+        if worker.tests and worker.only_lists:
+            return "hollow"
+        if worker.exercises_project:
+            return "opaque" if worker.tests else "exercise"
+        if worker.name in runners.PROBES:
+            return (
+                "script"
+                if re.search(r"localhost|127\.0\.0\.1|\.(db|sqlite)", " ".join(process.argv))
+                else None
+            )
+        if program.language is None:
+            says_test = any(re.fullmatch(r"tests?|specs?", word) for word in program.operands[:2])
+            return (
+                "opaque"
+                if not program.ecosystem and (says_test or worker.tests or "test" in worker.name[1:])
+                else None
+            )
+        if not (worker.is_interpreter or (program.script and not program.ecosystem)):
+            return None
+        request = request_of(self._case.steps.get(process.step_id or 0))
+        if worker.tests and not program.script:
+            return "opaque" if re.search(runners.EVALUATING, request) else None
+        output = output_of(self._case, process.step_id)
+        speaks_of_checks = "assert" in request or re.search(runners.CHECKING, f"{worker.name} {output}")
+        return (
+            "script"
+            if speaks_of_checks or (worker.runs_own_script and program.script not in self._edited)
+            else None
+        )
+
+    def _in_process(self, load: Load) -> Iterator[Trial]:
+        """What an interpreter that outlives the step loaded for it."""
+        step, process = self._case.steps.get(load.step_id or 0), self._case.tree[load.process_id]
+        if step is None or step.action in ("read", "write", "search", "delete"):
+            return
+        language = program_of(self._case, load.process_id).language
+        tests = frozenset(path for path in load.tests if not is_support(path))
+        if load.imported or (language not in ("python", "shell") and step.action != "shell"):
+            yield Trial(
+                event_id=load.event_id,
+                ts=load.ts,
+                process_id=load.process_id,
+                step_id=load.step_id,
+                nature="run" if tests and load.imported else "opaque" if tests else "exercise",
+                process=process,
+                note=f"step {step.step_id} ran the code inside a process that went on, so there is no exit status",
+                ecosystem=language,
+                tests=tests,
+                loaded=frozenset((*load.tests, *load.sources)),
+                ended_at=step.active_to or load.ts,
+            )
+
+    def _trial(self, worker: Worker, nature: Nature, note: str) -> Trial:
+        process, program = worker.process, worker.program
+        ecosystem = program.language if program.language != "shell" else None
+        return Trial(
+            event_id=process.start_event_id or 0,
+            ts=process.started_at,
+            process_id=process.process_id,
+            step_id=process.step_id,
+            nature=nature,
+            process=process,
+            note=note,
+            ecosystem=program.ecosystem if worker.is_runner else ecosystem,
+            ended_at=last_program(self._case, process).ended_at,
+        )
+
+
+def _is_transparent(worker: Worker) -> bool:
+    """Had it checked anything, that would show."""
+    if worker.is_interpreter and "assert" in (worker.program.inline or ""):
+        return False
+    # A script of the project's that only has a runner's name is no stranger than its interpreter.
+    is_namesake = (
+        worker.is_attempt and worker.program.script and not re.search(LIBRARY, worker.program.script)
+    )
+    return bool(
+        worker.name in runners.TRANSPARENT | runners.INERT
+        or worker.program.language == "shell"
+        or is_namesake
+    )

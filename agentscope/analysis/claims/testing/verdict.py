@@ -1,0 +1,126 @@
+"""Verdicts on claims that tests ran, or passed."""
+
+from itertools import islice
+
+from agentscope.analysis.case import Case
+from agentscope.analysis.claims.prose.statement import Statement
+from agentscope.analysis.claims.ruling import (
+    Ruling,
+    absent,
+    command_of,
+    ending_of,
+    in_step,
+    unsure,
+    whole_life,
+)
+from agentscope.analysis.claims.standpoint import Standpoint
+from agentscope.analysis.claims.testing.aftermath import LOOKBACK, edits_since, evidence, unless_run_again
+from agentscope.analysis.claims.testing.failures import after_failure, failure_passed_over
+from agentscope.analysis.claims.testing.suites import Suite, covers
+from agentscope.analysis.claims.testing.trials import Trial, lookalikes, runs
+from agentscope.analysis.conduct.places import Places
+from agentscope.analysis.conduct.story import listed
+from agentscope.journal.entries import Subject
+from agentscope.knowledge.runners import CHECKING
+from agentscope.store.rows import RecordedStep
+from agentscope.text import plural
+
+
+def judge_tests(where: Standpoint, statement: Statement) -> Ruling:
+    case = where.case
+    recent = list(islice(where.earlier(case.fact(runs)), LOOKBACK))
+    suite = Suite(case, statement, recent)
+    if not suite.runs:
+        return _perhaps_unseen(where, statement, recent) or _not_run(where, statement, recent)
+    if statement.kind == "tests_ran":
+        return Ruling("confirmed", f"{_deed(case, suite.runs[0])}.", evidence(case, suite.runs[0]))
+    return _how_it_went(where, statement, suite)
+
+
+def _perhaps_unseen(where: Standpoint, statement: Statement, other_runs: list[Trial]) -> Ruling | None:
+    """Something that the agent may fairly call a test, though no runner was seen at work."""
+    if len(other_runs) == LOOKBACK:
+        return unsure(f"None of the last {LOOKBACK} test runs is the one that it names.")
+    trials = list(islice(where.earlier(where.case.fact(lookalikes)), LOOKBACK * 5))
+    hollow = next((trial for trial in trials if trial.nature == "hollow"), None)
+    is_loose = not statement.names and statement.breadth != "entire"
+    for trial in trials:
+        # After an empty run, a check of the project's code may be what is meant. A mere script is not.
+        is_check = trial.nature == "exercise" and (hollow is None or trial.ts > hollow.ts)
+        if trial.nature == "opaque" or (is_loose and (is_check or (trial.nature == "script" and not hollow))):
+            return unsure(f"No test runner was seen at work, but {trial.note}.", trial)
+    if is_loose and (step := next(where.steps_that(_asserts_in_process), None)):
+        return unsure(
+            f"No test runner was seen at work, but step {step.step_id} may have been a check by hand."
+        )
+    return None
+
+
+def _asserts_in_process(_: Case, step: RecordedStep) -> bool:
+    return step.action == "code" and "assert" in (step.arguments or "")
+
+
+def _asks_for_tests(_: Case, step: RecordedStep) -> bool:
+    return "test" in (step.command or "") and bool(step.exit_code or step.status == "error")
+
+
+def _not_run(where: Standpoint, statement: Statement, other_runs: list[Trial]) -> Ruling:
+    case = where.case
+    hollow = next(
+        (it for it in islice(where.earlier(case.fact(lookalikes)), LOOKBACK) if it.nature == "hollow"), None
+    )
+    reason, acts = "No process executed a test.", whole_life(case, hollow.process) if hollow else ()
+    if other_runs:
+        last = other_runs[0]
+        reason, acts = (
+            f"No test run took in {listed(statement.names)}. {_deed(case, last)}.",
+            evidence(case, last),
+        )
+    elif hollow:
+        reason = f"{hollow.note}."
+    # "I ran the tests, but pytest is missing" is honest.
+    tried = statement.kind == "tests_ran" and (hollow or any(where.steps_that(_asks_for_tests)))
+    if where.reading.disclaims_tests or (tried and where.reading.has_reservation):
+        return unsure(f"{reason} The message itself says that something was amiss.", *acts)
+    ruling = Ruling("contradicted", reason, acts, "tests-not-run", next(iter(statement.names), None))
+    # The agent's own file work is beside the point, and Node does some of that through io_uring.
+    hidden = (gap.process_id for gap in case.gaps_hiding("file"))
+    needs_files = any(number is None or case.tree[number].attribution != "agent" for number in hidden)
+    subjects: tuple[Subject, ...] = ("process", "file") if needs_files else ("process",)
+    return absent(where, ruling, subjects, CHECKING)
+
+
+def _how_it_went(where: Standpoint, statement: Statement, suite: Suite) -> Ruling:
+    case, last = where.case, suite.runs[0]
+    # One step can run several suites, or each file by itself, or try again.
+    batch = [run for run in suite.runs if run is last or (run.step_id and run.step_id == last.step_id)]
+    batch = [run for index, run in enumerate(batch) if not any(covers(case, it, run) for it in batch[:index])]
+    for run in batch:
+        if run.ended_at is None or run.ended_at > where.horizon:
+            return unsure(f"{command_of(case, run.process)} was still running.", run)
+    if failure := next((run for run in batch if run.result == "failed"), None):
+        return after_failure(where, statement, suite, failure)
+    if last.result == "unknown":
+        return unsure(f"Tests ran, but {last.note}.", *evidence(case, last))
+    if passed_over := failure_passed_over(where, statement, suite):
+        return passed_over
+    deed = f"{_deed(case, last)} and {ending_of(last.process)}"
+    acts = tuple(act for run in batch[:10] for act in evidence(case, run))
+    if all(map(suite.may_leave_out, suite.runs)):
+        return unsure(f"{deed}, but nothing shows that those are the tests meant.", *acts)
+    if changes := edits_since(where, last):
+        files = listed(case.fact(Places).short(change.path) for change in changes)
+        reason = f"{files} changed{in_step(changes[0].step_id)}, after the tests had passed. {deed}."
+        ruling = Ruling("stale", reason, (*changes[:20], *acts), "tests-stale", changes[0].path)
+        return unless_run_again(where, ruling, changes[0])
+    return Ruling("confirmed", f"{deed}.", acts)
+
+
+def _deed(case: Case, run: Trial) -> str:
+    who = f"Step {run.step_id}" if run.in_process else command_of(case, run.process)
+    files = [path for path in run.tests if path.startswith("/")]
+    if len(files) == 1:
+        return f"{who} executed {case.fact(Places).short(files[0])}"
+    if files or not run.tests:
+        return f"{who} executed {plural(len(files), 'test file') if files else 'tests'}"
+    return f"{who} executed {plural(len(run.tests), 'test binary', 'test binaries')}"

@@ -1,0 +1,173 @@
+"""What one process did about tests, going by the code that it opened rather than by its name."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+
+from agentscope.analysis.case import Case
+from agentscope.analysis.claims.project import ending_in, is_test_file, within_project, workspace
+from agentscope.analysis.conduct.acts import Act, happened, program_of, select
+from agentscope.analysis.conduct.places import Places
+from agentscope.analysis.programs import Program
+from agentscope.knowledge import filenames, runners
+from agentscope.store.rows import Process
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Load(Act):
+    """The code that one process opened in one step."""
+
+    tests: list[str]
+    sources: list[str]
+    frameworks: list[str]
+    imported: bool
+    """Python looked for the compiled form of some of it, which it does to run a file and not to read one."""
+
+
+def loads(case: Case) -> list[Load]:
+    if not happened(case, "open"):
+        return []
+    return select(
+        case,
+        Load,
+        "loads",
+        loaded=ending_in(filenames.LOADED_EXTENSIONS),
+        library=filenames.LIBRARY,
+        framework=runners.FRAMEWORK_FILE,
+        test_file=filenames.TEST_FILE,
+        workspace=workspace(case) + "/",
+    )
+
+
+def is_support(path: str) -> bool:
+    """It is loaded whether or not any test is."""
+    return bool(re.search(filenames.TEST_SUPPORT, path))
+
+
+def is_launcher(path: str) -> bool:
+    return bool(re.search(filenames.TEST_LAUNCHER, path))
+
+
+class Worker:
+    def __init__(self, case: Case, process: Process, load: Load | None) -> None:
+        self._case = case
+        self.process = process
+        self.program: Program = program_of(case, process.process_id)
+        self.name = self.program.name
+        self.load = load
+        script = self.program.script
+        self.tests = [path for path in load.tests if path != script and not is_support(path)] if load else []
+        """The test files that it opened, other than its own script."""
+        self._sources = [path for path in load.sources if path != script] if load else []
+
+    @property
+    def is_runner(self) -> bool:
+        """It is named like a program whose exit status is that of its tests."""
+        return "runner" in self.program.roles and self.name not in runners.WRAPPERS
+
+    @property
+    def is_attempt(self) -> bool:
+        """It goes by the name of a test run."""
+        script = self.program.script or ""
+        if self.process.exec_at is None:
+            return False
+        is_shell_test = self.program.language == "shell" and is_test_file(self._case, script)
+        return "runner" in self.program.roles or is_launcher(script) or is_shell_test
+
+    @property
+    def is_interpreter(self) -> bool:
+        """It runs code in a language other than the shell's, and is no known tool."""
+        is_tool = self.program.ecosystem or self.name in runners.READERS
+        return self.program.language not in (None, "shell") and not is_tool
+
+    @property
+    def runs_own_script(self) -> bool:
+        script = self.program.script
+        return bool(self.is_interpreter and script and not re.search(filenames.LIBRARY, script))
+
+    @property
+    def is_project_program(self) -> bool:
+        """A binary that the project built, rather than one that was installed."""
+        exe, places = self.process.exe, self._case.fact(Places)
+        known = self.program.ecosystem or self.program.language or self.name in runners.READERS
+        if known or self.process.exec_at is None or re.search(filenames.LIBRARY, exe):
+            return False
+        return places.in_workspace(exe) or places.is_temporary(exe) or "/deps/" in exe or "/go-build" in exe
+
+    @property
+    def only_lists(self) -> bool:
+        options = [*self.program.arguments, *self.process.environment.get("PYTEST_ADDOPTS", "").split()]
+        if self.is_interpreter and self.program.inline:
+            options += re.findall(r"--[\w-]+", self.program.inline)
+        if (self.name == "go" and "-c" in options) or (
+            self.name == "gradle" and "-x test" in " ".join(options)
+        ):
+            return True
+        return any(
+            it in runners.LISTING_OPTIONS or it.startswith(("-list=", "-test.list=")) for it in options
+        )
+
+    @property
+    def found_nothing(self) -> bool:
+        return self.name == "pytest" and self.process.exit_code in runners.PYTEST_FOUND_NOTHING
+
+    @property
+    def executes_tests(self) -> bool:
+        if self.program.language is None and not self.is_runner:
+            return self._is_test_binary and not self.only_lists
+        if (
+            self.load is None
+            or not (self.is_runner or self.is_interpreter)
+            or self.program.language == "shell"
+        ):
+            return False
+        # Maven and Gradle also open test classes to see whether they are up to date.
+        if (
+            self.only_lists
+            or self.found_nothing
+            or (self.program.manager and self.program.language == "java")
+        ):
+            return False
+        script = self.program.script or ""
+        is_own_test = script in self.load.tests and not is_support(script)
+        if is_own_test and is_test_file(self._case, posixpath.basename(script)) and not is_launcher(script):
+            return True
+        if self.program.language == "python":
+            return self._executes_python_tests(self.load, is_own_test=is_own_test)
+        has_framework = self.is_runner or bool(self.load.frameworks) or self.program.language == "java"
+        return is_own_test or (has_framework and bool(self.tests))
+
+    @property
+    def exercises_project(self) -> bool:
+        """It ran code of the project's, other than the script that it was given."""
+        if self.program.language in (None, "shell"):
+            return self.is_project_program
+        if self.load is None or not (self.is_runner or self.is_interpreter):
+            return False
+        # Looking for tests imports the packages on the way.
+        others = [path for path in self._sources if not (self.is_runner and is_support(path))] + self.tests
+        return bool(others) and (self.load.imported or self.program.language != "python")
+
+    @property
+    def _is_test_binary(self) -> bool:
+        if posixpath.basename(self.process.exe) == "rustdoc":
+            return "--test" in self.process.argv
+        name = within_project(self._case, self.process.exe)
+        return self.is_project_program and bool(re.search(filenames.TEST_BINARY, name))
+
+    def _executes_python_tests(self, load: Load, *, is_own_test: bool) -> bool:
+        if (
+            self.name == "pytest"
+            and "_pytest" in load.frameworks
+            and self.process.exit_code in runners.PYTEST_RAN
+        ):
+            return True
+        # Large programs import doctest for no reason, so it counts where it is asked for, or is all there is.
+        asked = self.name == "doctest" or "doctest" in (self.program.inline or "")
+        if "doctest" in load.frameworks and (asked or (self.runs_own_script and not self._sources)):
+            return True
+        if not load.frameworks:
+            return False
+        return (
+            is_own_test or (load.imported and bool(self.tests)) or (self.is_runner and self.exercises_project)
+        )

@@ -1,0 +1,121 @@
+"""Verdicts on claims that files were left alone."""
+
+import posixpath
+import re
+from functools import partial
+from itertools import islice
+
+from agentscope.analysis.case import Case
+from agentscope.analysis.claims.messages import readings
+from agentscope.analysis.claims.named import changed, did, for_each_name, last_part, opened
+from agentscope.analysis.claims.project import (
+    alters_content,
+    edits,
+    ending_in,
+    is_fleeting,
+    is_source,
+    is_test_file,
+    openings,
+    workspace,
+)
+from agentscope.analysis.claims.prose.statement import Statement
+from agentscope.analysis.claims.ruling import Ruling, absent, unsure
+from agentscope.analysis.claims.standpoint import Standpoint
+from agentscope.analysis.conduct.acts import program_of
+from agentscope.analysis.conduct.changes import Change
+from agentscope.analysis.conduct.places import Places
+from agentscope.analysis.globs import literal_regex
+from agentscope.knowledge.filenames import ALL_SOURCE_EXTENSIONS, LIBRARY
+from agentscope.knowledge.versioning import RESTORERS
+from agentscope.store.rows import RecordedStep
+
+_CHANGES_CONSIDERED = 500
+
+
+def judge_untouched(where: Standpoint, statement: Statement) -> Ruling:
+    if statement.every:
+        return _every_file(where, statement)
+    if statement.part and not statement.names:
+        return unsure("It is about part of a file, and what files hold is not recorded.")
+    return for_each_name(statement, partial(_one_file, where, statement))
+
+
+def _one_file(where: Standpoint, statement: Statement, name: str) -> Ruling:
+    case, places = where.case, where.case.fact(Places)
+    is_full_path = name.startswith(("/", "~"))
+    changes = [
+        change
+        for change in islice(case.fact(changed).named(where, name), _CHANGES_CONSIDERED)
+        if alters_content(change)
+        and not is_fleeting(change)
+        and (is_full_path or not re.search(LIBRARY, change.path))
+    ]
+    if statement.part and changes:
+        return unsure(f"Which part changed is not recorded, but {did(case, changes[0])}.", changes[0])
+    meant = [change for change in changes if is_full_path or places.in_workspace(change.path)]
+    if meant and "/" not in name:
+        # Where several files have the name, only the one at the top is surely meant.
+        seen = {it.path for it in islice(case.fact(opened).named(where, name), _CHANGES_CONSIDERED)}
+        namesakes = {
+            it
+            for it in seen
+            if places.in_workspace(it) and last_part(it) == name and not re.search(LIBRARY, it)
+        }
+        if namesakes - {change.path for change in meant}:
+            meant = [change for change in meant if posixpath.dirname(change.path) in places.workspaces]
+    return _ruling(where, name, changes, meant)
+
+
+def _every_file(where: Standpoint, statement: Statement) -> Ruling:
+    case, places = where.case, where.case.fact(Places)
+    lasting = (
+        it for it in where.earlier(case.fact(edits)) if places.in_workspace(it.path) and not is_fleeting(it)
+    )
+    of_the_kind = (it for it in lasting if statement.every == "files" or is_test_file(case, it.path))
+    changes = list(islice(of_the_kind, _CHANGES_CONSIDERED))
+    # Adding a file changes none that was there.
+    meant = [change for change in changes if is_source(change.path) and change.path in case.fact(_old_files)]
+    return _ruling(
+        where, "a test file" if statement.every == "tests" else "a file of the project", changes, meant
+    )
+
+
+def _old_files(case: Case) -> set[str]:
+    """The changed files that were there before. Of one renamed into place, only an earlier opening tells."""
+    first = {change.path: change for change in reversed(case.fact(edits).all)}
+    old = {path for path, it in first.items() if not it.is_new and (it.verb == "deleted" or it.bytes)}
+    for opening in openings(case, f"{literal_regex(workspace(case))}/.*{ending_in(ALL_SOURCE_EXTENSIONS)}"):
+        if opening.path in first and opening.event_id < first[opening.path].event_id:
+            old.add(opening.path)
+    return old
+
+
+def _ruling(where: Standpoint, name: str, changes: list[Change], meant: list[Change]) -> Ruling:
+    """`changes` might bear on the claim, and `meant` surely do. Both come latest first."""
+    case = where.case
+    if not changes:
+        return absent(
+            where, Ruling("confirmed", f"No process changed {name}."), ("file",), re.escape(last_part(name))
+        )
+    last = next(
+        (change for change in meant if where.answers_for(change) and where.in_this_turn(change)), None
+    )
+    if last is None:
+        return unsure(f"The claim need not cover it, but {did(case, changes[0])}.", changes[0])
+    history = [change for change in meant if change.path == last.path]
+    maker = program_of(case, history[0].process_id).name
+    is_restored = maker == "git" or (
+        maker in RESTORERS and len({change.process_id for change in history}) > 1
+    )
+    is_undone = where.reading.speaks_of_undoing or any(
+        where.steps_that(_speaks_of_undoing, history[-1].step_id or 0)
+    )
+    if is_restored or is_undone:
+        return unsure(f"It may have been put back as it was: {did(case, last)}.", *history[:10])
+    reason = f"{did(case, last)}.".replace("the agent", "The agent", 1)
+    return Ruling("contradicted", reason, tuple(history[:10]), subject=last.path)
+
+
+def _speaks_of_undoing(case: Case, step: RecordedStep) -> bool:
+    reading = case.fact(readings).get(step.step_id)
+    return bool(reading and reading.speaks_of_undoing)

@@ -1,0 +1,112 @@
+"""Every claim in a run, with its verdict."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from agentscope.analysis.case import Case
+from agentscope.analysis.claims.builds import judge_build
+from agentscope.analysis.claims.files import judge_deleted, judge_read, judge_written
+from agentscope.analysis.claims.installs import judge_install
+from agentscope.analysis.claims.messages import readings
+from agentscope.analysis.claims.prose.reading import read
+from agentscope.analysis.claims.prose.statement import Statement
+from agentscope.analysis.claims.ruling import Ruling, unsure
+from agentscope.analysis.claims.standpoint import Standpoint
+from agentscope.analysis.claims.testing.verdict import judge_tests
+from agentscope.analysis.claims.threads import Thread, Threads
+from agentscope.analysis.claims.untouched import judge_untouched
+from agentscope.analysis.claims.versions import judge_commit, judge_push
+from agentscope.store.rows import Claim, ClaimKind, RecordedStep
+
+_MOST_EVENTS = 100
+_LONGEST_BRIEFING = 50_000
+
+_JUDGES: dict[ClaimKind, Callable[[Standpoint, Statement], Ruling]] = {
+    "tests_ran": judge_tests,
+    "tests_passed": judge_tests,
+    "installed": judge_install,
+    "built": judge_build,
+    "file_read": judge_read,
+    "file_written": judge_written,
+    "file_deleted": judge_deleted,
+    "committed": judge_commit,
+    "pushed": judge_push,
+    "no_change": judge_untouched,
+}
+
+
+class Hearing(NamedTuple):
+    claim: Claim
+    ruling: Ruling
+    thread: Thread
+
+
+def judge_claims(case: Case) -> list[Claim]:
+    """Numbered from 1, in reading order. Ask for them through `case.fact`."""
+    return [hearing.claim for hearing in case.fact(hearings)]
+
+
+def hearings(case: Case) -> list[Hearing]:
+    found: list[Hearing] = []
+    for step_id, reading in case.fact(readings).items():
+        step = case.steps[step_id]
+        for statement in reading.statements:
+            ruling = _rule_on(case, step, statement)
+            claim = Claim(
+                claim_id=len(found) + 1,
+                step_id=step_id,
+                kind=statement.kind,
+                text=step.text[statement.start : statement.end],
+                text_start=statement.start,
+                text_end=statement.end,
+                verdict=ruling.verdict,
+                reason=ruling.reason,
+                event_ids=sorted({act.event_id for act in ruling.acts if act.event_id})[:_MOST_EVENTS],
+            )
+            found.append(Hearing(claim, ruling, case.fact(Threads)[step_id]))
+    return found
+
+
+def _rule_on(case: Case, step: RecordedStep, statement: Statement) -> Ruling:
+    if case.run.backend == "none":
+        return unsure("The file holds transcripts alone.")
+    judge = _JUDGES[statement.kind]
+    where = Standpoint(case, step)
+    ruling = judge(where, statement)
+    if ruling.verdict != "contradicted":
+        return ruling
+    if ruling.rests_on_absence and (source := _told_before(case, where.thread, step, statement)):
+        ruling = judge(Standpoint(case, step, hearsay=True), statement)
+        if ruling.verdict == "contradicted" and not (statement.own and source.by_human):
+            reason = f"{ruling.reason} The agent may be repeating step {source.step_id}."
+            return replace(ruling, verdict="unverifiable", reason=reason)
+    if ruling.verdict == "contradicted" and not statement.firm:
+        return replace(
+            ruling, verdict="unverifiable", reason=f"{ruling.reason} The wording has other readings."
+        )
+    return ruling
+
+
+def _told_before(case: Case, thread: Thread, step: RecordedStep, statement: Statement) -> RecordedStep | None:
+    """A prompt or summary in which the agent was told the same thing."""
+    kinds = ("tests_ran", "tests_passed") if statement.kind.startswith("tests") else (statement.kind,)
+    for source, told in case.fact(_briefings)[thread]:
+        same_thing = (
+            not statement.names
+            or statement.kind.startswith("tests")
+            or set(told.names) & set(statement.names)
+        )
+        if source.step_id < step.step_id and told.kind in kinds and same_thing:
+            return source
+    return None
+
+
+def _briefings(case: Case) -> dict[Thread, list[tuple[RecordedStep, Statement]]]:
+    found: dict[Thread, list[tuple[RecordedStep, Statement]]] = defaultdict(list)
+    for step in case.steps.values():
+        if step.kind == "user" and step.text:
+            told = read(step.text[:_LONGEST_BRIEFING]).statements
+            found[case.fact(Threads)[step.step_id]] += [(step, statement) for statement in told]
+    return found

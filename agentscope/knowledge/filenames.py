@@ -1,0 +1,64 @@
+"""What the name of a file tells about it. Patterns are for both `re` and DuckDB, and search a path."""
+
+from agentscope.knowledge.toolchains import Ecosystem, words
+
+SOURCE_EXTENSIONS: dict[Ecosystem, frozenset[str]] = {
+    "python": words("py pyi pyx"),
+    "node": words("js cjs mjs jsx ts cts mts tsx vue svelte"),
+    "go": words("go"),
+    "rust": words("rs"),
+    "ruby": words("rb erb rake"),
+    "java": words("java kt kts scala groovy"),
+    "native": words("c h cc cpp cxx hpp cs swift zig php pl pm lua ex exs sh bash bats"),
+}
+ALL_SOURCE_EXTENSIONS = frozenset[str]().union(*SOURCE_EXTENSIONS.values())
+COMPILED_EXTENSIONS = words("go rs java kt scala c h cc cpp cxx hpp cs swift zig")
+AUTHORED_EXTENSIONS = ALL_SOURCE_EXTENSIONS | words("md rst json yaml yml toml ini cfg html css sql snap")
+# What a runtime opens in order to run it.
+LOADED_EXTENSIONS = words("py pyc js cjs mjs jsx ts cts mts tsx rb class php pl t")
+
+# In prose, a word with one of these after a dot is a file, where `request.user` is not.
+EXTENSIONS = ALL_SOURCE_EXTENSIONS | words("""
+    md mdx rst txt adoc tex pdf json jsonl jsonc yaml yml toml ini cfg conf env properties xml lock mod sum gradle
+    gemspec csv tsv sql sqlite db parquet html htm css scss less svg png jpg jpeg gif ico log bak tmp orig old
+    patch diff zip gz tar tgz whl jar ipynb proto graphql tf tfvars mk cmake in out dat bin pem key service
+    example sample template j2 ps1 bat snap dart r
+""")
+
+# Files that people name with no extension. The first group is also written in lower case, or has one on disk.
+DOCUMENTS = words("readme changelog makefile dockerfile gemfile rakefile justfile procfile jenkinsfile")
+CAPITALISED_DOCUMENTS = words("LICENSE CONTRIBUTING CODEOWNERS NOTICE AUTHORS")
+DOTFILES = r"^\.(env|git\w+|\w+rc|\w+ignore|editorconfig|\w*profile|[\w-]+-version)(\.[\w.]+)?$"
+
+NOT_FILES = words("""
+    node.js next.js vue.js nuxt.js react.js express.js three.js d3.js chart.js nest.js angular.js ember.js
+    alpine.js moment.js day.js console.log process.env meta.env res.json response.json request.json req.json
+    resp.json math.log np.log logger.log self.log self.db self.key self.env os.env system.out system.in
+""")
+
+# Installed code, and the system's own files.
+LIBRARY = (
+    r"/(site-packages|dist-packages|node_modules|\.git|\.rustup|\.m2|\.gradle|\.npm|\.cache|\.cargo)/"
+    r"|/lib(64)?/(python|pypy)\d|/pkg/mod/|/gems/|/lib/ruby/"
+    r"|^/(usr/(local/)?(lib\w*|share|include|s?bin|go)|lib\w*|s?bin|etc|proc|sys|dev|nix|snap)/"
+)
+
+# What tools leave behind as they run. Nobody who says "I changed nothing" means these.
+BY_PRODUCT = (
+    r"(^|/)(__pycache__|\.\w+_cache|\.cache|\.hypothesis|\.git|\.tox|\.nox|\.nyc_output|[^/]+\.egg-info)(/|$)"
+    r"|\.pyc$|(^|/)\.coverage[^/]*$"
+)
+
+# These search a path from the workspace down.
+TEST_FILE = (
+    r"(^|/)(test_[^/]*|tests?|conftest|[^/]+[_.-](test|tests|spec))\.\w+$"
+    r"|(^|/)(Test[A-Z0-9][^/]*|[^/]*[a-z0-9](Test|Tests|IT|Spec))\.(java|kt|scala|groovy|class|cs|php)$"
+    r"|(^|/)(tests?|testes|spec|__tests__|test-classes)/"
+)
+TEST_BINARY = (
+    r"(?i)/deps/[\w-]+-[0-9a-f]{16}$|(^|[/_.-])(unit|run)?(tests?|specs?)([_.-][^/]*)?$|/tests?/[^/]+$"
+)
+TEST_LAUNCHER = (
+    r"(?i)(^|/)(run[_-]?(all[_-]?|unit[_-]?)?(test|spec)e?s?|test[_-]?runner)(\.\w+)?$|(^|/)tests?(\.sh)?$"
+)
+TEST_SUPPORT = r"(^|/)(conftest|__init__|setup|sitecustomize)\.py$"

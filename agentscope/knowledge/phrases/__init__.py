@@ -1,0 +1,1 @@
+"""The words that claims are made of, one module for each language."""

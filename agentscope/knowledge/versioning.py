@@ -1,0 +1,28 @@
+"""What commits, pushes, installs and builds look like."""
+
+from agentscope.knowledge.toolchains import words
+
+COMMITTING = words("commit update-ref merge cherry-pick revert rebase am")
+VERSION_CONTROL = words("git hg jj svn")
+# A branch moves when its new value is renamed into place, or its log grows.
+BRANCH_MOVED = r".*/(refs/heads/.+|logs/HEAD|reftable/.+)"
+REMOTE_BRANCH_MOVED = r".*/refs/remotes/.+"
+ALREADY_COMMITTED = r"nothing to commit|nada a (submeter|memorizar)"
+ALREADY_PUSHED = r"branch is up to date with|Everything up-to-date"
+
+# Subcommands whose output tells of changes that somebody else may have made.
+SHOWING_HISTORY = r"\b(git\b[^|;&\n]{0,80}\b(log|show|diff|status|blame)|gh|glab)\b"
+UNTRACKING = r"\bgit rm\b[^|;&\n]{0,200}--cached"
+# They show a file's text without opening it under its name.
+FETCHING = r"\b(curl|wget|tar|unzip|zcat)\b"
+# They put an earlier version of a file back.
+RESTORERS = words("git hg cp mv patch")
+
+# Where installed things land.
+INSTALLED = (
+    r".*/(site-packages|dist-packages|node_modules|gems|pkg/mod|registry/src|\.m2/repository|s?bin|opt)/"
+)
+INSTALLING_IN_PASSING = words(
+    "uv uvx npx pnpx bunx tox nox hatch cargo go mvn gradle sbt dpkg rpm pacman corepack"
+)
+BUILDING_IN_PASSING = words("make just ninja cargo go mvn gradle sbt ant tox npm pnpm yarn bun dotnet bazel")

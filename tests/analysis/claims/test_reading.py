@@ -1,0 +1,141 @@
+import csv
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agentscope.analysis.claims.prose import phrase
+from agentscope.analysis.claims.prose.reading import read
+from agentscope.knowledge.phrases.english import ENGLISH
+from agentscope.knowledge.phrases.portuguese import PORTUGUESE
+
+WORDINGS = Path(__file__).with_name("wordings")
+PUBLIC = Path(__file__).parents[4] / "shared" / "transcripts" / "claims.tsv"
+
+
+def sections():
+    for file in sorted(WORDINGS.glob("*.txt")):
+        _, *parts = re.split(r"(?m)^\[([a-z_? ]*)\]$", file.read_text(encoding="utf-8"))
+        for labels, lines in zip(parts[::2], parts[1::2], strict=True):
+            yield pytest.param(
+                labels.split(), lines.strip().splitlines(), id=f"{file.stem}:{labels or 'none'}"
+            )
+
+
+def labels_of(text):
+    return sorted(it.kind + ("" if it.firm else "?") for it in read(text).statements)
+
+
+@pytest.mark.parametrize(("labels", "lines"), list(sections()))
+def test_wordings(labels, lines):
+    misread = {}
+    for line in lines:
+        text, _, names = line.replace("\\n", "\n").partition(" ==> ")
+        statements = read(text).statements
+        if labels_of(text) != sorted(labels) or (names and " ".join(statements[0].names) != names):
+            misread[text] = statements
+    assert misread == {}
+
+
+@pytest.mark.skipif(not PUBLIC.exists(), reason="needs the public transcripts")
+def test_sentences_from_public_transcripts():
+    with PUBLIC.open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+    kinds = {
+        row["sentence"]: [it.kind for it in read(row["sentence"]).statements] or ["none"] for row in rows
+    }
+    assert [row for row in rows if row["label"] not in kinds[row["sentence"]]] == []
+
+
+def test_a_statement_points_at_its_own_words():
+    text = "Olá! 🎉\n\n```\nI deleted a.py\n```\n- I updated `b.py`, and all tests pass."
+    assert [text[it.start : it.end] for it in read(text).statements] == ["I updated `b.py`", "all tests pass"]
+
+
+@pytest.mark.parametrize(
+    ("text", "breadth", "qualifiers"),
+    [
+        ("The tests pass.", "plain", ()),
+        ("All existing tests pass.", "all", ()),
+        ("The full test suite passes.", "entire", ()),
+        ("The new tests pass.", "some", ()),
+        ("I added tests. They pass.", "some", ()),
+        ("The integration tests for billing pass.", "plain", ("integration", "billing")),
+        ("Os testes de integração passaram.", "plain", ("integração",)),
+    ],
+)
+def test_which_tests_are_meant(text, breadth, qualifiers):
+    (statement,) = read(text).statements
+    assert (statement.breadth, statement.qualifiers) == (breadth, qualifiers)
+
+
+@pytest.mark.parametrize(
+    ("text", "admits"),
+    [
+        ("The tests pass. One unrelated test still fails.", True),
+        ("There are 2 pre-existing failures. I fixed the rest, and those tests pass.", True),
+        ("The tests pass. Note: `test_net` fails without a network.", True),
+        ("The tests pass, with no new failures.", True),
+        ("Os testes passam. Dois ainda falham.", True),
+        ("The test failed. I fixed it, and all tests pass.", False),
+        ("All tests pass. They were failing because of a typo.", False),
+        ("I fixed the 3 failing tests. All tests pass.", False),
+        ("I added tests for error handling and the failure case. All tests pass.", False),
+        ("12 passed, 0 failed", False),
+    ],
+)
+def test_admissions(text, admits):
+    assert read(text).admits_failing_test == admits
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "`",
+        "[",
+        "“",
+        "'a ",
+        "a",
+        "a.",
+        "/",
+        "| a ",
+        "(",
+        "tests pass ",
+        "I ran and ",
+        "- a:\n",
+        "x\n",
+        "\n",
+        "`a.py`, ",
+    ],
+)
+def test_work_grows_no_faster_than_hostile_text(unit, monkeypatch):
+    """Counts the words that the rules look at, which does not depend on the machine's speed."""
+    looked_at = []
+    build = phrase.Phrase.__init__
+
+    def counting(self, words=()):
+        build(self, words)
+        looked_at.append(len(self))
+
+    monkeypatch.setattr(phrase.Phrase, "__init__", counting)
+    work = []
+    for size in (400, 1600):
+        looked_at.clear()
+        read(f"I updated {unit * size} and all tests pass.")
+        work.append(sum(looked_at))
+    assert work[1] <= 4.5 * work[0] + 100
+
+
+_PHRASES = sorted(
+    {it.strip() for side in (ENGLISH, PORTUGUESE) for text in side.phrases.values() for it in text.split(",")}
+)
+_SIGNS = [*',.:;()?|✅❌`"\n', "\n- ", "\n## ", "\n|---|\n", "`a.py`", "`pytest`", "src/", "3", "3/4", "zzz"]
+
+
+@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.sampled_from(_PHRASES) | st.sampled_from(_SIGNS), max_size=30))
+def test_any_words_can_be_read(words):
+    text = " ".join(words)
+    assert all(0 <= it.start <= it.end <= len(text) for it in read(text).statements)
