@@ -1,6 +1,7 @@
 """One file that is, or may become, an agent's log."""
 
 import os
+import re
 import stat
 import time
 
@@ -16,6 +17,9 @@ _MOST_HELD_OPEN = 200
 # Reading a whole file again costs more as it grows, so it is done less often: at most this share of the time.
 _SHARE_OF_TIME = 0.1
 _CHEAP_SECONDS = 0.02
+_QUIET_SECONDS = 2.0
+_LONGEST_REST_SECONDS = 5.0
+_SNIFFED_BYTES = 256 * 1024
 _TRIVIAL_BYTES = 32
 
 
@@ -26,7 +30,8 @@ class FollowedLog:
         self.name = name
         self.given = given
         self.reported_at = time.monotonic()
-        self.due_at = 0.0
+        self._idle_until = 0.0
+        self._busy_until = 0.0
         self._held = held
         self._descriptor: int | None = None
         self._version: tuple[int, ...] = ()
@@ -41,13 +46,16 @@ class FollowedLog:
     def has_steps(self) -> bool:
         return bool(self._revisions)
 
+    @property
+    def is_too_large(self) -> bool:
+        return self._tail.too_large
+
     def note_writer(self, process: int) -> None:
         # Lines that two processes wrote between two looks cannot be told apart. The newer one gets them.
         if self._writer not in (None, process) and self._newcomer is None:
             self._newcomer = process
         self._writer, self.reported_at = process, time.monotonic()
-        if not self.has_steps:
-            self.due_at = min(self.due_at, self.reported_at + 1)
+        self._idle_until = 0.0
 
     def note_earlier_content(self) -> None:
         """What a given file holds now is this run's script, the run's past, or about to be overwritten."""
@@ -89,23 +97,34 @@ class FollowedLog:
         if len(self._held) > _MOST_HELD_OPEN:
             self.release()
 
-    def opening(self, size: int) -> bytes | None:
-        """The start of a candidate if it has changed, else nothing; None once it is gone."""
-        exists = self.hold()
-        now = time.monotonic()
-        self.due_at = now + (now - self.reported_at) / 2
-        try:
-            if self._descriptor is not None and self._has_changed(self._descriptor):
-                return os.pread(self._descriptor, size, 0)
-        except OSError:
-            return None
-        return b"" if exists else None
+    @property
+    def is_gone(self) -> bool:
+        return not os.path.isfile(self.path)
 
-    def promote(self) -> None:
-        self._version, self.due_at = (), 0.0
+    def shows(self, clue: re.Pattern[bytes]) -> bool:
+        """Whether the file has changed, and has `clue` near its start."""
+        self.hold()
+        try:
+            if self._descriptor is None or not self._has_changed(self._descriptor):
+                return False
+            found = clue.search(os.pread(self._descriptor, _SNIFFED_BYTES, 0)) is not None
+        except OSError:
+            return False
+        self._version = () if found else self._version  # It is yet to be read.
+        return found
+
+    def is_due(self, now: float) -> bool:
+        return now >= max(self._idle_until, self._busy_until)
+
+    def rest(self, now: float) -> None:
+        """The longer a file has been quiet, the less often it is looked at. A report of a write wakes it."""
+        if (quiet := now - self.reported_at) > _QUIET_SECONDS:
+            self._idle_until = now + (
+                min(quiet / 2, _LONGEST_REST_SECONDS) if self.has_steps or self.given else quiet / 2
+            )
 
     def poll(self) -> list[Step | Gap]:
-        return self._look(final=False) if time.monotonic() >= self.due_at else []
+        return self._look(final=False)
 
     def finish(self) -> list[Step | Gap]:
         found = self._look(final=True)
@@ -120,7 +139,7 @@ class FollowedLog:
         if self.given and not self.has_steps:
             problem = self._tail.problem or ("holds no steps." if self._version else "was never written.")
             found.append(Gap(kind="transcript", detail=f"{name} {problem}"))
-        elif self._tail.too_large:
+        elif self.is_too_large:
             found.append(Gap(kind="transcript", detail=f"{name} {self._tail.problem}"))
         return found
 
@@ -158,7 +177,7 @@ class FollowedLog:
         except OSError:
             return None
         if reading.whole and (cost := time.thread_time() - started) > _CHEAP_SECONDS:
-            self.due_at = time.monotonic() + cost / _SHARE_OF_TIME
+            self._busy_until = time.monotonic() + cost / _SHARE_OF_TIME
         return reading
 
     def _past_the_earlier(self, reading: Reading) -> Reading:

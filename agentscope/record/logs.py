@@ -1,20 +1,23 @@
 """Finding the agent's logs among the files that it writes, and copying their steps while the run goes on."""
 
+from __future__ import annotations
+
 import os
 import re
 import time
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from agentscope.journal.entries import Gap, StepSeen
 from agentscope.knowledge.logs import FOREIGN_FOLDERS, FOREIGN_NAMES
 from agentscope.record.backend import JsonWritten
-from agentscope.record.followed_log import FollowedLog
-from agentscope.transcripts.formats.registry import READERS
 from agentscope.transcripts.ledger import COPY_MARK
 from agentscope.transcripts.step import Step
 
-_SNIFFED_BYTES = 256 * 1024
+if TYPE_CHECKING:
+    from agentscope.record.followed_log import FollowedLog
+
 _MOST_CANDIDATES = 20_000
 _SECONDS_PER_POLL = 0.05
 _TEMPORARY_NAME = rb"(?i)(?:\bte?mp|~$|\.(?:part|new|swp)$)"
@@ -60,13 +63,27 @@ class LogFollower:
         self.written(JsonWritten(0, process, new))
 
     def poll(self) -> list[StepSeen | Gap]:
-        self._examine_candidates(deadline=time.monotonic() + _SECONDS_PER_POLL)
-        return [entry for log in self._logs.values() for entry in self._entries(log, log.poll())]
+        now, entries = time.monotonic(), []
+        for log in self._logs.values():
+            if log.is_due(now):
+                entries += self._entries(log, log.poll())
+                log.rest(now)
+        deadline = time.monotonic() + _SECONDS_PER_POLL
+        for candidate in list(self._candidates.values()):
+            if candidate.is_due(now) and not _is_about_to_be_renamed(candidate, now):
+                entries += self._examine(candidate)
+                candidate.rest(now)
+                if time.monotonic() > deadline:
+                    break
+        return entries
 
     def finish(self) -> list[StepSeen | Gap]:
-        self._examine_candidates(deadline=None)
-        logs = [*self._logs.values(), *self._retired]
-        return [entry for log in logs for entry in self._entries(log, log.finish())]
+        entries = [
+            entry for candidate in list(self._candidates.values()) for entry in self._examine(candidate)
+        ]
+        for log in (*self._logs.values(), *self._retired):
+            entries += self._entries(log, log.finish())
+        return entries
 
     def _candidate(self, path: bytes) -> FollowedLog | None:
         if path.endswith(FOREIGN_NAMES) or any(folder in path for folder in FOREIGN_FOLDERS):
@@ -81,24 +98,23 @@ class LogFollower:
         return self._candidates[path]
 
     def _new_log(self, path: bytes, *, given: bool) -> FollowedLog:
+        # The readers are imported when first needed, which a run that writes no JSON is spared.
+        from agentscope.record.followed_log import FollowedLog
+
         self._count += 1
         return FollowedLog(path, f"log-{self._count}", self._held, given=given)
 
-    def _examine_candidates(self, deadline: float | None) -> None:
-        now = time.monotonic()
-        for path, candidate in list(self._candidates.items()):
-            if deadline and (candidate.due_at > now or _is_about_to_be_renamed(candidate, now)):
-                continue
-            if deadline and time.monotonic() > deadline:
-                return
-            opening = candidate.opening(_SNIFFED_BYTES)
-            if opening and _clues().search(opening):
-                candidate.promote()
-                self._logs[path] = self._candidates.pop(path)
-                continue
+    def _examine(self, candidate: FollowedLog) -> list[StepSeen | Gap]:
+        """It becomes a log once it gives a step. Otherwise it goes to the back of the queue."""
+        del self._candidates[candidate.path]
+        found = candidate.poll() if candidate.shows(_clues()) else []
+        if candidate.has_steps or candidate.is_too_large:
+            self._logs[candidate.path] = candidate
+        else:
             candidate.release()
-            if opening is None:
-                del self._candidates[path]
+            if not candidate.is_gone:
+                self._candidates[candidate.path] = candidate
+        return self._entries(candidate, found)
 
     def _entries(self, log: FollowedLog, found: list[Step | Gap]) -> list[StepSeen | Gap]:
         """A copy of a log has the original's ids, and in the journal must not replace its steps."""
@@ -115,5 +131,7 @@ def _is_about_to_be_renamed(candidate: FollowedLog, now: float) -> bool:
 
 @cache
 def _clues() -> re.Pattern[bytes]:
+    from agentscope.transcripts.formats.registry import READERS
+
     keys = "|".join(re.escape(clue) for reader in READERS for clue in reader.clues)
     return re.compile(f'"(?:{keys})"'.encode())

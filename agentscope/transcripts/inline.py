@@ -118,7 +118,7 @@ def _marked_blocks(text: str) -> Iterator[Block]:
 
 def _closing(found: re.Match[str]) -> str:
     if found["fence"]:
-        return rf"(?m)\r?\n[ \t]{{0,8}}{found['fence']}(?=[ \t]*\r?$|<end_code>)"
+        return rf"\r?\n[ \t]{{0,8}}{found['fence']}(?![\w`])"
     return r"\nObservation:" if found["action"] else f"</{found['tag'] or 'function'}>"
 
 

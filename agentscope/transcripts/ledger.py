@@ -29,9 +29,9 @@ class Ledger:
         self._changed.clear()
         return steps
 
-    def skip(self, noun: str, reason: str, count: int = 1) -> None:
+    def skip(self, noun: str, reason: str) -> None:
         """Count something that was left out, such as `skip("line", "not JSON")`."""
-        self._skipped[noun, reason] += count
+        self._skipped[noun, reason] += 1
 
     def skipped(self) -> list[str]:
         return [f"{plural(count, noun)} ({reason})" for (noun, reason), count in self._skipped.items()]

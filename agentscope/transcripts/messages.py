@@ -1,5 +1,6 @@
 """Chat messages in the shape of any model API or framework, read into one shape."""
 
+import unicodedata
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
@@ -161,7 +162,10 @@ def _role_of(body: Json) -> Role | None:
     if "role" not in body and "content" not in body:
         return None
     name = as_text(first(body, "role", "type"))
-    return _ROLES.get(name.lower().removeprefix("messagerole.").replace("-", "").replace("_", ""))
+    if name in _ROLES:
+        return _ROLES[name]
+    letters = "".join(filter(str.isalpha, unicodedata.normalize("NFKC", name[:50]))).lower()
+    return _ROLES.get(letters.removeprefix("messagerole"))
 
 
 def _parse_item(item: Json) -> Message | None:

@@ -16,7 +16,7 @@ from agentscope.transcripts.limits import MAX_FILE_BYTES
 from agentscope.transcripts.records import decode_text, split_records
 from agentscope.transcripts.step import Step
 
-_RECORDS_EXAMINED = 200
+RECORDS_EXAMINED = 200
 _MEMBERS_EXAMINED = 20
 
 
@@ -46,7 +46,7 @@ def read_transcript(path: Path) -> Transcript:
 def read_records(records: Iterable[Json], ledger: Ledger) -> Reader | None:
     """Feed `records` to the reader for their format, and return it; None if there is none."""
     records = iter(records)
-    opening = list(islice(records, _RECORDS_EXAMINED))
+    opening = list(islice(records, RECORDS_EXAMINED))
     kind = _recognise(opening)
     if kind is None and len(opening) == 1:
         kind, opening = _recognise_inside(opening[0])
@@ -79,7 +79,7 @@ def _recognise_inside(envelope: Json) -> tuple[type[Reader] | None, list[Json]]:
     """APIs and export tools wrap what they return, as in `{"data": [...]}`."""
     for member in islice(envelope.values(), _MEMBERS_EXAMINED):
         records = dicts(member) or [as_dict(member)]
-        if kind := _recognise(records[:_RECORDS_EXAMINED]):
+        if kind := _recognise(records[:RECORDS_EXAMINED]):
             return kind, records
     return None, []
 

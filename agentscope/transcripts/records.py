@@ -75,7 +75,7 @@ class _Splitter:
             elif text[start] not in "{[":
                 self._ledger.skip("line", "not JSON")
                 value, position = None, line_end
-            elif starts_line and (value := parse_json(text[start:line_end])) is not None:
+            elif starts_line and (value := _parse_line(text[start:line_end])) is not None:
                 position = line_end
             else:
                 value, position = self._document(start, line_end)
@@ -108,12 +108,22 @@ class _Splitter:
         """A whole-file document with comments or trailing commas, or the complete part of one cut short."""
         if re.match(r"\s*[{\[]", self._text[line_end : line_end + 100]) and line_end - start > 3:
             return None  # Only the first of many lines is broken.
-        text = re.sub(_LENIENT_TOKEN, lambda token: token[1] or "", self._text[start:])
+        text = _strict(self._text[start:])
         if (value := parse_json(text)) is not None:
             return value
         if (value := parse_json(_complete_part(text))) is not None:
             self._ledger.skip("record", "cut short")
         return value
+
+
+def _parse_line(line: str) -> Any:
+    value = parse_json(line)
+    return parse_json(_strict(line)) if value is None and re.search(r",\s*+[\]}]\s*+\Z", line) else value
+
+
+def _strict(text: str) -> str:
+    """Without comments and trailing commas."""
+    return re.sub(_LENIENT_TOKEN, lambda token: token[1] or "", text)
 
 
 def _complete_part(text: str) -> str:

@@ -10,7 +10,7 @@ from agentscope.transcripts.formats.spans import SpanReader
 from agentscope.transcripts.jsontext import parse_json
 from agentscope.transcripts.ledger import Ledger
 from agentscope.transcripts.limits import MAX_FILE_BYTES
-from agentscope.transcripts.reading import read_records, why_unread
+from agentscope.transcripts.reading import RECORDS_EXAMINED, read_records, why_unread
 from agentscope.transcripts.records import decode_text, split_records, wide_encoding
 from agentscope.transcripts.step import Step
 
@@ -34,12 +34,16 @@ class Tail:
         self.too_large = False
         self._reader: Reader | None = None
         """Kept only for a file of lines."""
+        self._is_foreign = False
+        """So many lines have gone unrecognised that more of them will change nothing."""
         self._offset = 0
         self._edges = (b"", b"")
         self._hash = hashlib.sha256()
 
     def read(self, descriptor: int, *, final: bool = False) -> Reading:
         size = os.fstat(descriptor).st_size
+        if self._is_foreign and self._has_only_grown(descriptor, thorough=False):
+            return Reading([], whole=False)
         if self._reader and self._has_only_grown(descriptor, thorough=final):
             if size - self._offset > MAX_FILE_BYTES:
                 return self._too_large()
@@ -61,6 +65,7 @@ class Tail:
             data = self._take_lines(data, final)
         reader = read_records(split_records(decode_text(data), self.ledger), self.ledger)
         self._reader = reader if has_lines else None
+        self._is_foreign = has_lines and not reader and data.count(b"}\n") > RECORDS_EXAMINED
         self.problem = None if reader else why_unread(data, self.ledger)
         return Reading(self.ledger.drain(), whole=True)
 

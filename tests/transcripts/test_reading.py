@@ -23,6 +23,7 @@ LAYOUTS = {
     "blank lines": lambda records: ("\n" + lines(records).replace("\n", "\n \n")).encode(),
     "UTF-16": lambda records: lines(records).replace("\n", "\r\n").encode("utf-16"),
     "UTF-16 big-endian, no BOM": lambda records: lines(records).encode("utf-16-be"),
+    "commas left in lines": lambda records: lines(records).replace("}\n", ",}\n").encode(),
     "wrapped": lambda records: json.dumps({"value": records, "Count": len(records)}).encode(),
     "comment and trailing comma": lambda records: f"[\n// saved\n{json.dumps(records)[1:-1]},\n]".encode(),
 }
@@ -97,6 +98,13 @@ def test_time_spellings(spelling):
 )
 def test_a_doubtful_time_is_none(spelling):
     assert parse_time(spelling) is None
+
+
+def test_roles_in_other_spellings(tmp_path):
+    messages = [{"role": role, "content": "a"} for role in (" User", "MessageRole.ASSISTANT", "critic")]
+    transcript = read(tmp_path, messages)
+    assert outline(transcript.steps) == ["H:a", "A:a"]
+    assert transcript.skipped == ["1 message (from an unknown role)"]
 
 
 def test_a_batch_of_message_lists_stays_apart(tmp_path):

@@ -82,7 +82,7 @@ class _Groups:
                 yield holders[0]
 
     def _most_alike(self, thread: Thread, tokens: list[Token]) -> _Group | None:
-        """The group that lacks this source and shares most with it. A batch's one prompt counts for little."""
+        """The group that lacks this source and shares most with it. What many share counts for little."""
         known = sorted((t for t in tokens if t in self._holders), key=lambda t: len(self._holders[t]))
         candidates: dict[_Group, None] = {}
         for token in known:

@@ -16,6 +16,8 @@ _FILLED_IN = (
     "call_id", "cwd", "parent_key", "started_at", "ended_at", "model", "trace_id", "span_id", "writer_id",
 )  # fmt: skip
 _ACTS = ("shell", "write", "delete")
+# An exact alignment takes a bit of memory for each pair of steps.
+_LARGEST_ALIGNMENT = 20_000**2
 _OVERLAP_CHARACTERS = 200
 _MESSAGES_COMPARED = 20
 
@@ -73,6 +75,11 @@ def _tokens(first: Steps, second: Steps) -> tuple[list[int], list[int]]:
 
 
 def _in_order(tokens: list[int], other_tokens: list[int]) -> list[tuple[int, int]]:
+    if len(tokens) * len(other_tokens) > _LARGEST_ALIGNMENT:
+        pairs = [(-1, -1)]
+        for pair in _out_of_order(tokens, other_tokens, []).items():
+            pairs += [pair] if pair[1] > pairs[-1][1] else []
+        return pairs[1:]
     blocks = Indel.opcodes(tokens, other_tokens).as_matching_blocks()
     return [(block.a + offset, block.b + offset) for block in blocks for offset in range(block.size)]
 

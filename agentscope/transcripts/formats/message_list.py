@@ -32,19 +32,23 @@ class MessageList(Reader):
     def feed(self, record: Json) -> None:
         if "role" not in record and (listed := listed_messages(record)):
             self._add_list(record, listed)
-        elif message := self.parse(record):
+        elif message := self._parse_or_skip(record):
             self._add_line(message, as_name(first(record, "conversation_id", "session_id", "thread_id")))
-        else:
-            self.skip_unknown()
 
     def parse(self, record: Json) -> Message | None:
         return parse_message(record)
 
+    def _parse_or_skip(self, record: Json) -> Message | None:
+        message = self.parse(record)
+        if message is None and "role" in record:
+            self.ledger.skip("message", "from an unknown role")
+        elif message is None and record.get("type") != "reasoning":
+            self.skip_unknown()
+        return message
+
     def _add_list(self, record: Json, listed: list[Json]) -> None:
         """A list that extends an earlier one in the file goes on with its conversation."""
-        messages = [message for message in map(self.parse, listed) if message]
-        if len(messages) < len(listed):
-            self.skip_unknown(len(listed) - len(messages))
+        messages = [message for message in map(self._parse_or_skip, listed) if message]
         history, conversation, known = "", None, 0
         for count, message in enumerate(messages):
             if history in self._by_history:

@@ -37,5 +37,5 @@ class Reader(ABC):
         conversation.delegated |= delegated
         return conversation
 
-    def skip_unknown(self, count: int = 1) -> None:
-        self.ledger.skip("record", UNKNOWN_TYPE, count)
+    def skip_unknown(self) -> None:
+        self.ledger.skip("record", UNKNOWN_TYPE)
