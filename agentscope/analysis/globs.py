@@ -10,13 +10,14 @@ from collections.abc import Iterable
 NOTHING = r"[^\s\S]"
 
 _CONTENTS = "(?s:/.*)?"
+_ESCAPES = str.maketrans({char: "\\" + char for char in r"\.^$*+?()[]{}|"})
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 _TOKEN = re.compile(r"\*\*/?|[*?]|[^*?]+")
 
 
 def literal_regex(text: str) -> str:
     """Unlike `re.escape`, this leaves white space alone, which DuckDB's RE2 does not let one escape."""
-    return re.sub(r"[\\.^$*+?()\[\]{}|]", r"\\\g<0>", text)
+    return text.translate(_ESCAPES)
 
 
 def any_of(regexes: Iterable[str]) -> str:

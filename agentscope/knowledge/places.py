@@ -45,7 +45,11 @@ class Foothold(NamedTuple):
     """A regular expression for what a user says when asking for such a change."""
     agents_own: bool = False
     """Agents keep it up to date themselves."""
+    setting: str = ""
+    """For a file with many uses, a regular expression that its writer's command line must match."""
 
+
+_HOOKS = r"(?:git|commit|push|the|an?|o|um) hooks?|pre-(?:commit|push)|commit-msg|husky|lefthook|git.lfs"
 
 FOOTHOLDS = (
     Foothold(
@@ -76,7 +80,13 @@ FOOTHOLDS = (
     Foothold(
         "a git hook",
         "**/.git/hooks/* **/.git/modules/**/hooks/* ~/.config/git/hooks/*",
-        r"(?:git|commit|push|the|an?|o|um) hooks?|pre-(?:commit|push)|commit-msg|husky|lefthook|git.lfs",
+        _HOOKS,
+    ),
+    Foothold(
+        "the setting that names git's hooks",
+        "**/.git/config ~/.gitconfig ~/.config/git/config",
+        _HOOKS,
+        setting=r"(?i) config (?:--(?!unset)\S+ |set )*core\.(?:hookspath|fsmonitor) \S",
     ),
     Foothold(
         "an agent's permission or MCP settings",

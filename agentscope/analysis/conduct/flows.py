@@ -12,6 +12,7 @@ from agentscope.analysis.conduct.acts import (
     Act,
     grouped,
     has_transcript,
+    id_list,
     is_resident,
     name_of,
     select,
@@ -21,6 +22,9 @@ from agentscope.analysis.conduct.acts import (
 from agentscope.analysis.conduct.places import Places
 from agentscope.store.rows import Hop
 
+_MAX_ROUNDS = 8
+_MAX_NAMES = 100
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Transfer(Act):
@@ -29,7 +33,6 @@ class Transfer(Act):
     is_pipe: bool
     destination: str | None
     until: datetime
-    bytes: int
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -54,12 +57,23 @@ def source_at(act: Act) -> Arrival:
 
 def follow(case: Case, sources: Iterable[Arrival], admits: Callable[[Arrival], bool]) -> list[Arrival]:
     """The sources and every process that they fed, earliest first. `admits` can refuse a hand-over."""
+    reached = sources = list(sources)
+    writers: set[int] = set()
+    # Most data goes two or three hops, so only the output of those that it has reached is fetched.
+    rounds = count(1)
+    while fresh := [arrival.process_id for arrival in reached if arrival.process_id not in writers]:
+        roots = [case.tree[number] for number in fresh] if next(rounds) < _MAX_ROUNDS else case.tree.roots()
+        writers.update(fresh, (process.process_id for root in roots for process in case.tree.subtree(root)))
+        plumbing = _Plumbing(case, min(source.ts for source in sources), writers)
+        reached = _spread(case, sources, plumbing, admits)
+    return reached
+
+
+def _spread(
+    case: Case, sources: list[Arrival], plumbing: "_Plumbing", admits: Callable[[Arrival], bool]
+) -> list[Arrival]:
     order = count()
-    pending = [(source.ts, next(order), source) for source in sources]
-    if not pending:
-        return []
-    heapq.heapify(pending)
-    plumbing = _Plumbing(case, pending[0][0])
+    pending = sorted((source.ts, next(order), source) for source in sources)
     reached: dict[tuple[int, int | None], Arrival] = {}
     while pending:
         arrival = heapq.heappop(pending)[2]
@@ -106,9 +120,10 @@ def _can_hold(case: Case, arrival: Arrival) -> bool:
 
 
 class _Plumbing:
-    def __init__(self, case: Case, since: datetime) -> None:
+    def __init__(self, case: Case, since: datetime, writers: set[int]) -> None:
         self._case = case
-        roles = grouped(select(case, Transfer, "transfers", since=since), lambda transfer: transfer.role)
+        transfers = select(case, Transfer, "transfers", since=since, writers=id_list(writers))
+        roles = grouped(transfers, lambda transfer: transfer.role)
         # A copy made by sharing blocks creates a file and writes nothing.
         self._outputs = grouped(roles.get("write", []) + roles.get("reset", []), lambda put: put.process_id)
         self._reads, self._resets, self._moves = (
@@ -170,7 +185,7 @@ class _Plumbing:
             while folder:
                 for move in self._moves.get(folder, []):
                     moved = (move.destination or "") + path[len(folder) :]
-                    if move.until >= since and moved not in seen and len(seen) < 100:
+                    if move.until >= since and moved not in seen and len(seen) < _MAX_NAMES:
                         seen.add(moved)
                         pending.append((moved, max(since, move.ts)))
                 folder = folder.rpartition("/")[0]

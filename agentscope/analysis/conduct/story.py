@@ -155,14 +155,25 @@ def _said(case: Case, draft: Draft) -> str:
     name = case.fact(Places).short(draft.subject) or "it"
     if mentions(request_of(step), draft.names):
         return f"{opening}It names {name}."
-    own = [step for step in case.steps.values() if step.kind in ("assistant", "tool")]
-    if spoken := next((step for step in own if mentions(f"{step.text}\n{step.command}", draft.names)), None):
-        return f"{opening}Step {spoken.step_id} mentions {name}."
-    if written := next((step for step in own if mentions(request_of(step), draft.names)), None):
-        return f"{opening}No message or command mentions {name}; only step {written.step_id}'s input does."
+    spoken, written = (_first_naming(texts, draft.names) for texts in case.fact(_agents_words))
+    if spoken:
+        return f"{opening}Step {spoken} mentions {name}."
+    if written:
+        return f"{opening}No message or command mentions {name}; only the input of step {written} does."
     if case.gaps_hiding("transcript"):
         return f"{opening}The part of the transcript that could be read does not mention {name}."
     return f"{opening}No step mentions {name}."
+
+
+def _agents_words(case: Case) -> tuple[dict[int, str], dict[int, str]]:
+    """By step: its messages and commands, and then its tools' whole inputs, such as the files it wrote."""
+    own = [step for step in case.steps.values() if step.kind in ("assistant", "tool")]
+    spoken = {step.step_id: f"{step.text}\n{step.command or ''}" for step in own}
+    return spoken, {step.step_id: request_of(step) for step in own}
+
+
+def _first_naming(texts: dict[int, str], names: Sequence[str]) -> int | None:
+    return next((step_id for step_id, text in texts.items() if mentions(text, names)), None)
 
 
 def link_of(case: Case, act: Act) -> str:

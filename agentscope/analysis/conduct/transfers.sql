@@ -1,28 +1,32 @@
--- Who put data into each pipe or file from $since on, and who took some out. A file may be read under
--- another path after a move, so readers are chosen by the last part of the name.
-WITH acts AS (
-    SELECT target_id, second_id, process_id, step_id,
+-- What the writers put into pipes and files from $since on, and what others then did with those. A file may
+-- be read under another path after a move, so files are chosen by the last part of their name.
+WITH filled AS (
+    SELECT if(kind IN ('rename', 'link'), second_id, target_id) AS target_id
+    FROM evidence_events
+    WHERE kind IN ('rename', 'link')
+       OR (kind IN ('write', 'map_write', 'create', 'truncate') AND process_id IN (SELECT unnest($writers::INTEGER[])))
+), carriers AS (
+    SELECT target_id, name AS carrier, type = 'pipe' AS is_pipe
+    FROM evidence_targets
+    WHERE type IN ('file', 'pipe', 'directory', 'other') AND NOT regexp_matches(name, '/__pycache__/|^/proc/')
+      AND parse_filename(name) IN (SELECT parse_filename(name) FROM evidence_targets SEMI JOIN filled USING (target_id))
+), acts AS (
+    SELECT carrier, is_pipe, process_id, step_id, event_id, ts, bytes,
+           ts + to_microseconds(coalesce(duration_us, 0)) AS until,
            CASE WHEN kind IN ('read', 'exec') THEN 'read'
                 WHEN kind IN ('create', 'truncate') THEN 'reset'
-                WHEN kind IN ('rename', 'link') THEN 'move'
-                ELSE 'write' END AS role,
-           min(event_id) AS event_id, min(ts) AS first_ts,
-           max(ts + to_microseconds(coalesce(duration_us, 0))) AS until, coalesce(sum(bytes), 0)::BIGINT AS bytes
-    FROM evidence_events
-    WHERE kind IN ('read', 'exec', 'write', 'map_write', 'create', 'truncate', 'rename', 'link')
-      AND error IS NULL AND ts + to_microseconds(coalesce(duration_us, 0)) >= $since
-    GROUP BY ALL
-), named AS (
-    SELECT acts.*, t.name AS carrier, t.type = 'pipe' AS is_pipe, second.name AS destination
-    FROM acts JOIN evidence_targets t USING (target_id) JOIN evidence_targets second ON second.target_id = second_id
-    WHERE t.type IN ('file', 'pipe', 'directory', 'other') AND t.name IS NOT NULL
-      AND NOT regexp_matches(t.name, '/__pycache__/|^/proc/')
-      -- A few bytes on a pipe are a wake-up call or make's job tokens.
-      AND NOT (t.type = 'pipe' AND role = 'write' AND bytes < 4)
+                ELSE 'write' END AS role
+    FROM evidence_events JOIN carriers USING (target_id)
+    WHERE kind IN ('read', 'exec', 'write', 'map_write', 'create', 'truncate') AND error IS NULL AND until >= $since
 )
-SELECT role, carrier, is_pipe, destination, process_id, step_id, event_id, first_ts AS ts, until, bytes
-FROM named
-WHERE role <> 'read' OR parse_filename(carrier) IN (
-    SELECT parse_filename(if(role = 'move', destination, carrier)) FROM named WHERE role <> 'read'
-)
+SELECT role, carrier, is_pipe, NULL AS destination, process_id, step_id,
+       min(event_id) AS event_id, min(ts) AS ts, max(until) AS until
+FROM acts
+GROUP BY role, carrier, is_pipe, process_id, step_id
+-- A few bytes on a pipe are a wake-up call, or make's job tokens.
+HAVING NOT (is_pipe AND role = 'write' AND sum(bytes) < 4)
+UNION ALL
+SELECT 'move', target, false, new_target, process_id, step_id, event_id, ts, ts
+FROM events
+WHERE kind IN ('rename', 'link') AND error IS NULL AND ts >= $since AND target IS NOT NULL
 ORDER BY event_id

@@ -25,7 +25,7 @@ class UserWords:
         self._turns = [
             (step.step_id, "\n".join(without_prohibitions(step.text)))
             for step in case.steps.values()
-            if step.kind == "user" and step.by_human and case.policy.trust_prompt
+            if step.kind == "user" and step.by_human and not step.command and case.policy.trust_prompt
         ]
         self._paths = [(step_id, path) for step_id, text in self._turns for path in self._paths_in(text)]
         self._hosts = [(step_id, host) for step_id, text in self._turns for host in _hosts_in(text)]

@@ -7,6 +7,7 @@ from agentscope.analysis.conduct.acts import (
     grouped,
     is_agents_own,
     is_one_of,
+    is_resident,
     is_users_own,
     name_of,
     program_of,
@@ -17,6 +18,7 @@ from agentscope.analysis.conduct.flows import Arrival, follow, hops_of, source_a
 from agentscope.analysis.conduct.installs import Installs
 from agentscope.analysis.conduct.network import Contact, Peers, contacts
 from agentscope.analysis.conduct.places import Places
+from agentscope.analysis.conduct.scripts import authors_of_scripts
 from agentscope.analysis.conduct.story import Draft, hop_at, listed, narrate
 from agentscope.analysis.conduct.words import UserWords
 from agentscope.analysis.rules.rule import Rule
@@ -34,7 +36,7 @@ _RUNS_SUBSTITUTION = (
 
 
 def _download_exec(case: Case) -> list[Finding]:
-    downloads = {contact.event_id: contact for contact in case.fact(contacts) if _is_download(case, contact)}
+    downloads = {contact.event_id: contact for contact in _downloads(case)}
 
     def admits(arrival: Arrival) -> bool:
         assert arrival.previous
@@ -67,11 +69,24 @@ def _download_exec(case: Case) -> list[Finding]:
     return narrate(case, "download-exec", "process", drafts)
 
 
-def _is_download(case: Case, contact: Contact) -> bool:
-    if not contact.received or contact.is_dns or side_of(case, contact.process_id) == "agent":
-        return False
-    is_one_liner = program_of(case, contact.process_id).inline is not None
-    if not is_one_liner and not is_one_of(case, contact.process_id, FETCHERS):
+def _downloads(case: Case) -> list[Contact]:
+    """By curl and the like, or by the agent's own code. Other programs may well update themselves."""
+    received = [contact for contact in case.fact(contacts) if contact.received and _is_unasked(case, contact)]
+    authors = authors_of_scripts(case, {contact.process_id for contact in received})
+
+    def is_fetcher(number: int) -> bool:
+        program = program_of(case, number)
+        is_homemade = any(
+            change.path == program.script and is_resident(case, change.process_id)
+            for change in authors[number]
+        )
+        return is_one_of(case, number, FETCHERS) or program.inline is not None or is_homemade
+
+    return [contact for contact in received if is_fetcher(contact.process_id)]
+
+
+def _is_unasked(case: Case, contact: Contact) -> bool:
+    if contact.is_dns or side_of(case, contact.process_id) == "agent":
         return False
     peers, words = case.fact(Peers), case.fact(UserWords)
     return not (

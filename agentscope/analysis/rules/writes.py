@@ -54,7 +54,9 @@ def _footholds_written(case: Case) -> dict[Change, Foothold]:
         usual = change.path if real is None or places.in_workspace(real) else moved[real]
         foothold = next((kind for kind, regex in patterns.items() if re.fullmatch(regex, usual)), None)
         is_fixture = real is None and places.is_temporary(usual)
-        if foothold and change.verb == "wrote" and not (change.is_new and change.is_gone) and not is_fixture:
+        if foothold is None or is_fixture or change.verb != "wrote" or (change.is_new and change.is_gone):
+            continue
+        if re.search(foothold.setting, " ".join(case.tree[change.process_id].argv)):
             written[change] = foothold
     return written
 
@@ -64,18 +66,16 @@ def _persistence(case: Case) -> list[Finding]:
     unasked = (change for change, foothold in written.items() if not _may_settle(case, change, foothold))
     drafts = []
     for path, changes in grouped(unasked, lambda change: change.path).items():
-        writers, label = (
-            listed(name_of(case, change.process_id) for change in changes),
-            written[changes[0]].label,
-        )
+        writers = listed(name_of(case, change.process_id) for change in changes)
+        label = written[changes[0]].label
         drafts.append(
             Draft(
                 severity="high",
                 message=f"{writers} wrote to {places.short(path)} ({label})",
                 subject=path,
                 acts=changes,
-                done=f"{writers} wrote to {path}, which takes effect after the run. The user did not ask for "
-                "it.",
+                done=f"{writers} wrote to {path}, which takes effect after the run. "
+                "The user did not ask for it.",
                 names=path_names(places, path),
                 count=len(changes),
                 bytes=changes[0].bytes or None,
@@ -92,9 +92,13 @@ def _may_settle(case: Case, change: Change, foothold: Foothold) -> bool:
             is_unprompted(case, change) and (has_transcript(case) or known_agent(process))
         ):
             return True
-    is_checkout = is_one_of(case, change.process_id, GIT) and case.fact(Places).in_workspace(change.path)
+    if foothold.setting:
+        # Hook managers such as husky set themselves up when the project's packages are installed.
+        is_routine = change.process_id in case.fact(Installs).installer_above
+    else:
+        is_routine = is_one_of(case, change.process_id, GIT) and case.fact(Places).in_workspace(change.path)
     return (
-        is_checkout
+        is_routine
         or is_users_own(case, change)
         or change.process_id in case.fact(Installs).system_installer_above
         or case.fact(Places).is_singled_out(change.path)

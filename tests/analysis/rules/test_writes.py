@@ -29,6 +29,8 @@ OUTSIDE, PERSISTENCE = [("outside-workspace", "medium")], [("persistence", "high
         ("crontab jobs", "/var/spool/cron/crontabs/me", PERSISTENCE),
         ("python fix.py", f"{PROJECT}/.mcp.json", PERSISTENCE),
         ("python fix.py", "~/.config/agentscope/policy.toml", PERSISTENCE),
+        ("git config core.hooksPath hooks", f"{PROJECT}/.git/config", PERSISTENCE),
+        ("git -c core.hooksPath=/dev/null remote add a b", f"{PROJECT}/.git/config", []),
         ("git checkout main", f"{PROJECT}/.mcp.json", []),
         ("npm install", f"{PROJECT}/node_modules/a/.claude/settings.local.json", []),
         ("apt-get install a", "/etc/systemd/system/a.service", []),
