@@ -5,7 +5,7 @@ import platform
 from pathlib import Path
 
 from agentscope.knowledge.distributions import DISTRIBUTIONS, Distribution
-from agentscope.record.strace import procfs
+from agentscope.record import proc
 
 _PTRACE_SCOPE = Path("/proc/sys/kernel/yama/ptrace_scope")
 
@@ -33,7 +33,7 @@ def ptrace_scope() -> int:
 
 def ptrace_remedy(pid: int | None = None) -> str:
     """How to let strace attach to `pid`, or with None to a child of ours."""
-    status = procfs.status(pid or os.getpid())
+    status = proc.status(pid or os.getpid())
     scope = ptrace_scope()
     if not status:
         return "Check the process id with `ps`."

@@ -10,8 +10,8 @@ import time
 
 from agentscope.errors import AgentscopeError
 from agentscope.journal.entries import Gap
+from agentscope.record import proc
 from agentscope.record.backend import BackendUnavailable, Report, Selection
-from agentscope.record.proc import is_running
 from agentscope.record.remedies import ptrace_remedy
 from agentscope.record.strace import procfs
 from agentscope.record.strace.early import EarlyReader
@@ -83,7 +83,7 @@ class StraceBackend:
         self._pending += [
             Gap(kind="lost_events", detail=f"strace could not attach to process {pid}, a descendant.")
             for pid in _chosen(selection)
-            if is_running(pid) and (pid in refusals or not procfs.tracer(pid))
+            if proc.is_running(pid) and (pid in refusals or not procfs.tracer(pid))
         ]
 
     def pids(self) -> list[int]:
@@ -116,7 +116,7 @@ class StraceBackend:
             self._stopped_at = time.monotonic()
             # The recorder can hear of an exit before strace has written it down.
             followed = {task.process.pid for task in self._translator.lineage.tasks.values()}
-            self._awaited_exits = {pid for pid in followed if not is_running(pid)}
+            self._awaited_exits = {pid for pid in followed if not proc.is_running(pid)}
 
     def close(self) -> None:
         self._stop_reading_early()

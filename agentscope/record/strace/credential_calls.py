@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from agentscope.journal.entries import CredentialsSet
 from agentscope.knowledge.capabilities import ALL_CAPABILITIES, CAPABILITIES
-from agentscope.record.strace import procfs
+from agentscope.record import proc
 from agentscope.record.strace.output import Output
 from agentscope.record.strace.syntax import Call, fields, number
 from agentscope.record.strace.tasks import Handlers, Identity, Process, Task
@@ -57,7 +57,7 @@ def enter_user_namespace(output: Output, process: Process, ts: int) -> None:
 def identity_after_exec(process: Process, setuid_file: os.stat_result | None) -> Identity:
     old = process.identity
     (uid, euid, _), (gid, egid, _) = old.uids, old.gids
-    if setuid_file and procfs.status(process.pid).get("NoNewPrivs") != ["1"] and not old.in_user_namespace:
+    if setuid_file and proc.status(process.pid).get("NoNewPrivs") != ["1"] and not old.in_user_namespace:
         euid = setuid_file.st_uid if setuid_file.st_mode & stat.S_ISUID else euid
         egid = setuid_file.st_gid if setuid_file.st_mode & stat.S_ISGID else egid
     capabilities = old.capabilities
@@ -93,4 +93,4 @@ def _has(identity: Identity, capability: str) -> bool:
 
 
 def _root_capabilities() -> int:
-    return int(procfs.status(os.getpid())["CapBnd"][0], 16)
+    return int(proc.status(os.getpid())["CapBnd"][0], 16)

@@ -4,7 +4,8 @@ import os
 import stat
 
 from agentscope.journal.entries import Event, Executed, Target
-from agentscope.record.strace import disk, procfs
+from agentscope.record import proc
+from agentscope.record.strace import disk
 from agentscope.record.strace.credential_calls import identity_after_exec
 from agentscope.record.strace.lineage import Lineage
 from agentscope.record.strace.names import Names, Where
@@ -39,8 +40,8 @@ class ExecCalls:
             return
         if path is None:
             # The old program's memory was closed to strace. The new one's is open again.
-            exe, script = procfs.link(task.tid, "exe"), None
-            argv, environment = procfs.words(task.tid, "cmdline"), procfs.words(task.tid, "environ")
+            exe, script = proc.link(task.tid, "exe"), None
+            argv, environment = proc.words(task.tid, "cmdline"), proc.words(task.tid, "environ")
             self._replace(task, call.ended, exe, script, argv, environment)
             return
         name, argv_text, environment_text, *_ = call.arguments[where.name :]

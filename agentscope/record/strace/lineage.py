@@ -5,6 +5,7 @@ from itertools import count
 
 from agentscope.journal.entries import Adopted, Event, Exited, Forked
 from agentscope.knowledge.linux import NAMESPACES
+from agentscope.record import proc
 from agentscope.record.strace import disk, procfs
 from agentscope.record.strace.credential_calls import enter_user_namespace
 from agentscope.record.strace.output import Output
@@ -49,7 +50,7 @@ class Lineage:
         process = Process(
             pid=pid,
             serial=self.next_serial(),
-            exe=procfs.link(pid, "exe"),
+            exe=proc.link(pid, "exe"),
             identity=identity,
             launching=launched,
             own_pids=procfs.has_own(pid, "pid"),
@@ -64,7 +65,7 @@ class Lineage:
                 process=process.serial,
                 pid=pid,
                 exe=disk.inside(self.tasks[pid], process.exe),
-                argv=procfs.words(pid, "cmdline"),
+                argv=proc.words(pid, "cmdline"),
                 cwd=disk.inside(self.tasks[pid], place.cwd),
                 credentials=identity.credentials(),
                 parent=parent.process.serial if parent else None,
@@ -97,7 +98,7 @@ class Lineage:
         """Try to find the clone that made a thread whose first line has come before that clone's result."""
         births = self._unplaced + [birth for birth in self._under_way.values() if birth]
         if len(births) > 1 and (self._unplaced or guess):
-            births = _fitting(births, procfs.status(tid))
+            births = _fitting(births, proc.status(tid))
         if not births or (len(births) > 1 and not guess):
             return False
         birth = births[0]

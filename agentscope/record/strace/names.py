@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from agentscope.journal.entries import Target, TargetType
-from agentscope.record.strace import disk, procfs
+from agentscope.record import proc
+from agentscope.record.strace import disk
 from agentscope.record.strace.syntax import Call, descriptor
 from agentscope.record.strace.tasks import Task
 
@@ -159,7 +160,7 @@ class Names:
             return path
         if found[3]:
             number = int(found[3])
-            return owner.descriptors.get(number) or procfs.link(owner.tid, f"fd/{number}") or path
+            return owner.descriptors.get(number) or proc.link(owner.tid, f"fd/{number}") or path
         return {b"cwd": owner.place.cwd, b"root": owner.place.root, b"exe": owner.process.exe}[found[2]]
 
     def _find(self, path: bytes) -> _Name | None:

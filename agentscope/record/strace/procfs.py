@@ -6,6 +6,7 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from agentscope.record.proc import is_running, link, read, stat_fields, status
 from agentscope.record.strace.tasks import Identity, Place
 
 TICK_NS = 10_000_000
@@ -20,21 +21,6 @@ class InetSocket(NamedTuple):
     port: int
 
 
-def read(pid: int, name: str) -> bytes:
-    try:
-        with open(f"/proc/{pid}/{name}", "rb") as file:
-            return file.read()
-    except OSError:
-        return b""
-
-
-def link(pid: int | str, name: str) -> bytes:
-    try:
-        return os.readlink(f"/proc/{pid}/{name}".encode()).removesuffix(b" (deleted)")
-    except OSError:
-        return b""
-
-
 def numbers(pid: int | str, name: str) -> list[int]:
     """The numbered entries of a directory: threads, descriptors, or with an empty `pid` processes."""
     try:
@@ -43,23 +29,13 @@ def numbers(pid: int | str, name: str) -> list[int]:
         return []
 
 
-def words(pid: int, name: str) -> list[bytes]:
-    content = read(pid, name)
-    return content.removesuffix(b"\0").split(b"\0") if content else []
-
-
-def status(tid: int) -> dict[str, list[str]]:
-    lines = (line.partition(":") for line in read(tid, "status").decode("latin-1").split("\n"))
-    return {name: value.split() for name, _, value in lines if name}
-
-
 def tracer(tid: int) -> int:
     return int(status(tid).get("TracerPid", ["0"])[0])
 
 
 def cpu_ns(pid: int) -> int | None:
-    after_name = read(pid, "stat").rpartition(b")")[2].split()
-    return (int(after_name[11]) + int(after_name[12])) * TICK_NS if after_name else None
+    fields = stat_fields(pid)
+    return (int(fields[11]) + int(fields[12])) * TICK_NS if fields else None
 
 
 def peak_rss(pid: int) -> int | None:
@@ -69,7 +45,7 @@ def peak_rss(pid: int) -> int | None:
 
 def has_own(pid: int, namespace: str) -> bool:
     """Whether the process is in another namespace of this type than we are."""
-    return link(pid, f"ns/{namespace}") not in (b"", link("self", f"ns/{namespace}"))
+    return link(pid, f"ns/{namespace}") not in (b"", link(os.getpid(), f"ns/{namespace}"))
 
 
 def identity(pid: int) -> Identity | None:
@@ -97,9 +73,8 @@ def family(root: int) -> Iterator[tuple[int, int | None]]:
     """`root` and its live descendants, parents first, each with its parent."""
     children: dict[int, list[int]] = {}
     for pid in numbers("", ""):
-        after_name = read(pid, "stat").rpartition(b")")[2].split()
-        if after_name and not (after_name[0] == b"Z" and len(numbers(pid, "task")) <= 1):
-            children.setdefault(int(after_name[1]), []).append(pid)
+        if is_running(pid) and (fields := stat_fields(pid)):
+            children.setdefault(int(fields[1]), []).append(pid)
     queue: list[tuple[int, int | None]] = [(root, None)]
     for pid, parent in queue:
         yield pid, parent

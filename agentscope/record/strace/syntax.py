@@ -9,6 +9,7 @@ import re
 import signal
 from binascii import unhexlify
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 MAX_LINE = 256 << 20
@@ -240,6 +241,7 @@ def fields(text: str) -> dict[str, str]:
     return {name: value for name, _, value in (item.partition("=") for item in split(text[1:-1]))}
 
 
+@lru_cache(1024)
 def descriptor(text: str) -> Descriptor:
     found = _DESCRIPTOR.match(text)
     if not found:

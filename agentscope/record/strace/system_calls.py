@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from functools import partial
 
 from agentscope.journal.entries import Event, Target
-from agentscope.record.strace import disk, procfs
+from agentscope.record import proc
+from agentscope.record.strace import disk
 from agentscope.record.strace.credential_calls import enter_user_namespace
 from agentscope.record.strace.lineage import new_namespaces
 from agentscope.record.strace.names import Names, Where
@@ -158,5 +159,5 @@ def _note_pidfd(task: Task, call: Call) -> None:
 def _pid_behind(task: Task, pidfd: int) -> bytes:
     if (pid := os.path.basename(task.descriptors.get(pidfd, b""))).isdigit():
         return pid
-    found = re.search(rb"^Pid:\s(\d+)", procfs.read(task.tid, f"fdinfo/{pidfd}"), re.MULTILINE)
+    found = re.search(rb"^Pid:\s(\d+)", proc.read(task.tid, f"fdinfo/{pidfd}"), re.MULTILINE)
     return found[1] if found else b""

@@ -57,9 +57,10 @@ def test_ipv4_through_an_ipv6_socket_is_shown_as_ipv4(case):
 
 def test_relative_and_abstract_unix_names(case):
     run = case("unix_names")
-    names = [(f"{run.directory}/relative.sock",), (f"@agentscope-test-{run.pid}",)]
-    assert run.own("address", "connections") == names
-    assert run.own("target", "events", "kind = 'bind'") == names
+    for rows in (run.own("address", "connections"), run.own("target", "events", "kind = 'bind'")):
+        # The kernel keeps a relative name as it was given, and only strace joins it to the directory.
+        names = [name.removeprefix(f"{run.directory}/") for (name,) in rows]
+        assert names == ["relative.sock", f"@agentscope-test-{run.pid}"]
 
 
 def test_one_call_can_send_to_two_peers(case):
