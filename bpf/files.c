@@ -57,8 +57,10 @@ int on_open(struct bpf_raw_tracepoint_args *context) {
         record->kind = KIND_TRUNCATE;
     append_file(draft, file);
     emit_event(record, draft_size(draft));
-    if (STARTS_WITH(text + 1, "libssl"))
-        alert_tls(record, draft_size(draft));
+    if (STARTS_WITH(text + 1, "libssl")) {
+        note_tls_user(draft->process);
+        alert_tls(bpf_get_current_task(), record, draft_size(draft));
+    }
     return 0;
 }
 

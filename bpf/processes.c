@@ -1,5 +1,6 @@
 // Forks, execs and exits, and how a process comes to be traced.
 
+#define CLONE_VFORK 0x4000
 #define CLONE_THREAD 0x10000
 #define CLONE_NEW_ANY 0x7e020080
 #define SIGNAL_GROUP_EXIT 4
@@ -114,6 +115,11 @@ int on_new_task(struct bpf_raw_tracepoint_args *context) {
     set_serial(tgid, serial);
     next_phase();
     emit_task(child, serial, KIND_FORK, parent);
+    if (!(flags & CLONE_VFORK) && tls_users.lookup(&parent)) {
+        struct record alert = {.process = serial, .kind = KIND_FORK};
+        note_tls_user(serial);
+        alert_tls(child, &alert, sizeof(alert));
+    }
     if (flags & CLONE_NEW_ANY) {
         emit_values(serial, KIND_NAMESPACE, 0, flags & CLONE_NEW_ANY, 0);
         emit_task(child, serial, KIND_CREDENTIALS, 0);
@@ -169,7 +175,7 @@ int on_exec(struct bpf_raw_tracepoint_args *context) {
     // These often have their TLS library built in, and so never open one.
     if (STARTS_WITH(record->comm, "node") || STARTS_WITH(record->comm, "python")) {
         struct record alert = {.process = draft->process, .kind = KIND_EXEC};
-        alert_tls(&alert, sizeof(alert));
+        alert_tls(task, &alert, sizeof(alert));
     }
     return 0;
 }

@@ -145,9 +145,17 @@ INLINE void emit_once(u32 process, u8 kind) {
         emit_values(process, kind, 0, 0, 0);
 }
 
+// The processes that have loaded a TLS library. Their forks have it too, but not its probes.
+BPF_TABLE("lru_hash", u32, u8, tls_users, 4096);
+
+INLINE void note_tls_user(u32 process) {
+    u8 yes = 1;
+    tls_users.update(&process, &yes);
+}
+
 // Attaching to a TLS library is a race with its first request, so this ring wakes the collector at once.
-INLINE void alert_tls(struct record *record, u64 size) {
-    record->value = visible_pid(bpf_get_current_task());
+INLINE void alert_tls(u64 task, struct record *record, u64 size) {
+    record->value = visible_pid(task);
     tls_alerts.ringbuf_output(record, size, BPF_RB_FORCE_WAKEUP);
 }
 

@@ -113,7 +113,7 @@ INLINE void copy_greeting(struct draft *draft, const char *start) {
         count_lost_payload();
     if (STARTS_WITH(start, "\x16\x03")) {
         struct record hello = {.process = draft->process, .kind = KIND_SEND};
-        alert_tls(&hello, sizeof(hello));
+        alert_tls(bpf_get_current_task(), &hello, sizeof(hello));
     }
 }
 

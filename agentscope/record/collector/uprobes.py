@@ -73,6 +73,8 @@ class TlsProbes:
         pid, process = record.value, record.process
         if record.kind == KINDS["exec"]:
             self._probe(pid, process, [f"/proc/{pid}/exe"])
+        elif record.kind == KINDS["fork"]:
+            self._probe(pid, process, _mapped_files(pid))
         elif record.kind != KINDS["send"]:
             path = os.fsdecode(unwind_path(alert[RECORD.size :].strip(b"\0")))
             self._probe(pid, process, [f"/proc/{pid}/root{path}"])

@@ -54,8 +54,7 @@ def assert_conversations(recorded, *ways):
         SELECT list(coalesce(command, text) ORDER BY step_id), bool_and(kind <> 'tool' OR result IS NOT NULL)
         FROM steps GROUP BY conversation_id ORDER BY 1
     """
-    # A forked child can be probed only once its first handshake has begun, which is reported as a gap.
-    assert "fork" in ways or recorded.sql("SELECT detail FROM gaps WHERE kind = 'payload'") == []
+    assert recorded.sql("SELECT detail FROM gaps WHERE kind = 'payload'") == []
     assert rows(recorded, query) == [
         ([f"Task {way}", TURNS[0].say, "true", TURNS[1].say], True) for way in sorted(ways)
     ]

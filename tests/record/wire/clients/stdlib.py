@@ -21,8 +21,6 @@ def post(path, document):
 def converse(way):
     with contextlib.suppress(HTTPError):
         post("/telemetry", {"note": "private " + "body"})
-    if way == "fork":
-        time.sleep(1)  # On loopback, a request can outrun the probes that its own handshake called for.
     messages = [{"role": "user", "content": f"Task {way}"}]
     tools = [{"type": "function", "function": {"name": "bash"}}]
     for _ in range(2):
