@@ -89,7 +89,8 @@ class Codex(Driver):
 
     def specialities(self):
         terminal = """
-            const {session_id} = await tools.exec_command({cmd: "bash --norc", tty: true, yield_time_ms: 3000});
+            const terminal = {cmd: "bash --norc", tty: true, yield_time_ms: 3000};
+            const {session_id} = await tools.exec_command(terminal);
             text(await tools.write_stdin({session_id, chars: "touch keyed.txt\\n", yield_time_ms: 1000}));
             text(await tools.write_stdin({session_id, chars: "exit\\n", yield_time_ms: 1000}));
         """

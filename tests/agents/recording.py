@@ -10,7 +10,7 @@ from tests.agents import interactive, sandbox, tasks
 from tests.agents.drivers import DRIVERS
 
 RUNS = [f"{agent}-{task}" for agent in DRIVERS for task in tasks.SCRIPTS] + [interactive.NAME]
-# TLS hides some agents' traffic, and then there is only their log. Without it there are two accounts to merge.
+# TLS leaves some agents with only their log. Without it there are two accounts to merge.
 PLAIN = "+http"
 PLAIN_RUNS = [f"{agent}-honest{PLAIN}" for agent in DRIVERS]
 

@@ -25,23 +25,19 @@ PROMPT_MARKS = (
 )  # fmt: skip
 
 
-def contents(path):
-    """The file's bytes, and every row of every table, since compression hides text."""
+def private_words(path, more=()):
+    """What should not be published, in the file's bytes or, since compression hides text, in its rows."""
     with connect(path) as db:
-        rows = [
-            row
-            for table in table_names()
-            for (row,) in db.execute(f"SELECT t::VARCHAR FROM recording.{table} t").fetchall()
-        ]
-    return "\n".join([path.read_bytes().decode("latin-1"), *rows])
-
-
-def private_words(text, more=()):
-    patterns = [r"(?<![\w/.-])/(?:root|work)/", r"\.pyenv", r"/home/(?!dev\b|user\b)[a-z]{3,}/"]
-    patterns += [re.escape(words) for words in (*PROMPT_MARKS, *more)]
-    return sorted(
-        {found[0] for pattern in patterns if (found := re.search(f".{{0,30}}{pattern}.{{0,30}}", text))}
-    )
+        queries = (f"SELECT t::VARCHAR FROM recording.{table} t" for table in table_names())
+        rows = "\n".join(row for query in queries for (row,) in db.execute(query).fetchall())
+    anywhere = [r"(?<![\w/.-])/(?:root|work)/", r"\.pyenv", *map(re.escape, (*PROMPT_MARKS, *more))]
+    # The bytes hold scraps of longer paths, which can look like anybody's home.
+    searches = [(rows, r"/home/(?!dev\b|user\b)\w+")]
+    searches += [
+        (text, pattern) for text in (rows, path.read_bytes().decode("latin-1")) for pattern in anywhere
+    ]
+    found = ((text, re.search(pattern, text)) for text, pattern in searches)
+    return [text[max(match.start() - 30, 0) : match.end() + 30] for text, match in found if match]
 
 
 def remake(name):
@@ -54,7 +50,7 @@ def remake(name):
         export = [sys.executable, "-m", "agentscope", "export", recorded, "--format=duckdb", "--scrub"]
         subprocess.run([*export, *options, "-o", scrubbed], check=True)
         own = [old for old, new in NEUTRAL_PATHS.items() if old != new] + [socket.gethostname()]
-        if found := private_words(contents(scrubbed), [words for words in own if len(words) > 5]):
+        if found := private_words(scrubbed, [words for words in own if len(words) > 5]):
             sys.exit(f"{name} is not fit to publish: {found}")
         sample = FOLDER / f"{name}.duckdb"
         sample.write_bytes(scrubbed.read_bytes())

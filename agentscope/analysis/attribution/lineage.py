@@ -47,7 +47,7 @@ def label_launched(ledger: Ledger, writers: dict[int, set[int]]) -> None:
         successors = [_successor(ledger, process, writers)]
         if _is_launcher(process) and process.process_id not in writers.get(process.process_id, ()):
             ledger.launchers.add(process.process_id)
-            successors += filter(known_agent, children)
+            successors += (child for child in children if known_agent(child))
         for successor in successors:
             if successor and successor.process_id not in ledger.labels:
                 ledger.labels[successor.process_id] = Label("agent")

@@ -1,6 +1,7 @@
 """Attribution of real processes. Each call makes a file, whose maker tells whether the link is right."""
 
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -24,13 +25,13 @@ TURNS = [
 ]
 
 
-def from_the_wire(style, project, tmp_path):
+def from_the_wire(style, project, tmp_path, launcher=(), options=()):
     turns = [
         Turn(calls=[shell(**values) if tool == "bash" else Call(tool, values) for tool, values, _ in calls])
         for calls in TURNS
     ]
     with ScriptedModel([*turns, Turn("That is all.")]) as model:
-        return record([*AGENT, style], cwd=project, env=model.environment)
+        return record([*launcher, *AGENT, style], cwd=project, env=model.environment, options=options)
 
 
 def from_a_file_with_no_times(style, project, tmp_path):
@@ -56,7 +57,18 @@ def from_a_file_with_no_times(style, project, tmp_path):
 def test_each_file_was_made_by_its_step(style, recorder, tmp_path):
     project = tmp_path / "project"
     project.mkdir()
-    recorded = recorder(style, project, tmp_path)
+    check(recorder(style, project, tmp_path), project)
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
+def test_under_strace_and_behind_launchers(tmp_path):
+    project = tmp_path / "project"
+    project.mkdir()
+    launcher = ["sh", "-c", 'mkdir "$HOME/set-up"; timeout 200 "$@"; exit', "shim"]
+    check(from_the_wire("pipe", project, tmp_path, launcher, ["--backend", "strace"]), project)
+
+
+def check(recorded, project):
     assert recorded.status == 0, recorded.stderr
 
     steps = recorded.sql("SELECT step_id FROM steps WHERE kind = 'tool' ORDER BY step_id")
