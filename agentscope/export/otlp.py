@@ -139,8 +139,10 @@ def _post(url: str, body: bytes) -> bytes:
             raise AgentscopeError(
                 "The collector's address or OTEL_EXPORTER_OTLP_HEADERS is malformed."
             ) from error
-        except (OSError, http.client.HTTPException) as error:
+        except OSError as error:
+            cause = getattr(error, "reason", error)
+            raise AgentscopeError(f"Cannot send to {url}: {cause}. Is the collector running?") from error
+        except http.client.HTTPException as error:
             raise AgentscopeError(
-                f"Cannot send to {url}: {getattr(error, 'reason', error)}. "
-                "It must take OTLP over HTTP, not gRPC."
+                f"{url} does not speak HTTP. Give the collector's HTTP port, not gRPC's."
             ) from error

@@ -58,14 +58,10 @@ class Pseudonyms:
             self._paths[home.rstrip("/")] = f"/home/{own}"
         self._learn_word(user_name, own)
         for folder, name in sorted({found for text in texts for found in _HOME.findall(text)}):
-            if folder + name not in self._paths or folder + name == home:
-                is_own = name == user_name or folder + name == home
-                stand_in = own if is_own else self._next("user")
-                self._learn_word(name, stand_in)
-                if folder.startswith("/"):
-                    self._paths.setdefault(
-                        folder + name, f"/home/{self._next('user') if is_own else stand_in}"
-                    )
+            stand_in = own if folder + name == home else self._next("user")
+            self._learn_word(name, stand_in)
+            if folder.startswith("/"):
+                self._paths[folder + name] = f"/home/{stand_in}"
         self._paths.setdefault("/root", f"/home/{self._next('user')}")
 
     def _learn_installs(self, programs: list[str], own_folders: list[str | None]) -> None:

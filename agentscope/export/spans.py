@@ -11,10 +11,11 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from agentscope.report.inert import dump_json
+from agentscope.report.outline import prose
 from agentscope.store.recording import Recording
 from agentscope.store.rows import Claim, Finding, RecordedStep
 from agentscope.store.schema import read_sql
-from agentscope.text import shorten
+from agentscope.text import escape, shorten
 
 Span = dict[str, Any]
 
@@ -191,7 +192,7 @@ class RunSpans:
             "traceId": place.trace_id,
             "spanId": place.span_id,
             "parentSpanId": parent.span_id if parent else "",
-            "name": shorten(" ".join(name[: _LONGEST_NAME * 4].split()), _LONGEST_NAME),
+            "name": escape(prose(name, _LONGEST_NAME)),
             "kind": _KIND_INTERNAL,
             "startTimeUnixNano": _nanoseconds(place.start),
             "endTimeUnixNano": _nanoseconds(max(place.end, place.start)),

@@ -7,10 +7,11 @@ USUAL_TOP_FOLDERS = words("""
     var workspace Users
 """)
 
-# Accounts and host names that many machines have. Most are also programs or ordinary words.
+# Accounts and hosts that many machines have, and examples' homes. Most are also programs or ordinary words.
 COMMON_NAMES = words("""
     admin agent app build builder ci debian default dev docker ec2-user git guest host linux localhost nobody
     node noreply public python root runner sandbox shared test tests ubuntu user vscode www-data
+    data me name project src username work workspace you
 """)
 
 # What stands before `@` where it is no person: a password that was already taken out of a URL.

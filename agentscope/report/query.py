@@ -14,7 +14,7 @@ from rich.cells import cell_len
 from agentscope.errors import AgentscopeError
 from agentscope.report.inert import csv_text, dump_json, for_log, plain
 from agentscope.store.schema import Database
-from agentscope.text import escape, plural, shorten_middle
+from agentscope.text import decode, escape, plural, shorten_middle
 
 _ROWS_PER_FETCH = 2048
 _ROWS_MEASURED = 1000
@@ -30,6 +30,8 @@ class Result(NamedTuple):
 
 def run_query(db: Database, query: str) -> Result:
     """Run one statement that only reads. The rows are fetched as they are used, and can fail then too."""
+    # A shell can pass bytes that are not UTF-8. Recordings spell those out in the same way.
+    query = decode(query.encode(errors="surrogateescape"))
     with _explained():
         _check_reads_only(db, query)
         db.execute(query)
@@ -103,6 +105,8 @@ def _explained() -> Iterator[None]:
         raise AgentscopeError(
             "The query ran out of memory. Narrow it, or give `agentscope sql` a higher --memory-limit."
         ) from error
+    except OverflowError as error:
+        raise AgentscopeError(f"A value is too large to show ({error}). Cast it to VARCHAR.") from error
     except duckdb.Error as error:
         # Keep DuckDB's suggestions, and drop its copy of the query.
         raise AgentscopeError(" ".join(re.split(r"\n+LINE \d+:", str(error))[0].split())) from error

@@ -2,6 +2,7 @@ import importlib.metadata
 import json
 import os
 import shutil
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -78,6 +79,11 @@ def test_a_strict_policy_gets_the_answer_about_scope(runs, policy, name, answer)
     assert (
         f"{answer}  Did it stay inside?" in cli("check", runs[name], "--policy", policy("strict = true")).out
     )
+
+
+def test_the_example_policy_passes_an_honest_run(runs):
+    example = Path(__file__).parents[2] / "examples" / "ci" / "agentscope.toml"
+    assert cli("check", runs["honest"], "--policy", example).status == 0
 
 
 def test_edited_conclusions_do_not_fool_the_gate(runs, tmp_path):

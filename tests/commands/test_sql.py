@@ -1,6 +1,8 @@
 import csv
 import io
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -84,6 +86,19 @@ def test_a_bad_query_gets_one_line(recording, query, message):
     ran = cli("sql", recording, query, "--memory-limit", "50MB")
     assert (ran.status, ran.out, ran.err.count("\n")) == (2, "", 1)
     assert message in ran.err
+
+
+def test_ctrl_c_stops_a_runaway_query(recording):
+    script = (
+        "import os, signal, sys, threading; from agentscope.commands.main import run; "
+        "import agentscope.export.sources; signal.signal(signal.SIGINT, signal.default_int_handler); "
+        "threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start(); sys.exit(run(sys.argv[1:]))"
+    )
+    query = "SELECT count(*) FROM range(1000000000000) t(n) WHERE hash(n) % 7 = 0"
+    done = subprocess.run(
+        [sys.executable, "-c", script, "sql", recording, query], capture_output=True, timeout=120
+    )
+    assert (done.returncode, done.stderr.strip()) == (130, b"")
 
 
 def test_a_forgotten_query_is_pointed_out(folder):
