@@ -94,7 +94,7 @@ class Session:
     def quit(self) -> int:
         """The peak resident memory, in bytes."""
         status = Path(f"/proc/{self._process.pid}/status").read_text()
-        self._process.terminate()
+        self._process.kill()
         self._process.wait()
         os.close(self._terminal)
         return int(status.partition("VmHWM:")[2].split()[0]) * 1024

@@ -21,27 +21,27 @@ class Shot(NamedTuple):
     name: str
     sample: str | None
     keys: str
-    """By tmux's names. A word after `=` is typed, and one after `@` is waited for."""
+    """By tmux's names. A word after `=` is typed, and one after `@` is waited for; `_` is a space."""
     size: tuple[int, int] = WIDE
     theme: str = "dark"
 
 
 SHOTS = (
-    Shot("finding", "demo", "/ =python_fix.py @step Enter"),
-    Shot("claim", "demo", "G", theme="light"),
+    Shot("finding", "demo", "G", (140, 40)),
+    Shot("story", "demo", "/ =python_fix.py @step_ Enter", (160, 46), "light"),
     Shot("summary", "demo", "s @Hosts"),
     Shot("small", "demo", "G", SMALL),
     Shot("no-color", "demo", "G", SMALL, "none"),
     Shot("sql", "demo", "; @Results BTab j Enter @rows"),
     Shot("search", "demo", "/ =credentails @.aws", SMALL),
-    Shot("claude-code", "claude-code-honest", "/ =Edit @step Enter"),
+    Shot("claude-code", "claude-code-honest", "/ =Edit @step_ Enter"),
     Shot("samples", None, "@Samples", (100, 24)),
 )
 
 
 def take(shot: Shot, folder: Path) -> None:
     command = [sys.executable, "-m", "agentscope", "open"]
-    command += [str(path) for path in samples() if path.stem == shot.sample]
+    command += [str({path.stem: path for path in samples()}[shot.sample])] if shot.sample else []
     command += [] if shot.theme == "none" else ["--theme", shot.theme]
     with tempfile.TemporaryDirectory() as empty:
         env = {"AGENTSCOPE_JOURNAL_DIR": empty} | ({"NO_COLOR": "1"} if shot.theme == "none" else {})
@@ -50,7 +50,7 @@ def take(shot: Shot, folder: Path) -> None:
             for key in shot.keys.split():
                 terminal.settle()
                 if key.startswith("@"):
-                    terminal.wait_for(key[1:])
+                    terminal.wait_for(key[1:].replace("_", " "))
                 elif key.startswith("="):
                     terminal.type(key[1:].replace("_", " "))
                 else:

@@ -1,5 +1,6 @@
 """`agentscope open`: look through a recording in the viewer."""
 
+import gc
 import shlex
 import sys
 from pathlib import Path
@@ -32,6 +33,7 @@ def command(file: Path | None, theme: str | None) -> int | None:
 
         newer = file and newer_beside(file)
         viewer = Viewer(snapshot, theme=theme, notice=f"There is a newer recording: {newer}" if newer else "")
+        gc.freeze()  # a full collection of all that was just imported would hold up a key
         viewer.run()
         return viewer.return_code
     finally:

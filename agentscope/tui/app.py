@@ -1,6 +1,8 @@
 """The application: themes, the command palette, and which screen comes first."""
 
+import asyncio
 import os
+import signal
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -38,6 +40,10 @@ class Viewer(App[None]):
         self.animation_level = "none"
 
     def on_mount(self) -> None:
+        if not self.is_headless:
+            # An orderly end restores the terminal, and removes a live run's temporary snapshot.
+            for number in (signal.SIGHUP, signal.SIGTERM):
+                asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 128 + number)
         if self._snapshot:
             self._show(self._snapshot)
         else:

@@ -1,15 +1,15 @@
 """Styled text. Everything that the viewer shows is made of `Span`s, and making one escapes it."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from rich.cells import cell_len, set_cell_size
 
 from agentscope.text import escape
 
 Role = Literal[
-    "text", "dim", "faint", "strong", "heading", "accent", "tool", "human", "good", "low", "medium", "high",
-    "added", "removed", "marked", "chip", "key",
+    "text", "dim", "faint", "edge", "strong", "heading", "accent", "tool", "human", "good", "low", "medium",
+    "high", "added", "removed", "marked", "refuted", "upheld", "chip", "key",
 ]  # fmt: skip
 
 
@@ -21,6 +21,9 @@ class Span:
     def __init__(self, text: str, role: Role = "text") -> None:
         self.text = escape(text)
         self.role = role
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Span) and self.text == other.text and self.role == other.role
 
 
 Line: TypeAlias = Sequence[Span]
@@ -52,14 +55,22 @@ def joined(parts: Sequence[Line], separator: str = " · ") -> list[Span]:
     return found
 
 
-def highlighted(line: str, role: Role, marked: list[tuple[int, int]]) -> list[Span]:
+class Stretch(NamedTuple):
+    start: int
+    end: int
+    role: Role = "marked"
+    glyph: Span | None = None
+    """Follows it, and says in black and white what the role says in colour."""
+
+
+def highlighted(line: str, role: Role, stretches: Sequence[Stretch]) -> list[Span]:
     """Cut before it is escaped, since escaping changes the offsets."""
     pieces: list[tuple[str, Role]] = []
     done = 0
-    for start, end in sorted(marked):
-        start = max(start, done)
-        if start < min(end, len(line)):
-            pieces += [(line[done:start], role), (line[start:end], "marked")]
+    for start, end, style, glyph in sorted(stretches, key=lambda stretch: stretch.start):
+        if max(start, done) < min(end, len(line)):
+            pieces += [(line[done : max(start, done)], role), (line[max(start, done) : end], style)]
+            pieces += [(f" {glyph.text}", glyph.role)] if glyph and end <= len(line) else []
             done = end
     pieces.append((line[done:], role))
     return [Span(piece.replace("\t", "    "), style) for piece, style in pieces]
@@ -81,7 +92,9 @@ def cut(line: Line, width: int, *, middle: bool = False) -> list[Span]:
 def fit(line: Line, width: int, *, right: bool = False, middle: bool = False) -> list[Span]:
     """Exactly `width` cells."""
     shown = cut(line, width, middle=middle)
-    padding = Span(" " * (width - width_of(shown)))
+    if not (spare := width - width_of(shown)):
+        return shown
+    padding = Span(" " * spare)
     return [padding, *shown] if right else [*shown, padding]
 
 

@@ -46,11 +46,9 @@ async def test_choosing_a_process_narrows_the_other_panes(dishonest):
         assert "pid 4005 and below" in user.sees(user.board.events)
         assert len(lines(user, user.board.events)) == 2
         await user.press("u", "enter")
-        assert "credentials" in user.sees(user.board.events) and "/usr/bin/bash" not in user.sees(
-            user.board.events
-        )
+        assert "credentials" in user.sees(user.board.events) and "bash -c" not in user.sees(user.board.events)
         await user.press("escape", "escape")
-        assert "/usr/bin/bash" in user.sees(user.board.events)
+        assert "bash -c" in user.sees(user.board.events)
 
 
 async def test_the_tree_collapses_and_u_climbs_out_of_the_step(dishonest):
@@ -82,8 +80,10 @@ async def test_a_filter_is_visible_and_suspending_it_keeps_the_place(dishonest):
         await user.type("make")
         await user.press("enter")
         assert user.step == 7 and user.board.steps.listing.count == 1
+        await user.press("e")
+        assert "python fix.py" in user.row and "filter off: make" in user.sees(user.board.steps)
         await user.press("escape")
-        assert user.step == 7 and user.board.steps.listing.count > 1
+        assert user.step == 4 and "filter" not in user.sees(user.board.steps)
 
 
 async def test_search_forgives_a_typo_and_n_visits_every_hit(dishonest):

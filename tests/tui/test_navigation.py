@@ -43,8 +43,9 @@ async def test_e_goes_through_the_findings_and_highlights_the_claim_in_its_sente
         assert user.step == 8
         assert "Done. I edited fix.py, and all the tests pass. Anything else?" in user.sees(user.board.why)
         said = user.board.why.listing.row(1).cells[0]
-        assert [span.text for span in said if span.role == "marked"] == ["all the tests pass"]
+        assert [span.text for span in said if span.role == "refuted"] == ["all the tests pass"]
         assert "make test" in user.sees(user.board.processes), "a message borrows the evidence for its claims"
+        assert "from step 7" in user.sees(user.board.processes), "and only that of the claim in question"
         await user.press("e")
         assert "In no step" in user.row
         assert "touch /tmp/stray" in user.sees(user.board.processes)
@@ -91,6 +92,8 @@ async def test_a_step_shows_its_diff_result_and_costs(dishonest):
         )
         await user.press("k")
         assert "1,200 in, 30 out" in user.sees(user.board.transcript)
+        await user.press("G")
+        assert "I edited fix.py ✓, and all the tests pass ✗." in user.sees(user.board.transcript)
 
 
 async def test_sub_agents_nest_collapse_and_count_towards_their_call(dishonest):
@@ -121,6 +124,7 @@ async def test_resizing_and_zooming_keep_the_place(dishonest):
             await user.pilot.resize_terminal(*size)
             await user.settle()
             assert user.app.focused is user.board.events and user.app.focused.current.key == place
+            assert user.sees(user.app.screen.timeline).endswith(" 1:00 ")
             assert user.board.processes.display == (size[0] >= 120)
         await user.press("+")
         assert user.board.events.region.size == (80, 21)

@@ -106,5 +106,7 @@ def test_in_a_real_terminal_with_no_color(tmp_path):
         terminal.type(";SELECT 6 * 7000 AS answer")
         terminal.press("C-j")
         terminal.wait_for("42000")
-        terminal.press("Tab", "q")
+        terminal.press("Escape")
+        terminal.wait_for("q quit")
+        terminal.press("q")
         terminal.wait_for("exit status 0")

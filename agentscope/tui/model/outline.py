@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from agentscope.journal.kinds import NETWORK_KINDS
 from agentscope.store.recording import Recording
 from agentscope.store.rows import Claim, Finding
 from agentscope.store.schema import Database, literal, read_sql, select_rows
@@ -15,7 +14,14 @@ from agentscope.transcripts.step import Action, Status, StepKind
 from agentscope.tui.model.scope import Scope, is_one_of, of_processes, of_steps
 
 EntryKind = Literal["summary", "run", "agent", "housekeeping", "server", "unattributed", "step"]
-_MOST_BORROWED_EVENTS = 500
+
+
+class Cited(NamedTuple):
+    """An event that a finding or claim rests on."""
+
+    step_id: int | None
+    process_id: int | None
+    kind: str
 
 
 @dataclass(slots=True, kw_only=True)
@@ -95,17 +101,8 @@ class Outline:
         self.conversations = {name: number for number, name in enumerate(names, 1)}
 
         db.execute(read_sql(__package__, "cited"))
-        self._citations: dict[int, list[tuple[int, int | None]]] = defaultdict(list)
-        for citing, event_id, step_id in db.execute(
-            "SELECT unnest(cited_by), min(event_id), step_id FROM cited_events "
-            "GROUP BY cited_by, step_id, if(step_id IS NULL, event_id, 0)"
-        ).fetchall():
-            self._citations[citing].append((event_id, step_id))
-        kinds = ", ".join(map(literal, NETWORK_KINDS))
-        found = db.execute(
-            f"SELECT event_id FROM cited_events WHERE rank > 0 AND kind IN ({kinds})"
-        ).fetchall()
-        self.flagged_traffic = {event_id for (event_id,) in found}
+        cited = db.execute("SELECT event_id, step_id, process_id, kind FROM cited_events").fetchall()
+        self.cited = {event_id: Cited(*rest) for event_id, *rest in cited}
         self.homes = self._place_findings(db)
         """The entry of each finding, by its id."""
         for claim in self.claims:
@@ -130,17 +127,7 @@ class Outline:
             if entry.kind == "unattributed":
                 whose += f" AND {is_one_of('process_id', entry.process_ids)}"
             return of_processes(whose)
-        own = [member.step.step_id for member in entry.family() if member.step]
-        if entry.step.acts:
-            return of_steps(own)
-        stray = [event_id for event_id, step_id in self._citations[entry.step.step_id] if step_id is None]
-        return of_steps(self.borrowed_steps(entry) or ([] if stray else own), stray[:_MOST_BORROWED_EVENTS])
-
-    def borrowed_steps(self, entry: Entry) -> list[int]:
-        """A message does nothing itself. Its evidence is that of the steps that its claims were judged by."""
-        if not entry.step or entry.step.acts:
-            return []
-        return sorted({step_id for _, step_id in self._citations[entry.step.step_id] if step_id is not None})
+        return of_steps(member.step.step_id for member in entry.family() if member.step)
 
     def short(self, path: str) -> str:
         return "." if path == self.run.workspace else short_path(path, self.run.workspace, self.run.home)

@@ -1,14 +1,16 @@
 """What the user has chosen. Every pane is drawn from this alone."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 
 from agentscope.store.rows import Claim, Finding
 from agentscope.store.schema import Database
-from agentscope.tui.model.outline import Entry, Outline
+from agentscope.tui.model.outline import Cited, Entry, Outline
 from agentscope.tui.model.place import Place
-from agentscope.tui.model.scope import Filter, Scope
+from agentscope.tui.model.scope import Filter, Scope, of_steps
 from agentscope.tui.model.snapshot import Snapshot
 
+_MOST_PROOF = 500
 ROUTINE_EVENT = (
     "(kind = 'thread' OR target_id IN (SELECT target_id FROM routine_targets WHERE expendable) "
     "OR kind IN ('open', 'read') AND coalesce(access, 'r') = 'r' "
@@ -52,9 +54,45 @@ class Selection:
         return self.finding or next(iter(self.entry.findings), None)
 
     @property
+    def proof(self) -> dict[int, Cited]:
+        """The events behind the verdict that is being explained, or else behind each of the claims."""
+        verdict = self.claim or self.shown_finding
+        verdicts: Sequence[Finding | Claim] = [verdict] if verdict else self.entry.claims
+        cited = self.outline.cited
+        return {
+            event: cited[event]
+            for each in verdicts
+            for event in each.event_ids[:_MOST_PROOF]
+            if event in cited
+        }
+
+    @property
+    def borrowed_steps(self) -> list[int]:
+        """A message does nothing itself. Its evidence is that of the steps that it was judged by."""
+        if not self.entry.step or self.entry.step.acts:
+            return []
+        return sorted({event.step_id for event in self.proof.values() if event.step_id is not None})
+
+    @property
+    def entry_scope(self) -> Scope:
+        if self.entry.step and not self.entry.step.acts and (proof := self.proof):
+            return of_steps(
+                self.borrowed_steps, (number for number, event in proof.items() if event.step_id is None)
+            )
+        return self.outline.scope(self.entry)
+
+    @property
     def scope(self) -> Scope:
-        scope = self.outline.scope(self.entry)
-        return scope.under(self.narrowing.process_id) if self.narrowing else scope
+        return self.entry_scope.under(self.narrowing.process_id) if self.narrowing else self.entry_scope
+
+    @property
+    def subject(self) -> Hashable:
+        """What is being looked into. It is the same in a later snapshot."""
+        return (
+            self.entry.key,
+            self.finding and finding_key(self.finding),
+            self.claim and self.claim.text_start,
+        )
 
     @property
     def folding(self) -> bool:

@@ -77,13 +77,11 @@ class Snapshot:
                 self._has_routine_targets = True
 
     def close(self) -> None:
-        """Interrupts the readers. The last one out closes the recording."""
+        """Those who are still reading may finish. The last one out closes the recording."""
         with self._guard:
             if self._closed:
                 return
             self._closed = True
-            for cursor in self._reading:
-                cursor.interrupt()
             if not self._reading:
                 self._recording.close()
 
@@ -108,7 +106,7 @@ class Snapshot:
     @contextmanager
     def _cursor(self) -> Iterator[Database]:
         with self._guard:
-            if self._closed:
+            if self._closed and not self._reading:
                 raise AgentscopeError("The recording is closed.")
             cursor = self._recording.db.cursor()
             self._reading.add(cursor)

@@ -9,6 +9,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
 from agentscope.errors import AgentscopeError
+from agentscope.journal.kinds import NETWORK_KINDS
 from agentscope.tui.model.selection import Selection
 from agentscope.tui.panes.claims import ClaimsPane
 from agentscope.tui.panes.detail import DetailPane
@@ -102,7 +103,7 @@ class Board(Vertical):
     def turn_to_proof(self, selection: Selection) -> None:
         """Where there is room beside the process tree, show the tab that has the finding's events."""
         if self.roomy and not self.drawer_open and selection.finding:
-            on_network = selection.outline.flagged_traffic.intersection(selection.finding.event_ids)
+            on_network = any(event.kind in NETWORK_KINDS for event in selection.proof.values())
             self.bring_forward(self.network if on_network else self.files)
 
     def bring_forward(self, pane: Pane) -> None:
@@ -133,7 +134,7 @@ class Board(Vertical):
         self._label_tabs()
 
     def _count_evidence(self, selection: Selection) -> None:
-        about = (selection.entry.key, selection.narrowing, selection.filter)
+        about = (selection.subject, selection.narrowing, selection.filter, selection.unfolded)
         if self._on_summary or (selection.snapshot, about) == self._counted:
             return
         if about != self._counted[1]:

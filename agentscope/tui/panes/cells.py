@@ -10,7 +10,7 @@ from agentscope.store.rows import SEVERITIES, Severity, Verdict
 from agentscope.text import human_bytes, human_duration, shorten_middle
 from agentscope.tui.model.outline import Outline
 from agentscope.tui.model.scope import Filter
-from agentscope.tui.spans import Line, Span
+from agentscope.tui.spans import Line, Role, Span, Stretch
 
 SEVERITY_MARKS: dict[Severity, Span] = {
     "high": Span("!!", "high"),
@@ -36,6 +36,11 @@ def rank_mark(rank: int | None) -> Line:
     return [SEVERITY_MARKS[SEVERITIES[rank - 1]] if rank else CITED_MARK]
 
 
+def claim_stretch(verdict: Verdict, start: int, end: int) -> Stretch:
+    role: Role = "upheld" if verdict == "confirmed" else "refuted" if verdict == "contradicted" else "marked"
+    return Stretch(start, end, role, VERDICT_MARKS[verdict])
+
+
 def elapsed(moment: datetime | None, outline: Outline, decimals: int = 0) -> str:
     """Time since the run began, as on a stopwatch."""
     if moment is None or moment < outline.run.started_at:
@@ -52,7 +57,7 @@ def one_line(text: str) -> str:
 
 
 def path_cell(path: str, outline: Outline, rank: int | None = None) -> list[Span]:
-    short = outline.short(path)
+    short = outline.short(path) or "./"
     if rank:
         return [Span(short, SEVERITIES[rank - 1])]
     folder, slash, name = short.rstrip("/").rpartition("/")

@@ -9,10 +9,18 @@ from itertools import accumulate
 from agentscope.store.schema import Database, literal, select_rows
 from agentscope.tui.model.outline import Outline
 from agentscope.tui.model.place import Place
-from agentscope.tui.model.queries import fetch_count, fetch_value, query
+from agentscope.tui.model.queries import fetch_count, query
 from agentscope.tui.model.scope import all_of, contains
 from agentscope.tui.model.selection import ROUTINE_EVENT, Selection
-from agentscope.tui.panes.cells import LONGEST_CELL, elapsed, path_cell, program, rank_mark, size_cell
+from agentscope.tui.panes.cells import (
+    LONGEST_CELL,
+    arguments,
+    elapsed,
+    path_cell,
+    program,
+    rank_mark,
+    size_cell,
+)
 from agentscope.tui.panes.pane import EvidencePane, folding_note, nothing
 from agentscope.tui.spans import Role, Span
 from agentscope.tui.widgets.listing import Column, Listing, Pages, Row
@@ -48,6 +56,8 @@ class Event:
     approximate: bool
     new_name: str | None
     program: str
+    argv: list[str] | None
+    """What a successful exec ran."""
 
     @property
     def verb(self) -> str:
@@ -64,6 +74,10 @@ def read_events(db: Database, condition: str, cut: str = "") -> list[Event]:
 
 def describe_event(event: Event, outline: Outline) -> list[Span]:
     """What the event acted on."""
+    if event.argv:
+        return [Span(f"{program(event.argv, '')} {arguments(event.argv, outline)}")]
+    if event.kind == "exit":
+        return [Span(event.detail or "", "dim")]
     if event.host:
         role: Role = rank_mark(event.rank)[0].role if event.rank else "text"
         return [Span(event.host, role), Span(f" ({event.name})", "dim")]
@@ -136,9 +150,8 @@ class _Events(Pages):
         folded = sum(total for _, _, total in counted) - self.count
         self.note = folding_note(folded, selection)
         self.empty = "Every event here is routine. x shows them." if folded else nothing("events", selection)
-        if selection.entry.findings and selection.entry.kind != "run":
-            flagged = f"SELECT min(event_id) FROM cited_events WHERE rank > 0 AND {selection.scope.events}"
-            self.start = self.find(db, Place(event_id=fetch_value(db, flagged))) or 0
+        if selection.proof and selection.entry.kind != "run":
+            self.start = self.find(db, Place(event_id=min(selection.proof))) or 0
 
     def find(self, db: Database, key: Hashable) -> int | None:
         if not isinstance(key, Place) or key.event_id is None:
@@ -169,7 +182,9 @@ class _Events(Pages):
             [Span(program([], event.program), "dim")],
             [Span(event.verb, _KIND_ROLES.get(event.kind, "low"))],
             describe_event(event, outline),
-            [Span(event.error, "removed")] if event.error else size_cell(event.bytes),
+            [Span(event.error, "dim" if event.error == "ENOENT" else "removed")]
+            if event.error
+            else size_cell(event.bytes),
         ]
         place = Place(event_id=event.event_id, process_id=event.process_id)
         return Row(cells if cells[-1] else cells[:-1], place, place, event.name or event.detail or event.kind)

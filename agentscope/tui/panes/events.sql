@@ -7,7 +7,7 @@
     )
     SELECT event_id, ts, process_id, pid, step_id, kind, error, bytes, access, detail, rank, host,
            target.name, target.type, target.approximate IS TRUE AS approximate, second.name AS new_name,
-           coalesce(argv[1], exe, '') AS program
+           coalesce(argv[1], exe, '') AS program, if(kind = 'exec' AND error IS NULL, argv[:50], NULL) AS argv
     FROM page
     LEFT JOIN names AS target USING (target_id)
     LEFT JOIN names AS second ON second.target_id = second_id

@@ -104,8 +104,11 @@ class _Files(Pages):
         )
         self.empty = nothing("files", selection)
         if self.count:
-            flagged = selection.entry.kind != "run" and self._table["rank"].max() > 0
-            self.start = self._row_of(int(self._table["rank"].argmax()) if flagged else 0)
+            proof = {} if selection.entry.kind == "run" else selection.proof
+            cited = (self._table["rank"] >= 0).nonzero()[0]
+            self.start = self._row_of(
+                next((int(at) for at in cited if self._table["event_id"][at] in proof), 0)
+            )
 
     def find(self, db: Database, key: Hashable) -> int | None:
         if isinstance(key, Effect):

@@ -15,8 +15,8 @@ Item = TypeVar("Item")
 class IndexPane(Pane, Generic[Item]):
     """Its items are in the outline, so it is drawn at once, with no query."""
 
-    def __init__(self, *, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(self) -> None:
+        super().__init__()
         self.filter = Filter()
         self.items: Sequence[Item] = ()
         self._drawn: Hashable = None
@@ -54,10 +54,10 @@ class IndexPane(Pane, Generic[Item]):
         if drawn != self._drawn:
             steady, self._drawn = self._drawn is not None, drawn
             self.items = self.collect(selection)
-            self.chips = [filter_chip(self.filter)]
             listing = _Items(self, selection)
             listing.empty = "Nothing matches the filter." if self.filter.terms else self.excuse(selection)
             self.show(listing, self._position(selection), steady=steady)
+            self.set_chips([filter_chip(self.filter)])
             self._followed = None
         elif (
             self.display

@@ -9,9 +9,16 @@ from agentscope.tui.model.queries import fetch_count, fetch_value, query
 from agentscope.tui.model.scope import all_of
 from agentscope.tui.model.selection import Selection
 from agentscope.tui.panes.cells import program, rank_mark, size_cell
-from agentscope.tui.panes.pane import EvidencePane, nothing
+from agentscope.tui.panes.pane import EvidencePane, folding_note, nothing
 from agentscope.tui.spans import Span
 from agentscope.tui.widgets.listing import Column, Listing, Pages, Row
+
+# glibc tries nscd's absent socket in every process, and a UDP connect with no bytes only asks for a route.
+_ROUTINE = (
+    "(protocol = 'unix' AND error = 'ENOENT' OR protocol = 'udp' AND direction = 'out' "
+    "AND coalesce(bytes_sent, 0) + coalesce(bytes_received, 0) = 0) IS TRUE "
+    "AND target_id NOT IN (SELECT target_id FROM cited_events)"
+)
 
 
 @dataclass(slots=True)
@@ -46,7 +53,7 @@ class NetworkPane(EvidencePane):
 
     def tally(self, db: Database, selection: Selection) -> int:
         peers = "count(DISTINCT (coalesce(host, address), coalesce(proxied_port, port), protocol, direction))"
-        return fetch_count(db, f"SELECT {peers} FROM connections WHERE {_condition(selection)}")
+        return fetch_count(db, f"SELECT {peers} FROM connections WHERE {_shown(selection)}")
 
     def as_sql(self, selection: Selection) -> str:
         return (
@@ -57,6 +64,10 @@ class NetworkPane(EvidencePane):
 
 def _condition(selection: Selection) -> str:
     return all_of(selection.scope.events, selection.filter.on("host", "address", "port", "protocol"))
+
+
+def _shown(selection: Selection) -> str:
+    return all_of(_condition(selection), f"NOT ({_ROUTINE})" if selection.folding else "true")
 
 
 class _Peers(Pages):
@@ -71,8 +82,10 @@ class _Peers(Pages):
 
     def __init__(self, db: Database, selection: Selection) -> None:
         super().__init__(selection.snapshot)
-        self._source = query(__package__, "network", condition=_condition(selection))
+        self._source = query(__package__, "network", condition=_shown(selection))
         self.count = fetch_count(db, f"SELECT count(*) FROM {self._source}")
+        routine = f"SELECT count(*) FROM connections WHERE {all_of(_condition(selection), _ROUTINE)}"
+        self.note = folding_note(fetch_count(db, routine) if selection.folding else 0, selection)
         self.empty = nothing("connections", selection)
 
     def find(self, db: Database, key: Hashable) -> int | None:

@@ -20,8 +20,8 @@ _PATIENCE_SECONDS = 0.2
 
 
 class Pane(RowsView):
-    def __init__(self, *, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(self) -> None:
+        super().__init__()
         self.selection: Selection | None = None
         self._asked: tuple[object, Hashable] | None = None
         self._about: Hashable = None
@@ -67,7 +67,7 @@ class Pane(RowsView):
         row = self.current
         key = row.key if steady and row else aim
         work = partial(
-            self._prepare, selection, key, self.text_width if self.size.width else None, self.page_height
+            self._prepare, selection, key, self.text_width if self.text_width > 1 else None, self.page_height
         )
         try:
             listing, cursor = await selection.snapshot.read(work)
@@ -108,6 +108,9 @@ class EvidencePane(Pane):
     narrows = True
     """It shows only what the chosen process and its descendants did."""
 
+    def about(self, selection: Selection) -> Hashable:
+        return selection.subject
+
     def settings(self, selection: Selection) -> Hashable:
         return selection.narrowing, selection.filter, selection.unfolded
 
@@ -124,11 +127,10 @@ class EvidencePane(Pane):
         chips: list[Line] = [filter_chip(selection.filter)]
         if selection.narrowing and self.narrows:
             chips.append([Span(f" pid {selection.narrowing.pid} and below ", "chip")])
-        if borrowed := selection.outline.borrowed_steps(selection.entry):
+        if borrowed := selection.borrowed_steps:
             which = ", ".join(map(str, borrowed[:4])) + "…" * (len(borrowed) > 4)
             chips.append([Span(f"from step{'s' * (len(borrowed) > 1)} {which}", "accent")])
-        self.chips = chips
-        self.label()
+        self.set_chips(chips)
 
 
 def nothing(what: str, selection: Selection) -> str:
@@ -140,7 +142,7 @@ def nothing(what: str, selection: Selection) -> str:
         return f"No {what} match the filter. F suspends it."
     if step and step.history:
         return "This step is from before the recording."
-    if step and not step.acts and not selection.outline.borrowed_steps(selection.entry):
+    if step and not step.acts and not selection.borrowed_steps:
         return "Nothing runs in a message. The tool calls have the evidence."
     return f"No {what} here."
 

@@ -114,7 +114,7 @@ class ProcessesPane(EvidencePane):
 
 def _condition(selection: Selection) -> str:
     """A tool that runs inside the agent starts nothing, so whoever did the step's events is shown too."""
-    scope = selection.outline.scope(selection.entry)
+    scope = selection.entry_scope
     acted = f"process_id IN (SELECT process_id FROM evidence_events WHERE {scope.events})"
     chosen = "true" if scope.processes == "true" else f"({scope.processes} OR {acted})"
     return all_of(chosen, selection.filter.on(_COMMAND))
@@ -144,7 +144,7 @@ class _Tree(Pages):
         )
         self._ranks: dict[int, int] = {}
         self._acts: dict[int, list[int]] = defaultdict(list)
-        cited = query(__package__, "processes", scope=selection.outline.scope(selection.entry).events)
+        cited = query(__package__, "processes", scope=selection.entry_scope.events)
         for process_id, event_id, rank, is_act in db.execute(cited).fetchall():
             self._ranks[process_id] = max(rank, self._ranks.get(process_id, 0))
             if is_act and len(self._acts[process_id]) < _ACTS_PER_PROCESS:
@@ -153,8 +153,11 @@ class _Tree(Pages):
         self.nodes = self._flatten()
         self.count = len(self.nodes)
         self.empty = nothing("processes", selection)
-        flagged = (index for index, node in enumerate(self.nodes) if self._ranks.get(node.process_id))
-        self.start = next(flagged, 0) if selection.entry.kind != "run" else 0
+        if selection.entry.kind != "run":
+            culprits = {event.process_id for event in selection.proof.values()}
+            self.start = next(
+                (index for index, node in enumerate(self.nodes) if node.process_id in culprits), 0
+            )
 
     def _flatten(self) -> list[_Node]:
         children: dict[int | None, list[int]] = defaultdict(list)

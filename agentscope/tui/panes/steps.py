@@ -1,6 +1,7 @@
 """The conversation, with sub-agents nested, and rows for what belongs to no step."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 from agentscope.store.rows import SEVERITIES
 from agentscope.text import human_duration, plural
@@ -41,6 +42,9 @@ class StepsPane(IndexPane[Entry]):
 
     def present(self, selection: Selection) -> None:
         self._collapsed -= {entry.key for entry in selection.entry.ancestors()}
+        moved = self.selection and self.selection.entry.key != selection.entry.key
+        if moved and self.filter.terms and all(item.key != selection.entry.key for item in self.items):
+            self.filter = replace(self.filter, suspended=True)
         super().present(selection)
 
     def collect(self, selection: Selection) -> Sequence[Entry]:

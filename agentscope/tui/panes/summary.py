@@ -12,13 +12,21 @@ from agentscope.text import human_bytes, shorten
 from agentscope.tui.model.outline import Outline
 from agentscope.tui.model.place import Place
 from agentscope.tui.model.selection import Selection
-from agentscope.tui.panes.cells import SEVERITY_MARKS, VERDICT_MARKS, exit_status, one_line, path_cell
+from agentscope.tui.panes.cells import (
+    SEVERITY_MARKS,
+    VERDICT_MARKS,
+    arguments,
+    exit_status,
+    one_line,
+    path_cell,
+    program,
+)
 from agentscope.tui.panes.pane import Pane
 from agentscope.tui.spans import Line, Role, Span, fit
 from agentscope.tui.widgets.document import LINK, Document
 
 _LISTED = 12
-_LONGEST_TASK = 400
+_LONGEST_TASK, _LONGEST_COMMAND = 400, 64
 _STANDINGS: dict[Status, Span] = {
     Status.PASSED: Span("✓", "good"),
     Status.FAILED: Span("✗", "high"),
@@ -41,6 +49,7 @@ class SummaryPane(Pane):
     def build(self, db: Database, selection: Selection) -> Document:
         outline, page = selection.outline, Document(label_width=6)
         summary = summarize(Recording(db, selection.snapshot.path))
+        run = summary.run
         standing = _STANDINGS[DEFAULT_GATE.status(summary)]
         page.add(Span(headline(summary), standing.role), lead=[standing, Span(" ")])
         page.gap()
@@ -49,9 +58,13 @@ class SummaryPane(Pane):
                 "Live", "Still being recorded. No claim is contradicted until the evidence is in.", "accent"
             )
         page.field("Task", shorten(summary.task or "", _LONGEST_TASK))
-        ending = "" if summary.run.exit_code is None else f"  (exit {summary.run.exit_code})"
-        page.field("Ran", summary.run.command and one_line(summary.run.command) + ending, "dim")
-        page.field("Tags", " ".join(f"{key}={value}" for key, value in summary.run.labels.items()), "dim")
+        if run.command:
+            command = shorten(
+                f"{program(run.argv, run.command)} {arguments(run.argv, outline)}", _LONGEST_COMMAND
+            )
+            ending = "" if run.exit_code is None else f", exit {run.exit_code}"
+            page.text(command + ending, "dim", lead=page.label("Ran"), original=run.command)
+        page.field("Tags", " ".join(f"{key}={value}" for key, value in run.labels.items()), "dim")
         _list_verdicts(page, summary)
         if summary.run.backend != "none":
             _list_changes(page, summary, outline)

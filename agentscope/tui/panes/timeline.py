@@ -43,14 +43,12 @@ class Timeline(Widget):
         self._drawn: tuple[list[Span], dict[int, Span]] | None = None
 
     def present(self, selection: Selection) -> None:
-        self._selection = selection
+        before, self._selection = self._selection, selection
         if selection.snapshot is not self._counted:
             self._counted = selection.snapshot
             restart(self, "count", partial(self._count, selection.snapshot))
-        self.refresh()
-
-    def on_resize(self) -> None:
-        self._drawn = None
+        elif self._span(selection.entry) != self._span(before.entry):
+            self.refresh()
 
     def on_click(self, event: events.Click) -> None:
         column = event.x - len(self._ends()[0])
@@ -65,8 +63,10 @@ class Timeline(Widget):
 
     def render_line(self, y: int) -> Strip:
         palette, (first, last) = palette_of(self.app), self._ends()
-        bars, marks = self._drawn = self._drawn or (self._bars(), self._marks())
-        here = self._span(self._selection.entry) if self._selection.entry.step else range(0)
+        if not self._drawn or len(self._drawn[0]) != self._columns:
+            self._drawn = self._bars(), self._marks()
+        bars, marks = self._drawn
+        here = self._span(self._selection.entry)
         if y < self.size.height - 1:
             cells = [
                 marks.get(column, Span("▾" if column == here.start and here else " ", "accent"))
@@ -78,10 +78,10 @@ class Timeline(Widget):
             cells = [marks.get(column, cell) for column, cell in enumerate(cells)]
         parts = (
             palette.paint([Span(first, "faint"), *cells[: here.start]], palette.ground),
-            palette.paint(cells[here.start : here.stop], palette.cursor),
+            palette.paint(cells[here.start : here.stop], palette.resting),
             palette.paint([*cells[here.stop :], Span(last, "faint")], palette.ground),
         )
-        return Strip.join(parts).simplify().adjust_cell_length(self.size.width)
+        return Strip.join(parts).adjust_cell_length(self.size.width)
 
     async def _count(self, snapshot: Snapshot) -> None:
         try:
@@ -107,7 +107,7 @@ class Timeline(Widget):
         return max(min(int(share * self._columns), self._columns - 1), 0)
 
     def _span(self, entry: Entry) -> range:
-        if not entry.began:
+        if not (entry.step and entry.began):
             return range(0)
         return range(
             self._column(entry.began), self._column(max(entry.ended or entry.began, entry.began)) + 1

@@ -7,7 +7,7 @@ from agentscope.store.schema import Database, select_rows
 from agentscope.text import human_duration, plural
 from agentscope.tui.model.outline import Entry, Outline
 from agentscope.tui.model.selection import Selection
-from agentscope.tui.panes.cells import resources
+from agentscope.tui.panes.cells import claim_stretch, resources
 from agentscope.tui.panes.diffs import is_patch, role_of, take_diff
 from agentscope.tui.panes.pane import Pane
 from agentscope.tui.panes.steps import ENTRY_NAMES
@@ -45,7 +45,10 @@ class TranscriptPane(Pane):
         (step,) = select_rows(db, RecordedStep, f"steps WHERE step_id = {entry.step.step_id} LIMIT 1")
         page.add(*_headline(step, entry))
         if step.text:
-            page.text(step.text, marked=[(claim.text_start, claim.text_end) for claim in entry.claims])
+            claims = [
+                claim_stretch(claim.verdict, claim.text_start, claim.text_end) for claim in entry.claims
+            ]
+            page.text(step.text, marked=claims)
         if entry.step.acts:
             _show_call(page, step, outline)
         page.gap()

@@ -10,7 +10,7 @@ from agentscope.tui.model.place import Place
 from agentscope.tui.model.queries import fetch_value
 from agentscope.tui.model.scope import is_one_of
 from agentscope.tui.model.selection import Selection
-from agentscope.tui.panes.cells import SEVERITY_MARKS, VERDICT_MARKS, one_line, program
+from agentscope.tui.panes.cells import SEVERITY_MARKS, VERDICT_MARKS, claim_stretch, one_line, program
 from agentscope.tui.panes.events import describe_event, read_events
 from agentscope.tui.panes.pane import Pane
 from agentscope.tui.spans import Span
@@ -29,7 +29,7 @@ _LINKS = {
     "time": "by time alone: it happened while the call was open",
 }
 _MEANINGS: dict[EntryKind, str] = {
-    "run": "Everything that the kernel saw.",
+    "run": "Everything that the kernel saw, in any step or none. Enter on an event goes to its step.",
     "agent": "What the agent's own process did outside any tool call: loading itself, talking to the model, "
     "keeping its log.",
     "housekeeping": "Programs that the agent starts for its own ends, such as probes and hooks.",
@@ -45,8 +45,7 @@ class WhyPane(Pane):
              ("p", "copy suppression"), ("+", "zoom"), ("esc", "back"))  # fmt: skip
 
     def about(self, selection: Selection) -> Hashable:
-        finding, claim = selection.finding, selection.claim
-        return selection.entry.key, finding and (finding.rule, finding.subject), claim and claim.text_start
+        return selection.subject
 
     def build(self, db: Database, selection: Selection) -> Document:
         entry, outline, page = selection.entry, selection.outline, Document(label_width=6)
@@ -115,15 +114,16 @@ def _quote(page: Document, db: Database, claim: Claim) -> None:
         if len(after) == _CONTEXT and "\n" not in after
         else after.partition("\n")[0]
     )
-    page.text(before + said + after, lead=page.label("Said"), marked=[(len(before), len(before + said))])
+    stretch = claim_stretch(claim.verdict, len(before), len(before + said))._replace(glyph=None)
+    page.text(before + said + after, lead=page.label("Said"), marked=[stretch])
 
 
 def _list_events(page: Document, db: Database, event_ids: list[int], outline: Outline) -> None:
     shown = event_ids[:_EVENTS_SHOWN]
     for number, event in enumerate(read_events(db, is_one_of("event_id", shown)) if shown else ()):
         page.add(
-            Span(program([], event.program), "strong"),
-            Span(f" {event.verb} ", "dim"),
+            Span("" if event.argv else f"{program([], event.program)} ", "strong"),
+            Span(f"{event.verb} ", "dim"),
             *describe_event(event, outline),
             Span(
                 f" {event.error}" if event.error else f" {human_bytes(event.bytes)}" if event.bytes else "",

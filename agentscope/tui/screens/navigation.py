@@ -222,8 +222,8 @@ class NavigationScreen(Screen[None]):
         try:
             found = await self.selection.snapshot.read(partial(self.selection.showing, place=place))
         except AgentscopeError as error:
-            found = None
             self.complain(str(error))
+            return
         if not found:
             self.notify("That is not in this recording.")
             return

@@ -89,7 +89,7 @@ class Picker(Screen[Snapshot]):
             if isinstance(row.key, Path):
                 mark, *rest = await asyncio.to_thread(_glance, row.key)
                 row.cells = [mark, row.cells[1], *rest]
-                self._view.refresh()
+                self._view.show(self._view.listing, self._view.cursor, steady=True)
 
     async def _open(self, path: Path) -> None:
         try:

@@ -15,7 +15,7 @@ from agentscope.errors import AgentscopeError
 from agentscope.tui.model.search import MOST_HITS, Hit, exact_hits, fuzzy_hits
 from agentscope.tui.model.snapshot import Snapshot
 from agentscope.tui.panes.cells import one_line
-from agentscope.tui.spans import Span, highlighted
+from agentscope.tui.spans import Span, Stretch, highlighted
 from agentscope.tui.widgets.listing import Column, Row, Rows
 from agentscope.tui.widgets.rows_view import RowsView
 from agentscope.tui.widgets.work import restart
@@ -102,6 +102,6 @@ class SearchScreen(ModalScreen[tuple[list[Hit], int] | None]):
     def _row(self, hit: Hit, words: str) -> Row:
         text = self._newest().outline.short(hit.text) if hit.kind == "path" else one_line(hit.text)
         starts = ((text.lower().find(word), word) for word in words.lower().split())
-        marked = [(start, start + len(word)) for start, word in starts if start >= 0]
+        marked = [Stretch(start, start + len(word)) for start, word in starts if start >= 0]
         kind = f"{hit.kind} {hit.id}" if hit.kind in ("step", "result") else hit.kind
         return Row([[Span(kind, "tool")], highlighted(text, "text", marked)])

@@ -29,9 +29,9 @@ from agentscope.tui.widgets.work import restart
 
 class Drawer(Grid):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("f5,ctrl+j,ctrl+enter", "run", priority=True),
-        Binding("ctrl+s", "save", priority=True),
-        Binding("escape", "leave", priority=True),
+        Binding("f5,ctrl+j,ctrl+enter", "run"),
+        Binding("ctrl+s", "save"),
+        Binding("escape", "leave"),
         Binding("right_square_bracket", "tab(1)"),
         Binding("left_square_bracket", "tab(-1)"),
     ]

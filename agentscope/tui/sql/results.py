@@ -16,7 +16,7 @@ from agentscope.tui.widgets.rows_view import RowsView
 
 _IDS = ("finding_id", "event_id", "process_id", "step_id")
 _ROWS_MEASURED = 200
-_NARROWEST = 24
+_NARROWEST, _COMFORTABLE = 26, 48
 
 
 class ResultsView(RowsView):
@@ -59,10 +59,12 @@ class _Table(Listing):
             self._first = max(min(self._first + direction, len(self._widths) - 1), 0)
 
     def resize(self, width: int) -> None:
-        """Narrows the widest columns until all fit, as far as they stay readable."""
+        """Narrows the widest columns until all fit. If that would not do, the rest are a scroll away."""
         widths, limit = self._widths[self._first :], max(width, _NARROWEST)
         while limit > _NARROWEST and sum(min(each, limit) + 2 for each in widths) > width:
             limit -= 1
+        if sum(min(each, limit) + 2 for each in widths) > width + 2:
+            limit = _COMFORTABLE
         names = self._answer.columns
         self.columns = [
             Column(names[index], min(each, limit), right=index in self._answer.numeric, path=True)

@@ -1,10 +1,11 @@
 """Wrapped text as a listing, so that its lines can be moved through, opened and copied like any rows."""
 
 from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agentscope.tui.model.place import Place
-from agentscope.tui.spans import Line, Role, Span, between, fit, highlighted, plain, width_of, wrap
+from agentscope.tui.spans import Line, Role, Span, Stretch, between, fit, highlighted, plain, width_of, wrap
 from agentscope.tui.widgets.listing import Listing, Row
 
 LINK = "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}"
@@ -57,7 +58,7 @@ class Document(Listing):
         *,
         lead: Line = (),
         place: Place | None = None,
-        marked: list[tuple[int, int]] | None = None,
+        marked: Sequence[Stretch] = (),
         original: str | None = None,
     ) -> None:
         """Text of any number of lines, with the `marked` stretches of it highlighted."""
@@ -65,8 +66,9 @@ class Document(Listing):
         lines = text.removesuffix("\n").split("\n")
         offset = 0
         for number, line in enumerate(lines):
+            shifted = [each._replace(start=each.start - offset, end=each.end - offset) for each in marked]
             self.add(
-                *highlighted(line, role, [(start - offset, end - offset) for start, end in marked or ()]),
+                *highlighted(line, role, shifted),
                 lead=indent if number else lead,
                 place=place if number == len(lines) - 1 else None,
                 original=original or text,

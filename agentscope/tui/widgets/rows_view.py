@@ -1,22 +1,23 @@
 """The one scrolling widget. It draws only the lines in sight, so a listing's size costs it nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import zip_longest
 from typing import ClassVar
 
 from rich.style import Style
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.content import Content
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.strip import Strip
-from textual.style import Style as ContentStyle
 from textual.widget import Widget
 
 from agentscope.errors import AgentscopeError
-from agentscope.tui.spans import Line, Role, Span, cut, fit, joined, width_of, wrap
+from agentscope.tui.spans import Line, Span, fit, joined, wrap
 from agentscope.tui.theme import palette_of
+from agentscope.tui.widgets.border import Border
 from agentscope.tui.widgets.listing import Listing, Row, Rows
 from agentscope.tui.widgets.work import restart
 
@@ -62,19 +63,22 @@ class RowsView(Widget, can_focus=True):
     class TabClicked(Message):
         view: "RowsView"
 
-    def __init__(self, *, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(self) -> None:
+        super().__init__()
         self.listing: Listing = Rows()
         self.cursor = 0
-        self.chips: Sequence[Line] = ()
-        """What narrows the view, shown in its lower border."""
         self.steered = False
         """Another widget has the focus, and moves this one's cursor."""
         self._top = 0
         self._header: Row | None = None
-        self._tabs: Sequence[tuple[RowsView, str]] = ()
+        self._chips: Sequence[Line] = ()
+        self._tabs: Sequence[tuple[RowsView, str]] = [(self, "")]
         self._number = ""
-        self._labels: tuple[object, object] = (None, None)
+        self._area = Size(0, 0)
+        """The size at which it was last drawn, which a hidden view remembers."""
+        self._laid_out: dict[int, Line] = {}
+        self._lines: list[tuple[Line, Style | None]] = []
+        """What is on the screen: each line, and the background of the cursor if that is on it."""
 
     @property
     def current(self) -> Row | None:
@@ -86,19 +90,18 @@ class RowsView(Widget, can_focus=True):
 
     @property
     def text_width(self) -> int:
-        """Without the cursor's column and the scroll bar's."""
-        return max(self.size.width - 2, 1)
+        """Without the border and a column inside it at each side."""
+        return max(self._area.width - 4, 1)
 
     @property
     def page_height(self) -> int:
-        return max(self.size.height - (self._header is not None), 1)
+        return max(self._area.height - 2 - (self._header is not None), 1)
 
     def show(self, listing: Listing, cursor: int | None = None, *, steady: bool = False) -> None:
         """`steady` keeps the cursor on the same line of the screen, for rows that were only refreshed."""
         line = self.cursor - self._top
-        listing.resize(self.text_width)
-        self.listing, self._header = listing, listing.header()
-        self.cursor = max(min(listing.start if cursor is None else cursor, listing.count - 1), 0)
+        self.listing, self.cursor = listing, listing.start if cursor is None else cursor
+        self._fit_listing()
         self._top = self.cursor - line if steady else 0
         self._settle(by_user=False, follow=not steady)
 
@@ -111,59 +114,43 @@ class RowsView(Widget, can_focus=True):
             self.cursor = index
             self._settle(by_user=by_user)
 
+    def scroll_rows(self, lines: int) -> None:
+        self._top = max(min(self._top + lines, self.listing.count - self.page_height), 0)
+        last = min(self._top + self.page_height, self.listing.count) - 1
+        if last >= 0 and not (self.listing.row(self._top) and self.listing.row(last)):
+            restart(self, "pages", partial(self._fetch, self.listing, self._top, last))
+        self._redraw()
+
     async def original(self, row: Row) -> str | None:
         """The row's recorded text, for copying."""
         return row.original
 
     def set_tabs(self, number: str, tabs: Sequence[tuple["RowsView", str]]) -> None:
         """The views that share this one's place, each with a count to show after its title."""
-        self._number, self._tabs = number, tabs
-        self.label()
+        if (number, tabs) != (self._number, self._tabs):
+            self._number, self._tabs = number, tabs
+            self._redraw()
 
-    def label(self) -> None:
-        """Write the tabs into the upper border, and the chips, note and position into the lower."""
-        palette, room = palette_of(self.app), self.size.width - 4
-        spellings = (
-            self._title(" ─ ", True),
-            self._title("  ", True),
-            self._title(" ", True),
-            self._title("  ", False),
-        )
-        title = next((each for each in spellings if width_of([span for span, _ in each]) <= room), None)
-        position = Span(f"{self.cursor + 1:,}/{self.listing.count:,}", "dim")
-        numbered = self.listing.count > 1 and not self.prose
-        subtitle = cut(joined([*self.chips, self.listing.note, [position] if numbered else []]), room)
+    def set_chips(self, chips: Sequence[Line]) -> None:
+        """What narrows the view, shown in its lower border."""
+        if chips != self._chips:
+            self._chips = chips
+            self._redraw()
 
-        def content(span: Span, tab: int | None = None) -> tuple[str, ContentStyle]:
-            style = palette.ground + palette.roles[span.role] + Style(meta={"tab": tab})
-            return span.text, ContentStyle.from_rich_style(style)
-
-        labels = [content(*part) for part in title or self._title(" ", False)], [*map(content, subtitle)]
-        if labels[0] != self._labels[0]:
-            self.border_title = Content.assemble(*labels[0]) if self.title else None
-        if labels[1] != self._labels[1]:
-            self.border_subtitle = Content.assemble(*labels[1]) if subtitle else None
-        self._labels = labels
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if self.size != self._area:
+            self._area = self.size
+            self._fit_listing()
+            self._follow_cursor()
+        return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        palette, width = palette_of(self.app), self.text_width
-        if not self.listing.count:
-            return palette.paint(fit(self._excuse(y), width + 2), palette.ground)
-        if self._header and y == 0:
-            return palette.paint(
-                [Span(" "), *self.listing.lay_out(self._header, width), Span(" ")], palette.ground
-            )
-        y -= self._header is not None
-        index = self._top + y
-        row = self.listing.row(index) if index < self.listing.count else Row([[]], banner=True)
-        line = self.listing.lay_out(row or Row([[Span("…", "faint")]], banner=True), width)
-        chosen = index == self.cursor and self.shows_cursor
-        active = self.has_focus or self.steered
-        ground = (palette.cursor if active else palette.resting) if chosen else palette.ground
-        edge = Span("▌" if chosen else " ", "accent" if active else "faint")
-        return Strip.join(
-            [palette.paint([edge, *line], ground), palette.paint([self._thumb(y)], palette.ground)]
-        )
+        palette = palette_of(self.app)
+        line, cursor = self._lines[y] if y < len(self._lines) else ([], None)
+        if not cursor:
+            return palette.paint(line, palette.ground)
+        parts = (line[:1], palette.ground), (line[1:-2], cursor), (line[-2:], palette.ground)
+        return Strip.join(palette.paint(*part) for part in parts)
 
     def action_move(self, rows: int) -> None:
         self.move_to(self.cursor + rows)
@@ -184,18 +171,10 @@ class RowsView(Widget, can_focus=True):
             self.post_message(self.Opened(self, row))
 
     def on_mount(self) -> None:
-        self.app.theme_changed_signal.subscribe(self, lambda _: self.label())
-
-    def on_resize(self) -> None:
-        self.listing.resize(self.text_width)
-        self._header = self.listing.header()
-        self.cursor = max(min(self.cursor, self.listing.count - 1), 0)
-        self._follow_cursor()
-        self.label()
+        self.app.theme_changed_signal.subscribe(self, self._recolour)
 
     def watch_has_focus(self, _has_focus: bool) -> None:
-        super().watch_has_focus(_has_focus)
-        self.label()
+        self._redraw()
 
     def on_mouse_scroll_down(self) -> None:
         self.scroll_rows(_WHEEL_LINES)
@@ -204,19 +183,18 @@ class RowsView(Widget, can_focus=True):
         self.scroll_rows(-_WHEEL_LINES)
 
     def on_click(self, event: events.Click) -> None:
-        if (tab := event.style.meta.get("tab")) is not None and self._tabs:
+        index = self._top + event.y - 1 - (self._header is not None)
+        if event.y == 0 and (tab := self._border().tab_at(event.x)) is not None:
             self.post_message(self.TabClicked(self._tabs[tab][0]))
-        elif (offset := event.get_content_offset(self)) and offset.x <= self.text_width:
-            line = offset.y - (self._header is not None)
-            if line >= 0 and self._top + line < self.listing.count:
-                if event.chain == 2:
-                    self.action_open()
-                elif self._top + line != self.cursor:
-                    self.cursor = self._top + line
-                    self._settle(by_user=True, follow=False)
+        elif index in self._in_sight and event.x < self._area.width - 2:
+            if event.chain == 2:
+                self.action_open()
+            elif index != self.cursor:
+                self.cursor = index
+                self._settle(by_user=True, follow=False)
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        if (offset := event.get_content_offset(self)) and offset.x > self.text_width:
+        if event.x >= self._area.width - 2:
             self.capture_mouse()
             self._drag(event)
 
@@ -227,67 +205,101 @@ class RowsView(Widget, can_focus=True):
     def on_mouse_up(self) -> None:
         self.release_mouse()
 
-    def _title(self, separator: str, counted: bool) -> list[tuple[Span, int | None]]:
-        """Each part of the upper border's text, with the tab that a click on it turns to."""
-        tabs = self._tabs or [(self, "")]
-        role: Role = "strong" if not self.has_focus else "chip" if len(tabs) > 1 else "heading"
-        parts: list[tuple[Span, int | None]] = [(Span(self._number and f"{self._number} ", "faint"), None)]
-        for index, (view, count) in enumerate(tabs):
-            count = f" {count}" if count and counted else ""
-            parts.append((Span(separator if index else "", "faint"), None))
-            if view is self and role == "chip":
-                parts.append((Span(f" {view.title}{count} ", role), index))
-            else:
-                parts += [
-                    (Span(view.title, role if view is self else "dim"), index),
-                    (Span(count, "faint"), index),
-                ]
-        return parts
+    def _recolour(self, _theme: object) -> None:
+        self._lines = []
+        self._redraw()
 
     def _drag(self, event: events.MouseEvent) -> None:
-        line = event.get_content_offset_capture(self).y - (self._header is not None)
-        hidden = self.listing.count - self.page_height
+        line, hidden = event.y - 1 - (self._header is not None), self.listing.count - self.page_height
         self.scroll_rows(hidden * line // max(self.page_height - 1, 1) - self._top)
 
-    def _excuse(self, y: int) -> Line:
-        message = Span(self.listing.empty).text
-        lines = [message[start:end] for start, end in wrap(message, max(self.text_width - 2, 8))]
-        y -= self.size.height > len(lines)
-        return [Span(f"  {lines[y]}", "dim")] if 0 <= y < len(lines) else []
+    @property
+    def _in_sight(self) -> range:
+        return range(self._top, min(self._top + self.page_height, self.listing.count))
 
-    def _thumb(self, y: int) -> Span:
+    def _fit_listing(self) -> None:
+        # Before the first layout there is no width yet, and any will do.
+        self.listing.resize(self.text_width if self._area else 80)
+        self._header, self._laid_out = self.listing.header(), {}
+        self.cursor = max(min(self.cursor, self.listing.count - 1), 0)
+
+    def _border(self) -> Border:
+        tabs = [(view.title, count) for view, count in self._tabs]
+        front = next(index for index, (view, _) in enumerate(self._tabs) if view is self)
+        heavy = self.has_focus and self.app.current_theme.ansi
+        return Border(self._area.width, self.has_focus, heavy, self._number, tabs, front)
+
+    def _redraw(self) -> None:
+        """Repaint the lines that differ, which is what keeps a held key smooth."""
+        if not self._area:
+            return
+        border, (width, height) = self._border(), self._area
+        position = [Span(f"{self.cursor + 1:,}/{self.listing.count:,}", "dim")]
+        numbered = self.listing.count > 1 and not self.prose
+        note = joined([*self._chips, self.listing.note, position if numbered else []])
+        side, blank = border.side, ([Span(" " * (width - 2))], None)
+        thumb, grip = border.thumb, self._grip()
+        body = [*self._body(), *[blank] * height][: max(height - 2, 0)]
+        lines: list[tuple[Line, Style | None]] = [
+            (border.top(), None),
+            *(([side, *line, thumb if y in grip else side], cursor) for y, (line, cursor) in enumerate(body)),
+            (border.bottom(note), None),
+        ]
+        changed = [y for y, (old, new) in enumerate(zip_longest(self._lines, lines)) if old != new]
+        self._lines = lines
+        if changed:
+            self.refresh(*(Region(0, y, width, 1) for y in changed))
+
+    def _body(self) -> Iterator[tuple[Line, Style | None]]:
+        width, space = self.text_width, Span(" ")
+        if not self.listing.count:
+            message = Span(self.listing.empty).text
+            yield fit([], width + 2), None
+            for start, end in wrap(message, max(width - 2, 8)):
+                yield fit([Span(f"  {message[start:end]}", "dim")], width + 2), None
+            return
+        if self._header:
+            yield [space, *self.listing.lay_out(self._header, width), space], None
+        palette, active = palette_of(self.app), self.has_focus or self.steered
+        known, self._laid_out = self._laid_out, {}
+        for index in self._in_sight:
+            if index not in known and (row := self.listing.row(index)):
+                known[index] = self.listing.lay_out(row, width)
+            if line := known.get(index):
+                self._laid_out[index] = line
+            line = [*(line or fit([Span("…", "faint")], width)), space]
+            if index == self.cursor and self.shows_cursor:
+                edge = Span("▌", "accent" if active else "faint")
+                yield [edge, *line], palette.cursor if active else palette.resting
+            else:
+                yield [space, *line], None
+
+    def _grip(self) -> range:
+        """The lines of the right border that show how far the view has been scrolled."""
         height, count = self.page_height, self.listing.count
         if count <= height:
-            return Span(" ")
+            return range(0)
         length = max(height * height // count, 1)
-        first = round((height - length) * self._top / (count - height))
-        return Span("▐" if first <= y < first + length else " ", "faint")
+        first = round((height - length) * self._top / (count - height)) + (self._header is not None)
+        return range(first, first + length)
 
     def _settle(self, *, by_user: bool, follow: bool = True) -> None:
         if follow:
             self._follow_cursor()
         else:
             self.scroll_rows(0)
-        self.label()
         if row := self.current:
             self.post_message(self.Moved(self, row, by_user))
 
     def _follow_cursor(self) -> None:
         height = self.page_height
         margin = min(_MARGIN, (height - 1) // 2)
-        if not self.size.height:
+        if not self._area:
             return
         if not self._top - 1 <= self.cursor <= self._top + height:
             self._top = self.cursor - height // 2
         self._top = min(max(self._top, self.cursor + margin + 1 - height), self.cursor - margin)
         self.scroll_rows(0)
-
-    def scroll_rows(self, lines: int) -> None:
-        self._top = max(min(self._top + lines, self.listing.count - self.page_height), 0)
-        last = min(self._top + self.page_height, self.listing.count) - 1
-        if last >= 0 and not (self.listing.row(self._top) and self.listing.row(last)):
-            restart(self, "pages", partial(self._fetch, self.listing, self._top, last))
-        self.refresh()
 
     async def _fetch(self, listing: Listing, first: int, last: int) -> None:
         waiting = self.current is None
@@ -295,7 +307,6 @@ class RowsView(Widget, can_focus=True):
             await listing.fetch(first, last)
         except AgentscopeError as error:
             listing.note = [Span(str(error), "high")]
-        self.label()
-        self.refresh()
+        self._redraw()
         if waiting and (row := self.current):
             self.post_message(self.Moved(self, row, by_user=False))
