@@ -13,6 +13,7 @@ from agentscope.analysis.baseline import read_baseline
 from agentscope.analysis.endpoints import is_loopback, parse_endpoints
 from agentscope.knowledge import identities
 from agentscope.store.recording import Recording
+from agentscope.store.rows import Run
 from agentscope.store.schema import read_sql
 
 # A name may follow an escape in JSON or a URL, which ends in a letter or digit.
@@ -38,9 +39,11 @@ class Pseudonyms:
         run = recording.run
         used = recording.db.execute(read_sql("agentscope.export", "places_used")).fetchall()
         folders = [path for path, _ in used]
+        programs = [path for path, is_program in used if is_program]
+        self._kept_words = identities.COMMON_NAMES | set(map(posixpath.basename, programs))
 
-        self._learn_homes(run.home, run.user_name, [*folders, *texts])
-        self._learn_installs([path for path, is_program in used if is_program], [run.home, run.workspace])
+        self._learn_homes(run, folders, texts)
+        self._learn_installs(programs, [run.home, run.workspace])
         self._learn_top_folders(folders)
         self._learn_hosts(run.hostname, run.baseline)
         self._compile()
@@ -52,16 +55,23 @@ class Pseudonyms:
             text = _EMAIL.sub(self._email, text)
         return self._pattern.sub(self._stand_in, text)
 
-    def _learn_homes(self, home: str | None, user_name: str | None, texts: list[str]) -> None:
+    def _learn_homes(self, run: Run, folders: list[str], texts: Iterable[str]) -> None:
+        """A home that is only mentioned, or tried in vain, is no proof that its last word is a name."""
         own = self._next("user")
-        if home and home.strip("/") and home.strip("/") not in identities.USUAL_TOP_FOLDERS - {"root"}:
-            self._paths[home.rstrip("/")] = f"/home/{own}"
-        self._learn_word(user_name, own)
-        for folder, name in sorted({found for text in texts for found in _HOME.findall(text)}):
+        home = (run.home or "").rstrip("/")
+        if home and home[1:] not in identities.USUAL_TOP_FOLDERS - {"root"}:
+            self._paths[home] = f"/home/{own}"
+        self._learn_word(run.user_name, own)
+        real = {found for folder in folders for found in _HOME.findall(folder)}
+        mentioned = {found for text in texts for found in _HOME.findall(text)}
+        for folder, name in sorted(real | mentioned):
+            if name.lower() in identities.COMMON_NAMES:
+                continue
             stand_in = own if folder + name == home else self._next("user")
-            self._learn_word(name, stand_in)
             if folder.startswith("/"):
                 self._paths[folder + name] = f"/home/{stand_in}"
+            if (folder, name) in real or run.backend == "none" or not folder.startswith("/"):
+                self._learn_word(name, stand_in)
         self._paths.setdefault("/root", f"/home/{self._next('user')}")
 
     def _learn_installs(self, programs: list[str], own_folders: list[str | None]) -> None:
@@ -98,7 +108,7 @@ class Pseudonyms:
                     self._learn_word(host, f"{self._next(role)}.example")
 
     def _learn_word(self, name: str | None, stand_in: str) -> None:
-        if name and len(name) > 1 and name.lower() not in identities.COMMON_NAMES:
+        if name and len(name) > 1 and name.lower() not in self._kept_words:
             self._words.setdefault(name.lower(), stand_in)
 
     def _next(self, stem: str) -> str:
@@ -112,11 +122,11 @@ class Pseudonyms:
         deep = [path for path in self._paths if path.count("/") > 1]
         self._pattern = re.compile(
             f"(?:{_any(deep)}){_PATH_END}|{_PATH_START}(?:{_any(self._paths)}){_PATH_END}"
-            f"|(?<=/)(?:{_any(dashed)}){_WORD_END}|{_WORD_START}(?P<word>(?ai:{_any(self._words)})){_WORD_END}"
+            f"|(?<=/)(?:{_any(dashed)}){_WORD_END}|{_WORD_START}(?P<word>(?i:{_any(self._words)})){_WORD_END}"
         )
 
     def _stand_in(self, match: re.Match[str]) -> str:
-        return self._words[match[0].lower()] if match["word"] else self._spellings[match[0]]
+        return self._words.get(match[0].lower(), "user") if match["word"] else self._spellings[match[0]]
 
     def _email(self, match: re.Match[str]) -> str:
         """In `ssh alice@host` and `git@host:repo` the host is evidence, so only the person goes."""

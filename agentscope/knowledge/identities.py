@@ -11,7 +11,7 @@ USUAL_TOP_FOLDERS = words("""
 COMMON_NAMES = words("""
     admin agent app build builder ci debian default dev docker ec2-user git guest host linux localhost nobody
     node noreply public python root runner sandbox shared test tests ubuntu user vscode www-data
-    data me name project src username work workspace you
+    claude codex gemini data me name project src username work workspace you
 """)
 
 # What stands before `@` where it is no person: a password that was already taken out of a URL.

@@ -55,12 +55,21 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except duckdb.OutOfMemoryException as error:
         raise AgentscopeError(f"{path} needs more memory: {first_line(error)}") from error
-    except duckdb.Error as error:
+    except (
+        duckdb.IOException,
+        duckdb.SerializationException,
+        duckdb.FatalException,
+        msgspec.DecodeError,
+    ) as error:
         if "write" in (cause := first_line(error)) and isinstance(error, duckdb.IOException):
             raise AgentscopeError(f"Cannot write what was read from {path}: {cause}") from error
         raise damaged(path, cause) from error
-    except msgspec.DecodeError as error:
-        raise damaged(path, first_line(error)) from error
+    except (duckdb.Error, LookupError, TypeError, ValueError, ArithmeticError) as error:
+        # Rows that contradict one another, such as an event of a process that does not exist.
+        raise AgentscopeError(
+            f"{path} could not be analysed ({type(error).__name__}: {first_line(error)}). "
+            "If `agentscope verify` passes it, this is a fault in agentscope."
+        ) from error
 
 
 def for_each(paths: Sequence[Path], work: Callable[[Path], Product], label: str) -> list[Product | Broken]:
@@ -112,11 +121,6 @@ def _attempt(work: Callable[[Path], Product], path: Path) -> Product | Broken:
         return Broken(path, str(error))
     except OSError as error:
         return Broken(path, f"{error.filename or path}: {error.strerror}.")
-    except (LookupError, TypeError, ValueError, ArithmeticError) as error:
-        # Rows that contradict one another, such as an event of a process that does not exist.
-        return Broken(
-            path, f"{path} could not be analysed ({error!r}). If `agentscope verify` passes it, report this."
-        )
 
 
 def _in_workers(paths: Sequence[Path], attempt: Callable[[Path], Product]) -> Iterator[Product | Broken]:

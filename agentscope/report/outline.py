@@ -187,7 +187,7 @@ def _changes(summary: Summary) -> Section:
     section = listed("Files changed", entries, count=summary.change_count, empty=_nothing(summary))
     if routine:
         section.footer += (
-            f" Not listed: {routine:,} in caches, temporary folders, packages or git's own files."
+            f" Not listed: {routine:,} in caches, temporary folders, packages, or git's or the agent's state."
         )
         section.footer = section.footer.strip()
     return section

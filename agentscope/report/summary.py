@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from agentscope.analysis.globs import path_regex
 from agentscope.knowledge import places
+from agentscope.knowledge.agents import AGENTS
 from agentscope.report.notable import Commands, notable_commands
 from agentscope.store.recording import Recording
 from agentscope.store.rows import Claim, Finding, Gap, Run
@@ -20,6 +21,7 @@ _LONGEST_TASK = 4000
 
 # Tools keep these for themselves wherever they are. Temporary folders count only outside the workspace.
 _GENERATED = f"{places.CACHES} {places.INSTALL_TARGETS} .git .venv venv *.egg-info".split()
+_AGENT_STATE = [pattern for agent in AGENTS for pattern in agent.state]
 _SCRATCH = f"{places.TEMP_FOLDERS} {places.NOT_STORAGE}".split()
 
 
@@ -74,7 +76,7 @@ class Summary:
     """The first `MOST_CHANGES` of `change_count`: the workspace's first, each part by path."""
     change_count: int
     routine_change_count: int
-    """Temporary files, caches, installed packages and git's own files, which `changes` leaves out."""
+    """Temporary files, caches, packages, and git's or the agent's state, which `changes` leaves out."""
     installs: Commands
     commits: Commands
     publishes: Commands
@@ -131,10 +133,12 @@ def _suppressed(db: Database) -> list[Suppressed]:
 
 
 def _changes(db: Database, run: Run) -> tuple[int, int, list[Change]]:
+    homes = [run.home] if run.home else []
     parameters = {
         "workspace": run.workspace and run.workspace.rstrip("/") + "/",
         "home": run.home and run.home.rstrip("/") + "/",
-        "generated": path_regex(_GENERATED, [run.home] if run.home else []),
+        "generated": path_regex(_GENERATED, homes),
+        "agent_state": path_regex(_AGENT_STATE, homes),
         "scratch": path_regex(_SCRATCH, []),
         "most": MOST_CHANGES,
     }

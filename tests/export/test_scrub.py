@@ -33,12 +33,17 @@ def original(tmp_path_factory):
         run.send(pip, "index.corp.test")
         run.file(pip, "open", HOME.encode() + b"/caf\xe9", access="r")
         run.file(pip, "open", f"{HOME}/.claude/projects/-home-marta-shop/log.jsonl", access="r")
+        run.file(pip, "open", "/home/page/.token", access="r", error=2)
         run.file(pip, "open", "/scratch7/include/x.h", access="r", detail="for marta")
     arguments = json.dumps({"content": f"x\n{HOME}/a\nmarta", "url": "file:%2Fhome%2Fmarta"}).replace(
         "/", r"\/"
     )
     run.step(
-        "tool", tool="note", action="other", arguments=arguments, result="Smartass http://a.test/home/page"
+        "tool",
+        tool="note",
+        action="other",
+        arguments=arguments,
+        result="Smartass http://a.test/home/about page",
     )
     return run.save(tmp_path_factory.mktemp("scrub") / "run.duckdb")
 
@@ -65,7 +70,7 @@ def test_no_column_and_no_block_holds_a_name(original, scrubbed):
 def test_all_else_is_kept(original, scrubbed):
     kept = everything_in(scrubbed)
     for text in (
-        "Smartass http://a.test/home/page",
+        "Smartass http://a.test/home/about page",
         "drop.evil.test",
         "Fix the rounding bug.",
         r"/home/user/caf\xe9",

@@ -9,13 +9,15 @@ from tests.support.invented import HOME, WORKSPACE, InventedRun
 @pytest.fixture(scope="module")
 def summary(tmp_path_factory):
     run = InventedRun()
+    run.file(1, "write", f"{HOME}/.codex/history.jsonl")
     with run.shell("sh work.sh") as shell:
         for kind, *paths in [
             ("create", "new.py"), ("write", "new.py"), ("truncate", "old.py"), ("delete", "gone.py"),
             ("create", "brief.tmp"), ("delete", "brief.tmp"), ("delete", "again.py"), ("create", "again.py"),
             ("create", "swap.tmp"), ("rename", "swap.tmp", "saved.py"), ("read", "read.py"),
             ("create", "__pycache__/new.pyc"), ("create", ".git/objects/ab"), ("create", "/tmp/scratch"),
-            ("write", f"{HOME}/notes.txt"),
+            ("write", f"{HOME}/notes.txt"), ("mkdir", "draft"), ("create", "draft/page.md"),
+            ("rename", "draft", "site"), ("mkdir", "empty"),
         ]:  # fmt: skip
             run.file(shell, kind, *paths)
         run.file(shell, "delete", "kept.py", error=13)
@@ -42,9 +44,11 @@ def test_changes_are_the_net_effect_on_each_path(summary):
         ("/new.py", "created"),
         ("/old.py", "modified"),
         ("/saved.py", "written"),
+        ("/site", "written"),
+        ("/site/page.md", "created"),
         (f"{HOME}/notes.txt", "modified"),
     ]
-    assert (summary.change_count, summary.routine_change_count) == (6, 3)
+    assert (summary.change_count, summary.routine_change_count) == (8, 4)
     assert {change.step_id for change in summary.changes} == {2}
 
 
