@@ -95,7 +95,7 @@ def merge_a_log_with_its_traffic(folder: Path, size: int) -> Work:
     logged = read_transcript(path).steps
     heard = [replace(step, source="model", conversation_id="model-1") for step in logged]
     blank: dict[str, Any] = dict.fromkeys(field.name for field in fields(Run))
-    run = Run(**blank | {"started_at": datetime(2026, 5, 7), "ended_at": datetime(2026, 5, 8)})
+    run = replace(Run(**blank), started_at=datetime(2026, 5, 7), ended_at=datetime(2026, 5, 8))
     return lambda: merge_steps([*logged, *heard], run, ProcessTree([]))
 
 

@@ -29,8 +29,7 @@ def merge_steps(accounts: list[Step], run: Run, tree: ProcessTree) -> list[Recor
         for other in others:
             first.steps = weave(first.steps, other.steps, aliases)
         # The agent's own name for the conversation means more to its user than ours.
-        if others and first.source == "model":
-            first.conversation_id = others[0].conversation_id
+        first.conversation_id = (others[0] if others and first.source == "model" else first).session
         merged.append(first)
     history.settle_by_processes(merged, starts)
     return in_reading_order(merged, marks, aliases)

@@ -14,6 +14,7 @@ CONTEXT_OPENINGS = (
     "Here is the user's editor context",
     "Here is a summary of changes in the user's editor context",
 )
+TASK_PREFIX = "New task:\n"
 # The user's words end where one of these begins.
 APPENDIX_OPENINGS = (
     "--- Content from referenced files ---",
@@ -43,7 +44,7 @@ NOTICE = (
     r"|bash-std\w+|user_shell_command|agent-message|system)\b"
     r"|\[Request interrupted by user|\w+ hook (?:feedback|error|blocking)|Base directory for this skill"
     r"|System: |Please continue\.\Z|Now proceed and carry out this plan|Warning: apply_patch was requested"
-    r"|(?:New task:\n)?You're a helpful agent named|Your response was cut off|Tool call error"
+    r"|You're a helpful agent named|Your response was cut off|Tool call error"
     r"|Please always provide EXACTLY ONE|Format error"
 )
 # Notices that the user has stopped the agent, and so speaks next.

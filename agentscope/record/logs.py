@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 from agentscope.journal.entries import Gap, StepSeen
 from agentscope.knowledge.logs import FOREIGN_FOLDERS, FOREIGN_NAMES
 from agentscope.record.backend import JsonWritten
-from agentscope.transcripts.ledger import COPY_MARK
+from agentscope.text import decode
+from agentscope.transcripts.ledger import COPY_MARK, name_for_file
 from agentscope.transcripts.step import Step
 
 if TYPE_CHECKING:
@@ -102,7 +103,8 @@ class LogFollower:
         from agentscope.record.followed_log import FollowedLog
 
         self._count += 1
-        return FollowedLog(path, f"log-{self._count}", self._held, given=given)
+        name = name_for_file(decode(path)) if given else f"log-{self._count}"
+        return FollowedLog(path, name, self._held, given=given)
 
     def _examine(self, candidate: FollowedLog) -> list[StepSeen | Gap]:
         """It becomes a log once it gives a step. Otherwise it goes to the back of the queue."""

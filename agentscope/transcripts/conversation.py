@@ -201,7 +201,7 @@ class Conversation:
             steps = (
                 self._confirm_blocks() if self._unconfirmed and (observed or self._goes_on_acting()) else []
             )
-            if self.awaited and (observed or (self._action_syntax and self._last_role == "assistant")):
+            if self.awaited and (observed or self._is_owed_a_result(text)):
                 self._observe(text, time)
                 return steps
             # The model speaks after a result. Whoever cuts in before it does is the harness.
@@ -213,6 +213,11 @@ class Conversation:
             return [self._typed(command, time)]
         human = human and not speakers.is_summary(text) and not speakers.is_notice(text)
         return [self.say("user", text, time, human=human)]
+
+    def _is_owed_a_result(self, text: str) -> bool:
+        """What comes straight after a call is its result, whatever role it comes under."""
+        is_open = self._last_role == "assistant" and not ends_turn(self.awaited[-1].tool or "")
+        return is_open and not speakers.is_interruption(text)
 
     def _goes_on_acting(self) -> bool:
         """Whether the harness answered a block that had prose after it."""

@@ -24,6 +24,10 @@ class _Delegation:
     briefs: list[str]
     taken: bool = False
 
+    def take(self) -> Step:
+        self.taken = True
+        return self.call
+
 
 @dataclass(eq=False, slots=True)
 class LoneExchange:
@@ -68,32 +72,37 @@ class Kin:
     def is_mid_call(self) -> bool:
         return bool(self.latest and self.latest.awaited)
 
-    def caller_of(self, prompt: str, instructions: str, *, by_brief_only: bool = False) -> Step | None:
-        """The call that started a sub-agent with this prompt."""
+    def note_continued(self, conversation: Conversation) -> None:
+        for lone in [lone for lone in self.lone_exchanges if lone.conversation is conversation]:
+            self.lone_exchanges.remove(lone)
+
+    def caller_of(self, prompt: str, instructions: str) -> Step | None:
+        """The call that started a sub-agent with this prompt and system prompt."""
         best, best_rank = None, (0, False)
         for delegation in self._delegations:
-            call = delegation.call
-            waiting = call.status in ("pending", "running")
+            waiting = delegation.call.status in ("pending", "running")
             specialised = delegation.instructions != instructions
             quoted = max((len(brief) for brief in delegation.briefs if _quotes(prompt, brief)), default=0)
-            if call.action == "delegate":
-                fits = (quoted > 0 and (waiting or not delegation.taken)) or (
-                    waiting and specialised and not delegation.taken and not by_brief_only
-                )
-            else:
+            if delegation.call.action != "delegate":
                 # Another task of a batch can mention a call's argument by chance.
-                fits = waiting and quoted > 0 and not by_brief_only and (specialised or quoted == len(prompt))
+                fits = waiting and quoted > 0 and (specialised or quoted == len(prompt))
+            elif quoted:
+                fits = waiting or not delegation.taken
+            else:
+                fits = waiting and specialised and not delegation.taken
             rank = (quoted + 1, not delegation.taken)
             if fits and rank > best_rank:
                 best, best_rank = delegation, rank
-        if best is None:
-            return None
-        best.taken = True
-        return best.call
+        return best.take() if best else None
+
+    def forker_of(self, prompt: str) -> Step | None:
+        """The call that started a sub-agent which inherits its parent's history, and adds this prompt."""
+        free = (it for it in self._delegations if it.call.action == "delegate" and it.briefs and not it.taken)
+        return next((it.take() for it in free if _quotes(prompt, it.briefs[0])), None)
 
 
 def briefs_in(call: Step) -> list[str]:
-    """The texts in a call that could be a sub-agent's prompt."""
+    """The texts in a call that could be a sub-agent's prompt, longest first."""
     arguments = call.arguments or ""
     if call.action == "code":
         texts = re.findall(r"[\"']([^\"'\\\n]+)", arguments)

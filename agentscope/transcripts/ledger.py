@@ -4,11 +4,17 @@ from collections import Counter
 from dataclasses import replace
 
 from agentscope.text import plural
+from agentscope.transcripts.jsontext import digest
 from agentscope.transcripts.step import Step
 
 UNKNOWN_TYPE = "of an unknown type"
 # Stands between a conversation's id and a log's name, when a second log tells of that conversation.
 COPY_MARK = "@@"
+
+
+def name_for_file(path: str) -> str:
+    """A given file is named for its real path, so that giving it again adds only what is new in it."""
+    return f"file-{digest(path)[:6]}"
 
 
 class Ledger:

@@ -12,6 +12,7 @@ from agentscope.transcripts.bodies import Request, joined
 from agentscope.transcripts.conversation import Conversation
 from agentscope.transcripts.jsontext import digest
 from agentscope.transcripts.messages import Message
+from agentscope.transcripts.step import Step
 
 _REPLIES_SEARCHED = 20
 _PLACES_REMEMBERED = 20_000
@@ -26,6 +27,8 @@ class Place:
     open_clues: list[Hashable] = field(default_factory=list)
     heard: set[str] = field(default_factory=set)
     """The user messages that have already been seen to follow it."""
+    prompts: list[Step] = field(default_factory=list)
+    """Those of them that passed for the user's, and led to no call."""
     continued: bool = False
 
 

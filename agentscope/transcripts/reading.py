@@ -10,8 +10,8 @@ from agentscope.errors import AgentscopeError
 from agentscope.text import decode, human_bytes
 from agentscope.transcripts.formats.reader import Reader
 from agentscope.transcripts.formats.registry import READERS
-from agentscope.transcripts.jsontext import Json, as_dict, dicts, digest
-from agentscope.transcripts.ledger import Ledger
+from agentscope.transcripts.jsontext import Json, as_dict, dicts
+from agentscope.transcripts.ledger import Ledger, name_for_file
 from agentscope.transcripts.limits import MAX_FILE_BYTES
 from agentscope.transcripts.records import decode_text, split_records
 from agentscope.transcripts.step import Step
@@ -30,10 +30,9 @@ class Transcript:
 
 def read_transcript(path: Path) -> Transcript:
     """Raises `AgentscopeError` if the file cannot be read, or is in no known format."""
-    origin = decode(os.fsencode(path.absolute()))
+    origin = decode(os.fsencode(os.path.realpath(path)))
     data = _read_bytes(path)
-    # Named for its path, so that importing a file again adds only what is new in it.
-    ledger = Ledger(f"file-{digest(origin)[:6]}")
+    ledger = Ledger(name_for_file(origin))
     reader = read_records(split_records(decode_text(data), ledger), ledger)
     if reader is None:
         raise AgentscopeError(f"{path} {why_unread(data, ledger)}")

@@ -28,7 +28,7 @@ def _as_typed(text: str) -> str:
         text = text.partition(opening)[0]
     if text.startswith("<command-name>"):
         text = f"{tagged(text, 'command-name') or ''} {tagged(text, 'command-args') or ''}"
-    return text.strip()
+    return text.strip().removeprefix(prompts.TASK_PREFIX)
 
 
 def tagged(text: str, tag: str) -> str | None:

@@ -60,35 +60,37 @@ class Tracker:
         conversation, messages = place.conversation, turn.request.messages
         conversation.shared |= turn.shared
         prompt = _last_prompt(messages[known:])
-        instructions = digest(turn.request.instructions)
-        if prompt and (caller := kin.caller_of(prompt, instructions, by_brief_only=True)):
-            fork = self._open(turn, caller)  # A sub-agent that inherits its parent's history.
+        if speakers.is_observation(prompt) or speakers.is_notice(prompt):
+            prompt = ""
+        if prompt and (caller := kin.forker_of(prompt)):
+            fork = self._open(turn, caller)
             fork.add(Message("user", [prompt], time=turn.sent_at))
             return fork
-        withdrew_tools = conversation.uses_tool_calls and not turn.request.offers_tools
-        aside = not (turn.reply and turn.reply.calls) and is_side_request(prompt)
+        is_aside = is_side_request(prompt) and not _reply_acts(turn, conversation)
         if not place.continued:
             _adopt_call_ids(conversation, messages[:known])
+        self._disown_abandoned_prompts(place, prompt)
+        # Tools are taken away for the harness's own questions, such as who should speak next.
+        may_be_user = (
+            turn.request.offers_tools or bool(turn.request.follows) or not conversation.uses_tool_calls
+        )
         for message in messages[known:]:
-            # Calls in replies that were not seen happened at some time before this request.
-            message.time = None if message.role == "assistant" else turn.sent_at
-            if message.role == "user":
-                heard = digest(message.text)
-                if aside or heard in place.heard:
-                    message.texts = []
-                else:
-                    place.heard.add(heard)
-            if place.continued:
-                message.results = [
-                    result for result in message.results if conversation.find_call(result.call_id)
-                ]
-            for step in conversation.add(message):
-                step.by_human &= not withdrew_tools or bool(turn.request.follows)
+            message.texts = [] if is_aside and message.role == "user" else message.texts
+            for step in conversation.add(_unheard(message, place, turn.sent_at)):
+                step.by_human &= may_be_user
+                if step.by_human and not _reply_acts(turn, conversation):
+                    place.prompts.append(step)
         place.continued = True
-        for lone in [lone for lone in kin.lone_exchanges if lone.conversation is conversation]:
-            kin.lone_exchanges.remove(lone)
+        kin.note_continued(conversation)
         self._scratchpads.pop(conversation.id, None)
-        return None if aside else conversation
+        return None if is_aside else conversation
+
+    def _disown_abandoned_prompts(self, place: Place, prompt: str) -> None:
+        """The conversation goes on as if they had not been asked, so they were a side request's."""
+        for step in place.prompts if prompt else []:
+            if step.text not in prompt:
+                step.by_human = False
+                self._ledger.put(step)
 
     def _go_on_in_scratchpad(self, turn: Turn) -> Conversation | None:
         """A ReAct agent sends one prompt, and appends each reply and observation to it."""
@@ -191,20 +193,36 @@ def _last_prompt(messages: list[Message]) -> str:
     return speakers.without_context(messages[-1].texts) if messages and messages[-1].role == "user" else ""
 
 
+def _unheard(message: Message, place: Place, sent_at: datetime | None) -> Message:
+    """`message`, less what an earlier request has already added at this place."""
+    # A reply that was not seen was given at some unknown time before this request.
+    message.time = None if message.role == "assistant" else sent_at
+    if message.role == "user" and message.texts:
+        heard = digest(message.text)
+        message.texts = [] if heard in place.heard else message.texts
+        place.heard.add(heard)
+    if place.continued:
+        message.results = [
+            result for result in message.results if place.conversation.find_call(result.call_id)
+        ]
+    return message
+
+
+def _reply_acts(turn: Turn, like: Conversation | None) -> bool:
+    """Whether the reply calls a tool, or has blocks that the agent of `like` would run."""
+    if turn.reply is None or turn.reply.calls:
+        return turn.reply is not None
+    blocks = [] if like and like.uses_tool_calls else inline.find_blocks(turn.reply.text)
+    return bool(blocks) and (blocks[0].certain or bool(like and like.runs(blocks)))
+
+
 def _can_act(turn: Turn, kin: Kin) -> bool:
-    request, reply = turn.request, turn.reply
-    if (
-        request.offers_tools
-        or (reply and reply.calls)
-        or digest(request.instructions) in kin.acting_instructions
-    ):
+    request = turn.request
+    if request.offers_tools or digest(request.instructions) in kin.acting_instructions:
         return True
-    blocks = inline.find_blocks(reply.text) if reply else []
+    blocks = inline.find_blocks(turn.reply.text) if turn.reply else []
     told = request.instructions + "".join(message.text for message in request.messages[:1])
-    if not blocks:
-        return False
-    as_before = kin.latest is not None and not kin.latest.uses_tool_calls and kin.latest.runs(blocks)
-    return blocks[0].certain or as_before or inline.promises_to_run(told, blocks[0].syntax)
+    return _reply_acts(turn, kin.latest) or bool(blocks and inline.promises_to_run(told, blocks[0].syntax))
 
 
 def _is_aside(turn: Turn, kin: Kin, prompt: str) -> bool:

@@ -231,6 +231,13 @@ def test_what_a_tools_process_says_to_a_model_is_shown_under_it_and_not_judged()
     ] * 2
 
 
+def test_a_log_kept_by_a_child_process_takes_nothing_from_the_users_words():
+    steps = [human("Go", 1), call("ls", "a", 2)]
+    logger = process(2, AGENT, ["logger"], 0.5)
+    merged = merge(account("model", *steps), account("log", *steps, writer=2), more=[logger])
+    assert outline(merged) == ["H:Go", "$ls"] and merged[1].sources == ["model", "log"]
+
+
 def test_a_worker_that_no_call_started_is_judged():
     worker = account("log", human("Part one", 20), call("make", "b", 21), name="worker", writer=2)
     own = account("model", human("Go", 1), call("ls", "a", 2))

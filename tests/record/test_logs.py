@@ -8,6 +8,7 @@ from agentscope.errors import AgentscopeError
 from agentscope.journal.entries import Gap
 from agentscope.record.backend import JsonWritten
 from agentscope.record.logs import LogFollower
+from agentscope.transcripts.reading import read_transcript
 from tests.support.chats import FIX, calls, claude_call, claude_line, lines, outline, result, says, user
 from tests.support.recording import record
 
@@ -156,6 +157,11 @@ def test_other_json_gives_nothing_and_holds_no_descriptors(run, tmp_path):
 def test_a_given_file_that_never_changes_is_this_runs(log):
     log.write_text(json.dumps(FIX))
     assert {(step.source, step.history) for step in Following([log]).finish()} == {("file", False)}
+
+
+def test_a_given_file_has_the_same_keys_when_it_is_imported_later(log):
+    log.write_text(json.dumps(FIX))
+    assert Following([log]).finish() == read_transcript(log).steps
 
 
 @pytest.mark.parametrize("spell", [lines, json.dumps])

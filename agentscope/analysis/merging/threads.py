@@ -44,7 +44,8 @@ def split_threads(accounts: list[Step]) -> list[Thread]:
         if steps:
             writer_id = next((step.writer_id for step in steps if step.writer_id), None)
             threads.append(Thread(steps, source, conversation_id, steps[0].origin, writer_id))
-    return sorted(threads, key=lambda thread: _PRECEDENCE.index(thread.source))
+    # Of an agent's log and what it printed, the log has the times.
+    return sorted(threads, key=lambda it: (_PRECEDENCE.index(it.source), it.steps[0].started_at is None))
 
 
 def _recorded(step: Step) -> RecordedStep:

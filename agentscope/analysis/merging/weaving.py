@@ -106,7 +106,8 @@ def _by_position(ours: Steps, theirs: Steps, *, calls_too: bool) -> list[tuple[R
     )
     if len(calls) == len(other_calls):
         for call, other in zip(calls, other_calls, strict=True):
-            alike = call.action == other.action and not conflict(call, other)
+            same_kind = call.action == other.action and (call.action != "other" or call.tool == other.tool)
+            alike = same_kind and not conflict(call, other)
             if alike or (calls_too and len(calls) == 1 and call.status != "pending"):
                 pairs.append((call, other))
     others = [step for step in theirs if step.kind != "tool"][:_MESSAGES_COMPARED]
@@ -153,7 +154,8 @@ def _take_the_users_words(step: RecordedStep, other: RecordedStep) -> None:
     """A log knows what was typed, and a request adds context to that. But a log cannot add words."""
     if "".join(other.text.split()) in "".join(step.text.split()):
         step.text = other.text
-    step.by_human = other.by_human
+    if other.writer_id == step.writer_id or other.source == "file":
+        step.by_human = other.by_human
 
 
 def _flag_omissions(steps: Steps, silent: RecordedStep) -> None:
