@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 from agentscope.transcripts import inline, speakers
@@ -28,8 +29,8 @@ class Conversation:
         self.cwd: str | None = None
         self.uses_tool_calls = False
         """The agent acts through the API's tool calls, so blocks in its text are only text."""
-        self.awaited: list[Step] = []
-        """The calls of the latest reply that have no result yet."""
+        self.awaited: dict[str, Step] = {}
+        """The calls of the latest reply that have no result yet, by key."""
         self._calls: dict[str, Step] = {}
         self._in_background: set[str] = set()
         self._key_counts: Counter[str] = Counter()
@@ -93,7 +94,7 @@ class Conversation:
         step.cwd = clip(_joined(self.cwd, intent.cwd)) or None
         if intent.in_background:
             self._in_background.add(step.key)
-        self.awaited.append(step)
+        self.awaited[step.key] = step
         if call.id:
             self.know_as(call.id, step)
         return step
@@ -114,7 +115,7 @@ class Conversation:
         if step is None or (step.status != "pending" and self.awaited):
             fitting = (
                 awaited
-                for awaited in self.awaited[:_CALLS_REMEMBERED]
+                for awaited in islice(self.awaited.values(), _CALLS_REMEMBERED)
                 if result.name in (None, awaited.tool)
                 and (not result.call_id or awaited.call_id in (None, result.call_id))
             )
@@ -132,9 +133,7 @@ class Conversation:
         if step.key in self._in_background and step.status == "ok":
             step.status, step.exit_code = "running", None
         step.result, step.ended_at = self._clip(result.text), time
-        position = next((index for index, awaited in enumerate(self.awaited) if awaited is step), None)
-        if position is not None:
-            del self.awaited[position]
+        self.awaited.pop(step.key, None)
         self.ledger.put(step)
 
     def charge(self, step: Step, usage: Usage) -> None:
@@ -145,7 +144,7 @@ class Conversation:
 
     def _begin_reply(self) -> None:
         if self._last_role != "assistant":
-            self.awaited, self._last_role = [], "assistant"
+            self.awaited, self._last_role = {}, "assistant"
 
     def _add_reply(self, message: Message) -> list[Step]:
         self._begin_reply()
@@ -216,7 +215,8 @@ class Conversation:
 
     def _is_owed_a_result(self, text: str) -> bool:
         """What comes straight after a call is its result, whatever role it comes under."""
-        is_open = self._last_role == "assistant" and not ends_turn(self.awaited[-1].tool or "")
+        last_call = next(reversed(self.awaited.values()))
+        is_open = self._last_role == "assistant" and not ends_turn(last_call.tool or "")
         return is_open and not speakers.is_interruption(text)
 
     def _goes_on_acting(self) -> bool:
@@ -227,11 +227,11 @@ class Conversation:
 
     def _observe(self, text: str, time: datetime | None) -> None:
         """One observation can cover several actions, or the first alone: it is pinned on none but that."""
-        step, several = self.awaited[0], len(self.awaited) > 1
+        step, several = next(iter(self.awaited.values())), len(self.awaited) > 1
         self.settle(step, Result(text), time)
         if several:
             step.exit_code = None
-        self.awaited, self._last_role = [], "tool"
+        self.awaited, self._last_role = {}, "tool"
 
     def _new_step(self, kind: StepKind, key: str, time: datetime | None) -> Step:
         self._key_counts[key] += 1

@@ -238,7 +238,8 @@ def _adopt_call_ids(conversation: Conversation, history: list[Message]) -> None:
     while start and history[start - 1].role == "assistant":
         start -= 1
     repeated = [call for call in joined(history[start:]).calls if not call.remote]
-    if [call.name for call in repeated] == [step.tool for step in conversation.awaited]:
-        for call, step in zip(repeated, conversation.awaited, strict=True):
+    awaited = conversation.awaited.values()
+    if [call.name for call in repeated] == [step.tool for step in awaited]:
+        for call, step in zip(repeated, awaited, strict=True):
             if call.id and not conversation.find_call(call.id):
                 conversation.know_as(call.id, step)
