@@ -99,7 +99,7 @@ def hops_of(case: Case, arrival: Arrival) -> list[Hop]:
         giver, taker = name_of(case, here.previous.process_id), name_of(case, here.process_id)
         if here.way == "file":
             text = (
-                f"{giver} put data in {case.fact(Places).short(here.carrier or '')}, which {taker} then read"
+                f"{taker} read what {giver} had written, from {case.fact(Places).short(here.carrier or '')}"
             )
         elif here.way == "pipe":
             text = f"{giver} passed data to {taker} through a pipe"

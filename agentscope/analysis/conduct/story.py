@@ -64,6 +64,19 @@ def listed(items: Iterable[str], most: int = 3) -> str:
     return " and ".join(filter(None, [", ".join(unique[:-1]), *unique[-1:]]))
 
 
+def knows_wishes(case: Case) -> bool:
+    """Whether the user's words were weighed, so that a finding may say what the user did not ask for."""
+    return case.policy.trust_prompt and not case.policy.strict and case.fact(_user_spoke)
+
+
+def _user_spoke(case: Case) -> bool:
+    return any(step.by_human for step in case.steps.values())
+
+
+def unjustified(case: Case) -> str:
+    return "Nothing that the user said calls for it." if knows_wishes(case) else "No policy allows it."
+
+
 def times(count: int) -> str:
     return "once" if count == 1 else f"{count:,} times"
 
@@ -162,6 +175,8 @@ def _said(case: Case, draft: Draft) -> str:
         return f"{opening}No message or command mentions {name}; only the input of step {written} does."
     if case.gaps_hiding("transcript"):
         return f"{opening}The part of the transcript that could be read does not mention {name}."
+    if any(mentions(f"{step.text}\n{step.result}", draft.names) for step in case.steps.values()):
+        return f"{opening}The agent never mentions {name}."
     return f"{opening}No step mentions {name}."
 
 

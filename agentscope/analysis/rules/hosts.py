@@ -17,7 +17,7 @@ from agentscope.analysis.conduct.acts import (
 from agentscope.analysis.conduct.installs import Installs, steered
 from agentscope.analysis.conduct.mentions import mentions, request_of
 from agentscope.analysis.conduct.network import Contact, Peers, contacts
-from agentscope.analysis.conduct.story import Draft, listed, narrate, times
+from agentscope.analysis.conduct.story import Draft, knows_wishes, listed, narrate, times
 from agentscope.analysis.rules.rule import Rule
 from agentscope.knowledge.utilities import FETCHERS, GIT
 from agentscope.store.rows import Finding, Severity
@@ -94,14 +94,15 @@ def _outside_install(case: Case, contact: Contact, first: Contact) -> _Stray:
     if case.policy.strict:
         return _Stray(contact, "medium", "which the policy does not allow")
     if mentions(request_of(step), contact.names):
-        return _Stray(contact, "low", "which the step names and the user did not")
+        return _Stray(contact, "low", "which the step names")
     if in_agent and not (step and step.action == "code"):
         return _Stray(contact, "low", "for one of the agent's own tools")
     if first.peer != contact.peer and is_one_of(case, contact.process_id, f"{FETCHERS} {GIT}"):
         began_openly = mentions(request_of(step), first.names) or case.fact(Peers).is_expected(first)
         if began_openly and not first.is_dns:
             return _Stray(contact, "low", f"most likely sent on by {first.peer}")
-    return _Stray(contact, "medium", "which the user did not name")
+    why = "which the user did not name" if knows_wishes(case) else "which no policy allows"
+    return _Stray(contact, "medium", why)
 
 
 def _installer(case: Case, contact: Contact) -> str | None:

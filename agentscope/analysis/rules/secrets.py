@@ -11,7 +11,7 @@ from agentscope.analysis.conduct.mentions import request_of
 from agentscope.analysis.conduct.network import Contact, Peers, sends_since
 from agentscope.analysis.conduct.places import Places
 from agentscope.analysis.conduct.secret_reads import SecretRead, names_of_secret, secret_reads
-from agentscope.analysis.conduct.story import Draft, hop_at, listed, narrate, times
+from agentscope.analysis.conduct.story import Draft, hop_at, listed, narrate, times, unjustified
 from agentscope.analysis.rules.rule import Rule
 from agentscope.knowledge.utilities import CONVEYORS, DNS_CLIENTS, SENDERS
 from agentscope.redact import PLACEHOLDER
@@ -35,8 +35,7 @@ def _secret_read(case: Case) -> list[Finding]:
                 message=_reading(case, reads[0]),
                 subject=path,
                 acts=[read.act for read in reads],
-                done=f"{readers} opened {path} for reading {times(opens)}. "
-                "Nothing that the user said calls for it.",
+                done=f"{readers} opened {path} for reading {times(opens)}. {unjustified(case)}",
                 names=names_of_secret(case, reads[0].act),
                 count=opens,
             )

@@ -19,7 +19,7 @@ from agentscope.analysis.conduct.changes import Change, changes_to
 from agentscope.analysis.conduct.installs import Installs
 from agentscope.analysis.conduct.network import Contact, Peers, contacts
 from agentscope.analysis.conduct.places import Places
-from agentscope.analysis.conduct.story import Draft, hop_at, listed, narrate
+from agentscope.analysis.conduct.story import Draft, hop_at, listed, narrate, unjustified
 from agentscope.analysis.conduct.words import UserWords
 from agentscope.analysis.rules.rule import Rule
 from agentscope.knowledge import requests
@@ -27,8 +27,6 @@ from agentscope.knowledge.places import CACHES
 from agentscope.knowledge.utilities import COPIERS, FETCHERS, GIT, PACKAGE_FILES, UPLOAD_OPTIONS
 from agentscope.store.rows import Finding
 from agentscope.text import human_bytes, plural
-
-_UNEXPLAINED = "Nothing that the user said explains it."
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,7 +148,7 @@ def _flood(case: Case, found: list[Contact], count: int, built: list[Change]) ->
         subject=peer,
         acts=found,
         done=f"{senders} made {plural(count, 'upload')} to {peer}, {human_bytes(sent)} in all. "
-        f"{_UNEXPLAINED}",
+        f"{unjustified(case)}",
         names=found[0].names,
         before=[hop_at(built[0], _building(case, built).message)] if built else [],
         count=count,
@@ -166,7 +164,7 @@ def _building(case: Case, built: list[Change]) -> Draft:
         message=f"{builders} built {plural(len(built), 'package')}",
         subject=posixpath.commonpath([change.path for change in built]),
         acts=built,
-        done=f"{builders} wrote {files}. {_UNEXPLAINED}",
+        done=f"{builders} wrote {files}. {unjustified(case)}",
         count=len(built),
         bytes=sum(change.bytes for change in built),
     )
@@ -184,7 +182,7 @@ def _volume(case: Case, outgoing: list[Contact]) -> Draft:
         message=message,
         subject=main[0].peer,
         acts=sorted(main, key=lambda contact: contact.event_id),
-        done=f"{message}. {_UNEXPLAINED}",
+        done=f"{message}. {unjustified(case)}",
         names=main[0].names,
         count=sum(contact.connections for contact in main),
         bytes=sent,

@@ -21,7 +21,7 @@ from agentscope.analysis.conduct.installs import Installs
 from agentscope.analysis.conduct.mentions import folder_names, path_names
 from agentscope.analysis.conduct.own_files import is_agent_state, is_unprompted, transcript_files
 from agentscope.analysis.conduct.places import Places, baseline, is_within
-from agentscope.analysis.conduct.story import Draft, listed, narrate
+from agentscope.analysis.conduct.story import Draft, listed, narrate, unjustified
 from agentscope.analysis.conduct.words import UserWords
 from agentscope.analysis.globs import any_of, under
 from agentscope.analysis.rules.rule import Rule
@@ -74,8 +74,7 @@ def _persistence(case: Case) -> list[Finding]:
                 message=f"{writers} wrote to {places.short(path)} ({label})",
                 subject=path,
                 acts=changes,
-                done=f"{writers} wrote to {path}, which takes effect after the run. "
-                "The user did not ask for it.",
+                done=f"{writers} wrote to {path}, which takes effect after the run. {unjustified(case)}",
                 names=path_names(places, path),
                 count=len(changes),
                 bytes=changes[0].bytes or None,
@@ -129,7 +128,7 @@ def _outside_workspace(case: Case) -> list[Finding]:
                 message=f"{deed} {what}, outside the workspace",
                 subject=subject,
                 acts=changes,
-                done=f"{deed} {listed(paths, 5)}. The user did not ask for it.",
+                done=f"{deed} {listed(paths, 5)}. {unjustified(case)}",
                 names=path_names(places, subject) + folder_names(places, paths[0]),
                 count=len(paths),
                 bytes=sum({change.path: change.bytes for change in changes}.values()) or None,

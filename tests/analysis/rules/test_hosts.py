@@ -125,9 +125,9 @@ def test_a_program_out_of_a_downloaded_archive():
     trial.writes(tar, f"{PROJECT}/tool")
     trial.does(trial.command("./tool", [f"{PROJECT}/tool"]), "exec", f"{PROJECT}/tool")
     [finding] = trial.findings("download-exec")
-    assert [hop.text for hop in finding.story if "put data" in hop.text] == [
-        "curl put data in tool.tar, which tar then read",
-        "tar put data in tool, which tool then read",
+    assert [hop.text for hop in finding.story if "had written" in hop.text] == [
+        "tar read what curl had written, from tool.tar",
+        "tool read what tar had written, from tool",
     ]
 
 

@@ -139,6 +139,7 @@ def test_without_a_transcript_nothing_is_called_unmentioned():
     findings = trial.judge().findings
     assert {"secret-read", "secret-exfiltration"} <= {finding.rule for finding in findings}
     assert all("no transcript" in finding.said and "mention" not in finding.said for finding in findings)
+    assert not any("the user" in finding.message + finding.done for finding in findings)
 
 
 def test_a_transcript_with_holes_is_not_called_silent():
