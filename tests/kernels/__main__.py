@@ -34,7 +34,7 @@ COMBINATIONS = {
 }
 USUAL = ["linux-6.1", "bcc-0.31", "strace-5.10", "strace-6.13"]
 
-TESTS = "tests/record/differential"
+TESTS = ["tests/record/differential", "tests/record/doctor"]
 
 
 def run(combination, pytest_arguments):
@@ -43,13 +43,17 @@ def run(combination, pytest_arguments):
         environment["AGENTSCOPE_BCC_PYTHON"] = str(combination.bcc.program("python3-bpfcc", "python3"))
     if combination.strace:
         environment["PATH"] = f"{combination.strace.program('strace', 'strace').parent}:{os.environ['PATH']}"
-    pytest = ["-m", "pytest", "-q", "--color=no", "--tb=short", "-p", "no:cacheprovider"]
+    pytest = ["-m", "pytest", "-v", "--color=no", "--tb=short", "-p", "no:cacheprovider"]
     if not combination.kernel:
-        command = [sys.executable, *pytest, *(pytest_arguments or [TESTS, "-k", combination.backend])]
+        command = [sys.executable, *pytest, *(pytest_arguments or [*TESTS, "-k", combination.backend])]
         return subprocess.run(command, cwd=PROJECT, env=os.environ | environment).returncode
-    # 5,000 execs take too long in emulation.
-    selection = pytest_arguments or [TESTS, "-k", f"({combination.backend}) and not 5000"]
-    return boot(combination.kernel, [*pytest, "--timeout=1800", *selection], environment)
+    # 5,000 execs take too long in emulation, and so does loading pytest's plugins.
+    selection = pytest_arguments or [*TESTS, "-k", f"({combination.backend}) and not 5000"]
+    return boot(
+        combination.kernel,
+        [*pytest, "--disable-plugin-autoload", "--disable-warnings", *selection],
+        environment,
+    )
 
 
 def main():

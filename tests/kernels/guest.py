@@ -96,7 +96,7 @@ def _foreign_root(release):
     if not (site / "project.pth").exists():
         project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
         platforms = [f"--platform=manylinux{tag}_aarch64" for tag in ("2014", "_2_26", "_2_27", "_2_28")]
-        wanted = [*project["dependencies"], "pytest", "pytest-asyncio", "pytest-timeout", "hypothesis"]
+        wanted = [*project["dependencies"], "pytest"]
         where = [f"--target={site}", f"--python-version={python.removeprefix('python')}", *platforms]
         pip = [sys.executable, "-m", "pip", "install", "--quiet", "--only-binary=:all:"]
         subprocess.run([*pip, *where, *wanted], check=True)
