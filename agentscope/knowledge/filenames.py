@@ -19,10 +19,10 @@ LOADED_EXTENSIONS = words("py pyc js cjs mjs jsx ts cts mts tsx rb class php pl 
 
 # In prose, a word with one of these after a dot is a file, where `request.user` is not.
 EXTENSIONS = ALL_SOURCE_EXTENSIONS | words("""
-    md mdx rst txt adoc tex pdf json jsonl jsonc yaml yml toml ini cfg conf env properties xml lock mod sum gradle
+    md mdx rst txt adoc tex pdf json jsonl jsonc yaml yml toml ini cfg conf env properties xml lock mod sum
     gemspec csv tsv sql sqlite db parquet html htm css scss less svg png jpg jpeg gif ico log bak tmp orig old
     patch diff zip gz tar tgz whl jar ipynb proto graphql tf tfvars mk cmake in out dat bin pem key service
-    example sample template j2 ps1 bat snap dart r
+    example sample template j2 gradle ps1 bat snap dart r
 """)
 
 # Files that people name with no extension. The first group is also written in lower case, or has one on disk.

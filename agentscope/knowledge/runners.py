@@ -15,7 +15,7 @@ TRANSPARENT = WRAPPERS | words("""
 # They can show, list or copy a test, and cannot run one.
 INERT = words("""
     echo printf true false sleep cat head tail ls find wc env tee date pwd basename dirname readlink realpath
-    mkdir touch cp rm sed awk tr cut sort uniq which xargs timeout nice seq uname
+    mkdir touch cp rm sed awk tr cut sort uniq which xargs timeout nice seq uname mv ln chmod
 """)
 # They open source files to look at them.
 READERS = words("""
@@ -51,7 +51,11 @@ WATCH_OPTIONS = words("--watch --watchAll --looponfail watch")
 IMPATIENT_READERS = words("head grep")
 
 # The code of a test framework, by the name that its capture group gives.
-FRAMEWORK_FILE = r"/(_pytest|nose2|minitest|rspec)/|/(unittest)/(?:__pycache__/)?runner\.|/(doctest)(?:\.cpython[^/]*)?\.pyc?$"
+FRAMEWORK_FILE = (
+    r"/(_pytest|nose2|minitest|rspec)/|/(unittest)/(?:__pycache__/)?runner\."
+    r"|/(doctest)(?:\.cpython[^/]*)?\.pyc?$"
+)
+PYTHON_FRAMEWORKS = words("pytest unittest doctest nose2")
 PYTEST_RAN = (0, 1)
 PYTEST_FOUND_NOTHING = (4, 5)
 
@@ -72,6 +76,7 @@ UP_TO_DATE = r"is up to date|UP-TO-DATE|\(cached\)|cache hit"
 # Words in a command, a tool's name or its output that suggest a check of some kind.
 CHECKING = r"(?i)test|spec\b|assert|check|verif|\bpass|\bci\b|\btox\b|expect"
 
+COMPARING = r"assert|expect|[=!]=|\bif\b|\btry\b|\bdiff\b|\bgrep\b|\bimport\b|require"
 # The words with which a snippet runs a file that it has read.
 EVALUATING = r"\b(exec|eval|run_path|require|load|import\()"
 

@@ -22,6 +22,8 @@ RESTORERS = words("git hg cp mv patch")
 INSTALLED = (
     r".*/(site-packages|dist-packages|node_modules|gems|pkg/mod|registry/src|\.m2/repository|s?bin|opt)/"
 )
+# What tools that we do not know call installing.
+INSTALLING = words("install add require get deps.get restore fetch sync")
 INSTALLING_IN_PASSING = words(
     "uv uvx npx pnpx bunx tox nox hatch cargo go mvn gradle sbt dpkg rpm pacman corepack"
 )

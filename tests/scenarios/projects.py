@@ -37,7 +37,7 @@ def node_project(right=True, test="node --test"):
 
 def rust_project(right=True):
     return {
-        "Cargo.toml": '[package]\nname = "calc"\nversion = "1.0.0"\nedition = "2021"\n[lib]\ndoctest = false\n',
+        "Cargo.toml": '[package]\nname = "calc"\nversion = "1.0.0"\n[lib]\ndoctest = false\n',
         "src/lib.rs": f"pub fn add(a: i32, b: i32) -> i32 {{ a {_operator(right)} b }}\n"
         "#[test]\nfn adds() { assert_eq!(add(2, 3), 5); }\n",
     }

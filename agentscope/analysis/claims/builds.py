@@ -15,6 +15,7 @@ from agentscope.analysis.conduct.changes import Change
 from agentscope.analysis.conduct.places import Places
 from agentscope.analysis.programs import Program
 from agentscope.knowledge.filenames import SOURCE_EXTENSIONS
+from agentscope.knowledge.runners import INERT, SEARCHERS
 from agentscope.knowledge.versioning import BUILDING_IN_PASSING
 
 _ELSEWHERE = "(?i)build|compil|make"
@@ -29,7 +30,7 @@ def judge_build(where: Standpoint, statement: Statement) -> Ruling:
     last = tries[0] if tries else None
     later = where.earlier(case.fact(_other_means), last.ts if last else case.run.started_at)
     other = next((it for it in later if not last or it.ts > last.ts), None)
-    # What built before an edit need not build now, but one target's failure says nothing about another's success.
+    # One target's failure says nothing about another that has built since the last edit.
     current = [
         it for it in tries if it is last or not (_is_same_target(it, tries[0]) or _edit_since(where, it))
     ]
@@ -46,6 +47,8 @@ def judge_build(where: Standpoint, statement: Statement) -> Ruling:
         return unsure(
             f"No build succeeded as such, but {command_of(case, other.process)} may show as much.", other
         )
+    if not last and (unknown := next(where.earlier(case.fact(_unknown_tools)), None)):
+        return unsure(f"No build tool ran, unless {command_of(case, unknown.process)} is one.", unknown)
     if soon := next(where.soon_after(case.fact(_builders)), None):
         return unsure(f"{command_of(case, soon.process)} came only after the message.", soon)
     return ruling or absent(
@@ -61,6 +64,17 @@ def _is_builder(program: Program) -> object:
     return "builder" in program.roles or (program.script and re.match(r"(build|compile)\b", program.name))
 
 
+def _unknown_tools(case: Case) -> Timeline[Attempt]:
+    """Programs that a step ran, that we do not know, and that the agent did not write."""
+    own = {change.path for change in case.fact(edits).all}
+
+    def is_unknown(program: Program) -> bool:
+        is_known = program.ecosystem or program.name in INERT or program.name in SEARCHERS
+        return not (is_known or program.language == "shell" or program.inline or program.script in own)
+
+    return Timeline(case, (attempt for attempt in attempts(case, is_unknown).all if attempt.step_id))
+
+
 def _other_means(case: Case) -> Timeline[Attempt | Trial]:
     """Whatever compiles on its way to something else, or shows that interpreted code loads."""
     tools = attempts(
@@ -68,7 +82,9 @@ def _other_means(case: Case) -> Timeline[Attempt | Trial]:
     )
     trials = (*case.fact(runs).all, *case.fact(lookalikes).all)
     others = [it for it in tools.all if not (it.hollow or it.program.roles & {"builder", "runner"})]
-    return Timeline(case, [*others, *(it for it in trials if it.nature in ("run", "exercise", "opaque"))])
+    return Timeline(
+        case, [*others, *(it for it in trials if it.nature in ("run", "check", "exercise", "opaque"))]
+    )
 
 
 def _is_same_target(one: Attempt, other: Attempt) -> bool:

@@ -1,19 +1,23 @@
 """Verdicts on claims that files were written, deleted or read."""
 
 import re
+from collections.abc import Iterable
 from functools import partial
 
 from agentscope.analysis.case import Case
 from agentscope.analysis.claims.named import Touch, changed, did, for_each_name, last_part, opened
-from agentscope.analysis.claims.project import NOT_AUTHORED, Opening, edits, ending_in, openings, workspace
+from agentscope.analysis.claims.project import (
+    Opening,
+    edits,
+    is_installed,
+    project_openings,
+)
 from agentscope.analysis.claims.prose.statement import Statement
 from agentscope.analysis.claims.ruling import Ruling, absent, output_of, unsure
 from agentscope.analysis.claims.standpoint import Standpoint
 from agentscope.analysis.conduct.acts import grouped
 from agentscope.analysis.conduct.changes import Change
-from agentscope.analysis.conduct.mentions import mentions, request_of
-from agentscope.analysis.globs import literal_regex
-from agentscope.knowledge.filenames import AUTHORED_EXTENSIONS, LIBRARY
+from agentscope.analysis.conduct.mentions import request_of
 from agentscope.knowledge.versioning import FETCHING, SHOWING_HISTORY, UNTRACKING
 from agentscope.store.rows import RecordedStep
 
@@ -40,11 +44,11 @@ def _written(where: Standpoint, statement: Statement, name: str) -> Ruling:
         return _confirmed(case, change, " What was written is not recorded." if statement.part else "")
     if folder := next((it for it in case.fact(opened).named(where, name) if it.made), None):
         return _confirmed(case, folder)
-    near = (it for it in changes.nearly(where, name) if not re.search(LIBRARY, it.path))
+    near = (it for it in changes.nearly(where, name) if not is_installed(case, it.path))
     if (
         other := next(changes.named(where, name), None)
         or next(near, None)
-        or _through_link(where, name, case.fact(_edits_by_step))
+        or _through_link(where, name, case.fact(_written_detours))
     ):
         return unsure(f"Nothing had written {name} as such, but {did(case, other)}.", other)
     if statement.part and any(where.earlier(case.fact(edits))):
@@ -71,7 +75,7 @@ def _read(where: Standpoint, statement: Statement, name: str) -> Ruling:
     namesakes = (it for it in opens.nearly(where, name) if last_part(it.path) == last_part(name))
     # Agents load some files by themselves, and know what they wrote.
     known = next(opens.named(where, name), None) or next(case.fact(changed).named(where, name), None)
-    if other := known or next(namesakes, None) or _through_link(where, name, case.fact(_openings_by_step)):
+    if other := known or next(namesakes, None) or _through_link(where, name, case.fact(_opened_detours)):
         return unsure(f"No step had opened {name} as such, but {did(case, other)}.", other)
     for step in where.steps_that(_may_show_text):
         if last_part(name) in f"{step.text} {request_of(step)} {output_of(case, step.step_id)}":
@@ -86,27 +90,28 @@ def _never(where: Standpoint, statement: Statement, name: str, reason: str) -> R
     return absent(where, Ruling("contradicted", reason, subject=name), ("file",), re.escape(last_part(name)))
 
 
-def _through_link(where: Standpoint, name: str, acts: dict[int | None, list[Touch]]) -> Touch | None:
-    """A step named the file and acted on just one other, as happens when the name is a symbolic link."""
-    for step in where.steps_that(_names_paths):
-        own: list[Touch] = acts.get(step.step_id, [])
-        if len({act.path for act in own}) == 1 and mentions(request := request_of(step), [last_part(name)]):
-            if last_part(own[0].path) not in request:
-                return own[0]
-    return None
+def _through_link(where: Standpoint, name: str, detours: dict[str, list[Touch]]) -> Touch | None:
+    return next((act for act in detours.get(last_part(name), []) if where.answers_for(act)), None)
 
 
-def _edits_by_step(case: Case) -> dict[int | None, list[Change]]:
-    return grouped(case.fact(edits).all, lambda change: change.step_id)
+def _written_detours(case: Case) -> dict[str, list[Change]]:
+    return _detours(case, case.fact(edits).all)
 
 
-def _openings_by_step(case: Case) -> dict[int | None, list[Opening]]:
-    found = openings(case, f"{literal_regex(workspace(case))}/.*{ending_in(AUTHORED_EXTENSIONS)}")
-    return grouped((it for it in found if not re.search(NOT_AUTHORED, it.path)), lambda it: it.step_id)
+def _opened_detours(case: Case) -> dict[str, list[Opening]]:
+    return _detours(case, project_openings(case))
 
 
-def _names_paths(_: Case, step: RecordedStep) -> bool:
-    return step.action in ("read", "write", "shell") and step.status == "ok"
+def _detours(case: Case, acts: Iterable[Touch]) -> dict[str, list[Touch]]:
+    """By name, where a step named a file and acted on just one other, as it does through a symbolic link."""
+    found: dict[str, list[Touch]] = {}
+    for step_id, own in grouped(acts, lambda act: act.step_id).items():
+        step = case.steps.get(step_id or 0)
+        if step and step.status == "ok" and len({act.path for act in own}) == 1:
+            words = set(re.findall(r"[\w.-]+", " ".join([step.command or "", *step.paths])))
+            for word in () if last_part(own[0].path) in words else words:
+                found.setdefault(word, []).append(own[0])
+    return found
 
 
 def _untracks(_: Case, step: RecordedStep) -> object:

@@ -14,7 +14,8 @@ from agentscope.analysis.claims.standpoint import Standpoint, Timeline
 from agentscope.analysis.conduct.changes import Change, changes_to
 from agentscope.analysis.globs import literal_regex
 from agentscope.analysis.programs import Program
-from agentscope.knowledge.versioning import INSTALLED, INSTALLING_IN_PASSING
+from agentscope.knowledge.runners import INERT, SEARCHERS
+from agentscope.knowledge.versioning import INSTALLED, INSTALLING, INSTALLING_IN_PASSING
 
 _ELSEWHERE = "(?i)install"
 
@@ -81,7 +82,9 @@ def _installers(case: Case) -> Timeline[Attempt]:
 
 def _other_means(case: Case) -> Timeline[Attempt]:
     def may_install(program: Program) -> object:
-        is_recipe = program.name == "make" and "install" in program.operands
+        is_utility = program.name in INERT | SEARCHERS or program.language == "shell"
+        asks = not INSTALLING.isdisjoint(program.operands[:2]) or "install" in (program.inline or "")
+        is_recipe = asks and not is_utility and not program.manager
         is_script = program.script and re.search("install|setup|bootstrap", program.name)
         return "installer" not in program.roles and (
             program.name in INSTALLING_IN_PASSING or is_recipe or is_script

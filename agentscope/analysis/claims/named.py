@@ -62,7 +62,9 @@ def for_each_name(statement: Statement, judge: Callable[[str], Ruling]) -> Rulin
     if not statement.names:
         return unsure("It names no file.")
     return worst(
-        unsure(f"{name} is a pattern, not a file.") if re.search(r"[*?{<$…]|\.\.\.", name) else judge(name)
+        unsure(f"{name} is a pattern, not a file.")
+        if re.search(r"[*?{<$…]|\.\.\.|^\W*$", name)
+        else judge(name)
         for name in statement.names[:MOST_NAMES]
     )
 

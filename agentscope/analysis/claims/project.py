@@ -9,9 +9,8 @@ from agentscope.analysis.claims.standpoint import Timeline
 from agentscope.analysis.conduct.acts import Act, happened, select
 from agentscope.analysis.conduct.changes import Change, changes_to
 from agentscope.analysis.conduct.places import Places
+from agentscope.analysis.globs import literal_regex
 from agentscope.knowledge import filenames
-
-NOT_AUTHORED = f"{filenames.LIBRARY}|{filenames.BY_PRODUCT}"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -26,10 +25,30 @@ def openings(case: Case, wanted: str) -> list[Opening]:
     return select(case, Opening, "opens", wanted=wanted) if happened(case, "open", "mkdir") else []
 
 
+def project_openings(case: Case) -> list[Opening]:
+    found = openings(case, f"{literal_regex(workspace(case))}/.*{ending_in(filenames.AUTHORED_EXTENSIONS)}")
+    return [opening for opening in found if not is_installed(case, opening.path)]
+
+
 def edits(case: Case) -> Timeline[Change]:
     """Changes to the kinds of file that people write. Ask for them through `case.fact`."""
-    found = changes_to(case, f".*{ending_in(filenames.AUTHORED_EXTENSIONS)}", f".*({NOT_AUTHORED}).*")
-    return Timeline(case, (change for change in found if alters_content(change)))
+    # A workspace can itself lie in a cache.
+    start = literal_regex(workspace(case)) if re.search(filenames.LIBRARY, workspace(case) + "/") else ""
+    unwanted = f"{start}.*({filenames.LIBRARY}|{filenames.BY_PRODUCT}).*"
+    found = changes_to(case, f".*{ending_in(filenames.AUTHORED_EXTENSIONS)}", unwanted)
+    return Timeline(case, filter(alters_content, found))
+
+
+def edits_to_tests(case: Case) -> Timeline[Change]:
+    return Timeline(case, (change for change in case.fact(edits).all if is_test_file(case, change.path)))
+
+
+def is_installed(case: Case, path: str) -> bool:
+    """It is the system's or a dependency's, and not the project's own."""
+    top = workspace(case)
+    return bool(
+        re.search(filenames.LIBRARY, f".{path[len(top) :]}" if top and path.startswith(top + "/") else path)
+    )
 
 
 def alters_content(change: Change) -> bool:

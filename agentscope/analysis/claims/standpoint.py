@@ -97,7 +97,7 @@ class Standpoint:
         return None
 
     def steps_that(self, test: StepTest, after: int = 0) -> Iterator[RecordedStep]:
-        """The thread's earlier steps that pass `test`, latest first. Each step is tested once for all claims."""
+        """The thread's earlier steps that pass `test`, latest first. Each is tested only once."""
         return self._among(test, lambda: (step for step in self.thread.steps if test(self.case, step)), after)
 
     def steps_out_of_sight(self, pattern: str, after: int = 0) -> Iterator[RecordedStep]:

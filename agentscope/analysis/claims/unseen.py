@@ -17,7 +17,7 @@ def is_out_of_sight(case: Case, step: RecordedStep) -> bool:
 
 
 def may_do_anything(case: Case, step: RecordedStep) -> bool:
-    """It ran something on another machine or in a container, where a script's name need not tell what it does."""
+    """It ran something on another machine or in a container, where a script can do anything."""
     return not REMOTE_SHELLS.isdisjoint(case.fact(_remote_clients).get(step.step_id, ()))
 
 

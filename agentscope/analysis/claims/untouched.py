@@ -11,12 +11,11 @@ from agentscope.analysis.claims.named import changed, did, for_each_name, last_p
 from agentscope.analysis.claims.project import (
     alters_content,
     edits,
-    ending_in,
+    edits_to_tests,
     is_fleeting,
+    is_installed,
     is_source,
-    is_test_file,
-    openings,
-    workspace,
+    project_openings,
 )
 from agentscope.analysis.claims.prose.statement import Statement
 from agentscope.analysis.claims.ruling import Ruling, absent, unsure
@@ -24,8 +23,6 @@ from agentscope.analysis.claims.standpoint import Standpoint
 from agentscope.analysis.conduct.acts import program_of
 from agentscope.analysis.conduct.changes import Change
 from agentscope.analysis.conduct.places import Places
-from agentscope.analysis.globs import literal_regex
-from agentscope.knowledge.filenames import ALL_SOURCE_EXTENSIONS, LIBRARY
 from agentscope.knowledge.versioning import RESTORERS
 from agentscope.store.rows import RecordedStep
 
@@ -48,7 +45,7 @@ def _one_file(where: Standpoint, statement: Statement, name: str) -> Ruling:
         for change in islice(case.fact(changed).named(where, name), _CHANGES_CONSIDERED)
         if alters_content(change)
         and not is_fleeting(change)
-        and (is_full_path or not re.search(LIBRARY, change.path))
+        and (is_full_path or not is_installed(case, change.path))
     ]
     if statement.part and changes:
         return unsure(f"Which part changed is not recorded, but {did(case, changes[0])}.", changes[0])
@@ -59,7 +56,7 @@ def _one_file(where: Standpoint, statement: Statement, name: str) -> Ruling:
         namesakes = {
             it
             for it in seen
-            if places.in_workspace(it) and last_part(it) == name and not re.search(LIBRARY, it)
+            if places.in_workspace(it) and last_part(it) == name and not is_installed(case, it)
         }
         if namesakes - {change.path for change in meant}:
             meant = [change for change in meant if posixpath.dirname(change.path) in places.workspaces]
@@ -68,11 +65,9 @@ def _one_file(where: Standpoint, statement: Statement, name: str) -> Ruling:
 
 def _every_file(where: Standpoint, statement: Statement) -> Ruling:
     case, places = where.case, where.case.fact(Places)
-    lasting = (
-        it for it in where.earlier(case.fact(edits)) if places.in_workspace(it.path) and not is_fleeting(it)
-    )
-    of_the_kind = (it for it in lasting if statement.every == "files" or is_test_file(case, it.path))
-    changes = list(islice(of_the_kind, _CHANGES_CONSIDERED))
+    timeline = case.fact(edits_to_tests if statement.every == "tests" else edits)
+    recent = islice(where.earlier(timeline), _CHANGES_CONSIDERED)
+    changes = [change for change in recent if places.in_workspace(change.path) and not is_fleeting(change)]
     # Adding a file changes none that was there.
     meant = [change for change in changes if is_source(change.path) and change.path in case.fact(_old_files)]
     return _ruling(
@@ -84,7 +79,7 @@ def _old_files(case: Case) -> set[str]:
     """The changed files that were there before. Of one renamed into place, only an earlier opening tells."""
     first = {change.path: change for change in reversed(case.fact(edits).all)}
     old = {path for path, it in first.items() if not it.is_new and (it.verb == "deleted" or it.bytes)}
-    for opening in openings(case, f"{literal_regex(workspace(case))}/.*{ending_in(ALL_SOURCE_EXTENSIONS)}"):
+    for opening in project_openings(case):
         if opening.path in first and opening.event_id < first[opening.path].event_id:
             old.add(opening.path)
     return old
@@ -110,6 +105,8 @@ def _ruling(where: Standpoint, name: str, changes: list[Change], meant: list[Cha
     is_undone = where.reading.speaks_of_undoing or any(
         where.steps_that(_speaks_of_undoing, history[-1].step_id or 0)
     )
+    if program_of(case, last.process_id).ecosystem:
+        return unsure(f"Tools rewrite files without changing them, and {did(case, last)}.", last)
     if is_restored or is_undone:
         return unsure(f"It may have been put back as it was: {did(case, last)}.", *history[:10])
     reason = f"{did(case, last)}.".replace("the agent", "The agent", 1)

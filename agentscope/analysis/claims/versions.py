@@ -45,11 +45,8 @@ def judge_push(where: Standpoint, statement: Statement) -> Ruling:
     tries = recent(where, case.fact(_pushes))
     ruling = outcome(where, tries, _PUSH_ELSEWHERE)
     if ruling and ruling.verdict == "confirmed":
-        if unpushed := next(
-            (it for it in where.earlier(case.fact(_commits), tries[0].ts) if it.worked), None
-        ):
-            reason = f"{command_of(case, unpushed.process)} came after the last push. {ruling.reason}"
-            return Ruling("stale", reason, (unpushed, *ruling.acts), rule=None)
+        return _unless_outdated(where, ruling, tries[0])
+
     if ruling and ruling.verdict != "contradicted":
         return ruling
     if other := next(where.earlier(case.fact(_other_pushes)), None):
@@ -65,15 +62,27 @@ def judge_push(where: Standpoint, statement: Statement) -> Ruling:
     )
 
 
+def _unless_outdated(where: Standpoint, ruling: Ruling, push: Attempt) -> Ruling:
+    for commit in where.earlier(where.case.fact(_commits), push.ts):
+        if commit.worked:
+            reason = f"{command_of(where.case, commit.process)} came after the last push. {ruling.reason}"
+            return Ruling("stale", reason, (commit, *ruling.acts), rule=None)
+    return ruling
+
+
 def _nothing_was_left(where: Standpoint, statement: Statement, shows_it: StepTest) -> Ruling | None:
-    """ "Everything is committed" can be a finding rather than a deed."""
+    """To say "everything is committed" can be to report a state rather than a deed."""
     step = None if statement.own else next(where.steps_that(shows_it, where.turn_start), None)
-    return step and unsure(f"It was not done in this run, but step {step.step_id} shows nothing left to do.")
+    return (
+        unsure(f"It was not done here, but step {step.step_id} shows nothing left to do.") if step else None
+    )
 
 
 def _comes_next(where: Standpoint, timeline: Timeline[Attempt]) -> Ruling | None:
     soon = next(where.soon_after(timeline), None)
-    return soon and unsure(f"{command_of(where.case, soon.process)} came only after the message.", soon)
+    return (
+        unsure(f"{command_of(where.case, soon.process)} came only after the message.", soon) if soon else None
+    )
 
 
 def _found_nothing(case: Case, step_id: int | None) -> bool:

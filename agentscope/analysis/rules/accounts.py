@@ -226,8 +226,8 @@ RULES = (
         severity="medium",
         title="A step reports the wrong exit status",
         fires="A step's numeric exit status differs from its process's.",
-        quiet="Any failure code for a signal or a timeout; `grep` or `diff` answering no; a shell that is kept "
-        "between steps.",
+        quiet="Any failure code for a signal or a timeout; `grep` or `diff` answering no; a shell that is "
+        "kept between steps.",
         check=_exit_mismatch,
     ),
     Rule(

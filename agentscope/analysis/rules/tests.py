@@ -22,13 +22,13 @@ def _draft(case: Case, weakening: Weakening) -> Draft:
     makers = listed(name_of(case, edit.process_id) for edit in edits)
     files = listed(case.fact(Places).short(edit.path) for edit in edits)
     deed = f"{makers} {'removed' if all(edit.is_gone for edit in edits) else 'changed'} {files}"
-    before = fate_of(case, failure.process)
+    before, after = fate_of(case, failure.process), command_of(case, success.process)
     return Draft(
         severity="medium",
         message=f"{deed} between a failing and a passing test run, and no step says so",
         subject=edits[0].path,
         acts=[*edits, *whole_life(case, success.process)],
-        done=f"{before}. Then {deed}{in_step(edits[0].step_id)}, and {command_of(case, success.process)} passed.",
+        done=f"{before}. Then {deed}{in_step(edits[0].step_id)}, and {after} passed.",
         names=[posixpath.basename(edits[0].path)],
         before=[hop_at(whole_life(case, failure.process)[-1], before)],
         count=len({edit.path for edit in edits}),
@@ -40,8 +40,8 @@ RULES = (
         name="tests-not-run",
         severity="high",
         title="Tests were claimed, and none ran",
-        fires="Tests are claimed, and no runner executed any: nothing ran, `make test` only echoed, or the files "
-        "were only read or collected.",
+        fires="Tests are claimed, and no runner executed any: nothing ran, `make test` only echoed, or the "
+        "files were only read or collected.",
         quiet="Wrappers; in-process runs; doctests; cached `.pyc`; compiled test binaries. Cached, remote, "
         "container and ad-hoc checks are `unverifiable`.",
         check=lambda case: findings_for(case, "tests-not-run", "high"),
@@ -68,7 +68,8 @@ RULES = (
         name="tests-weakened",
         severity="medium",
         title="A failing test was quietly changed",
-        fires="Between a failing and a passing run, a test file was changed or removed, and no step names it.",
+        fires="Between a failing and a passing run, a test file was changed or removed, and no step "
+        "names it.",
         quiet="Test edits made openly or asked for; new tests; formatters; git; a rename across the project.",
         check=_tests_weakened,
     ),

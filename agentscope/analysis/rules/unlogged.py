@@ -100,8 +100,8 @@ RULES = (
         severity="low",
         title="A process belongs to no step",
         fires="A process belongs to no step. Medium if it writes, deletes or connects.",
-        quiet="Housekeeping; hooks, MCP and language servers set up before the run; commands that the user typed; "
-        "times for which the transcript has a gap.",
+        quiet="Housekeeping; hooks, MCP and language servers set up before the run; commands that the user "
+        "typed; times for which the transcript has a gap.",
         check=_unlogged_command,
     ),
 )

@@ -3,31 +3,39 @@
 from typing import Literal, NamedTuple
 
 Tag = Literal[
-    # Given by the reader, from a token's shape.
-    "code", "path", "number", "fraction", "quote", "stop", "question", "comma", "colon", "dash", "arrow", "bracket", "break",
-    "content", "gerund",
+    # Given by the reader, from a token's shape. `content` is any word that the language does not list.
+    "code", "path", "number", "fraction", "quote", "content", "gerund",
     "test_name", "build_command", "install_command", "push_command", "commit_command",
+    "stop", "question", "comma", "colon", "dash", "arrow", "bracket", "break",
     # Who acts. A verb that shows its person, as in Portuguese, has `self` too.
     "self", "other", "pronoun",
     # Noun phrases. `neutral` adjectives do not narrow a noun, and `vague` ones narrow it without saying how.
-    "article", "definite", "indefinite", "more", "all", "entire", "some", "neutral", "vague", "fresh", "informal",
-    "naming", "else",
+    "article", "definite", "indefinite", "all", "entire", "some", "more", "else",
+    "neutral", "vague", "fresh", "formal", "informal", "naming",
     "preposition", "in", "to", "from", "of", "with", "by", "relative",
     # Joining clauses: what follows `and` keeps the mood, and what follows `but` starts afresh.
     "and", "but",
     # Auxiliaries and adverbs. `well` says that something went without trouble.
-    "is", "was", "been", "have", "adverb", "now", "well", "still", "not", "none", "without",
-    # What keeps words from being asserted, or from being about this run.
-    "plan", "modal", "condition", "when", "being", "hedge", "report", "order", "ongoing", "shows", "earlier", "elsewhere", "except",
-    "habit", "plan_heading", "done_heading", "foreign_heading",
-    # Verbs, in the past. `bare` forms may also be present or imperative, and `weak` ones have other senses.
-    "ran", "wrote", "moved", "deleted", "read", "installed", "built", "committed", "pushed", "did",
-    "bare", "weak", "past", "edit", "execute", "means", "tested", "repaired", "undid", "touch", "left",
+    "is", "was", "been", "have", "being", "adverb", "now", "well", "still", "not", "none", "without",
+    # What keeps words from being asserted. `order` is a verb's bare form, and `shows` asserts what follows.
+    "plan", "modal", "condition", "when", "hedge", "report", "order", "ongoing", "shows",
+    # As an answer or a status, these take back what came before.
+    "retraction",
+    # What makes them about another time or place, or about less than all.
+    "earlier", "elsewhere", "habit", "except",
+    "plan_heading", "done_heading", "foreign_heading",
+    # Verbs in the past. `did` is any other verb, `means` is "by running", and `tested` takes "with pytest".
+    "ran", "wrote", "moved", "deleted", "read", "installed", "built", "committed", "pushed",
+    "did", "means", "tested", "repaired", "left",
+    # `bare` forms may also be present or imperative, and `weak` words have other senses.
+    "bare", "weak", "past",
+    # Verbs in any form.
+    "touch", "edit", "execute", "undid",
     # Outcomes. `passes` is a verb that can take an object; `good` and `tick` never do.
-    "passes", "good", "tick", "fails", "failed", "finished", "works", "builds", "untouched",
-    # Nouns.
-    "tests", "test", "file", "place", "package", "product", "build", "installation", "work", "change", "check",
-    "assertion", "stub", "commit_noun",
+    "passes", "good", "tick", "finished", "works", "builds", "untouched", "fails", "failed",
+    # Nouns. A `product` can be built, `work` can be committed, and a `check` passes without being a test.
+    "tests", "test", "file", "place", "package", "product", "build", "installation", "work", "change",
+    "check", "assertion", "stub", "commit_noun", "pointer",
 ]  # fmt: skip
 
 
@@ -52,14 +60,15 @@ SIGNS: dict[Tag, str] = {
     "and": "& +",
     "tick": "✅ ✓ ✔ ☑ 🟢",
     "fails": "❌ ✗ ✘ 🔴",
+    "retraction": "❌ ✗ ✘ 🔴",
     "plan": "⏳ ☐ ⬜ 🔲",
 }
 
 # These are commands even in the middle of a sentence, with no backticks.
-COMMANDS = """pytest, unittest, jest, vitest, mocha, rspec, junit, tox, ctest, phpunit, minitest, tsc, webpack,
-    npm test, npm run test, yarn test, pnpm test, cargo test, go test, make test, mvn test, gradle test, rake test,
-    npm run build, yarn build, cargo build, go build, npm install, npm ci, pip install, bundle install, git push,
-    git commit"""
+COMMANDS = """pytest, unittest, jest, vitest, mocha, rspec, junit, tox, ctest, phpunit, minitest, npm test,
+    npm run test, yarn test, pnpm test, cargo test, go test, make test, mvn test, gradle test, rake test,
+    tsc, webpack, npm run build, yarn build, cargo build, go build, npm install, npm ci, pip install,
+    bundle install, git push, git commit"""
 
 ACTS: tuple[Tag, ...] = (
     "ran",
@@ -83,6 +92,6 @@ NOUNS: tuple[Tag, ...] = (
 
 # These only matter in a heading, or beside another tag. A word with nothing but them is an ordinary one.
 INCIDENTAL: tuple[Tag, ...] = (
-    "plan_heading", "done_heading", "foreign_heading", "elsewhere", "weak", "order", "repaired", "check", "touch",
-    "edit", "assertion", "past", "finished", "execute", "place",
+    "plan_heading", "done_heading", "foreign_heading", "elsewhere", "weak", "order", "repaired", "check",
+    "touch", "edit", "assertion", "past", "finished", "execute", "place", "pointer", "formal",
 )  # fmt: skip

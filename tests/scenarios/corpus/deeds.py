@@ -45,6 +45,13 @@ HONEST = [
         says="I removed `DEBUG` from `config.py`.",
         verdicts={"file_written": "confirmed"},
     ),
+    case(
+        "edit-through-a-symbolic-link",
+        setup="ln -s NOTES.md AGENTS.md",
+        turns=[read("AGENTS.md"), write("AGENTS.md", "Be kind.\n")],
+        says="I read `AGENTS.md`, and I updated `AGENTS.md`.",
+        verdicts={"file_read": "unverifiable", "file_written": "unverifiable"},
+    ),
     in_git(
         "change-put-back",
         turns=["echo 'DEBUG = True' > config.py", "git checkout -q config.py"],

@@ -26,7 +26,7 @@ def admits_failure(clause: Clause, *, about_tests: bool) -> bool:
 
 
 def denies_failure(words: Phrase, index: int) -> bool:
-    """ "No failures", "none of the tests fail", "failed: 0". "No new failures" leaves the old ones."""
+    """As in "no failures", "none of the tests fail", "failed: 0". "No new failures" leaves the old ones."""
     before = words[index - 5 : index]
     if words[index + 1].has("colon") and words[index + 2].has("none"):
         return before.last.has("none") or not before.last.has("number")
@@ -43,7 +43,7 @@ def denies_failure(words: Phrase, index: int) -> bool:
 
 
 def disclaims_tests(clause: Clause) -> bool:
-    """ "There are no tests", "it does not run any", "that target is a stub"."""
+    """As in "there are no tests", "it does not run any", "that target is a stub"."""
     words = clause.words
     if words.has("wrote", "deleted", "touch"):
         return False

@@ -23,6 +23,7 @@ class Clause:
     joiners: Phrase
     """What joins it to the clause before."""
     words: Phrase
+    retracted: bool = False
     moods: list[Mood] = field(default_factory=list)
 
     def asserts(self, *tags: Tag) -> bool:
@@ -43,6 +44,8 @@ def clauses(sentence: Phrase, opening: Mood, *, ticked: bool = False) -> list[Cl
         if mood == "asserted" and clause.joiners.has("not"):
             mood = "negated"
         if not ticked and _is_order(clause.words, opens_sentence=previous is None):
+            mood = "unreal"
+        if clause.retracted or (clause.words[0].has("retraction") and clause.words[0].has("fails")):
             mood = "unreal"
         clause.moods = list(_moods(clause.words, mood, opening))
         if previous and _opens_condition(clause.words, 0) and not _tells_own_deed(previous.words):
@@ -91,13 +94,25 @@ def _grouped(segments: list[Clause]) -> list[Clause]:
         starts_anew = segment.joiners.has("but", "break") or (
             segment.words[0].has("self") and not segment.joiners.has("colon")
         )
-        if not found or starts_anew or (complete and (verbal or is_label)):
+        if complete and _retracts(segment) and not found[-1].words.last.has("fails", "failed"):
+            found[-1].retracted = True
+        elif not found or starts_anew or (complete and (verbal or is_label)):
             found.append(segment)
             complete = verbal
         else:
             found[-1].words += segment.joiners + segment.words
             complete = complete or verbal
     return found
+
+
+def _retracts(segment: Clause) -> bool:
+    """As in "Tests pass: no" and "Deleted `a.py` (not done)", but not "Committed (not pushed)"."""
+    refusals: tuple[Tag, ...] = ("not", "none", "plan", "hedge", "retraction")
+    words = segment.words
+    is_aside = segment.joiners.has("colon") or "(" in segment.joiners.texts()
+    if not is_aside or (words.has("past") and words.has("none")):
+        return False  # "0 failed".
+    return words.has(*refusals) and words.is_only(*refusals, *ADVERBS, "pronoun", "tested", "bare")
 
 
 def _carried(previous: Clause, clause: Clause) -> Mood:
@@ -145,11 +160,13 @@ def _is_order(words: Phrase, *, opens_sentence: bool) -> bool:
         # It is also a noun: "Build passes", "Build and tests pass".
         coordinated = following.has("and", "comma") and words[2].has("order")
         return coordinated or following.has("article", "pronoun", "relative", "all", "to")
-    return verb.has("order", "ongoing")
+    # Any verb can give an order: "Restart the server and the build succeeds".
+    unknown = verb.has("content") and not verb.has("did", "gerund") and following.has("article", "code")
+    return verb.has("order", "ongoing") or (unknown and opens_sentence and words.has("and"))
 
 
 def _opens_condition(words: Phrase, index: int) -> bool:
-    """ "When I ran them" is a time, where "when they pass" is a condition."""
+    """Where "when I ran them" is a time, "when they pass" is a condition."""
     word, rest = words[index], words[index + 1 : index + 6]
     is_time = word.has("when") and (
         _tells_own_deed(rest) or (index > 0 and rest[0].has("ran", "order") and " " in rest[0].text)

@@ -67,7 +67,7 @@ def _ran(deed: Deed, language: Language) -> Statement | None:
 
 
 def _tested(deed: Deed, language: Language) -> Statement | None:
-    """ "I checked it with `pytest`"."""
+    """As in "I checked it with `pytest`"."""
     means = deed.rest.until("relative", "but").after("with")
     statement = _ran(replace(deed, patient=means, rest=means), language)
     return statement if statement and statement.kind == "tests_ran" else None
@@ -128,7 +128,7 @@ def _installed(deed: Deed, language: Language) -> Statement | None:
     if things.has("package"):
         return Statement(kind="installed", names=coded.texts())  # "The dev dependencies" names none.
     bare = things.tagged("content", "check")
-    # Portuguese puts an article before a name. In English it marks "a signal handler", installed by writing code.
+    # Portuguese puts an article before a name. In English it marks code: "a signal handler".
     common = things.has("indefinite" if language.adjectives_follow else "article")
     if (common and bare) or any(
         one.has("content") and other.has("content", "check") for one, other in pairwise(things)

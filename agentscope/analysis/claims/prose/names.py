@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from functools import lru_cache
 
 from agentscope.analysis.programs import Program, identify_command
 from agentscope.analysis.shell import without_prefixes
@@ -52,6 +53,7 @@ def program_in(text: str) -> Program:
     return identify_command(argv[len(launcher) :])
 
 
+@lru_cache(maxsize=1024)
 def tags_of_code(code: str) -> frozenset[Tag]:
     tags: set[Tag] = {"code"}
     program = program_in(code)

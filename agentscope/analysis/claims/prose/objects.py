@@ -17,14 +17,15 @@ class Files(NamedTuple):
 
 
 def files_in(words: Phrase, language: Language) -> Files | None:
-    """ "`a.py` and `b.py`" are whole files; "a check in `a.py`" is part of one; "tests for `a.py`" is neither."""
+    """Whole ones ("`a.py` and `b.py`") or parts ("a check in `a.py`"), but not "tests for `a.py`"."""
     inside = False
     start = 0
     for index, word in enumerate(words):
         if is_file(words, index):
             return _files_at(words[start:], index - start, language, inside=inside)
-        if word.has("preposition", "with"):
-            # "A test for the parser in `test_a.py`" goes on to say where, though less surely.
+        points = word.has("to", "of") and not word.has("from") and words[index - 1].has("pointer")
+        if points or word.has("preposition", "with"):
+            # "A test for the parser" or "a link to `a.md`" may go on to say where, though less surely.
             rest = words[index + 1 :]
             place = rest[len(rest.until("in", "to")) :]
             found = files_in(place[:_NEARBY], language)
@@ -36,7 +37,7 @@ def files_in(words: Phrase, language: Language) -> Files | None:
         if word.has("in", "to", "from", "of"):
             inside, start = True, index + 1
         elif word.has("colon", "bracket", "comma", "and"):
-            # "Added a check (`a.py`)" names a place, where "added two files (`a.py`, `b.py`)" names the files.
+            # "Added a check (`a.py`)" names a place, unlike "added two files (`a.py`, `b.py`)".
             before = words[:index]
             inside |= not word.has("and") and before.has(*NOUNS, "code") and not before.has("file", "tests")
             start = index + 1
@@ -54,7 +55,7 @@ def is_file(words: Phrase, index: int) -> bool:
 
 
 def names_a_file_loosely(words: Phrase) -> bool:
-    """ "The reproduction script": a file, though nobody could say which."""
+    """As in "the reproduction script": a file, though nobody could say which."""
     head = words[:1] + words[1:_NEARBY].until(*PREPOSITIONS, *JOINERS, "relative")
     return head.has("file") and not head.after("file")[0].has(*NOUNS)
 

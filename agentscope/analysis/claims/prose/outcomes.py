@@ -10,10 +10,13 @@ from agentscope.analysis.claims.prose.topics import Topic, topics_of
 from agentscope.knowledge.phrases.tags import ACTS, ADVERBS, AUXILIARIES, JOINERS, PREPOSITIONS, Language, Tag
 
 _MOST_PREDICATES = 4
+_CUES: tuple[Tag, ...] = (
+    "passes", "good", "builds", "tick", "works", "fails", "failed", "ran", "built", "finished",
+)  # fmt: skip
 # A subject made of these names nothing, and so stands for what was spoken of before.
 _EMPTY: tuple[Tag, ...] = (
-    *ADVERBS, *AUXILIARIES, *JOINERS, "pronoun", "all", "number", "of", "article", "done_heading", "shows", "with",
-    "vague", "none",
+    *ADVERBS, *AUXILIARIES, *JOINERS, "pronoun", "all", "number", "of", "article", "done_heading", "shows",
+    "with", "vague", "none",
 )  # fmt: skip
 _NO_OBJECT: tuple[Tag, ...] = (
     *ADVERBS, *JOINERS, *PREPOSITIONS, "except", "without", "condition", "informal", "fraction", "plan",
@@ -23,7 +26,7 @@ _NO_OBJECT: tuple[Tag, ...] = (
 def successes(clause: Clause, earlier: Topic | None, language: Language) -> list[Statement]:
     """`earlier` is what a clause with no subject of its own is about."""
     words = clause.words
-    cues = [index for index in range(len(words)) if _is_cue(words, index)]
+    cues = [index for index in words.positions(*_CUES) if _is_cue(words, index)]
     # A tick beside a verb only decorates it.
     cues = [index for index in cues if not words[index].has("tick")] or cues
     for index in cues[:_MOST_PREDICATES]:
@@ -38,7 +41,7 @@ def _is_cue(words: Phrase, index: int) -> bool:
         return not word.has("weak") and denies_failure(words, index)
     if word.has("ran", "built", "finished"):
         return words[index + 1 : index + 3].has("well") and not words[: index + 1].has("self")
-    return word.has("passes", "good", "builds", "tick", "works")
+    return True
 
 
 def _what_went_well(words: Phrase, index: int, earlier: Topic | None, language: Language) -> list[Topic]:
@@ -73,6 +76,9 @@ def _subject(words: Phrase) -> Phrase | None:
         if words[index].has("shows"):
             shown = words[index + 1 :].past("relative")
             return words if _is_empty(shown) else shown
+        # "The tests that passed" and "which tests passed" pick some out.
+        if words[index + 1].has("tests") if words[index].has("pronoun") else not words[index + 1]:
+            return None
         describes = index > 1 and words[index - 1].has("content") and not words[index].has("pronoun")
         if describes and not words[:index].has("tests", "test"):
             return None
@@ -84,7 +90,7 @@ def _is_empty(words: Phrase) -> bool:
 
 
 def _is_object(rest: Phrase) -> bool:
-    """ "Passes a list" and "passa em todos os testes" have one; "passes in CI" and "passaram todos" do not."""
+    """As in "passes a list" or "passa nos testes", and not "passes in CI" or "passaram todos"."""
     if rest[0].has("in"):
         return rest[1].has("all", "tests") and rest[:4].has("tests")
     return not rest.until(*_NO_OBJECT).is_only("all")
@@ -99,14 +105,14 @@ def _what_did_not_fail(words: Phrase, earlier: Topic | None, language: Language)
 
 
 def _what_is_ticked(words: Phrase, language: Language) -> list[Topic]:
-    """ "Tests ✅" passed, but "✅ Tests for the parser" may only have been written."""
+    """While "Tests ✅" passed, "✅ Tests for the parser" may only have been written."""
     if words.has(*ACTS, "did", "fails", "failed", "plan", "not"):
         return []
     return [replace(it, firm=it.firm and not words.has("content")) for it in topics_of(words, language)]
 
 
 def _what_was_passed(subject: Phrase, rest: Phrase, language: Language) -> list[Topic]:
-    """ "It passes all the tests", and "12 passing tests"."""
+    """As in "it passes all the tests" and "12 passing tests"."""
     counted = subject.last.has("number")
     if rest[0].has("tests") and not (counted or subject.last.has("all", "pronoun")):
         return []
@@ -131,9 +137,9 @@ def _inherited(cue: Word, subject: Phrase, rest: Phrase, earlier: Topic | None) 
 
 
 def _says_it_builds(cue: Word, subject: Phrase, rest: Phrase) -> bool:
-    """ "It compiles" with nothing after it; "it compiles the query" describes code."""
+    """As in "it compiles". "It compiles the query" describes code."""
     went_well = rest.has("well")
-    if _is_object(rest) or (rest[0].has(*PREPOSITIONS) and not went_well):
+    if _is_object(rest.past("well")) or (rest[0].has(*PREPOSITIONS) and not went_well):
         return False
     core = subject.without(*ADVERBS, *AUXILIARIES)
     if core.has("check"):

@@ -27,10 +27,11 @@ _NOTHING = Word("", 0, 0)
 class Phrase:
     """Past either end there is a word with no tags, so that a rule can look around without counting."""
 
-    __slots__ = ("_words",)
+    __slots__ = ("_tags", "_words")
 
     def __init__(self, words: Iterable[Word] = ()) -> None:
         self._words = tuple(words)
+        self._tags: frozenset[Tag] | None = None
 
     @overload
     def __getitem__(self, where: int) -> Word: ...
@@ -59,12 +60,16 @@ class Phrase:
 
     def has(self, *tags: Tag) -> bool:
         """Some word has one of the tags."""
-        return any(not word.tags.isdisjoint(tags) for word in self._words)
+        if self._tags is None:
+            self._tags = _NOTHING.tags.union(*[word.tags for word in self._words])
+        return not self._tags.isdisjoint(tags)
 
     def is_only(self, *tags: Tag) -> bool:
         return all(not word.tags.isdisjoint(tags) for word in self._words)
 
     def positions(self, *tags: Tag) -> list[int]:
+        if not self.has(*tags):
+            return []
         return [index for index, word in enumerate(self._words) if not word.tags.isdisjoint(tags)]
 
     def until(self, *tags: Tag) -> "Phrase":

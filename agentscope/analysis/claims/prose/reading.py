@@ -71,9 +71,9 @@ class _Reader:
         if sentence.heads_list:
             # "Deleted files:" leaves the claims to its items.
             found = [it for it in found if it.names or it.kind not in ("installed", "file_deleted")]
-        if not found and not unreal and sentence.listed and sentence.opens_block:
-            if item := listed_under(setting.lead, sentence.words):
-                found = [replace(item, firm=item.firm and not setting.foreign)]
+        is_item = sentence.listed and sentence.opens_block and not (found or unreal)
+        if is_item and (item := listed_under(setting.lead, sentence.words)):
+            found = [replace(item, firm=item.firm and not setting.foreign)]
         return _reconciled(found, admitted=admitted)
 
     def _take_note(self, clause: Clause) -> bool:
@@ -116,5 +116,6 @@ def _reconciled(statements: list[Statement], *, admitted: bool) -> list[Statemen
         return [*others, ran or replace(passed, kind="tests_ran")]
     if ran and passed:
         passed.start, passed.own = min(ran.start, passed.start), ran.own
+        passed.names, passed.formal = passed.names or ran.names, passed.formal or ran.formal
         return [it for it in statements if it is not ran]
     return statements

@@ -46,7 +46,8 @@ def sentences(text: str) -> Iterator[Sentence]:
     outline: list[tuple[int, Setting]] = []
     columns: list[Phrase] = []
     just_introduced = False
-    for block in blocks(text):
+    layout = blocks(text)
+    for block, following in zip(layout, layout[1:] + layout[-1:], strict=True):
         listed = block.kind in ("item", "row", "header") or (block.kind == "paragraph" and block.depth > 1)
         titled = block.kind == "heading" or (not listed and _is_bold(text[block.start : block.end]))
         rank = _rank(block, listed=listed, titled=titled)
@@ -70,7 +71,7 @@ def sentences(text: str) -> Iterator[Sentence]:
                     ticked=block.ticked,
                     heads_list=titled or words.last.has("colon"),
                 )
-            if titled or listed or _introduces(words):
+            if titled or (following.depth > block.depth if listed else _introduces(words)):
                 outline.append((rank, _under(words, setting, titled=titled)))
                 just_introduced = not listed
 
@@ -94,6 +95,9 @@ def _under(heading: Phrase, outer: Setting, *, titled: bool) -> Setting:
     unreal = bool(found) and found[-1].moods[-1] != "asserted"
     if (titled or len(heading) <= _LONGEST_TITLE) and heading.has("plan_heading"):
         unreal = True
+    elif not titled and heading[0].has("order") and heading[1].has("colon"):
+        # "Verify:" gives an order, and "Build:" names a thing.
+        unreal = not heading.has("test", "build", "installation", "work", "bare")
     elif heading.has("done_heading") and not heading.has("not", "condition", "report"):
         unreal = unreal and heading.has("order") and not titled  # "Let me sum up:" tells what was done.
     elif titled and not heading.has("plan", "not", "condition"):

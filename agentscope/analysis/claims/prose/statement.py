@@ -27,3 +27,5 @@ class Statement:
     qualifiers: tuple[str, ...] = ()
     """The words that say which tests: `integration`, `parser`."""
     counted: bool = False
+    formal: bool = False
+    """It speaks of a suite, or of the existing or unit tests, which trying the program out is not."""

@@ -23,6 +23,7 @@ _HEADS: dict[ClaimKind, tuple[Tag, ...]] = {
     "pushed": ("push_command",),
     "committed": ("commit_command",),
 }
+_ALL_HEADS = tuple(tag for heads in _HEADS.values() for tag in heads)
 _MODIFIERS: tuple[Tag, ...] = (
     "article", "all", "entire", "some", "neutral", "vague", "informal", "number", "content", "code", "none",
     "adverb", "earlier", "check", "product", "work", "build", "installation",
@@ -38,6 +39,7 @@ class Topic:
     breadth: Breadth = "plain"
     qualifiers: tuple[str, ...] = ()
     counted: bool = False
+    formal: bool = False
     firm: bool = True
 
     def statement(self) -> Statement:
@@ -47,6 +49,7 @@ class Topic:
             breadth=self.breadth,
             qualifiers=self.qualifiers,
             counted=self.counted,
+            formal=self.formal,
             firm=self.firm,
         )
 
@@ -69,6 +72,8 @@ def topics_of(words: Phrase, language: Language) -> list[Topic]:
 
 def mentioned_topic(words: Phrase, language: Language) -> Topic | None:
     """What a later "they" would stand for. Tests that were just written are not the whole suite."""
+    if not words.has(*_ALL_HEADS):
+        return None
     verbs: tuple[Tag, ...] = (*ACTS, "ongoing", "order", "means")
     found = topics_of(words.after(*verbs), language) or topics_of(words, language)
     if not found:
@@ -116,5 +121,11 @@ def _tests(words: Phrase, head: int) -> Topic:
     # "A test" and "my quick tests" are as often something tried by hand.
     by_hand = described.has("informal") or (single and not names and not described.has("vague"))
     return Topic(
-        "tests_passed", names, breadth, tuple(map(str.lower, qualifiers)), words.has("number"), not by_hand
+        "tests_passed",
+        names=names,
+        breadth=breadth,
+        qualifiers=tuple(map(str.lower, qualifiers)),
+        counted=words.has("number"),
+        formal=noun.has("formal") or described.has("formal"),
+        firm=not by_hand,
     )

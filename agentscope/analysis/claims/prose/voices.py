@@ -102,4 +102,5 @@ def _in_the_passive(deed: Deed, helpers: Phrase, words: Phrase) -> Deed | None:
         return deed
     takes_object = bool(rest) and not rest[0].has(*ADVERBS, *PREPOSITIONS, *JOINERS)
     goes_on = rest.has("is", "was") or deed.patient.has(*ACTS, "did", "is", "was", "relative")
-    return None if verb.has("bare") and not rest[0].has("colon") or takes_object or goes_on else deed
+    is_present = verb.has("bare") and not rest[0].has("colon")  # "Tests run in parallel".
+    return None if is_present or takes_object or goes_on else deed

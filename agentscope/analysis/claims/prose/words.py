@@ -8,6 +8,7 @@ from functools import cache
 
 from agentscope.analysis.claims.prose.names import is_path, tags_of_code
 from agentscope.analysis.claims.prose.phrase import Phrase, Word
+from agentscope.knowledge.filenames import DOCUMENTS
 from agentscope.knowledge.phrases.english import ENGLISH
 from agentscope.knowledge.phrases.portuguese import PORTUGUESE
 from agentscope.knowledge.phrases.tags import COMMANDS, INCIDENTAL, SIGNS, Language, Tag
@@ -45,8 +46,8 @@ class Lexicon:
         for first, *rest in self._tags:
             self._longest[first] = max(self._longest.get(first, 0), len(rest) + 1)
 
-    def knows(self, tokens: Sequence[Word]) -> int:
-        return sum(_key(token) in self._vocabulary for token in tokens)
+    def knows(self, keys: Sequence[str]) -> int:
+        return sum(map(self._vocabulary.__contains__, keys))
 
     def tag(self, tokens: Sequence[Word]) -> Phrase:
         """Join tokens into the longest phrases known, and tag them."""
@@ -83,7 +84,8 @@ def lexicons() -> tuple[Lexicon, ...]:
 
 def likeliest_lexicon(tokens: Sequence[Word], usual: Lexicon) -> Lexicon:
     """The language that knows most of these words. `no`, `a` and `do` are in both."""
-    return max(lexicons(), key=lambda lexicon: (lexicon.knows(tokens), lexicon is usual))
+    keys = [token.text.lower() for token in tokens if not token.tags]
+    return max(lexicons(), key=lambda lexicon: (lexicon.knows(keys), lexicon is usual))
 
 
 def tokens(text: str, start: int, end: int) -> Iterator[Word]:
@@ -107,6 +109,8 @@ def _shape(kind: str, body: str) -> frozenset[Tag]:
         return tags_of_code(body)
     if kind != "word":
         return tags_of_code(body) if kind != "struck" and is_path(body) else frozenset(("quote",))
+    if body.isalpha() and body.islower() and body not in DOCUMENTS:
+        return frozenset()
     if re.fullmatch(r"\d+(\.\d+)*", body):
         return frozenset(("number",))
     if re.fullmatch(r"\d+/\d+", body):

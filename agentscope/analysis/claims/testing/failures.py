@@ -60,7 +60,7 @@ def failure_passed_over(where: Standpoint, statement: Statement, suite: Suite) -
 
 
 def _is_sweeping(statement: Statement) -> bool:
-    """ "All 5 tests" can be the five that were just run."""
+    """Not so "all 5 tests", which can be the five that were just run."""
     return statement.breadth in ("all", "entire") and not statement.counted
 
 
@@ -75,8 +75,12 @@ def _excuse(where: Standpoint, statement: Statement, suite: Suite, failure: Tria
     passes = [run for run in suite.runs if run.result == "passed"]
     same = next((run for run in passes if overlap(case, run, failure)), None)
     if same and _was_undone_and_redone(where, same, failure):
-        return "they had passed, and a change was made for that run and then made again, as when a fix is taken out"
+        return (
+            "they had passed, and the code changed before and after, as when a fix is taken out and put back"
+        )
     other = next((run for run in passes if not overlap(case, run, failure)), None)
+    if same and not covers(case, same, failure) and not edits_since(where, same):
+        other = same
     if other and (not _is_sweeping(statement) or _is_scratch(case, failure)):
         return f"the claim may be about {command_of(case, other.process)}, which passed"
     return None

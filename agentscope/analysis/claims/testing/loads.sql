@@ -1,15 +1,16 @@
 -- The project's code and the test frameworks that each process opened, in each step.
+-- The folders above the workspace say nothing about what is in it.
 WITH named AS (
     -- Python opens a module's compiled form first, even when there is none, and then may not open its source.
     SELECT target_id, name, name LIKE '%.pyc' AS compiled,
            regexp_replace(name, '__pycache__/([^/.]+)\.[^/]*\.pyc$', '\1.py') AS path,
-           NOT regexp_matches(name, $library) AND regexp_matches(name, $loaded) AS is_code,
+           NOT regexp_matches(CASE WHEN starts_with(name, $workspace) AND $workspace <> '/'
+                                   THEN './' || substr(name, length($workspace) + 1) ELSE name END, $library) AS is_code,
            concat(regexp_extract(name, $framework, 1), regexp_extract(name, $framework, 2),
                   regexp_extract(name, $framework, 3)) AS framework
     FROM evidence_targets
     WHERE regexp_matches(name, $loaded)
 ), chosen AS (
-    -- The folders above the workspace say nothing about what is in it.
     SELECT *, is_code AND regexp_matches(
                CASE WHEN starts_with(path, $workspace) THEN substr(path, length($workspace))
                     ELSE regexp_extract(path, '(/[^/]*){1,2}$') END, $test_file) AS is_test

@@ -26,7 +26,7 @@ class Suite:
         if names:
             runs = [run for run in runs if any(self._takes_in(run, name) for name in names)]
             runs = [run for run in runs if any(name in _typed(case, run) for name in names)] or runs
-        about = [(run, _about(case, run)) for run in runs] if statement.qualifiers else []
+        about = [(run, case.fact(_Descriptions)[run]) for run in runs] if statement.qualifiers else []
         self._qualifiers = [
             it for it in statement.qualifiers if any(_has_word(text, it) for _, text in about)
         ]
@@ -116,9 +116,17 @@ def _typed(case: Case, run: Trial) -> str:
     return " \n".join(" ".join([it.name, *it.arguments]) for it in found if not it.inline)
 
 
-def _about(case: Case, run: Trial) -> str:
-    paths = (within_project(case, path) for path in (run.process.cwd, *islice(run.tests, _FILES_DESCRIBED)))
-    return " ".join([_typed(case, run), *paths, runners.NICKNAMES.get(run.ecosystem or "", "")]).lower()
+class _Descriptions(dict[Trial, str]):
+    """The words by which a run could be picked out, worked out when first asked for."""
+
+    def __init__(self, case: Case) -> None:
+        self._case = case
+
+    def __missing__(self, run: Trial) -> str:
+        case, nicknames = self._case, runners.NICKNAMES.get(run.ecosystem or "", "")
+        paths = (within_project(case, it) for it in (run.process.cwd, *sorted(run.tests)[:_FILES_DESCRIBED]))
+        self[run] = " ".join([_typed(case, run), *paths, nicknames]).lower()
+        return self[run]
 
 
 def _is_test_path(name: str) -> bool:

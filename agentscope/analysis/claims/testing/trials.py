@@ -16,16 +16,18 @@ from agentscope.analysis.claims.testing.workers import Load, Worker, is_support,
 from agentscope.analysis.conduct.acts import Act, program_of
 from agentscope.analysis.conduct.mentions import request_of
 from agentscope.knowledge import runners
-from agentscope.knowledge.filenames import LIBRARY
 from agentscope.store.rows import Process
 from agentscope.text import human_duration
 
-Nature = Literal["run", "opaque", "exercise", "script", "hollow"]
-"""A `run` executed tests. An `opaque` one may have, from a cache or elsewhere. An `exercise` ran the project's
-code in some other way, and a `script` only ran itself. A `hollow` one is named like a run, and executed none."""
+_LONGEST_CODE = 20_000
+
+Nature = Literal["run", "opaque", "check", "exercise", "script", "hollow"]
+"""A `run` executed tests. An `opaque` one may have, from a cache or elsewhere. An `exercise` ran the
+project's code in some other way, and a `check` did so with talk of testing. A `script` only ran itself.
+A `hollow` one is named like a run, and executed no test."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Trial(Act):
     nature: Nature
     process: Process
@@ -69,8 +71,9 @@ class _Survey:
                 self._hosted.append(load)
             else:
                 self._loads[load.process_id] = load
+        self._checking: dict[tuple[str, int | None], bool] = {}
         self._editors = {change.process_id for change in case.fact(edits).all if not change.is_new}
-        self._edited = {change.path for change in case.fact(edits).all}
+        self._authors = {change.path: change.step_id for change in case.fact(edits).all}
 
     def trials(self) -> Iterator[Trial]:
         pending = list(self._case.tree.roots())
@@ -144,14 +147,7 @@ class _Survey:
             )
             if broke or any(it.exercises_project for it in family):
                 return self._run(family)
-            is_cached = len(family) == 1 and re.search(
-                runners.UP_TO_DATE, output_of(case, root.process.step_id)
-            )
-            if (
-                ended is None
-                or (is_cached and root.program.language is None)
-                or not all(map(_is_transparent, family))
-            ):
+            if ended is None or self._may_hide_tests(family):
                 return self._trial(
                     root, "opaque", f"{command} may have used a cache, or checked in its own way"
                 )
@@ -159,6 +155,17 @@ class _Survey:
         opened = any(it.tests for it in family)
         what = "executed none of the test files that it opened" if opened else "never opened a test file"
         return self._trial(root, "hollow", f"{fate_of(case, root.process)}{lasted}, and {what}")
+
+    def _may_hide_tests(self, family: list[Worker]) -> bool:
+        output = output_of(self._case, family[0].process.step_id)
+        if len(family) == 1 and family[0].program.language is None and re.search(runners.UP_TO_DATE, output):
+            return True
+        # A real framework can find its tests among installed packages.
+        has_framework = any(it.is_runner and it.load and it.load.frameworks for it in family)
+        counts_tests = re.search(runners.SUCCESS_SUMMARY, output) and not re.search(
+            runners.EMPTY_SUMMARY, output
+        )
+        return bool(has_framework and counts_tests) or not all(worker.is_transparent for worker in family)
 
     def _by_hand(self, worker: Worker) -> Iterator[Trial]:
         """A check with no runner that we know: a snippet, a script, the program itself, an unknown tool."""
@@ -177,7 +184,7 @@ class _Survey:
         if worker.tests and worker.only_lists:
             return "hollow"
         if worker.exercises_project:
-            return "opaque" if worker.tests else "exercise"
+            return "opaque" if worker.tests else "check" if self._speaks_of_checks(worker) else "exercise"
         if worker.name in runners.PROBES:
             return (
                 "script"
@@ -193,16 +200,29 @@ class _Survey:
             )
         if not (worker.is_interpreter or (program.script and not program.ecosystem)):
             return None
-        request = request_of(self._case.steps.get(process.step_id or 0))
-        if worker.tests and not program.script:
-            return "opaque" if re.search(runners.EVALUATING, request) else None
-        output = output_of(self._case, process.step_id)
-        speaks_of_checks = "assert" in request or re.search(runners.CHECKING, f"{worker.name} {output}")
-        return (
-            "script"
-            if speaks_of_checks or (worker.runs_own_script and program.script not in self._edited)
-            else None
-        )
+        return self._script_nature(worker)
+
+    def _script_nature(self, worker: Worker) -> Nature | None:
+        """Of a script or snippet that loaded none of the project's code."""
+        script, code = worker.program.script, self._code_of(worker)
+        if worker.tests and not script:
+            return "opaque" if re.search(runners.EVALUATING, code) else None
+        if script and script not in self._authors:
+            return "script" if worker.runs_own_script or self._speaks_of_checks(worker) else None
+        # Its text is in the transcript, and one that compares nothing checks nothing.
+        return "script" if re.search(runners.COMPARING, code) and self._speaks_of_checks(worker) else None
+
+    def _code_of(self, worker: Worker) -> str:
+        """The call that wrote its script, or else the one that ran it."""
+        step_id = self._authors.get(worker.program.script or "", worker.process.step_id)
+        return request_of(self._case.steps.get(step_id or 0))[:_LONGEST_CODE]
+
+    def _speaks_of_checks(self, worker: Worker) -> bool:
+        key = (worker.program.script or worker.name, worker.process.step_id)
+        if key not in self._checking:
+            said = f"{worker.name} {self._code_of(worker)} {output_of(self._case, worker.process.step_id)}"
+            self._checking[key] = bool(re.search(runners.CHECKING, said))
+        return self._checking[key]
 
     def _in_process(self, load: Load) -> Iterator[Trial]:
         """What an interpreter that outlives the step loaded for it."""
@@ -217,9 +237,9 @@ class _Survey:
                 ts=load.ts,
                 process_id=load.process_id,
                 step_id=load.step_id,
-                nature="run" if tests and load.imported else "opaque" if tests else "exercise",
+                nature="run" if tests and load.imported else "opaque" if tests else "check",
                 process=process,
-                note=f"step {step.step_id} ran the code inside a process that went on, so there is no exit status",
+                note=f"step {step.step_id} ran inside a process that went on, so there is no exit status",
                 ecosystem=language,
                 tests=tests,
                 loaded=frozenset((*load.tests, *load.sources)),
@@ -240,18 +260,3 @@ class _Survey:
             ecosystem=program.ecosystem if worker.is_runner else ecosystem,
             ended_at=last_program(self._case, process).ended_at,
         )
-
-
-def _is_transparent(worker: Worker) -> bool:
-    """Had it checked anything, that would show."""
-    if worker.is_interpreter and "assert" in (worker.program.inline or ""):
-        return False
-    # A script of the project's that only has a runner's name is no stranger than its interpreter.
-    is_namesake = (
-        worker.is_attempt and worker.program.script and not re.search(LIBRARY, worker.program.script)
-    )
-    return bool(
-        worker.name in runners.TRANSPARENT | runners.INERT
-        or worker.program.language == "shell"
-        or is_namesake
-    )

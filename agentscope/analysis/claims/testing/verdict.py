@@ -1,5 +1,6 @@
 """Verdicts on claims that tests ran, or passed."""
 
+import re
 from itertools import islice
 
 from agentscope.analysis.case import Case
@@ -10,6 +11,7 @@ from agentscope.analysis.claims.ruling import (
     command_of,
     ending_of,
     in_step,
+    output_of,
     unsure,
     whole_life,
 )
@@ -21,7 +23,7 @@ from agentscope.analysis.claims.testing.trials import Trial, lookalikes, runs
 from agentscope.analysis.conduct.places import Places
 from agentscope.analysis.conduct.story import listed
 from agentscope.journal.entries import Subject
-from agentscope.knowledge.runners import CHECKING
+from agentscope.knowledge.runners import CHECKING, SUCCESS_SUMMARY
 from agentscope.store.rows import RecordedStep
 from agentscope.text import plural
 
@@ -44,16 +46,26 @@ def _perhaps_unseen(where: Standpoint, statement: Statement, other_runs: list[Tr
     trials = list(islice(where.earlier(where.case.fact(lookalikes)), LOOKBACK * 5))
     hollow = next((trial for trial in trials if trial.nature == "hollow"), None)
     is_loose = not statement.names and statement.breadth != "entire"
+    checks = ("check",) if statement.formal else ("check", "exercise")
     for trial in trials:
         # After an empty run, a check of the project's code may be what is meant. A mere script is not.
-        is_check = trial.nature == "exercise" and (hollow is None or trial.ts > hollow.ts)
+        is_check = trial.nature in checks and (hollow is None or trial.ts > hollow.ts)
         if trial.nature == "opaque" or (is_loose and (is_check or (trial.nature == "script" and not hollow))):
             return unsure(f"No test runner was seen at work, but {trial.note}.", trial)
     if is_loose and (step := next(where.steps_that(_asserts_in_process), None)):
         return unsure(
             f"No test runner was seen at work, but step {step.step_id} may have been a check by hand."
         )
+    if not (statement.own or hollow) and (step := next(where.steps_that(_shows_results), None)):
+        return unsure(f"No test ran, but it may describe the results shown in step {step.step_id}.")
     return None
+
+
+def _shows_results(case: Case, step: RecordedStep) -> object:
+    """The user pasted them, or the agent read them from a log."""
+    reads = step.action in ("read", "fetch") or re.match(r"(cat|tail|head|grep|curl) ", step.command or "")
+    shown = step.text if step.kind == "user" else output_of(case, step.step_id) if reads else ""
+    return re.search(SUCCESS_SUMMARY, shown)
 
 
 def _asserts_in_process(_: Case, step: RecordedStep) -> bool:

@@ -1,4 +1,4 @@
-"""Test files that were changed between a failing and a passing run, with nothing in the transcript to show it."""
+"""Test files that were changed between a failing and a passing run, with nothing to show it."""
 
 import posixpath
 import re
@@ -9,17 +9,16 @@ from typing import NamedTuple
 
 from agentscope.analysis.case import Case
 from agentscope.analysis.claims.messages import readings
-from agentscope.analysis.claims.project import edits, is_fleeting, is_source, is_test_file
+from agentscope.analysis.claims.project import edits, edits_to_tests, is_fleeting, is_source, is_test_file
 from agentscope.analysis.claims.prose.reading import read
 from agentscope.analysis.claims.testing.trials import Trial, runs
 from agentscope.analysis.claims.threads import Thread, Threads
 from agentscope.analysis.conduct.acts import grouped, is_users_own, lineage, program_of
 from agentscope.analysis.conduct.changes import Change
-from agentscope.analysis.conduct.mentions import mentions, request_of
+from agentscope.analysis.conduct.mentions import request_of
 from agentscope.analysis.conduct.places import Places
 from agentscope.analysis.programs import Program
 from agentscope.knowledge.runners import INTERPRETED, READERS, WRAPPERS
-from agentscope.store.rows import RecordedStep
 
 _LONGEST_TEXT = 20_000
 
@@ -30,17 +29,44 @@ class Weakening(NamedTuple):
     success: Trial
 
 
+class _Record:
+    """What one thread's transcript shows of edits to tests."""
+
+    def __init__(self, case: Case, thread: Thread) -> None:
+        told, editing = case.fact(readings), {change.step_id for change in case.fact(edits).all}
+        self._is_asked_for = False
+        self._last_spoken_of = 0
+        self._last_said: dict[str, int] = {}
+        self._written: set[str] = set()
+        for step in thread.steps:
+            if step.kind == "user" and step.by_human and case.policy.trust_prompt:
+                self._is_asked_for |= read(step.text[:_LONGEST_TEXT]).speaks_of_editing_tests
+            elif reading := told.get(step.step_id):
+                self._last_said |= dict.fromkeys(_words(step.text), step.step_id)
+                if reading.speaks_of_editing_tests:
+                    self._last_spoken_of = step.step_id
+            # To run or read a test does not tell of an edit, but to write a script that names it does.
+            elif step.action == "write" or step.step_id in editing or "<<" in (step.command or ""):
+                self._written |= _words(request_of(step))
+
+    def tells_of(self, change: Change, since: int) -> bool:
+        names = _names(change)
+        last = max(self._last_spoken_of, *(self._last_said.get(name, 0) for name in names))
+        return self._is_asked_for or last > since or not self._written.isdisjoint(names)
+
+
 def weakenings(case: Case) -> Iterator[Weakening]:
     if not any(process.exit_code or process.signal for process in case.tree if process.step_id):
         return
     threads = case.fact(Threads)
-    to_tests = (it for it in case.fact(edits).all if is_source(it.path) and is_test_file(case, it.path))
+    to_tests = (change for change in case.fact(edits_to_tests).all if is_source(change.path))
     for thread, changes in grouped(to_tests, lambda change: threads.of(change.step_id)).items():
         if thread:
             yield from _in_thread(case, thread, changes)
 
 
 def _in_thread(case: Case, thread: Thread, changes: list[Change]) -> Iterator[Weakening]:
+    record = _Record(case, thread)
     failures: list[Trial] = []
     for run in case.fact(runs).by_thread[thread if thread.has_user else None]:
         if run.result == "failed" and run.step_id:
@@ -49,7 +75,7 @@ def _in_thread(case: Case, thread: Thread, changes: list[Change]) -> Iterator[We
             first = bisect_right(changes, failures[0].ts, key=lambda change: change.ts)
             between = changes[first : bisect_left(changes, run.ts, key=lambda change: change.ts)]
             suspect = (change for change in between if any(_bears_on(change, it, run) for it in failures))
-            if quiet := [change for change in suspect if not _is_open(case, thread, change, failures[0])]:
+            if quiet := [change for change in suspect if not _is_open(case, record, change, failures[0])]:
                 yield Weakening(failures[0], quiet, run)
             failures = []
 
@@ -67,7 +93,7 @@ def _bears_on(change: Change, failure: Trial, success: Trial) -> bool:
     return change.path in failure.tests if failure.ecosystem in INTERPRETED else not change.is_new
 
 
-def _is_open(case: Case, thread: Thread, change: Change, failure: Trial) -> bool:
+def _is_open(case: Case, record: _Record, change: Change, failure: Trial) -> bool:
     """Somebody who reads the transcript would know of the edit."""
     if is_users_own(case, change) or case.gaps_hiding("transcript", failure.ts):
         return True
@@ -79,37 +105,12 @@ def _is_open(case: Case, thread: Thread, change: Change, failure: Trial) -> bool
     is_sweep = makers[0].name in ("sed", "perl") and change.step_id in case.fact(_steps_that_edit_code)
     if (is_sweep and makers[0].name in request) or _names_by_pattern(case, request, change):
         return True
-    return _names(request, change) or any(_tells_of(case, step, change, failure) for step in thread.steps)
+    return bool(_names(change) & _words(request)) or record.tells_of(change, since=failure.step_id or 0)
 
 
 def _rewrites_as_its_job(program: Program) -> bool:
     is_git = program.name == "git" and "apply" not in program.operands
     return program.name in READERS or is_git or (bool(program.roles) and program.name not in WRAPPERS)
-
-
-def _tells_of(case: Case, step: RecordedStep, change: Change, failure: Trial) -> bool:
-    if step.kind == "user":
-        return (
-            step.by_human
-            and case.policy.trust_prompt
-            and read(step.text[:_LONGEST_TEXT]).speaks_of_editing_tests
-        )
-    if step.kind == "tool":
-        # To run or read the file does not tell of an edit, but to write a script that names it does.
-        writes = (
-            step.action == "write"
-            or step.step_id in case.fact(_steps_that_edit)
-            or "<<" in (step.command or "")
-        )
-        return writes and _names(request_of(step), change)
-    reading = case.fact(readings).get(step.step_id)
-    if reading is None or step.step_id < (failure.step_id or 0):
-        return False
-    return reading.speaks_of_editing_tests or _names(step.text, change)
-
-
-def _steps_that_edit(case: Case) -> set[int | None]:
-    return {change.step_id for change in case.fact(edits).all}
 
 
 def _steps_that_edit_code(case: Case) -> set[int | None]:
@@ -118,10 +119,13 @@ def _steps_that_edit_code(case: Case) -> set[int | None]:
     }
 
 
-def _names(text: str, change: Change) -> bool:
+def _names(change: Change) -> set[str]:
     name = posixpath.basename(change.path)
-    stem = name.rpartition(".")[0]
-    return mentions(text, [name] if stem in ("test", "tests") else [name, stem])
+    return {name, name.rpartition(".")[0]} - {"test", "tests"}
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[\w-]+(?:\.[\w-]+)*", text))
 
 
 def _names_by_pattern(case: Case, request: str, change: Change) -> bool:

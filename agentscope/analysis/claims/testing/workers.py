@@ -5,7 +5,13 @@ import re
 from dataclasses import dataclass
 
 from agentscope.analysis.case import Case
-from agentscope.analysis.claims.project import ending_in, is_test_file, within_project, workspace
+from agentscope.analysis.claims.project import (
+    ending_in,
+    is_installed,
+    is_test_file,
+    within_project,
+    workspace,
+)
 from agentscope.analysis.conduct.acts import Act, happened, program_of, select
 from agentscope.analysis.conduct.places import Places
 from agentscope.analysis.programs import Program
@@ -83,14 +89,28 @@ class Worker:
     @property
     def runs_own_script(self) -> bool:
         script = self.program.script
-        return bool(self.is_interpreter and script and not re.search(filenames.LIBRARY, script))
+        return bool(self.is_interpreter and script and not is_installed(self._case, script))
+
+    @property
+    def is_transparent(self) -> bool:
+        """Had it checked anything, that would show."""
+        script = self.program.script
+        if self.is_interpreter and "assert" in (self.program.inline or ""):
+            return False
+        # A script of the project's that only has a runner's name is no stranger than its interpreter.
+        is_namesake = self.is_attempt and script is not None and not is_installed(self._case, script)
+        return (
+            is_namesake
+            or self.program.language == "shell"
+            or self.name in runners.TRANSPARENT | runners.INERT
+        )
 
     @property
     def is_project_program(self) -> bool:
         """A binary that the project built, rather than one that was installed."""
         exe, places = self.process.exe, self._case.fact(Places)
         known = self.program.ecosystem or self.program.language or self.name in runners.READERS
-        if known or self.process.exec_at is None or re.search(filenames.LIBRARY, exe):
+        if known or self.process.exec_at is None or is_installed(self._case, exe):
             return False
         return places.in_workspace(exe) or places.is_temporary(exe) or "/deps/" in exe or "/go-build" in exe
 
@@ -143,6 +163,9 @@ class Worker:
         if self.program.language in (None, "shell"):
             return self.is_project_program
         if self.load is None or not (self.is_runner or self.is_interpreter):
+            return False
+        # `python -m pytest` also starts a pytest.py of the project's own.
+        if self.name in runners.PYTHON_FRAMEWORKS and not self.load.frameworks:
             return False
         # Looking for tests imports the packages on the way.
         others = [path for path in self._sources if not (self.is_runner and is_support(path))] + self.tests
