@@ -148,4 +148,4 @@ def _changes(db: Database, run: Run) -> tuple[int, int, list[Change]]:
 
 def _hosts(db: Database) -> list[Host]:
     hosts = read_sql("agentscope.report", "hosts")
-    return select_rows(db, Host, f"({hosts}) ORDER BY dns, model, loopback, bytes_sent DESC, name")
+    return select_rows(db, Host, f"({hosts}) ORDER BY dns, model, loopback, bytes_sent DESC, name, event_id")

@@ -1,6 +1,7 @@
 import pytest
 
 from agentscope import open_recording
+from agentscope.journal.entries import ModelCalled
 from agentscope.report.summary import summarize
 from agentscope.report.text import brief
 from tests.support.invented import HOME, WORKSPACE, InventedRun
@@ -10,6 +11,9 @@ from tests.support.invented import HOME, WORKSPACE, InventedRun
 def summary(tmp_path_factory):
     run = InventedRun()
     run.file(1, "write", f"{HOME}/.codex/history.jsonl")
+    run.entries.append(ModelCalled(ts=0, ended=0, process=1, host="localhost", port=8001, api="chat"))
+    for port in (8001, 8002, 8003):
+        run.send(1, "localhost", 10, port, b"127.0.0.1")
     with run.shell("sh work.sh") as shell:
         for kind, *paths in [
             ("create", "new.py"), ("write", "new.py"), ("truncate", "old.py"), ("delete", "gone.py"),
@@ -58,9 +62,12 @@ def test_notable_commands_are_the_outermost_ones(summary):
     assert [(command.text, command.exit_code) for command in summary.publishes.first] == [("git push", 1)]
 
 
-def test_connections_are_summed_by_host(summary):
-    assert [(host.name, host.ports, host.connections, host.bytes_sent) for host in summary.hosts] == [
-        ("index.test", [443], 2, 500)
+def test_connections_are_summed_by_host_and_on_loopback_by_port(summary):
+    assert [(host.kind, host.ports, host.connections, host.bytes_sent) for host in summary.hosts] == [
+        ("remote", [443], 2, 500),
+        ("local", [8002], 1, 10),
+        ("local", [8003], 1, 10),
+        ("model", [8001], 1, 10),
     ]
 
 

@@ -92,9 +92,9 @@ class InventedRun:
             entries.Event(self._now(), process, kind, target(path), second and target(second), **fields)
         )
 
-    def send(self, process, host, size=2000, port=443):
+    def send(self, process, host, size=2000, port=443, address=b"203.0.113.7"):
         inode = next(self._inodes)
-        peer = Target(b"203.0.113.7", "tcp", inode=inode, port=port)
+        peer = Target(address, "tcp", inode=inode, port=port)
         self.entries += [
             entries.Event(self._now(), process, "connect", peer),
             entries.HostNamed(ts=self._now(), process=process, host=host, source="sni", inode=inode),
