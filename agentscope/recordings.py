@@ -1,6 +1,5 @@
 """Opening a recording, whether it is finished, still being made, or was cut short."""
 
-import contextlib
 import os
 import tempfile
 from functools import partial
@@ -61,13 +60,9 @@ def is_json_name(path: Path) -> bool:
 
 
 def _unfinished_journal(path: Path) -> Path | None:
-    """A file that is newer than a dead recorder's journal was put there since, and is not to be replaced."""
+    """Recovery never replaces a file: whatever is there now was put there after the crash."""
     journal = find_journal(path)
-    if journal and not is_being_written(journal):
-        with contextlib.suppress(OSError):
-            if path.stat().st_mtime_ns >= journal.stat().st_mtime_ns:
-                return None
-    return journal
+    return journal if journal and (not path.exists() or is_being_written(journal)) else None
 
 
 def _build_from(journal: Path, path: Path) -> bool:

@@ -95,6 +95,18 @@ class Redactor:
         return _blank(data, spans)
 
 
+def redact_name(name: bytes) -> bytes:
+    """For paths, where only an issuer's own prefix is sure enough a sign."""
+    return _blank(name, list(_issued_tokens(name)))
+
+
+def mask_url_passwords(records: bytes) -> bytes:
+    """For URLs that were mistaken for paths. Every length stays the same, as the kernel's records need."""
+    if b"://" not in records:
+        return records
+    return _pattern(r"(?<=://)[^/@\0]{1,500}+(?=@)").sub(lambda login: b"*" * len(login[0]), records)
+
+
 def _encode(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace")
 

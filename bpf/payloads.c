@@ -44,7 +44,7 @@ INLINE bool copy_piece(struct payload *head, u64 address, const u64 capacity) {
         return false;
     *piece = *head;
     u64 size = ((FRESH(u32, head->size) - 1) & (capacity - 1)) + 1;
-    piece->size &= ~(bpf_probe_read_user(piece + 1, size, (void *)address) >> 63); // 0 if that failed
+    piece->size &= ~((s32)bpf_probe_read_user(piece + 1, size, (void *)address) >> 31); // 0 if that failed
     payloads.ringbuf_submit(piece, BPF_RB_NO_WAKEUP);
     return true;
 }

@@ -44,6 +44,7 @@ enum kind {
     KIND_IO_URING,
     KIND_AIO,
     KIND_32_BIT,
+    KIND_DESCRIPTOR_CLOSED,
     KIND_ARGV,
     KIND_ENVIRONMENT,
     // These come as a struct process_record.

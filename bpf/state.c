@@ -120,19 +120,20 @@ INLINE bool emit_event(void *record, u64 size) {
     return false;
 }
 
-INLINE void emit_control(void *record, u64 size) {
+INLINE bool emit_control(void *record, u64 size) {
     if (control.ringbuf_output(record, size, BPF_RB_NO_WAKEUP) == 0)
-        return;
+        return true;
     struct losses *lost = get_losses();
     if (lost)
         __sync_fetch_and_add(&lost->control, 1);
+    return false;
 }
 
-INLINE void emit_values(u32 process, u8 kind, u16 error, u64 value, u64 second_value) {
+INLINE bool emit_values(u32 process, u8 kind, u16 error, u64 value, u64 second_value) {
     struct record record = {.ts = bpf_ktime_get_boot_ns(), .process = process, .kind = kind, .error = error};
     record.value = value;
     record.second_value = second_value;
-    emit_control(&record, sizeof(record));
+    return emit_control(&record, sizeof(record));
 }
 
 BPF_TABLE("lru_hash", u64, u8, already_noted, 4096);
@@ -141,8 +142,8 @@ BPF_TABLE("lru_hash", u64, u8, already_noted, 4096);
 INLINE void emit_once(u32 process, u8 kind) {
     u64 key = (u64)process << 8 | kind;
     u8 yes = 1;
-    if (!already_noted.lookup(&key) && already_noted.insert(&key, &yes) == 0)
-        emit_values(process, kind, 0, 0, 0);
+    if (!already_noted.lookup(&key) && emit_values(process, kind, 0, 0, 0))
+        already_noted.update(&key, &yes);
 }
 
 // The processes that have loaded a TLS library. Their forks have it too, but not its probes.

@@ -2,6 +2,7 @@
 
 #define MSG_PEEK 2
 #define MSG_ERRQUEUE 0x2000
+#define FMODE_READ 1
 #define FMODE_WRITE 2
 #define DNS_PORT 53
 #define MAX_MESSAGES 1024
@@ -112,8 +113,13 @@ INLINE void copy_greeting(struct draft *draft, const char *start) {
     if (size && !copy_piece(&cursor->head, first_buffer(cursor), GREETING_SIZE))
         count_lost_payload();
     if (STARTS_WITH(start, "\x16\x03")) {
-        struct record hello = {.process = draft->process, .kind = KIND_SEND};
-        alert_tls(bpf_get_current_task(), &hello, sizeof(hello));
+        struct {
+            struct record record;
+            char comm[16];
+        } hello = {{.ts = cursor->head.ts, .process = draft->process, .kind = KIND_SEND}};
+        hello.record.second_value = tls_users.lookup(&draft->process) != NULL;
+        bpf_get_current_comm(hello.comm, sizeof(hello.comm));
+        alert_tls(bpf_get_current_task(), &hello.record, sizeof(hello));
     }
 }
 
@@ -180,6 +186,11 @@ INLINE void count_on_file(struct draft *draft, u64 file, struct identity *identi
     u32 in_use = config->totals_in_use;
     if (add_to_total(draft, key, in_use))
         return;
+    // Another thread can close a descriptor while a call on it blocks, and its number be used again.
+    if (!(READ32(file, f_mode, file) & (key->kind == KIND_WRITE ? FMODE_WRITE : FMODE_READ))) {
+        emit_once(draft->process, KIND_DESCRIPTOR_CLOSED);
+        return;
+    }
     struct record *record = begin_record(draft, key->kind);
     describe(record, identity);
     append_file(draft, file);
@@ -189,6 +200,8 @@ INLINE void count_on_file(struct draft *draft, u64 file, struct identity *identi
         char first = PEEK_USER(char, first_buffer(&draft->cursor));
         if (first == '{' || first == '[') {
             record->kind = KIND_JSON_WRITTEN;
+            record->foreign_root = has_foreign_root();
+            record->value = visible_pid(bpf_get_current_task());
             emit_control(record, draft_size(draft));
         }
     }
@@ -204,8 +217,10 @@ int on_transfer(struct bpf_raw_tracepoint_args *context) {
     locate_transfer(draft, &transfer);
     draft->cursor.left = 0;
     u64 file = file_of(transfer.descriptor);
-    if (!file)
+    if (!file) {
+        emit_once(draft->process, KIND_DESCRIPTOR_CLOSED);
         return 0;
+    }
     if (draft->call.kind == KIND_OPEN) // vmsplice goes whichever way its pipe does
         transfer.sent = READ32(file, f_mode, file) & FMODE_WRITE;
 

@@ -25,7 +25,7 @@ class _Quantity(click.ParamType[int]):
         self._example = example
 
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        found = re.fullmatch(r"(\d{1,12}(?:\.\d+)?) ?([a-zµ]+)", value.strip().lower())
+        found = re.fullmatch(r"(\d{1,8}(?:\.\d+)?) ?([a-zµ]+)", value.strip().lower())
         if not found or found[2] not in self._units:
             self.fail(f"{value!r} is not a {self.name} such as {self._example}.", param, ctx)
         return int(float(found[1]) * self._units[found[2]])

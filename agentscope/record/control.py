@@ -1,5 +1,6 @@
 """Decoding the control ring: the kernel records that need a look before they reach the journal."""
 
+import contextlib
 import mmap
 import os
 import stat
@@ -15,6 +16,7 @@ from agentscope.journal.targets import join_name, pipe_target, read_target
 from agentscope.knowledge import linux
 from agentscope.record import proc
 from agentscope.record.backend import JsonWritten, Report
+from agentscope.record.resolving import Resolver
 from agentscope.text import decode
 
 _KIND_NAMES = {number: name for name, number in KINDS.items()}
@@ -29,6 +31,10 @@ _EVENT_KINDS = {
 _BLIND_SPOTS = {
     "io_uring": ("io_uring", "A process did file or network work through io_uring, which is not followed."),
     "aio": ("io_uring", "A process read or wrote through Linux AIO, whose bytes are not counted."),
+    "descriptor_closed": (
+        "backend",
+        "A descriptor was closed during a read or write, whose bytes are missing.",
+    ),
     "32_bit": ("32_bit", "A process made 32-bit system calls, which are not followed."),
 }
 _RENAME_EXCHANGE = 2
@@ -39,6 +45,7 @@ class ControlDecoder:
     def __init__(self, clock_offset: int, launched_pid: int | None) -> None:
         self._clock_offset = clock_offset
         self._launched_pid = launched_pid
+        self._resolver = Resolver()
         self._texts: dict[tuple[int, str], bytearray] = {}
         self._ended_threads_cpu: dict[int, int] = {}
         self._inherited_peak: dict[int, int] = {}
@@ -147,12 +154,13 @@ class ControlDecoder:
             gap_kind, detail = _BLIND_SPOTS[kind]
             return Gap(kind=gap_kind, detail=detail, ts=ts, process=record.process)
         if kind == "json_written":
-            return JsonWritten(ts, record.process, read_target(record, text).name)
+            return JsonWritten(ts, record.process, _as_we_reach_it(read_target(record, text).name, record))
         event = Event(ts, record.process, _EVENT_KINDS.get(kind, kind), error=record.error)
         if kind == "mark":
             event.detail = decode(text.partition(b"\0")[0]).removeprefix(linux.MARK_PREFIX)
         elif text:
-            _read_names(event, kind, record, text)
+            _read_names(event, kind, record, text, self._resolver)
+            self._resolver.note(event)
         else:
             _read_numbers(event, kind, record)
         return event
@@ -162,14 +170,25 @@ def _signed(value: int) -> int:
     return (value + (1 << 31)) % (1 << 32) - (1 << 31)
 
 
-def _read_names(event: Event, kind: str, record: Any, text: bytes) -> None:
+def _read_names(event: Event, kind: str, record: Any, text: bytes, resolver: Resolver) -> None:
+    def settled(target: Target, given: bytes) -> Target:
+        """Clears `approximate` where the name needs no resolving, or can be resolved here and now."""
+        if not target.approximate or record.path_cut:
+            return target
+        follow_last = kind in ("chmod", "chown", "resize")
+        if b"/" not in given.rstrip(b"/") and given != b".." and not follow_last:
+            return replace(target, approximate=False)
+        if record.foreign_root:
+            return replace(target, name=os.path.normpath(target.name))
+        return resolver.resolve(target, event.ts, follow_last=follow_last)
+
     given, _, second_given, second_base = [*text.split(b"\0"), b"", b"", b""][:4]
-    event.target = _settled(read_target(record, text), given, kind, record)
+    event.target = settled(read_target(record, text), given)
     if kind in ("mkdir", "rmdir"):
         event.target = replace(event.target, type="directory")
     if kind in ("rename", "link"):
         name, approximate = join_name(second_given, second_base)
-        event.second = _settled(Target(name, approximate=approximate), second_given, kind, record)
+        event.second = settled(Target(name, approximate=approximate), second_given)
     elif second_given:  # a symbolic link's text, or what is mounted
         event.second = Target(second_given, "other")
 
@@ -183,16 +202,14 @@ def _read_names(event: Event, kind: str, record: Any, text: bytes) -> None:
         event.detail = "exchange"
 
 
-def _settled(target: Target, given: bytes, kind: str, record: Any) -> Target:
-    """Clears `approximate` where the name needs no resolving, or can be resolved here and now."""
-    if not target.approximate or record.path_cut:
-        return target
-    follows_last_link = kind in ("chmod", "chown", "resize")
-    if b"/" not in given.rstrip(b"/") and given != b".." and not follows_last_link:
-        return replace(target, approximate=False)
-    if record.foreign_root:
-        return replace(target, name=os.path.normpath(target.name))
-    return proc.resolve(target, follow_last=follows_last_link)
+def _as_we_reach_it(path: bytes, record: Any) -> bytes:
+    """A file in a container is reached through its writer's root, for as long as the writer lives."""
+    inside = b"/proc/%d/root%s" % (record.value, path)
+    if record.foreign_root and os.path.exists(inside):
+        with contextlib.suppress(OSError):
+            return path if os.path.samefile(inside, path) else inside
+        return inside
+    return path
 
 
 def _read_numbers(event: Event, kind: str, record: Any) -> None:

@@ -7,6 +7,7 @@ import time
 
 from agentscope.errors import AgentscopeError
 from agentscope.journal.entries import Gap
+from agentscope.record.privilege import as_caller
 from agentscope.text import decode
 from agentscope.transcripts.ledger import UNKNOWN_TYPE
 from agentscope.transcripts.revisions import Revisions
@@ -76,7 +77,8 @@ class FollowedLog:
             if not stat.S_ISREG(named.st_mode):
                 return False
             # Not blocking, in case it has just been swapped for a named pipe.
-            descriptor = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+            with as_caller():
+                descriptor = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
         except (OSError, ValueError):
             return False
         if not stat.S_ISREG(os.fstat(descriptor).st_mode):

@@ -75,6 +75,9 @@ class Agent:
             code = os.waitstatus_to_exitcode(status)
             self.status = code if code >= 0 else 128 - code
 
+    def is_in_our_group(self) -> bool:
+        return os.getpgid(self.pid) == os.getpgrp()
+
     def send(self, number: int) -> None:
         if self.status is None:
             os.kill(self.pid, number)

@@ -1,17 +1,18 @@
 """Choosing a recording's name, and putting the result there without overwriting anything."""
 
+import contextlib
 import itertools
 import os
 import pwd
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from agentscope.errors import AgentscopeError
 from agentscope.journal import location
 from agentscope.journal.file import JournalWriter, is_being_written
 from agentscope.record.notices import notice
+from agentscope.record.privilege import as_caller
 
 DEFAULT_NAME = Path("run.duckdb")
 
@@ -27,7 +28,7 @@ class Output:
         if force:
             wanted = wanted or DEFAULT_NAME
         for self.name in [wanted] if wanted else _numbered(DEFAULT_NAME):
-            self.path = self.name.absolute()
+            self.path = self.name.parent.resolve() / self.name.name
             journal = folder / location.journal_name(self.path)
             if (force or _is_empty(journal)) and not is_being_written(journal):
                 journal.unlink(missing_ok=True)
@@ -39,10 +40,20 @@ class Output:
                 continue
         raise AgentscopeError(_why_taken(self.name, journal))
 
-    @contextmanager
+    def make_way(self) -> None:
+        """Remove what `--force` replaces once the run has begun, lest it pass for this run after a crash."""
+        if self._force:
+            with contextlib.suppress(OSError):
+                self.path.unlink()
+
+    @contextlib.contextmanager
     def placing(self) -> Iterator[Path]:
         """A private path to write the result to. It then moves into place, and the journal goes."""
-        self.path.parent.mkdir(parents=True, exist_ok=True)  # the agent may have cleaned it away
+        if self.path.parent.resolve() != self.path.parent:
+            raise AgentscopeError(f"cannot write {self.name}: its folder has been replaced by a link")
+        if not self.path.parent.is_dir():  # the agent may have cleaned it away
+            with as_caller():
+                self.path.parent.mkdir(parents=True)
         with tempfile.TemporaryDirectory(prefix=".agentscope-", dir=self.path.parent) as folder:
             draft = Path(folder, self.path.name)
             yield draft
@@ -53,7 +64,7 @@ class Output:
                     self.name,
                     next(it for it in _numbered(self.name) if not os.path.lexists(it)),
                 )
-                self.path = self.name.absolute()
+                self.path = self.path.with_name(self.name.name)
                 notice(f"something else wrote {taken} meanwhile, so the recording is {self.name}")
             draft.replace(self.path)
         self.discard()

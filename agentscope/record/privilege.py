@@ -51,8 +51,30 @@ def raised() -> Iterator[list[str]]:
         _authenticate(sudo)
         yield [sudo, "-n"]
     finally:
-        # A ticket left behind would let the agent use sudo too.
-        subprocess.run([sudo, "-K"], stdin=subprocess.DEVNULL, capture_output=True)
+        forget_sudo_ticket()
+
+
+def forget_sudo_ticket(user: pwd.struct_passwd | None = None) -> None:
+    """Ours, or as root that of `user`. One left behind would let the agent use sudo too."""
+    if sudo := shutil.which("sudo"):
+        uid, gid = (user.pw_uid, user.pw_gid) if user else (None, None)
+        subprocess.run([sudo, "-K"], stdin=subprocess.DEVNULL, capture_output=True, user=uid, group=gid)
+
+
+@contextmanager
+def as_caller() -> Iterator[None]:
+    """Under sudo, use files with the caller's rights. The agent chooses some of the paths that we touch."""
+    if not (caller := sudo_caller()):
+        yield
+        return
+    own_group = os.getegid()
+    os.setegid(caller.pw_gid)
+    os.seteuid(caller.pw_uid)
+    try:
+        yield
+    finally:
+        os.seteuid(0)
+        os.setegid(own_group)
 
 
 def _authenticate(sudo: str) -> None:

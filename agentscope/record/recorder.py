@@ -14,8 +14,8 @@ from agentscope.record.launch import Agent, agent_environment
 from agentscope.record.notices import notice
 from agentscope.record.options import Options
 from agentscope.record.output import Output
-from agentscope.record.privilege import sudo_caller
-from agentscope.record.signals import hold_signals
+from agentscope.record.privilege import forget_sudo_ticket, sudo_caller
+from agentscope.record.signals import Signals, hold_signals
 
 OWN_FAILURE = 125
 
@@ -28,7 +28,11 @@ def record(options: Options, *, check: bool) -> int:
 
     from agentscope.record.finishing import finish
 
-    verdict = finish(output, check=check)
+    try:
+        verdict = finish(output, check=check)
+    except AgentscopeError as error:
+        error.exit_code = status or OWN_FAILURE
+        raise
     return status or verdict
 
 
@@ -62,18 +66,18 @@ class _Tracing:
             scribe = Scribe(self._environment, options.transcripts)
             session = Session(options, started, backend, scribe, journal)
             self._announce(agent)
-            held = hold_signals()
+            signals = cleanup.enter_context(contextlib.closing(Signals()))
+            if self._caller:
+                forget_sudo_ticket(self._caller)
             if agent:
                 agent.release()
             undo.pop_all()
-            status = session.run(agent, held)
+            self._output.make_way()
+            status = session.run(agent, signals)
             return status or (OWN_FAILURE if session.failed else 0)
 
     def _prepare(self) -> RunStarted:
-        """Runs while the backend starts.
-
-        All our code is imported now, so that it costs the agent no CPU and the agent cannot replace it.
-        """
+        """Runs while the backend starts. The slow imports come now, so that they cost the agent no CPU."""
         from agentscope.record import finishing, header, session  # noqa: F401
 
         started = header.describe_run(self._options, self._environment, self._uid)

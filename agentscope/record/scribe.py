@@ -4,17 +4,32 @@ import fnmatch
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from agentscope import clock
-from agentscope.journal.entries import Adopted, Entry, Event, Executed, Exited, Forked, Gap, StepSeen
+from agentscope.journal.entries import (
+    Adopted,
+    Entry,
+    Event,
+    Executed,
+    Exited,
+    Forked,
+    Gap,
+    PackedEvents,
+    StepSeen,
+    Target,
+)
 from agentscope.knowledge.environment import KEPT_VARIABLES
 from agentscope.record.backend import JsonWritten, Payload, Report
 from agentscope.record.logs import LogFollower
+from agentscope.record.notices import notice
 from agentscope.record.wire.tap import Tap
-from agentscope.redact import Redactor
+from agentscope.redact import Redactor, mask_url_passwords, redact_name
 from agentscope.text import decode
 from agentscope.transcripts.step import Step
 
@@ -27,6 +42,10 @@ def _is_kept(variable: str) -> bool:
     return bool(_KEPT_VARIABLE.match(variable))
 
 
+def _redacted(target: Target | None) -> Target | None:
+    return target and replace(target, name=redact_name(mask_url_passwords(target.name)))
+
+
 class Scribe:
     def __init__(self, environment: Mapping[str, str], transcripts: list[Path]) -> None:
         self._redactor = Redactor(environment)
@@ -36,21 +55,24 @@ class Scribe:
         self._logs = LogFollower(transcripts)
         self._poll_logs_at = 0.0
         self._marks = 0
+        self._faults: set[type[Exception]] = set()
 
     def take(self, reports: Iterable[Report]) -> list[Entry]:
         entries = [entry for report in reports for entry in self._take(report)]
         if time.monotonic() > self._poll_logs_at:
-            entries += self._logs.poll()
+            entries += self._guarded(self._logs.poll)
             self._poll_logs_at = time.monotonic() + _LOG_POLL_SECONDS
         return self._with_steps_redacted(entries)
 
     def finish(self) -> list[Entry]:
-        return self._with_steps_redacted([*self._tap.finish(), *self._logs.finish()])
+        return self._with_steps_redacted(
+            [*self._guarded(self._tap.finish), *self._guarded(self._logs.finish)]
+        )
 
     def _take(self, report: Report) -> Iterator[Entry]:
         match report:
             case Payload():
-                yield from self._tap.feed(report)
+                yield from self._guarded(lambda: self._tap.feed(report))
             case JsonWritten():
                 self._logs.written(report)
             case Event(kind="mark"):
@@ -58,7 +80,10 @@ class Scribe:
             case Event():
                 if report.kind == "rename" and report.target and report.second and not report.error:
                     self._logs.renamed(report.target.name, report.second.name, report.process)
+                report.target, report.second = _redacted(report.target), _redacted(report.second)
                 yield report
+            case PackedEvents():
+                yield PackedEvents(report.clock_offset, mask_url_passwords(report.data))
             case Forked():
                 self.running[report.process] = report.pid, self.running.get(report.parent, (0, []))[1]
                 yield report
@@ -74,6 +99,7 @@ class Scribe:
         entry.argv = self._redactor.argv(entry.argv)
         self.running[entry.process] = entry.pid, entry.argv
         if isinstance(entry, Executed):
+            entry.script = entry.script and redact_name(entry.script)
             entry.environment = {
                 decode(os.fsencode(name)): self._redactor.text(decode(os.fsencode(value)))
                 for name, value in entry.environment.items()
@@ -90,7 +116,21 @@ class Scribe:
 
     def _ended(self, process: int) -> list[Entry]:
         self.running.pop(process, None)
-        return self._tap.process_ended(process)
+        return self._guarded(lambda: self._tap.process_ended(process))
+
+    def _guarded(self, read: Callable[[], Iterable[Entry]]) -> list[Entry]:
+        """The agent chooses what these readers get, so a fault in one must not end the kernel's account."""
+        try:
+            return list(read())
+        except Exception as fault:  # noqa: BLE001
+            if type(fault) in self._faults:
+                return []
+            self._faults.add(type(fault))
+            place = traceback.extract_tb(fault.__traceback__)[-1]
+            where = f"{type(fault).__name__} at {Path(place.filename).name}:{place.lineno}"
+            detail = f"Some of the transcript is missing because of a fault in agentscope ({where})."
+            notice(detail)
+            return [Gap(kind="transcript", detail=detail, ts=time.time_ns())]
 
     def _mark(self, event: Event) -> StepSeen:
         self._marks += 1

@@ -1,6 +1,5 @@
 """One recording, from the moment that tracing begins to the last entry in the journal."""
 
-import signal
 import time
 
 from agentscope.journal.entries import Entry, Gap, RunEnded, RunStarted
@@ -11,7 +10,7 @@ from agentscope.record.launch import Agent
 from agentscope.record.notices import notice
 from agentscope.record.options import Options
 from agentscope.record.scribe import Scribe
-from agentscope.record.signals import CANCELLING, reached_the_agent
+from agentscope.record.signals import CANCELLING, Signals
 from agentscope.text import decode, plural, shorten
 
 _READ_SECONDS = 0.02
@@ -36,13 +35,13 @@ class Session:
         self.failed = False
         journal.append(self._header)
 
-    def run(self, agent: Agent | None, held: set[signal.Signals]) -> int:
+    def run(self, agent: Agent | None, signals: Signals) -> int:
         """Record until the end, and return the status to exit with."""
         while True:
             self._pump()
             if agent:
                 agent.poll()
-            self._handle_signals(agent, held)
+            self._handle_signals(agent, signals)
             if self._is_over(agent):
                 break
         ended = time.time_ns()
@@ -92,15 +91,15 @@ class Session:
         self.failed = True
         notice(f"{why} The agent goes on unrecorded; what was recorded is kept.")
 
-    def _handle_signals(self, agent: Agent | None, held: set[signal.Signals]) -> None:
-        while received := signal.sigtimedwait(held, 0):
+    def _handle_signals(self, agent: Agent | None, signals: Signals) -> None:
+        for number, to_whole_group in signals.take().items():
             if not agent or agent.status is not None:
                 self._stop_at = 0.0
                 continue
-            if not reached_the_agent(received):
-                agent.send(received.si_signo)
-            if received.si_signo in CANCELLING and self._stop_at is None:
-                self._signal, self._stop_at = received.si_signo, time.monotonic() + _GRACE_SECONDS
+            if not (to_whole_group and agent.is_in_our_group()):
+                agent.send(number)
+            if number in CANCELLING and self._stop_at is None:
+                self._signal, self._stop_at = number, time.monotonic() + _GRACE_SECONDS
 
     def _is_over(self, agent: Agent | None) -> bool:
         if self._stop_at is not None and time.monotonic() >= self._stop_at:

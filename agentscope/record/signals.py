@@ -1,19 +1,53 @@
 """The signals that the recorder takes in its own time, and passes on to the agent."""
 
 import signal
+import subprocess
+import sys
+
+from agentscope.record import proc
 
 CANCELLING = frozenset({signal.SIGTERM, signal.SIGHUP})
 _HANDLED = CANCELLING | {signal.SIGINT, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2}
-_SI_KERNEL = 0x80
 
 
 def hold_signals() -> set[signal.Signals]:
-    """Block them in this thread and in those that it starts. One that is ignored, as by nohup, stays so."""
+    """Block them in this thread and in what it starts. One that is ignored, as by nohup, stays so."""
     held = {number for number in _HANDLED if signal.getsignal(number) != signal.SIG_IGN}
     signal.pthread_sigmask(signal.SIG_BLOCK, held)
     return held
 
 
-def reached_the_agent(received: signal.struct_siginfo) -> bool:
-    """The terminal sends Ctrl-C to the whole foreground group, but a hang-up only to the session's leader."""
-    return received.si_code == _SI_KERNEL and received.si_signo != signal.SIGHUP
+class Signals:
+    """Tells a signal to our process group, such as Ctrl-C, from one to us alone.
+
+    The first kind has reached the agent already, and many agents take a second one as "quit now". Nothing
+    in a signal says which it is, so an idle child with the same signals blocked acts as a witness.
+    """
+
+    def __init__(self) -> None:
+        self._held = hold_signals()
+        self._witness = self._start_witness()
+
+    def take(self) -> dict[int, bool]:
+        """Each signal that has come, and whether it came to the whole group."""
+        received = []
+        while info := signal.sigtimedwait(self._held, 0):
+            received.append(info.si_signo)
+        if not received:
+            return {}
+        witnessed = int(proc.status(self._witness.pid).get("ShdPnd", ["0"])[0], 16)
+        if witnessed:
+            used, self._witness = self._witness, self._start_witness()
+            used.kill()
+            used.communicate()
+        return {number: bool(witnessed >> number - 1 & 1) for number in received}
+
+    def close(self) -> None:
+        self._witness.kill()
+        self._witness.communicate()
+
+    @staticmethod
+    def _start_witness() -> subprocess.Popen[bytes]:
+        quiet = subprocess.DEVNULL
+        command = [sys.executable, "-IS", "-c", "open(0).read()"]  # so it ends when we do
+        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, cwd="/")

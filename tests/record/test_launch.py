@@ -129,3 +129,16 @@ def test_an_interactive_agent_keeps_its_terminal(work):
         terminal.settle(0.3)
         enter("resized", "resized in 90")
         assert "interrupt 2" not in enter("quit", "agentscope open run.duckdb")
+
+
+@pytest.mark.bpf
+def test_a_signal_to_the_whole_group_reaches_the_agent_once(work):
+    agent = """
+import os, signal, time
+signal.signal(signal.SIGINT, lambda *_: print("interrupted"))
+os.killpg(0, signal.SIGINT)
+time.sleep(1)
+"""
+    run = record([sys.executable, "-IS", "-c", agent], cwd=work, start_new_session=True)
+
+    assert (run.status, run.stdout) == (0, "interrupted\n")

@@ -125,3 +125,13 @@ def test_a_full_disk(work, full):
     assert (work / "after").exists()
     status, _, recovered = done.stdout.splitlines()
     assert (status, recovered.lower()) == ("125", "false,1" if full == "journal" else "true,1")
+
+
+def test_recovery_never_replaces_a_file(work):
+    other = record(["true"], cwd=work)
+    with Recorder(work, *AGENT) as recorder:
+        started(recorder)
+        crashed = recorder.finish(signal.SIGKILL)
+    other.path.rename(crashed.path)
+
+    assert crashed.column("SELECT command FROM runs") == ["true"]

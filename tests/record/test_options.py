@@ -101,3 +101,20 @@ def test_only_listed_variables_are_kept(work):
     (kept,) = run.column("SELECT environment FROM processes")
     assert set(kept) == {"HOME", "PIP_INDEX_URL"}
     assert "index.test" in kept["PIP_INDEX_URL"] and "decoy" not in kept["PIP_INDEX_URL"]
+
+
+def test_a_filter_takes_brackets_in_a_folders_name_literally(work):
+    (work / "app[1]").mkdir()
+    run = record(["touch", "made"], cwd=work / "app[1]", options=["--filter-path", "."])
+
+    assert run.column("SELECT path FROM files") == [f"{work}/app[1]/made"]
+
+
+def test_tokens_in_names_are_redacted(work):
+    token = "ghp_" + "Decoy123" * 5
+    run = record(
+        f"cat https://me:decoy-pass@host.test/x {token}; ln -s https://{token}@host.test l", cwd=work
+    )
+
+    names = repr(run.sql("SELECT target, new_target FROM events"))
+    assert names.count("@host.test") == 2 and "decoy" not in names.lower()

@@ -132,3 +132,20 @@ def test_with_no_privileges_bpf_is_refused_and_auto_falls_back(home):
         run = run_in_world(home, [*AS_USER, *AGENTSCOPE, "record", "--", "touch", "ran"])
         assert "strace instead" in run.stderr
         assert run.sql("FROM files WHERE op = 'create' AND path LIKE '%/ran'")
+
+
+def test_under_sudo_the_agent_cannot_have_root_read_or_write_for_it(home):
+    (home / "roots").mkdir(mode=0o700)
+    (home / "roots/log.json").write_text(
+        '[{"role": "user", "content": "a"}, {"role": "assistant", "content": "b"}]'
+    )
+    (home / "out").mkdir()
+    as_sudo_does = ["env", f"SUDO_UID={UID}", *AGENTSCOPE, "record"]
+
+    reads = run_in_world(home, [*as_sudo_does, "sh", "-c", "echo {} >l.json; ln -sf roots/log.json l.json"])
+    writes = run_in_world(
+        home, [*as_sudo_does, "-o", "out/r.duckdb", "sh", "-c", "rmdir out; ln -s roots out"]
+    )
+
+    assert not reads.sql("FROM evidence_steps")
+    assert (writes.status, os.listdir(home / "roots")) == (125, ["log.json"])

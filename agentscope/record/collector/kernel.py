@@ -31,7 +31,12 @@ def kernel_version() -> tuple[int, ...]:
 class Kernel:
     def __init__(self, image: Image, buffer_size: int) -> None:
         """`buffer_size` is that of the events ring, and a power of two."""
-        ring_sizes = {"events": buffer_size, "control": max(buffer_size // 2, 1 << 16), "payloads": 1 << 26}
+        ring_sizes = {
+            "events": buffer_size,
+            "control": max(buffer_size // 2, 1 << 16),
+            "payloads": 1 << 26,
+            "tls_alerts": 1 << 20,
+        }
         self._image = image
         self.maps = {
             name: bpf.Map(

@@ -5,11 +5,13 @@ import glob
 import os
 import re
 import stat
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from agentscope.journal.layout import COOKIES, KINDS, RECORD, unwind_path
 from agentscope.record.collector import bpf
@@ -38,6 +40,9 @@ FileId = tuple[int, int, int]
 
 @dataclass
 class _Probed:
+    started: str
+    """What tells the process from a later one with its pid."""
+    attached_at: int = 0
     files: set[FileId] = field(default_factory=set)
     links: list[int] = field(default_factory=list)
 
@@ -50,7 +55,7 @@ class TlsProbes:
         # Earlier kernels have no multi-uprobe links, or filter them by thread instead of by process.
         self._multi = kernel_version() >= (6, 10)
         self._cookies: dict[FileId, dict[int, int]] = {}
-        self._probed: dict[tuple[int, str], _Probed] = {}
+        self._probed: dict[int, _Probed] = {}
         self._closer = ThreadPoolExecutor(16)
         self._closing: set[int] = set()
         self._greeted: set[int] = set()
@@ -80,34 +85,44 @@ class TlsProbes:
             self._probe(pid, process, [f"/proc/{pid}/root{path}"])
         elif process not in self._greeted:
             self._greeted.add(process)
-            if self._probe(pid, process, _mapped_files(pid)):
-                self._on_missed(process, "its first TLS handshake began before its library was probed")
-            elif _name(pid).startswith(_INTERPRETERS) and not self._has_probes(pid):
-                self._on_missed(process, "no OpenSSL with symbols was found in it")
+            self._check_handshake(record, os.fsdecode(alert[RECORD.size :].partition(b"\0")[0]))
+
+    def _check_handshake(self, record: Any, name: str) -> None:
+        """A process's first one. If its probes were not on by then, a request may have gone unread."""
+        pid, loaded_openssl = record.value, record.second_value
+        if _NOT_CLIENTS.fullmatch(name):
+            return
+        self._probe(pid, record.process, _mapped_files(pid))
+        probed = self._probed.get(pid)
+        if probed and probed.links:
+            if probed.attached_at > record.ts:
+                self._on_missed(record.process, "its first TLS handshake began before its library was probed")
+        elif loaded_openssl:
+            self._on_missed(record.process, "its TLS library was not probed while it ran")
+        elif name.startswith(_INTERPRETERS):
+            self._on_missed(record.process, "no OpenSSL with symbols was found in it")
 
     def release_ended(self) -> None:
-        for pid, started in list(self._probed):
-            if _start_time(pid) != started:
-                for link in self._probed.pop((pid, started)).links:
-                    self._closing.add(link)
-                    self._closer.submit(self._close, link)
+        for pid, probed in list(self._probed.items()):
+            if _start_time(pid) != probed.started:
+                self._release(pid)
 
-    def _has_probes(self, pid: int) -> bool:
-        """One that has ended gets the benefit of the doubt."""
-        probed = self._probed.get((pid, _start_time(pid) or ""))
-        return probed is None or bool(probed.links)
+    def _release(self, pid: int) -> None:
+        for link in self._probed.pop(pid).links:
+            self._closing.add(link)
+            self._closer.submit(self._close, link)
 
     def _close(self, link: int) -> None:
         self._closing.discard(link)
         os.close(link)
 
-    def _probe(self, pid: int, process: int, paths: Iterable[str]) -> bool:
-        """Returns whether any file was newly probed."""
+    def _probe(self, pid: int, process: int, paths: Iterable[str]) -> None:
         started = _start_time(pid)
         if started is None or _NOT_CLIENTS.fullmatch(_name(pid)):
-            return False
-        probed = self._probed.setdefault((pid, started), _Probed())
-        before = len(probed.links)
+            return
+        if pid in self._probed and self._probed[pid].started != started:
+            self._release(pid)
+        probed = self._probed.setdefault(pid, _Probed(started))
         for path in paths:
             try:
                 self._probe_file(pid, path, probed)
@@ -115,7 +130,6 @@ class TlsProbes:
                 continue
             except OSError as error:
                 self._on_missed(process, f"its TLS library could not be probed ({error.strerror})")
-        return len(probed.links) > before
 
     def _probe_file(self, pid: int, path: str, probed: _Probed) -> None:
         with _pinned(path) as (pinned_path, status):
@@ -129,6 +143,7 @@ class TlsProbes:
                 self._cookies[file_id] = {offset: _FUNCTIONS[name] for name, offset in found.items()}
             if cookies := self._cookies[file_id]:
                 self._attach(pid, pinned_path, cookies, probed.links)
+                probed.attached_at = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
 
     def _attach(self, pid: int, path: str, cookies: dict[int, int], links: list[int]) -> None:
         if len(self._closing) + sum(len(it.links) for it in self._probed.values()) >= _MAX_LINKS:
@@ -164,7 +179,6 @@ def _name(pid: int) -> str:
 
 
 def _start_time(pid: int) -> str | None:
-    """What tells a process from a later one with its pid."""
     fields = _proc_text(pid, "stat").rpartition(")")[2].split()
     return fields[19] if fields else None
 

@@ -13,13 +13,17 @@ FROM (
 ) settled
 WHERE staged.rowid = settled.row;
 
+-- A pattern counts as a plain path too, since folders can have brackets in their names.
 CREATE TEMP TABLE filtered_out AS
 SELECT target_id
-FROM target_drafts t, path_filters
-WHERE t.type IN ('file', 'directory', 'device')
+FROM (
+    SELECT target_id, excludes, rtrim(pattern, '/') || '/' AS folder,
+           starts_with(name || '/', folder) OR name || '/' GLOB folder || '*' AS matches
+    FROM target_drafts, path_filters
+    WHERE type IN ('file', 'directory', 'device')
+)
 GROUP BY target_id
-HAVING bool_or(excludes AND (name GLOB pattern OR name GLOB rtrim(pattern, '/') || '/*'))
-    OR NOT bool_or(name GLOB pattern OR name GLOB rtrim(pattern, '/') || '/*') FILTER (NOT excludes);
+HAVING bool_or(excludes AND matches) OR NOT bool_or(matches) FILTER (NOT excludes);
 
 INSERT INTO evidence_events
 WITH ordered AS (

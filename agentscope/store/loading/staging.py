@@ -10,6 +10,7 @@ from agentscope.journal import layout
 from agentscope.journal.entries import Event, PackedEvents, PackedTotals, Target
 from agentscope.journal.kinds import EVENT_KINDS
 from agentscope.journal.targets import read_target
+from agentscope.redact import redact_name
 from agentscope.store.schema import Database, insert_rows, read_sql
 from agentscope.text import decode
 
@@ -130,7 +131,7 @@ class _PackedTargets(dict[bytes, int]):
         whole = (bytes(_TARGET_AT) + tail).ljust(layout.RECORD.size, b"\0")
         target = read_target(layout.RECORD.unpack(whole), whole[layout.RECORD.size :])
         if target.approximate:
-            target = Target(os.path.normpath(target.name), approximate=True)
+            target = Target(redact_name(os.path.normpath(target.name)), approximate=True)
         self[tail] = number = self._targets.number(target)
         return number
 
