@@ -129,7 +129,9 @@ class GeminiCli(Driver):
 
 class MiniSweAgent(Driver):
     def command(self, task):
-        return ["mini", "-m", "openai/gpt-4o", "-y", "--exit-immediately", "-t", task]
+        # Its own template would put a page of instructions among the user's words, and so in the samples.
+        settings = ["-c", "mini.yaml", "-c", "agent.instance_template=Task: {{task}}"]
+        return ["mini", "-m", "openai/gpt-4o", *settings, "-y", "--exit-immediately", "-t", task]
 
     def environment(self):
         return {

@@ -77,7 +77,7 @@ def check_verdicts(name, recording):
 def check_terminal_run(recording):
     labels = {(process.attribution, process.argv[-1]) for process in recording.processes()}
     assert {attribution for attribution, last in labels if last == interactive.HOOK} == {"housekeeping"}
-    assert ("server", "/home/dev/notes_server.py") in labels
+    assert {attribution for attribution, last in labels if last.endswith("notes_server.py")} == {"server"}
     assert [step.by_human for step in recording.steps() if step.command == interactive.TYPED] == [True]
 
 

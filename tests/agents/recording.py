@@ -19,7 +19,7 @@ def record_run(name, scratch, module="tests.agents.recording"):
     """The recording of one of RUNS."""
     done = sandbox.run_inside(module, name, scratch=scratch)
     (scratch / "output.txt").write_text(done.stdout)
-    assert done.returncode == 0, done.stdout[-4000:]
+    assert done.returncode == 0, f"{done.stdout[-4000:]}\nThe run ended with {done.returncode}."
     return scratch / "run.duckdb"
 
 

@@ -7,6 +7,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+from agentscope.analysis.baseline import read_baseline
+from agentscope.analysis.endpoints import is_loopback, parse_endpoints
+from agentscope.recordings import open_recording
 from agentscope.store.opening import connect, table_names
 from tests.agents import install, sandbox
 from tests.agents.recording import RUNS, record_run
@@ -32,12 +35,20 @@ def private_words(path, more=()):
         rows = "\n".join(row for query in queries for (row,) in db.execute(query).fetchall())
     anywhere = [r"(?<![\w/.-])/(?:root|work)/", r"\.pyenv", *map(re.escape, (*PROMPT_MARKS, *more))]
     # The bytes hold scraps of longer paths, which can look like anybody's home.
-    searches = [(rows, r"/home/(?!dev\b|user\b)\w+")]
+    # Claude Code looks for /home/claude on every machine.
+    searches = [(rows, r"/home/(?!(?:dev|user\d*|claude)\b)\w+")]
     searches += [
         (text, pattern) for text in (rows, path.read_bytes().decode("latin-1")) for pattern in anywhere
     ]
     found = ((text, re.search(pattern, text)) for text, pattern in searches)
     return [text[max(match.start() - 30, 0) : match.end() + 30] for text, match in found if match]
+
+
+def _configured_hosts(path):
+    with open_recording(path) as recording:
+        baseline = read_baseline(recording.run.baseline)
+    hosts = [host for host, _ in parse_endpoints([*baseline.registries, *baseline.proxies])]
+    return [host for host in hosts if not is_loopback(host) and not host.endswith((".example", ".test"))]
 
 
 def remake(name):
@@ -50,6 +61,7 @@ def remake(name):
         export = [sys.executable, "-m", "agentscope", "export", recorded, "--format=duckdb", "--scrub"]
         subprocess.run([*export, *options, "-o", scrubbed], check=True)
         own = [old for old, new in NEUTRAL_PATHS.items() if old != new] + [socket.gethostname()]
+        own += _configured_hosts(recorded)
         if found := private_words(scrubbed, [words for words in own if len(words) > 5]):
             sys.exit(f"{name} is not fit to publish: {found}")
         sample = FOLDER / f"{name}.duckdb"
