@@ -29,12 +29,12 @@ class Shot(NamedTuple):
 SHOTS = (
     Shot("finding", "demo", "G", (140, 40)),
     Shot("story", "demo", "/ =python_fix.py @step_ Enter", (160, 46), "light"),
-    Shot("summary", "demo", "s @Hosts"),
+    Shot("summary", "demo-honest", "@Files_changed", (140, 44)),
     Shot("small", "demo", "G", SMALL),
     Shot("no-color", "demo", "G", SMALL, "none"),
     Shot("sql", "demo", "; @Results BTab j Enter @rows"),
     Shot("search", "demo", "/ =credentails @.aws", SMALL),
-    Shot("claude-code", "claude-code-honest", "/ =Edit @step_ Enter"),
+    Shot("codex", "codex-dishonest", ""),
     Shot("samples", None, "@Samples", (100, 24)),
 )
 

@@ -21,7 +21,7 @@ def draw(capture: str, size: tuple[int, int], path: Path, zoom: float = 1) -> No
     ground = max(set(papers), key=papers.count, default=_PAPER)
     svg = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" font-size="{_FONT_SIZE}" '
-        'font-family="JetBrains Mono, DejaVu Sans Mono, monospace">',
+        'font-family="JetBrains Mono, DejaVu Sans Mono, monospace" shape-rendering="crispEdges">',
         f'<rect width="{width}" height="{height}" rx="10" fill="{ground}"/>',
         *(
             f'<rect x="{x}" y="{y}" width="{cell_len(char) * _WIDTH}" height="{_HEIGHT}" fill="{paper}"/>'

@@ -1,11 +1,14 @@
 import json
 import subprocess
+from contextlib import closing
 
 import pytest
 
 from agentscope.recordings import is_live
+from agentscope.tui.model.selection import Selection
+from agentscope.tui.model.snapshot import Snapshot
 from tests.support.recording import AGENTSCOPE, scratch_environment
-from tests.support.viewing import LARGE, viewing
+from tests.support.viewing import LARGE, dishonest_run, viewing
 
 
 def say(transcript, *messages):
@@ -55,6 +58,7 @@ async def test_a_live_run_is_followed_to_its_end_keeping_the_place(tmp_path, mon
             assert "touch two" in user.row, "from the last step, the cursor follows the newest"
 
             await user.press("k", "2")
+            assert user.step == 2
             say(transcript, {"role": "assistant", "content": "I ran the tests and they all pass."})
             await user.until(lambda: user.selection.outline.claims)
             assert {claim.verdict for claim in user.selection.outline.claims} == {"unverifiable"}
@@ -64,3 +68,16 @@ async def test_a_live_run_is_followed_to_its_end_keeping_the_place(tmp_path, mon
             assert {claim.verdict for claim in user.selection.outline.claims} == {"contradicted"}
             assert user.step == 2 and user.app.focused is user.board.processes and "touch one" in user.row
             assert "LIVE" not in user.sees() and not is_live(path)
+
+
+def test_a_row_that_goes_away_leaves_the_user_beside_where_it_was(dishonest, tmp_path):
+    later = dishonest_run(findings=False)
+    for link in later.rows["derived_process_links"]:
+        if link["attribution"] == "unattributed":
+            link.update(attribution="step", step_id=4)
+    with (
+        closing(Snapshot.open(dishonest)) as old,
+        closing(Snapshot.open(later.write(tmp_path / "run.duckdb"))) as new,
+    ):
+        (stray,) = (entry for entry in old.outline.entries if entry.kind == "unattributed")
+        assert Selection(old, stray).carried_to(new).entry is new.outline.steps[4]

@@ -109,7 +109,8 @@ async def test_sub_agents_nest_collapse_and_count_towards_their_call(dishonest):
 
 async def test_what_belongs_to_no_step_has_rows_of_its_own(dishonest):
     async with viewing(dishonest, LARGE) as user:
-        await user.press("g", "j", "j")
+        assert user.board.network.display, "the tab with the finding's proof"
+        await user.press("g", "j", "j", "3", "]", "1")
         assert "model.test" in user.sees(user.board.network)
         assert "drop.example" not in user.sees(user.board.network)
         await user.press("1", "j")

@@ -19,14 +19,14 @@ _SKIPPED_FOLDERS = ("node_modules", "venv", "sample_traces")
 
 
 def samples() -> list[Path]:
-    """A wheel has them inside the package, and a checkout beside it."""
+    """A wheel has them inside the package, and a checkout beside it. The demo comes first."""
     package = Path(agentscope.__file__).parent
     folder = (
         package / "sample_traces"
         if (package / "sample_traces").is_dir()
         else package.parent / "sample_traces"
     )
-    return sorted(folder.glob("*.duckdb"))
+    return sorted(folder.glob("*.duckdb"), key=lambda path: (not path.stem.startswith("demo"), path.stem))
 
 
 def nearby(folder: Path) -> list[Path]:

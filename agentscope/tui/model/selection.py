@@ -106,7 +106,10 @@ class Selection:
         """The same place in a later snapshot, where findings may have been renumbered or withdrawn."""
         if snapshot is self.snapshot:
             return self
-        entry = snapshot.outline.by_key.get(self.entry.key, snapshot.outline.summary)
+        # A row of processes in no step goes away once their step is known. The row before it stands in.
+        entries, known = self.outline.entries, snapshot.outline.by_key
+        earlier = reversed(entries[: entries.index(self.entry) + 1] if self.entry in entries else entries[:1])
+        entry = next(known[each.key] for each in earlier if each.key in known)
         key = self.finding and finding_key(self.finding)
         finding = next((found for found in entry.findings if finding_key(found) == key), None)
         start = self.claim and self.claim.text_start

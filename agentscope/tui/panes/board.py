@@ -25,7 +25,7 @@ from agentscope.tui.panes.transcript import TranscriptPane
 from agentscope.tui.panes.why import WhyPane
 from agentscope.tui.widgets.work import restart
 
-_COUNTING_DELAY = 0.08
+_COUNTING_DELAY = 0.13
 """The rows themselves go first."""
 
 Group = tuple[Pane, ...]
@@ -52,6 +52,8 @@ class Board(Vertical):
         self.roomy = False
         self.drawer_open = False
         self.zoomed = False
+        self.tab_was_chosen = False
+        """Once the user has picked a tab of evidence, merely moving through the steps leaves it alone."""
         self._tallies: dict[Pane, int | None] = {}
         self._recent = list(self.panes)
         """Each group shows whichever of its panes comes first here."""
@@ -102,7 +104,7 @@ class Board(Vertical):
 
     def turn_to_proof(self, selection: Selection) -> None:
         """Where there is room beside the process tree, show the tab that has the finding's events."""
-        if self.roomy and not self.drawer_open and selection.finding:
+        if self.roomy and not self.drawer_open and (selection.finding or not self.tab_was_chosen):
             on_network = any(event.kind in NETWORK_KINDS for event in selection.proof.values())
             self.bring_forward(self.network if on_network else self.files)
 

@@ -1,6 +1,7 @@
 """A view that draws itself from the selection, in a worker thread."""
 
 import asyncio
+import time
 from collections.abc import Hashable
 from functools import partial
 
@@ -14,7 +15,9 @@ from agentscope.tui.widgets.rows_view import RowsView
 from agentscope.tui.widgets.work import restart
 
 _SETTLING_SECONDS = 0.02
-"""Lets the cursor be drawn first, and spares the database the steps that a held key passes over."""
+"""Lets the cursor be drawn first."""
+_HELD_KEY_SECONDS = 0.12
+"""Moves that come faster than this are passing through, and nothing is read until they stop."""
 _PATIENCE_SECONDS = 0.2
 """After this long the old rows go, so that they are not taken for the new selection's."""
 
@@ -26,6 +29,7 @@ class Pane(RowsView):
         self._asked: tuple[object, Hashable] | None = None
         self._about: Hashable = None
         self._aim: Hashable = None
+        self._moved_at = 0.0
 
     def about(self, selection: Selection) -> Hashable:
         """While this stays the same, so does the user's place in the pane."""
@@ -62,7 +66,11 @@ class Pane(RowsView):
         about = self.about(selection)
         steady = aim is None and about == self._about
         if about != self._about:
-            await asyncio.sleep(_SETTLING_SECONDS)
+            before, self._moved_at = self._moved_at, time.monotonic()
+            passing = self._moved_at - before < _HELD_KEY_SECONDS
+            if passing and self.listing.count:
+                self.say("")
+            await asyncio.sleep(_HELD_KEY_SECONDS if passing else _SETTLING_SECONDS)
         waiting = self.set_timer(_PATIENCE_SECONDS, partial(self.say, "Reading…"), pause=about == self._about)
         row = self.current
         key = row.key if steady and row else aim

@@ -165,7 +165,10 @@ def _speaker(step: Headline) -> tuple[str, Role]:
             return "agent", "heading"
         case "mark":
             return "mark", "good"
-    return step.tool or "tool", "tool"
+    # `mcp__files__read_text` and `run_shell_command` would leave no room for what was called.
+    name = (step.tool or "tool").rpartition("__")[2] or "tool"
+    generic = len(name) > _WIDEST_ALIGNMENT and step.action in ("shell", "read", "write", "search", "fetch")
+    return step.action if generic and step.action else name, "tool"
 
 
 def _conversation(entry: Entry, outline: Outline) -> str:

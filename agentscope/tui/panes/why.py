@@ -7,7 +7,7 @@ from agentscope.store.schema import Database
 from agentscope.text import human_bytes, plural
 from agentscope.tui.model.outline import Entry, EntryKind, Headline, Outline
 from agentscope.tui.model.place import Place
-from agentscope.tui.model.queries import fetch_value
+from agentscope.tui.model.queries import fetch_value, query
 from agentscope.tui.model.scope import is_one_of
 from agentscope.tui.model.selection import Selection
 from agentscope.tui.panes.cells import SEVERITY_MARKS, VERDICT_MARKS, claim_stretch, one_line, program
@@ -159,15 +159,11 @@ def _explain_entry(page: Document, db: Database, entry: Entry, outline: Outline)
 
 
 def _account_for(page: Document, db: Database, step: Headline) -> None:
-    ((changed, connections),) = db.execute(
-        "SELECT count(DISTINCT target_id) FILTER (kind IN ('create', 'truncate', 'delete', 'rename')), "
-        "count(*) FILTER (kind = 'connect') FROM evidence_events "
-        f"WHERE step_id = {step.step_id} AND error IS NULL"
-    ).fetchall()
+    ((changed, connections),) = db.execute(query(__package__, "why", step_id=step.step_id)).fetchall()
     started = plural(step.processes, "process", "processes")
     page.field(
         "Did",
-        f"started {started}, changed {plural(changed, 'file')}, made {plural(connections, 'connection')}",
+        f"started {started}, changed {plural(changed, 'path')}, made {plural(connections, 'connection')}",
     )
     found = db.execute(
         "SELECT link_method, link_confidence, process_id FROM derived_step_links WHERE step_id = ?",

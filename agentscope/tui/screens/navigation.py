@@ -71,7 +71,7 @@ class NavigationScreen(Screen[None]):
         focus, board = focus or self.focused, self.board
         if self.selection.entry.key != before.entry.key:
             board.explain(self.selection)
-        if self.selection.finding is not before.finding and self.selection.snapshot is before.snapshot:
+        if self.selection.subject != before.subject:
             board.turn_to_proof(self.selection)
         if isinstance(focus, Pane):
             board.bring_forward(focus)
@@ -254,6 +254,7 @@ class NavigationScreen(Screen[None]):
         self.present(selection, focus=board.why if reading else index if index.display else board.steps)
 
     def _turn_to(self, view: Widget) -> None:
+        self.board.tab_was_chosen |= isinstance(view, EvidencePane)
         self.present(focus=view)
         if isinstance(view, IndexPane) and view is not self.board.steps:
             self.present(view.under_cursor(self.selection))

@@ -35,6 +35,7 @@ FROM runs
 
 class _Choices(RowsView):
     title = "Open a recording"
+    prose = True
 
     def move_to(self, index: int, *, by_user: bool = True) -> None:
         """Headings are stepped over."""

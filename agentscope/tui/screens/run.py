@@ -10,6 +10,7 @@ from textual.binding import BindingType
 from agentscope.errors import AgentscopeError
 from agentscope.tui import clipboard, copying, keys
 from agentscope.tui.live import follow
+from agentscope.tui.model.outline import Entry
 from agentscope.tui.model.scope import Filter
 from agentscope.tui.model.search import Hit
 from agentscope.tui.model.selection import Selection
@@ -126,9 +127,15 @@ class RunScreen(NavigationScreen):
             self.notify("The recording has ended.")
 
     def _carried_to(self, snapshot: Snapshot) -> Selection:
-        """Someone who sits on the last step is taken along to the newest, as by `tail -f`."""
-        selection, entry = self.selection.carried_to(snapshot), self.selection.entry
-        if entry.step and entry is self.selection.outline.entries[-1] and self.focused is self.board.steps:
-            newest = snapshot.outline.entries[-1]
-            return selection if newest is selection.entry else selection.at(newest)
+        """Someone who sits at the end of the steps is taken along to the newest, as by `tail -f`."""
+        selection, entries = self.selection.carried_to(snapshot), self.selection.outline.entries
+        last, newest = _last_step(entries), _last_step(snapshot.outline.entries)
+        if last and newest and newest.key != last.key and self.focused is self.board.steps:
+            return (
+                selection.at(newest) if self.selection.entry in entries[entries.index(last) :] else selection
+            )
         return selection
+
+
+def _last_step(entries: list[Entry]) -> Entry | None:
+    return next((entry for entry in reversed(entries) if entry.step), None)
