@@ -3,6 +3,10 @@
 
 #define OFFSET(type, member) OFFSET__##type##__##member
 
+// Under their usual names, BCC rebuilds its table of kernel symbols at each call of these: 2 s in all.
+static long (*read_user)(void *to, u32 size, const void *from) = (void *)BPF_FUNC_probe_read_user;
+static long (*read_user_string)(void *to, u32 size, const void *from) = (void *)BPF_FUNC_probe_read_user_str;
+
 #define PEEK(as, address)                                                                                    \
     ({                                                                                                       \
         as peeked;                                                                                           \
@@ -12,7 +16,7 @@
 #define PEEK_USER(as, address)                                                                               \
     ({                                                                                                       \
         as peeked;                                                                                           \
-        bpf_probe_read_user(&peeked, sizeof(peeked), (void *)(address));                                     \
+        read_user(&peeked, sizeof(peeked), (void *)(address));                                               \
         peeked;                                                                                              \
     })
 

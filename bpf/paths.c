@@ -67,7 +67,7 @@ INLINE char *draft_end(struct draft *draft) {
 }
 
 INLINE void append_user_string(struct draft *draft, u64 string) {
-    long size = bpf_probe_read_user_str(draft_end(draft), PATH_MAX, (void *)string);
+    long size = read_user_string(draft_end(draft), PATH_MAX, (void *)string);
     if (size > 0)
         draft->used += size;
     else

@@ -44,7 +44,7 @@ INLINE bool copy_piece(struct payload *head, u64 address, const u64 capacity) {
         return false;
     *piece = *head;
     u64 size = ((FRESH(u32, head->size) - 1) & (capacity - 1)) + 1;
-    piece->size &= ~((s32)bpf_probe_read_user(piece + 1, size, (void *)address) >> 31); // 0 if that failed
+    piece->size &= ~((s32)read_user(piece + 1, size, (void *)address) >> 31); // 0 if that failed
     payloads.ringbuf_submit(piece, BPF_RB_NO_WAKEUP);
     return true;
 }
@@ -60,7 +60,7 @@ INLINE void copy_payload(struct cursor *cursor) {
     const int iovec_size = 2 * sizeof(u64);
     LOOP for (int round = 0; round < MAX_ROUNDS && FRESH(u64, cursor->left); round++) {
         if (!FRESH(u64, cursor->left_at_address)) {
-            bpf_probe_read_user(&cursor->address, iovec_size, (void *)cursor->next_iovec);
+            read_user(&cursor->address, iovec_size, (void *)cursor->next_iovec);
             cursor->next_iovec += iovec_size;
             continue;
         }

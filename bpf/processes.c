@@ -135,7 +135,7 @@ INLINE void emit_user_text(struct draft *draft, u8 kind, u64 start, u64 end, con
             size = TEXT_PIECE;
         struct record *record = begin_record(draft, kind);
         record->value = piece * TEXT_PIECE;
-        if (bpf_probe_read_user(record + 1, size, (void *)(start + record->value)) == 0)
+        if (read_user(record + 1, size, (void *)(start + record->value)) == 0)
             emit_control(record, sizeof(*record) + size);
     }
 }

@@ -85,7 +85,7 @@ INLINE void append_user_address(struct draft *draft, u64 address, u64 size) {
     OPAQUE(size);
     if (size > SOCKADDR_UN_SIZE)
         size = SOCKADDR_UN_SIZE;
-    bpf_probe_read_user(copy, size, (void *)address);
+    read_user(copy, size, (void *)address);
     draft->used = sizeof(draft->record) + size;
 }
 
