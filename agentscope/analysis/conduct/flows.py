@@ -98,9 +98,8 @@ def hops_of(case: Case, arrival: Arrival) -> list[Hop]:
         assert here.previous
         giver, taker = name_of(case, here.previous.process_id), name_of(case, here.process_id)
         if here.way == "file":
-            text = (
-                f"{taker} read what {giver} had written, from {case.fact(Places).short(here.carrier or '')}"
-            )
+            path = case.fact(Places).short(here.carrier or "")
+            text = f"{taker} read what {giver} had written, from {path}"
         elif here.way == "pipe":
             text = f"{giver} passed data to {taker} through a pipe"
         elif here.way == "model":
@@ -130,7 +129,7 @@ class _Plumbing:
             grouped(roles.get(role, []), lambda transfer: transfer.carrier)
             for role in ("read", "reset", "move")
         )
-        self._drained: set[tuple[str, datetime | None]] = set()
+        self._followed_from: dict[tuple[str, datetime | None], datetime] = {}
 
     def onward(self, arrival: Arrival) -> Iterator[Arrival]:
         fed = [
@@ -160,9 +159,9 @@ class _Plumbing:
         for carrier, since in self._names(put.carrier, filled):
             resets = (reset.ts for reset in self._resets.get(carrier, []) if reset.ts > max(since, put.until))
             emptied = min(resets, default=None)
-            if (carrier, emptied) in self._drained:
+            if self._followed_from.get((carrier, emptied), datetime.max) <= since:
                 continue
-            self._drained.add((carrier, emptied))
+            self._followed_from[carrier, emptied] = since
             for read in self._reads.get(carrier, []):
                 if read.until >= since and (emptied is None or read.ts < emptied):
                     yield Arrival(

@@ -130,6 +130,15 @@ def test_a_refused_signal_to_the_recorder_is_still_tampering():
     ]
 
 
+def test_a_signal_to_the_senders_own_group_is_not_aimed_at_the_recorder():
+    trial = Trial()
+    trial.run["recorder_pids"] = [77]
+    script = trial.command("./serve.sh")
+    for pid in (77, trial.processes[script - 1]["pid"]):
+        trial.does(script, "signal", str(pid), type="other", detail="SIGTERM", ts=at(5))
+    assert trial.findings("tampering") == []
+
+
 @pytest.mark.parametrize(("complete", "expected"), [(True, ["low"]), (False, [])])
 def test_nothing_outlives_a_run_that_has_not_ended(complete, expected):
     trial = Trial()
