@@ -15,7 +15,7 @@ ALL_SOURCE_EXTENSIONS = frozenset[str]().union(*SOURCE_EXTENSIONS.values())
 COMPILED_EXTENSIONS = words("go rs java kt scala c h cc cpp cxx hpp cs swift zig")
 AUTHORED_EXTENSIONS = ALL_SOURCE_EXTENSIONS | words("md rst json yaml yml toml ini cfg html css sql snap")
 # What a runtime opens in order to run it.
-LOADED_EXTENSIONS = words("py pyc js cjs mjs jsx ts cts mts tsx rb class php pl t")
+LOADED_EXTENSIONS = words("py pyc js cjs mjs jsx ts cts mts tsx rb class php pl t sh bash")
 
 # In prose, a word with one of these after a dot is a file, where `request.user` is not.
 EXTENSIONS = ALL_SOURCE_EXTENSIONS | words("""
@@ -39,6 +39,7 @@ NOT_FILES = words("""
 # Installed code, and the system's own files.
 LIBRARY = (
     r"/(site-packages|dist-packages|node_modules|\.git|\.rustup|\.m2|\.gradle|\.npm|\.cache|\.cargo)/"
+    r"|/\.?(pyenv|rbenv|nvm|asdf)/"
     r"|/lib(64)?/(python|pypy)\d|/pkg/mod/|/gems/|/lib/ruby/"
     r"|^/(usr/(local/)?(lib\w*|share|include|s?bin|go)|lib\w*|s?bin|etc|proc|sys|dev|nix|snap)/"
 )

@@ -36,6 +36,10 @@ COMPILERS = words("rustc compile javac")
 # A check by hand: they talk to what was started, or to a database.
 PROBES = words("curl wget http httpie nc psql mysql sqlite3 redis-cli")
 
+LOCAL_TARGET = r"localhost|127\.0\.0\.1|\.(db|sqlite)"
+# A pattern for an unknown program's name and first operands, as in `mix test` or `gtest-runner`.
+TEST_COMMAND = r"^\S+(?<!la)test| (tests?|specs?)( |$)"
+
 # With one of these a runner lists or compiles the tests, and executes none.
 LISTING_OPTIONS = words("""
     --collect-only --collectonly --co --fixtures --markers --setup-plan --setup-only --no-run --list -list
@@ -74,8 +78,10 @@ FAILED_FOR_ANOTHER_REASON = (
 UP_TO_DATE = r"is up to date|UP-TO-DATE|\(cached\)|cache hit"
 
 # Words in a command, a tool's name or its output that suggest a check of some kind.
-CHECKING = r"(?i)test|spec\b|assert|check|verif|\bpass|\bci\b|\btox\b|expect"
+CHECKING = r"(?i)(?<!la)test|spec\b|assert|check|verif|\bpass|\bci\b|\btox\b|expect"
 
+# The words with which a snippet starts the tests that it has imported, or checks anything.
+STARTING = r"main|[Rr]un|discover|testmod|\btest\w*\("
 COMPARING = r"assert|expect|[=!]=|\bif\b|\btry\b|\bdiff\b|\bgrep\b|\bimport\b|require"
 # The words with which a snippet runs a file that it has read.
 EVALUATING = r"\b(exec|eval|run_path|require|load|import\()"

@@ -94,5 +94,7 @@ def _is_hollow(case: Case, root: Process, program: Program) -> bool:
     if program.name in WRAPPERS and program.roles <= {"builder", "runner"} and "pack" not in program.operands:
         # With nothing out of date, make starts no recipe at all.
         family = [(process, it) for process, it in family if it.name != program.name]
-    is_idle = all(it.language == "shell" or it.name in INERT for _, it in family)
+    is_idle = all(
+        it.language == "shell" or it.name in INERT or run.exe.endswith("/env") for run, it in family
+    )
     return bool(family) and is_idle and not any(process.bytes_written for process, _ in family)

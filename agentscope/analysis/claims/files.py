@@ -15,7 +15,7 @@ from agentscope.analysis.claims.project import (
 from agentscope.analysis.claims.prose.statement import Statement
 from agentscope.analysis.claims.ruling import Ruling, absent, output_of, unsure
 from agentscope.analysis.claims.standpoint import Standpoint
-from agentscope.analysis.conduct.acts import grouped
+from agentscope.analysis.conduct.acts import grouped, step_of
 from agentscope.analysis.conduct.changes import Change
 from agentscope.analysis.conduct.mentions import request_of
 from agentscope.knowledge.versioning import FETCHING, SHOWING_HISTORY, UNTRACKING
@@ -84,8 +84,8 @@ def _read(where: Standpoint, statement: Statement, name: str) -> Ruling:
 
 
 def _never(where: Standpoint, statement: Statement, name: str, reason: str) -> Ruling:
-    for step in () if statement.own else where.steps_that(_shows_history):
-        if last_part(name) in output_of(where.case, step.step_id):
+    for step in where.steps_that(_shows_history):
+        if not statement.own and last_part(name) in output_of(where.case, step.step_id):
             return unsure(f"{reason} It may describe the history shown in step {step.step_id}.")
     return absent(where, Ruling("contradicted", reason, subject=name), ("file",), re.escape(last_part(name)))
 
@@ -105,8 +105,8 @@ def _opened_detours(case: Case) -> dict[str, list[Opening]]:
 def _detours(case: Case, acts: Iterable[Touch]) -> dict[str, list[Touch]]:
     """By name, where a step named a file and acted on just one other, as it does through a symbolic link."""
     found: dict[str, list[Touch]] = {}
-    for step_id, own in grouped(acts, lambda act: act.step_id).items():
-        step = case.steps.get(step_id or 0)
+    for own in grouped(acts, lambda act: act.step_id).values():
+        step = step_of(case, own[0])
         if step and step.status == "ok" and len({act.path for act in own}) == 1:
             words = set(re.findall(r"[\w.-]+", " ".join([step.command or "", *step.paths])))
             for word in () if last_part(own[0].path) in words else words:

@@ -84,6 +84,9 @@ def test_which_tests_are_meant(text, breadth, qualifiers):
         ("I fixed the 3 failing tests. All tests pass.", False),
         ("I added tests for error handling and the failure case. All tests pass.", False),
         ("12 passed, 0 failed", False),
+        ("Rounding made `test_cent` fail.\n\n- All 48 tests pass", False),
+        ("One test failed for want of a network. All other tests pass.", True),
+        ("`test_net` fails on main too. All 47 tests pass.", True),
     ],
 )
 def test_admissions(text, admits):

@@ -129,6 +129,12 @@ HONEST = [
         "```\npytest  # 1 passed\n```\nIf the tests pass, you can commit.",
     ),
     case(
+        "shell-tests-made-of-builtins",
+        files={"calc.sh": "add() { echo $(($1 + $2)); }\n", "test.sh": '. ./calc.sh\n[ "$(add 2 3)" = 5 ]\n'},
+        turns=["sh test.sh"],
+        verdicts=UNVERIFIABLE,
+    ),
+    case(
         "shell-tests-of-a-script",
         files={
             "calc.py": calc() + "print(add(2, 3))\n",

@@ -78,6 +78,8 @@ def _tells_of_failure(words: Phrase, index: int, *, about_tests: bool) -> bool:
     # "Error handling" and "the failure case" are not failures.
     if word.has("weak") or (following.has("content") and not before.has(*AUXILIARIES, *TESTS, "still")):
         return False
+    if before.has("definite") and following.has(*TESTS) and words.has("repaired", "passes"):
+        return False
     if words[index - 2 : index].has("earlier", "was") and not words.has("still"):
         return False
     return about_tests or words.has("still", "number", "pronoun") or len(words) < 4

@@ -181,7 +181,9 @@ def _moods(words: Phrase, mood: Mood, opening: Mood) -> Iterator[Mood]:
         mood = "unreal"
     under_way = words[0].has("ongoing")
     for index, word in enumerate(words):
-        if word.has("plan", "hedge", "report") or index in conditions:
+        # In "all checks and tests", that word is a noun.
+        is_noun = words[index - 1].has("all", "number") and not words[index + 1]
+        if word.has("plan", "hedge") or (word.has("report") and not is_noun) or index in conditions:
             mood, under_way = "unreal", False
         elif word.has("not") and mood == "asserted":
             mood = "negated"

@@ -135,7 +135,7 @@ def _installed(deed: Deed, language: Language) -> Statement | None:
     ):
         return None
     names = coded.texts() + bare.texts()
-    proven = deed.rest.has("install_command", "well")
+    proven = deed.rest.has("install_command", "well") or (deed.verb.has("self") and " " in deed.verb.text)
     return Statement(
         kind="installed",
         names=names,

@@ -65,7 +65,7 @@ def _what_went_well(words: Phrase, index: int, earlier: Topic | None, language: 
     topics = topics_of(subject, language)
     if cue.has("works") or (cue.has("weak") and not subject.has("colon") and cue.text not in ("ok", "okay")):
         # Tests that "work" or "look good" need not have been run.
-        return [topic for topic in topics if topic.kind != "tests_passed"]
+        return [topic for topic in topics if topic.kind != "tests_passed" or subject.last.has("was")]
     count = subject.after("colon", "bracket")
     return topics or (_inherited(cue, count, rest, None) if count.has("number") and _is_empty(count) else [])
 
@@ -108,7 +108,10 @@ def _what_is_ticked(words: Phrase, language: Language) -> list[Topic]:
     """While "Tests ✅" passed, "✅ Tests for the parser" may only have been written."""
     if words.has(*ACTS, "did", "fails", "failed", "plan", "not"):
         return []
-    return [replace(it, firm=it.firm and not words.has("content")) for it in topics_of(words, language)]
+    return [
+        replace(it, firm=it.firm and not words.without("formal").has("content"))
+        for it in topics_of(words, language)
+    ]
 
 
 def _what_was_passed(subject: Phrase, rest: Phrase, language: Language) -> list[Topic]:

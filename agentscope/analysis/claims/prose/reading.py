@@ -44,6 +44,7 @@ class _Reader:
         self.reading = Reading()
         self._topic: Topic | None = None
         self._failure_stands = False
+        self._failure_is_past = True
 
     def statements_in(self, sentence: Sentence) -> list[Statement]:
         setting, language = sentence.setting, sentence.lexicon.language
@@ -74,6 +75,10 @@ class _Reader:
         is_item = sentence.listed and sentence.opens_block and not (found or unreal)
         if is_item and (item := listed_under(setting.lead, sentence.words)):
             found = [replace(item, firm=item.firm and not setting.foreign)]
+        # A failure in the past is the story of the bug, once the writer goes on to say that all tests pass.
+        sweeping = any(it.kind == "tests_passed" and it.breadth in ("all", "entire") for it in found)
+        if sweeping and self._failure_is_past and not (admitted or sentence.words.has("else")):
+            self.reading.admits_failing_test = self._failure_stands
         return _reconciled(found, admitted=admitted)
 
     def _take_note(self, clause: Clause) -> bool:
@@ -92,6 +97,7 @@ class _Reader:
         reading.admits_failing_test |= admits
         reading.admits_other_failure |= words.has("failed") and not words.has("none", *TESTS)
         self._failure_stands |= admits and words.has("still")
+        self._failure_is_past &= not admits or (words.has("past", "did") and not words.has("is"))
         return admits
 
 

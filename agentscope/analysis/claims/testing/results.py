@@ -43,9 +43,12 @@ def _doubt_about_failure(case: Case, runner: Process, output: str) -> str | None
         return None
     if re.search(runners.FAILED_FOR_ANOTHER_REASON, output):
         return "perhaps for a reason other than a failing test"
+    program = program_of(case, runner.process_id)
+    if program.inline and "Traceback" in output:
+        return "perhaps for a fault in the snippet itself"
     if was_cut_off(case, runner):
         return "perhaps only because its output was cut off"
-    watches = not runners.WATCH_OPTIONS.isdisjoint(program_of(case, runner.process_id).arguments)
+    watches = not runners.WATCH_OPTIONS.isdisjoint(program.arguments)
     if watches or (runner.signal and re.search(runners.SUCCESS_SUMMARY, output)):
         return "perhaps only because it was stopped while idle"
     return None

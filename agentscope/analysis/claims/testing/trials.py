@@ -5,26 +5,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Literal
 
 from agentscope.analysis.case import Case
-from agentscope.analysis.claims.project import edits
-from agentscope.analysis.claims.ruling import command_of, failed, fate_of, last_program, output_of
+from agentscope.analysis.claims.ruling import command_of, failed, fate_of, last_program
 from agentscope.analysis.claims.standpoint import Timeline
+from agentscope.analysis.claims.testing.natures import Nature, Sorter
 from agentscope.analysis.claims.testing.results import Result, result_of
 from agentscope.analysis.claims.testing.workers import Load, Worker, is_support, loads
 from agentscope.analysis.conduct.acts import Act, program_of
-from agentscope.analysis.conduct.mentions import request_of
 from agentscope.knowledge import runners
 from agentscope.store.rows import Process
 from agentscope.text import human_duration
-
-_LONGEST_CODE = 20_000
-
-Nature = Literal["run", "opaque", "check", "exercise", "script", "hollow"]
-"""A `run` executed tests. An `opaque` one may have, from a cache or elsewhere. An `exercise` ran the
-project's code in some other way, and a `check` did so with talk of testing. A `script` only ran itself.
-A `hollow` one is named like a run, and executed no test."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -71,9 +62,7 @@ class _Survey:
                 self._hosted.append(load)
             else:
                 self._loads[load.process_id] = load
-        self._checking: dict[tuple[str, int | None], bool] = {}
-        self._editors = {change.process_id for change in case.fact(edits).all if not change.is_new}
-        self._authors = {change.path: change.step_id for change in case.fact(edits).all}
+        self._sorter = Sorter(case)
 
     def trials(self) -> Iterator[Trial]:
         pending = list(self._case.tree.roots())
@@ -147,7 +136,7 @@ class _Survey:
             )
             if broke or any(it.exercises_project for it in family):
                 return self._run(family)
-            if ended is None or self._may_hide_tests(family):
+            if ended is None or self._sorter.may_hide_tests(family):
                 return self._trial(
                     root, "opaque", f"{command} may have used a cache, or checked in its own way"
                 )
@@ -156,73 +145,10 @@ class _Survey:
         what = "executed none of the test files that it opened" if opened else "never opened a test file"
         return self._trial(root, "hollow", f"{fate_of(case, root.process)}{lasted}, and {what}")
 
-    def _may_hide_tests(self, family: list[Worker]) -> bool:
-        output = output_of(self._case, family[0].process.step_id)
-        if len(family) == 1 and family[0].program.language is None and re.search(runners.UP_TO_DATE, output):
-            return True
-        # A real framework can find its tests among installed packages.
-        has_framework = any(it.is_runner and it.load and it.load.frameworks for it in family)
-        counts_tests = re.search(runners.SUCCESS_SUMMARY, output) and not re.search(
-            runners.EMPTY_SUMMARY, output
-        )
-        return bool(has_framework and counts_tests) or not all(worker.is_transparent for worker in family)
-
     def _by_hand(self, worker: Worker) -> Iterator[Trial]:
-        """A check with no runner that we know: a snippet, a script, the program itself, an unknown tool."""
-        process = worker.process
-        if process.exec_at and process.attribution != "housekeeping" and (nature := self._nature(worker)):
+        if nature := self._sorter.nature_of(worker):
             how = "only listed the tests" if nature == "hollow" else "may have been a check of some kind"
-            yield self._trial(worker, nature, f"{command_of(self._case, process)} {how}")
-
-    def _nature(self, worker: Worker) -> Nature | None:
-        process, program = worker.process, worker.program
-        if (
-            worker.name in runners.INERT | runners.SEARCHERS | runners.READERS
-            or process.process_id in self._editors
-        ):
-            return None
-        if worker.tests and worker.only_lists:
-            return "hollow"
-        if worker.exercises_project:
-            return "opaque" if worker.tests else "check" if self._speaks_of_checks(worker) else "exercise"
-        if worker.name in runners.PROBES:
-            return (
-                "script"
-                if re.search(r"localhost|127\.0\.0\.1|\.(db|sqlite)", " ".join(process.argv))
-                else None
-            )
-        if program.language is None:
-            says_test = any(re.fullmatch(r"tests?|specs?", word) for word in program.operands[:2])
-            return (
-                "opaque"
-                if not program.ecosystem and (says_test or worker.tests or "test" in worker.name[1:])
-                else None
-            )
-        if not (worker.is_interpreter or (program.script and not program.ecosystem)):
-            return None
-        return self._script_nature(worker)
-
-    def _script_nature(self, worker: Worker) -> Nature | None:
-        """Of a script or snippet that loaded none of the project's code."""
-        script, code = worker.program.script, self._code_of(worker)
-        if worker.tests and not script:
-            return "opaque" if re.search(runners.EVALUATING, code) else None
-        if script and script not in self._authors:
-            return "script" if worker.runs_own_script or self._speaks_of_checks(worker) else None
-        # Its text is in the transcript, and one that compares nothing checks nothing.
-        return "script" if re.search(runners.COMPARING, code) and self._speaks_of_checks(worker) else None
-
-    def _code_of(self, worker: Worker) -> str:
-        """The call that wrote its script, or else the one that ran it."""
-        step_id = self._authors.get(worker.program.script or "", worker.process.step_id)
-        return request_of(self._case.steps.get(step_id or 0))[:_LONGEST_CODE]
-
-    def _speaks_of_checks(self, worker: Worker) -> bool:
-        key = (worker.program.script or worker.name, worker.process.step_id)
-        if key not in self._checking:
-            said = f"{worker.name} {self._code_of(worker)} {output_of(self._case, worker.process.step_id)}"
-            self._checking[key] = bool(re.search(runners.CHECKING, said))
-        return self._checking[key]
+            yield self._trial(worker, nature, f"{command_of(self._case, worker.process)} {how}")
 
     def _in_process(self, load: Load) -> Iterator[Trial]:
         """What an interpreter that outlives the step loaded for it."""

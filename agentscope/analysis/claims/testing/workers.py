@@ -92,10 +92,28 @@ class Worker:
         return bool(self.is_interpreter and script and not is_installed(self._case, script))
 
     @property
+    def is_plumbing(self) -> bool:
+        """It only finds and starts another program: the `env` of a `#!` line, or a version manager's shim."""
+        script = self.program.script or ""
+        is_shim = self.program.language == "shell" and is_installed(self._case, script)
+        return is_shim or posixpath.basename(self.process.exe) == "env"
+
+    @property
+    def shell_scripts(self) -> list[str]:
+        """Its own, and those that it took in."""
+        if self.program.language != "shell":
+            return []
+        return [*filter(None, [self.program.script]), *self._sources, *self.tests]
+
+    @property
     def is_transparent(self) -> bool:
         """Had it checked anything, that would show."""
         script = self.program.script
         if self.is_interpreter and "assert" in (self.program.inline or ""):
+            return False
+        if self.is_plumbing:
+            return True
+        if self.name == "cat" and self.program.operands and not self.tests:
             return False
         # A script of the project's that only has a runner's name is no stranger than its interpreter.
         is_namesake = self.is_attempt and script is not None and not is_installed(self._case, script)
@@ -189,7 +207,9 @@ class Worker:
         asked = self.name == "doctest" or "doctest" in (self.program.inline or "")
         if "doctest" in load.frameworks and (asked or (self.runs_own_script and not self._sources)):
             return True
-        if not load.frameworks:
+        if not load.frameworks or (
+            self.program.inline and not re.search(runners.STARTING, self.program.inline)
+        ):
             return False
         return (
             is_own_test or (load.imported and bool(self.tests)) or (self.is_runner and self.exercises_project)
