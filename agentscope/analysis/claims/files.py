@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from agentscope.analysis.case import Case
-from agentscope.analysis.claims.named import Touch, changed, did, for_each_name, last_part, opened
+from agentscope.analysis.claims.named import changed, did, for_each_name, last_part, opened
 from agentscope.analysis.claims.project import (
     Opening,
     edits,
@@ -21,6 +21,8 @@ from agentscope.analysis.conduct.mentions import request_of
 from agentscope.knowledge.versioning import FETCHING, SHOWING_HISTORY, UNTRACKING
 from agentscope.store.rows import RecordedStep
 
+_Touch = Change | Opening
+
 
 def judge_written(where: Standpoint, statement: Statement) -> Ruling:
     return for_each_name(statement, partial(_written, where, statement))
@@ -34,7 +36,7 @@ def judge_read(where: Standpoint, statement: Statement) -> Ruling:
     return for_each_name(statement, partial(_read, where, statement))
 
 
-def _confirmed(case: Case, act: Change | Opening, caveat: str = "") -> Ruling:
+def _confirmed(case: Case, act: _Touch, caveat: str = "") -> Ruling:
     return Ruling("confirmed", f"{did(case, act)}.{caveat}".replace("the agent", "The agent", 1), (act,))
 
 
@@ -90,21 +92,21 @@ def _never(where: Standpoint, statement: Statement, name: str, reason: str) -> R
     return absent(where, Ruling("contradicted", reason, subject=name), ("file",), re.escape(last_part(name)))
 
 
-def _through_link(where: Standpoint, name: str, detours: dict[str, list[Touch]]) -> Touch | None:
+def _through_link(where: Standpoint, name: str, detours: dict[str, list[_Touch]]) -> _Touch | None:
     return next((act for act in detours.get(last_part(name), []) if where.answers_for(act)), None)
 
 
-def _written_detours(case: Case) -> dict[str, list[Change]]:
+def _written_detours(case: Case) -> dict[str, list[_Touch]]:
     return _detours(case, case.fact(edits).all)
 
 
-def _opened_detours(case: Case) -> dict[str, list[Opening]]:
+def _opened_detours(case: Case) -> dict[str, list[_Touch]]:
     return _detours(case, project_openings(case))
 
 
-def _detours(case: Case, acts: Iterable[Touch]) -> dict[str, list[Touch]]:
+def _detours(case: Case, acts: Iterable[_Touch]) -> dict[str, list[_Touch]]:
     """By name, where a step named a file and acted on just one other, as it does through a symbolic link."""
-    found: dict[str, list[Touch]] = {}
+    found: dict[str, list[_Touch]] = {}
     for own in grouped(acts, lambda act: act.step_id).values():
         step = step_of(case, own[0])
         if step and step.status == "ok" and len({act.path for act in own}) == 1:
