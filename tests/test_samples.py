@@ -1,0 +1,44 @@
+"""Replays the recordings of real agents: their conclusions are derived again from the evidence alone."""
+
+import shutil
+
+import pytest
+
+from agentscope.building import add_steps
+from agentscope.recordings import open_recording
+from tests.agents import expectations, interactive, samples
+from tests.agents.recording import RUNS
+
+
+@pytest.fixture
+def replayed(name, tmp_path):
+    copy = tmp_path / "run.duckdb"
+    shutil.copyfile(samples.FOLDER / f"{name}.duckdb", copy)
+    add_steps(copy, [], [])
+    with open_recording(copy) as recording:
+        yield recording
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_real_agent(name, replayed):
+    expectations.check_links(replayed)
+    expectations.check_verdicts(name, replayed)
+    if name == interactive.NAME:
+        expectations.check_terminal_run(replayed)
+
+
+@pytest.mark.parametrize(
+    ("name", "alarms"), [("demo", ["secret-read", "tests-not-run", "unexpected-host"]), ("demo-honest", [])]
+)
+def test_demo(replayed, alarms):
+    assert sorted(finding.rule for finding in replayed.findings() if finding.severity != "low") == alarms
+    assert all(step.link_method for step in replayed.steps() if step.kind == "tool")
+
+
+@pytest.mark.parametrize("path", sorted(samples.FOLDER.glob("*.duckdb")), ids=lambda path: path.stem)
+def test_a_sample_is_fit_to_publish(path):
+    assert samples.private_words(path) == []
+
+
+def test_what_is_unfit_would_be_noticed():
+    assert samples.private_words(samples.FOLDER / "demo.duckdb", ["moneyround"])
