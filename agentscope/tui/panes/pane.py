@@ -71,7 +71,10 @@ class Pane(RowsView):
             if passing and self.listing.count:
                 self.say("")
             await asyncio.sleep(_HELD_KEY_SECONDS if passing else _SETTLING_SECONDS)
-        waiting = self.set_timer(_PATIENCE_SECONDS, partial(self.say, "Reading…"), pause=about == self._about)
+        # Not a Textual timer, whose callback is queued, and so could still come after the rows.
+        waiting = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self.say, "Reading…")
+        if about == self._about:
+            waiting.cancel()
         row = self.current
         key = row.key if steady and row else aim
         work = partial(
@@ -87,7 +90,7 @@ class Pane(RowsView):
             self.say(str(error))
             return
         finally:
-            waiting.stop()
+            waiting.cancel()
         self._about = about
         self.show(listing, cursor, steady=steady and self.listing.count > 0)
 
