@@ -45,7 +45,7 @@ samples: $(READY)
 	$(BIN)/python -m tests.agents.samples
 
 screenshots: $(READY)
-	@$(NEEDS) rsvg-convert dejavu
+	@$(NEEDS) tmux rsvg-convert jetbrains-mono
 	$(BIN)/python -m screenshots.make
 
 $(READY): pyproject.toml

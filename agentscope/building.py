@@ -13,6 +13,7 @@ import msgspec
 from agentscope.analysis.derive import derive
 from agentscope.analysis.judge import Judgement
 from agentscope.analysis.policy import parse_policy
+from agentscope.errors import describe_fault
 from agentscope.journal import entries
 from agentscope.journal.file import read_entries
 from agentscope.store import digest, opening
@@ -20,7 +21,7 @@ from agentscope.store.copying import copy_evidence
 from agentscope.store.loading.load import gap_row, load, store_steps
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database, create_views, insert_rows
-from agentscope.store.writing import new_database
+from agentscope.store.writing import WRITE_ERRORS, new_database
 from agentscope.transcripts.step import Step
 from agentscope.version import VERSION
 
@@ -56,7 +57,17 @@ def build_from_journal(journal: BinaryIO, path: Path, progress: Progress = lambd
     with new_database(path, small=size < _SMALL_JOURNAL) as db:
         run_id = load(db, reporting())
         progress("judging", 0.7)
-        return conclude(db, run_id, path)
+        try:
+            return conclude(db, run_id, path)
+        except WRITE_ERRORS:
+            raise
+        except Exception as fault:  # noqa: BLE001
+            # The evidence cannot be recorded again, and a later release can judge it.
+            gap = entries.Gap(
+                kind="analysis", detail=f"The run was not judged, because of {describe_fault(fault)}."
+            )
+            insert_rows(db, "derived_gaps", [gap_row(gap)])
+            return Built(digest.seal(db), Judgement([]))
 
 
 def conclude(db: Database, run_id: str, path: Path) -> Built:

@@ -1,4 +1,7 @@
-"""The one exception that users are meant to see."""
+"""The one exception that users are meant to see, and words for those that they are not."""
+
+import os
+import traceback
 
 
 class AgentscopeError(Exception):
@@ -10,3 +13,11 @@ class AgentscopeError(Exception):
     def __init__(self, message: str, *, exit_code: int | None = None) -> None:
         super().__init__(message)
         self.exit_code = exit_code
+
+
+def describe_fault(fault: BaseException) -> str:
+    """Where a bug of ours struck. Its message is left out, since that can quote what was recorded."""
+    place = traceback.extract_tb(fault.__traceback__)[-1]
+    return (
+        f"a fault in agentscope ({type(fault).__name__} at {os.path.basename(place.filename)}:{place.lineno})"
+    )

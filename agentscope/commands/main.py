@@ -4,10 +4,11 @@ import importlib
 import os
 import signal
 import sys
+import traceback
 
 import click
 
-from agentscope.errors import AgentscopeError
+from agentscope.errors import AgentscopeError, describe_fault
 from agentscope.text import escape
 from agentscope.version import VERSION
 
@@ -63,6 +64,10 @@ def run(arguments: list[str]) -> int:
     except OSError as error:
         cause = error.strerror or str(error)
         return _fail(f"{os.fsdecode(error.filename)}: {cause}" if error.filename else cause, failure)
+    except Exception as fault:  # noqa: BLE001
+        # Python's own status, 1, would pass for a finding or for the agent's failure.
+        click.echo(escape(traceback.format_exc(), multiline=True), err=True)
+        return _fail(f"stopped by {describe_fault(fault)}; please report the lines above", failure)
     return status or 0
 
 

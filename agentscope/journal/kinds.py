@@ -39,6 +39,7 @@ GAP_KINDS = {
     "daemon": GapKind(_KERNEL, True, "Work was handed to a daemon outside the run, such as Docker."),
     "no_transcript": GapKind(("transcript",), True, "No transcript was found or given."),
     "no_kernel": GapKind(_KERNEL, True, "The file holds transcripts alone."),
+    "analysis": GapKind((), True, "A fault in agentscope stopped the judging. The evidence is whole."),
     "attached": GapKind(_KERNEL, False, "A process was already running when tracing began."),
     "truncated": GapKind((), False, "A command line or a step's text was longer than its limit."),
     "payload": GapKind(("transcript",), False, "Traffic that may have been the model's could not be read."),

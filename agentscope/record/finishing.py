@@ -32,6 +32,9 @@ def finish(output: Output, *, check: bool) -> int:
         ) from error
 
     summary.path = output.name
+    for gap in summary.gaps:
+        if gap.kind == "analysis":
+            notice(gap.detail)
     show(text.render(summary) if check else text.brief(summary))
     name = shlex.quote(str(output.name))
     if as_json:

@@ -4,7 +4,6 @@ import fnmatch
 import os
 import re
 import time
-import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from agentscope import clock
+from agentscope.errors import describe_fault
 from agentscope.journal.entries import (
     Adopted,
     Entry,
@@ -126,9 +126,7 @@ class Scribe:
             if type(fault) in self._faults:
                 return []
             self._faults.add(type(fault))
-            place = traceback.extract_tb(fault.__traceback__)[-1]
-            where = f"{type(fault).__name__} at {Path(place.filename).name}:{place.lineno}"
-            detail = f"Some of the transcript is missing because of a fault in agentscope ({where})."
+            detail = f"Some of the transcript is missing because of {describe_fault(fault)}."
             notice(detail)
             return [Gap(kind="transcript", detail=detail, ts=time.time_ns())]
 

@@ -27,6 +27,7 @@ _DOUBTS = {
     "daemon": "work was handed to a daemon",
     "no_transcript": "there is no transcript",
     "no_kernel": "nothing was recorded from the kernel",
+    "analysis": "the judging failed",
 }
 
 

@@ -15,6 +15,9 @@ from agentscope.store.schema import Database, create_tables
 _SMALL_BLOCKS, _LARGE_BLOCKS = 16 << 10, 256 << 10
 _MEMORY_LIMIT = "900MB"
 
+# What a full disk looks like, at one stage or another.
+WRITE_ERRORS = (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException)
+
 
 @contextmanager
 def new_database(path: Path, *, small: bool = True) -> Iterator[Database]:
@@ -33,7 +36,7 @@ def new_database(path: Path, *, small: bool = True) -> Iterator[Database]:
                 create_tables(db)
                 yield db
                 db.execute("CHECKPOINT draft")
-        except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
+        except WRITE_ERRORS as error:
             raise AgentscopeError(f"cannot write {path}: {first_line(error)}") from error
         draft.chmod(0o600)
         draft.replace(path)

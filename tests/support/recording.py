@@ -58,5 +58,5 @@ def record(command, *, cwd, env=None, options=(), **run_options):
         errors="replace",
         **({"stdin": subprocess.DEVNULL} if "input" not in run_options else {}) | run_options,
     )
-    assert "Traceback" not in done.stderr or path.exists(), done.stderr
+    assert "a fault in agentscope" not in done.stderr, done.stderr
     return Recorded(path, done.returncode, done.stdout, done.stderr)
