@@ -39,5 +39,7 @@ class _Handler(BaseRequestHandler):
 
     def _answer(self, connection, stream, path, body):
         with build_opener(ProxyHandler({})).open(self.server.model.url + path, bytes(body)) as reply:
-            connection.send_headers(stream, [(":status", "200"), ("content-type", reply.headers["Content-Type"])])
+            connection.send_headers(
+                stream, [(":status", "200"), ("content-type", reply.headers["Content-Type"])]
+            )
             connection.send_data(stream, reply.read(), end_stream=True)

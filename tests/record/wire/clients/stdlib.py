@@ -5,7 +5,6 @@ import json
 import multiprocessing
 import os
 import sys
-import time
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
