@@ -123,7 +123,9 @@ def test_an_inner_pid_is_never_taken_for_ours_where_strace_does_not_translate():
     assert only(Event, reports)[-1].target.name == b""
 
 
-@pytest.mark.parametrize("ending", [f"<pid changed to {ROOT} ...>", "<unfinished ...>"])
+@pytest.mark.parametrize(
+    "ending", [f"<pid changed to {ROOT} ...>", "<unfinished ...>"], ids=["renamed", "unfinished"]
+)
 def test_exec_from_a_thread(ending):
     reports = translate(
         output(
