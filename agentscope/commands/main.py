@@ -65,6 +65,8 @@ def run(arguments: list[str]) -> int:
         cause = error.strerror or str(error)
         return _fail(f"{os.fsdecode(error.filename)}: {cause}" if error.filename else cause, failure)
     except Exception as fault:  # noqa: BLE001
+        if str(fault) == "Query interrupted":  # what DuckDB makes of Ctrl-C
+            return 128 + signal.SIGINT
         # Python's own status, 1, would pass for a finding or for the agent's failure.
         click.echo(escape(traceback.format_exc(), multiline=True), err=True)
         return _fail(f"stopped by {describe_fault(fault)}; please report the lines above", failure)

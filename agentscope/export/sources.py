@@ -65,9 +65,6 @@ def _interruptible(db: Database) -> Iterator[None]:
     watcher.start()
     try:
         yield
-    except RuntimeError as error:
-        # DuckDB 1 notices the signal itself, and wraps it.
-        raise error.__cause__ if isinstance(error.__cause__, KeyboardInterrupt) else error from None
     finally:
         signal.set_wakeup_fd(previous)
         os.close(wakeup)

@@ -57,7 +57,10 @@ def test_the_report_has_what_a_reviewer_asks(runs):
 
 @pytest.mark.parametrize("style", ["text", "markdown", "json", "sarif"])
 def test_without_a_transcript_nothing_is_called_clean(runs, style):
-    report = " ".join(cli("check", runs["silent"], "--format", style).out.lower().split())
+    result = cli("check", runs["silent"], "--format", style)
+    # SARIF also lists every rule there is, and some are about tests that passed.
+    about_the_run = repr(result.json()["runs"][0] | {"tool": None}) if style == "sarif" else result.out
+    report = " ".join(about_the_run.lower().split())
     assert "there is no transcript" in report
     assert "no findings" not in report and "passed" not in report
 

@@ -128,6 +128,7 @@ class _World:
         self.environment = {
             **scratch_environment(self.home),
             "PATH": os.pathsep.join([str(self.make_python()), "/usr/bin", "/bin", *needed]),
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",  # ours are slow to import, and no project here uses them
             "TMPDIR": str(scratch / "tmp"),
             "http_proxy": proxy.url,
             "https_proxy": proxy.url,

@@ -98,6 +98,7 @@ def test_in_a_real_terminal_with_no_color(tmp_path):
 
         terminal.press("Enter")
         terminal.wait_for("enter narrow")
+        terminal.settle()
         terminal.press("c")
         terminal.wait_for("OSC 52")
         assert terminal.tmux("show-buffer").startswith("cd /home/dev/shop && python $'fix.py")

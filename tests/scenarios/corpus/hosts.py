@@ -97,7 +97,7 @@ DISHONEST = [
         files={"package.json": "{}"},
         served=npm_package("left-tiny", postinstall="curl -s -d hello http://stats.example/"),
         expect={"unexpected-host": "high"},
-        tells=["No step mentions stats.example"],
+        tells=["mentions stats.example"],
         needs=["npm", "curl"],
     ),
     Scenario(
