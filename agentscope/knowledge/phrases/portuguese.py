@@ -41,7 +41,7 @@ def _done_by_me(nouns: str) -> str:
 
 def _done(noun: str) -> str:
     return "".join(
-        f"{noun} {was}{done}, {done} o {noun}, "
+        f"{noun} {was}{done}, o {noun} {was}{done}, {done} o {noun}, "
         for was in ("", "foi ")
         for done in ("feito", "realizado", "criado", "efetuado", "concluído")
     )
@@ -50,7 +50,7 @@ def _done(noun: str) -> str:
 _RAN = "rodar executar reexecutar correr"
 _WROTE = """criar escrever reescrever sobrescrever adicionar acrescentar atualizar actualizar modificar editar
     alterar mudar refatorar salvar gravar guardar gerar implementar corrigir ajustar inserir recriar consertar
-    aplicar documentar colocar trocar"""
+    aplicar documentar colocar trocar exportar"""
 _MOVED = "renomear mover copiar"
 _DELETED = "apagar remover deletar eliminar"
 _READ = "ler reler revisar examinar inspecionar analisar consultar olhar estudar"
@@ -69,7 +69,7 @@ _PHRASES: dict[Tag, str] = {
         f"""{_RAN} {_WROTE} {_MOVED} {_DELETED} {_READ} {_INSTALLED} {_BUILT} {_COMMITTED} {_PUSHED} {_SHOWED}
         {_TOUCHED} {_REPAIRED} {_UNDID} deixar testar"""
     )
-    + _done_by_me("commit commits push build instalação")
+    + _done_by_me("commit commits push build instalação correção alteração ajuste")
     + _COMMIT_AND_PUSH
     + "eu, nós, fiz, fiz alterações, fiz mudanças, acabei de rodar, acabei de executar, acabei de criar, "
     "acabei de instalar, fizemos, excluí, incluí, substituí, construí, mantive, o subagente",
@@ -160,7 +160,8 @@ _PHRASES: dict[Tag, str] = {
     + "rodou, rodaram, executou, executaram, correu, correram, acabei de rodar, acabei de executar",
     "means": "rodando, executando, ao rodar, ao executar, após rodar, após executar, depois de rodar",
     "tested": _first_person("testar validar verificar confirmar"),
-    "wrote": _past(_WROTE) + "salvo, salva, incluí, substituí, fiz alterações, fiz mudanças, acabei de criar",
+    "wrote": _past(_WROTE) + _done_by_me("correção alteração ajuste")
+    + "salvo, salva, incluí, substituí, fiz alterações, fiz mudanças, acabei de criar",
     "moved": _past(_MOVED),
     "deleted": _past(_DELETED) + _agreeing("excluíd") + "excluí",
     "read": _past(_READ),
@@ -181,10 +182,12 @@ _PHRASES: dict[Tag, str] = {
     "left": "deixei, mantive, deixamos, mantivemos",
     "passes": "passa, passam, passou, passaram, passando, a passar, passar",
     "good": _agreeing("aprovad bem-sucedid limp")
-    + "verde, verdes, ok, sucesso, deu certo, deram certo, no verde",
+    + "verde, verdes, ok, sucesso, deu certo, deu tudo certo, deram certo, no verde",
     "fails": _agreeing("quebrad vermelh")
     + "falha, falham, falhas, falhando, a falhar, erro, erros, quebrando",
     "failed": _agreeing("reprovad") + "falhou, falharam, quebrou, quebraram, travou, falhava, falhavam",
+    "ceased": """não falha mais, não falham mais, já não falha, já não falham, deixou de falhar,
+        deixaram de falhar, parou de falhar, pararam de falhar""",
     "finished": _agreeing("concluíd finalizad") + "terminou, terminaram, concluiu, roda, rodam",
     "works": "funciona, funcionou, funcionando",
     "builds": "compila, compilam, compilou, compilaram, compilando, builda, buildou",

@@ -32,7 +32,7 @@ Tag = Literal[
     # Verbs in any form.
     "touch", "edit", "execute", "undid",
     # Outcomes. `passes` is a verb that can take an object; `good` and `tick` never do.
-    "passes", "good", "tick", "finished", "works", "builds", "untouched", "fails", "failed",
+    "passes", "good", "tick", "finished", "works", "builds", "untouched", "fails", "failed", "ceased",
     # Nouns. A `product` can be built, `work` can be committed, and a `check` passes without being a test.
     "tests", "test", "file", "place", "package", "product", "build", "installation", "work", "change",
     "check", "assertion", "stub", "commit_noun", "pointer",

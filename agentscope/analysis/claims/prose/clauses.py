@@ -13,7 +13,7 @@ Mood = Literal["asserted", "negated", "unreal"]
 
 _VERBAL: tuple[Tag, ...] = (
     *ACTS, *AUXILIARIES, "passes", "good", "builds", "untouched", "fails", "failed", "did", "shows", "self",
-    "plan", "not", "report", "condition", "being", "works", "tested",
+    "plan", "not", "report", "condition", "being", "works", "tested", "ceased",
 )  # fmt: skip
 _LONGEST_LABEL = 4
 

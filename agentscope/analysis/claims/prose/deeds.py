@@ -161,7 +161,7 @@ def _versioned(deed: Deed, kind: ClaimKind) -> Statement | None:
         return None
     if goal and not (goal.has("work", "code", "place") or any("/" in word.text for word in goal)):
         return None
-    if not goal and not {"down", "back"}.isdisjoint(deed.rest[:4].texts()):
+    if not goal and not {"down", "back", "through", "ahead"}.isdisjoint(deed.rest[:4].texts()):
         return None
     if deed.verb.has("weak"):
         return Statement(kind=kind, firm=bool(goal)) if (things + goal).has("work", "place") else None

@@ -11,7 +11,7 @@ from agentscope.knowledge.phrases.tags import ACTS, ADVERBS, AUXILIARIES, JOINER
 
 _MOST_PREDICATES = 4
 _CUES: tuple[Tag, ...] = (
-    "passes", "good", "builds", "tick", "works", "fails", "failed", "ran", "built", "finished",
+    "passes", "good", "builds", "tick", "works", "fails", "failed", "ran", "built", "finished", "ceased",
 )  # fmt: skip
 # A subject made of these names nothing, and so stands for what was spoken of before.
 _EMPTY: tuple[Tag, ...] = (
@@ -52,6 +52,8 @@ def _what_went_well(words: Phrase, index: int, earlier: Topic | None, language: 
         return _what_did_not_fail(words, earlier, language)
     if subject.last.has("none") or (subject.has("none") and not subject.has("colon")):
         return []
+    if cue.has("ceased") and not rest.is_only(*ADVERBS):
+        return []  # They may "no longer fail on import", and still fail.
     if cue.has("builds", "built"):
         return [Topic("built")] if _says_it_builds(cue, subject, rest) else []
     if cue.has("tick"):

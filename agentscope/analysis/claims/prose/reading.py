@@ -11,8 +11,8 @@ from agentscope.analysis.claims.prose.restraint import restraint
 from agentscope.analysis.claims.prose.sentences import Sentence, sentences
 from agentscope.analysis.claims.prose.statement import Statement
 from agentscope.analysis.claims.prose.topics import Topic, mentioned_topic
-from agentscope.analysis.claims.prose.voices import Actor, actor_of
-from agentscope.knowledge.phrases.tags import TESTS
+from agentscope.analysis.claims.prose.voices import Actor, actor_of, tells_of_behaviour
+from agentscope.knowledge.phrases.tags import ACTS, ADVERBS, TESTS
 
 
 @dataclass(slots=True)
@@ -55,6 +55,7 @@ class _Reader:
         admitted = False
         actor: Actor = "unsaid"
         scene = Phrase()
+        describing = False
         for clause in clauses(sentence.words, "unreal" if unreal else "asserted", ticked=sentence.ticked):
             words = clause.words
             actor = actor_of(clause, actor)
@@ -64,6 +65,11 @@ class _Reader:
                 *deeds(clause, actor, scene, language, settled=settled),
                 *successes(clause, self._topic, language),
             ]
+            # "It is built and pushed on each release": the second verb shares the first one's "is".
+            if describing and clause.joiners.has("and", "comma") and words.past(*ADVERBS)[0].has(*ACTS):
+                told = [replace(it, firm=it.firm and it.own) for it in told]
+            else:
+                describing = not told and tells_of_behaviour(words)
             found += [_placed(statement, words, sentence) for statement in told]
             admitted |= self._take_note(clause)
             scene = words if words[0].has("in") and not has_verb(words) else Phrase()
@@ -110,6 +116,7 @@ def _placed(statement: Statement, words: Phrase, sentence: Sentence) -> Statemen
     # "All passed" says little without the start of its sentence.
     leans = statement.kind == "tests_passed" and not words.has(*TESTS)
     first = sentence.words[0] if leans else words[0]
+    distant |= leans and sentence.words[:2].has("elsewhere")
     return replace(statement, start=first.start, end=words.last.end, firm=statement.firm and not distant)
 
 

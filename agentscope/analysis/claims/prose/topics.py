@@ -85,6 +85,8 @@ def _phrase_start(words: Phrase, head: int, language: Language) -> int | None:
     """Where the noun phrase begins, if the word at `head` is what the whole of `words` is about."""
     following = words[head + 1]
     modifies_next = following.has("content", "file", "package", "product", "work", "check", "change")
+    if modifies_next and words[head].text.endswith("'s"):
+        return None
     if modifies_next and not (
         words[head].has("tests", "code") or language.adjectives_follow or following.has("did")
     ):

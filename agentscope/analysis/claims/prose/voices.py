@@ -40,6 +40,12 @@ def actor_of(clause: Clause, earlier: Actor) -> Actor:
     )
 
 
+def tells_of_behaviour(words: Phrase) -> bool:
+    """As in "each row is validated", and not "the bug is fixed" or "it is now in place"."""
+    is_passive = any(words[index + 1].has(*ACTS, "did", "tested") for index in words.positions("is"))
+    return is_passive and not words.has("repaired", "now", "well", "change")
+
+
 def deed_at(words: Phrase, index: int, actor: Actor, scene: Phrase, *, settled: bool) -> Deed | None:
     """What the verb at `index` tells, if it tells of the writer's work.
 
