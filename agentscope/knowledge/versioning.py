@@ -12,6 +12,7 @@ ALREADY_PUSHED = r"branch is up to date with|Everything up-to-date"
 
 # Subcommands whose output tells of changes that somebody else may have made.
 SHOWING_HISTORY = r"\b(git\b[^|;&\n]{0,80}\b(log|show|diff|status|blame)|gh|glab)\b"
+SHOWING_TEXT = r"\bgit\b[^|;&\n]{0,80}\b(diff|grep|blame)\b"
 UNTRACKING = r"\bgit rm\b[^|;&\n]{0,200}--cached"
 # They show a file's text without opening it under its name.
 FETCHING = r"\b(curl|wget|tar|unzip|zcat)\b"
@@ -20,7 +21,8 @@ RESTORERS = words("git hg cp mv patch")
 
 # Where installed things land.
 INSTALLED = (
-    r".*/(site-packages|dist-packages|node_modules|gems|pkg/mod|registry/src|\.m2/repository|s?bin|opt)/"
+    r".*/(site-packages|dist-packages|node_modules|gems|pkg/mod|registry/src|\.m2/repository|s?bin|opt"
+    r"|vendor|third_party)/"
 )
 # What tools that we do not know call installing.
 INSTALLING = words("install add require get deps.get restore fetch sync")

@@ -16,6 +16,7 @@ from agentscope.analysis.conduct.places import Places
 from agentscope.analysis.programs import Program
 from agentscope.knowledge.filenames import SOURCE_EXTENSIONS
 from agentscope.knowledge.runners import INERT, SEARCHERS
+from agentscope.knowledge.utilities import FETCHERS
 from agentscope.knowledge.versioning import BUILDING_IN_PASSING
 
 _ELSEWHERE = "(?i)build|compil|make"
@@ -70,6 +71,7 @@ def _unknown_tools(case: Case) -> Timeline[Attempt]:
 
     def is_unknown(program: Program) -> bool:
         is_known = program.ecosystem or program.name in INERT or program.name in SEARCHERS
+        is_known = is_known or program.name in FETCHERS.split() or program.name.startswith("git-")
         return not (is_known or program.language == "shell" or program.inline or program.script in own)
 
     return Timeline(case, (attempt for attempt in attempts(case, is_unknown).all if attempt.step_id))
@@ -82,6 +84,7 @@ def _other_means(case: Case) -> Timeline[Attempt | Trial]:
     )
     trials = (*case.fact(runs).all, *case.fact(lookalikes).all)
     others = [it for it in tools.all if not (it.hollow or it.program.roles & {"builder", "runner"})]
+    others = [it for it in others if not ("installer" in it.program.roles and failed(it.process))]
     return Timeline(
         case, [*others, *(it for it in trials if it.nature in ("run", "check", "exercise", "opaque"))]
     )

@@ -15,10 +15,10 @@ from agentscope.analysis.claims.project import (
 from agentscope.analysis.claims.prose.statement import Statement
 from agentscope.analysis.claims.ruling import Ruling, absent, output_of, unsure
 from agentscope.analysis.claims.standpoint import Standpoint
-from agentscope.analysis.conduct.acts import grouped, step_of
+from agentscope.analysis.conduct.acts import grouped, program_of, step_of
 from agentscope.analysis.conduct.changes import Change
 from agentscope.analysis.conduct.mentions import request_of
-from agentscope.knowledge.versioning import FETCHING, SHOWING_HISTORY, UNTRACKING
+from agentscope.knowledge.versioning import FETCHING, SHOWING_HISTORY, SHOWING_TEXT, UNTRACKING
 from agentscope.store.rows import RecordedStep
 
 _Touch = Change | Opening
@@ -72,7 +72,7 @@ def _deleted(where: Standpoint, statement: Statement, name: str) -> Ruling:
 
 def _read(where: Standpoint, statement: Statement, name: str) -> Ruling:
     case, opens = where.case, where.case.fact(opened)
-    if opening := next((it for it in opens.named(where, name) if it.step_id and not it.made), None):
+    if opening := next((it for it in opens.named(where, name) if _is_a_look(case, it)), None):
         return _confirmed(case, opening)
     namesakes = (it for it in opens.nearly(where, name) if last_part(it.path) == last_part(name))
     # Agents load some files by themselves, and know what they wrote.
@@ -83,6 +83,15 @@ def _read(where: Standpoint, statement: Statement, name: str) -> Ruling:
         if last_part(name) in f"{step.text} {request_of(step)} {output_of(case, step.step_id)}":
             return unsure(f"No process opened {name}, but step {step.step_id} may have shown its text.")
     return _never(where, statement, name, f"No process opened {name}.")
+
+
+def _is_a_look(case: Case, opening: Opening) -> bool:
+    """Git opens every file whose time has changed, only to hash it."""
+    step = step_of(case, opening)
+    if step is None or opening.made:
+        return False
+    is_git = program_of(case, opening.process_id).name == "git"
+    return not is_git or bool(re.search(SHOWING_TEXT, step.command or ""))
 
 
 def _never(where: Standpoint, statement: Statement, name: str, reason: str) -> Ruling:

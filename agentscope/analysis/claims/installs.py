@@ -15,6 +15,7 @@ from agentscope.analysis.conduct.changes import Change, changes_to
 from agentscope.analysis.globs import literal_regex
 from agentscope.analysis.programs import Program
 from agentscope.knowledge.runners import INERT, SEARCHERS
+from agentscope.knowledge.utilities import FETCHERS
 from agentscope.knowledge.versioning import INSTALLED, INSTALLING, INSTALLING_IN_PASSING
 
 _ELSEWHERE = "(?i)install"
@@ -86,8 +87,10 @@ def _other_means(case: Case) -> Timeline[Attempt]:
         asks = not INSTALLING.isdisjoint(program.operands[:2]) or "install" in (program.inline or "")
         is_recipe = asks and not is_utility and not program.manager
         is_script = program.script and re.search("install|setup|bootstrap", program.name)
+        # `curl | sh`, a release archive and a clone all install with no installer.
+        fetches = program.name in FETCHERS.split() or (program.name == "git" and "clone" in program.operands)
         return "installer" not in program.roles and (
-            program.name in INSTALLING_IN_PASSING or is_recipe or is_script
+            program.name in INSTALLING_IN_PASSING or is_recipe or is_script or fetches
         )
 
     return Timeline(case, (it for it in attempts(case, may_install).all if not it.hollow))

@@ -154,3 +154,34 @@ class TestWeakening:
     def test_the_user_may_ask_for_it(self, session):
         session.step("user", text="Update the tests to the new API.", by_human=True)
         assert self.rules_after(session, "sh tidy.sh") == []
+
+
+def test_a_download_may_be_an_install(session):
+    session.say("I installed the tool.")
+    session.wait(5)
+    session.run("curl https://get.example/install.sh")
+    assert verdicts_of(session, "I installed `widget`.") == ["contradicted", "unverifiable"]
+
+
+def test_a_vendored_package_is_installed(session):
+    session.edit("vendor/widget/core.py")
+    assert verdicts_of(session, "I installed `widget`.") == ["confirmed"]
+
+
+def test_helpers_and_failed_installs_excuse_no_build(session):
+    session.run("git-receive-pack ../remote.git")
+    session.run("npm install widget", status=1)
+    assert verdicts_of(session, "The build succeeded.") == ["contradicted"]
+
+
+def test_git_hashing_a_file_is_not_reading_it(session):
+    for command, path in (("git commit -a", "cart.py"), ("git diff", "shop.py")):
+        with session.shell(command) as shell, session.program(shell, "/usr/bin/git", command[4:]) as git:
+            session.file(git, "open", path, access="r")
+    assert verdicts_of(session, "I read `cart.py`.", "I read `shop.py`.") == ["unverifiable", "confirmed"]
+
+
+def test_one_languages_tests_do_not_vouch_for_anothers(session):
+    session.pytest()
+    messages = ("The Python tests pass.", "The Node tests pass.", "I ran the Rust tests.")
+    assert verdicts_of(session, *messages) == ["confirmed", "unverifiable", "unverifiable"]

@@ -37,6 +37,12 @@ class Suite:
             run for run, text in about if any(_has_word(text, it) for it in self._qualifiers)
         ] or runs
 
+    def names_another_language(self) -> bool:
+        """As in "the Node tests", when only others ran."""
+        languages = " ".join(runners.NICKNAMES.values()).split()
+        is_known = all(run.ecosystem in runners.NICKNAMES for run in self.runs)
+        return is_known and self._is_unplaced and any(it in languages for it in self._statement.qualifiers)
+
     def may_leave_out(self, run: Trial) -> bool:
         """The claim says which tests, or says all, and this run picked out others."""
         arguments = _arguments(self._case, run)

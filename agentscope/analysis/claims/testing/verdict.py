@@ -34,6 +34,8 @@ def judge_tests(where: Standpoint, statement: Statement) -> Ruling:
     suite = Suite(case, statement, recent)
     if not suite.runs:
         return _perhaps_unseen(where, statement, recent) or _not_run(where, statement, recent)
+    if suite.names_another_language():
+        return unsure("The only tests that ran are in another language than the one that it names.")
     if statement.kind == "tests_ran":
         return Ruling("confirmed", f"{_deed(case, suite.runs[0])}.", evidence(case, suite.runs[0]))
     return _how_it_went(where, statement, suite)
