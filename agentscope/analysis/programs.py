@@ -26,6 +26,8 @@ from agentscope.store.rows import Process
 if TYPE_CHECKING:
     from agentscope.analysis.case import Case
 
+STREAMED_SCRIPTS = ("/dev/stdin", "/dev/fd/", "/proc/self/fd/")
+
 _ROLES: tuple[Role, ...] = get_args(Role)
 _EXTENSIONS = (".py", ".js", ".cjs", ".mjs", ".rb", ".jar", ".exe")
 _VERSION = re.compile(r"[-_]?\d[\w.-]*")
@@ -86,7 +88,7 @@ def _identify(argv: tuple[str, ...], exe: str, script: str | None, cwd: str) -> 
         launch = _interpreted(interpreter, argv)
     else:
         launch = _Launch(argv[0] or exe, argv[1:])
-    name = _everyday_name(launch.entry)
+    name = _everyday_name(argv[0] if launch.entry.startswith(STREAMED_SCRIPTS) else launch.entry)
     tool = TOOLS.get(name)
     return Program(
         name=name,

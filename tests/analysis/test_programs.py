@@ -55,3 +55,7 @@ def test_a_script_is_located_and_keeps_its_name():
 @pytest.mark.parametrize("command", ["bash -lc 'ls -l'", "bash -c -l 'ls -l'", "python -uc 'ls -l'"])
 def test_inline_code(command):
     assert identify_command(shlex.split(command)).inline == "ls -l"
+
+
+def test_a_script_from_a_pipe_goes_by_its_interpreter():
+    assert identify_command(["bash", "/dev/fd/63"]).name == "bash"

@@ -15,6 +15,7 @@ from agentscope.analysis.conduct.acts import (
     id_list,
     is_resident,
     name_of,
+    program_of,
     select,
     side_of,
     step_of,
@@ -168,11 +169,16 @@ class _Plumbing:
                         event_id=read.event_id,
                         ts=max(since, read.ts),
                         process_id=read.process_id,
-                        step_id=read.step_id,
+                        step_id=read.step_id or (put.step_id if self._is_substitution(read) else None),
                         way="pipe" if put.is_pipe else "file",
                         carrier=carrier,
                         previous=arrival,
                     )
+
+    def _is_substitution(self, read: Transfer) -> bool:
+        """A shell that is kept between steps collects `$(...)` for the step whose program filled the pipe."""
+        is_shell = program_of(self._case, read.process_id).language == "shell"
+        return read.is_pipe and is_shell and side_of(self._case, read.process_id) == "server"
 
     def _names(self, path: str, since: datetime) -> Iterator[tuple[str, datetime]]:
         """The path, and those that it or a folder above it was later moved or linked to."""

@@ -21,6 +21,7 @@ from agentscope.analysis.conduct.places import Places
 from agentscope.analysis.conduct.scripts import authors_of_scripts
 from agentscope.analysis.conduct.story import Draft, hop_at, listed, narrate
 from agentscope.analysis.conduct.words import UserWords
+from agentscope.analysis.programs import STREAMED_SCRIPTS
 from agentscope.analysis.rules.rule import Rule
 from agentscope.analysis.shell import all_commands
 from agentscope.knowledge import requests
@@ -29,7 +30,6 @@ from agentscope.knowledge.utilities import CONVEYORS, FETCHERS, SYNTAX_CHECKS
 from agentscope.store.rows import Finding
 from agentscope.text import human_bytes
 
-_STANDARD_INPUT = ("/dev/stdin", "/dev/fd/", "/proc/self/fd/")
 _RUNS_SUBSTITUTION = (
     r"""(?:\beval|\s-[a-z]*[ce]|\bsource|(?:^|[\s;&|])\.)\s+["']*(?:\$\(|`|<\()\s*(?:curl|wget)\b"""
 )
@@ -129,7 +129,7 @@ def _runs(case: Case, arrival: Arrival) -> bool:
         return False
     if program.script is not None:
         return arrival.way == "pipe" and (
-            program.script.startswith(_STANDARD_INPUT) or "-s" in process.argv[1:2]
+            program.script.startswith(STREAMED_SCRIPTS) or "-s" in process.argv[1:2]
         )
     is_bare = program.name in INTERPRETERS
     return is_bare and (arrival.way == "pipe" or (program.language == "shell" and not program.operands))
