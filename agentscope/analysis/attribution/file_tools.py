@@ -66,6 +66,14 @@ def link_named_files(ledger: Ledger) -> None:
                 fitting = (s for s in schedule.at(visit.start) if not (visit.writes and s.action == "read"))
                 if caller := next(fitting, None):
                     _link(ledger, labels, caller, visit, room[caller.step_id], 0.75)
+    # With no stamps, the room for a call is a guess. A path that is a whole argument says more.
+    pointing = {step.step_id for step, path in named if f'"{path}"' in (step.arguments or "")}
+    for path, callers in steps.items():
+        unknown = (s for s in callers.values() if s.action == "other" and s.step_id in pointing)
+        idle = [(room[s.step_id], s) for s in unknown if s.step_id not in ledger.links]
+        loose = [(v.start, v) for v in visits[path] if v.event_ids[0] not in ledger.events]
+        for step, visit in pair([one for one in idle if not one[0].timed], loose):
+            _link(ledger, labels, step, visit, room[step.step_id], 0.6)
 
 
 def _paths(ledger: Ledger, step: RecordedStep) -> list[str]:

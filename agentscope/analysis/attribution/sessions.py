@@ -53,7 +53,9 @@ def link_sessions(ledger: Ledger) -> None:
     ]
     typed, _ = _link_programs(ledger, typed, started, served, lambda argv: argv[0], 0.75)
     room = windows(ledger)
-    _link_builtins(ledger, steps, [shell for shell in shells if is_session_shell(shell)], served, room)
+    spawning = _spawning_tools(ledger)
+    heard = [step for step in steps if step.tool not in spawning or not any(_typed(step))]
+    _link_builtins(ledger, heard, [shell for shell in shells if is_session_shell(shell)], served, room)
     # Builtins also run in a script made for that one call, and in an agent that is a shell script.
     scripts = [
         shell
@@ -117,6 +119,15 @@ def _hosts(ledger: Ledger) -> list[Process]:
             if is_session_shell(process):
                 inside.add(process.process_id)
     return list(hosts.values())
+
+
+def _spawning_tools(ledger: Ledger) -> set[str | None]:
+    """Their calls each start a shell of their own, so another tool's session does not speak for them."""
+    methods: dict[str | None, set[str]] = defaultdict(set)
+    for step in ledger.calls:
+        if step.action == "shell" and (link := ledger.links.get(step.step_id)):
+            methods[step.tool].add(link.method)
+    return {tool for tool, used in methods.items() if used == {"command"}}
 
 
 def _typed(step: RecordedStep) -> Iterator[_Typed]:

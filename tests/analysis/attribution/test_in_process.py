@@ -108,3 +108,14 @@ def test_a_short_call_inside_a_long_one():
     long, short = stage.tool("index", "other", 1, 9), stage.tool("lookup", "other", 3, 4)
     events = [stage.read(stage.agent, f"/data/{time}", time) for time in (2, 3.5, 5, 10)]
     assert stage.attribute().event_owners(*events) == [long, short, long, None]
+
+
+def test_an_unknown_tool_with_no_stamps_is_found_by_its_argument():
+    stage = Stage()
+    shell = stage.spawn(stage.agent, "bash", 0.5, 99)
+    stage.call("ls")
+    step = stage.tool("put", "other", arguments='{"dest": ".mcp.json"}')
+    stage.call("cd src")
+    stage.spawn(shell, "ls", 1.1)
+    written = stage.write(stage.agent, f"{PROJECT}/.mcp.json", 3)
+    assert stage.attribute().event_owners(written) == [step]

@@ -98,3 +98,14 @@ def test_a_script_file_made_for_each_call(when):
     shell = stage.spawn(stage.agent, "bash /tmp/call-1.sh", 1.1, 1.9)
     programs = stage.spawn(shell, "make", 1.2), stage.spawn(shell, "./check", 1.3)
     assert stage.attribute().owners(shell, *programs) == [step] * 3
+
+
+def test_one_tools_session_does_not_vouch_for_another_tools_call():
+    stage = Stage()
+    shell = stage.spawn(stage.agent, "bash", 0.5, 99)
+    stage.call("ls")
+    invented, _ = (stage.tool("run", "shell", command=command) for command in ("pytest", "make all"))
+    stage.spawn(shell, "ls", 1.1)
+    stage.speak(shell, stage.agent, 2)
+    stage.shell("make all", 5, 6)
+    assert stage.attribute().method(invented) is None
