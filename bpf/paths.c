@@ -20,7 +20,7 @@ INLINE u64 file_of(u64 descriptor) {
 
 struct identity {
     u64 number;
-    u64 inode;
+    u64 superblock;
     u32 generation;
     u8 type;
 };
@@ -45,9 +45,13 @@ INLINE u8 type_of(u16 mode) {
 
 INLINE void identify(u64 file, struct identity *identity) {
     u64 inode = READ64(file, f_inode, file);
-    identity->type = type_of(READ16(inode, i_mode, inode));
-    identity->number = READ64(inode, i_ino, inode);
-    identity->inode = inode;
+    // These three lie close together, and one read costs less than three.
+    u64 head[OFFSET(inode, i_ino) / 8 + 1];
+    _Static_assert(OFFSET(inode, i_mode) == 0 && OFFSET(inode, i_sb) < OFFSET(inode, i_ino), "inode layout");
+    bpf_probe_read_kernel(head, sizeof(head), (void *)inode);
+    identity->type = type_of(head[0]);
+    identity->number = head[OFFSET(inode, i_ino) / 8];
+    identity->superblock = head[OFFSET(inode, i_sb) / 8];
     identity->generation = READ32(inode, i_generation, inode);
 }
 
@@ -55,7 +59,7 @@ INLINE void describe(struct record *record, struct identity *identity) {
     record->type = identity->type;
     record->inode = identity->number;
     record->generation = identity->generation;
-    record->device = READ32(super_block, s_dev, READ64(inode, i_sb, identity->inode));
+    record->device = READ32(super_block, s_dev, identity->superblock);
 }
 
 INLINE void end_string(struct draft *draft) {
@@ -80,8 +84,7 @@ INLINE bool append_path(struct draft *draft, u64 path) {
     u64 root = LOAD64(task_struct, fs, CURRENT) + OFFSET(fs_struct, root);
     u64 root_mount = LOAD64(path, mnt, root);
     u64 root_dentry = LOAD64(path, dentry, root);
-    draft->mount = READ64(path, mnt, path);
-    draft->dentry = READ64(path, dentry, path);
+    bpf_probe_read_kernel(&draft->mount, 2 * sizeof(u64), (void *)path);
     draft->mount_root = READ64(vfsmount, mnt_root, draft->mount);
     bool whole = false;
 

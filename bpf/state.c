@@ -13,6 +13,7 @@ BPF_RINGBUF_OUTPUT(payloads, 16);
 BPF_RINGBUF_OUTPUT(tls_alerts, 16);
 BPF_ARRAY(losses, struct losses, 1);
 BPF_ARRAY(settings, struct settings, 1);
+BPF_PROG_ARRAY(handlers, 8);
 
 struct shared {
     // The collector's own view of the machine, which traced processes are compared with.
@@ -48,9 +49,9 @@ struct draft {
     u16 pass;
     bool more;
     u32 used;
-    u64 mount;
-    u64 mount_root;
+    u64 mount; // with the next member, a struct path
     u64 dentry;
+    u64 mount_root;
     struct cursor cursor;
     union {
         struct record record;

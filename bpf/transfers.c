@@ -8,8 +8,6 @@
 #define MAX_MESSAGES 1024
 #define MAX_PASSES 28 // the kernel allows 33 tail calls
 
-BPF_PROG_ARRAY(handlers, 8);
-
 // The collector empties one of these while the other is in use.
 BPF_HASH(totals_0, struct total_key, struct total, 8192);
 BPF_HASH(totals_1, struct total_key, struct total, 8192);

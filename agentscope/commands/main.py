@@ -1,5 +1,6 @@
 """The `agentscope` command, and the one place where errors become a line and an exit status."""
 
+import gc
 import importlib
 import os
 import signal
@@ -79,4 +80,6 @@ def _fail(message: str, status: int) -> int:
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # or Python spends 50 ms at exit on collecting what is about to vanish
+    sys.exit(status)

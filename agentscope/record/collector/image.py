@@ -6,6 +6,7 @@ import json
 import os
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypedDict, cast
 
@@ -18,17 +19,16 @@ KERNEL_BTF = Path("/sys/kernel/btf/vmlinux")
 CACHE = Path("/var/cache/agentscope")
 _CACHED_IMAGES = 8
 
-# BCC rewrites map calls only in its main file, so the sources are joined rather than included.
-_SOURCES = (
-    "records.h", "kernel.h", "state.c", "paths.c", "files.c", "payloads.c", "tls.c", "sockets.c",
-    "transfers.c", "processes.c", "syscalls.c",
-)  # fmt: skip
+# Two halves that compile side by side. BCC rewrites map calls only in its main file, so the sources of each
+# are joined rather than included.
+_SHARED = ("records.h", "kernel.h", "state.c", "paths.c")
+_UNITS = (("files.c", "payloads.c", "tls.c", "sockets.c", "transfers.c"), ("processes.c", "syscalls.c"))
 _MEMBER_USE = re.compile(r"(?:OFFSET|READ\d+|LOAD\d+)\((\w+),\s+(\w+)|OFFSET__(\w+?)__(\w+)")
 
 
 class MapSpec(TypedDict):
     placeholder: int
-    """The descriptor by which the bytecode refers to this map."""
+    """The descriptor by which the unit's bytecode refers to this map."""
     type: int
     key_size: int
     value_size: int
@@ -36,32 +36,35 @@ class MapSpec(TypedDict):
     flags: int
 
 
-class Image(TypedDict):
+class Unit(TypedDict):
     programs: dict[str, str]
     maps: dict[str, MapSpec]
+    """A map that several units declare is one map."""
 
 
-def get_image(pythons: list[str]) -> Image:
+def get_image(pythons: list[str]) -> list[Unit]:
     """`pythons` are the interpreters that may have BCC."""
-    source = _source()
+    sources = [_source(_SHARED + names) for names in _UNITS]
     try:
         btf = KERNEL_BTF.read_bytes()
     except OSError:
         raise CollectorError(
             f"this kernel has no type information ({KERNEL_BTF}); use one built with CONFIG_DEBUG_INFO_BTF"
         ) from None
-    cached = CACHE / f"{hashlib.sha256(repr(pythons).encode() + source.encode() + btf).hexdigest()}.json"
+    cached = CACHE / f"{hashlib.sha256(repr((pythons[0], sources)).encode() + btf).hexdigest()}.json"
     with contextlib.suppress(OSError, ValueError):
         if _only_root_writes(CACHE) and _only_root_writes(cached):
-            return cast(Image, json.loads(cached.read_bytes()))
-    compiled = _compile(source, _definitions(source, btf), pythons)
+            return cast(list[Unit], json.loads(cached.read_bytes()))
+    flags = ["-g0", *_definitions("".join(sources), btf)]
+    with ThreadPoolExecutor() as pool:
+        image: list[Unit] = [*pool.map(lambda source: json.loads(_compile(source, flags, pythons)), sources)]
     with contextlib.suppress(OSError):
-        _store(cached, compiled)
-    return cast(Image, json.loads(compiled))
+        _store(cached, json.dumps(image).encode())
+    return image
 
 
-def _source() -> str:
-    parts = [f'#line 1 "{name}"\n{(BPF_DIRECTORY / name).read_text(encoding="utf-8")}' for name in _SOURCES]
+def _source(names: tuple[str, ...]) -> str:
+    parts = [f'#line 1 "{name}"\n{(BPF_DIRECTORY / name).read_text(encoding="utf-8")}' for name in names]
     parts += [f'_Static_assert(sizeof(struct {it.name}) == {it.size}, "padding");\n' for it in LAYOUTS]
     return "".join(parts)
 
@@ -76,12 +79,12 @@ def _definitions(source: str, btf: bytes) -> list[str]:
     ]
 
 
-def _compile(source: str, definitions: list[str], pythons: list[str]) -> bytes:
+def _compile(source: str, flags: list[str], pythons: list[str]) -> bytes:
     environment = {"BCC_KERNEL_SOURCE": str(BPF_DIRECTORY / "standin"), "PATH": os.defpath}
     for python in pythons:
         try:
             done = subprocess.run(
-                [python, "-I", "-B", compiler.__file__, *definitions],
+                [python, "-I", "-B", compiler.__file__, *flags],
                 input=source.encode(),
                 capture_output=True,
                 env=environment,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from agentscope.journal.layout import HANDLERS, SETTINGS
 from agentscope.record.collector import bpf
-from agentscope.record.collector.image import Image
+from agentscope.record.collector.image import Unit
 from agentscope.record.collector.syscalls import SYSCALLS
 
 _LOAD_MAP_DESCRIPTOR = 0x18, 1  # the opcode of a 64-bit load, and the source register that means "a map"
@@ -29,7 +29,7 @@ def kernel_version() -> tuple[int, ...]:
 
 
 class Kernel:
-    def __init__(self, image: Image, buffer_size: int) -> None:
+    def __init__(self, image: list[Unit], buffer_size: int) -> None:
         """`buffer_size` is that of the events ring, and a power of two."""
         ring_sizes = {
             "events": buffer_size,
@@ -37,7 +37,8 @@ class Kernel:
             "payloads": 1 << 26,
             "tls_alerts": 1 << 20,
         }
-        self._image = image
+        self._unit_of = {name: unit for unit in image for name in unit["programs"]}
+        specs = {name: spec for unit in image for name, spec in unit["maps"].items()}
         self.maps = {
             name: bpf.Map(
                 name,
@@ -47,9 +48,9 @@ class Kernel:
                 ring_sizes.get(name, spec["entries"]),
                 spec["flags"],
             )
-            for name, spec in image["maps"].items()
+            for name, spec in specs.items()
         }
-        names = [name for name in image["programs"] if not name.startswith("on_tls")]
+        names = [name for name in self._unit_of if not name.startswith("on_tls")]
         with ThreadPoolExecutor(4) as pool:  # the verifier is most of the start-up time
             self._programs = dict(zip(names, pool.map(self.load, names), strict=True))
         self._links: list[int] = []
@@ -58,8 +59,9 @@ class Kernel:
         bpf.run_program(self._programs["learn_viewpoint"])
 
     def load(self, name: str, kind: int = bpf.PROG_TYPE_RAW_TRACEPOINT, attach_type: int = 0) -> int:
-        descriptors = {spec["placeholder"]: self.maps[it].fd for it, spec in self._image["maps"].items()}
-        code = bytearray.fromhex(self._image["programs"][name])
+        unit = self._unit_of[name]
+        descriptors = {spec["placeholder"]: self.maps[it].fd for it, spec in unit["maps"].items()}
+        code = bytearray.fromhex(unit["programs"][name])
         for at in range(0, len(code), 8):
             if (code[at], code[at + 1] >> 4) == _LOAD_MAP_DESCRIPTOR:
                 struct.pack_into("<i", code, at + 4, descriptors[struct.unpack_from("<i", code, at + 4)[0]])
