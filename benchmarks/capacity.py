@@ -49,7 +49,7 @@ def finish(at: Bench, name: str, script: str) -> None:
     )
 
 
-def memory(at: Bench, seconds: int = 90) -> None:
+def memory(at: Bench, seconds: int = 60) -> None:
     def resident(pid: int | str) -> int:
         return int(re.findall(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) // 1000
 
@@ -68,7 +68,7 @@ def main() -> None:
     with bench() as at:
         start_up(at)
         finish(at, "2 million opens on two cores", "./loop 1000000 1 & ./loop 1000000 1; wait")
-        for rounds in (500_000, 5_000_000):
+        for rounds in (720_000, 7_200_000):
             finish(at, f"{rounds:,} opens and reads of {FILES:,} files", f"{AGENT}; ./loop {rounds} {FILES}")
         for count in (5_000, 50_000):
             finish(at, f"{count:,} programs", f"seq {count} | xargs -P2 -n1 true")

@@ -178,7 +178,8 @@ def _read_names(event: Event, kind: str, record: Any, text: bytes, resolver: Res
         follow_last = kind in ("chmod", "chown", "resize")
         if b"/" not in given.rstrip(b"/") and given != b".." and not follow_last:
             return replace(target, approximate=False)
-        if record.foreign_root:
+        # A search along PATH fails many times for each program, too often to look into.
+        if record.foreign_root or kind == "failed_exec":
             return replace(target, name=os.path.normpath(target.name))
         return resolver.resolve(target, event.ts, follow_last=follow_last)
 

@@ -27,12 +27,13 @@ def label_housekeeping(ledger: Ledger) -> None:
     effects = _effects(ledger, list(loose))
     runs = Counter(tuple(ledger.tree[number].argv) for number in loose)
     first_call = _first_call(ledger)
+    agent_starts = _agent_starts(ledger)
     for number, parent in loose.items():
         process, work = ledger.tree[number], effects[number]
         chore = known_chore(parent, process)
         if is_hook(parent, process):
             reason = "hook"
-        elif parent.process_id in ledger.launchers and _before_agent(ledger, parent, process):
+        elif process.started_at < agent_starts.get(parent.process_id, datetime.min):
             reason = "launcher"
         elif chore and (chore.runs_profile or not work - _allowed(chore)):
             reason = "known-chore"
@@ -109,14 +110,15 @@ def _first_call(ledger: Ledger) -> datetime | None:
     return min(stamped + [link.start for link in ledger.links.values()], default=None)
 
 
-def _before_agent(ledger: Ledger, launcher: Process, process: Process) -> bool:
-    """What a launcher does before it starts the agent is part of the user's own command line."""
-    started = [
-        child
-        for child in ledger.tree.children(launcher)
-        if ledger.labels.get(child.process_id) == Label("agent")
-    ]
-    return bool(ledger.steps) and len(started) == 1 and process.started_at < started[0].started_at
+def _agent_starts(ledger: Ledger) -> dict[int, datetime]:
+    """When each launcher started the agent. What it did before is part of the user's own command line."""
+    starts = {}
+    for launcher in ledger.launchers if ledger.steps else ():
+        children = ledger.tree.children(ledger.tree[launcher])
+        agents = [child for child in children if ledger.labels.get(child.process_id) == Label("agent")]
+        if len(agents) == 1:
+            starts[launcher] = agents[0].started_at
+    return starts
 
 
 def _effects(ledger: Ledger, roots: list[int]) -> dict[int, set[str]]:
