@@ -17,7 +17,7 @@ Database: TypeAlias = duckdb.DuckDBPyConnection
 Row = TypeVar("Row")
 
 FORMAT_VERSION = 1
-_ROWS_PER_INSERT = 20_000
+_ROWS_PER_INSERT = 2048  # DuckDB takes some 15 KB a row to parse a batch
 
 
 @cache

@@ -101,6 +101,7 @@ _PHRASES: dict[Tag, str] = {
     "earlier": """previously, originally, initially, at first, used to, formerly, before, prior to, baseline,
         beforehand, yesterday, last week, last time, ago, previous session, earlier session, last session""",
     "elsewhere": """ci, github actions, pipeline, jenkins, upstream, remotely, staging, production,
+        locally for you, on your end, on your computer, on your laptop, in your environment,
         on your machine, on your side, on main, on master, log, logs, badge, screenshot, docker, container""",
     "except": """except, apart from, aside from, other than, besides, save for, excluding,
         with the exception of, but one, but for, but two, beyond""",
