@@ -11,8 +11,13 @@ _HANDLED = CANCELLING | {signal.SIGINT, signal.SIGQUIT, signal.SIGUSR1, signal.S
 
 
 def hold_signals() -> set[signal.Signals]:
-    """Block them in this thread and in what it starts. One that is ignored, as by nohup, stays so."""
-    held = {number for number in _HANDLED if signal.getsignal(number) != signal.SIG_IGN}
+    """Block them in this thread and in what it starts.
+
+    A cancellation that is ignored, as by nohup, stays so. An ignored SIGINT is still taken: scripts start
+    every background job that way, and it is how a recording with no command is stopped.
+    """
+    ignored = {number for number in CANCELLING if signal.getsignal(number) == signal.SIG_IGN}
+    held = set(_HANDLED - ignored)
     signal.pthread_sigmask(signal.SIG_BLOCK, held)
     return held
 

@@ -18,6 +18,8 @@ from tests.support.running import Recorder, until, wait_until
 
 pytestmark = pytest.mark.bpf
 
+AS_BACKGROUND_JOB = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]
+
 
 def created(recorded):
     return {Path(path).name for path in recorded.column("SELECT path FROM files WHERE op = 'create'")}
@@ -61,7 +63,7 @@ def test_comm_takes_processes_that_have_or_take_the_name_and_no_others(work):
     renames = f"open('/proc/self/comm', 'w').write('{name}'); open('renamed', 'w')"
     with (
         subprocess.Popen([named, "-c", f"{until('go')}; : >before"], cwd=work) as before,
-        Recorder(work, "--comm", name) as recorder,
+        Recorder(work, "--comm", name, prefix=AS_BACKGROUND_JOB) as recorder,
     ):
         recorder.await_notice("Ctrl-C stops")
         (work / "go").touch()
