@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from functools import cache
 
@@ -7,6 +8,10 @@ import pytest
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "bpf: loads real eBPF, and is skipped where that is not possible")
+    # Under nohup or in a background job, what the tests start would inherit these as ignored.
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @cache
