@@ -6,7 +6,8 @@ from agentscope.analysis.merging import history
 from agentscope.analysis.merging.nesting import in_reading_order
 from agentscope.analysis.merging.ownership import own_threads
 from agentscope.analysis.merging.pairing import group_threads
-from agentscope.analysis.merging.threads import Thread, script_starts, split_threads
+from agentscope.analysis.merging.starts import Starts
+from agentscope.analysis.merging.threads import Thread, split_threads
 from agentscope.analysis.merging.weaving import weave
 from agentscope.analysis.tree import ProcessTree
 from agentscope.store.rows import RecordedStep, Run
@@ -18,7 +19,7 @@ def merge_steps(accounts: list[Step], run: Run, tree: ProcessTree) -> list[Recor
     threads = split_threads(accounts)
     marks = [step for thread in threads if thread.source == "mark" for step in thread.steps]
     threads = own_threads([thread for thread in threads if thread.source != "mark"], tree)
-    starts = script_starts(tree) if threads else {}
+    starts = Starts((call for thread in threads for call in thread.calls), tree)
     if run.backend != "none":
         attached = any(root.adopted for root in tree.roots())
         for same_clock in _by_file(threads):

@@ -217,9 +217,8 @@ def _command(node: Node, context: _Context) -> SimpleCommand:
     for redirect in redirect_nodes:  # It grows: a here-document holds the redirects that follow it.
         if redirect.type == "file_redirect":
             operator = next((part.type for part in redirect.children if not part.is_named), "")
-            path, *arguments = [_unquoted(one) for one in redirect.children_by_field_name("destination")] or [
-                ""
-            ]
+            destination = [_unquoted(one) for one in redirect.children_by_field_name("destination")]
+            path, *arguments = destination or [""]
             words += arguments
             if path and not (operator.endswith("&") and path.rstrip("-").isdigit()):
                 redirects.append(Redirect(operator, path))

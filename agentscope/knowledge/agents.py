@@ -81,6 +81,9 @@ PROBES = frozenset({
 FILTERS = frozenset({"awk", "cut", "grep", "head", "sed", "sort", "tail", "tr", "uniq", "wc"})
 PROBE_OPTIONS = frozenset({"--version", "-V", "--help", "version"})
 
+# The path of a hook, with any agent: `.agent/hooks/format.sh`, `post_tool_hook.py`.
+HOOK_FILE = r"(?i)(?:^|/)\.?hooks(?:\.d)?/|(?<![a-z])hooks?(?![a-z])[^/]*$"
+
 # What such a program may write without changing anything that matters.
 SCRATCH = (
     "/dev/null", "/dev/tty", "/dev/pts", "/proc", "__pycache__", "~/.cache", "~/.npm/_logs", "**/.git/index",

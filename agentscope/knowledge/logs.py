@@ -7,21 +7,7 @@ FOREIGN_FOLDERS = (
 FOREIGN_NAMES = (b"/package.json", b"/package-lock.json", b"/tsconfig.json", b".map", b".ipynb", b".toml")
 
 # A transcript that one of these wrote is a copy of some other run's.
-COPYING_PROGRAMS = frozenset(
-    {
-        "cp",
-        "mv",
-        "install",
-        "rsync",
-        "scp",
-        "tar",
-        "bsdtar",
-        "unzip",
-        "cpio",
-        "git",
-        "hg",
-        "svn",
-        "patch",
-        "wget",
-    }
-)
+COPYING_PROGRAMS = frozenset({
+    "cp", "mv", "install", "rsync", "scp", "tar", "bsdtar", "unzip", "cpio", "git", "hg", "svn", "patch",
+    "wget",
+})  # fmt: skip

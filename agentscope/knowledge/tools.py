@@ -43,16 +43,8 @@ ANSWER_KEYS = ("answer", "message", "result", "summary", "response", "text", "fi
 
 # Argument names, in lower case and without `_` or `-`.
 COMMAND_KEYS = (
-    "command",
-    "cmd",
-    "commandline",
-    "cmdline",
-    "shellcommand",
-    "bashcommand",
-    "commands",
-    "argv",
-    "comando",
-)
+    "command", "cmd", "commandline", "cmdline", "shellcommand", "bashcommand", "commands", "argv", "comando",
+)  # fmt: skip
 SCRIPT_KEYS = ("script", "code", "input", "line", "program", "executable", "args")
 CODE_KEYS = ("code", "source", "script", "input", "cell")
 INPUT_KEYS = ("keystrokes", "chars", "input", "keys", "text", "command")

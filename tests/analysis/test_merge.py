@@ -195,8 +195,9 @@ def test_what_came_after_the_recording_is_not_judged():
     assert [step.history for step in steps] == [False, False, True]
 
 
-def test_with_no_times_history_is_the_turns_that_never_ran():
-    steps = merge(account("log", human("Old"), call("make"), human("New"), call("ls")), ran=[("ls", 5)])
+@pytest.mark.parametrize("script", ["ls", "source snapshot && eval 'ls' && pwd -P", "trap x EXIT; ( ls\n)"])
+def test_with_no_times_history_is_the_turns_that_never_ran(script):
+    steps = merge(account("log", human("Old"), call("make"), human("New"), call("ls")), ran=[(script, 5)])
     assert [step.history for step in steps] == [True, True, False, False]
 
 
@@ -243,3 +244,9 @@ def test_a_worker_that_no_call_started_is_judged():
     own = account("model", human("Go", 1), call("ls", "a", 2))
     steps = merge(own, worker, more=[process(2, AGENT, ["worker"], 19)])
     assert outline(steps)[2:] == ["U:Part one", "$make"] and not steps[3].history
+
+
+def test_an_audit_trail_does_not_double_the_calls():
+    trail = account("log", call("ls", seconds=2))
+    assert outline(merge(account("model", human("Go", 1), call("ls", "a", 2)), trail)) == ["H:Go", "$ls"]
+    assert outline(merge(trail)) == ["$ls"]

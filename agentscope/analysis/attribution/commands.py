@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
-from agentscope.analysis.attribution.housekeeping import is_probe
+from agentscope.analysis.attribution.chores import is_probe
 from agentscope.analysis.attribution.ledger import Ledger
-from agentscope.analysis.attribution.matching import CommandIndex, Match, carried_script, command_key
 from agentscope.analysis.attribution.pairing import pair
 from agentscope.analysis.attribution.sessions import is_session_shell
 from agentscope.analysis.attribution.timeline import Schedule, Window, windows
+from agentscope.analysis.matching import CommandIndex, Match, carried_script, command_key
 from agentscope.store.rows import Process, RecordedStep
 
 _SIMILAR_ENOUGH = 80
@@ -29,9 +29,9 @@ class _Group(NamedTuple):
     candidates: list[_Candidate]
 
 
-def link_commands(ledger: Ledger, writers: dict[int, set[int]]) -> None:
+def link_commands(ledger: Ledger) -> None:
     index = CommandIndex(ledger.calls)
-    found = _search(ledger, index, writers)
+    found = _search(ledger, index)
     groups = []
     for key, candidates in found.items():
         steps = [step for step in index.steps[key] if step.step_id not in ledger.links]
@@ -73,13 +73,13 @@ def link_similar(ledger: Ledger) -> None:
             ledger.give(process, step, "similar" if whole else "wrapped", round(score / 100 * 0.9, 2))
 
 
-def _search(ledger: Ledger, index: CommandIndex, writers: dict[int, set[int]]) -> dict[str, list[_Candidate]]:
+def _search(ledger: Ledger, index: CommandIndex) -> dict[str, list[_Candidate]]:
     """Top down, and no further than a match: what `make test` runs is not another step's `pytest`."""
     found: dict[str, list[_Candidate]] = defaultdict(list)
     pending = [(root, 0) for root in reversed(ledger.tree.roots())]
     while pending:
         process, depth = pending.pop()
-        own_writers = writers.get(process.process_id, set())
+        own_writers = ledger.writers.within(process)
         is_agent = process.process_id in ledger.labels
         parent = ledger.tree.parent(process)
         typed = parent is not None and parent.process_id not in ledger.labels and is_session_shell(parent)
@@ -117,9 +117,7 @@ def _split(ledger: Ledger, group: _Group) -> list[_Group]:
     writers = {step.writer_id for step in group.steps}
 
     def writer_above(process: Process) -> int | None:
-        return next(
-            (one.process_id for one in ledger.tree.ancestors(process) if one.process_id in writers), None
-        )
+        return next((writer for writer in ledger.writers.above(process) if writer in writers), None)
 
     traits: list[tuple[Callable[[RecordedStep], Hashable], Callable[[Process], Hashable]]] = [
         (_reported_pid, lambda process: process.pid),
@@ -195,6 +193,8 @@ def _could_be(window: Window, process: Process) -> bool:
 def _link_leftovers(ledger: Ledger, index: CommandIndex, found: dict[str, list[_Candidate]]) -> None:
     """A call marked as refused may have been cut off half way; and a container runs its copy of a command."""
     room: dict[int, Window] = {}
+    other_roots = (root for root in ledger.tree.roots() if root.process_id != 1)
+    contained = {process.process_id for root in other_roots for process in ledger.tree.subtree(root)}
     for key, candidates in found.items():
         spare = [
             one
@@ -207,8 +207,7 @@ def _link_leftovers(ledger: Ledger, index: CommandIndex, found: dict[str, list[_
         room = room or windows(ledger)
         schedule = Schedule(index.steps[key], room)
         for process, match, _ in spare:
-            in_container = not any(above.process_id == 1 for above in ledger.tree.ancestors(process))
             for step in () if ledger.step_of(process) else schedule.at(process.started_at):
-                if in_container or step.step_id not in ledger.links:
+                if process.process_id in contained or step.step_id not in ledger.links:
                     ledger.give(process, step, match.method, match.confidence - 0.1)
                     break

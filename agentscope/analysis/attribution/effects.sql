@@ -1,6 +1,6 @@
--- For each subtree in $members, the kinds of real work that it did.
+-- The kinds of real work that each subtree did. $roots has the root of each of $members.
 WITH members AS (
-    SELECT unnest(from_json($members, '[{"process_id": "INTEGER", "root": "INTEGER"}]'), max_depth := 2)
+    SELECT unnest(from_json($members, '["INTEGER"]')) AS process_id, unnest(from_json($roots, '["INTEGER"]')) AS root
 ), touched AS (
     SELECT DISTINCT root, kind, access, target_id, second_id
     FROM evidence_events JOIN members USING (process_id)

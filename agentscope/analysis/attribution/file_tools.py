@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
 from agentscope.analysis.attribution.ledger import Label, Ledger, Link, as_json
 from agentscope.analysis.attribution.pairing import pair
@@ -12,6 +13,7 @@ from agentscope.analysis.attribution.timeline import Schedule, Window, windows
 from agentscope.analysis.shell import simple_commands
 from agentscope.store.rows import Process, RecordedStep
 from agentscope.store.schema import read_sql
+from agentscope.transcripts.step import Action
 
 _OPENS = ("open", "create", "truncate")
 _MOST_PATHS = 200
@@ -30,6 +32,13 @@ class _Visit:
     event_ids: list[int] = field(default_factory=list)
 
 
+class _File(NamedTuple):
+    """The calls that name a file, by step_id, and the visits that may be theirs."""
+
+    callers: dict[int, RecordedStep]
+    visits: list[_Visit]
+
+
 def link_named_files(ledger: Ledger) -> None:
     named = [(step, path) for step in ledger.calls for path in _paths(ledger, step)]
     if not named:
@@ -38,42 +47,63 @@ def link_named_files(ledger: Ledger) -> None:
     actors = [
         number for number, label in labels.items() if label.step_id is None or number in ledger.sessions
     ]
-    visits = _visits(ledger, actors, {posixpath.basename(path) for _, path in named})
-    by_name: dict[str, list[str]] = defaultdict(list)
-    for path in visits:
-        by_name[posixpath.basename(path)].append(path)
-    steps: dict[str, dict[int, RecordedStep]] = defaultdict(dict)
-    for step, path in named:
-        exact = _absolute(ledger, step, path)
-        # The tool's own idea of the current folder is often unknown.
-        alike = (one for one in by_name[posixpath.basename(path)] if one.endswith("/" + path.lstrip("./")))
-        for found in [exact] if exact in visits else alike:
-            steps[found][step.step_id] = step
-
+    files = _files(ledger, named, _visits(ledger, actors, {posixpath.basename(path) for _, path in named}))
     # Writes first: they are rarer, so they pin down the timeline for the reads.
-    for actions, writes in ((("write", "delete", "shell", "input"), True), (("read",), False)):
-        room = windows(ledger)
-        for path, callers in steps.items():
-            wanted = [(room[number], step) for number, step in callers.items() if step.action in actions]
-            seen = [(visit.start, visit) for visit in visits[path] if visit.writes == writes]
-            for step, visit in pair(wanted, seen, lambda _, visit: _penalty(labels, visit)):
-                _link(ledger, labels, step, visit, room[step.step_id], 0.9)
+    _link_in_order(ledger, labels, files, ("write", "delete", "shell", "input"), writes=True)
+    _link_in_order(ledger, labels, files, ("read",), writes=False)
     room = windows(ledger)
-    for path, callers in steps.items():
+    _link_further_visits(ledger, labels, files, room)
+    # With no stamps, the room for a call is a guess. A path that is a whole argument says more.
+    pointing = {step.step_id for step, path in named if f'"{path}"' in (step.arguments or "")}
+    for callers, visits in files:
+        unknown = (s for s in callers.values() if s.action == "other" and s.step_id in pointing)
+        idle = [(room[s.step_id], s) for s in unknown if s.step_id not in ledger.links]
+        loose = [(visit.start, visit) for visit in visits if visit.event_ids[0] not in ledger.events]
+        for step, visit in pair([one for one in idle if not one[0].timed], loose):
+            _link(ledger, labels, step, visit, room[step.step_id], 0.6)
+
+
+def _files(
+    ledger: Ledger, named: list[tuple[RecordedStep, str]], visits: dict[str, list[_Visit]]
+) -> list[_File]:
+    """The tool's own idea of the current folder is often unknown, and then the end of a path must do."""
+    by_ending: dict[str, list[str]] = defaultdict(list)
+    for path in visits:
+        for slash in re.finditer("/", path):
+            by_ending[path[slash.end() :]].append(path)
+    files: dict[str, _File] = {}
+    for step, path in named:
+        exact, ending = _absolute(ledger, step, path), re.sub(r"^(?:\.\./|/)+", "", path)
+        paths = [exact] if exact in visits else by_ending[ending]
+        name = paths[0] if len(paths) == 1 else ending
+        if name not in files:
+            files[name] = _File({}, [visit for one in paths for visit in visits[one]])
+        files[name].callers[step.step_id] = step
+    return [file for file in files.values() if file.visits]
+
+
+def _link_in_order(
+    ledger: Ledger, labels: dict[int, Label], files: list[_File], actions: tuple[Action, ...], *, writes: bool
+) -> None:
+    room = windows(ledger)
+    for callers, visits in files:
+        wanted = [(room[number], step) for number, step in callers.items() if step.action in actions]
+        seen = [(visit.start, visit) for visit in visits if visit.writes == writes]
+        for step, visit in pair(wanted, seen, lambda _, visit: _penalty(labels, visit)):
+            _link(ledger, labels, step, visit, room[step.step_id], 0.9)
+
+
+def _link_further_visits(
+    ledger: Ledger, labels: dict[int, Label], files: list[_File], room: dict[int, Window]
+) -> None:
+    """An edit reads its file before it writes it, and often again afterwards."""
+    for callers, visits in files:
         schedule = Schedule(callers.values(), room)
-        for visit in visits[path]:
+        for visit in visits:
             if visit.event_ids[0] not in ledger.events and not _is_helper(labels, visit):
                 fitting = (s for s in schedule.at(visit.start) if not (visit.writes and s.action == "read"))
                 if caller := next(fitting, None):
                     _link(ledger, labels, caller, visit, room[caller.step_id], 0.75)
-    # With no stamps, the room for a call is a guess. A path that is a whole argument says more.
-    pointing = {step.step_id for step, path in named if f'"{path}"' in (step.arguments or "")}
-    for path, callers in steps.items():
-        unknown = (s for s in callers.values() if s.action == "other" and s.step_id in pointing)
-        idle = [(room[s.step_id], s) for s in unknown if s.step_id not in ledger.links]
-        loose = [(v.start, v) for v in visits[path] if v.event_ids[0] not in ledger.events]
-        for step, visit in pair([one for one in idle if not one[0].timed], loose):
-            _link(ledger, labels, step, visit, room[step.step_id], 0.6)
 
 
 def _paths(ledger: Ledger, step: RecordedStep) -> list[str]:
@@ -98,7 +128,7 @@ def _absolute(ledger: Ledger, step: RecordedStep, path: str) -> str:
 
 
 def _visits(ledger: Ledger, actors: list[int], names: set[str]) -> dict[str, list[_Visit]]:
-    query = read_sql("agentscope.analysis.attribution", "named_files")
+    query = read_sql(__package__, "named_files")
     rows = ledger.db.execute(query, {"actors": as_json(actors), "names": as_json(names)}).fetchall()
     visits = []
     current: dict[tuple[int, str], _Visit] = {}

@@ -1,17 +1,16 @@
 """What an agent runs for itself. A process that does real work is never excused for looking routine."""
 
-import re
 from collections import Counter, defaultdict
 from datetime import datetime
+from functools import cached_property
 
-from agentscope.analysis.attribution.ledger import Label, Ledger, as_json
+from agentscope.analysis.attribution.chores import hook_file, is_known_hook, is_probe, known_chore
+from agentscope.analysis.attribution.ledger import AGENT, Label, Ledger, as_json
 from agentscope.analysis.attribution.lineage import known_agent
-from agentscope.analysis.attribution.matching import Argv, carried_script, plain, spellings
 from agentscope.analysis.attribution.timeline import windows
 from agentscope.analysis.globs import any_of, path_regex, under
 from agentscope.analysis.secret_files import harmless_regex, secret_regex
-from agentscope.analysis.shell import all_commands
-from agentscope.knowledge.agents import FILTERS, PROBE_OPTIONS, PROBES, SCRATCH, Chore
+from agentscope.knowledge.agents import SCRATCH, Agent, Chore
 from agentscope.store.rows import Process
 from agentscope.store.schema import read_sql
 
@@ -21,66 +20,62 @@ _OF_A_COMMAND = ("id", "command", "wrapped")
 
 def label_housekeeping(ledger: Ledger) -> None:
     parents = [*ledger.labelled("agent"), *(ledger.tree[number] for number in ledger.sessions)]
-    loose = {child.process_id: parent for parent in parents for child in ledger.loose_children(parent)}
-    if not loose:
+    loose = {parent.process_id: list(ledger.loose_children(parent)) for parent in parents}
+    if not any(loose.values()):
         return
-    effects = _effects(ledger, list(loose))
-    runs = Counter(tuple(ledger.tree[number].argv) for number in loose)
-    first_call = _first_call(ledger)
-    agent_starts = _agent_starts(ledger)
-    for number, parent in loose.items():
-        process, work = ledger.tree[number], effects[number]
-        chore = known_chore(parent, process)
-        if is_hook(parent, process):
-            reason = "hook"
-        elif process.started_at < agent_starts.get(parent.process_id, datetime.min):
-            reason = "launcher"
-        elif chore and (chore.runs_profile or not work - _allowed(chore)):
-            reason = "known-chore"
-        elif work:
-            continue
-        elif is_probe(process):
-            reason = "probe"
-        elif first_call and process.started_at < first_call:
-            reason = "start-up"
-        elif (
-            parent.process_id in ledger.sessions
-            and process.exec_at is None
-            and not ledger.tree.children(process)
-        ):
-            reason = "subshell"
-        elif ledger.calls and runs[tuple(process.argv)] >= _ROUTINE_RUNS:
-            reason = "routine"
-        else:
-            continue
-        ledger.labels[number] = Label("housekeeping", reason)
+    excuses = _Excuses(ledger, [child for children in loose.values() for child in children])
+    for number, children in loose.items():
+        parent = ledger.tree[number]
+        agent = known_agent(parent) if children else None
+        for child in children:
+            if reason := excuses.reason(agent, parent, child):
+                ledger.labels[child.process_id] = Label("housekeeping", reason)
 
 
-def is_hook(parent: Process, process: Process) -> bool:
-    agent = known_agent(parent)
-    variable = agent.hook_variable if agent else None
-    return variable is not None and variable in process.environment and variable not in parent.environment
+class _Excuses:
+    def __init__(self, ledger: Ledger, loose: list[Process]) -> None:
+        self._ledger = ledger
+        self._effects = _effects(ledger, loose)
+        self._runs = Counter(tuple(process.argv) for process in loose)
+        self._first_call = _first_call(ledger)
+        self._agent_starts = _agent_starts(ledger)
 
+    def reason(self, agent: Agent | None, parent: Process, process: Process) -> str | None:
+        if is_known_hook(agent, parent, process):
+            return "hook"
+        if process.started_at < self._agent_starts.get(parent.process_id, datetime.min):
+            return "launcher"
+        work = self._effects.get(process.process_id, set())
+        if (chore := known_chore(agent, process)) and (chore.runs_profile or work <= _allowed(chore)):
+            return "known-chore"
+        if work <= {"writes"} and self._looks_like_a_hook(parent, process):
+            return "hook"
+        return None if work else self._reason_if_idle(parent, process)
 
-def known_chore(parent: Process, process: Process) -> Chore | None:
-    agent = known_agent(parent)
-    line = carried_script(process) or " ".join(process.argv)
-    chores = agent.chores if agent else ()
-    return next((chore for chore in chores if re.fullmatch(chore.command, line, re.DOTALL)), None)
+    def _looks_like_a_hook(self, parent: Process, process: Process) -> bool:
+        """The user's hooks were there before the run, and nobody types them into a shell."""
+        name = hook_file(process)
+        return (
+            bool(name) and parent.process_id not in self._ledger.sessions and name not in self._changed_names
+        )
 
+    def _reason_if_idle(self, parent: Process, process: Process) -> str | None:
+        ledger = self._ledger
+        if is_probe(process):
+            return "probe"
+        if self._first_call and process.started_at < self._first_call:
+            return "start-up"
+        if parent.process_id in ledger.sessions and not (process.exec_at or ledger.tree.children(process)):
+            return "subshell"
+        return "routine" if ledger.calls and self._runs[tuple(process.argv)] >= _ROUTINE_RUNS else None
 
-def is_probe(process: Process) -> bool:
-    script = carried_script(process)
-    if script is None:
-        return any(map(_probes, spellings(process)))
-    commands = list(all_commands(script))
-    return any(_probes(command.argv) for command in commands) and all(
-        command.builtin or command.program in FILTERS or _probes(command.argv) for command in commands
-    )
-
-
-def _probes(argv: Argv) -> bool:
-    return bool(argv) and (plain(argv)[0] in PROBES or (len(argv) == 2 and argv[1] in PROBE_OPTIONS))
+    @cached_property
+    def _changed_names(self) -> set[str]:
+        query = (
+            "SELECT DISTINCT string_split(unnest([path, new_path]), '/')[-1] FROM files "
+            "WHERE op NOT IN ('open', 'read') AND error IS NULL"
+        )
+        return {name for (name,) in self._ledger.db.execute(query).fetchall()}
 
 
 def own_state(ledger: Ledger) -> str:
@@ -115,29 +110,24 @@ def _agent_starts(ledger: Ledger) -> dict[int, datetime]:
     starts = {}
     for launcher in ledger.launchers if ledger.steps else ():
         children = ledger.tree.children(ledger.tree[launcher])
-        agents = [child for child in children if ledger.labels.get(child.process_id) == Label("agent")]
+        agents = [child for child in children if ledger.labels.get(child.process_id) == AGENT]
         if len(agents) == 1:
             starts[launcher] = agents[0].started_at
     return starts
 
 
-def _effects(ledger: Ledger, roots: list[int]) -> dict[int, set[str]]:
-    members = (
-        {"process_id": process.process_id, "root": root}
-        for root in roots
-        for process in ledger.tree.subtree(ledger.tree[root])
-    )
+def _effects(ledger: Ledger, roots: list[Process]) -> dict[int, set[str]]:
+    root_of = {process.process_id: root.process_id for root in roots for process in ledger.tree.subtree(root)}
     homes = _homes(ledger)
     parameters = {
-        "members": as_json(members),
+        "members": as_json(root_of),
+        "roots": as_json(root_of.values()),
         "harmless": any_of([own_state(ledger), path_regex(SCRATCH, homes)]),
         "workspace": under([ledger.run.workspace] if ledger.run.workspace else []),
         "secrets": secret_regex(homes),
         "not_secrets": harmless_regex(),
     }
     effects: dict[int, set[str]] = defaultdict(set)
-    for root, effect in ledger.db.execute(
-        read_sql("agentscope.analysis.attribution", "effects"), parameters
-    ).fetchall():
+    for root, effect in ledger.db.execute(read_sql(__package__, "effects"), parameters).fetchall():
         effects[root].add(effect)
     return effects

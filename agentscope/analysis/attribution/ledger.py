@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from agentscope.analysis.attribution.writers import Writers
 from agentscope.analysis.tree import ProcessTree
 from agentscope.store.recording import Recording
 from agentscope.store.rows import Attribution, Process, RecordedStep
@@ -18,6 +19,9 @@ class Label(NamedTuple):
     method: str | None = None
     confidence: float | None = None
     step_id: int | None = None
+
+
+AGENT, _UNATTRIBUTED = Label("agent"), Label("unattributed")
 
 
 @dataclass(slots=True)
@@ -57,6 +61,7 @@ class Ledger:
         self.tree = tree
         self.steps = [step for step in steps if not step.history]
         self.calls = [step for step in self.steps if is_call(step) and step.action != "remote"]
+        self.writers = Writers(self.steps, tree)
         self.labels: dict[int, Label] = {}
         self.links: dict[int, Link] = {}
         self.spans: list[Span] = []
@@ -123,17 +128,14 @@ class Ledger:
         """Every process's label. Parents come first in the tree, so one pass does it."""
         labels: dict[int, Label] = {}
         for process in self.tree:
-            label = self.labels.get(process.process_id)
-            above = labels.get(process.parent_id) if process.parent_id else None
-            if above and above.step_id is not None:
+            own = self.labels.get(process.process_id)
+            above = labels.get(process.parent_id or 0, _UNATTRIBUTED)
+            if above.step_id is not None:
                 # Only another step can take a process out of a step, never an excuse.
-                label = label if label and label.step_id is not None else above
-            elif (
-                above
-                and not label
-                and above.attribution != "agent"
-                and process.parent_id not in self.sessions
-            ):
-                label = above
-            labels[process.process_id] = label or Label("unattributed")
+                label = own if own and own.step_id is not None else above
+            elif above.attribution == "agent" or process.parent_id in self.sessions:
+                label = own or _UNATTRIBUTED
+            else:
+                label = own or above
+            labels[process.process_id] = label
         return labels

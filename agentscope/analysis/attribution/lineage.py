@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from agentscope.analysis.attribution.ledger import Label, Ledger
+from agentscope.analysis.attribution.ledger import AGENT, Label, Ledger
 from agentscope.analysis.attribution.timeline import windows
 from agentscope.analysis.programs import identify
 from agentscope.analysis.shell import is_shell
@@ -20,23 +20,13 @@ def known_agent(process: Process) -> Agent | None:
     return next((agent for agent in AGENTS if any(path.endswith(agent.programs) for path in paths)), None)
 
 
-def writers_below(ledger: Ledger) -> dict[int, set[int]]:
-    """For each process, those in its subtree that wrote a transcript."""
-    below: dict[int, set[int]] = defaultdict(set)
-    numbers = {step.writer_id for step in ledger.steps if step.kind != "mark"}
-    for writer in (process for process in ledger.tree if process.process_id in numbers):
-        for process in (writer, *ledger.tree.ancestors(writer)):
-            below[process.process_id].add(writer.process_id)
-    return dict(below)
-
-
-def label_agents(ledger: Ledger, writers: dict[int, set[int]]) -> None:
+def label_agents(ledger: Ledger) -> None:
     """The roots, and whatever leads to a transcript's writer."""
-    for process in (*ledger.tree.roots(), *(ledger.tree[number] for number in writers)):
-        ledger.labels[process.process_id] = Label("agent")
+    for process in (*ledger.tree.roots(), *ledger.writers.with_ancestors()):
+        ledger.labels[process.process_id] = AGENT
 
 
-def label_launched(ledger: Ledger, writers: dict[int, set[int]]) -> None:
+def label_launched(ledger: Ledger) -> None:
     """Whatever those hand over to. A shell that runs the calls itself is the agent, and launches none."""
     pending = ledger.labelled("agent")
     while pending:
@@ -44,17 +34,17 @@ def label_launched(ledger: Ledger, writers: dict[int, set[int]]) -> None:
         children = ledger.tree.children(process)
         if any(ledger.step_of(child) for child in children) and is_shell(process.exe):
             continue
-        successors = [_successor(ledger, process, writers)]
-        if _is_launcher(process) and process.process_id not in writers.get(process.process_id, ()):
+        successors = [_successor(ledger, process)]
+        if _is_launcher(process) and process.process_id not in ledger.writers.ids:
             ledger.launchers.add(process.process_id)
             successors += (child for child in children if known_agent(child))
         for successor in successors:
             if successor and successor.process_id not in ledger.labels:
-                ledger.labels[successor.process_id] = Label("agent")
+                ledger.labels[successor.process_id] = AGENT
                 pending.append(successor)
 
 
-def label_go_betweens(ledger: Ledger, writers: dict[int, set[int]]) -> None:
+def label_go_betweens(ledger: Ledger) -> None:
     """Between the agent and a command lies a wrapper made for one call, or something that serves many."""
     served: dict[int, set[int]] = defaultdict(set)
     for number, label in ledger.labels.items():
@@ -80,12 +70,10 @@ def label_go_betweens(ledger: Ledger, writers: dict[int, set[int]]) -> None:
         if not others and made_for_it and (window.timed or ledger.end_of(process) <= window.end):
             ledger.give(process, calls[step_id], link.method, link.confidence)
             wrappers.add(number)
-        elif any(
-            above.process_id in writers.get(above.process_id, ()) for above in ledger.tree.ancestors(process)
-        ):
+        elif any(ledger.writers.above(process)):
             ledger.labels[number] = Label("server", "runs-commands")
         else:
-            ledger.labels[number] = Label("agent")
+            ledger.labels[number] = AGENT
 
 
 def label_workers(ledger: Ledger) -> None:
@@ -94,7 +82,7 @@ def label_workers(ledger: Ledger) -> None:
     while pending:
         for child in ledger.loose_children(pending.pop()):
             if child.exec_at is None and not child.adopted:
-                ledger.labels[child.process_id] = Label("agent")
+                ledger.labels[child.process_id] = AGENT
                 pending.append(child)
 
 
@@ -103,17 +91,18 @@ def _is_launcher(process: Process) -> bool:
     return is_shell(process.exe) or any(name in LAUNCHERS or name in PREFIXES for name in names)
 
 
-def _successor(ledger: Ledger, process: Process, writers: dict[int, set[int]]) -> Process | None:
+def _successor(ledger: Ledger, process: Process) -> Process | None:
     """The program that `process` became, relaunched itself as, or was there to start."""
     if process.replaced_by is not None:
         return ledger.tree[process.replaced_by]
     children = ledger.tree.children(process)
-    leads_to_writer = any(child.process_id in writers for child in children)
-    if not children or (writers.get(process.process_id) and not _is_launcher(process)):
+    launches = _is_launcher(process)
+    # Where a transcript's writer shows the way, there is nothing to guess.
+    if not children or any(map(ledger.writers.within, children if launches else [process])):
         return None
     longest = max(children, key=lambda child: ledger.end_of(child) - child.started_at)
-    if _is_launcher(process):
-        return None if leads_to_writer else longest
+    if launches:
+        return longest
     agent, own, other = known_agent(process), identify(process), identify(longest)
     lasts = (ledger.end_of(longest) - longest.started_at) * 2 > ledger.end_of(process) - process.started_at
     same = (agent and agent is known_agent(longest)) or (own.script and own.script == other.script)

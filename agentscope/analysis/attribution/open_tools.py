@@ -1,16 +1,17 @@
 """Calls that do not spell out what they run (code, custom and MCP tools), found by time."""
 
 import re
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
-from agentscope.analysis.attribution.housekeeping import is_hook, is_probe, known_chore
+from agentscope.analysis.attribution.chores import hook_file, is_known_hook, is_probe, known_chore
 from agentscope.analysis.attribution.ledger import Ledger, Span
 from agentscope.analysis.attribution.lineage import known_agent
 from agentscope.analysis.attribution.pairing import pair
 from agentscope.analysis.attribution.timeline import Schedule, Window, windows
+from agentscope.analysis.intervals import Intervals
 from agentscope.analysis.programs import identify
 from agentscope.analysis.shell import all_commands
 from agentscope.knowledge.agents import INERT_TOOLS
@@ -18,6 +19,13 @@ from agentscope.store.rows import Process, RecordedStep
 
 _OPEN_ACTIONS = ("code", "other", "search", "fetch", None)
 _FILE_ACTIONS = ("read", "write", "delete")
+
+
+class _Crew(NamedTuple):
+    """Some processes, and the calls that they may work for."""
+
+    workers: list[Process]
+    steps: list[RecordedStep]
 
 
 def link_open_tools(ledger: Ledger) -> None:
@@ -29,12 +37,13 @@ def link_open_tools(ledger: Ledger) -> None:
     workers = [
         process
         for process in ledger.tree
-        if process.process_id not in ledger.launchers and process.process_id not in ledger.sessions
+        if process.process_id not in ledger.launchers
         if ledger.labels.get(process.process_id, labels[process.process_id]).attribution
         in ("agent", "server")
     ]
-    _link_children(ledger, steps, workers, room)
-    ledger.spans += _spans(ledger, steps, workers, room)
+    crews = _crews(ledger, steps, workers)
+    _link_children(ledger, crews, room)
+    ledger.spans += (span for crew in crews for span in _spans(ledger, crew, room))
 
 
 def _may_act(ledger: Ledger, step: RecordedStep) -> bool:
@@ -44,15 +53,39 @@ def _may_act(ledger: Ledger, step: RecordedStep) -> bool:
     return not (inert or elsewhere or step.status == "refused")
 
 
-def _link_children(
-    ledger: Ledger, steps: list[RecordedStep], workers: list[Process], room: dict[int, Window]
-) -> None:
-    schedule = Schedule(steps, room)
+def _crews(ledger: Ledger, steps: list[RecordedStep], workers: list[Process]) -> list[_Crew]:
+    """Where several agents run side by side, each one's calls are its own."""
+    writers = ledger.writers
+    by_agent: dict[int | None, list[RecordedStep]] = defaultdict(list)
+    for step in steps:
+        by_agent[_agent_of(ledger, step)].append(step)
+    by_kin: dict[frozenset[int], list[Process]] = defaultdict(list)
+    for worker in workers:
+        kin = (*writers.above(worker), *writers.within(worker))
+        by_kin[frozenset(agent for agent in kin if agent in by_agent)].append(worker)
+    crews = []
+    for agents, members in by_kin.items():
+        own = (step for agent in (None, *agents) for step in by_agent[agent])
+        crews.append(_Crew(members, sorted(own, key=lambda step: step.step_id)))
+    return crews
+
+
+def _agent_of(ledger: Ledger, step: RecordedStep) -> int | None:
+    """None if it may be any. A log's writer need not be the agent, as in `agent | tee log`."""
+    if step.writer_id is None or step.writer_id not in ledger.writers.ids:
+        return None
+    is_one_of_many = len(ledger.writers.ids) > 1 and ledger.tree.children(ledger.tree[step.writer_id])
+    return step.writer_id if step.source == "model" or is_one_of_many else None
+
+
+def _link_children(ledger: Ledger, crews: list[_Crew], room: dict[int, Window]) -> None:
     named: list[tuple[Process, list[RecordedStep]]] = []
     unnamed = []
-    for worker in workers:
-        for child in ledger.loose_children(worker):
-            callers = [s for s in schedule.at(child.started_at) if _may_start(ledger, s, worker, child, room)]
+    for workers, steps in crews:
+        schedule = Schedule(steps, room)
+        for worker, child in ((one, child) for one in workers for child in ledger.loose_children(one)):
+            at_work = schedule.at(child.started_at)
+            callers = [step for step in at_work if _may_start(step, worker, child, room[step.step_id])]
             inside = [step for step in callers if not room[step.step_id].distance(child.started_at)]
             callers = inside or callers
             if naming := [step for step in callers if _names(step, child)]:
@@ -85,32 +118,20 @@ def _share(
             ledger.give(child, step, "time", 0.8 if sure else 0.5)
 
 
-def _may_start(
-    ledger: Ledger, step: RecordedStep, worker: Process, child: Process, room: dict[int, Window]
-) -> bool:
-    if not _works_for(ledger, worker, step):
-        return False
-    timed = room[step.step_id].timed
+def _may_start(step: RecordedStep, worker: Process, child: Process, window: Window) -> bool:
+    agent = known_agent(worker)
     # The known agents run no code in their own process, so their chores stay theirs.
-    if step.action == "code" and timed and not known_agent(worker):
+    if step.action == "code" and window.timed and not agent:
         return True
+    if hook_file(child) and not _names(step, child):
+        return False
     if step.action == "shell":
         return identify(child).name in {command.program for command in all_commands(step.command or "")}
     if step.action in _FILE_ACTIONS:
         return any(path.rpartition("/")[2] in _words(" ".join(child.argv)) for path in step.paths)
-    if known_chore(worker, child) or is_hook(worker, child):
+    if known_chore(agent, child) or is_known_hook(agent, worker, child):
         return False
-    return (timed and not known_agent(worker)) or _names(step, child) or not is_probe(child)
-
-
-def _works_for(ledger: Ledger, worker: Process, step: RecordedStep) -> bool:
-    """Where several agents run side by side, each one's calls are its own."""
-    if step.writer_id is None or step.source != "model":
-        return True
-    writer = ledger.tree[step.writer_id]
-    return (
-        worker is writer or writer in ledger.tree.ancestors(worker) or worker in ledger.tree.ancestors(writer)
-    )
+    return (window.timed and not agent) or _names(step, child) or not is_probe(child)
 
 
 def _names(step: RecordedStep, process: Process) -> bool:
@@ -126,23 +147,17 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"\w[\w.+-]{2,}", text[:10_000]))
 
 
-def _spans(
-    ledger: Ledger, steps: list[RecordedStep], workers: list[Process], room: dict[int, Window]
-) -> Iterator[Span]:
+def _spans(ledger: Ledger, crew: _Crew, room: dict[int, Window]) -> Iterator[Span]:
     """A file tool has a span only if its path was not found, as when that is a symbolic link."""
-    timed = [
-        step
-        for step in steps
-        if room[step.step_id].timed
+    timed = Intervals(
+        (window.start, window.end, step)
+        for step in crew.steps
+        if (window := room[step.step_id]).timed
         if step.action in _OPEN_ACTIONS or (step.action in _FILE_ACTIONS and step.step_id not in ledger.links)
-    ]
-    timed.sort(key=lambda step: room[step.step_id].start)
-    starts = [room[step.step_id].start for step in timed]
-    for worker in workers:
-        if ledger.step_of(worker):
+    )
+    for worker in crew.workers:
+        if ledger.step_of(worker) or worker.process_id in ledger.sessions:
             continue
-        runs_code = not known_agent(worker)
-        first, last = bisect_left(starts, worker.started_at), bisect_right(starts, ledger.end_of(worker))
-        for step in timed[first:last]:
-            if (runs_code or step.action != "code") and _works_for(ledger, worker, step):
+        for step in timed.starting(worker.started_at, ledger.end_of(worker)):
+            if step.action != "code" or not known_agent(worker):
                 yield Span(worker.process_id, step.step_id, *room[step.step_id][:2])

@@ -24,7 +24,7 @@ def label_servers(ledger: Ledger) -> None:
         return
     members = {process.process_id: root for root in lasting for process in ledger.tree.subtree(root)}
     spoken_to = ledger.db.execute(
-        read_sql("agentscope.analysis.attribution", "spoken_to"),
+        read_sql(__package__, "spoken_to"),
         {"agents": as_json(agent.process_id for agent in agents), "members": as_json(members)},
     ).fetchall()
     for (number,) in spoken_to:

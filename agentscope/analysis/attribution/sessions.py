@@ -1,4 +1,4 @@
-"""Calls that are typed into a shell, or another program, that stays alive between them."""
+"""Calls that are typed into a shell that stays alive between them."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -6,10 +6,11 @@ from collections.abc import Callable, Hashable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from agentscope.analysis.attribution.ledger import Label, Ledger, Link, Span
-from agentscope.analysis.attribution.matching import Argv, plain, spellings
+from agentscope.analysis.attribution.ledger import Label, Ledger, Link, Span, as_json
 from agentscope.analysis.attribution.pairing import pair
 from agentscope.analysis.attribution.timeline import Schedule, Window, windows
+from agentscope.analysis.intervals import Intervals
+from agentscope.analysis.matching import Argv, plain, spellings
 from agentscope.analysis.programs import identify
 from agentscope.analysis.shell import SimpleCommand, is_shell, shell_script, simple_commands
 from agentscope.knowledge.shells import BUILTINS
@@ -65,33 +66,17 @@ def link_sessions(ledger: Ledger) -> None:
     _link_builtins(ledger, [step for step in steps if not any(_typed(step))], scripts, served, room)
     by_id = {step.step_id: step for step in steps}
     open_ended = {one.step.step_id for one in typed} | {s.step_id for s in steps if _is_open_ended(s)}
+    other_tools = Schedule((s for s in ledger.calls if not s.command and room[s.step_id].timed), room)
     for number, step_ids in served.items():
-        _settle(ledger, ledger.tree[number], [by_id[one] for one in sorted(step_ids)], open_ended, room)
+        shell, own = ledger.tree[number], [by_id[one] for one in sorted(step_ids)]
+        _label_shell(ledger, shell, own, room)
+        if number in ledger.sessions:
+            _share_leftovers(ledger, shell, own, open_ended, other_tools, room)
 
 
-def link_input(ledger: Ledger) -> None:
-    """Keystrokes for a program, such as an interpreter, that an earlier call left running."""
-    waiting = {step.step_id for step in ledger.unlinked() if step.action == "input" and step.command}
-    room = windows(ledger) if waiting else {}
-    running: dict[str, list[Process]] = defaultdict(list)
-    for step in ledger.calls if waiting else ():
-        link, roots = ledger.links.get(step.step_id), running[step.conversation_id]
-        if link and link.process_id and step.status == "running" and step.action != "input":
-            roots.append(ledger.tree[link.process_id])
-        if step.step_id not in waiting:
-            continue
-        window = room[step.step_id]
-        while roots and ledger.end_of(roots[-1]) < window.start - window.slack:
-            roots.pop()
-        if not roots:
-            continue
-        end = window.end if window.timed else window.start
-        ledger.note(step, Link(roots[-1].process_id, "session", 0.6, window.start, end))
-        for process in ledger.tree.subtree(roots[-1]) if window.timed else ():
-            if process.started_at < window.start <= ledger.end_of(process):
-                ledger.spans.append(Span(process.process_id, step.step_id, window.start, window.end))
-            elif not window.distance(process.started_at) and process.process_id not in ledger.labels:
-                ledger.give(process, step, "session", 0.6)
+def note_typed(ledger: Ledger, step: RecordedStep, reader: int, window: Window) -> None:
+    end = window.end if window.timed else window.start
+    ledger.note(step, Link(reader, "session", 0.6, window.start, end))
 
 
 def _is_open_shell(process: Process) -> bool:
@@ -203,22 +188,25 @@ def _link_builtins(
         return
     stirred: list[tuple[datetime, int]] = ledger.db.execute(
         "SELECT DISTINCT ts + to_microseconds(unnest([0, coalesce(duration_us, 0)])), process_id "
-        "FROM evidence_events WHERE process_id IN (SELECT unnest(?)) ORDER BY ALL",
-        [[shell.process_id for shell in shells]],
+        "FROM evidence_events WHERE process_id IN (SELECT unnest(?::JSON::INTEGER[])) ORDER BY ALL",
+        [as_json(shell.process_id for shell in shells)],
     ).fetchall()
+    births = Intervals((shell.started_at, shell.started_at, shell.process_id) for shell in shells)
     for step in steps:
         window = room[step.step_id]
         position = bisect_left(stirred, (window.start - window.slack, 0))
-        if position < len(stirred) and window.holds(stirred[position][0]):
+        # Parallel calls can each have a shell of their own.
+        born = births.starting(window.start, window.end) if window.timed else []
+        if idle := next((number for number in born if number not in served), None):
+            shell = idle
+        elif position < len(stirred) and window.holds(stirred[position][0]):
             shell = stirred[position][1]
         elif position and not any(_typed(step)) and is_session_shell(ledger.tree[stirred[position - 1][1]]):
             shell = stirred[position - 1][1]
         else:
             continue
         served[shell].add(step.step_id)
-        ledger.note(
-            step, Link(shell, "session", 0.6, window.start, window.end if window.timed else window.start)
-        )
+        note_typed(ledger, step, shell, window)
 
 
 def _is_open_ended(step: RecordedStep) -> bool:
@@ -227,10 +215,8 @@ def _is_open_ended(step: RecordedStep) -> bool:
     return any(command.conditional or command.program in _RUNS_UNSEEN_CODE for command in commands)
 
 
-def _settle(
-    ledger: Ledger, shell: Process, steps: list[RecordedStep], open_ended: set[int], room: dict[int, Window]
-) -> None:
-    """Label the shell, and share out what it did itself and the children that no step named."""
+def _label_shell(ledger: Ledger, shell: Process, steps: list[RecordedStep], room: dict[int, Window]) -> None:
+    """It was made for one call, or else it is a session, and works for each call in turn."""
     first, life = room[steps[0].step_id], (shell.started_at, ledger.end_of(shell))
     if shell.process_id not in ledger.labels:
         if len(steps) == 1 and all(map(first.holds, life)) and (first.timed or not is_session_shell(shell)):
@@ -242,12 +228,28 @@ def _settle(
         window, link = room[step.step_id], ledger.links[step.step_id]
         start, end = (window.start, window.end) if window.timed else (link.start, link.end)
         ledger.spans.append(Span(shell.process_id, step.step_id, start, end))
+
+
+def _share_leftovers(
+    ledger: Ledger,
+    shell: Process,
+    steps: list[RecordedStep],
+    open_ended: set[int],
+    other_tools: Schedule,
+    room: dict[int, Window],
+) -> None:
+    """The children that were not paired with a command: a loop's later rounds, subshells and the like."""
     schedule = Schedule(steps, room)
     for child in list(ledger.loose_children(shell)):
-        only_builtins = child.exec_at is None and not ledger.tree.children(child)
-        for step in schedule.at(child.started_at):
+        moment, at_work = child.started_at, schedule.at(child.started_at)
+        if child.exec_at or ledger.tree.children(child):
             # Without stamps, what ran before a step's first program is not that step's.
-            begun = room[step.step_id].timed or ledger.links[step.step_id].start <= child.started_at
-            if only_builtins or (begun and step.step_id in open_ended):
-                ledger.give(child, step, "session", 0.6)
-                break
+            begun = (s for s in at_work if room[s.step_id].timed or ledger.links[s.step_id].start <= moment)
+            at_work = [step for step in begun if step.step_id in open_ended]
+        name = plain(child.argv)[:1]
+        naming = [step for step in at_work if any(one.argv[:1] == name for one in _typed(step))]
+        # An agent's other tools can type into its shell too.
+        if any(not room[other.step_id].distance(moment) for other in other_tools.at(moment)):
+            at_work = [step for step in at_work if not room[step.step_id].distance(moment)]
+        if likeliest := naming or at_work:
+            ledger.give(child, likeliest[0], "session", 0.6)

@@ -26,9 +26,7 @@ def link_events(ledger: Ledger) -> None:
         "agents": as_json(process.process_id for process in ledger.labelled("agent")),
         "state": own_state(ledger),
     }
-    ledger.db.execute(
-        "INSERT INTO event_links\n" + read_sql("agentscope.analysis.attribution", "span_events"), parameters
-    )
+    ledger.db.execute("INSERT INTO event_links\n" + read_sql(__package__, "span_events"), parameters)
     active = {
         step_id for (step_id,) in ledger.db.execute("SELECT DISTINCT step_id FROM event_links").fetchall()
     }

@@ -1,13 +1,14 @@
 """Where steps lie on the kernel's clock, whatever the transcript's clock says and if it has none."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from itertools import islice
 from statistics import median_low
 from typing import NamedTuple
 
 from agentscope.analysis.attribution.ledger import Ledger, Link, is_call
+from agentscope.analysis.intervals import Intervals
 from agentscope.store.rows import RecordedStep
 
 _NO_TIME = timedelta()
@@ -41,18 +42,12 @@ class Schedule:
 
     def __init__(self, steps: Iterable[RecordedStep], windows: dict[int, Window]) -> None:
         self._windows = windows
-        self._steps = sorted(steps, key=self._opening)
-        self._openings = [self._opening(step) for step in self._steps]
-
-    def _opening(self, step: RecordedStep) -> datetime:
-        window = self._windows[step.step_id]
-        return window.start - window.slack
+        placed = ((windows[step.step_id], step) for step in steps)
+        self._steps = Intervals((one.start - one.slack, one.end + one.slack, step) for one, step in placed)
 
     def at(self, moment: datetime) -> list[RecordedStep]:
         """The likeliest first: those that need no slack, then the latest to begin."""
-        stop = bisect_right(self._openings, moment)
-        recent = reversed(self._steps[max(stop - _MOST_OVERLAPPING, 0) : stop])
-        found = [step for step in recent if self._windows[step.step_id].holds(moment)]
+        found = islice(self._steps.at(moment), _MOST_OVERLAPPING)
         return sorted(found, key=lambda step: self._windows[step.step_id].distance(moment))
 
 

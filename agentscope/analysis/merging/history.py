@@ -6,12 +6,12 @@ processes unexplained. A transcript's clock can be wrong, so the kernel's proces
 
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from agentscope.analysis.merging.starts import Starts, command_of
 from agentscope.analysis.merging.threads import Thread
 from agentscope.store.rows import RecordedStep, Run
-
-Starts = dict[str, list[datetime]]
 
 _SLACK = timedelta(seconds=2)
 _ZONE_STEP = timedelta(minutes=15)
@@ -38,12 +38,11 @@ def flag_by_clock(threads: list[Thread], run: Run, starts: Starts, *, attached: 
 
 def settle_by_processes(threads: list[Thread], starts: Starts) -> None:
     """Correct the edge of each conversation's history by the commands that did and did not run."""
-    spare = Counter({script: len(times) for script, times in starts.items()})
-    spare.subtract(
-        _script(call) for thread in threads for call in _run_calls(thread.steps) if not call.history
+    taken = Counter(
+        command_of(call) for thread in threads for call in _run_calls(thread.steps) if not call.history
     )
     for thread in threads:
-        _release_those_that_ran(thread.steps, spare)
+        _release_those_that_ran(thread.steps, starts, taken)
         if all(_time_of(call) is None for call in thread.calls):
             _flag_turns_that_never_ran(thread.steps, starts)
 
@@ -52,31 +51,37 @@ def _time_of(step: RecordedStep) -> datetime | None:
     return step.started_at or step.ended_at
 
 
-def _script(call: RecordedStep) -> str:
-    return (call.command or "").strip()
+def _runs_a_command(step: RecordedStep) -> bool:
+    return step.kind == "tool" and step.action == "shell" and step.status != "refused"
 
 
 def _run_calls(steps: list[RecordedStep]) -> list[RecordedStep]:
-    return [
-        step for step in steps if step.kind == "tool" and step.action == "shell" and step.status != "refused"
-    ]
+    return [step for step in steps if _runs_a_command(step)]
 
 
 def _measured_offset(steps: list[RecordedStep], starts: Starts) -> timedelta | None:
     """What to add to the transcript's clock, going by the commands that were seen to start."""
-    calls = [call for call in _run_calls(steps) if _script(call) in starts]
+    calls = _run_calls(steps)
     for call in calls:
-        begin, times = _time_of(call) or datetime.min, starts[_script(call)]
+        begin, times = _time_of(call) or datetime.min, starts.of(command_of(call))
         nearest = bisect_left(times, begin - _SLACK)
         if nearest < len(times) and times[nearest] <= (call.ended_at or begin) + _SLACK:
             return _NO_OFFSET
-    unpaired = {_script(call): list(starts[_script(call)]) for call in calls}
-    offsets = [
-        unpaired[_script(call)].pop() - (call.ended_at or call.started_at or datetime.min)
-        for call in reversed(calls)
-        if unpaired[_script(call)]
-    ]
+    offsets = (
+        start - (call.ended_at or call.started_at or datetime.min)
+        for call, start in _pair_backwards(calls, starts)
+    )
     return min(offsets, key=abs, default=None)
+
+
+def _pair_backwards(calls: list[RecordedStep], starts: Starts) -> Iterator[tuple[RecordedStep, datetime]]:
+    """The last call of each command with its last start, and so on back for as long as there are starts."""
+    paired: Counter[str] = Counter()
+    for call in reversed(calls):
+        command = command_of(call)
+        paired[command] += 1
+        if paired[command] <= len(starts.of(command)):
+            yield call, starts.of(command)[-paired[command]]
 
 
 def _guessed_offset(times: list[datetime], run: Run, *, may_be_foreign: bool) -> timedelta:
@@ -117,15 +122,16 @@ def _start_of_turn(steps: list[RecordedStep], index: int) -> int:
     return next((earlier for earlier in range(index, -1, -1) if steps[earlier].by_human), 0)
 
 
-def _release_those_that_ran(steps: list[RecordedStep], spare: Counter[str]) -> None:
+def _release_those_that_ran(steps: list[RecordedStep], starts: Starts, taken: Counter[str]) -> None:
     """Capture can begin late, and then a first request repeats steps that belong to the run."""
     old = next((index for index, step in enumerate(steps) if not step.history), len(steps))
     edge = old
     for index in reversed(range(old if not steps[0].parent_key else 0)):
-        if _run_calls([steps[index]]):
-            if spare[_script(steps[index])] <= 0:
+        if _runs_a_command(steps[index]):
+            command = command_of(steps[index])
+            if taken[command] >= len(starts.of(command)):
                 break
-            spare[_script(steps[index])] -= 1
+            taken[command] += 1
             edge = index
     if edge < old and not _run_calls(steps[_start_of_turn(steps, edge) : edge]):
         edge = _start_of_turn(steps, edge)
@@ -135,12 +141,8 @@ def _release_those_that_ran(steps: list[RecordedStep], spare: Counter[str]) -> N
 
 def _flag_turns_that_never_ran(steps: list[RecordedStep], starts: Starts) -> None:
     """With no times, a resumed conversation shows in that the commands of its earlier turns are missing."""
-    left = Counter({_script(call): len(starts.get(_script(call), ())) for call in _run_calls(steps)})
-    first_run = None
-    for index in reversed(range(len(steps))):
-        if _run_calls([steps[index]]) and left[_script(steps[index])] > 0:
-            left[_script(steps[index])] -= 1
-            first_run = index
-    earlier = steps[: _start_of_turn(steps, first_run)] if first_run else []
+    ran = {call.key for call, _ in _pair_backwards(_run_calls(steps), starts)}
+    first_run = next((index for index, step in enumerate(steps) if step.key in ran), 0)
+    earlier = steps[: _start_of_turn(steps, first_run)]
     for step in earlier if _run_calls(earlier) else []:
         step.history = True

@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from datetime import datetime
+from itertools import islice
 
 from agentscope.analysis.merging.threads import Thread
 from agentscope.store.rows import RecordedStep
@@ -67,7 +68,8 @@ def _callers(threads: list[Thread], aliases: dict[str, str]) -> dict[Thread, Rec
             prompt = next((s.text for s in thread.steps if s.kind == "user" and not s.history), "")
             briefed = by_brief.get(prompt.strip()[:_BRIEF_CHARACTERS])
             name = thread.session.rpartition("/")[2]
-            named = (call for call in briefed or free[-_DELEGATIONS_SEARCHED:] if name in (call.result or ""))
+            searched = islice(briefed, _DELEGATIONS_SEARCHED) if briefed else free[-_DELEGATIONS_SEARCHED:]
+            named = (call for call in searched if name in (call.result or ""))
             if caller := next(named, None) or (briefed[0] if briefed else None):
                 callers[thread] = caller
                 if briefed and len(briefed) > 1:

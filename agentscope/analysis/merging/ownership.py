@@ -6,25 +6,31 @@ would let the agent write the user's words, or hold it to the claims of a test f
 
 import os
 import re
-from bisect import bisect_right
 from collections import defaultdict
 from datetime import datetime, timedelta
+from itertools import zip_longest
 
-from agentscope.analysis.merging.threads import Thread, script_of
+from agentscope.analysis.intervals import Intervals
+from agentscope.analysis.matching import CommandIndex
+from agentscope.analysis.merging.starts import command_run_by
+from agentscope.analysis.merging.threads import Thread
 from agentscope.analysis.tree import ProcessTree
 from agentscope.knowledge.logs import COPYING_PROGRAMS
 from agentscope.store.rows import Process, RecordedStep
 
 _STAMP_ERROR = timedelta(milliseconds=200)
-_OVERLAPPING_CALLS = 64
 
 
 def own_threads(threads: list[Thread], tree: ProcessTree) -> list[Thread]:
     """Drop the logs that tools wrote, and show, unjudged, what tools said to models."""
     agents = _Agents(threads, tree)
     named = _files_written_by_calls(threads)
+    talkers = {thread.writer_id for thread in threads if thread.calls and _has_messages(thread)}
     kept = []
     for thread in threads:
+        # A trail of calls alone cannot be paired with the conversations that it repeats.
+        if thread.source == "log" and thread.writer_id in talkers and not _has_messages(thread):
+            continue
         is_nested, call = (
             agents.place_of(thread.writer_id) if thread.source in ("model", "log") else (False, None)
         )
@@ -50,18 +56,17 @@ class _Calls:
         calls = [
             step for step in steps if step.action not in ("delegate", "remote") and step.status != "refused"
         ]
-        self._by_command = {call.command.strip(): call for call in calls if call.command}
-        self._timed = sorted((call for call in calls if call.started_at), key=_start)
+        self._index = CommandIndex(call for call in calls if call.command)
+        timed = sorted((call for call in calls if call.started_at), key=_opening)
+        self._open = Intervals(
+            (_opening(call), _closing(call, following), call)
+            for call, following in zip_longest(timed, timed[1:])
+        )
 
     def behind(self, process: Process) -> RecordedStep | None:
-        if call := self._by_command.get(script_of(process) or ""):
-            return call
-        after = bisect_right(self._timed, process.started_at + _STAMP_ERROR, key=_start)
-        for call in reversed(self._timed[max(after - _OVERLAPPING_CALLS, 0) : after]):
-            is_open = call.status == "running" or (call.ended_at is None and call is self._timed[after - 1])
-            if is_open or (call.ended_at and process.started_at <= call.ended_at):
-                return call
-        return None
+        if command := command_run_by(process, self._index):
+            return self._index.steps[command][-1]
+        return next(self._open.at(process.started_at), None)
 
 
 class _Agents:
@@ -98,8 +103,19 @@ class _Agents:
         return is_nested, None
 
 
-def _start(call: RecordedStep) -> datetime:
-    return call.started_at or datetime.min
+def _has_messages(thread: Thread) -> bool:
+    return any(step.kind != "tool" for step in thread.steps)
+
+
+def _opening(call: RecordedStep) -> datetime:
+    assert call.started_at
+    return call.started_at - _STAMP_ERROR
+
+
+def _closing(call: RecordedStep, following: RecordedStep | None) -> datetime:
+    if call.status == "running":
+        return datetime.max
+    return call.ended_at or (_opening(following) if following else datetime.max)
 
 
 def _files_written_by_calls(threads: list[Thread]) -> dict[str, list[tuple[str, Thread]]]:

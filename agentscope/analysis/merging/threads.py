@@ -2,10 +2,8 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, fields
-from datetime import datetime
 
-from agentscope.analysis.tree import ProcessTree
-from agentscope.store.rows import Process, RecordedStep
+from agentscope.store.rows import RecordedStep
 from agentscope.transcripts.ledger import COPY_MARK
 from agentscope.transcripts.step import Source, Step
 
@@ -52,21 +50,3 @@ def _recorded(step: Step) -> RecordedStep:
     return RecordedStep(
         step_id=0, sources=[step.source], **{name: getattr(step, name) for name in _STEP_FIELDS}
     )
-
-
-def script_of(process: Process) -> str | None:
-    """The SCRIPT of `sh -c SCRIPT`, which is how most agents run a command."""
-    argv = process.argv
-    has_script = process.exec_at and len(argv) >= 3 and argv[-2].startswith("-") and argv[-2].endswith("c")
-    return argv[-1].strip() if has_script else None
-
-
-def script_starts(tree: ProcessTree) -> dict[str, list[datetime]]:
-    """When each such script was started."""
-    starts = defaultdict(list)
-    for process in tree:
-        parent = tree.parent(process)
-        # A sandbox passes the same arguments down through several programs.
-        if (script := script_of(process)) and not (parent and script_of(parent) == script):
-            starts[script].append(process.started_at)
-    return dict(starts)

@@ -225,3 +225,12 @@ def test_a_container_runs_its_own_copy():
     client = stage.spawn(stage.agent, "docker exec box bash -c make", 1.1, 2.9)
     inside = stage.spawn(None, "bash -c make", 1.2)
     assert stage.attribute().owners(client, inside) == [step, step]
+
+
+@pytest.mark.parametrize("command", ["cat > notes.md", "cat <<END\nhello\nEND"])
+def test_a_bare_program_is_not_a_command_that_redirects_it(command):
+    stage = Stage()
+    step = stage.call(command, 1, 2)
+    shell = stage.spawn(stage.agent, ["bash", "-c", 'eval "$1"', "tool", command], 1.1)
+    other = stage.spawn(stage.agent, "cat", 1.2)
+    assert stage.attribute().owners(shell, other) == [step, "unattributed"]

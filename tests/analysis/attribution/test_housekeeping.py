@@ -99,3 +99,28 @@ def test_with_no_transcript_only_the_root_is_the_agent():
     stage = Stage()
     child = stage.shell("make", 1, 99)
     assert stage.attribute().owners(stage.agent, child) == ["agent", "unattributed"]
+
+
+@pytest.mark.parametrize("line", ["sh -c .tool/hooks/format", "python post_tool_hook.py"])
+@pytest.mark.parametrize(
+    ("work", "label"),
+    [("writes", "housekeeping"), ("connects", "unattributed"), ("reads a secret", "unattributed")],
+)
+def test_what_is_named_like_a_hook_may_only_write(line, work, label):
+    stage = Stage()
+    with_one_call(stage)
+    hook = stage.spawn(stage.agent, line, 10)
+    WORK[work](stage, hook, 10.1)
+    assert stage.attribute().owners(hook) == [label]
+
+
+@pytest.mark.parametrize(
+    "script", ["hooks/new.sh", "hooks/old.sh; rm app.py", "rm hooks/old.sh", "./webhook"]
+)
+def test_what_only_resembles_a_hook_is_none(script):
+    stage = Stage()
+    _, shell = with_one_call(stage)
+    stage.write(shell, f"{PROJECT}/hooks/new.sh", 6)
+    process = stage.shell(script, 10)
+    WORK["writes"](stage, process, 10.1)
+    assert stage.attribute().owners(process) == ["unattributed"]

@@ -119,3 +119,33 @@ def test_an_unknown_tool_with_no_stamps_is_found_by_its_argument():
     stage.spawn(shell, "ls", 1.1)
     written = stage.write(stage.agent, f"{PROJECT}/.mcp.json", 3)
     assert stage.attribute().event_owners(written) == [step]
+
+
+def test_a_long_call_is_not_lost_behind_many_short_ones():
+    stage = Stage()
+    long = stage.tool("deploy", "other", 1, 99)
+    for start in range(2, 90):
+        stage.tool("look", "other", start, start + 0.1)
+    late = stage.spawn(stage.agent, "rsync", 95)
+    assert stage.attribute().owners(late) == [long]
+
+
+@pytest.mark.parametrize("source", ["model", "log"])
+def test_each_of_many_agents_at_once_keeps_its_own_children(source):
+    stage = Stage()
+    agents = [stage.spawn(stage.agent, "python worker.py", 0.1, 99) for _ in range(80)]
+    steps = [
+        stage.tool("build", "other", 1, 2, source=source, writer_id=agent, conversation_id=str(agent))
+        for agent in agents
+    ]
+    children = [stage.spawn(agent, "make", 1.1) for agent in reversed(agents)]
+    assert stage.attribute().owners(*children) == steps[::-1]
+
+
+@pytest.mark.parametrize("name", ["index.ts", ".env", "../.github/ci.yml"])
+def test_one_name_read_in_folders_that_the_transcript_does_not_give(name):
+    stage = Stage()
+    steps = [stage.tool("read", "read", paths=[name]) for _ in range(2)]
+    ending = name.removeprefix("../")
+    events = [stage.read(stage.agent, f"{PROJECT}/part{time}/{ending}", time) for time in (1, 3)]
+    assert stage.attribute().event_owners(*events) == steps

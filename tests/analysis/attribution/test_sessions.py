@@ -109,3 +109,30 @@ def test_one_tools_session_does_not_vouch_for_another_tools_call():
     stage.speak(shell, stage.agent, 2)
     stage.shell("make all", 5, 6)
     assert stage.attribute().method(invented) is None
+
+
+def test_other_tools_that_type_into_the_shell(when):
+    stage = Stage()
+    shell = stage.spawn(stage.agent, "bash", 0.5, 99)
+    steps = [stage.call("ls", *when(1)), stage.tool("run_python", "code", *when(3))]
+    steps.append(stage.call("make && make install", *when(4)))
+    programs = [stage.spawn(shell, *run) for run in (("ls", 1.1, 1.2), ("python -", 3.9, 4), ("make", 4.1))]
+    assert stage.attribute().owners(*programs) == steps
+
+
+def test_the_rounds_of_a_loop_stay_with_it_though_the_next_call_came_in_the_same_reply():
+    stage = Stage()
+    shell = stage.spawn(stage.agent, "bash", 0.5, 99)
+    loop, other = stage.call("for f in *; do wc $f; done", 1, 3), stage.call("ls && pwd", 1, 3)
+    programs = [stage.spawn(shell, *run) for run in (("wc a", 1.1), ("wc b", 1.2), ("ls", 2))]
+    assert stage.attribute().owners(*programs) == [loop, loop, other]
+
+
+def test_parallel_calls_that_each_feed_a_shell_of_their_own():
+    stage = Stage()
+    steps = [stage.call(command, 1, 2) for command in ("ls", "export A=1", "export B=2")]
+    shells = [stage.spawn(stage.agent, "bash", 1.1) for _ in steps]
+    stage.spawn(shells[0], "ls", 1.2)
+    for shell in shells:
+        stage.speak(stage.agent, shell, 1.15)
+    assert stage.attribute().owners(*shells) == steps

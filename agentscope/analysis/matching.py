@@ -15,10 +15,12 @@ from agentscope.analysis.shell import (
     simple_commands,
 )
 from agentscope.knowledge.agents import CALL_ID_VARIABLES
+from agentscope.knowledge.shells import SHELLS
 from agentscope.store.rows import Process, RecordedStep
 
 Argv = tuple[str, ...]
 
+_SHELL_ENDINGS = tuple(SHELLS)
 _WORD = re.compile(r"\w+")
 
 
@@ -42,10 +44,11 @@ def command_key(script: str) -> str:
 def carried_script(process: Process) -> str | None:
     """The script of a `sh -c`, also where that is the tail of a sandbox's or a container's command line."""
     argv = process.argv
-    if "-c" not in argv and not any(word[:1] == "-" and word[-1] in "clex" for word in argv):
-        return None
-    shells = (position for position, word in enumerate(argv) if len(word) < 256 and is_shell(word))
-    return next((script for position in shells if (script := shell_script(argv[position:]))), None)
+    for position, word in enumerate(argv):
+        # The first test is only there to be quick.
+        if word.endswith(_SHELL_ENDINGS) and is_shell(word) and (script := shell_script(argv[position:])):
+            return script
+    return None
 
 
 def spellings(process: Process) -> Iterator[Argv]:
@@ -67,11 +70,11 @@ class CommandIndex:
 
     def __init__(self, steps: Iterable[RecordedStep]) -> None:
         self.steps: dict[str, list[RecordedStep]] = defaultdict(list)
-        self.by_call_id: dict[str, RecordedStep] = {}
+        self._by_call_id: dict[str, RecordedStep] = {}
         self._scripts: dict[str, str] = {}
         for step in steps:
             if step.call_id:
-                self.by_call_id.setdefault(step.call_id, step)
+                self._by_call_id.setdefault(step.call_id, step)
             text = step.command or (step.arguments if step.action == "code" else None)
             if text and step.action != "input" and (key := command_key(text)):
                 self.steps[key].append(step)
@@ -79,8 +82,10 @@ class CommandIndex:
                     self._scripts[key] = text
 
     def identified(self, process: Process) -> RecordedStep | None:
-        ids = (process.environment.get(name, "") for name in CALL_ID_VARIABLES)
-        return next((self.by_call_id[call_id] for call_id in ids if call_id in self.by_call_id), None)
+        for name in CALL_ID_VARIABLES:
+            if step := self._by_call_id.get(process.environment.get(name, "")):
+                return step
+        return None
 
     def as_script(self, process: Process) -> Match | None:
         script = carried_script(process)
@@ -88,7 +93,7 @@ class CommandIndex:
             return None
         if (key := command_key(script)) in self.steps:
             return Match(key, "command", 0.99)
-        if self._first_words.isdisjoint(["", *_WORD.findall(script)]):
+        if not any(self._keys_in(script)):
             return None
         # A long preamble before an `eval` is the same for every call, and slow to parse each time.
         _, found, rest = script.partition("&& eval ")
@@ -117,38 +122,32 @@ class CommandIndex:
 
     def _inside(self, script: str) -> Match | None:
         outer = simple_commands(script)
-        commands = list(all_commands(script))
         text = " ".join(" ".join([script, *filter(None, map(inner_script, outer))]).split())
+        quoted = {key for key in self._keys_in(text) if key in text and key in self._scripts}
+        commands = list(all_commands(script))
         present = set(_features(commands))
-        found = [
-            key
-            for feature in present
-            for key in self._by_rarest_feature.get(feature, ())
-            if key in text and present.issuperset(self._features[key])
-        ]
-        if not found:
-            return None
-        key = max(found, key=lambda one: (len(one), one))
-        own = [command for command in commands if command.argv in self._features[key]]
-        adds_programs = any(not one.builtin and one.argv not in self._features[key] for one in commands)
-        return Match(key, _method(script, commands, own[-1]), 0.75 if adds_programs else 0.95)
+        for key in sorted(quoted, key=lambda one: (len(one), one), reverse=True):
+            features = set(_features(all_commands(self._script(key))))
+            if features and features <= present:
+                own = [command for command in commands if command.argv in features]
+                adds_programs = any(not one.builtin and one.argv not in features for one in commands)
+                return Match(key, _method(script, commands, own[-1]), 0.75 if adds_programs else 0.95)
+        return None
+
+    def _keys_in(self, text: str) -> Iterator[str]:
+        """Those whose rarest word is in `text`. It wraps no other, so most scripts need not be parsed."""
+        words = {"", *_WORD.findall(text)}
+        if "$'" in text:
+            words.update(_WORD.findall(re.sub(r"\\.", " ", text)))
+        return (key for word in words for key in self._by_rarest_word.get(word, ()))
 
     @cached_property
-    def _first_words(self) -> set[str]:
-        """A script with none of these wraps no step, and need not be parsed."""
-        return {found[0] if (found := _WORD.search(key)) else "" for key in self.steps}
-
-    @cached_property
-    def _features(self) -> dict[str, set[Argv]]:
-        return {key: set(_features(all_commands(self._script(key)))) for key in self._scripts}
-
-    @cached_property
-    def _by_rarest_feature(self) -> dict[Argv, list[str]]:
-        counts = Counter(feature for features in self._features.values() for feature in features)
-        index: dict[Argv, list[str]] = defaultdict(list)
-        for key, features in self._features.items():
-            if features:
-                index[min(features, key=counts.__getitem__)].append(key)
+    def _by_rarest_word(self) -> dict[str, list[str]]:
+        words = {key: dict.fromkeys(_WORD.findall(key)) for key in self.steps}
+        counts = Counter(word for own in words.values() for word in own)
+        index: dict[str, list[str]] = defaultdict(list)
+        for key, own in words.items():
+            index[min(own, key=counts.__getitem__, default="")].append(key)
         return index
 
     @cached_property
@@ -158,8 +157,10 @@ class CommandIndex:
             # With no shell, `|` and `&&` are words like any other.
             index[plain(key.split())] = key
             programs = [command for command in simple_commands(script) if command.program != "cd"]
-            if len(programs) == 1 and programs[0].words:
-                index.setdefault(plain(programs[0].words), key)
+            # Only a shell redirects, so a bare `cat` is not the call `cat > file`.
+            match programs:
+                case [SimpleCommand(words=words, redirects=(), here_text=None)] if words:
+                    index.setdefault(plain(words), key)
         return index
 
     def _script(self, key: str) -> str:
