@@ -20,6 +20,7 @@ _SHARE_OF_TIME = 0.1
 _CHEAP_SECONDS = 0.02
 _QUIET_SECONDS = 2.0
 _LONGEST_REST_SECONDS = 5.0
+_FINISHED_SECONDS = 60.0
 _SNIFFED_BYTES = 256 * 1024
 _TRIVIAL_BYTES = 32
 
@@ -42,10 +43,12 @@ class FollowedLog:
         self._tail = Tail(name)
         self._revisions = Revisions()
         self._earlier: list[Step] = []
+        self._withheld: Reading | None = None
+        """The latest provisional reading. It counts at the end, if no better one has come."""
 
     @property
     def has_steps(self) -> bool:
-        return bool(self._revisions)
+        return bool(self._revisions or self._withheld)
 
     @property
     def is_too_large(self) -> bool:
@@ -120,10 +123,13 @@ class FollowedLog:
 
     def rest(self, now: float) -> None:
         """The longer a file has been quiet, the less often it is looked at. A report of a write wakes it."""
-        if (quiet := now - self.reported_at) > _QUIET_SECONDS:
-            self._idle_until = now + (
-                min(quiet / 2, _LONGEST_REST_SECONDS) if self.has_steps or self.given else quiet / 2
-            )
+        quiet = now - self.reported_at
+        if quiet > _QUIET_SECONDS:
+            is_log = self.has_steps or self.given
+            self._idle_until = now + (min(quiet / 2, _LONGEST_REST_SECONDS) if is_log else quiet / 2)
+        # A batch leaves thousands of finished logs behind, too many to keep open.
+        if quiet > _FINISHED_SECONDS and self._descriptor is None:
+            self._tail.forget()
 
     def poll(self) -> list[Step | Gap]:
         return self._look(final=False)
@@ -131,6 +137,8 @@ class FollowedLog:
     def finish(self) -> list[Step | Gap]:
         found = self._look(final=True)
         self.release()
+        if self._withheld:
+            found += self._take(self._withheld._replace(provisional=False))
         earlier, self._earlier = self._earlier, []
         found += self._pass_on(Reading(earlier, whole=False))
         name = decode(self.path)
@@ -149,9 +157,9 @@ class FollowedLog:
         found: list[Step | Gap] = []
         # First the file that is open, which may since have been deleted or replaced.
         if self._is_detached() and (reading := self._read(final=final and not os.path.lexists(self.path))):
-            found += self._pass_on(self._past_the_earlier(reading))
+            found += self._take(reading)
         if self.hold() and (reading := self._read(final=final)):
-            found += self._pass_on(self._past_the_earlier(reading))
+            found += self._take(reading)
         self._newcomer = None
         self.release_if_crowded()
         return found
@@ -181,6 +189,11 @@ class FollowedLog:
         if reading.whole and (cost := time.thread_time() - started) > _CHEAP_SECONDS:
             self._busy_until = time.monotonic() + cost / _SHARE_OF_TIME
         return reading
+
+    def _take(self, reading: Reading) -> list[Step | Gap]:
+        if reading.steps:
+            self._withheld = reading if reading.provisional else None
+        return [] if reading.provisional else self._pass_on(self._past_the_earlier(reading))
 
     def _past_the_earlier(self, reading: Reading) -> Reading:
         """Steps from before the run are history if the agent adds to them, and void if it starts afresh."""

@@ -16,6 +16,7 @@ from agentscope.transcripts.tools import classify, ends_turn, final_answer
 
 _CALLS_REMEMBERED = 500
 _LONGEST_INSTRUCTIONS = 50_000
+_UNFINISHED = ("pending", "running")
 
 
 class Conversation:
@@ -67,7 +68,7 @@ class Conversation:
 
     def instruct(self, text: str) -> None:
         """Take note of a system prompt, which can say how the agent acts."""
-        if len(self._instructions) < _LONGEST_INSTRUCTIONS:
+        if not self.uses_tool_calls and len(self._instructions) < _LONGEST_INSTRUCTIONS:
             self._instructions += text[:_LONGEST_INSTRUCTIONS] + "\n"
 
     def say(self, kind: StepKind, text: str, time: datetime | None, *, human: bool = False) -> Step:
@@ -109,6 +110,10 @@ class Conversation:
     def find_call(self, call_id: str | None) -> Step | None:
         return self._calls.get(call_id or "")
 
+    def forget_finished_calls(self) -> None:
+        """For a source that never comes back to one. Their results are most of a conversation's memory."""
+        self._calls = {name: step for name, step in self._calls.items() if step.status in _UNFINISHED}
+
     def answer(self, result: Result, time: datetime | None) -> None:
         """Give a result to its call: by id, or else to the first call of that name that lacks one."""
         step = self.find_call(result.call_id)
@@ -124,7 +129,7 @@ class Conversation:
             step = self._confirm_blocks()[0]
         if step is None:
             self.ledger.skip("result", "its call is missing")
-        elif step.status in ("pending", "running"):
+        elif step.status in _UNFINISHED:
             self.settle(step, result, time)
         self._last_role = "user" if step and ends_turn(step.tool or "") else "tool"
 

@@ -35,20 +35,16 @@ class Conversations:
 
     def add(self, exchange: Exchange) -> list[Step]:
         """The steps that are new or changed. A message whose text has become empty is withdrawn."""
-        self._tracker.add(
-            turn_from(
-                exchange, {"source": "model", "origin": exchange.origin, "writer_id": exchange.writer_id}
-            )
-        )
+        reply = parse_response(exchange.response or {})
+        if reply:
+            reply.time, reply.usage = exchange.answered_at, usage_of(exchange)
+        shared = {"source": "model", "origin": exchange.origin, "writer_id": exchange.writer_id}
+        response_id = as_name(dig(exchange.response, "id"))
+        self._tracker.add(Turn(parse_request(exchange.request), reply, exchange.sent_at, response_id, shared))
         return self._ledger.drain()
 
-
-def turn_from(exchange: Exchange, shared: Json) -> Turn:
-    reply = parse_response(exchange.response or {})
-    if reply:
-        reply.time, reply.usage = exchange.answered_at, usage_of(exchange)
-    response_id = as_name(dig(exchange.response, "id"))
-    return Turn(parse_request(exchange.request), reply, exchange.sent_at, response_id, shared)
+    def process_ended(self, process: int) -> None:
+        self._tracker.forget(process)
 
 
 def usage_of(exchange: Exchange) -> Usage:

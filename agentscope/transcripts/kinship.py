@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from dataclasses import dataclass, field
+from typing import Any
 
 from agentscope.knowledge.prompts import SIDE_REQUEST
 from agentscope.transcripts.conversation import Conversation
@@ -38,21 +39,30 @@ class LoneExchange:
     steps: list[Step]
 
 
+def _recent() -> deque[Any]:
+    return deque(maxlen=_REMEMBERED)
+
+
 @dataclass(slots=True)
 class Kin:
     """The recent past of one process."""
 
     latest: Conversation | None = None
     """The conversation that last acted or could have."""
-    acting_instructions: set[str] = field(default_factory=set)
-    prompts: deque[str] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
+    acting_instructions: deque[str] = field(default_factory=_recent)
+    """Digests of the system prompts under which a reply's text was run."""
+    prompts: deque[str] = field(default_factory=_recent)
     """How the prompts of acting conversations begin."""
-    lone_exchanges: deque[LoneExchange] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
-    _replies: deque[str] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
-    _delegations: deque[_Delegation] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
+    lone_exchanges: deque[LoneExchange] = field(default_factory=_recent)
+    _replies: deque[str] = field(default_factory=_recent)
+    _delegations: deque[_Delegation] = field(default_factory=_recent)
 
     def note_prompt(self, text: str) -> None:
         self.prompts.append(text[:_QUOTE_CHARACTERS])
+
+    def note_acting(self, instructions: str) -> None:
+        if instructions not in self.acting_instructions:
+            self.acting_instructions.append(instructions)
 
     def note_reply(self, text: str, prompt: str) -> None:
         ending = text.strip()[-_QUOTE_CHARACTERS:]

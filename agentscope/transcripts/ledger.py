@@ -8,6 +8,7 @@ from agentscope.transcripts.jsontext import digest
 from agentscope.transcripts.step import Step
 
 UNKNOWN_TYPE = "of an unknown type"
+CUT_SHORT = "cut short"
 # Stands between a conversation's id and a log's name, when a second log tells of that conversation.
 COPY_MARK = "@@"
 
@@ -38,6 +39,9 @@ class Ledger:
     def skip(self, noun: str, reason: str) -> None:
         """Count something that was left out, such as `skip("line", "not JSON")`."""
         self._skipped[noun, reason] += 1
+
+    def has_skipped(self, noun: str, reason: str) -> bool:
+        return (noun, reason) in self._skipped
 
     def skipped(self) -> list[str]:
         return [f"{plural(count, noun)} ({reason})" for (noun, reason), count in self._skipped.items()]

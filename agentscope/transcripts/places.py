@@ -5,6 +5,7 @@ reword replies. So each reply is filed under several clues, and the strongest cl
 """
 
 import json
+from collections import OrderedDict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
@@ -15,7 +16,9 @@ from agentscope.transcripts.messages import Message
 from agentscope.transcripts.step import Step
 
 _REPLIES_SEARCHED = 20
-_PLACES_REMEMBERED = 20_000
+_CLUES_REMEMBERED = 20_000
+# A conversation's last reply is never gone on from, so the places that have waited longest are given up.
+_MOST_OPEN_PLACES = 4096
 
 
 @dataclass(eq=False, slots=True)
@@ -76,9 +79,11 @@ class Outline:
 
 class Places:
     def __init__(self) -> None:
-        self._open: dict[Hashable, dict[Place, None]] = {}
+        self._waiting: OrderedDict[Place, None] = OrderedDict()
         """Places that no request has gone on from yet, oldest first."""
-        self._known: dict[Hashable, Place] = {}
+        self._open: dict[Hashable, OrderedDict[Place, None]] = {}
+        """The same, by clue."""
+        self._known: OrderedDict[Hashable, Place] = OrderedDict()
 
     def file(self, outline: Outline, reply: Message | None, place: Place, response_id: str | None) -> None:
         if reply is None:
@@ -88,13 +93,16 @@ class Places:
             lasting, suggesting = outline.clues(len(outline.messages), reply)
             place.open_clues = [*lasting, *suggesting, *{("id", call.id) for call in reply.calls if call.id}]
             lasting.append(("answered", outline.writer, outline.contexts[-1]))
+        self._waiting[place] = None
         for clue in place.open_clues:
-            self._open.setdefault(clue, {})[place] = None
+            self._open.setdefault(clue, OrderedDict())[place] = None
         for clue in filter(None, (*lasting, response_id, outline.stored_as)):
-            self._known.pop(clue, None)
             self._known[clue] = place
-        while len(self._known) > _PLACES_REMEMBERED:
-            del self._known[next(iter(self._known))]
+            self._known.move_to_end(clue)
+        while len(self._known) > _CLUES_REMEMBERED:
+            self._known.popitem(last=False)
+        if len(self._waiting) > _MOST_OPEN_PLACES:
+            self._close(next(iter(self._waiting)))
 
     def was_answered(self, outline: Outline) -> bool:
         return ("answered", outline.writer, outline.contexts[-1]) in self._known
@@ -139,3 +147,4 @@ class Places:
             if not self._open[clue]:
                 del self._open[clue]
         place.open_clues = []
+        self._waiting.pop(place, None)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from agentscope.transcripts.jsontext import DECODER, Json, as_dict, parse_json, too_deep
-from agentscope.transcripts.ledger import Ledger
+from agentscope.transcripts.ledger import CUT_SHORT, Ledger
 from agentscope.transcripts.limits import MAX_LINE_CHARACTERS, MAX_NESTING
 
 # Each failed attempt at a value of many lines costs a pass over the text.
@@ -101,7 +101,7 @@ class _Splitter:
         if self._failures == 1 and not self._found_any and (value := self._repaired(start, line_end)):
             return value, len(self._text)
         is_last = not re.compile(r"\S").search(self._text, line_end)
-        self._ledger.skip("line", "cut short" if is_last else "not JSON")
+        self._ledger.skip("line", CUT_SHORT if is_last else "not JSON")
         return None, line_end
 
     def _repaired(self, start: int, line_end: int) -> Any:
@@ -112,7 +112,7 @@ class _Splitter:
         if (value := parse_json(text)) is not None:
             return value
         if (value := parse_json(_complete_part(text))) is not None:
-            self._ledger.skip("record", "cut short")
+            self._ledger.skip("record", CUT_SHORT)
         return value
 
 

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from agentscope.text import human_bytes
 from agentscope.transcripts.formats.reader import Reader
-from agentscope.transcripts.formats.spans import SpanReader
 from agentscope.transcripts.jsontext import parse_json
-from agentscope.transcripts.ledger import Ledger
+from agentscope.transcripts.ledger import CUT_SHORT, Ledger
 from agentscope.transcripts.limits import MAX_FILE_BYTES
 from agentscope.transcripts.reading import RECORDS_EXAMINED, read_records, why_unread
 from agentscope.transcripts.records import decode_text, split_records, wide_encoding
@@ -22,6 +21,8 @@ class Reading(NamedTuple):
     steps: list[Step]
     whole: bool
     """These are all of the file's steps, read afresh, and not only those that are new or changed."""
+    provisional: bool = False
+    """The rest of the file may show them to be other steps: they are from spans, or from half a document."""
 
 
 class Tail:
@@ -51,10 +52,16 @@ class Tail:
             for record in split_records(decode_text(data), self.ledger):
                 self._reader.feed(record)
             self._reader.flush()
-            return Reading(self.ledger.drain(), whole=isinstance(self._reader, SpanReader))
-        return (
-            self._too_large() if size > MAX_FILE_BYTES else self._start(os.pread(descriptor, size, 0), final)
-        )
+            afresh = not self._reader.in_order
+            return Reading(self.ledger.drain(), whole=afresh, provisional=afresh)
+        if size > MAX_FILE_BYTES:
+            return self._too_large()
+        return self._start(os.pread(descriptor, size, 0), final)
+
+    def forget(self) -> None:
+        """Free the reader's memory, at the price of reading the file again from its start."""
+        if self._offset <= MAX_FILE_BYTES:
+            self._reader = None
 
     def _start(self, data: bytes, final: bool) -> Reading:
         self.ledger = Ledger(self.ledger.name)
@@ -67,7 +74,8 @@ class Tail:
         self._reader = reader if has_lines else None
         self._is_foreign = has_lines and not reader and data.count(b"}\n") > RECORDS_EXAMINED
         self.problem = None if reader else why_unread(data, self.ledger)
-        return Reading(self.ledger.drain(), whole=True)
+        provisional = bool(reader and not reader.in_order) or self.ledger.has_skipped("record", CUT_SHORT)
+        return Reading(self.ledger.drain(), whole=True, provisional=provisional)
 
     def _take_lines(self, data: bytes, final: bool) -> bytes:
         """Move past the complete lines of `data`. The last one may be waiting for its other half."""

@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 from agentscope.transcripts.jsontext import Json, as_int, first
 
+TIME_KEYS = ("timestamp", "created_at", "createdAt", "created", "time", "ts")
+
 _EPOCH = datetime(1970, 1, 1)
 _EARLIEST, _LATEST = datetime(2000, 1, 1), datetime(2200, 1, 1)
 _LONGEST_SPELLING = 64
@@ -23,7 +25,7 @@ def parse_time(value: object) -> datetime | None:
 
 def time_of(record: Json) -> datetime | None:
     """The time on a record of no particular format."""
-    return parse_time(first(record, "timestamp", "created_at", "createdAt", "created", "time", "ts"))
+    return parse_time(first(record, *TIME_KEYS))
 
 
 def _parse(value: object) -> datetime | None:

@@ -12,6 +12,7 @@ from agentscope.transcripts.kinship import Kin, LoneExchange, is_side_request
 from agentscope.transcripts.ledger import Ledger
 from agentscope.transcripts.messages import Message
 from agentscope.transcripts.places import Outline, Place, Places
+from agentscope.transcripts.scratchpads import Scratchpads
 from agentscope.transcripts.step import Step
 
 
@@ -34,7 +35,7 @@ class Tracker:
         self._live = live
         self._places = Places()
         self._kin: defaultdict[object, Kin] = defaultdict(Kin)
-        self._scratchpads: dict[str, tuple[str, Conversation]] = {}
+        self._scratchpads = Scratchpads()
         self._count = 0
 
     def add(self, turn: Turn) -> None:
@@ -54,6 +55,10 @@ class Tracker:
             self._places.file(outline, turn.reply, place, turn.response_id)
         elif turn.reply:
             kin.note_reply(turn.reply.text, _last_prompt(turn.request.messages))
+
+    def forget(self, writer: int) -> None:
+        """The process has ended. Another can still go on with its conversations."""
+        self._kin.pop(writer, None)
 
     def _go_on(self, turn: Turn, kin: Kin, place: Place, known: int) -> Conversation | None:
         """Add what is new in a request. None means that its reply is no part of the conversation."""
@@ -82,7 +87,7 @@ class Tracker:
                     place.prompts.append(step)
         place.continued = True
         kin.note_continued(conversation)
-        self._scratchpads.pop(conversation.id, None)
+        self._scratchpads.forget(conversation)
         return None if is_aside else conversation
 
     def _disown_abandoned_prompts(self, place: Place, prompt: str) -> None:
@@ -93,17 +98,13 @@ class Tracker:
                 self._ledger.put(step)
 
     def _go_on_in_scratchpad(self, turn: Turn) -> Conversation | None:
-        """A ReAct agent sends one prompt, and appends each reply and observation to it."""
         if len(turn.request.messages) != 1:
             return None
-        text = turn.request.messages[0].text
-        for before, conversation in self._scratchpads.values():
-            if text.startswith(before) and (start := text.find("\nObservation:", len(before))) >= 0:
-                observation = text[start + 1 :].rstrip().removesuffix("Thought:")
-                conversation.add(Message("user", [observation], time=turn.sent_at))
-                del self._scratchpads[conversation.id]
-                return conversation
-        return None
+        if not (found := self._scratchpads.take(turn.request.messages[0].text)):
+            return None
+        conversation, observation = found
+        conversation.add(Message("user", [observation], time=turn.sent_at))
+        return conversation
 
     def _begin(self, turn: Turn, kin: Kin) -> Conversation | None:
         request = turn.request
@@ -155,12 +156,13 @@ class Tracker:
             self._ledger, f"{self._ledger.name}-{self._count}", delegated=bool(caller)
         )
         conversation.shared = {**turn.shared, "parent_key": caller and caller.key}
-        conversation.instruct(turn.request.instructions)
         conversation.uses_tool_calls = turn.request.offers_tools
+        conversation.instruct(turn.request.instructions)
         return conversation
 
     def _add_reply(self, turn: Turn, kin: Kin, conversation: Conversation) -> None:
         instructions = digest(turn.request.instructions)
+        conversation.forget_finished_calls()
         steps = conversation.add(turn.reply) if turn.reply else []
         calls = [step for step in steps if step.kind == "tool"]
         for call in calls:
@@ -170,11 +172,11 @@ class Tracker:
         if calls or turn.request.offers_tools:
             kin.latest = conversation
         if calls and turn.request.instructions and not conversation.uses_tool_calls:
-            kin.acting_instructions.add(instructions)
+            kin.note_acting(instructions)
         if kin.lone_exchanges and kin.lone_exchanges[-1].conversation is conversation:
             kin.lone_exchanges[-1].steps += steps
         if calls and not conversation.uses_tool_calls and len(turn.request.messages) == 1:
-            self._scratchpads[conversation.id] = (turn.request.messages[0].text.rstrip(), conversation)
+            self._scratchpads.keep(conversation, turn.request.messages[0].text)
 
     def _withdraw_side_requests(self, kin: Kin, instructions: str) -> None:
         """A title is often asked for before the task itself begins, and only then shows for what it was."""

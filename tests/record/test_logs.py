@@ -11,6 +11,7 @@ from agentscope.record.logs import LogFollower
 from agentscope.transcripts.reading import read_transcript
 from tests.support.chats import FIX, calls, claude_call, claude_line, lines, outline, result, says, user
 from tests.support.recording import record
+from tests.support.transcript_samples import SAMPLES
 
 AGENT, TOOL = 1, 2
 GO = claude_line("u", "user", "Go")
@@ -78,6 +79,24 @@ def test_a_growing_log_is_read_only_once(run, log, monkeypatch):
         run.poll()
     assert len(run.finish()) == 200
     assert sum(sizes) < 3 * log.stat().st_size
+
+
+def test_a_log_that_was_taken_for_finished_can_go_on(run, log, monkeypatch):
+    monkeypatch.setattr("agentscope.record.followed_log._MOST_HELD_OPEN", 0)
+    monkeypatch.setattr("agentscope.record.followed_log._FINISHED_SECONDS", -1)
+    use, outcome = claude_call("a", "ls")
+    run.write(log, lines([GO, use]))
+    assert outline(run.poll()) == ["H:Go", "$ls"]
+    run.write(log, lines([outcome]))
+    assert [step.result for step in run.poll()] == ["done"]
+    assert (outline(run.finish()), run.gaps) == (["H:Go", "$ls"], [])
+
+
+def test_spans_that_were_read_are_kept_though_the_file_is_emptied(run, log):
+    run.write(log, lines(SAMPLES["Langfuse export", ""]))
+    assert run.poll() == []
+    run.write(log, "", mode="w")
+    assert outline(run.finish()) == ["H:Go", "$make", "A:No."]
 
 
 def test_a_log_erased_before_it_was_read_is_still_read(run, log):

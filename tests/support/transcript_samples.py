@@ -192,6 +192,17 @@ SAMPLES = {
     ("log of model requests and responses", ""): [
         {"request": {"messages": _CHAT[:n]}, "response": {"choices": [{"message": _CHAT[n]}]}} for n in (1, 3)
     ],
+    ("OpenAI, Anthropic or Gemini message list", "events"): [
+        {"type": "user_message", "text": "Go", "timestamp": AT},
+        {"type": "tool_call", "id": "e2", "name": "bash", "arguments": _MAKE},
+        {"type": "tool_result", "id": "e3", "output": "", "exit_code": 2},
+        {"type": "message", **says("No.")},
+    ],
+    ("OpenAI, Anthropic or Gemini message list", "calls logged afterwards"): [
+        {"event": "user", "data": {"content": "Go"}},
+        {"event": "tool.call", "ts": AT, "data": {"tool": "bash", **_MAKE, "result": "Exit code: 2"}},
+        {"event": "final_answer", "data": {"answer": "No."}},
+    ],
     ("OpenAI, Anthropic or Gemini message list", "lines"): _CHAT,
     ("OpenAI, Anthropic or Gemini message list", "snapshots"): [{"messages": _CHAT[:n]} for n in (1, 2, 4)],
     ("OpenAI, Anthropic or Gemini message list", "langchain"): _LANGCHAIN,

@@ -1,4 +1,5 @@
 import json
+import pickle
 from datetime import datetime, timedelta
 from itertools import count
 
@@ -288,3 +289,22 @@ def test_arguments_that_are_not_json_are_kept(wire):
     broken = json.loads(json.dumps(LS))
     broken["tool_calls"][0]["function"] = {"name": "lookup", "arguments": '{"q": "a'}
     assert wire.chat([user("Go")], broken)[1].arguments == '{"q": "a'
+
+
+def test_memory_stays_flat_over_a_long_batch(monkeypatch):
+    monkeypatch.setattr("agentscope.transcripts.places._CLUES_REMEMBERED", 50)
+    monkeypatch.setattr("agentscope.transcripts.places._MOST_OPEN_PLACES", 10)
+    monkeypatch.setattr("agentscope.transcripts.scratchpads._MOST_WAITING", 10)
+    conversations = Conversations()
+
+    def size_after(writers):
+        for writer in writers:
+            request, response = {"messages": [user(f"Task {writer}")]}, {"choices": [{"message": LS}]}
+            times = {"sent_at": None, "answered_at": None}
+            conversations.add(
+                Exchange(api="openai-chat", request=request, response=response, writer_id=writer, **times)
+            )
+            conversations.process_ended(writer)
+        return len(pickle.dumps(conversations))
+
+    assert size_after(range(1000, 1050)) * 1.1 > size_after(range(1050, 1300))

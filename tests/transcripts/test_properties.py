@@ -3,8 +3,9 @@
 import contextlib
 import copy
 import json
-import os
 import random
+from dataclasses import replace
+from itertools import pairwise
 
 import msgspec
 import pytest
@@ -12,37 +13,17 @@ import pytest
 from agentscope.errors import AgentscopeError
 from agentscope.transcripts.exchanges import Conversations, Exchange
 from agentscope.transcripts.step import Step
-from tests.support.chats import calls, lines, read, result, says, user
+from tests.analysis.test_merge import merge
+from tests.record.test_logs import Following
+from tests.support.chats import calls, lines, outline, read, result, says, user
+from tests.support.rounds import ROUNDS
 from tests.support.transcript_samples import SAMPLES
 
-ROUNDS = int(os.environ.get("AGENTSCOPE_TEST_ROUNDS", "120"))
 ODD_VALUES = [
-    None,
-    True,
-    0,
-    -1,
-    10**30,
-    1e308,
-    float("nan"),
-    "",
-    "\ud800",
-    "\0",
-    "[",
-    '{"a":',
-    "user",
-    "tool",
-    "```bash\n",
-    "<code>",
-    [],
-    [[]],
-    [None],
-    [{}],
-    ["a", 1],
-    {},
-    {"type": []},
-    {"role": {}},
+    None, True, 0, -1, 10**30, 1e308, float("nan"), "", "\ud800", "\0", "[", '{"a":', "user", "tool",
+    "```bash\n", "<code>", [], [[]], [None], [{}], ["a", 1], {}, {"type": []}, {"role": {}},
     {"content": {"text": 1}},
-]
+]  # fmt: skip
 
 
 def slots(value):
@@ -105,6 +86,66 @@ def test_exchanges_of_any_shape():
             api="openai-chat", request=request, response=response, sent_at=None, answered_at=None
         )
         assert_storable(conversations.add(exchange))
+
+
+TASK = "Count the lines of every file in the project."
+REPLIES = [
+    calls("c1", command="ls"),
+    calls("c2", "Task", prompt=TASK),
+    calls("c3", "edit_file", path="a.py", content="x"),
+    calls("c4", "apply_patch", input="*** Update File: a.py"),
+    calls("c5", "finish", answer="Done."),
+    *map(says, [
+        "Done.", "```bash\nls\n```", "<code>\nx = 'a'\nfinal_answer(f'{x}!')\n</code>", "RUN: ls",
+        "Action: bash\nAction Input: ls", "<function=bash><parameter=command>ls</parameter></function>",
+        '<tool_call>{"name": "bash", "arguments": {"command": "ls"}}</tool_call>',
+        '{"thought": "Look.", "commands": [{"keystrokes": "ls"}]}',
+        "<execute_command><command>ls</command></execute_command>",
+    ]),
+]  # fmt: skip
+PROMPTS = [
+    *(result(call_id, '{"stdout": "", "exit_code": 1}') for call_id in ("c1", "c2", "c9")),
+    *map(user, [
+        "Go", TASK, "Observation: [exit 1]", "<system-reminder>x</system-reminder>Go on",
+        "<bash-input>make</bash-input>", "Generate a short title for this conversation.",
+        "This session is being continued from a previous conversation.",
+    ]),
+]  # fmt: skip
+
+
+def test_conversations_that_branch_and_lose_their_history():
+    rng = random.Random(1)
+    for _ in range(ROUNDS // 2):
+        conversations, histories, steps = Conversations(), [[]], []
+        for _ in range(10):
+            history = rng.choice([[], histories[-1], histories[-1], rng.choice(histories)])
+            asked = [*history[rng.choice([0, 0, 0, 2]) :], rng.choice(PROMPTS)]
+            reply = rng.choice(REPLIES)
+            exchange = Exchange(
+                api="openai-chat",
+                request={"messages": asked, "tools": rng.choice([[], [{}]])},
+                response={"choices": [{"message": reply}]} if rng.randrange(8) else None,
+                sent_at=None,
+                answered_at=None,
+            )
+            assert_storable(changed := conversations.add(exchange))
+            steps += changed
+            histories.append([*asked, reply])
+        logged = [replace(step, source="log", origin="log") for step in steps if rng.randrange(4)]
+        merged = merge(steps, logged, ran=[("ls", 1)])
+        assert [step.step_id for step in merged] == list(range(1, len(merged) + 1))
+
+
+@pytest.mark.parametrize("sample", SAMPLES, ids=" ".join)
+def test_a_log_reads_the_same_wherever_its_writes_are_cut(tmp_path, sample):
+    rng, text = random.Random(" ".join(sample)), lines(SAMPLES[sample])
+    expected = sorted(outline(read(tmp_path, text).steps))
+    for number in range(ROUNDS // 20):
+        following = Following()
+        for start, end in pairwise([0, *sorted(rng.sample(range(len(text)), 6)), len(text)]):
+            following.write(tmp_path / str(number), text[start:end])
+            following.poll()
+        assert sorted(outline(following.finish())) == expected
 
 
 @pytest.mark.parametrize(

@@ -110,7 +110,7 @@ class Call:
         request = parse_json(body) if may_hold_conversation(body) or self._api else None
         if not isinstance(request, dict):
             if self._api and body:
-                self._peer.unreadable("a request is not valid JSON")
+                self._peer.unreadable("a request is not valid JSON, or is nested too deeply")
             self._reject()
             return
         if self._api and not is_request(self._api, request):

@@ -10,6 +10,7 @@ from agentscope.record.wire.limits import Unreadable
 _Decompress = Callable[[bytes, int], bytes]
 """Takes the next piece and the room left, and stops soon after it has filled that room."""
 
+_ZLIB_PIECE = 16 * 1024
 _MAGIC = {b"\x1f\x8b": "gzip", b"\x28\xb5": "zstd"}
 
 
@@ -60,14 +61,17 @@ def _zlib(window_bits: int) -> _Decompress:
     def decompress(data: bytes, room: int) -> bytes:
         nonlocal member
         decoded = bytearray()
-        while data and len(decoded) < room:
-            if member.eof:
-                member = zlib.decompressobj(window_bits)
-            try:
-                decoded += member.decompress(data, room - len(decoded))
-            except zlib.error as error:
-                raise Unreadable("a compressed body is corrupt") from error
-            data = member.unused_data
+        # In small pieces, since each member of a gzip file makes a copy of all that follows it.
+        for start in range(0, len(data), _ZLIB_PIECE):
+            piece = data[start : start + _ZLIB_PIECE]
+            while piece and len(decoded) < room:
+                if member.eof:
+                    member = zlib.decompressobj(window_bits)
+                try:
+                    decoded += member.decompress(piece, room - len(decoded))
+                except zlib.error as error:
+                    raise Unreadable("a compressed body is corrupt") from error
+                piece = member.unused_data
         return bytes(decoded)
 
     return decompress

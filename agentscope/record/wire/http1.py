@@ -1,11 +1,15 @@
 """HTTP/1.1. Each request gets parsers of its own, so that any request line is a place to start again."""
 
+from http import HTTPStatus
+
 import h11
 
 from agentscope.record.wire import limits
 from agentscope.record.wire.call import Call
 from agentscope.record.wire.hosts import split_target
 from agentscope.record.wire.peer import Peer
+
+_HEADERS_TOO_LONG = f"a message has more than {limits.HEADER_BYTES // 1024} KiB of headers"
 
 
 class Http1:
@@ -35,8 +39,9 @@ class Http1:
                 self._handle(event, sent=sent)
                 if isinstance(event, h11.EndOfMessage):
                     break
-        except h11.RemoteProtocolError:
-            self._peer.unreadable("it is not valid HTTP")
+        except h11.RemoteProtocolError as error:
+            too_long = error.error_status_hint == HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE
+            self._peer.unreadable(_HEADERS_TOO_LONG if too_long else "it is not valid HTTP")
             self._stop()
         if self._call and not self._call.active:
             self._stop()

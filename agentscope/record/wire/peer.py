@@ -20,10 +20,8 @@ class Peer:
         self._worth_a_gap = True
 
     def request_began(self, authority: str | None) -> None:
-        if authority is not None and (named := host_and_port(authority, self._scheme)) != (
-            self.host,
-            self.port,
-        ):
+        named = None if authority is None else host_and_port(authority, self._scheme)
+        if named and named != (self.host, self.port):
             self.host, self.port = named
             self._is_model = False
         self._request_began, self._worth_a_gap = self.now, True

@@ -103,6 +103,7 @@ class Streams:
     def process_ended(self, process: int) -> list[Entry]:
         for key in sorted(self._by_process.get(process, ()), key=lambda key: self._streams[key].peer.now):
             self._close(key)
+        self._conversations.process_ended(process)
         return self._take_entries()
 
     def finish(self) -> list[Entry]:

@@ -1,9 +1,10 @@
-"""A conversation as its list of messages: a bare array, a request body, or one message a line."""
+"""A conversation as its list of messages: a bare array, a request body, or a message or event a line."""
 
 from typing import ClassVar
 
 from agentscope.transcripts.bodies import parse_request
 from agentscope.transcripts.conversation import Conversation
+from agentscope.transcripts.formats.events import CALL_CLUES, Events, is_call_event
 from agentscope.transcripts.formats.reader import Reader
 from agentscope.transcripts.jsontext import Json, as_name, dicts, digest, first
 from agentscope.transcripts.ledger import Ledger
@@ -15,10 +16,11 @@ _LIST_KEYS = ("messages", "contents", "input", "history", "conversation", "trans
 
 class MessageList(Reader):
     name = "OpenAI, Anthropic or Gemini message list"
-    clues: ClassVar[tuple[str, ...]] = ("role", "additional_kwargs")
+    clues: ClassVar[tuple[str, ...]] = ("role", "additional_kwargs", *CALL_CLUES)
 
     def __init__(self, ledger: Ledger) -> None:
         super().__init__(ledger)
+        self._events = Events()
         self._names: set[str] = set()
         self._by_history: dict[str, Conversation] = {}
         self._open: dict[str | None, Conversation] = {}
@@ -26,14 +28,17 @@ class MessageList(Reader):
 
     @staticmethod
     def recognises(record: Json) -> bool:
-        messages = map(parse_message, listed_messages(record)[:20] or [record])
-        return any(message and (message.texts or message.calls) for message in messages)
+        records = listed_messages(record)[:20] or [record]
+        messages = map(parse_message, records)
+        return any(one and (one.texts or one.calls) for one in messages) or any(map(is_call_event, records))
 
     def feed(self, record: Json) -> None:
         if "role" not in record and (listed := listed_messages(record)):
-            self._add_list(record, listed)
-        elif message := self._parse_or_skip(record):
-            self._add_line(message, as_name(first(record, "conversation_id", "session_id", "thread_id")))
+            self._add_list(record, [one for item in listed for one in self._events.as_messages(item)])
+            return
+        for line in self._events.as_messages(record):
+            if message := self._parse_or_skip(line):
+                self._add_line(message, as_name(first(line, "conversation_id", "session_id", "thread_id")))
 
     def parse(self, record: Json) -> Message | None:
         return parse_message(record)

@@ -14,6 +14,8 @@ class Reader(ABC):
     name: ClassVar[str]
     clues: ClassVar[tuple[str, ...]]
     """One of these keys is near the start of every such file. Looking for them is cheaper than parsing."""
+    in_order: ClassVar[bool] = True
+    """If not, a later record can undo steps, and each `flush` makes all of them afresh."""
 
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger

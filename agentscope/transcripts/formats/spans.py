@@ -36,6 +36,8 @@ class Span:
 class SpanReader(Reader):
     """Spans are written as they end, children first, so steps are made once all of them are in."""
 
+    in_order = False
+
     def __init__(self, ledger: Ledger) -> None:
         super().__init__(ledger)
         self._traces: defaultdict[str, dict[str, Span]] = defaultdict(dict)

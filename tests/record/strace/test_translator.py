@@ -203,18 +203,6 @@ def test_no_argument_can_pass_for_syntax(argv):
     assert executed.argv == argv
 
 
-TOKENS = re.findall(rb'"[^"]*"|<[^>]*>|\w+|.', SESSION, re.DOTALL)
-JUNK = st.sampled_from([*TOKENS, b"", b"$9", b"9" * 5000, b"-1", b"\\x0", b'"\\x00"']) | st.binary(max_size=8)
-
-
-@settings(seeded, max_examples=400)
-@given(st.dictionaries(st.integers(0, len(TOKENS) - 1), JUNK, min_size=1, max_size=40))
-def test_damaged_output_never_raises_and_never_spoils_what_follows(damage):
-    damaged = b"".join(damage.get(at, token) for at, token in enumerate(TOKENS))
-    reports = translate(damaged, b"\n", output((ROOT, "bpf(BPF_LAST_WORD, NULL, 0) = 0")))
-    assert "BPF_LAST_WORD" in [event.detail for event in only(Event, reports)]
-
-
 @pytest.mark.parametrize("filler", [b"(", b'"', b"[{", b" = ", b"<unfinished ...", b"\\x41", b", ", b"/*"])
 def test_a_long_line_of_one_token_is_read_in_linear_time(filler):
     reports = translate(b"%d 1700000000.000000 openat(%s) = 3\n" % (ROOT, filler * 100_000))

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from agentscope.redact import Redactor
 from tests.record.wire.test_http2 import PREFACE, Connection
 from tests.record.wire.test_names import CHAIN, client_hello
-from tests.record.wire.test_tap import APIS, COMPRESSORS
-from tests.support.traffic import Traffic, chat_request, post, reply, response, streamed
+from tests.record.wire.test_tap import APIS, COMPRESSORS, bedrock_exchange
+from tests.support.rounds import ROUNDS
+from tests.support.traffic import Traffic, chat_request, in_pieces, post, reply, response, streamed
 
-seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
+seeded = settings(derandomize=True, deadline=None, max_examples=ROUNDS, database=None)
 ANSWER = reply(command="ls")
 
 connection = Connection(Traffic())
@@ -22,6 +23,7 @@ EXCHANGES = [
         (post(chat_request()), response(compress(streamed(ANSWER)), f"Content-Encoding: {encoding}\r\n"))
         for encoding, compress in COMPRESSORS.items()
     ),
+    bedrock_exchange(),
     (PREFACE + b"".join(connection.request(1, "Look")), b"".join(connection.response(1, streamed(ANSWER)))),
 ]
 
@@ -71,6 +73,18 @@ def test_damaged_bytes(exchanges):
     for (request, answer), request_edits, answer_edits in exchanges:
         traffic.send(damaged(request, request_edits), size=200)
         traffic.receive(damaged(answer, answer_edits), size=200)
+    assert_still_reads(traffic)
+
+
+@seeded
+@given(st.lists(st.tuples(st.sampled_from(EXCHANGES), st.sets(st.integers(0, 12), max_size=2)), max_size=3))
+def test_lost_pieces(exchanges):
+    traffic = Traffic()
+    for (request, answer), lost in exchanges:
+        pieces = [(traffic.send, piece) for piece in in_pieces(request, 60)]
+        pieces += [(traffic.receive, piece) for piece in in_pieces(answer, 200)]
+        for number, (move, piece) in enumerate(pieces):
+            move(piece, lost=number in lost)
     assert_still_reads(traffic)
 
 

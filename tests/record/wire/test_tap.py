@@ -76,14 +76,22 @@ def test_gemini_streams_an_array_unless_asked_for_events(traffic):
     assert traffic.words == WORDS
 
 
-def test_bedrock_wraps_anthropic_events_in_binary_frames(traffic):
+def bedrock_exchange():
     frames = b""
     for event in anthropic_messages.stream(ANSWER):
         payload = json.dumps({"bytes": base64.b64encode(event.partition("data: ")[2].encode()).decode()})
         frames += struct.pack("!III", 20 + len(payload), 4, 0) + b"head" + payload.encode() + bytes(4)
     request = b'{"anthropic_version": "1", "messages": [{"role": "user", "content": "Look"}]}'
-    traffic.send(post(request, "/model/m1%3A0/invoke-with-response-stream"))
-    traffic.receive(response(frames, "Content-Type: application/vnd.amazon.eventstream\r\n"), size=50)
+    return (
+        post(request, "/model/m1%3A0/invoke-with-response-stream"),
+        response(frames, "Content-Type: application/vnd.amazon.eventstream\r\n"),
+    )
+
+
+def test_bedrock_wraps_anthropic_events_in_binary_frames(traffic):
+    request, answer = bedrock_exchange()
+    traffic.send(request)
+    traffic.receive(answer, size=50)
     assert traffic.words == WORDS
 
 
@@ -250,7 +258,7 @@ def test_an_upload_is_not_kept_and_its_holes_are_no_gap(traffic, opening):
 @pytest.mark.parametrize(
     ("path", "body", "reason"),
     [
-        ("/v1/messages", b'{"a":' * 100_000, "a request is not valid JSON"),
+        ("/v1/messages", b'{"a":' * 100_000, "a request is not valid JSON, or is nested too deeply"),
         ("/model/m1/converse", b"{}", "the Bedrock Converse API is not supported"),
     ],
     ids=["nested", "converse"],
