@@ -1,16 +1,16 @@
-"""CPU time of reading model traffic and of redaction, each at two sizes: python -m benchmarks.wire"""
+"""How reading traffic and strace's output, and redacting, scale: python -m benchmarks.wire [WORD...]"""
 
 import json
-import time
-from collections.abc import Callable
+import os
 from functools import partial
 
 from agentscope.record.backend import Payload
+from agentscope.record.strace.translator import Translator
 from agentscope.record.wire.tap import Tap
 from agentscope.redact import Redactor
+from benchmarks.scaling import Case, Work, compare
 from examples.scripted_model.dialect import event
-
-Work = Callable[[], object]
+from tests.support.traffic import Traffic
 
 PIECE = 16 * 1024
 CODE = "def login(user, password):\n    token = sessions.get(key=user.name)\n    return token or None\n"
@@ -43,6 +43,41 @@ def exchange(prompt: str, tokens: int) -> Work:
     return work
 
 
+def connections(count: int) -> Work:
+    def work() -> None:
+        traffic = Traffic()
+        for number in range(count):
+            traffic.chat(f"Task {number}", "Done.", stream=number)
+        assert len(traffic.calls) == count
+
+    return work
+
+
+def strace_output(processes: int) -> Work:
+    """Each process makes a file, and they all stay alive."""
+    lines = []
+    for child in range(5_000_000, 5_000_000 + processes):
+        path = "".join(f"\\x{byte:02x}" for byte in b"/absent/%d" % child)
+        lines += [
+            (os.getpid(), f"vfork() = {child}"),
+            (child, f'openat(AT_FDCWD, "{path}", O_WRONLY|O_CREAT|O_EXCL, 0666) = 3<{path}>'),
+            (child, f'write(3<{path}>, "\\x41", 1) = 1'),
+        ]
+    output = "".join(
+        f"{tid} {1_700_000_000 + n}.000000 {line}\n" for n, (tid, line) in enumerate(lines)
+    ).encode()
+
+    def work() -> None:
+        translator = Translator()
+        translator.lineage.adopt(0, os.getpid(), None)
+        for start in range(0, len(output), PIECE):
+            translator.feed(output[start : start + PIECE])
+            translator.take(translator.latest, caught_up=False)
+        translator.finish(1)
+
+    return work
+
+
 def command_lines(count: int) -> Work:
     redactor = Redactor({})
     return lambda: [redactor.argv(COMPILE) for _ in range(count)]
@@ -52,30 +87,15 @@ def text(unit: str, size: int) -> Work:
     return partial(Redactor({}).text, unit * (size // len(unit)))
 
 
-CASES: list[tuple[str, int, Callable[[int], Work]]] = [
-    ("bytes of one request", 3_000_000, lambda size: exchange(CODE * (size // len(CODE)), 1)),
-    ("events of one streamed reply", 10_000, lambda tokens: exchange("Write", tokens)),
-    ("command lines to redact", 10_000, command_lines),
-    ("bytes of source code to redact", 1_000_000, partial(text, CODE)),
-    ("bytes of hostile text to redact", 100_000, partial(text, HOSTILE)),
+CASES = [
+    Case("bytes of one request", 3_000_000, lambda size: exchange(CODE * (size // len(CODE)), 1)),
+    Case("events of one streamed reply", 10_000, lambda tokens: exchange("Write", tokens)),
+    Case("connections with a call on each", 500, connections),
+    Case("processes in strace's output", 1000, strace_output),
+    Case("command lines to redact", 10_000, command_lines),
+    Case("bytes of source code to redact", 1_000_000, partial(text, CODE)),
+    Case("bytes of hostile text to redact", 100_000, partial(text, HOSTILE)),
 ]
 
-
-def cpu_seconds(work: Work) -> float:
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return sorted(times)[1]
-
-
-def main() -> None:
-    print("| work | CPU time | ten times as much |\n|---|---|---|")
-    for name, size, prepare in CASES:
-        small, large = cpu_seconds(prepare(size)), cpu_seconds(prepare(size * 10))
-        print(f"| {size:,} {name} | {small * 1000:,.0f} ms | {large * 1000:,.0f} ms |")
-
-
 if __name__ == "__main__":
-    main()
+    compare(CASES)
