@@ -2,11 +2,15 @@
 
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from agentscope.journal.file import is_being_written
-from agentscope.journal.location import find_journal
+from agentscope.errors import AgentscopeError
+from agentscope.journal.entries import RunStarted
+from agentscope.journal.file import is_being_written, read_entries
+from agentscope.journal.location import all_journals, find_journal
 from agentscope.store import opening
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database
@@ -36,6 +40,8 @@ def open_recording(
     stands now. Both have `run.complete` false.
     """
     path = Path(path)
+    if path.is_dir():
+        raise AgentscopeError(f"{path} is a folder. Name one recording in it.")
     connect = partial(opening.connect, memory_limit=memory_limit, output_folder=output_folder)
     if journal := _unfinished_journal(path):
         folder = tempfile.TemporaryDirectory(prefix="agentscope-")
@@ -52,6 +58,15 @@ def open_recording(
 def is_live(path: Path) -> bool:
     journal = find_journal(path)
     return journal is not None and is_being_written(journal)
+
+
+def unfinished_recordings() -> Iterator[Path]:
+    """Where each run that is still going, or whose recorder was killed, is to be written."""
+    for journal in all_journals():
+        with suppress(OSError, AgentscopeError), journal.open("rb") as file:
+            start = next(read_entries(file), None)
+            if isinstance(start, RunStarted) and start.recorder_paths:
+                yield Path(start.recorder_paths[0])
 
 
 def is_json_name(path: Path) -> bool:

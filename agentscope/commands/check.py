@@ -5,13 +5,12 @@ from pathlib import Path
 import click
 
 from agentscope.commands.common import memory_limit_option
+from agentscope.commands.parameters import PATH
 from agentscope.store.rows import SEVERITIES, Severity
 
 
 @click.command("check", short_help="Report on recordings, and fail on their findings.")
-@click.argument(
-    "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False)
-)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=PATH)
 @click.option(
     "--format",
     "style",
@@ -31,7 +30,7 @@ from agentscope.store.rows import SEVERITIES, Severity
 @click.option(
     "--policy",
     metavar="FILE",
-    type=click.Path(path_type=Path),
+    type=PATH,
     help="Judge by this policy instead of the one in each recording.",
 )
 @memory_limit_option
@@ -53,8 +52,8 @@ def command(
       0  clean
       1  a finding at or above --fail-on
       2  an error, such as a file that cannot be read
-      3  nothing found, but the run cannot be vouched for
-         (events lost or filtered out, no transcript, recorder cut short)
+      3  nothing found, but the run cannot be vouched for (events lost or
+         filtered out, work handed to a daemon, no transcript, recorder cut short)
     """
     from agentscope.report import json_report, markdown, sarif, text
     from agentscope.report.checking import check_all
@@ -62,10 +61,10 @@ def command(
 
     outcome = check_all(files, Gate(fail_on, allow_gaps), policy, memory_limit)
     if style == "json":
-        click.echo(json_report.render_json(outcome))
+        report = json_report.render_json(outcome)
     elif style == "sarif":
-        click.echo(sarif.render_sarif(outcome))
+        report = sarif.render_sarif(outcome)
     else:
-        render = markdown.render_outline if style == "markdown" else text.render_outline
-        click.echo(render(outcome.outline()))
+        report = (markdown if style == "markdown" else text).render_outline(outcome.outline())
+    click.echo(report)
     return outcome.status

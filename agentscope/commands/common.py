@@ -8,6 +8,9 @@ from agentscope.report.inert import for_log
 from agentscope.store.opening import MEMORY_LIMIT
 from agentscope.text import escape
 
+_MEGABYTES = {"M": 1, "G": 10**3, "T": 10**6}
+_FEWEST_MEGABYTES = 32
+
 
 def tell(message: str) -> None:
     """A notice that is no part of the command's output."""
@@ -15,8 +18,11 @@ def tell(message: str) -> None:
 
 
 def _checked_size(context: click.Context, option: click.Parameter, size: str) -> str:
-    if not re.fullmatch(r"\d{1,6}(\.\d+)? ?[MGT]i?B", size, re.IGNORECASE):
+    found = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([MGT])(?:I?B)?", size.upper())
+    if not found:
         raise click.BadParameter("write it like 500MB or 8GB.")
+    if float(found[1]) * _MEGABYTES[found[2]] < _FEWEST_MEGABYTES:
+        raise click.BadParameter(f"opening a recording takes at least {_FEWEST_MEGABYTES}MB.")
     return size
 
 

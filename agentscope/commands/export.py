@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from agentscope.commands.common import tell
-from agentscope.errors import AgentscopeError
+from agentscope.commands.parameters import PATH, PATH_OR_URL
 from agentscope.text import plural
 
 
@@ -18,9 +18,7 @@ def _replacements(context: click.Context, option: click.Parameter, given: tuple[
 
 
 @click.command("export", short_help="Write recordings as JSON Lines, Parquet, OTLP or a scrubbed copy.")
-@click.argument(
-    "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False)
-)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=PATH)
 @click.option(
     "--format",
     "style",
@@ -29,7 +27,7 @@ def _replacements(context: click.Context, option: click.Parameter, given: tuple[
     help="What to write.",
 )
 @click.option(
-    "-o", "--output", metavar="PATH", required=True, help="Where to write it; - is standard output."
+    "-o", "--output", type=PATH_OR_URL, required=True, help="Where to write it; - is standard output."
 )
 @click.option("--scrub", is_flag=True, help="Take out user and host names, home paths and system prompts.")
 @click.option(
@@ -37,7 +35,7 @@ def _replacements(context: click.Context, option: click.Parameter, given: tuple[
     metavar="OLD=NEW",
     multiple=True,
     callback=_replacements,
-    help="Scrub, and replace this text too. Can be repeated.",
+    help="Scrub, and replace this text too. Repeatable.",
 )
 @click.option("--force", is_flag=True, help="Replace what is already there.")
 def command(
@@ -48,8 +46,8 @@ def command(
     \b
     Formats:
       jsonl    every row of every view, one object a line
-      parquet  a dataset folder for `agentscope sql`; runs are added to it, each once
-      otlp     OpenTelemetry spans, as a JSON file, or sent if PATH is a collector's http(s):// address
+      parquet  a dataset folder for `agentscope sql`; each run is added once
+      otlp     OpenTelemetry spans, to a file or a collector's http(s):// address
       duckdb   a recording, or a folder of them; with --scrub, fit to publish
 
     A collector's login is read from OTEL_EXPORTER_OTLP_HEADERS.
@@ -59,8 +57,6 @@ def command(
     output = "-" if output == "/dev/stdout" else output
     export = Export(format=style, output=output, force=force, scrub=replace if scrub or replace else None)
     exported, broken = export_all(files, export)
-    if len(broken) == 1 and not exported:
-        raise AgentscopeError(broken[0].message)
     for each in broken:
         tell(f"Left out: {each.message}")
     for path, _, changed in exported:

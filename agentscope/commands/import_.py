@@ -1,4 +1,4 @@
-"""`agentscope import`."""
+"""`agentscope import`: transcripts added to a recording afterwards."""
 
 import os
 import shlex
@@ -6,15 +6,30 @@ from pathlib import Path
 
 import click
 
+from agentscope.commands.parameters import PATH
 from agentscope.errors import AgentscopeError
 from agentscope.text import escape, plural
 
 
+def _check_destination(file: Path) -> None:
+    from agentscope.journal.location import find_journal
+    from agentscope.recordings import is_json_name, is_live, open_recording
+
+    if is_json_name(file):
+        raise click.UsageError(f"Give the recording first, such as run.duckdb, and then {file}.")
+    if is_live(file):
+        raise AgentscopeError(f"{file} is still being recorded. Import once the run has ended.")
+    if os.path.lexists(file) or find_journal(file):
+        open_recording(file).close()  # which recovers a run that was cut short
+    folder = file.resolve().parent
+    if not os.access(folder, os.W_OK):
+        cause = "it is read-only" if folder.is_dir() else "there is no such folder"
+        raise AgentscopeError(f"Cannot write in {folder}: {cause}. Keep the recording elsewhere.")
+
+
 @click.command("import", short_help="Add transcripts to a recording.")
-@click.argument("file", type=click.Path(path_type=Path))
-@click.argument(
-    "transcripts", metavar="TRANSCRIPT...", nargs=-1, required=True, type=click.Path(path_type=Path)
-)
+@click.argument("file", type=PATH)
+@click.argument("transcripts", metavar="TRANSCRIPT...", nargs=-1, required=True, type=PATH)
 def command(file: Path, transcripts: tuple[Path, ...]) -> None:
     """Add each TRANSCRIPT to the recording FILE, and judge the run again.
 
@@ -27,6 +42,7 @@ def command(file: Path, transcripts: tuple[Path, ...]) -> None:
     from agentscope.redact import Redactor
     from agentscope.transcripts.reading import read_transcript
 
+    _check_destination(file)
     read = {path: read_transcript(path) for path in transcripts}
     for path, transcript in read.items():
         if not transcript.steps:

@@ -7,32 +7,35 @@ from pathlib import Path
 
 import click
 
+from agentscope.commands.parameters import PATH
 from agentscope.errors import AgentscopeError
 
 
 @click.command("open")
-@click.argument("file", required=False, type=click.Path(path_type=Path))
+@click.argument("file", default=".", type=PATH)
 @click.option(
     "--theme", type=click.Choice(["dark", "light"]), help="Colours to start with. `t` switches them."
 )
-def command(file: Path | None, theme: str | None) -> int | None:
+def command(file: Path, theme: str | None) -> int | None:
     """Look through a recording in the viewer.
 
-    A run that is still being recorded is followed as it goes. With no FILE, the recordings nearby and the
-    bundled samples are offered. In the viewer, ? lists the keys and q quits.
+    A run that is still being recorded is followed as it goes. With a folder or no FILE, the recordings
+    there and the bundled samples are offered. In the viewer, ? lists the keys and q quits.
     """
     from agentscope.tui.model.nearby import newer_beside
     from agentscope.tui.model.snapshot import Snapshot
 
-    snapshot = Snapshot.open(file) if file else None
+    snapshot = None if file.is_dir() else Snapshot.open(file)
     try:
         if not (sys.stdin.isatty() and sys.stderr.isatty()):
-            report = shlex.join(["agentscope", "check", str(file or "FILE")])
+            report = shlex.join(["agentscope", "check", str(file)])
             raise AgentscopeError(f"The viewer needs a terminal. For a report as text, run: {report}")
         from agentscope.tui.app import Viewer
 
-        newer = file and newer_beside(file)
-        viewer = Viewer(snapshot, theme=theme, notice=f"There is a newer recording: {newer}" if newer else "")
+        newer = newer_beside(file)
+        viewer = Viewer(
+            snapshot or file, theme=theme, notice=f"There is a newer recording: {newer}" if newer else ""
+        )
         gc.freeze()  # a full collection of all that was just imported would hold up a key
         viewer.run()
         return viewer.return_code

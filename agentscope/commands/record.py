@@ -9,10 +9,10 @@ from typing import Any
 
 import click
 
+from agentscope.commands.parameters import PATH
 from agentscope.errors import AgentscopeError
 from agentscope.text import decode
 
-_PATH = click.Path(path_type=Path)
 _SMALLEST_BUFFER, _LARGEST_BUFFER = 64 << 10, 1 << 30
 
 
@@ -61,7 +61,7 @@ def _path_patterns(
 @click.option(
     "-o",
     "--output",
-    type=_PATH,
+    type=PATH,
     metavar="FILE",
     help="Where to write; a name that ends in .json or .jsonl gets the events as JSON. "
     "[default: run.duckdb, or the next free name]",
@@ -70,13 +70,13 @@ def _path_patterns(
 @click.option(
     "--transcript",
     "transcripts",
-    type=_PATH,
+    type=PATH,
     multiple=True,
     help="A transcript to add, which the agent may have yet to write. Repeatable.",
 )
 @click.option(
     "--policy",
-    type=_PATH,
+    type=PATH,
     metavar="FILE",
     help="The policy to judge by. It is copied before the agent starts.",
 )
@@ -97,7 +97,7 @@ def _path_patterns(
     "--pid", type=click.IntRange(1, 1 << 22), metavar="PID", help="Record a running process and its children."
 )
 @click.option("--comm", metavar="NAME", help="Record your processes of this name, now and later.")
-@click.option("--cgroup", type=_PATH, help="Record what runs in this cgroup v2 folder or below it.")
+@click.option("--cgroup", type=PATH, help="Record what runs in this cgroup v2 folder or below it.")
 @click.option(
     "--follow-children/--no-follow-children",
     default=True,

@@ -1,6 +1,7 @@
 """`agentscope sql`: one query over one recording, many, or a Parquet dataset."""
 
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -8,11 +9,21 @@ from pathlib import Path
 import click
 
 from agentscope.commands.common import memory_limit_option, tell
+from agentscope.commands.parameters import PATH_OR_URL
 from agentscope.report.query import Result, write_csv, write_json, write_table
 
+_COMMENT = re.compile(r"--( |.*\n)")
+_FIRST_WORDS = ("select", "from", "with", "describe", "summarize", "show")
 
-@click.command("sql", short_help="Query recordings with SQL.")
-@click.argument("files", metavar="FILE...", nargs=-1)
+
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A query that begins with a comment is not an option."""
+        return super().parse_args(ctx, [f" {arg}" if _COMMENT.match(arg) else arg for arg in args])
+
+
+@click.command("sql", cls=_Command, short_help="Query recordings with SQL.")
+@click.argument("files", metavar="FILE...", nargs=-1, type=PATH_OR_URL)
 @click.argument("query")
 @click.option(
     "--format",
@@ -39,10 +50,12 @@ def command(files: tuple[str, ...], query: str, style: str, engine: str, memory_
     \b
       agentscope sql run.duckdb "SELECT op, path FROM files WHERE op <> 'read'"
       agentscope sql run.duckdb "DESCRIBE processes"
-      agentscope sql runs/ "SELECT host, count(DISTINCT run_id) FROM connections GROUP BY host"
+      agentscope sql runs/ "SELECT rule, count(*) FROM findings GROUP BY rule"
     """
     if not files or (os.path.exists(query) and (" " not in query or query.endswith(".duckdb"))):
         raise click.UsageError("Give the recordings first, and then the query.")
+    if any(file.lower() in _FIRST_WORDS and not os.path.exists(file) for file in files):
+        raise click.UsageError("Put the whole query in quotes.")
     query = sys.stdin.read() if query == "-" else query
     if engine == "spark":
         from agentscope.export.spark import spark_query

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import click
 
+from agentscope.commands.parameters import PATH
+
 
 def _checked_digest(context: click.Context, option: click.Parameter, given: str | None) -> str | None:
     if given is None:
@@ -16,7 +18,7 @@ def _checked_digest(context: click.Context, option: click.Parameter, given: str 
 
 
 @click.command("verify", short_help="Detect changes to a recording's evidence.")
-@click.argument("file", type=click.Path(path_type=Path, readable=False))
+@click.argument("file", type=PATH)
 @click.option("--digest", metavar="HEX", callback=_checked_digest, help="The digest that `record` printed.")
 def command(file: Path, digest: str | None) -> int:
     """Work out the SHA-256 digest of FILE's evidence again, and compare it.

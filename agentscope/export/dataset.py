@@ -28,12 +28,6 @@ def is_dataset(folder: Path) -> bool:
     return any(folder.glob("runs/run_date=*"))
 
 
-def create_dataset(folder: Path) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise AgentscopeError(f"{folder} is a file, and a Parquet dataset is a folder. Choose another name.")
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-
-
 def append_run(path: Path, folder: Path, *, force: bool) -> Appended:
     """Add a recording, unless the dataset has just this one already."""
     with _staged(path, folder) as (recording, staging):

@@ -15,9 +15,9 @@ from agentscope.errors import AgentscopeError
 from agentscope.export import dataset, otlp
 from agentscope.export.copy import write_copy
 from agentscope.export.events import write_jsonl
-from agentscope.export.output import STREAMING_MEMORY, output_file
+from agentscope.export.output import STREAMING_MEMORY, make_folder, output_file
 from agentscope.recordings import open_recording
-from agentscope.report.batch import Broken, find_recordings, for_each, reading, sort_out
+from agentscope.report.batch import Broken, all_broken, find_recordings, for_each, reading, sort_out
 from agentscope.store.recording import Recording
 
 STANDARD_OUTPUT = "-"
@@ -47,13 +47,14 @@ def export_all(given: Sequence[Path], export: Export) -> tuple[list[Exported], l
     paths = find_recordings(given)
     _check_output(paths, export)
     if export.format == "parquet":
-        dataset.create_dataset(Path(export.output))
-        return sort_out(for_each(paths, partial(_append, export=export), "Exporting"))
+        make_folder(Path(export.output))
+        return _each_apart(paths, partial(_append, export=export))
     if export.format == "duckdb":
-        into_folder = len(paths) > 1 or any(path.is_dir() for path in (*given, Path(export.output)))
+        names_folder = export.output.endswith(os.sep) or os.path.isdir(export.output)
+        into_folder = names_folder or len(paths) > 1 or any(path.is_dir() for path in given)
         if into_folder:
             _prepare_folder(paths, Path(export.output))
-        return sort_out(for_each(paths, partial(_copy, export=export, into_folder=into_folder), "Exporting"))
+        return _each_apart(paths, partial(_copy, export=export, into_folder=into_folder))
     if export.is_sent:
         return _stream(paths, export, partial(otlp.send_otlp, url=otlp.traces_url(export.output)))
     write = write_jsonl if export.format == "jsonl" else otlp.write_otlp
@@ -78,7 +79,16 @@ def _prepare_folder(paths: Sequence[Path], folder: Path) -> None:
         raise AgentscopeError(f"Several recordings are called {name}. Export them to different folders.")
     if any(os.path.realpath(folder / path.name) == os.path.realpath(path) for path in paths):
         raise AgentscopeError(f"{folder} holds the recordings to be exported. Choose another folder.")
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_folder(folder)
+
+
+def _each_apart(
+    paths: Sequence[Path], work: Callable[[Path], Exported]
+) -> tuple[list[Exported], list[Broken]]:
+    exported, broken = sort_out(for_each(paths, work, "Exporting"))
+    if not exported:
+        raise all_broken(broken)
+    return exported, broken
 
 
 def _append(path: Path, export: Export) -> Exported:
@@ -109,7 +119,7 @@ def _stream(
                 write(recording)
         exported.append(Exported(path, "sent" if export.is_sent else "exported", changed))
     if not exported:
-        raise AgentscopeError(broken[0].message)
+        raise all_broken(broken)
     return exported, broken
 
 

@@ -40,6 +40,17 @@ def staging_folder(parent: Path) -> Iterator[Path]:
         yield Path(name).absolute()
 
 
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except FileExistsError as error:
+        raise AgentscopeError(
+            f"{folder} is a file, and this export is a folder. Choose another name."
+        ) from error
+    except OSError as error:
+        raise AgentscopeError(f"Cannot make {folder}: {error.strerror}. Choose another place.") from error
+
+
 def publish(made: Path, path: Path) -> None:
     made.chmod(0o600)
     made.replace(path)

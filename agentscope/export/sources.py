@@ -13,7 +13,7 @@ from typing import NamedTuple
 from agentscope.errors import AgentscopeError
 from agentscope.export.dataset import connect_dataset, is_dataset, stage_views, views_named_in
 from agentscope.recordings import open_recording
-from agentscope.report.batch import Broken, find_recordings, for_each, sort_out
+from agentscope.report.batch import Broken, all_broken, find_recordings, for_each, sort_out
 from agentscope.report.query import Result, run_query
 from agentscope.store.schema import Database
 
@@ -45,7 +45,9 @@ def query_sources(given: Sequence[Path], query: str, memory_limit: str) -> Itera
         run_ids, broken = sort_out(
             for_each(paths, partial(stage_views, folder=folder, views=views), "Reading")
         )
-        with connect_dataset(folder, views if run_ids else [], memory_limit) as db, _interruptible(db):
+        if not run_ids:
+            raise all_broken(broken)
+        with connect_dataset(folder, views, memory_limit) as db, _interruptible(db):
             yield Answer(run_query(db, query), broken, len(run_ids) - len(set(run_ids)))
 
 

@@ -18,9 +18,7 @@ import duckdb
 import msgspec
 
 from agentscope.errors import AgentscopeError
-from agentscope.journal.entries import RunStarted
-from agentscope.journal.file import read_entries
-from agentscope.journal.location import all_journals
+from agentscope.recordings import unfinished_recordings
 from agentscope.store.opening import damaged, first_line
 
 Product = TypeVar("Product")
@@ -54,7 +52,9 @@ def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except duckdb.OutOfMemoryException as error:
-        raise AgentscopeError(f"{path} needs more memory: {first_line(error)}") from error
+        raise AgentscopeError(
+            f"{path} needs more memory than DuckDB may use. `check` and `sql` take a higher --memory-limit."
+        ) from error
     except (
         duckdb.IOException,
         duckdb.SerializationException,
@@ -85,6 +85,15 @@ def sort_out(outcomes: Sequence[Product | Broken]) -> tuple[list[Product], list[
     return products, [outcome for outcome in outcomes if isinstance(outcome, Broken)]
 
 
+def all_broken(broken: Sequence[Broken]) -> AgentscopeError:
+    """For when there is nothing left to go on with."""
+    first, *rest = broken
+    others = f"{len(rest):,} files" if len(rest) > 1 else "file"
+    return AgentscopeError(
+        f"{first.message} The other {others} cannot be used either." if rest else first.message
+    )
+
+
 def _search(folder: Path) -> list[Path]:
     def refuse(error: OSError) -> None:
         raise error
@@ -95,22 +104,13 @@ def _search(folder: Path) -> list[Path]:
         found += [
             Path(parent, name) for name in names if name.endswith(".duckdb") and not name.startswith(".")
         ]
-    return sorted({*found, *_unfinished_in(folder)})
-
-
-def _unfinished_in(folder: Path) -> Iterator[Path]:
-    """A run that is still going, or whose recorder was killed, has only its journal so far."""
     real_folder = folder.resolve()
-    for journal in all_journals():
-        try:
-            with journal.open("rb") as file:
-                started = next(read_entries(file), None)
-        except (OSError, AgentscopeError):
-            continue
-        if isinstance(started, RunStarted) and started.recorder_paths:
-            output = Path(started.recorder_paths[0])
-            if output.suffix == ".duckdb" and output.is_relative_to(real_folder):
-                yield folder / output.relative_to(real_folder)
+    found += [
+        folder / path.relative_to(real_folder)
+        for path in unfinished_recordings()
+        if path.suffix == ".duckdb" and path.is_relative_to(real_folder)
+    ]
+    return sorted(set(found))
 
 
 def _attempt(work: Callable[[Path], Product], path: Path) -> Product | Broken:

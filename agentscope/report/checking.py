@@ -8,9 +8,8 @@ from agentscope.analysis.case import Case
 from agentscope.analysis.derive import derive
 from agentscope.analysis.judge import Judgement
 from agentscope.analysis.policy import Policy, find_policy, parse_policy
-from agentscope.errors import AgentscopeError
 from agentscope.recordings import open_recording
-from agentscope.report.batch import find_recordings, for_each, sort_out
+from agentscope.report.batch import all_broken, find_recordings, for_each, sort_out
 from agentscope.report.campaigns import Footprint, fleet_findings, footprint
 from agentscope.report.gate import Gate
 from agentscope.report.outcome import Outcome
@@ -26,7 +25,7 @@ def check_all(given: Sequence[Path], gate: Gate, policy: Path | None, memory_lim
     work = partial(_check, policy_text=policy_text, memory_limit=memory_limit, in_fleet=len(paths) > 1)
     checked, broken = sort_out(for_each(paths, work, "Checking"))
     if len(paths) == 1 and broken:
-        raise AgentscopeError(broken[0].message)
+        raise all_broken(broken)
     return Outcome(
         gate=gate,
         summaries=[summary for summary, _ in checked],

@@ -108,8 +108,17 @@ def _explained() -> Iterator[None]:
     except OverflowError as error:
         raise AgentscopeError(f"A value is too large to show ({error}). Cast it to VARCHAR.") from error
     except duckdb.Error as error:
-        # Keep DuckDB's suggestions, and drop its copy of the query.
-        raise AgentscopeError(" ".join(re.split(r"\n+LINE \d+:", str(error))[0].split())) from error
+        raise AgentscopeError(_in_one_line(str(error))) from error
+
+
+def _in_one_line(message: str) -> str:
+    """Keeps DuckDB's suggestions, but not its copy of the query, or advice that cannot be followed here."""
+    line = " ".join(re.split(r"\n+LINE \d+:", message)[0].split())
+    if found := re.match(r"(.* extension\.) Please try installing", line):
+        return f"{found[1]} agentscope loads no extensions; a plain DuckDB client can."
+    if re.match(r"Catalog Error: Table with name .* does not exist!$", line):
+        return f"{line} SHOW TABLES lists the views."
+    return line
 
 
 def _distinct(columns: Sequence[str]) -> list[str]:

@@ -27,13 +27,11 @@ class Viewer(App[None]):
     TITLE = "agentscope"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False)]
 
-    def __init__(
-        self, snapshot: Snapshot | None = None, *, theme: str | None = None, notice: str = ""
-    ) -> None:
-        """With no snapshot it offers recordings to open. `theme` is `light` or `dark`."""
+    def __init__(self, subject: Snapshot | Path, *, theme: str | None = None, notice: str = "") -> None:
+        """Given a folder, it offers the recordings there. `theme` is `light` or `dark`."""
         plain = bool(os.environ.get("NO_COLOR"))
         super().__init__(ansi_color=plain or None)
-        self._snapshot, self._notice = snapshot, notice
+        self._subject, self._notice = subject, notice
         self.register_theme(DARK)
         self.register_theme(LIGHT)
         self.theme = f"agentscope-{theme}" if theme and not plain else preferred_theme(os.environ)
@@ -44,10 +42,11 @@ class Viewer(App[None]):
             # An orderly end restores the terminal, and removes a live run's temporary snapshot.
             for number in (signal.SIGHUP, signal.SIGTERM):
                 asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 128 + number)
-        if self._snapshot:
-            self._show(self._snapshot)
+        if isinstance(self._subject, Snapshot):
+            self._show(self._subject)
         else:
-            self.push_screen(Picker([*unfinished(Path()), *nearby(Path())], samples()), self._show)
+            found = [*unfinished(self._subject), *nearby(self._subject)]
+            self.push_screen(Picker(found, samples()), self._show)
         if self._notice:
             self.notify(escape(self._notice), markup=False, timeout=10)
 

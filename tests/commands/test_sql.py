@@ -64,7 +64,8 @@ def test_a_table_is_cut_only_to_fit_a_terminal():
 
 
 @pytest.mark.parametrize(
-    "query", ["DESCRIBE files", "PIVOT events ON kind USING count(*)", "EXPLAIN FROM runs;"]
+    "query",
+    ["DESCRIBE files", "PIVOT events ON kind USING count(*)", "EXPLAIN FROM runs;", "-- Which?\nFROM runs"],
 )
 def test_other_reading_statements_work(recording, query):
     assert cli("sql", recording, query).status == 0
@@ -74,6 +75,8 @@ def test_other_reading_statements_work(recording, query):
     ("query", "message"),
     [
         ("SELECT pth FROM files", '"path"'),
+        ("FROM zzz", "SHOW TABLES"),
+        ("SELECT '::1'::INET", "loads no extensions"),
         ("SELEKT 1", "syntax error"),
         ("DELETE FROM events", "only reads"),
         ("SELECT 1; SELECT 2", "only reads"),

@@ -4,6 +4,7 @@ import asyncio
 import json
 from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import duckdb
 from textual.events import Key
@@ -294,7 +295,7 @@ class User:
 
 @asynccontextmanager
 async def viewing(path, size=SMALL, **options):
-    async with Viewer(path and Snapshot.open(path), **options).run_test(size=size) as pilot:
+    async with Viewer(Snapshot.open(path) if path else Path(), **options).run_test(size=size) as pilot:
         user = User(pilot)
         await user.settle()
         yield user

@@ -7,9 +7,7 @@ from pathlib import Path
 
 import agentscope
 from agentscope.errors import AgentscopeError
-from agentscope.journal.entries import RunStarted
-from agentscope.journal.file import is_being_written, read_entries
-from agentscope.journal.location import all_journals
+from agentscope.recordings import is_live, unfinished_recordings
 from agentscope.store.opening import connect
 
 _MOST = 200
@@ -44,15 +42,11 @@ def nearby(folder: Path) -> list[Path]:
 
 def unfinished(folder: Path) -> list[Path]:
     """Runs that have a journal and no file yet: those being recorded, and those cut short under `folder`."""
-    found = []
-    for journal in all_journals():
-        with suppress(OSError, AgentscopeError), journal.open("rb") as file:
-            start = next(read_entries(file), None)
-            if isinstance(start, RunStarted) and start.recorder_paths:
-                path = Path(start.recorder_paths[0])
-                near = path.is_relative_to(folder.resolve())
-                if not path.exists() and (near or is_being_written(journal)):
-                    found.append(path.relative_to(folder.resolve()) if near else path)
+    real_folder, found = folder.resolve(), []
+    for path in unfinished_recordings():
+        near = path.is_relative_to(real_folder)
+        if not os.path.exists(path) and (near or is_live(path)):
+            found.append(folder / path.relative_to(real_folder) if near else path)
     return sorted(found)
 
 
