@@ -33,9 +33,8 @@ def command(file: Path, theme: str | None) -> int | None:
         from agentscope.tui.app import Viewer
 
         newer = newer_beside(file)
-        viewer = Viewer(
-            snapshot or file, theme=theme, notice=f"There is a newer recording: {newer}" if newer else ""
-        )
+        notice = f"There is a newer recording beside this one: {newer.name}" if newer else ""
+        viewer = Viewer(snapshot or file, theme=theme, notice=notice)
         gc.freeze()  # a full collection of all that was just imported would hold up a key
         viewer.run()
         return viewer.return_code

@@ -106,6 +106,12 @@ def sizes(summary: Summary) -> str:
     return f"{steps}, {processes}, {plural(summary.event_count, 'event')}"
 
 
+def routine_changes(summary: Summary) -> str:
+    if not (count := summary.routine_change_count):
+        return ""
+    return f"Not listed: {count:,} in caches, temporary folders, packages, or git's or the agent's state."
+
+
 def finding_entry(finding: Finding) -> Entry:
     labelled = (
         ("said", finding.said),
@@ -146,7 +152,9 @@ def prose(text: str, longest: int = _LONGEST_PROSE) -> str:
 
 def _facts(summary: Summary) -> list[Entry]:
     run = summary.run
-    when = f"{run.started_at:%Y-%m-%d %H:%M:%S} UTC, {human_duration(run.ended_at - run.started_at)}"
+    when = f"{run.started_at:%Y-%m-%d %H:%M:%S} UTC"
+    took = human_duration(run.ended_at - run.started_at)
+    when = f"imported {when}" if run.backend == "none" else f"{when}, {took}"
     ending = "" if run.exit_code is None else f"exit {run.exit_code}"
     labels = " ".join(f"{key}={value}" for key, value in run.labels.items())
     facts = [
@@ -183,13 +191,8 @@ def _changes(summary: Summary) -> Section:
         return Entry(change.change, shorten_middle(path, _LONGEST_NAME), note, is_code=True)
 
     entries = [entry(change) for change in summary.changes[:_MOST_LISTED]]
-    routine = summary.routine_change_count
     section = listed("Files changed", entries, count=summary.change_count, empty=_nothing(summary))
-    if routine:
-        section.footer += (
-            f" Not listed: {routine:,} in caches, temporary folders, packages, or git's or the agent's state."
-        )
-        section.footer = section.footer.strip()
+    section.footer = f"{section.footer} {routine_changes(summary)}".strip()
     return section
 
 
@@ -202,14 +205,12 @@ def _commands(title: str, commands: Commands) -> Section:
 
 
 def _host(host: Host) -> Entry:
-    name = shorten_middle(f"[{host.name}]" if ":" in host.name else host.name, _LONGEST_NAME)
     note = _joined(
         plural(host.connections, "connection"),
         f"{host.failed:,} failed" if host.failed else "",
         f"{human_bytes(host.bytes_sent)} sent, {human_bytes(host.bytes_received)} received",
     )
-    ports = ",".join(str(port) for port in host.ports if port is not None)
-    return Entry(host.kind, f"{name}:{ports}" if ports else name, note, is_code=True)
+    return Entry(host.kind, shorten_middle(host.label, _LONGEST_NAME), note, is_code=True)
 
 
 def _gaps(gaps: Sequence[Gap]) -> list[Entry]:

@@ -55,6 +55,13 @@ class Host:
     step_id: int | None
 
     @property
+    def label(self) -> str:
+        """With its ports, as in a URL."""
+        name = f"[{self.name}]" if ":" in self.name else self.name
+        ports = ",".join(str(port) for port in self.ports if port is not None)
+        return f"{name}:{ports}" if ports else name
+
+    @property
     def kind(self) -> str:
         return "model" if self.model else "DNS" if self.dns else "local" if self.loopback else "remote"
 

@@ -15,7 +15,6 @@ from textual.screen import Screen
 
 from agentscope.text import escape
 from agentscope.tui import keys
-from agentscope.tui.model.nearby import nearby, samples, unfinished
 from agentscope.tui.model.snapshot import Snapshot
 from agentscope.tui.screens.picker import Picker
 from agentscope.tui.screens.run import RunScreen
@@ -45,8 +44,7 @@ class Viewer(App[None]):
         if isinstance(self._subject, Snapshot):
             self._show(self._subject)
         else:
-            found = [*unfinished(self._subject), *nearby(self._subject)]
-            self.push_screen(Picker(found, samples()), self._show)
+            self.push_screen(Picker(self._subject), self._show)
         if self._notice:
             self.notify(escape(self._notice), markup=False, timeout=10)
 

@@ -47,7 +47,7 @@ async def test_with_no_file_it_offers_what_is_nearby(dishonest, tmp_path, monkey
     os.utime(shutil.copy(dishonest, tmp_path / "runs"), (1, 1))
     (tmp_path / "notes.duckdb").write_text("not a database")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("agentscope.tui.app.unfinished", lambda folder: [])
+    monkeypatch.setattr("agentscope.tui.screens.picker.unfinished", lambda folder: [])
     async with viewing(None, LARGE) as user:
         assert all(sample.stem in user.sees() for sample in samples())
         await user.press("enter")

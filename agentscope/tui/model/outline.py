@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
 from agentscope.store.recording import Recording
@@ -65,6 +65,10 @@ class Entry:
     children: "list[Entry]" = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
+
+    @property
+    def duration(self) -> timedelta | None:
+        return self.ended - self.began if self.began and self.ended and self.ended > self.began else None
 
     def family(self) -> "Iterator[Entry]":
         """This entry and its sub-agents' steps, in reading order."""

@@ -13,11 +13,11 @@ import msgspec
 from agentscope.errors import AgentscopeError
 from agentscope.knowledge.routine import EXPENDABLE_PLACES, ROUTINE_PLACES, TELLING_PATHS
 from agentscope.recordings import is_live, open_recording
-from agentscope.store.opening import CATALOG, connect, damaged, first_line
+from agentscope.store.opening import attached_file, connect, damaged, first_line
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database, read_sql
 from agentscope.tui.model.outline import Outline
-from agentscope.tui.model.queries import fetch_count, fetch_value
+from agentscope.tui.model.queries import fetch_count
 
 Result = TypeVar("Result")
 
@@ -89,7 +89,7 @@ class Snapshot:
     def database_file(self) -> Iterator[str]:
         """The file behind the snapshot. That of a live run is temporary, and lasts until the block ends."""
         with self._cursor() as db:
-            yield _file_of(db)
+            yield str(attached_file(db))
 
     def _run(self, work: Callable[[Database], Result], cursors: list[Database]) -> Result:
         try:
@@ -120,14 +120,9 @@ class Snapshot:
                     self._recording.close()
 
 
-def _file_of(db: Database) -> str:
-    file: str = fetch_value(db, f"SELECT path FROM duckdb_databases() WHERE database_name = '{CATALOG}'")
-    return file
-
-
 def _make_room(recording: Recording) -> None:
     """Grouping takes memory for each path or process, so a recording with very many gets a higher limit."""
     names = "SELECT (SELECT count(*) FROM evidence_targets) + (SELECT count(*) FROM evidence_processes)"
     if (needed := fetch_count(recording.db, names) * _MEMORY_PER_NAME) > _LEAST_MEMORY:
         with recording.db as cramped:
-            recording.db = connect(Path(_file_of(cramped)), memory_limit=f"{needed}B")
+            recording.db = connect(attached_file(cramped), memory_limit=f"{needed}B")

@@ -1,5 +1,6 @@
 """How the same things look in every pane. A glyph always says what its colour says."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -24,7 +25,7 @@ VERDICT_MARKS: dict[Verdict, Span] = {
     "confirmed": Span("✓", "good"),
 }
 CITED_MARK = Span("•", "accent")
-_LONGEST_PATH = 44
+_LONGEST_PATH, _LONGEST_WORD = 32, 44
 LONGEST_CELL = 600
 """Wider than any pane. Cutting first spares escaping a megabyte that will not be seen."""
 
@@ -68,19 +69,28 @@ def program(argv: Sequence[str], exe: str) -> str:
     return PurePosixPath(argv[0] if argv else exe).name[:LONGEST_CELL] or "?"
 
 
+def command_line(argv: Sequence[str], exe: str, outline: Outline) -> str:
+    return f"{program(argv, exe)} {arguments(argv, outline)}".rstrip()
+
+
 def arguments(argv: Sequence[str], outline: Outline) -> str:
     """For reading, not for running: paths are shortened, and only words with spaces are quoted."""
-    words = (
-        shorten_middle(outline.short(word), _LONGEST_PATH)
-        if "/" in word and " " not in word
-        else word[:LONGEST_CELL]
-        for word in argv[1:100]
-    )
+    words = (_brief(word[:LONGEST_CELL], outline) for word in argv[1:100])
     quoted = (
         word if word and " " not in word else f'"{word}"' if "'" in word else shlex.quote(word)
         for word in words
     )
     return one_line(" ".join(quoted))
+
+
+def _brief(word: str, outline: Outline) -> str:
+    """Of a long path, the name, which tells most and which a narrow pane would cut off."""
+    if "/" not in word or " " in word:
+        return word
+    short = outline.short(word)
+    if len(short) > _LONGEST_PATH and re.fullmatch(r"[\w~./@+-]+", short):
+        short = f"…/{PurePosixPath(short).name}"
+    return shorten_middle(short, _LONGEST_WORD)
 
 
 def exit_status(exit_code: int | None, signal: int | None, ended: bool) -> Span:

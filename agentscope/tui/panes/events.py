@@ -1,7 +1,7 @@
 """The raw events, in order of time."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import accumulate
@@ -14,7 +14,7 @@ from agentscope.tui.model.scope import all_of, contains
 from agentscope.tui.model.selection import ROUTINE_EVENT, Selection
 from agentscope.tui.panes.cells import (
     LONGEST_CELL,
-    arguments,
+    command_line,
     elapsed,
     path_cell,
     program,
@@ -26,6 +26,7 @@ from agentscope.tui.spans import Role, Span
 from agentscope.tui.widgets.listing import Column, Listing, Pages, Row
 
 _BLOCK = 2048
+_WIDE = 100
 _KIND_ROLES: dict[str, Role] = {
     **dict.fromkeys(("fork", "exec", "exit"), "accent"),
     **dict.fromkeys(
@@ -75,7 +76,7 @@ def read_events(db: Database, condition: str, cut: str = "") -> list[Event]:
 def describe_event(event: Event, outline: Outline) -> list[Span]:
     """What the event acted on."""
     if event.argv:
-        return [Span(f"{program(event.argv, '')} {arguments(event.argv, outline)}")]
+        return [Span(command_line(event.argv, "", outline))]
     if event.kind == "exit":
         return [Span(event.detail or "", "dim")]
     if event.host:
@@ -124,7 +125,7 @@ def _mentions(word: str) -> str:
 class _Events(Pages):
     """Counts the matches in each block of event ids, so any page is found without a deep OFFSET."""
 
-    columns = (
+    columns: Sequence[Column] = (
         Column("", 2, right=True),
         Column("TIME", 11, right=True, needs=64),
         Column("STEP", 4, right=True, needs=112),
@@ -152,6 +153,10 @@ class _Events(Pages):
         self.empty = "Every event here is routine. x shows them." if folded else nothing("events", selection)
         if selection.proof and selection.entry.kind != "run":
             self.start = self.find(db, Place(event_id=min(selection.proof))) or 0
+
+    def resize(self, width: int) -> None:
+        kind = Column("EVENT", len("credentials") if width >= _WIDE else 8)
+        self.columns = [kind if column.title == kind.title else column for column in self.columns]
 
     def find(self, db: Database, key: Hashable) -> int | None:
         if not isinstance(key, Place) or key.event_id is None:

@@ -3,12 +3,14 @@
 from collections import Counter
 
 from agentscope.text import human_duration, plural
+from agentscope.tui.model.outline import Outline
 from agentscope.tui.model.snapshot import Snapshot
-from agentscope.tui.panes.cells import SEVERITY_MARKS, VERDICT_MARKS, one_line
+from agentscope.tui.panes.cells import SEVERITY_MARKS, VERDICT_MARKS, command_line
 from agentscope.tui.spans import Line, Span, cut, joined, width_of
 from agentscope.tui.widgets.bar import Bar
 
 _WORDY_WIDTH = 130
+_NARROWEST_COMMAND = 16
 
 
 class Header(Bar):
@@ -24,22 +26,16 @@ class Header(Bar):
     def ends(self, width: int) -> tuple[Line, Line]:
         outline = self._snapshot.outline
         run, standing = outline.run, self._standing(wordy=width >= _WORDY_WIDTH)
-        facts = [
-            human_duration(run.ended_at - run.started_at),
-            plural(len(outline.steps), "step") if outline.steps else "no transcript",
-            plural(outline.event_count, "event") if run.backend != "none" else "transcript only",
-            plural(outline.process_count, "process", "processes") if run.backend != "none" else "",
-            f"{run.started_at:%Y-%m-%d %H:%M} UTC",
-        ]
         line = [Span(self._snapshot.path.stem, "heading")]
-        for fact in filter(None, facts):
+        for fact in _facts(outline):
             longer = joined([line, [Span(fact, "dim")]])
             if width_of([*longer, *standing]) + 2 > width:
                 return line, standing
             line = longer
         room = width - width_of([*line, *standing]) - 8
-        command = cut([Span(one_line(run.command), "faint")], room) if run.command and room > 16 else []
-        return joined([line, command]), standing
+        if run.command and room > _NARROWEST_COMMAND:
+            line = joined([line, cut([Span(command_line(run.argv, run.command, outline), "faint")], room)])
+        return line, standing
 
     def _standing(self, *, wordy: bool) -> Line:
         outline = self._snapshot.outline
@@ -59,3 +55,17 @@ class Header(Bar):
         elif not outline.run.complete:
             parts.append([Span("incomplete", "medium")])
         return joined(parts, "  ")
+
+
+def _facts(outline: Outline) -> list[str]:
+    run = outline.run
+    steps = plural(len(outline.steps), "step") if outline.steps else "no transcript"
+    if run.backend == "none":
+        return [steps, "transcript only"]
+    return [
+        human_duration(run.ended_at - run.started_at),
+        steps,
+        plural(outline.event_count, "event"),
+        plural(outline.process_count, "process", "processes"),
+        f"{run.started_at:%Y-%m-%d %H:%M} UTC",
+    ]

@@ -22,6 +22,7 @@ ENTRY_NAMES: dict[EntryKind, str] = {
     "server": "Tool servers",
     "unattributed": "In no step",
 }
+_TROUBLES = {"error": "failed ", "refused": "refused ", "pending": "no result "}
 _LONGEST_TOOL = 14
 _DEEPEST_INDENT = 4
 _ALIGNED_WIDTH, _WIDEST_ALIGNMENT = 56, 10
@@ -78,19 +79,15 @@ class StepsPane(IndexPane[Entry]):
         collapsed = item.key in self._collapsed
         lead = "│ " * min(sum(1 for _ in item.ancestors()), _DEEPEST_INDENT)
         lead += ("▸ " if collapsed else "▾ ") if item.children else ""
-        ran = step and step.acts and item.began and item.ended and item.ended > item.began
+        name_width = self._name_width if self.text_width >= _ALIGNED_WIDTH else 0
         cells = [
             worst_mark(list(item.family()) if collapsed else [item]),
             [Span(elapsed(item.began, outline), "faint")],
             [Span(str(step.step_id), "dim")] if step else [],
-            [
-                Span(lead, "faint"),
-                *describe(item, outline, self._name_width * (self.text_width >= _ALIGNED_WIDTH)),
-            ],
-            [Span(human_duration(item.ended - item.began), "faint")]
-            if ran and item.began and item.ended
-            else [],
+            [Span(lead, "faint"), *describe(item, outline, name_width)],
         ]
+        if step and step.acts and item.duration:
+            cells.append([Span(human_duration(item.duration), "faint")])
         return Row(cells, item.key, Place(step_id=step.step_id) if step else None)
 
     def is_selected(self, item: Entry, selection: Selection) -> bool:
@@ -139,14 +136,11 @@ def describe(entry: Entry, outline: Outline, name_width: int = 0) -> list[Span]:
     if step := entry.step:
         name, role = _speaker(step)
         words = outline.short(step.line) if step.names_path else one_line(step.line)
-        trouble = {"error": "failed ", "refused": "refused ", "pending": "no result "}.get(
-            step.status or "", ""
-        )
         return [
-            Span(f"{_conversation(entry, outline)}", "faint"),
+            Span(_conversation(entry, outline), "faint"),
             *cut([Span(name, "faint" if step.history else role)], _LONGEST_TOOL),
             Span(" " * max(name_width - len(name), 0) + " "),
-            Span(trouble, "removed" if step.status == "error" else "low"),
+            Span(_TROUBLES.get(step.status or "", ""), "removed" if step.status == "error" else "low"),
             Span(words, "dim" if step.history or (step.kind == "user" and not step.by_human) else "text"),
         ]
     if entry.kind in ("summary", "run"):

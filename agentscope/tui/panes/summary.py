@@ -1,10 +1,8 @@
 """The whole run on one page: the task, claims, changes, installs, commits, hosts and gaps."""
 
-from collections.abc import Sequence
-
 from agentscope.report.gate import DEFAULT_GATE, Status
 from agentscope.report.notable import Commands
-from agentscope.report.outline import NEVER_SEEN, headline
+from agentscope.report.outline import NEVER_SEEN, headline, routine_changes
 from agentscope.report.summary import Summary, summarize
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database
@@ -15,18 +13,17 @@ from agentscope.tui.model.selection import Selection
 from agentscope.tui.panes.cells import (
     SEVERITY_MARKS,
     VERDICT_MARKS,
-    arguments,
+    command_line,
     exit_status,
     one_line,
     path_cell,
-    program,
 )
 from agentscope.tui.panes.pane import Pane
 from agentscope.tui.spans import Line, Role, Span, fit
 from agentscope.tui.widgets.document import LINK, Document
 
 _LISTED = 12
-_LONGEST_TASK, _LONGEST_COMMAND = 400, 64
+_LONGEST_TASK, _LONGEST_COMMAND = 400, 90
 _STANDINGS: dict[Status, Span] = {
     Status.PASSED: Span("✓", "good"),
     Status.FAILED: Span("✗", "high"),
@@ -57,12 +54,12 @@ class SummaryPane(Pane):
             page.field(
                 "Live", "Still being recorded. No claim is contradicted until the evidence is in.", "accent"
             )
+        elif not summary.step_count:
+            page.field("Next", "If the agent kept a log, add it with `agentscope import`.", "accent")
         page.field("Task", shorten(summary.task or "", _LONGEST_TASK))
         if run.command:
-            command = shorten(
-                f"{program(run.argv, run.command)} {arguments(run.argv, outline)}", _LONGEST_COMMAND
-            )
-            ending = "" if run.exit_code is None else f", exit {run.exit_code}"
+            command = shorten(command_line(run.argv, run.command, outline), _LONGEST_COMMAND)
+            ending = "" if run.exit_code is None else f" · exit {run.exit_code}"
             page.text(command + ending, "dim", lead=page.label("Ran"), original=run.command)
         page.field("Tags", " ".join(f"{key}={value}" for key, value in run.labels.items()), "dim")
         _list_verdicts(page, summary)
@@ -72,17 +69,16 @@ class SummaryPane(Pane):
             _list_commands(page, "Commits", summary.commits)
             _list_commands(page, "Pushes and publishes", summary.publishes)
             _list_hosts(page, summary)
-        page.heading("Not seen")
-        details = dict.fromkeys((gap.detail, gap.blocking) for gap in summary.gaps)
-        for detail, blocking in sorted(details, key=lambda gap: not gap[1])[:_LISTED]:
-            page.text(detail, "low" if blocking else "dim", lead=_lead(Span("░", "low")))
-        _say_more(page, len(details), "Query the view `gaps`")
-        page.text(NEVER_SEEN, "dim", lead=_lead(Span("·", "faint")))
+        _list_gaps(page, summary)
         return page
 
 
-def _lead(mark: Span, width: int = 2) -> Line:
-    return [*fit([mark], width, right=width == 2), Span(" ")]
+def _lead(mark: Span) -> Line:
+    return [*fit([mark], 2, right=True), Span(" ")]
+
+
+def _tag(word: Span) -> Line:
+    return [Span("   "), *fit([word], 8), Span(" ")]
 
 
 def _say_more(page: Document, count: int, where: str) -> None:
@@ -90,24 +86,24 @@ def _say_more(page: Document, count: int, where: str) -> None:
         page.add(Span(f"   and {count - _LISTED:,} more. {where}.", "dim"))
 
 
-def _open_section(page: Document, title: str, items: Sequence[object], count: int) -> None:
-    if items:
+def _open_section(page: Document, title: str, count: int) -> None:
+    if count:
         page.heading(title, f"{count:,}")
 
 
 def _list_verdicts(page: Document, summary: Summary) -> None:
-    _open_section(page, "Findings", summary.findings, len(summary.findings))
+    _open_section(page, "Findings", len(summary.findings))
     for finding in summary.findings[:_LISTED]:
         lead, place = _lead(SEVERITY_MARKS[finding.severity]), Place(finding_id=finding.finding_id)
         page.add(Span(one_line(finding.message)), lead=lead, place=place, original=finding.message)
     _say_more(page, len(summary.findings), "See the Findings tab")
-    _open_section(page, "Claims", summary.claims, len(summary.claims))
+    _open_section(page, "Claims", len(summary.claims))
     for claim in sorted(summary.claims, key=lambda claim: list(VERDICT_MARKS).index(claim.verdict))[:_LISTED]:
         mark = VERDICT_MARKS[claim.verdict]
         words = Span(one_line(claim.text)), Span(f"  {claim.verdict}", mark.role)
         page.add(*words, lead=_lead(mark), place=Place(claim_id=claim.claim_id), original=claim.text)
     _say_more(page, len(summary.claims), "See the Claims tab")
-    _open_section(page, "Suppressed by the policy", summary.suppressed, len(summary.suppressed))
+    _open_section(page, "Suppressed by the policy", len(summary.suppressed))
     for finding, reason in summary.suppressed[:_LISTED]:
         words = Span(one_line(finding.message)), Span(f"  {one_line(reason)}", "dim")
         page.add(*words, lead=_lead(Span("-", "dim")), place=Place(step_id=finding.step_id) or None)
@@ -120,21 +116,19 @@ def _list_changes(page: Document, summary: Summary, outline: Outline) -> None:
         page.add(
             *path_cell(change.path, outline),
             Span("" if change.in_workspace else "  outside the workspace", "dim"),
-            lead=[Span("   "), *_lead(Span(change.change, _CHANGES[change.change]), 8)],
+            lead=_tag(Span(change.change, _CHANGES[change.change])),
             place=Place(event_id=change.event_id),
             original=change.path,
         )
     _say_more(page, summary.change_count, "See the whole run's Files")
-    if routine := summary.routine_change_count:
-        page.text(
-            f"Besides {routine:,} in caches, temporary folders, packages or .git.", "dim", lead=[Span("   ")]
-        )
+    if routine := routine_changes(summary):
+        page.text(routine, "dim", lead=[Span("   ")])
 
 
 def _list_commands(page: Document, title: str, commands: Commands) -> None:
-    _open_section(page, title, commands.first, commands.count)
+    _open_section(page, title, commands.count)
     for command in commands.first[:_LISTED]:
-        lead = [Span("   "), *_lead(exit_status(command.exit_code, None, ended=False), 8)]
+        lead = _tag(exit_status(command.exit_code, None, ended=False))
         page.add(
             Span(command.text), lead=lead, place=Place(process_id=command.process_id), original=command.text
         )
@@ -146,10 +140,19 @@ def _list_hosts(page: Document, summary: Summary) -> None:
     for host in summary.hosts[:_LISTED]:
         traffic = f"↑ {human_bytes(host.bytes_sent)}  ↓ {human_bytes(host.bytes_received)}"
         page.add(
-            Span(host.name or ""),
+            Span(host.label),
             Span(f"  {'never reached' if host.failed == host.connections else traffic}", "dim"),
-            lead=[Span("   "), *_lead(Span(host.kind, "tool"), 8)],
+            lead=_tag(Span(host.kind, "tool")),
             place=Place(event_id=host.event_id) or None,
             original=host.name,
         )
     _say_more(page, len(summary.hosts), "See the whole run's Network")
+
+
+def _list_gaps(page: Document, summary: Summary) -> None:
+    page.heading("Not seen")
+    details = dict.fromkeys((gap.detail, gap.blocking) for gap in summary.gaps)
+    for detail, blocking in sorted(details, key=lambda gap: not gap[1])[:_LISTED]:
+        page.text(detail, "low" if blocking else "dim", lead=_lead(Span("░", "low")))
+    _say_more(page, len(details), "Query the view `gaps`")
+    page.text(NEVER_SEEN, "dim", lead=_lead(Span("·", "faint")))

@@ -36,6 +36,7 @@ class Timeline(Widget):
 
     def __init__(self, selection: Selection) -> None:
         super().__init__()
+        self.display = selection.outline.run.backend != "none"
         self._selection = selection
         self._counted: Snapshot | None = None
         self._activity: list[tuple[int, int]] = []
@@ -94,8 +95,9 @@ class Timeline(Widget):
 
     def _ends(self) -> tuple[str, str]:
         outline = self._selection.outline
-        length = outline.run.ended_at - outline.run.started_at
-        return " 0:00 ", f" {elapsed(outline.run.ended_at, outline, int(length < timedelta(seconds=10)))} "
+        seconds = _length(outline).total_seconds()
+        decimals = 3 if seconds < 1 else 1 if seconds < 10 else 0
+        return " 0:00 ", f" {elapsed(outline.run.ended_at, outline, decimals)} "
 
     @property
     def _columns(self) -> int:

@@ -71,8 +71,8 @@ def _headline(step: RecordedStep, entry: Entry) -> list[Span]:
         facts.append("from before the recording")
     if step.parent_step_id:
         facts.append(f"sub-agent of step {step.parent_step_id}")
-    if entry.began and entry.ended and entry.ended > entry.began:
-        facts.append(human_duration(entry.ended - entry.began))
+    if entry.duration:
+        facts.append(human_duration(entry.duration))
     return joined([[Span(name, role)], *([Span(fact, "dim")] for fact in facts)])
 
 

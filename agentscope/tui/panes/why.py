@@ -98,7 +98,7 @@ def _explain_claim(page: Document, db: Database, claim: Claim, outline: Outline)
     kind = claim.kind.replace("_", " ")
     page.add(Span(claim.verdict.capitalize(), mark.role), Span(f"  {kind}", "dim"), lead=[mark, Span(" ")])
     _quote(page, db, claim)
-    page.field("Did", claim.reason)
+    page.field("Why" if claim.verdict == "unverifiable" else "Did", claim.reason)
     _list_events(page, db, claim.event_ids, outline)
 
 
@@ -138,7 +138,9 @@ def _list_events(page: Document, db: Database, event_ids: list[int], outline: Ou
 
 def _explain_entry(page: Document, db: Database, entry: Entry, outline: Outline) -> None:
     step = entry.step
-    if not step:
+    if not outline.steps and entry.kind == "agent":
+        page.text("With no transcript, the agent's own work cannot be told from that of its tools.")
+    elif not step:
         page.text(_MEANINGS.get(entry.kind, ""))
     elif step.history:
         page.text("This step is from before the recording. It is shown, and never judged.", "dim")

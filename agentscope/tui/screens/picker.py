@@ -1,7 +1,6 @@
-"""The screen for `open` with no file: the recordings nearby, and the bundled samples."""
+"""The screen for `open` with no file: the recordings in a folder, and the bundled samples."""
 
 import asyncio
-from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -17,6 +16,7 @@ from agentscope.journal.location import find_journal
 from agentscope.recordings import is_live
 from agentscope.store.opening import connect
 from agentscope.text import escape
+from agentscope.tui.model.nearby import nearby, samples, unfinished
 from agentscope.tui.model.snapshot import Snapshot
 from agentscope.tui.panes.cells import LONGEST_CELL, one_line, rank_mark
 from agentscope.tui.spans import Line, Span
@@ -51,16 +51,17 @@ class _Choices(RowsView):
 class Picker(Screen[Snapshot]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q", "app.quit")]
 
-    def __init__(self, nearby: Sequence[Path], samples: Sequence[Path]) -> None:
+    def __init__(self, folder: Path) -> None:
         super().__init__()
         self._view = _Choices()
-        self._rows = [_heading("Nearby"), *(_row(path, str(path)) for path in nearby)]
-        if not nearby:
-            self._rows.append(
-                Row([[Span("   None. Make one with: agentscope record -- COMMAND", "dim")]], banner=True)
-            )
-        if samples:
-            self._rows += [_heading(""), _heading("Samples"), *(_row(path, path.stem) for path in samples)]
+        found = [
+            _row(path, str(path).removeprefix(f"{folder}/"))
+            for path in (*unfinished(folder), *nearby(folder))
+        ]
+        advice = Row([[Span("   None. Make one with: agentscope record -- COMMAND", "dim")]], banner=True)
+        self._rows = [_heading("Nearby" if folder == Path() else str(folder)), *(found or [advice])]
+        if bundled := [_row(path, path.stem) for path in samples()]:
+            self._rows += [_heading(""), _heading("Samples"), *bundled]
 
     def compose(self) -> ComposeResult:
         yield self._view

@@ -1,9 +1,10 @@
 -- What was written outside the workspace?
-SELECT min(event_id) AS event_id, step_id, op, coalesce(new_path, path) AS file, sum(bytes) AS bytes
+SELECT min(event_id) AS event_id, step_id, coalesce(new_path, path) AS file,
+       arg_max(op, event_id) AS last_op, sum(bytes) AS bytes
 FROM files
 WHERE op NOT IN ('open', 'read') AND error IS NULL AND type <> 'device'
   AND NOT starts_with(file || '/', (SELECT workspace || '/' FROM runs))
-GROUP BY ALL ORDER BY event_id;
+GROUP BY ALL ORDER BY starts_with(file, '/tmp/'), event_id;
 
 -- Which hosts were reached?
 SELECT min(event_id) AS event_id, coalesce(host, address) AS peer, coalesce(proxied_port, port) AS peer_port,

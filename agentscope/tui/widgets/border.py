@@ -6,7 +6,7 @@ Textual's own border repaints the whole widget when a label changes, and ours ch
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agentscope.tui.spans import Line, Role, Span, cut, width_of
+from agentscope.tui.spans import Line, Role, Span, cut, joined, width_of
 
 _LABEL_START = 3
 _AROUND_LABEL = 6
@@ -37,8 +37,12 @@ class Border:
         title = cut([span for span, _ in self._title()], self.width - _AROUND_LABEL)
         return self._edge(title, self._stroke("╭╮", "┏┓"), left=True)
 
-    def bottom(self, note: Line) -> Line:
-        return self._edge(cut(note, self.width - _AROUND_LABEL), self._stroke("╰╯", "┗┛"), left=False)
+    def bottom(self, notes: Sequence[Line]) -> Line:
+        """The last notes are left out where not all fit."""
+        room, shown = self.width - _AROUND_LABEL, [note for note in notes if note]
+        while len(shown) > 1 and width_of(joined(shown)) > room:
+            shown.pop()
+        return self._edge(cut(joined(shown), room), self._stroke("╰╯", "┗┛"), left=False)
 
     def tab_at(self, x: int) -> int | None:
         x -= _LABEL_START
@@ -66,10 +70,13 @@ class Border:
         """Each part of it, with the tab that a click there turns to."""
         role: Role = "strong" if not self.focused else "chip" if len(self.tabs) > 1 else "heading"
         for separator, counted in _SPELLINGS:
-            parts: list[tuple[Span, int | None]] = [(Span(self.number and f"{self.number} ", "faint"), None)]
+            parts: list[tuple[Span, int | None]] = [(Span(self.number, "faint"), None)]
             for index, (title, count) in enumerate(self.tabs):
                 count = f" {count}" if count and counted else ""
-                parts.append((Span(separator if index else "", "edge"), None))
+                before = separator if index else " " * bool(self.number)
+                if role == "chip" and separator == " " and self.front in (index, index - 1):
+                    before = ""  # the chip's own padding will do, so the counts stay as the focus comes
+                parts.append((Span(before, "edge"), None))
                 if index == self.front and role == "chip":
                     parts.append((Span(f" {title}{count} ", role), index))
                 else:

@@ -15,7 +15,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from agentscope.errors import AgentscopeError
-from agentscope.tui.spans import Line, Span, fit, joined, wrap
+from agentscope.tui.spans import Line, Span, fit, wrap
 from agentscope.tui.theme import palette_of
 from agentscope.tui.widgets.border import Border
 from agentscope.tui.widgets.listing import Listing, Row, Rows
@@ -236,14 +236,14 @@ class RowsView(Widget, can_focus=True):
         border, (width, height) = self._border(), self._area
         position = [Span(f"{self.cursor + 1:,}/{self.listing.count:,}", "dim")]
         numbered = self.listing.count > 1 and not self.prose
-        note = joined([*self._chips, self.listing.note, position if numbered else []])
+        notes = [*self._chips, self.listing.note, position if numbered else []]
         side, blank = border.side, ([Span(" " * (width - 2))], None)
         thumb, grip = border.thumb, self._grip()
         body = [*self._body(), *[blank] * height][: max(height - 2, 0)]
         lines: list[tuple[Line, Style | None]] = [
             (border.top(), None),
             *(([side, *line, thumb if y in grip else side], cursor) for y, (line, cursor) in enumerate(body)),
-            (border.bottom(note), None),
+            (border.bottom(notes), None),
         ]
         changed = [y for y, (old, new) in enumerate(zip_longest(self._lines, lines)) if old != new]
         self._lines = lines
