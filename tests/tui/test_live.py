@@ -29,6 +29,8 @@ async def test_a_live_run_is_followed_to_its_end_keeping_the_place(tmp_path, mon
     (workspace := tmp_path / "workspace").mkdir()
     path, transcript = workspace / "run.duckdb", tmp_path / "messages.jsonl"
     monkeypatch.chdir(workspace)
+    monkeypatch.setattr("agentscope.tui.live._SHORTEST_PAUSE", 0.2)
+    monkeypatch.setattr("agentscope.tui.live._PAUSE_PER_SECOND_OF_WORK", 0)
     agent = 'echo ready; while read -r command; do sh -c "$command"; echo done; done'
     with subprocess.Popen(
         [*AGENTSCOPE, "record", "-o", path, "--transcript", transcript, "--", "sh", "-c", agent],

@@ -5,7 +5,7 @@ from collections import Counter
 from agentscope.text import human_duration, plural
 from agentscope.tui.model.outline import Outline
 from agentscope.tui.model.snapshot import Snapshot
-from agentscope.tui.panes.cells import SEVERITY_MARKS, VERDICT_MARKS, command_line
+from agentscope.tui.panes.cells import SEVERITY_MARKS, VERDICT_MARKS, one_line
 from agentscope.tui.spans import Line, Span, cut, joined, width_of
 from agentscope.tui.widgets.bar import Bar
 
@@ -34,7 +34,7 @@ class Header(Bar):
             line = longer
         room = width - width_of([*line, *standing]) - 8
         if run.command and room > _NARROWEST_COMMAND:
-            line = joined([line, cut([Span(command_line(run.argv, run.command, outline), "faint")], room)])
+            line = joined([line, cut([Span(one_line(run.command), "faint")], room)])
         return line, standing
 
     def _standing(self, *, wordy: bool) -> Line:

@@ -4,7 +4,7 @@ SELECT min(event_id) AS event_id, step_id, coalesce(new_path, path) AS file,
 FROM files
 WHERE op NOT IN ('open', 'read') AND error IS NULL AND type <> 'device'
   AND NOT starts_with(file || '/', (SELECT workspace || '/' FROM runs))
-GROUP BY ALL ORDER BY starts_with(file, '/tmp/'), event_id;
+GROUP BY step_id, file ORDER BY starts_with(file, '/tmp/'), event_id;
 
 -- Which hosts were reached?
 SELECT min(event_id) AS event_id, coalesce(host, address) AS peer, coalesce(proxied_port, port) AS peer_port,
