@@ -3,8 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import partial
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from agentscope.errors import AgentscopeError
@@ -16,43 +15,45 @@ from agentscope.store.recording import Recording
 from agentscope.store.schema import Database
 
 
-class _Snapshot(Recording):
-    """A recording made from a journal for one reader, and removed when it is closed."""
+class _Opened(Recording):
+    """Holds on to its file, which for a live run is a temporary one."""
 
-    def __init__(self, db: Database, path: Path, folder: tempfile.TemporaryDirectory[str]) -> None:
+    def __init__(self, db: Database, path: Path, holding: ExitStack) -> None:
         super().__init__(db, path)
-        self._folder = folder
+        self._holding = holding
 
     def close(self) -> None:
         super().close()
-        self._folder.cleanup()
+        self._holding.close()
 
 
-def open_recording(
-    path: str | os.PathLike[str],
-    *,
-    memory_limit: str = opening.MEMORY_LIMIT,
-    output_folder: Path | None = None,
-) -> Recording:
-    """Open a recording read-only. Queries can reach no files, except those in `output_folder`.
+def open_recording(path: str | os.PathLike[str], *, memory_limit: str = opening.MEMORY_LIMIT) -> Recording:
+    """Open a recording read-only. Queries can reach no other file.
 
     A run whose recorder died is recovered from its journal. One that is still being recorded opens as it
     stands now. Both have `run.complete` false.
     """
-    path = Path(path)
+    with ExitStack() as stack:
+        db = opening.connect(stack.enter_context(database_file(Path(path))), memory_limit=memory_limit)
+        return _Opened(db, Path(path), stack.pop_all())
+
+
+@contextmanager
+def database_file(path: Path) -> Iterator[Path]:
+    """The file to read for this recording: itself, or a snapshot of its journal that lasts for the block."""
     if path.is_dir():
         raise AgentscopeError(f"{path} is a folder. Name one recording in it.")
-    connect = partial(opening.connect, memory_limit=memory_limit, output_folder=output_folder)
-    if journal := _unfinished_journal(path):
-        folder = tempfile.TemporaryDirectory(prefix="agentscope-")
-        snapshot = Path(folder.name, "snapshot.duckdb")
-        keep = not is_being_written(journal) and os.access(path.parent, os.W_OK) and not is_json_name(path)
-        if _build_from(journal, path if keep else snapshot):
-            if not keep:
-                return _Snapshot(connect(snapshot), path, folder)
+    journal = _unfinished_journal(path)
+    if not journal:
+        yield path
+    elif is_being_written(journal) or not os.access(path.parent, os.W_OK) or is_json_name(path):
+        with tempfile.TemporaryDirectory(prefix="agentscope-") as folder:
+            snapshot = Path(folder, "snapshot.duckdb")
+            yield snapshot if _build_from(journal, snapshot) else path
+    else:
+        if _build_from(journal, path):
             journal.unlink(missing_ok=True)
-        folder.cleanup()
-    return Recording(connect(path), path)
+        yield path
 
 
 def is_live(path: Path) -> bool:

@@ -20,7 +20,7 @@ def _check_destination(file: Path) -> None:
     if is_live(file):
         raise AgentscopeError(f"{file} is still being recorded. Import once the run has ended.")
     if os.path.lexists(file) or find_journal(file):
-        open_recording(file).close()  # which recovers a run that was cut short
+        open_recording(file).close()  # refuses what is no recording, and recovers a run that was cut short
     folder = file.resolve().parent
     if not os.access(folder, os.W_OK):
         cause = "it is read-only" if folder.is_dir() else "there is no such folder"

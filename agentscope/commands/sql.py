@@ -10,7 +10,8 @@ import click
 
 from agentscope.commands.common import memory_limit_option, tell
 from agentscope.commands.parameters import PATH_OR_URL
-from agentscope.report.query import Result, write_csv, write_json, write_table
+from agentscope.report.query import Result
+from agentscope.report.results import write_csv, write_json, write_table
 
 _COMMENT = re.compile(r"--( |.*\n)")
 _FIRST_WORDS = ("select", "from", "with", "describe", "summarize", "show")
@@ -48,7 +49,7 @@ def command(files: tuple[str, ...], query: str, style: str, engine: str, memory_
     run_id to join on. A QUERY of - is read from standard input. Times are UTC.
 
     \b
-      agentscope sql run.duckdb "SELECT op, path FROM files WHERE op <> 'read'"
+      agentscope sql run.duckdb "SELECT path FROM files WHERE op = 'write'"
       agentscope sql run.duckdb "DESCRIBE processes"
       agentscope sql runs/ "SELECT rule, count(*) FROM findings GROUP BY rule"
     """

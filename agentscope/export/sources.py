@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentscope.errors import AgentscopeError
-from agentscope.export.dataset import connect_dataset, is_dataset, stage_views, views_named_in
+from agentscope.export.dataset import connect_dataset, is_dataset, views_named_in
+from agentscope.export.gathering import gather_views
 from agentscope.recordings import open_recording
 from agentscope.report.batch import Broken, all_broken, find_recordings, for_each, sort_out
 from agentscope.report.query import Result, run_query
@@ -43,7 +44,7 @@ def query_sources(given: Sequence[Path], query: str, memory_limit: str) -> Itera
     with tempfile.TemporaryDirectory(prefix="agentscope-") as name:
         folder = Path(name)
         run_ids, broken = sort_out(
-            for_each(paths, partial(stage_views, folder=folder, views=views), "Reading")
+            for_each(paths, partial(gather_views, folder=folder, views=views), "Reading")
         )
         if not run_ids:
             raise all_broken(broken)

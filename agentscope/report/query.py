@@ -1,26 +1,17 @@
-"""Running a user's SQL, and streaming its result as a table, JSON or CSV."""
+"""Running a user's SQL, and putting its failures into words."""
 
-import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
-from itertools import chain, islice
-from typing import Any, NamedTuple, TextIO
+from typing import Any, NamedTuple
 
 import duckdb
-from rich.cells import cell_len
 
 from agentscope.errors import AgentscopeError
-from agentscope.report.inert import csv_text, dump_json, for_log, plain
 from agentscope.store.schema import Database
-from agentscope.text import decode, escape, plural, shorten_middle
+from agentscope.text import decode
 
 _ROWS_PER_FETCH = 2048
-_ROWS_MEASURED = 1000
-_WIDEST_PADDING = 100
-_NARROWEST_COLUMN = 12
-_COLUMN_GAP = "  "
 
 
 class Result(NamedTuple):
@@ -36,47 +27,6 @@ def run_query(db: Database, query: str) -> Result:
         _check_reads_only(db, query)
         db.execute(query)
     return Result([column[0] for column in db.description], _fetch(db))
-
-
-def write_json(result: Result, out: TextIO) -> None:
-    """One array of objects, one object to a line."""
-    names = _distinct(result.columns)
-    separator = "[\n"
-    for row in result.rows:
-        out.write(separator + dump_json(dict(zip(names, row, strict=True))))
-        separator = ",\n"
-    out.write("[]\n" if separator == "[\n" else "\n]\n")
-
-
-def write_csv(result: Result, out: TextIO) -> None:
-    writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(map(csv_text, result.columns))
-    writer.writerows(map(_csv_cell, row) for row in result.rows)
-
-
-def write_table(result: Result, out: TextIO, width: int | None = None) -> None:
-    """Columns are sized by the first rows. Text is cut only to fit a terminal's `width`."""
-    rows = iter(result.rows)
-    first = list(islice(rows, _ROWS_MEASURED))
-    header = [escape(name) for name in result.columns]
-    widths = [max(map(cell_len, column)) for column in zip(header, *map(_table_cells, first), strict=True)]
-    widths = _fit(widths, width) if width else [min(each, _WIDEST_PADDING) for each in widths]
-    numeric = [any(_is_number(row[index]) for row in first) for index in range(len(header))]
-
-    def line(cells: Sequence[str]) -> str:
-        padded = []
-        for cell, room, to_right in zip(cells, widths, numeric, strict=True):
-            text = shorten_middle(cell, max(room, _NARROWEST_COLUMN)) if width and not to_right else cell
-            padding = " " * (room - cell_len(text))
-            padded.append(padding + text if to_right else text + padding)
-        return for_log(_COLUMN_GAP.join(padded).rstrip()) + "\n"
-
-    out.write(line(header) + line(["-" * room for room in widths]))
-    count = 0
-    for row in chain(first, rows):
-        out.write(line(_table_cells(row)))
-        count += 1
-    out.write(f"({plural(count, 'row')})\n")
 
 
 def _check_reads_only(db: Database, query: str) -> None:
@@ -119,44 +69,3 @@ def _in_one_line(message: str) -> str:
     if re.match(r"Catalog Error: Table with name .* does not exist!$", line):
         return f"{line} SHOW TABLES lists the views."
     return line
-
-
-def _distinct(columns: Sequence[str]) -> list[str]:
-    """A join often repeats a name, and an object cannot."""
-    names: list[str] = []
-    for column in columns:
-        name, repeat = column, 0
-        while name in names or (repeat and name in columns):
-            repeat += 1
-            name = f"{column}_{repeat}"
-        names.append(name)
-    return names
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(plain(value), int | float) and not isinstance(value, bool)
-
-
-def as_text(value: object) -> str:
-    if isinstance(value, bool | list | tuple | dict):
-        return dump_json(value)
-    return str(plain(value) if isinstance(value, bytes) else value)
-
-
-def _csv_cell(value: object) -> object:
-    if value is None or _is_number(value) or isinstance(value, datetime):
-        return plain(value)
-    return csv_text(as_text(value))
-
-
-def _table_cells(row: Sequence[object]) -> list[str]:
-    return ["NULL" if value is None else escape(as_text(value)) for value in row]
-
-
-def _fit(widths: list[int], width: int) -> list[int]:
-    """Narrow the widest columns until the table fits, as far as they stay readable."""
-    room = width - len(_COLUMN_GAP) * (len(widths) - 1)
-    limit = width
-    while limit > _NARROWEST_COLUMN and sum(min(each, limit) for each in widths) > room:
-        limit -= 1
-    return [min(each, limit) for each in widths]

@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
-from agentscope.report.query import Result, write_table
-from tests.support.invented import HOSTILE, cli, guilty_run, honest_run, hostile_run
+from agentscope.report.query import Result
+from agentscope.report.results import write_table
+from tests.support.invented import HOSTILE, cli, edited, guilty_run, honest_run, hostile_run
 
 
 @pytest.fixture(scope="module")
@@ -117,3 +118,12 @@ def test_a_folder_is_queried_as_one_and_a_broken_file_is_left_out(folder, tmp_pa
     ran = cli("sql", tmp_path, query, "--format=json")
     assert ran.json() == [{"runs": 3, "n": sum(alone)}]
     assert ran.status == 2 and "broken.duckdb" in ran.err
+
+
+def test_nothing_of_one_file_carries_over_to_the_next(folder, tmp_path):
+    honest, guilty = folder / "honest.duckdb", folder / "guilty.duckdb"
+    broken = edited(honest, tmp_path / "broken.duckdb", "DROP TABLE evidence_gaps")
+    query = "SELECT run_id, count(*) AS n FROM findings RIGHT JOIN runs USING (run_id) GROUP BY ALL"
+    alone = [cli("sql", path, query, "--format=json").json()[0] for path in (honest, guilty)]
+    together = cli("sql", guilty, broken, honest, query, "--format=json").json()
+    assert sorted(together, key=str) == sorted(alone, key=str) and alone[0] != alone[1]

@@ -11,7 +11,8 @@ from pathlib import Path
 import msgspec
 
 from agentscope.errors import AgentscopeError
-from agentscope.report.query import Result, as_text, run_query, write_csv, write_json
+from agentscope.report.query import Result, run_query
+from agentscope.report.results import as_text, write_csv, write_json
 from agentscope.store.opening import connect
 
 WRITERS = {".csv": write_csv, ".json": write_json}
