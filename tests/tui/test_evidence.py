@@ -2,8 +2,10 @@ import random
 
 import pytest
 
+from agentscope.recordings import open_recording
 from agentscope.tui.model.place import Place
 from agentscope.tui.model.scope import Filter
+from agentscope.tui.model.search import fuzzy_hits
 from agentscope.tui.model.selection import Selection
 from agentscope.tui.model.snapshot import Snapshot
 from agentscope.tui.panes.events import EventsPane
@@ -102,6 +104,14 @@ async def test_search_forgives_a_typo_and_n_visits_every_hit(dishonest):
         assert "connect" in user.row
         await user.press("n")
         assert user.app.focused is user.board.processes and "curl" in user.row
+
+
+def test_a_path_that_several_files_had_is_one_near_miss(tmp_path):
+    run = Tables()
+    for inode in (1, 2):
+        run.add("evidence_targets", target_id=inode + 100, name="/srv/report.txt", type="file", inode=inode)
+    with open_recording(run.write(tmp_path / "run.duckdb")) as recording:
+        assert [hit.text for hit in fuzzy_hits(recording.db, "raport.txt")] == ["/srv/report.txt"]
 
 
 @pytest.fixture(scope="module")

@@ -1,3 +1,4 @@
+from agentscope.tui.model.place import Place
 from agentscope.tui.panes.header import Header
 from agentscope.tui.panes.timeline import Timeline
 from tests.support.viewing import LARGE, SMALL, Tables, at, dishonest_run, viewing
@@ -19,6 +20,14 @@ async def test_opens_on_the_worst_finding_with_its_proof_in_sight(dishonest):
         assert "open ~/.aws/credentials" in tree
         assert "connect drop.example" in tree
         assert "!! 2  i 1  ✗ 1  ✓ 1  lost 0" in user.sees(user.app.screen.query_one(Header))
+
+
+async def test_enter_on_a_message_with_no_evidence_goes_to_its_text(dishonest):
+    async with viewing(dishonest) as user:
+        user.app.screen.go(Place(step_id=1))
+        await user.settle()
+        await user.press("enter")
+        assert user.step == 1 and user.app.focused is user.board.transcript
 
 
 async def test_a_clean_run_opens_on_its_summary_whose_lines_lead_to_the_evidence(tmp_path):

@@ -67,5 +67,5 @@ def fuzzy_hits(db: Database, words: str) -> list[Hit]:
         (scores,) = process.cdist([wanted], texts, scorer=fuzz.partial_ratio, score_cutoff=_LEAST_SCORE)
         hits = ((int(scores[index]), Hit(*chunk[index])) for index in scores.nonzero()[0])
         ranked = ((-score, _KINDS.index(hit.kind), len(hit.text), hit) for score, hit in hits)
-        best = nsmallest(MOST_HITS, [*best, *ranked])
+        best = nsmallest(MOST_HITS, {*best, *ranked})  # a path is listed once for each file that had it
     return [hit for *_, hit in best]

@@ -67,6 +67,11 @@ class Selection:
         }
 
     @property
+    def is_only_words(self) -> bool:
+        """A message that no verdict ties to any evidence."""
+        return bool(self.entry.step and not self.entry.step.acts and not self.proof)
+
+    @property
     def borrowed_steps(self) -> list[int]:
         """A message does nothing itself. Its evidence is that of the steps that it was judged by."""
         if not self.entry.step or self.entry.step.acts:

@@ -153,7 +153,7 @@ def nothing(what: str, selection: Selection) -> str:
         return f"No {what} match the filter. F suspends it."
     if step and step.history:
         return "This step is from before the recording."
-    if step and not step.acts and not selection.borrowed_steps:
+    if selection.is_only_words:
         return "Nothing runs in a message. The tool calls have the evidence."
     return f"No {what} here."
 

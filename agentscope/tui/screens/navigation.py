@@ -129,7 +129,8 @@ class NavigationScreen(Screen[None]):
         view, row, board = event.view, event.row, self.board
         if isinstance(view, IndexPane):
             self.present(view.under_cursor(self.selection))
-            self.present(focus=board.fronts[1])
+            only_words = self.selection.is_only_words and not board.drawer_open
+            self.present(focus=board.transcript if only_words else board.fronts[1])
         elif view is board.processes and (narrowing := board.processes.narrowing(row)):
             self._remember()
             again = narrowing == self.selection.narrowing
