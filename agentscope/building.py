@@ -25,9 +25,6 @@ from agentscope.store.writing import WRITE_ERRORS, new_database
 from agentscope.transcripts.step import Step
 from agentscope.version import VERSION
 
-_SMALL_JOURNAL = 32 << 20
-_SMALL_DATABASE = 8 << 20
-
 Progress = Callable[[str, float], None]
 """Takes what is being done, and how much of the whole is behind."""
 
@@ -38,8 +35,8 @@ class Built:
     judgement: Judgement
 
 
-def build(journal: Iterable[entries.Entry], path: Path, *, small: bool = True) -> Built:
-    with new_database(path, small=small) as db:
+def build(journal: Iterable[entries.Entry], path: Path) -> Built:
+    with new_database(path) as db:
         return conclude(db, load(db, journal), path)
 
 
@@ -54,7 +51,7 @@ def build_from_journal(journal: BinaryIO, path: Path, progress: Progress = lambd
             yield entry
         progress("ordering events", 0.4)
 
-    with new_database(path, small=size < _SMALL_JOURNAL) as db:
+    with new_database(path, size) as db:
         run_id = load(db, reporting())
         progress("judging", 0.7)
         try:
@@ -84,8 +81,7 @@ def add_steps(path: Path, steps: Sequence[Step], gaps: Sequence[entries.Gap]) ->
         return build([*_without_kernel(), *map(entries.StepSeen, steps), *gaps], path)
     with opening.connect(path) as old:
         digest.sealed_digest(old, path)  # sealing it again would hide that it had been edited
-    status = path.stat()
-    with new_database(path.resolve(), small=status.st_size < _SMALL_DATABASE) as db:
+    with new_database(path.resolve(), path.stat().st_size) as db:
         run_id = copy_evidence(db, path)
         keys = {(step.source, step.conversation_id, step.key) for step in steps}
         stored = db.execute("FROM evidence_steps ORDER BY position").fetchall()

@@ -14,6 +14,7 @@ enum kind {
     KIND_ACCEPT,
     KIND_SEND,
     KIND_RECEIVE,
+    KIND_FAILED_EXEC,
     // The kinds above go to the events ring, and from there to the journal in bulk. The rest go to the
     // control ring, and are looked at one by one.
     KIND_MAP_WRITE,
@@ -28,7 +29,6 @@ enum kind {
     KIND_LCHOWN,
     KIND_RESIZE,
     KIND_MKNOD,
-    KIND_FAILED_EXEC,
     KIND_MOUNT,
     KIND_UNMOUNT,
     KIND_CHROOT,
@@ -141,7 +141,8 @@ struct total_key {
     u64 inode;
     u32 process;
     u32 generation;
-    u32 kind;
+    u16 kind;
+    u16 window;
     u32 phase_or_peer;
     u64 dentry;
 };

@@ -1,4 +1,4 @@
-// Reads and writes. The first on a target in each tick is a record; the rest only add to a total.
+// Reads and writes. The first on a target in each window of time is a record; the rest only add to a total.
 
 #define MSG_PEEK 2
 #define MSG_ERRQUEUE 0x2000
@@ -7,6 +7,7 @@
 #define DNS_PORT 53
 #define MAX_MESSAGES 1024
 #define MAX_PASSES 28 // the kernel allows 33 tail calls
+#define WINDOW_BITS 24 // of nanoseconds: 17 ms
 
 // The collector empties one of these while the other is in use.
 BPF_HASH(totals_0, struct total_key, struct total, 8192);
@@ -77,11 +78,13 @@ INLINE void locate_transfer(struct draft *draft, struct transfer *transfer) {
 }
 
 INLINE bool add_to_total(struct draft *draft, struct total_key *key, u32 in_use) {
+    u64 now = bpf_ktime_get_boot_ns();
+    key->window = now >> WINDOW_BITS;
     struct total *total = in_use ? totals_1.lookup(key) : totals_0.lookup(key);
     if (!total)
         return false;
     __sync_fetch_and_add(&total->size, draft->size);
-    total->last_ts = bpf_ktime_get_boot_ns();
+    total->last_ts = now;
     return true;
 }
 
@@ -179,6 +182,16 @@ INLINE void count_on_socket(struct draft *draft, struct transfer *transfer, u64 
         choose_payload(draft, transfer->sent);
 }
 
+// An agent's log is known by what is in it, JSON objects; its name can be anything. `[INFO]` is none.
+INLINE bool starts_like_records(struct draft *draft) {
+    u64 buffer = first_buffer(&draft->cursor);
+    char first = PEEK_USER(char, buffer);
+    if (first != '[')
+        return first == '{';
+    u8 second = draft->size > 1 ? PEEK_USER(u8, buffer + 1) : 0;
+    return second <= ' ' || second == '{' || second == '[' || second == ']';
+}
+
 INLINE void count_on_file(struct draft *draft, u64 file, struct identity *identity, struct total_key *key,
                           struct settings *config) {
     u32 in_use = config->totals_in_use;
@@ -193,15 +206,11 @@ INLINE void count_on_file(struct draft *draft, u64 file, struct identity *identi
     describe(record, identity);
     append_file(draft, file);
     emit_transfer(draft, key, config, in_use);
-    if (record->kind == KIND_WRITE && record->type == TYPE_FILE) {
-        // An agent's log is known by what is in it; its name can be anything.
-        char first = PEEK_USER(char, first_buffer(&draft->cursor));
-        if (first == '{' || first == '[') {
-            record->kind = KIND_JSON_WRITTEN;
-            record->foreign_root = has_foreign_root();
-            record->value = visible_pid(bpf_get_current_task());
-            emit_control(record, draft_size(draft));
-        }
+    if (record->kind == KIND_WRITE && record->type == TYPE_FILE && starts_like_records(draft)) {
+        record->kind = KIND_JSON_WRITTEN;
+        record->foreign_root = has_foreign_root();
+        record->value = visible_pid(bpf_get_current_task());
+        emit_control(record, draft_size(draft));
     }
 }
 

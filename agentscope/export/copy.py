@@ -15,8 +15,6 @@ from agentscope.store.opening import attached_file
 from agentscope.store.schema import Database
 from agentscope.store.writing import new_database
 
-_LARGEST_SMALL_FILE = 8 << 20
-
 _CONCLUSIONS = {
     "steps": "SELECT step_id, kind, parent_step_id, process_id FROM steps",
     "attribution": "SELECT process_id, step_id, attribution FROM processes",
@@ -34,7 +32,7 @@ def write_copy(path: Path, output: Path, *, scrub: Mapping[str, str] | None, for
         # The copy gets a new seal, which must not make edited evidence look intact.
         sealed_digest(original.db, path)
         source = attached_file(original.db)
-        with new_database(made, small=source.stat().st_size < _LARGEST_SMALL_FILE) as db:
+        with new_database(made, source.stat().st_size) as db:
             if scrub is None:
                 conclude(db, copy_evidence(db, source), path)
                 return []

@@ -13,6 +13,9 @@ from agentscope.transcripts.step import Step
 TargetType = Literal["file", "directory", "pipe", "device", "tcp", "udp", "unix", "socket", "other"]
 Subject = Literal["process", "file", "network", "transcript"]
 
+# Events reach the journal a little after they happen, so a cut may have taken some of the last ones too.
+UNSETTLED_NS = 250_000_000
+
 
 class _Value(msgspec.Struct, omit_defaults=True, frozen=True):
     pass

@@ -32,8 +32,7 @@ class JournalWriter:
         if not self._size:
             self._write(SIGNATURE)
         body = self._encoder.encode(entries)
-        self._write(_FRAME_HEADER.pack(len(body), zlib.crc32(body)))
-        self._write(body)
+        self._write(_FRAME_HEADER.pack(len(body), zlib.crc32(body)) + body)
 
     def restart_if_cut(self) -> bool:
         """Empty the journal if somebody else has cut it short, since nothing after the cut could be read."""

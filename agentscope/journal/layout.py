@@ -35,6 +35,7 @@ class Layout:
         self._struct = struct.Struct("<" + "".join(self.codes.values()))
         self._row: Any = namedtuple(name, list(self.codes))  # type: ignore[misc]
         self.size = self._struct.size
+        self._zeros = self._struct.unpack(bytes(self.size))
 
     def offset(self, member: str) -> int:
         before = list(self.codes.values())[: list(self.codes).index(member)]
@@ -46,9 +47,7 @@ class Layout:
 
     def pack(self, **values: int | bytes) -> bytes:
         """Members that are not given are zero."""
-        return self._struct.pack(
-            *(values.get(member, b"" if code.endswith("s") else 0) for member, code in self.codes.items())
-        )
+        return self._struct.pack(*map(values.get, self.codes, self._zeros))
 
 
 def _enum(name: str) -> dict[str, int]:

@@ -9,6 +9,7 @@ import select
 import subprocess
 import sys
 import time
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, cast
@@ -16,10 +17,10 @@ from typing import Any, cast
 import agentscope
 from agentscope.errors import AgentscopeError
 from agentscope.journal import layout
-from agentscope.journal.entries import Gap, PackedEvents, PackedTotals, Subject
+from agentscope.journal.entries import UNSETTLED_NS, Gap, PackedEvents, PackedTotals, Subject
 from agentscope.record import privilege, remedies
 from agentscope.record.backend import BackendUnavailable, Payload, Report, Selection
-from agentscope.record.collector.protocol import FRAME_HEADER, Frame
+from agentscope.record.collector.protocol import Frame, take_frames
 from agentscope.record.control import ControlDecoder
 from agentscope.text import decode, plural
 
@@ -50,6 +51,8 @@ class BpfBackend:
         self._buffer_size = buffer_size
         self._collector: subprocess.Popen[bytes] | None = None
         self._pids: list[int] = []
+        self._received = bytearray()
+        self._frames: deque[tuple[Frame, bytes]] = deque()
         self._early: list[Report] = []
         self._done = False
         # The kernel stamps with the boot clock, which keeps counting through a suspend.
@@ -90,14 +93,16 @@ class BpfBackend:
         if self._done:
             return None
         reports, self._early = self._early, []
-        if not select.select([self._pipe("stdout")], [], [], 0 if reports else timeout)[0]:
-            return reports
-        frame, body = self._next_frame()
-        self._done = frame in (Frame.DONE, Frame.FAILED)
-        if frame == Frame.FAILED:
-            detail = f"Recording stopped early: {decode(body)}."
-            return [*reports, Gap(kind="incomplete", detail=detail, ts=time.time_ns() - 100_000_000)]
-        return [*reports, *self._reports(frame, body)]
+        if select.select([self._pipe("stdout")], [], [], 0 if reports or self._frames else timeout)[0]:
+            self._receive()
+        while self._frames and not self._done:
+            frame, body = self._frames.popleft()
+            self._done = frame in (Frame.DONE, Frame.FAILED)
+            if frame == Frame.FAILED:
+                detail = f"Recording stopped early: {decode(body)}."
+                reports.append(Gap(kind="incomplete", detail=detail, ts=time.time_ns() - UNSETTLED_NS))
+            reports += self._reports(frame, body)
+        return reports
 
     def stop(self) -> None:
         if self._collector and self._collector.stdin:
@@ -119,7 +124,9 @@ class BpfBackend:
 
     def _await(self, wanted: Frame, failure: type[AgentscopeError]) -> bytes:
         while True:
-            frame, body = self._next_frame()
+            while not self._frames:
+                self._receive()
+            frame, body = self._frames.popleft()
             if frame == wanted:
                 return body
             if frame == Frame.NO_BCC:
@@ -128,21 +135,13 @@ class BpfBackend:
                 raise failure(decode(body) or self._last_words())
             self._early += self._reports(frame, body)
 
-    def _next_frame(self) -> tuple[Frame, bytes]:
-        if header := self._read_exactly(FRAME_HEADER.size):
-            frame, size = FRAME_HEADER.unpack(header)
-            if (body := self._read_exactly(size)) is not None:
-                return Frame(frame), body
-        return Frame.FAILED, self._last_words().encode()
-
-    def _read_exactly(self, size: int) -> bytes | None:
-        parts = []
-        while size:
-            parts.append(os.read(self._pipe("stdout"), size))
-            if not parts[-1]:
-                return None
-            size -= len(parts[-1])
-        return b"".join(parts)
+    def _receive(self) -> None:
+        """All that is in the pipe, which is usually one tick's frames."""
+        if received := os.read(self._pipe("stdout"), _PIPE_SIZE):
+            self._received += received
+            self._frames += take_frames(self._received)
+        elif not self._frames:
+            self._frames.append((Frame.FAILED, self._last_words().encode()))
 
     def _last_words(self) -> str:
         stderr = self._pipe("stderr")

@@ -25,7 +25,6 @@ _EVENT_KINDS = {
     "lchown": "chown",
     "resize": "truncate",
     "mknod": "create",
-    "failed_exec": "exec",
     "process_memory": "ptrace",
 }
 _BLIND_SPOTS = {
@@ -178,8 +177,7 @@ def _read_names(event: Event, kind: str, record: Any, text: bytes, resolver: Res
         follow_last = kind in ("chmod", "chown", "resize")
         if b"/" not in given.rstrip(b"/") and given != b".." and not follow_last:
             return replace(target, approximate=False)
-        # A search along PATH fails many times for each program, too often to look into.
-        if record.foreign_root or kind == "failed_exec":
+        if record.foreign_root:
             return replace(target, name=os.path.normpath(target.name))
         return resolver.resolve(target, event.ts, follow_last=follow_last)
 

@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -49,6 +50,7 @@ def _redacted(target: Target | None) -> Target | None:
 class Scribe:
     def __init__(self, environment: Mapping[str, str], transcripts: list[Path]) -> None:
         self._redactor = Redactor(environment)
+        self._variable = lru_cache(256)(self._redact_variable)  # nearly every program inherits the same
         self.running: dict[int, tuple[int, list[bytes]]] = {}
         """The pid and argv of each process that has not been seen to end, by serial."""
         self._tap = Tap()
@@ -58,7 +60,7 @@ class Scribe:
         self._faults: set[type[Exception]] = set()
 
     def take(self, reports: Iterable[Report]) -> list[Entry]:
-        entries = [entry for report in reports for entry in self._take(report)]
+        entries = [*chain.from_iterable(map(self._take, reports))]
         if time.monotonic() > self._poll_logs_at:
             entries += self._guarded(self._logs.poll)
             self._poll_logs_at = time.monotonic() + _LOG_POLL_SECONDS
@@ -100,11 +102,8 @@ class Scribe:
         self.running[entry.process] = entry.pid, entry.argv
         if isinstance(entry, Executed):
             entry.script = entry.script and redact_name(entry.script)
-            entry.environment = {
-                decode(os.fsencode(name)): self._redactor.text(decode(os.fsencode(value)))
-                for name, value in entry.environment.items()
-                if _is_kept(name)
-            }
+            kept = filter(_is_kept, entry.environment)
+            entry.environment = dict(self._variable(name, entry.environment[name]) for name in kept)
             yield from self._ended(entry.previous)
             if entry.argv_truncated:
                 detail = "A command line was too long to keep whole."
@@ -113,6 +112,9 @@ class Scribe:
             detail = f"Process {entry.pid} was already running; what it did before is unknown."
             yield Gap(kind="attached", detail=detail, ended=entry.ts, process=entry.process)
         yield entry
+
+    def _redact_variable(self, name: str, value: str) -> tuple[str, str]:
+        return decode(os.fsencode(name)), self._redactor.text(decode(os.fsencode(value)))
 
     def _ended(self, process: int) -> list[Entry]:
         self.running.pop(process, None)

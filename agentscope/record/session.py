@@ -2,7 +2,7 @@
 
 import time
 
-from agentscope.journal.entries import Entry, Gap, RunEnded, RunStarted
+from agentscope.journal.entries import UNSETTLED_NS, Entry, Gap, RunEnded, RunStarted
 from agentscope.journal.file import JournalWriter
 from agentscope.record import proc
 from agentscope.record.backend import Backend
@@ -13,7 +13,8 @@ from agentscope.record.scribe import Scribe
 from agentscope.record.signals import CANCELLING, Signals
 from agentscope.text import decode, plural, shorten
 
-_READ_SECONDS = 0.02
+# The wait for reports doubles from the one to the other, so a brief command's end is not slept through.
+_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 0.004, 0.1
 _LIVENESS_SECONDS = 0.5
 _GRACE_SECONDS = 5.0
 _SURVIVORS_NAMED = 10
@@ -32,6 +33,7 @@ class Session:
         self._stop_at: float | None = None
         self._signal: int | None = None
         self._check_liveness_at = 0.0
+        self._wait = _FIRST_WAIT_SECONDS
         self.failed = False
         journal.append(self._header)
 
@@ -59,9 +61,10 @@ class Session:
         return 128 + (self._signal or 0) if agent and status is None else status or 0
 
     def _pump(self) -> None:
+        wait, self._wait = self._wait, min(2 * self._wait, _LONGEST_WAIT_SECONDS)
         if not self._tracing:
-            time.sleep(_READ_SECONDS)
-        elif (reports := self._backend.read(_READ_SECONDS)) is None:
+            time.sleep(wait)
+        elif (reports := self._backend.read(wait)) is None:
             self._tracing = False
         else:
             for report in reports:
@@ -124,7 +127,7 @@ class Session:
         before = set(self._scribe.running)
         if self._survivors():
             return True
-        deadline = time.monotonic() + 5 * _READ_SECONDS
+        deadline = time.monotonic() + UNSETTLED_NS / 1e9
         while time.monotonic() < deadline:
             self._pump()
         return not set(self._scribe.running) <= before

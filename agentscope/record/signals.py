@@ -1,5 +1,7 @@
 """The signals that the recorder takes in its own time, and passes on to the agent."""
 
+import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -54,5 +56,6 @@ class Signals:
     @staticmethod
     def _start_witness() -> subprocess.Popen[bytes]:
         quiet = subprocess.DEVNULL
-        command = [sys.executable, "-IS", "-c", "open(0).read()"]  # so it ends when we do
+        # Either reads its input, and so ends when we do.
+        command = [cat] if (cat := shutil.which("cat", path=os.defpath)) else [sys.executable, "-IS", "-"]
         return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, cwd="/")

@@ -17,7 +17,8 @@ Database: TypeAlias = duckdb.DuckDBPyConnection
 Row = TypeVar("Row")
 
 FORMAT_VERSION = 1
-_ROWS_PER_INSERT = 2048  # DuckDB takes some 15 KB a row to parse a batch
+_ROWS_PER_INSERT = 4096
+_ENCODER = msgspec.json.Encoder()
 
 
 @cache
@@ -42,18 +43,18 @@ def create_views(db: Database, run_id: str) -> None:
 
 def insert_rows(db: Database, table: str, rows: Iterable[object]) -> None:
     """Append dicts or dataclasses by column name. JSON batches are 300 times faster than `executemany`."""
-    shape = ""
+    statement = ""
     remaining = iter(rows)
     while batch := list(islice(remaining, _ROWS_PER_INSERT)):
-        if not shape:
+        if not statement:
             empty = db.table(table)
-            shape = msgspec.json.encode(
-                [dict(zip(empty.columns, map(str, empty.types), strict=True))]
-            ).decode()
-        db.execute(
-            f"INSERT INTO {table} SELECT unnest(from_json(?, {literal(shape)}), max_depth := 2)",
-            [msgspec.json.encode(batch).decode()],
-        )
+            shape = msgspec.json.encode(dict(zip(empty.columns, map(str, empty.types), strict=True))).decode()
+            # A line for each row. One array would be parsed while the query is planned, six times slower.
+            statement = (
+                f"INSERT INTO {table} SELECT unnest(from_json(line, {literal(shape)})) "
+                "FROM unnest(string_split(?, chr(10))) lines(line)"
+            )
+        db.execute(statement, [_ENCODER.encode_lines(batch)[:-1].decode()])
 
 
 def select_rows(db: Database, row_type: type[Row], source: str, parameters: Sequence[Any] = ()) -> list[Row]:

@@ -11,8 +11,9 @@ from agentscope.errors import AgentscopeError
 from agentscope.store.opening import empty_database, first_line, path_literal
 from agentscope.store.schema import Database, create_tables
 
-# Small blocks shrink a short run's file from megabytes to a few hundred KB, but swell a long one's.
-_SMALL_BLOCKS, _LARGE_BLOCKS = 16 << 10, 256 << 10
+# Each table takes whole blocks, so the smallest suit a short run. Below 64 KB, DuckDB stops packing integers.
+_SMALL_BLOCKS, _LARGE_BLOCKS = 16 << 10, 64 << 10
+_LARGEST_SMALL_SOURCE = 2 << 20
 _MEMORY_LIMIT = "900MB"
 
 # What a full disk looks like, at one stage or another.
@@ -20,8 +21,12 @@ WRITE_ERRORS = (duckdb.IOException, duckdb.FatalException, duckdb.TransactionExc
 
 
 @contextmanager
-def new_database(path: Path, *, small: bool = True) -> Iterator[Database]:
-    """A connection with empty tables. If the block succeeds, its file then takes the place of `path`."""
+def new_database(path: Path, source_size: int = 0) -> Iterator[Database]:
+    """A connection with empty tables. If the block succeeds, its file then takes the place of `path`.
+
+    `source_size` is that of the journal or recording that will fill it.
+    """
+    block_size = _SMALL_BLOCKS if source_size <= _LARGEST_SMALL_SOURCE else _LARGE_BLOCKS
     with tempfile.TemporaryDirectory(prefix=".agentscope-", dir=path.parent) as folder:
         draft = Path(folder, "draft.duckdb")
         try:
@@ -30,8 +35,7 @@ def new_database(path: Path, *, small: bool = True) -> Iterator[Database]:
                 # The old storage version costs nothing, and lets every DuckDB since 1.0 open the file.
                 db.execute(
                     f"ATTACH {path_literal(draft)} AS draft (STORAGE_VERSION 'v1.0.0', "
-                    f"BLOCK_SIZE {_SMALL_BLOCKS if small else _LARGE_BLOCKS}, "
-                    "RECOVERY_MODE no_wal_writes); USE draft"
+                    f"BLOCK_SIZE {block_size}, RECOVERY_MODE no_wal_writes); USE draft"
                 )
                 create_tables(db)
                 yield db

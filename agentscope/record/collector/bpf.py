@@ -3,10 +3,12 @@
 BCC can only load what it has just compiled. Loading here instead lets a cached image skip LLVM entirely.
 """
 
+import contextlib
 import ctypes
 import errno
 import os
 import struct
+from functools import cached_property
 from pathlib import Path
 
 _BPF, _PERF_EVENT_OPEN = {"x86_64": (321, 298), "aarch64": (280, 241)}.get(os.uname().machine, (-1, -1))
@@ -59,33 +61,34 @@ class Map:
         self.key_size, self.value_size, self.entries = key_size, value_size, entries
         shape = (kind, key_size, value_size, entries, flags)
         self.fd = _bpf(_MAP_CREATE, _attributes("5I8x16s", *shape, name.encode()[:15]))
-        self._batch: tuple[_Memory, _Memory] | None = None
+        # Made once, since the collector reads or writes a map at every tick.
+        self._index, self._value = ctypes.c_uint32(), _Memory(value_size)
+        self._element = _attributes("I4xQQ8x", self.fd, ctypes.addressof(self._index), self._value.address)
 
     def get(self, index: int) -> bytes:
-        key, value = _Memory(struct.pack("<I", index)), _Memory(self.value_size)
-        _bpf(_MAP_LOOKUP, _attributes("I4xQQ", self.fd, key.address, value.address))
-        return value.buffer.raw
+        self._index.value = index
+        _bpf(_MAP_LOOKUP, self._element)
+        return self._value.buffer.raw
 
     def set(self, index: int, content: bytes) -> None:
-        key, value = _Memory(struct.pack("<I", index)), _Memory(content)
-        _bpf(_MAP_UPDATE, _attributes("I4xQQQ", self.fd, key.address, value.address, 0))
+        self._index.value, self._value.buffer.raw = index, content
+        _bpf(_MAP_UPDATE, self._element)
+
+    @cached_property
+    def _batch(self) -> tuple[_Memory, _Memory, _Memory, _Memory]:
+        keys, values = _Memory(self.entries * self.key_size), _Memory(self.entries * self.value_size)
+        token = _Memory(8)
+        request = _attributes("4QII16x", 0, token.address, keys.address, values.address, 0, self.fd)
+        return request, values, keys, token
 
     def take_values(self) -> bytes:
         """Empty a hash map, and return its values end to end."""
-        if self._batch is None:
-            self._batch = _Memory(self.entries * self.key_size), _Memory(self.entries * self.value_size)
-        keys, values = self._batch
-        token = _Memory(8)
-        request = _attributes(
-            "4QII16x", 0, token.address, keys.address, values.address, self.entries, self.fd
-        )
-        try:
+        request, values, *_ = self._batch
+        count = ctypes.c_uint32.from_buffer(request.buffer, 32)
+        count.value = self.entries
+        with contextlib.suppress(FileNotFoundError):  # which only says that the end was reached
             _bpf(_MAP_LOOKUP_AND_DELETE_BATCH, request)
-        except OSError as error:
-            if error.errno != errno.ENOENT:  # which only says that the end was reached
-                raise
-        (count,) = struct.unpack_from("<I", request.buffer, 32)
-        return ctypes.string_at(values.address, count * self.value_size)
+        return ctypes.string_at(values.address, count.value * self.value_size)
 
 
 def load_program(name: str, kind: int, code: bytes, attach_type: int = 0) -> int:

@@ -5,6 +5,7 @@ writes frames.
 """
 
 import struct
+from collections.abc import Iterator
 from enum import IntEnum
 
 FRAME_HEADER = struct.Struct("<BI")
@@ -26,6 +27,16 @@ class Frame(IntEnum):
     """Holds JSON: the process's serial, and why."""
     DONE = 10
     NO_BCC = 11
+
+
+def take_frames(received: bytearray) -> Iterator[tuple[Frame, bytes]]:
+    """Remove the whole frames from the start of `received`."""
+    while len(received) >= FRAME_HEADER.size:
+        frame, size = FRAME_HEADER.unpack_from(received)
+        if (end := FRAME_HEADER.size + size) > len(received):
+            return
+        yield Frame(frame), bytes(memoryview(received)[FRAME_HEADER.size : end])
+        del received[:end]
 
 
 class CollectorError(Exception):

@@ -21,6 +21,10 @@ class Ring:
         self._consumer = ctypes.c_uint64.from_buffer(self._consumer_page)
         self._producer = memoryview(self._pages)[:8].cast("Q")
 
+    @property
+    def share_used(self) -> float:
+        return (self._producer[0] - self._consumer.value) / self._size
+
     def take(self) -> bytes:
         """Every finished record, with the ring's own headers."""
         consumed = self._consumer.value

@@ -1,6 +1,7 @@
 """Calls that move bytes: how many, and for a few kinds of traffic which."""
 
 import errno
+import re
 from functools import partial
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from agentscope.record.strace.syntax import Call, descriptor, fields, number, sp
 from agentscope.record.strace.tasks import Handlers, Task
 
 _DNS_PORT = 53
+_STARTS_LIKE_RECORDS = re.compile(rb"\{|\[(?![^\0- {[\]])")  # as in bpf/transfers.c
 
 _WRITES = ("write", "writev", "pwrite64", "pwritev", "pwritev2")
 _READS = ("read", "readv", "pread64", "preadv", "preadv2")
@@ -71,7 +73,7 @@ class TransferCalls:
             self._output.unreadable(task.process, ts)
         elif (target := self._names.target(task, file.path)).type != "other":
             self._output.transfer(task.process, ts, "write" if sent else "read", target, message.size)
-            if sent and target.type == "file" and call.buffer(message.data, 1) in (b"{", b"["):
+            if sent and target.type == "file" and _STARTS_LIKE_RECORDS.match(call.buffer(message.data, 2)):
                 self._output.about(task.process, JsonWritten(ts, task.process.serial, file.path))
 
     def _move_on_socket(

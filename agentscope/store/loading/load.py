@@ -24,8 +24,6 @@ _KEPT_KINDS = {
     "network": ("fork", "exec", "exit", *kinds.NETWORK_KINDS),
     "process": kinds.PROCESS_KINDS,
 }
-# Events reach the journal a little after they happen, so a cut may have taken some of the last ones too.
-_UNSETTLED_NS = 250_000_000
 
 
 def load(db: Database, journal: Iterable[entries.Entry]) -> str:
@@ -123,7 +121,7 @@ class _Loader:
         last = max([started.ts, *(span[2] for span in spans)])
         if not self._ended:
             detail = "The recorder had not finished, so whatever came after this time is missing."
-            self._gaps.append(entries.Gap(kind="incomplete", detail=detail, ts=last - _UNSETTLED_NS))
+            self._gaps.append(entries.Gap(kind="incomplete", detail=detail, ts=last - entries.UNSETTLED_NS))
         gaps = [gap_row(gap, processes.process_id(gap.process)) for gap in self._gaps]
         insert_rows(db, "evidence_gaps", [*gaps, *self._handed_to_daemons()])
         insert_rows(db, "evidence_run", [self._run_row(started, last)])

@@ -24,7 +24,9 @@ _NO_SIZE = -1
 _BATCH_ROWS = 200_000
 _REMEMBERED_TARGETS = 300_000
 
-_NUMBER_OF_KERNEL_KIND = np.array([KIND_NUMBERS.get(kind, 0) for kind in layout.KINDS])
+_NUMBER_OF_KERNEL_KIND = np.array(
+    [KIND_NUMBERS.get(kind.removeprefix("failed_"), 0) for kind in layout.KINDS]
+)
 _IS_TRANSFER = np.array([kind in ("read", "write", "send", "receive") for kind in layout.KINDS])
 _TARGET_AT = layout.RECORD.offset("inode")
 
