@@ -9,12 +9,11 @@ from hypothesis import strategies as st
 from agentscope.redact import Redactor
 from tests.record.wire.test_http2 import PREFACE, Connection
 from tests.record.wire.test_names import CHAIN, client_hello
-from tests.record.wire.test_tap import APIS, COMPRESSORS, bedrock_exchange
+from tests.record.wire.test_tap import ANSWER, APIS, COMPRESSORS, WORDS, bedrock_exchange
 from tests.support.rounds import ROUNDS
-from tests.support.traffic import Traffic, chat_request, in_pieces, post, reply, response, streamed
+from tests.support.traffic import Traffic, chat_request, in_pieces, post, response, streamed
 
 seeded = settings(derandomize=True, deadline=None, max_examples=ROUNDS, database=None)
-ANSWER = reply(command="ls")
 
 connection = Connection(Traffic())
 EXCHANGES = [
@@ -63,7 +62,7 @@ def test_how_bytes_are_split_changes_nothing(exchange, send_size, receive_size):
     traffic = Traffic()
     traffic.send(exchange[0], size=send_size)
     traffic.receive(exchange[1], size=receive_size)
-    assert (traffic.words, traffic.gaps) == (["Look", ANSWER.text, "ls"], [])
+    assert (traffic.words, traffic.gaps) == (WORDS, [])
 
 
 @seeded
