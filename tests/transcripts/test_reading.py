@@ -174,3 +174,8 @@ def test_a_line_past_a_limit_is_skipped_and_the_rest_is_read(tmp_path, monkeypat
     transcript = read(tmp_path, lines([user("Go"), says("x" * 2000)]) + deep + lines([says("Done.")]))
     assert outline(transcript.steps) == ["H:Go", "A:Done."]
     assert transcript.skipped == ["1 line (over 1,000 characters)", "1 record (nested more than 200 deep)"]
+
+
+def test_a_span_needs_no_name(tmp_path):
+    text = lines(SAMPLES["OpenTelemetry (GenAI or OpenInference)", "otlp"]).replace('"name": "span", ', "")
+    assert outline(read(tmp_path, text).steps) == ["H:Go", "$make", "A:No."]

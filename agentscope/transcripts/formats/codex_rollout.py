@@ -71,8 +71,8 @@ class CodexRollout(Reader):
     def _add_event(self, event: Json, time: datetime | None) -> None:
         kind = as_text(event.get("type"))
         if kind in ("user_message", "agent_message"):
-            text = as_text(event.get("message"))
-            self._add_message(Message("user" if kind == "user_message" else "assistant", [text]), time, True)
+            said = Message("user" if kind == "user_message" else "assistant", [as_text(event.get("message"))])
+            self._add_message(said, time, is_event=True)
         elif kind in _ENDINGS:
             self._add_outcome(_ENDINGS[kind], event, event, time)
         elif kind == "item_completed":
@@ -85,7 +85,7 @@ class CodexRollout(Reader):
         elif kind == "task_started" and as_text(event.get("turn_id")) > self._thread.id:
             self._end_replay()
 
-    def _add_message(self, message: Message, time: datetime | None, is_event: bool) -> None:
+    def _add_message(self, message: Message, time: datetime | None, *, is_event: bool) -> None:
         """Most messages are logged twice, as an event and as an item, in either order."""
         if message.role == "user" and not is_event:
             message.texts = [text for text in message.texts if typed_command(text) or not _is_markup(text)]

@@ -36,6 +36,11 @@ _RESULT = (
 )  # fmt: skip
 _PROMPTS = ("gen_ai.input.messages", "gcp.vertex.agent.llm_request", "gen_ai.prompt", "input.value")
 _REPLIES = ("gen_ai.output.messages", "gcp.vertex.agent.llm_response", "gen_ai.completion", "output.value")
+_MODEL = ("gen_ai.response.model", "llm.model_name", "gen_ai.request.model")
+_INPUT_TOKENS = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
+_OUTPUT_TOKENS = (
+    "gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion",
+)  # fmt: skip
 
 
 class OpenTelemetry(SpanReader):
@@ -54,13 +59,14 @@ class OpenTelemetry(SpanReader):
             self.keep(_read_span(span))
 
 
-def _spans_in(record: Json) -> Iterator[Json]:
+def _spans_in(record: Json, *, enveloped: bool = False) -> Iterator[Json]:
     has_id = record.keys() & {"spanId", "span_id", "context.span_id"} or dig(record, "context", "span_id")
-    if has_id and "name" in record:
+    # Log records have a span id too, but OTLP leaves out a span's name if that is empty.
+    if has_id and (enveloped or "name" in record):
         yield record
     for key in _ENVELOPES:
         for inner in dicts(record.get(key)):
-            yield from _spans_in(inner)
+            yield from _spans_in(inner, enveloped=True)
 
 
 def _read_span(record: Json) -> Span:
@@ -97,7 +103,7 @@ def _read_span(record: Json) -> Span:
 
 def _read_tool(span: Span, record: Json, attributes: Json) -> None:
     span.kind = "tool"
-    name = as_name(first(attributes, "gen_ai.tool.name", "tool.name")) or as_name(record["name"]) or "unknown"
+    name = as_name(first(attributes, "gen_ai.tool.name", "tool.name") or record.get("name")) or "unknown"
     call_id = as_name(first(attributes, "gen_ai.tool.call.id", "tool.id", "tool_call.id"))
     arguments = unpacked(first(attributes, *_ARGUMENTS))
     arguments = as_dict(arguments).get("kwargs") or arguments
@@ -117,23 +123,9 @@ def _read_messages(span: Span, record: Json, attributes: Json) -> None:
     span.replies = _indexed_messages(attributes, "llm.output_messages.", "gen_ai.completion.")
     span.replies = span.replies or replies_in(first(attributes, *_REPLIES))
     span.usage = Usage(
-        as_name(first(attributes, "gen_ai.response.model", "llm.model_name", "gen_ai.request.model")),
-        as_int(
-            first(
-                attributes,
-                "gen_ai.usage.input_tokens",
-                "gen_ai.usage.prompt_tokens",
-                "llm.token_count.prompt",
-            )
-        ),
-        as_int(
-            first(
-                attributes,
-                "gen_ai.usage.output_tokens",
-                "gen_ai.usage.completion_tokens",
-                "llm.token_count.completion",
-            )
-        ),
+        as_name(first(attributes, *_MODEL)),
+        as_int(first(attributes, *_INPUT_TOKENS)),
+        as_int(first(attributes, *_OUTPUT_TOKENS)),
     )
 
 

@@ -104,7 +104,10 @@ class _Trace:
         talking = [span for span in self._spans if span.kind != "tool" and (span.prompts or span.replies)]
         # Frameworks wrap one model call in several spans. The innermost is nearest to what was said.
         wrappers = {
-            outer for span in talking if span.kind == "model" for outer in self._ancestors(span, True)
+            outer
+            for span in talking
+            if span.kind == "model"
+            for outer in self._ancestors(span, within_tool=True)
         }
         innermost = {span for span in talking if span not in wrappers}
         covered = innermost | wrappers.intersection(talking)
@@ -112,7 +115,7 @@ class _Trace:
         for span in self._spans:
             if span.kind == "tool" or (span.kind == "model" and span in innermost):
                 moments.append((_start(span), False, span))
-            elif span in innermost and covered.isdisjoint(self._ancestors(span, True)):
+            elif span in innermost and covered.isdisjoint(self._ancestors(span, within_tool=True)):
                 moments += [(_start(span), False, span), (span.end or datetime.max, True, span)]
         for _, ending, span in sorted(moments, key=lambda moment: moment[:2]):
             thread = self._thread_of(span)
@@ -126,7 +129,7 @@ class _Trace:
             early = len(span.replies) - (span.kind != "model" and not any(r.calls for r in span.replies[-1:]))
             self._add_replies(thread, span, span.replies[max(early, 0) :] if ending else span.replies[:early])
 
-    def _ancestors(self, span: Span, within_tool: bool = False) -> list[Span]:
+    def _ancestors(self, span: Span, *, within_tool: bool = False) -> list[Span]:
         found: list[Span] = []
         while (parent := self._by_id.get(span.parent_id or "")) and len(found) < _DEEPEST_SPAN:
             if within_tool and parent.kind == "tool":
