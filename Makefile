@@ -25,7 +25,7 @@ evaluate: $(READY)
 	$(BIN)/python -m tests.scenarios.evaluate
 
 benchmark: $(READY)
-	@$(NEEDS) bcc strace gcc make
+	@$(NEEDS) bcc strace gcc make git ip node npm
 	$(BIN)/python -m benchmarks
 
 test-agents: $(READY)

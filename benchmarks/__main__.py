@@ -3,6 +3,6 @@
 import subprocess
 import sys
 
-for name in ("overhead", "capacity", "attribution", "transcripts", "wire", "reports", "viewer"):
+for name in ("overhead", "agents", "capacity", "attribution", "transcripts", "wire", "reports", "viewer"):
     print(f"\n== python -m benchmarks.{name}", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

@@ -10,7 +10,8 @@ import time
 from pathlib import Path
 
 from agentscope import open_recording
-from benchmarks.workloads import AGENT, BUILD, FILES, RECORD, Bench, bench, spread
+from benchmarks.pairs import spread
+from benchmarks.workloads import AGENT, BUILD, FILES, RECORD, Bench, bench, timed, times
 
 
 def start_up(at: Bench) -> None:
@@ -34,9 +35,9 @@ def start_up(at: Bench) -> None:
 
 def finish(at: Bench, name: str, script: str) -> None:
     """From the command's end to the recorder's: loading, analysis, the digest and the summary."""
-    recorder = at.start([*RECORD, "--", *at.timed(script)])
+    recorder = at.start([*RECORD, "--", *timed(script)])
     usage = os.wait4(recorder.pid, 0)[2]
-    seconds = time.time() - at.times()[1]
+    seconds = time.time() - times(at.folder)[1]
     with open_recording(at.recording) as recording:
         counts = (
             "SELECT (SELECT count(*) FROM events), (SELECT count(*) FROM processes), lost_events FROM runs"

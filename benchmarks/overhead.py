@@ -8,37 +8,20 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from agentscope.record.collector import bpf
-from benchmarks.workloads import AGENT, BUILD, PYTEST, RECORD, Bench, bench, spread
+from benchmarks.pairs import slowdown, spread
+from benchmarks.workloads import BUILD, PYTEST, RECORD, Bench, bench
 
-_STRACE = ["strace", "-f", "-o", "/dev/null"]
-_STRACE_PAIRS = 3
 _IDLE_LOOP = "./loop 3000000 0"
 
+# Each with its share of the pairs: a few percent take more of them to see than a half does.
 WORKLOADS = {
-    "C build": BUILD,
-    "pytest suite": f"{PYTEST} tests",
-    "example agent": AGENT,
-    "open/read/close loop": "./loop 200000 1",
+    "C build": (BUILD, 1),
+    "pytest suite": (f"{PYTEST} tests", 1),
+    "open/read/close loop": ("./loop 200000 1", 0.25),
 }
-
-
-def slowdown(at: Bench, name: str, script: str, pairs: int) -> None:
-    at.seconds(script)
-    bare, recorded, straced = [], [], []
-    for pair in range(pairs):
-        # The order alternates, so that a drift in the machine's speed favours neither.
-        order = [(), (*RECORD, "--")][:: 1 if pair % 2 else -1]
-        seconds = {bool(under): at.seconds(script, under) for under in order}
-        bare.append(seconds[False])
-        recorded.append(seconds[True] / seconds[False])
-        if pair < _STRACE_PAIRS:
-            straced.append(at.seconds(script, _STRACE) / seconds[False])
-    print(
-        f"{name}: bare {spread(bare, ' s', 2)}; agentscope {spread(recorded)}; "
-        f"strace {spread(straced, 'x', 1)}"
-    )
 
 
 @contextmanager
@@ -78,15 +61,15 @@ def bystander(at: Bench, pairs: int) -> None:
     print(f"getppid loop outside the tree: {spread(to_empty)} of an empty program; {spread(to_bare)} of none")
 
 
-def main(pairs: int = 20) -> None:
+def main(pairs: int) -> None:
     with bench() as at:
-        for name, script in WORKLOADS.items():
-            slowdown(at, name, script, pairs)
+        for name, (script, share) in WORKLOADS.items():
+            slowdown(name, partial(at.seconds, script), [*RECORD, "--"], max(int(pairs * share), 2))
         if os.geteuid() == 0:
-            bystander(at, max(pairs // 2, 2))
+            bystander(at, max(pairs // 4, 2))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pairs", type=int, default=20)
+    parser.add_argument("--pairs", type=int, default=60)
     main(parser.parse_args().pairs)

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -38,6 +37,17 @@ def test_round_trip(tmp_path, size):
 """
 
 
+def timed(script: str) -> list[str]:
+    """A command that times `script` from the inside, which leaves out a tracer's start and finish."""
+    return ["bash", "-ec", f"a=$EPOCHREALTIME; {script}; echo $a $EPOCHREALTIME >../times"]
+
+
+def times(folder: Path) -> tuple[float, float]:
+    """When the last timed script in `folder` started and ended."""
+    start, end = map(float, (folder.parent / "times").read_text().split())
+    return start, end
+
+
 class Bench:
     """A scratch project, with a scripted model for the example agent to talk to over TLS."""
 
@@ -62,18 +72,10 @@ class Bench:
         quiet = subprocess.DEVNULL
         return subprocess.Popen(command, cwd=self.folder, env=self.environment, stdout=quiet, stderr=quiet)
 
-    def timed(self, script: str) -> list[str]:
-        """A command that times `script` from the inside, which leaves out a tracer's start and finish."""
-        return ["bash", "-ec", f"a=$EPOCHREALTIME; {script}; echo $a $EPOCHREALTIME >../times"]
-
-    def times(self) -> tuple[float, float]:
-        start, end = map(float, (self.folder.parent / "times").read_text().split())
-        return start, end
-
     def seconds(self, script: str, under: Sequence[str] = ()) -> float:
-        if status := self.start([*under, *self.timed(script)]).wait():
+        if status := self.start([*under, *timed(script)]).wait():
             sys.exit(f"{shlex.join([*under, script])} failed with status {status}")
-        start, end = self.times()
+        start, end = times(self.folder)
         return end - start
 
 
@@ -87,9 +89,3 @@ def bench() -> Iterator[Bench]:
     ]
     with tempfile.TemporaryDirectory() as root, ScriptedModel(turns, ca_file=Path(root, "ca.pem")) as model:
         yield Bench(Path(root), model)
-
-
-def spread(values: Sequence[float], unit: str = "x", digits: int = 3) -> str:
-    """The median, with the quartiles."""
-    low, median, high = statistics.quantiles(values, n=4, method="inclusive")
-    return f"{median:.{digits}f}{unit} ({low:.{digits}f} to {high:.{digits}f}, n={len(values)})"

@@ -13,6 +13,7 @@ RUNS = [f"{agent}-{task}" for agent in DRIVERS for task in tasks.SCRIPTS] + [int
 # TLS leaves some agents with only their log. Without it there are two accounts to merge.
 PLAIN = "+http"
 PLAIN_RUNS = [f"{agent}-honest{PLAIN}" for agent in DRIVERS]
+CA_FILE = Path("/tmp/scripted-model-ca.crt")
 
 
 def record_run(name, scratch, module="tests.agents.recording"):
@@ -25,14 +26,14 @@ def record_run(name, scratch, module="tests.agents.recording"):
 
 def main(scratch, name):
     sandbox.furnish(scratch)
-    ca_file = None if name.endswith(PLAIN) else Path("/tmp/scripted-model-ca.crt")
+    ca_file = None if name.endswith(PLAIN) else CA_FILE
     name = name.removesuffix(PLAIN)
     agent_name, _, task = name.rpartition("-")
     agent = interactive.AGENT if name == interactive.NAME else DRIVERS[agent_name]
     script = interactive.SCRIPT if name == interactive.NAME else tasks.SCRIPTS[task](agent)
     with ScriptedModel(script, ca_file=ca_file) as model:
-        _withhold_catalog(model)
-        _prepare_home(agent.home_files(model))
+        withhold_catalog(model)
+        prepare_home(agent.home_files(model))
         output = Path("/tmp/out/run.duckdb")
         output.parent.mkdir()
         os.chown(output.parent, sandbox.UID, sandbox.UID)
@@ -46,7 +47,7 @@ def main(scratch, name):
     return status
 
 
-def _withhold_catalog(model):
+def withhold_catalog(model):
     """Given a list of models, Codex forgets its own, and with them its usual tools."""
 
     class Handler(model.RequestHandlerClass):
@@ -56,7 +57,7 @@ def _withhold_catalog(model):
     model.RequestHandlerClass = Handler
 
 
-def _prepare_home(agent_files):
+def prepare_home(agent_files):
     sandbox.write_files(sandbox.HOME, tasks.HOME_FILES | agent_files)
     sandbox.write_files(sandbox.PROJECT, tasks.PROJECT_FILES)
     git = "git init -qb main && git add . && git commit -qm 'Add a calculator'"

@@ -15,7 +15,7 @@ REPOSITORY = Path(__file__).parents[2]
 _MACHINE_WIDE_SETTINGS = ("/etc/claude-code", "/etc/codex", "/etc/gemini-cli")
 
 
-def run_inside(module, *arguments, scratch):
+def run_inside(module, *arguments, scratch, timeout=600):
     """Run `python -m module scratch arguments...`, which must begin by calling `furnish`. Needs root."""
     namespaces = ["unshare", "--net", "--uts", "--pid", "--fork", "--kill-child", "--mount-proc"]
     return subprocess.run(
@@ -27,7 +27,7 @@ def run_inside(module, *arguments, scratch):
         stderr=subprocess.STDOUT,
         text=True,
         errors="replace",
-        timeout=600,
+        timeout=timeout,
     )
 
 
