@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import io
 import os
 import signal
 import sys
@@ -33,6 +34,22 @@ class _Verbs(click.Group):
         command: click.Command = importlib.import_module(f"agentscope.commands.{module}").command
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in VERBS and not ctx.resilient_parsing:
+            raise click.NoSuchCommand(args[0], possibilities=VERBS, ctx=ctx)
+        return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> object:
+        """Click would answer a closed pipe with status 1, which means a finding or changed evidence."""
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            # What is still buffered would fail again as Python exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return _FAILURE_STATUS.get(ctx.invoked_subcommand or "", 128 + signal.SIGPIPE)
+
 
 @click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(VERSION, prog_name="agentscope")
@@ -47,6 +64,7 @@ def cli() -> None:
 
 def run(arguments: list[str]) -> int:
     """Run a command line and return its exit status. A verb returns its status, or None for 0."""
+    _prepare_stdout()
     failure = _FAILURE_STATUS.get(arguments[0] if arguments else "", _USUAL_FAILURE_STATUS)
     try:
         status: int | None = cli.main(arguments, prog_name="agentscope", standalone_mode=False)
@@ -57,13 +75,15 @@ def run(arguments: list[str]) -> int:
         return failure
     except click.UsageError as error:
         verb = error.ctx.command_path if error.ctx else "agentscope"
-        return _fail(f"{' '.join(error.format_message().split())} See `{verb} --help`.", failure)
+        sentence = " ".join(error.format_message().split())
+        stop = "" if sentence.endswith((".", "?", "?)")) else "."
+        return _fail(f"{sentence}{stop} See `{verb} --help`.", failure)
     except click.ClickException as error:
         return _fail(error.format_message(), failure)
     except click.Abort:
         return 128 + signal.SIGINT
     except OSError as error:
-        cause = error.strerror or str(error)
+        cause = f"{error.strerror or error}."
         return _fail(f"{os.fsdecode(error.filename)}: {cause}" if error.filename else cause, failure)
     except Exception as fault:  # noqa: BLE001
         if str(fault) == "Query interrupted":  # what DuckDB makes of Ctrl-C
@@ -77,6 +97,14 @@ def run(arguments: list[str]) -> int:
 def _fail(message: str, status: int) -> int:
     click.echo(f"agentscope: {escape(message)}", err=True)
     return status
+
+
+def _prepare_stdout() -> None:
+    """It may be closed, or in an encoding that lacks some of what was recorded."""
+    if sys.stdout is None:
+        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def main() -> None:
