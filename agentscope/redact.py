@@ -34,7 +34,7 @@ _COMMAND_END = r"&&|\|[|\s]|;\s(?![\w-]+=)"
 # A quote can itself be quoted for an outer shell, or escaped for JSON.
 _QUOTE = r"""(?:'"'"'|'\\''|\\{0,3}["'])"""
 _VALUE = (
-    rf"""(?P<quote>{_QUOTE})(?P<quoted>(?:(?!(?P=quote))(?>'"'"'|\\.|[^\n\0])){{1,4000}}+)(?P=quote)"""
+    rf"""(?P<quote>{_QUOTE})(?P<quoted>(?>(?:(?!(?P=quote))(?>'"'"'|\\.|[^\n\0])){{1,4000}}))(?P=quote)"""
     r"""|(?P<bare>[^\s\0'"`\\;&|<>(){}\[\],]{1,4000}+)(?![(\[])"""
 )
 
@@ -145,10 +145,11 @@ def _private_keys(data: bytes) -> Iterator[_Span]:
     if b"PRIVATE KEY" in data:
         gap = r"(?:\s|\\{1,2}[rn])"
         # Editors' tools number the lines that they show.
-        line_start = rf"{gap}++(?:\d{{1,6}}(?:\t|→|:|\|){gap}*+)?"
+        line_start = rf"(?>{gap}+)(?:\d{{1,6}}(?:\t|→|:|\|)(?>{gap}*))?"
         header = rf"{line_start}[\w-]{{1,20}}: [^\n\\\0]{{1,100}}"
         line = r"[A-Za-z0-9+/=]"
-        body = rf"{line}{{16,}}+(?:{line_start}{line}{{16,}}+)*+(?:{line_start}{line}++(?={line_start}[-=]))?"
+        full = rf"{line}{{16,}}+"
+        body = rf"{full}(?>(?:{line_start}{full})*)(?:{line_start}{line}++(?={line_start}[-=]))?"
         source = rf"PRIVATE KEY(?: BLOCK)?-----(?:{header}){{0,4}}{line_start}({body})"
         for match in _pattern(source).finditer(data):
             yield match.span(1)
@@ -173,7 +174,7 @@ def _http_credentials(data: bytes, lowered: bytes) -> Iterator[_Span]:
                 yield match.span(1)
     if b"cookie: " in lowered:
         cookie = r"""[\w.-]{1,100}+=[^\s\0;'"`\\]++"""
-        for match in _pattern(rf"cookie: ({cookie}(?:; {cookie})*+)").finditer(lowered):
+        for match in _pattern(rf"cookie: ({cookie}(?>(?:; {cookie})*))").finditer(lowered):
             if b"$" not in match[1]:
                 yield match.span(1)
 
@@ -225,7 +226,7 @@ def _reads_as_code(name: bytes, sign: bytes, value: bytes, following: bytes) -> 
         return bool(_pattern(r"[a-z_]+(\.[A-Za-z_]+)+|[a-z_]*pass(word|wd)").fullmatch(value))
     if is_password and b"." not in value:
         return not _looks_generated(value, shortest=6)
-    return bool(_pattern(r"(?:(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|[._-]++)\d{0,2}+)++").fullmatch(value))
+    return bool(_pattern(r"(?>(?:(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|[._-]++)\d{0,2}+)+)").fullmatch(value))
 
 
 def _value_at(data: bytes, start: int, *, whole_argument: bool) -> _Span | None:

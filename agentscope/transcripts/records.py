@@ -13,8 +13,8 @@ from agentscope.transcripts.limits import MAX_LINE_CHARACTERS, MAX_NESTING
 # Each failed attempt at a value of many lines costs a pass over the text.
 _MOST_FAILED_DOCUMENTS = 20
 _VALUE_START = r"[^\s\ufeff\x00\x1a\x1e,]"
-_TOKEN = r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]'
-_LENIENT_TOKEN = r'("(?:[^"\\]++|\\.)*+"?)|//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)|,(?=\s*+[\]}])'
+_TOKEN = r'"(?>(?:[^"\\]++|\\.)*)"?|[\[\]{}]'
+_LENIENT_TOKEN = r'("(?>(?:[^"\\]++|\\.)*)"?)|//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)|,(?=\s*+[\]}])'
 
 
 def wide_encoding(data: bytes) -> str | None:
