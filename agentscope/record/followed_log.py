@@ -18,7 +18,6 @@ _MOST_HELD_OPEN = 200
 # Reading a whole file again costs more as it grows, so it is done less often: at most this share of the time.
 _SHARE_OF_TIME = 0.1
 _CHEAP_SECONDS = 0.02
-_QUIET_SECONDS = 2.0
 _LONGEST_REST_SECONDS = 5.0
 _FINISHED_SECONDS = 60.0
 _SNIFFED_BYTES = 256 * 1024
@@ -119,14 +118,13 @@ class FollowedLog:
         return found
 
     def is_due(self, now: float) -> bool:
-        return now >= max(self._idle_until, self._busy_until)
+        return now >= self._idle_until and now >= self._busy_until
 
     def rest(self, now: float) -> None:
         """The longer a file has been quiet, the less often it is looked at. A report of a write wakes it."""
         quiet = now - self.reported_at
-        if quiet > _QUIET_SECONDS:
-            is_log = self.has_steps or self.given
-            self._idle_until = now + (min(quiet / 2, _LONGEST_REST_SECONDS) if is_log else quiet / 2)
+        is_log = self.has_steps or self.given
+        self._idle_until = now + (min(quiet / 2, _LONGEST_REST_SECONDS) if is_log else quiet / 2)
         # A batch leaves thousands of finished logs behind, too many to keep open.
         if quiet > _FINISHED_SECONDS and self._descriptor is None:
             self._tail.forget()
