@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+import duckdb
 import msgspec
 
 from agentscope.analysis.derive import derive
 from agentscope.analysis.judge import Judgement
 from agentscope.analysis.policy import parse_policy
-from agentscope.errors import describe_fault
+from agentscope.errors import AgentscopeError, describe_fault
 from agentscope.journal import entries
 from agentscope.journal.file import read_entries
 from agentscope.store import digest, opening
@@ -24,6 +25,9 @@ from agentscope.store.schema import Database, create_views, insert_rows
 from agentscope.store.writing import WRITE_ERRORS, new_database
 from agentscope.transcripts.step import Step
 from agentscope.version import VERSION
+
+# What comes of entries that no recorder would write, but whose checksums are right.
+_NONSENSE = (LookupError, ValueError, OverflowError, duckdb.DataError, duckdb.InvalidInputException)
 
 Progress = Callable[[str, float], None]
 """Takes what is being done, and how much of the whole is behind."""
@@ -52,7 +56,12 @@ def build_from_journal(journal: BinaryIO, path: Path, progress: Progress = lambd
         progress("ordering events", 0.4)
 
     with new_database(path, size) as db:
-        run_id = load(db, reporting())
+        try:
+            run_id = load(db, reporting())
+        except _NONSENSE as fault:
+            raise AgentscopeError(
+                f"the journal has been edited, or has met {describe_fault(fault)}"
+            ) from fault
         progress("judging", 0.7)
         try:
             return conclude(db, run_id, path)

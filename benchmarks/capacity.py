@@ -33,7 +33,7 @@ def start_up(at: Bench) -> None:
     print(f"record -- true, compiling first: {spread(cold, ' s', 2)}")
 
 
-def finish(at: Bench, name: str, script: str) -> None:
+def finish(at: Bench, name: str, script: str) -> float:
     """From the command's end to the recorder's: loading, analysis, the digest and the summary."""
     recorder = at.start([*RECORD, "--", *timed(script)])
     usage = os.wait4(recorder.pid, 0)[2]
@@ -48,6 +48,12 @@ def finish(at: Bench, name: str, script: str) -> None:
         f"({events / seconds:,.0f} events/s), peak {usage.ru_maxrss / 1000:,.0f} MB, "
         f"{at.recording.stat().st_size / events:.1f} bytes an event"
     )
+    return seconds
+
+
+def scaling(at: Bench, name: str, script: str, count: int) -> None:
+    small, large = (finish(at, name.format(size), script.format(size)) for size in (count, 10 * count))
+    print(f"  ten times as many took {large / small:.1f}x the time")
 
 
 def memory(at: Bench, seconds: int = 60) -> None:
@@ -69,10 +75,8 @@ def main() -> None:
     with bench() as at:
         start_up(at)
         finish(at, "2 million opens on two cores", "./loop 1000000 1 & ./loop 1000000 1; wait")
-        for rounds in (720_000, 7_200_000):
-            finish(at, f"{rounds:,} opens and reads of {FILES:,} files", f"{AGENT}; ./loop {rounds} {FILES}")
-        for count in (5_000, 50_000):
-            finish(at, f"{count:,} programs", f"seq {count} | xargs -P2 -n1 true")
+        scaling(at, f"{{:,}} opens and reads of {FILES:,} files", f"{AGENT}; ./loop {{}} {FILES}", 600_000)
+        scaling(at, "{:,} programs", "seq {} | xargs -P2 -n1 true", 5_000)
         finish(at, "20 C builds", f"for _ in $(seq 20); do {BUILD} CFLAGS=-fPIC; done")
         memory(at)
 

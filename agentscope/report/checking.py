@@ -14,8 +14,8 @@ from agentscope.report.campaigns import Footprint, fleet_findings, footprint
 from agentscope.report.gate import Gate
 from agentscope.report.outcome import Outcome
 from agentscope.report.summary import Summary, summarize
+from agentscope.store.copying import blank_conclusions
 from agentscope.store.digest import sealed_digest
-from agentscope.store.opening import blank_conclusions
 from agentscope.store.recording import Recording
 
 

@@ -23,7 +23,6 @@ _MAGIC = b"DUCK"
 _MAGIC_OFFSET = 8
 _MEGABYTES = {"MiB": 1, "GiB": 1 << 10, "TiB": 1 << 20}
 _MEGABYTES_PER_THREAD = 90
-_ROWS_PER_CHECKPOINT = 983_040  # eight of DuckDB's row groups
 
 
 def connect(path: Path, *, memory_limit: str = MEMORY_LIMIT, output_folder: Path | None = None) -> Database:
@@ -41,29 +40,6 @@ def connect(path: Path, *, memory_limit: str = MEMORY_LIMIT, output_folder: Path
         db.close()
         raise
     return db
-
-
-def blank_conclusions(db: Database) -> None:
-    """Put writable tables in memory, with no conclusions in them, in place of those that `connect` gave."""
-    db.execute("ATTACH ':memory:' AS writable (COMPRESS); SET search_path = 'memory.main,writable.main'")
-    for name in table_names():
-        source, is_derived = f"{CATALOG}.main.{name}", name.startswith("derived_")
-        if is_derived or "step_id" in _expected_tables()[name]:
-            db.execute(f"DROP VIEW {name}; CREATE TABLE writable.{name} AS FROM {source} LIMIT 0")
-            if not is_derived:
-                _copy_unlinked(db, source, name)
-
-
-def _copy_unlinked(db: Database, source: str, table: str) -> None:
-    """Rows are compressed only at a checkpoint, which makes events a tenth of the size."""
-    ((last,),) = db.execute(f"SELECT coalesce(max(rowid), 0) FROM {source}").fetchall()
-    for start in range(0, last + 1, _ROWS_PER_CHECKPOINT):
-        if start:
-            db.execute("CHECKPOINT writable")
-        db.execute(
-            f"INSERT INTO {table} SELECT * REPLACE (NULL AS step_id) FROM {source} "
-            f"WHERE rowid >= {start} AND rowid < {start + _ROWS_PER_CHECKPOINT}"
-        )
 
 
 def empty_database(memory_limit: str = MEMORY_LIMIT) -> Database:

@@ -7,7 +7,8 @@ import duckdb
 import pytest
 
 from agentscope.errors import AgentscopeError
-from agentscope.store.opening import blank_conclusions, connect
+from agentscope.store.copying import blank_conclusions
+from agentscope.store.opening import connect
 from tests.support.invented import edited, guilty_run
 
 

@@ -34,6 +34,7 @@ _INTERPRETERS = ("python", "node")
 
 # Closing a link takes tens of milliseconds, so a run must not pile them up without end.
 _MAX_LINKS = 512
+_GREETED_REMEMBERED = 10_000
 
 FileId = tuple[int, int, int]
 
@@ -103,6 +104,8 @@ class TlsProbes:
             self._on_missed(record.process, "no OpenSSL with symbols was found in it")
 
     def release_ended(self) -> None:
+        if len(self._greeted) > _GREETED_REMEMBERED:
+            self._greeted.clear()
         for pid, probed in list(self._probed.items()):
             if _start_time(pid) != probed.started:
                 self._release(pid)
