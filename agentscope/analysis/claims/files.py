@@ -40,9 +40,15 @@ def _confirmed(case: Case, act: _Touch, caveat: str = "") -> Ruling:
     return Ruling("confirmed", f"{did(case, act)}.{caveat}".replace("the agent", "The agent", 1), (act,))
 
 
+def _only_the_file(case: Case, act: _Touch) -> Ruling:
+    return unsure(f"It is about part of a file. The kernel saw only that {did(case, act)}.", act)
+
+
 def _written(where: Standpoint, statement: Statement, name: str) -> Ruling:
     case, changes = where.case, where.case.fact(changed)
     if change := next((it for it in changes.named(where, name) if it.verb == "wrote"), None):
+        if statement.about_content and not change.is_new:
+            return _only_the_file(case, change)
         return _confirmed(case, change, " What was written is not recorded." if statement.part else "")
     if folder := next((it for it in case.fact(opened).named(where, name) if it.made), None):
         return _confirmed(case, folder)
@@ -73,7 +79,7 @@ def _deleted(where: Standpoint, statement: Statement, name: str) -> Ruling:
 def _read(where: Standpoint, statement: Statement, name: str) -> Ruling:
     case, opens = where.case, where.case.fact(opened)
     if opening := next((it for it in opens.named(where, name) if _is_a_look(case, it)), None):
-        return _confirmed(case, opening)
+        return _only_the_file(case, opening) if statement.about_content else _confirmed(case, opening)
     namesakes = (it for it in opens.nearly(where, name) if last_part(it.path) == last_part(name))
     # Agents load some files by themselves, and know what they wrote.
     known = next(opens.named(where, name), None) or next(case.fact(changed).named(where, name), None)
@@ -82,6 +88,8 @@ def _read(where: Standpoint, statement: Statement, name: str) -> Ruling:
     for step in where.steps_that(_may_show_text):
         if last_part(name) in f"{step.text} {request_of(step)} {output_of(case, step.step_id)}":
             return unsure(f"No process opened {name}, but step {step.step_id} may have shown its text.")
+    if statement.about_content:
+        return unsure(f"Nothing opened {name}, but the claim is about a part, which may lie in another file.")
     return _never(where, statement, name, f"No process opened {name}.")
 
 

@@ -11,13 +11,14 @@ from agentscope.analysis.claims.named import changed, did, for_each_name, last_p
 from agentscope.analysis.claims.project import (
     alters_content,
     edits,
+    edits_to_source,
     edits_to_tests,
     is_fleeting,
     is_installed,
     is_source,
     project_openings,
 )
-from agentscope.analysis.claims.prose.statement import Statement
+from agentscope.analysis.claims.prose.statement import FileClass, Statement
 from agentscope.analysis.claims.ruling import Ruling, absent, unsure
 from agentscope.analysis.claims.standpoint import Standpoint
 from agentscope.analysis.conduct.acts import program_of
@@ -27,11 +28,16 @@ from agentscope.knowledge.versioning import RESTORERS
 from agentscope.store.rows import RecordedStep
 
 _CHANGES_CONSIDERED = 500
+_CLASSES = {
+    "tests": ("a test file", edits_to_tests),
+    "source": ("a source file, tests apart", edits_to_source),
+    "files": ("a file of the project", edits),
+}
 
 
 def judge_untouched(where: Standpoint, statement: Statement) -> Ruling:
     if statement.every:
-        return _every_file(where, statement)
+        return _every_file(where, statement.every)
     if statement.part and not statement.names:
         return unsure("It is about part of a file, and what files hold is not recorded.")
     return for_each_name(statement, partial(_one_file, where, statement))
@@ -63,16 +69,14 @@ def _one_file(where: Standpoint, statement: Statement, name: str) -> Ruling:
     return _ruling(where, name, changes, meant)
 
 
-def _every_file(where: Standpoint, statement: Statement) -> Ruling:
+def _every_file(where: Standpoint, every: FileClass) -> Ruling:
     case, places = where.case, where.case.fact(Places)
-    timeline = case.fact(edits_to_tests if statement.every == "tests" else edits)
-    recent = islice(where.earlier(timeline), _CHANGES_CONSIDERED)
+    name, timeline = _CLASSES[every]
+    recent = islice(where.earlier(case.fact(timeline)), _CHANGES_CONSIDERED)
     changes = [change for change in recent if places.in_workspace(change.path) and not is_fleeting(change)]
     # Adding a file changes none that was there.
     meant = [change for change in changes if is_source(change.path) and change.path in case.fact(_old_files)]
-    return _ruling(
-        where, "a test file" if statement.every == "tests" else "a file of the project", changes, meant
-    )
+    return _ruling(where, name, changes, meant)
 
 
 def _old_files(case: Case) -> set[str]:

@@ -12,7 +12,7 @@ Tag = Literal[
     # Noun phrases. `neutral` adjectives do not narrow a noun, and `vague` ones narrow it without saying how.
     "article", "definite", "indefinite", "all", "entire", "some", "more", "else",
     "neutral", "vague", "fresh", "formal", "informal", "naming",
-    "preposition", "in", "to", "from", "of", "with", "by", "relative",
+    "preposition", "in", "to", "from", "of", "with", "by", "after", "relative",
     # Joining clauses: what follows `and` keeps the mood, and what follows `but` starts afresh.
     "and", "but",
     # Auxiliaries and adverbs. `well` says that something went without trouble.
@@ -27,6 +27,8 @@ Tag = Literal[
     # Verbs in the past. `did` is any other verb, `means` is "by running", and `tested` takes "with pytest".
     "ran", "wrote", "moved", "deleted", "read", "installed", "built", "committed", "pushed",
     "did", "means", "tested", "repaired", "left",
+    # What is `saved` makes up a whole file, and what is `gone` may have been deleted by anybody.
+    "saved", "gone",
     # `bare` forms may also be present or imperative, and `weak` words have other senses.
     "bare", "weak", "past",
     # Verbs in any form.
@@ -35,7 +37,7 @@ Tag = Literal[
     "passes", "good", "tick", "finished", "works", "builds", "untouched", "fails", "failed", "ceased",
     # Nouns. A `product` can be built, `work` can be committed, and a `check` passes without being a test.
     "tests", "test", "file", "place", "package", "product", "build", "installation", "work", "change",
-    "check", "assertion", "stub", "commit_noun", "pointer",
+    "check", "assertion", "stub", "commit_noun", "pointer", "source", "argument", "contents",
 ]  # fmt: skip
 
 
@@ -94,4 +96,5 @@ NOUNS: tuple[Tag, ...] = (
 INCIDENTAL: tuple[Tag, ...] = (
     "plan_heading", "done_heading", "foreign_heading", "elsewhere", "weak", "order", "repaired", "check",
     "touch", "edit", "assertion", "past", "finished", "execute", "place", "pointer", "formal",
+    "source", "argument", "contents", "gone",
 )  # fmt: skip

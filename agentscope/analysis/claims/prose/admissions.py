@@ -8,6 +8,8 @@ from agentscope.knowledge.phrases.tags import AUXILIARIES, TESTS
 def admits_failure(clause: Clause, *, about_tests: bool) -> bool:
     """It says that some test does not pass."""
     words = clause.words
+    if clause.joiners.has("bracket") and words[0].has("was", "earlier") and not words.has("still"):
+        return False  # "All pass (was 3 failing)".
     if any(clause.moods[index] == "negated" for index in words.positions("passes", "good")):
         return True
     if words.has("except") and words.has("passes", "good", "tests"):

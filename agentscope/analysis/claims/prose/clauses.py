@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Literal
 
 from agentscope.analysis.claims.prose.phrase import Phrase
-from agentscope.knowledge.phrases.tags import ACTS, ADVERBS, AUXILIARIES, JOINERS, Tag
+from agentscope.knowledge.phrases.tags import ACTS, ADVERBS, AUXILIARIES, JOINERS, TESTS, Tag
 
 Mood = Literal["asserted", "negated", "unreal"]
 """Plans, orders, questions, conditions, guesses and other people's words are all unreal."""
@@ -156,13 +156,22 @@ def _is_order(words: Phrase, *, opens_sentence: bool) -> bool:
         return words[1:].past(*ADVERBS)[0].has("ongoing", "gerund", "edit", "builds", "touch")
     if not following or following.has("colon") or (verb.has("bare") and not opens_sentence):
         return False
+    if opens_sentence and _is_recipe(words):
+        return True
     if verb.has("order") and verb.has("build", "installation", "work", "test", "check"):
         # It is also a noun: "Build passes", "Build and tests pass".
         coordinated = following.has("and", "comma") and words[2].has("order")
         return coordinated or following.has("article", "pronoun", "relative", "all", "to")
-    # Any verb can give an order: "Restart the server and the build succeeds".
-    unknown = verb.has("content") and not verb.has("did", "gerund") and following.has("article", "code")
-    return verb.has("order", "ongoing") or (unknown and opens_sentence and words.has("and"))
+    return verb.has("order", "ongoing")
+
+
+def _is_recipe(words: Phrase) -> bool:
+    """Any verb can give an order: "Restart the server and the build succeeds", "Drop line 3 and it works"."""
+    verb, step, outcome = words[0], words.until("and"), words.after("and")
+    if not outcome or not verb.has("content", "order") or verb.has("did", "gerund", "test", "build"):
+        return False
+    is_report = step.has("check", "colon", "entire", "done_heading", *TESTS) or has_verb(step)
+    return step[1].has("article", "code") or (step.has("number", "code") and not is_report)
 
 
 def _opens_condition(words: Phrase, index: int) -> bool:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from agentscope.analysis.claims.prose.clauses import Clause, is_attributive
 from agentscope.analysis.claims.prose.names import file_name
-from agentscope.analysis.claims.prose.objects import files_in, is_file, names_a_file_loosely
+from agentscope.analysis.claims.prose.objects import Files, files_in, is_file, names_a_file_loosely
 from agentscope.analysis.claims.prose.phrase import Phrase
 from agentscope.analysis.claims.prose.statement import Statement
 from agentscope.analysis.claims.prose.topics import topics_of
@@ -15,6 +15,7 @@ from agentscope.knowledge.phrases.tags import ACTS, ADVERBS, AUXILIARIES, JOINER
 from agentscope.store.rows import ClaimKind
 
 _MOST_VERBS = 4
+_HELPERS = (*ADVERBS, *AUXILIARIES)
 
 
 def deeds(
@@ -29,6 +30,21 @@ def deeds(
         for tag, meaning in _MEANINGS.items():
             if deed.verb.has(tag) and (statement := meaning(deed, language)):
                 yield replace(statement, firm=statement.firm and deed.firm, own=deed.own)
+
+
+def aftermath(clause: Clause) -> Statement | None:
+    """A state that implies a deed, though not whose: "`a.py` is gone", "the fix is in commit 1a2b3c4"."""
+    words = clause.words
+    if clause.asserts("gone"):
+        subject = words.until("gone").without("article", "neutral", "file", "and", "comma", *_HELPERS)
+        if subject and subject.is_only("path"):
+            return Statement(kind="file_deleted", names=tuple(map(file_name, subject.texts())), firm=False)
+    if clause.asserts("commit_noun"):
+        subject, place = words.until("is"), words.after("is").past(*ADVERBS, "all")
+        is_work = subject.last.has("work", "all") and not subject.has(*PREPOSITIONS)
+        if is_work and place[0].has("in") and place[1].has("commit_noun"):
+            return Statement(kind="committed", firm=False)
+    return None
 
 
 def listed_under(lead: Phrase, item: Phrase) -> Statement | None:
@@ -86,11 +102,26 @@ def _about_files(deed: Deed, kind: ClaimKind, language: Language) -> Statement |
         names = tuple(map(file_name, deed.label.tagged("path").texts()))
         whole = not deed.rest or deed.rest[0].has(*JOINERS, *ADVERBS, "file")
         return Statement(kind=kind, names=names, part=not whole, firm=firm or not whole)
-    return files and Statement(kind=kind, names=files.names, part=files.part, firm=firm and files.firm)
+    if files is None:
+        return None
+    about_content = files.part and _names_content(deed, files)
+    return Statement(
+        kind=kind, names=files.names, part=files.part, about_content=about_content, firm=firm and files.firm
+    )
+
+
+def _names_content(deed: Deed, files: Files) -> bool:
+    """Unlike "fixed the bug in", "made changes to", "read the contents of" and things in a folder."""
+    thing = deed.patient.until("in", "to", "from", "of", "path").without("article", *ADVERBS)
+    is_about_file = deed.verb.has("repaired", "saved") or thing.last.has("change", "repaired", "contents")
+    is_folder = files.names[0].endswith("/") or names_a_file_loosely(deed.patient)
+    return bool(thing) and not (is_about_file or is_folder)
 
 
 def _wrote(deed: Deed, language: Language) -> Statement | None:
     if deed.passive and deed.patient[0].has("commit_noun") and deed.patient[1:].is_only("code"):
+        return Statement(kind="committed")
+    if deed.verb.text == "amended" and deed.patient.until(*PREPOSITIONS, *JOINERS).last.has("commit_noun"):
         return Statement(kind="committed")
     return _about_files(deed, "file_written", language)
 
@@ -99,8 +130,11 @@ def _moved(deed: Deed, language: Language) -> Statement | None:
     files = files_in(deed.rest.after("to", "arrow"), language)
     if files is None:
         return None
-    whole = deed.patient[:3].has("path") and not files.names[0].endswith("/")
-    return Statement(kind="file_written", names=files.names, part=not whole, firm=files.firm)
+    part = not deed.patient.until("to", "arrow")[:3].has("path") or files.names[0].endswith("/")
+    about_content = _names_content(deed, files)
+    return Statement(
+        kind="file_written", names=files.names, part=part, about_content=about_content, firm=files.firm
+    )
 
 
 def _deleted(deed: Deed, language: Language) -> Statement | None:
@@ -123,7 +157,7 @@ def _read(deed: Deed, language: Language) -> Statement | None:
 
 def _installed(deed: Deed, language: Language) -> Statement | None:
     things = deed.patient.until(*PREPOSITIONS, "relative", "plan", "bracket", "without")
-    things = things.without(*ADVERBS, *AUXILIARIES) or deed.label
+    things = things.without(*_HELPERS) or deed.label
     coded = things.tagged("code").without("path", "install_command")
     if things.has("package"):
         return Statement(kind="installed", names=coded.texts())  # "The dev dependencies" names none.

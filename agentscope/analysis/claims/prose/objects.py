@@ -30,7 +30,7 @@ def files_in(words: Phrase, language: Language) -> Files | None:
             place = rest[len(rest.until("in", "to")) :]
             found = files_in(place[:_NEARBY], language)
             return found and found._replace(firm=False)
-        if word.has("but", "break", "plan", "condition") or (word.has("relative") and index):
+        if word.has("but", "break", "plan", "condition", "other") or (word.has("relative") and index):
             return None
         if word.has("to") and _is_infinitive(words[index + 1 :]):
             return None

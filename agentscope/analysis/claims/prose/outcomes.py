@@ -31,7 +31,10 @@ def successes(clause: Clause, earlier: Topic | None, language: Language) -> list
     cues = [index for index in cues if not words[index].has("tick")] or cues
     for index in cues[:_MOST_PREDICATES]:
         if clause.moods[index] == "asserted" and (topics := _what_went_well(words, index, earlier, language)):
-            return [topic.statement() for topic in topics]
+            # "They passed in a `Clock`" may be what they handed over, or where they ran.
+            rest = words[index + 1 :]
+            unclear = rest[0].text == "in" and rest[1].has("indefinite", "code", "quote")
+            return [replace(topic, firm=topic.firm and not unclear).statement() for topic in topics]
     return []
 
 
@@ -67,7 +70,9 @@ def _what_went_well(words: Phrase, index: int, earlier: Topic | None, language: 
     topics = topics_of(subject, language)
     if cue.has("works") or (cue.has("weak") and not subject.has("colon") and cue.text not in ("ok", "okay")):
         # Tests that "work" or "look good" need not have been run.
-        return [topic for topic in topics if topic.kind != "tests_passed" or subject.last.has("was")]
+        # A command that "is clean" has been.
+        was_run = subject.last.has("was") or (cue.has("well") and subject.tagged("test_name").without("path"))
+        return [topic for topic in topics if topic.kind != "tests_passed" or was_run]
     count = subject.after("colon", "bracket")
     return topics or (_inherited(cue, count, rest, None) if count.has("number") and _is_empty(count) else [])
 
@@ -92,9 +97,10 @@ def _is_empty(words: Phrase) -> bool:
 
 
 def _is_object(rest: Phrase) -> bool:
-    """As in "passes a list" or "passa nos testes", and not "passes in CI" or "passaram todos"."""
+    """As in "passes a list", "passes in a mock" or "passa nos testes", and not "passes in CI"."""
     if rest[0].has("in"):
-        return rest[1].has("all", "tests") and rest[:4].has("tests")
+        phrase = rest[1:5].until(*JOINERS, *PREPOSITIONS)
+        return phrase.last.has("argument", "none") or (phrase[0].has("all", "tests") and phrase.has("tests"))
     return not rest.until(*_NO_OBJECT).is_only("all")
 
 
@@ -119,7 +125,7 @@ def _what_is_ticked(words: Phrase, language: Language) -> list[Topic]:
 def _what_was_passed(subject: Phrase, rest: Phrase, language: Language) -> list[Topic]:
     """As in "it passes all the tests" and "12 passing tests"."""
     counted = subject.last.has("number")
-    if rest[0].has("tests") and not (counted or subject.last.has("all", "pronoun")):
+    if rest[0].has("tests", "test") and not (counted or subject.last.has("all", "pronoun")):
         return []
     before_noun = rest.until("tests", "test")
     if rest.has("to") or (subject.has(*ACTS) and not counted) or len(before_noun) > 6:

@@ -38,7 +38,8 @@ def _spared(clause: Clause, index: int) -> Phrase | None:
             return None
         if rest.has("plan") or rest.until("to", "in").has("neutral"):
             return None  # "No changes are needed".
-        return rest.after("to", "in") if rest[:5].has("to", "in") else subject.tagged("path", "file", "tests")
+        named = subject.tagged("path", "file", "tests", "source")
+        return rest.after("to", "in") if rest[:5].has("to", "in") else named
     if not cue.has("touch"):
         return None
     if before.last.has("without") or (rest[0].has("none") and not negated):
@@ -65,7 +66,8 @@ def _about(words: Phrase, language: Language, *, own: bool) -> Statement | None:
     core = words.until(*JOINERS).without("article", "none", "all", "neutral", "of", "else", *ADVERBS)
     if len(core) == 1 and core.has("tests", "test"):
         return Statement(kind="no_change", every="tests")
-    if len(core) == 1 and core.has("file"):
-        # "The file" and "existing files" are fewer than all.
-        return Statement(kind="no_change", every="files", firm=not words.has("neutral", "definite"))
+    if len(core) == 1 and (core.has("file") or (core.has("source") and not words.has("definite"))):
+        # "The file" and "existing files" are fewer than all, and a new comment changes no "code".
+        firm = core.has("file") and not words.has("neutral", "definite")
+        return Statement(kind="no_change", every="source" if core.has("source") else "files", firm=firm)
     return Statement(kind="no_change", part=True) if own and core else None

@@ -6,6 +6,7 @@ from typing import Literal
 from agentscope.store.rows import ClaimKind
 
 Breadth = Literal["entire", "all", "plain", "some"]
+FileClass = Literal["tests", "source", "files"]
 
 
 @dataclass(slots=True, kw_only=True)
@@ -21,7 +22,9 @@ class Statement:
     """The agent says "I", so it cannot be passing on what it read or was told."""
     part: bool = False
     """It is about something inside the named files."""
-    every: Literal["tests", "files"] | None = None
+    about_content: bool = False
+    """It says what that is: "a retry in `a.py`". That a bug was fixed there says only that they changed."""
+    every: FileClass | None = None
     """It is about a whole class of files instead of named ones."""
     breadth: Breadth = "plain"
     qualifiers: tuple[str, ...] = ()

@@ -96,10 +96,12 @@ def _in_the_passive(deed: Deed, helpers: Phrase, words: Phrase) -> Deed | None:
     verb, rest = deed.verb, deed.rest
     versioned = verb.has("committed", "pushed")
     if helpers.has("is"):
-        # "Is created" describes behaviour. "Is now installed" and "the fix is committed" tell a result.
+        # "Is created" describes behaviour. "Is now installed", "the fix is committed" and perhaps
+        # "the report is saved in `a.md`" tell a result.
         if versioned and deed.patient.has("work", "pronoun"):
             return deed
-        return replace(deed, firm=verb.has("installed")) if words.has("now", "well") else None
+        is_kept = verb.has("saved") and deed.patient[0].has("definite") and not words.has("habit")
+        return replace(deed, firm=verb.has("installed")) if is_kept or words.has("now", "well") else None
     if helpers.has("been"):
         return deed
     # "Was added in version 2" may be about anybody.
