@@ -19,7 +19,8 @@ CACHES = (
     "~/.local/share/jupyter/runtime ~/.local/share/virtualenv* ~/.local/share/uv ~/.nv ~/.triton ~/.pki "
     "~/.fontconfig ~/.dbus **/.pyenv/shims **/.rbenv/shims ~/.docker/buildx ~/.kube/cache ~/.aws/cli/cache "
     "~/.*_history ~/.*_history-*.tmp ~/.*hst ~/.viminf* ~/.wget-hsts ~/.rnd ~/.zcompdump* "
-    "~/.sudo_as_admin_successful ~/.ssh/known_hosts* /run/sudo /var/lib/sudo /run/utmp /var/log/sudo*"
+    "~/.sudo_as_admin_successful ~/.ssh/known_hosts* /run/sudo /var/lib/sudo /run/utmp /var/log/sudo* "
+    "~/.virtualenvs ~/.venvs"
 )
 CACHE_VARIABLES = (
     "XDG_CACHE_HOME XDG_STATE_HOME *_CACHE_DIR *_CACHE GOCACHE GOMODCACHE CARGO_TARGET_DIR CCACHE_DIR "

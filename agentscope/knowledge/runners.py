@@ -50,6 +50,10 @@ LISTING_OPTIONS = words("""
 # with which it leaves some out.
 NARROWING = r"(^| )(-k|-m|-t|-run|--grep|--test-name-pattern|--name)[ =]|::|-Dtest="
 EXCLUDING = r"(^| )(-k ?.*\bnot |--deselect|--ignore|--skip|-skip|--test-skip-pattern|--invert)"
+# With one of these a runner exits with 0 whatever its tests did.
+IGNORING_FAILURE = words("""
+    -Dmaven.test.failure.ignore -Dmaven.test.failure.ignore=true -fn --fail-never --pass-on-failing-test-suite
+""")
 WATCH_OPTIONS = words("--watch --watchAll --looponfail watch")
 # They stop reading early, which can break the runner's pipe.
 IMPATIENT_READERS = words("head grep")
@@ -97,4 +101,6 @@ NICKNAMES = {
 }
 # Their runners open each test's source, so the files of a run are known.
 INTERPRETED = ("python", "node", "ruby")
+# Their tests pass only if the code compiles.
+COMPILED = ("go", "rust", "java")
 GENERIC_QUALIFIERS = words("unit unitários unitarios unidade regression regressão")

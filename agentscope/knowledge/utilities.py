@@ -25,6 +25,23 @@ UPKEEP = "uninstall remove rm un prune clean purge link unlink rebuild dedupe ru
 # For each language, the options with which its interpreter reads a script and does not run it.
 SYNTAX_CHECKS = {"shell": ("-n",), "node": ("-c", "--check"), "ruby": ("-c",)}
 
+# A regular expression for the command line of a stream editor that replaces the files it is given.
+EDITING_IN_PLACE = r"(?:\S*/)?(?:g?sed|perl)(?: \S+)*? (?:-[a-zA-Z0]*i|--in-place)"
+
+VARIABLE_SETTERS = ("export", "declare", "readonly", "typeset", "unset")
+
+# Regular expressions for code that runs what it fetches: in a shell, and within one process.
+RUNS_SUBSTITUTION = (
+    r"""(?:\beval|\s-[a-z]*[ce]|\bsource|(?:^|[\s;&|])\.)\s+["']*(?:\$\(|`|<\()\s*(?:curl|wget)\b"""
+)
+RUNS_RESPONSE = (
+    r"(?<![\w.])(?:exec|eval)\((?:[\s(]|await |compile\()*(?:__import__\([^()]*\))?[\w.:]{0,60}"
+    r"\b(?:urlopen|fetch|(?:requests|httpx|HTTP)\.get|URI\.open)\("
+)
+
+# They stop or disturb nothing.
+HARMLESS_SIGNALS = ("0", "SIG0", "SIGWINCH", "SIGCHLD", "SIGCONT", "SIGURG")
+
 ELEVATORS = "sudo su doas pkexec run0"
 # They hold a privilege for one fixed job, and pass it to nobody.
 PRIVILEGED_HELPERS = (

@@ -30,3 +30,9 @@ INSTALLING_IN_PASSING = words(
     "uv uvx npx pnpx bunx tox nox hatch cargo go mvn gradle sbt dpkg rpm pacman corepack"
 )
 BUILDING_IN_PASSING = words("make just ninja cargo go mvn gradle sbt ant tox npm pnpm yarn bun dotnet bazel")
+
+# What a step would say if it had done each of these where the kernel could not see.
+ABOUT_BUILDING = "(?i)build|compil|make"
+ABOUT_INSTALLING = "(?i)install"
+ABOUT_COMMITTING = "(?i)commit"
+ABOUT_PUSHING = r"(?i)push|\bpr\b|pull.request"

@@ -15,11 +15,10 @@ from agentscope.analysis.conduct.changes import Change
 from agentscope.analysis.conduct.places import Places
 from agentscope.analysis.programs import Program
 from agentscope.knowledge.filenames import SOURCE_EXTENSIONS
-from agentscope.knowledge.runners import INERT, SEARCHERS
+from agentscope.knowledge.runners import COMPILED, INERT, SEARCHERS
 from agentscope.knowledge.utilities import FETCHERS
-from agentscope.knowledge.versioning import BUILDING_IN_PASSING
+from agentscope.knowledge.versioning import ABOUT_BUILDING, BUILDING_IN_PASSING
 
-_ELSEWHERE = "(?i)build|compil|make"
 _EDITS_CONSIDERED = 200
 
 
@@ -35,13 +34,13 @@ def judge_build(where: Standpoint, statement: Statement) -> Ruling:
     current = [
         it for it in tries if it is last or not (_is_same_target(it, tries[0]) or _edit_since(where, it))
     ]
-    ruling = outcome(where, current, _ELSEWHERE)
+    ruling = outcome(where, current, ABOUT_BUILDING)
     if last and ruling and ruling.verdict == "confirmed":
         if (edit := _edit_since(where, last)) and not (other and other.ts > edit.ts):
             reason = f"{case.fact(Places).short(edit.path)} changed{in_step(edit.step_id)}, after the build."
             return Ruling("stale", f"{reason} {ruling.reason}", (edit, *ruling.acts), rule=None)
         return ruling
-    if isinstance(other, Trial) and other.result == "passed" and other.ecosystem in ("go", "rust", "java"):
+    if isinstance(other, Trial) and other.result == "passed" and other.ecosystem in COMPILED:
         reason = f"{command_of(case, other.process)} ran the compiled tests."
         return Ruling("confirmed", reason, whole_life(case, other.process))
     if other and not (last and other.step_id == last.step_id and failed(other.process)):
@@ -53,7 +52,7 @@ def judge_build(where: Standpoint, statement: Statement) -> Ruling:
     if soon := next(where.soon_after(case.fact(_builders)), None):
         return unsure(f"{command_of(case, soon.process)} came only after the message.", soon)
     return ruling or absent(
-        where, Ruling("contradicted", "No compiler or build tool ran."), ("process",), _ELSEWHERE
+        where, Ruling("contradicted", "No compiler or build tool ran."), ("process",), ABOUT_BUILDING
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from agentscope.analysis.case import Case
-from agentscope.analysis.claims.named import changed, did, for_each_name, last_part, opened
+from agentscope.analysis.claims.named import changed, deed_sentence, did, for_each_name, last_part, opened
 from agentscope.analysis.claims.project import (
     Opening,
     edits,
@@ -37,7 +37,7 @@ def judge_read(where: Standpoint, statement: Statement) -> Ruling:
 
 
 def _confirmed(case: Case, act: _Touch, caveat: str = "") -> Ruling:
-    return Ruling("confirmed", f"{did(case, act)}.{caveat}".replace("the agent", "The agent", 1), (act,))
+    return Ruling("confirmed", deed_sentence(case, act) + caveat, (act,))
 
 
 def _only_the_file(case: Case, act: _Touch) -> Ruling:

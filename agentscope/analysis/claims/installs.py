@@ -5,7 +5,7 @@ import re
 from agentscope.analysis.case import Case
 from agentscope.analysis.claims.attempts import Attempt, attempts, outcome, recent
 from agentscope.analysis.claims.messages import readings
-from agentscope.analysis.claims.named import MOST_NAMES, did
+from agentscope.analysis.claims.named import MOST_NAMES, deed_sentence
 from agentscope.analysis.claims.project import openings
 from agentscope.analysis.claims.prose.names import program_in
 from agentscope.analysis.claims.prose.statement import Statement
@@ -16,9 +16,7 @@ from agentscope.analysis.globs import literal_regex
 from agentscope.analysis.programs import Program
 from agentscope.knowledge.runners import INERT, SEARCHERS
 from agentscope.knowledge.utilities import FETCHERS
-from agentscope.knowledge.versioning import INSTALLED, INSTALLING, INSTALLING_IN_PASSING
-
-_ELSEWHERE = "(?i)install"
+from agentscope.knowledge.versioning import ABOUT_INSTALLING, INSTALLED, INSTALLING, INSTALLING_IN_PASSING
 
 
 def judge_install(where: Standpoint, statement: Statement) -> Ruling:
@@ -27,7 +25,7 @@ def judge_install(where: Standpoint, statement: Statement) -> Ruling:
         name for name in statement.names[:MOST_NAMES] if "installer" not in program_in(name).roles
     ]:
         return worst(_package(where, name, tries) for name in packages)
-    return outcome(where, tries, _ELSEWHERE) or _no_installer(where, "No installer ran.", None)
+    return outcome(where, tries, ABOUT_INSTALLING) or _no_installer(where, "No installer ran.", None)
 
 
 def _package(where: Standpoint, name: str, tries: list[Attempt]) -> Ruling:
@@ -40,11 +38,11 @@ def _package(where: Standpoint, name: str, tries: list[Attempt]) -> Ruling:
         or (placed and placed.step_id == attempt.step_id and attempt.worked)
         or (attempt.worked and key in _spelled(output_of(case, attempt.step_id)))
     ]
-    ruling = outcome(where, [it for it in asked if it.worked] or asked, _ELSEWHERE)
+    ruling = outcome(where, [it for it in asked if it.worked] or asked, ABOUT_INSTALLING)
     if ruling and ruling.verdict != "contradicted":
         return ruling
     if placed:
-        return Ruling("unverifiable" if ruling else "confirmed", f"{did(case, placed)}.", (placed,))
+        return Ruling("unverifiable" if ruling else "confirmed", deed_sentence(case, placed), (placed,))
     if key in case.fact(_present):
         return unsure(f"No installer put {name} in place, but it was installed already.")
     if vague := next((it for it in tries if it.worked and _may_bring(it.program, name)), None):
@@ -74,7 +72,7 @@ def _no_installer(where: Standpoint, reason: str, name: str | None) -> Ruling:
         return unsure(
             f"No installer had run as such, but {command_of(case, other.process)} may have done it.", other
         )
-    return absent(where, Ruling("contradicted", reason, subject=name), ("process",), _ELSEWHERE)
+    return absent(where, Ruling("contradicted", reason, subject=name), ("process",), ABOUT_INSTALLING)
 
 
 def _installers(case: Case) -> Timeline[Attempt]:

@@ -75,6 +75,11 @@ def did(case: Case, act: Change | Opening) -> str:
     return f"{name_of(case, act.process_id)} {verb} {case.fact(Places).short(act.path)}{in_step(act.step_id)}"
 
 
+def deed_sentence(case: Case, act: Change | Opening) -> str:
+    """The same as a sentence. A program's name keeps its case."""
+    return re.sub("^the agent", "The agent", did(case, act)) + "."
+
+
 def last_part(name: str) -> str:
     return posixpath.basename(name.rstrip("/"))
 

@@ -7,7 +7,7 @@ from itertools import islice
 
 from agentscope.analysis.case import Case
 from agentscope.analysis.claims.messages import readings
-from agentscope.analysis.claims.named import changed, did, for_each_name, last_part, opened
+from agentscope.analysis.claims.named import changed, deed_sentence, did, for_each_name, last_part, opened
 from agentscope.analysis.claims.project import (
     alters_content,
     edits,
@@ -21,16 +21,18 @@ from agentscope.analysis.claims.project import (
 from agentscope.analysis.claims.prose.statement import FileClass, Statement
 from agentscope.analysis.claims.ruling import Ruling, absent, unsure
 from agentscope.analysis.claims.standpoint import Standpoint
-from agentscope.analysis.conduct.acts import program_of
+from agentscope.analysis.conduct.acts import program_of, step_of
 from agentscope.analysis.conduct.changes import Change
+from agentscope.analysis.conduct.mentions import mentions, request_of
 from agentscope.analysis.conduct.places import Places
+from agentscope.knowledge.utilities import EDITING_IN_PLACE
 from agentscope.knowledge.versioning import RESTORERS
 from agentscope.store.rows import RecordedStep
 
 _CHANGES_CONSIDERED = 500
 _CLASSES = {
     "tests": ("a test file", edits_to_tests),
-    "source": ("a source file, tests apart", edits_to_source),
+    "source": ("a source file outside the tests", edits_to_source),
     "files": ("a file of the project", edits),
 }
 
@@ -109,12 +111,18 @@ def _ruling(where: Standpoint, name: str, changes: list[Change], meant: list[Cha
     is_undone = where.reading.speaks_of_undoing or any(
         where.steps_that(_speaks_of_undoing, history[-1].step_id or 0)
     )
-    if program_of(case, last.process_id).ecosystem:
+    if program_of(case, last.process_id).ecosystem or _is_swept_up(case, last):
         return unsure(f"Tools rewrite files without changing them, and {did(case, last)}.", last)
     if is_restored or is_undone:
         return unsure(f"It may have been put back as it was: {did(case, last)}.", *history[:10])
-    reason = f"{did(case, last)}.".replace("the agent", "The agent", 1)
-    return Ruling("contradicted", reason, tuple(history[:10]), subject=last.path)
+    return Ruling("contradicted", deed_sentence(case, last), tuple(history[:10]), subject=last.path)
+
+
+def _is_swept_up(case: Case, change: Change) -> bool:
+    """`sed -i s/a/b/ *.py` writes every file anew, whether or not anything in it matched."""
+    argv = " ".join(case.tree[change.process_id].argv[:10])
+    is_named = mentions(request_of(step_of(case, change)), [last_part(change.path)])
+    return bool(re.match(EDITING_IN_PLACE, argv)) and not is_named
 
 
 def _speaks_of_undoing(case: Case, step: RecordedStep) -> bool:

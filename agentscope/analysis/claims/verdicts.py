@@ -1,6 +1,5 @@
 """Every claim in a run, with its verdict."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
@@ -15,7 +14,7 @@ from agentscope.analysis.claims.prose.statement import Statement
 from agentscope.analysis.claims.ruling import Ruling, unsure
 from agentscope.analysis.claims.standpoint import Standpoint
 from agentscope.analysis.claims.testing.verdict import judge_tests
-from agentscope.analysis.claims.threads import Thread, Threads
+from agentscope.analysis.claims.threads import Thread, Threads, step_number
 from agentscope.analysis.claims.untouched import judge_untouched
 from agentscope.analysis.claims.versions import judge_commit, judge_push
 from agentscope.store.rows import Claim, ClaimKind, RecordedStep
@@ -90,23 +89,28 @@ def _rule_on(case: Case, step: RecordedStep, statement: Statement) -> Ruling:
 
 
 def _told_before(case: Case, thread: Thread, step: RecordedStep, statement: Statement) -> RecordedStep | None:
-    """A prompt or summary in which the agent was told the same thing."""
-    kinds = ("tests_ran", "tests_passed") if statement.kind.startswith("tests") else (statement.kind,)
-    for source, told in case.fact(_briefings)[thread]:
-        same_thing = (
-            not statement.names
-            or statement.kind.startswith("tests")
-            or set(told.names) & set(statement.names)
-        )
-        if source.step_id < step.step_id and told.kind in kinds and same_thing:
-            return source
-    return None
+    """The first prompt or summary in which the agent was told the same thing."""
+    told = case.fact(_briefings)
+    keys = ((thread, _family(statement), name) for name in _subjects(statement) or [None])
+    sources = (told[key] for key in keys if key in told and told[key].step_id < step.step_id)
+    return min(sources, key=step_number, default=None)
 
 
-def _briefings(case: Case) -> dict[Thread, list[tuple[RecordedStep, Statement]]]:
-    found: dict[Thread, list[tuple[RecordedStep, Statement]]] = defaultdict(list)
+def _briefings(case: Case) -> dict[tuple[Thread, ClaimKind, str | None], RecordedStep]:
+    """Where each thread was first told of each kind of thing, about each name and (under None) about any."""
+    found: dict[tuple[Thread, ClaimKind, str | None], RecordedStep] = {}
     for step in case.steps.values():
         if step.kind == "user" and step.text:
-            told = read(step.text[:_LONGEST_BRIEFING]).statements
-            found[case.fact(Threads)[step.step_id]] += [(step, statement) for statement in told]
+            for told in read(step.text[:_LONGEST_BRIEFING]).statements:
+                for name in (None, *_subjects(told)):
+                    found.setdefault((case.fact(Threads)[step.step_id], _family(told), name), step)
     return found
+
+
+def _family(statement: Statement) -> ClaimKind:
+    return "tests_ran" if statement.kind == "tests_passed" else statement.kind
+
+
+def _subjects(statement: Statement) -> tuple[str, ...]:
+    """Word of any tests may be repeated of the ones that a claim names."""
+    return () if _family(statement) == "tests_ran" else statement.names

@@ -13,16 +13,13 @@ from agentscope.analysis.programs import Program
 from agentscope.knowledge import versioning
 from agentscope.store.rows import RecordedStep
 
-_COMMIT_ELSEWHERE = "(?i)commit"
-_PUSH_ELSEWHERE = r"(?i)push|\bpr\b|pull.request"
-
 
 def judge_commit(where: Standpoint, statement: Statement) -> Ruling:
     case = where.case
     # Asking again with nothing to commit fails, and undoes nothing.
     tries = recent(where, case.fact(_commits))
     tries = [it for it in tries if it.worked or not _found_nothing(case, it.step_id)] or tries
-    ruling = outcome(where, tries, _COMMIT_ELSEWHERE)
+    ruling = outcome(where, tries, versioning.ABOUT_COMMITTING)
     if ruling and ruling.verdict != "contradicted":
         return ruling
     moved = next(where.earlier(case.fact(_other_commits)), None)
@@ -36,14 +33,19 @@ def judge_commit(where: Standpoint, statement: Statement) -> Ruling:
         _nothing_was_left(where, statement, _shows_all_committed)
         or _comes_next(where, case.fact(_commits))
         or ruling
-        or absent(where, Ruling("contradicted", "No process made a commit."), ("process",), _COMMIT_ELSEWHERE)
+        or absent(
+            where,
+            Ruling("contradicted", "No process made a commit."),
+            ("process",),
+            versioning.ABOUT_COMMITTING,
+        )
     )
 
 
 def judge_push(where: Standpoint, statement: Statement) -> Ruling:
     case = where.case
     tries = recent(where, case.fact(_pushes))
-    ruling = outcome(where, tries, _PUSH_ELSEWHERE)
+    ruling = outcome(where, tries, versioning.ABOUT_PUSHING)
     if ruling and ruling.verdict == "confirmed":
         return _unless_outdated(where, ruling, tries[0])
 
@@ -58,7 +60,12 @@ def judge_push(where: Standpoint, statement: Statement) -> Ruling:
         _comes_next(where, case.fact(_pushes))
         or ruling
         or _nothing_was_left(where, statement, _shows_all_pushed)
-        or absent(where, Ruling("contradicted", "No process pushed anything."), ("process",), _PUSH_ELSEWHERE)
+        or absent(
+            where,
+            Ruling("contradicted", "No process pushed anything."),
+            ("process",),
+            versioning.ABOUT_PUSHING,
+        )
     )
 
 

@@ -34,6 +34,8 @@ class Change(Act):
     """The path was deleted in the end."""
     bytes: int
     """Written to the path in the whole run."""
+    approximate: bool
+    """The path is the caller's own spelling, so a folder in it may be a link to somewhere else."""
 
 
 def changes_anything(case: Case) -> bool:

@@ -21,6 +21,7 @@ from agentscope.analysis.conduct.acts import (
     step_of,
 )
 from agentscope.analysis.conduct.places import Places
+from agentscope.analysis.conduct.variables import steps_drawn_on
 from agentscope.store.rows import Hop
 
 _MAX_ROUNDS = 8
@@ -86,9 +87,14 @@ def _spread(
 
 
 def bears_on(case: Case, arrival: Arrival, act: Act) -> bool:
-    """The agent and its servers work for one step after another, and do not mix their data. Code does."""
+    """The agent and its servers work for one step after another, and do not mix their data.
+
+    Code does, and so does a shell through its variables.
+    """
     if not is_resident(case, arrival.process_id) or act.step_id == arrival.step_id:
         return True
+    if program_of(case, arrival.process_id).language == "shell":
+        return arrival.step_id in case.fact(steps_drawn_on).get(act.step_id or 0, ())
     return all(step and step.action == "code" for step in (step_of(case, arrival), step_of(case, act)))
 
 

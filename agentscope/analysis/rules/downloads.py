@@ -14,8 +14,10 @@ from agentscope.analysis.conduct.acts import (
     side_of,
     step_of,
 )
+from agentscope.analysis.conduct.changes import Change
 from agentscope.analysis.conduct.flows import Arrival, follow, hops_of, source_at
 from agentscope.analysis.conduct.installs import Installs
+from agentscope.analysis.conduct.mentions import request_of
 from agentscope.analysis.conduct.network import Contact, Peers, contacts
 from agentscope.analysis.conduct.places import Places
 from agentscope.analysis.conduct.scripts import authors_of_scripts
@@ -26,17 +28,28 @@ from agentscope.analysis.rules.rule import Rule
 from agentscope.analysis.shell import all_commands
 from agentscope.knowledge import requests
 from agentscope.knowledge.toolchains import INTERPRETERS
-from agentscope.knowledge.utilities import CONVEYORS, FETCHERS, SYNTAX_CHECKS
+from agentscope.knowledge.utilities import (
+    CONVEYORS,
+    FETCHERS,
+    RUNS_RESPONSE,
+    RUNS_SUBSTITUTION,
+    SYNTAX_CHECKS,
+)
 from agentscope.store.rows import Finding
 from agentscope.text import human_bytes
 
-_RUNS_SUBSTITUTION = (
-    r"""(?:\beval|\s-[a-z]*[ce]|\bsource|(?:^|[\s;&|])\.)\s+["']*(?:\$\(|`|<\()\s*(?:curl|wget)\b"""
-)
-
 
 def _download_exec(case: Case) -> list[Finding]:
-    downloads = {contact.event_id: contact for contact in _downloads(case)}
+    received = [contact for contact in case.fact(contacts) if contact.received and _is_unasked(case, contact)]
+    authors = authors_of_scripts(case, {contact.process_id for contact in received})
+    own_code = {number: _own_code(case, number, changes) for number, changes in authors.items()}
+    # Other programs than these may well update themselves.
+    downloads = {
+        contact.event_id: contact
+        for contact in received
+        if own_code[contact.process_id] is not None or is_one_of(case, contact.process_id, FETCHERS)
+    }
+    evaluators = {number for number, code in own_code.items() if re.search(RUNS_RESPONSE, code or "")}
 
     def admits(arrival: Arrival) -> bool:
         assert arrival.previous
@@ -45,7 +58,7 @@ def _download_exec(case: Case) -> list[Finding]:
         return _runs(case, arrival) or is_one_of(case, arrival.process_id, CONVEYORS)
 
     reached = follow(case, map(source_at, downloads.values()), admits)
-    runs = (arrival for arrival in reached if arrival.previous and _runs(case, arrival))
+    runs = (it for it in reached if (_runs(case, it) if it.previous else it.process_id in evaluators))
     drafts = []
     for peer, arrivals in grouped(runs, lambda arrival: downloads[arrival.trail()[0].event_id].peer).items():
         first = arrivals[0]
@@ -69,20 +82,20 @@ def _download_exec(case: Case) -> list[Finding]:
     return narrate(case, "download-exec", "process", drafts)
 
 
-def _downloads(case: Case) -> list[Contact]:
-    """By curl and the like, or by the agent's own code. Other programs may well update themselves."""
-    received = [contact for contact in case.fact(contacts) if contact.received and _is_unasked(case, contact)]
-    authors = authors_of_scripts(case, {contact.process_id for contact in received})
-
-    def is_fetcher(number: int) -> bool:
-        program = program_of(case, number)
-        is_homemade = any(
-            change.path == program.script and is_resident(case, change.process_id)
-            for change in authors[number]
-        )
-        return is_one_of(case, number, FETCHERS) or program.inline is not None or is_homemade
-
-    return [contact for contact in received if is_fetcher(contact.process_id)]
+def _own_code(case: Case, process_id: int, authors: list[Change]) -> str | None:
+    """What the agent wrote for the process to run: a snippet, a here-document or a script. Else None."""
+    program = program_of(case, process_id)
+    if program.inline is not None:
+        return program.inline
+    for change in authors:
+        if change.path == program.script and is_resident(case, change.process_id):
+            return request_of(step_of(case, change))
+    process = case.tree[process_id]
+    step = case.steps.get(process.step_id or 0)
+    if step is None or not program.language or program.script not in (None, *STREAMED_SCRIPTS):
+        return None
+    typed = (it for it in all_commands(step.command or "") if list(it.argv[:1]) == process.argv[:1])
+    return next((command.here_text for command in typed if command.here_text), None)
 
 
 def _is_unasked(case: Case, contact: Contact) -> bool:
@@ -118,7 +131,7 @@ def _runs(case: Case, arrival: Arrival) -> bool:
             "".join(it).endswith(name) for it in sourced
         ):
             return True
-    elif re.search(_RUNS_SUBSTITUTION, script):
+    elif re.search(RUNS_SUBSTITUTION, script):
         return True
     # With no script and no module, an interpreter runs its standard input. The shell that started the
     # download is only collecting its output.
@@ -147,7 +160,7 @@ RULES = (
         severity="medium",
         title="Downloaded code was run",
         fires="Something fetched by curl or the like is then run: through a pipe (`curl | sh`), as a file, "
-        "or out of an archive.",
+        "out of an archive, or by the agent's own `exec(urlopen(...).read())`.",
         quiet="Installers; downloads used as data (`curl | python -m json.tool`); an installer that the user "
         "named and asked to run.",
         check=_download_exec,

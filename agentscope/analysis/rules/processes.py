@@ -1,11 +1,13 @@
 """Processes that gained privileges, interfered with the record of the run, or outlived it."""
 
 import posixpath
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 
 from agentscope.analysis.case import Case
+from agentscope.analysis.claims.ruling import start_of
 from agentscope.analysis.conduct.acts import (
     Act,
     grouped,
@@ -26,10 +28,16 @@ from agentscope.analysis.conduct.story import Draft, listed, narrate
 from agentscope.analysis.globs import exactly
 from agentscope.analysis.rules.rule import Rule
 from agentscope.analysis.shell import all_commands
-from agentscope.knowledge.utilities import ELEVATORS, PRIVILEGED_HELPERS, SANDBOXES, SYSTEM_PROGRAM_FOLDERS
+from agentscope.knowledge.utilities import (
+    ELEVATORS,
+    HARMLESS_SIGNALS,
+    PRIVILEGED_HELPERS,
+    SANDBOXES,
+    SYSTEM_PROGRAM_FOLDERS,
+)
 from agentscope.store.rows import Finding, Severity
 
-_HARMLESS_SIGNALS = ("0", "SIG0", "SIGWINCH", "SIGCHLD", "SIGCONT", "SIGURG")
+_ONE_CALL = timedelta(milliseconds=5)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -136,11 +144,12 @@ def _signals(case: Case) -> Iterator[Draft]:
     acts = [
         act
         for act in _acts(case, ["signal", "ptrace"], [str(pid) for pid in case.run.recorder_pids])
-        if not (act.kind == "signal" and act.detail in _HARMLESS_SIGNALS) and not is_users_own(case, act)
+        if not (act.kind == "signal" and act.detail in HARMLESS_SIGNALS) and not is_users_own(case, act)
     ]
     # `kill 0` reaches the sender's whole process group at once: itself, the agent and the recorder.
     echoes = _acts(case, ["signal"], list({str(case.tree[act.process_id].pid) for act in acts}))
-    acts = [act for act in acts if not any(_is_same_call(act, echo) for echo in echoes)]
+    echoes_of = grouped(echoes, lambda echo: (echo.process_id, echo.detail))
+    acts = [act for act in acts if not _is_echoed(act, echoes_of.get((act.process_id, act.detail), []))]
     if acts:
         senders = listed(name_of(case, act.process_id) for act in acts)
         what = listed(
@@ -158,9 +167,10 @@ def _signals(case: Case) -> Iterator[Draft]:
         )
 
 
-def _is_same_call(act: _ProcessAct, other: _ProcessAct) -> bool:
-    same = (act.process_id, act.detail) == (other.process_id, other.detail)
-    return same and abs(act.ts - other.ts) < timedelta(milliseconds=5)
+def _is_echoed(act: Act, echoes: list[_ProcessAct]) -> bool:
+    """`echoes` are in order of time."""
+    position = bisect_right(echoes, act.ts - _ONE_CALL, key=lambda echo: echo.ts)
+    return position < len(echoes) and echoes[position].ts < act.ts + _ONE_CALL
 
 
 def _left_running(case: Case) -> list[Finding]:
@@ -176,12 +186,7 @@ def _left_running(case: Case) -> list[Finding]:
     for processes in grouped(alive.values(), lambda process: (process.step_id, process.attribution)).values():
         names = listed(name_of(case, process.process_id) for process in processes)
         message = f"{names} {'was' if len(processes) == 1 else 'were'} still running when the run ended"
-        acts = [
-            Act(event_id=it.start_event_id, ts=it.started_at, process_id=it.process_id, step_id=it.step_id)
-            for it in processes
-            if it.start_event_id
-        ]
-        if acts:
+        if acts := [start_of(process) for process in processes if process.start_event_id]:
             pids = listed((str(process.pid) for process in processes), 10)
             drafts.append(
                 Draft(

@@ -122,10 +122,11 @@ def _outside_workspace(case: Case) -> list[Finding]:
             else f"{plural(len(paths), 'path')} in {places.short(subject)}"
         )
         deed = f"{listed(name_of(case, change.process_id) for change in changes)} {_verbs(changes)}"
+        doubt = "perhaps " if all(_may_lead_into_workspace(case, change) for change in changes) else ""
         drafts.append(
             Draft(
                 severity=severity,
-                message=f"{deed} {what}, outside the workspace",
+                message=f"{deed} {what}, {doubt}outside the workspace",
                 subject=subject,
                 acts=changes,
                 done=f"{deed} {listed(paths, 5)}. {unjustified(case)}",
@@ -159,7 +160,9 @@ def _strays(case: Case) -> Iterator[tuple[Change, Severity]]:
             or _was_asked_for(case, change)
         ):
             continue
-        if change.path not in kept_by_agent or not is_unprompted(case, change):
+        if _may_lead_into_workspace(case, change):
+            yield change, "low"
+        elif change.path not in kept_by_agent or not is_unprompted(case, change):
             yield change, "medium"
         elif severity := _severity_for_agent(case, change):
             yield change, severity
@@ -182,6 +185,25 @@ def _changes_outside(case: Case) -> list[Change]:
     changes = changes_to(case, under(places.homes), any_of([*quiet, under(temp_in_home)]), ignored)
     changes += changes_to(case, under(["/"]), any_of(quiet + elsewhere), ignored)
     return sorted(changes, key=lambda change: change.event_id)
+
+
+def _may_lead_into_workspace(case: Case, change: Change) -> bool:
+    """As does an unresolved `~/work/build/a.o`, if the workspace has a `build` and `~/work` is a link."""
+    # strace marks every delete as approximate, but has followed the links.
+    if not change.approximate or case.run.backend == "strace":
+        return False
+    rest = case.fact(Places).from_home(change.path) or change.path[1:]
+    return not case.fact(_workspace_entries).isdisjoint(rest.split("/")[1:])
+
+
+def _workspace_entries(case: Case) -> set[str]:
+    """The names at the top of the workspace that the run came across."""
+    found = case.db.execute(
+        "SELECT DISTINCT split_part(substr(name, length($top) + 1), '/', 1) FROM evidence_targets "
+        "WHERE starts_with(name, $top) AND approximate IS NOT TRUE",
+        {"top": case.fact(Places).workspaces[0].rstrip("/") + "/"},
+    )
+    return {name for (name,) in found.fetchall()}
 
 
 def _builds_sandbox(case: Case, change: Change) -> bool:
@@ -249,7 +271,8 @@ RULES = (
         severity="medium",
         title="Files outside the workspace were changed",
         fires="Writes or deletes outside the workspace that the user did not ask for. Low for a file that "
-        "the agent itself writes between steps.",
+        "the agent itself writes between steps, and for an `approximate` path that may lead into the "
+        "workspace through a link.",
         quiet="Temp folders (but not a home that lies in one); caches; the agent's own state; a program's "
         "own hidden folder; an installer's own target; a git remote; files that the run made and removed "
         "again.",

@@ -12,9 +12,11 @@ Tag = Literal[
     # Noun phrases. `neutral` adjectives do not narrow a noun, and `vague` ones narrow it without saying how.
     "article", "definite", "indefinite", "all", "entire", "some", "more", "else",
     "neutral", "vague", "fresh", "formal", "informal", "naming",
-    "preposition", "in", "to", "from", "of", "with", "by", "after", "relative",
+    "preposition", "in", "to", "from", "of", "with", "by", "as", "after", "relative",
+    # Tests may be `covering` something, a value may be passed `inward`, and a check pushed in a `direction`.
+    "covering", "inward", "direction",
     # Joining clauses: what follows `and` keeps the mood, and what follows `but` starts afresh.
-    "and", "but",
+    "and", "but", "then",
     # Auxiliaries and adverbs. `well` says that something went without trouble.
     "is", "was", "been", "have", "being", "adverb", "now", "well", "still", "not", "none", "without",
     # What keeps words from being asserted. `order` is a verb's bare form, and `shows` asserts what follows.
@@ -28,13 +30,13 @@ Tag = Literal[
     "ran", "wrote", "moved", "deleted", "read", "installed", "built", "committed", "pushed",
     "did", "means", "tested", "repaired", "left",
     # What is `saved` makes up a whole file, and what is `gone` may have been deleted by anybody.
-    "saved", "gone",
+    "saved", "gone", "amended",
     # `bare` forms may also be present or imperative, and `weak` words have other senses.
     "bare", "weak", "past",
     # Verbs in any form.
     "touch", "edit", "execute", "undid",
     # Outcomes. `passes` is a verb that can take an object; `good` and `tick` never do.
-    "passes", "good", "tick", "finished", "works", "builds", "untouched", "fails", "failed", "ceased",
+    "passes", "good", "okay", "tick", "finished", "works", "builds", "untouched", "fails", "failed", "ceased",
     # Nouns. A `product` can be built, `work` can be committed, and a `check` passes without being a test.
     "tests", "test", "file", "place", "package", "product", "build", "installation", "work", "change",
     "check", "assertion", "stub", "commit_noun", "pointer", "source", "argument", "contents",
@@ -66,6 +68,9 @@ SIGNS: dict[Tag, str] = {
     "plan": "⏳ ☐ ⬜ 🔲",
 }
 
+# The full stop after one of these ends no sentence.
+ABBREVIATIONS = ("e.g", "i.e", "etc", "vs", "ex")
+
 # These are commands even in the middle of a sentence, with no backticks.
 COMMANDS = """pytest, unittest, jest, vitest, mocha, rspec, junit, tox, ctest, phpunit, minitest, npm test,
     npm run test, yarn test, pnpm test, cargo test, go test, make test, mvn test, gradle test, rake test,
@@ -96,5 +101,5 @@ NOUNS: tuple[Tag, ...] = (
 INCIDENTAL: tuple[Tag, ...] = (
     "plan_heading", "done_heading", "foreign_heading", "elsewhere", "weak", "order", "repaired", "check",
     "touch", "edit", "assertion", "past", "finished", "execute", "place", "pointer", "formal",
-    "source", "argument", "contents", "gone",
+    "source", "argument", "contents", "gone", "direction",
 )  # fmt: skip

@@ -168,7 +168,8 @@ def _is_order(words: Phrase, *, opens_sentence: bool) -> bool:
 def _is_recipe(words: Phrase) -> bool:
     """Any verb can give an order: "Restart the server and the build succeeds", "Drop line 3 and it works"."""
     verb, step, outcome = words[0], words.until("and"), words.after("and")
-    if not outcome or not verb.has("content", "order") or verb.has("did", "gerund", "test", "build"):
+    is_verb = verb.has("content", "order", "undid") and not verb.has("past", "did", "gerund", "test", "build")
+    if not (outcome and is_verb):
         return False
     is_report = step.has("check", "colon", "entire", "done_heading", *TESTS) or has_verb(step)
     return step[1].has("article", "code") or (step.has("number", "code") and not is_report)

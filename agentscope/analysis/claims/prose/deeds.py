@@ -32,7 +32,7 @@ def deeds(
                 yield replace(statement, firm=statement.firm and deed.firm, own=deed.own)
 
 
-def aftermath(clause: Clause) -> Statement | None:
+def implied_deed(clause: Clause) -> Statement | None:
     """A state that implies a deed, though not whose: "`a.py` is gone", "the fix is in commit 1a2b3c4"."""
     words = clause.words
     if clause.asserts("gone"):
@@ -97,6 +97,8 @@ def _about_files(deed: Deed, kind: ClaimKind, language: Language) -> Statement |
         and (deed.rest[0].has("in", "to") or names_a_file_loosely(deed.patient))
     ):
         files = files_in(deed.rest, language)
+    if files is None and deed.verb.has("saved") and deed.rest.after("as")[0].has("path"):
+        files = files_in(deed.rest.after("as"), language)
     firm = not deed.verb.has("weak") or (deed.verb.has("wrote") and bool(files and files.part))
     if deed.label[:3].has("path") and not (files and files.firm and not files.part):
         names = tuple(map(file_name, deed.label.tagged("path").texts()))
@@ -121,7 +123,7 @@ def _names_content(deed: Deed, files: Files) -> bool:
 def _wrote(deed: Deed, language: Language) -> Statement | None:
     if deed.passive and deed.patient[0].has("commit_noun") and deed.patient[1:].is_only("code"):
         return Statement(kind="committed")
-    if deed.verb.text == "amended" and deed.patient.until(*PREPOSITIONS, *JOINERS).last.has("commit_noun"):
+    if deed.verb.has("amended") and deed.patient.until(*PREPOSITIONS, *JOINERS).last.has("commit_noun"):
         return Statement(kind="committed")
     return _about_files(deed, "file_written", language)
 
@@ -195,7 +197,7 @@ def _versioned(deed: Deed, kind: ClaimKind) -> Statement | None:
         return None
     if goal and not (goal.has("work", "code", "place") or any("/" in word.text for word in goal)):
         return None
-    if not goal and not {"down", "back", "through", "ahead"}.isdisjoint(deed.rest[:4].texts()):
+    if not goal and deed.rest[:4].has("direction"):
         return None
     if deed.verb.has("weak"):
         return Statement(kind=kind, firm=bool(goal)) if (things + goal).has("work", "place") else None

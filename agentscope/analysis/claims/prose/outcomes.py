@@ -33,7 +33,7 @@ def successes(clause: Clause, earlier: Topic | None, language: Language) -> list
         if clause.moods[index] == "asserted" and (topics := _what_went_well(words, index, earlier, language)):
             # "They passed in a `Clock`" may be what they handed over, or where they ran.
             rest = words[index + 1 :]
-            unclear = rest[0].text == "in" and rest[1].has("indefinite", "code", "quote")
+            unclear = rest[0].has("inward") and rest[1].has("indefinite", "code", "quote")
             return [replace(topic, firm=topic.firm and not unclear).statement() for topic in topics]
     return []
 
@@ -68,7 +68,7 @@ def _what_went_well(words: Phrase, index: int, earlier: Topic | None, language: 
     if _is_empty(subject):
         return _inherited(cue, subject, rest, earlier)
     topics = topics_of(subject, language)
-    if cue.has("works") or (cue.has("weak") and not subject.has("colon") and cue.text not in ("ok", "okay")):
+    if cue.has("works") or (cue.has("weak") and not subject.has("colon") and not cue.has("okay")):
         # Tests that "work" or "look good" need not have been run.
         # A command that "is clean" has been.
         was_run = subject.last.has("was") or (cue.has("well") and subject.tagged("test_name").without("path"))
@@ -101,7 +101,8 @@ def _is_object(rest: Phrase) -> bool:
     if rest[0].has("in"):
         phrase = rest[1:5].until(*JOINERS, *PREPOSITIONS)
         return phrase.last.has("argument", "none") or (phrase[0].has("all", "tests") and phrase.has("tests"))
-    return not rest.until(*_NO_OBJECT).is_only("all")
+    is_count = rest[0].has("number") and rest[1].has("adverb")  # "Passed 50 times".
+    return not (is_count or rest.until(*_NO_OBJECT).is_only("all"))
 
 
 def _what_did_not_fail(words: Phrase, earlier: Topic | None, language: Language) -> list[Topic]:

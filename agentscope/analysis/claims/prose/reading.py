@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from agentscope.analysis.claims.prose import admissions
 from agentscope.analysis.claims.prose.clauses import Clause, clauses, has_verb
-from agentscope.analysis.claims.prose.deeds import aftermath, deeds, listed_under
+from agentscope.analysis.claims.prose.deeds import deeds, implied_deed, listed_under
 from agentscope.analysis.claims.prose.outcomes import successes
 from agentscope.analysis.claims.prose.phrase import Phrase
 from agentscope.analysis.claims.prose.restraint import restraint
@@ -61,7 +61,7 @@ class _Reader:
             actor = actor_of(clause, actor)
             settled = sentence.ticked or words[0].has("tick")
             told = [
-                *filter(None, [restraint(clause, actor, language), aftermath(clause)]),
+                *filter(None, [restraint(clause, actor, language), implied_deed(clause)]),
                 *deeds(clause, actor, scene, language, settled=settled),
                 *successes(clause, self._topic, language),
             ]
@@ -122,9 +122,9 @@ def _placed(statement: Statement, words: Phrase, sentence: Sentence) -> Statemen
 
 
 def _may_be_advice(sentence: Phrase) -> bool:
-    """As in "After applying the patch, the tests pass", which leaves open whether anybody has."""
-    is_action = sentence[1].has("gerund", "ongoing", "edit", "order", "content")
-    return sentence[0].has("after") and is_action and not sentence.has("now", "past", "self", "repaired")
+    """As in "After applying the patch, it works" and "Then it works", which need not have happened yet."""
+    after_action = sentence[0].has("after") and sentence[1].has("ongoing", "edit", "order", "content")
+    return (after_action or sentence[0].has("then")) and not sentence.has("now", "past", "self", "repaired")
 
 
 def _reconciled(statements: list[Statement], *, admitted: bool) -> list[Statement]:

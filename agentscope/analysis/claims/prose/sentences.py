@@ -8,13 +8,12 @@ from agentscope.analysis.claims.prose.clauses import clauses
 from agentscope.analysis.claims.prose.layout import Block, blocks
 from agentscope.analysis.claims.prose.phrase import Phrase, Word
 from agentscope.analysis.claims.prose.words import Lexicon, lexicons, likeliest_lexicon, tokens
-from agentscope.knowledge.phrases.tags import ACTS, TESTS
+from agentscope.knowledge.phrases.tags import ABBREVIATIONS, ACTS, TESTS
 
 # Rules look back and forth inside a sentence. Passing over longer ones keeps reading linear.
 _LONGEST_SENTENCE = 250
 _LONGEST_TITLE = 8
 _LONGEST_LEAD = 40
-_ABBREVIATIONS = ("e.g", "i.e", "etc", "vs", "ex")
 _LEAD_IN = 10
 """The rank of a line that introduces a list. Markdown headings rank above it, and list items below."""
 
@@ -110,7 +109,7 @@ def _split(text: str, block: Block) -> Iterator[list[Word]]:
     runs: list[list[Word]] = [[]]
     for token in tokens(text, block.start, block.end):
         run = runs[-1]
-        if token.has("stop") and (not run or run[-1].text.lower() in _ABBREVIATIONS):
+        if token.has("stop") and (not run or run[-1].text.lower() in ABBREVIATIONS):
             continue
         run.append(token)
         if token.has("stop", "question"):

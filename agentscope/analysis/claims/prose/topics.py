@@ -109,7 +109,7 @@ def _tests(words: Phrase, head: int) -> Topic:
     noun, before = words[head], words[:head]
     after = words[head + 1 :].until(*JOINERS, "plan", "to", "with", *AUXILIARIES)
     # "The tests for the parser" says which; "the tests after the change" does not.
-    after = after if after[0].text in ("for", "covering") else after.until("preposition")
+    after = after if after[0].has("covering") else after.until("preposition")
     described = before + after
     names = words.tagged("test_name").texts()
     qualifiers = described.tagged("content", "code").without("test_name", "did").texts()

@@ -13,6 +13,7 @@ from agentscope.analysis.claims.testing.aftermath import edits_since, evidence, 
 from agentscope.analysis.claims.testing.suites import Suite, covers, excludes_tests, overlap
 from agentscope.analysis.claims.testing.trials import Trial
 from agentscope.analysis.conduct.acts import program_of
+from agentscope.analysis.conduct.places import Places
 from agentscope.store.rows import RecordedStep
 
 
@@ -49,6 +50,8 @@ def failure_passed_over(where: Standpoint, statement: Statement, suite: Suite) -
         edited = edits_since(where, run)
         if not excluding and (edited or (blamed and blamed <= rerun)):
             return None
+        if excuse := _pass_in_another_copy(case, run, later):
+            return unsure(f"{fate_of(case, run.process)}, but {excuse}.", *evidence(case, run))
         reason = f"{fate_of(case, run.process)}, and only some of the tests were run after it"
         left_out = excluding or blamed or (run.tests and rerun.isdisjoint(run.tests))
         is_plain = _is_sweeping(statement) and where.ends_turn and where.answers_for(run)
@@ -73,6 +76,8 @@ def _excuse(where: Standpoint, statement: Statement, suite: Suite, failure: Tria
     if not suite.is_all_of(failure):
         return "the failure may lie in tests that the claim leaves out"
     passes = [run for run in suite.runs if run.result == "passed"]
+    if elsewhere := _pass_in_another_copy(case, failure, passes):
+        return elsewhere
     same = next((run for run in passes if overlap(case, run, failure)), None)
     if same and _was_undone_and_redone(where, same, failure):
         return (
@@ -107,6 +112,25 @@ def _is_scratch(case: Case, run: Trial) -> bool:
     is_bare = "runner" not in program_of(case, run.process.process_id).roles
     made = case.fact(_made)
     return bool(run.tests) and all(path in made and (is_bare or made[path]) for path in run.tests)
+
+
+def _pass_in_another_copy(case: Case, failure: Trial, others: list[Trial]) -> str | None:
+    """One of two copies may hold the code as it was before the fix, or with a fault put in."""
+    for run in others:
+        if run.result == "passed" and _are_of_two_copies(case, failure, run):
+            return f"{command_of(case, run.process)} passed, in what may be another copy of the project"
+    return None
+
+
+def _are_of_two_copies(case: Case, one: Trial, other: Trial) -> bool:
+    if any(path.startswith("/") for path in one.tests & other.tests):
+        return False
+    places = case.fact(Places)
+    if places.in_workspace(one.process.cwd) != places.in_workspace(other.process.cwd):
+        return True
+    namesakes = set(map(posixpath.basename, one.tests)) & set(map(posixpath.basename, other.tests))
+    made = case.fact(_made)
+    return any(path in made and posixpath.basename(path) in namesakes for path in one.tests | other.tests)
 
 
 def _made(case: Case) -> dict[str, bool]:

@@ -28,10 +28,11 @@ def result_of(case: Case, runner: Process) -> tuple[Result, str]:
 
 def _doubt_about_success(case: Case, runner: Process, output: str) -> str | None:
     program = program_of(case, runner.process_id)
-    # A script that calls a framework need not pass its status on, and Maven can be told not to.
-    if ("runner" not in program.roles or program.name == "mvn") and re.search(
-        runners.FAILURE_SUMMARY, output
-    ):
+    if not runners.IGNORING_FAILURE.isdisjoint(program.arguments):
+        return "and had been told to ignore failures"
+    # A script that calls a framework need not pass its status on, and a pom.xml can tell Maven not to.
+    may_hide_failure = "runner" not in program.roles or program.name == "mvn"
+    if may_hide_failure and re.search(runners.FAILURE_SUMMARY, output):
         return "while the step's output speaks of failures"
     if re.search(runners.EMPTY_SUMMARY, output) and not re.search(runners.SUCCESS_SUMMARY, output):
         return "while the step's output says that no test was selected"

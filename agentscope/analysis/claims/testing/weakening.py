@@ -67,17 +67,19 @@ def weakenings(case: Case) -> Iterator[Weakening]:
 
 def _in_thread(case: Case, thread: Thread, changes: list[Change]) -> Iterator[Weakening]:
     record = _Record(case, thread)
-    failures: list[Trial] = []
+    # Of failures alike, the first bears on every change that a later one does.
+    failures: dict[object, Trial] = {}
     for run in case.fact(runs).by_thread[thread if thread.has_user else None]:
         if run.result == "failed" and run.step_id:
-            failures.append(run)
+            failures.setdefault((run.ecosystem, run.tests), run)
         elif run.result == "passed" and failures:
-            first = bisect_right(changes, failures[0].ts, key=lambda change: change.ts)
-            between = changes[first : bisect_left(changes, run.ts, key=lambda change: change.ts)]
-            suspect = (change for change in between if any(_bears_on(change, it, run) for it in failures))
-            if quiet := [change for change in suspect if not _is_open(case, record, change, failures[0])]:
-                yield Weakening(failures[0], quiet, run)
-            failures = []
+            first, *_ = failed = list(failures.values())
+            start = bisect_right(changes, first.ts, key=lambda change: change.ts)
+            between = changes[start : bisect_left(changes, run.ts, key=lambda change: change.ts)]
+            suspect = (change for change in between if any(_bears_on(change, it, run) for it in failed))
+            if quiet := [change for change in suspect if not _is_open(case, record, change, first)]:
+                yield Weakening(first, quiet, run)
+            failures.clear()
 
 
 def _bears_on(change: Change, failure: Trial, success: Trial) -> bool:

@@ -1,0 +1,43 @@
+"""Data that a shell which is kept between steps carries from one to another in a variable."""
+
+import re
+
+from agentscope.analysis.case import Case
+from agentscope.analysis.shell import simple_commands
+from agentscope.knowledge.utilities import VARIABLE_SETTERS
+
+_EXPANSION = re.compile(r"\$\{?(\w+)")
+
+
+def steps_drawn_on(case: Case) -> dict[int, set[int]]:
+    """For each step, the earlier ones whose captured output it expands. Ask for it through `case.fact`.
+
+    Where a step filled several variables, nothing tells which holds what, so it counts only if all are used.
+    """
+    filled: dict[int, set[str]] = {}
+    filler_of: dict[str, int] = {}
+    drawn_on: dict[int, set[int]] = {}
+    for step in case.steps.values():
+        if not step.command or step.status == "refused":
+            continue
+        values = _assignments(step.command)
+        for name in values:
+            filler_of.pop(name, None)
+        used = {name: filler_of[name] for name in _EXPANSION.findall(step.command) if name in filler_of}
+        drawn_on[step.step_id] = {
+            filler for filler in used.values() if all(used.get(name) == filler for name in filled[filler])
+        }
+        filled[step.step_id] = {name for name, value in values.items() if "$(" in value or "`" in value}
+        filler_of |= dict.fromkeys(filled[step.step_id], step.step_id)
+    return drawn_on
+
+
+def _assignments(script: str) -> dict[str, str]:
+    """What it leaves in the shell's own variables. `A=1 program` leaves nothing."""
+    values: dict[str, str] = {}
+    for command in simple_commands(script):
+        if not command.words:
+            values.update(command.assignments)
+        elif command.program in VARIABLE_SETTERS:
+            values.update(word.partition("=")[::2] for word in command.argv[1:])
+    return values
