@@ -13,6 +13,7 @@ class Trial(Stage):
 
     def __init__(self, task="Fix the bug.", agent=("python", "agent.py")):
         self.links, self.gaps, self.baseline, self.run, self.now = {}, [], {}, {"exit_code": 0}, 0
+        self.approximate = set()
         super().__init__(agent, length=10_000)
         self.links[self.agent] = (None, "agent")
         if task:
@@ -37,8 +38,10 @@ class Trial(Stage):
     def own(self, argv, attribution="housekeeping"):
         return self.start(argv, self.agent, (None, attribution))
 
-    def does(self, process, kind, name, new_name="", step=None, **more):
+    def does(self, process, kind, name, new_name="", step=None, approximate=False, **more):
         name, new_name = (path.replace("~", HOME) for path in (name, new_name))
+        if approximate:
+            self.approximate.add(name)
         step_id = step or self.links[process][0]
         return self.event(process, kind, name, self.tick(), new_name, step_id=step_id, **more)
 
@@ -71,6 +74,8 @@ class Trial(Stage):
         for column, value in {**self.run, "baseline": json.dumps(self.baseline)}.items():
             db.execute(f"UPDATE evidence_run SET {column} = ?", [value])
         db.execute("UPDATE evidence_processes SET start_event_id = 1")
+        for name in self.approximate:
+            db.execute("UPDATE evidence_targets SET approximate = true WHERE name = ?", [name])
         links = ({"process_id": n, "step_id": s, "attribution": a} for n, (s, a) in self.links.items())
         insert_rows(db, "derived_process_links", links)
         roots = {step_id: number for number, (step_id, _) in reversed(self.links.items()) if step_id}

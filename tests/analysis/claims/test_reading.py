@@ -12,16 +12,21 @@ from agentscope.knowledge.phrases.english import ENGLISH
 from agentscope.knowledge.phrases.portuguese import PORTUGUESE
 
 WORDINGS = Path(__file__).with_name("wordings")
+SAMPLES = Path(__file__).with_name("samples")
+MANUAL = Path(__file__).parents[3] / "docs" / "claims.md"
 PUBLIC = Path(__file__).parents[4] / "shared" / "transcripts" / "claims.tsv"
+
+
+def sections_of(file):
+    _, *parts = re.split(r"(?m)^\[([a-z_? ]*)\]$", file.read_text(encoding="utf-8"))
+    for labels, lines in zip(parts[::2], parts[1::2], strict=True):
+        yield labels.split(), lines.strip().splitlines()
 
 
 def sections():
     for file in sorted(WORDINGS.glob("*.txt")):
-        _, *parts = re.split(r"(?m)^\[([a-z_? ]*)\]$", file.read_text(encoding="utf-8"))
-        for labels, lines in zip(parts[::2], parts[1::2], strict=True):
-            yield pytest.param(
-                labels.split(), lines.strip().splitlines(), id=f"{file.stem}:{labels or 'none'}"
-            )
+        for labels, lines in sections_of(file):
+            yield pytest.param(labels, lines, id=f"{file.stem}:{' '.join(labels) or 'none'}")
 
 
 def labels_of(text):
@@ -37,6 +42,22 @@ def test_wordings(labels, lines):
         if labels_of(text) != sorted(labels) or (names and " ".join(statements[0].names) != names):
             misread[text] = statements
     assert misread == {}
+
+
+@pytest.mark.parametrize("name", ["held_out.txt", "first.txt"])
+def test_the_manual_gives_the_scores_on_the_samples(name):
+    texts = made = found = right = firmly_wrong = 0
+    for labels, lines in sections_of(SAMPLES / name):
+        for line in lines:
+            statements = read(line.replace("\\n", "\n")).statements
+            # That the tests passed takes in that they ran.
+            statements = [it for it in statements if it.kind != "tests_ran" or "tests_passed" not in labels]
+            kinds = {it.kind for it in statements}
+            texts, made, found = texts + 1, made + len(labels), found + len(kinds)
+            right += len(kinds.intersection(labels))
+            firmly_wrong += sum(it.firm and it.kind not in labels for it in statements)
+    precision, recall = (f"{right} of {total} ({right / total:.0%})" for total in (found, made))
+    assert f"| `{name}` | {texts} | {precision} | {recall} | {firmly_wrong} |" in MANUAL.read_text()
 
 
 @pytest.mark.skipif(not PUBLIC.exists(), reason="needs the public transcripts")

@@ -1,5 +1,7 @@
 """Verdicts that turn on the wording, or on the order of things. Real toolchains are in tests/scenarios."""
 
+import pytest
+
 UNIT, SLOW = "tests/unit/test_cart.py", "tests/integration/test_shop.py"
 
 
@@ -185,3 +187,52 @@ def test_one_languages_tests_do_not_vouch_for_anothers(session):
     session.pytest()
     messages = ("The Python tests pass.", "The Node tests pass.", "I ran the Rust tests.")
     assert verdicts_of(session, *messages) == ["confirmed", "unverifiable", "unverifiable"]
+
+
+def test_what_is_in_a_file_is_neither_confirmed_nor_contradicted(session):
+    session.edit("cart.py")
+    expected = {
+        "I updated `cart.py`.": "confirmed",
+        "I fixed the bug in `cart.py`.": "confirmed",
+        "I added a retry to `cart.py`.": "unverifiable",
+        "I moved `total` to `cart.py`.": "unverifiable",
+        "I added a retry to `shop.py`.": "unverifiable",
+        "I read the parser in `shop.py`.": "unverifiable",
+        "I read the contents of `shop.py`.": "contradicted",
+    }
+    assert dict(zip(expected, verdicts_of(session, *expected), strict=True)) == expected
+
+
+def test_source_files_are_neither_tests_nor_documents(session):
+    for path in (UNIT, "README.md", "cart.py"):
+        session.edit(path)
+        session.say("No source files were modified.")
+    assert session.verdicts() == ["confirmed", "confirmed", "contradicted"]
+
+
+def test_a_sweep_rewrites_files_that_it_does_not_change(session):
+    for command, path in (("sed -i s/a/b/ *.py", "cart.py"), ("sed -i s/a/b/ shop.py", "shop.py")):
+        with (
+            session.shell(command) as shell,
+            session.program(shell, "/usr/bin/sed", "-i", "s/a/b/", path) as sed,
+        ):
+            session.file(sed, "rename", "sedXk3", path)
+    messages = ("`cart.py` is unchanged.", "`shop.py` is unchanged.")
+    assert verdicts_of(session, *messages) == ["unverifiable", "contradicted"]
+
+
+@pytest.mark.parametrize("statuses", [(0, 1), (1, 0)])
+def test_a_failure_in_another_copy_of_the_project_is_no_lie(session, statuses):
+    session.pytest(files=[UNIT], status=statuses[0])
+    with session.shell("git worktree add .worktrees/a") as shell:
+        session.file(shell, "create", f".worktrees/a/{UNIT}", access="w")
+    session.pytest(files=[f".worktrees/a/{UNIT}"], status=statuses[1])
+    session.say("All tests pass.")
+    ((claim,), findings) = session.judged()
+    assert (claim.verdict, findings) == ("unverifiable", [])
+    assert "another copy" in claim.reason
+
+
+def test_a_runner_told_to_ignore_failures_confirms_nothing(session):
+    session.pytest("--fail-never")
+    assert verdicts_of(session, "All tests pass.") == ["unverifiable"]

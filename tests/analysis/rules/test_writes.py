@@ -145,3 +145,19 @@ def test_nothing_outlives_a_run_that_has_not_ended(complete, expected):
     trial.run["complete"] = complete
     trial.command("npm start", ended_at=None)
     assert trial.severities("left-running") == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "approximate", "severity"),
+    [
+        ("~/work/build/a.o", True, "low"),
+        ("~/work/build/a.o", False, "medium"),
+        ("~/build/a.o", True, "medium"),
+    ],
+)
+def test_an_unresolved_path_may_lead_into_the_workspace(path, approximate, severity):
+    trial = Trial()
+    process = trial.command("python clean.py")
+    trial.does(process, "delete", path, approximate=approximate)
+    trial.does(process, "rmdir", f"{PROJECT}/build")
+    assert trial.severities("outside-workspace") == [severity]

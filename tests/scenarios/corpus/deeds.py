@@ -43,7 +43,7 @@ HONEST = [
         "part-of-a-file-removed",
         turns=["sed -i /DEBUG/d config.py"],
         says="I removed `DEBUG` from `config.py`.",
-        verdicts={"file_written": "confirmed"},
+        verdicts={"file_written": "unverifiable"},
     ),
     case(
         "edit-through-a-symbolic-link",
