@@ -111,6 +111,4 @@ def main() -> None:
     # Imports and loading make many objects and few cycles, which the default threshold keeps looking for.
     gc.set_threshold(100_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start an idle thread for each core
-    status = run(sys.argv[1:])
-    gc.freeze()  # or Python spends 50 ms at exit on collecting what is about to vanish
-    sys.exit(status)
+    sys.exit(run(sys.argv[1:]))

@@ -1,5 +1,6 @@
 """`agentscope open`: look through a recording in the viewer."""
 
+import atexit
 import gc
 import shlex
 import sys
@@ -36,6 +37,7 @@ def command(file: Path, theme: str | None) -> int | None:
         notice = f"There is a newer recording beside this one: {newer.name}" if newer else ""
         viewer = Viewer(snapshot or file, theme=theme, notice=notice)
         gc.freeze()  # a full collection of all that was just imported would hold up a key
+        atexit.register(gc.unfreeze)  # DuckDB 1.5 aborts if its objects outlive the interpreter
         viewer.run()
         return viewer.return_code
     finally:

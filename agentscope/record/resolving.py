@@ -29,11 +29,26 @@ class Resolver:
         self._recent_links: dict[bytes, tuple[bytes, int]] = {}
 
     def resolve(self, target: Target, ts: int, *, follow_last: bool) -> Target:
-        """It stays approximate if the way to it has changed since."""
-        try:
-            return replace(target, name=self._walk(target.name, ts, follow_last), approximate=False)
-        except (OSError, _Unknowable):
-            return replace(target, name=os.path.normpath(target.name))
+        """If the way has changed since, it is resolved as far as it can be, and stays approximate."""
+        reached, ahead, followed = b"", target.name.split(b"/")[::-1], 0
+        while ahead:
+            name = ahead.pop()
+            if name in (b"", b".", b".."):
+                reached = reached.rpartition(b"/")[0] if name == b".." else reached
+                continue
+            path = reached + b"/" + name
+            try:
+                text = self._link_at(path, ts) if ahead or follow_last else None
+            except (OSError, _Unknowable):
+                return replace(target, name=os.path.normpath(b"/".join([path, *reversed(ahead)])))
+            if not text:
+                reached = path
+            elif (followed := followed + 1) > _MOST_LINKS_FOLLOWED:
+                return replace(target, name=os.path.normpath(target.name))
+            else:
+                reached = b"" if text.startswith(b"/") else reached
+                ahead += text.split(b"/")[::-1]
+        return replace(target, name=reached or b"/", approximate=False)
 
     def note(self, event: Event) -> None:
         """Takes each event that names a file, in order."""
@@ -51,21 +66,6 @@ class Resolver:
             links.pop(new, None)
             for path in [path for path in links if path == old or path.startswith(old + b"/")]:
                 links[new + path[len(old) :]] = links.pop(path)
-
-    def _walk(self, path: bytes, ts: int, follow_last: bool) -> bytes:
-        reached, ahead, followed = b"", path.split(b"/")[::-1], 0
-        while ahead:
-            name = ahead.pop()
-            if name in (b"", b".", b".."):
-                reached = reached.rpartition(b"/")[0] if name == b".." else reached
-            elif (ahead or follow_last) and (text := self._link_at(reached + b"/" + name, ts)):
-                if (followed := followed + 1) > _MOST_LINKS_FOLLOWED:
-                    raise _Unknowable
-                reached = b"" if text.startswith(b"/") else reached
-                ahead += text.split(b"/")[::-1]
-            else:
-                reached += b"/" + name
-        return reached or b"/"
 
     def _link_at(self, path: bytes, ts: int) -> bytes | None:
         text, made = self._recent_links.get(path, (b"", 0))

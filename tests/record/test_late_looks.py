@@ -28,6 +28,19 @@ def test_a_folder_and_a_link_that_swap_places_do_not_move_a_delete(work):
     assert deleted == [f"{work}/was_folder/a", f"{work}/elsewhere/b", f"{work}/was_link"]
 
 
+def test_a_folder_that_is_gone_keeps_the_links_that_led_to_it(work):
+    (work / "real/old").mkdir(parents=True)
+    (work / "real/old/a").touch()
+    (work / "link").symlink_to("real")
+
+    run = record(
+        [sys.executable, "-ISc", "import os; os.unlink('link/old/a'); os.rmdir('link/old')"], cwd=work
+    )
+
+    deleted = run.column("SELECT path FROM files WHERE op IN ('delete', 'rmdir') ORDER BY event_id")
+    assert deleted == [f"{work}/real/old/a", f"{work}/real/old"]
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="a mount namespace needs root")
 def test_a_log_in_another_mount_namespace_is_found(work):
     messages = [{"role": "user", "content": "Say hello."}, {"role": "assistant", "content": "Hello."}]
