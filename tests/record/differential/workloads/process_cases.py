@@ -95,7 +95,7 @@ def case_signals():
     raw.call("tkill", pid, signal.SIGUSR1)
     raw.call("tgkill", pid, pid, signal.SIGUSR1)
     raw.call("rt_sigqueueinfo", pid, signal.SIGUSR1, struct.pack("iii116x", signal.SIGUSR1, 0, -1))
-    raw.call("pidfd_send_signal", os.pidfd_open(pid), signal.SIGTERM)
+    raw.call("pidfd_send_signal", raw.call("pidfd_open", pid, 0), signal.SIGTERM)
     note(receiver=pid, received=wait(pid))
 
 
