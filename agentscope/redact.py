@@ -28,6 +28,7 @@ _PROGRAMS = {option.program.split()[0]: option for option in tokens.PASSWORD_OPT
 _NAME_CHARACTERS = f"{string.ascii_letters}{string.digits}_-".encode()
 _FREE_TEXT = ("text", "command", "result")
 
+_TOKEN_CORE = r"[A-Za-z0-9]{12}"
 _SPACING = r"(?:[ \t\0]|\\\n){1,40}"
 # Not the `&` of a URL's query or the `;` of a header's parameters.
 _COMMAND_END = r"&&|\|[|\s]|;\s(?![\w-]+=)"
@@ -97,7 +98,8 @@ class Redactor:
 
 def redact_name(name: bytes) -> bytes:
     """For paths, where only an issuer's own prefix is sure enough a sign."""
-    return _blank(name, list(_issued_tokens(name)))
+    # Every token has such a run, and few paths do.
+    return _blank(name, list(_issued_tokens(name))) if _pattern(_TOKEN_CORE).search(name) else name
 
 
 def mask_url_passwords(records: bytes) -> bytes:
@@ -137,7 +139,7 @@ def _issued_tokens(data: bytes) -> Iterator[_Span]:
             # `risk-...` is a word and `sk-learn-intro-2024` a name. Escapes such as \n end in a letter.
             before = data[max(match.start() - 3, 0) : match.start()]
             in_word = before[-1:].isalnum() and not _pattern(r"\\[nrt]\Z|%\w\w\Z|-\w\Z").search(before)
-            if not in_word and _pattern(r"[A-Za-z0-9]{12}").search(match[1]):
+            if not in_word and _pattern(_TOKEN_CORE).search(match[1]):
                 yield match.span(1)
 
 

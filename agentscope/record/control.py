@@ -51,6 +51,7 @@ class ControlDecoder:
         self._ended: dict[int, entries.Exited] = {}
 
     def decode(self, span: bytes) -> Iterator[Report]:
+        self._resolver.look_afresh()
         for start, end in ring_records(span):
             kind = _KIND_NAMES[span[start + _KIND_OFFSET]]
             about_process = KINDS[kind] >= KINDS["fork"]

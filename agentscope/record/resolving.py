@@ -27,6 +27,11 @@ class _Unknowable(Exception):
 class Resolver:
     def __init__(self) -> None:
         self._recent_links: dict[bytes, tuple[bytes, int]] = {}
+        self._plain: set[bytes] = set()
+
+    def look_afresh(self) -> None:
+        """Before each batch of events. Within one, a single look at each folder is as good as many."""
+        self._plain.clear()
 
     def resolve(self, target: Target, ts: int, *, follow_last: bool) -> Target:
         """If the way has changed since, it is resolved as far as it can be, and stays approximate."""
@@ -71,8 +76,11 @@ class Resolver:
         text, made = self._recent_links.get(path, (b"", 0))
         if ts - made < _RECENT_NS:
             return text
+        if path in self._plain:
+            return None
         status = os.lstat(path)
         if not stat.S_ISLNK(status.st_mode):
+            self._plain.add(path)
             return None
         if status.st_ctime_ns > ts - _COARSE_CLOCK_NS or path.startswith(_DEPENDS_ON_WHO_ASKS):
             raise _Unknowable
