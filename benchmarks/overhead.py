@@ -1,6 +1,6 @@
 """How much recording slows what is recorded, and everything else on the machine.
 
-python -m benchmarks.overhead [--pairs N]
+python -m benchmarks.overhead [--pairs N] [WORD...]
 """
 
 import argparse
@@ -61,15 +61,20 @@ def bystander(at: Bench, pairs: int) -> None:
     print(f"getppid loop outside the tree: {spread(to_empty)} of an empty program; {spread(to_bare)} of none")
 
 
-def main(pairs: int) -> None:
+def main(pairs: int, words: list[str]) -> None:
+    def is_chosen(name: str) -> bool:
+        return all(word in name for word in words)
+
     with bench() as at:
         for name, (script, share) in WORKLOADS.items():
-            slowdown(name, partial(at.seconds, script), [*RECORD, "--"], max(int(pairs * share), 2))
-        if os.geteuid() == 0:
+            if is_chosen(name):
+                slowdown(name, partial(at.seconds, script), [*RECORD, "--"], max(int(pairs * share), 2))
+        if os.geteuid() == 0 and is_chosen("getppid loop outside the tree"):
             bystander(at, max(pairs // 4, 2))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=int, default=60)
-    main(parser.parse_args().pairs)
+    parser.add_argument("words", nargs="*", help="run only the workloads with these in their names")
+    main(**vars(parser.parse_args()))

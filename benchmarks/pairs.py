@@ -1,6 +1,7 @@
 """Comparing timings in pairs, since a shared machine's speed drifts more than a recorder slows it."""
 
 import math
+import random
 import statistics
 from collections.abc import Callable, Sequence
 
@@ -14,9 +15,11 @@ def slowdown(
     """`seconds` runs the workload under the command that it is given."""
     seconds(())
     bare, recorded, straced = [], [], []
-    for pair in range(pairs):
-        # The order alternates, so that a drift favours neither.
-        order = [(), recorder][:: 1 if pair % 2 else -1]
+    # Each goes first half of the time. A fixed rhythm could fall in with a workload's own: pytest keeps the
+    # folders of its last three runs.
+    orders = [[(), recorder][:: 1 if pair % 2 else -1] for pair in range(pairs)]
+    random.Random(0).shuffle(orders)
+    for pair, order in enumerate(orders):
         taken = {bool(under): seconds(under) for under in order}
         bare.append(taken[False])
         recorded.append(taken[True] / taken[False])
