@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from agentscope.commands.main import GC_THRESHOLD
+
 Work = Callable[[], object]
 
 
@@ -18,6 +20,7 @@ class Case(NamedTuple):
 
 def compare(cases: Iterable[Case], runs: int = 3) -> None:
     """Print the least CPU time at each size. Words on the command line choose among the cases."""
+    gc.set_threshold(GC_THRESHOLD)
     print("| work | CPU time | ten times as much | ratio |\n|---|---|---|---|")
     for case in cases:
         if all(word in case.name for word in sys.argv[1:]):

@@ -20,6 +20,9 @@ VERBS = ("record", "open", "check", "sql", "import", "export", "verify", "mark",
 _FAILURE_STATUS = {"record": 125}
 _USUAL_FAILURE_STATUS = 2
 
+# Imports and loading make many objects and few cycles, which the default threshold keeps looking for.
+GC_THRESHOLD = 100_000
+
 
 class _Verbs(click.Group):
     """Imports a verb's module only when it is asked for, which keeps start-up short."""
@@ -108,7 +111,6 @@ def _prepare_stdout() -> None:
 
 
 def main() -> None:
-    # Imports and loading make many objects and few cycles, which the default threshold keeps looking for.
-    gc.set_threshold(100_000)
+    gc.set_threshold(GC_THRESHOLD)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start an idle thread for each core
     sys.exit(run(sys.argv[1:]))
