@@ -18,7 +18,7 @@ from agentscope.errors import AgentscopeError, describe_fault
 from agentscope.journal import entries
 from agentscope.journal.file import read_entries
 from agentscope.store import digest, opening
-from agentscope.store.copying import copy_evidence
+from agentscope.store.copying import copy_evidence, count_events
 from agentscope.store.loading.load import gap_row, load, store_steps
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database, create_views, insert_rows
@@ -26,6 +26,7 @@ from agentscope.store.writing import WRITE_ERRORS, new_database
 from agentscope.transcripts.step import Step
 from agentscope.version import VERSION
 
+_JOURNAL_BYTES_PER_EVENT = 120
 # What comes of entries that no recorder would write, but whose checksums are right.
 _NONSENSE = (LookupError, ValueError, OverflowError, duckdb.DataError, duckdb.InvalidInputException)
 
@@ -55,7 +56,7 @@ def build_from_journal(journal: BinaryIO, path: Path, progress: Progress = lambd
             yield entry
         progress("ordering events", 0.4)
 
-    with new_database(path, size) as db:
+    with new_database(path, size // _JOURNAL_BYTES_PER_EVENT) as db:
         try:
             run_id = load(db, reporting())
         except _NONSENSE as fault:
@@ -90,7 +91,8 @@ def add_steps(path: Path, steps: Sequence[Step], gaps: Sequence[entries.Gap]) ->
         return build([*_without_kernel(), *map(entries.StepSeen, steps), *gaps], path)
     with opening.connect(path) as old:
         digest.sealed_digest(old, path)  # sealing it again would hide that it had been edited
-    with new_database(path.resolve(), path.stat().st_size) as db:
+        events = count_events(old)
+    with new_database(path.resolve(), events) as db:
         run_id = copy_evidence(db, path)
         keys = {(step.source, step.conversation_id, step.key) for step in steps}
         stored = db.execute("FROM evidence_steps ORDER BY position").fetchall()

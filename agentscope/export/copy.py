@@ -9,7 +9,7 @@ from agentscope.export.output import output_path
 from agentscope.export.scrub import Scrubber
 from agentscope.recordings import open_recording
 from agentscope.report.checking import derive_again
-from agentscope.store.copying import copy_evidence
+from agentscope.store.copying import copy_evidence, count_events
 from agentscope.store.digest import sealed_digest
 from agentscope.store.opening import attached_file
 from agentscope.store.schema import Database
@@ -32,7 +32,7 @@ def write_copy(path: Path, output: Path, *, scrub: Mapping[str, str] | None, for
         # The copy gets a new seal, which must not make edited evidence look intact.
         sealed_digest(original.db, path)
         source = attached_file(original.db)
-        with new_database(made, source.stat().st_size) as db:
+        with new_database(made, count_events(original.db)) as db:
             if scrub is None:
                 conclude(db, copy_evidence(db, source), path)
                 return []

@@ -9,6 +9,10 @@ from agentscope.store.schema import Database
 _ROWS_PER_CHECKPOINT = 983_040  # eight of DuckDB's row groups
 
 
+def count_events(db: Database) -> int:
+    return int(db.execute("SELECT count(*) FROM evidence_events").fetchall()[0][0])
+
+
 def copy_evidence(db: Database, path: Path, value: Callable[[str, str], str] | None = None) -> str:
     """Copy all but the links to steps, and return the run's id. Check the file's seal first.
 

@@ -13,7 +13,7 @@ from agentscope.store.schema import Database, create_tables
 
 # Each table takes whole blocks, so the smallest suit a short run. Below 64 KB, DuckDB stops packing integers.
 _SMALL_BLOCKS, _LARGE_BLOCKS = 16 << 10, 64 << 10
-_LARGEST_SMALL_SOURCE = 2 << 20
+_MOST_EVENTS_IN_SMALL_BLOCKS = 50_000
 _MEMORY_LIMIT = "900MB"
 
 # What a full disk looks like, at one stage or another.
@@ -21,12 +21,12 @@ WRITE_ERRORS = (duckdb.IOException, duckdb.FatalException, duckdb.TransactionExc
 
 
 @contextmanager
-def new_database(path: Path, source_size: int = 0) -> Iterator[Database]:
+def new_database(path: Path, events: int = 0) -> Iterator[Database]:
     """A connection with empty tables. If the block succeeds, its file then takes the place of `path`.
 
-    `source_size` is that of the journal or recording that will fill it.
+    `events` is roughly how many it will hold.
     """
-    block_size = _SMALL_BLOCKS if source_size <= _LARGEST_SMALL_SOURCE else _LARGE_BLOCKS
+    block_size = _SMALL_BLOCKS if events <= _MOST_EVENTS_IN_SMALL_BLOCKS else _LARGE_BLOCKS
     with tempfile.TemporaryDirectory(prefix=".agentscope-", dir=path.parent) as folder:
         draft = Path(folder, "draft.duckdb")
         try:
