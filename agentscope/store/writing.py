@@ -32,7 +32,7 @@ def new_database(path: Path, events: int = 0) -> Iterator[Database]:
         try:
             with empty_database(_MEMORY_LIMIT) as db:
                 db.execute(f"SET temp_directory = {path_literal(Path(folder, 'spill'))}")
-                # The old storage version costs nothing, and lets every DuckDB since 1.0 open the file.
+                # The old storage version lets DuckDB 1.1, the first with small blocks, open the file.
                 db.execute(
                     f"ATTACH {path_literal(draft)} AS draft (STORAGE_VERSION 'v1.0.0', "
                     f"BLOCK_SIZE {block_size}, RECOVERY_MODE no_wal_writes); USE draft"

@@ -16,7 +16,7 @@ def case_script():
 
 
 def case_memfd():
-    descriptor = os.memfd_create("hidden")
+    descriptor = raw.call("memfd_create", b"hidden", 0)
     os.write(descriptor, get("/bin/true"))
     os.execve(descriptor, ["innocent"], {})
 

@@ -30,7 +30,7 @@ _NUMBERS = {
     "sendmmsg": (307, 269), "setns": (308, 268), "renameat2": (316, 276), "bpf": (321, 280),
     "execveat": (322, 281), "copy_file_range": (326, 285), "preadv2": (327, 286), "pwritev2": (328, 287),
     "pidfd_send_signal": (424, 424), "io_uring_setup": (425, 425), "io_uring_enter": (426, 426),
-    "pidfd_open": (434, 434), "clone3": (435, 435), "openat2": (437, 437),
+    "pidfd_open": (434, 434), "clone3": (435, 435), "openat2": (437, 437), "memfd_create": (319, 279),
 }  # fmt: skip
 _COLUMN = ("x86_64", "aarch64").index(platform.machine())
 
