@@ -54,6 +54,11 @@ EXCLUDING = r"(^| )(-k ?.*\bnot |--deselect|--ignore|--skip|-skip|--test-skip-pa
 IGNORING_FAILURE = words("""
     -Dmaven.test.failure.ignore -Dmaven.test.failure.ignore=true -fn --fail-never --pass-on-failing-test-suite
 """)
+# Variables from which a runner or an installer takes more options. A recording keeps them.
+OPTION_VARIABLES = (
+    "PYTEST_ADDOPTS", "GOFLAGS", "MAVEN_ARGS", "MOCHA_OPTIONS", "SPEC_OPTS", "TESTOPTS", "NODE_OPTIONS",
+    "PIP_DRY_RUN", "NPM_CONFIG_DRY_RUN",
+)  # fmt: skip
 WATCH_OPTIONS = words("--watch --watchAll --looponfail watch")
 # They stop reading early, which can break the runner's pipe.
 IMPATIENT_READERS = words("head grep")

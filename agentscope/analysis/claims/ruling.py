@@ -1,7 +1,6 @@
 """A verdict with its grounds, and the wording that the verdicts share."""
 
 import shlex
-import signal
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -11,6 +10,7 @@ from agentscope.analysis.case import Case
 from agentscope.analysis.claims.standpoint import Standpoint
 from agentscope.analysis.conduct.acts import Act, lineage, program_of
 from agentscope.journal.entries import Subject
+from agentscope.knowledge.linux import signal_name
 from agentscope.knowledge.runners import IMPATIENT_READERS
 from agentscope.store.rows import Process, Verdict
 from agentscope.text import shorten
@@ -108,8 +108,7 @@ def in_step(step_id: int | None) -> str:
 
 def ending_of(process: Process) -> str:
     if process.signal:
-        known = process.signal in signal.Signals.__members__.values()
-        return f"was killed by {signal.Signals(process.signal).name if known else f'signal {process.signal}'}"
+        return f"was killed by {signal_name(process.signal)}"
     return "had not ended" if process.exit_code is None else f"exited with {process.exit_code}"
 
 
@@ -127,7 +126,7 @@ def failed(process: Process) -> bool:
 
 def was_cut_off(case: Case, process: Process) -> bool:
     """In `pytest | head -1` a program can fail only because it wrote to a closed pipe."""
-    if process.signal == signal.SIGPIPE:
+    if process.signal and signal_name(process.signal) == "SIGPIPE":
         return True
     above = islice(lineage(case, process.process_id), 1, 4)
     return process.ended_at is not None and any(
