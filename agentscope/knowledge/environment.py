@@ -8,6 +8,13 @@ KEPT_VARIABLES = (
     "TMPDIR",
     "CLAUDE_CODE_USE_BEDROCK",
     "CLAUDE_CODE_USE_VERTEX",
+    # Options that narrow a test run without showing in its command line.
+    "PYTEST_ADDOPTS",
+    "GOFLAGS",
+    "MOCHA_OPTIONS",
+    "SPEC_OPTS",
+    "TESTOPTS",
+    "MAVEN_ARGS",
     *agents.ENVIRONMENT,
     *registries.REGISTRY_VARIABLES.split(),
     *registries.REGISTRY_FILE_VARIABLES.split(),
