@@ -56,6 +56,19 @@ TEST_FILE = (
     r"|(^|/)(Test[A-Z0-9][^/]*|[^/]*[a-z0-9](Test|Tests|IT|Spec))\.(java|kt|scala|groovy|class|cs|php)$"
     r"|(^|/)(tests?|testes|spec|__tests__|test-classes)/"
 )
+# The files that a runner looks for, as against their helpers. A crate keeps its tests among its source.
+TEST_MODULE = (
+    r"(^|/)(test_[^/]*\.(py|rb)|tests\.py|[^/]+_test\.(py|go|rb)|[^/]+_spec\.rb|Cargo\.toml)$"
+    r"|[^/]\.(test|spec)\.[cm]?[jt]sx?$|[^/]Test\.(java|kt)$"
+    r"|(^|/)(test|__tests__)/([^/_.]+/)*[^/_.][^/]*\.[cm]?[jt]sx?$"
+)
+TEST_HELPER = r"(?i)(^|/)(test[_.-]?)?(helper|util|setup|teardown|support|common|mock|fixture)s?(/|\.\w+$)"
+# Folders whose test files are not the project's suite: other people's, samples, inputs and built copies.
+NOT_THE_SUITE = (
+    r"(^|/)(\.[^/]+|node_modules|site-packages|venv|vendor|third_party|target|build|dist|__pycache__|__mocks__"
+    r"|examples?|samples?|docs?|templates?|benchmarks?|(__)?fixtures?(__)?|test_?data)/"
+)
+TEST_FOLDERS = words("test tests testes spec __tests__")
 TEST_BINARY = (
     r"(?i)/deps/[\w-]+-[0-9a-f]{16}$|(^|[/_.-])(unit|run)?(tests?|specs?)([_.-][^/]*)?$|/tests?/[^/]+$"
 )
