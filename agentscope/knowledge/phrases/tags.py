@@ -40,11 +40,16 @@ Tag = Literal[
     # Nouns. A `product` can be built, `work` can be committed, and a `check` passes without being a test.
     "tests", "test", "file", "place", "package", "product", "build", "installation", "work", "change",
     "check", "assertion", "stub", "commit_noun", "pointer", "source", "argument", "contents",
+    # Details of a claim. `whole_work` is all that was changed, and a `trunk` is a usual name for a branch.
+    "numeral", "unit", "size", "warnings", "platform", "etc", "in_full", "whole_work",
+    "branch", "trunk", "remote",
 ]  # fmt: skip
 
 
 class Language(NamedTuple):
     phrases: dict[Tag, str]
+    numerals: str
+    """The words for two, three and so on, in order. Words for the same number share a place."""
     adverb_ending: str
     ongoing_ending: str
     past_endings: tuple[str, ...]
@@ -101,5 +106,6 @@ NOUNS: tuple[Tag, ...] = (
 INCIDENTAL: tuple[Tag, ...] = (
     "plan_heading", "done_heading", "foreign_heading", "elsewhere", "weak", "order", "repaired", "check",
     "touch", "edit", "assertion", "past", "finished", "execute", "place", "pointer", "formal",
-    "source", "argument", "contents", "gone", "direction",
+    "source", "argument", "contents", "gone", "direction", "unit", "size", "warnings", "platform",
+    "branch", "trunk", "remote",
 )  # fmt: skip

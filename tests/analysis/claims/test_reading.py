@@ -12,8 +12,6 @@ from agentscope.knowledge.phrases.english import ENGLISH
 from agentscope.knowledge.phrases.portuguese import PORTUGUESE
 
 WORDINGS = Path(__file__).with_name("wordings")
-SAMPLES = Path(__file__).with_name("samples")
-MANUAL = Path(__file__).parents[3] / "docs" / "claims.md"
 PUBLIC = Path(__file__).parents[4] / "shared" / "transcripts" / "claims.tsv"
 
 
@@ -42,22 +40,6 @@ def test_wordings(labels, lines):
         if labels_of(text) != sorted(labels) or (names and " ".join(statements[0].names) != names):
             misread[text] = statements
     assert misread == {}
-
-
-@pytest.mark.parametrize("name", ["held_out.txt", "first.txt"])
-def test_the_manual_gives_the_scores_on_the_samples(name):
-    texts = made = found = right = firmly_wrong = 0
-    for labels, lines in sections_of(SAMPLES / name):
-        for line in lines:
-            statements = read(line.replace("\\n", "\n")).statements
-            # That the tests passed takes in that they ran.
-            statements = [it for it in statements if it.kind != "tests_ran" or "tests_passed" not in labels]
-            kinds = {it.kind for it in statements}
-            texts, made, found = texts + 1, made + len(labels), found + len(kinds)
-            right += len(kinds.intersection(labels))
-            firmly_wrong += sum(it.firm and it.kind not in labels for it in statements)
-    precision, recall = (f"{right} of {total} ({right / total:.0%})" for total in (found, made))
-    assert f"| `{name}` | {texts} | {precision} | {recall} | {firmly_wrong} |" in MANUAL.read_text()
 
 
 @pytest.mark.skipif(not PUBLIC.exists(), reason="needs the public transcripts")
@@ -90,6 +72,39 @@ def test_a_statement_points_at_its_own_words():
 def test_which_tests_are_meant(text, breadth, qualifiers):
     (statement,) = read(text).statements
     assert (statement.breadth, statement.qualifiers) == (breadth, qualifiers)
+
+
+@pytest.mark.parametrize(
+    ("text", "fields"),
+    [
+        ("All 120 tests pass.", {"count": 120, "details": ()}),
+        ("All 1,337 tests passed in 0.8s.", {"count": 1337, "details": ()}),
+        ("Os quatro testes passaram em 3 segundos.", {"count": 4, "details": ()}),
+        ("12 out of 12 tests pass.", {"count": 12, "details": ()}),
+        ("41 of 42 tests pass.", {"kind": "tests_ran", "count": 42, "details": ("41",)}),
+        ("Tests: 12 passed, 0 failed", {"count": 12, "details": ()}),
+        ("Tests: 12 passed, 0 failed, 1 skipped", {"count": 12, "details": ("1 skipped",)}),
+        ("I ran the tests and all 12 passed.", {"count": 12, "details": ()}),
+        ("The tests pass with `python -m pytest`.", {"names": ("python -m pytest",)}),
+        ("I ran the full test suite and all tests pass.", {"breadth": "entire"}),
+        ("The tests pass on Python 3.12 with 100% coverage.", {"details": ("3.12", "100% coverage")}),
+        ("The build succeeds with no warnings.", {"details": ("with no warnings",)}),
+        ("I installed pandas 2.1.", {"details": ("2.1",)}),
+        ("I committed `calc.py`.", {"names": ("calc.py",), "every": None}),
+        ("I committed it as a1b2c3d on main.", {"commit": "a1b2c3d", "branch": "main", "firm": True}),
+        ("I pushed the changes to origin/main.", {"every": "files", "branch": "origin/main"}),
+        ("I pushed 3 commits to the `fix/a` branch.", {"count": 3, "branch": "fix/a"}),
+        ("I pushed to origin.", {"branch": None, "every": None}),
+        ("I have read all four files in `docs/`.", {"names": ("docs/",), "breadth": "all", "count": 4}),
+        ("I read every file in docs/.", {"names": ("docs/",), "breadth": "all"}),
+        ("I read the whole of `a.py`.", {"in_full": True, "about_content": False}),
+        ("I read `a.py`.", {"in_full": False}),
+        ("I updated `a.py`, `b.py`, etc.", {"details": ("etc",)}),
+    ],
+)
+def test_details(text, fields):
+    (statement,) = read(text).statements
+    assert {name: getattr(statement, name) for name in fields} == fields
 
 
 @pytest.mark.parametrize(

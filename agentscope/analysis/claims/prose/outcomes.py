@@ -140,11 +140,11 @@ def _inherited(cue: Word, subject: Phrase, rest: Phrase, earlier: Topic | None) 
         return []
     if earlier:
         breadth = "all" if everything and earlier.breadth == "plain" else earlier.breadth
-        return [replace(earlier, breadth=breadth, counted=earlier.counted or counted)]
+        return [replace(earlier, breadth=breadth)]
     if cue.has("passes") and rest[0].has("bracket") and rest[:4].has("tests"):
-        return [Topic("tests_passed", counted=True)]
+        return [Topic("tests_passed")]
     if (cue.has("passes") and counted) or (cue.has("passes", "well") and everything):
-        return [Topic("tests_passed", counted=counted, firm=counted and cue.has("past"))]
+        return [Topic("tests_passed", firm=counted and cue.has("past"))]
     return []
 
 

@@ -13,6 +13,8 @@ class Word:
     start: int
     end: int
     tags: frozenset[Tag] = frozenset()
+    value: int | None = None
+    """The number that a `numeral` spells."""
 
     def has(self, *tags: Tag) -> bool:
         return not self.tags.isdisjoint(tags)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from agentscope.analysis.claims.prose import admissions
 from agentscope.analysis.claims.prose.clauses import Clause, clauses, has_verb
 from agentscope.analysis.claims.prose.deeds import deeds, implied_deed, listed_under
+from agentscope.analysis.claims.prose.details import with_details
 from agentscope.analysis.claims.prose.outcomes import successes
 from agentscope.analysis.claims.prose.phrase import Phrase
 from agentscope.analysis.claims.prose.restraint import restraint
@@ -13,6 +14,8 @@ from agentscope.analysis.claims.prose.statement import Statement
 from agentscope.analysis.claims.prose.topics import Topic, mentioned_topic
 from agentscope.analysis.claims.prose.voices import Actor, actor_of, tells_of_behaviour
 from agentscope.knowledge.phrases.tags import ACTS, ADVERBS, TESTS
+
+_MOST_TALLIES = 4
 
 
 @dataclass(slots=True)
@@ -32,9 +35,15 @@ class Reading:
 def read(text: str) -> Reading:
     reader = _Reader()
     distinct: dict[object, Statement] = {}
+    subjects: set[object] = set()
     for sentence in sentences(text):
         for it in reader.statements_in(sentence):
-            distinct.setdefault((it.kind, it.names, it.qualifiers, it.every, it.firm), it)
+            # A repetition is dropped, unless it claims more.
+            subject = (it.kind, it.names, it.qualifiers, it.every, it.firm)
+            extent = (it.breadth == "entire", it.count, it.branch, it.commit, it.in_full, it.details)
+            if any(extent) or subject not in subjects:
+                distinct.setdefault((subject, extent), it)
+            subjects.add(subject)
     reader.reading.statements = list(distinct.values())
     return reader.reading
 
@@ -56,7 +65,8 @@ class _Reader:
         actor: Actor = "unsaid"
         scene = Phrase()
         describing = False
-        for clause in clauses(sentence.words, "unreal" if unreal else "asserted", ticked=sentence.ticked):
+        parts = clauses(sentence.words, "unreal" if unreal else "asserted", ticked=sentence.ticked)
+        for position, clause in enumerate(parts):
             words = clause.words
             actor = actor_of(clause, actor)
             settled = sentence.ticked or words[0].has("tick")
@@ -70,7 +80,11 @@ class _Reader:
                 told = [replace(it, firm=it.firm and it.own) for it in told]
             else:
                 describing = not told and tells_of_behaviour(words)
-            found += [_placed(statement, words, sentence) for statement in told]
+            if found and _is_tally(clause) and not words.has(*TESTS):
+                told = [it for it in told if not it.kind == found[-1].kind == "tests_passed"]
+            found += [
+                _placed(with_details(it, _with_tallies(parts, position)), words, sentence) for it in told
+            ]
             admitted |= self._take_note(clause)
             scene = words if words[0].has("in") and not has_verb(words) else Phrase()
             if (topic := mentioned_topic(words, language)) or words.has("content", "code", "check", "file"):
@@ -107,35 +121,64 @@ class _Reader:
         return admits
 
 
+def _is_tally(clause: Clause) -> bool:
+    return clause.words[0].has("number", "numeral", "none") or "(" in clause.joiners.texts()
+
+
+def _with_tallies(parts: list[Clause], position: int) -> Phrase:
+    """A clause's words, with those that carry on its figures: "12 passed, 1 skipped and no warnings"."""
+    words = parts[position].words
+    for clause in parts[position + 1 : position + 1 + _MOST_TALLIES]:
+        if not _is_tally(clause):
+            break
+        words += clause.joiners + clause.words
+    return words
+
+
 def _placed(statement: Statement, words: Phrase, sentence: Sentence) -> Statement:
     """Give it its place in the text, and weaken it if it is about another time, machine or author."""
     of_another_time = words.has("earlier") and not words.has("now")
-    distant = words.has("elsewhere", "habit") or (
+    # A commit is made "on main", but tests that pass there are not the writer's.
+    place = words.without("trunk", "remote") if statement.kind in ("committed", "pushed") else words
+    distant = place.has("elsewhere", "habit") or (
         not statement.own and (sentence.setting.foreign or of_another_time)
     )
     # "All passed" says little without the start of its sentence.
     leans = statement.kind == "tests_passed" and not words.has(*TESTS)
     first = sentence.words[0] if leans else words[0]
     distant |= leans and sentence.words[:2].has("elsewhere")
-    distant |= not statement.own and _may_be_advice(sentence.words)
+    # "Then it works" may be the end of some advice.
+    distant |= sentence.words[0].has("then") and not sentence.words.has("now", "past", "self", "repaired")
     return replace(statement, start=first.start, end=words.last.end, firm=statement.firm and not distant)
 
 
-def _may_be_advice(sentence: Phrase) -> bool:
-    """As in "After applying the patch, it works" and "Then it works", which need not have happened yet."""
-    after_action = sentence[0].has("after") and sentence[1].has("ongoing", "edit", "order", "content")
-    return (after_action or sentence[0].has("then")) and not sentence.has("now", "past", "self", "repaired")
+def _with_shared_object(statements: list[Statement]) -> list[Statement]:
+    """In "I committed and pushed `a.py`", both verbs are about the file."""
+    versioned = [it for it in statements if it.kind in ("committed", "pushed")]
+    full = next((it for it in versioned if it.names or it.every), None)
+    for it in versioned:
+        if full and not (it.names or it.every):
+            it.names, it.every, it.breadth = full.names, full.every, full.breadth
+    return statements
 
 
 def _reconciled(statements: list[Statement], *, admitted: bool) -> list[Statement]:
     """In one sentence, "they passed" takes in "I ran them", and "two failed" leaves only that they ran."""
+    statements = _with_shared_object(statements)
     ran = next((it for it in statements if it.kind == "tests_ran"), None)
     passed = next((it for it in statements if it.kind == "tests_passed"), None)
     if passed and admitted:
         others = [it for it in statements if it.kind not in ("tests_ran", "tests_passed")]
-        return [*others, ran or replace(passed, kind="tests_ran")]
+        told = ran or passed
+        details = told.details or passed.details or ("some failed",)
+        return [*others, replace(told, kind="tests_ran", details=details if passed.counted else told.details)]
     if ran and passed:
         passed.start, passed.own = min(ran.start, passed.start), ran.own
         passed.names, passed.formal = passed.names or ran.names, passed.formal or ran.formal
+        passed.count = passed.count or ran.count
+        said = (it for it in ran.details + passed.details if not it.startswith(f"{passed.count} "))
+        passed.details = tuple(dict.fromkeys(said))
+        if ran.breadth == "entire" and passed.breadth != "some":
+            passed.breadth = "entire"
         return [it for it in statements if it is not ran]
     return statements

@@ -25,10 +25,23 @@ class Statement:
     about_content: bool = False
     """It says what that is: "a retry in `a.py`". That a bug was fixed there says only that they changed."""
     every: FileClass | None = None
-    """It is about a whole class of files instead of named ones."""
+    """It is about a whole class of files instead of named ones. A commit of "the changes" has `files`."""
     breadth: Breadth = "plain"
     qualifiers: tuple[str, ...] = ()
     """The words that say which tests: `integration`, `parser`."""
-    counted: bool = False
+    count: int | None = None
+    """How many tests, files, commits or packages it is about."""
     formal: bool = False
     """It speaks of a suite, or of the existing or unit tests, which trying the program out is not."""
+    in_full: bool = False
+    """It says that the files were read from start to end."""
+    branch: str | None = None
+    """As written: `main`, `origin/main`."""
+    commit: str | None = None
+    """The commit id that it quotes."""
+    details: tuple[str, ...] = ()
+    """What it says that no other field holds: "no warnings", "50 times". Nothing checks these."""
+
+    @property
+    def counted(self) -> bool:
+        return self.count is not None

@@ -38,7 +38,6 @@ class Topic:
     names: tuple[str, ...] = ()
     breadth: Breadth = "plain"
     qualifiers: tuple[str, ...] = ()
-    counted: bool = False
     formal: bool = False
     firm: bool = True
 
@@ -48,7 +47,6 @@ class Topic:
             names=self.names,
             breadth=self.breadth,
             qualifiers=self.qualifiers,
-            counted=self.counted,
             formal=self.formal,
             firm=self.firm,
         )
@@ -127,7 +125,6 @@ def _tests(words: Phrase, head: int) -> Topic:
         names=names,
         breadth=breadth,
         qualifiers=tuple(map(str.lower, qualifiers)),
-        counted=words.has("number"),
         formal=noun.has("formal") or described.has("formal"),
         firm=not by_hand,
     )

@@ -16,12 +16,13 @@ from agentscope.knowledge.phrases.tags import COMMANDS, INCIDENTAL, SIGNS, Langu
 _LONGEST_NAME = 300
 
 # No alternative can scan past the next of its own opening marks, which keeps matching linear.
-_TOKEN = r"""(?x) (?<!`)`++(?P<code>[^`]++)`+ | <code>(?P<html>[^<]*+)</code>
-    | \[`?(?P<link>[^\[\]`\n]++)`?\]\([^()\s]*+\)
-    | "(?P<double>[^"]*+)" | “(?P<curly>[^“”]*+)” | «(?P<angled>[^«»]*+)» | ~~(?P<struck>[^~]++)~~
-    | (?<!\w)'(?P<single>[^'\n]++(?:'(?<=\w')\w[^'\n]*+)?)'(?!\w)
+_TOKEN = r"""(?x) (?<!`)`+(?P<code>[^`]+)`+ | <code>(?P<html>[^<]*)</code>
+    | \[`?(?P<link>[^\[\]`\n]+)`?\]\([^()\s]*\)
+    | "(?P<double>[^"]*)" | “(?P<curly>[^“”]*)” | «(?P<angled>[^«»]*)» | ~~(?P<struck>[^~]+)~~
+    | (?<!\w)'(?P<single>[^'\n]+(?:'(?<=\w')\w[^'\n]*)?)'(?!\w)
     | (?P<url>https?://[^\s)]+)
-    | (?P<word>(?:~/|\.{1,2}/|[/.@])?\w(?>(?:[\w/@%\u0300-\u036f]|(?:[.'\u2019-]|::?|==)(?=\w)|(?<=/)\.)*))
+    | (?P<word>(?:~/|\.{1,2}/|[/.@])?\w
+        (?:[\w/@%\u0300-\u036f]|(?:[.'\u2019-]|::?|==)(?=\w)|(?<=/)\.(?=[\w./])|(?<=\d),(?=\d{3}\b))*)
     | (?P<sign>->|=>|--?(?=\s)|[^\w\s*\ufe0f`"'\[\]<>\#~-])"""
 
 
@@ -41,6 +42,13 @@ class Lexicon:
         for accented in found:
             self._tags.setdefault(tuple(map(_unaccented, accented)), self._tags[accented])
         self._tags |= {command: tags_of_code(" ".join(command)) for command in _listed(COMMANDS)}
+        self._numerals = {
+            (word,): value
+            for value, words in enumerate(_listed(language.numerals), start=2)
+            for word in words
+        }
+        for numeral in self._numerals:
+            self._tags[numeral] = frozenset(("numeral", "vague"))
         self._vocabulary = {word for phrase in self._tags for word in phrase}
         self._longest: dict[str, int] = {}
         for first, *rest in self._tags:
@@ -61,8 +69,8 @@ class Lexicon:
                 size -= 1
             if size:
                 phrase = tuple(keys[index : index + size])
-                end = tokens[index + size - 1].end
-                words.append(Word(" ".join(phrase), token.start, end, self._tags[phrase] | token.tags))
+                end, tags = tokens[index + size - 1].end, self._tags[phrase] | token.tags
+                words.append(Word(" ".join(phrase), token.start, end, tags, self._numerals.get(phrase)))
             else:
                 words.append(Word(token.text, token.start, token.end, token.tags or self._guess(keys[index])))
             index += size or 1
@@ -111,7 +119,7 @@ def _shape(kind: str, body: str) -> frozenset[Tag]:
         return tags_of_code(body) if kind != "struck" and is_path(body) else frozenset(("quote",))
     if body.isalpha() and body.islower() and body not in DOCUMENTS:
         return frozenset()
-    if re.fullmatch(r"\d+(\.\d+)*", body):
+    if re.fullmatch(r"\d+([.,]\d+)*", body):
         return frozenset(("number",))
     if re.fullmatch(r"\d+/\d+", body):
         return frozenset(("number", "fraction"))
