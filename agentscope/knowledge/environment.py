@@ -1,6 +1,6 @@
 """The environment variables that a recording keeps. The rest are dropped, since keys live among them."""
 
-from agentscope.knowledge import agents, registries
+from agentscope.knowledge import agents, registries, runners
 
 # Shell patterns, for names in upper case.
 KEPT_VARIABLES = (
@@ -8,13 +8,7 @@ KEPT_VARIABLES = (
     "TMPDIR",
     "CLAUDE_CODE_USE_BEDROCK",
     "CLAUDE_CODE_USE_VERTEX",
-    # Options that narrow a test run without showing in its command line.
-    "PYTEST_ADDOPTS",
-    "GOFLAGS",
-    "MOCHA_OPTIONS",
-    "SPEC_OPTS",
-    "TESTOPTS",
-    "MAVEN_ARGS",
+    *runners.OPTION_VARIABLES,
     *agents.ENVIRONMENT,
     *registries.REGISTRY_VARIABLES.split(),
     *registries.REGISTRY_FILE_VARIABLES.split(),
