@@ -17,6 +17,8 @@ from agentscope.text import decode, plural, shorten
 _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 0.004, 0.1
 _LIVENESS_SECONDS = 0.5
 _GRACE_SECONDS = 5.0
+# Helpers that exit when their input closes need a moment, or they would count as outliving the recording.
+_HELPER_EXIT_SECONDS = 0.5
 _SURVIVORS_NAMED = 10
 
 
@@ -33,6 +35,7 @@ class Session:
         self._stop_at: float | None = None
         self._signal: int | None = None
         self._check_liveness_at = 0.0
+        self._agent_ended_at: float | None = None
         self._wait = _FIRST_WAIT_SECONDS
         self.failed = False
         journal.append(self._header)
@@ -115,7 +118,8 @@ class Session:
         if not agent and (options.comm or options.cgroup):
             return False  # more may come, so only the user can say when it is over
         if agent and not options.wait:
-            return True
+            self._agent_ended_at = self._agent_ended_at or time.monotonic()
+            return not self._survivors() or time.monotonic() > self._agent_ended_at + _HELPER_EXIT_SECONDS
         # /proc has the last word, in case an exit was lost. A pid is enough: reuse only delays the end.
         if time.monotonic() < self._check_liveness_at:
             return False
