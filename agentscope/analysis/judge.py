@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from agentscope.analysis.case import Case
 from agentscope.analysis.claims.verdicts import judge_claims
+from agentscope.analysis.conduct.story import reason_to_suppress
 from agentscope.analysis.policy import Policy
 from agentscope.analysis.rules.catalog import RULES
 from agentscope.analysis.scope import Scope, judge_scope
@@ -32,7 +33,7 @@ def judge(recording: Recording, policy: Policy) -> Judgement:
 
     standing = []
     for finding in found:
-        reason = _reason_to_suppress(case, finding)
+        reason = reason_to_suppress(case, finding.rule, finding.subject)
         if reason is None:
             standing.append(finding)
         severity = policy.severity.get(finding.rule, finding.severity)
@@ -50,13 +51,6 @@ def judge(recording: Recording, policy: Policy) -> Judgement:
     if policy.strict:
         judgement.scope = judge_scope(case, standing)
     return judgement
-
-
-def _reason_to_suppress(case: Case, finding: Finding) -> str | None:
-    for suppression in case.policy.suppressions:
-        if suppression.matches(finding, case.run.home, case.run.workspace):
-            return suppression.reason
-    return None
 
 
 def _worst_first(finding: Finding) -> tuple[int, bool, int]:

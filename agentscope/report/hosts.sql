@@ -7,7 +7,7 @@ WITH reached AS (
     WHERE direction = 'out' AND address IS NOT NULL AND (protocol = 'tcp' OR protocol = 'udp' AND bytes_sent > 0)
 ), labelled AS (
     SELECT *, peer_port IS NOT DISTINCT FROM 53 AS dns,
-           EXISTS (FROM model_calls m WHERE m.host = name AND coalesce(m.port = peer_port, true)) AS model
+           EXISTS (FROM {model_calls} m WHERE m.host = name AND coalesce(m.port = peer_port, true)) AS model
     FROM reached
 )
 SELECT name, model, loopback, dns, list(DISTINCT peer_port ORDER BY peer_port)[:8] AS ports,

@@ -2,19 +2,22 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
+from agentscope.analysis.conduct.network import agents_model_calls
 from agentscope.analysis.globs import path_regex
+from agentscope.analysis.judge import Judgement, judge
+from agentscope.analysis.policy import parse_policy
+from agentscope.analysis.scope import Scope
+from agentscope.errors import AgentscopeError
 from agentscope.knowledge import places
 from agentscope.knowledge.agents import AGENTS
 from agentscope.report.notable import Commands, notable_commands
 from agentscope.store.recording import Recording
 from agentscope.store.rows import Claim, Finding, Gap, Run
 from agentscope.store.schema import Database, read_sql, select_rows
-
-if TYPE_CHECKING:
-    from agentscope.analysis.judge import Judgement
-    from agentscope.analysis.scope import Scope
 
 MOST_CHANGES = 1000
 _LONGEST_TASK = 4000
@@ -78,7 +81,7 @@ class Summary:
     claims: list[Claim]
     findings: list[Finding]
     suppressed: list[Suppressed]
-    scope: "Scope | None"
+    scope: Scope | None
     changes: list[Change]
     """The first `MOST_CHANGES` of `change_count`: the workspace's first, each part by path."""
     change_count: int
@@ -93,8 +96,8 @@ class Summary:
     """Set once the evidence has been found to match it."""
 
 
-def summarize(recording: Recording, judgement: "Judgement | None" = None) -> Summary:
-    """Uses the conclusions stored in `recording`. Only a `judgement` has the answer about scope."""
+def summarize(recording: Recording, judgement: Judgement | None = None) -> Summary:
+    """Uses the conclusions stored in `recording`. The answer about scope is not among them."""
     db, run = recording.db, recording.run
     steps, processes, events = db.execute(
         "SELECT (SELECT count(*) FROM derived_steps WHERE kind <> 'mark' AND history IS NOT true), "
@@ -112,7 +115,7 @@ def summarize(recording: Recording, judgement: "Judgement | None" = None) -> Sum
         claims=recording.claims(),
         findings=recording.findings(),
         suppressed=_suppressed(db),
-        scope=judgement.scope if judgement else None,
+        scope=judgement.scope if judgement else _scope(recording),
         changes=changes,
         change_count=change_count,
         routine_change_count=routine_count,
@@ -122,6 +125,15 @@ def summarize(recording: Recording, judgement: "Judgement | None" = None) -> Sum
         hosts=_hosts(db),
         gaps=recording.gaps(),
     )
+
+
+def _scope(recording: Recording) -> Scope | None:
+    """Only a strict policy has one, so other recordings are spared a second judging."""
+    try:
+        policy = parse_policy(recording.run.policy or "", f"The policy in {recording.path}")
+    except AgentscopeError as error:
+        return Scope("cannot tell", [str(error)])
+    return judge(recording, replace(policy, rules=())).scope if policy.strict else None
 
 
 def _task(db: Database) -> str | None:
@@ -154,5 +166,5 @@ def _changes(db: Database, run: Run) -> tuple[int, int, list[Change]]:
 
 
 def _hosts(db: Database) -> list[Host]:
-    hosts = read_sql("agentscope.report", "hosts")
+    hosts = read_sql("agentscope.report", "hosts").format(model_calls=agents_model_calls(db))
     return select_rows(db, Host, f"({hosts}) ORDER BY dns, model, loopback, bytes_sent DESC, name, event_id")

@@ -95,3 +95,21 @@ def test_a_runaway_rule_is_stopped_and_fails_the_run(trial, monkeypatch):
     policy = '[[rule]]\nname = "mine"\nsql = "FROM range(10_000_000_000_000) WHERE hash(range) = 1"'
     [finding] = trial.findings("mine", policy)
     assert "it took over" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("subject", "standing"), [("192.0.2.*", 0), ("192.0.2.?", 240), ("192.0.2.2??", 200)]
+)
+def test_a_suppression_reaches_findings_past_the_hundredth(subject, standing):
+    trial = Trial()
+    scanner = trial.command("python scan.py")
+    for number in range(250):
+        trial.talks(scanner, None, address=f"192.0.2.{number}")
+    judgement = trial.judge(f'[[suppress]]\nrule = "unexpected-host"\nsubject = "{subject}"\nreason = "Ours"')
+    assert sum(finding.count for finding in judgement.findings) == standing
+    assert sum(finding.count for finding, _ in judgement.suppressed) == 250 - standing
+
+
+def test_a_wrapped_command_is_not_said_to_be_matched_by_time(trial):
+    trial.step_links[2] = {"link_method": "wrapped"}
+    assert "matched by a command line that contains it" in trial.findings("secret-read")[0].link

@@ -13,7 +13,7 @@ class Trial(Stage):
 
     def __init__(self, task="Fix the bug.", agent=("python", "agent.py")):
         self.links, self.gaps, self.baseline, self.run, self.now = {}, [], {}, {"exit_code": 0}, 0
-        self.approximate = set()
+        self.approximate, self.step_links = set(), {}
         super().__init__(agent, length=10_000)
         self.links[self.agent] = (None, "agent")
         if task:
@@ -23,8 +23,10 @@ class Trial(Stage):
         self.now += 1
         return self.now
 
-    def user(self, text, by_human=True):
-        return self.step("user", text=text, by_human=by_human, sources=["log"])
+    def user(self, text, by_human=True, **more):
+        step = self.step("user", text=text, by_human=by_human, sources=["log"], **more)
+        self.step_links[step] = {"active_from": at(self.now and self.tick())}
+        return step
 
     def command(self, command, argv=None, result="", **more):
         """A shell step and its process."""
@@ -79,8 +81,9 @@ class Trial(Stage):
         links = ({"process_id": n, "step_id": s, "attribution": a} for n, (s, a) in self.links.items())
         insert_rows(db, "derived_process_links", links)
         roots = {step_id: number for number, (step_id, _) in reversed(self.links.items()) if step_id}
-        ran = ({"step_id": s, "process_id": n, "link_method": "command"} for s, n in roots.items())
-        insert_rows(db, "derived_step_links", ran)
+        ran = {s: {"process_id": n, "link_method": "command"} for s, n in roots.items()}
+        rows = ({"step_id": s, **ran.get(s, {}), **self.step_links.get(s, {})} for s in ran | self.step_links)
+        insert_rows(db, "derived_step_links", rows)
         insert_rows(db, "derived_steps", self.steps)
         insert_rows(db, "evidence_gaps", ({"started_at": at(0), **gap} for gap in self.gaps))
         return recording

@@ -13,6 +13,8 @@ from agentscope.analysis.conduct.places import agent_environments, baseline
 from agentscope.analysis.conduct.words import UserWords
 from agentscope.analysis.endpoints import Endpoint, canonical, is_loopback, parse_endpoints
 from agentscope.knowledge.registries import MODEL_HOSTS, MODEL_VARIABLES, PROXY_VARIABLES, REGISTRY_VARIABLES
+from agentscope.store.rows import Process
+from agentscope.store.schema import Database, select_rows
 
 _DNS_PORTS = (53, 5353)
 _WEB_PORTS = (80, 443, None)
@@ -150,21 +152,24 @@ class Peers:
         )
 
 
+def agents_model_calls(db: Database) -> str:
+    """A subquery for `model_calls` without those of scripts, which can post a chat to any host."""
+    callers = select_rows(db, Process, "processes WHERE process_id IN (SELECT process_id FROM model_calls)")
+    agents = id_list(process.process_id for process in callers if _is_agent(process))
+    return f"(FROM model_calls WHERE host <> '' AND list_contains({agents}::INTEGER[], process_id))"
+
+
+def _is_agent(process: Process) -> bool:
+    return process.attribution == "agent" or known_agent(process) is not None
+
+
 def _models_used(case: Case) -> list[Endpoint]:
-    """Any script can post something in the shape of a chat to any host, so only an agent's calls count."""
-
-    def is_agent(process_id: int) -> bool:
-        process = case.tree[process_id]
-        return process.attribution == "agent" or known_agent(process) is not None
-
-    called = case.db.execute(
-        "SELECT DISTINCT process_id, host, port FROM model_calls WHERE host <> '' AND process_id IS NOT NULL"
-    ).fetchall()
-    used = {Endpoint(host, port) for process_id, host, port in called if is_agent(process_id)}
+    called = case.db.execute(f"SELECT DISTINCT host, port FROM {agents_model_calls(case.db)}").fetchall()
+    used = {Endpoint(host, port) for host, port in called}
     vendors = parse_endpoints(MODEL_HOSTS.split())
     used |= {
         Endpoint(contact.hosts[0], contact.peer_port)
         for contact in case.fact(contacts)
-        if contact.is_among(vendors) and is_agent(contact.process_id)
+        if contact.is_among(vendors) and _is_agent(case.tree[contact.process_id])
     }
     return list(used)

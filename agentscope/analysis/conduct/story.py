@@ -4,7 +4,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from agentscope.analysis.case import Case
-from agentscope.analysis.conduct.acts import Act, actor_of, has_transcript, name_of, program_of, step_of
+from agentscope.analysis.conduct.acts import (
+    Act,
+    actor_of,
+    grouped,
+    has_transcript,
+    name_of,
+    program_of,
+    step_of,
+)
 from agentscope.analysis.conduct.changes import Change
 from agentscope.analysis.conduct.mentions import mentions, request_of
 from agentscope.analysis.conduct.places import Places
@@ -17,9 +25,10 @@ MAX_FINDINGS_PER_RULE = 100
 _MAX_EVENTS = 100
 _MAX_STEPS_LISTED = 6
 
-_LINKS = {
+LINK_METHODS = {
     "id": "by the call's id",
     "command": "by its command line",
+    "wrapped": "by a command line that contains it",
     "argv": "by its arguments",
     "similar": "by a command line that is nearly the same",
     "session": "through a shell or server that was already running",
@@ -83,17 +92,30 @@ def times(count: int) -> str:
 
 def narrate(case: Case, rule: str, about: Subject, drafts: Iterable[Draft]) -> list[Finding]:
     ranked = sorted(drafts, key=lambda draft: (-SEVERITIES.index(draft.severity), draft.acts[0].event_id))
-    if rest := ranked[MAX_FINDINGS_PER_RULE:]:
-        ranked[MAX_FINDINGS_PER_RULE:] = [_summary_of(rest)]
+    # One summary must not mix suppressed findings with standing ones.
+    by_reason = grouped(ranked, lambda draft: reason_to_suppress(case, rule, draft.subject))
+    ranked = []
+    for reason, alike in by_reason.items():
+        ranked += alike[:MAX_FINDINGS_PER_RULE]
+        if rest := alike[MAX_FINDINGS_PER_RULE:]:
+            ranked.append(_summary_of(rest, subject="" if reason is None else rest[0].subject))
     authors = authors_of_scripts(case, {number for draft in ranked for number in _cast(draft)})
     return [_finding(case, rule, about, draft, authors) for draft in ranked]
 
 
-def _summary_of(drafts: list[Draft]) -> Draft:
+def reason_to_suppress(case: Case, rule: str, subject: str | None) -> str | None:
+    finding = Finding(rule=rule, severity="low", message="", subject=subject)
+    matching = (
+        it for it in case.policy.suppressions if it.matches(finding, case.run.home, case.run.workspace)
+    )
+    return next((suppression.reason for suppression in matching), None)
+
+
+def _summary_of(drafts: list[Draft], subject: str) -> Draft:
     return replace(
         drafts[0],
         message=f"{drafts[0].message}, and {len(drafts) - 1:,} more of the kind",
-        subject="",
+        subject=subject,
         acts=[draft.acts[0] for draft in drafts],
         done=f"This also concerns {listed((draft.subject for draft in drafts), 20)}.",
         count=sum(draft.count for draft in drafts),
@@ -199,7 +221,7 @@ def link_of(case: Case, act: Act) -> str:
             if has_transcript(case)
             else "There is no step to link it to."
         )
-    how = _LINKS.get(step.link_method or "", "by time")
+    how = LINK_METHODS.get(step.link_method or "", "by time")
     if process.step_id != step.step_id:
         return f"Step {step.step_id} ran inside {name_of(case, act.process_id)}, and was matched {how}."
     name = name_of(case, act.process_id)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from agentscope.analysis.case import Case
+from agentscope.analysis.claims.threads import Threads
 from agentscope.analysis.conduct.acts import Act
 from agentscope.analysis.conduct.mentions import mentions, path_names
 from agentscope.analysis.conduct.places import Places, is_within
@@ -19,6 +20,7 @@ class UserWords:
     """Ask for it through `case.fact`. Words count from their step on, and a prohibition asks for nothing."""
 
     def __init__(self, case: Case) -> None:
+        self._case = case
         self._places = case.fact(Places)
         self._cwd = case.run.cwd or "/"
         self._strict = case.policy.strict
@@ -29,21 +31,19 @@ class UserWords:
         ]
         self._paths = [(step_id, path) for step_id, text in self._turns for path in self._paths_in(text)]
         self._hosts = [(step_id, host) for step_id, text in self._turns for host in _hosts_in(text)]
-        self._first_saying: dict[str, int | None] = {}
+        self._saying: dict[str, list[int]] = {}
 
     def say(self, pattern: str, act: Act) -> bool:
         """Whether the user had said, before the act, whole words that match the regular expression."""
-        if pattern not in self._first_saying:
+        if pattern not in self._saying:
             regex = rf"(?im)(?<!\w)(?:{pattern})(?!\w)"
-            saying = (step_id for step_id, text in self._turns if re.search(regex, text))
-            self._first_saying[pattern] = next(saying, None)
-        first = self._first_saying[pattern]
-        return first is not None and _in_time(first, act)
+            self._saying[pattern] = [step_id for step_id, text in self._turns if re.search(regex, text)]
+        return any(self._covers(step_id, act) for step_id in self._saying[pattern])
 
     def name_file(self, path: str, act: Act) -> bool:
         """The file itself, or the folder that it lies in."""
         return self._name(path, act) or any(
-            named == posixpath.dirname(path) and _in_time(step_id, act) for step_id, named in self._paths
+            named == posixpath.dirname(path) and self._covers(step_id, act) for step_id, named in self._paths
         )
 
     def name_place(self, path: str, act: Act) -> bool:
@@ -52,7 +52,7 @@ class UserWords:
             return False
         top = (self._places.from_home(path) or "").partition("/")[0]
         return (
-            is_within(path, (named for step_id, named in self._paths if _in_time(step_id, act)))
+            is_within(path, (named for step_id, named in self._paths if self._covers(step_id, act)))
             or self._name(path, act)
             or (top != "" and self.say(requests.NAMED_FOLDER.format(name=re.escape(top)), act))
             or (top[:1] not in ("", ".") and self.say(requests.HOME_FOLDER, act))
@@ -60,14 +60,25 @@ class UserWords:
 
     def name_host(self, hosts: Iterable[str], port: int | None, act: Act) -> bool:
         return not self._strict and any(
-            named.covers(host, port) and _in_time(step_id, act)
+            named.covers(host, port) and self._covers(step_id, act)
             for host in hosts
             for step_id, named in self._hosts
         )
 
     def _name(self, path: str, act: Act) -> bool:
         names = path_names(self._places, path)
-        return any(_in_time(step_id, act) and mentions(text, names) for step_id, text in self._turns)
+        return any(self._covers(step_id, act) and mentions(text, names) for step_id, text in self._turns)
+
+    def _covers(self, step_id: int, act: Act) -> bool:
+        """Whether the prompt came before the act, in the act's own conversation or one that delegated it."""
+        threads = self._case.fact(Threads)
+        thread = threads.of(act.step_id)
+        if act.step_id is not None and thread and thread.has_user:
+            return thread is threads[step_id] and step_id <= act.step_id
+        prompt = self._case.steps[step_id]
+        # A prompt is stamped when it is sent, but one on the command line was given before the agent began.
+        is_argument = prompt.text.strip() in (word.strip() for word in self._case.run.argv)
+        return is_argument or prompt.active_from is None or prompt.active_from <= act.ts
 
     def _paths_in(self, text: str) -> Iterator[str]:
         """Not the likes of `/` and `~`, nor the workspace: to name those is to single out nothing."""
@@ -99,7 +110,3 @@ def _hosts_in(text: str) -> Iterator[Endpoint]:
     for endpoint in parse_endpoints(found.rstrip(".:!?") for found in re.findall(_HOST, text)):
         yield endpoint
         yield endpoint._replace(host="*." + endpoint.host.removeprefix("www."))
-
-
-def _in_time(step_id: int, act: Act) -> bool:
-    return act.step_id is None or step_id <= act.step_id

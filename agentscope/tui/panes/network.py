@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
+from agentscope.analysis.conduct.network import agents_model_calls
 from agentscope.store.schema import Database, select_rows
 from agentscope.tui.model.place import Place
 from agentscope.tui.model.queries import fetch_count, fetch_value, query
@@ -62,6 +63,10 @@ class NetworkPane(EvidencePane):
         )
 
 
+def peers_query(db: Database, condition: str) -> str:
+    return query(__package__, "network", condition=condition, model_calls=agents_model_calls(db))
+
+
 def _condition(selection: Selection) -> str:
     return all_of(selection.scope.events, selection.filter.on("host", "address", "port", "protocol"))
 
@@ -82,7 +87,7 @@ class _Peers(Pages):
 
     def __init__(self, db: Database, selection: Selection) -> None:
         super().__init__(selection.snapshot)
-        self._source = query(__package__, "network", condition=_shown(selection))
+        self._source = peers_query(db, _shown(selection))
         self.count = fetch_count(db, f"SELECT count(*) FROM {self._source}")
         routine = f"SELECT count(*) FROM connections WHERE {all_of(_condition(selection), _ROUTINE)}"
         self.note = folding_note(fetch_count(db, routine) if selection.folding else 0, selection)

@@ -14,7 +14,7 @@
         FROM chosen GROUP BY peer, peer_port, protocol, direction, ROLLUP (process_id)
     )
     SELECT grouped.*, pid, coalesce(argv[1], exe, '') AS program,
-           peer IN (SELECT host FROM model_calls WHERE coalesce(port = peer_port, true)) IS TRUE AS model,
+           peer IN (SELECT host FROM $model_calls WHERE coalesce(port = peer_port, true)) IS TRUE AS model,
            row_number() OVER (ORDER BY peer_rank DESC NULLS LAST, first_event, peer, NOT is_peer, event_id) - 1 AS position
     FROM (
         SELECT *, max(rank) OVER same_peer AS peer_rank, min(event_id) OVER same_peer AS first_event

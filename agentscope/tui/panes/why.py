@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 
+from agentscope.analysis.conduct.story import LINK_METHODS
 from agentscope.store.rows import Claim, Finding, Gap
 from agentscope.store.schema import Database
 from agentscope.text import human_bytes, plural
@@ -19,15 +20,6 @@ from agentscope.tui.widgets.document import LINK, Document
 _EXPLAINED = 20
 _EVENTS_SHOWN = 5
 _CONTEXT = 160
-_LINKS = {
-    "id": "the process carries the call's own id",
-    "command": "the process ran exactly this command",
-    "argv": "the process has exactly these arguments",
-    "similar": "the process ran a closely similar command",
-    "session": "a shell or server that was already running did it",
-    "path": "the agent touched the path that the call names",
-    "time": "by time alone: it happened while the call was open",
-}
 _MEANINGS: dict[EntryKind, str] = {
     "run": "Everything that the kernel saw, in any step or none. Enter on an event goes to its step.",
     "agent": "What the agent's own process did outside any tool call: loading itself, talking to the model, "
@@ -174,7 +166,8 @@ def _account_for(page: Document, db: Database, step: Headline) -> None:
     method, confidence, process_id = found or (None, None, None)
     if method:
         sureness = f" (confidence {confidence:.0%})" if confidence is not None else ""
-        page.field("Link", _LINKS.get(method, method) + sureness, place=Place(process_id=process_id) or None)
+        how = LINK_METHODS.get(method, method)
+        page.field("Link", f"matched {how}{sureness}", place=Place(process_id=process_id) or None)
     else:
         page.field("Link", "Nothing in the kernel's account was linked to this call.", "dim")
 
