@@ -1,3 +1,3 @@
-from agentscope.commands.main import main
+from _agentscope_start import main
 
 main()
