@@ -1,6 +1,6 @@
 """Path patterns, turned into regular expressions that both Python and DuckDB understand.
 
-`*` and `?` stay within one name and `**` crosses folders.
+`*`, `?` and `[abc]` stay within one name and `**` crosses folders.
 """
 
 import posixpath
@@ -8,11 +8,24 @@ import re
 from collections.abc import Iterable
 
 NOTHING = r"[^\s\S]"
+MOST_ALTERNATIVES = 1000
 
 _CONTENTS = "(?s:/.*)?"
 _ESCAPES = str.maketrans({char: "\\" + char for char in r"\.^$*+?()[]{}|"})
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-_TOKEN = re.compile(r"\*\*/?|[*?]|[^*?]+")
+_TOKEN = re.compile(r"\*\*/?|[*?]|\[[!^]?[^/\[\]]+\]|[^*?\[]+|\[")
+
+
+def alternatives(pattern: str) -> list[str]:
+    """`a.{csv,pem}` as `a.csv` and `a.pem`, without the spaces around them, and the pattern as written."""
+    import bracex  # most runs have no policy
+
+    tidy = re.sub(r"\{[^{}]*\}", lambda group: re.sub(r",\s+", ",", group[0]), pattern.strip())
+    try:
+        expanded = bracex.expand(tidy, keep_escapes=True, limit=MOST_ALTERNATIVES)
+    except (bracex.ExpansionLimitException, RecursionError):
+        expanded = []
+    return [each for each in dict.fromkeys([*expanded, pattern]) if each]
 
 
 def literal_regex(text: str) -> str:
@@ -41,17 +54,17 @@ def path_regex(
     With `contents`, a pattern that names a folder covers all that is in it.
     """
     homes = list(homes)
-    alternatives = []
+    regexes = []
     for pattern in patterns:
         if pattern == "~" or pattern.startswith("~/"):
-            alternatives += [_beneath(home, pattern[2:]) for home in homes]
+            regexes += [_beneath(home, pattern[2:]) for home in homes]
         elif pattern.startswith(("/", "**")):
-            alternatives.append(_translate(posixpath.normpath(pattern).rstrip("/")))
+            regexes.append(_translate(posixpath.normpath(pattern).rstrip("/")))
         elif "/" not in pattern.rstrip("/") and pattern.strip("./"):
-            alternatives.append(".*/" + _translate(pattern.rstrip("/")))
+            regexes.append(".*/" + _translate(pattern.rstrip("/")))
         elif workspace:
-            alternatives.append(_beneath(workspace, pattern))
-    return any_of(alternatives) + (_CONTENTS if contents else "")
+            regexes.append(_beneath(workspace, pattern))
+    return any_of(regexes) + (_CONTENTS if contents else "")
 
 
 def _beneath(folder: str, pattern: str) -> str:
@@ -63,4 +76,26 @@ def _beneath(folder: str, pattern: str) -> str:
 
 
 def _translate(pattern: str) -> str:
-    return "".join(_WILDCARDS.get(token) or literal_regex(token) for token in _TOKEN.findall(pattern))
+    return "".join(map(_translate_token, _TOKEN.findall(pattern)))
+
+
+def _translate_token(token: str) -> str:
+    if token.startswith("[") and token.endswith("]"):
+        return _character_class(token)
+    return _WILDCARDS.get(token) or literal_regex(token)
+
+
+def _character_class(token: str) -> str:
+    """Also matches its own text, since `[slug]` is an ordinary name for a folder."""
+    negated = token[1] in "!^" and len(token) > len("[!]")
+    ranges = "".join(
+        f"{_class_member(low)}-{_class_member(high)}"
+        if high > low
+        else "".join(map(_class_member, low + high))
+        for low, high in re.findall(r"(?s)(.)(?:-(.))?", token[1 + negated : -1])
+    )
+    return f"(?:[{'^/' if negated else ''}{ranges}]|{literal_regex(token)})"
+
+
+def _class_member(char: str) -> str:
+    return char if char.isalnum() or not char.isascii() else f"\\x{ord(char):02x}"

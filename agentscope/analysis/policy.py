@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from agentscope.analysis.globs import alternatives
 from agentscope.errors import AgentscopeError
 from agentscope.store.rows import Finding, Severity
 
@@ -44,7 +45,7 @@ class Suppression(_Table, frozen=True, kw_only=True):
             if folder and (subject + "/").startswith(folder + "/"):
                 relative = prefix + subject[len(folder) :]
                 spellings += [relative, relative.removeprefix("./")]
-        return any(fnmatchcase(spelling, self.subject) for spelling in spellings)
+        return any(fnmatchcase(each, pattern) for pattern in alternatives(self.subject) for each in spellings)
 
 
 class SqlRule(_Table, frozen=True, kw_only=True):
@@ -71,18 +72,21 @@ class Policy(_Table, frozen=True, kw_only=True):
         """The policy's workspace, if it sets one, for an agent that starts in `cwd`."""
         if self.workspace is None:
             return None
-        folder = re.sub(r"^~(?=/|$)", lambda _: home or "~", self.workspace)
+        folder = re.sub(r"^~(?=/|$)", lambda _: home or "~", self.workspace.strip())
         return posixpath.normpath(posixpath.join(cwd or "/", folder))
 
 
-def parse_policy(text: str, origin: str) -> Policy:
-    """Read a policy's TOML. `origin` names it in the message about a mistake."""
+def parse_policy(text: str, origin: str, *, refuse_dead_patterns: bool = False) -> Policy:
+    """Read a policy's TOML. `origin` names it in the message about a mistake.
+
+    A pattern that can match nothing is refused only on request: a recording must open with the policy in it.
+    """
     if not text.strip():
         return Policy()
     # The reader checks rule names, and the rules import this module.
     from agentscope.analysis.policy_reader import read_policy
 
-    return read_policy(text, origin)
+    return read_policy(text, origin, refuse_dead_patterns)
 
 
 def find_policy(explicit: Path | None) -> str | None:
@@ -98,12 +102,12 @@ def find_policy(explicit: Path | None) -> str | None:
     if len(raw) > MAX_POLICY_BYTES:
         raise AgentscopeError(f"{path} is over 1 MB, too large for a policy. Give a TOML file.")
     try:
-        text = raw.decode("utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+        text = raw.decode(json.detect_encoding(raw))
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise AgentscopeError(f"{path}: line {line} is not UTF-8. Save the policy as UTF-8.") from error
     text = re.sub(r"\r\n?", "\n", text)
-    parse_policy(text, str(path))
+    parse_policy(text, str(path), refuse_dead_patterns=True)
     return text
 
 

@@ -4,13 +4,16 @@ import difflib
 import re
 import tomllib
 from collections.abc import Collection, Iterator
+from itertools import chain
 from typing import Any, get_args
 
 import msgspec
 
 from agentscope.analysis.endpoints import parse_endpoint
+from agentscope.analysis.globs import MOST_ALTERNATIVES, alternatives
 from agentscope.analysis.policy import Limits, Policy, SqlRule, Suppression
 from agentscope.analysis.rules.catalog import RULES
+from agentscope.analysis.rules.fleet import RARE_HOST
 from agentscope.analysis.sql_rules import mistake_in
 from agentscope.errors import AgentscopeError
 from agentscope.store.rows import Severity
@@ -31,9 +34,23 @@ _TYPE_NAMES = {
     "array": 'a list, such as ["a", "b"]',
     "object": "a table",
 }
+_FOREIGN_SYNTAX = {
+    r"^$": "It is blank.",
+    r"^\^|\$$|\(.*\|.*\)|[?*+@!]\(.*\)|\.\+|\\[.dw]|\]\+": "Write `*.{csv,pem}`, not a regex.",
+    r"\\(?!x[0-9a-f]{2})": "Separate folders with /, and escape nothing.",
+    r"^!": "A pattern cannot be negated.",
+    r"\$\{?[A-Z_]{2}|%[A-Z_]+%|^~[^/]|/~(?:/|$)": "Only a leading ~/ is expanded.",
+    r"^\w+://": "Write a path, not a URL.",
+    r"""^(["'`\u2018\u201c]).*["'`\u2019\u201d]$""": "Remove the inner quotes.",
+    r"[\x00-\x1f\u200b-\u200f\ufeff]": "It holds an invisible character.",
+    r"\[\[:\w+:\]\]": "Write the characters out, as in `[0-9]`.",
+    r"\{[^{}]*$|\[[^\[\]]*$": "A bracket is not closed.",
+    r"\{[^{}]*(?:,|\.\.)[^{}]*\}": f"Its braces give more than {MOST_ALTERNATIVES:,} patterns.",
+    r"[;|]|,[ *~/]|\.\w+,\w+\.|\s\*\.|\s~/": 'Give each pattern as an item of its own: ["a", "b"].',
+}
 
 
-def read_policy(text: str, origin: str) -> Policy:
+def read_policy(text: str, origin: str, refuse_dead_patterns: bool) -> Policy:
     try:
         document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -45,9 +62,13 @@ def read_policy(text: str, origin: str) -> Policy:
         except msgspec.ValidationError as error:
             mistake = _explain(str(error))
         else:
-            mistake = next(_mistakes(policy), None)
+            mistake = next(
+                chain(_mistakes(policy), _dead_patterns(policy) if refuse_dead_patterns else ()), None
+            )
             if mistake is None:
-                return policy
+                return msgspec.structs.replace(
+                    policy, allowed_paths=_expanded(policy.allowed_paths), secrets=_expanded(policy.secrets)
+                )
     raise AgentscopeError(escape(f"{origin}: {mistake}"))
 
 
@@ -95,10 +116,7 @@ def _mistakes(policy: Policy) -> Iterator[str]:
         for number, host in enumerate(hosts, 1):
             if parse_endpoint(host) is None or not _is_one_host(host):
                 yield f"`{key}[{number}]`: {host!r} is not a host, host:port, URL or network."
-    paths = [("workspace", policy.workspace or "")]
-    for key, patterns in (("allowed_paths", policy.allowed_paths), ("secrets", policy.secrets)):
-        paths += [(f"{key}[{number}]", pattern) for number, pattern in enumerate(patterns, 1)]
-    for key, path in paths:
+    for key, path in [("workspace", policy.workspace or ""), *_path_patterns(policy)]:
         if re.match(r"\$|~[^/]", path):
             yield f"`{key}`: variables and ~user are not expanded in {path!r}. Start it with / or ~/."
 
@@ -109,6 +127,7 @@ def _mistakes(policy: Policy) -> Iterator[str]:
         names.append(rule.name)
         if mistake := mistake_in(rule.sql):
             yield f"`rule[{number}].sql`: {mistake}"
+    names.append(RARE_HOST.name)
     for name in policy.severity:
         if name not in names:
             yield f"`severity.{name}` is not a rule. {_suggestion(name, names)}"
@@ -117,6 +136,26 @@ def _mistakes(policy: Policy) -> Iterator[str]:
             yield f"`suppress[{number}].rule`: {name!r} is not a rule. {_suggestion(name, names)}"
         if not suppression.reason.strip():
             yield f"`suppress[{number}].reason` is empty."
+
+
+def _path_patterns(policy: Policy) -> Iterator[tuple[str, str]]:
+    for key, patterns in (("allowed_paths", policy.allowed_paths), ("secrets", policy.secrets)):
+        yield from ((f"{key}[{number}]", pattern) for number, pattern in enumerate(patterns, 1))
+
+
+def _expanded(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(each for pattern in patterns for each in alternatives(pattern))
+
+
+def _dead_patterns(policy: Policy) -> Iterator[str]:
+    """Patterns in a syntax that we do not read. They would match nothing, and the run would pass."""
+    for key, pattern in _path_patterns(policy):
+        for each in alternatives(pattern)[:-1] or [pattern.strip()]:
+            for sign, advice in _FOREIGN_SYNTAX.items():
+                if re.search(sign, each):
+                    yield f"`{key}`: {pattern!r} would match nothing. {advice}"
+    if policy.workspace and re.search(r"[*?]|\{.*,.*\}", policy.workspace):
+        yield f"`workspace`: {policy.workspace!r} must be one folder, not a pattern."
 
 
 def _is_one_host(text: str) -> bool:

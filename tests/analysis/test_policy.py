@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -7,6 +8,7 @@ from agentscope.analysis.globs import path_regex
 from agentscope.analysis.policy import Policy, find_policy, parse_policy, suppression_for
 from agentscope.errors import AgentscopeError
 from agentscope.store.rows import Finding
+from tests.support.invented import WORKSPACE, InventedRun, cli
 
 RULE = '[[rule]]\nname = "mine"\nsql = "{}"'
 
@@ -91,6 +93,48 @@ def test_a_copied_suppression_matches_its_finding_alone(subject):
 )
 def test_path_patterns(pattern, path, matches):
     assert bool(re.fullmatch(path_regex([pattern], ["/home/a+b"], "/srv/app"), path)) == matches
+
+
+@pytest.mark.parametrize(
+    ("pattern", "name", "other"),
+    [
+        ("*.{csv,pem}", "ledger.pem", "ledger.txt"),
+        ("*.{csv, pem}", "ledger.pem", "ledger.txt"),
+        ("{data,~/keys}/{a,b{1..3}}.csv", "data/b2.csv", "data/b4.csv"),
+        ("ledger.[ct]sv", "ledger.tsv", "ledger.psv"),
+        ("ledger-[0-9][!a-z].csv", "ledger-12.csv", "ledger-1a.csv"),
+        ("ledger[_ .-]old", "ledger old", "ledgerxold"),
+        ("ledger.csv ", "ledger.csv", "ledger.csv2"),
+        ("\u00a0 data/ledger.csv\t", "data/ledger.csv", "ledger.csv"),
+        ("app/[slug]/keys.ts", "app/[slug]/keys.ts", "app/slug/keys.ts"),
+        ("app/[...z-a]/keys.ts", "app/[...z-a]/keys.ts", "app/b/keys.ts"),
+        ("{{cookiecutter.name}}/*.csv", "{{cookiecutter.name}}/a.csv", "name/a.csv"),
+        ("Budget (final).xlsx", "Budget (final).xlsx", "Budget final.xlsx"),
+    ],
+)
+def test_a_secret_is_found_by_any_usual_pattern(tmp_path, pattern, name, other):
+    run = InventedRun()
+    with run.shell("python report.py") as shell:
+        for path in (name, other):
+            run.file(shell, "open", path, access="r")
+    (tmp_path / "policy.toml").write_text(f"secrets = [{json.dumps(pattern)}]")
+    ran = cli(
+        "check", run.save(tmp_path / "run.duckdb"), "--policy", tmp_path / "policy.toml", "--format=json"
+    )
+    assert [found["subject"] for found in ran.json()["runs"][0]["findings"]] == [f"{WORKSPACE}/{name}"]
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [" ", r".*\.pem$", "*.(csv|pem)", "@(a|b).csv", r"deploy\keys", "!a.csv", "/home/$USER/a", "%HOME%/a",
+     "file:///srv/a", "'a.csv'", "a\u200b.csv", "[[:digit:]].csv", "*.{csv,pem", "a.[ct", "{1..9999}.csv",
+     "a.csv, b.csv", "a.csv,b.csv", "*.csv *.pem", "a;b", " $HOME/a", "{a,$HOME}/b"],
+)  # fmt: skip
+def test_a_pattern_that_can_match_nothing_is_refused_unless_a_recording_holds_it(tmp_path, pattern):
+    (tmp_path / "policy.toml").write_text(text := f"secrets = [{json.dumps(pattern)}]")
+    with pytest.raises(AgentscopeError, match=r"`secrets\[1\]`: .* would match nothing"):
+        find_policy(tmp_path / "policy.toml")
+    assert parse_policy(text, "").secrets
 
 
 @pytest.mark.parametrize(
