@@ -128,3 +128,14 @@ async def test_a_query_that_duckdb_does_not_limit_is_stopped_all_the_same(ask, t
     with pytest.raises(AgentscopeError, match="memory"):
         await ask("SELECT repeat('x', 1_000_000 + range) FROM range(2000)")
     assert (await ask("SELECT count(*) FROM steps")).rows == [["8"]]
+
+
+@pytest.mark.parametrize("opening", [";", "/", "f"])
+async def test_every_printable_character_can_be_typed_into_every_field(dishonest, opening):
+    text = "".join(map(chr, range(32, 127))) + "ação"
+    async with viewing(dishonest) as user:
+        await user.press(opening)
+        field = user.app.focused
+        await user.type(text)
+        assert user.app.focused is field
+        assert (field.text if opening == ";" else field.value) == text

@@ -34,6 +34,10 @@ class Editor(TextArea):
         self.replace(escape(query, multiline=True), (0, 0), self.document.end)
         self.move_cursor((0, 0))
 
+    def check_consume_key(self, key: str, character: str | None = None) -> bool:
+        """Textual finds no character for the name `slash`, and would give the key to the search instead."""
+        return key == "slash" or super().check_consume_key(key, character)
+
     def on_mount(self) -> None:
         self._match_theme()
         self.app.theme_changed_signal.subscribe(self, lambda _: self._match_theme())
