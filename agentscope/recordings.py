@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agentscope.errors import AgentscopeError
 from agentscope.journal.entries import RunStarted
-from agentscope.journal.file import is_being_written, read_entries
+from agentscope.journal.file import is_being_written, is_damaged, read_entries
 from agentscope.journal.location import all_journals, find_journal
 from agentscope.store import opening
 from agentscope.store.recording import Recording
@@ -52,7 +52,9 @@ def database_file(path: Path) -> Iterator[Path]:
             yield snapshot if _build_from(journal, snapshot) else path
     else:
         if _build_from(journal, path):
-            journal.unlink(missing_ok=True)
+            with suppress(FileNotFoundError), journal.open("rb") as file:
+                if not is_damaged(file):
+                    journal.unlink()
         yield path
 
 
@@ -66,8 +68,9 @@ def unfinished_recordings() -> Iterator[Path]:
     for journal in all_journals():
         with suppress(OSError, AgentscopeError), journal.open("rb") as file:
             start = next(read_entries(file), None)
-            if isinstance(start, RunStarted) and start.recorder_paths:
-                yield Path(start.recorder_paths[0])
+            paths = start.recorder_paths if isinstance(start, RunStarted) else []
+            if paths and _unfinished_journal(Path(paths[0])):
+                yield Path(paths[0])
 
 
 def is_json_name(path: Path) -> bool:

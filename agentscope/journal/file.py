@@ -1,7 +1,9 @@
 """The journal's bytes: a signature, then checksummed frames, so that a cut at any byte loses one frame."""
 
+import contextlib
 import fcntl
 import os
+import re
 import struct
 import zlib
 from collections.abc import Iterator, Sequence
@@ -11,11 +13,22 @@ from typing import BinaryIO
 import msgspec
 
 from agentscope.errors import AgentscopeError
-from agentscope.journal.entries import Entry
+from agentscope.journal.entries import Entry, Gap
 
 # The number changes with `entries.py` and `bpf/records.h`, unless older journals still read the same.
 SIGNATURE = b"agentscope journal 1\n"
 _FRAME_HEADER = struct.Struct("<II")
+_FRAME_DECODER = msgspec.msgpack.Decoder(list[Entry])
+_ENTRY_DECODER: msgspec.msgpack.Decoder[Entry] = msgspec.msgpack.Decoder(Entry)
+# A frame's header, then MessagePack for an array whose first item is a map with our tag as its first key.
+_FRAME_START = re.compile(rb"(?s)(?=.{8}(?:[\x91-\x9f]|\xdc..|\xdd....)(?:[\x81-\x8f]|\xde..)\xa4type)")
+_LONGEST_FRAME_START = 21
+_SEARCH_WINDOW = 1 << 20
+
+DAMAGE = Gap(
+    kind="incomplete",
+    detail="Part of the journal could not be read, so anything may be missing. The journal has been kept.",
+)
 
 
 class JournalWriter:
@@ -69,17 +82,61 @@ def is_being_written(path: Path) -> bool:
 
 
 def read_entries(file: BinaryIO) -> Iterator[Entry]:
-    """Every entry before the first damaged or unfinished frame, as of the file's size now."""
+    """Every entry that can be read, as of the file's size now, and a gap if any but a cut last one cannot."""
     size = os.fstat(file.fileno()).st_size
     signature = file.read(len(SIGNATURE))
     if not SIGNATURE.startswith(signature):
         raise AgentscopeError("the journal is damaged, or was written by another release of agentscope")
-    decode = msgspec.msgpack.Decoder(list[Entry]).decode
-    while len(header := file.read(_FRAME_HEADER.size)) == _FRAME_HEADER.size:
-        length, checksum = _FRAME_HEADER.unpack(header)
-        if file.tell() + length > size or zlib.crc32(body := file.read(length)) != checksum:
-            return
-        try:
-            yield from decode(body)
-        except msgspec.DecodeError:
-            return
+    damaged = False
+    while (start := file.tell()) + _FRAME_HEADER.size <= size:
+        body, is_cut = _read_frame(file, size)
+        if body is not None:
+            entries, is_whole = _decode(body)
+            damaged |= not is_whole
+            yield from entries
+        elif _seek_next_frame(file, start, size):
+            damaged = True
+        else:
+            damaged |= not is_cut
+            break
+    if damaged:
+        yield DAMAGE
+
+
+def is_damaged(file: BinaryIO) -> bool:
+    """Whether the journal holds more than a recording made from it would, and must therefore be kept."""
+    file.seek(0)
+    return any(entry is DAMAGE for entry in read_entries(file))
+
+
+def _read_frame(file: BinaryIO, size: int) -> tuple[bytes | None, bool]:
+    """The frame's body if it is intact, and whether the frame runs past the end of the file."""
+    header = file.read(_FRAME_HEADER.size)
+    length, checksum = _FRAME_HEADER.unpack(header.ljust(_FRAME_HEADER.size))
+    if file.tell() + length > size:
+        return None, True
+    body = file.read(length)
+    return (body if body and zlib.crc32(body) == checksum else None), False
+
+
+def _seek_next_frame(file: BinaryIO, after: int, size: int) -> bool:
+    for window in range(after + 1, size, _SEARCH_WINDOW):
+        file.seek(window)
+        for found in _FRAME_START.finditer(file.read(_SEARCH_WINDOW + _LONGEST_FRAME_START)):
+            start = file.seek(window + found.start())
+            if _read_frame(file, size)[0]:
+                file.seek(start)
+                return True
+    return False
+
+
+def _decode(body: bytes) -> tuple[list[Entry], bool]:
+    """The frame's entries, and whether that is all of them. One bad entry does not cost its neighbours."""
+    with contextlib.suppress(msgspec.DecodeError):
+        return _FRAME_DECODER.decode(body), True
+    entries = []
+    with contextlib.suppress(msgspec.DecodeError):
+        for raw in msgspec.msgpack.decode(body, type=list[msgspec.Raw]):
+            with contextlib.suppress(msgspec.DecodeError):
+                entries.append(_ENTRY_DECODER.decode(raw))
+    return entries, False

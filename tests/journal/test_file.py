@@ -3,8 +3,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentscope.errors import AgentscopeError
-from agentscope.journal.entries import Event, Target
-from agentscope.journal.file import SIGNATURE, JournalWriter, is_being_written, read_entries
+from agentscope.journal.entries import Event, RunEnded, Target
+from agentscope.journal.file import DAMAGE, SIGNATURE, JournalWriter, is_being_written, read_entries
+from agentscope.journal.location import journal_name, make_folder
+from agentscope.recordings import open_recording, unfinished_recordings
+from tests.support.invented import honest_run
 
 EVENTS = [Event(number, 1, "delete", Target(b"/caf\xe9/%d" % number)) for number in range(6)]
 
@@ -36,15 +39,36 @@ def test_a_cut_at_any_byte_keeps_every_whole_frame(journal):
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=200)
 @given(st.data())
-def test_damage_anywhere_keeps_what_came_before_and_invents_nothing(journal, data):
+def test_damage_anywhere_costs_only_the_frames_that_it_touches_and_is_reported(journal, data):
     path, content, ends = journal
     at = data.draw(st.integers(len(SIGNATURE), len(content)))
     noise = data.draw(st.binary(min_size=1, max_size=40))
 
     found = read(path, content[:at] + noise + content[at + len(noise) :])
 
-    assert found == EVENTS[: len(found)]
-    assert len(found) >= sum(end <= at for end in ends)
+    starts = [len(SIGNATURE), *ends]
+    untouched = [
+        it
+        for it, start, end in zip(EVENTS, starts, ends, strict=False)
+        if end <= at or start >= at + len(noise)
+    ]
+    events = [entry for entry in found if entry is not DAMAGE]
+    assert events == [event for event in EVENTS if event in events] and all(it in events for it in untouched)
+    # Damage to the last frames can look like a cut, which the missing end of the run reports.
+    assert DAMAGE in found or events == EVENTS[: len(events)]
+
+
+def test_an_entry_that_cannot_be_decoded_is_a_gap_and_recovery_keeps_the_journal(tmp_path):
+    path, run = tmp_path / "run.duckdb", honest_run()
+    writer = JournalWriter(make_folder() / journal_name(path))
+    writer.append([run.entries[0], {"type": "FromTheFuture"}, *run.entries[1:3]])
+    writer.append([*run.entries[3:], RunEnded(run.entries[0].ts + 10**9, 0)])
+    writer.close()
+
+    with open_recording(path) as recording:
+        assert recording.sql("SELECT count(*) AS n FROM steps") == [{"n": 3}]
+        assert DAMAGE.detail in [gap.detail for gap in recording.gaps()] and not recording.run.complete
+    assert writer.path.exists() and path not in unfinished_recordings()
 
 
 def test_another_releases_journal_is_named_as_such(journal):
