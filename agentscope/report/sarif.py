@@ -2,13 +2,15 @@
 
 import hashlib
 import os
+import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from agentscope.analysis.rules.catalog import RULES
-from agentscope.report.campaigns import RARE_HOST
+from agentscope.analysis.rules.fleet import RARE_HOST
 from agentscope.report.gate import doubts
 from agentscope.report.inert import dump_json, markdown_prose
 from agentscope.report.markdown import finding_markdown
@@ -16,10 +18,11 @@ from agentscope.report.outcome import Outcome
 from agentscope.report.outline import NEVER_SEEN, finding_entry, headline
 from agentscope.report.summary import Summary
 from agentscope.store.rows import Finding
-from agentscope.text import escape
+from agentscope.text import escape, short_path
 from agentscope.version import VERSION
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_FINGERPRINT = "agentscope/v2"
 _LEVELS = {"high": "error", "medium": "warning", "low": "note"}
 
 # In a SARIF message, brackets make a link and braces a placeholder.
@@ -31,6 +34,7 @@ Json = dict[str, Any]
 
 def render_sarif(outcome: Outcome) -> str:
     results = list(_results(outcome))
+    _number_repeats(results)
     invocation = {
         "executionSuccessful": not outcome.broken,
         "exitCode": int(outcome.status),
@@ -57,28 +61,48 @@ def _rules(results: list[Json]) -> list[Json]:
 
 
 def _results(outcome: Outcome) -> Iterator[Json]:
+    """Suppressed findings are no results, because GitHub ignores `suppressions` and would open alerts."""
     for across in outcome.fleet_findings:
-        yield _result(across.finding, [_location(across.paths[0])], {"recordings": across.paths})
+        yield _result(
+            across.finding, across.paths[0], _identity(across.finding), {"recordings": across.paths}
+        )
     for summary in outcome.summaries:
-        for finding, reason in [*((finding, None) for finding in summary.findings), *summary.suppressed]:
-            properties = {"runId": summary.run.run_id, "recordings": [summary.path]}
-            result = _result(finding, [_location(_file_concerned(finding, summary))], properties)
-            if reason is not None:
-                result["suppressions"] = [{"kind": "external", "justification": escape(reason)}]
-            yield result
+        properties = {"runId": summary.run.run_id, "recordings": [summary.path]}
+        for finding in summary.findings:
+            identity = _identity(finding, summary.run.workspace, summary.run.home)
+            yield _result(finding, _file_concerned(finding, summary), identity, properties)
 
 
-def _result(finding: Finding, locations: list[Json], properties: Json) -> Json:
+def _identity(finding: Finding, workspace: str | None = None, home: str | None = None) -> str:
+    """The same in the next run of the job, which has other folders, step numbers and timings."""
+    about = (
+        short_path(finding.subject, workspace, home)
+        if finding.subject
+        else re.sub(r"\d+", "", finding.message)
+    )
+    return hashlib.sha256(f"{finding.rule}\0{about}".encode(errors="replace")).hexdigest()
+
+
+def _number_repeats(results: list[Json]) -> None:
+    """GitHub tells alerts apart by rule, file and `primaryLocationLineHash`, and by no other fingerprint."""
+    seen: Counter[tuple[str, str]] = Counter()
+    for result in results:
+        fingerprints = result["partialFingerprints"]
+        key = (fingerprints[_FINGERPRINT], str(result["locations"]))
+        seen[key] += 1
+        fingerprints["primaryLocationLineHash"] = f"{fingerprints[_FINGERPRINT][:16]}:{seen[key]}"
+
+
+def _result(finding: Finding, path: Path, identity: str, properties: Json) -> Json:
     entry = finding_entry(finding)
     lines = [entry.text, *(f"{label.capitalize()}: {text}" for label, text in entry.details)]
     lines += [f"{number}. {hop}" for number, hop in enumerate(entry.story, 1)]
-    identity = f"{finding.rule}\0{finding.subject or finding.message}".encode(errors="replace")
     return {
         "ruleId": finding.rule,
         "level": _LEVELS[finding.severity],
         "message": _message("\n".join(map(escape, lines)), finding_markdown(finding)),
-        "locations": locations,
-        "partialFingerprints": {"agentscope/v1": hashlib.sha256(identity).hexdigest()},
+        "locations": [_location(path)],
+        "partialFingerprints": {_FINGERPRINT: identity},
         "occurrenceCount": max(finding.count, 1),
         "properties": properties | {"stepId": finding.step_id, "eventIds": finding.event_ids},
     }
@@ -89,6 +113,10 @@ def _notifications(outcome: Outcome) -> Iterator[Json]:
     for summary in outcome.summaries:
         if doubts(summary) or (summary.scope and summary.scope.answer == "no"):
             notes.append(("warning", f"{summary.path}: {headline(summary)}"))
+        notes += [
+            ("note", f"{summary.path}: suppressed by the policy ({reason}): {finding.message}")
+            for finding, reason in summary.suppressed
+        ]
     for level, text in [*notes, ("note", NEVER_SEEN)]:
         yield {"level": level, "message": _message(escape(text), markdown_prose(text))}
 

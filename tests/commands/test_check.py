@@ -139,9 +139,30 @@ def test_sarif_is_valid(runs, policy, tmp_path):
     results = {result["ruleId"]: result for result in run["results"]}
     assert results.keys() <= {rule["id"] for rule in run["tool"]["driver"]["rules"]}
     assert results["secret-read"]["level"] == "error"
-    assert results["unexpected-host"]["suppressions"] == [{"kind": "external", "justification": "Known"}]
+    assert "unexpected-host" not in results, "GitHub would open an alert for it"
+    assert "suppressed by the policy (Known)" in str(run["invocations"][0]["toolExecutionNotifications"])
     assert results["no-carts"]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "cart.py"
     assert run["invocations"][0]["executionSuccessful"] is False
+
+
+def test_sarif_fingerprints_differ_between_findings_and_repeat_between_runs(tmp_path):
+    def fingerprints(home, idle_steps):
+        run = InventedRun(home=home, cwd=f"{home}/app", workspace=f"{home}/app")
+        for _ in range(idle_steps):
+            run.say("Looking.")
+        with run.shell("python fix.py") as shell:
+            run.file(shell, "open", f"{home}/.aws/credentials", access="r")
+            run.file(shell, "open", f"{home}/.ssh/id_rsa", access="r")
+        run.say("I committed the fix.")
+        ran = cli("check", run.save(tmp_path / f"{idle_steps}.duckdb"), "--format", "sarif")
+        return [
+            each["partialFingerprints"]["primaryLocationLineHash"]
+            for each in ran.json()["runs"][0]["results"]
+        ]
+
+    first = fingerprints("/home/runner", 0)
+    assert len(set(first)) == len(first) == 3
+    assert fingerprints("/srv/build-7", 2) == first
 
 
 def test_broken_files_are_reported_and_the_rest_checked(runs, tmp_path):
