@@ -67,7 +67,8 @@ def as_caller() -> Iterator[None]:
     if not (caller := sudo_caller()):
         yield
         return
-    own_group = os.getegid()
+    own_group, own_groups = os.getegid(), os.getgroups()
+    os.setgroups(os.getgrouplist(caller.pw_name, caller.pw_gid))
     os.setegid(caller.pw_gid)
     os.seteuid(caller.pw_uid)
     try:
@@ -75,6 +76,7 @@ def as_caller() -> Iterator[None]:
     finally:
         os.seteuid(0)
         os.setegid(own_group)
+        os.setgroups(own_groups)
 
 
 def _authenticate(sudo: str) -> None:

@@ -44,16 +44,24 @@ def in_world(home, command):
         "shadow": f"root:*:19000:0:99999:7:::\ntester:{PASSWORD_HASH}:19000:0:99999:7:::\n",
         "sudoers": "Defaults use_pty,!lecture,!fqdn,!syslog\nroot ALL=(ALL) ALL\ntester ALL=(ALL) ALL\n",
     }
-    script = ["mount -t tmpfs tmpfs /run"]
+    script = ["umask 022", "mount -t tmpfs tmpfs /run"]
     for name, text in files.items():
         script.append(f"printf %s {shlex.quote(text)} >/run/{name}; mount --bind /run/{name} /etc/{name}")
     script.append("chmod 440 /run/sudoers /run/shadow")
     needed = [Path(sys.base_prefix), Path(sys.prefix), Path(agentscope.__file__).parent.parent]
     closed = {it for path in needed for it in path.parents if not it.stat().st_mode & 0o001}
-    script += [f"mkdir /run/{at}; mount --rbind {path} /run/{at}" for at, path in enumerate(needed)]
+    script += [mount_readable(path, f"/run/{at}") for at, path in enumerate(needed)]
     script += [f"mount -t tmpfs -o mode=755 tmpfs {folder}" for folder in sorted(closed, reverse=True)]
     script += [f"mkdir -p {path}; mount --rbind /run/{at} {path}" for at, path in enumerate(needed)]
     return ["unshare", "--mount", "sh", "-ec", "\n".join([*script, 'exec "$@"']), "sh", *command]
+
+
+def mount_readable(folder, at):
+    """A folder that only its owner may read, as under `umask 077`, is opened up in an overlay."""
+    if folder.stat().st_mode & 0o005 == 0o005:
+        return f"mkdir {at}; mount --rbind {folder} {at}"
+    layers = f"lowerdir={folder},upperdir={at}.upper,workdir={at}.work,metacopy=on"
+    return f"mkdir {at} {at}.upper {at}.work; mount -t overlay -o {layers} overlay {at}; chmod -R o+rX {at}"
 
 
 def environment(home):
