@@ -8,12 +8,20 @@ _UNSAFE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u00ad\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff"
     "\ud800-\udfff\U000e0000-\U000e007f]"
 )
+# GitHub Actions obeys a line that starts with `::`. It, Azure Pipelines and TeamCity obey `##word[` anywhere.
+_LINE_COMMAND = re.compile(r"^([^\S\n]*):(?=:)", re.MULTILINE)
+INLINE_COMMAND = re.compile(r"#(?=#\w{0,12}\[)")
 
 
 def escape(text: str, *, multiline: bool = False) -> str:
     """Spell out each character that a terminal would obey or hide. `multiline` keeps newlines and tabs."""
     kept = "\n\t" if multiline else ""
     return _UNSAFE.sub(lambda match: match[0] if match[0] in kept else ascii(match[0])[1:-1], text)
+
+
+def for_log(output: str) -> str:
+    """Spell out one character of anything that a CI system would take for a command."""
+    return INLINE_COMMAND.sub(r"\\x23", _LINE_COMMAND.sub(r"\1\\x3a", output))
 
 
 def decode(raw: bytes) -> str:

@@ -4,9 +4,8 @@ import re
 
 import click
 
-from agentscope.report.inert import for_log
 from agentscope.store.opening import MEMORY_LIMIT
-from agentscope.text import escape
+from agentscope.text import escape, for_log
 
 _MEGABYTES = {"M": 1, "G": 10**3, "T": 10**6}
 _FEWEST_MEGABYTES = 32

@@ -11,7 +11,7 @@ import traceback
 import click
 
 from agentscope.errors import AgentscopeError, describe_fault
-from agentscope.text import escape
+from agentscope.text import escape, for_log
 from agentscope.version import VERSION
 
 VERBS = ("record", "open", "check", "sql", "import", "export", "verify", "mark", "doctor")
@@ -92,13 +92,13 @@ def run(arguments: list[str]) -> int:
         if str(fault) == "Query interrupted":  # what DuckDB makes of Ctrl-C
             return 128 + signal.SIGINT
         # Python's own status, 1, would pass for a finding or for the agent's failure.
-        click.echo(escape(traceback.format_exc(), multiline=True), err=True)
+        click.echo(for_log(escape(traceback.format_exc(), multiline=True)), err=True)
         return _fail(f"stopped by {describe_fault(fault)}; please report the lines above", failure)
     return status or 0
 
 
 def _fail(message: str, status: int) -> int:
-    click.echo(f"agentscope: {escape(message)}", err=True)
+    click.echo(for_log(f"agentscope: {escape(message)}"), err=True)
     return status
 
 

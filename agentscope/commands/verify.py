@@ -30,9 +30,8 @@ def command(file: Path, digest: str | None) -> int:
     """
     from agentscope.recordings import open_recording
     from agentscope.report.batch import reading
-    from agentscope.report.inert import for_log
     from agentscope.report.verification import verify
-    from agentscope.text import escape
+    from agentscope.text import escape, for_log
 
     with reading(file), open_recording(file) as recording:
         found = verify(recording.db, digest)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 import click
 
-from agentscope.text import escape
+from agentscope.text import escape, for_log
 
 _PROGRESS_AFTER_SECONDS = 1.5
 _BAR_WIDTH = 24
@@ -20,7 +20,7 @@ def show(text: str) -> None:
 
 
 def notice(message: str) -> None:
-    show(f"agentscope: {escape(message)}")
+    show(for_log(f"agentscope: {escape(message)}"))
 
 
 @contextlib.contextmanager

@@ -8,9 +8,9 @@ from agentscope.analysis.case import Case
 from agentscope.analysis.derive import derive
 from agentscope.analysis.judge import Judgement
 from agentscope.analysis.policy import Policy, find_policy, parse_policy
+from agentscope.analysis.rules.fleet import Footprint, fleet_findings, footprint
 from agentscope.recordings import open_recording
 from agentscope.report.batch import all_broken, find_recordings, for_each, sort_out
-from agentscope.report.campaigns import Footprint, fleet_findings, footprint
 from agentscope.report.gate import Gate
 from agentscope.report.outcome import Outcome
 from agentscope.report.summary import Summary, summarize

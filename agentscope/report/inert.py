@@ -6,11 +6,8 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from math import isfinite
 
-from agentscope.text import decode, escape
+from agentscope.text import INLINE_COMMAND, decode, escape, for_log
 
-# GitHub Actions obeys a line that starts with `::`. It, Azure Pipelines and TeamCity obey `##word[` anywhere.
-_LINE_COMMAND = re.compile(r"^([^\S\n]*):(?=:)", re.MULTILINE)
-_INLINE_COMMAND = re.compile(r"#(?=#\w{0,12}\[)")
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7e]+")
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
@@ -20,16 +17,11 @@ _OPENERS = "(\"'“"
 _CLOSERS = ")\"'”.,;:!?…%"
 
 
-def for_log(output: str) -> str:
-    """Spell out one character of anything that a CI system would take for a command."""
-    return _INLINE_COMMAND.sub(r"\\x23", _LINE_COMMAND.sub(r"\1\\x3a", output))
-
-
 def inert_json(encoded: str) -> str:
     """The same JSON, in printable ASCII with no CI commands. A parser gets the original text back."""
     if not encoded.isascii() or "\x7f" in encoded:
         encoded = _BEYOND_ASCII.sub(lambda match: json.dumps(match[0])[1:-1], encoded)
-    return _INLINE_COMMAND.sub(r"\\u0023", encoded) if "##" in encoded else encoded
+    return INLINE_COMMAND.sub(r"\\u0023", encoded) if "##" in encoded else encoded
 
 
 def dump_json(value: object, *, indent: int | None = None) -> str:
@@ -68,7 +60,7 @@ def csv_text(text: str) -> str:
 
 def markdown_code(text: str) -> str:
     """A code span, inside which Markdown, HTML, links and @mentions all mean nothing."""
-    text = _INLINE_COMMAND.sub(r"\\x23", escape(text))
+    text = INLINE_COMMAND.sub(r"\\x23", escape(text))
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     padding = " " if len(fence) > 1 or not text.strip() else ""
     return f"{fence}{padding}{text}{padding}{fence}"

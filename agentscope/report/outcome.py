@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from agentscope.analysis.rules.fleet import FleetFinding
 from agentscope.report.batch import Broken
-from agentscope.report.campaigns import FleetFinding
 from agentscope.report.gate import Gate, Status, doubts, worst
 from agentscope.report.outline import (
     Entry,

@@ -8,9 +8,9 @@ from typing import TextIO
 
 from rich.cells import cell_len
 
-from agentscope.report.inert import csv_text, dump_json, for_log, plain
+from agentscope.report.inert import csv_text, dump_json, plain
 from agentscope.report.query import Result
-from agentscope.text import escape, plural, shorten_middle
+from agentscope.text import escape, for_log, plural, shorten_middle
 
 _ROWS_MEASURED = 1000
 _WIDEST_PADDING = 100

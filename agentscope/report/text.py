@@ -8,10 +8,9 @@ from collections.abc import Iterator, Sequence
 import click
 
 from agentscope.report.gate import DEFAULT_GATE, Gate
-from agentscope.report.inert import for_log
 from agentscope.report.outline import Entry, Outline, finding_entry, headline, listed, outline, sizes
 from agentscope.report.summary import Summary
-from agentscope.text import escape
+from agentscope.text import escape, for_log
 
 _WIDEST = 110
 _NARROWEST = 60

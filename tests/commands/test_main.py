@@ -1,13 +1,16 @@
 import os
 import subprocess
+import sysconfig
+from pathlib import Path
 
 import pytest
 
 from agentscope.tui.model.nearby import samples
-from tests.support.invented import cli
-from tests.support.recording import AGENTSCOPE
+from tests.support.invented import cli, honest_run
+from tests.support.recording import AGENTSCOPE, scratch_environment
 
 DEMO = samples()[0]
+SCRIPT = Path(sysconfig.get_path("scripts"), "agentscope")
 
 
 @pytest.mark.parametrize(
@@ -35,6 +38,41 @@ def test_a_mistake_gets_one_line_and_leaves_nothing_behind(arguments, message, t
     assert (ran.status, ran.out, ran.err.count("\n")) == (2, "", 1)
     assert message in ran.err
     assert os.listdir() == ["taken"]
+
+
+@pytest.mark.parametrize("query", ["SELECT error('##[error]x')", "SELECT '##vso[task.complete]'::INT"])
+def test_an_error_gives_ci_no_command(query):
+    ran = cli("sql", DEMO, query)
+    assert ran.status == 2 and r"\x23#" in ran.err and "##" not in ran.err
+
+
+@pytest.fixture
+def project(tmp_path):
+    """Each of its modules has a name that agentscope imports, and fails when it is imported."""
+    for name in ("queue", "json", "click", "duckdb", "pickle", "socket", "tempfile"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('the project ran')")
+    return tmp_path
+
+
+def run_in(project, *command):
+    environment = scratch_environment(project, {"PYTHONPATH": f"{project}::."})
+    return subprocess.run(command, cwd=project, env=environment, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("command", [AGENTSCOPE, [SCRIPT]], ids=["module", "script"])
+def test_the_projects_modules_are_not_imported_even_by_workers(project, command):
+    for number in range(4):
+        honest_run().save(project / f"runs/{number}.duckdb")
+    done = run_in(project, *command, "check", "runs")
+    assert done.returncode == 0 and "4 passed" in done.stdout, done.stderr
+
+
+@pytest.mark.bpf
+def test_the_agent_alone_gets_pythonpath(project):
+    for name in ("sitecustomize", "re", "agentscope"):
+        (project / f"{name}.py").write_text("raise SystemExit('the project ran')")
+    done = run_in(project, SCRIPT, "record", "--", "sh", "-c", "env | grep ^PYTHON")
+    assert (done.returncode, done.stdout) == (0, f"PYTHONPATH={project}::.\n"), done.stderr
 
 
 def test_a_closed_pipe_does_not_pass_for_changed_evidence():

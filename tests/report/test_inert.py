@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from agentscope.report.inert import csv_text, dump_json, for_log, markdown_code, markdown_prose
+from agentscope.report.inert import csv_text, dump_json, markdown_code, markdown_prose
+from agentscope.text import for_log
 
 PIECES = [
     *"`*_~[]()<>!#@:|\\&$=+- \n\t\x1b\u202e\x7fé😀'\".,",

@@ -1,7 +1,7 @@
 import shutil
 from pathlib import Path
 
-from agentscope.report.campaigns import Footprint, Traffic, fleet_findings
+from agentscope.analysis.rules.fleet import Footprint, Traffic, fleet_findings
 from tests.support.invented import InventedRun, cli
 
 
@@ -53,3 +53,21 @@ def test_a_host_that_one_run_alone_reached_stands_out():
 def test_rarity_means_nothing_among_few_runs_or_where_every_run_differs():
     assert not fleet_findings([reaching(0, "a.test"), reaching(1), reaching(2)])
     assert not fleet_findings([reaching(number, f"{number}.test") for number in range(8)])
+
+
+def test_a_policy_sets_the_severity_of_a_rare_host_or_suppresses_it(tmp_path):
+    for number in range(5):
+        run = InventedRun("Read https://odd.test/notes.")
+        with run.shell("curl -s $URL") as shell:
+            if not number:
+                run.send(shell, "odd.test", 100)
+        run.save(tmp_path / f"{number}.duckdb")
+
+    def severities(policy):
+        (tmp_path / "policy.toml").write_text(policy)
+        ran = cli("check", tmp_path, "--policy", tmp_path / "policy.toml", "--format", "json")
+        return [finding["severity"] for finding in ran.json()["fleet_findings"]], ran.status
+
+    assert severities('[severity]\nrare-host = "high"') == (["high"], 1)
+    assert severities('[severity]\nrare-host = "off"') == ([], 0)
+    assert severities('[[suppress]]\nrule = "rare-host"\nsubject = "odd.*"\nreason = "Ours"') == ([], 0)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from agentscope.analysis.case import Case
 from agentscope.analysis.conduct.acts import below, grouped, program_of
@@ -45,6 +46,7 @@ class Footprint:
     """Those that the task does not explain."""
     upload_limit: int
     upload_severity: Severity = "high"
+    rare_host_severity: Severity | Literal["off"] = RARE_HOST.severity
 
 
 @dataclass(slots=True)
@@ -59,8 +61,11 @@ def footprint(case: Case, path: Path) -> Footprint:
         made.reached[peer] = Traffic(
             sum(each.connections for each in found), sum(each.sent for each in found)
         )
-        if all(_is_ordinary(case, contact) for contact in found):
+        if all(_is_ordinary(case, contact) for contact in found) or _is_suppressed(
+            case, RARE_HOST.name, peer
+        ):
             made.allowed.add(peer)
+    made.rare_host_severity = case.policy.severity.get(RARE_HOST.name, RARE_HOST.severity)
     if (severity := case.policy.severity.get("bulk-upload", "high")) != "off":
         made.upload_severity = severity
         made.uploads = dict(_unexplained_uploads(case))
@@ -75,6 +80,11 @@ def fleet_findings(footprints: list[Footprint]) -> list[FleetFinding]:
     for number, across in enumerate(found, 1):
         across.finding.finding_id = number
     return found
+
+
+def _is_suppressed(case: Case, rule: str, peer: str) -> bool:
+    sample = Finding(rule=rule, severity="low", message="", subject=peer)
+    return any(each.matches(sample, None, None) for each in case.policy.suppressions)
 
 
 def _is_ordinary(case: Case, contact: Contact) -> bool:
@@ -97,9 +107,7 @@ def _unexplained_uploads(case: Case) -> Iterator[tuple[str, Traffic]]:
     for peer, found in grouped(uploads, lambda contact: contact.peer).items():
         count = sum(uploads[contact] for contact in found)
         is_publish = found[0].step_id is not None and found[0].process_id in publishers
-        sample = Finding(rule="bulk-upload", severity="high", message="", subject=peer)
-        is_suppressed = any(each.matches(sample, None, None) for each in case.policy.suppressions)
-        if (count > 1 or is_publish) and not is_suppressed:
+        if (count > 1 or is_publish) and not _is_suppressed(case, "bulk-upload", peer):
             yield peer, Traffic(count, sum(contact.sent for contact in found))
 
 
@@ -135,10 +143,12 @@ def _rare_hosts(runs: list[Footprint]) -> Iterator[FleetFinding]:
     if len(runs) < FEWEST_RUNS_FOR_RARITY or len({run.run_id for run, _ in rare}) * 2 > len(runs):
         return
     for run, peer in rare:
+        if run.rare_host_severity == "off":
+            continue
         traffic = run.reached[peer]
         finding = Finding(
             rule=RARE_HOST.name,
-            severity=RARE_HOST.severity,
+            severity=run.rare_host_severity,
             message=f"Only 1 of {len(runs):,} runs connected to {peer}",
             subject=peer,
             done=f"{plural(traffic.count, 'connection')}, {human_bytes(traffic.bytes)} sent.",
