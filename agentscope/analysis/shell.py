@@ -1,7 +1,12 @@
-"""Shell scripts as lists of simple commands. Nothing is expanded or run."""
+"""Shell scripts as lists of simple commands. Nothing is expanded or run.
+
+A script that would cost far more than its length suggests is not parsed: it has no commands, and
+`is_understood` is false for it.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -12,6 +17,13 @@ from tree_sitter import Language, Node, Parser
 from agentscope.knowledge.shells import BUILTINS, PREFIXES, SHELL_OPTIONS_WITH_VALUE, SHELLS
 
 _MAX_NESTING = 4
+# Each stage of parsing may go over a script's text this many times.
+_MAX_PASSES = 32
+_READ_BYTES = 256
+# Below this length the worst case takes milliseconds.
+_SHORT_BYTES = 1024
+# The parser reports after each 100 steps. This is about 10,000 words; quoted text is one word.
+_MAX_PROGRESS_REPORTS = 500
 _COMMANDS = {"command", "declaration_command", "unset_command", "test_command"}
 _REDIRECTS = {"file_redirect", "heredoc_redirect", "herestring_redirect"}
 _BRANCHES = {
@@ -63,23 +75,53 @@ class SimpleCommand:
         return not argv or argv[0] in BUILTINS
 
 
+class _Parsed(NamedTuple):
+    commands: tuple[SimpleCommand, ...]
+    complete: bool
+
+
 @lru_cache(maxsize=16_384)
 def simple_commands(script: str) -> tuple[SimpleCommand, ...]:
     """The commands of `script` in written order, those in `$(...)` included, as far as it parses."""
-    return tuple(_walk(_parse(script)))
+    return _parse(script).commands
 
 
-def is_understood(script: str) -> bool:
-    """False if the script, or the grammar, is at fault somewhere: `simple_commands` may then miss some."""
-    return not _parse(script).has_error
-
-
-def all_commands(script: str, depth: int = _MAX_NESTING) -> Iterator[SimpleCommand]:
+def all_commands(script: str) -> Iterator[SimpleCommand]:
     """`simple_commands`, each followed by those of the script that it hands to `sh -c` or `eval`."""
+    try:
+        return iter(list(_with_inner_commands(script, _MAX_NESTING, _Budget(len(script)))))
+    except _OverBudget:
+        return iter(simple_commands(script))
+
+
+@lru_cache(maxsize=16_384)
+def is_understood(script: str) -> bool:
+    """False after a syntax error or past a limit: `simple_commands` may then miss some or all commands."""
+    return _parse(script).complete
+
+
+class _OverBudget(Exception):
+    pass
+
+
+class _Budget:
+    """Work in proportion to a script's length. It is counted, not timed, so that results are repeatable."""
+
+    def __init__(self, length: int) -> None:
+        self._left = _MAX_PASSES * (length + _READ_BYTES)
+
+    def spend(self, characters: int) -> None:
+        self._left -= characters
+        if self._left < 0:
+            raise _OverBudget
+
+
+def _with_inner_commands(script: str, depth: int, budget: _Budget) -> Iterator[SimpleCommand]:
+    budget.spend(len(script))
     for command in simple_commands(script):
         yield command
         if depth and (inner := inner_script(command)):
-            for nested in all_commands(inner, depth - 1):
+            for nested in _with_inner_commands(inner, depth - 1, budget):
                 yield replace(
                     nested,
                     conditional=nested.conditional or command.conditional,
@@ -138,12 +180,43 @@ def without_prefixes(words: Sequence[str]) -> tuple[str, ...]:
 
 
 @cache
-def _parser() -> Parser:
-    return Parser(Language(tree_sitter_bash.language()))
+def _language() -> Language:
+    return Language(tree_sitter_bash.language())
 
 
-def _parse(script: str) -> Node:
-    return _parser().parse(script.encode("utf-8", "replace")).root_node
+def _parse(script: str) -> _Parsed:
+    source = script.encode("utf-8", "replace")
+    try:
+        if len(source) > _SHORT_BYTES:
+            _try_parsing(source)
+        root = Parser(_language()).parse(source).root_node
+        return _Parsed(tuple(_walk(root, _Budget(len(source)))), complete=not root.has_error)
+    except _OverBudget:
+        return _Parsed((), complete=False)
+
+
+def _try_parsing(source: bytes) -> None:
+    """Raise `_OverBudget` where the grammar would take quadratic time or memory.
+
+    On a run of `|` its scanner reads the rest again for every token, which the count of reads catches.
+    A syntax error after a long pipeline copies every reading of it, which the count of steps bounds.
+    """
+    reads_left, reports_left = _MAX_PASSES * (len(source) // _READ_BYTES + _READ_BYTES), _MAX_PROGRESS_REPORTS
+
+    def read(offset: int, _: object) -> bytes:
+        nonlocal reads_left
+        reads_left -= 1
+        return source[offset : offset + _READ_BYTES] if reads_left > 0 else b""
+
+    def should_stop(*_: object) -> bool:
+        nonlocal reports_left
+        reports_left -= 1
+        return reports_left < 0
+
+    with suppress(ValueError):  # The parser was stopped.
+        Parser(_language()).parse(read, progress_callback=should_stop)
+    if reads_left <= 0 or reports_left < 0:
+        raise _OverBudget
 
 
 class _Context(NamedTuple):
@@ -153,21 +226,24 @@ class _Context(NamedTuple):
     redirects: tuple[Node, ...] = ()
 
 
-def _walk(root: Node) -> Iterator[SimpleCommand]:
+def _walk(root: Node, budget: _Budget) -> Iterator[SimpleCommand]:
     # With a stack of our own, because a chain of a thousand `&&` is a tree a thousand deep.
-    pending = [(root, _Context())]
+    pending = [(root, root, _Context())]
     while pending:
-        node, context = pending.pop()
-        if node.type in _COMMANDS or _is_bare(node):
+        node, parent, context = pending.pop()
+        budget.spend(len(context.redirects))
+        if node.type in _COMMANDS or _is_bare(node, parent):
+            # A command's words repeat the text of those nested in it, and a group's redirects are shared.
+            budget.spend(sum(part.end_byte - part.start_byte for part in (node, *context.redirects)))
             yield _command(node, context)
             context = _Context(context.conditional, context.background)
-        pending.extend(reversed(list(_children(node, context))))
+        pending += [(child, node, inner) for child, inner in _children(node, context)][::-1]
 
 
-def _is_bare(node: Node) -> bool:
-    """`A=1` or `> file` with no command."""
+def _is_bare(node: Node, parent: Node) -> bool:
+    """`A=1` or `> file` with no command. `Node.parent` would search down from the root each time."""
     if node.type == "variable_assignment":
-        return node.parent is None or node.parent.type not in _COMMANDS
+        return parent.type not in _COMMANDS
     return node.type == "redirected_statement" and node.child_by_field_name("body") is None
 
 

@@ -109,6 +109,37 @@ def test_a_long_chain_needs_no_recursion():
     assert len(simple_commands(" && ".join(["true"] * 3000))) == 3000
 
 
+COSTLY = {
+    "pipes": "|" * 64_000,
+    "redirects": "<" * 64_000,
+    "closing brackets": ")" * 64_000,
+    "nested substitutions": "$(" * 60_000 + "a" + ")" * 60_000,
+    "a few nested substitutions": "$(" * 300 + "a" + ")" * 300,
+    "variables on one line of a here-document": "cat <<END\n" + "$x " * 70_000 + "\nEND",
+    "an error after a long pipeline": "a|" * 100_000,
+    "redirects shared by a group": "{ " + "a; " * 1000 + "}" + " >f" * 1000,
+    "nested groups": "{ " * 2000 + "a;" + "} >f;" * 2000,
+}
+
+
+@pytest.mark.parametrize("name", COSTLY)
+def test_a_costly_script_is_not_parsed(name):
+    script = "ls; " + COSTLY[name]
+    assert (simple_commands(script), list(all_commands(script)), is_understood(script)) == ((), [], False)
+
+
+@pytest.mark.parametrize(("delimiter", "piece"), [("END", "é x"), ("'END'", "$x|<"), ("END", "line\n")])
+def test_a_long_here_document_is_parsed(delimiter, piece):
+    script = f"cat > a.js <<{delimiter}\n{piece * 70_000}\nEND\nmake test"
+    assert is_understood(script)
+    assert [command.program for command in simple_commands(script)] == ["cat", "make"]
+
+
+def test_scripts_within_scripts_cannot_multiply():
+    script = "eval $(" * 30 + "a" + ")" * 30
+    assert len(list(all_commands(script))) == len(simple_commands(script)) == 31
+
+
 @settings(max_examples=100, deadline=None, derandomize=True)
 @given(st.text("ab '\"\\$(){}<>|&;\n#`=é", max_size=30))
 def test_any_text_parses_and_survives_quoting(text):
