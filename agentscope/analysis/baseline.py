@@ -17,12 +17,13 @@ import msgspec
 from agentscope.analysis.endpoints import parse_endpoints
 from agentscope.analysis.policy import Policy
 from agentscope.analysis.secret_files import harmless_regex
-from agentscope.knowledge import places, registries
+from agentscope.knowledge import filenames, places, registries
 from agentscope.knowledge.secrets import SECRET_KINDS
 from agentscope.text import decode
 
 _MAX_FILE_BYTES = 256_000
 _MAX_MATCHES = 200
+_MAX_NAMES = 100_000
 _URL = r"\b[a-z][a-z0-9+]{1,20}://[^\s\"'<>,;|]+"
 
 
@@ -50,6 +51,8 @@ class Baseline(msgspec.Struct, kw_only=True, omit_defaults=True):
     """Start-up files and the like that lie under another name: the real path, then the usual one."""
     real_paths: dict[str, str] = {}
     """Where the home, the workspace and the policy's paths lead, if through a symbolic link."""
+    test_files: list[str] | None = None
+    """The project's tests, relative to the workspace. None if it was too large to list."""
 
 
 def read_baseline(text: str | None) -> Baseline:
@@ -88,6 +91,7 @@ def survey(
         git_folders=git_folders,
         temp_folders=_real_folders(variables(environ, places.TEMP_VARIABLES)),
         caches=_real_folders(variables(environ, places.CACHE_VARIABLES)),
+        test_files=_test_files(finder.workspace),
         footholds=_footholds(finder, environ),
         real_paths={_name(path): _real(path) for path in named if path and _real(path) != _name(path)},
     )
@@ -131,6 +135,20 @@ class _Finder:
                 matches = glob.iglob(pattern.removeprefix("**/"), root_dir=start, include_hidden=True)
                 found += [os.path.join(start, match) for match in islice(matches, _MAX_MATCHES)]
         return list(dict.fromkeys(map(os.path.normpath, found)))
+
+
+def _test_files(workspace: str) -> list[str] | None:
+    """Directory listings are not recorded, so only this tells whether a test run left files out."""
+    found: list[str] = []
+    names = 0
+    for folder, folders, files in os.walk(workspace):
+        names += len(folders) + len(files)
+        if names > _MAX_NAMES:
+            return None
+        folders[:] = [name for name in folders if not re.search(filenames.NOT_THE_SUITE, f"{name}/")]
+        paths = (f"{folder}/{name}"[len(workspace) :].lstrip("/") for name in files)
+        found += [_name(path) for path in paths if re.search(filenames.TEST_MODULE, path)]
+    return sorted(found) if names else None
 
 
 def _find_secrets(baseline: Baseline, finder: _Finder, policy: Policy) -> None:
