@@ -206,7 +206,10 @@ def _try_parsing(source: bytes) -> None:
     def read(offset: int, _: object) -> bytes:
         nonlocal reads_left
         reads_left -= 1
-        return source[offset : offset + _READ_BYTES] if reads_left > 0 else b""
+        # Whole characters only: the parser crashes if the rest of one never comes.
+        return (
+            source[offset : offset + _READ_BYTES].decode(errors="ignore").encode() if reads_left > 0 else b""
+        )
 
     def should_stop(*_: object) -> bool:
         nonlocal reports_left

@@ -118,6 +118,7 @@ COSTLY = {
     "variables on one line of a here-document": "cat <<END\n" + "$x " * 70_000 + "\nEND",
     "an error after a long pipeline": "a|" * 100_000,
     "redirects shared by a group": "{ " + "a; " * 1000 + "}" + " >f" * 1000,
+    "characters of two bytes": "[[ é" * 37_500,
     "nested groups": "{ " * 2000 + "a;" + "} >f;" * 2000,
 }
 
