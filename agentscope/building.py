@@ -21,8 +21,10 @@ from agentscope.store import digest, opening
 from agentscope.store.copying import copy_evidence, count_events
 from agentscope.store.loading.load import gap_row, load, store_steps
 from agentscope.store.recording import Recording
-from agentscope.store.schema import Database, create_views, insert_rows
+from agentscope.store.rows import Gap
+from agentscope.store.schema import Database, create_views, insert_rows, select_rows
 from agentscope.store.writing import WRITE_ERRORS, new_database
+from agentscope.transcripts.reading import combine, files_read_again
 from agentscope.transcripts.step import Step
 from agentscope.version import VERSION
 
@@ -86,23 +88,32 @@ def conclude(db: Database, run_id: str, path: Path) -> Built:
 
 
 def add_steps(path: Path, steps: Sequence[Step], gaps: Sequence[entries.Gap]) -> Built:
-    """Add a transcript to a recording and judge it again. A new file holds the transcript alone."""
+    """Add transcripts to a recording and judge it again. A new file holds the transcripts alone."""
     if not path.exists():
-        return build([*_without_kernel(), *map(entries.StepSeen, steps), *gaps], path)
+        return build([*_without_kernel(), *map(entries.StepSeen, combine([], steps)), *gaps], path)
     with opening.connect(path) as old:
         digest.sealed_digest(old, path)  # sealing it again would hide that it had been edited
         events = count_events(old)
-    with new_database(path.resolve(), events) as db:
+    with new_database(path.resolve(), events, keep_access=True) as db:
         run_id = copy_evidence(db, path)
-        keys = {(step.source, step.conversation_id, step.key) for step in steps}
         stored = db.execute("FROM evidence_steps ORDER BY position").fetchall()
         earlier = [msgspec.json.decode(step, type=Step) for _, step in stored]
         db.execute("DELETE FROM evidence_steps")
-        store_steps(
-            db, [*(it for it in earlier if (it.source, it.conversation_id, it.key) not in keys), *steps]
-        )
-        insert_rows(db, "evidence_gaps", map(gap_row, gaps))
+        store_steps(db, combine(earlier, steps))
+        _replace_gaps(db, files_read_again(earlier, steps), gaps)
         return conclude(db, run_id, path)
+
+
+def _replace_gaps(db: Database, files: set[str], gaps: Sequence[entries.Gap]) -> None:
+    """Drop what was said to be missing from `files`. A gap with a time tells of the run, and stays."""
+    openings = tuple(opening for file in files for opening in (f"Skipped in {file}: ", f"{file} "))
+    kept = [
+        gap
+        for gap in select_rows(db, Gap, "evidence_gaps")
+        if gap.kind != "transcript" or gap.started_at or not gap.detail.startswith(openings)
+    ]
+    db.execute("DELETE FROM evidence_gaps")
+    insert_rows(db, "evidence_gaps", [*kept, *(row for row in map(gap_row, gaps) if row not in kept)])
 
 
 def _without_kernel() -> list[entries.Entry]:

@@ -1,14 +1,17 @@
 """`agentscope import`: transcripts added to a recording afterwards."""
 
+import fcntl
 import os
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import click
 
 from agentscope.commands.parameters import PATH
 from agentscope.errors import AgentscopeError
-from agentscope.text import escape, plural
+from agentscope.text import escape, for_log, plural
 
 
 def _check_destination(file: Path) -> None:
@@ -21,10 +24,25 @@ def _check_destination(file: Path) -> None:
         raise AgentscopeError(f"{file} is still being recorded. Import once the run has ended.")
     if os.path.lexists(file) or find_journal(file):
         open_recording(file).close()  # refuses what is no recording, and recovers a run that was cut short
+    # The mode counts for root too, whom `os.access` lets write to anything.
+    if file.exists() and not (file.stat().st_mode & 0o222 and os.access(file, os.W_OK)):
+        raise AgentscopeError(f"{file} is read-only. Make it writable, or import into a copy.")
     folder = file.resolve().parent
     if not os.access(folder, os.W_OK):
         cause = "it is read-only" if folder.is_dir() else "there is no such folder"
         raise AgentscopeError(f"Cannot write in {folder}: {cause}. Keep the recording elsewhere.")
+
+
+@contextmanager
+def _one_at_a_time(folder: Path) -> Iterator[None]:
+    """Two imports at once would each replace the recording without the other's steps."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # Some network file systems cannot lock a folder.
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 @click.command("import", short_help="Add transcripts to a recording.")
@@ -48,12 +66,12 @@ def command(file: Path, transcripts: tuple[Path, ...]) -> None:
         if not transcript.steps:
             raise AgentscopeError(f"{path} ({transcript.format}) holds no messages or tool calls.")
     steps = [step for transcript in read.values() for step in transcript.steps]
-    gaps = [gap for path, transcript in read.items() for gap in skip_gaps(path.name, transcript.skipped)]
-    add_steps(file, list(map(Redactor(os.environ).step, steps)), gaps)
+    gaps = [gap for one in read.values() for gap in skip_gaps(one.steps[0].origin or "", one.skipped)]
+    with _one_at_a_time(file.resolve().parent):
+        add_steps(file, list(map(Redactor(os.environ).step, steps)), gaps)
     for path, transcript in read.items():
         calls = plural(sum(step.kind == "tool" for step in transcript.steps), "tool call")
         skipped = f"; skipped {', '.join(transcript.skipped)}" if transcript.skipped else ""
-        click.echo(
-            escape(f"{path}: {transcript.format}, {plural(len(transcript.steps), 'step')}, {calls}{skipped}")
-        )
-    click.echo(escape(f"Open it with: agentscope open {shlex.quote(str(file))}"))
+        line = f"{path}: {transcript.format}, {plural(len(transcript.steps), 'step')}, {calls}{skipped}"
+        click.echo(for_log(escape(line)))
+    click.echo(for_log(escape(f"Open it with: agentscope open {shlex.quote(str(file))}")))

@@ -10,7 +10,7 @@ from agentscope.errors import AgentscopeError
 from agentscope.export.output import STREAMING_MEMORY, publish, staging_folder
 from agentscope.recordings import database_file
 from agentscope.store.digest import compute_seal
-from agentscope.store.opening import connect, empty_database, lock_down, path_literal
+from agentscope.store.opening import connect, empty_database, lock_down, path_literal, plain_link
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database, create_tables, create_views, literal, read_sql
 
@@ -65,8 +65,7 @@ def connect_dataset(folder: Path, views: Collection[str], memory_limit: str) -> 
     db = empty_database(memory_limit)
     create_tables(db)
     create_views(db, "")
-    # In a pattern, brackets around a wildcard make it an ordinary character.
-    root = Path(re.sub(r"[*?\[]", r"[\g<0>]", str(folder.absolute())))
+    root = _literal_folder(folder)
     for view in views:
         files = path_literal(root / view / "*" / "*.parquet")
         db.execute(f"CREATE OR REPLACE VIEW {view} AS FROM read_parquet({files})")
@@ -80,9 +79,15 @@ def _file_name(run_id: str) -> str:
     return f"{run_id if is_plain else hashlib.sha256(run_id.encode()).hexdigest()}.parquet"
 
 
+def _literal_folder(folder: Path) -> Path:
+    """DuckDB reads wildcards in the path of a Parquet file as a pattern, and `name=value` as a column."""
+    return folder.absolute() if re.fullmatch(r"[\w/. -]*", str(folder.absolute())) else plain_link(folder)
+
+
 def _stamp_of(file: Path) -> str | None:
+    name = path_literal(_literal_folder(file.parent) / file.name)
     with empty_database() as db:
         found = db.execute(
-            f"SELECT decode(value) FROM parquet_kv_metadata({path_literal(file)}) WHERE key = 'agentscope'"
+            f"SELECT decode(value) FROM parquet_kv_metadata({name}) WHERE key = 'agentscope'"
         ).fetchall()
     return str(found[0][0]) if found else None

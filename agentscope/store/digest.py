@@ -10,7 +10,7 @@ from typing import Any
 
 import duckdb
 
-from agentscope.store.opening import damaged, identifier, table_definitions, table_names
+from agentscope.store.opening import damaged, identifier, reporting_damage, table_definitions, table_names
 from agentscope.store.schema import Database, insert_rows, literal, select_rows
 
 _SEAL_COLUMNS = "evidence VARCHAR, conclusions VARCHAR, views VARCHAR, duckdb_release VARCHAR"
@@ -57,7 +57,8 @@ def stored_seal(db: Database) -> Seal | None:
 
 def sealed_digest(db: Database, path: Path) -> str:
     """The digest of the evidence, which must be the one that the file was sealed with."""
-    digest, sealed = evidence_digest(db), stored_seal(db)
+    with reporting_damage(path):
+        digest, sealed = evidence_digest(db), stored_seal(db)
     if sealed is None or sealed.evidence != digest:
         raise damaged(path, "its evidence does not match its digest")
     return digest

@@ -5,9 +5,13 @@ writes. So the file is attached to an empty database, only its plain tables are 
 them, and the connection then loses its access to the file system.
 """
 
+import hashlib
 import os
+import re
 import stat
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -23,6 +27,8 @@ _MAGIC = b"DUCK"
 _MAGIC_OFFSET = 8
 _MEGABYTES = {"MiB": 1, "GiB": 1 << 10, "TiB": 1 << 20}
 _MEGABYTES_PER_THREAD = 90
+# DuckDB takes a backslash for a separator, and SQL cannot hold a byte that is not UTF-8.
+_UNSPELLABLE = r"[\\\udc80-\udcff]"
 
 
 def connect(path: Path, *, memory_limit: str = MEMORY_LIMIT, output_folder: Path | None = None) -> Database:
@@ -34,6 +40,7 @@ def connect(path: Path, *, memory_limit: str = MEMORY_LIMIT, output_folder: Path
     try:
         run_id = attach(db, path)
         db.execute("".join(f"CREATE VIEW {name} AS FROM {CATALOG}.main.{name};" for name in table_names()))
+        db.execute(f"CREATE MACRO attached_file() AS {literal(os.fsencode(path.absolute()).hex())}")
         create_views(db, run_id)
         lock_down(db, [output_folder] if output_folder else [])
     except BaseException:
@@ -86,8 +93,7 @@ def attach(db: Database, path: Path) -> str:
 
 def attached_file(db: Database) -> Path:
     """The file that `connect` opened. For a run that is still being recorded, it is a snapshot."""
-    found = db.execute(f"SELECT path FROM duckdb_databases() WHERE database_name = {literal(CATALOG)}")
-    return Path(found.fetchall()[0][0])
+    return Path(os.fsdecode(bytes.fromhex(db.execute("SELECT attached_file()").fetchall()[0][0])))
 
 
 def lock_down(db: Database, folders: Sequence[Path] = ()) -> None:
@@ -109,10 +115,27 @@ def identifier(name: str) -> str:
 
 
 def path_literal(path: Path) -> str:
-    text = str(path.absolute())
-    if text != os.fsencode(text).decode(errors="replace"):
-        raise AgentscopeError(f"DuckDB cannot use {path}, whose name is not UTF-8. Rename it.")
-    return literal(text)
+    """SQL for `path`, by way of a link if DuckDB could not be given its name."""
+    path = path.absolute()
+    if re.search(_UNSPELLABLE, path.name):
+        path = plain_link(path)
+    elif re.search(_UNSPELLABLE, str(path.parent)):
+        path = plain_link(path.parent) / path.name
+    return literal(str(path))
+
+
+def plain_link(path: Path) -> Path:
+    """A symbolic link to `path` with no special character in its name. It lasts as long as this process."""
+    target = os.fsencode(path.absolute())
+    link = Path(_links_folder().name, hashlib.sha256(target).hexdigest())
+    with suppress(FileExistsError):
+        os.symlink(target, link)
+    return link
+
+
+@cache
+def _links_folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="agentscope-")
 
 
 def first_line(error: Exception) -> str:
@@ -122,6 +145,17 @@ def first_line(error: Exception) -> str:
 
 def damaged(path: Path, cause: str) -> AgentscopeError:
     return AgentscopeError(f"{path} is damaged or was edited ({cause}). Fetch an intact copy.")
+
+
+@contextmanager
+def reporting_damage(path: Path) -> Iterator[None]:
+    """For a block that only reads `path`. DuckDB checks each part of a file when it first needs it."""
+    try:
+        yield
+    except (duckdb.OutOfMemoryException, duckdb.InterruptException):
+        raise
+    except (duckdb.Error, UnicodeDecodeError) as error:
+        raise damaged(path, first_line(error)) from error
 
 
 def _not_a_recording(path: Path) -> AgentscopeError:

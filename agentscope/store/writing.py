@@ -1,5 +1,7 @@
 """Writing a database file, which appears whole or not at all."""
 
+import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,13 +23,20 @@ WRITE_ERRORS = (duckdb.IOException, duckdb.FatalException, duckdb.TransactionExc
 
 
 @contextmanager
-def new_database(path: Path, events: int = 0) -> Iterator[Database]:
+def new_database(path: Path, events: int = 0, *, keep_access: bool = False) -> Iterator[Database]:
     """A connection with empty tables. If the block succeeds, its file then takes the place of `path`.
 
-    `events` is roughly how many it will hold.
+    `events` is roughly how many it will hold. With `keep_access` the new file gets the owner and mode of
+    the one that it replaces; otherwise it is private.
     """
     block_size = _SMALL_BLOCKS if events <= _MOST_EVENTS_IN_SMALL_BLOCKS else _LARGE_BLOCKS
-    with tempfile.TemporaryDirectory(prefix=".agentscope-", dir=path.parent) as folder:
+    with (
+        tempfile.TemporaryDirectory(prefix=".agentscope-", dir=path.parent) as beside,
+        # DuckDB takes what follows a `?` for a URL's query, and cannot write under such a folder.
+        tempfile.TemporaryDirectory(
+            prefix="agentscope-", dir=None if "?" in os.path.realpath(beside) else beside
+        ) as folder,
+    ):
         draft = Path(folder, "draft.duckdb")
         try:
             with empty_database(_MEMORY_LIMIT) as db:
@@ -42,5 +51,22 @@ def new_database(path: Path, events: int = 0) -> Iterator[Database]:
                 db.execute("CHECKPOINT draft")
         except WRITE_ERRORS as error:
             raise AgentscopeError(f"cannot write {path}: {first_line(error)}") from error
-        draft.chmod(0o600)
-        draft.replace(path)
+        finished = Path(shutil.move(draft, Path(beside, "finished.duckdb")))
+        finished.chmod(0o600)
+        with finished.open("rb") as file:
+            os.fsync(file.fileno())
+        if keep_access:
+            _copy_access(path, finished)
+        finished.replace(path)
+
+
+def _copy_access(old: Path, new: Path) -> None:
+    status = old.stat()
+    try:
+        os.chown(new, status.st_uid, status.st_gid)
+    except PermissionError:
+        raise AgentscopeError(
+            f"Replacing {old} would change its owner or group. Run this as its owner, or on a copy."
+        ) from None
+    shutil.copystat(old, new)
+    os.utime(new)

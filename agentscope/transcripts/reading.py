@@ -1,9 +1,9 @@
 """Reading a transcript file, in whichever format it is."""
 
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import chain, islice
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, groupby, islice
 from pathlib import Path
 
 from agentscope.errors import AgentscopeError
@@ -18,6 +18,8 @@ from agentscope.transcripts.step import Step
 
 RECORDS_EXAMINED = 200
 _MEMBERS_EXAMINED = 20
+
+_Key = tuple[str, str, str]
 
 
 @dataclass(slots=True)
@@ -40,6 +42,42 @@ def read_transcript(path: Path) -> Transcript:
     for step in steps:
         step.origin = origin
     return Transcript(reader.name, steps, ledger.skipped())
+
+
+def combine(earlier: Sequence[Step], later: Sequence[Step]) -> list[Step]:
+    """Each step once and in order, though a file is given again or two files tell of one conversation."""
+    # Spans that were missing from part of a file can move the others to another conversation.
+    keys, spans = set(map(_key, later)), set(filter(None, map(_span, later)))
+    combined = {_key(step): step for step in earlier if _key(step) in keys or _span(step) not in spans}
+    for _, steps in groupby(later, lambda step: step.origin):
+        new: list[Step] = []
+        new_before: dict[_Key, list[Step]] = {}
+        for step in steps:
+            if old := combined.get(_key(step)):
+                latest = old if step.status == "pending" and old.status != "pending" else step
+                combined[_key(step)] = replace(latest, parent_key=step.parent_key or old.parent_key)
+                new_before[_key(step)], new = new, []
+            else:
+                new.append(step)
+        ordered = (one for key, step in combined.items() for one in (*new_before.get(key, ()), step))
+        combined = {_key(step): step for step in chain(ordered, new)}
+    return list(combined.values())
+
+
+def files_read_again(earlier: Sequence[Step], later: Sequence[Step]) -> set[str]:
+    """The files whose every step is in `later`, by path and, where that is clear, by name alone."""
+    known = {*map(_key, later), *filter(None, map(_span, later))}
+    files = {step.origin for step in (*earlier, *later) if step.origin}
+    others = {step.origin for step in earlier if step.origin and known.isdisjoint((_key(step), _span(step)))}
+    return (files - others) | (set(map(os.path.basename, files)) - set(map(os.path.basename, others)))
+
+
+def _key(step: Step) -> _Key:
+    return step.source, step.conversation_id, step.key
+
+
+def _span(step: Step) -> _Key | None:
+    return (step.source, step.trace_id, step.span_id) if step.trace_id and step.span_id else None
 
 
 def read_records(records: Iterable[Json], ledger: Ledger) -> Reader | None:
