@@ -14,6 +14,7 @@ MODEL_ENDPOINTS: dict[str, Api] = {
     "/invoke-with-response-stream": "anthropic",
     ":generateContent": "gemini",
     ":streamGenerateContent": "gemini",
+    "/interactions": "gemini",
     "/api/chat": "ollama",
     "/api/generate": "ollama",
 }

@@ -63,6 +63,28 @@ CONTENT_KEYS = ("content", "contents", "filetext", "text", "newstring", "newstr"
 OPERATION_KEYS = ("command", "operation", "action", "type", "op", "mode")
 SHELL_LANGUAGES = _words("bash sh shell zsh")
 
+# How a tool call is spelled in JSON of any format. Kinds are words of a record's type.
+KIND_KEYS = ("type", "event", "event_type", "kind", "item_type")
+CALL_KINDS = _words("call toolcall tooluse toolstart toolrequest toolexecution invocation")
+MODEL_CALL_KINDS = _words("llm model api http")
+COMMAND_KINDS = _words("exec execute execution run shell bash command terminal action tool")
+RESULT_KINDS = _words("result output toolresponse callresponse")
+# A call that the model broke off, that only asks for leave, or a fragment of one.
+UNMADE_CALL_KINDS = _words("incomplete approval delta")
+CALL_HOLDERS = _words("tool_calls toolCalls tool_call toolCall tool_use toolUse function_call functionCall")
+RESULT_HOLDERS = _words("toolUseResult tool_use_result toolResult functionResponse function_response")
+CALL_ID_KEYS = ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "toolUseId", "callId", "callID")
+TOOL_KEYS = ("tool", "tool_name", "toolName", "function_name")
+ARGUMENT_KEYS = (
+    "arguments", "args", "input", "tool_input", "toolInput", "tool_args", "parameters", "params", "action",
+)  # fmt: skip
+ACTING_KEYS = ("command", "cmd", "file_path", "path")
+# One match for each call, in text that cannot be parsed. Within a JSON string, quotes are escaped.
+CALL_IN_TEXT = (
+    r'"type"\s{0,9}:\s{0,9}"(?:\w{0,30}(?:_call|tool_use|command_execution)|tool-call|toolCall)"'
+    r'|"(?:tool_calls|toolCalls)"\s{0,9}:\s{0,9}\[\s{0,99}\{|"functionCall"\s{0,9}:\s{0,9}\{'
+)
+
 PATCH_PATH = r"(?m)^(?:\*\*\* (?:(?:Add|Update|Delete) File|Move to): |\+\+\+ b/)([^\t\r\n]+)"
 # Codex applies such a call itself and starts no shell.
 PATCH_COMMAND = r"\s*(?:cd \S+ && )?apply_?patch\s+(?:<<|['\"]?\*\*\* Begin Patch)"

@@ -9,7 +9,7 @@ from agentscope.errors import AgentscopeError
 from agentscope.journal.entries import Gap
 from agentscope.record.privilege import as_caller
 from agentscope.text import decode
-from agentscope.transcripts.ledger import UNKNOWN_TYPE
+from agentscope.transcripts.ledger import UNKNOWN_TYPE, UNREAD_CALL
 from agentscope.transcripts.revisions import Revisions
 from agentscope.transcripts.step import Step
 from agentscope.transcripts.tail import Reading, Tail
@@ -219,12 +219,16 @@ class FollowedLog:
 
 
 def skip_gaps(name: str, skipped: list[str]) -> list[Gap]:
-    """Records of unknown types are nearly always bookkeeping. Anything else may have been a step."""
+    """Records of unknown types are nearly always bookkeeping. Anything else may have been a step.
+
+    Only the gap for tool calls that were lost has a `count`, which is how the gate knows it.
+    """
     return [
         Gap(
             kind="transcript",
             detail=f"Skipped in {name}: {what}.",
             hides=() if UNKNOWN_TYPE in what else None,
+            count=int(re.sub(r"\D", "", what)) if UNREAD_CALL in what else None,
         )
         for what in skipped
     ]

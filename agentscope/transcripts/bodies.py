@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import takewhile
 
-from agentscope.transcripts.jsontext import Json, as_dict, as_name, as_text, dicts, dig, first
+from agentscope.transcripts.jsontext import Json, as_dict, as_list, as_name, as_text, dicts, dig, first
 from agentscope.transcripts.messages import Message, content_text, parse_message, parse_messages, read_usage
 
 
@@ -22,10 +22,15 @@ class Request:
 def parse_request(body: Json) -> Request:
     body = as_dict(body.get("request")) or body  # Gemini Code Assist wraps both bodies.
     if "contents" in body:
-        turns = (parse_message(turn, "user") for turn in dicts(body["contents"]))
+        turns = (parse_message(turn, "user") for turn in _whole_turns(dicts(body["contents"])))
         messages = [turn for turn in turns if turn]
     else:
-        messages = parse_messages(first(body, "messages", "input", "prompt"))
+        given = first(body, "messages", "input", "prompt")
+        # Gemini's Interactions also takes a user's content blocks with no message around them.
+        is_content = "input" in body and any(
+            one.get("type") == "text" for one in dicts(given) or [as_dict(given)]
+        )
+        messages = parse_messages({"role": "user", "content": given} if is_content else given)
     system = first(body, "system", "instructions", "systemInstruction", "system_instruction")
     # Later system messages come and go, and would make one agent's instructions look like many.
     opening = [message.text for message in takewhile(lambda message: message.role == "system", messages)]
@@ -36,9 +41,21 @@ def parse_request(body: Json) -> Request:
         instructions="\n".join(filter(None, [content_text(dig(system, "parts") or system), *opening])),
         messages=[message for message in messages if message.role != "system"],
         offers_tools=any(tool_lists),
-        follows=as_name(body.get("previous_response_id")),
+        follows=as_name(first(body, "previous_response_id", "previous_interaction_id")),
         stored_as=as_name(dig(body, "conversation", "id") or body.get("conversation")),
     )
+
+
+def _whole_turns(turns: list[Json]) -> list[Json]:
+    """A client may keep each chunk of a streamed call as a turn of its own."""
+    whole: list[Json] = []
+    for turn in turns:
+        parts = as_list(whole[-1].get("parts")) if whole and turn.get("role") == "model" else []
+        if parts and dig(parts[-1], "functionCall", "willContinue"):
+            whole[-1]["parts"] += dicts(turn.get("parts"))
+        else:
+            whole.append(turn | {"parts": list(turn["parts"])} if as_list(turn.get("parts")) else turn)
+    return whole
 
 
 def parse_response(body: Json) -> Message | None:
@@ -49,6 +66,10 @@ def parse_response(body: Json) -> Message | None:
         parts = [parse_message(as_dict(first(choice, "message", "content")) or choice, "assistant")]
     elif isinstance(body.get("output"), list):
         parts = list(parse_messages(body["output"]))
+    elif "status" in body and (steps := dicts(body.get("steps"))):  # Gemini's Interactions
+        parts = list(takewhile(lambda step: step.role != "user", reversed(parse_messages(steps))))[::-1]
+    elif "status" in body and (blocks := dicts(body.get("outputs"))):  # Its earlier form
+        parts = [parse_message({"content": blocks}, "assistant")]
     elif isinstance(body.get("response"), str):  # Ollama's /api/generate
         parts = [Message("assistant", [as_text(body["response"])])]
     else:

@@ -85,6 +85,7 @@ class Conversation:
 
     def call(self, call: Call, time: datetime | None) -> Step:
         self._begin_reply()
+        self.ledger.audit.note_read([call])
         arguments = as_text(call.arguments) or (None if call.arguments is None else to_json(call.arguments))
         intent = classify(call)
         step = self._new_step("tool", call.id or digest(call.name, arguments), time)

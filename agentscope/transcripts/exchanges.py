@@ -4,12 +4,15 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from agentscope.knowledge.endpoints import Api
+from agentscope.transcripts.audit import CallAudit
 from agentscope.transcripts.bodies import parse_request, parse_response
 from agentscope.transcripts.jsontext import Json, as_dict, as_name, dig
 from agentscope.transcripts.ledger import Ledger
 from agentscope.transcripts.messages import Usage, read_usage
 from agentscope.transcripts.step import Step
 from agentscope.transcripts.tracker import Tracker, Turn
+
+_MOST_IN_BACKGROUND = 256
 
 
 @dataclass(slots=True, kw_only=True)
@@ -32,6 +35,13 @@ class Conversations:
     def __init__(self) -> None:
         self._ledger = Ledger("model")
         self._tracker = Tracker(self._ledger, live=True)
+        self.in_background: dict[str, Exchange] = {}
+        """Requests whose replies are yet to be fetched, by the reply's id."""
+
+    def wait_for(self, reply_id: str, exchange: Exchange) -> None:
+        self.in_background[reply_id] = exchange
+        if len(self.in_background) > _MOST_IN_BACKGROUND:
+            del self.in_background[next(iter(self.in_background))]
 
     def add(self, exchange: Exchange) -> list[Step]:
         """The steps that are new or changed. A message whose text has become empty is withdrawn."""
@@ -45,6 +55,15 @@ class Conversations:
 
     def process_ended(self, process: int) -> None:
         self._tracker.forget(process)
+
+
+def count_unread_calls(response: Json, audit: CallAudit) -> int:
+    """`audit` has seen the rest of the stream that `response` was assembled from."""
+    if reply := parse_response(response):
+        audit.note_read(reply.calls)
+    # A reply can repeat the request.
+    audit.search({key: value for key, value in response.items() if key not in ("input", "tools")})
+    return audit.lost
 
 
 def usage_of(exchange: Exchange) -> Usage:

@@ -4,11 +4,13 @@ from collections import Counter
 from dataclasses import replace
 
 from agentscope.text import plural
+from agentscope.transcripts.audit import CallAudit
 from agentscope.transcripts.jsontext import digest
 from agentscope.transcripts.step import Step
 
 UNKNOWN_TYPE = "of an unknown type"
 CUT_SHORT = "cut short"
+UNREAD_CALL = "in a form that could not be read"
 # Stands between a conversation's id and a log's name, when a second log tells of that conversation.
 COPY_MARK = "@@"
 
@@ -24,6 +26,7 @@ class Ledger:
     def __init__(self, name: str = "") -> None:
         self.name = name
         """Stands in for a conversation's id in formats that have none."""
+        self.audit = CallAudit()
         self._changed: dict[tuple[str, str], Step] = {}
         self._skipped: Counter[tuple[str, str]] = Counter()
 
@@ -44,4 +47,5 @@ class Ledger:
         return (noun, reason) in self._skipped
 
     def skipped(self) -> list[str]:
-        return [f"{plural(count, noun)} ({reason})" for (noun, reason), count in self._skipped.items()]
+        counts = self._skipped + Counter({("tool call", UNREAD_CALL): self.audit.lost})
+        return [f"{plural(count, noun)} ({reason})" for (noun, reason), count in counts.items()]

@@ -1,10 +1,13 @@
 """Chat messages in the shape of any model API or framework, read into one shape."""
 
+import re
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
+from agentscope.knowledge.tools import CALL_ID_KEYS
 from agentscope.transcripts.jsontext import (
     Json,
     as_dict,
@@ -18,23 +21,26 @@ from agentscope.transcripts.jsontext import (
     to_json,
     unpacked,
 )
+from agentscope.transcripts.limits import MAX_NESTING
 from agentscope.transcripts.step import Status
 from agentscope.transcripts.times import time_of
 
 Role = Literal["system", "user", "assistant", "tool"]
 
 _ROLES: dict[str, Role] = {
-    **dict.fromkeys(("system", "developer"), "system"),
-    **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("assistant", "model", "ai", "agent", "toolcall"), "assistant"),
+    **dict.fromkeys(("system", "developer", "systeminput"), "system"),
+    **dict.fromkeys(("user", "human", "userinput"), "user"),
+    **dict.fromkeys(("assistant", "model", "ai", "agent", "toolcall", "modeloutput"), "assistant"),
     **dict.fromkeys(("tool", "function", "toolresult", "toolresponse", "ipython", "observation"), "tool"),
 }
 _TEXT_BLOCKS = ("", "text", "input_text", "output_text", "refusal")
 _CALL_BLOCKS = ("tool_use", "tool_call", "tool-call", "toolCall", "function_call")
-_RESULT_BLOCKS = ("tool_result", "tool-result", "tool_call_response")
+_RESULT_BLOCKS = ("tool_result", "tool-result", "tool_call_response", "function_result")
 # Responses items that the client carries out. The provider runs every other `*_call`.
 _LOCAL_ITEMS = ("function", "custom_tool", "local_shell", "shell", "apply_patch", "computer")
-_CALL_ID_KEYS = ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "toolUseId")
+# The provider's tools whose output is an item of its own.
+_ANSWERED_ITEMS = ("shell", "code_execution", "program")
+_PATH_STEP = r"""\.([^.\[]+)|\[['"]([^'"]*)['"]\]|\[(\d{1,9})\]"""
 
 
 class Usage(NamedTuple):
@@ -105,8 +111,10 @@ def read_usage(body: Json) -> Usage:
     read = _total(counts, "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
     if read is None:
         keys = ("prompt_tokens", "promptTokenCount", "prompt_token_count", "prompt_eval_count", "inputTokens")
-        read = as_int(first(counts, *keys, "input"))
-    written = _total(counts, "candidatesTokenCount", "thoughtsTokenCount")
+        read = as_int(first(counts, *keys, "total_input_tokens", "input"))
+    written = _total(
+        counts, "candidatesTokenCount", "thoughtsTokenCount", "total_output_tokens", "total_thought_tokens"
+    )
     if written is None:
         keys = ("output_tokens", "completion_tokens", "candidates_token_count", "eval_count", "outputTokens")
         written = as_int(first(counts, *keys, "output"))
@@ -169,18 +177,23 @@ def _role_of(body: Json) -> Role | None:
 
 
 def _parse_item(item: Json) -> Message | None:
-    """An OpenAI Responses item that is a call or its output."""
+    """A call or its output, as an item of OpenAI's Responses or a step of Gemini's Interactions."""
     kind = as_text(item.get("type"))
     call_id = as_name(first(item, "call_id", "id"))
-    if kind.endswith("_call_output"):
-        return Message("tool", results=[_item_result(item.get("output"), call_id)])
-    if not kind.endswith("_call") or kind == "tool_call":
+    if kind.endswith("_call_output") or kind == "program_output":
+        return Message("tool", results=[_item_result(first(item, "output", "result"), call_id)])
+    if kind in ("function_result", "code_execution_result"):
+        return Message("tool", results=[_result(item, item.get("result"))])
+    is_call = kind.endswith("_call") or (kind == "program" and "call_id" in item)
+    if not is_call or kind in ("tool_call", "invalid_tool_call"):
         return None
     tool = kind.removesuffix("_call")
-    arguments = first(item, "arguments", "input", "action", "operation", "code", "queries")
-    call = Call(as_name(item.get("name")) or tool, unpacked(arguments), call_id, tool not in _LOCAL_ITEMS)
-    results = [Result(content_text(first(item, "output", "outputs")), call_id)] if call.remote else []
-    return Message("assistant", calls=[call], results=results)
+    remote = tool not in _LOCAL_ITEMS or dig(item, "environment", "type") not in (None, "local")
+    arguments = first(item, "arguments", "args", "input", "action", "actions", "operation", "code", "queries")
+    call = Call(as_name(item.get("name")) or tool, unpacked(arguments), call_id, remote)
+    if not remote or tool in _ANSWERED_ITEMS:
+        return Message("assistant", calls=[call])
+    return Message("assistant", [], [call], [Result(content_text(first(item, "output", "outputs")), call_id)])
 
 
 def _item_result(output: object, call_id: str | None) -> Result:
@@ -198,27 +211,89 @@ def _parse_turn(body: Json, role: Role) -> Message:
     if role == "tool" and not any(map(_block_result, dicts(content))):
         message.results.append(_result(body, content))
         return message
-    for block in content if isinstance(content, list) else [content]:
+    for block in join_partial_calls(content) if isinstance(content, list) else [content]:
         if isinstance(block, str):
             message.texts.append(block)
         elif isinstance(block, dict):
             _add_block(message, block)
     listed = body.get("tool_calls") or body.get("toolCalls") or dig(body, "additional_kwargs", "tool_calls")
-    if not message.calls:
-        message.calls = [_call(call) for call in dicts(unpacked(listed) or [body.get("function_call")])]
+    if all(call.remote for call in message.calls):
+        in_content = {call.id for call in message.calls}
+        calls = map(_call, dicts(unpacked(listed) or [body.get("function_call")]))
+        message.calls += [call for call in calls if call.id not in in_content]
     return message
+
+
+def join_partial_calls(parts: list[Any]) -> list[Any]:
+    """Vertex can stream one `functionCall` as many parts, and clients send them back as they came."""
+    joined: list[Any] = []
+    streamed: list[tuple[Json, list[Json]]] = []
+    is_open = False
+    for part in parts:
+        call = dig(part, "functionCall")
+        if not isinstance(call, dict):
+            joined.append(part)
+            continue
+        if is_open and call.get("name") in (None, "", streamed[-1][0].get("name")):
+            streamed[-1][1].extend(dicts(call.get("partialArgs")))
+        elif call.get("willContinue") or "partialArgs" in call:
+            whole = {key: value for key, value in call.items() if key not in ("willContinue", "partialArgs")}
+            streamed.append((whole, dicts(call.get("partialArgs"))))
+            joined.append(part | {"functionCall": whole})
+        else:
+            joined.append(part)
+        is_open = bool(call.get("willContinue"))
+    for whole, pieces in streamed:
+        whole["args"] = as_dict(whole.get("args")) | _arguments_from(pieces)
+    return joined
+
+
+def _arguments_from(pieces: list[Json]) -> Json:
+    """Each piece has a JSON path such as `$.edits[0].text`, and a value or the next part of a string."""
+    by_path: dict[str, list[Json]] = {}
+    for piece in pieces:
+        by_path.setdefault(as_text(piece.get("jsonPath")), []).append(piece)
+    arguments: Json = {}
+    for path, own in by_path.items():
+        texts = [as_text(piece["stringValue"]) for piece in own if "stringValue" in piece]
+        keys = [
+            int(index) if index else name or quoted for name, quoted, index in re.findall(_PATH_STEP, path)
+        ]
+        if 0 < len(keys) < MAX_NESTING:
+            with suppress(LookupError, TypeError):  # The paths contradict each other.
+                _put(arguments, keys, "".join(texts) if texts else first(own[0], "numberValue", "boolValue"))
+    return arguments
+
+
+def _put(parent: Any, keys: list[str | int], value: object) -> None:
+    key, *rest = keys
+    child = ([] if isinstance(rest[0], int) else {}) if rest else value
+    if isinstance(parent, list) and key == len(parent):
+        parent.append(child)
+    elif isinstance(parent, dict) and isinstance(key, str):
+        parent.setdefault(key, child)
+    if rest:
+        _put(parent[key], rest, value)
 
 
 def _add_block(message: Message, block: Json) -> None:
     kind = as_text(block.get("type"))
     if result := _block_result(block):
         message.results.append(result)
+    elif kind.startswith("incomplete_"):
+        return
     elif call := as_dict(first(block, "functionCall", "function_call", "toolUse")):
-        message.calls.append(_call(call))
+        message.calls.append(_call(call, remote=call.get("type") == "server_tool_use"))
     elif kind in _CALL_BLOCKS or kind.endswith("_tool_use"):
-        message.calls.append(_call(block, remote=kind.endswith("_tool_use")))
-    elif "executableCode" in block:
-        message.calls.append(Call("code_execution", block["executableCode"], remote=True))
+        remote = kind.endswith("_tool_use") or block.get("providerExecuted") is True
+        message.calls.append(_call(block, remote=remote))
+    elif code := first(block, "executableCode", "executable_code"):
+        message.calls.append(Call("code_execution", code, remote=True))
+    elif tool := as_name(dig(block, "toolCall", "toolType")):
+        message.calls.append(_call({"name": tool} | block["toolCall"], remote=True))
+    elif item := _parse_item(block):
+        message.calls += item.calls
+        message.results += item.results
     elif kind in _TEXT_BLOCKS and not block.get("thought"):
         text = as_text(first(block, "text", "content", "refusal"))
         message.texts += [text] if text else []
@@ -228,8 +303,10 @@ def _block_result(block: Json) -> Result | None:
     kind = as_text(block.get("type"))
     if response := as_dict(first(block, "functionResponse", "function_response")):
         return function_result(response)
-    if "codeExecutionResult" in block:
-        return Result(content_text(dig(block, "codeExecutionResult", "output")), name="code_execution")
+    if outcome := first(block, "codeExecutionResult", "code_execution_result"):
+        return Result(content_text(dig(outcome, "output")), name="code_execution")
+    if dig(block, "toolResponse", "toolType"):
+        return function_result(block["toolResponse"])
     if kind in _RESULT_BLOCKS or kind.endswith("_tool_result") or "toolResult" in block:
         block = as_dict(block.get("toolResult")) or block
         result = _result(block, first(block, "content", "response", "result", "output"))
@@ -242,7 +319,7 @@ def _result(record: Json, content: object) -> Result:
     failed = first(record, "is_error", "isError") in (True, "true") or record.get("status") == "error"
     return Result(
         content_text(content),
-        as_name(first(record, *_CALL_ID_KEYS)),
+        as_name(first(record, *CALL_ID_KEYS)),
         as_name(first(record, "name", "tool_name", "toolName")),
         "error" if failed else None,
         as_int(first(record, "exit_code", "returncode")),
@@ -254,6 +331,6 @@ def _call(record: Json, *, remote: bool = False) -> Call:
     return Call(
         as_name(first(function, "name", "function_name", "toolName", "tool")) or "unknown",
         unpacked(first(function, "arguments", "input", "args", "parameters")),
-        as_name(first(record, *_CALL_ID_KEYS, "id")),
+        as_name(first(record, *CALL_ID_KEYS, "id")),
         remote,
     )

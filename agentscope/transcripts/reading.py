@@ -86,12 +86,13 @@ def read_records(records: Iterable[Json], ledger: Ledger) -> Reader | None:
     opening = list(islice(records, RECORDS_EXAMINED))
     kind = _recognise(opening)
     if kind is None and len(opening) == 1:
+        ledger.audit.search(opening[0])  # Only one member of an envelope is read.
         kind, opening = _recognise_inside(opening[0])
     if kind is None:
         return None
     reader = kind(ledger)
     for record in chain(opening, records):
-        reader.feed(record)
+        reader.read(record)
     reader.flush()
     return reader
 

@@ -4,35 +4,34 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from agentscope.transcripts.jsontext import DECODER, Json, as_dict, parse_json, too_deep
+import jiter
+import rapidjson
+
+from agentscope.transcripts.jsontext import DECODER, Json, as_dict, parse_json, to_json, too_deep, unpacked
 from agentscope.transcripts.ledger import CUT_SHORT, Ledger
 from agentscope.transcripts.limits import MAX_LINE_CHARACTERS, MAX_NESTING
 
 # Each failed attempt at a value of many lines costs a pass over the text.
 _MOST_FAILED_DOCUMENTS = 20
 _VALUE_START = r"[^\s\ufeff\x00\x1a\x1e,]"
-_TOKEN = r'"(?>(?:[^"\\]++|\\.)*)"?|[\[\]{}]'
-_LENIENT_TOKEN = r'("(?>(?:[^"\\]++|\\.)*)"?)|//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)|,(?=\s*+[\]}])'
+_TOO_DEEP = f"nested more than {MAX_NESTING} deep"
 
 
-def wide_encoding(data: bytes) -> str | None:
-    """The UTF-16 or UTF-32 that `data` is in, with or without a byte-order mark."""
-    encoding = json.detect_encoding(data[:4])
-    return None if encoding.startswith("utf-8") else encoding
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    invalid = error.object[error.start : error.end]
+    return invalid.decode("cp1252", "replace") if error.encoding == "utf-8" else "\ufffd", error.end
+
+
+codecs.register_error("windows-1252", _as_windows_1252)
 
 
 def decode_text(data: bytes) -> str:
-    if encoding := wide_encoding(data):
-        return data.decode(encoding, "replace")
-    try:
-        # Not final: the file may be cut in the middle of a character.
-        return codecs.utf_8_decode(data, "strict", False)[0]
-    except UnicodeDecodeError:
-        text = data.decode("utf-8", "replace")
-    is_damaged_utf8 = re.search(r"[^\x00-\x7f\ufffd]", text)
-    return text if is_damaged_utf8 else data.decode("cp1252", "replace")
+    """UTF-8, UTF-16 or UTF-32. Bytes that are not valid UTF-8 are taken as Windows-1252."""
+    return data.decode(json.detect_encoding(data), "windows-1252")
 
 
 def split_records(text: str, ledger: Ledger) -> Iterator[Json]:
@@ -48,6 +47,7 @@ def split_records(text: str, ledger: Ledger) -> Iterator[Json]:
                 yield item
             else:
                 ledger.skip("record", "not a JSON object")
+                ledger.audit.search(unpacked(item))
 
 
 def _is_message_list(value: object) -> bool:
@@ -70,11 +70,11 @@ class _Splitter:
             if starts_line:
                 line_end = text.find("\n", start) % (len(text) + 1)
             if line_end - start > MAX_LINE_CHARACTERS:
-                self._ledger.skip("line", f"over {MAX_LINE_CHARACTERS:,} characters")
-                value, position = None, line_end
+                value, position = self._skip(
+                    "line", f"over {MAX_LINE_CHARACTERS:,} characters", start, line_end
+                )
             elif text[start] not in "{[":
-                self._ledger.skip("line", "not JSON")
-                value, position = None, line_end
+                value, position = self._skip("line", "not JSON", start, line_end)
             elif starts_line and (value := _parse_line(text[start:line_end])) is not None:
                 position = line_end
             else:
@@ -83,67 +83,71 @@ class _Splitter:
                 self._found_any = True
                 yield value
 
+    def _skip(self, noun: str, reason: str, start: int, end: int) -> tuple[None, int]:
+        self._ledger.skip(noun, reason)
+        self._ledger.audit.search_text(self._text[start:end])
+        return None, end
+
     def _document(self, start: int, line_end: int) -> tuple[Any, int]:
         """A value that does not have a line to itself, and where it ends."""
         if self._failures < _MOST_FAILED_DOCUMENTS:
             try:
                 value, end = DECODER.raw_decode(self._text, start)
-                if not too_deep(value):
-                    return value, end
-                self._ledger.skip("record", f"nested more than {MAX_NESTING} deep")
-                return None, end
+                return self._skip("record", _TOO_DEEP, start, end) if too_deep(value) else (value, end)
             except RecursionError:
                 self._failures += 1
-                self._ledger.skip("record", f"nested more than {MAX_NESTING} deep")
-                return None, line_end
+                return self._skip("record", _TOO_DEEP, start, line_end)
             except ValueError:
                 self._failures += 1
         if self._failures == 1 and not self._found_any and (value := self._repaired(start, line_end)):
             return value, len(self._text)
         is_last = not re.compile(r"\S").search(self._text, line_end)
-        self._ledger.skip("line", CUT_SHORT if is_last else "not JSON")
-        return None, line_end
+        return self._skip("line", CUT_SHORT if is_last else "not JSON", start, line_end)
 
     def _repaired(self, start: int, line_end: int) -> Any:
         """A whole-file document with comments or trailing commas, or the complete part of one cut short."""
         if re.match(r"\s*[{\[]", self._text[line_end : line_end + 100]) and line_end - start > 3:
             return None  # Only the first of many lines is broken.
-        text = _strict(self._text[start:])
-        if (value := parse_json(text)) is not None:
-            return value
-        if (value := parse_json(_complete_part(text))) is not None:
+        text = self._text[start:]
+        if (value := _parse_lenient(text)) is None and (value := _complete_part(text)):
             self._ledger.skip("record", CUT_SHORT)
+            self._ledger.audit.search_text(text, kept=to_json(value))
         return value
 
 
 def _parse_line(line: str) -> Any:
     value = parse_json(line)
-    return parse_json(_strict(line)) if value is None and re.search(r",\s*+[\]}]\s*+\Z", line) else value
+    return _parse_lenient(line) if value is None else value
 
 
-def _strict(text: str) -> str:
-    """Without comments and trailing commas."""
-    return re.sub(_LENIENT_TOKEN, lambda token: token[1] or "", text)
+def _parse_lenient(text: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        value = rapidjson.loads(text, parse_mode=rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMMAS)
+        return None if too_deep(value) else value
+    return None
 
 
-def _complete_part(text: str) -> str:
-    """Cut after the last complete element of the outermost array that has one, and close what is open."""
-    closers: list[str] = []
-    last_ends: list[int] = []
-    for token in re.finditer(_TOKEN, text):
-        if token[0] in ("{", "["):
-            if len(closers) == MAX_NESTING:
-                return ""
-            closers.append("}" if token[0] == "{" else "]")
-            last_ends.append(0)
-        elif token[0] in ("}", "]"):
-            closers.pop()
-            last_ends.pop()
-            if not closers:
-                return ""
-            last_ends[-1] = token.end()
-    depths = [depth for depth, end in enumerate(last_ends) if end]
-    if not depths:
-        return ""
-    depth = next((depth for depth in depths if closers[depth] == "]"), depths[0])
-    return text[: last_ends[depth]] + "".join(reversed(closers[: depth + 1]))
+def _complete_part(text: str) -> Any:
+    """A document that is cut short, without the element that the cut fell in."""
+    text = text.rstrip().removesuffix(",")
+    # If the cut fell between two elements, the added `null` is the one that is dropped.
+    for ending in (",null", ""):
+        with suppress(ValueError):
+            value = jiter.from_json((text + ending).encode(), partial_mode="trailing-strings")
+            _drop_last_element(value)
+            return value
+    return None
+
+
+def _drop_last_element(value: Any) -> None:
+    """From the outermost open array that has another element, or else from the document itself."""
+    inner = value
+    while inner and isinstance(inner, (dict, list)):
+        if isinstance(inner, list) and len(inner) > 1:
+            inner.pop()
+            return
+        inner = inner[-1] if isinstance(inner, list) else next(reversed(inner.values()))
+    if isinstance(value, list):
+        value.clear()
+    elif value:
+        value.popitem()

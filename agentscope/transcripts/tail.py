@@ -1,6 +1,7 @@
 """Reading a transcript while it is still being written."""
 
 import hashlib
+import json
 import os
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from agentscope.transcripts.jsontext import parse_json
 from agentscope.transcripts.ledger import CUT_SHORT, Ledger
 from agentscope.transcripts.limits import MAX_FILE_BYTES
 from agentscope.transcripts.reading import RECORDS_EXAMINED, read_records, why_unread
-from agentscope.transcripts.records import decode_text, split_records, wide_encoding
+from agentscope.transcripts.records import decode_text, split_records
 from agentscope.transcripts.step import Step
 
 _EDGE_BYTES = 512
@@ -50,7 +51,7 @@ class Tail:
                 return self._too_large()
             data = self._take_lines(os.pread(descriptor, max(size - self._offset, 0), self._offset), final)
             for record in split_records(decode_text(data), self.ledger):
-                self._reader.feed(record)
+                self._reader.read(record)
             self._reader.flush()
             afresh = not self._reader.in_order
             return Reading(self.ledger.drain(), whole=afresh, provisional=afresh)
@@ -67,7 +68,8 @@ class Tail:
         self.ledger = Ledger(self.ledger.name)
         self._offset, self._edges, self._hash = 0, (b"", b""), hashlib.sha256()
         first_line, newline, _ = data.lstrip().partition(b"\n")
-        has_lines = bool(newline) and not wide_encoding(data) and parse_json(first_line) is not None
+        is_utf8 = json.detect_encoding(data).startswith("utf-8")
+        has_lines = bool(newline) and is_utf8 and parse_json(first_line) is not None
         if has_lines:
             data = self._take_lines(data, final)
         reader = read_records(split_records(decode_text(data), self.ledger), self.ledger)

@@ -1,5 +1,6 @@
 """One HTTP request with its response, followed for as long as it may be a call to a model."""
 
+from dataclasses import replace
 from typing import get_args
 
 from agentscope.clock import from_ns
@@ -14,10 +15,12 @@ from agentscope.record.wire.recognition import (
     is_request,
     may_hold_conversation,
     model_in,
+    reply_id_in,
 )
 from agentscope.record.wire.response import ResponseBody
-from agentscope.transcripts.exchanges import Exchange
-from agentscope.transcripts.jsontext import Json, parse_json
+from agentscope.text import plural
+from agentscope.transcripts.exchanges import Exchange, count_unread_calls
+from agentscope.transcripts.jsontext import Json, as_name, parse_json
 
 Headers = dict[str, str]
 """In HTTP/2's form. Where it can be None, the headers were lost and only the body can be read."""
@@ -37,7 +40,12 @@ class Call:
         self._body = bytearray()
         self._request: Json | None = None
         self._response: ResponseBody | None = None
-        if path.endswith(tuple(UNREAD_ENDPOINTS)):
+        self._fetched_id = reply_id_in(path) if (headers or {}).get(":method") == "GET" else None
+        self._asked = peer.conversations.in_background.get(self._fetched_id or "")
+        """The earlier request whose reply this one fetches."""
+        if self._asked:
+            self._api, self._request, self.sending = self._asked.api, self._asked.request, False
+        elif path.endswith(tuple(UNREAD_ENDPOINTS)):
             peer.unreadable(f"the {UNREAD_ENDPOINTS[path[path.rindex('/') :]]} API is not supported")
             self.drop()
         elif (headers is not None and headers.get(":method") != "POST") or path.endswith(SIDE_ENDPOINTS):
@@ -122,14 +130,24 @@ class Call:
             self._reject()
 
     def _conclude(self, reply: Json | None) -> None:
-        request, api = self._request, api_of_reply(reply)
+        request, response, api = self._request, self._response, api_of_reply(reply)
         self.active = self.sending = False
         self._body, self._request, self._response = bytearray(), None, None
         if request is None:
             return
         if api is None or not is_request(api, request):
             api = self._api
-        if api:
+        if api is None:
+            return
+        reply_id = reply.get("id") if reply else response and response.unfinished_id()
+        if request.get("background") and reply and reply.get("status") in ("queued", "in_progress"):
+            reply = None
+        if self._asked:
+            # A poll adds nothing until the reply is ready, nor once another has fetched it.
+            if not reply or not self._peer.conversations.in_background.pop(self._fetched_id or "", None):
+                return
+            exchange = replace(self._asked, response=reply, answered_at=from_ns(self._latest))
+        else:
             exchange = Exchange(
                 api=api,
                 request=request,
@@ -140,7 +158,11 @@ class Call:
                 origin=self._peer.host,
                 model=self._model,
             )
-            self._peer.called(exchange, self._began, self._latest)
+        if request.get("background") and reply is None and (name := as_name(reply_id)):
+            self._peer.conversations.wait_for(name, exchange)
+        self._peer.called(exchange, self._began, self._latest)
+        if reply and response and (lost := count_unread_calls(reply, response.audit)):
+            self._peer.unreadable(f"a reply has {plural(lost, 'tool call')} in an unknown form", lost)
 
     def _reject(self) -> None:
         self._request = None

@@ -14,7 +14,8 @@ class Peer:
         self.port: int | None = None
         self.now = 0
         """The time of the latest payload."""
-        self._scheme, self._conversations, self._entries = scheme, conversations, entries
+        self.conversations = conversations
+        self._scheme, self._entries = scheme, entries
         self._request_began: int | None = None
         self._is_model = False
         self._worth_a_gap = True
@@ -31,7 +32,7 @@ class Peer:
 
     def called(self, exchange: Exchange, began: int, ended: int) -> None:
         self._is_model = True
-        self._entries += [StepSeen(step) for step in self._conversations.add(exchange)]
+        self._entries += [StepSeen(step) for step in self.conversations.add(exchange)]
         usage = usage_of(exchange)
         self._entries.append(
             ModelCalled(
@@ -47,12 +48,19 @@ class Peer:
             )
         )
 
-    def unreadable(self, reason: str) -> None:
+    def unreadable(self, reason: str, lost_calls: int | None = None) -> None:
         """Report a gap: once for a request, and not for a peer that is plainly no model."""
-        if self._worth_a_gap:
+        if self._worth_a_gap or lost_calls:
             self._worth_a_gap = False
             detail = f"Traffic with {self.host or 'an unknown host'} could not be read: {reason}."
             began = self._request_began or self.now
             self._entries.append(
-                Gap(kind="payload", detail=detail, ts=began, ended=self.now, process=self.process)
+                Gap(
+                    kind="payload",
+                    detail=detail,
+                    ts=began,
+                    ended=self.now,
+                    process=self.process,
+                    count=lost_calls,
+                )
             )

@@ -19,6 +19,12 @@ def model_in(path: str) -> str | None:
     return unquote(match[1]) if match else None
 
 
+def reply_id_in(path: str) -> str | None:
+    """The id in a request for a reply that the provider has been making in the background."""
+    folder, _, name = path.rpartition("/")
+    return name if folder.endswith(("/responses", "/interactions")) else None
+
+
 def may_hold_conversation(opening: bytes | bytearray) -> bool:
     return any(key in opening for key in _CONVERSATION_KEYS)
 
@@ -37,7 +43,8 @@ def is_request(api: Api, request: Json) -> bool:
             return has_messages and ("model" in request or "anthropic_version" in request)
         case "gemini":
             wrapped = request.get("request")
-            return "contents" in (wrapped if isinstance(wrapped, dict) else request)
+            is_interaction = "input" in request and ("model" in request or "agent" in request)
+            return is_interaction or "contents" in (wrapped if isinstance(wrapped, dict) else request)
         case "ollama":
             return "model" in request and (has_messages or "prompt" in request)
 

@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 
-from agentscope.transcripts.jsontext import Json, as_dict, as_int, as_text, dicts, parse_json
+from agentscope.transcripts.jsontext import Json, as_dict, as_int, as_text, dicts, dig, parse_json
+from agentscope.transcripts.messages import content_text, join_partial_calls
 
 
 class Assembler(ABC):
@@ -13,7 +14,8 @@ class Assembler(ABC):
     """The stream's last event has come. Clients often stop reading there."""
 
     @abstractmethod
-    def add(self, event: Json) -> None: ...
+    def add(self, event: Json) -> object:
+        """Returns whatever in the event was not understood."""
 
     @abstractmethod
     def reply(self) -> Json: ...
@@ -28,9 +30,15 @@ def assembler_for(event: Json) -> Assembler | None:
         return _Responses()
     if "choices" in event:
         return _Chat()
-    if "candidates" in event or "candidates" in as_dict(event.get("response")):
+    if as_text(event.get("event_type")).startswith(("interaction.", "step.")):
+        return _Interactions()
+    if {"candidates", "promptFeedback"} & (event.keys() | as_dict(event.get("response"))):
         return _Gemini()
     return _Ollama() if "done" in event else None
+
+
+def _without(members: Json, *names: str) -> Json:
+    return {name: value for name, value in members.items() if name not in names}
 
 
 class _Growing:
@@ -61,8 +69,9 @@ class _Chat(Assembler):
         self._open_calls: dict[int | None, tuple[str, _Growing]] = {}
         self._function_call = _Growing()
 
-    def add(self, event: Json) -> None:
+    def add(self, event: Json) -> object:
         self._envelope |= {name: value for name, value in event.items() if value}
+        unread = [_without(event, "choices")]
         for choice in dicts(event.get("choices")):
             if choice.get("index"):
                 continue
@@ -78,6 +87,8 @@ class _Chat(Assembler):
             if choice.get("finish_reason"):
                 self._choice.members["finish_reason"] = choice["finish_reason"]
                 self.complete = True
+            unread += [_without(choice, "delta"), _without(delta, "tool_calls", "function_call")]
+        return unread
 
     def _add_call(self, delta: Json) -> None:
         # Some servers give every call index 0, or none; others repeat the id and name in every piece.
@@ -111,13 +122,15 @@ class _Responses(Assembler):
         self._response: Json = {}
         self._items: list[Json] = []
 
-    def add(self, event: Json) -> None:
+    def add(self, event: Json) -> object:
         self._response |= as_dict(event.get("response"))
         kind = event.get("type")
         if kind == "response.output_item.done":
             self._items.append(as_dict(event.get("item")))
         self.complete = self.complete or kind in ("response.completed", "response.incomplete")
         self.closed = self.complete or kind == "response.failed"
+        is_piece = as_text(kind).startswith("response.") and ("item_id" in event or "item" in event)
+        return None if is_piece else _without(event, "response")
 
     def reply(self) -> Json:
         # Some servers leave the output out of the last event.
@@ -129,7 +142,7 @@ class _Anthropic(Assembler):
         self._message: Json = {}
         self._blocks: dict[int | None, _Growing] = {}
 
-    def add(self, event: Json) -> None:
+    def add(self, event: Json) -> object:
         index, delta = as_int(event.get("index")), as_dict(event.get("delta"))
         match event.get("type"):
             case "message_start":
@@ -138,19 +151,28 @@ class _Anthropic(Assembler):
                 self._blocks[index] = _Growing(as_dict(event.get("content_block")))
             case "content_block_delta" if index in self._blocks:
                 self._blocks[index].extend(delta, "text", "thinking", "signature", "partial_json", "content")
+            case "content_block_stop" if event.get("incomplete"):
+                self._blocks.pop(index, None)
             case "message_delta":
                 counts = {name: n for name, n in as_dict(event.get("usage")).items() if n is not None}
                 self._message |= {**delta, "usage": as_dict(self._message.get("usage")) | counts}
                 self.complete = self.complete or bool(delta.get("stop_reason"))
             case "message_stop":
                 self.complete = self.closed = True
+            case _:
+                return event
+        return None
 
     def reply(self) -> Json:
-        blocks = [block.whole() for block in self._blocks.values()]
-        for block in blocks:
-            if arguments := as_text(block.pop("partial_json", None)):
-                block["input"] = as_dict(parse_json(arguments))
-        return self._message | {"content": dicts(self._message.get("content")) + blocks}
+        blocks = dicts(self._message.get("content"))
+        for block in map(_Growing.whole, self._blocks.values()):
+            if text := as_text(block.pop("partial_json", None)):
+                arguments = parse_json(text)
+                if arguments is None and self._message.get("stop_reason") != "tool_use":
+                    continue  # The model was stopped in the middle of the call.
+                block["input"] = as_dict(arguments)
+            blocks.append(block)
+        return self._message | {"content": blocks}
 
 
 class _Gemini(Assembler):
@@ -159,9 +181,10 @@ class _Gemini(Assembler):
         self._candidate: Json = {}
         self._parts: list[_Growing] = []
 
-    def add(self, event: Json) -> None:
+    def add(self, event: Json) -> object:
         chunk = as_dict(event.get("response")) or event
         self._envelope |= chunk
+        self.complete = self.complete or bool(dig(chunk, "promptFeedback", "blockReason"))
         for candidate in dicts(chunk.get("candidates")):
             if candidate.get("index"):
                 continue
@@ -173,10 +196,44 @@ class _Gemini(Assembler):
                     self._parts[-1].extend(part, "text")
                 elif part != {"text": ""}:
                     self._parts.append(_Growing(part))
+        return _without(chunk, "candidates")
 
     def reply(self) -> Json:
-        content = {"role": "model", "parts": [part.whole() for part in self._parts]}
+        content = {"role": "model", "parts": join_partial_calls([part.whole() for part in self._parts])}
         return self._envelope | {"candidates": [self._candidate | {"content": content}]}
+
+
+class _Interactions(Assembler):
+    def __init__(self) -> None:
+        self._interaction: Json = {}
+        self._steps: dict[int | None, _Growing] = {}
+
+    def add(self, event: Json) -> object:
+        index, delta = as_int(event.get("index")), as_dict(event.get("delta"))
+        self._interaction |= as_dict(event.get("interaction"))
+        match event.get("event_type"), delta.get("type"):
+            case "step.start", _:
+                self._steps[index] = _Growing(as_dict(event.get("step")))
+            case "step.delta", "text" | "arguments_delta" if index in self._steps:
+                self._steps[index].extend(delta, "text", "arguments")
+            case "step.delta", _ if index in self._steps:
+                self._steps[index].members |= _without(delta, "type")
+            case "interaction.status_update", _:
+                self.complete = event.get("status") == "requires_action"
+            case "interaction.completed", _:
+                self.complete = self.closed = True
+            case _:
+                return _without(event, "interaction")
+        return None
+
+    def reply(self) -> Json:
+        steps = [step.whole() for step in self._steps.values()]
+        for step in steps:
+            if text := step.pop("text", None):
+                step["content"] = [
+                    {"type": "text", "text": content_text(step.get("content") or "") + as_text(text)}
+                ]
+        return {"status": "completed", **self._interaction, "steps": self._interaction.get("steps") or steps}
 
 
 class _Ollama(Assembler):
@@ -184,7 +241,7 @@ class _Ollama(Assembler):
         self._envelope = _Growing()
         self._message = _Growing({"role": "assistant"})
 
-    def add(self, event: Json) -> None:
+    def add(self, event: Json) -> object:
         self._envelope.members |= {name: value for name, value in event.items() if name != "response"}
         self._envelope.extend(event, "response")
         message = as_dict(event.get("message"))
@@ -192,6 +249,7 @@ class _Ollama(Assembler):
         if calls := dicts(message.get("tool_calls")):
             self._message.members.setdefault("tool_calls", []).extend(calls)
         self.complete = self.closed = bool(event.get("done"))
+        return _without(message, "tool_calls")
 
     def reply(self) -> Json:
         envelope = self._envelope.whole()

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from agentscope.record.wire.compression import BodyDecoder
 from agentscope.record.wire.framing import DONE, Framing, JsonLines, choose_framing
 from agentscope.record.wire.replies import Assembler, assembler_for
+from agentscope.transcripts.audit import CallAudit
 from agentscope.transcripts.jsontext import Json, parse_json
 
 # A body that the server ends by closing the connection is over when it parses; no payload tells of the close.
@@ -18,6 +19,8 @@ class ResponseBody:
         """Nothing that matters can follow."""
         self.failed = False
         """The stream reported an error."""
+        self.audit = CallAudit()
+        """Has been shown the events that were not understood."""
         self._media_type = media_type
         self._decoder = BodyDecoder(encoding)
         self._unframed = bytearray()
@@ -53,6 +56,10 @@ class ResponseBody:
             return self._assembler.reply()
         return self._document
 
+    def unfinished_id(self) -> object:
+        """The id of a stream that broke off."""
+        return self._assembler and self._assembler.reply().get("id")
+
     def _parse_unframed(self) -> bool:
         match parse_json(bytes(self._unframed)):
             case {"done": False}:  # Only the first line of Ollama's, with the wrong media type.
@@ -69,16 +76,18 @@ class ResponseBody:
 
     def _add_documents(self, documents: Iterable[bytes]) -> None:
         for document in documents:
-            if document != DONE:
-                self._add_event(parse_json(document))
-            elif self._assembler:
-                self._assembler.complete = self.finished = True
+            if document == DONE:
+                if self._assembler:
+                    self._assembler.complete = self.finished = True
+            elif (event := parse_json(document)) is None:
+                self.audit.search_text(document.decode(errors="replace"))
+            else:
+                self._add_event(event)
 
     def _add_event(self, event: object) -> None:
         if not isinstance(event, dict):
             return
         self.failed = self.failed or bool(event.get("error")) or event.get("type") in _FAILURES
         self._assembler = self._assembler or assembler_for(event)
-        if self._assembler:
-            self._assembler.add(event)
-            self.finished = self.finished or self._assembler.closed
+        self.audit.search(self._assembler.add(event) if self._assembler else event)
+        self.finished = self.finished or bool(self._assembler and self._assembler.closed)

@@ -4,7 +4,17 @@ from typing import ClassVar
 
 from agentscope.transcripts.conversation import Conversation
 from agentscope.transcripts.formats.reader import Reader
-from agentscope.transcripts.jsontext import Json, as_dict, as_name, as_text, dig, first
+from agentscope.transcripts.jsontext import (
+    Json,
+    as_dict,
+    as_name,
+    as_text,
+    dicts,
+    dig,
+    digest,
+    first,
+    unpacked,
+)
 from agentscope.transcripts.ledger import Ledger
 from agentscope.transcripts.messages import Message, Usage, parse_message, parse_messages
 from agentscope.transcripts.step import Step
@@ -26,6 +36,7 @@ class ClaudeCode(Reader):
     def __init__(self, ledger: Ledger) -> None:
         super().__init__(ledger)
         self._seen: set[str] = set()
+        self._delegated_calls: set[str] = set()
         self._sidechains: dict[str, str] = {}
         self._first_steps: dict[str, tuple[str | None, Step]] = {}
 
@@ -39,6 +50,9 @@ class ClaudeCode(Reader):
             self.add_line(self._conversation_of(record), record)
         elif dig(record, "attachment", "type") == "queued_command":
             self._add_queued_prompt(record)
+        elif kind == "progress" and isinstance(dig(record, "data", "message"), dict):
+            self._sidechain_of(record)
+            self._add_progress(record, record["data"])
         elif kind in _BOOKKEEPING:
             self._sidechain_of(record)
         else:
@@ -56,6 +70,10 @@ class ClaudeCode(Reader):
         if message is None:
             self.skip_unknown()
         elif message.role == "assistant":
+            if conversation.delegated:
+                # One line of a sub-agent's can be logged under two uuids.
+                message.calls = [call for call in message.calls if call.id not in self._delegated_calls]
+                self._delegated_calls.update(call.id for call in message.calls if call.id)
             self._add_reply(conversation, message, as_name(dig(record, "message", "id")))
         else:
             details = as_dict(first(record, "toolUseResult", "tool_use_result"))
@@ -63,6 +81,29 @@ class ClaudeCode(Reader):
                 message.results[0].status = "running"
             injected = any(record.get(flag) for flag in _NOT_FROM_THE_USER)
             conversation.add(message, human=not injected and dig(record, "origin", "kind") in (None, "human"))
+
+    def _add_progress(self, record: Json, data: Json) -> None:
+        """A sub-agent's lines in its parent's log. They get the keys that they have in its own file."""
+        parent, caller = self._conversation_of(record), as_name(record.get("parentToolUseID"))
+        session = as_name(record.get("sessionId")) or self.ledger.name
+        name = as_name(data.get("agentId")) or caller or "progress"
+        agent = self.conversation(f"{session}/{name}", delegated=True)
+        if call := parent.find_call(caller):
+            agent.shared["parent_key"] = call.key
+        # Some versions repeat all the earlier lines in each record.
+        for line in (*dicts(data.get("normalizedMessages")), data["message"]):
+            message = parse_message(line)
+            if message is None:
+                continue
+            if not agent.has_steps and (message.role != "user" or not message.texts):
+                prompt = as_text(data.get("prompt") or dig(unpacked(call and call.arguments), "prompt"))
+                agent.add(Message("user", [prompt], time=time_of(record)), human=False)
+            missing = {
+                "uuid": digest(name, line),
+                "cwd": record.get("cwd"),
+                "timestamp": record.get("timestamp"),
+            }
+            self.add_line(agent, missing | line)
 
     def _add_reply(self, conversation: Conversation, message: Message, reply_id: str | None) -> None:
         """Each block of a reply has its own line, and every one of those lines repeats the token counts."""

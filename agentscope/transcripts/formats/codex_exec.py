@@ -41,6 +41,7 @@ class CodexExec(Reader):
         )
         if call := search or item_call(kind, item):
             # Ids such as `item_2` start again in each run, and are not the calls' own.
+            self.ledger.audit.note_understood(item)
             self._latest = self._started.pop(item_id, None) or self._thread.call(call, None)
             if completed:
                 self._thread.settle(self._latest, item_result(item), None)

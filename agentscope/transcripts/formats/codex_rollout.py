@@ -102,7 +102,10 @@ class CodexRollout(Reader):
     def _add_outcome(self, kind: str, item: Json, event: Json, time: datetime | None) -> None:
         """These records are the only trace of a call that the model made from inside a script."""
         call = item_call(kind, item)
-        if call is None or "user" in as_text(item.get("source")).lower():
+        if call is None:
+            return
+        if "user" in as_text(item.get("source")).lower():
+            self.ledger.audit.note_understood(item)
             return
         call.id = as_name(first(item, "call_id", "id"))
         step = self._thread.find_call(call.id)

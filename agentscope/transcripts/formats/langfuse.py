@@ -74,6 +74,7 @@ def _read_span(observation: Json, kind: str, session: str | None) -> Span:
         session=session,
     )
     given, gave = _payload(observation.get("input")), _payload(observation.get("output"))
+    span.output = gave
     if kind == "TOOL":
         span.kind = "tool"
         name = (as_name(observation.get("name")) or "unknown").rpartition("tool: ")[2]

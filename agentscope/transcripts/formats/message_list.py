@@ -47,7 +47,7 @@ class MessageList(Reader):
         message = self.parse(record)
         if message is None and "role" in record:
             self.ledger.skip("message", "from an unknown role")
-        elif message is None and record.get("type") != "reasoning":
+        elif message is None and record.get("type") not in ("reasoning", "thought"):
             self.skip_unknown()
         return message
 

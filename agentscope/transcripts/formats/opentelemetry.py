@@ -90,7 +90,8 @@ def _read_span(record: Json) -> Span:
     )
     labels = ("openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind", "llm.request.type")
     label = as_text(first(attributes, *labels) or record.get("span_kind")).lower()
-    if label in ("tool", "execute_tool") or (not label and "gen_ai.tool.name" in attributes):
+    names_tool = "gen_ai.tool.name" in attributes or {"tool.name", "input.value"} <= attributes.keys()
+    if label in ("tool", "execute_tool") or (not label and names_tool):
         _read_tool(span, record, attributes)
     elif (
         label in (*_MODEL_OPERATIONS, "agent", "invoke_agent", "chain")
@@ -98,6 +99,10 @@ def _read_span(record: Json) -> Span:
     ):
         span.kind = "agent" if label in ("agent", "invoke_agent", "chain") else "model"
         _read_messages(span, record, attributes)
+    else:
+        tool = first(attributes, "gen_ai.tool.name", "tool.name", "tool_name", "ai.toolCall.name")
+        arguments = first(attributes, *_ARGUMENTS, "tool_input", "ai.toolCall.args")
+        span.output = [unpacked(first(attributes, *_REPLIES)), {"tool": tool, "arguments": arguments}]
     return span
 
 
@@ -121,7 +126,8 @@ def _read_messages(span: Span, record: Json, attributes: Json) -> None:
     span.prompts = _indexed_messages(attributes, "llm.input_messages.", "gen_ai.prompt.")
     span.prompts = span.prompts or prompts_in(first(attributes, *_PROMPTS))
     span.replies = _indexed_messages(attributes, "llm.output_messages.", "gen_ai.completion.")
-    span.replies = span.replies or replies_in(first(attributes, *_REPLIES))
+    span.output = first(attributes, *_REPLIES)
+    span.replies = span.replies or replies_in(span.output)
     span.usage = Usage(
         as_name(first(attributes, *_MODEL)),
         as_int(first(attributes, *_INPUT_TOKENS)),

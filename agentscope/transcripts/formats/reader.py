@@ -26,6 +26,11 @@ class Reader(ABC):
     def recognises(record: Json) -> bool:
         """Whether this record shows a file to be in this format."""
 
+    def read(self, record: Json) -> None:
+        """`feed`, with a check that no tool call in the record goes unnoticed."""
+        self.feed(record)
+        self.ledger.audit.search(record)
+
     @abstractmethod
     def feed(self, record: Json) -> None: ...
 

@@ -24,6 +24,8 @@ class RequestLog(Reader):
     def feed(self, record: Json) -> None:
         request_body, response = _bodies(record)
         request, reply = parse_request(request_body), parse_response(response)
+        self.ledger.audit.note_read(call for message in request.messages for call in message.calls)
+        self.ledger.audit.search(response)  # It may be JSON in a string.
         if not request.messages:
             self.skip_unknown()
             return

@@ -8,7 +8,7 @@ from typing import Literal
 from agentscope.transcripts.bodies import parse_request, parse_response
 from agentscope.transcripts.conversation import Conversation
 from agentscope.transcripts.formats.reader import Reader
-from agentscope.transcripts.jsontext import as_dict, as_text, digest, first, unpacked
+from agentscope.transcripts.jsontext import Json, as_dict, as_text, digest, first, unpacked
 from agentscope.transcripts.ledger import Ledger
 from agentscope.transcripts.messages import Call, Message, Result, Usage, parse_message, parse_messages
 from agentscope.transcripts.step import Step
@@ -31,6 +31,8 @@ class Span:
     usage: Usage = field(default_factory=Usage)
     call: Call | None = None
     result: Result | None = None
+    output: object = None
+    """As it was logged, to be searched for calls that `replies` lacks."""
 
 
 class SpanReader(Reader):
@@ -46,6 +48,15 @@ class SpanReader(Reader):
         trace = self._traces[span.trace_id]
         span.id = span.id or f"span-{len(trace)}"
         trace[span.id] = span
+        self.ledger.audit.note_read(call for message in span.prompts for call in message.calls)
+        if span.kind != "tool":
+            self.ledger.audit.search(unpacked(span.output))
+
+    def read(self, record: Json) -> None:
+        """Any span has a name and an input, so `keep` searches only its output for calls."""
+        self.feed(record)
+        if not self.recognises(record):
+            self.ledger.audit.search(record)
 
     def flush(self) -> None:
         threads: dict[str, _Thread] = {}

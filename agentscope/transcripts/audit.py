@@ -1,0 +1,119 @@
+"""Counting the tool calls that no reader understood.
+
+Whatever is shaped like a tool call in the raw input is compared with the calls that were read. This does
+not rely on any format, so it also catches a call in a record, block or field that is new.
+"""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from agentscope.knowledge import tools as known
+from agentscope.transcripts.jsontext import Json, as_dict, as_name, as_text, digest, first, to_json, unpacked
+from agentscope.transcripts.messages import Call
+
+_CLUE_KEYS = frozenset((*known.TOOL_KEYS, *known.ARGUMENT_KEYS, "name", "function", "command", "cmd"))
+
+
+class CallAudit:
+    """Calls go by their ids, and else by their arguments, so one that is logged twice counts once."""
+
+    def __init__(self) -> None:
+        self._read: set[str] = set()
+        self._unread: dict[str, set[str]] = {}
+        self._in_broken_text = 0
+
+    @property
+    def lost(self) -> int:
+        return self._in_broken_text + sum(map(self._read.isdisjoint, self._unread.values()))
+
+    def note_read(self, calls: Iterable[Call]) -> None:
+        for call in calls:
+            self._read.update(filter(None, (call.id, call.name, *_contents(call.arguments))))
+
+    def note_understood(self, record: Json) -> None:
+        """For a call whose step does not keep its id, or that rightly is no step."""
+        self._read.update(_ids(record, *known.CALL_ID_KEYS, "id"))
+
+    def search_text(self, text: str, *, kept: str = "") -> None:
+        """`text` is not JSON. `kept` is the part of it that was read all the same."""
+        found, read = (sum(1 for _ in re.finditer(known.CALL_IN_TEXT, one)) for one in (text, kept))
+        self._in_broken_text += max(found - read, 0)
+
+    def search(self, value: object) -> None:
+        """Calls and their results are not searched inside, since a tool's data can be anything."""
+        pending: list[tuple[object, bool]] = [(value, False)]
+        while pending:
+            item, is_labelled = pending.pop()
+            if isinstance(item, list):
+                pending += [(child, is_labelled) for child in item if isinstance(child, (dict, list))]
+            elif isinstance(item, dict):
+                words = _words(as_text(first(item, *known.KIND_KEYS))[:80])
+                is_result = item.get("role") == "tool" or bool(words & known.RESULT_KINDS)
+                is_labelled |= bool(words & known.CALL_KINDS and not words & known.MODEL_CALL_KINDS)
+                is_labelled &= not is_result
+                if words & known.UNMADE_CALL_KINDS:
+                    continue
+                if names := _names_of_call(item, words, is_labelled=is_labelled, is_result=is_result):
+                    if self._read.isdisjoint(names):
+                        self._unread[names[0]] = set(names)
+                elif not is_result:
+                    pending += [
+                        (
+                            _first_choice(child) if key in ("choices", "candidates") else child,
+                            key in known.CALL_HOLDERS or (is_labelled and key in ("data", "payload")),
+                        )
+                        for key, child in item.items()
+                        if isinstance(child, (dict, list)) and key not in known.RESULT_HOLDERS
+                    ]
+
+
+def _names_of_call(record: Json, kind: frozenset[str], *, is_labelled: bool, is_result: bool) -> list[str]:
+    """The ids or contents that `record` would be known by. Empty if it is not shaped like a call."""
+    if _CLUE_KEYS.isdisjoint(record):
+        return []
+    fields = record | as_dict(first(record, "function", "invocation"))
+    tool = as_text(first(fields, *known.TOOL_KEYS))
+    name = tool or as_text(fields.get("name"))
+    arguments = unpacked(first(fields, *known.ARGUMENT_KEYS))
+    command = first(fields, "command", "cmd")
+    call_ids = _ids(record, *known.CALL_ID_KEYS)
+    inner = as_dict(arguments)
+    if ("properties" in inner and "type" in inner) or ("parameters" in fields and "required" in inner):
+        return []  # A tool's definition.
+    acts = bool(command or first(inner, *known.ACTING_KEYS))
+    is_call = (
+        is_labelled
+        or (tool and (arguments or command or (call_ids and not is_result)))
+        or (name and arguments and (call_ids or first(inner, *known.ACTING_KEYS)))
+        or (name and inner and first(fields, "arguments", "args"))
+        or (acts and kind & known.COMMAND_KINDS and "hook" not in kind)
+    )
+    if not is_call:
+        return []
+    # A plain `id` may be the record's own, and the record a mere echo of a call that was read.
+    own_id = _ids(record, "id")
+    if call_ids or (own_id and is_labelled):
+        return call_ids or own_id
+    return own_id + (_contents(arguments or command) or ([name] if is_labelled and name else []))
+
+
+def _ids(record: Json, *keys: str) -> list[str]:
+    return [name for key in keys if (name := as_name(record.get(key)))]
+
+
+def _contents(arguments: object) -> list[str]:
+    command = first(as_dict(arguments), "command", "cmd")
+    return [digest(to_json(part)) for part in (arguments, command) if part]
+
+
+def _first_choice(choices: object) -> object:
+    """If an agent acts on another of a model's choices, its next request has that one."""
+    return choices[:1] if isinstance(choices, list) else choices
+
+
+@lru_cache(maxsize=1024)
+def _words(kind: str) -> frozenset[str]:
+    """Single words and neighbouring pairs: `serverToolUse` has `tooluse`."""
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", kind)]
+    return frozenset((*words, *map(str.__add__, words, words[1:])))
