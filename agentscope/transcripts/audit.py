@@ -29,7 +29,8 @@ class CallAudit:
 
     def note_read(self, calls: Iterable[Call]) -> None:
         for call in calls:
-            self._read.update(filter(None, (call.id, call.name, *_contents(call.arguments))))
+            contents = _contents(call.arguments)
+            self._read.update((call.name, *contents, *([call.id] if call.id else map(_without_id, contents))))
 
     def note_understood(self, record: Json) -> None:
         """For a call whose step does not keep its id, or that rightly is no step."""
@@ -94,7 +95,7 @@ def _names_of_call(record: Json, kind: frozenset[str], *, is_labelled: bool, is_
     # A plain `id` may be the record's own, and the record a mere echo of a call that was read.
     own_id = _ids(record, "id")
     if call_ids or (own_id and is_labelled):
-        return call_ids or own_id
+        return [*(call_ids or own_id), *map(_without_id, _contents(arguments))]
     return own_id + (_contents(arguments or command) or ([name] if is_labelled and name else []))
 
 
@@ -105,6 +106,11 @@ def _ids(record: Json, *keys: str) -> list[str]:
 def _contents(arguments: object) -> list[str]:
     command = first(as_dict(arguments), "command", "cmd")
     return [digest(to_json(part)) for part in (arguments, command) if part]
+
+
+def _without_id(content: str) -> str:
+    """Calls with different ids are different calls, but a call that was read without one could be either."""
+    return f"no id {content}"
 
 
 def _first_choice(choices: object) -> object:

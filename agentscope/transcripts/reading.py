@@ -56,11 +56,14 @@ def combine(earlier: Sequence[Step], later: Sequence[Step]) -> list[Step]:
             if old := combined.get(_key(step)):
                 latest = old if step.status == "pending" and old.status != "pending" else step
                 combined[_key(step)] = replace(latest, parent_key=step.parent_key or old.parent_key)
-                new_before[_key(step)], new = new, []
+                new_before.setdefault(_key(step), []).extend(new)
+                new = []
             else:
                 new.append(step)
-        ordered = (one for key, step in combined.items() for one in (*new_before.get(key, ()), step))
-        combined = {_key(step): step for step in chain(ordered, new)}
+        if any(new_before.values()):
+            ordered = (one for key, step in combined.items() for one in (*new_before.get(key, ()), step))
+            combined = {_key(step): step for step in ordered}
+        combined |= {_key(step): step for step in new}
     return list(combined.values())
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from agentscope.record.followed_log import skip_gaps
 from agentscope.transcripts.reading import combine, read_transcript
-from tests.support.chats import FIX, claude_call, claude_line, lines, outline, read, says, user
+from tests.support.chats import FIX, calls, claude_call, claude_line, lines, outline, read, says, user
 from tests.support.transcript_samples import SAMPLES
 
 RM = {"command": "rm -rf build"}
@@ -75,6 +75,13 @@ def test_an_echo_of_a_call_that_was_read_is_not_counted(tmp_path):
     assert read(tmp_path, lines(FIX + echoes)).skipped == ["2 records (of an unknown type)"]
 
 
+def test_a_call_that_was_read_without_its_id_is_not_counted(tmp_path):
+    records = [user("Go"), calls(None, **RM), {"type": "novel", "call": CALLS["Anthropic"]}]
+    assert LOST not in read(tmp_path, lines(records)).skipped
+    records[1] = calls("another", **RM)
+    assert LOST in read(tmp_path, lines(records)).skipped
+
+
 def test_only_the_gap_of_a_lost_call_has_a_count(tmp_path):
     use = lines(claude_call("c", "ls")[:1])
     text = lines([claude_line("1", "user", "Go")]) + "Starting...\n" + use[:-9] + "\n" + use[:-9]
@@ -89,8 +96,8 @@ def test_a_document_cut_anywhere_invents_nothing_and_counts_the_call_that_it_los
     for end in range(text.index("I'll"), len(text), 3):
         cut = read(tmp_path, text[:end])
         assert {(step.text, step.arguments, step.result) for step in cut.steps} <= whole
-        calls = sum(step.kind == "tool" for step in cut.steps) + (LOST in cut.skipped)
-        assert calls == text[:end].count('"tool_calls": [{')
+        count = sum(step.kind == "tool" for step in cut.steps) + (LOST in cut.skipped)
+        assert count == text[:end].count('"tool_calls": [{')
     assert outline(read(tmp_path, json.dumps(FIX)[:-1]).steps)[-1] == "A:Fixed."
 
 
