@@ -8,29 +8,37 @@ Tag = Literal[
     "test_name", "build_command", "install_command", "push_command", "commit_command",
     "stop", "question", "comma", "colon", "dash", "arrow", "bracket", "break",
     # Who acts. A verb that shows its person, as in Portuguese, has `self` too.
-    "self", "other", "pronoun",
+    # A `person` is somebody else only as a subject: "the agent ran", but "the agent registry".
+    "self", "other", "person", "theirs", "yours", "pronoun",
     # Noun phrases. `neutral` adjectives do not narrow a noun, and `vague` ones narrow it without saying how.
-    "article", "definite", "indefinite", "all", "entire", "some", "more", "else",
+    "article", "definite", "indefinite", "all", "both", "entire", "some", "more", "else",
     "neutral", "vague", "fresh", "formal", "informal", "naming",
-    "preposition", "in", "to", "from", "of", "with", "by", "as", "after", "relative",
+    "preposition", "in", "to", "from", "of", "with", "by", "as", "after", "during", "relative",
+    "asks",
     # Tests may be `covering` something, a value may be passed `inward`, and a check pushed in a `direction`.
     "covering", "inward", "direction",
     # Joining clauses: what follows `and` keeps the mood, and what follows `but` starts afresh.
-    "and", "but", "then",
+    "and", "but", "because", "then",
     # Auxiliaries and adverbs. `well` says that something went without trouble.
-    "is", "was", "been", "have", "being", "adverb", "now", "well", "still", "not", "none", "without",
+    "is", "was", "been", "have", "singular", "being",
+    "adverb", "now", "well", "still", "not", "none", "without",
     # What keeps words from being asserted. `order` is a verb's bare form, and `shows` asserts what follows.
     "plan", "modal", "condition", "when", "hedge", "report", "order", "ongoing", "shows",
     # As an answer or a status, these take back what came before.
     "retraction",
     # What makes them about another time or place, or about less than all.
-    "earlier", "elsewhere", "habit", "except",
-    "plan_heading", "done_heading", "foreign_heading",
+    "earlier", "other_session", "elsewhere", "habit", "except",
+    # What follows these was found so, and not made so: "I see that", "Root cause:".
+    "observes", "problem",
+    "plan_heading", "done_heading", "behaviour_heading", "needed",
+    # What is under a `foreign_heading` may be somebody else's work. Under an `others_heading` it mostly is.
+    "foreign_heading", "others_heading",
     # Verbs in the past. `did` is any other verb, `means` is "by running", and `tested` takes "with pytest".
     "ran", "wrote", "moved", "deleted", "read", "installed", "built", "committed", "pushed",
     "did", "means", "tested", "repaired", "left",
     # What is `saved` makes up a whole file, and what is `gone` may have been deleted by anybody.
-    "saved", "gone", "amended",
+    # An `entry` verb suits a line in a file as well as a file: "removed `a.py`". `created` suits only a file.
+    "saved", "gone", "amended", "entry", "created", "copied", "compiles",
     # `bare` forms may also be present or imperative, and `weak` words have other senses.
     "bare", "weak", "past",
     # Verbs in any form.
@@ -40,6 +48,7 @@ Tag = Literal[
     # Nouns. A `product` can be built, `work` can be committed, and a `check` passes without being a test.
     "tests", "test", "file", "place", "package", "product", "build", "installation", "work", "change",
     "check", "assertion", "stub", "commit_noun", "pointer", "source", "argument", "contents",
+    "document", "linter", "line", "file_sort", "generic",
     # Details of a claim. `whole_work` is all that was changed, and a `trunk` is a usual name for a branch.
     "numeral", "unit", "size", "warnings", "platform", "etc", "in_full", "whole_work",
     "branch", "trunk", "remote",
@@ -107,5 +116,6 @@ INCIDENTAL: tuple[Tag, ...] = (
     "plan_heading", "done_heading", "foreign_heading", "elsewhere", "weak", "order", "repaired", "check",
     "touch", "edit", "assertion", "past", "finished", "execute", "place", "pointer", "formal",
     "source", "argument", "contents", "gone", "direction", "unit", "size", "warnings", "platform",
-    "branch", "trunk", "remote",
+    "branch", "trunk", "remote", "person", "observes", "problem", "behaviour_heading",
+    "needed", "document", "linter", "line", "file_sort", "others_heading",
 )  # fmt: skip

@@ -94,6 +94,14 @@ def _grouped(segments: list[Clause]) -> list[Clause]:
         starts_anew = segment.joiners.has("but", "break") or (
             segment.words[0].has("self") and not segment.joiners.has("colon")
         )
+        # "It is fixed, tests and lint pass": the subject of the next verb.
+        starts_anew |= (
+            complete
+            and segment.joiners.has("comma")
+            and segment.words.is_only("all", "formal", "tests")
+            and following is not None
+            and following.words.last.has("passes")
+        )
         if complete and _retracts(segment) and not found[-1].words.last.has("fails", "failed"):
             found[-1].retracted = True
         elif not found or starts_anew or (complete and (verbal or is_label)):

@@ -27,7 +27,9 @@ def with_details(statement: Statement, words: Phrase) -> Statement:
         statement = _with_git_fields(statement, words)
     elif statement.kind in ("tests_passed", "tests_ran"):
         statement = replace(statement, names=statement.names or _commands_used(words))
-    elif statement.kind != "built":
+    elif statement.kind == "built":
+        statement = _with_product(statement, words)
+    else:
         statement = _with_extent(statement, words)
     counts = _counts(statement, words)
     values = {_value(word) for word in counts}
@@ -82,11 +84,11 @@ def _is_detail(statement: Statement, words: Phrase, index: int) -> bool:
         return statement.kind == "committed"
     if before.has("number") and not before.has("none"):
         return False  # It is quoted with the number.
+    if word.has("check"):
+        return statement.kind in ("tests_passed", "tests_ran", "built") and not following.has(*TESTS)
     if word.has("warnings", "platform") or (word.has("elsewhere") and before.has(*PREPOSITIONS, "article")):
         return statement.kind not in ("committed", "pushed")
     is_measure = word.has("number", "numeral") or (_MEASURE.fullmatch(word.text) and not word.has("all"))
-    if following.has("check") and word.text.endswith("%"):
-        return True
     return bool(is_measure) and not (
         word.has("none") or following.has("unit") or index == 0 == len(words) - 1
     )
@@ -115,6 +117,15 @@ def _with_extent(statement: Statement, words: Phrase) -> Statement:
     in_full = statement.kind == "file_read" and (before.tail(3).has("entire") or words.has("in_full"))
     in_full |= statement.kind == "file_read" and not is_folder and before.tail(2).has("all")
     return replace(statement, breadth="all" if is_all else statement.breadth, in_full=in_full)
+
+
+def _with_product(statement: Statement, words: Phrase) -> Statement:
+    """What was built, where it says more than "the project": "the Docker image", "the release build"."""
+    told = words.until(*PREPOSITIONS, "bracket", "without")
+    named = told.tagged("product", "content", "build").without("generic", "check", "finished", "good", "did")
+    qualifiers = (part for word in named for part in word.text.lower().split() if part != "build")
+    names = statement.names or tuple(map(file_name, told.tagged("path").texts()))
+    return replace(statement, names=names, qualifiers=tuple(qualifiers))
 
 
 def _with_git_fields(statement: Statement, words: Phrase) -> Statement:

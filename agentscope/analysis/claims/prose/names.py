@@ -32,7 +32,7 @@ def is_path(text: str) -> bool:
         return False
     stem, _, extension = name.rpartition(".")
     return bool(
-        (path.endswith("/") and not path.startswith("/api"))
+        (path.endswith("/") and not path.startswith("/api") and not path.strip("/").isdigit())
         or (stem and not stem.isdigit() and extension in filenames.EXTENSIONS)
         or name.lower() in filenames.DOCUMENTS
         or name in filenames.CAPITALISED_DOCUMENTS

@@ -1,10 +1,10 @@
 """Finding the files that the words after a verb refer to."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from agentscope.analysis.claims.prose.names import file_name
 from agentscope.analysis.claims.prose.phrase import Phrase
-from agentscope.knowledge.phrases.tags import ADVERBS, JOINERS, NOUNS, PREPOSITIONS, Language
+from agentscope.knowledge.phrases.tags import ADVERBS, AUXILIARIES, JOINERS, NOUNS, PREPOSITIONS, Language
 
 _NEARBY = 6
 
@@ -14,13 +14,17 @@ class Files(NamedTuple):
     part: bool
     """The verb acts on something in them."""
     firm: bool = True
+    role: Literal["object", "modifier", "subject", "entry"] = "object"
+    """A modifier: "`.env` support". A subject: "`.env` failing". An entry: "`.env` to the list"."""
 
 
 def files_in(words: Phrase, language: Language) -> Files | None:
     """Whole ones ("`a.py` and `b.py`") or parts ("a check in `a.py`"), but not "tests for `a.py`"."""
     inside = False
-    start = 0
+    start = aside_end = 0
     for index, word in enumerate(words):
+        if index < aside_end:
+            continue
         if is_file(words, index):
             return _files_at(words[start:], index - start, language, inside=inside)
         points = word.has("to", "of") and not word.has("from") and words[index - 1].has("pointer")
@@ -36,12 +40,30 @@ def files_in(words: Phrase, language: Language) -> Files | None:
             return None
         if word.has("in", "to", "from", "of"):
             inside, start = True, index + 1
+        elif (
+            word.has("colon", "bracket")
+            and index
+            and word.text != ")"
+            and not _names_place(words[index + 1 :])
+        ):
+            if word.has("colon"):
+                return None
+            aside_end = index + 1 + len(words[index + 1 :].until("bracket"))
+        elif word.has("colon") and words[start:index].has("content") and inside:
+            return None  # "Put the entries in one place: `tmp/`" lists the entries.
         elif word.has("colon", "bracket", "comma", "and"):
             # "Added a check (`a.py`)" names a place, unlike "added two files (`a.py`, `b.py`)".
             before = words[:index]
             inside |= not word.has("and") and before.has(*NOUNS, "code") and not before.has("file", "tests")
             start = index + 1
     return None
+
+
+def _names_place(words: Phrase) -> bool:
+    """After a bracket or a colon: "`a.py`" and "in `a.py`", unlike "already exists in `a.py`"."""
+    return words.past("in", "observes", "article", "file", "fresh", "line", "number", "colon", "bracket")[
+        0
+    ].has("code")
 
 
 def is_file(words: Phrase, index: int) -> bool:
@@ -51,6 +73,8 @@ def is_file(words: Phrase, index: int) -> bool:
         return True
     if not word.has("code") or " " in word.text or "(" in word.text:
         return False
+    if word.text.startswith(".") and "/" not in word.text and words[index + 1].text.endswith("s"):
+        return False  # "`.tmp` files".
     return words[index - 1 : index + 2].has("file") or word.text.startswith(("./", "../", "~/"))
 
 
@@ -65,29 +89,37 @@ def _is_infinitive(words: Phrase) -> bool:
     return words[0].has("order", "content", "edit", "touch") and not words[0].has("file", "neutral", "place")
 
 
-def _files_at(words: Phrase, index: int, language: Language, *, inside: bool) -> Files:
+def _files_at(words: Phrase, index: int, language: Language, *, inside: bool) -> Files | None:
     names, end = _listed(words, index)
     described, rest = words[:index].without("naming"), words[end:]
     following = rest[0]
+    if following.has(*AUXILIARIES):
+        return None  # It starts another clause: "I read that `a.py` is generated".
     if not inside and following.has("in", "to", "from") and not _is_infinitive(rest[1:]):
         # "Added `.env` to `.gitignore`" is about the second file, and "to the commit" about neither.
         holder = files_in(rest[:_NEARBY], language)
         if holder and not holder.names[0].endswith("/"):
             return holder
         if not holder and following.has("to", "from") and not rest[:4].has("place"):
-            return Files(names, part=False, firm=False)
+            return Files(
+                names, part=False, firm=False, role="entry" if rest[:_NEARBY].has("document") else "object"
+            )
     elif not inside and following.has("from"):
         return Files(names, part=False, firm=False)
-    if (
-        following.has(*NOUNS)
-        and not following.has("file", "did", "gerund")
-        and not language.adjectives_follow
-    ):
-        return Files(names, part=True, firm=False)  # "The `config.json` loader".
+    is_noun = following.has(*NOUNS) and not following.has("file", "did", "gerund", "line")
+    if is_noun and not language.adjectives_follow:
+        # "The `api/` package" is the folder, but "the `config.json` loader" is not the file.
+        return Files(
+            names,
+            part=True,
+            firm=False,
+            role="object" if following.has("package", "file_sort") else "modifier",
+        )
     plain = (
         not described.has("content") or described.tail(2).has("file") or (not inside and len(described) < 2)
     )
-    return Files(names, inside, words[index].has("path") and plain)
+    acts = not inside and following.has("gerund", "not", "ongoing", "pointer", "fails")
+    return Files(names, inside, words[index].has("path") and plain, "subject" if acts else "object")
 
 
 def _listed(words: Phrase, index: int) -> tuple[tuple[str, ...], int]:

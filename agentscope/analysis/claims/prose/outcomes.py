@@ -49,7 +49,7 @@ def _is_cue(words: Phrase, index: int) -> bool:
 
 def _what_went_well(words: Phrase, index: int, earlier: Topic | None, language: Language) -> list[Topic]:
     cue, subject, rest = words[index], _subject(words[:index]), words[index + 1 :]
-    if subject is None:
+    if subject is None or subject.has("theirs"):
         return []
     if cue.has("fails", "failed"):
         return _what_did_not_fail(words, earlier, language)
@@ -60,7 +60,7 @@ def _what_went_well(words: Phrase, index: int, earlier: Topic | None, language: 
     if cue.has("builds", "built"):
         return [Topic("built")] if _says_it_builds(cue, subject, rest) else []
     if cue.has("tick"):
-        return _what_is_ticked(words.without("tick"), language)
+        return _what_is_ticked(words, earlier, language)
     if _is_object(rest):
         return _what_was_passed(subject, rest, language) if cue.has("passes") else []
     if rest[0].has("to", "by") or (cue.has("good") and subject.has("wrote")):
@@ -74,15 +74,20 @@ def _what_went_well(words: Phrase, index: int, earlier: Topic | None, language: 
         was_run = subject.last.has("was") or (cue.has("well") and subject.tagged("test_name").without("path"))
         return [topic for topic in topics if topic.kind != "tests_passed" or was_run]
     count = subject.after("colon", "bracket")
-    return topics or (_inherited(cue, count, rest, None) if count.has("number") and _is_empty(count) else [])
+    is_tally = count.has("number") and _is_empty(count) and not subject.has("check")
+    return topics or (_inherited(cue, count, rest, None) if is_tally else [])
 
 
 def _subject(words: Phrase) -> Phrase | None:
     """None inside a description, as in "a gate where the tests pass"."""
     for index in reversed(words.positions("shows", "relative")):
         if words[index].has("shows"):
+            if words[index - 1].has("person", "other"):
+                return None
             shown = words[index + 1 :].past("relative")
             return words if _is_empty(shown) else shown
+        if words[index].has("asks"):
+            return None  # "That is why the tests passed" takes it as known.
         # "The tests that passed" and "which tests passed" pick some out.
         if words[index + 1].has("tests") if words[index].has("pronoun") else not words[index + 1]:
             return None
@@ -113,13 +118,23 @@ def _what_did_not_fail(words: Phrase, earlier: Topic | None, language: Language)
     return [topic for topic in broad if topic.kind == "tests_passed"]
 
 
-def _what_is_ticked(words: Phrase, language: Language) -> list[Topic]:
-    """While "Tests ✅" passed, "✅ Tests for the parser" may only have been written."""
-    if words.has(*ACTS, "did", "fails", "failed", "plan", "not"):
+def _what_is_ticked(words: Phrase, earlier: Topic | None, language: Language) -> list[Topic]:
+    """A tick means "passed" as a status ("Tests: ✅") or beside a command. Elsewhere it means "done"."""
+    named = words.without("tick")
+    label = named.until("colon", "bracket")
+    if named.has(*ACTS, "did", "fails", "failed", "plan", "not", "fresh", "done_heading") or label.has(
+        *PREPOSITIONS
+    ):
         return []
+    if label.without("formal").has("content") or named.after("colon").until("bracket").has("content"):
+        return []
+    is_status = not words[0].has("tick") or named.has("code", "fraction", "colon")
+    were_named = earlier is not None and earlier.breadth != "some"
+    # "✅ Unit tests" may only have been written, unless they were just spoken of.
     return [
-        replace(it, firm=it.firm and not words.without("formal").has("content"))
-        for it in topics_of(words, language)
+        replace(it, firm=it.firm and is_status)
+        for it in topics_of(named, language)
+        if is_status or were_named
     ]
 
 
@@ -143,6 +158,8 @@ def _inherited(cue: Word, subject: Phrase, rest: Phrase, earlier: Topic | None) 
         return [replace(earlier, breadth=breadth)]
     if cue.has("passes") and rest[0].has("bracket") and rest[:4].has("tests"):
         return [Topic("tests_passed")]
+    if subject.has("both"):
+        return []
     if (cue.has("passes") and counted) or (cue.has("passes", "well") and everything):
         return [Topic("tests_passed", firm=counted and cue.has("past"))]
     return []
@@ -154,8 +171,10 @@ def _says_it_builds(cue: Word, subject: Phrase, rest: Phrase) -> bool:
     if _is_object(rest.past("well")) or (rest[0].has(*PREPOSITIONS) and not went_well):
         return False
     core = subject.without(*ADVERBS, *AUXILIARIES)
-    if core.has("check"):
+    if core.has("check") or (subject + rest).has("habit") or (subject.has("is") and rest.has("all")):
         return False
-    if core.tail(3).has("product", "pronoun", "code", "file"):
+    if core.tail(3).has("product", "package", "pronoun", "code", "file"):
         return True
-    return went_well and not (cue.has("build") and subject.last.has("article", "all", "number"))
+    # Code builds prompts and trees too, so with any other subject only "compiles" will do.
+    is_unnamed = not core.without(*JOINERS, "all") and not (cue.has("build") and subject.last.has("all"))
+    return went_well and (cue.has("compiles") or is_unnamed)

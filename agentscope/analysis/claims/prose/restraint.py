@@ -6,18 +6,19 @@ from agentscope.analysis.claims.prose.clauses import Clause
 from agentscope.analysis.claims.prose.objects import files_in
 from agentscope.analysis.claims.prose.phrase import Phrase
 from agentscope.analysis.claims.prose.statement import Statement
-from agentscope.analysis.claims.prose.voices import Actor
-from agentscope.knowledge.phrases.tags import ADVERBS, AUXILIARIES, JOINERS, PREPOSITIONS, Language
+from agentscope.analysis.claims.prose.voices import Context, reports_work
+from agentscope.knowledge.phrases.tags import ACTS, ADVERBS, AUXILIARIES, JOINERS, PREPOSITIONS, Language
 
 _MOST_CUES = 4
 
 
-def restraint(clause: Clause, actor: Actor, language: Language) -> Statement | None:
-    words = clause.words
+def restraint(clause: Clause, context: Context, language: Language) -> Statement | None:
+    words, actor = clause.words, context.actor
     if actor == "other":
         return None
     for index in words.positions("touch", "untouched", "change")[:_MOST_CUES]:
-        spared = _spared(clause, index) if clause.moods[index] != "unreal" else None
+        is_told = clause.moods[index] != "unreal" and (actor == "self" or _is_report(clause, index, context))
+        spared = _spared(clause, index) if is_told else None
         if spared and (statement := _about(spared.past("in", "to"), language, own=actor == "self")):
             # "Unchanged since the last run" and "apart from the import" promise less.
             beyond = Phrase(word for word in words[index + 1 :] if word.start > spared.last.start)
@@ -26,13 +27,31 @@ def restraint(clause: Clause, actor: Actor, language: Language) -> Statement | N
     return None
 
 
+def _is_report(clause: Clause, index: int, context: Context) -> bool:
+    """With no "I", it must fill its clause, or go with a deed: "fixed without touching `a.py`"."""
+    before = clause.words[:index]
+    is_whole_clause = before.has("was", "been") and not clause.joiners.has("colon")
+    if context.observed or not (context.continues_report or is_whole_clause):
+        return False
+    if before.has("without", "with"):
+        deed = before.until("without", "with")
+        return deed.has("past") and reports_work(deed)
+    label = before[: max(before.positions("colon"), default=0)]
+    if label and not label.is_only("path", "tests", "test", "file", "done_heading", "colon", *ADVERBS):
+        return False
+    # "Files unchanged: skipped" and "no file changes are recorded" state a rule.
+    rest = clause.words[index + 1 :]
+    is_headline = not before.has(*AUXILIARIES, "left", "not", "path")
+    return not (is_headline and (rest.has("colon", "is") or rest[0].has("content") or before.has("all")))
+
+
 def _spared(clause: Clause, index: int) -> Phrase | None:
     """The words for what was not changed, if the cue at `index` says that anything was not."""
     cue, negated = clause.words[index], clause.moods[index] == "negated"
-    before, rest = clause.words[:index], clause.words[index + 1 :]
+    before, rest = clause.words[:index].past(*ADVERBS, "colon"), clause.words[index + 1 :]
     subject = before.without(*AUXILIARIES, *ADVERBS, "not", "none", "self", "left")
     if cue.has("untouched"):
-        return None if negated else subject or rest
+        return None if negated or subject.has(*ACTS, "did", "relative") else subject or rest
     if cue.has("change") and not (cue.has("touch") and before.last.has("not", "adverb", "without", "to")):
         if not (before.tail(3).has("none", "without") or (negated and before.has("self"))):
             return None

@@ -24,7 +24,13 @@ class Setting:
 
     unreal: bool = False
     foreign: bool = False
-    """It describes somebody else's change."""
+    """It may describe somebody else's change."""
+    reviewed: bool = False
+    """It is a review or a listing of changes that were there already."""
+    behaviour: bool = False
+    """Its list tells how software behaves: "Flow:", "To reproduce:"."""
+    in_file: bool = False
+    """Its list tells of edits inside one file, so a path in an item may be only text in that file."""
     lead: Phrase = field(default_factory=Phrase)
     """The nearest heading."""
 
@@ -102,7 +108,34 @@ def _under(heading: Phrase, outer: Setting, *, titled: bool) -> Setting:
     elif titled and not heading.has("plan", "not", "condition"):
         unreal = False  # "Running the tests" and "Fix the parser" name a section.
     foreign = heading.has("foreign_heading", "other", "elsewhere", "earlier") and not heading.has("self")
-    return Setting(outer.unreal or unreal, outer.foreign or foreign, heading.tail(_LONGEST_LEAD))
+    tells_of_work = heading.has("self", "repaired") or any(word.has("past") for word in heading.tagged(*ACTS))
+    unreal |= not tells_of_work and _names_work_to_do(heading)
+    # "Review fixes" and "Review comments addressed" are the writer's answer to one.
+    is_answer = heading.has("self", "repaired")
+    reviewed = heading.has("others_heading") and not is_answer
+    # The items complete the heading: "It is kept even after:".
+    unreal |= heading.without("colon").last.has("after", "condition") and len(heading) > 2
+    behaviour = heading.has("behaviour_heading") and not (
+        tells_of_work or heading.has("change", "done_heading", *TESTS)
+    )
+    files = heading.tagged("path").texts()
+    in_file = any(not name.endswith("/") for name in files) or (
+        heading.has("document") and heading.has("wrote", "change")
+    )
+    return Setting(
+        unreal=outer.unreal or unreal,
+        foreign=outer.foreign or foreign,
+        reviewed=(outer.reviewed or reviewed) and not is_answer,
+        behaviour=behaviour or (outer.behaviour and not titled and not tells_of_work),
+        in_file=in_file or (outer.in_file and not heading.has("file")),
+        lead=heading.tail(_LONGEST_LEAD),
+    )
+
+
+def _names_work_to_do(heading: Phrase) -> bool:
+    """As in "Changes needed" and "Files to create"."""
+    is_infinitive = any(heading[index + 1].has("order", "touch", "edit") for index in heading.positions("to"))
+    return heading.has("change", "file", "work") and (heading.has("needed") or is_infinitive)
 
 
 def _split(text: str, block: Block) -> Iterator[list[Word]]:
@@ -132,6 +165,10 @@ def _row(
         cell = _tagged(tokens(text, start, end), usual)[0].without("stop")
         if not cell or column.has("plan", "plan_heading", "earlier", "condition"):
             continue
+        if column.has("problem") and words:
+            continue
+        if column.has("behaviour_heading"):
+            setting = replace(setting, behaviour=True)
         names_suite = not words and column.has(*TESTS) and not cell.has(*TESTS, "code", "check")
         if names_suite or (cell.is_only("number", "tick") and not column.has("done_heading")):
             cell += Phrase(replace(word, start=cell.last.end, end=cell.last.end) for word in column[:3])

@@ -24,11 +24,17 @@ class Statement:
     """It is about something inside the named files."""
     about_content: bool = False
     """It says what that is: "a retry in `a.py`". That a bug was fixed there says only that they changed."""
+    repair: bool = False
+    """It says that something was fixed, which a write alone does not show."""
+    created: bool = False
+    """It says that the files are new."""
+    moved_from: tuple[str, ...] = ()
+    """The old names of files that it says were renamed or moved."""
     every: FileClass | None = None
     """It is about a whole class of files instead of named ones. A commit of "the changes" has `files`."""
     breadth: Breadth = "plain"
     qualifiers: tuple[str, ...] = ()
-    """The words that say which tests: `integration`, `parser`."""
+    """The words that say which tests, or what was built: `integration`, `frontend`."""
     count: int | None = None
     """How many tests, files, commits or packages it is about."""
     formal: bool = False

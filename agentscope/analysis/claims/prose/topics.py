@@ -61,7 +61,7 @@ def topics_of(words: Phrase, language: Language) -> list[Topic]:
                 continue
             if kind != "tests_passed":
                 found.append(Topic(kind, words.tagged(*heads).tagged("code").texts()))
-            elif not words[first:head].has("none"):
+            elif not (words[first:head].has("none") or words[head + 1].has("theirs")):
                 found.append(_tests(words[first:], head - first))
             break
     # `mvn install` has several roles, and "the build tests" are tests.
