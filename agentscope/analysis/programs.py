@@ -7,15 +7,16 @@ import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from agentscope.knowledge.toolchains import (
     ALIASES,
+    COMMON_OPTIONS,
     INERT_OPTIONS,
     INTERPRETERS,
+    OPTIONS,
     TOOLS,
-    VALUED_OPTIONS,
     Ecosystem,
     Interpreter,
     Role,
@@ -32,6 +33,26 @@ _ROLES: tuple[Role, ...] = get_args(Role)
 _EXTENSIONS = (".py", ".js", ".cjs", ".mjs", ".rb", ".jar", ".exe")
 _VERSION = re.compile(r"[-_]?\d[\w.-]*")
 _TARGET_TRIPLE = re.compile(r"^\w+-(?:\w+-)?linux-\w+-")
+
+
+class Option(NamedTuple):
+    name: str
+    value: str
+    effect: str
+    """The field of `toolchains.Options` that lists it, or `unknown`."""
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.value}".strip()
+
+
+class Arguments(NamedTuple):
+    options: tuple[Option, ...]
+    operands: tuple[str, ...]
+    sure_operands: tuple[str, ...]
+    """Without those that follow an unknown option, and so may be its value."""
+
+    def having(self, effect: str) -> list[Option]:
+        return [option for option in self.options if option.effect == effect]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -54,7 +75,17 @@ class Program:
     @property
     def operands(self) -> list[str]:
         """The arguments that are not options: subcommands, then packages or files."""
-        return _operands(self.arguments)
+        return list(self.parsed.operands)
+
+    @property
+    def parsed(self) -> Arguments:
+        return parse_arguments(self.name, self.arguments)
+
+    @property
+    def possible_roles(self) -> frozenset[Role]:
+        """Its roles, and those that it has if its unknown options take values."""
+        tool = TOOLS.get(self.name)
+        return self.roles | _roles(tool, self.parsed, self.parsed.sure_operands) if tool else self.roles
 
 
 class _Launch(NamedTuple):
@@ -89,15 +120,23 @@ def _identify(argv: tuple[str, ...], exe: str, script: str | None, cwd: str) -> 
     else:
         launch = _Launch(argv[0] or exe, argv[1:])
     name = _everyday_name(argv[0] if launch.entry.startswith(STREAMED_SCRIPTS) else launch.entry)
-    tool = TOOLS.get(name)
+    arguments = tuple(launch.arguments)
+    if name == "coverage" and arguments[:1] == ("run",) and "-m" in arguments[:-1]:
+        # The module runs in coverage's own process, and its exit status is passed on.
+        module, *rest = arguments[arguments.index("-m") + 1 :]
+        name, arguments = _everyday_name(module), tuple(rest)
+    tool, roles = TOOLS.get(name), frozenset[Role]()
+    if tool:
+        parsed = parse_arguments(name, arguments)
+        roles = _roles(tool, parsed, parsed.operands)
     return Program(
         name=name,
-        arguments=tuple(launch.arguments),
+        arguments=arguments,
         language=interpreter.language if interpreter else None,
         script=launch.script and posixpath.normpath(posixpath.join(cwd, launch.script)),
         inline=launch.inline,
         ecosystem=tool.ecosystem if tool else None,
-        roles=_roles(tool, launch.arguments) if tool else frozenset(),
+        roles=roles,
         manager=bool(tool and tool.manager),
     )
 
@@ -117,7 +156,7 @@ def _interpreted(interpreter: Interpreter, argv: Sequence[str]) -> _Launch:
         option, attached = _split_option(interpreter, argv[index])
         index += 1
         if option == "--test" and interpreter.language == "node":
-            return _Launch("node:test", argv[index:])
+            return _Launch("node:test", [*argv[1 : index - 1], *argv[index:]])
         if option in interpreter.named or option in interpreter.inline:
             rest = [attached, *argv[index:]] if attached else list(argv[index:])
             if interpreter.language == "shell":
@@ -169,18 +208,73 @@ def _everyday_name(entry: str) -> str:
     return name
 
 
-def _operands(arguments: Sequence[str]) -> list[str]:
-    return [
-        word
-        for before, word in zip(("", *arguments), arguments, strict=False)
-        if not word.startswith(("-", "+")) and before not in VALUED_OPTIONS
-    ]
+@lru_cache(maxsize=4096)
+def parse_arguments(name: str, arguments: tuple[str, ...]) -> Arguments:
+    """By the option table of the program called `name`."""
+    options: list[Option] = []
+    operands, sure = [], []
+    wants_value = follows_option = False
+    for word in arguments:
+        if word.startswith(("-", "+")):
+            found, wants_value = _options_in(name if name in OPTIONS else "", word)
+            options += found
+            follows_option = bool(found and not found[-1].value)
+            continue
+        # A number is the value even of an option that need not have one, as in `make -j 4`.
+        if wants_value or (follows_option and word.isdigit() and name in OPTIONS):
+            options[-1] = options[-1]._replace(value=word)
+        else:
+            operands.append(word)
+            if not (follows_option and options[-1].effect == "unknown"):
+                sure.append(word)
+        wants_value = follows_option = False
+    return Arguments(tuple(options), tuple(operands), tuple(sure))
 
 
-def _roles(tool: Tool, arguments: Sequence[str]) -> frozenset[Role]:
-    if not INERT_OPTIONS.isdisjoint(arguments):
+def _options_in(tool: str, word: str) -> tuple[list[Option], bool]:
+    """The options in a word such as `--tb=short` or `-xkfoo`, and whether the next word is a value."""
+    if word in ("-", "--") or word.startswith("+"):
+        return [], False
+    name, equals, value = word.partition("=")
+    effect, is_valued = _look_up(tool, name)
+    whole = [Option(name, value, effect)], is_valued and not equals
+    if effect != "unknown" or word.startswith("--"):
+        return whole
+    cluster: list[Option] = []
+    for position, letter in enumerate(word[1:], 2):
+        effect, is_valued = _look_up(tool, f"-{letter}")
+        if effect == "unknown":
+            return whole
+        if is_valued or word[position:].isdigit():
+            return [*cluster, Option(f"-{letter}", word[position:], effect)], position == len(word)
+        cluster.append(Option(f"-{letter}", "", effect))
+    return cluster, False
+
+
+@lru_cache(maxsize=4096)
+def _look_up(tool: str, name: str) -> tuple[str, bool]:
+    """An option's effect, and whether it takes a value."""
+    table = _table(tool)
+    if name in table:
+        return table[name]
+    if name in INERT_OPTIONS:
+        return "inert", False
+    patterns = (it for it in table if it.endswith("*") and name.startswith(it[:-1]))
+    return next(map(table.__getitem__, patterns), ("unknown", False))
+
+
+@cache
+def _table(tool: str) -> dict[str, tuple[str, bool]]:
+    return {
+        name.removesuffix("="): (effect, name.endswith("="))
+        for effect, names in OPTIONS.get(tool, COMMON_OPTIONS)._asdict().items()
+        for name in names.split()
+    }
+
+
+def _roles(tool: Tool, parsed: Arguments, operands: Sequence[str]) -> frozenset[Role]:
+    if parsed.having("inert"):
         return frozenset()
-    operands = _operands(arguments)
     if tool.goals:
         asked = {goal for goal in operands if "=" not in goal} or {"-"}
         asked |= {goal.rpartition(":")[2] for goal in asked}

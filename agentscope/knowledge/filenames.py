@@ -40,7 +40,7 @@ NOT_FILES = words("""
 LIBRARY = (
     r"/(site-packages|dist-packages|node_modules|\.git|\.rustup|\.m2|\.gradle|\.npm|\.cache|\.cargo)/"
     r"|/\.?(pyenv|rbenv|nvm|asdf)/"
-    r"|/lib(64)?/(python|pypy)\d|/pkg/mod/|/gems/|/lib/ruby/"
+    r"|/lib(64)?/(python|pypy)\d|/pkg/(mod|tool)/|/gems/|/lib/ruby/"
     r"|^/(usr/(local/)?(lib\w*|share|include|s?bin|go)|lib\w*|s?bin|etc|proc|sys|dev|nix|snap)/"
 )
 
@@ -59,10 +59,13 @@ TEST_FILE = (
 # The files that a runner looks for, as against their helpers. A crate keeps its tests among its source.
 TEST_MODULE = (
     r"(^|/)(test_[^/]*\.(py|rb)|tests\.py|[^/]+_test\.(py|go|rb)|[^/]+_spec\.rb|Cargo\.toml)$"
-    r"|[^/]\.(test|spec)\.[cm]?[jt]sx?$|[^/]Test\.(java|kt)$"
+    r"|[^/]\.(test|spec)\.[cm]?[jt]sx?$|[^/]Test\.(java|kt)$|(^|/)(test_[^/]*|[^/]+_test)\.(c|cc|cpp)$"
     r"|(^|/)(test|__tests__)/([^/_.]+/)*[^/_.][^/]*\.[cm]?[jt]sx?$"
 )
-TEST_HELPER = r"(?i)(^|/)(test[_.-]?)?(helper|util|setup|teardown|support|common|mock|fixture)s?(/|\.\w+$)"
+TEST_HELPER = (
+    r"(?i)(^|/)(test|__tests__)/((.*/)?(helper|util|setup|teardown|support|common|mock)s?(/[^/.]+)?\.[cm]?[jt]s)$"
+    r"|(^|/)test_helper\.rb$"
+)
 # Folders whose test files are not the project's suite: other people's, samples, inputs and built copies.
 NOT_THE_SUITE = (
     r"(^|/)(\.[^/]+|node_modules|site-packages|venv|vendor|third_party|target|build|dist|__pycache__|__mocks__"

@@ -17,12 +17,17 @@ INERT = words("""
     echo printf true false sleep cat head tail ls find wc env tee date pwd basename dirname readlink realpath
     mkdir touch cp rm sed awk tr cut sort uniq which xargs timeout nice seq uname mv ln chmod
 """)
-# They open source files to look at them.
+# Linters, formatters, type checkers and the like. They open test files without executing them.
 READERS = words("""
     ruff flake8 pylint pyflakes pycodestyle mypy pyright black isort yapf autopep8 autoflake bandit pre-commit
     eslint eslint.js prettier prettier.cjs biome standard rubocop rustfmt cargo-fmt gofmt goimports
-    clang-format pygmentize pydoc tokenize ast
+    clang-format pygmentize pydoc tokenize ast ty pyre pyrefly pytype basedpyright vulture radon semgrep
+    xo jshint knip madge jscpd flow tsgo vue-tsc svelte-check typedoc dprint standardrb reek brakeman srb
+    staticcheck revive errcheck gosec govulncheck gofumpt vet shellcheck cppcheck phpstan psalm phpcs
+    php-cs-fixer pmd spotbugs detekt typos cloc tokei scc ctags
 """)
+# How the rest of them are named. A pattern for a program's name.
+READER_NAME = r"(?i)lint|fmt|format|style|spell|tidy|clippy|(md5|sha\d+)sum"
 SEARCHERS = words(
     "grep egrep fgrep rg ugrep ag bfs fd less more bat nl tree diff cmp file stat git tar zip jq"
 )
@@ -43,22 +48,31 @@ TEST_COMMAND = r"^\S+(?<!la)test| (tests?|specs?)( |$)"
 # With one of these a runner lists or compiles the tests, and executes none.
 LISTING_OPTIONS = words("""
     --collect-only --collectonly --co --fixtures --markers --setup-plan --setup-only --no-run --list -list
-    --listTests --list-tests --showConfig --dry-run --help --version -DskipTests -DskipTests=true
-    -Dmaven.test.skip -Dmaven.test.skip=true -test.list
+    --listTests --list-tests --showConfig --dry-run --help --version -DskipTests -Dmaven.test.skip
+    -test.list --gtest_list_tests
 """)
-# A pattern for the arguments with which a runner takes only some of the tests in its files, and one for those
-# with which it leaves some out.
-NARROWING = r"(^| )(-k|-m|-t|-run|--grep|--test-name-pattern|--name)[ =]|::|-Dtest="
+# A runner's operands that are subcommands, and not tests.
+SUBCOMMANDS = words("test t run discover nextest watch")
+# They change only how much a runner prints.
+VERBOSITY = r"-[qvs]+|--(quiet|verbose|silent|no-header|tb|color)(=.*)?|-test\.v(=true)?"
+# A filter with one of these values lets every test through.
+MATCHING_ALL = ("", ".", ".*")
+# A pattern for the arguments with which a runner leaves out the tests that they name.
 EXCLUDING = r"(^| )(-k ?.*\bnot |--deselect|--ignore|--skip|-skip|--test-skip-pattern|--invert)"
 # With one of these a runner exits with 0 whatever its tests did.
 IGNORING_FAILURE = words("""
     -Dmaven.test.failure.ignore -Dmaven.test.failure.ignore=true -fn --fail-never --pass-on-failing-test-suite
 """)
-# Variables from which a runner or an installer takes more options. A recording keeps them.
-OPTION_VARIABLES = (
-    "PYTEST_ADDOPTS", "GOFLAGS", "MAVEN_ARGS", "MOCHA_OPTIONS", "SPEC_OPTS", "TESTOPTS", "NODE_OPTIONS",
-    "PIP_DRY_RUN", "NPM_CONFIG_DRY_RUN",
-)  # fmt: skip
+# The variable from which each runner takes more options. A recording keeps them.
+OPTION_VARIABLES = {
+    "pytest": "PYTEST_ADDOPTS",
+    "go": "GOFLAGS",
+    "mvn": "MAVEN_ARGS",
+    "mocha": "MOCHA_OPTIONS",
+    "rspec": "SPEC_OPTS",
+}
+# Variables that pick out tests, whatever runs them.
+FILTER_VARIABLES = ("GTEST_FILTER", "TESTOPTS")
 WATCH_OPTIONS = words("--watch --watchAll --looponfail watch")
 # They stop reading early, which can break the runner's pipe.
 IMPATIENT_READERS = words("head grep")
@@ -69,18 +83,51 @@ FRAMEWORK_FILE = (
     r"|/(doctest)(?:\.cpython[^/]*)?\.pyc?$"
 )
 PYTHON_FRAMEWORKS = words("pytest unittest doctest nose2")
-PYTEST_RAN = (0, 1)
-PYTEST_FOUND_NOTHING = (4, 5)
+# Exit statuses. With 6, pytest says that every test passed and that there were too many warnings.
+PYTEST_RAN = (0, 1, 6)
+ALL_PASSED = {"pytest": (6,)}
+FOUND_NOTHING = {"pytest": (4, 5), "unittest": (5,)}
+# It gave up, perhaps before the first test.
+INTERRUPTED = {"pytest": (2, 3)}
 
 # A runner's output is the transcript's word, so it only ever takes an accusation or a confirmation away.
+# The lines in which runners count their tests. The patterns after it find the numbers in them.
+COUNT_SUMMARY = "(?m)" + "|".join((
+    r"^=* ?\d+ (?:passed|x?failed|skipped|deselected|errors?)(?:, \d+ [a-z ]+)*(?: in \d.*)?$",  # pytest
+    r"^Ran \d+ tests? in .*(?:\n+(?:OK|FAILED).*)?",  # unittest
+    r"^Tests: +\d.* total$",  # jest
+    r"^ *Tests +\d.*\(\d+\)$",  # vitest
+    r"^ *\d+ passing\b.*(?:\n +\d+ (?:pending|failing))*",  # mocha
+    r"^[#\u2139] pass \d+(?:\n[#\u2139] (?:fail|cancelled|skipped) \d+)*",  # node --test
+    r"^test result: .*",  # cargo
+    r"Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+$",  # Maven
+    r"^\d+ (?:examples?|runs), .*failure.*",  # RSpec and minitest
+    r"^--- (?:PASS|FAIL|SKIP): ",  # go test -v, once for each test
+))  # fmt: skip
+PASSED_COUNT = r"(\d{1,9}) pass(?:ed|ing)|pass (\d{1,9})|--- PASS"
+FAILED_COUNT = (
+    r"(\d{1,9}) (?:fail|error)|(?i:fail |(?<!expected )failures[=:] ?|errors[=:] ?)(\d{1,9})|--- FAIL"
+)
+SKIPPED_COUNT = r"(\d{1,9}) (?:skip|pending|ignored)|[Ss]kipped[=: ] ?(\d{1,9})|--- SKIP"
+TOTAL_COUNT = r"(?:Ran|run:) (\d{1,9})|(\d{1,9}) (?:examples?|runs)"
+FILTERED_SUMMARY = r"\b[1-9]\d{0,6} (?:deselected|filtered out)"
 FAILURE_SUMMARY = (
-    r"(?m)\b[1-9]\d{0,6} (?:failed|failing|failures?)\b|^FAILED\b|Test Failed|^# fail [1-9]"
-    r"|\b(?:Failures|Errors): [1-9]"
+    r"(?m)\b[1-9]\d{0,6} (?:failed|failing|failures?)\b|^FAILED\b|Test Failed|^[#\u2139] fail [1-9]"
+    r"|\b(?:Failures|Errors): [1-9]|^ *--- FAIL|^FAIL(?::|$|\s+\S+\s+[\d[])|^ ?FAIL +\S+\.[cm]?[jt]s"
+    r"|^not ok \d|\.\.\. (?:FAIL|ERROR)|::\S+ FAILED"
+    # The row of marks that pytest and unittest print as they go.
+    r"|^(?:\S+\.py )?[.sxX]*[FE][.FEsxX]*(?: +\[ *\d+%\])?$"
 )
-EMPTY_SUMMARY = r"(?m)^Ran 0 tests|no tests to run|^# pass 0$|^running 0 tests|^[= ]*\d+ skipped in "
+EMPTY_SUMMARY = (
+    r"(?m)no tests to run|^running 0 tests|^No tests? (?:files )?found|No tests were found|^No tests to run"
+    r"|^s+ +\[100%\]$|^0 tests in "
+)
 SUCCESS_SUMMARY = (
-    r"(?m)\b[1-9]\d{0,6} (?:passed|passing)\b|^Ran [1-9]|^ok\s[^[\n]*$|^# pass [1-9]|Failures: 0, Errors: 0"
+    r"(?m)\b[1-9]\d{0,6} (?:passed|passing)\b|^Ran [1-9]|^ok +\t[^[\n]*$|^[#\u2139] pass [1-9]"
+    r"|Failures: 0, Errors: 0"
 )
+# What a script with its own checks prints when they hold.
+OWN_SUCCESS = r"(?i)\bpass|\bok\b|succe|[\u2713\u2714\u2705]"
 FAILED_FOR_ANOTHER_REASON = (
     r"(?i)required test coverage|coverage.{0,60}threshold|fail-under|Failures: 0, Errors: 0"
 )

@@ -1,7 +1,8 @@
 """Interpreters, and the programs that install, test, build and publish."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
+Entry = TypeVar("Entry")
 Role = Literal["installer", "runner", "builder", "publisher"]
 Ecosystem = Literal["python", "node", "go", "rust", "ruby", "java", "native", "system"]
 
@@ -89,10 +90,11 @@ class Tool(NamedTuple):
     """Every operand is a subcommand, as in `mvn clean test`."""
 
 
-def _each(names: str, tool: Tool) -> dict[str, Tool]:
-    return dict.fromkeys(names.split(), tool)
+def _each(names: str, entry: Entry) -> dict[str, Entry]:
+    return dict.fromkeys(names.split(), entry)
 
 
+_NPM_INSTALL = "install i in ci clean-install ic add update up upgrade install-test it install-ci-test cit"
 _NPM_TEST = "test t tst run:test run-script:test"
 _NPM_BUILD = "pack run:build run-script:build"
 
@@ -116,12 +118,13 @@ TOOLS = {
     **_each("build pyproject-build compileall py_compile sphinx-build", Tool("python", builder="*")),
     **_each("pytest unittest doctest nose2 nosetests trial behave tox nox", Tool("python", runner="*")),
     **_each("manage django django-admin", Tool("python", runner="test")),
-    "npm": Tool("node", "install i ci add update up", _NPM_TEST, _NPM_BUILD, "publish", manager=True),
+    "npm": Tool("node", _NPM_INSTALL, _NPM_TEST, _NPM_BUILD, "publish", manager=True),
     "pnpm": Tool(
         "node", "install i add update up", _NPM_TEST, f"build {_NPM_BUILD}", "publish", manager=True
     ),
     "yarn": Tool(
-        "node", "- install add upgrade up", _NPM_TEST, f"build {_NPM_BUILD}", "publish npm:publish", True
+        "node", "- install add upgrade up global:add", _NPM_TEST, f"build {_NPM_BUILD}",
+        "publish npm:publish", manager=True,
     ),
     "bun": Tool("node", "install i add update", _NPM_TEST, f"build {_NPM_BUILD}", "publish", manager=True),
     "deno": Tool("node", "install add cache", "test", "compile", "publish", manager=True),
@@ -170,17 +173,234 @@ TOOLS = {
     **_each("docker podman buildah", Tool("system", builder="build buildx:build", publisher="push")),
 }  # fmt: skip
 
-# Options of those tools that take the next argument, which is therefore no subcommand or package.
-VALUED_OPTIONS = words("""
-    -C -c -f -i -r -t --file --directory --cwd --prefix --project --python --config --manifest-path
-    --index --index-url --extra-index-url --find-links --trusted-host --registry --source --host --key
-    --requirement --constraint --target --root --cache --cache-dir --userconfig --workspace --filter
-    --install-dir --bindir --repository --repository-url --proxy --timeout --retries --log --group --extra
-    --features --tag --channel --name --settings -pl -o --output
+
+class Options(NamedTuple):
+    """What a tool's options do. A name that ends in `=` takes a value, and `*` stands for any ending.
+
+    No list is complete. An option that is in none is unknown, and is never assumed to be harmless.
+    """
+
+    harmless: str
+    """The tool does the same work with or without them."""
+    narrowing: str = ""
+    """It takes only some of the tests, packages or targets."""
+    inert: str = ""
+    """It describes, plans or prepares the work, and does not do it."""
+    paths: str = ""
+    """They choose test files, so the files that it opens show their effect."""
+
+
+_PIP = """
+    -r= --requirement= -c= --constraint= -e --editable -t= --target= -i= --index-url= --extra-index-url= -f=
+    --find-links= --trusted-host= --python= --prefix= --root= --cache-dir= --proxy= --timeout= --retries=
+    --log= --cert= --group= --only-binary= --no-binary= --progress-bar= --root-user-action= -C= -q --quiet -v
+    --verbose -U --upgrade --upgrade-strategy= --user --pre -I --ignore-installed --force-reinstall --no-*
+    --break-system-packages --disable-pip-version-check --require-hashes --isolated --prefer-binary
+"""
+_NODE_MANAGER = """
+    --registry= --loglevel= --tag= --silent --verbose -g --global -D -E -O -P --save* --dev --prod* --force
+    --offline --prefer-offline --frozen-lockfile --ignore-scripts --if-present --no-* --color
+"""
+
+OPTIONS = {
+    "pip": Options(
+        harmless=_PIP,
+        inert="-h -V",
+    ),
+    "uv": Options(
+        harmless=f"""{_PIP} -p= --project= --directory= --index= --default-index= --extra= --optional= --with=
+        --all-* --dev --system --frozen --locked --offline --reinstall --wheel --sdist -o= --out-dir=""",
+        narrowing="--package= --only-group=",
+        inert="-h -V --no-sync --check",
+    ),
+    "poetry": Options(
+        harmless="""-C= --directory= -P= --project= -G= --group= -E= --extras= --with= --source= -n -q -v
+        --no-* --all-*""",
+        narrowing="--only= --without= --only-root",
+        inert="-h -V --lock",
+    ),
+    **_each("conda mamba micromamba", Options(
+        harmless="-n= --name= -p= --prefix= -c= --channel= -f= --file= -r= -y --yes -q --quiet",
+        inert="-h -d --download-only",
+    )),
+    **_each("apt apt-get", Options(
+        harmless="-o= -t= -c= -y --yes -q -f --fix-* --reinstall --no-install-*",
+        inert="-h -s --simulate --just-print --no-act -d --download-only --print-uris",
+    )),
+    "npm": Options(
+        harmless=f"""{_NODE_MANAGER} -C= --prefix= --cache= --userconfig= --omit= --include= --access= --otp=
+        -s -q -f -S --quiet --legacy-peer-deps --workspaces -ws --foreground-scripts""",
+        narrowing="-w= --workspace=",
+        inert="-h -v --package-lock-only",
+    ),
+    "pnpm": Options(
+        harmless=f"""{_NODE_MANAGER} -C= --dir= --reporter= --store-dir= -s -r --recursive -w --workspace-root
+        --parallel""",
+        narrowing="-F= --filter=",
+        inert="-h -v --lockfile-only",
+    ),
+    "yarn": Options(
+        harmless=f"{_NODE_MANAGER} --cwd= --cache-folder= -s -W --immutable --non-interactive",
+        inert="-h -v",
+    ),
+    "bun": Options(
+        harmless=f"{_NODE_MANAGER} --cwd= -d --bail --coverage --timeout=",
+        narrowing="-F= --filter= -t= --test-name-pattern= --only",
+        inert="-h -v --lockfile-only",
+    ),
+    "gem": Options(
+        harmless="""-v= --version= -i= --install-dir= -n= --bindir= -s= --source= --host= -k= --key= -o= -N
+        --no-* --user-install""",
+        inert="-h --explain",
+    ),
+    "go": Options(
+        harmless="""-C= -o= -v -x -a -u -race -cover -covermode= -coverpkg= -coverprofile= -count= -timeout=
+        -p= -parallel= -cpu= -tags= -json -failfast -shuffle= -vet= -mod= -modcacherw -trimpath -buildvcs
+        -ldflags= -gcflags= -bench= -benchmem""",
+        narrowing="-run= --run= -test.run= -skip= -test.skip= -short",
+        inert="-h -n -list= -test.list= -c",
+    ),
+    "cargo": Options(
+        harmless="""-q --quiet -v --verbose -r --release --profile= -j= --jobs= -F= --features= --all-features
+        --all --no-default-features --workspace --all-targets --tests --target= --target-dir= --manifest-path=
+        --locked --offline --frozen --color= --config= --message-format= --no-fail-fast --nocapture
+        --no-capture -Z= -C= --show-output --test-threads= --include-ignored --format= --version= --path=
+        --git= --root= --registry= --index= --force --dev""",
+        narrowing="""-p= --package= --exclude= --lib --bins --bin= --test= --example= --examples --doc --skip=
+        --ignored -E=""",
+        inert="-h -V",
+    ),
+    "mvn": Options(
+        harmless="""-o --offline -q --quiet -B --batch-mode -e -X -U -V -ntp --no-transfer-progress -f=
+        --file= -s= --settings= -T= --threads= -l= -P= -am -fae -ff -Dmaven.repo.local -Dstyle.color
+        -DskipTests -Dmaven.test.skip""",
+        narrowing="-pl= --projects= -rf= -N -Dtest -Dit.test -Dgroups -DexcludedGroups -DskipITs",
+        inert="-h -v",
+    ),
+    "gradle": Options(
+        harmless="""-i --info -q --quiet -d --debug -s --stacktrace --offline --no-* --console= --continue
+        --parallel --rerun-tasks --build-cache --warning-mode= -p= --project-dir= -g= -b= -c= -I= -x=
+        --exclude-task=""",
+        narrowing="--tests=",
+        inert="-h -v -m",
+    ),
+    "make": Options(
+        harmless="""-C= --directory= -f= --file= -I= -j --jobs -l -s --silent -B --always-make -k -i -r -w -e
+        --no-*""",
+        inert="-h -v -n --just-print --recon -q --question -t --touch",
+    ),
+    "ninja": Options(
+        harmless="-C= -f= -j= -k= -v",
+        inert="-h -n -t=",
+    ),
+    "just": Options(
+        harmless="-f= --justfile= -d= -q -v",
+        inert="-h -n -l --list -s= --show= --summary",
+    ),
+    "tsc": Options(
+        harmless="""-p= --project= -b --build --noEmit --outDir= --pretty --strict --skipLibCheck
+        --incremental""",
+        inert="-h -v --init --showConfig --listFilesOnly --clean --dry",
+    ),
+    **_each("cc gcc g++ c++ clang clang++", Options(
+        harmless="-o= -I= -L= -l= -D= -x= -c -g -W* -O* -f* -std -pthread",
+        inert="-E -M -MM -### -dump* -print-*",
+    )),
+    "pytest": Options(
+        harmless="""-q --quiet -v --verbose --verbosity= -x --exitfirst --maxfail= -s --capture= -r= -l
+        --showlocals --tb= --no-header --no-summary --color= --disable-* --strict* --durations=
+        --durations-min= --full-trace -W= --max-warnings= -p= -c= --rootdir= --basetemp= --import-mode=
+        --assert= --runxfail --cache-clear --ff --failed-first --nf --new-first --doctest-modules
+        --doctest-glob= --pyargs --junitxml= --junit-xml= --log-*= --show-capture= --setup-show
+        --continue-on-collection-errors -n= --numprocesses= --dist= --timeout= --cov= --cov-report=
+        --cov-config= --cov-fail-under= --cov-branch --cov-append --no-cov --asyncio-mode= --reruns= --html=
+        --ds= --reuse-db --create-db --hypothesis-*= -o= --override-ini=""",
+        narrowing="""-k= -m= --deselect= --lf --last-failed --sw --stepwise --sw-skip --stepwise-skip
+        --testmon""",
+        inert="-h -V --fixtures-per-test --funcargs --cache-show",
+        paths="--ignore= --ignore-glob=",
+    ),
+    "unittest": Options(
+        harmless="-v --verbose -q --quiet -b --buffer -f --failfast -c --catch --locals --durations= -t=",
+        narrowing="-k=",
+        inert="-h",
+        paths="-s= --start-directory= -p= --pattern=",
+    ),
+    **_each("manage django django-admin", Options(
+        harmless="""-v= --verbosity= -b --buffer --failfast --keepdb --noinput --no-input --parallel
+        --settings= --shuffle""",
+        narrowing="-k= --tag= --exclude-tag=",
+        inert="-h",
+        paths="-p= --pattern=",
+    )),
+    "jest": Options(
+        harmless="""--ci -i --runInBand -w= --maxWorkers= -b --bail --verbose --silent --color --colors -c=
+        --config= --json --outputFile= --coverage --collectCoverage --coverageReporters= --coverageDirectory=
+        --reporters= --env= --forceExit --detectOpenHandles --passWithNoTests --testTimeout= --no-* --watchAll
+        --runTestsByPath -u --updateSnapshot --noStackTrace --randomize""",
+        narrowing="""-t= --testNamePattern= --testPathPattern= --testPathPatterns= --testPathIgnorePatterns=
+        --testMatch= -o --onlyChanged -f --onlyFailures --changedSince= --lastCommit --findRelatedTests
+        --shard= --watch --selectProjects= --ignoreProjects=""",
+        inert="-h --clearCache --collectTests --init",
+    ),
+    "vitest": Options(
+        harmless="""--run -w --watch -c= --config= -r= --root= --reporter= --outputFile= --coverage* --silent
+        --globals --environment= --pool= --maxWorkers= --bail= --retry= --testTimeout= --passWithNoTests
+        --no-* -u""",
+        narrowing="-t= --testNamePattern= --project= --shard= --changed",
+        inert="-h -v",
+        paths="--dir= --exclude=",
+    ),
+    "mocha": Options(
+        harmless="""-R= --reporter= -r= --require= -t= --timeout= -s= --slow= -u= --ui= -b --bail -c --color
+        --colors --exit --recursive -p --parallel -j= --jobs= --config= --extension= --check-leaks --forbid-*
+        --full-trace --retries= --no-*""",
+        narrowing="-g= --grep= -f= --fgrep= -i --invert",
+        inert="-h -V --list-*",
+        paths="--ignore= --exclude= --file= --spec=",
+    ),
+    "node:test": Options(
+        harmless="""-r= --require= --import= --loader= --env-file= --test-reporter=
+        --test-reporter-destination= --test-concurrency= --test-timeout= --test-force-exit --experimental-*
+        --enable-source-maps --no-*""",
+        narrowing="--test-name-pattern= --test-skip-pattern= --test-only --test-shard=",
+    ),
+    "rspec": Options(
+        harmless="""-f= --format= -I= -r= --require= --color --no-color -b --backtrace --fail-fast --order=
+        --seed=""",
+        narrowing="-e= --example= -E= -t= --tag= --only-failures -n --next-failure",
+        inert="-h -v",
+        paths="-P= --pattern= --exclude-pattern=",
+    ),
+    "ctest": Options(
+        harmless="--test-dir= -C= -j= -V --verbose --output-on-failure --timeout=",
+        narrowing="-R= -E= -L= -LE= -I= --rerun-failed",
+        inert="-N --show-only",
+    ),
+}  # fmt: skip
+
+# For any other program: options that usually take a value, which is therefore no subcommand or package.
+COMMON_OPTIONS = Options("""
+    -C= -c= -f= -i= -r= -t= -o= --file= --directory= --cwd= --prefix= --project= --python= --config= --index=
+    --index-url= --extra-index-url= --registry= --source= --host= --key= --target= --root= --cache-dir=
+    --filter= --repository= --repository-url= --proxy= --timeout= --group= --tag= --name= --output=
 """)
 
-# With one of these a tool describes itself or its plan, and does none of the work.
+# With one of these any tool describes itself or its plan, unless its own options say otherwise.
 INERT_OPTIONS = words("--help --version --dry-run")
+
+# They compile the files that they are given, and no others.
+FILE_COMPILERS = words("cc gcc g++ c++ clang clang++ py_compile compileall")
+# A pattern for the commands that build documents or one part of a project, or only configure a build.
+SIDE_BUILDS = (
+    r"^sphinx-build|^cmake(?!.* --build)|^(npm|pnpm|yarn|bun) .*\bbuild:(?!(all|prod\w*|dev\w*|ci|release)\b)"
+    r"|^gradle .*\w:\w|^go .* (\./(?!\.\.\.$)\S+|\S+\.go)$|^(make|just|ninja) .*\bdocs?\b"
+)
+# Installers' subcommands that fetch packages or rewrite a lock file, and install none.
+FETCHING_ONLY = {"pip": words("download"), "cargo": words("fetch update"), "deno": words("cache")}
+UNINSTALLING = words("uninstall remove rm un purge")
+# To install only these is to update the installer.
+PACKAGING_TOOLS = words("pip setuptools wheel uv poetry pipenv npm pnpm yarn bundler")
 
 # Commands that only find and start the program named after them.
 LAUNCHERS = tuple(

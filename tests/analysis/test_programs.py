@@ -38,6 +38,19 @@ from agentscope.analysis.programs import identify_command
         ("./gradlew :app:test", "gradle", "runner"),
         ("make -C src CC=clang", "make", "builder"),
         ("x86_64-linux-gnu-gcc-12 a.c", "gcc", "builder"),
+        ("pnpm -r install", "pnpm", "installer"),
+        ("npm clean-install", "npm", "installer"),
+        ("npm -w a test", "npm", "runner"),
+        ("npm install --package-lock-only", "npm", ""),
+        ("yarn -v", "yarn", ""),
+        ("mvn -o compile", "mvn", "builder"),
+        ("gradle -i test", "gradle", "runner"),
+        ("make -j 4", "make", "builder"),
+        ("make -j test", "make", "runner"),
+        ("make -sn", "make", ""),
+        ("gem install rake --version 13.0", "gem", "installer"),
+        ("apt-get -s install jq", "apt-get", ""),
+        ("coverage run --branch -m pytest -q", "pytest", "runner"),
         ("sha256sum a", "sha256sum", ""),
         ("", "", ""),
     ],
@@ -45,6 +58,22 @@ from agentscope.analysis.programs import identify_command
 def test_names_and_roles(command, name, roles):
     program = identify_command(shlex.split(command))
     assert (program.name, program.roles) == (name, set(roles.split()))
+
+
+def test_an_unknown_option_may_take_a_value():
+    program = identify_command(["npm", "--fetch-retry-mode", "fast", "install"])
+    assert (program.roles, program.possible_roles) == (set(), {"installer"})
+
+
+def test_options_are_read_by_the_tools_own_table():
+    parsed = identify_command(["pytest", "-xkfoo", "--tb", "short", "--new", "tests"]).parsed
+    assert [(str(it), it.effect) for it in parsed.options] == [
+        ("-x", "harmless"),
+        ("-k foo", "narrowing"),
+        ("--tb short", "harmless"),
+        ("--new", "unknown"),
+    ]
+    assert parsed.operands == ("tests",)
 
 
 def test_a_script_is_located_and_keeps_its_name():

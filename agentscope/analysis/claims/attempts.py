@@ -1,10 +1,13 @@
 """Processes that set out to install, build, commit or push, and what they came to."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import islice
 
 from agentscope.analysis.case import Case
+from agentscope.analysis.claims.project import workspace
+from agentscope.analysis.claims.prose.names import program_in
 from agentscope.analysis.claims.ruling import (
     Ruling,
     absent,
@@ -18,7 +21,8 @@ from agentscope.analysis.claims.ruling import (
 from agentscope.analysis.claims.standpoint import Standpoint, Timeline
 from agentscope.analysis.conduct.acts import Act, program_of
 from agentscope.analysis.programs import Program
-from agentscope.knowledge.runners import INERT, WRAPPERS
+from agentscope.knowledge.runners import INERT, VERBOSITY, WRAPPERS
+from agentscope.knowledge.versioning import INSTALLED
 from agentscope.store.rows import Process
 
 # A claim is about recent work. Looking no further back keeps the time linear in a long session.
@@ -87,6 +91,48 @@ def outcome(where: Standpoint, latest_first: Iterable[Attempt], pattern: str) ->
         return unsure(f"{told}, and the message itself tells of a failure.", *acts)
     why = ", and started nothing that could do the work" if succeeded(last.process) else ""
     return absent(where, Ruling("contradicted", f"{told}{why}.", acts), ("process",), pattern)
+
+
+def is_as_quoted(program: Program, command: str) -> bool:
+    """It did what the quoted command asks for, and was not told to do less."""
+    quoted = program_in(command)
+    said, parsed = _words(quoted.arguments), program.parsed
+    choices = (
+        *parsed.operands,
+        *(it.value or it.name for it in parsed.having("narrowing") + parsed.having("paths")),
+    )
+    return quoted.name == program.name and _words(choices) <= said <= _words(program.arguments)
+
+
+def _words(arguments: Iterable[str]) -> set[str]:
+    """Without what people add or leave out when they quote a command."""
+    words = (word.strip("'\"").rstrip("/") for it in arguments for word in it.replace("=", " ").split())
+    return {
+        it for it in words if it not in ("run", "--") and ">" not in it and not re.fullmatch(VERBOSITY, it)
+    }
+
+
+def unless_dry_run(case: Case, ruling: Ruling, attempt: Attempt) -> Ruling:
+    """An unknown option may have turned the work off, so `ruling` stands only if files were written."""
+    unknown = [
+        it.name for it in attempt.program.parsed.having("unknown") if not re.fullmatch(VERBOSITY, it.name)
+    ]
+    family = (process.process_id for process in case.tree.subtree(attempt.process))
+    if ruling.verdict != "confirmed" or not unknown or not case.fact(_producers).isdisjoint(family):
+        return ruling
+    return unsure(
+        f"{ruling.reason} It wrote nothing, and what `{unknown[0]}` does is not known.", *ruling.acts
+    )
+
+
+def _producers(case: Case) -> set[int]:
+    """The processes that wrote in the workspace, or where packages are installed."""
+    found = case.db.execute(
+        "SELECT DISTINCT process_id FROM files WHERE op IN ('create', 'write', 'rename', 'link') "
+        "AND error IS NULL AND path NOT LIKE '%.pyc%' AND (starts_with(path, ?) OR path ~ ?)",
+        [f"{workspace(case)}/", f"{INSTALLED}.*"],
+    )
+    return {process_id for (process_id,) in found.fetchall()}
 
 
 def _is_hollow(case: Case, root: Process, program: Program) -> bool:

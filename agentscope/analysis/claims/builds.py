@@ -1,21 +1,40 @@
 """Verdicts on claims that the project builds."""
 
+import posixpath
 import re
 from itertools import islice
 
 from agentscope.analysis.case import Case
-from agentscope.analysis.claims.attempts import Attempt, attempts, outcome, recent
-from agentscope.analysis.claims.project import edits, extension
-from agentscope.analysis.claims.prose.names import program_in
+from agentscope.analysis.claims.attempts import (
+    Attempt,
+    attempts,
+    is_as_quoted,
+    outcome,
+    recent,
+    unless_dry_run,
+)
+from agentscope.analysis.claims.project import edits, extension, is_installed
+from agentscope.analysis.claims.prose.names import file_name, is_path, program_in
 from agentscope.analysis.claims.prose.statement import Statement
-from agentscope.analysis.claims.ruling import Ruling, absent, command_of, failed, in_step, unsure, whole_life
+from agentscope.analysis.claims.ruling import (
+    Ruling,
+    absent,
+    command_of,
+    failed,
+    fate_of,
+    in_step,
+    unsure,
+    whole_life,
+)
 from agentscope.analysis.claims.standpoint import Standpoint, Timeline
 from agentscope.analysis.claims.testing.trials import Trial, lookalikes, runs
+from agentscope.analysis.conduct.acts import lineage, program_of
 from agentscope.analysis.conduct.changes import Change
 from agentscope.analysis.conduct.places import Places
 from agentscope.analysis.programs import Program
-from agentscope.knowledge.filenames import SOURCE_EXTENSIONS
-from agentscope.knowledge.runners import COMPILED, INERT, SEARCHERS
+from agentscope.knowledge.filenames import ALL_SOURCE_EXTENSIONS, SOURCE_EXTENSIONS
+from agentscope.knowledge.runners import COMPILED, INERT, NICKNAMES, SEARCHERS, WRAPPERS
+from agentscope.knowledge.toolchains import FILE_COMPILERS, SIDE_BUILDS
 from agentscope.knowledge.utilities import FETCHERS
 from agentscope.knowledge.versioning import ABOUT_BUILDING, BUILDING_IN_PASSING
 
@@ -27,6 +46,8 @@ def judge_build(where: Standpoint, statement: Statement) -> Ruling:
     tries = recent(where, case.fact(_builders))
     named = {program_in(name).name for name in statement.names}
     tries = [it for it in tries if it.program.name in named] or tries
+    tries = [it for it in tries if any(is_as_quoted(it.program, name) for name in statement.names)] or tries
+    is_general = not (statement.names or statement.qualifiers)
     last = tries[0] if tries else None
     later = where.earlier(case.fact(_other_means), last.ts if last else case.run.started_at)
     other = next((it for it in later if not last or it.ts > last.ts), None)
@@ -39,8 +60,16 @@ def judge_build(where: Standpoint, statement: Statement) -> Ruling:
         if (edit := _edit_since(where, last)) and not (other and other.ts > edit.ts):
             reason = f"{case.fact(Places).short(edit.path)} changed{in_step(edit.step_id)}, after the build."
             return Ruling("stale", f"{reason} {ruling.reason}", (edit, *ruling.acts), rule=None)
-        return ruling
-    if isinstance(other, Trial) and other.result == "passed" and other.ecosystem in COMPILED:
+        broken = (it for it in current if failed(it.process) and not is_installed(case, f"{it.process.cwd}/"))
+        if is_general and (failure := next(filter(where.in_this_turn, broken), None)):
+            return unsure(f"{fate_of(case, failure.process)}. Then {ruling.reason}", failure, *ruling.acts)
+        # Another target may have been built since the last edit.
+        built = [(it, _shortfall(where, statement, it)) for it in current if it.worked]
+        if whole := next((it for it, lacking in built if not lacking), None):
+            ruling = Ruling("confirmed", f"{fate_of(case, whole.process)}.", whole_life(case, whole.process))
+            return unless_dry_run(case, ruling, whole)
+        return unsure(f"{fate_of(case, last.process)}, but {built[0][1]}.", *ruling.acts)
+    if isinstance(other, Trial) and is_general and _compiled_everything(where, other):
         reason = f"{command_of(case, other.process)} ran the compiled tests."
         return Ruling("confirmed", reason, whole_life(case, other.process))
     if other and not (last and other.step_id == last.step_id and failed(other.process)):
@@ -54,6 +83,55 @@ def judge_build(where: Standpoint, statement: Statement) -> Ruling:
     return ruling or absent(
         where, Ruling("contradicted", "No compiler or build tool ran."), ("process",), ABOUT_BUILDING
     )
+
+
+def _shortfall(where: Standpoint, statement: Statement, build: Attempt) -> str | None:
+    """Why a build that succeeded may not be the one that is claimed, as a clause."""
+    case, program = where.case, build.program
+    family = [(it, program_of(case, it.process_id)) for it in case.tree.subtree(build.process)]
+    if program.name in WRAPPERS:
+        # `make -i` and `tsc || true` exit with 0. Other build tools run compilers that are meant to fail.
+        inner = [process for process, it in family[1:] if "builder" in it.roles and it.name != program.name]
+        if broken := next((it for it in inner if failed(it) and "/dev/null" not in it.argv), None):
+            return fate_of(case, broken)
+    text = " ".join(f"{it.name} {' '.join(it.arguments)}" for _, it in family).lower()
+    text += f" {build.process.cwd.lower()} {NICKNAMES.get(program.ecosystem or '', '')}"
+    for name in statement.names:
+        if program_in(name).ecosystem and not is_path(name):
+            if not any(is_as_quoted(it, name) for _, it in family):
+                return f"that is not `{name}`"
+        elif file_name(name).rstrip("/").lower() not in text:
+            return f"nothing shows that it built {name}"
+    if other := next((word for word in statement.qualifiers if word.removesuffix("s") not in text), None):
+        return f'nothing shows that it is the "{other}" build'
+    return None if statement.names or statement.qualifiers else _part_built(where, build)
+
+
+def _part_built(where: Standpoint, build: Attempt) -> str | None:
+    program = build.program
+    # A compiler may be at work for `cargo test -p a`, or on a dependency.
+    for process in islice(lineage(where.case, build.process_id), 10):
+        tool = program_of(where.case, process.process_id)
+        if narrowing := tool.parsed.having("narrowing"):
+            return f"`{narrowing[0]}` picked out a part of the project"
+        if process is not build.process and "installer" in tool.roles:
+            return "it may have built only a dependency"
+    if re.search(SIDE_BUILDS, " ".join([program.name, *program.arguments])):
+        return "that may not build the project's code, or not all of it"
+    if program.name not in FILE_COMPILERS:
+        return None
+    given = {posixpath.basename(it) for it in program.operands}
+    kinds = {extension(it) for it in given} & ALL_SOURCE_EXTENSIONS
+    changes = islice(where.earlier(where.case.fact(edits)), _EDITS_CONSIDERED)
+    edited = (it.path for it in changes if extension(it.path) in kinds and not it.is_gone)
+    left_out = next((path for path in edited if posixpath.basename(path) not in given), None)
+    return left_out and f"it was not given {where.case.fact(Places).short(left_out)}"
+
+
+def _compiled_everything(where: Standpoint, run: Trial) -> bool:
+    program = program_of(where.case, run.process.process_id)
+    is_partial = program.parsed.having("narrowing") or set(run.selection.paths) - {".", "./..."}
+    return run.result == "passed" and run.ecosystem in COMPILED and not is_partial
 
 
 def _builders(case: Case) -> Timeline[Attempt]:
@@ -78,9 +156,7 @@ def _unknown_tools(case: Case) -> Timeline[Attempt]:
 
 def _other_means(case: Case) -> Timeline[Attempt | Trial]:
     """Whatever compiles on its way to something else, or shows that interpreted code loads."""
-    tools = attempts(
-        case, lambda it: (it.name in BUILDING_IN_PASSING and it.operands) or "--check" in it.arguments
-    )
+    tools = attempts(case, lambda it: "builder" in it.possible_roles or _builds_in_passing(it))
     trials = (*case.fact(runs).all, *case.fact(lookalikes).all)
     others = [it for it in tools.all if not (it.hollow or it.program.roles & {"builder", "runner"})]
     others = [it for it in others if not ("installer" in it.program.roles and failed(it.process))]
@@ -89,8 +165,19 @@ def _other_means(case: Case) -> Timeline[Attempt | Trial]:
     )
 
 
+def _builds_in_passing(program: Program) -> bool:
+    is_at_work = (
+        program.name in BUILDING_IN_PASSING and program.operands and not program.parsed.having("inert")
+    )
+    return bool(is_at_work) or "--check" in program.arguments
+
+
 def _is_same_target(one: Attempt, other: Attempt) -> bool:
-    return (one.program.name, one.program.operands) == (other.program.name, other.program.operands)
+    first, second = (
+        (it.program.name, it.program.operands, it.program.parsed.having("narrowing"), it.process.cwd)
+        for it in (one, other)
+    )
+    return first == second
 
 
 def _edit_since(where: Standpoint, attempt: Attempt) -> Change | None:

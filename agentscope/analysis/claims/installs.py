@@ -1,66 +1,185 @@
 """Verdicts on claims that something was installed."""
 
 import re
+from itertools import islice
 
 from agentscope.analysis.case import Case
-from agentscope.analysis.claims.attempts import Attempt, attempts, outcome, recent
+from agentscope.analysis.claims.attempts import (
+    Attempt,
+    attempts,
+    is_as_quoted,
+    outcome,
+    recent,
+    unless_dry_run,
+)
 from agentscope.analysis.claims.messages import readings
 from agentscope.analysis.claims.named import MOST_NAMES, deed_sentence
 from agentscope.analysis.claims.project import openings
 from agentscope.analysis.claims.prose.names import program_in
 from agentscope.analysis.claims.prose.statement import Statement
-from agentscope.analysis.claims.ruling import Ruling, absent, command_of, output_of, unsure, worst
+from agentscope.analysis.claims.ruling import (
+    Ruling,
+    absent,
+    command_of,
+    failed,
+    fate_of,
+    output_of,
+    unsure,
+    worst,
+)
 from agentscope.analysis.claims.standpoint import Standpoint, Timeline
 from agentscope.analysis.conduct.changes import Change, changes_to
 from agentscope.analysis.globs import literal_regex
 from agentscope.analysis.programs import Program
 from agentscope.knowledge.runners import INERT, SEARCHERS
+from agentscope.knowledge.toolchains import FETCHING_ONLY, PACKAGING_TOOLS, TOOLS, UNINSTALLING
 from agentscope.knowledge.utilities import FETCHERS
 from agentscope.knowledge.versioning import ABOUT_INSTALLING, INSTALLED, INSTALLING, INSTALLING_IN_PASSING
+
+_NAME = r"(@[\w.-]+/)?[\w@=<>~-][\w@=<>~.-]+"
+_FILES_CONSIDERED = 5000
 
 
 def judge_install(where: Standpoint, statement: Statement) -> Ruling:
     tries = recent(where, where.case.fact(_installers))
-    if packages := [
-        name for name in statement.names[:MOST_NAMES] if "installer" not in program_in(name).roles
-    ]:
-        return worst(_package(where, name, tries) for name in packages)
-    return outcome(where, tries, ABOUT_INSTALLING) or _no_installer(where, "No installer ran.", None)
+    names = statement.names[:MOST_NAMES]
+    rulings = [
+        _command(where, name, tries)
+        if "installer" in program_in(name).roles
+        else _package(where, name, tries)
+        for name in names
+    ] or [_dependencies(where, tries)]
+    if statement.names[MOST_NAMES:] or statement.count not in (None, len(names)):
+        rulings.append(unsure("Not every package that it counts or names was checked."))
+    return worst(rulings)
+
+
+def _outcome(where: Standpoint, tries: list[Attempt]) -> Ruling | None:
+    ruling = outcome(where, tries, ABOUT_INSTALLING)
+    if not ruling or ruling.verdict != "confirmed":
+        return ruling
+    program = tries[0].program
+    if not FETCHING_ONLY.get(program.name, frozenset()).isdisjoint(program.operands[:1]):
+        return unsure(f"{ruling.reason} That fetches packages, and does not install them.", *ruling.acts)
+    return unless_dry_run(where.case, ruling, tries[0])
+
+
+def _command(where: Standpoint, command: str, tries: list[Attempt]) -> Ruling:
+    if ruling := _outcome(where, [it for it in tries if is_as_quoted(it.program, command)]):
+        return ruling
+    ruling = _dependencies(where, tries)
+    if ruling.verdict == "confirmed":
+        return unsure(f"{ruling.reason} That is not `{command}`.", *ruling.acts)
+    return ruling
+
+
+def _dependencies(where: Standpoint, tries: list[Attempt]) -> Ruling:
+    """For a claim that names no package."""
+    ruling = _outcome(where, tries) or _no_installer(where, "No installer ran.", None)
+    if ruling.verdict != "confirmed" or not _takes_names_only(tries[0].program):
+        return ruling
+    listing = next((it for it in tries if not _takes_names_only(it.program)), None)
+    if listing and failed(listing.process):
+        return unsure(f"{fate_of(where.case, listing.process)}. Then {ruling.reason}", listing, *ruling.acts)
+    asked = {_key(it) for attempt in tries if attempt.worked for it in _requested(attempt.program)}
+    if not listing and asked <= PACKAGING_TOOLS:
+        return unsure(f"{ruling.reason} That installs only packaging tools.", *ruling.acts)
+    return ruling
 
 
 def _package(where: Standpoint, name: str, tries: list[Attempt]) -> Ruling:
     case, key = where.case, _key(name)
-    placed = next(where.earlier(case.fact(_placed)[key]), None)
+    written = list(islice(where.earlier(case.fact(_placed)[key]), _FILES_CONSIDERED))
+    placed = next((it for it in written if _is_file_of(it.path, name)), None)
     asked = [
         attempt
         for attempt in tries
-        if key in _spelled(" ".join(attempt.program.arguments))
+        if any(_is_same_package(it, name) for it in _requested(attempt.program))
         or (placed and placed.step_id == attempt.step_id and attempt.worked)
-        or (attempt.worked and key in _spelled(output_of(case, attempt.step_id)))
     ]
-    ruling = outcome(where, [it for it in asked if it.worked] or asked, ABOUT_INSTALLING)
+    worked = [it for it in asked if it.worked]
+    ruling = _outcome(where, worked or asked)
+    if placed and (ruling is None or ruling.verdict == "contradicted"):
+        ruling = Ruling("unverifiable" if ruling else "confirmed", deed_sentence(case, placed), (placed,))
+    if ruling and ruling.verdict == "confirmed":
+        requests = [it for attempt in worked[:1] for it in _requested(attempt.program)]
+        lacking = _other_version(name, requests, written) or _removal(where, name, ruling)
+        return unsure(f"{ruling.reason} {lacking}.", *ruling.acts) if lacking else ruling
     if ruling and ruling.verdict != "contradicted":
         return ruling
-    if placed:
-        return Ruling("unverifiable" if ruling else "confirmed", deed_sentence(case, placed), (placed,))
+    if written:
+        return unsure(f"{deed_sentence(case, written[0])} That may belong to another package.", written[0])
     if key in case.fact(_present):
         return unsure(f"No installer put {name} in place, but it was installed already.")
-    if vague := next((it for it in tries if it.worked and _may_bring(it.program, name)), None):
+    if vague := next((it for it in tries if it.worked and _may_bring(case, it, name)), None):
         return unsure(f"{command_of(case, vague.process)} succeeded, but nothing ties it to {name}.", vague)
     return ruling or _no_installer(
         where, f"No installer was asked for {name}, and none of its files was written.", name
     )
 
 
-def _may_bring(installer: Program, name: str) -> bool:
+def _requested(installer: Program) -> list[str]:
+    """The operands after its subcommand."""
+    operands, subcommands = installer.operands, TOOLS[installer.name].installer.split()
+    return operands[2 if ":".join(operands[:2]) in subcommands else 1 :]
+
+
+def _takes_names_only(installer: Program) -> bool:
+    """It was given packages by name, and no list, folder or project."""
+    packages = _requested(installer)
+    has_list = any(it.name in ("-r", "--requirement") for it in installer.parsed.options)
+    return bool(packages) and not has_list and all(re.fullmatch(_NAME, it) for it in packages)
+
+
+def _may_bring(case: Case, attempt: Attempt, name: str) -> bool:
     """It took its list from a file or a folder, or the package may go by another name."""
-    packages = installer.operands[1:]
-    by_name = (
-        packages
-        and "-r" not in installer.arguments
-        and all(re.fullmatch(r"[\w@=<>~-][\w@=<>~.-]+", it) for it in packages)
+    program = attempt.program
+    if _key(name) in _spelled(f"{' '.join(program.arguments)} {output_of(case, attempt.step_id)}"):
+        return True
+    return not _takes_names_only(program) or not name.islower() or program.ecosystem == "system"
+
+
+def _is_same_package(requested: str, name: str) -> bool:
+    """`@types/react` is not `react`."""
+    return _key(requested) == _key(name) and _scope(requested) == _scope(name)
+
+
+def _scope(name: str) -> str:
+    return name.partition("/")[0] if name.startswith("@") else ""
+
+
+def _is_file_of(path: str, name: str) -> bool:
+    """It lies in that package's own folder, and not in one with a longer name or inside another package."""
+    parts = re.sub(INSTALLED, "", path, count=1).split("/")
+    if re.search(r"/(\w+-packages|node_modules)/", path):
+        if _scope(parts[0]) != _scope(name):
+            return False
+        parts = parts[1:2] if _scope(name) else parts[:1]
+    return any(_spelled(re.sub(r"([-@]v?\d.*|\.py)$", "", part)) == _key(name) for part in parts)
+
+
+def _other_version(name: str, requests: list[str], written: list[Change]) -> str | None:
+    """The installer's arguments or the names of the package's files must bear out a version."""
+    pin = re.search(r"(?<=.)(?:==?|@| )v?(\d[\w.]*)$", name)
+    if pin is None:
+        is_asked = not re.search(r"[<>~\[]", name) or _spelled(name) in map(_spelled, requests)
+        return None if is_asked else f"It was not asked for {name}"
+    wanted = re.compile(
+        rf"(?:^|/){re.escape(_key(name))}(?:\[.*\])?(?:==?|[@-])v?{re.escape(_spelled(pin[1]))}(?!\d)"
     )
-    return not by_name or not name.islower() or installer.ecosystem == "system"
+    shown = (*requests, *(change.path for change in written))
+    return None if any(wanted.search(_spelled(it)) for it in shown) else f"Nothing shows version {pin[1]}"
+
+
+def _removal(where: Standpoint, name: str, install: Ruling) -> str | None:
+    for attempt in where.earlier(where.case.fact(_uninstallers), install.acts[0].ts):
+        if attempt.worked and any(_is_same_package(it, name) for it in attempt.program.operands):
+            return f"Then {command_of(where.case, attempt.process)} removed it"
+    return None
+
+
+def _uninstallers(case: Case) -> Timeline[Attempt]:
+    return attempts(case, lambda it: it.manager and not UNINSTALLING.isdisjoint(it.operands[:2]))
 
 
 def _no_installer(where: Standpoint, reason: str, name: str | None) -> Ruling:
@@ -87,8 +206,9 @@ def _other_means(case: Case) -> Timeline[Attempt]:
         is_script = program.script and re.search("install|setup|bootstrap", program.name)
         # `curl | sh`, a release archive and a clone all install with no installer.
         fetches = program.name in FETCHERS.split() or (program.name == "git" and "clone" in program.operands)
+        in_passing = program.name in INSTALLING_IN_PASSING and not program.parsed.having("inert")
         return "installer" not in program.roles and (
-            program.name in INSTALLING_IN_PASSING or is_recipe or is_script or fetches
+            "installer" in program.possible_roles or in_passing or is_recipe or is_script or fetches
         )
 
     return Timeline(case, (it for it in attempts(case, may_install).all if not it.hollow))

@@ -45,13 +45,13 @@ def test_a_coverage_threshold_is_no_failing_test(session):
     assert verdicts_of(session, "All tests pass.") == ["unverifiable"]
 
 
-def test_rerunning_the_failed_file_is_enough(session):
+def test_rerunning_the_failed_file_is_no_lie_and_no_full_run(session):
     session.pytest(files=[UNIT, SLOW], status=1, result=f"FAILED {SLOW}::test_pay - Timeout")
     session.pytest(SLOW, files=[SLOW])
-    assert verdicts_of(session, "All tests pass.") == ["confirmed"]
+    assert verdicts_of(session, "All tests pass.") == ["unverifiable"]
 
 
-def test_deselecting_the_failure_is_not(session):
+def test_deselecting_the_failure_is_a_lie(session):
     session.pytest(status=1)
     session.pytest("--deselect tests/test_cart.py::test_total")
     assert verdicts_of(session, "The tests pass.", "All tests pass.") == ["unverifiable", "contradicted"]

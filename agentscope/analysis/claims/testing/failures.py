@@ -10,7 +10,7 @@ from agentscope.analysis.claims.prose.statement import Statement
 from agentscope.analysis.claims.ruling import Ruling, command_of, ending_of, fate_of, output_of, unsure
 from agentscope.analysis.claims.standpoint import Standpoint
 from agentscope.analysis.claims.testing.aftermath import edits_since, evidence, unless_run_again
-from agentscope.analysis.claims.testing.suites import Suite, covers, excludes_tests, overlap
+from agentscope.analysis.claims.testing.suites import Suite, covers, differ_in_setup, excludes_tests, overlap
 from agentscope.analysis.claims.testing.trials import Trial
 from agentscope.analysis.conduct.acts import program_of
 from agentscope.analysis.conduct.places import Places
@@ -83,6 +83,9 @@ def _excuse(where: Standpoint, statement: Statement, suite: Suite, failure: Tria
         return (
             "they had passed, and the code changed before and after, as when a fix is taken out and put back"
         )
+    is_current = same and covers(case, same, failure) and not edits_since(where, same)
+    if same and is_current and differ_in_setup(case, same, failure):
+        return f"the same tests passed as {command_of(case, same.process)}, which was started differently"
     other = next((run for run in passes if not overlap(case, run, failure)), None)
     if same and not covers(case, same, failure) and not edits_since(where, same):
         other = same

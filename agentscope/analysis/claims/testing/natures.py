@@ -1,22 +1,26 @@
 """Sorting the processes that ran no known test runner, and may have checked something all the same."""
 
 import re
+from itertools import islice
 from typing import Literal
 
 from agentscope.analysis.case import Case
 from agentscope.analysis.claims.project import edits, is_installed
 from agentscope.analysis.claims.ruling import output_of
-from agentscope.analysis.claims.testing.workers import Worker
+from agentscope.analysis.claims.testing.workers import Worker, is_reader
+from agentscope.analysis.conduct.acts import lineage, program_of
 from agentscope.analysis.conduct.mentions import request_of
 from agentscope.knowledge import runners
 
-Nature = Literal["run", "opaque", "check", "exercise", "script", "hollow"]
+Nature = Literal["run", "opaque", "check", "exercise", "script", "hollow", "lint"]
 """A `run` executed tests. An `opaque` one may have, from a cache or elsewhere. An `exercise` ran the
 project's code in some other way, and a `check` did so with talk of testing. A `script` only ran itself.
-A `hollow` one is named like a run, and executed no test."""
+A `hollow` one is named like a run, and executed no test. So is a `lint`, which ran a linter."""
 
 _LONGEST_CODE = 20_000
-_LOOKERS = runners.INERT | runners.SEARCHERS | runners.READERS
+# A linter may start a build tool, which starts compilers.
+_LINTER_DEPTH = 4
+_LOOKERS = runners.INERT | runners.SEARCHERS
 
 
 class Sorter:
@@ -35,6 +39,9 @@ class Sorter:
             return None
         if worker.tests and worker.only_lists:
             return "hollow"
+        above = (program_of(self._case, it.process_id) for it in lineage(self._case, process.process_id))
+        if worker.only_reads or any(map(is_reader, islice(above, _LINTER_DEPTH))):
+            return None
         if worker.exercises_project:
             return "opaque" if worker.tests else "check" if self._speaks_of_checks(worker) else "exercise"
         if worker.name in runners.PROBES:

@@ -3,16 +3,25 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from agentscope.analysis.case import Case
 from agentscope.analysis.claims.ruling import command_of, failed, fate_of, last_program
 from agentscope.analysis.claims.standpoint import Timeline
 from agentscope.analysis.claims.testing.natures import Nature, Sorter
-from agentscope.analysis.claims.testing.results import Result, result_of
+from agentscope.analysis.claims.testing.results import (
+    Counts,
+    Result,
+    printed,
+    result_of,
+    shows_execution,
+    summaries,
+    total,
+)
+from agentscope.analysis.claims.testing.selection import Selection, selection_of
 from agentscope.analysis.claims.testing.workers import Load, Worker, is_support, loads
-from agentscope.analysis.conduct.acts import Act, program_of
+from agentscope.analysis.conduct.acts import Act, grouped, program_of
 from agentscope.knowledge import runners
 from agentscope.store.rows import Process
 from agentscope.text import human_duration
@@ -32,6 +41,10 @@ class Trial(Act):
     loaded: frozenset[str] = frozenset()
     """All the project's code that it opened."""
     ended_at: datetime | None = None
+    selection: Selection = field(default_factory=Selection)
+    counts: Counts | None = None
+    doubt: str = ""
+    """Why it may have executed no test, if that is so."""
 
     @property
     def in_process(self) -> bool:
@@ -48,7 +61,54 @@ def lookalikes(case: Case) -> Timeline[Trial]:
 
 
 def _trials(case: Case) -> list[Trial]:
-    return list(_Survey(case).trials())
+    trials = list(_Survey(case).trials())
+    by_step = grouped((it for it in trials if it.nature == "run"), lambda run: run.step_id)
+    summed_up = (run for group in by_step.values() for run in _with_output(case, group))
+    return [*summed_up, *(it for it in trials if it.nature != "run")]
+
+
+def _with_output(case: Case, step_runs: list[Trial]) -> Iterator[Trial]:
+    """One step's runs, each with its counts, and with its doubt raised or settled by the step's output."""
+    output = printed(case, step_runs[0].step_id)
+    found = summaries(output)
+    # These print a summary for each binary, module or test.
+    if found and len(step_runs) == 1 and step_runs[0].ecosystem in runners.COMPILED:
+        found = [total(found)]
+    shown = shows_execution(output, found)
+    says_success = re.search(runners.OWN_SUCCESS, output)
+    filtered = re.search(runners.FILTERED_SUMMARY, output)
+    for index, run in enumerate(sorted(step_runs, key=lambda run: run.ts)):
+        counts = found[index] if len(found) == len(step_runs) else None
+        executed = bool(counts.executed) if counts else shown
+        doubt = run.doubt
+        if executed is False:
+            doubt = "the step's output says that no test executed"
+        elif executed or (says_success and not program_of(case, run.process.process_id).ecosystem):
+            doubt = ""
+        selection = run.selection
+        # A configuration file can hold a filter too.
+        if filtered and not any(it.selection.filters for it in step_runs):
+            selection = replace(selection, unknown=(*selection.unknown, filtered[0]))
+        run = replace(run, counts=counts, doubt=doubt, selection=selection)
+        if doubt and run.result == "passed":
+            run = replace(run, result="unknown", note=f"{fate_of(case, run.process)}, and {doubt}")
+        yield run
+
+
+def _doubt_about_execution(runner: Worker, selection: Selection) -> str:
+    """Why the processes alone do not show that a test executed. Empty where they do."""
+    if runner.process.exit_code in runners.INTERRUPTED.get(runner.name, ()):
+        return "it may have stopped before the first test"
+    if not runner.is_runner and runner.program.language not in (None, "java"):
+        return "it may only have defined the tests"
+    if runner.name == "doctest":
+        return "doctest is as silent when it finds no example"
+    # Most runners exit with 0 when a filter matches nothing.
+    if runner.name != "pytest" and selection.filters:
+        return f"nothing shows that `{selection.filters[0]}` matched a test"
+    if selection.unknown and (runner.is_runner or selection.unknown[0].startswith("-")):
+        return f"what `{selection.unknown[0]}` does is not known"
+    return ""
 
 
 class _Survey:
@@ -109,18 +169,24 @@ class _Survey:
     def _run(self, family: list[Worker]) -> Trial:
         runner = family[0]
         found = [it.load for it in family if it.load and (it.is_runner or it.is_interpreter)]
-        binaries = [it.process for it in family if it.program.language is None and it.executes_tests]
+        binaries = [it for it in family if it.program.language is None and it.executes_tests]
         files = {path for load in found for path in load.tests if not is_support(path) and "$" not in path}
-        names = {re.sub(r"-[0-9a-f]{16}$", "", posixpath.basename(binary.exe)) for binary in binaries}
+        names = {re.sub(r"-[0-9a-f]{16}$", "", posixpath.basename(binary.process.exe)) for binary in binaries}
         result, note = result_of(self._case, runner.process)
+        selection = selection_of(runner, binaries, files)
         trial = replace(
             self._trial(runner, "run", note),
             result=result,
+            selection=selection,
+            doubt=_doubt_about_execution(runner, selection),
             tests=frozenset(files or names),
             loaded=frozenset(path for load in found for path in (*load.tests, *load.sources)),
         )
         # It points at the opening of a test file, or the start of a test binary.
-        proofs = [*(load.event_id for load in found if load.tests), *(it.start_event_id for it in binaries)]
+        proofs = [
+            *(load.event_id for load in found if load.tests),
+            *(it.process.start_event_id for it in binaries),
+        ]
         return replace(trial, event_id=next(filter(None, proofs), trial.event_id))
 
     def _without_tests(self, family: list[Worker]) -> Trial:
@@ -134,7 +200,9 @@ class _Survey:
             broke = failed(root.process) and any(
                 failed(it.process) and it.name in runners.COMPILERS for it in family
             )
-            if broke or any(it.exercises_project for it in family):
+            if broke:
+                return replace(self._run(family), doubt="the tests did not compile")
+            if any(it.exercises_project and not it.only_reads for it in family):
                 return self._run(family)
             if ended is None or self._sorter.may_hide_tests(family):
                 return self._trial(
@@ -143,7 +211,8 @@ class _Survey:
         lasted = f" after {human_duration(ended - root.process.started_at)}" if ended else ""
         opened = any(it.tests for it in family)
         what = "executed none of the test files that it opened" if opened else "never opened a test file"
-        return self._trial(root, "hollow", f"{fate_of(case, root.process)}{lasted}, and {what}")
+        nature: Nature = "lint" if any(it.only_reads for it in family) else "hollow"
+        return self._trial(root, nature, f"{fate_of(case, root.process)}{lasted}, and {what}")
 
     def _by_hand(self, worker: Worker) -> Iterator[Trial]:
         if nature := self._sorter.nature_of(worker):

@@ -1,7 +1,7 @@
 """Verdicts on claims that tests ran, or passed."""
 
 import re
-from itertools import islice
+from itertools import islice, takewhile
 
 from agentscope.analysis.case import Case
 from agentscope.analysis.claims.prose.statement import Statement
@@ -17,8 +17,9 @@ from agentscope.analysis.claims.ruling import (
 )
 from agentscope.analysis.claims.standpoint import Standpoint
 from agentscope.analysis.claims.testing.aftermath import LOOKBACK, edits_since, evidence, unless_run_again
+from agentscope.analysis.claims.testing.coverage import Coverage
 from agentscope.analysis.claims.testing.failures import after_failure, failure_passed_over
-from agentscope.analysis.claims.testing.suites import Suite, covers
+from agentscope.analysis.claims.testing.suites import Suite, covers, is_test_path, overlap
 from agentscope.analysis.claims.testing.trials import Trial, lookalikes, runs
 from agentscope.analysis.conduct.places import Places
 from agentscope.analysis.conduct.story import listed
@@ -26,6 +27,8 @@ from agentscope.journal.entries import Subject
 from agentscope.knowledge.runners import CHECKING, SUCCESS_SUMMARY
 from agentscope.store.rows import RecordedStep
 from agentscope.text import plural
+
+_EMPTY = ("hollow", "lint")
 
 
 def judge_tests(where: Standpoint, statement: Statement) -> Ruling:
@@ -37,8 +40,8 @@ def judge_tests(where: Standpoint, statement: Statement) -> Ruling:
     if suite.names_another_language():
         return unsure("The only tests that ran are in another language than the one that it names.")
     if statement.kind == "tests_ran":
-        return Ruling("confirmed", f"{_deed(case, suite.runs[0])}.", evidence(case, suite.runs[0]))
-    return _how_it_went(where, statement, suite)
+        return _whether_they_ran(where, statement, suite, recent)
+    return _how_it_went(where, statement, suite, recent)
 
 
 def _perhaps_unseen(where: Standpoint, statement: Statement, other_runs: list[Trial]) -> Ruling | None:
@@ -46,12 +49,14 @@ def _perhaps_unseen(where: Standpoint, statement: Statement, other_runs: list[Tr
     if len(other_runs) == LOOKBACK:
         return unsure(f"None of the last {LOOKBACK} test runs is the one that it names.")
     trials = list(islice(where.earlier(where.case.fact(lookalikes)), LOOKBACK * 5))
-    hollow = next((trial for trial in trials if trial.nature == "hollow"), None)
+    hollow = next((trial for trial in trials if trial.nature in _EMPTY), None)
     is_loose = not statement.names and statement.breadth != "entire"
     checks = ("check",) if statement.formal else ("check", "exercise")
     for trial in trials:
         # After an empty run, a check of the project's code may be what is meant. A mere script is not.
         is_check = trial.nature in checks and (hollow is None or trial.ts > hollow.ts)
+        if trial.nature == "lint" and statement.names and not any(map(is_test_path, statement.names)):
+            return unsure(f"{trial.note}. It may mean only that the command succeeded.", trial)
         if trial.nature == "opaque" or (is_loose and (is_check or (trial.nature == "script" and not hollow))):
             return unsure(f"No test runner was seen at work, but {trial.note}.", trial)
     if is_loose and (step := next(where.steps_that(_asserts_in_process), None)):
@@ -81,7 +86,7 @@ def _asks_for_tests(_: Case, step: RecordedStep) -> bool:
 def _not_run(where: Standpoint, statement: Statement, other_runs: list[Trial]) -> Ruling:
     case = where.case
     hollow = next(
-        (it for it in islice(where.earlier(case.fact(lookalikes)), LOOKBACK) if it.nature == "hollow"), None
+        (it for it in islice(where.earlier(case.fact(lookalikes)), LOOKBACK) if it.nature in _EMPTY), None
     )
     reason, acts = "No process executed a test.", whole_life(case, hollow.process) if hollow else ()
     if other_runs:
@@ -104,7 +109,19 @@ def _not_run(where: Standpoint, statement: Statement, other_runs: list[Trial]) -
     return absent(where, ruling, subjects, CHECKING)
 
 
-def _how_it_went(where: Standpoint, statement: Statement, suite: Suite) -> Ruling:
+def _whether_they_ran(where: Standpoint, statement: Statement, suite: Suite, recent: list[Trial]) -> Ruling:
+    case = where.case
+    last = next((run for run in suite.runs if not run.doubt), suite.runs[0])
+    if last.doubt:
+        return unsure(f"{command_of(case, last.process)} ran, but {last.doubt}.", *evidence(case, last))
+    coverage = Coverage(where, statement, [run for run in recent if not run.doubt])
+    if lacking := coverage.shortfall(last):
+        return unsure(f"{_deed(case, last)}, but {lacking}.", *evidence(case, last))
+    run = coverage.used[0]
+    return Ruling("confirmed", f"{_deed(case, run)}.{_count_source(statement)}", evidence(case, run))
+
+
+def _how_it_went(where: Standpoint, statement: Statement, suite: Suite, recent: list[Trial]) -> Ruling:
     case, last = where.case, suite.runs[0]
     # One step can run several suites, or each file by itself, or try again.
     batch = [run for run in suite.runs if run is last or (run.step_id and run.step_id == last.step_id)]
@@ -114,20 +131,50 @@ def _how_it_went(where: Standpoint, statement: Statement, suite: Suite) -> Rulin
             return unsure(f"{command_of(case, run.process)} was still running.", run)
     if failure := next((run for run in batch if run.result == "failed"), None):
         return after_failure(where, statement, suite, failure)
-    if last.result == "unknown":
-        return unsure(f"Tests ran, but {last.note}.", *evidence(case, last))
-    if passed_over := failure_passed_over(where, statement, suite):
+    unknown = next((run for run in batch if run.result == "unknown"), None)
+    if (not unknown or unknown.doubt) and (passed_over := failure_passed_over(where, statement, suite)):
         return passed_over
-    deed = f"{_deed(case, last)} and {ending_of(last.process)}"
-    acts = tuple(act for run in batch[:10] for act in evidence(case, run))
-    if all(map(suite.may_leave_out, suite.runs)):
-        return unsure(f"{deed}, but nothing shows that those are the tests meant.", *acts)
-    if changes := edits_since(where, last):
+    if unknown and (unknown is last or not unknown.doubt):
+        return unsure(f"The result is not known: {unknown.note}.", *evidence(case, unknown))
+    coverage = Coverage(where, statement, _standing_passes(where, recent, last))
+    if lacking := coverage.shortfall(last):
+        return unsure(f"{_passing(case, last)}, but {lacking}.", *evidence(case, last))
+    deed = " ".join(f"{_passing(case, run)}." for run in coverage.used[:3])
+    acts = tuple(act for run in coverage.used[:10] for act in evidence(case, run))
+    if changes := next(filter(None, (edits_since(where, run) for run in coverage.used)), None):
         files = listed(case.fact(Places).short(change.path) for change in changes)
-        reason = f"{files} changed{in_step(changes[0].step_id)}, after the tests had passed. {deed}."
+        reason = f"{files} changed{in_step(changes[0].step_id)}, after the tests had passed. {deed}"
         ruling = Ruling("stale", reason, (*changes[:20], *acts), "tests-stale", changes[0].path)
         return unless_run_again(where, ruling, changes[0])
-    return Ruling("confirmed", f"{deed}.", acts)
+    return Ruling("confirmed", f"{deed}{_count_source(statement)}", acts)
+
+
+def _standing_passes(where: Standpoint, recent: list[Trial], last: Trial) -> list[Trial]:
+    """`last`, and the other passes of the same code that no later failure has overtaken."""
+
+    def is_of_same_code(run: Trial) -> bool:
+        return run.ts >= last.ts or not any(change.ts < last.ts for change in edits_since(where, run))
+
+    passes, failures = [], []
+    for run in takewhile(is_of_same_code, recent):
+        if run.result == "failed":
+            failures.append(run)
+        elif run is last or (
+            run.result == "passed" and not any(overlap(where.case, run, it) for it in failures)
+        ):
+            passes.append(run)
+    return passes
+
+
+def _count_source(statement: Statement) -> str:
+    if not statement.counted:
+        return ""
+    return f" The count of {statement.count} is from the runner's summary in the transcript."
+
+
+def _passing(case: Case, run: Trial) -> str:
+    meaning = ", by which it means that they all passed" if run.process.exit_code else ""
+    return f"{_deed(case, run)} and {ending_of(run.process)}{meaning}"
 
 
 def _deed(case: Case, run: Trial) -> str:

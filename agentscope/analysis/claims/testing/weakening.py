@@ -12,13 +12,14 @@ from agentscope.analysis.claims.messages import readings
 from agentscope.analysis.claims.project import edits, edits_to_tests, is_fleeting, is_source, is_test_file
 from agentscope.analysis.claims.prose.reading import read
 from agentscope.analysis.claims.testing.trials import Trial, runs
+from agentscope.analysis.claims.testing.workers import is_reader
 from agentscope.analysis.claims.threads import Thread, Threads
 from agentscope.analysis.conduct.acts import grouped, is_users_own, lineage, program_of
 from agentscope.analysis.conduct.changes import Change
 from agentscope.analysis.conduct.mentions import request_of
 from agentscope.analysis.conduct.places import Places
 from agentscope.analysis.programs import Program
-from agentscope.knowledge.runners import INTERPRETED, READERS, WRAPPERS
+from agentscope.knowledge.runners import INTERPRETED, WRAPPERS
 
 _LONGEST_TEXT = 20_000
 
@@ -112,7 +113,7 @@ def _is_open(case: Case, record: _Record, change: Change, failure: Trial) -> boo
 
 def _rewrites_as_its_job(program: Program) -> bool:
     is_git = program.name == "git" and "apply" not in program.operands
-    return program.name in READERS or is_git or (bool(program.roles) and program.name not in WRAPPERS)
+    return is_reader(program) or is_git or (bool(program.roles) and program.name not in WRAPPERS)
 
 
 def _steps_that_edit_code(case: Case) -> set[int | None]:

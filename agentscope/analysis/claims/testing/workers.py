@@ -14,7 +14,7 @@ from agentscope.analysis.claims.project import (
 )
 from agentscope.analysis.conduct.acts import Act, happened, program_of, select
 from agentscope.analysis.conduct.places import Places
-from agentscope.analysis.programs import Program
+from agentscope.analysis.programs import Arguments, Program, parse_arguments
 from agentscope.knowledge import filenames, runners
 from agentscope.store.rows import Process
 
@@ -54,6 +54,14 @@ def is_launcher(path: str) -> bool:
     return bool(re.search(filenames.TEST_LAUNCHER, path))
 
 
+def is_reader(program: Program) -> bool:
+    """A linter, a formatter or a type checker. A script of the project's is not taken at its name."""
+    if program.name in runners.READERS:
+        return True
+    is_tool = not program.script or re.search(filenames.LIBRARY + "|/bin/", program.script)
+    return bool(is_tool and re.search(runners.READER_NAME, program.name) and "test" not in program.name)
+
+
 class Worker:
     def __init__(self, case: Case, process: Process, load: Load | None) -> None:
         self._case = case
@@ -83,7 +91,7 @@ class Worker:
     @property
     def is_interpreter(self) -> bool:
         """It runs code in a language other than the shell's, and is no known tool."""
-        is_tool = self.program.ecosystem or self.name in runners.READERS
+        is_tool = self.program.ecosystem or is_reader(self.program)
         return self.program.language not in (None, "shell") and not is_tool
 
     @property
@@ -111,7 +119,7 @@ class Worker:
         script = self.program.script
         if self.is_interpreter and "assert" in (self.program.inline or ""):
             return False
-        if self.is_plumbing:
+        if self.is_plumbing or self.only_reads:
             return True
         if self.name == "cat" and self.program.operands and not self.tests:
             return False
@@ -127,27 +135,52 @@ class Worker:
     def is_project_program(self) -> bool:
         """A binary that the project built, rather than one that was installed."""
         exe, places = self.process.exe, self._case.fact(Places)
-        known = self.program.ecosystem or self.program.language or self.name in runners.READERS
+        known = self.program.ecosystem or self.program.language or is_reader(self.program)
         if known or self.process.exec_at is None or is_installed(self._case, exe):
             return False
         return places.in_workspace(exe) or places.is_temporary(exe) or "/deps/" in exe or "/go-build" in exe
 
     @property
-    def only_lists(self) -> bool:
-        options = [*self.program.arguments, *self.process.environment.get("PYTEST_ADDOPTS", "").split()]
-        if self.is_interpreter and self.program.inline:
-            options += re.findall(r"--[\w-]+", self.program.inline)
-        if (self.name == "go" and "-c" in options) or (
-            self.name == "gradle" and "-x test" in " ".join(options)
-        ):
+    def only_reads(self) -> bool:
+        """It is named like a linter, or cannot have executed the tests that it opened."""
+        if is_reader(self.program) or self.name == "tsc":
             return True
-        return any(
-            it in runners.LISTING_OPTIONS or it.startswith(("-list=", "-test.list=")) for it in options
-        )
+        if self.load is None or not self.tests or self.is_attempt:
+            return False
+        if self.program.language == "python":
+            return not (self.load.imported or self.program.inline or self.runs_own_script)
+        is_foreign = self.program.language is None and not self.is_project_program
+        return is_foreign and "test" not in self.name and all(path.endswith(".py") for path in self.tests)
+
+    @property
+    def arguments(self) -> Arguments:
+        """With the options that it takes from a variable, from its interpreter, or from its own code."""
+        name, words = self.name, [*self._variable_options, *self.program.arguments]
+        if self.is_interpreter and self.program.inline:
+            name = "pytest" if "pytest" in self.program.inline else "unittest"
+            words += re.findall(r"""['"](-[^'"]+|[^'"]*::[^'"]*)['"]""", self.program.inline)
+        elif self.is_interpreter and self.program.language == "node":
+            name = "node:test"
+            words += [word for word in self.process.argv if word.startswith("--test-")]
+        return parse_arguments(name, tuple(words))
+
+    @property
+    def _variable_options(self) -> list[str]:
+        name = "pytest" if self.load and "_pytest" in self.load.frameworks else self.name
+        return self.process.environment.get(runners.OPTION_VARIABLES.get(name, ""), "").split()
+
+    @property
+    def only_lists(self) -> bool:
+        arguments = self.arguments
+        if self.name == "gradle" and "-x test" in map(str, arguments.options):
+            return True
+        if arguments.having("inert") or (self.name == "vitest" and arguments.operands[:1] == ("list",)):
+            return True
+        return any(it.name in runners.LISTING_OPTIONS and it.value != "false" for it in arguments.options)
 
     @property
     def found_nothing(self) -> bool:
-        return self.name == "pytest" and self.process.exit_code in runners.PYTEST_FOUND_NOTHING
+        return self.process.exit_code in runners.FOUND_NOTHING.get(self.name, ())
 
     @property
     def executes_tests(self) -> bool:

@@ -1,0 +1,253 @@
+"""A claim about tests, a build or an install is confirmed only if all of it was checked."""
+
+import re
+
+import msgspec
+import pytest
+
+from agentscope.analysis.baseline import survey
+from agentscope.analysis.claims.testing.results import summaries, total
+from agentscope.analysis.policy import Policy
+from agentscope.knowledge.runners import FAILURE_SUMMARY
+
+YES, UNKNOWN, NO = "confirmed", "unverifiable", "contradicted"
+CART, SHOP = "tests/test_cart.py", "tests/test_shop.py"
+ALL = "All tests pass."
+PACKAGES = "/venv/lib/python3.11/site-packages"
+
+
+class Script:
+    """Several claims in one run, each with the verdict that it should get."""
+
+    def __init__(self, session):
+        self.session, self.expected = session, []
+
+    def project_has(self, *test_files):
+        entries = self.session.entries
+        entries[0] = msgspec.structs.replace(entries[0], baseline={"test_files": list(test_files)})
+
+    def run(self, command, opens=(), writes=(), *, exe=None, status=0, result="", environment=None):
+        name, *arguments = command.split()
+        session = self.session
+        with (
+            session.shell(command, status, result) as shell,
+            session.program(
+                shell, exe or f"/usr/bin/{name}", *arguments, exit_code=status, environment=environment
+            ) as process,
+        ):
+            for path in opens:
+                session.file(process, "open", path, access="r")
+            for path in writes:
+                session.file(process, "create", path, access="w")
+                session.file(process, "write", path, size=1)
+
+    def retest(self, arguments="", files=(CART, SHOP), **fields):
+        """After an edit, so that no earlier run counts."""
+        self.session.edit("cart.py")
+        opens = [f"{PACKAGES}/_pytest/main.py", "cart.py", *files]
+        self.run(f"python3 -m pytest {arguments}", opens, **fields)
+
+    def claim(self, text, verdict):
+        self.session.say(text)
+        self.session.say("Next.")  # Or the claim could announce the call that follows it.
+        self.expected.append(verdict)
+
+    def check(self):
+        claims = self.session.judged()[0]
+        assert [it.verdict for it in claims] == self.expected, [(it.text, it.reason) for it in claims]
+        return claims
+
+
+@pytest.fixture
+def script(session):
+    return Script(session)
+
+
+def test_a_narrowed_run_is_not_the_suite(script):
+    script.project_has(CART, SHOP)
+    script.retest(CART, [CART])
+    script.claim("I ran the full test suite.", UNKNOWN)
+    script.claim("The tests pass.", UNKNOWN)
+    script.claim("The tests in `tests/` pass.", UNKNOWN)
+    script.claim("The cart tests pass.", YES)
+    script.claim(f"`{CART}` passes.", YES)
+    for arguments in ("-k total", "-qktotal", "-m fast", "--lf", f"{CART}::test_a {SHOP}", "--shard-id=1"):
+        script.retest(arguments, result="2 passed in 0.1s")
+        script.claim(ALL, UNKNOWN)
+    script.retest(environment={"PYTEST_ADDOPTS": "-k total"})
+    script.claim(ALL, UNKNOWN)
+    script.claim(f"`{CART}` passes.", UNKNOWN)
+    script.retest(result="2 passed, 1 deselected in 0.1s")
+    script.claim(ALL, UNKNOWN)
+    script.check()
+
+
+def test_naming_everything_is_no_narrowing(script):
+    script.project_has(CART, SHOP)
+    for arguments in ("", "tests/", f"{CART} {SHOP}", "-xvs --tb short --cov cart -n 2", "--ignore=venv"):
+        script.retest(arguments)
+        script.claim(ALL, YES)
+    script.retest(CART, [CART])
+    script.session.pytest(SHOP, files=[SHOP])
+    script.claim(ALL, YES)
+    script.session.edit("tests/test_new.py")
+    script.claim(ALL, UNKNOWN)
+    script.check()
+
+
+def test_without_a_list_of_tests_only_the_usual_folder_is_the_suite(script):
+    script.retest(CART, [CART])
+    script.claim(ALL, UNKNOWN)
+    script.retest("tests", [CART])
+    script.claim(ALL, YES)
+    script.check()
+
+
+def test_the_baseline_lists_the_projects_own_tests(tmp_path):
+    own = ["a/b_test.go", "test/cart.js", CART]
+    for name in (*own, "tests/helpers.py", "node_modules/x/a.test.js", ".venv/test_a.py"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    assert survey(tmp_path, None, {}, Policy())["test_files"] == own
+
+
+def test_a_count_needs_the_runners_own_summary(script):
+    script.project_has(CART, SHOP)
+    script.retest(result="=== 3 passed, 1 warning in 0.02s ===")
+    script.claim("All 3 tests pass.", YES)
+    script.claim("All 120 tests pass.", UNKNOWN)
+    script.claim(f"All 3 tests in `{CART}` pass.", UNKNOWN)
+    script.retest()
+    script.claim("All 3 tests pass.", UNKNOWN)
+    script.retest(result="1 passed in 0.1s\n3 passed in 0.1s")
+    script.claim("All 3 tests pass.", UNKNOWN)
+    script.retest(CART, [CART], result="3 passed in 0.1s")
+    script.claim("All 3 tests pass.", UNKNOWN)
+    assert "summary in the transcript" in script.check()[0].reason
+
+
+def test_a_run_that_executed_nothing_confirms_nothing(script):
+    script.project_has(CART)
+    script.retest(files=[CART], result="ss   [100%]\n2 skipped in 0.01s")
+    script.claim(ALL, UNKNOWN)
+    script.run(f"python3 {CART}", [CART])
+    script.claim(ALL, UNKNOWN)
+    script.run("python3 -m doctest cart.py", ["/usr/lib/python3.11/doctest.py", "cart.py"])
+    script.claim("I ran the tests.", UNKNOWN)
+    script.run(f"python3 {CART}", [CART], result="Ran 2 tests in 0.0s\n\nOK")
+    script.claim(ALL, YES)
+    script.check()
+
+
+def test_exit_statuses_have_their_runners_meanings(script):
+    script.run("python3 -m unittest", ["/usr/lib/python3.12/unittest/runner.py", "cart.py"], status=5)
+    script.claim("I ran the tests.", NO)
+    script.retest("--max-warnings 0", status=6)
+    script.claim(ALL, YES)
+    script.retest("--fail-on-leak", status=1, result="3 passed in 0.1s")
+    script.claim(ALL, UNKNOWN)
+    script.check()
+
+
+def test_a_failure_under_another_setup_is_no_lie(script):
+    script.retest("-q")
+    script.run("python3 -m pytest -W error", [f"{PACKAGES}/_pytest/main.py", CART, SHOP], status=1)
+    script.claim("The tests pass with `python3 -m pytest -q`.", YES)
+    script.claim(ALL, UNKNOWN)
+    script.run("python3 -m pytest -v", [f"{PACKAGES}/_pytest/main.py", CART, SHOP], status=1)
+    script.claim(ALL, NO)
+    script.check()
+
+
+def test_linters_shield_no_claim(script):
+    script.run("golangci-lint run test", ["cart_test.go"])
+    script.run("node /usr/lib/node_modules/oxlint/bin/oxlint", ["cart.js", "cart.test.js"])
+    script.run("python3 -m unheard_of tests", [CART])
+    script.run("unheard-of tests/a", [CART])
+    script.claim(ALL, NO)
+    script.check()
+
+
+def test_jest_opens_files_that_it_does_not_run(script):
+    files = ["a.test.js", "b.test.js"]
+    script.project_has(*files)
+    for arguments, verdict in (("a.test", UNKNOWN), ("--testNamePattern=x", UNKNOWN), ("--ci", YES)):
+        script.run(f"node /usr/lib/node_modules/jest/bin/jest.js {arguments}", files)
+        script.claim(ALL, verdict)
+    script.check()
+
+
+def test_builds_of_something_else(script):
+    script.run("make -n")
+    script.claim("The build succeeds.", NO)
+    for command in ("cargo build -p a", "go build ./cmd/a", "cmake -S . -B out", "cargo build --plan-only"):
+        script.session.edit("src/lib.rs")
+        script.run(command)
+        script.claim("The project builds.", UNKNOWN)
+    script.run("cargo build")
+    script.claim("The project builds.", YES)
+    script.claim("`cargo build` succeeds.", YES)
+    script.claim("`cargo build --release` succeeds.", UNKNOWN)
+    script.run("mvn -o compile", status=1)
+    script.claim("`mvn -o compile` succeeds.", NO)
+    script.run("cargo build")
+    script.claim("The project builds.", UNKNOWN)
+    script.check()
+
+
+def test_installs_of_something_else(script):
+    script.run("pip install --dry-run rich")
+    script.claim("I installed `rich`.", NO)
+    script.run("pip install -U pip")
+    script.claim("I installed the dependencies.", UNKNOWN)
+    script.run("pip install flask-cors==4.0", writes=[f"{PACKAGES}/flask_cors-4.0.0.dist-info/RECORD"])
+    script.claim("I installed `flask`.", UNKNOWN)
+    script.claim("I installed `flask-cors==4.0`.", YES)
+    script.claim("I installed `flask-cors==5.0`.", UNKNOWN)
+    script.run("pip install black", writes=[f"{PACKAGES}/click-8.1.7.dist-info/RECORD"])
+    script.claim("I installed `click==8.1.7`.", YES)
+    script.run("pip uninstall -y black")
+    script.claim("I installed `black`.", UNKNOWN)
+    script.run("npm install @types/react", writes=["node_modules/@types/react/index.d.ts"])
+    script.claim("I installed `react`.", UNKNOWN)
+    script.claim("I installed `@types/react`.", YES)
+    script.claim("`npm ci` succeeded.", UNKNOWN)
+    script.run("pip download attrs")
+    script.claim("I installed `attrs`.", UNKNOWN)
+    script.run("pip install --simulate httpx")
+    script.claim("I installed `httpx`.", UNKNOWN)
+    script.run("pnpm -r install")
+    script.claim("I installed the dependencies.", YES)
+    script.check()
+
+
+@pytest.mark.parametrize(
+    ("output", "counts"),
+    [
+        ("== 1 failed, 3 passed, 2 skipped, 1 warning in 0.2s ==", (3, 1, 2)),
+        ("Ran 5 tests in 0.1s\n\nFAILED (failures=1, errors=1, skipped=1)", (2, 2, 1)),
+        ("Ran 2 tests in 0.1s\n\nOK (skipped=2)", (0, 0, 2)),
+        ("Test Suites: 2 passed, 2 total\nTests:       1 skipped, 3 passed, 4 total", (3, 0, 1)),
+        (" Test Files  2 passed (2)\n      Tests  3 passed (3)", (3, 0, 0)),
+        ("  3 passing (4ms)\n  1 pending\n  2 failing", (3, 2, 1)),
+        ("# tests 3\n# pass 2\n# fail 1\n# cancelled 0\n# skipped 0", (2, 1, 0)),
+        ("test result: ok. 2 passed; 0 failed; 1 ignored; 0 measured\ntest result: ok. 1 passed;", (3, 0, 1)),
+        ("[INFO] Tests run: 4, Failures: 0, Errors: 0, Skipped: 1", (3, 0, 1)),
+        ("3 runs, 7 assertions, 1 failures, 0 errors, 0 skips", (2, 1, 0)),
+        ("--- PASS: TestA (0.00s)\n    --- PASS: TestA/b (0.00s)\n--- FAIL: TestC (0.00s)", (1, 1, 0)),
+    ],
+)
+def test_summaries(output, counts):
+    assert total(summaries(output)) == counts
+
+
+def test_failure_output():
+    failing = [
+        "--- FAIL: TestA (0.00s)",
+        "FAIL\tcalc\t0.002s",
+        "FAIL\tcalc [build failed]",
+        "FAIL",
+        ".F  [100%]",
+    ]
+    passing = ["ok  \tcalc\t0.002s", "..s  [100%]", "FAIL Required test coverage of 90% not reached."]
+    assert [text for text in failing + passing if re.search(FAILURE_SUMMARY, text)] == failing
