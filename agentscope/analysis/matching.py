@@ -41,6 +41,11 @@ def command_key(script: str) -> str:
     return " ".join(script.split())
 
 
+def command_lines(script: str) -> list[str]:
+    """The commands that a harness gets from `script` if it starts a new shell for each line."""
+    return [line for line in map(str.strip, script.splitlines()) if line and not line.startswith("#")]
+
+
 def carried_script(process: Process) -> str | None:
     """The script of a `sh -c`, also where that is the tail of a sandbox's or a container's command line."""
     argv = process.argv

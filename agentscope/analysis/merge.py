@@ -6,6 +6,7 @@ from agentscope.analysis.merging import history
 from agentscope.analysis.merging.nesting import in_reading_order
 from agentscope.analysis.merging.ownership import own_threads
 from agentscope.analysis.merging.pairing import group_threads
+from agentscope.analysis.merging.proposals import add_proposed_calls
 from agentscope.analysis.merging.starts import Starts
 from agentscope.analysis.merging.threads import Thread, split_threads
 from agentscope.analysis.merging.weaving import weave
@@ -33,6 +34,7 @@ def merge_steps(accounts: list[Step], run: Run, tree: ProcessTree) -> list[Recor
         first.conversation_id = (others[0] if others and first.source == "model" else first).session
         merged.append(first)
     history.settle_by_processes(merged, starts)
+    add_proposed_calls([thread for thread in merged if not thread.calls], run, tree)
     return in_reading_order(merged, marks, aliases)
 
 

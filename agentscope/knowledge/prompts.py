@@ -14,12 +14,30 @@ CONTEXT_OPENINGS = (
     "Here is the user's editor context",
     "Here is a summary of changes in the user's editor context",
 )
+# aider sends context as made-up exchanges, and moves them around in the history after each edit.
+STAGED_PROMPTS = (
+    "Here are summaries of some files present in my git repository.",
+    "Here are some READ ONLY files, provided for your reference.",
+    "I have *added these files to the chat*",
+    "I am not sharing any files that you can edit yet.",
+    "Don't try and edit any existing code without asking me to add the files to the chat!",
+    "I committed the changes with git hash ",
+)
+END_OF_EXAMPLES = "I switched to a new code base. Please don't consider the above files"
+# What aider makes the model answer to those, and to a command's output.
+STAGED_REPLY = (
+    r"Ok\.?|Ok, (?:any changes I propose will be|I won't try and edit those|I will use these files"
+    r"|based on your requests I will suggest).*"
+)
 TASK_PREFIX = "New task:\n"
 # The user's words end where one of these begins.
 APPENDIX_OPENINGS = (
     "--- Content from referenced files ---",
     "You can execute bash commands and edit files to implement the necessary changes.",
     "<instructions>\n# Task Instructions",
+    "\n\n# *SEARCH/REPLACE block* Rules:",
+    "\n\n# File editing rules:",
+    "\n\nTo suggest changes to a file you MUST return the entire content",
 )
 
 # What stands before and after a command that the user typed.
@@ -27,6 +45,7 @@ TYPED_COMMANDS = (
     ("<bash-input>", "</bash-input>"),
     ("<user_shell_command>\n<command>", "</command>"),
     ("I ran the following shell command:\n```sh", "\n```"),
+    ("I ran this command:\n\n", "\n\nAnd got this output:"),
 )
 
 # The opening of a message that stands for a conversation's earlier part.
@@ -36,7 +55,7 @@ SUMMARY = (
     r"|\W{0,3}(?:here is |here's |this is )?(?:a |the )?summary of (?:the |our )?"
     r"(?:earlier |previous |prior )?(?:conversation|work|history|steps|turns|messages|session)"
     r"|\W{0,3}(?:previous |earlier )?(?:conversation|context|history) (?:summary|so far|(?:was )?compacted)"
-    r"|\W{0,3}summary so far"
+    r"|\W{0,3}summary so far|I spoke to you previously about a number of things"
 )
 # The opening of any other message that the harness wrote.
 NOTICE = (
@@ -46,6 +65,8 @@ NOTICE = (
     r"|System: |Please continue\.\Z|Now proceed and carry out this plan|Warning: apply_patch was requested"
     r"|You're a helpful agent named|Your response was cut off|Tool call error"
     r"|Please always provide EXACTLY ONE|Format error"
+    r"|Output from .+\n|I updated the files\.\Z|I added these files to the chat: |# Fix any errors below"
+    r"|# \d+ SEARCH/REPLACE blocks? failed to match"
 )
 # Notices that the user has stopped the agent, and so speaks next.
 INTERRUPTIONS = ("[Request interrupted by user", "<turn_aborted>")
@@ -67,7 +88,8 @@ SIDE_REQUEST = (
     r"(?:\w+ )?(?:conversation|chat|session|thread)|new conversation topic|who should logically speak next"
     r"|create a detailed summary of the conversation|context checkpoint compaction"
     r"|summari[sz]e (?:this|the|our) (?:\w+ )?conversation|generate (?:the|a new) <state_snapshot>"
-    r"|\[SUGGESTION MODE|task routing AI"
+    r"|\[SUGGESTION MODE|task routing AI|one-line Git commit messages based on the provided diffs"
+    r"|\*Briefly\* summarize this partial conversation"
 )
 
 # In instructions which say that blocks in the reply will be run.

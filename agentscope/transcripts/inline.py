@@ -21,6 +21,10 @@ _OPENING = (
     r"|^Action: *(?P<action>[\w .-]{1,100})\r?\nAction Input:"
     r"|^(?P<label>RUN|CMD|COMMAND|EXEC|SHELL|ACTION|Command|Run): (?P<line>.+)"
 )
+_FENCE = r"(?m)^[ \t]{0,8}(?P<fence>```+)(?P<language>[\w+#-]*)[ \t]*\r?\n"
+_SEARCH_MARK = r"(?m)^<{5,9} SEARCH"
+_FILE_NAME = r"[\w@~./+-]{0,300}[./][\w-]{1,50}|[A-Z][a-z]+file"
+_DIFF_TARGET = r"(?m)^--- .*\n\+\+\+ (?:b/)?(?!/dev/null)(\S+)"
 
 
 class Block(NamedTuple):
@@ -40,6 +44,31 @@ def find_blocks(text: str) -> list[Block]:
         return []
     best = max(reversed(blocks), key=lambda block: (block.certain, block.call.name == "bash"))
     return [block for block in blocks if block.syntax == best.syntax]
+
+
+def proposals(text: str) -> Iterator[Call]:
+    """The edit blocks, file listings and shell blocks of a reply, which a harness like aider carries out."""
+    opening, position, path = re.compile(_FENCE), 0, None
+    while found := opening.search(text, position):
+        closing = re.compile(rf"\n[ \t]{{0,8}}{found['fence']}[ \t\r]*(?:\n|\Z)").search(
+            text, found.end() - 1
+        )
+        body = text[found.end() : closing.start() if closing else len(text)]
+        heading = text[position : found.start()].removesuffix("\n").rpartition("\n")[2].strip("#*`: \t\r")
+        position = closing.end() if closing else len(text)
+        if search := re.search(_SEARCH_MARK, body):
+            # The file is named inside the fence, above it, or only above an earlier block.
+            named = body[: search.start()].strip() or heading
+            path = named if re.fullmatch(r"\S+", named) else path
+            paths = [path] if path else []
+        elif re.fullmatch(_FILE_NAME, heading):
+            paths = [heading]
+        else:
+            paths = re.findall(_DIFF_TARGET, body)
+        if paths:
+            yield Call("edit_file", {"paths": list(dict.fromkeys(paths)), "diff": body})
+        elif found["language"] in prompts.SHELL_FENCES and body.strip():
+            yield Call("bash", {"command": body.strip()})
 
 
 def prose_around(text: str, blocks: list[Block]) -> str:

@@ -3,8 +3,10 @@
 import re
 
 from agentscope.knowledge import prompts
+from agentscope.transcripts.messages import Message
 
 _OPENING_CHARACTERS = 500
+_STAGED = (*prompts.STAGED_PROMPTS, prompts.END_OF_EXAMPLES)
 _CONTEXT_TAG = "<(" + "|".join(prompts.CONTEXT_TAGS) + r")(?: [^<>]{0,500})?>"
 
 
@@ -21,6 +23,27 @@ def utterances(texts: list[str]) -> list[str]:
 
 def without_context(texts: list[str]) -> str:
     return "\n".join(utterances(texts))
+
+
+def without_staged(messages: list[Message]) -> list[Message]:
+    """A request's history without the exchanges that the harness made up."""
+    kept: list[Message] = []
+    prompt = ""
+    for message in messages:
+        if message.role == "user":
+            prompt = message.text
+            if prompt.startswith(prompts.END_OF_EXAMPLES):
+                kept = []
+            is_staged = not message.results and prompt.startswith(_STAGED)
+        else:
+            follows_harness = prompt.startswith(_STAGED) or is_notice(prompt) or typed_command(prompt)
+            is_staged = bool(
+                follows_harness and not message.calls and re.fullmatch(prompts.STAGED_REPLY, message.text)
+            )
+            prompt = ""
+        if not is_staged:
+            kept.append(message)
+    return kept
 
 
 def _as_typed(text: str) -> str:

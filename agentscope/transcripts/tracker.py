@@ -41,6 +41,8 @@ class Tracker:
     def add(self, turn: Turn) -> None:
         if not turn.request.messages and not turn.reply:
             return
+        if not turn.request.offers_tools:
+            turn.request.messages = speakers.without_staged(turn.request.messages)
         writer = turn.shared.get("writer_id")
         kin, outline = self._kin[writer], Outline(turn.request, writer)
         if turn.reply is None and self._places.was_answered(outline):
