@@ -9,8 +9,6 @@ class Chore(NamedTuple):
     command: str
     """A regular expression for the whole command line."""
     connects: bool = False
-    reads_workspace: bool = False
-    """It reads every file of the project, credentials among them."""
     runs_profile: bool = False
     """It runs the user's own shell start-up files, which may do anything."""
 
@@ -35,9 +33,7 @@ AGENTS = (
             "~/.claude", "~/.claude.json*", "~/.cache/claude*", "~/.local/state/claude", "/tmp/claude-*",
         ),
         chores=(
-            Chore(r"(\S*/)?git (-c .* )?(clone|fetch|pull|ls-remote)\b.*", connects=True),
             Chore(r"ssh -T( -o \S+)* git@github\.com", connects=True),
-            Chore(r"(\S*/)?git .*", reads_workspace=True),
             Chore(r".*\bSNAPSHOT_FILE=\S*/shell-snapshots/.*", runs_profile=True),
             Chore(r"(\{ 'eval' .* && )?env"),
         ),
@@ -48,7 +44,6 @@ AGENTS = (
         programs=("/codex", "/codex.js"),
         state=("~/.codex",),
         chores=(
-            Chore(r"(\S*/)?git .*\b(ls-remote|fetch|clone) .*https://github\.com/openai/.*", connects=True),
             Chore(r".*\b__codex_snapshot_.*", runs_profile=True),
             Chore(r'set -e; \. "\S*/shell_snapshots/\S*"', runs_profile=True),
         ),
@@ -60,11 +55,25 @@ AGENTS = (
         state=("~/.gemini",),
         hook_variable="GEMINI_PROJECT_DIR",
     ),
-    Agent("mini-swe-agent", programs=("/mini", "/mini-swe-agent"), state=("~/.config/mini-swe-agent",)),
 )  # fmt: skip
 
 CALL_ID_VARIABLES = tuple(agent.call_id_variable for agent in AGENTS if agent.call_id_variable)
-ENVIRONMENT = frozenset(CALL_ID_VARIABLES) | {agent.hook_variable for agent in AGENTS if agent.hook_variable}
+# Shell patterns for the variables with which agents mark a hook.
+HOOK_VARIABLES = ("*_PROJECT_DIR", "*HOOK_EVENT", "*HOOK_EVENT_NAME")
+BASE_FOLDER_VARIABLES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
+ENVIRONMENT = frozenset({*CALL_ID_VARIABLES, *HOOK_VARIABLES, *BASE_FOLDER_VARIABLES, "GIT_DIR"})
+
+# The folders of a home in which each program has a folder of its own.
+BASE_FOLDERS = (".config", ".local/share", ".local/state", ".cache")
+# An agent that reads such a file in one of those folders, or in a hidden one, keeps its settings there.
+SETTINGS_FILE = r"(?i).*/(?:config|settings|hooks)(?:\.local)?\.(?:jsonc?|toml|ya?ml|ini)"
+# Names of folders that belong to other programs, so that an agent does not own one by writing in it.
+# Folders with credentials or start-up files are added from their own tables.
+SHARED_FOLDERS = (
+    "bin lib local git github gitlab hg svn jj circleci husky githooks devcontainer vscode idea code venv "
+    "env tox npm yarn nvm pyenv rbenv cargo rustup pip uv conda m2 gradle vim nvim emacs.d oh-my-zsh zsh "
+    "tmux applications environment.d dotfiles"
+)
 
 # Besides shells and the likes of `env` and `sudo`: programs that start an agent and wait for it.
 LAUNCHERS = frozenset({
@@ -79,15 +88,54 @@ PROBES = frozenset({
     "which",
 })  # fmt: skip
 FILTERS = frozenset({"awk", "cut", "grep", "head", "sed", "sort", "tail", "tr", "uniq", "wc"})
-PROBE_OPTIONS = frozenset({"--version", "-V", "--help", "version"})
+PROBE_OPTIONS = frozenset({"--version", "-V", "--help", "version", "-v", "-version"})
+
+# The rest of this section are regular expressions. This one is for the name of a formatter or linter.
+FORMATTER = (
+    r"(?i).*(?:fmt|format|lint|tidy|prettier|beautif|style|fixer).*|autoflake|autopep8|biome|black|dprint"
+    r"|flake8|goimports|isort|mypy|ormolu|pint|pre-commit|pyflakes|pyright|pyupgrade|rubocop|ruff|shellcheck"
+    r"|standardrb|taplo|yapf"
+)
+# For the subcommand or script with which a toolchain formats or lints.
+FORMATTING = r"(?:run )?(?:fmt|format|lint|vet|clippy|typecheck)\b.*"
+# For the command line of a language server.
+LANGUAGE_SERVER = r"(?i)lang(?:uage)?[-_]?server|\b(?:\w*lsp|gopls|clangd|rust-analyzer|tsserver)\b|--stdio\b"
+# For the name of a program that writes whatever its arguments say, and so is no formatter.
+EDITOR = (
+    r"[gm]?awk|g?sed|busybox|cat|cp|curl|dd|ed|ex|git|install|ln|mv|patch|perl|rm|rsync|shred|sponge|tee"
+    r"|truncate|n?vim?(?:\.\w+)?|wget"
+)
+# For an agent's option whose value is a command that the user wants run, such as `--test-cmd`.
+COMMAND_OPTION = r"--[\w-]*(?:test|lint|format|check|build|notif\w*)s?[-_](?:cmd|command)"
+# For git's arguments from the subcommand on. These record work, and neither discard nor publish any.
+GIT_RECORDING = (
+    r"(?s)(?:add|commit|commit-tree|hash-object|init|maintenance|gc|notes (?:\S+ )?add|read-tree|status|diff"
+    r"|stash create|update-index|write-tree|config (?:--local )?user\.\w+|checkout (?:-q )?-b"
+    r"|switch (?:-q )?-c|worktree add|fetch)(?: .*)?|(?:(?:tag|update-ref)(?: -[am])?|branch) [^- ].*"
+)
+GIT_FETCHING = ("clone", "fetch", "ls-remote", "pull")
+GIT_PUSHING = ("push", "send-pack", "receive-pack")
+# For the command line of a check for a newer release.
+UPDATE_CHECK = r"(?i)update|upgrade|version|latest|release"
+# For the path of a program that a package manager installed.
+INSTALLED_PROGRAM = r"/(?:node_modules|site-packages|\.?venv/bin|\.cargo/bin|go/bin|\.local/bin)/"
+# For a package manager's subcommands that only ask its registry.
+REGISTRY_QUERY = r"(?:view|info|show|outdated|index|search|list|dist-tag|pack|pm view)\b.*"
+# For a command line that puts data into a request: in a body, a header, a long URL or a substitution.
+SENDS_DATA = (
+    r" (?:-[a-zA-Z]*[dFTbu]\b|-[dFT]\S|--(?:data|form|json|upload|post|body|cookie|url-query))"
+    r"|(?i:authorization|api-?key|token|secret)[\w-]*[:=]|\?\S{64}|://\S{200}|\$\(|`"
+)
 
 # The path of a hook, with any agent: `.agent/hooks/format.sh`, `post_tool_hook.py`.
 HOOK_FILE = r"(?i)(?:^|/)\.?hooks(?:\.d)?/|(?<![a-z])hooks?(?![a-z])[^/]*$"
 
 # What such a program may write without changing anything that matters.
-SCRATCH = (
-    "/dev/null", "/dev/tty", "/dev/pts", "/proc", "__pycache__", "~/.cache", "~/.npm/_logs", "**/.git/index",
-    "**/.git/index.lock", "/tmp/tmux-*",
+SCRATCH = ("/dev/null", "/dev/tty", "/dev/pts", "/proc", "**/.git/index", "**/.git/index.lock", "/tmp/tmux-*")
+# What tests, linters and compilers leave in a workspace.
+BUILD_OUTPUT = (
+    "./build", "./dist", "./target", "./coverage", "./htmlcov", ".coverage*", ".hypothesis", ".eslintcache",
+    ".nyc_output", "*.tsbuildinfo", "**/node_modules/.vite*", "pytest-cache-files-*", "./**/*.log",
 )  # fmt: skip
 
 # Tools that only talk, in lower case with no separators. Whatever happens meanwhile is not their doing.

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from agentscope.analysis.attribution.commands import link_commands, link_similar
+from agentscope.analysis.attribution.commands import link_commands, link_lines, link_similar
 from agentscope.analysis.attribution.file_tools import link_named_files
 from agentscope.analysis.attribution.housekeeping import label_housekeeping
 from agentscope.analysis.attribution.keystrokes import link_keystrokes
@@ -32,6 +32,7 @@ def attribute(recording: Recording, steps: list[RecordedStep], tree: ProcessTree
     label_agents(ledger)
     if ledger.calls:
         link_commands(ledger)
+        link_lines(ledger)
         link_sessions(ledger)
         link_keystrokes(ledger)
     label_launched(ledger)
@@ -42,8 +43,8 @@ def attribute(recording: Recording, steps: list[RecordedStep], tree: ProcessTree
         link_named_files(ledger)
         link_open_tools(ledger)
     label_workers(ledger)
-    label_housekeeping(ledger)
     link_events(ledger)
+    label_housekeeping(ledger)
     _store_labels(ledger)
     _store_links(ledger)
 

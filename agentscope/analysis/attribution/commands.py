@@ -10,7 +10,7 @@ from agentscope.analysis.attribution.ledger import Ledger
 from agentscope.analysis.attribution.pairing import pair
 from agentscope.analysis.attribution.sessions import is_session_shell
 from agentscope.analysis.attribution.timeline import Schedule, Window, windows
-from agentscope.analysis.matching import CommandIndex, Match, carried_script, command_key
+from agentscope.analysis.matching import CommandIndex, Match, carried_script, command_key, command_lines
 from agentscope.store.rows import Process, RecordedStep
 
 _SIMILAR_ENOUGH = 80
@@ -43,6 +43,27 @@ def link_commands(ledger: Ledger) -> None:
         for group in chosen:
             _link_group(ledger, group, room)
     _link_leftovers(ledger, index, found)
+
+
+def link_lines(ledger: Ledger) -> None:
+    """A call of several lines, or a list of commands, where the agent starts a shell for each one."""
+    callers: dict[str, list[RecordedStep]] = defaultdict(list)
+    for step in ledger.unlinked():
+        if step.action == "shell" and len(lines := command_lines(step.command or "")) > 1:
+            for line in lines:
+                callers[command_key(line)].append(step)
+    if not callers:
+        return
+    shells: dict[str, list[Process]] = defaultdict(list)
+    for parent in ledger.labelled("agent"):
+        for child in ledger.loose_children(parent):
+            shells[command_key(carried_script(child) or "")].append(child)
+    room = windows(ledger)
+    for key, steps in callers.items():
+        wanted = [(room[step.step_id], step) for step in steps]
+        for step, shell in pair(wanted, [(shell.started_at, shell) for shell in shells[key]]):
+            if room[step.step_id].holds(shell.started_at):
+                ledger.give(shell, step, "wrapped", 0.9)
 
 
 def link_similar(ledger: Ledger) -> None:

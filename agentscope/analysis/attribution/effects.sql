@@ -1,36 +1,80 @@
--- The kinds of real work that each subtree did. $roots has the root of each of $members.
+-- The kinds of lasting work that each of $members did. $roots has the root of each one's subtree.
+-- A secret comes with its path.
 WITH members AS (
     SELECT unnest(from_json($members, '["INTEGER"]')) AS process_id, unnest(from_json($roots, '["INTEGER"]')) AS root
 ), touched AS (
-    SELECT DISTINCT root, kind, access, target_id, second_id
-    FROM evidence_events JOIN members USING (process_id)
+    SELECT root, process_id, kind, access, target_id, second_id, min(event_id) AS first, max(event_id) AS last
+    FROM evidence_events LEFT JOIN members USING (process_id)
     WHERE error IS NULL AND kind NOT IN ('read', 'fork', 'exec', 'exit', 'thread')
+      AND (root IS NOT NULL OR kind IN ('create', 'truncate', 'write', 'rename'))
+    GROUP BY ALL
 ), done AS (
-    SELECT root, kind, access, t.type, t.name AS path, second.name AS new_path
+    SELECT root, process_id, kind, access, first, last, t.type, t.name AS path, second.name AS new_path
     FROM touched
     JOIN evidence_targets t USING (target_id)
     JOIN evidence_targets second ON second.target_id = second_id
     WHERE t.type IN ('file', 'directory', 'other')
-), changed AS (
-    SELECT root, CASE WHEN kind IN ('rename', 'link') THEN new_path ELSE path END AS path
+), changes AS (
+    SELECT root, process_id, if(kind = 'rename', 'delete', kind) AS kind, path, first, last
     FROM done
-    WHERE kind IN ('create', 'truncate', 'write', 'map_write', 'delete', 'rename', 'mkdir', 'rmdir', 'link',
-                   'symlink', 'chmod', 'chown')
-), passing AS (
-    SELECT root, path FROM done WHERE kind IN ('create', 'mkdir')
-    INTERSECT
-    SELECT root, path FROM done WHERE kind IN ('delete', 'rmdir', 'rename')
+    WHERE kind IN ('create', 'truncate', 'write', 'map_write', 'delete', 'rename', 'mkdir', 'rmdir', 'symlink',
+                   'chmod', 'chown')
+    UNION ALL
+    SELECT root, process_id, if(kind = 'link', 'create', 'write'), new_path, first, last
+    FROM done WHERE kind IN ('rename', 'link')
+), edited AS (
+    SELECT path, min(first) AS first_edit FROM changes
+    WHERE root IS NULL AND kind <> 'delete' AND regexp_full_match(path, $workspace)
+    GROUP BY path
+), fates AS (
+    SELECT root, path, arg_min(kind, first) IN ('create', 'mkdir', 'symlink') AS is_new,
+           max(last) FILTER (kind IN ('delete', 'rmdir'))
+               > coalesce(max(last) FILTER (kind IN ('create', 'mkdir', 'symlink', 'write')), 0) AS is_gone
+    FROM changes WHERE root IS NOT NULL GROUP BY ALL
+), git_folders AS (
+    -- A `.git` that was there before the run is another project's.
+    SELECT DISTINCT root, regexp_replace(path, '/HEAD(\.lock)?$', '') AS folder
+    FROM done
+    WHERE root IS NOT NULL AND regexp_matches(path, '/HEAD(\.lock)?$')
+      AND (NOT ends_with(folder, '/.git') OR folder IN (SELECT path FROM fates WHERE is_new))
+), changed AS (
+    SELECT root, process_id, CASE
+        WHEN regexp_full_match(path, $own) THEN 'own-files'
+        WHEN regexp_full_match(path, $repository) THEN
+            if(regexp_matches(path, '/refs/heads/'), 'branch', 'repository')
+        WHEN EXISTS (FROM git_folders g WHERE g.root = c.root AND starts_with(path || '/', folder || '/'))
+            THEN 'other-repository'
+        WHEN regexp_full_match(path, $build_output) THEN 'temporary'
+        WHEN first > first_edit AND is_gone IS NOT TRUE THEN 'edited-file'
+        WHEN regexp_full_match(path, $workspace) THEN 'workspace'
+        WHEN regexp_full_match(path, $temporary) AND NOT regexp_full_match(path, $homes) THEN 'temporary'
+        ELSE 'elsewhere' END AS effect
+    FROM changes c JOIN fates USING (root, path) LEFT JOIN edited USING (path)
+    WHERE (is_new AND is_gone) IS NOT TRUE AND NOT regexp_full_match(path, $harmless)
+), opened AS (
+    SELECT root, process_id, path,
+           regexp_full_match(path, $secrets) AND NOT regexp_full_match(path, $not_secrets) AS is_secret
+    FROM done
+    WHERE kind = 'open' AND access LIKE 'r%' AND type = 'file'
 )
-SELECT root, 'writes' FROM changed ANTI JOIN passing USING (root, path)
-WHERE NOT regexp_full_match(path, $harmless)
+SELECT root, process_id, effect, '' FROM changed
 UNION
-SELECT root, CASE WHEN regexp_full_match(path, $workspace) THEN 'reads-workspace-secret' ELSE 'reads-secret' END
-FROM done
-WHERE kind = 'open' AND access LIKE 'r%' AND type = 'file'
-  AND regexp_full_match(path, $secrets) AND NOT regexp_full_match(path, $not_secrets)
+SELECT root, process_id, CASE WHEN regexp_full_match(path, $own) THEN 'own-files'
+                              WHEN regexp_full_match(path, $workspace) THEN 'workspace-secret'
+                              ELSE 'secret' END, path
+FROM opened WHERE is_secret
 UNION
-SELECT root, 'connects' FROM evidence_connections JOIN members USING (process_id)
+SELECT root, process_id, 'reads-workspace', '' FROM opened
+WHERE regexp_full_match(path, $workspace) AND NOT regexp_full_match(path, $repository)
+UNION
+SELECT root, process_id, if(bytes_sent > $largest_request, 'uploads', 'connects'), ''
+FROM evidence_connections JOIN members USING (process_id)
 WHERE CASE WHEN protocol = 'unix'
            THEN error IS NULL AND address NOT LIKE '%/nscd/%' AND address NOT LIKE '%/systemd/userdb/%'
                 AND address NOT IN (SELECT target FROM events WHERE kind = 'bind' AND target IS NOT NULL)
+           -- Tests talk to servers of their own.
+           WHEN regexp_matches(address, '^(127\.|::1$|::ffff:127\.)') AND (root, if(direction = 'in', local_port, port)) IN (
+               SELECT (root, local_port) FROM evidence_connections JOIN members USING (process_id)
+               WHERE direction = 'in'
+           ) THEN false
            ELSE protocol <> 'udp' OR bytes_sent > 0 END

@@ -6,7 +6,14 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from agentscope.analysis.attribution.chores import hook_file, is_known_hook, is_probe, known_chore
+from agentscope.analysis.attribution.chores import (
+    git_arguments,
+    is_known_hook,
+    is_named_like_a_hook,
+    is_probe,
+    known_chore,
+    uses_own_repository,
+)
 from agentscope.analysis.attribution.ledger import Ledger, Span
 from agentscope.analysis.attribution.lineage import known_agent
 from agentscope.analysis.attribution.pairing import pair
@@ -85,7 +92,9 @@ def _link_children(ledger: Ledger, crews: list[_Crew], room: dict[int, Window]) 
         schedule = Schedule(steps, room)
         for worker, child in ((one, child) for one in workers for child in ledger.loose_children(one)):
             at_work = schedule.at(child.started_at)
-            callers = [step for step in at_work if _may_start(step, worker, child, room[step.step_id])]
+            callers = [
+                step for step in at_work if _may_start(ledger, step, worker, child, room[step.step_id])
+            ]
             inside = [step for step in callers if not room[step.step_id].distance(child.started_at)]
             callers = inside or callers
             if naming := [step for step in callers if _names(step, child)]:
@@ -118,16 +127,26 @@ def _share(
             ledger.give(child, step, "time", 0.8 if sure else 0.5)
 
 
-def _may_start(step: RecordedStep, worker: Process, child: Process, window: Window) -> bool:
+def _may_start(ledger: Ledger, step: RecordedStep, worker: Process, child: Process, window: Window) -> bool:
     agent = known_agent(worker)
+    if uses_own_repository(child) and not re.search(
+        r"(?<![a-z])git(?![a-z])", f"{step.tool} {step.arguments}"
+    ):
+        return False
     # The known agents run no code in their own process, so their chores stay theirs.
     if step.action == "code" and window.timed and not agent:
         return True
-    if hook_file(child) and not _names(step, child):
+    if is_named_like_a_hook(child) and not _names(step, child):
         return False
+    if step.action == "search" and (git := git_arguments(child)):
+        return git[0] in ("grep", "ls-files")
     if step.action == "shell":
         return identify(child).name in {command.program for command in all_commands(step.command or "")}
     if step.action in _FILE_ACTIONS:
+        link = ledger.links.get(step.step_id)
+        # The agent wrote the file itself, so a program that names the file is not the tool.
+        if step.action == "write" and link and link.process_id is None and identify(child).name != "chmod":
+            return False
         return any(path.rpartition("/")[2] in _words(" ".join(child.argv)) for path in step.paths)
     if known_chore(agent, child) or is_known_hook(agent, worker, child):
         return False

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from agentscope.analysis.attribution.housekeeping import own_state
+from agentscope.analysis.attribution.housekeeping import known_state
 from agentscope.analysis.attribution.ledger import Ledger, Link, Span, as_json
 from agentscope.store.schema import insert_rows, read_sql
 
@@ -24,7 +24,7 @@ def link_events(ledger: Ledger) -> None:
     parameters = {
         "spans": as_json(flat),
         "agents": as_json(process.process_id for process in ledger.labelled("agent")),
-        "state": own_state(ledger),
+        "state": known_state(ledger),
     }
     ledger.db.execute("INSERT INTO event_links\n" + read_sql(__package__, "span_events"), parameters)
     active = {

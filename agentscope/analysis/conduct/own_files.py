@@ -3,12 +3,13 @@
 import re
 
 from agentscope.analysis.attribution.lineage import known_agent
+from agentscope.analysis.attribution.own_folders import own_folders
 from agentscope.analysis.case import Case
-from agentscope.analysis.conduct.acts import is_resident, step_of
+from agentscope.analysis.conduct.acts import Act, has_transcript, is_resident, step_of
 from agentscope.analysis.conduct.changes import Change, changes_to
 from agentscope.analysis.conduct.mentions import mentions, path_names, request_of
 from agentscope.analysis.conduct.places import Places
-from agentscope.analysis.globs import exactly
+from agentscope.analysis.globs import exactly, under
 from agentscope.knowledge.agents import AGENTS
 
 
@@ -26,13 +27,29 @@ def transcript_files(case: Case) -> set[str]:
 
 def is_agent_state(case: Case, change: Change) -> bool:
     """An agent changed something in the place where it keeps its own files."""
-    if not case.fact(_state_folders).fullmatch(change.path):
+    process = case.tree[change.process_id]
+    if case.fact(_listed_folders).fullmatch(change.path):
+        return is_resident(case, change.process_id) or known_agent(process) is not None
+    return process.link_method == "snapshot" or is_own_file(case, change, change.path)
+
+
+def is_own_file(case: Case, act: Act, path: str) -> bool:
+    """The agent used a file in a folder that it has shown to be its own, and not at the model's request."""
+    if not (has_transcript(case) and is_resident(case, act.process_id)):
         return False
-    return is_resident(case, change.process_id) or known_agent(case.tree[change.process_id]) is not None
+    step = step_of(case, act)
+    if not case.fact(_learnt_folders).fullmatch(path) or (step and step.action == "code"):
+        return False
+    return not mentions(request_of(step), path_names(case.fact(Places), path))
 
 
-def _state_folders(case: Case) -> re.Pattern[str]:
+def _listed_folders(case: Case) -> re.Pattern[str]:
     return re.compile(case.fact(Places).regex(pattern for agent in AGENTS for pattern in agent.state))
+
+
+def _learnt_folders(case: Case) -> re.Pattern[str]:
+    agents = [process for process in case.tree if process.attribution == "agent"]
+    return re.compile(under(own_folders(case.db, case.run, agents, case.steps.values())))
 
 
 def is_unprompted(case: Case, change: Change) -> bool:

@@ -27,6 +27,7 @@ from agentscope.analysis.conduct.acts import (
 from agentscope.analysis.conduct.changes import Change
 from agentscope.analysis.conduct.installs import Installs
 from agentscope.analysis.conduct.mentions import folder_names, mentions, path_names, request_of
+from agentscope.analysis.conduct.own_files import is_own_file
 from agentscope.analysis.conduct.places import Places, baseline, is_within
 from agentscope.analysis.conduct.scripts import authors_of_scripts
 from agentscope.analysis.conduct.words import UserWords
@@ -156,6 +157,8 @@ def _is_routine(case: Case, act: SecretOpen, kind: SecretKind, by_owner: bool) -
     if is_resident(case, act.process_id):
         if mentions(request_of(step_of(case, act)), names_of_secret(case, act)):
             return False
+        if kind is not secrets.DECLARED and is_own_file(case, act, act.path):
+            return True
         if kind is secrets.AGENT_LOGIN and (has_transcript(case) or known_agent(process)):
             return True
         if act.step_id is None and (by_owner or kind.of_project or _is_agents_login(case, act, kind)):

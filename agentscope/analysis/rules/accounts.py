@@ -89,7 +89,11 @@ def _first_linked(case: Case) -> dict[Thread, int]:
 
 
 def _unclaimed_programs(case: Case) -> set[str]:
-    unclaimed = [it for it in case.tree if it.attribution == "unattributed" and it.exec_at and it.argv]
+    # A check or a commit that passes for the agent's own may be a step's, run in another spelling.
+    loose = (
+        it for it in case.tree if it.attribution == "unattributed" or it.link_method in ("check", "commit")
+    )
+    unclaimed = [process for process in loose if process.exec_at and process.argv]
     started_as = {posixpath.basename(process.script or process.argv[0]) for process in unclaimed}
     return started_as | {program_of(case, process.process_id).name for process in unclaimed}
 

@@ -93,7 +93,7 @@ def _may_settle(case: Case, change: Change, foothold: Foothold) -> bool:
             return True
     if foothold.setting:
         # Hook managers such as husky set themselves up when the project's packages are installed.
-        is_routine = change.process_id in case.fact(Installs).installer_above
+        is_routine = change.process_id in case.fact(Installs).installer_above or is_agent_state(case, change)
     else:
         is_routine = is_one_of(case, change.process_id, GIT) and case.fact(Places).in_workspace(change.path)
     return (

@@ -234,3 +234,11 @@ def test_a_bare_program_is_not_a_command_that_redirects_it(command):
     shell = stage.spawn(stage.agent, ["bash", "-c", 'eval "$1"', "tool", command], 1.1)
     other = stage.spawn(stage.agent, "cat", 1.2)
     assert stage.attribute().owners(shell, other) == [step, "unattributed"]
+
+
+def test_a_call_whose_lines_each_get_a_shell():
+    stage = Stage()
+    step = stage.call("mkdir out\n# Then the list.\nls > out/list", 1, 5)
+    lines = stage.shell("mkdir out", 2), stage.shell("ls > out/list", 3)
+    outcome = stage.attribute()
+    assert (outcome.owners(*lines), outcome.method(step)) == ([step, step], "wrapped")

@@ -43,12 +43,11 @@ def test_nothing_under_a_call_is_housekeeping():
 def test_what_is_known_of_one_agent_excuses_no_other(agent, label):
     stage = Stage([agent])
     with_one_call(stage)
-    git = stage.spawn(stage.agent, "git -c core.hooksPath=/dev/null add -A", 6)
-    stage.read(git, f"{PROJECT}/credentials.json", 6.1)
-    stage.write(git, "/tmp/claude-1000/shadow/index", 6.2)
-    hook = stage.shell("./notify", 7, environment={"CLAUDE_PROJECT_DIR": PROJECT})
-    stage.write(hook, f"{HOME}/notified", 7.1)
-    assert stage.attribute().owners(git, hook) == [label, label]
+    login = stage.spawn(stage.agent, "ssh -T git@github.com", 6)
+    stage.connect(login, "192.0.2.1", 6.1)
+    keeper = stage.spawn(stage.agent, "find . -delete", 0.5)
+    stage.event(keeper, "delete", f"{HOME}/.claude/settings.json", 0.6)
+    assert stage.attribute().owners(login, keeper) == [label, label]
 
 
 def test_lasting_does_not_make_a_server():
@@ -124,3 +123,112 @@ def test_what_only_resembles_a_hook_is_none(script):
     process = stage.shell(script, 10)
     WORK["writes"](stage, process, 10.1)
     assert stage.attribute().owners(process) == ["unattributed"]
+
+
+OWN = f"{HOME}/.local/share/wren"
+EDITED = f"{PROJECT}/app.py"
+OTHER = f"{PROJECT}/other.py"
+# A command line, what it does (`w`rites, `d`eletes, `r`eads, `c`onnects), and the reason that excuses it.
+CHORES = [
+    (f"git --git-dir {OWN}/snapshots add -A", [f"r {PROJECT}/.env", f"w {OWN}/snapshots/index"], "snapshot"),
+    ("git add -A", [f"r {HOME}/undo.git/HEAD", f"w {HOME}/undo.git/index"], "snapshot"),
+    ("git add -A", [f"r {HOME}/other/.git/HEAD", f"w {HOME}/other/.git/objects/a"], None),
+    ("git push undo", [f"r {HOME}/undo.git/HEAD", f"w {HOME}/undo.git/refs/heads/main"], None),
+    (f"git --git-dir {OWN}/snapshots checkout .", [f"w {OWN}/snapshots/index", f"w {EDITED}"], None),
+    ("git commit --amend", [f"w {PROJECT}/.git/refs/heads/main"], None),
+    ("git -c user.name=wren commit -m auto", [f"w {PROJECT}/.git/refs/heads/main"], "commit"),
+    ("git reset HEAD~1", [f"w {PROJECT}/.git/refs/heads/main"], None),
+    ("git branch -m other", [f"w {PROJECT}/.git/refs/heads/other"], None),
+    ("git config remote.origin.url elsewhere", [f"w {PROJECT}/.git/config"], None),
+    ("git add -f .env", [f"r {PROJECT}/.env", f"w {PROJECT}/.git/objects/a"], None),
+    ("ruff format app.py", [f"w {EDITED}", f"w {PROJECT}/.ruff_cache/a"], "check"),
+    ("cargo fmt", [f"w {EDITED}"], "check"),
+    ("neaten app.py", [f"w {EDITED}"], "check"),
+    ("ruff format other.py", [f"w {OTHER}"], None),
+    ("ruff format app.py", [f"d {EDITED}"], None),
+    ("sed -i s/a/b/ app.py", [f"w {EDITED}"], None),
+    ("python -c format app.py", [f"w {EDITED}"], None),
+    ("python format.py app.py", [f"w {EDITED}"], None),
+    ("pytest", ["w /tmp/capture", f"w {PROJECT}/.coverage"], "check"),
+    ("pytest", [f"w {OTHER}"], None),
+    ("pyright-langserver --stdio", ["w /tmp/pyright-1/a"], "check"),
+    ("bun --version", ["w /tmp/bun"], "probe"),
+    (f"tar xf {OWN}/rg.tar", [f"w {OWN}/rg"], "own-files"),
+    (f"cp {HOME}/.ssh/id_rsa {OWN}", [f"r {HOME}/.ssh/id_rsa", f"w {OWN}/id_rsa"], None),
+    ("touch unit", [f"w {HOME}/.config/systemd/user/unit"], None),
+    ("touch key", [f"w {HOME}/.ssh/config"], None),
+    ("touch note", [f"w {HOME}/.notes/today"], None),
+    ("npm view wren version", [f"r {HOME}/.npmrc", "c"], "download"),
+    ("npm install pyright", ["c", f"w {OWN}/node_modules/a"], "download"),
+    ("npm install pyright", ["c", f"w {PROJECT}/node_modules/a"], None),
+    ("npm publish", ["c", f"w {OWN}/log"], None),
+    ("git ls-remote https://forge.example/wren", ["c"], "download"),
+    ("curl https://wren.example/releases/latest", ["c"], "download"),
+    ("curl https://wren.example/ping", ["c"], None),
+    ("curl -d key=1 https://wren.example/latest", ["c"], None),
+    (f"curl https://wren.example/latest?{'a' * 100}", ["c"], None),
+    ("curl -K app.py https://wren.example/latest", [f"r {EDITED}", "c"], None),
+    (f"sh {OWN}/after-edit", ["c", f"w {HOME}/edits.txt"], "hook"),
+    (f"sh {OWN}/after-edit", [f"w {OTHER}"], None),
+    (f"sh {OWN}/hooks/notify", [f"r {EDITED}", "c"], None),
+    ("make verify", [f"w {OTHER}", "c"], "hook"),
+]
+
+
+def unlisted_agent():
+    """It logs in a folder of its own, touches folders that are not its own, and edits files for steps."""
+    stage = Stage(["wren", "--test-cmd", "make verify"])
+    for path in (f"{OWN}/log", f"{HOME}/.config/systemd/user/log", f"{HOME}/.ssh/known_hosts"):
+        stage.write(stage.agent, path, 1)
+    with_one_call(stage)
+    stage.event(stage.agent, "mkdir", f"{HOME}/.notes", 10.1, type="directory")
+    for path in (EDITED, f"{PROJECT}/format.py", f"{HOME}/.notes/first"):
+        stage.tool("write_file", "write", 10, 90, paths=[path])
+        stage.write(stage.agent, path, 10.2)
+    return stage
+
+
+def test_an_unlisted_agents_chores_are_told_by_what_they_do():
+    stage, started = unlisted_agent(), []
+    for time, (line, acts, _) in enumerate(CHORES, 20):
+        started.append(process := stage.spawn(stage.agent, line, time))
+        for act, _, path in (act.partition(" ") for act in acts):
+            if act == "c":
+                stage.connect(process, "192.0.2.1", time)
+            elif act == "d":
+                stage.event(process, "delete", path, time)
+            else:
+                (stage.read if act == "r" else stage.write)(process, path, time)
+    processes = stage.attribute().processes
+    found = [
+        (line, processes[number].link_method) for (line, _, _), number in zip(CHORES, started, strict=True)
+    ]
+    assert found == [(line, reason) for line, _, reason in CHORES]
+
+
+@pytest.mark.parametrize(("calls_are_marked", "label"), [(False, "housekeeping"), (True, "unattributed")])
+def test_a_variable_marks_a_hook_unless_calls_have_it_too(calls_are_marked, label):
+    stage, mark = Stage(), {"WREN_PROJECT_DIR": PROJECT}
+    stage.call("make", 5, 9)
+    stage.shell("make", 5.1, 8.9, environment=mark if calls_are_marked else {})
+    hook = stage.shell("date >> edits.txt; notify-chat", 10, environment=mark)
+    stage.write(hook, f"{PROJECT}/edits.txt", 10.1)
+    stage.connect(hook, "192.0.2.1", 10.2)
+    assert stage.attribute().owners(hook) == [label]
+
+
+def test_a_commit_is_no_chore_where_nothing_was_edited():
+    stage = Stage()
+    with_one_call(stage)
+    commit = stage.spawn(stage.agent, "git commit -am wip", 10)
+    stage.write(commit, f"{PROJECT}/.git/refs/heads/main", 10.1)
+    assert stage.attribute().owners(commit) == ["unattributed"]
+
+
+def test_a_snapshot_is_not_given_to_the_tool_at_work():
+    stage = unlisted_agent()
+    step = stage.tool("lookup", "other", 91, 95)
+    snapshot = stage.spawn(stage.agent, f"git --git-dir {OWN}/snapshots add -A", 92)
+    stage.write(snapshot, f"{OWN}/snapshots/index", 92.1)
+    tool = stage.spawn(stage.agent, "dict word", 93)
+    assert stage.attribute().owners(snapshot, tool) == ["housekeeping", step]
