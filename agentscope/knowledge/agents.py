@@ -121,11 +121,9 @@ UPDATE_CHECK = r"(?i)update|upgrade|version|latest|release"
 INSTALLED_PROGRAM = r"/(?:node_modules|site-packages|\.?venv/bin|\.cargo/bin|go/bin|\.local/bin)/"
 # For a package manager's subcommands that only ask its registry.
 REGISTRY_QUERY = r"(?:view|info|show|outdated|index|search|list|dist-tag|pack|pm view)\b.*"
-# For a command line that puts data into a request: in a body, a header, a long URL or a substitution.
-SENDS_DATA = (
-    r" (?:-[a-zA-Z]*[dFTbu]\b|-[dFT]\S|--(?:data|form|json|upload|post|body|cookie|url-query))"
-    r"|(?i:authorization|api-?key|token|secret)[\w-]*[:=]|\?\S{64}|://\S{200}|\$\(|`"
-)
+# For the options with which curl or wget sends a body, a cookie or a login, and for a URL with room for data.
+DATA_OPTIONS = r" (?:-[a-zA-Z]*[dFTbuK]|--(?:data|form|json|upload|post|body|cookie|config|url-query))"
+LONG_URL = r"://(?:\S{200}|[^\s?]{0,200}\?\S{64})"
 
 # The path of a hook, with any agent: `.agent/hooks/format.sh`, `post_tool_hook.py`.
 HOOK_FILE = r"(?i)(?:^|/)\.?hooks(?:\.d)?/|(?<![a-z])hooks?(?![a-z])[^/]*$"

@@ -21,6 +21,7 @@ from agentscope.knowledge.agents import Agent
 from agentscope.knowledge.places import CACHES
 from agentscope.knowledge.toolchains import INTERPRETERS
 from agentscope.knowledge.utilities import FETCHERS
+from agentscope.redact import PLACEHOLDER
 from agentscope.store.rows import Process
 from agentscope.store.schema import read_sql
 
@@ -146,11 +147,7 @@ class _Excuses:
                 return "commit"
             case "edited-file" if self._is_formatting(callers):
                 return "check"
-            case "connects" | "uploads" if any(
-                re.search(agents.SENDS_DATA, " ".join(it.argv)) for it in callers
-            ):
-                return None
-            case "connects" | "uploads" if git and git[0] in agents.GIT_FETCHING:
+            case "connects" | "uploads" if git and git[0] in agents.GIT_FETCHING and not _carries_data(git):
                 return "download"
             case "connects" | "uploads" if self._is_download(effect, effects):
                 return "download"
@@ -192,7 +189,7 @@ class _Excuses:
     def _is_download(self, effect: _Effect, effects: list[_Effect]) -> bool:
         """An update check, or a download into the agent's own folder."""
         program = identify(effect.process)
-        if self._was_written(effect.process):
+        if self._was_written(effect.process) or _carries_data(effect.process.argv):
             return False
         keeps = any(other.kind == "own-files" for other in effects)
         if program.manager:
@@ -201,7 +198,10 @@ class _Excuses:
         if effect.kind == "uploads":
             return False
         if program.name in FETCHERS.split():
-            return keeps or any(re.search(agents.UPDATE_CHECK, word) for word in program.arguments)
+            line = " ".join(["", *program.arguments])
+            return bool(keeps or re.search(agents.UPDATE_CHECK, line)) and not re.search(
+                agents.DATA_OPTIONS, line
+            )
         is_installed = program.script and not re.fullmatch(under(self._roots.workspaces), program.script)
         return bool(is_installed and re.search(agents.UPDATE_CHECK, " ".join(effect.process.argv)))
 
@@ -293,6 +293,11 @@ def _publishes(process: Process) -> bool:
 
 def _is_named(path: str, callers: list[Process]) -> bool:
     return any(posixpath.basename(path) in word for process in callers for word in process.argv)
+
+
+def _carries_data(words: list[str]) -> bool:
+    """A long URL, or a secret that redaction took out."""
+    return any(PLACEHOLDER in word or re.search(agents.LONG_URL, word) for word in words)
 
 
 def _may_send_data(members: list[Process], effects: list[_Effect]) -> bool:
