@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from agentscope.transcripts import inline, speakers
-from agentscope.transcripts.jsontext import as_text, digest, to_json
+from agentscope.transcripts.jsontext import as_text, digest, to_json, unpacked
 from agentscope.transcripts.ledger import Ledger
 from agentscope.transcripts.limits import MAX_TEXT_CHARACTERS, clip
 from agentscope.transcripts.messages import Call, Message, Result, Usage
@@ -110,6 +110,10 @@ class Conversation:
 
     def find_call(self, call_id: str | None) -> Step | None:
         return self._calls.get(call_id or "")
+
+    def has_made(self, call: Call) -> bool:
+        step = self.find_call(call.id)
+        return step is not None and step.tool == call.name and unpacked(step.arguments) == call.arguments
 
     def forget_finished_calls(self) -> None:
         """For a source that never comes back to one. Their results are most of a conversation's memory."""

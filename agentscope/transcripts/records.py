@@ -17,6 +17,8 @@ from agentscope.transcripts.limits import MAX_LINE_CHARACTERS, MAX_NESTING
 # Each failed attempt at a value of many lines costs a pass over the text.
 _MOST_FAILED_DOCUMENTS = 20
 _VALUE_START = r"[^\s\ufeff\x00\x1a\x1e,]"
+# Comments, and the fence around text that was copied from a chat or a page.
+_REMARKS = ("#", "//", "```")
 _TOO_DEEP = f"nested more than {MAX_NESTING} deep"
 
 
@@ -84,7 +86,8 @@ class _Splitter:
                 yield value
 
     def _skip(self, noun: str, reason: str, start: int, end: int) -> tuple[None, int]:
-        self._ledger.skip(noun, reason)
+        if not self._text.startswith(_REMARKS, start) or "{" in self._text[start:end]:
+            self._ledger.skip(noun, reason)
         self._ledger.audit.search_text(self._text[start:end])
         return None, end
 

@@ -1,8 +1,12 @@
 import json
+from dataclasses import replace
 
 import pytest
 
+from agentscope.building import add_steps
 from agentscope.record.followed_log import skip_gaps
+from agentscope.recordings import open_recording
+from agentscope.transcripts.ledger import COPY_MARK
 from agentscope.transcripts.reading import combine, read_transcript
 from tests.support.chats import FIX, calls, claude_call, claude_line, lines, outline, read, says, user
 from tests.support.transcript_samples import SAMPLES
@@ -137,5 +141,15 @@ def test_a_sub_agents_calls_in_progress_records_are_steps_once(tmp_path, progres
     own = tmp_path / "agent-a7.jsonl"
     own.write_text(lines(line | {"isSidechain": True, "agentId": "a7"} for line in SUB_AGENT))
     steps = read_transcript(own).steps
+    # A followed log that repeats another's conversation is kept apart until the accounts are merged.
+    followed = [replace(step, conversation_id=step.conversation_id + COPY_MARK) for step in steps]
+    add_steps(tmp_path / "run.duckdb", parent.steps + followed, [])
+    with open_recording(tmp_path / "run.duckdb") as recording:
+        assert outline(recording.steps())[2:] == outline(steps)
     for both in (combine([], parent.steps + steps), combine(steps, parent.steps)):
         assert [word for word in outline(both) if word not in ("H:Go", "$Task")] == outline(steps)
+
+
+def test_sub_agents_may_use_the_same_call_id(tmp_path):
+    first, second = ({"message": SUB_AGENT[2] | {"uuid": name}, "agentId": name} for name in "ab")
+    assert outline(read(tmp_path, lines(parent_log(first, second))).steps).count("$pytest") == 2

@@ -24,6 +24,7 @@ LAYOUTS = {
     "UTF-16": lambda records: lines(records).replace("\n", "\r\n").encode("utf-16"),
     "UTF-16 big-endian, no BOM": lambda records: lines(records).encode("utf-16-be"),
     "commas left in lines": lambda records: lines(records).replace("}\n", ",}\n").encode(),
+    "fenced, under a comment": lambda records: f"# saved\n```json\n{lines(records)}```\n".encode(),
     "wrapped": lambda records: json.dumps({"value": records, "Count": len(records)}).encode(),
     "comment and trailing comma": lambda records: f"[\n// saved\n{json.dumps(records)[1:-1]},\n]".encode(),
 }

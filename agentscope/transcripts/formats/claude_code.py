@@ -36,7 +36,7 @@ class ClaudeCode(Reader):
     def __init__(self, ledger: Ledger) -> None:
         super().__init__(ledger)
         self._seen: set[str] = set()
-        self._delegated_calls: set[str] = set()
+        self._in_progress_records: set[Conversation] = set()
         self._sidechains: dict[str, str] = {}
         self._first_steps: dict[str, tuple[str | None, Step]] = {}
 
@@ -70,10 +70,8 @@ class ClaudeCode(Reader):
         if message is None:
             self.skip_unknown()
         elif message.role == "assistant":
-            if conversation.delegated:
-                # One line of a sub-agent's can be logged under two uuids.
-                message.calls = [call for call in message.calls if call.id not in self._delegated_calls]
-                self._delegated_calls.update(call.id for call in message.calls if call.id)
+            if conversation in self._in_progress_records:  # There, one call can come under two uuids.
+                message.calls = [call for call in message.calls if not conversation.has_made(call)]
             self._add_reply(conversation, message, as_name(dig(record, "message", "id")))
         else:
             details = as_dict(first(record, "toolUseResult", "tool_use_result"))
@@ -88,6 +86,7 @@ class ClaudeCode(Reader):
         session = as_name(record.get("sessionId")) or self.ledger.name
         name = as_name(data.get("agentId")) or caller or "progress"
         agent = self.conversation(f"{session}/{name}", delegated=True)
+        self._in_progress_records.add(agent)
         if call := parent.find_call(caller):
             agent.shared["parent_key"] = call.key
         # Some versions repeat all the earlier lines in each record.

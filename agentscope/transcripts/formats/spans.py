@@ -185,13 +185,9 @@ class _Trace:
             is_last = reply is span.replies[-1]
             time = span.end if span.kind == "model" or (is_last and not reply.calls) else None
             usage = span.usage if is_last else Usage(span.usage.model)
-            calls = [call for call in reply.calls if not self._is_repeat(thread, call)]
+            calls = [call for call in reply.calls if not thread.conversation.has_made(call)]
             steps = thread.conversation.add(replace(reply, calls=calls, time=time, usage=usage))
             thread.unspanned += [step for step in steps if step.kind == "tool"]
-
-    def _is_repeat(self, thread: _Thread, call: Call) -> bool:
-        step = thread.conversation.find_call(call.id)
-        return step is not None and step.tool == call.name and _arguments(step) == call.arguments
 
     def _add_tool(self, thread: _Thread, span: Span) -> None:
         call = span.call or Call("unknown", None)
