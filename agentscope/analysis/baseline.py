@@ -7,6 +7,7 @@ import glob
 import os
 import re
 import stat
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from itertools import islice
@@ -24,6 +25,7 @@ from agentscope.text import decode
 _MAX_FILE_BYTES = 256_000
 _MAX_MATCHES = 200
 _MAX_NAMES = 100_000
+_MAX_TOP_LEVEL = 2000
 _URL = r"\b[a-z][a-z0-9+]{1,20}://[^\s\"'<>,;|]+"
 
 
@@ -53,6 +55,12 @@ class Baseline(msgspec.Struct, kw_only=True, omit_defaults=True):
     """Where the home, the workspace and the policy's paths lead, if through a symbolic link."""
     test_files: list[str] | None = None
     """The project's tests, relative to the workspace. None if it was too large to list."""
+    top_level: list[int] = []
+    """The `name_hash` of each entry of the workspace, which tells whether `a.py` can mean `sub/a.py`."""
+
+
+def name_hash(name: str) -> int:
+    return zlib.crc32(name.lower().encode())
 
 
 def read_baseline(text: str | None) -> Baseline:
@@ -92,12 +100,21 @@ def survey(
         temp_folders=_real_folders(variables(environ, places.TEMP_VARIABLES)),
         caches=_real_folders(variables(environ, places.CACHE_VARIABLES)),
         test_files=_test_files(finder.workspace),
+        top_level=_top_level(finder.workspace),
         footholds=_footholds(finder, environ),
         real_paths={_name(path): _real(path) for path in named if path and _real(path) != _name(path)},
     )
     _find_secrets(baseline, finder, policy)
     surveyed: dict[str, Any] = msgspec.to_builtins(baseline)
     return surveyed
+
+
+def _top_level(workspace: str) -> list[int]:
+    try:
+        with os.scandir(workspace) as entries:
+            return sorted(name_hash(_name(entry.name)) for entry in islice(entries, _MAX_TOP_LEVEL))
+    except OSError:
+        return []
 
 
 def variables(environ: Mapping[str, str], patterns: str) -> list[str]:

@@ -36,7 +36,7 @@ _BLIND_SPOTS = {
     ),
     "32_bit": ("32_bit", "A process made 32-bit system calls, which are not followed."),
 }
-_RENAME_EXCHANGE = 2
+_RENAME_FLAGS = {1: "noreplace", 2: "exchange"}
 _ENDED_REMEMBERED = 4096
 
 
@@ -198,8 +198,8 @@ def _read_names(event: Event, kind: str, record: Any, text: bytes, resolver: Res
         event.detail = f"{_signed(record.value)}:{_signed(record.second_value)}"
     elif kind == "resize":
         event.detail = f"to {record.value} bytes"
-    elif kind == "rename" and record.value & _RENAME_EXCHANGE:
-        event.detail = "exchange"
+    elif kind == "rename":
+        event.detail = _RENAME_FLAGS.get(record.value & 3)
 
 
 def _as_we_reach_it(path: bytes, record: Any) -> bytes:

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from agentscope.analysis.conduct.file_history import NET_CHANGES, FileHistory
 from agentscope.analysis.conduct.network import agents_model_calls
 from agentscope.analysis.globs import path_regex
 from agentscope.analysis.judge import Judgement, judge
@@ -160,8 +161,10 @@ def _changes(db: Database, run: Run) -> tuple[int, int, list[Change]]:
         "agent_state": path_regex(_AGENT_STATE, homes),
         "scratch": path_regex(_SCRATCH, []),
         "most": MOST_CHANGES,
+        "changes": FileHistory(db).as_parameter(),
     }
-    count, routine, rows = db.execute(read_sql("agentscope.report", "changes"), parameters).fetchall()[0]
+    query = f"WITH net_changes AS {NET_CHANGES} FROM (\n{read_sql('agentscope.report', 'changes')})"
+    count, routine, rows = db.execute(query, parameters).fetchall()[0]
     return count, routine, [Change(*row) for row in rows or ()]
 
 

@@ -8,12 +8,13 @@ from agentscope.analysis.case import Case
 from agentscope.analysis.conduct.acts import Act, happened, id_list, select
 from agentscope.analysis.globs import NOTHING
 
-_KINDS = (
+CHANGING_KINDS = (
     "create",
     "truncate",
     "write",
     "map_write",
     "delete",
+    "mkdir",
     "rmdir",
     "rename",
     "link",
@@ -39,7 +40,7 @@ class Change(Act):
 
 
 def changes_anything(case: Case) -> bool:
-    return happened(case, *_KINDS)
+    return happened(case, *CHANGING_KINDS)
 
 
 def changes_to(case: Case, wanted: str, unwanted: str = NOTHING, ignored: Iterable[int] = ()) -> list[Change]:

@@ -6,7 +6,9 @@ WITH chosen AS (
     WHERE type IN ('file', 'directory', 'other') AND starts_with(name, '/')
       AND regexp_full_match(name, $wanted) AND NOT regexp_full_match(name, $unwanted)
 ), acts AS (
-    SELECT path, approximate, kind, event_id, ts, process_id, step_id, bytes
+    -- An exchange of two names removes neither.
+    SELECT path, approximate, if(detail = 'exchange', 'replace', kind) AS kind, event_id, ts, process_id, step_id,
+           bytes
     FROM evidence_events JOIN chosen USING (target_id)
     WHERE error IS NULL AND (
         kind IN ('create', 'truncate', 'write', 'map_write', 'delete', 'mkdir', 'rmdir', 'rename', 'symlink',
@@ -14,7 +16,8 @@ WITH chosen AS (
         OR (kind = 'open' AND access IN ('w', 'rw'))
     )
     UNION ALL
-    SELECT path, approximate, if(kind = 'link', 'link', 'replace'), event_id, ts, process_id, step_id, NULL
+    SELECT path, approximate, if(kind = 'link' OR detail = 'noreplace', 'link', 'replace'), event_id, ts,
+           process_id, step_id, NULL
     FROM evidence_events JOIN chosen ON chosen.target_id = second_id
     WHERE error IS NULL AND kind IN ('rename', 'link')
 ), paths AS (

@@ -128,7 +128,8 @@ class FileCalls:
     def _rename(self, source: Where, destination: Where, task: Task, call: Call) -> None:
         if (old := self._path(task, call, source)) and (new := self._path(task, call, destination)):
             exchange = "RENAME_EXCHANGE" in call.arguments[-1]
-            detail = "exchange" if exchange else None
+            is_exclusive = "RENAME_NOREPLACE" in call.arguments[-1]
+            detail = "exchange" if exchange else "noreplace" if is_exclusive else None
             self._report(task, call, "rename", _named(task, old), _named(task, new), detail)
             if call.succeeded:
                 self._names.rename(old, new, exchange=exchange)

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Hashable
 from typing import NamedTuple
 
+from agentscope.analysis.conduct.file_history import NET_CHANGES, FileHistory
 from agentscope.journal.kinds import FILE_KINDS
 from agentscope.store.schema import Database, literal
 from agentscope.text import plural
@@ -87,8 +88,10 @@ class _Files(Pages):
                 filter=selection.filter.on("name", "new_name"),
                 folding=selection.folding,
                 workspace=literal(f"{selection.outline.run.workspace}/"),
+                net_changes=NET_CHANGES,
                 **{effect.name: number for number, effect in enumerate(EFFECTS)},
-            )
+            ),
+            {"changes": FileHistory(db, scope=selection.scope.events).as_parameter()},
         ).fetchnumpy()
         self._headings: list[int] = []
         """The row of each group's heading."""
@@ -157,11 +160,7 @@ class _Files(Pages):
             words = [Span(f"+ {plural(file['paths'], 'path')} in {outline.short(place or '')}", "dim")]
             return Row([[], words, size_cell(file["bytes_read"]), []], name, original=place)
         words = path_cell(name.rstrip("/") + "/" if kind == "directory" else name, outline, rank)
-        shown = name
-        if effect.name == "replaced" and file["second_id"] in names:
-            shown = names[file["second_id"]][0]
-            words = path_cell(shown, outline, rank)
-        elif file["second_id"] in names:
+        if file["second_id"] in names:
             words += [Span(" → ", "dim"), *path_cell(names[file["second_id"]][0], outline)]
         cells = [rank_mark(rank), words, size_cell(file["bytes_read"]), size_cell(file["bytes_written"])]
-        return Row(cells, name, Place(event_id=file["event_id"]), shown)
+        return Row(cells, name, Place(event_id=file["event_id"]), name)

@@ -1,38 +1,40 @@
--- One row for each path, under the weightiest thing that happened to it, and one for each place whose reads
--- are routine. Events are grouped by number before any name is read, and only numbers are returned.
+-- One row for each path, under its net change or else the weightiest thing that happened to it, and one for each
+-- place whose reads are routine. Events are grouped by number before any name is read, and only numbers are
+-- returned.
 WITH targets AS (
     SELECT target_id, max(second_id) AS second_id,
            -- One number holds an effect and its first event, so that `min` picks both at once.
            min(CASE WHEN error = 'ENOENT' THEN $missing
                     WHEN error IS NOT NULL THEN $failed
-                    WHEN kind IN ('open', 'read') THEN $read
-                    WHEN kind IN ('truncate', 'write', 'map_write') THEN $modified
-                    WHEN kind IN ('create', 'mkdir', 'symlink') THEN $created
-                    WHEN kind IN ('delete', 'rmdir') THEN $deleted
                     WHEN kind IN ('rename', 'link') THEN $renamed
-                    ELSE $permissions END::BIGINT << 40 | event_id) AS weightiest,
-           min(event_id) FILTER (error IS NULL AND kind IN ('create', 'mkdir', 'symlink')) AS first_made,
-           max(event_id) FILTER (error IS NULL AND kind IN ('create', 'mkdir', 'symlink')) AS made,
-           max(event_id) FILTER (error IS NULL AND kind IN ('delete', 'rmdir')) AS removed,
+                    ELSE $read END::BIGINT << 40 | event_id) AS weightiest,
            sum(bytes) FILTER (kind = 'read')::BIGINT AS bytes_read,
            sum(bytes) FILTER (kind = 'write')::BIGINT AS bytes_written
     FROM evidence_events WHERE $scope AND kind IN ($kinds) GROUP BY target_id
+    UNION ALL
+    SELECT second_id, 0, min($renamed::BIGINT << 40 | event_id), NULL, NULL
+    FROM evidence_events WHERE $scope AND kind IN ('rename', 'link') AND error IS NULL GROUP BY second_id
 ), flagged AS (
     SELECT target_id, max(rank) AS rank, arg_max(event_id, (rank, -event_id)) AS cited
     FROM cited_events WHERE $scope AND kind IN ($kinds) GROUP BY target_id
 ), paths AS (
     SELECT name, min(target_id) AS target_id, max(second_id) AS second_id, max(rank) AS rank,
-           min(weightiest) % (1::BIGINT << 40) AS main_event, coalesce(min(cited), main_event) AS event_id,
-           -- With a deletion or a rename among its events, `main_event` is the first such.
+           coalesce(min(cited), min(net.event_id), min(weightiest) % (1::BIGINT << 40)) AS event_id,
            CASE WHEN min(place) = '/dev/' THEN $read
-                WHEN max(made) > max(removed) THEN if(min(first_made) < main_event, $created, $modified)
-                WHEN max(made) < max(removed) AND min(first_made) < main_event THEN $temporary
-                WHEN min(weightiest) >> 40 = $renamed AND min(first_made) < main_event THEN $replaced
-                ELSE min(weightiest) >> 40 END AS effect,
+                ELSE coalesce(min(CASE net.effect
+                    WHEN 'deleted' THEN if(net.kind = 'rename', $renamed, $deleted)
+                    WHEN 'created' THEN $created
+                    WHEN 'new folder' THEN $created
+                    WHEN 'modified' THEN $modified
+                    WHEN 'written' THEN $replaced
+                    WHEN 'permissions' THEN $permissions
+                    WHEN 'temporary' THEN $temporary END), min(weightiest) >> 40) END AS effect,
            bool_and(place IS NOT NULL) AS routine, bool_or(expendable) AS expendable,
-           sum(bytes_read)::BIGINT AS bytes_read, sum(bytes_written)::BIGINT AS bytes_written
+           sum(bytes_read)::BIGINT AS bytes_read,
+           coalesce(sum(bytes_written), min(net.written))::BIGINT AS bytes_written
     FROM targets
     JOIN evidence_targets USING (target_id)
+    LEFT JOIN $net_changes net ON net.path = rtrim(name, '/')
     LEFT JOIN routine_targets USING (target_id)
     LEFT JOIN flagged USING (target_id)
     LEFT JOIN (
@@ -41,6 +43,8 @@ WITH targets AS (
     ) USING (second_id)
     WHERE type <> 'pipe' AND $filter
     GROUP BY name
+    -- A file that was made and then renamed is listed under its new name.
+    HAVING max(rank) IS NOT NULL OR bool_or(net.effect = 'temporary' AND net.kind = 'rename') IS NOT true
 ), shown AS (
     SELECT *, $folding AND routine AND (expendable OR effect IN ($read, $missing)) AS folded FROM paths
 )
