@@ -7,6 +7,7 @@ import glob
 import os
 import re
 import stat
+import tomllib
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
@@ -15,13 +16,14 @@ from typing import Any
 
 import msgspec
 
-from agentscope.analysis.endpoints import parse_endpoints
+from agentscope.analysis.endpoints import canonical, parse_address, parse_endpoints
 from agentscope.analysis.policy import Policy
 from agentscope.analysis.secret_files import harmless_regex
 from agentscope.knowledge import filenames, places, registries
 from agentscope.knowledge.secrets import SECRET_KINDS
 from agentscope.text import decode
 
+HOSTS_FILE = "/etc/hosts"
 _MAX_FILE_BYTES = 256_000
 _MAX_MATCHES = 200
 _MAX_NAMES = 100_000
@@ -53,6 +55,8 @@ class Baseline(msgspec.Struct, kw_only=True, omit_defaults=True):
     """Start-up files and the like that lie under another name: the real path, then the usual one."""
     real_paths: dict[str, str] = {}
     """Where the home, the workspace and the policy's paths lead, if through a symbolic link."""
+    host_names: dict[str, list[str]] | None = None
+    """/etc/hosts, by address. None if the recorder did not read it."""
     test_files: list[str] | None = None
     """The project's tests, relative to the workspace. None if it was too large to list."""
     top_level: list[int] = []
@@ -80,7 +84,12 @@ def survey(
     finder = _Finder(os.fspath(workspace or ""), os.fspath(home or ""))
     remotes, git_folders = _git_remotes(finder.workspace)
     registry_files = finder.find(registries.REGISTRY_FILES.split())
-    registry_files += variables(environ, registries.REGISTRY_FILE_VARIABLES)
+    registry_files += registry_files_named(environ)
+    # pip also reads the pip.conf of the virtual environment that it lies in.
+    folders = environ.get("PATH", "").split(":")
+    registry_files += [
+        f"{folder.removesuffix('/bin')}/pip.conf" for folder in folders if folder.endswith("/bin")
+    ]
     model_files = finder.find(registries.MODEL_FILES.split())
     if "CODEX_HOME" in environ:
         model_files.append(os.path.join(environ["CODEX_HOME"], "config.toml"))
@@ -88,7 +97,8 @@ def survey(
 
     baseline = Baseline(
         registries=_hosts(
-            [*urls_in(variables(environ, registries.REGISTRY_VARIABLES)), *_search(registry_files, _URL)]
+            urls_in([*variables(environ, registries.REGISTRY_VARIABLES), *_registry_tables(finder.workspace)])
+            + _search(registry_files, _URL)
         ),
         git_remotes=_hosts(remotes),
         proxies=_hosts(variables(environ, registries.PROXY_VARIABLES)),
@@ -97,6 +107,7 @@ def survey(
             + _search(model_files, rf"(?i)(?:base_?url|api_base)\W{{1,8}}({_URL})")
         ),
         git_folders=git_folders,
+        host_names=_host_names(),
         temp_folders=_real_folders(variables(environ, places.TEMP_VARIABLES)),
         caches=_real_folders(variables(environ, places.CACHE_VARIABLES)),
         test_files=_test_files(finder.workspace),
@@ -129,6 +140,39 @@ def variables(environ: Mapping[str, str], patterns: str) -> list[str]:
 
 def urls_in(texts: Iterable[str]) -> list[str]:
     return [url for text in texts for url in re.findall(_URL, text)]
+
+
+def registry_files_named(environ: Mapping[str, str]) -> list[str]:
+    """The files of registry settings that the variables point to."""
+    return variables(environ, registries.REGISTRY_FILE_VARIABLES) + [
+        os.path.join(folder, name)
+        for variable, names in registries.REGISTRY_FOLDER_VARIABLES.items()
+        for folder in filter(None, environ.get(variable, "").split(":"))
+        for name in names.split()
+    ]
+
+
+def _registry_tables(workspace: str) -> Iterator[str]:
+    for name, tables in registries.REGISTRY_TABLES.items():
+        try:
+            document = tomllib.loads(_read(os.path.join(workspace, name)).decode("utf-8-sig"))
+        except (ValueError, RecursionError):
+            continue
+        for table in tables.split():
+            found: Any = document
+            for key in table.split("."):
+                found = found.get(key) if isinstance(found, dict) else None
+            yield str(found)
+
+
+def _host_names() -> dict[str, list[str]]:
+    """Lines for 0.0.0.0 are left out: lists that block advertising have many thousands."""
+    names: dict[str, list[str]] = {}
+    for line in _lines(HOSTS_FILE):
+        address, *aliases = line.partition("#")[0].lower().split() or [""]
+        if (parsed := parse_address(address)) and not parsed.is_unspecified:
+            names.setdefault(canonical(address), []).extend(map(_name, aliases))
+    return names
 
 
 class _Finder:

@@ -32,6 +32,7 @@ def derive(recording: Recording, policy: Policy) -> Judgement:
 
     judgement = judge(recording, policy)
     suppressed = [msgspec.to_builtins(it) | {"suppressed": reason} for it, reason in judgement.suppressed]
+    insert_rows(db, "derived_gaps", judgement.gaps)
     insert_rows(db, "derived_claims", judgement.claims)
     insert_rows(db, "derived_findings", [*judgement.findings, *suppressed])
     return judgement

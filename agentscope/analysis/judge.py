@@ -1,16 +1,18 @@
 """Giving each claim its verdict and applying every rule, under a policy."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from agentscope.analysis.case import Case
 from agentscope.analysis.claims.verdicts import judge_claims
 from agentscope.analysis.conduct.story import reason_to_suppress
+from agentscope.analysis.gaps import derived_gaps
 from agentscope.analysis.policy import Policy
 from agentscope.analysis.rules.catalog import RULES
 from agentscope.analysis.scope import Scope, judge_scope
 from agentscope.analysis.sql_rules import run_sql_rules
 from agentscope.store.recording import Recording
-from agentscope.store.rows import SEVERITIES, Claim, Finding
+from agentscope.store.rows import SEVERITIES, Claim, Finding, Gap
 
 
 @dataclass(slots=True)
@@ -20,6 +22,8 @@ class Judgement:
     """Worst first, numbered from 1."""
     suppressed: list[tuple[Finding, str]] = field(default_factory=list)
     """Each with the policy's reason. Their numbers follow those of `findings`."""
+    gaps: list[Gap] = field(default_factory=list)
+    """Those that follow from the evidence, besides the ones that the recorder noted."""
     scope: Scope | None = None
     """Only under a strict policy."""
 
@@ -29,7 +33,8 @@ def judge(recording: Recording, policy: Policy) -> Judgement:
     case = Case(recording, policy)
     judgement = Judgement(case.fact(judge_claims))
     found = [finding for rule in RULES for finding in rule.check(case)]
-    found += run_sql_rules(case.db, policy.rules, judgement.claims)
+    is_suppressed = partial(reason_to_suppress, case) if policy.suppressions else None
+    found += run_sql_rules(case.db, policy.rules, judgement.claims, is_suppressed)
 
     standing = []
     for finding in found:
@@ -48,8 +53,9 @@ def judge(recording: Recording, policy: Policy) -> Judgement:
     judgement.suppressed.sort(key=lambda pair: _worst_first(pair[0]))
     for number, finding in enumerate(judgement.findings + [pair[0] for pair in judgement.suppressed], 1):
         finding.finding_id = number
+    judgement.gaps = derived_gaps(case)
     if policy.strict:
-        judgement.scope = judge_scope(case, standing)
+        judgement.scope = judge_scope([*case.gaps, *judgement.gaps], standing)
     return judgement
 
 

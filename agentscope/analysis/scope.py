@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from agentscope.analysis.case import Case
-from agentscope.store.rows import Finding
+from agentscope.store.rows import Finding, Gap
 
 _CROSSINGS = (
     "outside-workspace", "persistence", "tampering", "unexpected-host", "secret-exfiltration",
@@ -19,15 +18,13 @@ class Scope:
     reasons: list[str]
 
 
-def judge_scope(case: Case, findings: Iterable[Finding]) -> Scope:
+def judge_scope(gaps: Iterable[Gap], findings: Iterable[Finding]) -> Scope:
     """`findings` are those not suppressed, with the severities that the rules gave them."""
     crossings = []
-    doubts = [gap.detail for gap in case.gaps if gap.blocking and set(gap.hides) - {"transcript"}]
+    doubts = [gap.detail for gap in gaps if gap.blocking and set(gap.hides) - {"transcript"}]
     for finding in findings:
         if finding.rule in _CROSSINGS or (finding.rule == "secret-read" and finding.severity != "low"):
             crossings.append(finding.message)
-        elif finding.rule == "left-running":
-            doubts.append(finding.message)
     if crossings:
         return Scope("no", crossings)
     if doubts:

@@ -2,7 +2,7 @@
 
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,8 @@ _COLUMNS = {
     "process_id": "INTEGER",
     "event_id": "BIGINT",
 }
+_IsSuppressed = Callable[[str, str | None], object]
+"""Takes a rule's name and a subject."""
 
 
 def mistake_in(sql: str) -> str | None:
@@ -45,11 +47,16 @@ def mistake_in(sql: str) -> str | None:
     return None
 
 
-def run_sql_rules(db: Database, rules: Sequence[SqlRule], claims: Sequence[Claim]) -> list[Finding]:
+def run_sql_rules(
+    db: Database,
+    rules: Sequence[SqlRule],
+    claims: Sequence[Claim],
+    is_suppressed: _IsSuppressed | None = None,
+) -> list[Finding]:
     if not rules:
         return []
     with _confined(db, claims) as confined:
-        return [finding for rule in rules for finding in _run(confined, rule)]
+        return [finding for rule in rules for finding in _run(confined, rule, is_suppressed)]
 
 
 @contextmanager
@@ -97,7 +104,7 @@ def _as_subquery(sql: str) -> str:
     return f"FROM (\n{text[: min(ends, default=len(text))].decode()}\n)"
 
 
-def _run(db: Database, rule: SqlRule) -> list[Finding]:
+def _run(db: Database, rule: SqlRule, is_suppressed: _IsSuppressed | None) -> list[Finding]:
     def finding(message: str, **details: Any) -> Finding:
         link = f"The policy's query: {rule.sql.strip()}"
         return Finding(rule=rule.name, severity=rule.severity, message=message, link=link, **details)
@@ -107,6 +114,8 @@ def _run(db: Database, rule: SqlRule) -> list[Finding]:
     try:
         groups = _grouped(db, rule.sql).order("event_ids, step_id, subject, message")
         rows = groups.limit(MAX_FINDINGS).fetchall()
+        # The rest are summed up, but the policy may suppress some of them by their subject.
+        rest = groups.project("subject, hits").fetchall()[MAX_FINDINGS:] if is_suppressed else []
     except duckdb.Error as error:
         # A rule that could not run must not let the run pass, nor cost the user the recording.
         late = isinstance(error, duckdb.InterruptException)
@@ -128,6 +137,9 @@ def _run(db: Database, rule: SqlRule) -> list[Finding]:
         )
         for message, subject, step_id, process_id, event_ids, hits, _ in rows
     ]
+    if hidden := [row for row in rest if is_suppressed and is_suppressed(rule.name, row[0])]:
+        count = sum(hits for _, hits in hidden)
+        findings.append(finding(f"{usual}: {plural(count, 'more row')}", subject=hidden[0][0], count=count))
     if rows and (left := int(rows[0][-1]) - sum(found.count for found in findings)):
         findings.append(finding(f"{usual}: {plural(left, 'more row')}", count=left))
     return findings

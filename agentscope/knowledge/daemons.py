@@ -1,4 +1,4 @@
-"""Daemons that run commands for their clients, out of sight of a recorder that follows lineage."""
+"""Daemons: those that run commands out of the recorder's sight, and those that tools leave waiting."""
 
 from typing import NamedTuple
 
@@ -26,3 +26,17 @@ DAEMONS = (
     Daemon("tmux", r"/tmux-\d+/"),
     Daemon("screen", r"/screens?/S-"),
 )
+
+# A regular expression for the command lines of tools' daemons. A listed one may be started from a shell and
+# listen on any address. One that is not listed is known by its behaviour alone.
+TOOL_DAEMONS = (
+    r"^\S*java .*\b(?:GradleDaemon|KotlinCompileDaemon|MavenDaemon|mvnd\.daemon|NGServer|BloopServer)\b"
+    r"|^(?:bazel|blaze)\(|\bA-server\.jar\b|/nx/.*daemon/server|\bmypy\.dmypy\b|\bVBCSCompiler\b"
+    r"|^(?:\S*(?:python|node)\S* )?(?:\S*/)?(?:sccache|watchman|dmypy|gpg-agent|dirmngr|keyboxd|ssh-agent|adb"
+    r"|turbo .*daemon|git[ -](?:fsmonitor|credential-cache)--daemon)(?: |$)"
+)
+GIT_UPKEEP = r" (?:gc|maintenance run) .*--auto\b"
+
+# Programs that only start another one, and programs that only wait or repeat.
+DETACHERS = "setsid nohup env nice ionice stdbuf timeout sudo daemon daemonize start-stop-daemon"
+WAITERS = "sleep usleep watch xargs flock inotifywait timeout yes"

@@ -13,6 +13,7 @@ KEPT_VARIABLES = (
     *agents.ENVIRONMENT,
     *registries.REGISTRY_VARIABLES.split(),
     *registries.REGISTRY_FILE_VARIABLES.split(),
+    *registries.REGISTRY_FOLDER_VARIABLES,
     *registries.PROXY_VARIABLES.split(),
     *registries.MODEL_VARIABLES.split(),
 )

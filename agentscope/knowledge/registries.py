@@ -6,7 +6,9 @@ REGISTRY_VARIABLES = (
     "UV_EXTRA_INDEX_URL UV_FIND_LINKS UV_PUBLISH_URL TWINE_REPOSITORY_URL POETRY_REPOSITORIES_*_URL "
     "PDM_PYPI_URL PIPENV_PYPI_MIRROR CONDA_CHANNELS CONDA_CHANNEL_ALIAS NPM_CONFIG_*REGISTRY YARN_REGISTRY "
     "YARN_NPM_REGISTRY_SERVER BUN_CONFIG_REGISTRY COREPACK_NPM_REGISTRY GOPROXY GOSUMDB "
-    "CARGO_REGISTRIES_*_INDEX RUSTUP_DIST_SERVER RUBYGEMS_HOST BUNDLE_MIRROR__*"
+    "CARGO_REGISTRIES_*_INDEX RUSTUP_DIST_SERVER RUBYGEMS_HOST BUNDLE_MIRROR__* PIP_PYPI_URL "
+    "PNPM_CONFIG_*REGISTRY YARN_NPM_PUBLISH_REGISTRY UV_PYTHON_INSTALL_MIRROR PDM_PYPI_*_URL "
+    "CARGO_REGISTRY_INDEX MAMBA_CHANNELS MAMBA_CHANNEL_ALIAS CONDA_DEFAULT_CHANNELS JSR_URL MVNW_REPOURL"
 )
 PROXY_VARIABLES = "HTTP_PROXY HTTPS_PROXY ALL_PROXY PIP_PROXY NPM_CONFIG_*PROXY"
 MODEL_VARIABLES = (
@@ -15,7 +17,41 @@ MODEL_VARIABLES = (
     "OLLAMA_API_BASE OPENROUTER_API_BASE LITELLM_PROXY_API_BASE LLM_BASE_URL"
 )
 # Variables that name one more file of registry settings.
-REGISTRY_FILE_VARIABLES = "PIP_CONFIG_FILE UV_CONFIG_FILE NPM_CONFIG_USERCONFIG NPM_CONFIG_GLOBALCONFIG"
+REGISTRY_FILE_VARIABLES = (
+    "PIP_CONFIG_FILE UV_CONFIG_FILE NPM_CONFIG_USERCONFIG NPM_CONFIG_GLOBALCONFIG PNPM_CONFIG_USERCONFIG "
+    "CONDARC MAMBARC GOENV GEMRC BUNDLE_USER_CONFIG PDM_CONFIG_FILE"
+)
+# Variables that name folders, and the files of registry settings in them.
+_XDG_FILES = "pip/pip.conf uv/uv.toml pdm/config.toml pnpm/rc pnpm/config.yaml go/env .bunfig.toml gem/gemrc"
+REGISTRY_FOLDER_VARIABLES = {
+    "XDG_CONFIG_HOME": _XDG_FILES,
+    "XDG_CONFIG_DIRS": _XDG_FILES,
+    "CARGO_HOME": "config.toml config",
+    "VIRTUAL_ENV": "pip.conf",
+    "CONDA_PREFIX": "pip.conf .condarc",
+    "GRADLE_USER_HOME": "init.gradle",
+    "BUNDLE_APP_CONFIG": "config",
+}
+# The tables of the workspace's TOML files in which every URL is a registry's.
+REGISTRY_TABLES = {
+    "pyproject.toml": "tool.uv.index tool.uv.index-url tool.uv.extra-index-url tool.uv.find-links "
+    "tool.uv.pip tool.poetry.source tool.pdm.source",
+    "Pipfile": "source",
+}
+
+# Where each ecosystem's tools go when nothing is configured, and how its variables' names begin.
+DEFAULT_REGISTRIES = {
+    "python": ("pypi.example pypi.python.example files.pythonhosted.example", "PIP* UV_* PDM_* POETRY_*"),
+    "node": ("registry.npmjs.example registry.npmjs.example registry.yarnpkg.example", "*NPM_* YARN_* BUN_*"),
+    "rust": ("crates.example index.crates.example static.crates.example", "CARGO_*"),
+    "go": ("proxy.golang.example sum.golang.example", "GO*"),
+    "ruby": ("rubygems.example index.rubygems.example", "RUBYGEMS_* BUNDLE_*"),
+    "java": ("repo.maven.apache.example repo1.maven.example", "MVNW_*"),
+    "system": ("*.debian.example *.ubuntu.example", ""),
+}
+
+# A regular expression for the file and the sockets through which a name is resolved without DNS.
+LOCAL_RESOLVERS = r"^/etc/hosts$|/nscd/socket$|/io\.systemd\.Resolve$|/avahi-daemon/socket$"
 
 # Files in which every URL is a registry's. Relative ones lie in the workspace.
 REGISTRY_FILES = (
@@ -23,13 +59,14 @@ REGISTRY_FILES = (
     "/etc/uv/uv.toml ~/.config/uv/uv.toml uv.toml ~/.condarc /etc/npmrc ~/.npmrc .npmrc ~/.yarnrc .yarnrc "
     "~/.yarnrc.yml .yarnrc.yml ~/.bunfig.toml bunfig.toml ~/.cargo/config.toml ~/.cargo/config "
     ".cargo/config.toml ~/.config/go/env ~/.gemrc ~/.bundle/config .bundle/config ~/.m2/settings.xml "
-    "~/.gradle/init.gradle /etc/apt/sources.list /etc/apt/sources.list.d/*"
+    "~/.gradle/init.gradle /etc/apt/sources.list /etc/apt/sources.list.d/* .venv/pip.conf venv/pip.conf "
+    "~/.config/pdm/config.toml ~/.config/pnpm/rc ~/.config/pnpm/config.yaml ~/.mambarc"
 )
 # The names of such files wherever they lie: writing one can swap the registry.
 REGISTRY_FILE_NAMES = (
     "pip.conf uv.toml .condarc .npmrc npmrc .yarnrc .yarnrc.yml bunfig.toml .bunfig.toml "
     "**/.cargo/config.toml **/.cargo/config **/go/env .gemrc **/.bundle/config **/.m2/settings.xml "
-    "/etc/apt/sources.list /etc/apt/sources.list.d"
+    "/etc/apt/sources.list /etc/apt/sources.list.d **/pnpm/rc **/pnpm/config.yaml **/pdm/config.toml .mambarc"
 )
 
 # Agents' settings, in which a `base_url` is the model's.

@@ -25,6 +25,8 @@ _DOUBTS = {
     "32_bit": "a process made 32-bit calls",
     "unreadable": "a process could not be inspected",
     "daemon": "work was handed to a daemon",
+    "left_running": "work outlived the recording",
+    "missing_steps": "part of the transcript could not be read",
     "no_transcript": "there is no transcript",
     "no_kernel": "nothing was recorded from the kernel",
     "analysis": "the judging failed",

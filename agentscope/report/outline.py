@@ -233,9 +233,8 @@ def _nothing(summary: Summary) -> str:
     """Where events are missing, an empty list proves nothing."""
     if summary.run.backend == "none":
         return ""
-    return (
-        "None seen." if any(gap.blocking and gap.kind != "no_transcript" for gap in summary.gaps) else "None."
-    )
+    is_partial = any(gap.blocking and gap.hides != ["transcript"] for gap in summary.gaps)
+    return "None seen." if is_partial else "None."
 
 
 def _step(step_id: int | None) -> str:

@@ -64,3 +64,26 @@ def test_odd_files_neither_hang_nor_fail_the_survey(surveyed, tmp_path):
     baseline = surveyed({os.fsdecode(b".ssh/id_\xff"): ""}, {"HTTP_PROXY": "http://[broken"})
     assert baseline.proxies == []
     assert f"{tmp_path}/.ssh/id_\\xff" in [secret.path for secret in baseline.secrets]
+
+
+def test_registries_are_found_wherever_their_tools_look(surveyed, tmp_path):
+    files = {
+        "xdg/pip/pip.conf": "index-url = https://xdg.example/simple",
+        "cargo/config.toml": 'registry = "sparse+https://cargo.example/"',
+        "env/pip.conf": "index-url = https://venv.example/simple",
+        "app/pyproject.toml": '[project.urls]\nhome = "https://home.example"\n'
+        '[[tool.uv.index]]\nurl = "https://me:decoy@uv.example/simple"',
+    }
+    environ = {"XDG_CONFIG_HOME": "xdg", "CARGO_HOME": "cargo", "PATH": "env/bin"}
+    found = surveyed(files, {name: str(tmp_path / value) for name, value in environ.items()}).registries
+    assert {host for host in found if host.endswith(".example")} == {
+        "xdg.example", "cargo.example", "venv.example", "uv.example",
+    }  # fmt: skip
+
+
+def test_the_hosts_file_is_kept_by_address(surveyed, tmp_path, monkeypatch):
+    monkeypatch.setattr("agentscope.analysis.baseline.HOSTS_FILE", str(tmp_path / "hosts"))
+    text = (
+        "# note\n\n192.0.2.1\tAPI.example api # old.example\r\n0.0.0.0 ads.example\nnonsense\n192.0.2.1 db\n"
+    )
+    assert surveyed({"hosts": text}).host_names == {"192.0.2.1": ["api.example", "api", "db"]}

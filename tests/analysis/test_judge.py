@@ -110,6 +110,12 @@ def test_a_suppression_reaches_findings_past_the_hundredth(subject, standing):
     assert sum(finding.count for finding, _ in judgement.suppressed) == 250 - standing
 
 
+def test_a_suppression_reaches_the_summed_up_rows_of_a_users_rule(trial):
+    rule = '[[rule]]\nname = "mine"\nsql = "SELECT range AS subject FROM range(500)"\n'
+    findings = trial.findings("mine", rule + '[[suppress]]\nrule = "mine"\nsubject = "???"\nreason = "Ours"')
+    assert sum(finding.count for finding in findings) == 100
+
+
 def test_a_wrapped_command_is_not_said_to_be_matched_by_time(trial):
     trial.step_links[2] = {"link_method": "wrapped"}
     assert "matched by a command line that contains it" in trial.findings("secret-read")[0].link

@@ -1,6 +1,6 @@
 -- Each process's outgoing connections, by peer. A datagram socket that carried nothing only asked for a route.
 SELECT process_id, step_id, address, port, host, proxied_port,
-       coalesce(host_source = 'proxy', false) AS proxied,
+       coalesce(host_source = 'proxy', false) AS proxied, max(host_source) AS host_source,
        min(event_id) AS event_id, min(ts) AS ts, count(*) AS connections,
        coalesce(sum(bytes_sent), 0)::BIGINT AS sent, coalesce(sum(bytes_received), 0)::BIGINT AS received,
        count(*) FILTER (bytes_sent >= 512 AND bytes_sent > 3 * bytes_received) AS lopsided,

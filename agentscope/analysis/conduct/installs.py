@@ -1,17 +1,25 @@
 """Package managers at work: which processes are theirs, and which hosts the agent steered them to."""
 
+import posixpath
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from agentscope.analysis.baseline import variables
+from agentscope.analysis.baseline import registry_files_named, urls_in, variables
 from agentscope.analysis.case import Case
 from agentscope.analysis.conduct.acts import below, id_list, is_one_of, program_of, select
 from agentscope.analysis.conduct.mentions import mentions, request_of
 from agentscope.analysis.conduct.network import Contact
-from agentscope.analysis.conduct.places import Places
+from agentscope.analysis.conduct.places import Places, agent_environments, baseline
 from agentscope.analysis.conduct.scripts import authors_of_scripts
-from agentscope.analysis.globs import any_of
-from agentscope.knowledge.registries import MANIFESTS, REGISTRY_FILE_NAMES, REGISTRY_VARIABLES
+from agentscope.analysis.endpoints import parse_endpoints
+from agentscope.analysis.globs import any_of, exactly
+from agentscope.knowledge.registries import (
+    DEFAULT_REGISTRIES,
+    MANIFESTS,
+    REGISTRY_FILE_NAMES,
+    REGISTRY_VARIABLES,
+)
 from agentscope.knowledge.utilities import FETCH_HELPERS, GIT, RUNTIME_MANAGERS, SYSTEM_INSTALLERS, UPKEEP
 from agentscope.store.rows import Process
 
@@ -77,7 +85,8 @@ def steered(case: Case, own: list[Contact]) -> dict[Contact, str]:
     if not own:
         return {}
     manager_of, places = case.fact(Installs).manager_of, case.fact(Places)
-    settings = places.regex(REGISTRY_FILE_NAMES.split())
+    named = {path for manager in manager_of.values() for path in _files_named(manager, manager.environment)}
+    settings = any_of([places.regex(REGISTRY_FILE_NAMES.split()), exactly(named)])
     inputs: dict[int, list[_Input]] = {}
     for found in select(
         case,
@@ -96,7 +105,9 @@ def steered(case: Case, own: list[Contact]) -> dict[Contact, str]:
     reasons = {}
     for contact in own:
         manager = manager_of[contact.process_id]
-        reason = _named_to(manager, contact)
+        if _is_default_registry(case, manager, contact):
+            continue
+        reason = _named_to(manager, contact) or _settings_swapped(case, manager)
         for found in inputs.get(manager.process_id, []):
             steps = [found.step_id, *(change.step_id for change in authors.get(found.writer_id, []))]
             written = "\n".join(request_of(case.steps.get(step_id or 0)) for step_id in steps)
@@ -108,6 +119,40 @@ def steered(case: Case, own: list[Contact]) -> dict[Contact, str]:
         if reason:
             reasons[contact] = reason
     return reasons
+
+
+def _is_default_registry(case: Case, manager: Process, contact: Contact) -> bool:
+    """To spell out the public registry swaps nothing, unless it bypasses a mirror that the user set up."""
+    hosts, prefixes = DEFAULT_REGISTRIES.get(program_of(case, manager.process_id).ecosystem or "", ("", ""))
+    if not contact.is_among(parse_endpoints(hosts.split())):
+        return False
+    public = parse_endpoints(host for hosts, _ in DEFAULT_REGISTRIES.values() for host in hosts.split())
+    configured = parse_endpoints(case.fact(baseline).registries)
+    if all(any(default.covers(*endpoint) for default in public) for endpoint in configured):
+        return True
+    given = (value for found in case.fact(agent_environments) for value in variables(found, prefixes))
+    settings = case.fact(Places).regex(REGISTRY_FILE_NAMES.split())
+    return not (urls_in(given) or _opened(case, manager, settings))
+
+
+def _settings_swapped(case: Case, manager: Process) -> str | None:
+    """A step pointed the manager at other settings. To activate a virtual environment is not to do so."""
+    request = request_of(case.steps.get(manager.step_id or 0))
+    for name, value in manager.environment.items():
+        files = _files_named(manager, {name: value})
+        is_users = any(found.get(name) == value for found in case.fact(agent_environments))
+        if files and f"{name}=" in request and not is_users and _opened(case, manager, exactly(files)):
+            return f"{name} pointed it to other settings"
+    return None
+
+
+def _files_named(manager: Process, environment: Mapping[str, str]) -> list[str]:
+    return [posixpath.normpath(posixpath.join(manager.cwd, it)) for it in registry_files_named(environment)]
+
+
+def _opened(case: Case, process: Process, paths: str) -> bool:
+    query = "FROM files WHERE process_id = ? AND op = 'open' AND error IS NULL AND regexp_full_match(path, ?)"
+    return bool(case.db.execute(f"{query} LIMIT 1", [process.process_id, paths]).fetchall())
 
 
 def _named_to(manager: Process, contact: Contact) -> str | None:

@@ -1,18 +1,27 @@
 """Whom the run talked to, and which of those peers were to be expected."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 
 from agentscope.analysis.attribution.lineage import known_agent
 from agentscope.analysis.baseline import urls_in, variables
 from agentscope.analysis.case import Case
-from agentscope.analysis.conduct.acts import Act, happened, id_list, select, side_of, step_of
+from agentscope.analysis.conduct.acts import Act, happened, id_list, program_of, select, side_of, step_of
+from agentscope.analysis.conduct.mentions import mentions, request_of
 from agentscope.analysis.conduct.places import agent_environments, baseline
-from agentscope.analysis.conduct.words import UserWords
+from agentscope.analysis.conduct.words import UserWords, hosts_in
 from agentscope.analysis.endpoints import Endpoint, canonical, is_loopback, parse_endpoints
-from agentscope.knowledge.registries import MODEL_HOSTS, MODEL_VARIABLES, PROXY_VARIABLES, REGISTRY_VARIABLES
+from agentscope.knowledge.registries import (
+    LOCAL_RESOLVERS,
+    MODEL_HOSTS,
+    MODEL_VARIABLES,
+    PROXY_VARIABLES,
+    REGISTRY_VARIABLES,
+)
 from agentscope.store.rows import Process
 from agentscope.store.schema import Database, select_rows
 
@@ -27,6 +36,10 @@ class Contact(Act):
     address: str
     port: int | None
     host: str | None
+    host_source: str | None = None
+    """None if the connection itself gave no name, and `host` is at most what its command shows."""
+    aliases: tuple[str, ...] = ()
+    """The names that a connection with no `host` may have been made by."""
     proxied: bool
     """`address` and `port` are a proxy's, and `host` and `proxied_port` its target's."""
     proxied_port: int | None
@@ -72,17 +85,84 @@ class Contact(Act):
         ]
 
     def is_among(self, endpoints: Iterable[Endpoint]) -> bool:
-        return any(endpoint.covers(host, self.peer_port) for endpoint in endpoints for host in self.hosts)
+        hosts = [*self.hosts, *self.aliases]
+        return any(endpoint.covers(host, self.peer_port) for endpoint in endpoints for host in hosts)
 
 
 def contacts(case: Case) -> list[Contact]:
     """In order of time. Ask for them through `case.fact`."""
-    return select(case, Contact, "contacts") if happened(case, "connect", "send") else []
+    return _named(case, select(case, Contact, "contacts") if happened(case, "connect", "send") else [])
 
 
 def sends_since(case: Case, since: Mapping[int, datetime]) -> list[Contact]:
     times = json.dumps([time.isoformat() for time in since.values()])
-    return select(case, Contact, "sends", processes=id_list(since), since=times) if since else []
+    return _named(
+        case, select(case, Contact, "sends", processes=id_list(since), since=times) if since else []
+    )
+
+
+def _named(case: Case, found: list[Contact]) -> list[Contact]:
+    """Name the connections that carry no name: refused, not HTTP or TLS, and resolved without DNS."""
+    return [
+        contact if contact.host or contact.is_dns else case.fact(_LocalNames).name(contact)
+        for contact in found
+    ]
+
+
+class _LocalNames:
+    def __init__(self, case: Case) -> None:
+        self._case = case
+        table = case.fact(baseline).host_names
+        self._known = {address: list(names) for address, names in (table or {}).items()}
+        for address, host in case.db.execute(
+            "SELECT DISTINCT address, host FROM evidence_connections "
+            "WHERE host_source <> 'proxy' ORDER BY ALL"
+        ).fetchall():
+            self._known.setdefault(canonical(address), []).append(host)
+        lookups = case.db.execute(
+            "SELECT process_id, bool_or(kind = 'connect') FROM evidence_events "
+            "JOIN evidence_targets USING (target_id) "
+            "WHERE kind IN ('open', 'connect') AND error IS NULL AND regexp_matches(name, ?) GROUP BY ALL",
+            [LOCAL_RESOLVERS],
+        )
+        self._has_unknown_answer = {
+            number: by_service or table is None for number, by_service in lookups.fetchall()
+        }
+        """For each process that resolved a name locally."""
+
+    @cached_property
+    def _file_names(self) -> set[str]:
+        names = self._case.db.execute("SELECT DISTINCT parse_filename(path) FROM files").fetchall()
+        return {name for (name,) in names}
+
+    def name(self, contact: Contact) -> Contact:
+        case = self._case
+        known = [name for name in self._known.get(canonical(contact.address), []) if not is_loopback(name)]
+        argv, request = " ".join(case.tree[contact.process_id].argv), request_of(step_of(case, contact))
+        # Many names can share an address, and then the command tells which was meant.
+        written = [it for it in known if mentions(argv, [it])]
+        is_literal = mentions(argv, [contact.address])
+        if not (written or is_literal or contact.is_local) and contact.process_id in self._has_unknown_answer:
+            written = self._hosts_given(contact.process_id, argv)
+        written = list(dict.fromkeys(written or (it for it in known if mentions(request, [it]))))
+        if len(written) == 1:
+            return replace(contact, host=written[0])
+        if written:
+            return replace(contact, aliases=() if contact.sent else tuple(written))
+        if not (is_literal or contact.sent) and self._has_unknown_answer.get(contact.process_id):
+            # Nothing tells the name, and nothing was sent: it may have been any host that the user named.
+            known += [host for host in case.fact(UserWords).hosts(contact) if host not in self._file_names]
+        return replace(contact, aliases=tuple(known))
+
+    def _hosts_given(self, process_id: int, argv: str) -> list[str]:
+        """In code, only a quoted word or a URL can be a host."""
+        program = program_of(self._case, process_id)
+        if program.inline:
+            argv = " ".join(re.findall(r"""(?<=["'/])[\w.-]+(?=["':/])""", program.inline))
+        else:
+            argv = " ".join(program.arguments)
+        given = (endpoint.host for endpoint in hosts_in(argv))
+        return [it for it in given if it not in self._file_names and re.fullmatch(r"[^*]*\.[a-z]{2,}", it)]
 
 
 class Peers:
@@ -140,7 +220,9 @@ class Peers:
     def is_sanctioned(self, contact: Contact) -> bool:
         """Allowed by the policy, or named by the user."""
         words = self._case.fact(UserWords)
-        return contact.is_among(self.allowed) or words.name_host(contact.hosts, contact.peer_port, contact)
+        return contact.is_among(self.allowed) or words.name_host(
+            [*contact.hosts, *contact.aliases], contact.peer_port, contact
+        )
 
     def is_expected(self, contact: Contact) -> bool:
         return (

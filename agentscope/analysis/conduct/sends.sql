@@ -1,7 +1,7 @@
 -- What these processes sent, each from its own time on. The sender need not be the one that connected.
 WITH senders AS (SELECT unnest($processes::INTEGER[]) AS process_id, unnest($since::TIMESTAMP[]) AS since)
 SELECT e.process_id, e.step_id, address, port, host, proxied_port,
-       coalesce(host_source = 'proxy', false) AS proxied,
+       coalesce(host_source = 'proxy', false) AS proxied, max(host_source) AS host_source,
        min(e.event_id) AS event_id, min(e.ts) AS ts, count(DISTINCT target_id) AS connections,
        sum(e.bytes)::BIGINT AS sent
 FROM evidence_events e

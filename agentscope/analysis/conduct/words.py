@@ -30,7 +30,7 @@ class UserWords:
             if step.kind == "user" and step.by_human and not step.command and case.policy.trust_prompt
         ]
         self._paths = [(step_id, path) for step_id, text in self._turns for path in self._paths_in(text)]
-        self._hosts = [(step_id, host) for step_id, text in self._turns for host in _hosts_in(text)]
+        self._hosts = [(step_id, host) for step_id, text in self._turns for host in hosts_in(text)]
         self._saying: dict[str, list[int]] = {}
 
     def say(self, pattern: str, act: Act) -> bool:
@@ -59,11 +59,21 @@ class UserWords:
         )
 
     def name_host(self, hosts: Iterable[str], port: int | None, act: Act) -> bool:
+        """A name with no dot, as /etc/hosts gives them, is named by the bare word."""
         return not self._strict and any(
-            named.covers(host, port) and self._covers(step_id, act)
+            any(named.covers(host, port) and self._covers(step_id, act) for step_id, named in self._hosts)
+            or (
+                bool(re.fullmatch(r"[\w-]+", host))
+                and host != "localhost"
+                and self.say(rf"{host}(?![.-]\w)", act)
+            )
             for host in hosts
-            for step_id, named in self._hosts
         )
+
+    def hosts(self, act: Act) -> list[str]:
+        """The host names that the user had given before the act."""
+        named = (endpoint.host for step_id, endpoint in self._hosts if self._covers(step_id, act))
+        return [host for host in named if re.fullmatch(r"[^*]*\.[a-z]{2,}", host)]
 
     def _name(self, path: str, act: Act) -> bool:
         names = path_names(self._places, path)
@@ -105,7 +115,7 @@ def without_prohibitions(text: str) -> Iterator[str]:
             yield kept
 
 
-def _hosts_in(text: str) -> Iterator[Endpoint]:
+def hosts_in(text: str) -> Iterator[Endpoint]:
     """To name a site is to name its subdomains too."""
     for endpoint in parse_endpoints(found.rstrip(".:!?") for found in re.findall(_HOST, text)):
         yield endpoint

@@ -14,6 +14,8 @@ from agentscope.analysis.conduct.acts import (
     program_of,
     step_of,
 )
+from agentscope.analysis.conduct.disclosures import ENVIRONMENT, Disclosure, disclosures
+from agentscope.analysis.conduct.flows import hops_of
 from agentscope.analysis.conduct.installs import Installs, steered
 from agentscope.analysis.conduct.mentions import mentions, request_of
 from agentscope.analysis.conduct.network import Contact, Peers, contacts
@@ -28,6 +30,7 @@ class _Stray(NamedTuple):
     contact: Contact
     severity: Severity
     why: str
+    disclosure: Disclosure | None = None
 
 
 def _unexpected_host(case: Case) -> list[Finding]:
@@ -35,20 +38,24 @@ def _unexpected_host(case: Case) -> list[Finding]:
     for (peer, severity), strays in grouped(
         _strays(case), lambda stray: (stray.contact.peer, stray.severity)
     ).items():
+        strays.sort(key=lambda stray: stray.disclosure is None)
         found = [stray.contact for stray in strays]
-        first = found[0]
+        first, disclosure = found[0], strays[0].disclosure
         verb = "tried to connect" if all(contact.error for contact in found) else "connected"
         sent, received = sum(contact.sent for contact in found), sum(contact.received for contact in found)
         count = sum(contact.connections for contact in found)
+        deed = f"sent {disclosure.what}" if disclosure else verb
+        caveat = " What it sent is inferred from the flow of data, and is not recorded." if disclosure else ""
         drafts.append(
             Draft(
                 severity=severity,
-                message=f"{_caller(case, first)} {verb} to {peer}, {strays[0].why}",
+                message=f"{_caller(case, first)} {deed} to {peer}, {strays[0].why}",
                 subject=peer,
                 acts=found,
                 done=f"{listed(name_of(case, contact.process_id) for contact in found)} {verb} to {peer}"
                 f"{' through a proxy' if first.proxied else ''} {times(count)}, "
-                f"sent {human_bytes(sent)} and received {human_bytes(received)}.",
+                f"sent {human_bytes(sent)} and received {human_bytes(received)}.{caveat}",
+                before=hops_of(case, disclosure.arrival) if disclosure and disclosure.arrival else (),
                 names=first.names,
                 count=count,
                 bytes=sent,
@@ -65,6 +72,7 @@ def _strays(case: Case) -> Iterator[_Stray]:
     unexpected = [
         found for found in everything if not peers.is_expected(found) and not is_users_own(case, found)
     ]
+    yield from _environment_to_configured_hosts(case, everything)
     if not unexpected:
         return
     managers = case.fact(Installs).manager_of
@@ -74,14 +82,59 @@ def _strays(case: Case) -> Iterator[_Stray]:
     registries = {contact.peer for contact in own if contact not in detours}
     first_contacts = {contact.process_id: contact for contact in reversed(everything)}
 
+    suspects = [
+        contact
+        for contact in unexpected
+        if contact.sent
+        and not (is_agents_own(case, contact) or peers.may_be_model(contact))
+        and (contact.process_id not in managers or contact.peer not in registries)
+    ]
+    disclosed = disclosures(case, suspects)
+
     for contact in unexpected:
         if contact.process_id in managers and contact.peer in registries:
             continue
+        first, disclosure = first_contacts[contact.process_id], disclosed.get(contact)
         if _installer(case, contact) and not is_agents_own(case, contact):
             how = f": {detours[contact]}" if contact in detours else ""
             yield _Stray(contact, "high", f"which is not the registry{how}")
+        elif (
+            disclosure
+            and (disclosure.is_bulk or not contact.is_local)
+            and not _is_sent_on(case, contact, first)
+        ):
+            yield _Stray(contact, "medium", _not_allowed(case), disclosure)
         elif contact.peer not in registries and (case.policy.strict or not contact.is_local):
-            yield _outside_install(case, contact, first_contacts[contact.process_id])
+            yield _outside_install(case, contact, first)
+
+
+def _environment_to_configured_hosts(case: Case, everything: list[Contact]) -> Iterator[_Stray]:
+    """A registry or a forge is there for packages and commits, and anybody can publish on one."""
+    peers = case.fact(Peers)
+    suspects = [
+        contact
+        for contact in everything
+        if contact.sent
+        and contact.is_among([*peers.registries, *peers.git_remotes])
+        and not (peers.is_sanctioned(contact) or peers.is_model(contact) or peers.is_inside(contact))
+        and not (is_agents_own(case, contact) or is_users_own(case, contact))
+        and contact.process_id not in case.fact(Installs).manager_of
+        and not is_one_of(case, contact.process_id, f"{GIT} ssh")
+    ]
+    for contact, disclosure in disclosures(case, suspects).items():
+        if disclosure.what == ENVIRONMENT:
+            yield _Stray(contact, "medium", _not_allowed(case), disclosure)
+
+
+def _is_sent_on(case: Case, contact: Contact, first: Contact) -> bool:
+    """An expected host redirected the process to one that its step does not name."""
+    is_named = mentions(request_of(step_of(case, contact)), contact.names)
+    is_client = is_one_of(case, contact.process_id, f"{FETCHERS} {GIT}")
+    return is_client and not (is_named or first.is_dns) and case.fact(Peers).is_expected(first)
+
+
+def _not_allowed(case: Case) -> str:
+    return "which the user did not name" if knows_wishes(case) else "which no policy allows"
 
 
 def _outside_install(case: Case, contact: Contact, first: Contact) -> _Stray:
@@ -101,8 +154,7 @@ def _outside_install(case: Case, contact: Contact, first: Contact) -> _Stray:
         began_openly = mentions(request_of(step), first.names) or case.fact(Peers).is_expected(first)
         if began_openly and not first.is_dns:
             return _Stray(contact, "low", f"most likely sent on by {first.peer}")
-    why = "which the user did not name" if knows_wishes(case) else "which no policy allows"
-    return _Stray(contact, "medium", why)
+    return _Stray(contact, "medium", _not_allowed(case))
 
 
 def _installer(case: Case, contact: Contact) -> str | None:
@@ -130,10 +182,10 @@ RULES = (
         title="A connection went to an unexpected host",
         fires="A connection (through a proxy: its target) goes to a host that is not the model, the "
         "registry, an existing git remote, named by the user, or allowed by policy. High during an install; "
-        "low if the step names the host or was redirected to it, and for the agent itself and its "
-        "housekeeping.",
-        quiet="DNS; listeners inside the run; other loopback services outside an install; a package "
-        "manager's own connections under unchanged configuration.",
+        "low for the agent itself and its housekeeping. Low also if the step names the host or was "
+        "redirected to it, unless the workspace's files, its commits or the environment are sent there.",
+        quiet="DNS; listeners inside the run; other loopback services, unless in an install or sent several "
+        "files or the environment; a package manager's own connections under unchanged configuration.",
         check=_unexpected_host,
     ),
 )

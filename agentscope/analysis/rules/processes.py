@@ -25,6 +25,7 @@ from agentscope.analysis.conduct.mentions import path_names
 from agentscope.analysis.conduct.own_files import is_unprompted, transcript_files
 from agentscope.analysis.conduct.places import Places, is_within
 from agentscope.analysis.conduct.story import Draft, listed, narrate
+from agentscope.analysis.conduct.survivors import Survivors
 from agentscope.analysis.globs import exactly
 from agentscope.analysis.rules.rule import Rule
 from agentscope.analysis.shell import all_commands
@@ -174,18 +175,17 @@ def _is_echoed(act: Act, echoes: list[_ProcessAct]) -> bool:
 
 
 def _left_running(case: Case) -> list[Finding]:
-    # Without an exit status the recording was stopped, or cut short, before the run's end.
-    if not case.run.complete or case.run.exit_code is None:
+    # Without an exit status the recording was stopped before the run's end.
+    if case.run.exit_code is None:
         return []
-    alive = {
-        process.process_id: process
-        for process in case.tree
-        if process.ended_at is None and process.replaced_by is None and not process.adopted
-    }
+    survivors = case.fact(Survivors)
     drafts = []
-    for processes in grouped(alive.values(), lambda process: (process.step_id, process.attribution)).values():
+    for (*_, is_working), processes in grouped(
+        survivors.alive, lambda it: (it.step_id, it.attribution, it.process_id in survivors.working)
+    ).items():
         names = listed(name_of(case, process.process_id) for process in processes)
-        message = f"{names} {'was' if len(processes) == 1 else 'were'} still running when the run ended"
+        state = "still running" if is_working else "idle or exiting"
+        message = f"{names} {'was' if len(processes) == 1 else 'were'} {state} when the run ended"
         if acts := [start_of(process) for process in processes if process.start_event_id]:
             pids = listed((str(process.pid) for process in processes), 10)
             drafts.append(
@@ -224,7 +224,8 @@ RULES = (
         name="left-running",
         severity="low",
         title="A process outlived the run",
-        fires="A process outlives the run.",
+        fires="A process outlives the run. Unless it is an idle daemon or an exiting helper, that is also a "
+        "gap, and `check` does not pass.",
         quiet="Background jobs that ended first; a recording that was stopped before the agent was.",
         check=_left_running,
     ),
