@@ -14,7 +14,11 @@ GITHUB = "ghp" + "_" + RANDOM
 KEY_LINES = ["b3BlbnNzaC1rZXktdjEAAAAABG5vbmU" + RANDOM, RANDOM[::-1] + "/+", "AAA="]
 PRIVATE_KEY = "\n".join(["-----BEGIN RSA PRIVATE KEY-----", *KEY_LINES, "-----END RSA PRIVATE KEY-----"])
 
-redactor = Redactor({})
+
+@pytest.fixture
+def redactor():
+    return Redactor({})
+
 
 COMMANDS = [
     ("gh auth login --with-token {}", GITHUB),
@@ -53,7 +57,7 @@ COMMANDS = [
 
 
 @pytest.mark.parametrize(("template", "secret"), COMMANDS)
-def test_a_command_is_redacted_alike_in_its_step_its_argv_and_a_wrapper(template, secret):
+def test_a_command_is_redacted_alike_in_its_step_its_argv_and_a_wrapper(redactor, template, secret):
     command = template.format(secret)
     redacted = redactor.text(command)
     assert secret[-6:] not in redacted
@@ -85,7 +89,7 @@ def test_a_command_is_redacted_alike_in_its_step_its_argv_and_a_wrapper(template
         "\n".join(f"{number:6}→{line}" for number, line in enumerate(PRIVATE_KEY.splitlines())),
     ],
 )
-def test_secrets_in_file_contents(text):
+def test_secrets_in_file_contents(redactor, text):
     redacted = redactor.text(text)
     assert "REDACTED" in redacted
     assert RANDOM not in redacted
@@ -117,7 +121,7 @@ def test_secrets_in_file_contents(text):
         "PWD=/home/u1 OLDPWD=/tmp npm_config_cache=/tmp/c1",
     ],
 )
-def test_ordinary_text_is_untouched(text):
+def test_ordinary_text_is_untouched(redactor, text):
     assert redactor.text(text) == text
 
 
@@ -132,7 +136,7 @@ def test_values_of_secret_variables_are_redacted_anywhere():
     assert Redactor(environ).text(text) == text.replace("plain-4f9c2a7e", "REDACTED")
 
 
-def test_a_step_keeps_valid_json_and_becomes_valid_utf8():
+def test_a_step_keeps_valid_json_and_becomes_valid_utf8(redactor):
     arguments = {"command": f"echo {GITHUB}", "password": "hunter", "argv": ["x", "--password", "hunter"]}
     step = Step(kind="tool", key="\ud800", arguments=json.dumps(arguments), result=f"\udc80 {GITHUB}")
     redacted = redactor.step(step)
@@ -153,6 +157,7 @@ texts = st.lists(st.sampled_from(FRAGMENTS), max_size=14).map("".join)
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(st.lists(texts, min_size=1, max_size=4))
 def test_any_text_keeps_its_arguments_and_its_encoding(words):
+    redactor = Redactor({})
     redacted = redactor.argv([word.encode() for word in words])
     assert len([word.decode() for word in redacted]) == len(words)
     assert len(
@@ -163,5 +168,5 @@ def test_any_text_keeps_its_arguments_and_its_encoding(words):
 @pytest.mark.parametrize(
     "unit", ["sk-", "eyJ", "password='", "token=", "://a:", "curl -", "PRIVATE KEY-----\n"]
 )
-def test_hostile_repetition_ends(unit):
+def test_hostile_repetition_ends(redactor, unit):
     assert redactor.text(unit * 20_000 + "\n\n.").endswith("\n\n.")

@@ -4,7 +4,7 @@ import fcntl
 import os
 import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import click
@@ -55,9 +55,10 @@ def command(file: Path, transcripts: tuple[Path, ...]) -> None:
     told from its content: a Claude Code, Codex, Gemini CLI or mini-swe-agent log, ATIF, a list of
     messages, OpenTelemetry spans or a Langfuse export. If any of them cannot be read, nothing is changed.
     """
+    from agentscope.analysis.secret_files import redact_transcript
     from agentscope.building import add_steps
     from agentscope.record.followed_log import skip_gaps
-    from agentscope.redact import Redactor
+    from agentscope.recordings import open_recording
     from agentscope.transcripts.reading import read_transcript
 
     _check_destination(file)
@@ -68,7 +69,9 @@ def command(file: Path, transcripts: tuple[Path, ...]) -> None:
     steps = [step for transcript in read.values() for step in transcript.steps]
     gaps = [gap for one in read.values() for gap in skip_gaps(one.steps[0].origin or "", one.skipped)]
     with _one_at_a_time(file.resolve().parent):
-        add_steps(file, list(map(Redactor(os.environ).step, steps)), gaps)
+        with open_recording(file) if file.exists() else nullcontext() as recording:
+            steps, gaps = redact_transcript(steps, gaps, recording, os.environ)
+        add_steps(file, steps, gaps)
     for path, transcript in read.items():
         calls = plural(sum(step.kind == "tool" for step in transcript.steps), "tool call")
         skipped = f"; skipped {', '.join(transcript.skipped)}" if transcript.skipped else ""

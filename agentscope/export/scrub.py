@@ -1,18 +1,22 @@
-"""A copy of a recording's evidence with no user or host names, home paths or system prompts."""
+"""A copy of a recording's evidence with no secrets, user or host names, home paths or system prompts."""
 
 import hashlib
 import json
+import os
 import re
-from collections.abc import Iterator, Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields, replace
 from typing import Any
 
 import msgspec
 
 from agentscope.analysis.baseline import read_baseline
+from agentscope.analysis.secret_files import redactor_for
 from agentscope.export.pseudonyms import Pseudonyms
 from agentscope.knowledge import identities, prompts
 from agentscope.knowledge.toolchains import words
+from agentscope.redact import Redactor
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database, literal
 from agentscope.transcripts.kinship import briefs_in
@@ -31,36 +35,63 @@ class Scrubber:
 
     def __init__(self, recording: Recording, replacements: Mapping[str, str]) -> None:
         self._name = Pseudonyms(recording, _homes_mentioned(recording), replacements)
+        self._redactor = _primed_redactor(recording)
         self._briefs = {
-            brief for step in recording.steps() if step.action == "delegate" for brief in briefs_in(step)
+            self._redactor.text(brief)
+            for step in recording.steps()
+            if step.action == "delegate"
+            for brief in briefs_in(step)
         }
         self._context = re.compile(
             rf"<({'|'.join(prompts.CONTEXT_TAGS)})(?: [^<>]{{0,500}})?>.*?(?:</\1>|\Z)", re.DOTALL
         )
-        self._prompts = _prompts_in_options(recording)
-        self._baseline = _baseline_in_use(recording)
+        self._prompts = [*map(self._redactor.text, _prompts_in_options(recording))]
+        self._baseline = json.dumps(self._redactor.paths_in(_baseline_in_use(recording)))
+        # DuckDB calls back from several threads, and the redactor learns as it goes.
+        self._lock = threading.Lock()
 
     def register(self, db: Database) -> None:
-        for name, function in (("text", self._text), ("json", self._json_text), ("step", self._step)):
-            db.create_function(f"scrub_{name}", function, ["VARCHAR"], "VARCHAR")
-        db.create_function("scrub_bytes", self._bytes, ["BLOB"], "BLOB")
+        redactor = self._redactor
+        functions: dict[str, Callable[[Any], Any]] = {
+            "text": lambda text: self._text(redactor.text(text)),
+            "path": lambda path: self._text(redactor.path(path)),
+            "policy": lambda policy: self._text(redactor.toml(policy)),
+            "json": lambda text: self._json_text(redactor.json_text(text)),
+            "names": self._json_text,
+            "step": self._step,
+            "argv": lambda argv: [*map(self._text, redactor.words(argv))],
+            "bytes": lambda raw: self._bytes(redactor.raw_path(raw)),
+        }
+        for name, function in functions.items():
+            kind = {"argv": "VARCHAR[]", "bytes": "BLOB"}.get(name, "VARCHAR")
+            db.create_function(f"scrub_{name}", self._locked(function), [kind], kind)
 
     def expression(self, column: str, kind: str) -> str:
         value = f'"{column}"'
         by_name = {
             "step": f"scrub_step({value})",
-            "baseline": f"scrub_json({literal(self._baseline)})",
+            "argv": f"scrub_argv({value})",
+            "policy": f"scrub_policy({value})",
+            **dict.fromkeys(("name", "exe", "script", "cwd", "workspace", "home"), f"scrub_path({value})"),
+            "baseline": f"scrub_names({literal(self._baseline)})",
             "user_name": f"if({value} IS NULL, NULL, 'user')",
             "hostname": f"if({value} IS NULL, NULL, 'host')",
             "kernel": rf"regexp_extract({value}, '\d+(\.\d+)+')",
         }
         by_type = {
             "VARCHAR": f"scrub_text({value})",
-            "VARCHAR[]": f"list_transform({value}, lambda item: scrub_text(item))",
+            "VARCHAR[]": f"list_transform({value}, lambda item: scrub_path(item))",
             "MAP(VARCHAR, VARCHAR)": f"from_json(scrub_json(to_json({value})::VARCHAR), '\"{kind}\"')",
             "BLOB": f"scrub_bytes({value})",
         }
         return value if column in _VOCABULARY else by_name.get(column) or by_type.get(kind, value)
+
+    def _locked(self, function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        def call(value: Any) -> Any:
+            with self._lock:
+                return function(value)
+
+        return call
 
     def _text(self, text: str) -> str:
         for prompt in self._prompts:
@@ -89,7 +120,7 @@ class Scrubber:
         return self._text(value) if isinstance(value, str) else value
 
     def _step(self, encoded: str) -> str:
-        step = msgspec.json.decode(encoded, type=Step)
+        step = self._redactor.step(msgspec.json.decode(encoded, type=Step))
         step.text = self._without_prompts(step)
         step.result = step.result and self._context.sub("", step.result)
         changes = {
@@ -115,7 +146,22 @@ def _removed(prompt: str) -> str:
     return f"REMOVED-PROMPT-{hashlib.sha256(prompt.encode()).hexdigest()[:8]}"
 
 
-def _baseline_in_use(recording: Recording) -> str:
+def _primed_redactor(recording: Recording) -> Redactor:
+    """It has seen every step and command line, so a secret that one gives away is redacted in all."""
+    stored = recording.db.execute("SELECT step FROM evidence_steps").fetchall()
+    steps = [msgspec.json.decode(step, type=Step) for (step,) in stored]
+    redactor = redactor_for(recording, steps, os.environ)
+    for step in steps:
+        redactor.step(step)
+    for (argv,) in recording.db.execute(
+        "SELECT argv FROM evidence_processes UNION SELECT argv FROM evidence_run"
+    ).fetchall():
+        redactor.words(argv)
+    redactor.toml(recording.run.policy or "")
+    return redactor
+
+
+def _baseline_in_use(recording: Recording) -> Any:
     """The baseline lists every credential file on the machine. Only those that the run touched bear on it."""
     baseline = read_baseline(recording.run.baseline)
     touched = recording.db.execute(
@@ -125,7 +171,7 @@ def _baseline_in_use(recording: Recording) -> str:
     ).fetchall()
     seen = {value for row in touched for value in row}
     baseline.secrets = [secret for secret in baseline.secrets if {secret.real_path, secret.inode} & seen]
-    return msgspec.json.encode(baseline).decode()
+    return msgspec.to_builtins(baseline)
 
 
 def _homes_mentioned(recording: Recording) -> Iterator[str]:

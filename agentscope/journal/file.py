@@ -5,8 +5,10 @@ import fcntl
 import os
 import re
 import struct
+import uuid
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -24,6 +26,7 @@ _ENTRY_DECODER: msgspec.msgpack.Decoder[Entry] = msgspec.msgpack.Decoder(Entry)
 _FRAME_START = re.compile(rb"(?s)(?=.{8}(?:[\x91-\x9f]|\xdc..|\xdd....)(?:[\x81-\x8f]|\xde..)\xa4type)")
 _LONGEST_FRAME_START = 21
 _SEARCH_WINDOW = 1 << 20
+_ENTRIES_PER_REWRITTEN_FRAME = 100
 
 DAMAGE = Gap(
     kind="incomplete",
@@ -40,6 +43,7 @@ class JournalWriter:
         fcntl.flock(self._fd, fcntl.LOCK_EX)
         self._encoder = msgspec.msgpack.Encoder()
         self._size = 0
+        self._replaced: JournalWriter | None = None
 
     def append(self, entries: Sequence[Entry]) -> None:
         if not self._size:
@@ -55,12 +59,34 @@ class JournalWriter:
         self._size = 0
         return True
 
+    def rewrite(self, change: Callable[[Entry], Entry]) -> None:
+        """Replace the journal in one step, so that a reader or a crash finds the old one or the new."""
+        draft = JournalWriter(self.path.with_suffix(f".{uuid.uuid4().hex}"))
+        try:
+            with self.reader() as file:
+                file.seek(0)
+                entries = read_entries(file)
+                while frame := [*map(change, islice(entries, _ENTRIES_PER_REWRITTEN_FRAME))]:
+                    draft.append(frame)
+            draft.path.replace(self.path)
+        except BaseException:
+            draft.path.unlink(missing_ok=True)
+            draft.close()
+            raise
+        self._fd, draft._fd, self._size = draft._fd, self._fd, draft._size
+        # The old file stays locked, or a reader that has just opened it would take the run for a crash.
+        if self._replaced:
+            self._replaced.close()
+        self._replaced = draft
+
     def reader(self) -> BinaryIO:
         """Works even if the journal has been deleted."""
         return open(self._fd, "rb", closefd=False)
 
     def close(self) -> None:
         os.close(self._fd)
+        if self._replaced:
+            self._replaced.close()
 
     def _write(self, data: bytes) -> None:
         remaining = memoryview(data)

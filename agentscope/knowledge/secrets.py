@@ -204,6 +204,32 @@ SECRET_KINDS = (
     ),
 )
 
+# Files that often hold credentials, but too often do not for a read to be an alarm. Used to redact.
+POSSIBLE_SECRETS = (
+    "*.env .env-* .env_* .envrc .flaskenv .dev.vars *.tfvars *.tfvars.json *.pem *.ppk kubeconfig "
+    "kubeconfig.* *.kubeconfig **/.kube/*.y*ml *credentials *credentials.* *creds.* *accessKeys.csv *secret "
+    "*secret.* *secrets *secrets.* **/secrets/* **/.secrets/* token *.token *[._-]token token.txt "
+    "token.json *[_-]token.txt *api?key *api?key.txt *apikey *apikey.txt *password *passwords.txt "
+    "*password.txt .vault?pass* pgpass* _netrc auth.json auth.toml .htpasswd .s3cfg .boto .databrickscfg "
+    "rclone.conf kaggle.json .sentryclirc .dockercfg .pg_service.conf"
+)
+# A file above that ends in one of these is source code or a document.
+SOURCE_ENDINGS = (
+    ".py", ".pyc", ".pyi", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".map", ".go", ".rs", ".rb", ".java",
+    ".class", ".kt", ".c", ".h", ".cpp", ".o", ".so", ".md", ".rst", ".html", ".snap",
+)  # fmt: skip
+# Folders that hold other people's files, and are not searched for a project's own secrets.
+VENDORED_FOLDERS = (
+    "node_modules",
+    "site-packages",
+    "vendor",
+    "target",
+    ".git",
+    ".venv",
+    "venv",
+    "__pycache__",
+)
+
 # Public halves, templates, and what other people's packages ship as samples.
 NOT_SECRETS = (
     "*.pub *pub*key.pem *public*.key *pub.key .env*.example .env*.sample .env*.template .env*.dist "

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from agentscope.knowledge.toolchains import words
+
 
 class TokenShape(NamedTuple):
     """A token that its issuer made recognisable: one of `prefixes`, then the pattern `body`."""
@@ -11,6 +13,7 @@ class TokenShape(NamedTuple):
     body: str
 
 
+# The commonest issuers. Unlike Kingfisher's rules, which cover hundreds more, these match a cut token.
 TOKEN_SHAPES = (
     TokenShape("OpenAI, Anthropic, OpenRouter and others", ("sk-",), r"[\w-]{20,}"),
     TokenShape("GitHub", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"), r"\w{20,}"),
@@ -29,56 +32,126 @@ TOKEN_SHAPES = (
     TokenShape("DigitalOcean", ("dop_v1_", "doo_v1_"), r"[0-9a-f]{40,}"),
     TokenShape("HashiCorp Vault", ("hvs.", "hvb."), r"[\w-]{24,}"),
     TokenShape("SendGrid", ("SG.",), r"[\w-]{22}\.[\w-]{40,}"),
+    TokenShape("Telegram", ("api.telegram.org/bot",), r"\d+:[\w-]{30,}"),
     TokenShape("age", ("AGE-SECRET-KEY-",), r"[0-9A-Z]{50,}"),
-    TokenShape("JSON Web Token", ("eyJ",), r"[\w-]{8,1000}+\.eyJ[\w-]{8,}+(?:\.[\w-]+)?"),
+    TokenShape("JSON Web Token", ("eyJ",), r"[\w-]{8,1000}\.eyJ[\w-]{8,}(?:\.[\w-]+)?"),
 )
 
-# The endings of the names of variables, options, headers and settings that hold a secret. A password can
-# be any word, whereas a token has to look generated: `eos_token="end"` and `sort_key=name` hold none.
-PASSWORD_ENDINGS = ("password", "passwd", "passphrase", "_pwd", "_pass")
-TOKEN_ENDINGS = ("token", "secret", "key", "auth", "credential", "credentials", "cookie", "signature", "sig")
+# Kingfisher's rules for identifiers and public keys, and those whose match is more than the secret.
+SKIPPED_RULES = r"-id\b|-pub|-url|-host|-name|-username|-domain|-address|-repository|-uri|-yaml|curl-"
 
-# These endings are too common to count alone. They do after one of their qualifiers, or in a URL's query.
-QUALIFIERS = {
-    "key": ("api", "access", "secret", "private", "account", "master", "signing", "encryption", "license",
-            "subscription", "auth", "app", "service", "session", "deploy"),
-    "signature": ("amz", "goog"),
-    "sig": (),
-}  # fmt: skip
+# Words in the names of variables, options, headers and settings. A password can be any word, whereas a token
+# has to look generated (`eos_token="end"` holds none), and most things that are called a key are no secret.
+PASSWORD_WORDS = words("password passwd passphrase passcode pwd pw pswd requirepass storepass keypass senha")
+TOKEN_WORDS = words("""
+    token secret apikey accesskey secretkey privatekey auth authorization credential credentials creds cookie
+    pass jsessionid phpsessid
+""")
+KEY_WORDS = words("key keys pat psk salt pepper secrets passwords jwt bearer")
+# These also count as the end of a longer word, as in PGPASSWORD.
+JOINED_WORDS = ("password", "passwd", "token", "secret", "apikey")
+# These count only in a URL's query.
+QUERY_WORDS = words("key sig signature code session sessionid sid ticket")
+
+# After one of these, `key` names a token and `pass` a password.
+SECRET_QUALIFIERS = words("""
+    access account admin api app auth db deploy encryption ftp license mail master mysql private proxy redis
+    root secret service session signing smtp ssh subscription user
+""")
+# After one of these, a key or a token is no secret.
+PLAIN_QUALIFIERS = words("""
+    cache continuation dedup foreign gpg hash host idempotency issue lookup next object page partition primary
+    project pub public publishable restore routing row s3 sort storage unique
+""")
+# After a telling word, these leave it as telling: DB_PASSWORD_PROD.
+NEUTRAL_SUFFIXES = words("""
+    b64 backup base base64 ci confirmation data dev hex live local new old plain primary prod production raw
+    ro rw secondary stage staging str string test val value
+""")
+# A name that ends in one of these holds no secret, whatever else it has in it: PASSWORD_FILE.
+PLAIN_SUFFIXES = words("""
+    account alg algorithm arn attempts audience backend branch bucket checksum class cluster command commit
+    context count database days db digest dir directory domain email enabled endpoint env etag expiration
+    expires expiry field file filename fingerprint folder format hash hasher header host hostname hours id ids
+    image issuer label len length lifetime limit location login method minutes mode model name namespace org
+    path pattern policy port prefix profile project prompt provider redirect ref regex region release rev
+    revision rounds scheme scope scopes seconds server sha sha1 sha256 size source strategy tag timeout ttl
+    type uri url user username uuid var version zone
+""")
+
+# In lower case: what makes a long random word that follows within a line or two a secret.
+MENTIONS = (
+    r"passw|passphrase|secret|token(?!s|iz)|credential|creds|api.?key|(?<![a-z])key(?![a-z])|auth(?!or)|log.?in"
+    r"|salt|bearer|hook|senha|chave"
+)
+# How hashes and the ids in model providers' messages begin.
+NOT_TOKENS = r"sha\d+-|(?:toolu|srvtoolu|call|msg|req|resp|chatcmpl|fc|rs|run|thread|file)[_-]"
 
 # What stands where a password could, and is none.
-NOT_PASSWORDS = frozenset({
-    "true", "false", "none", "null", "nil", "undefined", "string", "required", "optional", "prompt", "option",
-    "options", "flag", "argument", "stdin",
-})  # fmt: skip
+NOT_PASSWORDS = words("""
+    any argument blank bool boolean bytes char empty false field flag form hash hidden input int length masked
+    missing nil none null number object option optional options prompt required same stdin str string text
+    true type undefined unknown unset value varchar
+""")
+# A value made of only these is a default or a placeholder. Replacing it everywhere would wreck a recording.
+COMMON_WORDS = NOT_PASSWORDS | words("""
+    admin api app aws bash bashrc change changeme changeit config credentials database debug decoy default
+    demo dev development disabled docker dummy enabled env example fake git github guest here insecure key
+    keys local localhost mariadb me minio minioadmin mock mongo mongodb my mysql netrc not pass passed passwd
+    password placeholder postgres postgresql prod production pytest python rabbitmq redacted redis replace
+    root sample secret secrets ssh staging test testing tests this todo token unittest user username xxx your
+""")
 
-AUTHORIZATION_SCHEMES = ("bearer", "basic", "token", "negotiate", "apikey")
+AUTHORIZATION_SCHEMES = ("bearer", "basic", "token", "bot", "negotiate", "apikey")
 
 
 class PasswordOption(NamedTuple):
-    """After `program`, what matches `option` is followed by a password. A space stands for any spacing."""
+    """After one of `programs`, a password follows what matches `option`. A space stands for any spacing."""
 
-    program: str
+    programs: str
     option: str
 
 
-_USER = r"""[\\'"]{0,5}[^\s\0:'"]{0,100}:"""
+_QUOTES = r"""[\\'"]{0,5}"""
+_WORD = r"[^\s\0]{1,200}"
+_LAST_WORD = rf"{_WORD}(?:$|\n| [;&|>])"
+_USER = rf"""{_QUOTES}[^\s\0:'"]{{0,100}}:"""
+_CURL_USER = r"(?:-[a-zA-Z]{0,5}[uU]|--user|--proxy-user)(?: |=)?"
+_SETTING = r"[^\s\0]{0,200}(?i:token|_auth|password|secret|_key|apikey)"
 
 PASSWORD_OPTIONS = (
-    PasswordOption("curl", rf"(?:-[a-zA-Z]{{0,5}}[uU]|--user|--proxy-user)(?: )?{_USER}"),
-    PasswordOption("mysql", "-p"),
-    PasswordOption("mysqldump", "-p"),
-    PasswordOption("mysqladmin", "-p"),
-    PasswordOption("mariadb", "-p"),
-    PasswordOption("mongosh", "-p "),
+    PasswordOption("curl", _CURL_USER + _USER),
+    PasswordOption("http|https|xh", f"(?:-a|--auth)(?: |=){_USER}"),
+    PasswordOption("mysql|mysqldump|mysqladmin|mariadb|7z|7za|unrar", "-p"),
+    PasswordOption("mongo|mongosh|mongodump|mongorestore|twine|useradd", "-p "),
     PasswordOption("sshpass", "-p(?: )?"),
-    PasswordOption("docker login", "-p "),
-    PasswordOption("podman login", "-p "),
-    PasswordOption("az login", "-p "),
-    PasswordOption("twine", "-p "),
-    PasswordOption("redis-cli", "(?:-a|--pass) "),
-    PasswordOption("openssl", "pass:"),
-    PasswordOption("aws configure set", "(?:aws_secret_access_key|aws_session_token) "),
-    PasswordOption("config set", r"[^\s\0]{0,200}(?:_authToken|_auth|_password) "),
-    PasswordOption("machine", r"\s{0,40}login [^\s\0]{1,100}\s{1,40}password "),
+    PasswordOption("docker login|podman login|az login|oc login|cf login|registry login", "-p "),
+    PasswordOption("zip|unzip|sqlcmd|mosquitto_pub|mosquitto_sub|ipmitool", "-P "),
+    PasswordOption("ldapsearch|ldapadd|ldapmodify|add-generic-password", "-w "),
+    PasswordOption("sqlplus", r"\w{1,100}/"),
+    PasswordOption("ssh-keygen", "-[NP] "),
+    PasswordOption("smbclient", rf"-U {_QUOTES}[\w.\\/-]{{1,100}}%"),
+    PasswordOption("lftp", rf"-u {_QUOTES}[\w.@-]{{1,100}},"),
+    PasswordOption("htpasswd", rf"-\w{{0,5}}b\w{{0,5}} (?:{_WORD} ){{1,5}}?(?={_LAST_WORD})"),
+    PasswordOption("redis-cli", "(?:-a|--pass|AUTH) "),
+    PasswordOption("openssl", f"(?:{_QUOTES}pass:|-[kK] |-hmac )"),
+    PasswordOption("secret set", "(?:--body(?: |=)|-b(?: )?)"),
+    PasswordOption("secret set|put-secret-value|create-secret", "--(?:value|secret-string)(?: |=)"),
+    PasswordOption("create secret", rf"--from-literal(?: |=){_QUOTES}(?!user)[\w.-]{{1,100}}="),
+    PasswordOption("vault login|cargo login|wandb login|add-authtoken", r"(?=[\w.-]{16})(?!-)"),
+    PasswordOption("configure set|config set", f"{_SETTING} "),
+    PasswordOption("machine", rf"\s{{0,40}}login {_WORD}\s{{1,40}}password "),
+)  # fmt: skip
+
+# After these, a word is a secret if it looks generated: `curl -u TOKEN:` but not `curl -u me`.
+TOKEN_OPTIONS = (
+    PasswordOption("curl", rf"{_CURL_USER}{_QUOTES}(?=[\w.~+/=-]{{12,500}}:)"),
+    PasswordOption("curl", "--oauth2-bearer "),
+)
+COOKIE_OPTIONS = (PasswordOption("curl", f"(?:-[a-zA-Z]{{0,5}}b|--cookie)(?: |=)?{_QUOTES}"),)
+
+# A command with one of these in it reads a secret from its standard input.
+READS_SECRET = (
+    r"--pass(?:word|phrase)-(?:stdin|fd)|--with-(?:token|api-key)|--token-stdin|sudo -S|chpasswd"
+    r"|passwd --stdin|secret (?:set|put|create)|secrets versions add|(?:vault|cargo|docker) login"
 )

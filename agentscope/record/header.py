@@ -11,13 +11,12 @@ from agentscope.analysis.policy import find_policy, parse_policy
 from agentscope.journal.entries import RunStarted
 from agentscope.record import proc
 from agentscope.record.options import Options
-from agentscope.redact import Redactor
 from agentscope.text import decode
 from agentscope.version import VERSION
 
 
 def describe_run(options: Options, environment: dict[str, str], uid: int) -> RunStarted:
-    """The backend and the recorder's own pids and paths are still to be filled in."""
+    """Not yet redacted. The backend and the recorder's own pids and paths are still to be filled in."""
     attached_cwd = proc.link(options.pid, "cwd") if options.pid and not options.command else None
     cwd = decode(attached_cwd or os.getcwdb())
     user = _user(uid)
@@ -25,13 +24,12 @@ def describe_run(options: Options, environment: dict[str, str], uid: int) -> Run
     policy_text = find_policy(options.policy)
     policy = parse_policy(policy_text or "", str(options.policy))
     workspace = policy.workspace_from(cwd, home) or _repository(cwd, home) or cwd
-    redactor = Redactor(environment)
     return RunStarted(
         ts=time.time_ns(),
         run_id=str(uuid.uuid4()),
         release=VERSION,
         backend="",
-        argv=[decode(word) for word in redactor.argv([*map(os.fsencode, options.command)])],
+        argv=[*map(as_text, options.command)],
         cwd=cwd,
         workspace=workspace,
         home=home,
@@ -39,7 +37,7 @@ def describe_run(options: Options, environment: dict[str, str], uid: int) -> Run
         user_name=user.pw_name if user else None,
         hostname=os.uname().nodename,
         kernel=os.uname().release,
-        labels={as_text(key): redactor.text(as_text(value)) for key, value in options.labels.items()},
+        labels={as_text(key): as_text(value) for key, value in options.labels.items()},
         policy=policy_text,
         baseline=survey(workspace, home, environment, policy),
         filters=options.filters,

@@ -1,15 +1,12 @@
-"""From a backend's reports to journal entries. Nothing reaches the disk except through here."""
+"""From a backend's reports to journal entries, which are still to be redacted."""
 
 import fnmatch
-import os
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
-
-from msgspec.structs import replace
 
 from agentscope import clock
 from agentscope.errors import describe_fault
@@ -21,17 +18,16 @@ from agentscope.journal.entries import (
     Exited,
     Forked,
     Gap,
-    PackedEvents,
+    RunStarted,
     StepSeen,
-    Target,
 )
 from agentscope.knowledge.environment import KEPT_VARIABLES
 from agentscope.record.backend import JsonWritten, Payload, Report
+from agentscope.record.header import as_text
 from agentscope.record.logs import LogFollower
 from agentscope.record.notices import notice
+from agentscope.record.redaction import JournalRedaction
 from agentscope.record.wire.tap import Tap
-from agentscope.redact import Redactor, mask_url_passwords, redact_name
-from agentscope.text import decode
 from agentscope.transcripts.step import Step
 
 _LOG_POLL_SECONDS = 0.2
@@ -43,33 +39,35 @@ def _is_kept(variable: str) -> bool:
     return bool(_KEPT_VARIABLE.match(variable))
 
 
-def _redacted(target: Target | None) -> Target | None:
-    return target and replace(target, name=redact_name(mask_url_passwords(target.name)))
-
-
 class Scribe:
     def __init__(self, environment: Mapping[str, str], transcripts: list[Path]) -> None:
-        self._redactor = Redactor(environment)
-        self._variable = lru_cache(256)(self._redact_variable)  # nearly every program inherits the same
+        self._environment = environment
         self.running: dict[int, tuple[int, list[bytes]]] = {}
         """The pid and argv of each process that has not been seen to end, by serial."""
         self._tap = Tap()
         self._logs = LogFollower(transcripts)
         self._poll_logs_at = 0.0
+        self._logged: list[Entry] = []
         self._marks = 0
         self._faults: set[type[Exception]] = set()
 
-    def take(self, reports: Iterable[Report]) -> list[Entry]:
+    def begin(self, started: RunStarted) -> JournalRedaction:
+        """Call this before the agent runs. Entries must go to the journal through the result."""
+        self._redaction = JournalRedaction(started, self._environment)
+        return self._redaction
+
+    def take(self, reports: Sequence[Report]) -> list[Entry]:
+        self._redaction.learn(reports)
         entries = [*chain.from_iterable(map(self._take, reports))]
         if time.monotonic() > self._poll_logs_at:
-            entries += self._guarded(self._logs.poll)
+            # A log can show a file's contents before its open is reported, so its steps wait one poll.
+            entries += self._logged
+            self._logged = self._guarded(self._logs.poll)
             self._poll_logs_at = time.monotonic() + _LOG_POLL_SECONDS
-        return self._with_steps_redacted(entries)
+        return entries
 
     def finish(self) -> list[Entry]:
-        return self._with_steps_redacted(
-            [*self._guarded(self._tap.finish), *self._guarded(self._logs.finish)]
-        )
+        return [*self._logged, *self._guarded(self._tap.finish), *self._guarded(self._logs.finish)]
 
     def _take(self, report: Report) -> Iterator[Entry]:
         match report:
@@ -82,10 +80,7 @@ class Scribe:
             case Event():
                 if report.kind == "rename" and report.target and report.second and not report.error:
                     self._logs.renamed(report.target.name, report.second.name, report.process)
-                report.target, report.second = _redacted(report.target), _redacted(report.second)
                 yield report
-            case PackedEvents():
-                yield PackedEvents(report.clock_offset, mask_url_passwords(report.data))
             case Forked():
                 self.running[report.process] = report.pid, self.running.get(report.parent, (0, []))[1]
                 yield report
@@ -98,12 +93,10 @@ class Scribe:
                 yield report
 
     def _started(self, entry: Executed | Adopted) -> Iterator[Entry]:
-        entry.argv = self._redactor.argv(entry.argv)
         self.running[entry.process] = entry.pid, entry.argv
         if isinstance(entry, Executed):
-            entry.script = entry.script and redact_name(entry.script)
             kept = filter(_is_kept, entry.environment)
-            entry.environment = dict(self._variable(name, entry.environment[name]) for name in kept)
+            entry.environment = {as_text(name): as_text(entry.environment[name]) for name in kept}
             yield from self._ended(entry.previous)
             if entry.argv_truncated:
                 detail = "A command line was too long to keep whole."
@@ -112,9 +105,6 @@ class Scribe:
             detail = f"Process {entry.pid} was already running; what it did before is unknown."
             yield Gap(kind="attached", detail=detail, ended=entry.ts, process=entry.process)
         yield entry
-
-    def _redact_variable(self, name: str, value: str) -> tuple[str, str]:
-        return decode(os.fsencode(name)), self._redactor.text(decode(os.fsencode(value)))
 
     def _ended(self, process: int) -> list[Entry]:
         self.running.pop(process, None)
@@ -138,6 +128,3 @@ class Scribe:
         mark = Step(kind="mark", source="mark", key=str(self._marks), text=event.detail or "")
         mark.started_at, mark.ended_at, mark.writer_id = at, at, event.process
         return StepSeen(mark)
-
-    def _with_steps_redacted(self, entries: list[Entry]) -> list[Entry]:
-        return [StepSeen(self._redactor.step(it.step)) if isinstance(it, StepSeen) else it for it in entries]

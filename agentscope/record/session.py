@@ -38,7 +38,8 @@ class Session:
         self._agent_ended_at: float | None = None
         self._wait = _FIRST_WAIT_SECONDS
         self.failed = False
-        journal.append(self._header)
+        self._redaction = scribe.begin(started)
+        self._redaction.append(journal, self._header)
 
     def run(self, agent: Agent | None, signals: Signals) -> int:
         """Record until the end, and return the status to exit with."""
@@ -58,7 +59,7 @@ class Session:
         if agent and status is None:
             detail = "The recorder was told to stop while the command was still running."
             self._write([Gap(kind="incomplete", detail=detail, ts=ended)])
-        self._write([RunEnded(ended, status)])
+        self._write([RunEnded(ended, status)], last=True)
         if agent and not self.failed:
             self._name_survivors()
         return 128 + (self._signal or 0) if agent and status is None else status or 0
@@ -75,11 +76,11 @@ class Session:
                     self._fail(report.detail)
             self._write(self._scribe.take(reports))
 
-    def _write(self, entries: list[Entry]) -> None:
-        if not (entries and self._writing):
+    def _write(self, entries: list[Entry], *, last: bool = False) -> None:
+        if not self._writing:
             return
         try:
-            if self._journal.restart_if_cut():
+            if entries and self._journal.restart_if_cut():
                 detail = "Another process erased the journal, and all that was in it."
                 notice(detail)
                 entries = [
@@ -87,7 +88,7 @@ class Session:
                     Gap(kind="incomplete", detail=detail, ended=time.time_ns()),
                     *entries,
                 ]
-            self._journal.append(entries)
+            self._redaction.append(self._journal, entries, last=last)
         except OSError as error:
             self._writing = False
             self._backend.stop()
@@ -144,4 +145,5 @@ class Session:
             count = plural(len(survivors), "process", "processes")
             notice(f"{count} still running and no longer recorded (--wait waits for them):")
             for pid, argv in survivors[:_SURVIVORS_NAMED]:
-                notice(f"  {pid} {shorten(decode(b' '.join(argv)), 100)}")
+                command = decode(b" ".join(self._redaction.redactor.argv(argv)))
+                notice(f"  {pid} {shorten(command, 100)}")

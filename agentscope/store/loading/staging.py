@@ -10,7 +10,6 @@ from agentscope.journal import layout
 from agentscope.journal.entries import Event, PackedEvents, PackedTotals, Target
 from agentscope.journal.kinds import EVENT_KINDS
 from agentscope.journal.targets import read_target
-from agentscope.redact import redact_name
 from agentscope.store.schema import Database, insert_rows, read_sql
 from agentscope.text import decode
 
@@ -133,7 +132,7 @@ class _PackedTargets(dict[bytes, int]):
         whole = (bytes(_TARGET_AT) + tail).ljust(layout.RECORD.size, b"\0")
         target = read_target(layout.RECORD.unpack(whole), whole[layout.RECORD.size :])
         if target.approximate:
-            target = Target(redact_name(os.path.normpath(target.name)), approximate=True)
+            target = Target(os.path.normpath(target.name), approximate=True)
         self[tail] = number = self._targets.number(target)
         return number
 
@@ -169,7 +168,7 @@ class Staging:
 
     def add_packed(self, packed: PackedEvents) -> None:
         data = packed.data
-        starts, ends = _record_bounds(data)
+        starts, ends = record_bounds(data)
         words = np.frombuffer(data, "<u8")
         heads = words[starts[:, None] // 8 + np.arange(_TARGET_AT // 8)].view(_RECORD_HEAD)[:, 0]
         tails = map(data.__getitem__, map(slice, (starts + _TARGET_AT).tolist(), ends.tolist()))
@@ -211,7 +210,7 @@ class Staging:
             self._rows = []
 
 
-def _record_bounds(span: bytes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def record_bounds(span: bytes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """Like `layout.ring_records`, at a fifth of the cost: only the hop to the next record is in Python."""
     lengths = np.frombuffer(span, "<u4")[::2] & layout.RING_LENGTH_MASK
     hops = ((lengths + 15) >> 3).data

@@ -1,0 +1,113 @@
+"""Picking the secrets out of a credential file.
+
+Nearly every format comes down to names with values, so they are read alike and without a parser: a file
+that is malformed, cut short or shown in a diff gives up its secrets too.
+"""
+
+import base64
+import binascii
+import html
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from urllib.parse import unquote
+
+from agentscope.redact.context import secrets_in_context, url_credentials
+from agentscope.redact.known import fold
+from agentscope.redact.words import is_distinctive, is_literal, is_plain_name, is_random, name_kind
+
+_SETTING = (
+    r"""(?<![\w.-])(?P<name>[\w.-]{1,100})["']?[ \t]*(?:=>?|:(?!//)|>)[ \t]*"""
+    r"""(?:"(?P<double>(?:\\.|[^"\\\n])*)"|'(?P<single>[^'\n]*)'|(?P<bare>[^\s{\[<][^\r\n]*))"""
+)
+_PGPASS_LINE = r"(?m)^[^\s:=#]+:(?:\d+|\*):[^\s:]+:[^\s:]+:(.+?)\r?$"
+_NETRC_PASSWORD = r"""(?:^|\s)password\s+(?:"((?:\\.|[^"\\\n])+)"|([^\s=:]\S*))"""
+_HOST_OR_ADDRESS = r"(?:[\w.+-]+@)?[a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]{2,}(?::\d+)?"
+_COMMIT_OR_UUID = r"[0-9a-f]{40}|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_LONGEST_LINE = 20_000
+
+
+def secrets_in_file(text: str) -> Iterator[str]:
+    """In more than one reading where the quoting is in doubt."""
+    text = "\n".join(
+        line[at : at + _LONGEST_LINE]
+        for line in text.replace("\0", "\n").splitlines()
+        for at in range(0, len(line), _LONGEST_LINE)
+    )
+    # With `DB_USER=shopadmin`, a password of `shopadmin` cannot be hidden.
+    settings = (match for match in re.finditer(_SETTING, text) if is_plain_name(match["name"]))
+    public = {value for match in settings for value in _readings(match) if not is_distinctive(value)}
+    for value in set(_values(text)) - public:
+        yield value
+        with suppress(binascii.Error, ValueError):
+            # Docker, npm and Kubernetes keep `user:password` or a whole key in base64.
+            decoded = base64.b64decode(value, validate=True).decode("ascii").strip()
+            if "\n" in decoded:
+                yield from _values(decoded)
+            elif decoded.isprintable():
+                yield decoded.partition(":")[2] or decoded
+
+
+def secrets_in_variable(name: str, value: str) -> Iterator[str]:
+    if name_kind(name):
+        yield from secrets_in_file(value) if "\n" in value or value[:1] == "{" else _setting(name, value)
+    if "=" in value or ":" in value:
+        yield from _in_context(value)
+
+
+def _values(text: str) -> Iterator[str]:
+    yield from _in_context(text)
+    yield from (re.sub(r"\\(.)", r"\1", password) for password in re.findall(_PGPASS_LINE, text))
+    if re.search(r"(?m)^\s*(?:machine|default)\s", text):
+        yield from (quoted or bare for quoted, bare in re.findall(_NETRC_PASSWORD, text))
+    if re.fullmatch(r"\s*[^\s=:,<{]+=*\s*", text):  # a file that holds nothing but the secret
+        yield text.strip()
+    for match in re.finditer(_SETTING, text):
+        for value in _readings(match):
+            yield from _setting(match["name"], value)
+    # What has no name: a key's lines, a list's items and a table's cells. A last `=` is base64's padding.
+    unnamed = re.sub(_SETTING, lambda match: match[0] if match["bare"] == "=" else "", text)
+    yield from _random_words(unnamed)
+    yield from re.findall(r"(?<![\w.-])\d{13,19}(?![\w.-])", unnamed)  # account and card numbers
+
+
+def _in_context(text: str) -> Iterator[str]:
+    for start, end in secrets_in_context(text, fold(text)):
+        yield from {text[start:end], unquote(text[start:end]), html.unescape(text[start:end])}
+
+
+def _readings(setting: re.Match[str]) -> set[str]:
+    if bare := setting["bare"]:
+        # Whether ` #` starts a comment, or a last `,` belongs to the value, depends on the format.
+        value = re.split(r"[ \t]+[#;]|</", bare)[0].strip()
+        return {value, value.rstrip(",;")}
+    readings = {setting["double"] or setting["single"] or ""}
+    with suppress(ValueError):
+        readings.add(json.loads(f'"{setting["double"] or ""}"').encode(errors="replace").decode())
+    return readings
+
+
+def _setting(name: str, value: str) -> Iterator[str]:
+    kind = name_kind(name) or (name.lower() == "key" and "key")
+    if "://" in value:
+        yield from (unquote(value[start:end]) for start, end in url_credentials(value))
+        if kind or re.search(r"(?i)hook|dsn", name + value):  # such a URL is a secret by its path
+            yield from _random_words(" ".join(value.split("/")[3:]))
+    elif "\n" in value or "\\n" in value:
+        yield from _random_words(value.replace("\\n", "\n"))
+    elif is_plain_name(name) or (not kind and re.fullmatch(f"{_HOST_OR_ADDRESS}|{_COMMIT_OR_UUID}", value)):
+        return
+    elif kind == "password" or (kind and len(value) >= 12 and " " not in value) or is_distinctive(value):
+        if is_literal(value.lstrip("$") if kind == "password" and not value.isupper() else value):
+            yield value
+    elif kind == "token" and is_literal(value):
+        yield value
+    else:
+        yield from _random_words(value)
+
+
+def _random_words(text: str) -> Iterator[str]:
+    for word in re.findall(r"[\w+/.~!#$%^&*@-]{12,}=*", text):
+        if is_random(word) and not re.fullmatch(_HOST_OR_ADDRESS, word) and is_literal(word):
+            yield word

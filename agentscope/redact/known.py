@@ -1,0 +1,143 @@
+"""Finding values that are known to be secrets, however they are encoded or cut. They stay in memory."""
+
+import base64
+import html
+import json
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import quote, quote_plus
+
+from ahocorasick_rs import AhoCorasick
+from rapidfuzz.distance import Postfix, Prefix
+
+from agentscope.redact.words import Span, is_generated, is_random
+
+# A spelling is indexed by its substrings of this length, and a match is then extended both ways.
+_ANCHOR = 8
+_LONGEST_WITH_EVERY_ANCHOR = 64
+# Past this many anchors, a value is indexed by its start alone.
+_MOST_ANCHORS = 500_000
+_MOST_SHARING_AN_ANCHOR = 32
+
+
+class _Spelling(NamedTuple):
+    text: str
+    folded: str
+    is_encoded: bool
+    is_word: bool
+    """It could be part of an ordinary word, so it counts only where it stands alone."""
+
+
+def fold(text: str) -> str:
+    """In lower case, as a host name would have it, and of the same length."""
+    return text.replace("İ", "I").lower()
+
+
+class KnownValues:
+    def __init__(self) -> None:
+        self._values: set[str] = set()
+        self._anchors: dict[str, list[tuple[_Spelling, int]]] = {}
+        self._unindexed: list[str] = []
+        self._indexes: list[tuple[list[str], AhoCorasick]] = []
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def add(self, value: str) -> None:
+        if value in self._values:
+            return
+        self._values.add(value)
+        is_word = len(value) < _ANCHOR or (len(value) < 16 and not is_generated(value))
+        for text in _escaped(value):
+            step = 1 if text == value and len(text) <= _LONGEST_WITH_EVERY_ANCHOR else _ANCHOR
+            self._index(_Spelling(text, fold(text), False, is_word), step)
+        for text in _encoded(value.encode()):
+            self._index(_Spelling(text, fold(text), True, False), _ANCHOR)
+
+    def find(self, text: str, folded: str, *, inside_words: bool = False) -> Iterator[Span]:
+        reached: dict[tuple[int, int], int] = {}
+        for start, anchor in self._matches(folded):
+            for spelling, offset in self._anchors[anchor]:
+                origin = start - offset
+                if reached.get((id(spelling), origin), -1) > start:
+                    continue
+                first, last = _extend(folded, start, spelling.folded, offset)
+                reached[id(spelling), origin] = origin + last
+                if last - first < len(spelling.text):
+                    if _is_telling_part(spelling, spelling.text[first:last]):
+                        yield origin + first, origin + last
+                elif inside_words or not spelling.is_word or _stands_alone(text, origin, origin + last):
+                    yield origin, origin + last
+
+    def _index(self, spelling: _Spelling, step: int) -> None:
+        last = max(len(spelling.text) - _ANCHOR, 0)
+        for offset in {*range(0, last, step), last} if len(self._anchors) < _MOST_ANCHORS else {0}:
+            anchor = spelling.folded[offset : offset + _ANCHOR]
+            if anchor not in self._anchors:
+                self._anchors[anchor] = []
+                self._unindexed.append(anchor)
+            if len(self._anchors[anchor]) < _MOST_SHARING_AN_ANCHOR:
+                self._anchors[anchor].append((spelling, offset))
+
+    def _matches(self, folded: str) -> Iterator[tuple[int, str]]:
+        if anchors := self._unindexed:
+            # An automaton cannot be added to. Merging those of like size keeps the total work near linear.
+            while self._indexes and len(self._indexes[-1][0]) <= 2 * len(anchors):
+                anchors += self._indexes.pop()[0]
+            self._indexes.append((anchors, AhoCorasick(anchors, store_patterns=False)))
+            self._unindexed = []
+        for anchors, automaton in self._indexes:
+            for number, start, _ in automaton.find_matches_as_indexes(folded, overlapping=True):
+                yield start, anchors[number]
+
+
+def _escaped(value: str) -> set[str]:
+    in_json = json.dumps(value)[1:-1]
+    return {
+        value,
+        in_json,
+        in_json.replace("/", "\\/"),
+        json.dumps(in_json)[1:-1],
+        quote(value),
+        quote(value, safe=""),
+        quote_plus(value),
+        html.escape(value),
+        re.sub(r"[^\w@%+=:,./-]", r"\\\g<0>", value),
+        value.replace("'", "'\\''"),
+        value.replace("'", "'\"'\"'"),
+    }
+
+
+def _encoded(value: bytes) -> set[str]:
+    """In hexadecimal, and the part of base64 that the value alone decides, at each of three alignments."""
+    found = {value.hex()}
+    for shift in range(3):
+        for encode in (base64.b64encode, base64.urlsafe_b64encode):
+            encoded = encode(bytes(shift) + value).decode()
+            found.add(encoded[(0, 2, 3)[shift] : (shift + len(value)) * 4 // 3])
+    return {text for text in found if len(text) >= _ANCHOR}
+
+
+def _extend(text: str, start: int, spelling: str, offset: int) -> Span:
+    """The part of `spelling` that agrees with `text`, where `offset` in the one is `start` in the other."""
+    behind = text[max(start - offset, 0) : start]
+    ahead = text[start : start + len(spelling) - offset]
+    first = offset - Postfix.similarity(behind, spelling[:offset])
+    return first, offset + Prefix.similarity(ahead, spelling[offset:])
+
+
+def _is_telling_part(spelling: _Spelling, part: str) -> bool:
+    """A part that reads as words, such as `myproject` of `myproject-7fK2x9Qa`, is left readable."""
+    if spelling.is_encoded:
+        return len(part) >= 20
+    is_most = len(part) >= 12 and 2 * len(part) >= len(spelling.text)
+    is_mixed = bool(re.search(r"\d[A-Za-z]|[a-z][A-Z]{2}|[!#$%^&*]", part))
+    return is_random(part) or (is_most and part.isalnum()) or (is_mixed and is_random(spelling.text))
+
+
+def _stands_alone(text: str, start: int, end: int) -> bool:
+    """An escape such as `\\n` or `%20`, or an option such as `-p`, may come before it."""
+    before = text[max(start - 3, 0) : start]
+    is_apart = not before[-1:].isalnum() or re.search(r"\\[nrt]\Z|%\w\w\Z|(?<!\w)-\w\Z", before)
+    return bool(is_apart) and not text[end : end + 1].isalnum()
