@@ -7,12 +7,23 @@ not rely on any format, so it also catches a call in a record, block or field th
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import NamedTuple
 
 from agentscope.knowledge import tools as known
 from agentscope.transcripts.jsontext import Json, as_dict, as_name, as_text, digest, first, to_json, unpacked
 from agentscope.transcripts.messages import Call
 
 _CLUE_KEYS = frozenset((*known.TOOL_KEYS, *known.ARGUMENT_KEYS, "name", "function", "command", "cmd"))
+_CONTAINERS = (dict, list)
+
+
+class _Kind(NamedTuple):
+    """What the words of a record's type say about it."""
+
+    is_call: bool
+    is_result: bool
+    is_unmade: bool
+    runs_commands: bool
 
 
 class CallAudit:
@@ -47,32 +58,43 @@ class CallAudit:
         while pending:
             item, is_labelled = pending.pop()
             if isinstance(item, list):
-                pending += [(child, is_labelled) for child in item if isinstance(child, (dict, list))]
+                pending += [(child, is_labelled) for child in item if isinstance(child, _CONTAINERS)]
             elif isinstance(item, dict):
-                words = _words(as_text(first(item, *known.KIND_KEYS))[:80])
-                is_result = item.get("role") == "tool" or bool(words & known.RESULT_KINDS)
-                is_labelled |= bool(words & known.CALL_KINDS and not words & known.MODEL_CALL_KINDS)
-                is_labelled &= not is_result
-                if words & known.UNMADE_CALL_KINDS:
-                    continue
-                if names := _names_of_call(item, words, is_labelled=is_labelled, is_result=is_result):
-                    if self._read.isdisjoint(names):
-                        self._unread[names[0]] = set(names)
-                elif not is_result:
-                    pending += [
-                        (
-                            _first_choice(child) if key in ("choices", "candidates") else child,
-                            key in known.CALL_HOLDERS or (is_labelled and key in ("data", "payload")),
-                        )
-                        for key, child in item.items()
-                        if isinstance(child, (dict, list)) and key not in known.RESULT_HOLDERS
-                    ]
+                pending += self._search_object(item, is_labelled=is_labelled)
+
+    def _has_read(self, call: Json) -> bool:
+        """The quick answer for the usual call, which spares hashing its arguments."""
+        return as_name(first(call, *known.CALL_ID_KEYS, "id")) in self._read
+
+    def _search_object(self, item: Json, *, is_labelled: bool) -> list[tuple[object, bool]]:
+        """Returns the members to search next, and whether `item` says that they are calls."""
+        members = [key for key, child in item.items() if isinstance(child, _CONTAINERS)]
+        has_clue = not _CLUE_KEYS.isdisjoint(item)
+        if not members and not has_clue:
+            return []
+        kind = _kind(as_text(first(item, *known.KIND_KEYS))[:80])
+        if kind.is_unmade:
+            return []
+        is_result = kind.is_result or item.get("role") == "tool"
+        is_labelled = (is_labelled or kind.is_call) and not is_result
+        if has_clue and is_labelled and self._has_read(item):
+            return []
+        if has_clue and (names := _names_of_call(item, kind, is_labelled=is_labelled, is_result=is_result)):
+            if self._read.isdisjoint(names):
+                self._unread[names[0]] = set(names)
+            return []
+        return [
+            (
+                _first_choice(item[key]) if key in ("choices", "candidates") else item[key],
+                key in known.CALL_HOLDERS or (is_labelled and key in ("data", "payload")),
+            )
+            for key in members
+            if not is_result and key not in known.RESULT_HOLDERS
+        ]
 
 
-def _names_of_call(record: Json, kind: frozenset[str], *, is_labelled: bool, is_result: bool) -> list[str]:
+def _names_of_call(record: Json, kind: _Kind, *, is_labelled: bool, is_result: bool) -> list[str]:
     """The ids or contents that `record` would be known by. Empty if it is not shaped like a call."""
-    if _CLUE_KEYS.isdisjoint(record):
-        return []
     fields = record | as_dict(first(record, "function", "invocation"))
     tool = as_text(first(fields, *known.TOOL_KEYS))
     name = tool or as_text(fields.get("name"))
@@ -88,7 +110,7 @@ def _names_of_call(record: Json, kind: frozenset[str], *, is_labelled: bool, is_
         or (tool and (arguments or command or (call_ids and not is_result)))
         or (name and arguments and (call_ids or first(inner, *known.ACTING_KEYS)))
         or (name and inner and first(fields, "arguments", "args"))
-        or (acts and kind & known.COMMAND_KINDS and "hook" not in kind)
+        or (acts and kind.runs_commands)
     )
     if not is_call:
         return []
@@ -119,7 +141,13 @@ def _first_choice(choices: object) -> object:
 
 
 @lru_cache(maxsize=1024)
-def _words(kind: str) -> frozenset[str]:
-    """Single words and neighbouring pairs: `serverToolUse` has `tooluse`."""
-    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", kind)]
-    return frozenset((*words, *map(str.__add__, words, words[1:])))
+def _kind(name: str) -> _Kind:
+    """Neighbouring words count joined as well: `serverToolUse` has `tooluse`."""
+    parts = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)]
+    words = {*parts, *map(str.__add__, parts, parts[1:])}
+    return _Kind(
+        is_call=bool(words & known.CALL_KINDS and not words & known.MODEL_CALL_KINDS),
+        is_result=bool(words & known.RESULT_KINDS),
+        is_unmade=bool(words & known.UNMADE_CALL_KINDS),
+        runs_commands=bool(words & known.COMMAND_KINDS) and "hook" not in words,
+    )
