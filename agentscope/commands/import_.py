@@ -59,6 +59,7 @@ def command(file: Path, transcripts: tuple[Path, ...]) -> None:
     from agentscope.building import add_steps
     from agentscope.record.followed_log import skip_gaps
     from agentscope.recordings import open_recording
+    from agentscope.store.opening import reporting_damage
     from agentscope.transcripts.reading import read_transcript
 
     _check_destination(file)
@@ -69,7 +70,7 @@ def command(file: Path, transcripts: tuple[Path, ...]) -> None:
     steps = [step for transcript in read.values() for step in transcript.steps]
     gaps = [gap for one in read.values() for gap in skip_gaps(one.steps[0].origin or "", one.skipped)]
     with _one_at_a_time(file.resolve().parent):
-        with open_recording(file) if file.exists() else nullcontext() as recording:
+        with reporting_damage(file), open_recording(file) if file.exists() else nullcontext() as recording:
             steps, gaps = redact_transcript(steps, gaps, recording, os.environ)
         add_steps(file, steps, gaps)
     for path, transcript in read.items():

@@ -2,6 +2,7 @@ import json
 import os
 from unittest.mock import Mock
 
+import duckdb
 import pytest
 
 from agentscope.commands.main import run
@@ -89,6 +90,15 @@ def test_a_damaged_recording_is_refused_and_left_as_it_is(tmp_path, chat, capsys
     error = capsys.readouterr().err
     assert "is damaged" in error and "Traceback" not in error
     assert recording.read_bytes() == damaged
+
+
+def test_damage_that_redaction_meets_is_reported_as_damage(tmp_path, chat, capsys, monkeypatch):
+    recording = tmp_path / "run.duckdb"
+    imported(recording, chat)
+    failing = Mock(side_effect=duckdb.IOException("Corrupt database file"))
+    monkeypatch.setattr("agentscope.analysis.secret_files.redact_transcript", failing)
+    assert imported(recording, chat) == 2
+    assert "is damaged" in capsys.readouterr().err
 
 
 def test_mode_and_owner_are_kept_and_a_read_only_recording_is_refused(tmp_path, chat, capsys):
