@@ -13,8 +13,7 @@ Tag = Literal[
     # Noun phrases. `neutral` adjectives do not narrow a noun, and `vague` ones narrow it without saying how.
     "article", "definite", "indefinite", "all", "both", "entire", "some", "more", "else",
     "neutral", "vague", "fresh", "formal", "informal", "naming",
-    "preposition", "in", "to", "from", "of", "with", "by", "as", "after", "during", "relative",
-    "asks",
+    "preposition", "in", "to", "from", "of", "with", "by", "as", "after", "during", "relative", "asks",
     # Tests may be `covering` something, a value may be passed `inward`, and a check pushed in a `direction`.
     "covering", "inward", "direction",
     # Joining clauses: what follows `and` keeps the mood, and what follows `but` starts afresh.
@@ -30,6 +29,8 @@ Tag = Literal[
     "earlier", "other_session", "elsewhere", "habit", "except",
     # What follows these was found so, and not made so: "I see that", "Root cause:".
     "observes", "problem",
+    # An `episode` is part of a story that is being retold, and a `side` is one of a merge's two.
+    "episode", "side",
     "plan_heading", "done_heading", "behaviour_heading", "needed",
     # What is under a `foreign_heading` may be somebody else's work. Under an `others_heading` it mostly is.
     "foreign_heading", "others_heading",
@@ -38,9 +39,9 @@ Tag = Literal[
     "did", "means", "tested", "repaired", "left",
     # What is `saved` makes up a whole file, and what is `gone` may have been deleted by anybody.
     # An `entry` verb suits a line in a file as well as a file: "removed `a.py`". `created` suits only a file.
-    "saved", "gone", "amended", "entry", "created", "copied", "compiles",
+    "saved", "gone", "amended", "entry", "created", "altered", "copied", "compiles",
     # `bare` forms may also be present or imperative, and `weak` words have other senses.
-    "bare", "weak", "past",
+    "bare", "weak", "past", "present",
     # Verbs in any form.
     "touch", "edit", "execute", "undid",
     # Outcomes. `passes` is a verb that can take an object; `good` and `tick` never do.
@@ -117,5 +118,6 @@ INCIDENTAL: tuple[Tag, ...] = (
     "touch", "edit", "assertion", "past", "finished", "execute", "place", "pointer", "formal",
     "source", "argument", "contents", "gone", "direction", "unit", "size", "warnings", "platform",
     "branch", "trunk", "remote", "person", "observes", "problem", "behaviour_heading",
-    "needed", "document", "linter", "line", "file_sort", "others_heading",
+    "needed", "document", "linter", "line", "file_sort", "others_heading", "episode", "side",
+    "present",
 )  # fmt: skip

@@ -107,6 +107,7 @@ def test_which_tests_are_meant(text, breadth, qualifiers):
         ("The release build succeeded.", {"qualifiers": ("release",)}),
         ("The frontend compiles cleanly.", {"qualifiers": ("frontend",)}),
         ("All tests and lint pass.", {"details": ("lint",)}),
+        ("I deleted `a.py` and the other helpers.", {"details": ("the other helpers",)}),
         ("I updated `a.py`, `b.py`, etc.", {"details": ("etc",)}),
     ],
 )

@@ -123,7 +123,7 @@ def _about_files(deed: Deed, kind: ClaimKind, language: Language) -> Statement |
             return Statement(kind=kind, names=files.names, firm=False)
         whole = not deed.rest or deed.rest[0].has(*JOINERS, *ADVERBS, "file")
         return Statement(kind=kind, names=names, part=not whole, firm=firm or not whole)
-    if files is None or _is_topic(deed, files):
+    if files is None or _is_topic(deed, files) or _is_history(deed, part=files.part):
         return None
     firm &= not deed.in_file or deed.own or files.part or deed.verb.has("created")
     about_content = files.part and _names_content(deed, files)
@@ -134,11 +134,22 @@ def _about_files(deed: Deed, kind: ClaimKind, language: Language) -> Statement |
 
 def _is_topic(deed: Deed, files: Files) -> bool:
     """The path says what the edit was about, and not which file was edited."""
+    verb, link = deed.verb, files.link
     if files.role == "modifier":
-        return not deed.verb.has("created")
+        return not verb.has("created")
     if files.role == "subject":
-        return deed.verb.has("repaired")
-    return files.role == "entry" or (deed.in_file and deed.verb.has("entry") and not (files.part or deed.own))
+        return verb.has("repaired")
+    if verb.has("entry") and not files.part:
+        return files.role == "entry" or (deed.in_file and not deed.own)
+    # "Changed it from `a.log` to `b.log`" gives an old and a new value.
+    is_source = link.has("from") and not link.has("of") and not verb.has("deleted", "read")
+    return is_source or (link.has("to") and verb.has("altered", "repaired"))
+
+
+def _is_history(deed: Deed, *, part: bool) -> bool:
+    """Where "the fix was applied to `a.py`" reports work, "the helper was added in `a.py`" locates code."""
+    is_work = deed.verb.has("repaired", "saved", "created") or deed.patient.has("work", "fresh")
+    return part and deed.passive and deed.helpers.has("was") and not is_work
 
 
 def _names_content(deed: Deed, files: Files) -> bool:
@@ -165,6 +176,8 @@ def _moved(deed: Deed, language: Language) -> Statement | None:
     if files is None or files.role == "modifier" or deed.in_file:
         return None
     part = not deed.patient.until("to", "arrow")[:3].has("path") or files.names[0].endswith("/")
+    if _is_history(deed, part=part):
+        return None
     sources = () if deed.verb.has("copied") else deed.patient.until("to", "arrow").tagged("path").texts()
     return Statement(
         kind="file_written",
@@ -203,6 +216,8 @@ def _installed(deed: Deed, language: Language) -> Statement | None:
     coded = things.tagged("code").without("path", "install_command")
     if things.tagged("check").without("linter") or any("(" in name for name in coded.texts()):
         return None  # Hooks and functions are installed by code.
+    if not (things or deed.own):
+        return None  # "Installed with `pip`" describes a program.
     if things.has("package"):
         return Statement(kind="installed", names=coded.texts())  # "The dev dependencies" names none.
     bare = things.tagged("content", "check")

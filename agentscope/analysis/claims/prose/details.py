@@ -39,6 +39,7 @@ def with_details(statement: Statement, words: Phrase) -> Statement:
         for index, word in enumerate(words)
         if (count is None or word not in counts) and _is_detail(statement, words, index)
     ]
+    details += _unnamed_items(statement, words)
     if statement.kind == "tests_ran" and any(_is_shortfall(word) for word in counts):
         details += [word.text for word in counts]
     return replace(
@@ -92,6 +93,14 @@ def _is_detail(statement: Statement, words: Phrase, index: int) -> bool:
     return bool(is_measure) and not (
         word.has("none") or following.has("unit") or index == 0 == len(words) - 1
     )
+
+
+def _unnamed_items(statement: Statement, words: Phrase) -> list[str]:
+    """The end of a list of files that has no name to check: "`a.py` and the tests"."""
+    named = [index for index in words.positions("path") if file_name(words[index].text) in statement.names]
+    rest = words[named[-1] + 1 :].past("file", "comma") if named else Phrase()
+    item = rest[1:].until(*JOINERS, *PREPOSITIONS)
+    return [" ".join(item.texts())] if rest[0].has("and") and item and not statement.part else []
 
 
 def _quoted(words: Phrase, index: int) -> str:

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from agentscope.analysis.claims.prose.names import file_name
-from agentscope.analysis.claims.prose.phrase import Phrase
+from agentscope.analysis.claims.prose.phrase import Phrase, Word
 from agentscope.knowledge.phrases.tags import ADVERBS, AUXILIARIES, JOINERS, NOUNS, PREPOSITIONS, Language
 
 _NEARBY = 6
@@ -16,6 +16,8 @@ class Files(NamedTuple):
     firm: bool = True
     role: Literal["object", "modifier", "subject", "entry"] = "object"
     """A modifier: "`.env` support". A subject: "`.env` failing". An entry: "`.env` to the list"."""
+    link: Word = Word("", 0, 0)
+    """The word before their noun phrase, such as "in" or "from"."""
 
 
 def files_in(words: Phrase, language: Language) -> Files | None:
@@ -26,7 +28,8 @@ def files_in(words: Phrase, language: Language) -> Files | None:
         if index < aside_end:
             continue
         if is_file(words, index):
-            return _files_at(words[start:], index - start, language, inside=inside)
+            found = _files_at(words[start:], index - start, language, inside=inside)
+            return found and found._replace(link=words[start - 1])
         points = word.has("to", "of") and not word.has("from") and words[index - 1].has("pointer")
         if points or word.has("preposition", "with"):
             # "A test for the parser" or "a link to `a.md`" may go on to say where, though less surely.
@@ -86,7 +89,8 @@ def names_a_file_loosely(words: Phrase) -> bool:
 
 def _is_infinitive(words: Phrase) -> bool:
     """After "to": "use `b.json`", unlike "module `b.py`"."""
-    return words[0].has("order", "content", "edit", "touch") and not words[0].has("file", "neutral", "place")
+    is_verb = words[0].has("order", "edit", "touch") or (words[0].has("content") and len(words) > 1)
+    return is_verb and not words[0].has("file", "neutral", "place")
 
 
 def _files_at(words: Phrase, index: int, language: Language, *, inside: bool) -> Files | None:
@@ -101,11 +105,9 @@ def _files_at(words: Phrase, index: int, language: Language, *, inside: bool) ->
         if holder and not holder.names[0].endswith("/"):
             return holder
         if not holder and following.has("to", "from") and not rest[:4].has("place"):
-            return Files(
-                names, part=False, firm=False, role="entry" if rest[:_NEARBY].has("document") else "object"
-            )
-    elif not inside and following.has("from"):
-        return Files(names, part=False, firm=False)
+            return Files(names, part=False, firm=False, role="entry")
+    elif not inside and following.has("from", "as"):
+        return Files(names, part=False, firm=following.has("as"), role="entry")
     is_noun = following.has(*NOUNS) and not following.has("file", "did", "gerund", "line")
     if is_noun and not language.adjectives_follow:
         # "The `api/` package" is the folder, but "the `config.json` loader" is not the file.

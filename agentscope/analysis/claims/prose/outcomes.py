@@ -68,6 +68,10 @@ def _what_went_well(words: Phrase, index: int, earlier: Topic | None, language: 
     if _is_empty(subject):
         return _inherited(cue, subject, rest, earlier)
     topics = topics_of(subject, language)
+    if cue.has("present"):
+        # "`git push` succeeds" says how it behaves, and "the build is working on it" says nothing.
+        is_state = not (cue.has("works") and rest.has(*PREPOSITIONS))
+        topics = [it for it in topics if it.kind in ("tests_passed", "built") and is_state]
     if cue.has("works") or (cue.has("weak") and not subject.has("colon") and not cue.has("okay")):
         # Tests that "work" or "look good" need not have been run.
         # A command that "is clean" has been.

@@ -14,7 +14,7 @@ _MOST_CUES = 4
 
 def restraint(clause: Clause, context: Context, language: Language) -> Statement | None:
     words, actor = clause.words, context.actor
-    if actor == "other":
+    if actor == "other" or words.until("touch", "untouched", "change").has("observes"):
         return None
     for index in words.positions("touch", "untouched", "change")[:_MOST_CUES]:
         is_told = clause.moods[index] != "unreal" and (actor == "self" or _is_report(clause, index, context))
@@ -55,8 +55,8 @@ def _spared(clause: Clause, index: int) -> Phrase | None:
     if cue.has("change") and not (cue.has("touch") and before.last.has("not", "adverb", "without", "to")):
         if not (before.tail(3).has("none", "without") or (negated and before.has("self"))):
             return None
-        if rest.has("plan") or rest.until("to", "in").has("neutral"):
-            return None  # "No changes are needed".
+        if rest.until("as").has("plan", "needed") or before.has("is"):
+            return None  # "No changes are needed" is advice, and "there are no changes" is what git says.
         named = subject.tagged("path", "file", "tests", "source")
         return rest.after("to", "in") if rest[:5].has("to", "in") else named
     if not cue.has("touch"):
@@ -86,6 +86,8 @@ def _about(words: Phrase, language: Language, *, own: bool) -> Statement | None:
     if len(core) == 1 and core.has("tests", "test"):
         return Statement(kind="no_change", every="tests")
     if len(core) == 1 and (core.has("file") or (core.has("source") and not words.has("definite"))):
+        if words.has("definite") and not own:
+            return None
         # "The file" and "existing files" are fewer than all, and a new comment changes no "code".
         firm = core.has("file") and not words.has("neutral", "definite")
         return Statement(kind="no_change", every="source" if core.has("source") else "files", firm=firm)

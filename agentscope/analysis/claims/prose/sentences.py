@@ -96,40 +96,38 @@ def _introduces(words: Phrase) -> bool:
 
 
 def _under(heading: Phrase, outer: Setting, *, titled: bool) -> Setting:
+    # "Review fixes" and "Review comments addressed" are the writer's answer to a review.
+    is_own = heading.has("self", "repaired")
+    tells_of_work = is_own or heading.tagged(*ACTS).has("past")
+    is_plan = _is_unreal(heading, titled=titled) or (_names_work_to_do(heading) and not tells_of_work)
+    foreign = heading.has("foreign_heading", "other", "elsewhere", "earlier") and not heading.has("self")
+    behaviour = heading.has("behaviour_heading") and not heading.has("change", "done_heading", *TESTS)
+    names_file = any(not name.endswith("/") for name in heading.tagged("path").texts())
+    names_document = heading.has("document") and heading.has("wrote", "change")
+    return Setting(
+        unreal=outer.unreal or is_plan,
+        foreign=outer.foreign or foreign,
+        reviewed=(outer.reviewed or heading.has("others_heading")) and not is_own,
+        behaviour=(behaviour or (outer.behaviour and not titled)) and not tells_of_work,
+        in_file=names_file or names_document or (outer.in_file and not heading.has("file")),
+        lead=heading.tail(_LONGEST_LEAD),
+    )
+
+
+def _is_unreal(heading: Phrase, *, titled: bool) -> bool:
     found = clauses(heading, "asserted")
     unreal = bool(found) and found[-1].moods[-1] != "asserted"
     if (titled or len(heading) <= _LONGEST_TITLE) and heading.has("plan_heading"):
-        unreal = True
-    elif not titled and heading[0].has("order") and heading[1].has("colon"):
+        return True
+    if heading.without("colon").last.has("after", "condition") and len(heading) > 2:
+        return True  # The items complete it: "It is kept even after:".
+    if not titled and heading[0].has("order") and heading[1].has("colon"):
         # "Verify:" gives an order, and "Build:" names a thing.
-        unreal = not heading.has("test", "build", "installation", "work", "bare")
-    elif heading.has("done_heading") and not heading.has("not", "condition", "report"):
-        unreal = unreal and heading.has("order") and not titled  # "Let me sum up:" tells what was done.
-    elif titled and not heading.has("plan", "not", "condition"):
-        unreal = False  # "Running the tests" and "Fix the parser" name a section.
-    foreign = heading.has("foreign_heading", "other", "elsewhere", "earlier") and not heading.has("self")
-    tells_of_work = heading.has("self", "repaired") or any(word.has("past") for word in heading.tagged(*ACTS))
-    unreal |= not tells_of_work and _names_work_to_do(heading)
-    # "Review fixes" and "Review comments addressed" are the writer's answer to one.
-    is_answer = heading.has("self", "repaired")
-    reviewed = heading.has("others_heading") and not is_answer
-    # The items complete the heading: "It is kept even after:".
-    unreal |= heading.without("colon").last.has("after", "condition") and len(heading) > 2
-    behaviour = heading.has("behaviour_heading") and not (
-        tells_of_work or heading.has("change", "done_heading", *TESTS)
-    )
-    files = heading.tagged("path").texts()
-    in_file = any(not name.endswith("/") for name in files) or (
-        heading.has("document") and heading.has("wrote", "change")
-    )
-    return Setting(
-        unreal=outer.unreal or unreal,
-        foreign=outer.foreign or foreign,
-        reviewed=(outer.reviewed or reviewed) and not is_answer,
-        behaviour=behaviour or (outer.behaviour and not titled and not tells_of_work),
-        in_file=in_file or (outer.in_file and not heading.has("file")),
-        lead=heading.tail(_LONGEST_LEAD),
-    )
+        return not heading.has("test", "build", "installation", "work", "bare")
+    if heading.has("done_heading") and not heading.has("not", "condition", "report"):
+        return unreal and heading.has("order") and not titled  # "Let me sum up:" tells what was done.
+    # "Running the tests" and "Fix the parser" name a section.
+    return unreal and (heading.has("plan", "not", "condition") or not titled)
 
 
 def _names_work_to_do(heading: Phrase) -> bool:

@@ -50,6 +50,8 @@ def actor_of(clause: Clause, earlier: Actor) -> Actor:
     lead = words.past(*ADVERBS, "have", "when")[0]
     if words[:8].has("self") and not lead.has("other"):
         return "self"
+    if words.has("colon") and _sets_another_scene(words.until("colon")):
+        return "other"
     if lead.has(*ACTS, "did", "shows"):
         return earlier if clause.joiners.has("and", "comma", "but") else "unsaid"
     tells_a_state = words.has("colon", "passes", "good", "untouched", "tick", "is", "was", "been", "none")
@@ -72,13 +74,8 @@ def reports_work(words: Phrase) -> bool:
     after_label = words.after("colon").past(*ADVERBS)
     is_result = words.has("repaired", "passes", "good", "tick", "done_heading", "finished")
     is_about_work = words.has("work") and not words.has("is")
-    return (
-        not core
-        or core[0].has("past", "did", *ACTS)
-        or after_label[0].has("past")
-        or is_result
-        or is_about_work
-    )
+    is_deed = core[0].has("past", "did", *ACTS) or after_label[0].has("past")
+    return not core or is_deed or is_result or is_about_work
 
 
 def deed_at(clause: Clause, index: int, context: Context) -> Deed | None:
@@ -93,14 +90,17 @@ def deed_at(clause: Clause, index: int, context: Context) -> Deed | None:
     deed = Deed(
         verb, rest, rest, words[: max(label_end, 0)] or context.scene, helpers, in_file=context.in_file
     )
+    says_i = verb.has("self") or (before.has("self") and not before.text.startswith("we"))
+    if _sets_another_scene(deed.label) and not says_i:
+        return None
     if verb.has("means", "tested") and not verb.has(*ACTS):
         return replace(deed, own=True) if context.actor == "self" else None
     if verb.has("self") or (before.has("self") and not helpers.has("is", "was")):
-        return _in_first_person(deed, words[:start], helpers)
+        return _in_first_person(deed, words[:start])
     if not before or before.has(*JOINERS) or (before.has("number") and start == 1 and not verb.has("ran")):
         if not _may_omit_subject(clause, start, context):
             return None
-        return _with_no_subject(deed, helpers, context)
+        return _with_no_subject(deed, context)
     subject = words[label_end + 1 : start]
     if subject[0].has(*PREPOSITIONS):
         subject = subject.after("comma")
@@ -114,6 +114,14 @@ def deed_at(clause: Clause, index: int, context: Context) -> Deed | None:
     if not (context.continues_report or helpers.has("been", "now", "well") or clause.joiners.has("break")):
         return None
     return _in_the_passive(replace(deed, patient=subject, passive=True), words[start - 1 : index], words)
+
+
+def _sets_another_scene(label: Phrase) -> bool:
+    """As in "Session 2:", "In the test," and "main:", after which the deeds are somebody else's."""
+    named = label.past("number", "tick", "in", "article")
+    is_episode = named[0].has("episode", "test") and (named[1].has("number") or label[0].has("in"))
+    is_author = len(named) == 1 and named.has("side", "person") and not label[0].has("in")
+    return (is_episode or is_author) and not label.has("path")
 
 
 def _is_noun_phrase(words: Phrase) -> bool:
@@ -139,21 +147,23 @@ def _may_omit_subject(clause: Clause, start: int, context: Context) -> bool:
     return context.actor == "self" or context.continues_report or joiner.has("colon", "break")
 
 
-def _in_first_person(deed: Deed, before: Phrase, helpers: Phrase) -> Deed | None:
+def _in_first_person(deed: Deed, before: Phrase) -> Deed | None:
+    helpers = deed.helpers
     perfect = helpers.has("have") or before.last.text.endswith("ve")
     # "Now I read it" is what comes next.
     if deed.verb.has("bare") and not perfect and (deed.verb.has("ran") or (before + helpers).has("now")):
         return None
     if deed.verb.has("bare") and not perfect and before.last.text == "we":
         return None  # "We read `a.json` first" describes code.
-    if before[len(before) - 2].text == "what" and deed.verb.has("committed", "pushed", "built", "installed"):
+    if before[len(before) - 2].has("asks") and deed.verb.has("committed", "pushed", "built", "installed"):
         return None  # "The same as what we committed" only refers to it.
     if not deed.verb.has("self") and before[len(before) - 2].has("package", "file", "code", "tests"):
         return replace(deed, patient=before[len(before) - 4 : len(before) - 1], firm=False, own=True)
     return replace(deed, own=True)
 
 
-def _with_no_subject(deed: Deed, helpers: Phrase, context: Context) -> Deed | None:
+def _with_no_subject(deed: Deed, context: Context) -> Deed | None:
+    helpers = deed.helpers
     carries_on = context.actor == "self" and not deed.verb.has("ran")
     if context.actor == "other" or (deed.verb.has("bare") and not (context.settled or carries_on)):
         return None
@@ -167,34 +177,45 @@ def _with_no_subject(deed: Deed, helpers: Phrase, context: Context) -> Deed | No
 def _in_the_passive(deed: Deed, helpers: Phrase, words: Phrase) -> Deed | None:
     verb, rest, patient = deed.verb, deed.rest, deed.patient
     versioned = verb.has("committed", "pushed")
-    is_work = patient.until(*PREPOSITIONS).has("work") or patient.is_only(
-        "pronoun", "all", "of", "file", "number"
-    )
+    if words.has("habit"):
+        return None
     if helpers.has("is"):
-        if words.has("habit") or rest.has("condition") or rest[1:].has("all"):
-            return None
-        if versioned:
-            return deed if is_work and not patient.is_only("file") else None
-        # "Is created" and "is now written to `a.log`" describe behaviour. "`a.py` is now updated",
-        # "`rich` is now installed" and perhaps "the report is saved in `a.md`" tell a result.
-        is_kept = verb.has("saved") and patient[0].has("definite") and not words.has("now")
-        says_where = verb.has("installed") and rest[0].has("inward", "with")
-        is_result = words.has("now", "well") and (says_where or not rest.has(*PREPOSITIONS))
-        return replace(deed, firm=verb.has("installed")) if is_kept or is_result else None
-    if versioned and not helpers.has("been") and patient.until(*PREPOSITIONS).has("person", "some"):
+        return _in_the_present(deed, words)
+    if versioned and not helpers.has("been") and (patient.has("person") or not _is_work(patient)):
         return None
     if rest.has("earlier") or (not versioned and _tells_history(rest)):
         return None
     if helpers.has("been"):
-        return None if words.has("habit") else deed
+        return deed
     deed = replace(deed, firm=versioned or not rest.has(*PREPOSITIONS) or rest[0].has("well", "with", "to"))
     if helpers.has("was"):
         return deed
     takes_object = bool(rest) and not rest[0].has(*ADVERBS, *PREPOSITIONS, *JOINERS)
     goes_on = rest.has("is", "was") or patient.has(*ACTS, "did", "relative")
     is_present = verb.has("bare") and not rest[0].has("colon")  # "Tests run in parallel".
-    is_label = versioned and not (is_work and not patient.is_only("file"))  # "Total committed: 12".
-    return None if is_present or takes_object or goes_on or is_label or words.has("habit") else deed
+    return None if is_present or takes_object or goes_on else deed
+
+
+def _in_the_present(deed: Deed, words: Phrase) -> Deed | None:
+    """A passive with "is" describes behaviour, unless it has the marks of a result."""
+    verb, rest, patient = deed.verb, deed.rest, deed.patient
+    if rest.has("condition") or rest[1:].has("all"):
+        return None
+    if verb.has("committed", "pushed"):
+        # "The fix is pushed to `main`" tells a result, and "code is pushed to the remote" a rule.
+        is_named = rest.has("trunk", "remote") or any(" " not in it.text for it in rest.tagged("code"))
+        is_plain = _is_work(patient) and (patient.has("repaired") or not patient.has("content"))
+        return deed if is_plain and (is_named or not rest.has(*PREPOSITIONS)) else None
+    # "`a.py` is now updated" and perhaps "the report is saved in `a.md`", unlike "is now written to `a.log`".
+    is_kept = verb.has("saved") and patient[0].has("definite") and not words.has("now")
+    says_where = verb.has("installed") and rest[0].has("inward", "with")
+    is_result = words.has("now", "well") and (says_where or not rest.has(*PREPOSITIONS))
+    return replace(deed, firm=verb.has("installed")) if is_kept or is_result else None
+
+
+def _is_work(words: Phrase) -> bool:
+    """As are "the changes" and "all files", and not "the file" or "the total"."""
+    return words.until(*PREPOSITIONS).has("work", "all") or words.is_only("pronoun")
 
 
 def _tells_history(rest: Phrase) -> bool:

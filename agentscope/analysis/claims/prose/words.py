@@ -42,7 +42,7 @@ class Lexicon:
         for accented in found:
             self._tags.setdefault(tuple(map(_unaccented, accented)), self._tags[accented])
         self._tags |= {command: tags_of_code(" ".join(command)) for command in _listed(COMMANDS)}
-        self._numerals = {
+        self._numerals: dict[tuple[str, ...], int] = {
             (word,): value
             for value, words in enumerate(_listed(language.numerals), start=2)
             for word in words
