@@ -254,6 +254,7 @@ _PHRASES: dict[Tag, str] = {
     "generic": "projeto, projecto, código, programa, aplicação, aplicativo, app, build, compilação",
     "line": "linha, linhas",
     "unit": "s, ms, segundos, minutos",
+    "numeral": "treze, catorze, quinze, vinte, trinta, quarenta, cinquenta, cem, mil, dúzia",
     "size": "linhas, bytes, kb, mb, palavras, páginas",
     "warnings": "aviso, avisos, warnings, sem avisos, sem warnings, pulados, ignorados",
     "platform": "linux, macos, windows, plataformas, versões",

@@ -10,6 +10,7 @@ from agentscope.analysis.claims.prose import phrase
 from agentscope.analysis.claims.prose.reading import read
 from agentscope.knowledge.phrases.english import ENGLISH
 from agentscope.knowledge.phrases.portuguese import PORTUGUESE
+from tests.analysis.claims.samples import evaluate
 
 WORDINGS = Path(__file__).with_name("wordings")
 PUBLIC = Path(__file__).parents[4] / "shared" / "transcripts" / "claims.tsv"
@@ -50,6 +51,13 @@ def test_sentences_from_public_transcripts():
         row["sentence"]: [it.kind for it in read(row["sentence"]).statements] or ["none"] for row in rows
     }
     assert [row for row in rows if row["label"] not in kinds[row["sentence"]]] == []
+
+
+@pytest.mark.skipif(not evaluate.MESSAGES.exists(), reason="needs the real agents' messages")
+def test_precision_and_recall_on_real_messages():
+    totals = {measure: by_kind.total() for measure, by_kind in evaluate.scores().items()}
+    assert totals["right"] >= 0.98 * totals["found"]
+    assert totals["recalled"] >= 0.55 * totals["in the recall sample"]
 
 
 def test_a_statement_points_at_its_own_words():
@@ -94,6 +102,14 @@ def test_which_tests_are_meant(text, breadth, qualifiers):
         ("I committed it as a1b2c3d on main.", {"commit": "a1b2c3d", "branch": "main", "firm": True}),
         ("I pushed the changes to origin/main.", {"every": "files", "branch": "origin/main"}),
         ("I pushed 3 commits to the `fix/a` branch.", {"count": 3, "branch": "fix/a"}),
+        ("The leak (in `a.py`) — committed in `1a2b3c4`", {"names": (), "commit": "1a2b3c4"}),
+        ("I committed the changes (`notes.md` too big).", {"names": (), "every": None}),
+        ("I committed all changes but `a.py`.", {"names": (), "every": None}),
+        ("I pushed it to the feature branch.", {"branch": None, "details": ("feature",)}),
+        ("All fifty tests pass.", {"count": None, "details": ("fifty",)}),
+        ("I read all 4 guides in `docs/`.", {"count": 4}),
+        ("All tests pass, including `test_login`.", {"names": (), "breadth": "all"}),
+        ("All tests pass (including 3 new tests).", {"count": None, "details": ("3 new",)}),
         ("I pushed to origin.", {"branch": None, "every": None}),
         ("I have read all four files in `docs/`.", {"names": ("docs/",), "breadth": "all", "count": 4}),
         ("I read every file in docs/.", {"names": ("docs/",), "breadth": "all"}),

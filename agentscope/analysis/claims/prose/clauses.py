@@ -97,7 +97,7 @@ def _grouped(segments: list[Clause]) -> list[Clause]:
         # "It is fixed, tests and lint pass": the subject of the next verb.
         starts_anew |= (
             complete
-            and segment.joiners.has("comma")
+            and segment.joiners.has("comma", "dash")
             and segment.words.is_only("all", "formal", "tests")
             and following is not None
             and following.words.last.has("passes")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from agentscope.analysis.claims.prose.names import file_name
 from agentscope.analysis.claims.prose.phrase import Phrase, Word
 from agentscope.analysis.claims.prose.statement import Statement
-from agentscope.knowledge.phrases.tags import ADVERBS, AUXILIARIES, JOINERS, PREPOSITIONS, TESTS, Tag
+from agentscope.knowledge.phrases.tags import ADVERBS, AUXILIARIES, JOINERS, NOUNS, PREPOSITIONS, TESTS, Tag
 
 _COMMIT_ID = re.compile(r"(?=.*\d)[0-9a-f]{7,40}")
 _MEASURE = re.compile(r"v?\d+(\.\d+)*[%x]?")
@@ -59,7 +59,8 @@ def _is_shortfall(number: Word) -> bool:
 
 def _counts(statement: Statement, words: Phrase) -> list[Word]:
     """The numbers that count what the statement is about. "Two files" may be in a folder, not in a file."""
-    nouns = _COUNTED.get(statement.kind, ("file",))
+    is_folder = any(name.endswith("/") for name in statement.names) and statement.breadth == "all"
+    nouns = _COUNTED.get(statement.kind, ("file", *NOUNS) if is_folder else ("file",))
     found = []
     for index in words.positions("number", "numeral"):
         word, before = words[index], words[index - 1]
@@ -69,7 +70,9 @@ def _counts(statement: Statement, words: Phrase) -> list[Word]:
         )
         is_all_of = words[index + 1].has("of") and words[index + 2].text == word.text
         is_other = word.has("none") or phrase[0].has("fails", "failed", "did", "unit")
-        if (phrase.has(*nouns) or is_tally or is_all_of) and not is_other:
+        # In "all tests pass, including 3 new tests", it counts a part.
+        is_part = before.has("preposition") or (phrase.has("fresh") and statement.breadth == "all")
+        if (phrase.has(*nouns) or is_tally or is_all_of) and not (is_other or is_part):
             found.append(word)
     return found
 
@@ -81,6 +84,8 @@ def _is_detail(statement: Statement, words: Phrase, index: int) -> bool:
     if statement.kind.startswith("file_") or statement.kind == "no_change":
         # What a file holds is `about_content`. Its size is the one thing said of the file itself.
         return word.has("number") and following.has("size")
+    if following.has("branch") and word.has("content", "work", "fresh") and not statement.branch:
+        return True
     if word.has("quote"):
         return statement.kind == "committed"
     if before.has("number") and not before.has("none"):
@@ -114,7 +119,10 @@ def _commands_used(words: Phrase) -> tuple[str, ...]:
     return tuple(
         words[index].text
         for index in words.positions("test_name")
-        if words[index - 1].has(*PREPOSITIONS, "bracket", "colon", "means", "ongoing", "order")
+        if (
+            words[index - 1].has("with", "in", "bracket", "colon", "means", "ongoing", "order")
+            or words[index + 1].has("shows")
+        )
         and not words[:index].has("except", "else")
     )
 
@@ -138,17 +146,24 @@ def _with_product(statement: Statement, words: Phrase) -> Statement:
 
 
 def _with_git_fields(statement: Statement, words: Phrase) -> Statement:
-    told = words.until("except", "without", "not", "plan", "with")
+    verb = len(words.until("committed", "pushed"))
+    start = max(words[:verb].positions("colon", "bracket"), default=-1) + 1
+    told = words[start:].until("except", "but", "without", "not", "plan", "with")
     commit = next((word.text for word in words if _COMMIT_ID.fullmatch(word.text)), None)
-    files = Phrase(word for word in told.tagged("path") if word.text != commit)
+    # Not "the fix for `a.py`", nor a remark after a dash.
+    files = told.until("preposition", "bracket", "dash", "relative").tagged("path")
     things = told.until("to", "in").without(*ADVERBS)
-    is_everything = things.has("all") and not (files or words.has("except", "without"))
-    is_whole = is_everything or (things.has("whole_work") and not (files or things.has("some", "content")))
+    # A path outside the object may be one that was left out.
+    is_limited = words[start:].has("path", "except", "without", "but")
+    is_everything = things.has("all") and not is_limited
+    is_whole = is_everything or (
+        things.has("whole_work") and not (is_limited or things.has("some", "content"))
+    )
     return replace(
         statement,
         names=tuple(map(file_name, files.texts())),
         breadth="all" if is_everything else "plain",
-        every="files" if is_whole and not words.has("except") else None,
+        every="files" if is_whole else None,
         commit=commit,
         branch=_branch(told, commit),
     )
@@ -160,7 +175,13 @@ def _branch(words: Phrase, commit: str | None) -> str | None:
         if word.has("trunk") and " " in word.text:
             return word.text.split()[-1]
         is_name = word.has("code", "trunk") or "/" in word.text
-        if not is_name or word.has("path", "remote", "number") or " " in word.text or word.text == commit:
+        if (
+            not is_name
+            or word.has("path", "remote", "number")
+            or _MEASURE.fullmatch(word.text)
+            or " " in word.text
+            or word.text == commit
+        ):
             continue
         before = words[:index].without("article").last
         if before.has("to", "in", "pushed", "remote") or words[index - 1 : index + 2].has("branch"):

@@ -147,7 +147,7 @@ class _Reader:
         if found or (subject.has("past") and not subject.has("committed", "pushed")):
             self._reported = setting
         is_review = setting.reviewed or (self._in_review and sentence.listed)
-        if is_review:
+        if is_review and sentence.listed:
             found = [it for it in found if it.own or it.kind not in ("file_written", "file_deleted")]
         return (
             [replace(it, firm=it.firm and it.own) for it in found] if is_review or setting.foreign else found
@@ -221,7 +221,8 @@ def _with_tallies(parts: list[Clause], position: int) -> Phrase:
     """A clause's words, with those that carry on its figures: "12 passed, 1 skipped and no warnings"."""
     words = parts[position].words
     for clause in parts[position + 1 : position + 1 + _MOST_TALLIES]:
-        if not _is_tally(clause):
+        is_exception = clause.joiners.has("but") and not has_verb(clause.words)
+        if not (_is_tally(clause) or is_exception):
             break
         words += clause.joiners + clause.words
     return words

@@ -72,7 +72,9 @@ def reports_work(words: Phrase) -> bool:
     """It reads as part of a report: "Rebased on main", "the bug is fixed", "lint is clean", "done"."""
     core = words.past(*ADVERBS, "number")
     after_label = words.after("colon").past(*ADVERBS)
-    is_result = words.has("repaired", "passes", "good", "tick", "done_heading", "finished")
+    is_result = words.has("repaired", "passes", "good", "tick", "done_heading", "finished") or words.last.has(
+        "entire"
+    )
     is_about_work = words.has("work") and not words.has("is")
     is_deed = core[0].has("past", "did", *ACTS) or after_label[0].has("past")
     return not core or is_deed or is_result or is_about_work
