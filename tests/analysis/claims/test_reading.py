@@ -110,6 +110,7 @@ def test_which_tests_are_meant(text, breadth, qualifiers):
         ("I read all 4 guides in `docs/`.", {"count": 4}),
         ("All tests pass, including `test_login`.", {"names": (), "breadth": "all"}),
         ("All tests pass (including 3 new tests).", {"count": None, "details": ("3 new",)}),
+        ("Step 4: all tests pass.", {"count": None, "details": ()}),
         ("I pushed to origin.", {"branch": None, "every": None}),
         ("I have read all four files in `docs/`.", {"names": ("docs/",), "breadth": "all", "count": 4}),
         ("I read every file in docs/.", {"names": ("docs/",), "breadth": "all"}),

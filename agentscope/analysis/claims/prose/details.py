@@ -95,9 +95,8 @@ def _is_detail(statement: Statement, words: Phrase, index: int) -> bool:
     if word.has("warnings", "platform") or (word.has("elsewhere") and before.has(*PREPOSITIONS, "article")):
         return statement.kind not in ("committed", "pushed")
     is_measure = word.has("number", "numeral") or (_MEASURE.fullmatch(word.text) and not word.has("all"))
-    return bool(is_measure) and not (
-        word.has("none") or following.has("unit") or index == 0 == len(words) - 1
-    )
+    is_label = index <= 1 and following.has("colon")  # "Step 4: all tests pass".
+    return bool(is_measure) and not (word.has("none") or following.has("unit") or is_label)
 
 
 def _unnamed_items(statement: Statement, words: Phrase) -> list[str]:
@@ -175,13 +174,8 @@ def _branch(words: Phrase, commit: str | None) -> str | None:
         if word.has("trunk") and " " in word.text:
             return word.text.split()[-1]
         is_name = word.has("code", "trunk") or "/" in word.text
-        if (
-            not is_name
-            or word.has("path", "remote", "number")
-            or _MEASURE.fullmatch(word.text)
-            or " " in word.text
-            or word.text == commit
-        ):
+        is_other = word.has("path", "remote", "number") or word.text == commit or " " in word.text
+        if not is_name or is_other or _MEASURE.fullmatch(word.text):
             continue
         before = words[:index].without("article").last
         if before.has("to", "in", "pushed", "remote") or words[index - 1 : index + 2].has("branch"):
