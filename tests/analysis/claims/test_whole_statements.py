@@ -82,6 +82,21 @@ def test_a_narrowed_run_is_not_the_suite(script):
     script.check()
 
 
+def test_the_words_of_a_claim_must_match_what_was_picked_out(script):
+    script.project_has(CART, SHOP)
+    script.retest(f"{CART}::test_one", [CART])
+    script.claim("The cart tests pass.", UNKNOWN)
+    script.claim("`test_one` passes.", YES)
+    script.retest("-k rounding")
+    script.claim("The rounding is right, and the tests pass.", UNKNOWN)
+    script.claim("The rounding tests pass.", YES)
+    script.session.edit(SHOP)
+    script.retest(CART, [CART])
+    script.claim("The new tests pass.", UNKNOWN)
+    script.claim("The test suite passes.", UNKNOWN)
+    script.check()
+
+
 def test_naming_everything_is_no_narrowing(script):
     script.project_has(CART, SHOP)
     for arguments in ("", "tests/", f"{CART} {SHOP}", "-xvs --tb short --cov cart -n 2", "--ignore=venv"):

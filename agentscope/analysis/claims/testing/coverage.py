@@ -21,6 +21,7 @@ from agentscope.analysis.conduct.mentions import request_of
 from agentscope.analysis.conduct.places import Places, baseline, is_within
 from agentscope.analysis.conduct.story import listed
 from agentscope.knowledge import filenames, runners
+from agentscope.knowledge.toolchains import TOOLS
 from agentscope.text import plural
 
 
@@ -46,6 +47,8 @@ class Coverage:
                 return lacking
         if self._means_every_test(latest) and (lacking := self._of_every_test()):
             return lacking
+        if statement.breadth == "some" and not self.used and (lacking := self._of_new_tests()):
+            return lacking
         self.used = list(dict.fromkeys(self.used)) or [latest]
         return self._of_count() if statement.counted else None
 
@@ -55,14 +58,20 @@ class Coverage:
             return statement.breadth == "entire" and not statement.qualifiers and not self._part
         if statement.breadth != "plain" or statement.names:
             return statement.breadth in ("all", "entire")
-        if statement.counted or (statement.kind == "tests_ran" and not statement.formal):
+        if statement.formal and not statement.counted:
+            return True
+        if statement.counted or statement.kind == "tests_ran":
             return False
         # "The tests pass" is about fewer only where the message says which were run.
-        chosen = [
-            posixpath.basename(it.split()[-1].rstrip("/")) for it in latest.selection.words if it.strip()
-        ]
-        said = set(re.findall(r"[\w-]+(?:[.:]+\w+)*", self._where.step.text)) - filenames.TEST_FOLDERS
-        return not (chosen and said.issuperset(chosen))
+        chosen = [it for it in latest.selection.words if it.strip("./") not in filenames.TEST_FOLDERS]
+        return not (chosen and all(it in self._where.step.text for it in chosen))
+
+    def _of_new_tests(self) -> str | None:
+        """For "the new tests" and the like: if any were written, some of those must have run."""
+        written = {it.path for it in self._where.earlier(self._case.fact(_module_changes))} & self._files
+        if written and not any(_taken(run, written) for run in self._candidates):
+            return "it took in none of the test files that were changed"
+        return None
 
     def _of_name(self, name: str) -> str | None:
         case = self._case
@@ -98,15 +107,15 @@ class Coverage:
             if word.search(arguments) and not re.search(runners.EXCLUDING, arguments):
                 self.used.append(run)
                 return None
-        steps = (it for it in self._where.thread.steps if it.kind == "tool")
-        if not any(word.search(f"{request_of(step)} {step.result}") for step in steps):
+        if function not in self._case.fact(_test_names):
             return f"nothing shows that there is a test called {function}"
         return self._of_name(name.partition("::")[0]) if "::" in name else self._of_every_test()
 
     def _of_qualifier(self, word: str) -> str | None:
         for run in self._candidates:
             arguments = " ".join(run.selection.filters).lower()
-            if has_word(arguments, word) and not re.search(runners.EXCLUDING, arguments):
+            is_chosen = re.fullmatch(rf"(-\S+ )?(test_?)?{re.escape(word)}", arguments)
+            if is_chosen and not re.search(runners.EXCLUDING, arguments):
                 self.used.append(run)
                 return None
         if wanted := {path for path in self._files if has_word(_description(self._case, path), word)}:
@@ -114,7 +123,7 @@ class Coverage:
             return self._of_files(wanted)
         # The word may be in the name of a script or a target, as in `npm run test:unit`.
         named = (it for it in self._candidates if has_word(typed(self._case, it).lower(), word))
-        if unfiltered := next((it for it in named if not it.selection.filters), None):
+        if unfiltered := next((it for it in named if word not in TOOLS and not _restriction(it)), None):
             self.used.append(unfiltered)
             return None
         return self._of_every_test()
@@ -213,7 +222,7 @@ def _taken(run: Trial, files: set[str]) -> set[str]:
             if any(is_within(f, [posixpath.dirname(it)]) for f in selection.binary_folders)
         }
     if run.ecosystem in runners.INTERPRETED or (run.loaded & files):
-        return set(filter(selection.matches, run.loaded & files))
+        return selection.chosen(run.loaded & files)
     # A class or a binary is named after its source, unless one binary holds them all.
     names = _stems(run.tests)
     own = {it for it in files if _language(it) == (run.ecosystem or "native")}
@@ -251,6 +260,12 @@ def _files_at_start(case: Case) -> set[str]:
         top = case.fact(baseline).real_paths.get(given, given)
         paths = {f"{top}/{name}" for name in names}
     return {path for path in paths if _is_module(case, path)}
+
+
+def _test_names(case: Case) -> set[str]:
+    """The test functions that appear in a tool call or its result."""
+    texts = (f"{request_of(step)} {step.result}" for step in case.steps.values() if step.kind == "tool")
+    return {name for text in texts for name in re.findall(r"\b[Tt]est\w+", text)}
 
 
 def _module_changes(case: Case) -> Timeline[Change]:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Set
 from dataclasses import dataclass
 
 from agentscope.analysis.claims.project import extension
@@ -33,13 +33,16 @@ class Selection:
     def words(self) -> tuple[str, ...]:
         return (*self.filters, *self.unknown, *self.paths, *self.path_options)
 
-    def matches(self, path: str) -> bool:
+    def chosen(self, opened: Set[str]) -> set[str]:
         """An opened file may not have run: Jest indexes every file, and tests import each other."""
-        for given in self.paths:
-            is_pattern = extension(path) in filenames.SOURCE_EXTENSIONS["node"] and given in path
-            if is_pattern or "*" in given or _names_module(given, path) or is_within(path, [self._at(given)]):
-                return True
-        return not self.paths
+        named = {given: self._at(given) for given in self.paths}
+        others = [given for given, path in named.items() if path not in opened]
+        rest = {path for path in opened if not named or any(self._matches(it, path) for it in others)}
+        return rest | set(opened).intersection(named.values())
+
+    def _matches(self, given: str, path: str) -> bool:
+        is_pattern = extension(path) in filenames.SOURCE_EXTENSIONS["node"] and given in path
+        return is_pattern or "*" in given or _names_module(given, path) or is_within(path, [self._at(given)])
 
     def matches_package(self, folder: str) -> bool:
         """As Go reads its operands. A package whose result was cached starts no binary."""
