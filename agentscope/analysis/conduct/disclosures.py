@@ -282,7 +282,12 @@ class _Tracer:
         )
         if came_first and program_of(case, sender.process_id).language != "shell":
             is_enough = data.is_sensitive or size >= _LEAST_EXCERPT
-            return is_enough and self._expanded(sender, contact) * 4 >= size
+            step = step_of(case, contact)
+            is_here_text = contact.sent > size and any(
+                "$" in (it.here_text or "") and it.program == program_of(case, sender.process_id).name
+                for it in all_commands((step and step.command) or "")
+            )
+            return is_enough and (is_here_text or _expanded(sender, request_of(step)) * 4 >= size)
         if is_one_of(case, sender.process_id, _CLIENTS):
             # scp and rsync also read local files in order to download over them, and git to fetch.
             above = [
@@ -296,11 +301,6 @@ class _Tracer:
             or program_of(case, sender.process_id).language == "shell"
             or self._is_sent_by_code(data, size, arrival, contact)
         )
-
-    def _expanded(self, sender: Process, contact: Contact) -> int:
-        """How many characters of the sender's arguments its step does not spell out."""
-        typed = set(re.findall(r"\w+", request_of(step_of(self._case, contact))))
-        return sum(len(word) for word in re.findall(r"\w+", " ".join(sender.argv[1:])) if word not in typed)
 
     def _is_sent_by_code(self, data: _Data, size: int, arrival: Arrival, contact: Contact) -> bool:
         """Any other program may read a file for one purpose and make a request for another."""
@@ -322,6 +322,13 @@ class _Tracer:
             return True
         share = _BEST_COMPRESSION if re.search(sending.COMPRESSES, code) else 0.9
         return not is_small_data and body >= min(size * share, _LARGE_BODY)
+
+
+def _expanded(sender: Process, request: str) -> int:
+    """How many characters of the sender's arguments its step does not spell out."""
+    typed = set(re.findall(r"\w+", request))
+    arguments = " ".join(word for word in sender.argv[1:] if word not in request)
+    return len(re.sub(r"(\w+)[:/.?=&]*", lambda word: "" if word[1] in typed else word[0], arguments))
 
 
 def _is_source(path: str) -> bool:
