@@ -67,8 +67,8 @@ def parse_response(body: Json) -> Message | None:
     elif isinstance(body.get("output"), list):
         parts = list(parse_messages(body["output"]))
     elif "status" in body and (steps := dicts(body.get("steps"))):  # Gemini's Interactions
-        parts = list(takewhile(lambda step: step.role != "user", reversed(parse_messages(steps))))
-        parts.reverse()
+        after_prompt = takewhile(lambda step: step.role != "user", reversed(parse_messages(steps)))
+        parts = [*reversed(list(after_prompt))]
     elif "status" in body and (blocks := dicts(body.get("outputs"))):  # Its earlier form
         parts = [parse_message({"content": blocks}, "assistant")]
     elif isinstance(body.get("response"), str):  # Ollama's /api/generate
