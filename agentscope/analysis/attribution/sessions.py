@@ -12,7 +12,7 @@ from agentscope.analysis.attribution.timeline import Schedule, Window, windows
 from agentscope.analysis.intervals import Intervals
 from agentscope.analysis.matching import Argv, plain, spellings
 from agentscope.analysis.programs import identify
-from agentscope.analysis.shell import SimpleCommand, is_shell, shell_script, simple_commands
+from agentscope.analysis.shell import SimpleCommand, is_shell, is_understood, shell_script, simple_commands
 from agentscope.knowledge.shells import BUILTINS
 from agentscope.store.rows import Process, RecordedStep
 
@@ -212,7 +212,9 @@ def _link_builtins(
 def _is_open_ended(step: RecordedStep) -> bool:
     """It can start programs that it does not spell out, or start them many times."""
     commands = simple_commands(step.command or "")
-    return any(command.conditional or command.program in _RUNS_UNSEEN_CODE for command in commands)
+    return not is_understood(step.command or "") or any(
+        command.conditional or command.program in _RUNS_UNSEEN_CODE for command in commands
+    )
 
 
 def _label_shell(ledger: Ledger, shell: Process, steps: list[RecordedStep], room: dict[int, Window]) -> None:

@@ -145,7 +145,10 @@ def _differs(case: Case, step: RecordedStep, process: Process) -> bool:
         return False
     if reported == 0:
         last = simple_commands(step.command or "")[-1:]
-        return not (process.exit_code == 1 and any(it.program in ANSWERING_WITH_ONE for it in last))
+        may_answer = not is_understood(step.command or "") or any(
+            it.program in ANSWERING_WITH_ONE for it in last
+        )
+        return not (process.exit_code == 1 and may_answer)
     # A tool that stops a command reports that, whatever the command makes of being stopped.
     was_stopped = reported in STOPPED_CODES and process.exit_code
     return not (was_stopped or re.search(STOPPED, output_of(case, step.step_id)))
