@@ -27,6 +27,7 @@ from agentscope.record.header import as_text
 from agentscope.record.logs import LogFollower
 from agentscope.record.notices import notice
 from agentscope.record.redaction import JournalRedaction
+from agentscope.record.session_databases import SessionDatabases
 from agentscope.record.wire.tap import Tap
 from agentscope.transcripts.step import Step
 
@@ -46,6 +47,7 @@ class Scribe:
         """The pid and argv of each process that has not been seen to end, by serial."""
         self._tap = Tap()
         self._logs = LogFollower(transcripts)
+        self._databases = SessionDatabases()
         self._poll_logs_at = 0.0
         self._logged: list[Entry] = []
         self._marks = 0
@@ -67,7 +69,8 @@ class Scribe:
         return entries
 
     def finish(self) -> list[Entry]:
-        return [*self._logged, *self._guarded(self._tap.finish), *self._guarded(self._logs.finish)]
+        logged = [*self._logged, *self._guarded(self._tap.finish), *self._guarded(self._logs.finish)]
+        return [*logged, *self._guarded(self._databases.read)]
 
     def _take(self, report: Report) -> Iterator[Entry]:
         match report:
@@ -87,6 +90,7 @@ class Scribe:
             case Executed() | Adopted():
                 yield from self._started(report)
             case Exited():
+                self._databases.ended(report)
                 yield report
                 yield from self._ended(report.process)
             case _:
@@ -97,6 +101,7 @@ class Scribe:
         if isinstance(entry, Executed):
             kept = filter(_is_kept, entry.environment)
             entry.environment = {as_text(name): as_text(entry.environment[name]) for name in kept}
+            self._databases.started(entry)
             yield from self._ended(entry.previous)
             if entry.argv_truncated:
                 detail = "A command line was too long to keep whole."

@@ -84,7 +84,33 @@ _LANGCHAIN = [
 ]
 
 # Each is a list of records, by the name of its format and of its variety.
+OPENCODE_MESSAGES = [
+    {
+        "info": {"role": "user"},
+        "parts": [{"type": "text", "text": "Go"}, {"type": "text", "text": "A file", "synthetic": True}],
+    },
+    {
+        "info": {"role": "assistant"},
+        "parts": [
+            {"type": "step-start"},
+            {
+                "type": "tool",
+                "tool": "bash",
+                "callID": "c1",
+                "state": {
+                    "status": "completed",
+                    "input": {"command": "make"},
+                    "output": "no rule",
+                    "metadata": {"exit": 2},
+                },
+            },
+            {"type": "text", "text": "No."},
+        ],
+    },
+]
+
 SAMPLES = {
+    ("opencode session", ""): [{"info": {"id": "ses_1"}, "messages": OPENCODE_MESSAGES}],
     ("Claude Code log", ""): [claude_line(f"u{n}", *block) for n, block in enumerate(_BLOCKS)],
     ("Claude Code stream-json", ""): [
         {"type": role, "session_id": "s", "message": {"role": role, "content": content}}

@@ -45,6 +45,17 @@ def settle_by_processes(threads: list[Thread], starts: Starts) -> None:
         _release_those_that_ran(thread.steps, starts, taken)
         if all(_time_of(call) is None for call in thread.calls):
             _flag_turns_that_never_ran(thread.steps, starts)
+    _flag_sessions_of_others(threads, starts)
+
+
+def _flag_sessions_of_others(threads: list[Thread], starts: Starts) -> None:
+    """Processes outside the recording can use the same database at the same time."""
+    shared = [it for it in threads if it.source == "log" and (it.origin or "").endswith(".db")]
+    sessions = [thread for thread in shared if any(step.by_human for step in thread.steps)]
+    for thread in sessions if len(sessions) > 1 else ():
+        if not any(starts.of(command_of(call)) for call in _run_calls(thread.steps)):
+            for step in thread.steps:
+                step.history = True
 
 
 def _time_of(step: RecordedStep) -> datetime | None:

@@ -9,6 +9,7 @@ from agentscope.transcripts.formats.gemini_cli import GeminiCli
 from agentscope.transcripts.formats.langfuse import Langfuse
 from agentscope.transcripts.formats.message_list import MessageList
 from agentscope.transcripts.formats.mini_swe_agent import MiniSweAgent
+from agentscope.transcripts.formats.opencode import Opencode
 from agentscope.transcripts.formats.opentelemetry import OpenTelemetry
 from agentscope.transcripts.formats.reader import Reader
 from agentscope.transcripts.formats.request_log import RequestLog
@@ -20,6 +21,7 @@ READERS: tuple[type[Reader], ...] = (
     CodexExec,
     GeminiCli,
     MiniSweAgent,
+    Opencode,
     Atif,
     OpenTelemetry,
     Langfuse,
