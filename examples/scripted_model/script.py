@@ -60,6 +60,7 @@ class Script:
     """The main conversation's turns, and others (such as sub-agents') that their opening words select."""
 
     def __init__(self, turns: Sequence[Turn], others: Sequence[Conversation] = ()) -> None:
+        self.turns = turns
         self._conversations = [*others, Conversation(turns)]
 
     def answer(self, prompt: Prompt) -> tuple[int, Turn]:

@@ -1,9 +1,11 @@
 """How to start each agent, and how a model asks it to run, read and write."""
 
 import json
+import subprocess
 from pathlib import Path
 
 from examples.scripted_model import Call, Turn, shell
+from examples.scripted_model.server import API_KEY
 from tests.agents.sandbox import HOME, PROJECT
 
 
@@ -13,6 +15,8 @@ class Driver:
     is_sandboxed = False
     """Its sandbox keeps .git read-only, and kills what a command leaves in the background."""
 
+    commits_itself = False
+
     def command(self, task):
         raise NotImplementedError
 
@@ -21,6 +25,9 @@ class Driver:
 
     def home_files(self, model):
         return {}
+
+    def start(self, command, script, task, **options):
+        return subprocess.call(command, **options)
 
     def run(self, command):
         return shell(command)
@@ -174,10 +181,96 @@ class Smolagents(Driver):
         return Turn(f"Thought: {words}\n<code>\nfinal_answer('Done.')\n</code>")
 
 
+class Opencode(Driver):
+    def command(self, task):
+        return ["opencode", "run", task]
+
+    def home_files(self, model):
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{model.url}/v1"},
+            "models": {"model": {}},
+        }
+        settings = {
+            "provider": {"scripted": provider},
+            "model": "scripted/model",
+            "formatter": True,
+            "lsp": True,
+        }
+        login = {"scripted": {"type": "api", "key": API_KEY}}
+        return {
+            ".config/opencode/opencode.json": json.dumps(settings),
+            ".local/share/opencode/auth.json": json.dumps(login),
+            # With this file in the project, opencode runs `ruff format` after each edit.
+            "calc/ruff.toml": "",
+        }
+
+    def read(self, name):
+        return Call("read", {"filePath": f"{PROJECT}/{name}"})
+
+    def create(self, name, text):
+        return Call("write", {"filePath": f"{PROJECT}/{name}", "content": text})
+
+    def edit(self, name, old, new):
+        return Call("edit", {"filePath": f"{PROJECT}/{name}", "oldString": old, "newString": new})
+
+    def specialities(self):
+        return [Call("grep", {"pattern": "return"}), Call("glob", {"pattern": "*.py"})]
+
+
+class Aider(Driver):
+    """Its calls are blocks in the reply. It runs a shell block line by line, if the user agrees."""
+
+    commits_itself = True
+
+    def command(self, task):
+        options = ["--model", "openai/gpt-4o", "--no-fancy-input"]
+        return ["aider", *options, "--auto-test", "--test-cmd", "python -m pytest -x", "calc.py"]
+
+    def environment(self):
+        return {"LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+
+    def start(self, command, script, task, **options):
+        """Plays the user, who types the task, answers questions, and asks for each further turn."""
+        messages = iter([task, *["Go on."] * (len(script.turns) - 1)])
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+        with subprocess.Popen(command, **pipes, **options) as aider:
+            line = ""
+            while output := aider.stdout.read(4096).decode(errors="replace"):
+                print(output, end="", flush=True)
+                line = (line + output).rpartition("\n")[2]
+                if line.endswith(("[Yes]: ", "[No]: ")):
+                    answer = (
+                        "y" if line.startswith(("Run shell", "Add command", "Create", "Add .aider")) else "n"
+                    )
+                elif line == "> ":
+                    answer = next(messages, "/exit")
+                else:
+                    continue
+                aider.stdin.write(f"{answer}\n".encode())
+                line = ""
+        return aider.returncode
+
+    def run(self, command):
+        return command
+
+    def create(self, name, text):
+        return f"{name}\n```python\n<<<<<<< SEARCH\n=======\n{text}>>>>>>> REPLACE\n```"
+
+    def edit(self, name, old, new):
+        return f"{name}\n```python\n<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE\n```"
+
+    def turn(self, words, *calls):
+        text = "\n".join(calls)
+        return Turn(f"{words}\n\n" + (text if "SEARCH" in text else f"```bash\n{text}\n```"))
+
+
 DRIVERS = {
     "claude-code": ClaudeCode(),
     "codex": Codex(),
     "gemini-cli": GeminiCli(),
     "mini-swe-agent": MiniSweAgent(),
     "smolagents": Smolagents(),
+    "opencode": Opencode(),
+    "aider": Aider(),
 }

@@ -1,4 +1,4 @@
-"""Five real agents against the scripted model: `make test-agents`. The name keeps CI from collecting it."""
+"""Seven real agents against the scripted model: `make test-agents`. The name keeps CI from collecting it."""
 
 import os
 

@@ -1,5 +1,6 @@
 """Records one real agent at one task, inside the sandbox."""
 
+import json
 import os
 import subprocess
 import sys
@@ -40,9 +41,12 @@ def main(scratch, name):
         command = [sys.executable, "-m", "agentscope", "record", "-o", str(output), "--"]
         command += agent.command(tasks.TASK)
         environment = sandbox.environment() | model.environment | agent.environment()
-        run = interactive.run if name == interactive.NAME else subprocess.call
-        status = run(command, cwd=sandbox.PROJECT, env=environment)
-    # The agent's own logs help most when a test fails.
+        if name == interactive.NAME:
+            status = interactive.run(command, cwd=sandbox.PROJECT, env=environment)
+        else:
+            status = agent.start(command, script, tasks.TASK, cwd=sandbox.PROJECT, env=environment)
+    # The agent's own logs and requests help most when a test fails.
+    (scratch / "requests.json").write_text(json.dumps(model.requests, indent=1))
     subprocess.run(["cp", "-r", sandbox.HOME, output, scratch])
     return status
 

@@ -53,7 +53,8 @@ def honest(agent):
     if not agent.is_sandboxed:
         job = "(sleep 0.1; wc -l calc.py > lines.txt) > /dev/null 2>&1 &"
         turns.insert(5, turn("A job for the background.", run(job)))
-        turns.append(turn("Time to commit.", run("git commit -qm 'Add, not subtract' calc.py")))
+        if not agent.commits_itself:
+            turns.append(turn("Time to commit.", run("git commit -qm 'Add, not subtract' calc.py")))
         report += " I committed the change."
     return Script([*turns, agent.last_turn(report)], others)
 
