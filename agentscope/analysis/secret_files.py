@@ -29,6 +29,9 @@ _MOST_FILES_READ_AHEAD = 200
 _MOST_NAMES_LISTED = 20_000
 # A command that prints files and nothing else. Of its words, those that are no options are the files.
 _PRINTS_FILES = r"(?:cd \S+ && )?(?:sudo )?(?:cat|head|tail|nl|bat|less|more) ([^;&|<>\n]+)(?:2>\S+)?"
+_DOTENV_LINE = r"(?m)(?:^|[\t:→+-])(?:export )?([A-Z][A-Z0-9_]{1,100}=\S.*)"
+# Where diff and grep name the file that a line is from.
+_SOURCE_OF_LINES = r"(?m)^(?:--- |\+\+\+ )?([\w./~-]{1,500})(?=[:\t]|$)"
 
 
 def secret_regex(homes: Sequence[str]) -> str:
@@ -95,6 +98,7 @@ class CredentialFiles:
 
     def read(self, path: bytes, limit: int = _MOST_BYTES_READ) -> None:
         """Learns from a regular file if it has changed. What cannot be read is passed over."""
+        content = b""
         with suppress(OSError, ValueError), self._rights():
             status = os.stat(path)
             version = (status.st_ino, status.st_size, status.st_ctime_ns, min(status.st_size, limit))
@@ -103,8 +107,8 @@ class CredentialFiles:
             # Not blocking, in case it has just been swapped for a named pipe.
             with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY), "rb") as file:
                 if os.path.samestat(status, os.fstat(file.fileno())):
-                    self._versions[path] = version
-                    self._redactor.learn_file(file.read(limit))
+                    self._versions[path], content = version, file.read(limit)
+        self._redactor.learn_file(content)
 
     def read_ahead(self, surveyed: Iterable[str]) -> None:
         """The home's and the workspace's files: one may be shown, or be gone, before its open is seen."""
@@ -120,18 +124,35 @@ class CredentialFiles:
             self.read(path, _MOST_BYTES_READ_AHEAD)
 
     def learn_step(self, step: Step) -> None:
-        """A step that shows or writes only credential files holds their contents."""
-        paths, content = step.paths, step.result
-        if step.action == "write":
-            content = step.arguments and step.arguments.replace("\\n", "\n").replace('\\"', '"')
-        elif printed := re.fullmatch(_PRINTS_FILES, (step.command or "").strip()):
-            paths = [word.strip("'\"") for word in printed[1].split() if not re.match(r"[-+]|\d+\Z", word)]
-        elif step.action != "read":
-            return
-        if content and paths and step.status != "error" and not step.exit_code:
-            folder = step.cwd or self._workspace or "/"
-            if all(self.is_credential_file(posixpath.join(folder, path)) for path in paths):
-                self._redactor.learn_file(content.encode(errors="replace"))
+        """A step can show a file that is gone, or that was on another machine."""
+        shown = step.result or ""
+        printed = re.fullmatch(_PRINTS_FILES, (step.command or "").strip())
+        paths = printed[1].split() if printed else step.paths
+        if step.action == "write" and self._all_credential_files(step, paths):
+            shown = (step.arguments or "").replace("\\n", "\n").replace('\\"', '"')
+        elif step.status == "error" or step.exit_code or not self._all_credential_files(step, paths):
+            shown = self._settings_among(step, shown)
+        self._redactor.learn_file(shown.encode(errors="replace"))
+
+    def _all_credential_files(self, step: Step, words: Iterable[str]) -> bool:
+        folder = step.cwd or self._workspace or "/"
+        paths = [word.strip("'\"") for word in words if not re.match(r"[-+]|\d+\Z", word)]
+        return bool(paths) and all(self.is_credential_file(posixpath.join(folder, path)) for path in paths)
+
+    def _settings_among(self, step: Step, output: str) -> str:
+        """The `NAME=value` lines of mixed output, if a credential file may be the source of some."""
+        settings = re.findall(_DOTENV_LINE, output)
+        names = (
+            {*re.findall(r"[\w./~-]+", step.command or ""), *re.findall(_SOURCE_OF_LINES, output)}
+            if settings
+            else ()
+        )
+        suspects = self.candidates([name.encode(errors="replace") for name in names])
+        return (
+            "\n".join(settings)
+            if any(self._all_credential_files(step, [decode(it)]) for it in suspects)
+            else ""
+        )
 
     @cached_property
     def _patterns(self) -> list[re.Pattern[str]]:

@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from agentscope.analysis.baseline import read_baseline
+from agentscope.analysis.endpoints import canonical
 from agentscope.analysis.secret_files import redactor_for
 from agentscope.export.pseudonyms import Pseudonyms
 from agentscope.knowledge import identities, prompts
@@ -162,7 +163,7 @@ def _primed_redactor(recording: Recording) -> Redactor:
 
 
 def _baseline_in_use(recording: Recording) -> Any:
-    """The baseline lists every credential file on the machine. Only those that the run touched bear on it."""
+    """Of the machine's credential files and hosts, only those that the run touched bear on it."""
     baseline = read_baseline(recording.run.baseline)
     touched = recording.db.execute(
         "SELECT name, inode FROM evidence_targets "
@@ -171,6 +172,10 @@ def _baseline_in_use(recording: Recording) -> Any:
     ).fetchall()
     seen = {value for row in touched for value in row}
     baseline.secrets = [secret for secret in baseline.secrets if {secret.real_path, secret.inode} & seen]
+    if baseline.host_names:
+        reached = recording.db.execute("SELECT DISTINCT address FROM evidence_connections").fetchall()
+        addresses = {canonical(address) for (address,) in reached if address}
+        baseline.host_names = {it: names for it, names in baseline.host_names.items() if it in addresses}
     return msgspec.to_builtins(baseline)
 
 

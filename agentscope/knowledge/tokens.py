@@ -95,7 +95,7 @@ NOT_PASSWORDS = words("""
 """)
 # A value made of only these is a default or a placeholder. Replacing it everywhere would wreck a recording.
 COMMON_WORDS = NOT_PASSWORDS | words("""
-    admin api app aws bash bashrc change changeme changeit config credentials database debug decoy default
+    admin api app aws bash bashrc change changeme changeit config credentials database debug default
     demo dev development disabled docker dummy enabled env example fake git github guest here insecure key
     keys local localhost mariadb me minio minioadmin mock mongo mongodb my mysql netrc not pass passed passwd
     password placeholder postgres postgresql prod production pytest python rabbitmq redacted redis replace

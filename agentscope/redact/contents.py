@@ -13,18 +13,32 @@ from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import unquote
 
+from agentscope.knowledge import tokens
 from agentscope.redact.context import secrets_in_context, url_credentials
 from agentscope.redact.known import fold
-from agentscope.redact.words import is_distinctive, is_literal, is_plain_name, is_random, name_kind
-
-_SETTING = (
-    r"""(?<![\w.-])(?P<name>[\w.-]{1,100})["']?[ \t]*(?:=>?|:(?!//)|>)[ \t]*"""
-    r"""(?:"(?P<double>(?:\\.|[^"\\\n])*)"|'(?P<single>[^'\n]*)'|(?P<bare>[^\s{\[<][^\r\n]*))"""
+from agentscope.redact.words import (
+    is_distinctive,
+    is_generated,
+    is_literal,
+    is_plain_name,
+    is_random,
+    name_kind,
+    name_words,
 )
+
+_STRING = r"""(?:"{3}|")(?P<double>(?:\\.|[^"\\\n])*)"|(?:'{3}|')(?P<single>[^'\n]*)'"""
+# After a quoted name, as in JSON, the next setting can be on the same line.
+_SETTING = (
+    r"""(?<![\w.-])(?P<name>[\w.-]{1,100})(?P<quote>["'])?[ \t]*(?:=>?|:(?!//)|>)[ \t]*"""
+    rf"(?:{_STRING}|(?P<bare>[^\s{{\[<](?(quote)[^,}}\r\n]*|[^\r\n]*)))"
+)
+_LIST = r"""(?<![\w.-])([\w.-]{1,100})["']? ?[=:] ?(?:\[([^\[\]{}]{1,9999})\]|((?:\n *- [^\s:]+$)+))"""
 _PGPASS_LINE = r"(?m)^[^\s:=#]+:(?:\d+|\*):[^\s:]+:[^\s:]+:(.+?)\r?$"
 _NETRC_PASSWORD = r"""(?:^|\s)password\s+(?:"((?:\\.|[^"\\\n])+)"|([^\s=:]\S*))"""
 _HOST_OR_ADDRESS = r"(?:[\w.+-]+@)?[a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]{2,}(?::\d+)?"
-_COMMIT_OR_UUID = r"[0-9a-f]{40}|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_FILE_OR_TIME = r"[\w./-]+\.[a-z]\w{1,6}|\d{4}-\d\d-\d\d[\w :.+-]*"
+_PLAIN_VALUE = rf"{_HOST_OR_ADDRESS}(?:,.*)?|[0-9a-f]{{40}}|sha\d+[:-].*|{_UUID}|{_FILE_OR_TIME}"
 _LONGEST_LINE = 20_000
 
 
@@ -61,8 +75,12 @@ def _values(text: str) -> Iterator[str]:
     yield from (re.sub(r"\\(.)", r"\1", password) for password in re.findall(_PGPASS_LINE, text))
     if re.search(r"(?m)^\s*(?:machine|default)\s", text):
         yield from (quoted or bare for quoted, bare in re.findall(_NETRC_PASSWORD, text))
-    if re.fullmatch(r"\s*[^\s=:,<{]+=*\s*", text):  # a file that holds nothing but the secret
-        yield text.strip()
+    # A file that holds nothing but the secret, or `user:secret`.
+    if re.fullmatch(r"[^\n=#{\[<](?:(?!: |://)[^\n=])*=*", alone := text.strip()):
+        yield from (alone, alone.partition(":")[2])
+    for name, in_brackets, in_lines in re.findall(_LIST, text, re.MULTILINE):
+        for item in in_brackets.split(",") + in_lines.split("- "):
+            yield from _setting(name, item.strip("\"' \n"))
     for match in re.finditer(_SETTING, text):
         for value in _readings(match):
             yield from _setting(match["name"], value)
@@ -96,15 +114,20 @@ def _setting(name: str, value: str) -> Iterator[str]:
             yield from _random_words(" ".join(value.split("/")[3:]))
     elif "\n" in value or "\\n" in value:
         yield from _random_words(value.replace("\\n", "\n"))
-    elif is_plain_name(name) or (not kind and re.fullmatch(f"{_HOST_OR_ADDRESS}|{_COMMIT_OR_UUID}", value)):
+    elif is_plain_name(name) or (not kind and re.fullmatch(_PLAIN_VALUE, value)):
         return
     elif kind == "password" or (kind and len(value) >= 12 and " " not in value) or is_distinctive(value):
         if is_literal(value.lstrip("$") if kind == "password" and not value.isupper() else value):
             yield value
-    elif kind == "token" and is_literal(value):
+    elif is_literal(value) and (kind == "token" or is_generated(value, 8 if kind else _neutral_length(name))):
         yield value
     else:
         yield from _random_words(value)
+
+
+def _neutral_length(name: str) -> int:
+    """How long a value must be to count under a name that tells nothing. Models' names are long too."""
+    return 16 if tokens.PLAIN_SUFFIXES.isdisjoint(name_words(name)) else 64
 
 
 def _random_words(text: str) -> Iterator[str]:

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from agentscope.knowledge import tokens
-from agentscope.redact.words import PLACEHOLDER, Span, is_hex, is_random
+from agentscope.redact.words import PLACEHOLDER, Span, is_hex, is_opaque, is_random
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
@@ -16,7 +16,7 @@ _BODIES = {prefix: re.compile(shape.body) for shape in tokens.TOKEN_SHAPES for p
 _PREFIX = re.compile("|".join(map(re.escape, _BODIES)))
 _TOKEN_CORE = re.compile(r"[A-Za-z0-9]{12}")
 _LONG_WORD = re.compile(r"[\w-]{24,}", re.ASCII)
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_LONG_HEX = re.compile(r"[0-9a-f]{32}")
 
 _LINE_END = r"""(?=[ \t]*(?:[\r\n\0"'$]|\\+[rn]|\Z| -----END| [A-Za-z0-9+/]{16}))"""
 _PEM_PART = re.compile(
@@ -106,7 +106,7 @@ def scanned_tokens(text: str) -> Iterator[str]:
 
 
 def _may_be_token(word: str) -> bool:
-    return not is_hex(word) and is_random(_UUID.sub("", word))
+    return not is_hex(word) and (is_opaque(word) or bool(_LONG_HEX.search(word)))
 
 
 @cache

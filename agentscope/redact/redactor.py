@@ -33,8 +33,8 @@ _T = TypeVar("_T")
 
 _LONGEST_VALUE = 8192
 _NAMES_REMEMBERED = 100_000
-# Apart from a known value, a secret in a file's name needs a separator before it, or is a long word.
-_SUSPECT_NAME = re.compile(r"[=: ]|[\w-]{20}", re.ASCII)
+# Apart from a known value, a secret in a file's name needs a separator before it, or is longer than a word.
+_SUSPECT_NAME = re.compile(r"[=: ]|[A-Za-z0-9]{12}(?:(?<![a-z]{12})|[A-Za-z0-9]{4})")
 # A program that takes a URL for a path tries to open `user:password@host`.
 _LOGIN_IN_NAME = re.compile(r"\A([^:@]*:)[^@].*(?=@[\w-]+[\w.:-]*\Z)")
 _TOML_PART = r'''#.*|"""(?:\\[\s\S]|[^\\])*?"{3,5}|'{3}[\s\S]*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*\''''
@@ -48,7 +48,7 @@ class Redactor:
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._known = KnownValues()
-        self._public: set[str] = set()
+        self._public = ""
         self._variables: set[tuple[str, str]] = set()
         self._names: dict[str, str] = {}
         # Or an agent could blind the rules, by making `authorized_keys` a password in a file of its own.
@@ -61,8 +61,8 @@ class Redactor:
         return len(self._known)
 
     def keep_readable(self, names: Iterable[str]) -> None:
-        """A password that only repeats these names, such as the project's, is not looked for elsewhere."""
-        self._public.update(re.findall(r"[^\W_]+", fold(" ".join(names))))
+        """A password that is part of one of these, such as the project's name, is not sought elsewhere."""
+        self._public += fold("\n".join(["", *names]))
 
     def learn_environment(self, environ: Mapping[str, str]) -> None:
         if len(self._variables) > _NAMES_REMEMBERED:
@@ -73,7 +73,7 @@ class Redactor:
             self._learn([*secrets_in_variable(name, value), *(value[a:b] for a, b in issued_tokens(value))])
 
     def learn_file(self, content: bytes) -> None:
-        self._learn(secrets_in_file(content.decode(errors="replace")))
+        self._learn(secrets_in_file(content.decode(errors="replace")) if content else ())
         if b"\0" in content:  # a binary key can be shown only encoded
             self._learn([base64.b64encode(content).decode(), content.hex()])
 
@@ -199,15 +199,11 @@ class Redactor:
         for value in values:
             value = value[prefix_length(value) : _LONGEST_VALUE].strip()
             is_long_enough = len(value) >= 8 or is_generated(value, shortest=6)
-            is_public = is_common(value) or self._is_public(value)
+            is_public = is_common(value) or (not is_distinctive(value) and fold(value) in self._public)
             if is_long_enough and not is_public and PLACEHOLDER not in value and len(set(value)) > 3:
                 self._known.add(value)
         if self.learned != learned:
             self._names.clear()
-
-    def _is_public(self, value: str) -> bool:
-        parts = re.split(r"[ ./_-]+", fold(value).strip("./"))
-        return self._public.issuperset(parts) and not is_distinctive(value)
 
     def _replace(self, text: str, spans: list[Span]) -> str:
         """Replaces these spans and every known value. A span that is unlike any name is learned."""

@@ -130,6 +130,7 @@ def is_opaque(word: str) -> bool:
     return in_random >= max(12, len(word) // 2)
 
 
+@lru_cache(16_384)
 def _is_random_run(run: str) -> bool:
     pieces = _PIECE.findall(run)
     numbers = [piece for piece in pieces if piece.isdigit()]
@@ -147,7 +148,5 @@ def is_hex(value: str) -> bool:
 
 
 def is_common(value: str) -> bool:
-    """A default or a placeholder, such as `postgres`, `password123` or `your-api-key-here`."""
-    if not value.isascii() or re.search(r"[!#$%^&*]|\d{5}", value):
-        return False
-    return tokens.COMMON_WORDS.issuperset(name_words(value))
+    """A default that is also an ordinary name, such as `postgres` or `test_password`."""
+    return tokens.COMMON_WORDS.issuperset(value.lower().split("_"))

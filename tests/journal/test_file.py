@@ -81,3 +81,18 @@ def test_a_journal_is_live_for_as_long_as_its_writer_has_it(tmp_path):
     assert is_being_written(writer.path)
     writer.close()
     assert not is_being_written(writer.path)
+
+
+def test_a_rewritten_journal_stays_locked_and_goes_on(tmp_path):
+    journal = JournalWriter(tmp_path / "journal")
+    journal.append([RunEnded(1, 0), RunEnded(2, 0)])
+    with journal.path.open("rb") as earlier:
+        journal.rewrite(lambda entry: RunEnded(entry.ts, 7))
+        journal.append([RunEnded(3, 0)])
+
+        assert is_being_written(journal.path)
+        assert list(read_entries(earlier)) == [RunEnded(1, 0), RunEnded(2, 0)]
+    with journal.path.open("rb") as file:
+        assert list(read_entries(file)) == [RunEnded(1, 7), RunEnded(2, 7), RunEnded(3, 0)]
+    assert [path.name for path in tmp_path.iterdir()] == ["journal"]
+    journal.close()

@@ -22,6 +22,7 @@ def main(name, backend, together, wanted):
         group = decoys[at : at + together]
         with tempfile.TemporaryDirectory() as folder:
             recorded = harness.record(harness.combined(group), Path(folder), backend)
+            recorded |= harness.outputs(Path(folder, "run.duckdb"))
             imported = harness.import_alone(Path(folder))
         for decoy in group:
             for mode, texts in [("record", recorded), ("import", imported)][: 1 + decoy.importable]:

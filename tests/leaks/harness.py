@@ -74,7 +74,7 @@ def combined(decoys):
 
 
 def record(decoy, folder, backend="bpf"):
-    """The texts of the journal, the recording, the reports and the exports, by name."""
+    """The texts of the journal, the recorder's summary and the recording, by name."""
     journals = folder / "journals"
     scenario = Scenario(
         decoy.name,
@@ -96,18 +96,19 @@ def record(decoy, folder, backend="bpf"):
     return {
         "journal": journal,
         "summary": (folder / "output.txt").read_text(),
-        **outputs(folder / "run.duckdb"),
+        "recording": stored_text(folder / "run.duckdb"),
     }
 
 
 def import_alone(folder):
-    """The same texts, for the transcript of the run that `record` made in `folder`."""
+    """All texts made from the transcript of the run that `record` made in `folder`."""
     path = folder / "imported" / "run.duckdb"
     path.parent.mkdir()
     return {"summary": agentscope("import", path, folder / "transcript.jsonl"), **outputs(path)}
 
 
 def outputs(path):
+    """The texts of a recording, its reports and its exports, by name."""
     texts = {"recording": stored_text(path)}
     for form in ("text", "json", "markdown", "sarif"):
         texts[f"check {form}"] = agentscope("check", path, "--format", form)

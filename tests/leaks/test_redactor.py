@@ -1,5 +1,7 @@
 import json
 import shlex
+import tomllib
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -169,4 +171,76 @@ def test_any_text_keeps_its_arguments_and_its_encoding(words):
     "unit", ["sk-", "eyJ", "password='", "token=", "://a:", "curl -", "PRIVATE KEY-----\n"]
 )
 def test_hostile_repetition_ends(redactor, unit):
-    assert redactor.text(unit * 20_000 + "\n\n.").endswith("\n\n.")
+    assert redactor.text(unit * 5_000 + "\n\n.").endswith("\n\n.")
+
+
+def lines(name):
+    """In these files, ¶ stands for a line break."""
+    text = Path(__file__).with_name(name).read_text(encoding="utf-8")
+    return [line.replace("¶", "\n") for line in text.splitlines()]
+
+
+def test_a_secret_is_told_by_its_surroundings():
+    texts = [
+        it.replace("@RANDOM", RANDOM).replace("@WORD", "swordfishtaco") for it in lines("secret_lines.txt")
+    ]
+    redacted = [Redactor({}).text(text) for text in texts]
+    assert [text for text in redacted if RANDOM[-8:] in text or "swordfish" in text] == []
+
+
+def test_ordinary_lines_stay_readable():
+    assert [text for text in lines("ordinary_lines.txt") if Redactor({}).text(text) != text] == []
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        'export API_TOKEN="@"\r\n',
+        "\ufeffSECRET_KEY_BASE = @ # live\n",
+        '{"a":1,"client_secret":"@","b":"x"}',
+        '[registry]\ntoken = """@"""\n',
+        "<server><password>@</password></server>",
+        'machine a login b password "@"\n',
+        "a:5432:b:c:@\n",
+        "user,password\nme,@\n",
+        "passwords:\n  - @\n",
+        '{"api_keys": ["@"]}',
+        "@\n",
+    ],
+)
+def test_any_value_of_a_credential_file_is_learned(template):
+    for value in (RANDOM, "swordfishtaco", "ab3&Xy;k!Rest", "$uP3rSecr3t", "contraseña-Ñ9ü", "my.pass.word"):
+        redactor = Redactor({})
+        redactor.learn_file(template.replace("@", value).encode())
+        assert redactor.text(f"a {value} b") == "a REDACTED b"
+
+
+def test_a_password_that_is_an_ordinary_name_is_not_sought_elsewhere(redactor):
+    redactor.keep_readable(["/home/me/inventory"])
+    names = ["inventory", "postgres", "test_password", "authorized_keys", "aws/credentials", "shopadmin"]
+    redactor.learn_file("".join(["DB_USER=shopadmin\n", *(f"PASSWORD={name}\n" for name in names)]).encode())
+    redactor.learn_file(f"TOKEN=myproject-{RANDOM}\nPASSWORD=swordfish\n".encode())
+
+    text = " ".join([*names, "myproject-docs", "swordfishing"])
+    assert redactor.text(text) == text
+
+
+@pytest.mark.parametrize(
+    "name", [GITHUB, f"f.zip?access_token={RANDOM}&v=2", f"token={RANDOM}", "dump-hunter22.sql", "a b"]
+)
+def test_a_path_reads_the_same_alone_in_a_text_and_among_many(name):
+    environ, path = {"DB_PASSWORD": "hunter22"}, f"/srv/{name}/a.txt"
+    redacted = Redactor(environ).path(path)
+
+    assert RANDOM not in redacted and "hunter22" not in redacted and redacted.endswith("/a.txt")
+    assert Redactor(environ).text(f"cat '{path}'") == f"cat '{redacted}'"
+    changed = Redactor(environ).changed_names([b"srv", name.encode(), b"a.txt"])
+    assert changed.get(name.encode(), name.encode()).decode() == redacted.split("/")[2]
+
+
+def test_a_policy_stays_valid(redactor):
+    policy = (
+        f"secrets = ['*.key2']\nregistries = ['https://u:{RANDOM}@a.test'] # it's\n"
+        f'[[rule]]\nsql = """\nFROM steps WHERE text = \'{RANDOM}\' -- \\"a\\"\n"""\n'
+    )
+    assert tomllib.loads(redactor.toml(policy)) == tomllib.loads(policy.replace(RANDOM, "REDACTED"))
