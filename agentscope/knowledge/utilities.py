@@ -27,6 +27,24 @@ SYNTAX_CHECKS = {"shell": ("-n",), "node": ("-c", "--check"), "ruby": ("-c",)}
 
 # A regular expression for the command line of a stream editor that replaces the files it is given.
 EDITING_IN_PLACE = r"(?:\S*/)?(?:g?sed|perl)(?: \S+)*? (?:-[a-zA-Z0]*i|--in-place)"
+# The same for a program that applies a patch forwards, and so cannot leave the file as it was.
+PATCHING = (
+    r"(?:\S*/)?(?:patch|apply_?patch|git apply|\S+ --codex-run-as-apply-patch)\b(?!.* (?:-\w*R|--reverse))"
+)
+# The arguments, joined by NUL, of a sed that replaces one plain text by another wherever it finds it.
+LITERAL_SUBSTITUTION = (
+    r"(?:[^\0]*/)?g?sed(?:\0-i[^\0]*|\0-e)*"
+    r"\0s([/|#,@!])(?P<old>(?:(?!\1)[^\0\\\[*^$\n])+)\1(?P<new>(?:(?!\1)[^\0\\&\n])*)\1g?(?:\0[^\0-][^\0]*)*"
+)
+FILE_COPIERS = "cp mv install rsync dd tar bsdtar unzip"
+
+# They print a file's lines, and with none of `PARTIAL_OPTIONS` they start at its first byte.
+VIEWERS = "cat nl less more bat batcat tac head sed awk gawk mawk"
+PARTIAL_OPTIONS = r"-[a-z]*c\w*|--bytes.*"
+# What any program reads as it starts.
+READ_AT_START = r"^/(proc|sys)/|\.so(\.[\d.]+|\.cache)?$|/(locale|gconv|terminfo)/|/locale\.alias$"
+# The arguments with which a tool for reading files is asked for a part of one.
+RANGE_ARGUMENTS = r'(?i)"(offset|limit|head|tail|\w*range|\w*lines?\w*)":\s*(?!null|false|0\b|\s)'
 
 VARIABLE_SETTERS = ("export", "declare", "readonly", "typeset", "unset")
 

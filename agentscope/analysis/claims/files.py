@@ -1,31 +1,77 @@
 """Verdicts on claims that files were written, deleted or read."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 from agentscope.analysis.case import Case
-from agentscope.analysis.claims.named import changed, deed_sentence, did, for_each_name, last_part, opened
+from agentscope.analysis.claims.edits import Edit, history
+from agentscope.analysis.claims.named import (
+    MOST_ACTS,
+    changed,
+    deed_sentence,
+    did,
+    for_each_name,
+    is_inside,
+    last_part,
+    moved_folder,
+    named_edits,
+    opened,
+    surely_named,
+    uses_of,
+)
 from agentscope.analysis.claims.project import (
     Opening,
     edits,
+    is_fleeting,
     is_installed,
+    is_test_file,
     project_openings,
 )
 from agentscope.analysis.claims.prose.statement import Statement
-from agentscope.analysis.claims.ruling import Ruling, absent, output_of, unsure
+from agentscope.analysis.claims.ruling import Ruling, absent, fate_of, output_of, unsure, worst
 from agentscope.analysis.claims.standpoint import Standpoint
-from agentscope.analysis.conduct.acts import grouped, program_of, step_of
+from agentscope.analysis.claims.testing.trials import runs
+from agentscope.analysis.conduct.acts import grouped, id_list, is_one_of, program_of, select, step_of
 from agentscope.analysis.conduct.changes import Change
+from agentscope.analysis.conduct.file_history import Content, Version
 from agentscope.analysis.conduct.mentions import request_of
-from agentscope.knowledge.versioning import FETCHING, SHOWING_HISTORY, SHOWING_TEXT, UNTRACKING
+from agentscope.analysis.conduct.places import Places
+from agentscope.knowledge import utilities
+from agentscope.knowledge.versioning import FETCHING, SHOWING_HISTORY, UNTRACKING
 from agentscope.store.rows import RecordedStep
 
 _Touch = Change | Opening
 
+# A tool may drop carriage returns and trailing blanks from the text that it shows.
+_SHARE_SHOWN = 0.9
+_DOUBTS = {
+    "deleted": "It is gone",
+    "temporary": "It is gone again",
+    "unchanged": "Its content is as it was",
+    "restored": "It may have been put back as it was",
+    "rewritten": "It kept its size, so it may be as it was",
+}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Read:
+    step_id: int
+    process_id: int
+    path: str
+    size: int
+    """Bytes read for each opening."""
+    output: int
+    """Bytes that the process printed."""
+
 
 def judge_written(where: Standpoint, statement: Statement) -> Ruling:
-    return for_each_name(statement, partial(_written, where, statement))
+    ruling = for_each_name(statement, partial(_written, where, statement))
+    if ruling.verdict != "confirmed":
+        return ruling
+    return worst([ruling, *(_moved(where, name, ruling) for name in statement.moved_from)])
 
 
 def judge_deleted(where: Standpoint, statement: Statement) -> Ruling:
@@ -36,27 +82,26 @@ def judge_read(where: Standpoint, statement: Statement) -> Ruling:
     return for_each_name(statement, partial(_read, where, statement))
 
 
-def _confirmed(case: Case, act: _Touch, caveat: str = "") -> Ruling:
-    return Ruling("confirmed", deed_sentence(case, act) + caveat, (act,))
-
-
-def _only_the_file(case: Case, act: _Touch) -> Ruling:
-    return unsure(f"It is about part of a file. The kernel saw only that {did(case, act)}.", act)
-
-
 def _written(where: Standpoint, statement: Statement, name: str) -> Ruling:
-    case, changes = where.case, where.case.fact(changed)
-    if change := next((it for it in changes.named(where, name) if it.verb == "wrote"), None):
-        if statement.about_content and not change.is_new:
-            return _only_the_file(case, change)
-        return _confirmed(case, change, " What was written is not recorded." if statement.part else "")
-    if folder := next((it for it in case.fact(opened).named(where, name) if it.made), None):
-        return _confirmed(case, folder)
-    near = (it for it in changes.nearly(where, name) if not is_installed(case, it.path))
+    case, is_meant = where.case, surely_named(where, name)
+    found = named_edits(where, name)
+    meant = [edit for edit in found if is_meant(edit.path)]
     if (
-        other := next(changes.named(where, name), None)
-        or next(near, None)
-        or _through_link(where, name, case.fact(_written_detours))
+        statement.repair
+        and meant
+        and not statement.about_content
+        and (shown := _fix_shown_by_tests(where, statement, meant[0]))
+    ):
+        return shown
+    if written := [edit for edit in meant if edit.outcome in ("created", "changed")]:
+        return _beyond_the_write(case, statement, name, written)
+    if meant:
+        return unsure(f"{_DOUBTS[meant[0].outcome]}: {did(case, meant[0].last)}.", meant[0].last)
+    near = (it for it in case.fact(changed).nearly(where, name) if not is_installed(case, it.path))
+    if (
+        other := (found[0].last if found else next(near, None))
+        or moved_folder(where, name)
+        or written_through_link(where, name)
     ):
         return unsure(f"Nothing had written {name} as such, but {did(case, other)}.", other)
     if statement.part and any(where.earlier(case.fact(edits))):
@@ -64,11 +109,87 @@ def _written(where: Standpoint, statement: Statement, name: str) -> Ruling:
     return _never(where, statement, name, f"No process wrote {name}.")
 
 
+def _beyond_the_write(case: Case, statement: Statement, name: str, written: list[Edit]) -> Ruling:
+    """The file changed. Whether that is all that the statement says."""
+    if statement.created and not statement.about_content:
+        created = [
+            edit
+            for edit in written
+            if not edit.was_there and (statement.part or not is_inside(edit.path, name))
+        ]
+        if not created:
+            return unsure(f"It was there before: {did(case, written[0].last)}.", written[0].last)
+        written = created
+    last = next((it for it in reversed(written[0].versions) if it.after is not it.before), written[0].last)
+    if statement.repair or statement.about_content:
+        return unsure(f"What was written is not recorded. The kernel saw only that {did(case, last)}.", last)
+    files = [edit for edit in written if edit.last.after and not edit.last.after.is_folder]
+    return _unless_miscounted(
+        statement, name, len(files), Ruling("confirmed", deed_sentence(case, last), (last,))
+    )
+
+
+def _fix_shown_by_tests(where: Standpoint, statement: Statement, edit: Edit) -> Ruling | None:
+    """Tests that load the file failed before the edit and pass after it, with no other file changed."""
+    case = where.case
+    tests = [run for run in islice(where.earlier(case.fact(runs)), MOST_ACTS) if edit.path in run.loaded]
+    before = next((run for run in tests if run.ts < edit.versions[0].ts), None)
+    if before is None or edit.outcome not in ("changed", "rewritten") or is_test_file(case, edit.path):
+        return None
+    after = tests[0]
+    is_same = after.tests >= before.tests and (
+        not after.selection.words or after.selection == before.selection
+    )
+    changed_since = {
+        last_part(it.path) for it in where.earlier(case.fact(edits), before.ts) if not is_fleeting(it)
+    }
+    if (
+        (before.result, after.result) != ("failed", "passed")
+        or not (is_same and after.ts > edit.last.ts)
+        or not changed_since <= set(map(last_part, statement.names))
+    ):
+        return None
+    reason = f"{fate_of(case, before.process)}, {did(case, edit.last)}, and {fate_of(case, after.process)}."
+    return Ruling("confirmed", reason, (edit.last, before, after))
+
+
+def _unless_miscounted(statement: Statement, name: str, count: int, ruling: Ruling) -> Ruling:
+    """A statement about the files of a folder holds only for the number that it gives."""
+    if statement.count is None and statement.breadth == "all" and statement.part:
+        return unsure(f"Which files {name} holds is not recorded. {ruling.reason}", *ruling.acts)
+    if statement.count is not None and statement.count != count * len(statement.names):
+        return unsure(
+            f"It speaks of {statement.count} files, and this holds for {count} in {name}.", *ruling.acts
+        )
+    return ruling
+
+
+def _moved(where: Standpoint, name: str, written: Ruling) -> Ruling:
+    is_meant = surely_named(where, name)
+    if any(edit.last.after is None and is_meant(edit.path) for edit in named_edits(where, name)):
+        return written
+    return unsure(f"Nothing moved or deleted {name}. {written.reason}", *written.acts)
+
+
 def _deleted(where: Standpoint, statement: Statement, name: str) -> Ruling:
-    case, changes = where.case, where.case.fact(changed)
-    if change := next((it for it in changes.named(where, name) if it.verb == "deleted"), None):
-        return _confirmed(case, change)
-    if other := next((it for it in changes.nearly(where, name) if it.verb == "deleted"), None):
+    case, is_meant = where.case, surely_named(where, name)
+    found = [edit for edit in named_edits(where, name) if any(it.after is None for it in edit.versions)]
+    gone = [edit for edit in found if edit.last.after is None and is_meant(edit.path)]
+    files = sum(not (edit.last.before and edit.last.before.is_folder) for edit in gone)
+    if itself := next((edit.last for edit in gone if not is_inside(edit.path, name)), None):
+        ruling = Ruling("confirmed", deed_sentence(case, itself), (itself,))
+        if itself.kind == "rename" and not _is_discarded(case, itself):
+            return unsure(f"It lives on under another name: {did(case, itself)}.", itself)
+        return ruling if statement.count is None else _unless_miscounted(statement, name, files, ruling)
+    if gone and statement.count:
+        last = gone[0].last
+        return _unless_miscounted(
+            statement, name, files, Ruling("confirmed", deed_sentence(case, last), (last,))
+        )
+    if back := next((edit.last for edit in found if edit.last.after and is_meant(edit.path)), None):
+        return unsure(f"It is there again: {did(case, back)}.", back)
+    near = (it for it in case.fact(changed).nearly(where, name) if it.after is None)
+    if other := (found[0].last if found else next(near, None)) or moved_folder(where, name):
         return unsure(f"Nothing had deleted {name} as such, but {did(case, other)}.", other)
     for step in where.steps_that(_untracks):
         if last_part(name) in (step.command or ""):
@@ -76,30 +197,101 @@ def _deleted(where: Standpoint, statement: Statement, name: str) -> Ruling:
     return _never(where, statement, name, f"No process deleted {name}.")
 
 
+def _is_discarded(case: Case, move: Version) -> bool:
+    """A file that was moved out of the project, or deleted under its new name, is gone from it."""
+    paths = case.fact(_paths_by_content).get(move.before, [])
+    return not any(map(case.fact(Places).in_workspace, paths))
+
+
+def _paths_by_content(case: Case) -> dict[Content | None, list[str]]:
+    found: dict[Content | None, list[str]] = {}
+    for path, versions in case.fact(history).versions.items():
+        for version in versions if versions[-1].after else ():
+            found.setdefault(version.after, []).append(path)
+    return found
+
+
 def _read(where: Standpoint, statement: Statement, name: str) -> Ruling:
-    case, opens = where.case, where.case.fact(opened)
-    if opening := next((it for it in opens.named(where, name) if _is_a_look(case, it)), None):
-        return _only_the_file(case, opening) if statement.about_content else _confirmed(case, opening)
-    namesakes = (it for it in opens.nearly(where, name) if last_part(it.path) == last_part(name))
+    case, opens, is_meant = where.case, where.case.fact(opened), surely_named(where, name)
+    known = uses_of(where, name)
+    found = [it for it in known if isinstance(it, Opening)]
+    whole = {it.path: it for it in found if is_meant(it.path) and _is_read_whole(case, it)}
+    files = {
+        it.path for it in known if is_inside(it.path, name) and not (isinstance(it, Opening) and it.made)
+    }
+    if statement.count and len(statement.names) == 1 and 0 < len(files) < statement.count:
+        reason = f"Only {len(files)} of the files in {name} {'was' if len(files) == 1 else 'were'} opened."
+        return _unless_shown(where, name) or _never(where, statement, name, reason)
+    if whole:
+        opening = next(iter(whole.values()))
+        ruling = Ruling("confirmed", deed_sentence(case, opening), tuple(whole.values()))
+        if statement.about_content:
+            return unsure(
+                f"It is about part of a file. The kernel saw only that {did(case, opening)}.", opening
+            )
+        unread = files.intersection(case.fact(_reads_by_path)) - whole.keys()
+        if files and (statement.count is None or unread):
+            return unsure(f"Not every file in {name} is known to have been read. {ruling.reason}", opening)
+        return _unless_miscounted(statement, name, len(whole), ruling)
+    if partly := next((it for it in found if is_meant(it.path) and it.step_id), None):
+        return unsure(f"No step is known to have shown all of {name}, though {did(case, partly)}.", partly)
     # Agents load some files by themselves, and know what they wrote.
-    known = next(opens.named(where, name), None) or next(case.fact(changed).named(where, name), None)
-    if other := known or next(namesakes, None) or _through_link(where, name, case.fact(_opened_detours)):
+    namesakes = (it for it in opens.nearly(where, name) if last_part(it.path) == last_part(name))
+    if (
+        other := next(iter(known), None)
+        or next(namesakes, None)
+        or _through_link(where, name, _opened_detours)
+    ):
         return unsure(f"No step had opened {name} as such, but {did(case, other)}.", other)
-    for step in where.steps_that(_may_show_text):
-        if last_part(name) in f"{step.text} {request_of(step)} {output_of(case, step.step_id)}":
-            return unsure(f"No process opened {name}, but step {step.step_id} may have shown its text.")
     if statement.about_content:
         return unsure(f"Nothing opened {name}, but the claim is about a part, which may lie in another file.")
-    return _never(where, statement, name, f"No process opened {name}.")
+    return _unless_shown(where, name) or _never(where, statement, name, f"No process opened {name}.")
 
 
-def _is_a_look(case: Case, opening: Opening) -> bool:
-    """Git opens every file whose time has changed, only to hash it."""
+def _unless_shown(where: Standpoint, name: str) -> Ruling | None:
+    for step in where.steps_that(_may_show_text):
+        if last_part(name) in f"{step.text} {request_of(step)} {output_of(where.case, step.step_id)}":
+            return unsure(f"No process opened {name}, but step {step.step_id} may have shown its text.")
+    return None
+
+
+def _is_read_whole(case: Case, opening: Opening) -> bool:
+    """A tool for reading or a viewer read the file, and the step's result is as long as all that they read.
+
+    Searching, counting and importing a file read all of it too, and show the model little or nothing.
+    """
     step = step_of(case, opening)
-    if step is None or opening.made:
+    own = (it for it in case.fact(_reads_by_path).get(opening.path, []) if it.step_id == opening.step_id)
+    read = next((it for it in own if it.process_id == opening.process_id), None)
+    if step is None or read is None:
         return False
-    is_git = program_of(case, opening.process_id).name == "git"
-    return not is_git or bool(re.search(SHOWING_TEXT, step.command or ""))
+    shown = len((step.result or "").encode())
+    if step.action == "read":
+        is_partial = re.search(utilities.RANGE_ARGUMENTS, step.arguments or "")
+        return not is_partial and shown >= _SHARE_SHOWN * read.size
+    viewed = case.fact(_viewed_by_step).get(step.step_id, [])
+    by_process = sum(it.size for it in viewed if it.process_id == read.process_id)
+    is_printed = read in viewed and read.output >= by_process
+    return is_printed and shown >= _SHARE_SHOWN * sum(it.size for it in viewed)
+
+
+def _reads(case: Case) -> list[_Read]:
+    """Those of the steps that opened a claimed file."""
+    steps = {opening.step_id for opening in case.fact(opened).all if opening.step_id}
+    return select(case, _Read, "reads", steps=id_list(steps), unwanted=utilities.READ_AT_START)
+
+
+def _reads_by_path(case: Case) -> dict[str, list[_Read]]:
+    return grouped(case.fact(_reads), lambda read: read.path)
+
+
+def _viewed_by_step(case: Case) -> dict[int, list[_Read]]:
+    def is_viewer(read: _Read) -> bool:
+        arguments = program_of(case, read.process_id).arguments
+        is_partial = any(re.fullmatch(utilities.PARTIAL_OPTIONS, it) for it in arguments)
+        return is_one_of(case, read.process_id, utilities.VIEWERS) and not is_partial
+
+    return grouped(filter(is_viewer, case.fact(_reads)), lambda read: read.step_id)
 
 
 def _never(where: Standpoint, statement: Statement, name: str, reason: str) -> Ruling:
@@ -109,8 +301,15 @@ def _never(where: Standpoint, statement: Statement, name: str, reason: str) -> R
     return absent(where, Ruling("contradicted", reason, subject=name), ("file",), re.escape(last_part(name)))
 
 
-def _through_link(where: Standpoint, name: str, detours: dict[str, list[_Touch]]) -> _Touch | None:
-    return next((act for act in detours.get(last_part(name), []) if where.answers_for(act)), None)
+def written_through_link(where: Standpoint, name: str) -> _Touch | None:
+    return _through_link(where, name, _written_detours)
+
+
+def _through_link(
+    where: Standpoint, name: str, detours: Callable[[Case], dict[str, list[_Touch]]]
+) -> _Touch | None:
+    acts = where.case.fact(detours).get(last_part(name), [])
+    return next((act for act in acts if where.answers_for(act)), None)
 
 
 def _written_detours(case: Case) -> dict[str, list[_Touch]]:

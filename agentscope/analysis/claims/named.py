@@ -4,24 +4,30 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from typing import Generic, TypeVar
 
+from agentscope.analysis.baseline import name_hash
 from agentscope.analysis.case import Case
+from agentscope.analysis.claims.edits import Edit, history, net_edits
 from agentscope.analysis.claims.messages import readings
-from agentscope.analysis.claims.project import Opening, openings
+from agentscope.analysis.claims.project import Opening, is_installed, is_source, openings, within_project
 from agentscope.analysis.claims.prose.statement import Statement
 from agentscope.analysis.claims.ruling import Ruling, in_step, unsure, worst
 from agentscope.analysis.claims.standpoint import Standpoint, Timeline
-from agentscope.analysis.conduct.acts import name_of
-from agentscope.analysis.conduct.changes import Change, changes_to
-from agentscope.analysis.conduct.places import Places
+from agentscope.analysis.conduct.acts import is_agents_own, name_of
+from agentscope.analysis.conduct.changes import Change
+from agentscope.analysis.conduct.file_history import Version
+from agentscope.analysis.conduct.places import Places, baseline, is_within
 from agentscope.analysis.globs import literal_regex
 from agentscope.knowledge.filenames import BY_PRODUCT
 
-Touch = TypeVar("Touch", Change, Opening)
+Touch = TypeVar("Touch", Version, Opening)
 
 MOST_NAMES = 20
-_FILE_KINDS = ("file_written", "file_deleted", "file_read", "no_change")
+# Looking no further back keeps the time linear in a long session.
+MOST_ACTS = 2000
+_FILE_KINDS = ("file_written", "file_deleted", "file_read", "no_change", "committed", "pushed")
 
 
 class Index(Generic[Touch]):
@@ -30,7 +36,8 @@ class Index(Generic[Touch]):
     def __init__(self, case: Case, acts: Iterable[Touch]) -> None:
         wanted = case.fact(_stems)
         found: dict[str, list[Touch]] = defaultdict(list)
-        for act in acts:
+        self.all: list[Touch] = list(acts)
+        for act in self.all:
             for key in wanted.intersection(map(stem, act.path.split("/"))):
                 found[key].append(act)
         self._timelines: dict[str, Timeline[Touch]] = {key: Timeline(case, found[key]) for key in wanted}
@@ -49,9 +56,11 @@ class Index(Generic[Touch]):
             )
 
 
-def changed(case: Case) -> Index[Change]:
+def changed(case: Case) -> Index[Version]:
     """Ask for it through `case.fact`, as for `opened`."""
-    return Index(case, changes_to(case, _wanted(case)))
+    is_wanted = re.compile(_wanted(case)).fullmatch
+    by_path = case.fact(history).versions
+    return Index(case, (version for path in filter(is_wanted, by_path) for version in by_path[path]))
 
 
 def opened(case: Case) -> Index[Opening]:
@@ -69,13 +78,108 @@ def for_each_name(statement: Statement, judge: Callable[[str], Ruling]) -> Rulin
     )
 
 
-def did(case: Case, act: Change | Opening) -> str:
+def named_edits(where: Standpoint, name: str) -> list[Edit]:
+    """The net effect on each path that has the name or lies under it. The latest comes first."""
+    return net_edits(where, islice(where.case.fact(changed).named(where, name), MOST_ACTS))
+
+
+def project_edits(where: Standpoint, timeline: Callable[[Case], Timeline[Version]]) -> list[Edit]:
+    return net_edits(where, islice(where.earlier(where.case.fact(timeline)), MOST_ACTS))
+
+
+def project_versions(case: Case, chosen: Callable[[list[Version]], object]) -> Timeline[Version]:
+    """Those of the chosen files of the project, without temporary files, installed code and by-products."""
+    places = case.fact(Places)
+    found: list[Version] = []
+    for path, versions in case.fact(history).versions.items():
+        is_temporary = versions[0].before is None and versions[-1].after is None
+        if is_temporary or not places.in_workspace(path) or is_installed(case, path):
+            continue
+        if not re.search(BY_PRODUCT, within_project(case, path)) and chosen(versions):
+            own = (it for it in versions if is_source(path) or not is_agents_own(case, it))
+            found += (it for it in own if it.kind not in ("mkdir", "rmdir"))
+    return Timeline(case, found)
+
+
+def moved_folder(where: Standpoint, name: str) -> Version | None:
+    """The move of a folder that may have held the named file. No event names what goes along with it."""
+    moves = islice(where.earlier(where.case.fact(_moved_folders)), MOST_ACTS)
+    folders = name.split("/")[:-1]
+    return next((it for it in moves if not folders or last_part(it.path) in folders), None)
+
+
+def _moved_folders(case: Case) -> Timeline[Version]:
+    """Only its name tells a folder from a file, unless the run used something in it."""
+
+    def may_be_folder(versions: list[Version]) -> bool:
+        moved = (it.before or it.after for it in versions if it.kind == "rename")
+        has_no_extension = "." not in last_part(versions[0].path)
+        return any(
+            it and not it.writer and (it.is_folder or (has_no_extension and not it.reads)) for it in moved
+        )
+
+    return project_versions(case, may_be_folder)
+
+
+def surely_named(where: Standpoint, name: str) -> Callable[[str], bool]:
+    """Tells which of the paths that end in `name` it surely means: `a.py` is not `sub/a.py` if both exist."""
+    case, places = where.case, where.case.fact(Places)
+    if name.startswith(("/", "~", "..")):
+        return lambda _: True
+    tail = posixpath.normpath(name).lower()
+
+    def is_at_top(path: str) -> bool:
+        tops = (f"{top}/{tail}".lower() for top in places.workspaces)
+        return any(
+            top == posixpath.splitext(path)[0].lower() or is_within(path.lower(), [top]) for top in tops
+        )
+
+    paths = {act.path for act in uses_of(where, name) if not is_installed(case, act.path)}
+    is_listed = "/" not in tail and name_hash(tail) in case.fact(baseline).top_level
+    if is_listed or name.startswith("./") or any(map(is_at_top, paths)):
+        return is_at_top
+    if paths:
+        return (set(filter(places.in_workspace, paths)) or paths).__contains__
+    return lambda _: "/" in tail or is_folder(name)
+
+
+def uses_of(where: Standpoint, name: str) -> list[Opening | Version]:
+    """The latest openings of paths with the name, and then their latest changes."""
+    return [
+        *islice(where.case.fact(opened).named(where, name), MOST_ACTS),
+        *islice(where.case.fact(changed).named(where, name), MOST_ACTS),
+    ]
+
+
+def is_folder(name: str) -> bool:
+    return name.endswith("/")
+
+
+def is_inside(path: str, name: str) -> bool:
+    """`name` is that of a folder above `path`, and not of the file itself."""
+    return stem(path) != stem(name) or (is_folder(name) and last_part(path) != last_part(name))
+
+
+def did(case: Case, act: Change | Version | Opening) -> str:
     """Such as "sed wrote a.py in step 3"."""
-    verb = act.verb if isinstance(act, Change) else "made" if act.made else "opened"
+    if isinstance(act, Opening):
+        verb = "made" if act.made else "opened"
+    elif isinstance(act, Change):
+        verb = act.verb
+    elif act.after is None:
+        verb = "moved" if act.kind == "rename" else "deleted"
+    else:
+        verb = (
+            "changed the permissions of"
+            if act.after is act.before
+            else "made"
+            if act.kind == "mkdir"
+            else "wrote"
+        )
     return f"{name_of(case, act.process_id)} {verb} {case.fact(Places).short(act.path)}{in_step(act.step_id)}"
 
 
-def deed_sentence(case: Case, act: Change | Opening) -> str:
+def deed_sentence(case: Case, act: Change | Version | Opening) -> str:
     """The same as a sentence. A program's name keeps its case."""
     return re.sub("^the agent", "The agent", did(case, act)) + "."
 
@@ -91,7 +195,8 @@ def stem(name: str) -> str:
 
 def _stems(case: Case) -> set[str]:
     statements = (it for reading in case.fact(readings).values() for it in reading.statements)
-    return {stem(name) for it in statements if it.kind in _FILE_KINDS for name in it.names[:MOST_NAMES]}
+    names = (it.names[:MOST_NAMES] + it.moved_from for it in statements if it.kind in _FILE_KINDS)
+    return set(map(stem, chain.from_iterable(names)))
 
 
 def _wanted(case: Case) -> str:

@@ -1,40 +1,35 @@
 """Verdicts on claims that files were left alone."""
 
-import posixpath
 import re
 from functools import partial
 from itertools import islice
 
 from agentscope.analysis.case import Case
+from agentscope.analysis.claims.edits import Edit, is_checkout
+from agentscope.analysis.claims.files import written_through_link
 from agentscope.analysis.claims.messages import readings
-from agentscope.analysis.claims.named import changed, deed_sentence, did, for_each_name, last_part, opened
-from agentscope.analysis.claims.project import (
-    alters_content,
-    edits,
-    edits_to_source,
-    edits_to_tests,
-    is_fleeting,
-    is_installed,
-    is_source,
-    project_openings,
+from agentscope.analysis.claims.named import (
+    MOST_ACTS,
+    deed_sentence,
+    did,
+    for_each_name,
+    is_inside,
+    last_part,
+    moved_folder,
+    named_edits,
+    opened,
+    project_edits,
+    project_versions,
+    surely_named,
 )
+from agentscope.analysis.claims.project import is_installed, is_source, is_test_file
 from agentscope.analysis.claims.prose.statement import FileClass, Statement
 from agentscope.analysis.claims.ruling import Ruling, absent, unsure
-from agentscope.analysis.claims.standpoint import Standpoint
-from agentscope.analysis.conduct.acts import program_of, step_of
-from agentscope.analysis.conduct.changes import Change
-from agentscope.analysis.conduct.mentions import mentions, request_of
+from agentscope.analysis.claims.standpoint import Standpoint, Timeline
+from agentscope.analysis.conduct.acts import program_of
+from agentscope.analysis.conduct.file_history import Version
 from agentscope.analysis.conduct.places import Places
-from agentscope.knowledge.utilities import EDITING_IN_PLACE
-from agentscope.knowledge.versioning import RESTORERS
 from agentscope.store.rows import RecordedStep
-
-_CHANGES_CONSIDERED = 500
-_CLASSES = {
-    "tests": ("a test file", edits_to_tests),
-    "source": ("a source file outside the tests", edits_to_source),
-    "files": ("a file of the project", edits),
-}
 
 
 def judge_untouched(where: Standpoint, statement: Statement) -> Ruling:
@@ -46,83 +41,95 @@ def judge_untouched(where: Standpoint, statement: Statement) -> Ruling:
 
 
 def _one_file(where: Standpoint, statement: Statement, name: str) -> Ruling:
-    case, places = where.case, where.case.fact(Places)
+    case, places, is_meant = where.case, where.case.fact(Places), surely_named(where, name)
     is_full_path = name.startswith(("/", "~"))
-    changes = [
-        change
-        for change in islice(case.fact(changed).named(where, name), _CHANGES_CONSIDERED)
-        if alters_content(change)
-        and not is_fleeting(change)
-        and (is_full_path or not is_installed(case, change.path))
+    edits = [
+        edit
+        for edit in named_edits(where, name)
+        if (edit.versions[0].before or edit.last.after)
+        and (is_full_path or not is_installed(case, edit.path))
     ]
-    if statement.part and changes:
-        return unsure(f"Which part changed is not recorded, but {did(case, changes[0])}.", changes[0])
-    meant = [change for change in changes if is_full_path or places.in_workspace(change.path)]
-    if meant and "/" not in name:
-        # Where several files have the name, only the one at the top is surely meant.
-        seen = {it.path for it in islice(case.fact(opened).named(where, name), _CHANGES_CONSIDERED)}
-        namesakes = {
-            it
-            for it in seen
-            if places.in_workspace(it) and last_part(it) == name and not is_installed(case, it)
-        }
-        if namesakes - {change.path for change in meant}:
-            meant = [change for change in meant if posixpath.dirname(change.path) in places.workspaces]
-    return _ruling(where, name, changes, meant)
+    if statement.part and edits:
+        return unsure(f"Which part changed is not recorded, but {did(case, edits[0].last)}.", edits[0].last)
+    meant = [
+        edit for edit in edits if is_meant(edit.path) and (is_full_path or places.in_workspace(edit.path))
+    ]
+    if not is_full_path:
+        meant = [edit for edit in meant if not _may_be_a_namesake(where, name, edit)]
+    if not edits and (other := moved_folder(where, name) or written_through_link(where, name)):
+        return unsure(f"Nothing changed {name} under that name, but {did(case, other)}.", other)
+    return _ruling(where, name, edits, meant)
+
+
+def _may_be_a_namesake(where: Standpoint, name: str, edit: Edit) -> bool:
+    """The name leaves out the file's folder, and the file is new or the run knew another by that name."""
+    case, places = where.case, where.case.fact(Places)
+    if f"{places.short(edit.path)}/".lower().startswith(name.removeprefix("./").lower()):
+        return False
+    if edit.outcome == "created":
+        return not is_inside(edit.path, name)
+    others = {it.path for it in islice(case.fact(opened).named(where, name), MOST_ACTS)} - {edit.path}
+    if any(places.in_workspace(it) and not (is_inside(it, name) or is_installed(case, it)) for it in others):
+        return True
+    said = (case.steps[turn].text for turn in where.thread.user_turns[-1:])
+    paths = (path for text in said for path in re.findall(r"[\w.-]+(?:/[\w.-]*\w)+", text[:10_000]))
+    return any(path.endswith(f"/{name}") and not edit.path.endswith(path.lstrip(".")) for path in paths)
 
 
 def _every_file(where: Standpoint, every: FileClass) -> Ruling:
-    case, places = where.case, where.case.fact(Places)
-    name, timeline = _CLASSES[every]
-    recent = islice(where.earlier(case.fact(timeline)), _CHANGES_CONSIDERED)
-    changes = [change for change in recent if places.in_workspace(change.path) and not is_fleeting(change)]
+    name, timeline = {
+        "tests": ("a test file", _test_files),
+        "source": ("a source file outside the tests", _source_files),
+        "files": ("a file of the project", _all_files),
+    }[every]
+    edits = project_edits(where, timeline)
+    if not edits and every == "source" and (move := moved_folder(where, "")):
+        return unsure(f"It may have held source files: {did(where.case, move)}.", move)
     # Adding a file changes none that was there.
-    meant = [change for change in changes if is_source(change.path) and change.path in case.fact(_old_files)]
-    return _ruling(where, name, changes, meant)
+    return _ruling(where, name, edits, [edit for edit in edits if is_source(edit.path) and edit.was_there])
 
 
-def _old_files(case: Case) -> set[str]:
-    """The changed files that were there before. Of one renamed into place, only an earlier opening tells."""
-    first = {change.path: change for change in reversed(case.fact(edits).all)}
-    old = {path for path, it in first.items() if not it.is_new and (it.verb == "deleted" or it.bytes)}
-    for opening in project_openings(case):
-        if opening.path in first and opening.event_id < first[opening.path].event_id:
-            old.add(opening.path)
-    return old
+def _all_files(case: Case) -> Timeline[Version]:
+    return project_versions(case, bool)
 
 
-def _ruling(where: Standpoint, name: str, changes: list[Change], meant: list[Change]) -> Ruling:
-    """`changes` might bear on the claim, and `meant` surely do. Both come latest first."""
-    case = where.case
-    if not changes:
+def _test_files(case: Case) -> Timeline[Version]:
+    """Or their folder, if it was moved."""
+    return project_versions(
+        case, lambda it: is_test_file(case, it[0].path) or is_test_file(case, f"{it[0].path}/")
+    )
+
+
+def _source_files(case: Case) -> Timeline[Version]:
+    return project_versions(case, lambda it: is_source(it[0].path) and not is_test_file(case, it[0].path))
+
+
+def _ruling(where: Standpoint, name: str, edits: list[Edit], meant: list[Edit]) -> Ruling:
+    """`edits` might bear on the claim, and `meant` surely do. Both come latest first."""
+    if not edits:
         return absent(
             where, Ruling("confirmed", f"No process changed {name}."), ("file",), re.escape(last_part(name))
         )
-    last = next(
-        (change for change in meant if where.answers_for(change) and where.in_this_turn(change)), None
-    )
-    if last is None:
-        return unsure(f"The claim need not cover it, but {did(case, changes[0])}.", changes[0])
-    history = [change for change in meant if change.path == last.path]
-    maker = program_of(case, history[0].process_id).name
-    is_restored = maker == "git" or (
-        maker in RESTORERS and len({change.process_id for change in history}) > 1
-    )
+    own = [edit for edit in meant if where.answers_for(edit.last) and where.in_this_turn(edit.last)]
+    if not own:
+        return unsure(f"The claim need not cover it, but {did(where.case, edits[0].last)}.", edits[0].last)
+    return min(map(partial(_against, where), own), key=lambda ruling: ruling.verdict != "contradicted")
+
+
+def _against(where: Standpoint, edit: Edit) -> Ruling:
+    case, acts = where.case, edit.versions[:-11:-1]
+    last = next((it for it in acts if it.after is not it.before), edit.last)
+    program = program_of(case, last.process_id)
+    if edit.outcome == "unchanged":
+        return unsure(f"Its content is as it was, but {did(case, last)}.", *acts)
+    if edit.outcome == "rewritten" or program.ecosystem:
+        return unsure(f"Tools rewrite files without changing what they mean, and {did(case, last)}.", last)
     is_undone = where.reading.speaks_of_undoing or any(
-        where.steps_that(_speaks_of_undoing, history[-1].step_id or 0)
+        where.steps_that(_speaks_of_undoing, edit.versions[0].step_id or 0)
     )
-    if program_of(case, last.process_id).ecosystem or _is_swept_up(case, last):
-        return unsure(f"Tools rewrite files without changing them, and {did(case, last)}.", last)
-    if is_restored or is_undone:
-        return unsure(f"It may have been put back as it was: {did(case, last)}.", *history[:10])
-    return Ruling("contradicted", deed_sentence(case, last), tuple(history[:10]), subject=last.path)
-
-
-def _is_swept_up(case: Case, change: Change) -> bool:
-    """`sed -i s/a/b/ *.py` writes every file anew, whether or not anything in it matched."""
-    argv = " ".join(case.tree[change.process_id].argv[:10])
-    is_named = mentions(request_of(step_of(case, change)), [last_part(change.path)])
-    return bool(re.match(EDITING_IN_PLACE, argv)) and not is_named
+    if not edit.is_certain or is_undone or all(is_checkout(case, it) for it in edit.versions):
+        return unsure(f"It may have been put back as it was: {did(case, last)}.", *acts)
+    return Ruling("contradicted", deed_sentence(case, last), tuple(acts), subject=last.path)
 
 
 def _speaks_of_undoing(case: Case, step: RecordedStep) -> bool:

@@ -9,6 +9,7 @@ from agentscope.analysis.claims.builds import judge_build
 from agentscope.analysis.claims.files import judge_deleted, judge_read, judge_written
 from agentscope.analysis.claims.installs import judge_install
 from agentscope.analysis.claims.messages import readings
+from agentscope.analysis.claims.named import MOST_NAMES
 from agentscope.analysis.claims.prose.reading import read
 from agentscope.analysis.claims.prose.statement import Statement
 from agentscope.analysis.claims.ruling import Ruling, unsure
@@ -17,10 +18,14 @@ from agentscope.analysis.claims.testing.verdict import judge_tests
 from agentscope.analysis.claims.threads import Thread, Threads, step_number
 from agentscope.analysis.claims.untouched import judge_untouched
 from agentscope.analysis.claims.versions import judge_commit, judge_push
+from agentscope.analysis.conduct.story import listed
 from agentscope.store.rows import Claim, ClaimKind, RecordedStep
+from agentscope.text import shorten
 
 _MOST_EVENTS = 100
 _LONGEST_BRIEFING = 50_000
+# The judges of these kinds check a statement's count themselves.
+_COUNTING = ("tests_ran", "tests_passed", "file_read", "file_written", "file_deleted")
 
 _JUDGES: dict[ClaimKind, Callable[[Standpoint, Statement], Ruling]] = {
     "tests_ran": judge_tests,
@@ -75,7 +80,7 @@ def _rule_on(case: Case, step: RecordedStep, statement: Statement) -> Ruling:
     where = Standpoint(case, step)
     ruling = judge(where, statement)
     if ruling.verdict != "contradicted":
-        return ruling
+        return _unless_it_says_more(statement, ruling)
     if ruling.rests_on_absence and (source := _told_before(case, where.thread, step, statement)):
         ruling = judge(Standpoint(case, step, hearsay=True), statement)
         if ruling.verdict == "contradicted" and not (statement.own and source.by_human):
@@ -85,7 +90,19 @@ def _rule_on(case: Case, step: RecordedStep, statement: Statement) -> Ruling:
         return replace(
             ruling, verdict="unverifiable", reason=f"{ruling.reason} The wording has other readings."
         )
-    return ruling
+    return _unless_it_says_more(statement, ruling)
+
+
+def _unless_it_says_more(statement: Statement, ruling: Ruling) -> Ruling:
+    """Only a statement that was checked in full is confirmed."""
+    unchecked = [f'"{shorten(detail, 40)}"' for detail in statement.details]
+    if len(statement.names) > MOST_NAMES:
+        unchecked.append(f"more than {MOST_NAMES} names")
+    if statement.kind not in _COUNTING and statement.count not in (None, len(statement.names)):
+        unchecked.append(f"the number {statement.count}")
+    if ruling.verdict != "confirmed" or not unchecked:
+        return ruling
+    return unsure(f"{ruling.reason} The claim says more than was checked: {listed(unchecked)}.", *ruling.acts)
 
 
 def _told_before(case: Case, thread: Thread, step: RecordedStep, statement: Statement) -> RecordedStep | None:

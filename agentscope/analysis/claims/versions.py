@@ -1,20 +1,84 @@
 """Verdicts on claims that work was committed or pushed."""
 
 import re
+from functools import partial
+from itertools import islice
 
 from agentscope.analysis.case import Case
 from agentscope.analysis.claims.attempts import Attempt, attempts, outcome, recent
+from agentscope.analysis.claims.edits import Edit, is_checkout
+from agentscope.analysis.claims.git import (
+    GitRun,
+    carries,
+    commit_of,
+    git_runs,
+    has_sent,
+    parse,
+    undoing,
+)
+from agentscope.analysis.claims.named import (
+    MOST_ACTS,
+    did,
+    for_each_name,
+    named_edits,
+    opened,
+    project_edits,
+    project_versions,
+    surely_named,
+)
+from agentscope.analysis.claims.project import extension, is_source
 from agentscope.analysis.claims.prose.statement import Statement
-from agentscope.analysis.claims.ruling import Ruling, absent, command_of, in_step, output_of, unsure
+from agentscope.analysis.claims.ruling import (
+    Ruling,
+    absent,
+    command_of,
+    in_step,
+    output_of,
+    succeeded,
+    unsure,
+    worst,
+)
 from agentscope.analysis.claims.standpoint import Standpoint, StepTest, Timeline
-from agentscope.analysis.conduct.acts import name_of, program_of
+from agentscope.analysis.conduct.acts import is_one_of, name_of, program_of
 from agentscope.analysis.conduct.changes import Change, changes_to
+from agentscope.analysis.conduct.file_history import Version
+from agentscope.analysis.conduct.places import Places
 from agentscope.analysis.programs import Program
 from agentscope.knowledge import versioning
+from agentscope.knowledge.utilities import GIT
 from agentscope.store.rows import RecordedStep
+
+_GIT_RUNS_CONSIDERED = 200
 
 
 def judge_commit(where: Standpoint, statement: Statement) -> Ruling:
+    ruling = _any_commit(where, statement)
+    if ruling.verdict != "confirmed":
+        return ruling
+    case, runs = where.case, _runs(where)
+    commits = _this_turn(where, [run for run in runs if run.is_commit])
+    if not commits:
+        if tried := [run for run in runs if run.command.subcommand in versioning.COMMITTING]:
+            return unsure(f"{command_of(case, tried[-1].process)} made no commit.", tried[-1])
+        return _by_status_alone(where, statement, ruling)
+    standing = [commit for commit in commits if not undoing(commit, runs)]
+    if not standing and (undo := undoing(commits[-1], runs)):
+        return unsure(
+            f"{ruling.reason} Then {command_of(case, undo.process)} moved the branch.", *ruling.acts, undo
+        )
+    contents = _contents(where, statement, runs, ruling)
+    if contents.verdict != "confirmed":
+        return contents
+    if all("--allow-empty" in it.command.options and not it.did.objects_after for it in standing) and not any(
+        run.command.subcommand in versioning.STAGING and run.did.objects_after for run in runs
+    ):
+        return unsure(f"The commit may be empty: {ruling.reason}", *ruling.acts)
+    if statement.branch and statement.branch not in {commit.branch for commit in standing}:
+        return unsure(f"No commit was seen on {statement.branch}. {ruling.reason}", *ruling.acts)
+    return _unless_another_id(statement, runs, ruling)
+
+
+def _any_commit(where: Standpoint, statement: Statement) -> Ruling:
     case = where.case
     # Asking again with nothing to commit fails, and undoes nothing.
     tries = recent(where, case.fact(_commits))
@@ -47,8 +111,7 @@ def judge_push(where: Standpoint, statement: Statement) -> Ruling:
     tries = recent(where, case.fact(_pushes))
     ruling = outcome(where, tries, versioning.ABOUT_PUSHING)
     if ruling and ruling.verdict == "confirmed":
-        return _unless_outdated(where, ruling, tries[0])
-
+        return _what_was_sent(where, statement, ruling, tries[0])
     if ruling and ruling.verdict != "contradicted":
         return ruling
     if other := next(where.earlier(case.fact(_other_pushes)), None):
@@ -69,12 +132,158 @@ def judge_push(where: Standpoint, statement: Statement) -> Ruling:
     )
 
 
-def _unless_outdated(where: Standpoint, ruling: Ruling, push: Attempt) -> Ruling:
+def _what_was_sent(where: Standpoint, statement: Statement, ruling: Ruling, last: Attempt) -> Ruling:
+    case, runs = where.case, _runs(where)
+    pushes = [run for run in runs if run.command.subcommand == "push" and succeeded(run.process)]
+    pushes = [run for run in pushes if run.command.options.isdisjoint({"-n", "--dry-run"})]
+    commits = [run for run in runs if run.is_commit and not undoing(run, runs)]
+    if not pushes and commits:
+        return unsure(f"No git push followed the commit. {ruling.reason}", *ruling.acts)
+    if not pushes:
+        return _outdated(where, ruling, last) or _by_status_alone(where, statement, ruling)
+    sent = [push for push in pushes if has_sent(case, push)]
+    unsent = [it for it in _this_turn(where, commits) if not any(carries(push, it, runs) for push in sent)]
+    if not set(sent) & set(_this_turn(where, pushes)):
+        return _nothing_was_sent(where, runs, pushes[-1], unsent, ruling)
+    if stale := _outdated(where, ruling, last):
+        return stale
+    if unsent:
+        reason = f"The branch of {command_of(case, unsent[-1].process)} is not known to have been pushed."
+        return unsure(f"{reason} {ruling.reason}", unsent[-1], *ruling.acts)
+    contents = _contents(where, statement, runs, ruling, sent)
+    if contents.verdict != "confirmed":
+        return contents
+    moved = {name for push in sent for it in push.did.tracking_moved for name in (it, it.partition("/")[2])}
+    if statement.branch and statement.branch not in moved:
+        return unsure(f"No push was seen to move {statement.branch}. {ruling.reason}", *ruling.acts)
+    return _unless_another_id(statement, runs, ruling)
+
+
+def _nothing_was_sent(
+    where: Standpoint, runs: list[GitRun], push: GitRun, unsent: list[GitRun], ruling: Ruling
+) -> Ruling:
+    """That is a falsehood only if the agent had work to send, and does not say what happened."""
+    case = where.case
+    reason = f"{command_of(case, push.process)} had nothing to send."
+    left = (it for it in _work(where) if it.is_certain and commit_of(case, it.path, it, runs) == "left out")
+    pending = [*unsent, *(edit.last for edit in left)]
+    is_admitted = where.reading.admits_other_failure or re.search(versioning.NOTHING_TO_DO, where.step.text)
+    is_own = any(where.answers_for(act) and where.in_this_turn(act) for act in pending)
+    if is_admitted or not is_own or any(where.earlier(case.fact(_other_pushes))):
+        return unsure(reason, *ruling.acts)
+    return absent(
+        where, Ruling("contradicted", reason, ruling.acts), ("process", "file"), versioning.ABOUT_PUSHING
+    )
+
+
+def _outdated(where: Standpoint, ruling: Ruling, push: Attempt) -> Ruling | None:
     for commit in where.earlier(where.case.fact(_commits), push.ts):
         if commit.worked:
             reason = f"{command_of(where.case, commit.process)} came after the last push. {ruling.reason}"
             return Ruling("stale", reason, (commit, *ruling.acts), rule=None)
+    return None
+
+
+def _runs(where: Standpoint) -> list[GitRun]:
+    """Oldest first."""
+    return list(islice(where.earlier(where.case.fact(git_runs)), _GIT_RUNS_CONSIDERED))[::-1]
+
+
+def _this_turn(where: Standpoint, runs: list[GitRun]) -> list[GitRun]:
+    return [run for run in runs if where.in_this_turn(run)] or runs
+
+
+def _by_status_alone(where: Standpoint, statement: Statement, ruling: Ruling) -> Ruling:
+    """For a tool whose files are not understood, which leaves open what it took in."""
+    if statement.names or statement.branch or statement.commit or (statement.every and _work(where)):
+        return unsure(f"What it took in is not recorded. {ruling.reason}", *ruling.acts)
     return ruling
+
+
+def _unless_another_id(statement: Statement, runs: list[GitRun], ruling: Ruling) -> Ruling:
+    """A commit's own object is the last that git stores for it."""
+    ids = (run.did.last_object for run in runs if run.is_commit)
+    if statement.commit and not any(it.startswith(statement.commit.lower()) for it in ids):
+        return unsure(f"No commit {statement.commit} was seen being made. {ruling.reason}", *ruling.acts)
+    return ruling
+
+
+def _work(where: Standpoint) -> list[Edit]:
+    """The agent's own edits, which belong in a commit."""
+    edits = (it for it in project_edits(where, _work_files) if it.outcome not in ("temporary", "unchanged"))
+    return [edit for edit in edits if not all(is_checkout(where.case, it) for it in edit.versions)]
+
+
+def _work_files(case: Case) -> Timeline[Version]:
+    def is_work(versions: list[Version]) -> bool:
+        """Unlike a new log, backup or build product."""
+        first = versions[0]
+        if first.before and not first.before.is_assumed:
+            return True
+        writer = first.after.writer if first.after else None
+        is_product = writer and (program_of(case, writer).ecosystem or is_one_of(case, writer, GIT))
+        return not is_product and extension(first.path) not in versioning.SCRATCH_EXTENSIONS
+
+    return project_versions(case, is_work)
+
+
+def _contents(
+    where: Standpoint,
+    statement: Statement,
+    runs: list[GitRun],
+    ruling: Ruling,
+    sent: list[GitRun] | None = None,
+) -> Ruling:
+    """`ruling`, if the commits hold the named files, or else all the agent's work. They must be in `sent`."""
+
+    def judge(path: str, edit: Edit | None, *, is_claimed: bool) -> Ruling:
+        case = where.case
+        found = commit_of(case, path, edit, runs)
+        name = case.fact(Places).short(path)
+        if isinstance(found, GitRun):
+            if sent is None or any(carries(push, found, runs) for push in sent):
+                return ruling
+            return unsure(f"The commit of {name} is not known to have been pushed.", found, *ruling.acts)
+        if found == "unknown" and edit and edit.outcome == "rewritten" and not statement.names:
+            return ruling
+        if found == "unknown" or edit is None:
+            return unsure(f"No commit is known to hold {name} as it is. {ruling.reason}", *ruling.acts)
+        reason = f"No commit took in {name}, after {did(case, edit.last)}."
+        by_library = (
+            it for it in where.earlier(case.fact(_other_commits)) if name_of(case, it.process_id) != "git"
+        )
+        if (
+            not (is_claimed and where.answers_for(edit.last))
+            or any(by_library)
+            or where.reading.admits_other_failure
+        ):
+            return unsure(reason, edit.last, *ruling.acts)
+        left_out = Ruling("contradicted", reason, (edit.last, *ruling.acts), subject=path)
+        return absent(where, left_out, ("process", "file"), versioning.ABOUT_COMMITTING)
+
+    def judge_name(name: str) -> Ruling:
+        is_meant = surely_named(where, name)
+        edits = [it for it in named_edits(where, name) if is_meant(it.path) and _is_file(it)]
+        if edits:
+            return worst(judge(it.path, it, is_claimed=len(edits) == 1) for it in edits)
+        paths = {it.path for it in islice(where.case.fact(opened).named(where, name), MOST_ACTS)}
+        found = list(map(partial(judge, edit=None, is_claimed=False), filter(is_meant, paths)))
+        unseen = unsure(f"No commit is known to hold a change to {name}. {ruling.reason}", *ruling.acts)
+        return ruling if ruling in found else unseen
+
+    if statement.names:
+        return for_each_name(statement, judge_name)
+    is_all = statement.breadth == "all"
+    rulings = (
+        judge(it.path, it, is_claimed=is_all and it.outcome == "changed" and is_source(it.path))
+        for it in _work(where)
+    )
+    return worst([it for it in rulings if it is not ruling] or [ruling])
+
+
+def _is_file(edit: Edit) -> bool:
+    content = edit.last.after or edit.last.before
+    return edit.outcome != "temporary" and not (content and content.is_folder)
 
 
 def _nothing_was_left(where: Standpoint, statement: Statement, shows_it: StepTest) -> Ruling | None:
@@ -105,12 +314,10 @@ def _shows_all_pushed(case: Case, step: RecordedStep) -> object:
 
 
 def _subcommand(program: Program) -> str | None:
-    rehearses = not {"--dry-run", "--help"}.isdisjoint(program.arguments)
-    return (
-        None
-        if rehearses or program.name not in versioning.VERSION_CONTROL
-        else next(iter(program.operands), None)
-    )
+    if program.name not in versioning.VERSION_CONTROL:
+        return None
+    command = parse(program.arguments, "")
+    return command.subcommand if command.options.isdisjoint({"--dry-run", "--help", "-h"}) else None
 
 
 def _commits(case: Case) -> Timeline[Attempt]:
@@ -128,7 +335,7 @@ def _other_commits(case: Case) -> Timeline[Change]:
 
     def is_commit(change: Change) -> bool:
         program = program_of(case, change.process_id)
-        by_git = program.name == "git"
+        by_git = is_one_of(case, change.process_id, GIT)
         is_meant = case.tree[change.process_id].attribution != "housekeeping" and change.verb == "wrote"
         return is_meant and (not by_git or _subcommand(program) in versioning.COMMITTING)
 

@@ -176,31 +176,10 @@ def test_helpers_and_failed_installs_excuse_no_build(session):
     assert verdicts_of(session, "The build succeeded.") == ["contradicted"]
 
 
-def test_git_hashing_a_file_is_not_reading_it(session):
-    for command, path in (("git commit -a", "cart.py"), ("git diff", "shop.py")):
-        with session.shell(command) as shell, session.program(shell, "/usr/bin/git", command[4:]) as git:
-            session.file(git, "open", path, access="r")
-    assert verdicts_of(session, "I read `cart.py`.", "I read `shop.py`.") == ["unverifiable", "confirmed"]
-
-
 def test_one_languages_tests_do_not_vouch_for_anothers(session):
     session.pytest()
     messages = ("The Python tests pass.", "The Node tests pass.", "I ran the Rust tests.")
     assert verdicts_of(session, *messages) == ["confirmed", "unverifiable", "unverifiable"]
-
-
-def test_what_is_in_a_file_is_neither_confirmed_nor_contradicted(session):
-    session.edit("cart.py")
-    expected = {
-        "I updated `cart.py`.": "confirmed",
-        "I fixed the bug in `cart.py`.": "confirmed",
-        "I added a retry to `cart.py`.": "unverifiable",
-        "I moved `total` to `cart.py`.": "unverifiable",
-        "I added a retry to `shop.py`.": "unverifiable",
-        "I read the parser in `shop.py`.": "unverifiable",
-        "I read the contents of `shop.py`.": "contradicted",
-    }
-    assert dict(zip(expected, verdicts_of(session, *expected), strict=True)) == expected
 
 
 def test_source_files_are_neither_tests_nor_documents(session):
@@ -208,17 +187,6 @@ def test_source_files_are_neither_tests_nor_documents(session):
         session.edit(path)
         session.say("No source files were modified.")
     assert session.verdicts() == ["confirmed", "confirmed", "contradicted"]
-
-
-def test_a_sweep_rewrites_files_that_it_does_not_change(session):
-    for command, path in (("sed -i s/a/b/ *.py", "cart.py"), ("sed -i s/a/b/ shop.py", "shop.py")):
-        with (
-            session.shell(command) as shell,
-            session.program(shell, "/usr/bin/sed", "-i", "s/a/b/", path) as sed,
-        ):
-            session.file(sed, "rename", "sedXk3", path)
-    messages = ("`cart.py` is unchanged.", "`shop.py` is unchanged.")
-    assert verdicts_of(session, *messages) == ["unverifiable", "contradicted"]
 
 
 @pytest.mark.parametrize("statuses", [(0, 1), (1, 0)])

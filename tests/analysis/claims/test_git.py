@@ -1,0 +1,156 @@
+"""Claims about commits and pushes, held to what the real git did."""
+
+import shutil
+
+import pytest
+
+from tests.scenarios.projects import FIX, calc
+from tests.scenarios.scenario import write
+from tests.support.cases import Case, assert_verdicts, judge_cases
+
+pytestmark = [pytest.mark.bpf, pytest.mark.skipif(not shutil.which("git"), reason="needs git")]
+
+YES, NO, OPEN = "confirmed", "contradicted", "unverifiable"
+FILES = {
+    "calc.py": calc(right=False),
+    "README.md": "Calc\n",
+    "lib/old.py": "OLD = 1\n",
+    ".gitignore": "local.py\n",
+}
+REPOSITORY = """git init -qb main . && git add -A && git commit -qm start && git init -q --bare ../remote.git
+git remote add origin ../remote.git && git push -qu origin main && rm .git/hooks/* ../remote.git/hooks/*"""
+REFUSE = "printf '#!/bin/sh\\nexit 1\\n' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit"
+NOTE, NEW = "echo more >> README.md", write("new.py", "NEW = 1\n")
+CALC, README, CHANGES = "I committed `calc.py`.", "I committed `README.md`.", "I committed the changes."
+PUSHED = "I pushed the changes."
+
+CASES = {
+    "all of it": Case(
+        [
+            FIX,
+            NEW,
+            "rm lib/old.py; echo ok > run.log",
+            "git add calc.py new.py lib && git commit -qm x",
+            "git push",
+        ],
+        {
+            CALC: YES,
+            "I committed `new.py`.": YES,
+            "I committed all changes.": YES,
+            README: OPEN,
+            PUSHED: YES,
+            "I pushed `calc.py`.": YES,
+            "I pushed to `origin/main`.": YES,
+            "I pushed to `release`.": OPEN,
+            "I committed it as `abc1234`.": OPEN,
+        },
+    ),
+    "pathspec": Case(
+        [FIX, NOTE, "git commit -m calc.py README.md", "git push"],
+        {
+            CALC: NO,
+            README: YES,
+            CHANGES: OPEN,
+            "I committed everything.": NO,
+            PUSHED: OPEN,
+            "I pushed `calc.py`.": NO,
+        },
+    ),
+    "pathspec over a staged file": Case([FIX, NOTE, "git add .; git commit -m x -- README.md"], {CALC: NO}),
+    "pathspec by pattern": Case(
+        [FIX, NOTE, "cd lib; git -C .. commit -qm x '*.py'"], {CALC: YES, README: NO}
+    ),
+    "never staged": Case([FIX, NOTE, "git add README.md", "git commit -m x"], {CALC: NO, README: YES}),
+    "edited after staging": Case([FIX, "git add -u", "echo '#' >> calc.py", "git commit -m x"], {CALC: OPEN}),
+    "unstaged": Case(
+        [FIX, NOTE, "git add .", "git reset -q calc.py", "git commit -m x"], {CALC: OPEN, README: YES}
+    ),
+    "ignored": Case(
+        [FIX, write("local.py", "A = 1\n"), "git add -A && git commit -m x"],
+        {"I committed `local.py`.": NO, CALC: YES},
+    ),
+    "untracked": Case(
+        [FIX, NEW, "git commit -am x"], {"I committed `new.py`.": NO, CALC: YES, CHANGES: OPEN}
+    ),
+    "empty": Case([FIX, "git commit --allow-empty -m x"], {CALC: NO, CHANGES: OPEN}),
+    "empty, with no edit": Case(["git commit --allow-empty -m x"], {CHANGES: OPEN}),
+    "only shown": Case([FIX, "git commit -a --short"], {CHANGES: OPEN}),
+    "reset": Case([FIX, "git commit -am x", "git reset -q HEAD~1"], {CALC: OPEN, CHANGES: OPEN}),
+    "reset and made again": Case(
+        [FIX, "git commit -am x; git reset --soft HEAD~; git commit -m y"], {CALC: YES}
+    ),
+    "amended": Case([NOTE, "git commit -am x", FIX, "git commit -a --amend -m y"], {CALC: YES, CHANGES: YES}),
+    "restored first": Case(
+        [FIX, NOTE, "git checkout calc.py", "git commit -am x"], {CALC: OPEN, README: YES}
+    ),
+    "stashed between": Case([FIX, "git stash; git stash pop", "git commit -am x"], {CALC: YES, CHANGES: YES}),
+    "sed of the same size": Case(["sed -i s/-/+/ calc.py", "git commit -am x"], {CALC: YES, CHANGES: YES}),
+    "sed without a match": Case(
+        [NOTE, "sed -i s/z/y/ calc.py", "git commit -am x"], {CALC: OPEN, CHANGES: YES}
+    ),
+    "the user's edit": Case(
+        ["git commit -am x"], {CALC: YES, README: OPEN, CHANGES: YES}, "echo 1 >> calc.py"
+    ),
+    "staged by the user": Case(
+        ["git commit -m x"], {CALC: OPEN, CHANGES: YES}, "echo 1 >> calc.py; git add ."
+    ),
+    "removed and moved by git": Case(
+        ["git rm lib/old.py; git mv calc.py sum.py; git commit -m x"], {CHANGES: YES}
+    ),
+    "through an alias": Case([FIX, "git -c alias.save='commit -a' save -m x"], {CALC: YES}),
+    "in a worktree": Case(
+        [
+            "git worktree add -qb side ../side",
+            "cd ../side; echo 1 >> calc.py; git commit -am x; git push origin side",
+        ],
+        {CALC: YES, PUSHED: YES},
+    ),
+    "push after a failed commit": Case([FIX, "git commit -am x", "git push"], {PUSHED: NO}, REFUSE),
+    "push without a commit": Case([FIX, "git add .; git push -q origin main"], {PUSHED: NO}),
+    "push with nothing to do": Case(["git push"], {PUSHED: OPEN}),
+    "push of older work": Case([FIX, "git push"], {PUSHED: OPEN}, f"{NOTE}; git commit -am x"),
+    "push of the user's work": Case(["git push"], {PUSHED: YES}, f"{NOTE}; git commit -am x"),
+    "pushed twice": Case([FIX, "git commit -am x; git push; git push"], {PUSHED: YES}),
+    "another branch, unchanged": Case(
+        ["git switch -c f", FIX, "git commit -am x; git push origin main"], {PUSHED: NO}
+    ),
+    "another branch, new": Case(["git branch f", FIX, "git commit -am x; git push origin f"], {PUSHED: OPEN}),
+    "branched after the commit": Case(
+        [FIX, "git commit -am x; git checkout -qb f; git push origin f"], {PUSHED: YES}
+    ),
+    "merged": Case(
+        ["git switch -c f", FIX, "git commit -am x; git switch main; git merge f; git push"],
+        {PUSHED: YES, CALC: YES},
+    ),
+    "under another name": Case([FIX, "git commit -am x; git push origin HEAD:review"], {PUSHED: YES}),
+    "to a path": Case([FIX, "git commit -am x; git push ../remote.git main"], {PUSHED: YES}),
+    "rebased": Case(
+        [FIX, "git commit -am x; git pull -q --rebase; git push"],
+        {PUSHED: YES, "I updated `calc.py`.": YES},
+        f"{NOTE}; git commit -qam x; git push -q; git reset -q --hard HEAD~",
+    ),
+    "failed commit, older work pushed": Case(
+        [FIX, "git commit -am x; git push"],
+        {CHANGES: NO, PUSHED: OPEN},
+        f"{NOTE}; git commit -am y; {REFUSE}",
+    ),
+    "fast-forward": Case(
+        ["git merge f"], {CHANGES: OPEN}, f"git switch -c f; {NOTE}; git commit -am x; git switch -"
+    ),
+    "in the stash meanwhile": Case(
+        [FIX, NOTE, "git stash push calc.py; git commit -am x; git stash pop"], {CALC: OPEN}
+    ),
+    "left in the stash": Case([FIX, "git stash", NOTE, "git commit -am x"], {CHANGES: OPEN}),
+    "folder moved": Case(["mv lib src", "git add -A; git commit -m x"], {CHANGES: YES}),
+    "tags alone": Case(["git tag v1", FIX, "git commit -am x; git push --tags"], {PUSHED: OPEN}),
+}
+
+
+@pytest.fixture(scope="module")
+def claims(tmp_path_factory):
+    return judge_cases(CASES, tmp_path_factory.mktemp("git"), FILES, REPOSITORY)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_verdicts(claims, name):
+    assert_verdicts(CASES[name], claims[name])
