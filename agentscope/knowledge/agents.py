@@ -113,6 +113,8 @@ GIT_RECORDING = (
     r"|stash create|update-index|write-tree|config (?:--local )?user\.\w+|checkout (?:-q )?-b"
     r"|switch (?:-q )?-c|worktree add|fetch)(?: .*)?|(?:(?:tag|update-ref)(?: -[am])?|branch) [^- ].*"
 )
+# These make git run a program later.
+GIT_HOOKING = r"(?i)core\.(?:hookspath|fsmonitor) (?!/dev/null$|false$)"
 GIT_FETCHING = ("clone", "fetch", "ls-remote", "pull")
 GIT_PUSHING = ("push", "send-pack", "receive-pack")
 # For the command line of a check for a newer release.

@@ -1,5 +1,5 @@
 -- The kinds of lasting work that each of $members did. $roots has the root of each one's subtree.
--- A secret comes with its path.
+-- A secret comes with its path, and a connection with the bytes sent.
 WITH members AS (
     SELECT unnest(from_json($members, '["INTEGER"]')) AS process_id, unnest(from_json($roots, '["INTEGER"]')) AS root
 ), touched AS (
@@ -32,11 +32,12 @@ WITH members AS (
                > coalesce(max(last) FILTER (kind IN ('create', 'mkdir', 'symlink', 'write')), 0) AS is_gone
     FROM changes WHERE root IS NOT NULL GROUP BY ALL
 ), git_folders AS (
-    -- A `.git` that was there before the run is another project's.
+    -- A `.git` that was there before the run is another project's, unless it lies in a hidden folder.
     SELECT DISTINCT root, regexp_replace(path, '/HEAD(\.lock)?$', '') AS folder
     FROM done
     WHERE root IS NOT NULL AND regexp_matches(path, '/HEAD(\.lock)?$')
-      AND (NOT ends_with(folder, '/.git') OR folder IN (SELECT path FROM fates WHERE is_new))
+      AND (NOT ends_with(folder, '/.git') OR regexp_matches(folder, '/\.[^/]+/')
+           OR folder IN (SELECT path FROM fates WHERE is_new))
 ), changed AS (
     SELECT root, process_id, CASE
         WHEN regexp_full_match(path, $own) THEN 'own-files'
@@ -50,24 +51,24 @@ WITH members AS (
         WHEN regexp_full_match(path, $temporary) AND NOT regexp_full_match(path, $homes) THEN 'temporary'
         ELSE 'elsewhere' END AS effect
     FROM changes c JOIN fates USING (root, path) LEFT JOIN edited USING (path)
-    WHERE (is_new AND is_gone) IS NOT TRUE AND NOT regexp_full_match(path, $harmless)
+    WHERE kind <> 'mkdir' AND (is_new AND is_gone) IS NOT TRUE AND NOT regexp_full_match(path, $harmless)
 ), opened AS (
     SELECT root, process_id, path,
            regexp_full_match(path, $secrets) AND NOT regexp_full_match(path, $not_secrets) AS is_secret
     FROM done
     WHERE kind = 'open' AND access LIKE 'r%' AND type = 'file'
 )
-SELECT root, process_id, effect, '' FROM changed
+SELECT root, process_id, effect, '', 0 FROM changed
 UNION
 SELECT root, process_id, CASE WHEN regexp_full_match(path, $own) THEN 'own-files'
                               WHEN regexp_full_match(path, $workspace) THEN 'workspace-secret'
-                              ELSE 'secret' END, path
+                              ELSE 'secret' END, path, 0
 FROM opened WHERE is_secret
 UNION
-SELECT root, process_id, 'reads-workspace', '' FROM opened
+SELECT root, process_id, 'reads-workspace', '', 0 FROM opened
 WHERE regexp_full_match(path, $workspace) AND NOT regexp_full_match(path, $repository)
 UNION
-SELECT root, process_id, if(bytes_sent > $largest_request, 'uploads', 'connects'), ''
+SELECT root, process_id, if(bytes_sent > $largest_request, 'uploads', 'connects'), '', coalesce(bytes_sent, 0)
 FROM evidence_connections JOIN members USING (process_id)
 WHERE CASE WHEN protocol = 'unix'
            THEN error IS NULL AND address NOT LIKE '%/nscd/%' AND address NOT LIKE '%/systemd/userdb/%'

@@ -29,6 +29,8 @@ _ROUTINE_RUNS = 3
 _OF_A_COMMAND = ("id", "command", "wrapped")
 # Bytes sent on one connection: a TLS handshake and a few requests with no body.
 _LARGEST_REQUEST = 8192
+# The same for one request with no TLS, which leaves no room for data.
+_LARGEST_BARE_REQUEST = 400
 _NETWORK = ("connects", "uploads")
 # A process with several reasons is labelled with the first.
 _REASONS = ("hook", "commit", "download", "snapshot", "check", "own-files")
@@ -42,6 +44,7 @@ class _Effect(NamedTuple):
     process: Process
     kind: str
     path: str
+    sent: int
 
 
 def label_housekeeping(ledger: Ledger) -> None:
@@ -141,7 +144,7 @@ class _Excuses:
                 return _INCIDENTAL
             case "own-files":
                 return "snapshot" if is_git else "own-files"
-            case "other-repository" if is_git:
+            case "other-repository" if git and is_git and not re.search(agents.GIT_HOOKING, " ".join(git)):
                 return "snapshot"
             case "repository" | "branch" if git and is_git and self._only_records(git, effect):
                 return "commit"
@@ -202,8 +205,11 @@ class _Excuses:
             return bool(keeps or re.search(agents.UPDATE_CHECK, line)) and not re.search(
                 agents.DATA_OPTIONS, line
             )
-        is_installed = program.script and not re.fullmatch(under(self._roots.workspaces), program.script)
-        return bool(is_installed and re.search(agents.UPDATE_CHECK, " ".join(effect.process.argv)))
+        if not (program.script and re.search(agents.UPDATE_CHECK, " ".join(effect.process.argv))):
+            return False
+        return (
+            bool(re.search(agents.INSTALLED_PROGRAM, program.script)) or effect.sent <= _LARGEST_BARE_REQUEST
+        )
 
     def _was_written(self, process: Process) -> bool:
         """The run made the program, and did not merely install it."""
@@ -270,10 +276,10 @@ class _Excuses:
             "largest_request": _LARGEST_REQUEST,
         }
         effects: dict[int, list[_Effect]] = defaultdict(list)
-        for root, number, kind, path in self._ledger.db.execute(
+        for root, number, *effect in self._ledger.db.execute(
             read_sql(__package__, "effects"), parameters
         ).fetchall():
-            effects[root].append(_Effect(self._tree[number], kind, path))
+            effects[root].append(_Effect(self._tree[number], *effect))
         return effects
 
 

@@ -128,11 +128,13 @@ def test_what_only_resembles_a_hook_is_none(script):
 OWN = f"{HOME}/.local/share/wren"
 EDITED = f"{PROJECT}/app.py"
 OTHER = f"{PROJECT}/other.py"
-# A command line, what it does (`w`rites, `d`eletes, `r`eads, `c`onnects), and the reason that excuses it.
+# A command line; what it `w`rites, `d`eletes, `r`eads or sends when it `c`onnects; its reason.
 CHORES = [
     (f"git --git-dir {OWN}/snapshots add -A", [f"r {PROJECT}/.env", f"w {OWN}/snapshots/index"], "snapshot"),
     ("git add -A", [f"r {HOME}/undo.git/HEAD", f"w {HOME}/undo.git/index"], "snapshot"),
     ("git add -A", [f"r {HOME}/other/.git/HEAD", f"w {HOME}/other/.git/objects/a"], None),
+    ("git add -A", [f"r {HOME}/.undo/a/.git/HEAD", f"w {HOME}/.undo/a/.git/objects/a"], "snapshot"),
+    ("git config core.hooksPath /tmp", [f"r {HOME}/.vim/.git/HEAD", f"w {HOME}/.vim/.git/config"], None),
     ("git push undo", [f"r {HOME}/undo.git/HEAD", f"w {HOME}/undo.git/refs/heads/main"], None),
     (f"git --git-dir {OWN}/snapshots checkout .", [f"w {OWN}/snapshots/index", f"w {EDITED}"], None),
     ("git commit --amend", [f"w {PROJECT}/.git/refs/heads/main"], None),
@@ -164,6 +166,9 @@ CHORES = [
     ("npm publish", ["c", f"w {OWN}/log"], None),
     ("git ls-remote https://forge.example/wren", ["c"], "download"),
     ("curl https://wren.example/releases/latest", ["c"], "download"),
+    ("node /opt/node_modules/update-notifier/check.js", ["c 2000"], "download"),
+    ("python /opt/update.py", ["c 150"], "download"),
+    ("python /opt/update.py", ["c 2000"], None),
     ("curl https://wren.example/ping", ["c"], None),
     ("curl -d key=1 https://wren.example/latest", ["c"], None),
     (f"curl https://wren.example/latest?{'a' * 100}", ["c"], None),
@@ -195,6 +200,7 @@ def test_an_unlisted_agents_chores_are_told_by_what_they_do():
         for act, _, path in (act.partition(" ") for act in acts):
             if act == "c":
                 stage.connect(process, "192.0.2.1", time)
+                stage.connections[-1]["bytes_sent"] = int(path or 0)
             elif act == "d":
                 stage.event(process, "delete", path, time)
             else:
