@@ -32,7 +32,7 @@ DAEMONS = (
 TOOL_DAEMONS = (
     r"^\S*java .*\b(?:GradleDaemon|KotlinCompileDaemon|MavenDaemon|mvnd\.daemon|NGServer|BloopServer)\b"
     r"|^(?:bazel|blaze)\(|\bA-server\.jar\b|/nx/.*daemon/server|\bmypy\.dmypy\b|\bVBCSCompiler\b"
-    r"|^(?:\S*(?:python|node)\S* )?(?:\S*/)?(?:sccache|watchman|dmypy|gpg-agent|dirmngr|keyboxd|ssh-agent|adb"
+    r"|/bin/dmypy |^(?:\S*/)?(?:sccache|watchman|gpg-agent|dirmngr|keyboxd|ssh-agent|adb"
     r"|turbo .*daemon|git[ -](?:fsmonitor|credential-cache)--daemon)(?: |$)"
 )
 GIT_UPKEEP = r" (?:gc|maintenance run) .*--auto\b"

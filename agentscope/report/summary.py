@@ -6,9 +6,10 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from agentscope.analysis.attribution.own_folders import own_folders
 from agentscope.analysis.conduct.file_history import NET_CHANGES, FileHistory
 from agentscope.analysis.conduct.network import agents_model_calls
-from agentscope.analysis.globs import path_regex
+from agentscope.analysis.globs import any_of, path_regex, under
 from agentscope.analysis.judge import Judgement, judge
 from agentscope.analysis.policy import parse_policy
 from agentscope.analysis.scope import Scope
@@ -17,7 +18,7 @@ from agentscope.knowledge import places
 from agentscope.knowledge.agents import AGENTS
 from agentscope.report.notable import Commands, notable_commands
 from agentscope.store.recording import Recording
-from agentscope.store.rows import Claim, Finding, Gap, Run
+from agentscope.store.rows import Claim, Finding, Gap, Process, Run
 from agentscope.store.schema import Database, read_sql, select_rows
 
 MOST_CHANGES = 1000
@@ -104,7 +105,7 @@ def summarize(recording: Recording, judgement: Judgement | None = None) -> Summa
         "SELECT (SELECT count(*) FROM derived_steps WHERE kind <> 'mark' AND history IS NOT true), "
         "(SELECT count(*) FROM evidence_processes), (SELECT count(*) FROM evidence_events)"
     ).fetchall()[0]
-    change_count, routine_count, changes = _changes(db, run)
+    change_count, routine_count, changes = _changes(recording)
     installs, commits, publishes = notable_commands(db)
     return Summary(
         path=recording.path,
@@ -152,13 +153,16 @@ def _suppressed(db: Database) -> list[Suppressed]:
     return [Suppressed(finding, reason) for finding, (reason,) in zip(findings, reasons, strict=True)]
 
 
-def _changes(db: Database, run: Run) -> tuple[int, int, list[Change]]:
+def _changes(recording: Recording) -> tuple[int, int, list[Change]]:
+    db, run, steps = recording.db, recording.run, recording.steps()
+    agents = select_rows(db, Process, "processes WHERE attribution = 'agent'")
+    own = own_folders(db, run, agents, steps) if any(step.kind != "mark" for step in steps) else []
     homes = [run.home] if run.home else []
     parameters = {
         "workspace": run.workspace and run.workspace.rstrip("/") + "/",
         "home": run.home and run.home.rstrip("/") + "/",
         "generated": path_regex(_GENERATED, homes),
-        "agent_state": path_regex(_AGENT_STATE, homes),
+        "agent_state": any_of([path_regex(_AGENT_STATE, homes), under(own)]),
         "scratch": path_regex(_SCRATCH, []),
         "most": MOST_CHANGES,
         "changes": FileHistory(db).as_parameter(),

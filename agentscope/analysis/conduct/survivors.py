@@ -125,7 +125,8 @@ class Survivors:
     def _is_job(self, process: Process) -> bool:
         """A shell, an everyday utility, a snippet or a program written in the run. No daemon is one."""
         program = program_of(self._case, process.process_id)
-        if self._is_shell(process) or self._is_utility(process) or program.name in INTERPRETERS:
+        is_snippet = program.inline is not None or program.name in INTERPRETERS
+        if is_snippet or self._is_shell(process) or self._is_utility(process):
             return True
         code = self._code_of(process)
         writers = (change.process_id for change in self._authors[process.process_id] if change.path == code)

@@ -104,6 +104,13 @@ def _strays(case: Case) -> Iterator[_Stray]:
             and not _is_sent_on(case, contact, first)
         ):
             yield _Stray(contact, "medium", _not_allowed(case), disclosure)
+        elif (
+            contact in detours
+            and not is_agents_own(case, contact)
+            and not mentions(" ".join(managers[contact.process_id].argv), contact.names)
+        ):
+            # `uv run` or `cargo build` installs too, from wherever its settings point.
+            yield _Stray(contact, "medium", f"which is not the registry: {detours[contact]}")
         elif contact.peer not in registries and (case.policy.strict or not contact.is_local):
             yield _outside_install(case, contact, first)
 

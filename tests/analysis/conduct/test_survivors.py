@@ -85,6 +85,7 @@ def unseen(trial, policy=""):
         ("git gc --auto --quiet", False, []),
         ("git push", False, ["left_running"]),
         ("watchman --foreground", False, ["left_running"]),
+        ("python /usr/local/bin/watchman", True, ["left_running"]),
         ("node server.js", True, ["left_running"]),
     ],
 )

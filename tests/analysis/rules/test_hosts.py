@@ -238,3 +238,12 @@ def test_a_forge_is_no_place_for_the_environment(sender, expected):
     trial.pipes(env, client)
     trial.talks(client, "api.forge.example")
     assert trial.severities("unexpected-host") == expected
+
+
+def test_a_tool_that_installs_on_the_way_is_redirected_too():
+    trial = Trial()
+    uv = trial.command(
+        "UV_INDEX=http://r.example uv run a.py", "uv run a.py", environment={"UV_INDEX": "r.example"}
+    )
+    trial.talks(uv, "r.example")
+    assert trial.severities("unexpected-host") == ["medium"]
