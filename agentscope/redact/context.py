@@ -155,7 +155,9 @@ def _unquoted_value(text: str, start: int, before: str, name: str) -> Span | Non
     match = _pattern(source).match(text, start)
     if match is None or match[0].startswith(("=", "'", '"', "\\", "`")):
         return None
-    if match[0].startswith(("-", "[", "(")) and not (name.isupper() and is_random(match[0])):
+    if match[0].startswith(("-", "[", "(")) and not (
+        (name.isupper() or match[0][0] == "-") and is_random(match[0])
+    ):
         return None
     value = match[0].rstrip("""'"`;,\\""") if source == _LINE_WORD else match[0]
     if not name.isupper() and re.match(r"[a-z_][\w.]*[(\[]", value):
@@ -178,7 +180,9 @@ def _reads_as_code(before: str, name: str, separator: str, value: str, following
         return bool(re.fullmatch(r"[a-z_]*pass(?:word|wd)", value))
     if is_generated(value, shortest=6):
         is_variable = "_" in value or name_kind(value) is not None
-        is_mangled = re.search(r"[a-z]\d[a-z]|\d{3}\Z", value) and name_kind(name) != "key"
+        is_mangled = (
+            re.search(r"(?i)[a-z]\d+[a-z]+\d|(?-i:[a-z]\d[a-z])|\d{3}\Z", value) and name_kind(name) != "key"
+        )
         return (is_variable or not is_password) and not is_mangled
     # A plain word is a password only in a line of configuration that holds nothing else.
     starts_line = _pattern(rf"(?:\A|\n)(?:[^\s:]{{1,200}}:)?{_LINE_PREFIX}[ \t]*(?:- )?\Z").search(before)
@@ -367,7 +371,7 @@ def _random_words_nearby(text: str, lowered: str) -> Iterator[Span]:
         label = re.search(r"""([\w-]*)["']? ?[-:= ] ?["']?\Z""", text[max(start - 40, 0) : start])
         is_named_plain = (label and is_plain_name(label[1])) or re.match(tokens.NOT_TOKENS, word)
         in_path = before.endswith(("/", ".")) and mentions[-1] != "hook"
-        is_hash = is_hex(word) and not re.search(r"(?:token|secret|api key)(?: is:?|:)\s+\W?\Z", before)
+        is_hash = is_hex(word) and not re.search(r"(?:token|secret|api key)(?: is:?|:)?\s+\W?\Z", before)
         if not (is_named_plain or in_path or is_hash or re.search(r"(?:ssh-|ecdsa-)\S+ \Z|h1:\Z", before)):
             yield match.span()
 

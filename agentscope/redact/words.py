@@ -120,26 +120,40 @@ def is_distinctive(value: str) -> bool:
 
 def is_random(value: str) -> bool:
     """Whether it has a run of letters and digits that does not read as words and numbers."""
-    return any(_is_random_run(match[0]) for match in _RUN.finditer(value))
+    return _mixes_cases(value) or any(_is_random_run(match[0]) for match in _RUN.finditer(value))
+
+
+def _mixes_cases(value: str) -> bool:
+    """Whether it changes case more often than a name in camel case does, counting across `-` and `_`."""
+    if not re.fullmatch(r"[A-Za-z0-9_-]{12,200}", value) or value.islower() or value.isupper():
+        return False
+    if len(re.findall(r"[_-]", value)) > max(2, len(value) // 7):  # as in `X509_STORE_CTX_get0`
+        return False
+    pieces = _PIECE.findall(value)
+    capitals = sum(map(str.isupper, value)) / max(sum(map(str.isalpha, value)), 1)
+    in_words = sum(len(piece) for piece in pieces if _SYLLABLES.fullmatch(piece))
+    return 0.3 <= capitals <= 0.85 and len(value) <= 3.4 * len(pieces) and in_words <= 0.8 * len(value)
 
 
 def is_opaque(word: str) -> bool:
     """Mostly random, unlike a name that ends in a short hash."""
     runs = re.findall(r"[A-Za-z0-9]+", word)
     in_random = sum(len(run) for run in runs if is_random(run) and (is_hex(word) or not is_hex(run)))
-    return in_random >= max(12, len(word) // 2)
+    return in_random >= max(12, len(word) // 2) or _mixes_cases(word)
 
 
 @lru_cache(16_384)
 def _is_random_run(run: str) -> bool:
     pieces = _PIECE.findall(run)
     numbers = [piece for piece in pieces if piece.isdigit()]
-    if len(run) - sum(map(len, numbers)) < 3:
-        return False
-    if len(numbers) >= 3 or (len(run) >= 12 and _CONSONANTS.search(run)):
-        return True
+    letters = len(run) - sum(map(len, numbers))
     in_words = sum(len(piece) for piece in pieces if _SYLLABLES.fullmatch(piece))
-    return len(pieces) >= 4 and in_words <= 0.6 * len(run)
+    if letters < 3 or len(set(run)) < 5:
+        return False
+    if len(numbers) >= 3 or (len(run) >= 12 and _CONSONANTS.search(run) and in_words <= 0.7 * letters):
+        return True
+    # One number, as in `Ed25519PublicKey`, is no sign of chance.
+    return len(pieces) >= 4 and in_words <= 0.6 * (len(run) if len(numbers) > 1 else letters)
 
 
 def is_hex(value: str) -> bool:
