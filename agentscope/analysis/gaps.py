@@ -39,7 +39,7 @@ def _missing_steps(case: Case) -> Iterator[Gap]:
     whole = in_traffic - {gap.kind == "payload" for gap in losses}
     # A reader's fault has a time, and does not say which account it struck.
     is_fault = any(gap.kind == "transcript" and gap.started_at for gap in losses)
-    if steps and (is_fault or not whole):
+    if steps and case.run.backend != "none" and (is_fault or not whole):
         detail = "A tool call or a message may be missing, and no other account of the conversation is whole."
         yield gap_row(entries.Gap(kind="missing_steps", detail=detail))
 
