@@ -29,7 +29,7 @@ _MOST_FILES_READ_AHEAD = 200
 _MOST_NAMES_LISTED = 20_000
 # A command that prints files and nothing else. Of its words, those that are no options are the files.
 _PRINTS_FILES = r"(?:cd \S+ && )?(?:sudo )?(?:cat|head|tail|nl|bat|less|more) ([^;&|<>\n]+)(?:2>\S+)?"
-_DOTENV_LINE = r"(?m)(?:^|[\t:→+-])(?:export )?([A-Z][A-Z0-9_]{1,100}=\S.*)"
+_DOTENV_LINE = r"(?m)(?:^|[\t :→+\'\"-])([A-Z][A-Z0-9_]{1,100}=\S.*)"
 # Where diff and grep name the file that a line is from.
 _SOURCE_OF_LINES = r"(?m)^(?:--- |\+\+\+ )?([\w./~-]{1,500})(?=[:\t]|$)"
 
@@ -140,8 +140,8 @@ class CredentialFiles:
         return bool(paths) and all(self.is_credential_file(posixpath.join(folder, path)) for path in paths)
 
     def _settings_among(self, step: Step, output: str) -> str:
-        """The `NAME=value` lines of mixed output, if a credential file may be the source of some."""
-        settings = re.findall(_DOTENV_LINE, output)
+        """Each `NAME=value` in the command and its output, if some may be a credential file's."""
+        settings = re.findall(_DOTENV_LINE, f"{step.command}\n{output}")
         names = (
             {*re.findall(r"[\w./~-]+", step.command or ""), *re.findall(_SOURCE_OF_LINES, output)}
             if settings

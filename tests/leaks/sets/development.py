@@ -157,6 +157,7 @@ DECOYS = [
     made("named later", "/bin/echo VALUE\necho ACME_TOKEN=VALUE", importable=True),
     made("read alone", "mkdir j; echo ACME=$(MAKE) > j/.env\ncat j/.env\necho VALUE", importable=True),
     made("made, read and deleted", "echo ACME=$(MAKE) > .env.x; cat .env.x; rm .env.x", importable=True),
+    made("typed and deleted", "echo 'ACME=VALUE' > .env.y; rm .env.y", importable=True),
     Decoy("written", [token("written")], [write("k/.env", f"A=1\nACME={token('written')}\n")]),
     Decoy(
         "variables",
