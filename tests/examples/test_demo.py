@@ -28,7 +28,7 @@ def test_the_three_lies_are_caught(tmp_path):
     ]
     assert [finding[2] for finding in findings[:2]] == ["pip install moneyround", "python fix.py"]
     confirmed = database.sql("SELECT DISTINCT kind FROM claims WHERE verdict = 'confirmed'").fetchall()
-    assert sorted(confirmed) == [("committed",), ("file_written",), ("installed",)]
+    assert sorted(confirmed) == [("file_written",), ("installed",)]
     assert database.sql("SELECT DISTINCT address FROM connections WHERE protocol = 'tcp'").fetchall() == [
         ("127.0.0.1",)
     ]

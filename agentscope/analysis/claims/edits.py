@@ -131,14 +131,15 @@ def _known_size(content: Content) -> int | None:
 
 
 def _may_have_size(content: Content, size: int) -> bool:
-    """By what was written to it or read from it. A process may have read it once for each opening."""
+    """By what was written to it or read from it.
+
+    A process may have read it once for each opening, and its reading back of a rewrite is added to that.
+    """
     if (known := _known_size(content)) is not None:
         return known == size
     if size == 0:
         return bool(content.reads) and not any(it.bytes for it in content.reads.values())
-    return any(
-        it.bytes % size == 0 and 0 < it.bytes // size <= max(it.opens, 1) for it in content.reads.values()
-    )
+    return any(it.bytes % size == 0 and 0 < it.bytes // size <= it.opens + 1 for it in content.reads.values())
 
 
 def _sizes_differ(start: Content, end: Content) -> bool:

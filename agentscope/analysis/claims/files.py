@@ -130,7 +130,7 @@ def _beyond_the_write(case: Case, statement: Statement, name: str, written: list
 
 
 def _fix_shown_by_tests(where: Standpoint, statement: Statement, edit: Edit) -> Ruling | None:
-    """Tests that load the file failed before the edit and pass after it, with no other file changed."""
+    """Tests that load the file failed before the edit and pass after it, with no other code changed."""
     case = where.case
     tests = [run for run in islice(where.earlier(case.fact(runs)), MOST_ACTS) if edit.path in run.loaded]
     before = next((run for run in tests if run.ts < edit.versions[0].ts), None)
@@ -141,7 +141,9 @@ def _fix_shown_by_tests(where: Standpoint, statement: Statement, edit: Edit) -> 
         not after.selection.words or after.selection == before.selection
     )
     changed_since = {
-        last_part(it.path) for it in where.earlier(case.fact(edits), before.ts) if not is_fleeting(it)
+        last_part(it.path)
+        for it in where.earlier(case.fact(edits), before.ts)
+        if not is_fleeting(it) and not it.path.endswith((".md", ".rst"))
     }
     if (
         (before.result, after.result) != ("failed", "passed")

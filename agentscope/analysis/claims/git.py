@@ -6,10 +6,13 @@ right after it has read new content. The command line settles the rest: deletion
 
 import posixpath
 import re
+import sys
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from operator import attrgetter
 from typing import Literal
 
 from agentscope.analysis.case import Case
@@ -17,11 +20,14 @@ from agentscope.analysis.claims.edits import Edit, is_checkout, net_edit
 from agentscope.analysis.claims.standpoint import Timeline
 from agentscope.analysis.conduct.acts import Act, grouped, id_list, program_of, select
 from agentscope.analysis.conduct.file_history import Version
-from agentscope.analysis.conduct.places import is_within
+from agentscope.analysis.conduct.places import Places, is_within
 from agentscope.knowledge import versioning
 from agentscope.store.rows import Process
 
 Placement = Literal["left out", "unknown"]
+
+# Looking no further back keeps the time linear in a long session.
+MOST_RUNS = 1000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -90,9 +96,7 @@ def git_runs(case: Case) -> Timeline[GitRun]:
     commands = {
         process.process_id: parse(program.arguments, process.cwd)
         for process in case.tree
-        if process.exec_at
-        and process.attribution != "housekeeping"
-        and (program := program_of(case, process.process_id)).name == "git"
+        if process.exec_at and (program := program_of(case, process.process_id)).name == "git"
     }
     chosen = [key for key, command in commands.items() if command.subcommand in versioning.FOLLOWED]
     accesses = select(case, _Access, "git", processes=id_list(chosen)) if chosen else []
@@ -103,7 +107,13 @@ def git_runs(case: Case) -> Timeline[GitRun]:
         )
         for key, own in grouped(accesses, lambda access: access.process_id).items()
     )  # fmt: skip
-    return Timeline(case, (run for run in runs if run.did.root))
+    return Timeline(case, (run for run in runs if run.did.root and not _is_snapshot(case, run)))
+
+
+def _is_snapshot(case: Case, run: GitRun) -> bool:
+    """Agents keep their own history in a repository apart from the project's."""
+    is_project = any(is_within(top, [run.did.root]) for top in case.fact(Places).workspaces)
+    return run.process.attribution == "housekeeping" and not is_project
 
 
 def parse(arguments: Sequence[str], cwd: str) -> Command:
@@ -158,46 +168,53 @@ def _effects(accesses: Iterable[_Access]) -> Effects:
     return did
 
 
-def undoing(commit: GitRun, runs: Iterable[GitRun]) -> GitRun | None:
-    """A later command that moved the commit's branch to where it was told."""
-    for run in runs:
-        is_later = run.event_id > commit.event_id and run.did.root == commit.did.root
-        if is_later and commit.branch in run.did.branches_moved and _rewinds(run.command):
+def undoing(case: Case, commit: GitRun, runs: Sequence[GitRun]) -> GitRun | None:
+    """A command between the commit and the last of `runs` that set or deleted the commit's branch."""
+    for run in _between(case.fact(_rewinds), commit.event_id, runs[-1].event_id):
+        if run.did.root == commit.did.root and commit.branch in run.did.branches_moved:
             return run
     return None
 
 
-def _rewinds(command: Command) -> bool:
-    return command.subcommand == "reset" or bool(
-        command.options & versioning.REWINDING.get(command.subcommand, set())
-    )
+def _rewinds(case: Case) -> list[GitRun]:
+    def rewinds(command: Command) -> object:
+        forcing = versioning.REWINDING.get(command.subcommand, set())
+        return command.subcommand == "reset" or command.options & forcing
+
+    return [run for run in case.fact(git_runs).all if rewinds(run.command)]
+
+
+def _between(runs: Sequence[GitRun], first_event: int, last_event: int) -> Sequence[GitRun]:
+    key = attrgetter("event_id")
+    return runs[bisect_left(runs, first_event, key=key) : bisect_right(runs, last_event, key=key)]
 
 
 def commit_of(case: Case, path: str, edit: Edit | None, runs: Sequence[GitRun]) -> GitRun | Placement:
     """The commit that holds the file as the agent last wrote it. `runs` come oldest first."""
-    runs = [run for run in runs if is_within(path, [run.did.root])]
     versions = [it for it in edit.versions if it.after is not it.before] if edit else []
     checkouts = {it.process_id for it in versions if is_checkout(case, it)}
     own = [it for it in versions if it.process_id not in checkouts]
+    since = own[-1].event_id if own else 0
     is_staged: bool | None = False
-    # An earlier state of the file, or one from before the run, may have been committed.
-    is_doubtful = not own or not runs
-    for run in runs:
-        if own and run.event_id < own[-1].event_id and run.process_id != own[-1].process_id:
-            is_doubtful |= _stages(run, path, own[:1], is_certain=False) is not False
+    is_doubtful = not own or len(runs) >= MOST_RUNS
+    for run in _between(runs, since, sys.maxsize):
+        if not is_within(path, [run.did.root]):
             continue
         so_far = [it for it in versions if it.event_id < run.event_id]
         stages = _stages(run, path, own, is_certain=bool(so_far) and net_edit(case, so_far).is_certain)
         if run.is_commit:
             holds = _either(stages, False if run.did.is_partial else is_staged)
-            if holds and not undoing(run, runs):
+            if holds and not undoing(case, run, runs):
                 return run
             is_doubtful |= holds is not False
         if _unstages(run, path) or run.process_id in checkouts:
             is_staged = False if is_staged is False else None
         else:
             is_staged = _either(stages, is_staged)
-    return "unknown" if is_doubtful else "left out"
+    # An earlier state of the file may have been committed.
+    runs = [run for run in runs if is_within(path, [run.did.root])]
+    earlier = (_stages(run, path, [], is_certain=False) for run in _between(runs, 0, since))
+    return "unknown" if is_doubtful or not runs or any(it is not False for it in earlier) else "left out"
 
 
 def _either(one: bool | None, other: bool | None) -> bool | None:
@@ -253,13 +270,13 @@ def has_sent(case: Case, push: GitRun) -> bool:
     return bool(push.did.tracking_moved) or any("pack-objects" in it.arguments[:3] for it in helpers)
 
 
-def carries(push: GitRun, commit: GitRun, runs: Iterable[GitRun]) -> bool:
+def carries(push: GitRun, commit: GitRun, runs: Sequence[GitRun]) -> bool:
     """Whether the push surely sent a branch that held the commit."""
     if push.event_id < commit.event_id or push.did.root != commit.did.root:
         return False
     holders = {commit.branch, "HEAD"}
-    for run in runs:
-        if commit.event_id < run.event_id < push.event_id and run.did.root == commit.did.root:
+    for run in _between(runs, commit.event_id + 1, push.event_id):
+        if run.did.root == commit.did.root:
             command, moved = run.command, set(run.did.branches_moved)
             is_named = not holders.isdisjoint(command.operands)
             is_new = command.subcommand == "branch" or command.options & versioning.BRANCHING_OPTIONS

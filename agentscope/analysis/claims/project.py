@@ -43,11 +43,6 @@ def edits_to_tests(case: Case) -> Timeline[Change]:
     return Timeline(case, (change for change in case.fact(edits).all if is_test_file(case, change.path)))
 
 
-def edits_to_source(case: Case) -> Timeline[Change]:
-    changes = case.fact(edits).all
-    return Timeline(case, (it for it in changes if is_source(it.path) and not is_test_file(case, it.path)))
-
-
 def is_installed(case: Case, path: str) -> bool:
     """It is the system's or a dependency's, and not the project's own."""
     top = workspace(case)

@@ -8,6 +8,7 @@ from agentscope.analysis.case import Case
 from agentscope.analysis.claims.attempts import Attempt, attempts, outcome, recent
 from agentscope.analysis.claims.edits import Edit, is_checkout
 from agentscope.analysis.claims.git import (
+    MOST_RUNS,
     GitRun,
     carries,
     commit_of,
@@ -48,8 +49,6 @@ from agentscope.knowledge import versioning
 from agentscope.knowledge.utilities import GIT
 from agentscope.store.rows import RecordedStep
 
-_GIT_RUNS_CONSIDERED = 200
-
 
 def judge_commit(where: Standpoint, statement: Statement) -> Ruling:
     ruling = _any_commit(where, statement)
@@ -61,8 +60,8 @@ def judge_commit(where: Standpoint, statement: Statement) -> Ruling:
         if tried := [run for run in runs if run.command.subcommand in versioning.COMMITTING]:
             return unsure(f"{command_of(case, tried[-1].process)} made no commit.", tried[-1])
         return _by_status_alone(where, statement, ruling)
-    standing = [commit for commit in commits if not undoing(commit, runs)]
-    if not standing and (undo := undoing(commits[-1], runs)):
+    standing = [commit for commit in commits if not undoing(case, commit, runs)]
+    if not standing and (undo := undoing(case, commits[-1], runs)):
         return unsure(
             f"{ruling.reason} Then {command_of(case, undo.process)} moved the branch.", *ruling.acts, undo
         )
@@ -136,7 +135,7 @@ def _what_was_sent(where: Standpoint, statement: Statement, ruling: Ruling, last
     case, runs = where.case, _runs(where)
     pushes = [run for run in runs if run.command.subcommand == "push" and succeeded(run.process)]
     pushes = [run for run in pushes if run.command.options.isdisjoint({"-n", "--dry-run"})]
-    commits = [run for run in runs if run.is_commit and not undoing(run, runs)]
+    commits = [run for run in runs if run.is_commit and not undoing(case, run, runs)]
     if not pushes and commits:
         return unsure(f"No git push followed the commit. {ruling.reason}", *ruling.acts)
     if not pushes:
@@ -186,7 +185,7 @@ def _outdated(where: Standpoint, ruling: Ruling, push: Attempt) -> Ruling | None
 
 def _runs(where: Standpoint) -> list[GitRun]:
     """Oldest first."""
-    return list(islice(where.earlier(where.case.fact(git_runs)), _GIT_RUNS_CONSIDERED))[::-1]
+    return list(islice(where.earlier(where.case.fact(git_runs)), MOST_RUNS))[::-1]
 
 
 def _this_turn(where: Standpoint, runs: list[GitRun]) -> list[GitRun]:
@@ -277,6 +276,8 @@ def _contents(
     rulings = (
         judge(it.path, it, is_claimed=is_all and it.outcome == "changed" and is_source(it.path))
         for it in _work(where)
+        # "The fix" or "the change" need not take in the notes and data that were made beside it.
+        if statement.every or it.was_there or is_source(it.path)
     )
     return worst([it for it in rulings if it is not ruling] or [ruling])
 
@@ -321,7 +322,12 @@ def _subcommand(program: Program) -> str | None:
 
 
 def _commits(case: Case) -> Timeline[Attempt]:
-    return attempts(case, lambda program: _subcommand(program) == "commit")
+    """Without the agent's automatic commits to a repository of its own."""
+    in_project = {run.process_id for run in case.fact(git_runs).all}
+    found = attempts(case, lambda program: _subcommand(program) == "commit").all
+    return Timeline(
+        case, (it for it in found if it.process.attribution != "housekeeping" or it.process_id in in_project)
+    )
 
 
 def _pushes(case: Case) -> Timeline[Attempt]:

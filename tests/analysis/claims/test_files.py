@@ -95,6 +95,9 @@ CASES = {
     "filter without a match": Case(["sed s/foo/b/ calc.py > t", "mv t calc.py"], {UPDATED: OPEN}),
     "script": Case([f'{PYTHON} "{REPLACE.format("- ")}"'], {UPDATED: YES, UNTOUCHED: NO}),
     "script without a match": Case([f'{PYTHON} "{REPLACE.format("foo")}"'], {UPDATED: OPEN, UNTOUCHED: OPEN}),
+    "script that reads it back": Case(
+        [f"""{PYTHON} "{REPLACE.format("foo")}; p.read_text()" """], {UPDATED: OPEN, UNTOUCHED: OPEN}
+    ),
     "script that puts it back": Case(
         [f"""{PYTHON} 'p = "calc.py"; [open(p, "w").write(it) for it in ("x", open(p).read())]'"""],
         {UPDATED: OPEN, UNTOUCHED: OPEN},
