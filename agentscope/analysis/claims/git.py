@@ -178,7 +178,7 @@ def undoing(case: Case, commit: GitRun, runs: Sequence[GitRun]) -> GitRun | None
 
 def _rewinds(case: Case) -> list[GitRun]:
     def rewinds(command: Command) -> object:
-        forcing = versioning.REWINDING.get(command.subcommand, set())
+        forcing = versioning.REWINDING.get(command.subcommand, frozenset[str]())
         return command.subcommand == "reset" or command.options & forcing
 
     return [run for run in case.fact(git_runs).all if rewinds(run.command)]
