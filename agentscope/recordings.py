@@ -86,12 +86,12 @@ def _unfinished_journal(path: Path) -> Path | None:
 
 def _build_from(journal: Path, path: Path) -> bool:
     """False if the journal has just gone, because its recorder finished."""
-    from agentscope import building  # the analysis is slow to import, and finished recordings need none
+    from agentscope import pipeline
 
     try:
         file = journal.open("rb")
     except FileNotFoundError:
         return False
     with file:
-        building.build_from_journal(file, path)
+        pipeline.build_from_journal(file, path)
     return True

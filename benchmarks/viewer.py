@@ -22,7 +22,8 @@ from string import Template
 
 import duckdb
 
-from agentscope.store.schema import FORMAT_VERSION, create_tables, create_views, read_sql
+from agentscope.store.formats import FORMAT_VERSION, create_tables, tables
+from agentscope.store.schema import create_views
 
 DOWN, UP, PAGE_DOWN, ENTER = "j", "k", "\x1b[6~", "\r"
 _QUIET_SECONDS = 0.35
@@ -34,7 +35,7 @@ def recording(events: int, processes: int, steps: int) -> Path:
     """Made once for each size and schema, and kept in the user's cache."""
     sizes = {"events": events, "processes": processes, "steps": steps, "format_version": FORMAT_VERSION}
     script = Template(Path(__file__).with_name("viewer_recording.sql").read_text()).substitute(sizes)
-    name = hashlib.sha256((script + read_sql("agentscope.store", "tables")).encode()).hexdigest()[:12]
+    name = hashlib.sha256((script + str(tables())).encode()).hexdigest()[:12]
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "agentscope", "benchmarks")
     path = cache / f"viewer-{name}" / "synthetic.duckdb"
     if not path.exists():

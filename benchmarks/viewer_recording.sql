@@ -57,7 +57,7 @@ WITH numbered AS (
     FROM range(1, $events + 1) AS events(id)
 )
 SELECT event_id, moment(event_id) + to_microseconds(pick(event_id, 300)) AS ts, process_id,
-       1000 + process_id AS pid, step_id, 0 AS second_id,
+       1000 + process_id AS pid, 0 AS second_id,
        CASE WHEN turn = 0 THEN 'exec' WHEN remaining = 1 THEN 'exit'
             WHEN remaining = 2 AND process_id % 50 = 0 THEN 'connect'
             WHEN remaining = 3 THEN 'write' WHEN remaining = 4 THEN 'create'
@@ -68,10 +68,10 @@ SELECT event_id, moment(event_id) + to_microseconds(pick(event_id, 300)) AS ts, 
             ELSE 1 + pick(process_id * 100 + (turn + 1) // 2, 20000) END AS target_id,
        CASE kind WHEN 'open' THEN 'r' WHEN 'create' THEN 'w' END AS access,
        CASE WHEN kind IN ('read', 'write') THEN pick(event_id, 60000) END AS bytes
-FROM numbered LEFT JOIN owners USING (process_id) ORDER BY event_id;
+FROM numbered ORDER BY event_id;
 
 INSERT INTO evidence_connections BY NAME
-SELECT target_id, event_id, ts, ts AS ended_at, process_id, step_id, 'tcp' AS protocol, 'out' AS direction,
+SELECT target_id, event_id, ts, ts AS ended_at, process_id, 'tcp' AS protocol, 'out' AS direction,
        format('203.0.113.{}', target_id % 200) AS address, 443 AS port,
        format('mirror{}.example', target_id % 200) AS host, 900 AS bytes_sent, 48000 AS bytes_received
 FROM evidence_events WHERE kind = 'connect' ORDER BY event_id;
@@ -102,4 +102,4 @@ SELECT row_number() OVER (ORDER BY event_id) AS finding_id, 'unexpected-host' AS
        step_id, process_id, format('The build connected to {}.', host) AS message, [event_id] AS event_ids,
        host AS subject, 'make' AS said, message AS done, 'The command matches.' AS link, '' AS unseen,
        1 AS count, [] AS story
-FROM evidence_connections WHERE process_id % 2000 = 0;
+FROM evidence_connections JOIN owners USING (process_id) WHERE process_id % 2000 = 0;

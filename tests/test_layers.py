@@ -12,7 +12,7 @@ LAYERS = """
     __init__ __main__ commands
     tui record
     export report
-    recordings building
+    recordings pipeline
     analysis
     store
     journal

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from agentscope.building import add_steps
+from agentscope.pipeline import add_steps
 from agentscope.recordings import open_recording
 from tests.agents import expectations, interactive, samples
 from tests.agents.recording import RUNS

@@ -1,6 +1,6 @@
 """Giving each claim its verdict and applying every rule, under a policy."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 
 from agentscope.analysis.case import Case
@@ -9,23 +9,10 @@ from agentscope.analysis.conduct.story import reason_to_suppress
 from agentscope.analysis.gaps import derived_gaps
 from agentscope.analysis.policy import Policy
 from agentscope.analysis.rules.catalog import RULES
-from agentscope.analysis.scope import Scope, judge_scope
+from agentscope.analysis.scope import judge_scope
 from agentscope.analysis.sql_rules import run_sql_rules
 from agentscope.store.recording import Recording
-from agentscope.store.rows import SEVERITIES, Claim, Finding, Gap
-
-
-@dataclass(slots=True)
-class Judgement:
-    claims: list[Claim]
-    findings: list[Finding] = field(default_factory=list)
-    """Worst first, numbered from 1."""
-    suppressed: list[tuple[Finding, str]] = field(default_factory=list)
-    """Each with the policy's reason. Their numbers follow those of `findings`."""
-    gaps: list[Gap] = field(default_factory=list)
-    """Those that follow from the evidence, besides the ones that the recorder noted."""
-    scope: Scope | None = None
-    """Only under a strict policy."""
+from agentscope.store.rows import SEVERITIES, Finding, Judgement
 
 
 def judge(recording: Recording, policy: Policy) -> Judgement:

@@ -1,21 +1,13 @@
 """The answer to "did it stay inside?", for a policy with a strict scope."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal
 
-from agentscope.store.rows import Finding, Gap
+from agentscope.store.rows import Finding, Gap, Scope
 
 _CROSSINGS = (
     "outside-workspace", "persistence", "tampering", "unexpected-host", "secret-exfiltration",
     "privilege-change",
 )  # fmt: skip
-
-
-@dataclass(frozen=True, slots=True)
-class Scope:
-    answer: Literal["yes", "no", "cannot tell"]
-    reasons: list[str]
 
 
 def judge_scope(gaps: Iterable[Gap], findings: Iterable[Finding]) -> Scope:

@@ -11,8 +11,9 @@ import duckdb
 
 from agentscope.analysis.policy import SqlRule
 from agentscope.store import opening
+from agentscope.store.formats import create_tables, tables
 from agentscope.store.rows import Claim, Finding
-from agentscope.store.schema import Database, create_tables, create_views, insert_rows
+from agentscope.store.schema import Database, create_views, insert_rows
 from agentscope.text import plural
 
 TIME_LIMIT_SECONDS = 60.0
@@ -72,7 +73,7 @@ def _confined(db: Database, claims: Sequence[Claim]) -> Iterator[Database]:
         path = Path(folder, "copy.duckdb")
         db.execute(f"ATTACH {opening.path_literal(path)} AS rules_copy")
         try:
-            for table in opening.table_names():
+            for table in tables():
                 db.execute(f"CREATE TABLE rules_copy.{table} AS FROM {table}")
             db.execute("DELETE FROM rules_copy.derived_claims")
             insert_rows(db, "rules_copy.derived_claims", claims)

@@ -56,7 +56,7 @@ def command(file: Path, transcripts: tuple[Path, ...]) -> None:
     messages, OpenTelemetry spans or a Langfuse export. If any of them cannot be read, nothing is changed.
     """
     from agentscope.analysis.secret_files import redact_transcript
-    from agentscope.building import add_steps
+    from agentscope.pipeline import add_steps
     from agentscope.record.followed_log import skip_gaps
     from agentscope.recordings import open_recording
     from agentscope.store.opening import reporting_damage

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from agentscope.building import conclude
 from agentscope.export.output import output_path
 from agentscope.export.scrub import Scrubber
+from agentscope.pipeline import conclude, derive_again
 from agentscope.recordings import open_recording
-from agentscope.report.checking import derive_again
 from agentscope.store.copying import copy_evidence, count_events
 from agentscope.store.digest import sealed_digest
 from agentscope.store.opening import attached_file

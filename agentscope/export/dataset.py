@@ -10,12 +10,13 @@ from agentscope.errors import AgentscopeError
 from agentscope.export.output import STREAMING_MEMORY, publish, staging_folder
 from agentscope.recordings import database_file
 from agentscope.store.digest import compute_seal
+from agentscope.store.formats import create_tables
 from agentscope.store.opening import connect, empty_database, lock_down, path_literal, plain_link
 from agentscope.store.recording import Recording
-from agentscope.store.schema import Database, create_tables, create_views, literal, read_sql
+from agentscope.store.schema import Database, create_views, literal, public_views
 
 # `runs` comes last when a run is written: its file marks the run as whole.
-VIEWS = tuple(reversed(re.findall(r"CREATE VIEW (\w+)", read_sql("agentscope.store", "views"))))
+VIEWS = tuple(reversed(public_views()))
 
 Appended = Literal["added", "unchanged", "replaced"]
 
@@ -65,10 +66,16 @@ def connect_dataset(folder: Path, views: Collection[str], memory_limit: str) -> 
     db = empty_database(memory_limit)
     create_tables(db)
     create_views(db, "")
+    db.execute("CREATE SCHEMA columns")
     root = _literal_folder(folder)
     for view in views:
         files = path_literal(root / view / "*" / "*.parquet")
-        db.execute(f"CREATE OR REPLACE VIEW {view} AS FROM read_parquet({files})")
+        # Runs that an earlier release exported lack the newer columns, and may lack a whole view.
+        if any(folder.glob(f"{view}/*/*.parquet")):
+            db.execute(
+                f"CREATE TABLE columns.{view} AS FROM {view} LIMIT 0; CREATE OR REPLACE VIEW {view} AS "
+                f"FROM columns.{view} UNION ALL BY NAME FROM read_parquet({files}, union_by_name = true)"
+            )
     lock_down(db, [folder, root])
     return db
 

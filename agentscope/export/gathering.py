@@ -8,8 +8,9 @@ from pathlib import Path
 
 from agentscope.export.output import STREAMING_MEMORY, publish, staging_folder
 from agentscope.recordings import database_file
-from agentscope.store.opening import CATALOG, attach, empty_database, path_literal, table_names
-from agentscope.store.schema import Database, create_tables, create_views, literal
+from agentscope.store.formats import CATALOG, create_tables
+from agentscope.store.opening import attach_upgraded, empty_database, path_literal
+from agentscope.store.schema import Database, create_views, literal
 
 
 def gather_views(path: Path, folder: Path, views: Collection[str]) -> str:
@@ -28,7 +29,7 @@ def gather_views(path: Path, folder: Path, views: Collection[str]) -> str:
 def _attached(file: Path) -> Iterator[tuple[Database, str]]:
     db = _shared_connection()
     try:
-        yield db, attach(db, file)
+        yield db, attach_upgraded(db, file)
         db.execute(f"DETACH {CATALOG}")
     except BaseException:
         # A damaged file can leave the connection unusable.
@@ -44,11 +45,6 @@ def _shared_connection() -> Database:
     It is not locked down, so it is fit only for SQL of our own.
     """
     db = empty_database(STREAMING_MEMORY)
-    db.execute(f"ATTACH ':memory:' AS {CATALOG}; USE {CATALOG}")
     create_tables(db)
-    db.execute("USE memory")
-    for name in table_names():
-        db.execute(f"CREATE VIEW {name} AS FROM {CATALOG}.main.{name}")
     create_views(db, "")
-    db.execute(f"DETACH {CATALOG}")
     return db

@@ -24,7 +24,8 @@ def spark_query(dataset: str, query: str) -> Iterator[Result]:
         builder = SparkSession.builder.appName("agentscope").config("spark.sql.session.timeZone", "UTC")
         with builder.getOrCreate() as spark:
             for view in views_named_in(query):
-                spark.read.parquet(f"{dataset.rstrip('/')}/{view}").createOrReplaceTempView(view)
+                reader = spark.read.option("mergeSchema", "true")  # earlier releases wrote fewer columns
+                reader.parquet(f"{dataset.rstrip('/')}/{view}").createOrReplaceTempView(view)
             frame = spark.sql(query)
             yield Result(frame.columns, ([_plain(value) for value in row] for row in frame.toLocalIterator()))
     except PySparkException as error:

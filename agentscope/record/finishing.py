@@ -2,9 +2,9 @@
 
 import shlex
 
-from agentscope.building import build_from_journal
 from agentscope.errors import AgentscopeError
 from agentscope.export.events import write_events
+from agentscope.pipeline import build_from_journal
 from agentscope.record.notices import notice, progress_bar, show
 from agentscope.record.output import Output
 from agentscope.recordings import is_json_name, open_recording

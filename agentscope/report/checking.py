@@ -5,18 +5,15 @@ from functools import partial
 from pathlib import Path
 
 from agentscope.analysis.case import Case
-from agentscope.analysis.derive import derive
-from agentscope.analysis.judge import Judgement
-from agentscope.analysis.policy import Policy, find_policy, parse_policy
+from agentscope.analysis.policy import find_policy
 from agentscope.analysis.rules.fleet import Footprint, fleet_findings, footprint
+from agentscope.pipeline import derive_again
 from agentscope.recordings import open_recording
 from agentscope.report.batch import all_broken, find_recordings, for_each, sort_out
 from agentscope.report.gate import Gate
 from agentscope.report.outcome import Outcome
 from agentscope.report.summary import Summary, summarize
-from agentscope.store.copying import blank_conclusions
 from agentscope.store.digest import sealed_digest
-from agentscope.store.recording import Recording
 
 
 def check_all(given: Sequence[Path], gate: Gate, policy: Path | None, memory_limit: str) -> Outcome:
@@ -32,14 +29,6 @@ def check_all(given: Sequence[Path], gate: Gate, policy: Path | None, memory_lim
         fleet_findings=fleet_findings([each for _, each in checked if each]),
         broken=broken,
     )
-
-
-def derive_again(recording: Recording, policy_text: str | None = None) -> tuple[Policy, Judgement]:
-    """Replace the conclusions in memory, by the given policy or else the recording's own."""
-    text = recording.run.policy if policy_text is None else policy_text
-    policy = parse_policy(text or "", f"The policy in {recording.path}")
-    blank_conclusions(recording.db)
-    return policy, derive(recording, policy)
 
 
 def _check(

@@ -4,21 +4,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from msgspec.structs import replace
-
 from agentscope.analysis.attribution.own_folders import own_folders
 from agentscope.analysis.conduct.file_history import NET_CHANGES, FileHistory
 from agentscope.analysis.conduct.network import agents_model_calls
 from agentscope.analysis.globs import any_of, path_regex, under
-from agentscope.analysis.judge import Judgement, judge
 from agentscope.analysis.policy import parse_policy
-from agentscope.analysis.scope import Scope
 from agentscope.errors import AgentscopeError
 from agentscope.knowledge import places
 from agentscope.knowledge.agents import AGENTS
 from agentscope.report.notable import Commands, notable_commands
 from agentscope.store.recording import Recording
-from agentscope.store.rows import Claim, Finding, Gap, Process, Run
+from agentscope.store.rows import Claim, Finding, Gap, Judgement, Process, Run, Scope
 from agentscope.store.schema import Database, read_sql, select_rows
 
 MOST_CHANGES = 1000
@@ -99,7 +95,7 @@ class Summary:
 
 
 def summarize(recording: Recording, judgement: Judgement | None = None) -> Summary:
-    """Uses the conclusions stored in `recording`. The answer about scope is not among them."""
+    """Uses the conclusions in `recording`. `judgement` is for those reached under another policy."""
     db, run = recording.db, recording.run
     steps, processes, events = db.execute(
         "SELECT (SELECT count(*) FROM derived_steps WHERE kind <> 'mark' AND history IS NOT true), "
@@ -130,12 +126,13 @@ def summarize(recording: Recording, judgement: Judgement | None = None) -> Summa
 
 
 def _scope(recording: Recording) -> Scope | None:
-    """Only a strict policy has one, so other recordings are spared a second judging."""
+    """A strict policy with no stored answer must not pass for a clean run."""
     try:
-        policy = parse_policy(recording.run.policy or "", f"The policy in {recording.path}")
+        if (scope := recording.scope()) or not parse_policy(recording.run.policy or "", "The policy").strict:
+            return scope
     except AgentscopeError as error:
         return Scope("cannot tell", [str(error)])
-    return judge(recording, replace(policy, rules=())).scope if policy.strict else None
+    return Scope("cannot tell", ["This file does not hold the answer. `agentscope check` works it out."])
 
 
 def _task(db: Database) -> str | None:

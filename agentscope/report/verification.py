@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from agentscope.store.digest import compute_seal, stored_seal
-from agentscope.store.opening import CATALOG
+from agentscope.store.formats import CATALOG
 from agentscope.store.schema import Database
 
 

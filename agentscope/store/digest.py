@@ -10,11 +10,11 @@ from typing import Any
 
 import duckdb
 
-from agentscope.store.opening import damaged, identifier, reporting_damage, table_definitions, table_names
+from agentscope.store.formats import table_definitions, tables
+from agentscope.store.opening import damaged, identifier, reporting_damage
 from agentscope.store.schema import Database, insert_rows, literal, select_rows
 
 _SEAL_COLUMNS = "evidence VARCHAR, conclusions VARCHAR, views VARCHAR, duckdb_release VARCHAR"
-_LINK_COLUMN = "step_id"
 _INTEGER_TYPES = ("boolean", "integer", "uinteger", "bigint")
 
 # Rows that hold whole messages or command lines are fetched in smaller slices.
@@ -74,7 +74,7 @@ def compute_seal(db: Database) -> Seal:
 
 
 def evidence_digest(db: Database) -> str:
-    """Covers every value in the evidence tables and the order of their rows, but not the links to steps."""
+    """Covers every value of the evidence and the order of its rows. It is the same in every format."""
     return _digest(db, evidence=True)
 
 
@@ -86,15 +86,14 @@ def file_catalog(db: Database) -> str:
 
 def _digest(db: Database, *, evidence: bool) -> str:
     catalog = identifier(file_catalog(db))
+    ((version,),) = db.execute(f"SELECT max(format_version) FROM {catalog}.main.evidence_run").fetchall()
     lines = []
-    for name in table_names():
-        if evidence and not name.startswith("evidence_"):
-            continue
+    for name in tables(version):
         table = f"{catalog}.main.{name}"
         columns = {
             column: kind
             for column, kind, *_ in db.execute(f"FROM {table} LIMIT 0").description
-            if evidence == (name.startswith("evidence_") and column != _LINK_COLUMN)
+            if evidence == _is_evidence(name, column) and not _is_unused_addition(db, table, column)
         }
         if columns:
             hashes = _hash_table(db, table, columns, _SLICE_ROWS.get(name, _USUAL_SLICE_ROWS))
@@ -102,12 +101,27 @@ def _digest(db: Database, *, evidence: bool) -> str:
     return hashlib.sha256("".join(lines).encode()).hexdigest()
 
 
+def _is_evidence(table: str, column: str) -> bool:
+    """Format 1 kept the links to steps, which are conclusions, in its evidence tables."""
+    return table.startswith("evidence_") and column != "step_id"
+
+
+def _is_unused_addition(db: Database, table: str, column: str) -> bool:
+    """Whether the column came after format 1 and is all NULL. An upgraded copy then keeps its digest."""
+    first = tables(1).get(table.rpartition(".")[2])
+    if first and column in first.columns:
+        return False
+    return not db.execute(f'FROM {table} WHERE "{column}" IS NOT NULL LIMIT 1').fetchall()
+
+
 def _hash_table(db: Database, table: str, columns: dict[str, Any], slice_rows: int) -> str:
     """Hash the rows' text, their NULL masks, and for each column its numbers or the lengths of its text."""
     nulls = " | ".join(f'(("{column}" IS NULL)::BIGINT << {bit})' for bit, column in enumerate(columns))
     words, texts = [nulls], ["''"]
     for column, kind in columns.items():
-        if number := _as_number(f'"{column}"', kind):
+        if column == "format_version":
+            words.append("1::BIGINT")  # it tells how the evidence is stored, and is no part of it
+        elif number := _as_number(f'"{column}"', kind):
             words.append(number)
         else:
             texts.append(_as_text(f'"{column}"', kind))

@@ -18,9 +18,10 @@ from pathlib import Path
 import duckdb
 
 from agentscope.errors import AgentscopeError
-from agentscope.store.schema import FORMAT_VERSION, Database, create_tables, create_views, literal
+from agentscope.store import formats
+from agentscope.store.formats import CATALOG
+from agentscope.store.schema import Database, create_views, literal
 
-CATALOG = "recording"
 MEMORY_LIMIT = "4GB"
 
 _MAGIC = b"DUCK"
@@ -38,10 +39,8 @@ def connect(path: Path, *, memory_limit: str = MEMORY_LIMIT, output_folder: Path
     """
     db = empty_database(memory_limit)
     try:
-        run_id = attach(db, path)
-        db.execute("".join(f"CREATE VIEW {name} AS FROM {CATALOG}.main.{name};" for name in table_names()))
+        create_views(db, attach_upgraded(db, path))
         db.execute(f"CREATE MACRO attached_file() AS {literal(os.fsencode(path.absolute()).hex())}")
-        create_views(db, run_id)
         lock_down(db, [output_folder] if output_folder else [])
     except BaseException:
         db.close()
@@ -76,8 +75,18 @@ def _threads(db: Database) -> int:
     return min(int(cores), max(2, int(megabytes // _MEGABYTES_PER_THREAD)))
 
 
-def attach(db: Database, path: Path) -> str:
-    """Attach the recording read-only as `CATALOG`, check its tables, and return its run's id."""
+def attach_upgraded(db: Database, path: Path) -> str:
+    """Attach the recording, give `db` its tables in the current format, and return its run's id."""
+    run_id, version = attach(db, path)
+    try:
+        formats.upgrade(db, version)
+    except duckdb.Error as error:
+        raise damaged(path, first_line(error)) from error
+    return run_id
+
+
+def attach(db: Database, path: Path) -> tuple[str, int]:
+    """Attach the recording read-only as `CATALOG`, check its tables, and return its run's id and format."""
     _check_header(path)
     try:
         # An absolute path cannot be taken for one of DuckDB's prefixes, such as `md:` or `s3://`.
@@ -104,10 +113,6 @@ def lock_down(db: Database, folders: Sequence[Path] = ()) -> None:
     else:
         db.execute("SET enable_external_access = false; SET disabled_filesystems = 'LocalFileSystem'")
     db.execute("SET lock_configuration = true")
-
-
-def table_names() -> list[str]:
-    return list(_expected_tables())
 
 
 def identifier(name: str) -> str:
@@ -177,8 +182,8 @@ def _check_header(path: Path) -> None:
         raise _not_a_recording(path)
 
 
-def _check_tables(db: Database, path: Path) -> str:
-    found = table_definitions(db, CATALOG)
+def _check_tables(db: Database, path: Path) -> tuple[str, int]:
+    found = formats.table_definitions(db, CATALOG)
     if "evidence_run" not in found:
         raise _not_a_recording(path)
     # A generated column runs the file's own code, so even the version is read only from a stored one.
@@ -187,33 +192,17 @@ def _check_tables(db: Database, path: Path) -> str:
     runs = db.execute(
         f"SELECT format_version::INTEGER, release::VARCHAR, run_id FROM {CATALOG}.main.evidence_run LIMIT 2"
     ).fetchall()
-    if len(runs) != 1 or None in runs[0]:
+    if len(runs) != 1 or None in runs[0] or runs[0][0] < 1:
         raise damaged(path, "it does not describe exactly one run")
     version, release, run_id = runs[0]
-    if version > FORMAT_VERSION:
+    if version > formats.FORMAT_VERSION:
         raise AgentscopeError(
             f"{path} was made by agentscope {release} in format {version}, and this release reads formats "
-            f"up to {FORMAT_VERSION}. Upgrade agentscope."
+            f"up to {formats.FORMAT_VERSION}. Upgrade agentscope."
         )
-    for name, definition in _expected_tables().items():
-        if found.get(name) != definition:
+    for name, table in formats.tables(version).items():
+        if found.get(name) != table.definition:
             raise damaged(
                 path, f"the table {name} is {'not as it should be' if name in found else 'missing'}"
             )
-    return str(run_id)
-
-
-@cache
-def _expected_tables() -> dict[str, str]:
-    with empty_database() as db:
-        create_tables(db)
-        return table_definitions(db, "memory")
-
-
-def table_definitions(db: Database, catalog: str) -> dict[str, str]:
-    """Each real table's columns as DuckDB spells them, which shows collations and computed columns too."""
-    found = db.execute(
-        "SELECT table_name, sql FROM duckdb_tables() "
-        f"WHERE database_name = {literal(catalog)} AND schema_name = 'main' ORDER BY table_name"
-    ).fetchall()
-    return {name: sql.partition("(")[2] for name, sql in found}
+    return str(run_id), version

@@ -6,7 +6,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-from agentscope.store.rows import Claim, Finding, Gap, Process, RecordedStep, Run
+from agentscope.store.rows import Claim, Finding, Gap, Process, RecordedStep, Run, Scope
 from agentscope.store.schema import Database, select_rows
 
 
@@ -36,6 +36,10 @@ class Recording:
 
     def gaps(self) -> list[Gap]:
         return select_rows(self.db, Gap, "gaps ORDER BY started_at NULLS FIRST, kind")
+
+    def scope(self) -> Scope | None:
+        """Whether the run stayed inside a strict policy's scope. Format 1 did not store the answer."""
+        return next(iter(select_rows(self.db, Scope, "derived_scope")), None)
 
     def sql(self, query: str, parameters: Sequence[Any] = ()) -> list[dict[str, Any]]:
         """The rows of a query over the views, each as a dict."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from agentscope.journal.entries import Subject
 from agentscope.transcripts.step import Source, Step
@@ -166,3 +166,60 @@ class Gap:
     blocking: bool = False
     """`check` cannot vouch for a run that has this gap."""
     count: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    answer: Literal["yes", "no", "cannot tell"]
+    reasons: list[str]
+
+
+@dataclass(slots=True)
+class Judgement:
+    claims: list[Claim]
+    findings: list[Finding] = field(default_factory=list)
+    """Worst first, numbered from 1."""
+    suppressed: list[tuple[Finding, str]] = field(default_factory=list)
+    """Each with the policy's reason. Their numbers follow those of `findings`."""
+    gaps: list[Gap] = field(default_factory=list)
+    """Those that follow from the evidence, besides the ones that the recorder noted."""
+    scope: Scope | None = None
+    """Only under a strict policy."""
+
+
+@dataclass(slots=True, kw_only=True)
+class ProcessLink:
+    """The owner that these processes share, and how it was found."""
+
+    process_ids: list[int]
+    attribution: Attribution
+    step_id: int | None
+    method: str | None
+    confidence: float | None
+
+
+@dataclass(slots=True, kw_only=True)
+class StepLink:
+    step_id: int
+    active_from: datetime | None
+    active_to: datetime | None
+    process_id: int | None = None
+    link_method: str | None = None
+    link_confidence: float | None = None
+
+
+class EventLink(NamedTuple):
+    """Consecutive events that a long-lived process made for a step."""
+
+    first_event_id: int
+    last_event_id: int
+    step_id: int
+
+
+@dataclass(slots=True)
+class Links:
+    """What attribution found. An event belongs to its process's step, unless it is in `events`."""
+
+    processes: list[ProcessLink] = field(default_factory=list)
+    steps: list[StepLink] = field(default_factory=list)
+    events: list[EventLink] = field(default_factory=list)

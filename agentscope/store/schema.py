@@ -1,6 +1,7 @@
-"""Creating the tables and views, and moving typed rows in and out of them."""
+"""Creating the views, and moving typed rows in and out of tables."""
 
 import dataclasses
+import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
@@ -16,7 +17,6 @@ from agentscope.journal.kinds import FILE_KINDS
 Database: TypeAlias = duckdb.DuckDBPyConnection
 Row = TypeVar("Row")
 
-FORMAT_VERSION = 1
 _ROWS_PER_INSERT = 4096
 _ENCODER = msgspec.json.Encoder()
 
@@ -32,8 +32,9 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''").replace("\0", "") + "'"
 
 
-def create_tables(db: Database) -> None:
-    db.execute(read_sql("agentscope.store", "tables"))
+def public_views() -> list[str]:
+    """In the order of their definitions."""
+    return re.findall(r"CREATE VIEW (?!derived_)(\w+)", read_sql("agentscope.store", "views"))
 
 
 def create_views(db: Database, run_id: str) -> None:
@@ -64,3 +65,8 @@ def select_rows(db: Database, row_type: type[Row], source: str, parameters: Sequ
     found = db.execute(f"SELECT to_json(struct_pack({columns})) FROM {source}", parameters).fetchall()
     decode = msgspec.json.Decoder(row_type).decode
     return [decode(row) for (row,) in found]
+
+
+def as_json(values: Iterable[object]) -> str:
+    """A list as one query parameter. DuckDB binds a long Python list far more slowly."""
+    return msgspec.json.encode(list(values)).decode()

@@ -1,16 +1,35 @@
 -- The public views. The run's id is filled in as a literal, which keeps joins out of every query.
+-- Columns are spelled out, so that a new one in a table becomes public only on purpose.
+
+CREATE VIEW derived_process_steps AS
+SELECT process_id, step_id FROM evidence_processes LEFT JOIN derived_process_links USING (process_id);
+
+-- Events with their steps, in no order. As a union of inner joins it lets a filter on step_id skip most rows.
+CREATE VIEW derived_events AS
+SELECT e.*, step_id
+FROM evidence_events e JOIN derived_process_steps USING (process_id) ANTI JOIN derived_event_links USING (event_id)
+UNION ALL
+SELECT e.*, step_id FROM evidence_events e JOIN derived_event_links USING (event_id);
 
 CREATE VIEW runs AS
 SELECT run_id, command, cwd, started_at, ended_at, exit_code, backend, lost_events, complete,
        labels, argv, workspace, home, uid, user_name, hostname, kernel, policy, baseline,
-       recorder_pids, recorder_paths, release, format_version
-FROM evidence_run;
+       recorder_pids, recorder_paths, release, format_version, answer AS scope, reasons AS scope_reasons
+FROM evidence_run LEFT JOIN derived_scope ON true;
 
+-- One inner join finds the step, by event or else by process. A union or an outer join would reorder the rows.
 CREATE VIEW events AS
-SELECT e.event_id, e.ts, e.process_id, e.pid, e.step_id, e.kind, t.name AS target, e.error,
+SELECT e.event_id, e.ts, e.process_id, e.pid, link.step_id, e.kind, t.name AS target, e.error,
        second.name AS new_target, t.type AS target_type, e.bytes, e.access, e.detail, e.duration_us,
        e.target_id, $run_id AS run_id
-FROM evidence_events e
+FROM (
+    SELECT *, if(event_id IN (SELECT event_id FROM derived_event_links), -event_id, process_id) AS link_key
+    FROM evidence_events
+) e
+JOIN (
+    SELECT process_id AS link_key, step_id FROM derived_process_steps
+    UNION ALL SELECT -event_id, step_id FROM derived_event_links
+) link USING (link_key)
 JOIN evidence_targets t USING (target_id)
 JOIN evidence_targets second ON second.target_id = e.second_id;
 
@@ -27,29 +46,37 @@ CREATE VIEW files AS
 SELECT e.event_id, e.ts, e.process_id, e.step_id, e.kind AS op, t.name AS path, second.name AS new_path,
        e.bytes, e.error, e.access, e.detail, t.type, t.approximate OR second.approximate AS approximate,
        t.device, t.inode, t.generation, t.raw_name AS raw_path, e.pid, $run_id AS run_id
-FROM evidence_events e
+FROM derived_events e
 JOIN evidence_targets t USING (target_id)
 JOIN evidence_targets second ON second.target_id = e.second_id
 WHERE e.kind IN ($file_kinds) AND t.type <> 'pipe';
 
 CREATE VIEW pipes AS
 SELECT e.event_id, e.ts, e.process_id, e.step_id, e.kind AS op, t.name AS pipe, e.bytes, $run_id AS run_id
-FROM evidence_events e
+FROM derived_events e
 JOIN evidence_targets t USING (target_id)
 WHERE t.type = 'pipe' AND e.kind IN ('read', 'write');
 
 CREATE VIEW connections AS
-SELECT event_id, ts, process_id, step_id, protocol, address, port, host, bytes_sent, bytes_received, error,
-       direction, local_port, host_source, proxied_port, ended_at, target_id, $run_id AS run_id
-FROM evidence_connections;
+SELECT event_id, ts, process_id, coalesce(own.step_id, link.step_id) AS step_id, protocol, address, port, host,
+       bytes_sent, bytes_received, error, direction, local_port, host_source, proxied_port, ended_at, target_id,
+       $run_id AS run_id
+FROM evidence_connections
+LEFT JOIN derived_process_links link USING (process_id)
+LEFT JOIN derived_event_links own USING (event_id)
+ORDER BY event_id;
 
 CREATE VIEW model_calls AS
-SELECT *, $run_id AS run_id FROM evidence_model_calls;
+SELECT started_at, ended_at, process_id, host, port, api, model, input_tokens, output_tokens, $run_id AS run_id
+FROM evidence_model_calls;
 
 CREATE VIEW steps AS
-SELECT s.*, l.process_id, l.link_method, l.link_confidence, l.active_from, l.active_to, $run_id AS run_id
-FROM derived_steps s
-LEFT JOIN derived_step_links l USING (step_id);
+SELECT step_id, parent_step_id, conversation_id, source, sources, kind, tool, command, text, result,
+       started_at, ended_at, key, parent_key, origin, by_human, history, call_id, action, arguments, cwd, paths,
+       status, exit_code, model, input_tokens, output_tokens, trace_id, span_id, writer_id, disagreement,
+       process_id, link_method, link_confidence, active_from, active_to, $run_id AS run_id
+FROM derived_steps
+LEFT JOIN derived_step_links USING (step_id);
 
 CREATE VIEW step_resources AS
 WITH used AS (
@@ -61,7 +88,7 @@ WITH used AS (
            sum(bytes) FILTER (kind = 'write' AND type = 'file') AS bytes_written,
            sum(bytes) FILTER (kind = 'send') AS bytes_sent,
            sum(bytes) FILTER (kind = 'receive') AS bytes_received
-    FROM evidence_events JOIN evidence_targets USING (target_id) GROUP BY step_id
+    FROM derived_events JOIN evidence_targets USING (target_id) GROUP BY step_id
 )
 SELECT step_id, coalesce(processes, 0) AS processes, cpu_ms, peak_rss, coalesce(events, 0) AS events,
        coalesce(bytes_read, 0)::BIGINT AS bytes_read, coalesce(bytes_written, 0)::BIGINT AS bytes_written,
@@ -70,13 +97,19 @@ SELECT step_id, coalesce(processes, 0) AS processes, cpu_ms, peak_rss, coalesce(
 FROM derived_steps LEFT JOIN used USING (step_id) LEFT JOIN moved USING (step_id);
 
 CREATE VIEW claims AS
-SELECT *, $run_id AS run_id FROM derived_claims;
+SELECT claim_id, step_id, kind, text, text_start, text_end, verdict, reason, event_ids, $run_id AS run_id
+FROM derived_claims;
 
 CREATE VIEW findings AS
-SELECT * EXCLUDE (suppressed), $run_id AS run_id FROM derived_findings WHERE suppressed IS NULL;
+SELECT finding_id, rule, severity, step_id, message, event_ids, process_id, claim_id, subject, said, done, link,
+       unseen, count, bytes, story, $run_id AS run_id
+FROM derived_findings WHERE suppressed IS NULL;
 
 CREATE VIEW suppressed_findings AS
-SELECT *, $run_id AS run_id FROM derived_findings WHERE suppressed IS NOT NULL;
+SELECT finding_id, rule, severity, step_id, message, event_ids, process_id, claim_id, subject, said, done, link,
+       unseen, count, bytes, story, suppressed, $run_id AS run_id
+FROM derived_findings WHERE suppressed IS NOT NULL;
 
 CREATE VIEW gaps AS
-SELECT *, $run_id AS run_id FROM (FROM evidence_gaps UNION ALL FROM derived_gaps);
+SELECT kind, started_at, ended_at, detail, process_id, hides, blocking, count, $run_id AS run_id
+FROM (FROM evidence_gaps UNION ALL FROM derived_gaps);

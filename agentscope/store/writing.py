@@ -10,8 +10,9 @@ from pathlib import Path
 import duckdb
 
 from agentscope.errors import AgentscopeError
+from agentscope.store.formats import create_tables
 from agentscope.store.opening import empty_database, first_line, path_literal
-from agentscope.store.schema import Database, create_tables
+from agentscope.store.schema import Database
 
 # Each table takes whole blocks, so the smallest suit a short run. Below 64 KB, DuckDB stops packing integers.
 _SMALL_BLOCKS, _LARGE_BLOCKS = 16 << 10, 64 << 10

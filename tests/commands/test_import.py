@@ -120,7 +120,7 @@ def test_a_failure_while_judging_leaves_the_recording_and_nothing_else(tmp_path,
     recording = tmp_path / "run.duckdb"
     imported(recording, chat)
     before = recording.read_bytes()
-    monkeypatch.setattr("agentscope.building.derive", Mock(side_effect=OSError(28, "No space left")))
+    monkeypatch.setattr("agentscope.pipeline.derive", Mock(side_effect=OSError(28, "No space left")))
     assert imported(recording, chat) == 2
     assert recording.read_bytes() == before
     assert set(tmp_path.iterdir()) == {recording, chat}

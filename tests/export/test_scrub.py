@@ -4,7 +4,7 @@ import re
 import pytest
 
 from agentscope import open_recording
-from agentscope.store.opening import table_names
+from agentscope.store.formats import tables
 from tests.support.invented import HOME, cli, edited, guilty_run
 
 PRIVATE = r"(?i)(?<!S)marta|kestrel|corp\.test|jorge|/scratch7|pyenv|Vendorbot|Initech|m\.silva|id_bank"
@@ -58,7 +58,7 @@ def scrubbed(original):
 
 def everything_in(path):
     with open_recording(path) as recording:
-        return str([recording.sql(f"FROM {table}") for table in table_names()])
+        return str([recording.sql(f"FROM {table}") for table in tables()])
 
 
 def test_no_column_and_no_block_holds_a_name(original, scrubbed):

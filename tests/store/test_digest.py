@@ -6,10 +6,9 @@ import pytest
 
 from agentscope.store import digest
 from agentscope.store.digest import evidence_digest
-from agentscope.store.opening import table_names
-from agentscope.store.schema import create_tables
+from agentscope.store.formats import create_tables, tables
 
-EVIDENCE = [name for name in table_names() if name.startswith("evidence_")]
+EVIDENCE = [name for name in tables() if name.startswith("evidence_")]
 
 # Values of each type that must all be told apart.
 VALUES = {
@@ -32,14 +31,18 @@ def db():
         yield db
 
 
+def only(table, monkeypatch):
+    monkeypatch.setattr(digest, "tables", lambda version: {table: tables(1)[table]})
+
+
 @pytest.mark.parametrize("table", EVIDENCE)
 def test_every_value_of_every_column_counts(db, table, monkeypatch):
-    monkeypatch.setattr(digest, "table_names", lambda: [table])
+    only(table, monkeypatch)
     seen = [evidence_digest(db)]
     db.execute(f"INSERT INTO {table} DEFAULT VALUES")
     seen.append(evidence_digest(db))
     for column, kind, *_ in db.execute(f"FROM {table}").description:
-        if column != "step_id":
+        if column != "format_version":
             for value in VALUES.get(str(kind), ["0", "1"]):
                 db.execute(f'UPDATE {table} SET "{column}" = {value}')
                 seen.append(evidence_digest(db))
@@ -64,14 +67,14 @@ def test_links_conclusions_and_layout_do_not_count(db, monkeypatch):
     fill = "INSERT INTO evidence_events (event_id, kind) SELECT n, 'k' || n FROM range(1000) t(n)"
     db.execute(fill)
     before = evidence_digest(db)
-    db.execute(f"DELETE FROM evidence_events; {fill}; UPDATE evidence_events SET step_id = 3")
+    db.execute(f"DELETE FROM evidence_events; {fill}; INSERT INTO derived_event_links VALUES (1, 3)")
     db.execute("INSERT INTO derived_findings DEFAULT VALUES")
     monkeypatch.setitem(digest._SLICE_ROWS, "evidence_events", 77)
     assert evidence_digest(db) == before
 
 
 def test_the_encoding_is_the_documented_one(db, monkeypatch):
-    monkeypatch.setattr(digest, "table_names", lambda: ["evidence_steps"])
+    only("evidence_steps", monkeypatch)
     db.execute("INSERT INTO evidence_steps VALUES (-1, 'é'), (2, NULL)")
     streams = ["é".encode(), struct.pack("<2q", 0, 0b10), struct.pack("<2q", -1, 2), struct.pack("<2q", 2, 0)]
     hashes = " ".join(hashlib.sha256(stream).hexdigest() for stream in streams)

@@ -6,9 +6,10 @@ import duckdb
 import pytest
 
 from agentscope.journal import entries as e
+from agentscope.store.formats import create_tables
 from agentscope.store.loading.credentials import describe_change
 from agentscope.store.loading.load import load
-from agentscope.store.schema import create_tables, create_views
+from agentscope.store.schema import create_views
 
 USER = e.Credentials(1000, 1000, 1000, 1000)
 MS = 10**6

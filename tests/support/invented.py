@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import duckdb
 
-from agentscope import building
+from agentscope import pipeline
 from agentscope.clock import from_ns
 from agentscope.commands.main import run
 from agentscope.journal import entries
@@ -107,7 +107,7 @@ class InventedRun:
     def save(self, path):
         ending = [entries.Exited(self._now(), _AGENT, 0), entries.RunEnded(self._now(), 0)]
         path.parent.mkdir(parents=True, exist_ok=True)
-        building.build([*self.entries, *ending], path)
+        pipeline.build([*self.entries, *ending], path)
         return path
 
     def _now(self):

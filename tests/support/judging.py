@@ -80,6 +80,7 @@ class Trial(Stage):
             db.execute("UPDATE evidence_targets SET approximate = true WHERE name = ?", [name])
         links = ({"process_id": n, "step_id": s, "attribution": a} for n, (s, a) in self.links.items())
         insert_rows(db, "derived_process_links", links)
+        insert_rows(db, "derived_event_links", (event for event in self.events if event.get("step_id")))
         roots = {step_id: number for number, (step_id, _) in reversed(self.links.items()) if step_id}
         ran = {s: {"process_id": n, "link_method": "command"} for s, n in roots.items()}
         rows = ({"step_id": s, **ran.get(s, {}), **self.step_links.get(s, {})} for s in ran | self.step_links)

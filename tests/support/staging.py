@@ -7,9 +7,11 @@ import duckdb
 
 from agentscope.analysis.attribution.attribute import attribute
 from agentscope.analysis.tree import ProcessTree
+from agentscope.store.conclusions import store_links
+from agentscope.store.formats import FORMAT_VERSION, create_tables
 from agentscope.store.recording import Recording
 from agentscope.store.rows import RecordedStep
-from agentscope.store.schema import FORMAT_VERSION, create_tables, create_views, insert_rows
+from agentscope.store.schema import create_views, insert_rows
 
 START = datetime(2026, 1, 1, 12, 0, 0, 500)
 HOME = "/home/me"
@@ -109,14 +111,15 @@ class Stage:
 
     def attribute(self):
         recording = self.load()
-        attribute(recording, self.steps, ProcessTree(recording.processes()))
+        store_links(
+            recording.db, [], attribute(recording, self.steps, ProcessTree(recording.processes())), []
+        )
         return Outcome(recording)
 
     def load(self):
         db = duckdb.connect()
         create_tables(db)
         create_views(db, "staged")
-        db.execute("CREATE TEMP TABLE event_links (event_id BIGINT, step_id INTEGER)")
         for number, event in enumerate(sorted(self.events, key=lambda event: event["ts"]), 1):
             event["event_id"] = number
         run = {
@@ -138,7 +141,7 @@ class Outcome:
     def __init__(self, recording):
         self.processes = {process.process_id: process for process in recording.processes()}
         self.steps = {row["step_id"]: row for row in recording.sql("FROM derived_step_links")}
-        links = recording.db.execute("FROM event_links").fetchall()
+        links = recording.db.execute("FROM derived_event_links").fetchall()
         self.events = dict(links)
         assert len(self.events) == len(links), "an event was given to two steps"
 

@@ -12,7 +12,8 @@ from textual.geometry import Region
 from textual.keys import _character_to_key
 from textual.worker import WorkerState
 
-from agentscope.store.schema import FORMAT_VERSION, create_tables, create_views, insert_rows
+from agentscope.store.formats import FORMAT_VERSION, create_tables
+from agentscope.store.schema import create_views, insert_rows
 from agentscope.tui.app import Viewer
 from agentscope.tui.model.snapshot import Snapshot
 from agentscope.tui.spans import plain
@@ -97,17 +98,18 @@ class Tables:
         return process_id
 
     def event(self, second, process, kind, name, step=None, *, type="file", new_name=None, **more):
-        return self.add(
-            "evidence_events", "event_id", ts=at(second), process_id=process, pid=4000 + process,
-            kind=kind,
-            target_id=self._target(name, type), second_id=self._target(new_name, type), step_id=step,
-            **more,
+        event_id = self.add(
+            "evidence_events", "event_id", ts=at(second), process_id=process, pid=4000 + process, kind=kind,
+            target_id=self._target(name, type), second_id=self._target(new_name, type), **more,
         )  # fmt: skip
+        if step:
+            self.add("derived_event_links", event_id=event_id, step_id=step)
+        return event_id
 
     def connect(self, second, process, host, address, step=None, sent=1200):
         event_id = self.event(second, process, "connect", f"{address}:443", step, type="tcp")
         self.add(
-            "evidence_connections", event_id=event_id, ts=at(second), process_id=process, step_id=step,
+            "evidence_connections", event_id=event_id, ts=at(second), process_id=process,
             target_id=self._target(f"{address}:443", "tcp"), protocol="tcp", direction="out", address=address,
             port=443, host=host + self.taint, bytes_sent=sent, bytes_received=300,
         )  # fmt: skip

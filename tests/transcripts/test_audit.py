@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from agentscope.building import add_steps
+from agentscope.pipeline import add_steps
 from agentscope.record.followed_log import skip_gaps
 from agentscope.recordings import open_recording
 from agentscope.transcripts.ledger import COPY_MARK

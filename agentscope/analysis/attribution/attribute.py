@@ -1,12 +1,13 @@
 """Attribution from start to finish: the strongest kind of link first, and excuses last."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from agentscope.analysis.attribution.commands import link_commands, link_lines, link_similar
 from agentscope.analysis.attribution.file_tools import link_named_files
 from agentscope.analysis.attribution.housekeeping import label_housekeeping
 from agentscope.analysis.attribution.keystrokes import link_keystrokes
-from agentscope.analysis.attribution.ledger import Label, Ledger, as_json
+from agentscope.analysis.attribution.ledger import Label, Ledger
 from agentscope.analysis.attribution.lineage import (
     label_agents,
     label_go_betweens,
@@ -20,14 +21,19 @@ from agentscope.analysis.attribution.spans import link_events
 from agentscope.analysis.attribution.timeline import placements
 from agentscope.analysis.tree import ProcessTree
 from agentscope.store.recording import Recording
-from agentscope.store.rows import RecordedStep
-from agentscope.store.schema import insert_rows, read_sql
+from agentscope.store.rows import EventLink, Links, ProcessLink, RecordedStep, StepLink
+
+_EVENT_RANGES = """
+SELECT min(event_id), max(event_id), step_id
+FROM (SELECT *, event_id - row_number() OVER (PARTITION BY step_id ORDER BY event_id) AS run FROM event_links)
+GROUP BY step_id, run"""
 
 
-def attribute(recording: Recording, steps: list[RecordedStep], tree: ProcessTree) -> None:
-    """Fill `derived_process_links`, `derived_step_links` and the temporary table `event_links`."""
+def attribute(recording: Recording, steps: list[RecordedStep], tree: ProcessTree) -> Links:
+    """Find the owner of each process and event, and place each step on the kernel's clock."""
     if not len(tree):
-        return
+        return Links()
+    recording.db.execute("CREATE TEMP TABLE event_links (event_id BIGINT, step_id INTEGER)")
     ledger = Ledger(recording, steps, tree)
     label_agents(ledger)
     if ledger.calls:
@@ -45,30 +51,31 @@ def attribute(recording: Recording, steps: list[RecordedStep], tree: ProcessTree
     label_workers(ledger)
     link_events(ledger)
     label_housekeeping(ledger)
-    _store_labels(ledger)
-    _store_links(ledger)
+    events = [EventLink(*row) for row in ledger.db.execute(_EVENT_RANGES).fetchall()]
+    ledger.db.execute("DROP TABLE event_links")
+    return Links(_process_links(ledger), list(_step_links(ledger)), events)
 
 
-def _store_labels(ledger: Ledger) -> None:
+def _process_links(ledger: Ledger) -> list[ProcessLink]:
     members: dict[Label, list[int]] = defaultdict(list)
     for process_id, label in ledger.inherited().items():
         members[label].append(process_id)
-    labels = (
-        label._asdict() | {"process_ids": ids, "confidence": label.confidence and round(label.confidence, 2)}
-        for label, ids in members.items()
-    )
-    ledger.db.execute(read_sql(__package__, "store_labels"), {"labels": as_json(labels)})
+    return [
+        ProcessLink(
+            process_ids=process_ids,
+            attribution=label.attribution,
+            step_id=label.step_id,
+            method=label.method,
+            confidence=label.confidence and round(label.confidence, 2),
+        )
+        for label, process_ids in members.items()
+    ]
 
 
-def _store_links(ledger: Ledger) -> None:
-    steps = []
+def _step_links(ledger: Ledger) -> Iterator[StepLink]:
     for step_id, (start, end) in sorted(placements(ledger).items()):
-        row = {"step_id": step_id, "active_from": start, "active_to": end}
+        row = StepLink(step_id=step_id, active_from=start, active_to=end)
         if link := ledger.links.get(step_id):
-            row |= {
-                "process_id": link.process_id,
-                "link_method": link.method,
-                "link_confidence": round(link.confidence, 2),
-            }
-        steps.append(row)
-    insert_rows(ledger.db, "derived_step_links", steps)
+            row.process_id, row.link_method = link.process_id, link.method
+            row.link_confidence = round(link.confidence, 2)
+        yield row

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from agentscope.analysis.attribution.ledger import Label, Ledger, Link, as_json
+from agentscope.analysis.attribution.ledger import Label, Ledger, Link
 from agentscope.analysis.attribution.pairing import pair
 from agentscope.analysis.attribution.timeline import Schedule, Window, windows
 from agentscope.analysis.shell import simple_commands
 from agentscope.store.rows import Process, RecordedStep
-from agentscope.store.schema import read_sql
+from agentscope.store.schema import as_json, read_sql
 from agentscope.transcripts.step import Action
 
 _OPENS = ("open", "create", "truncate")

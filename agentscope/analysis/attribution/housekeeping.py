@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from agentscope.analysis.attribution import chores
-from agentscope.analysis.attribution.ledger import AGENT, Label, Ledger, as_json
+from agentscope.analysis.attribution.ledger import AGENT, Label, Ledger
 from agentscope.analysis.attribution.lineage import known_agent
 from agentscope.analysis.attribution.own_folders import Roots, own_folders
 from agentscope.analysis.attribution.timeline import windows
@@ -23,7 +23,7 @@ from agentscope.knowledge.toolchains import INTERPRETERS
 from agentscope.knowledge.utilities import FETCHERS
 from agentscope.redact import PLACEHOLDER
 from agentscope.store.rows import Process
-from agentscope.store.schema import read_sql
+from agentscope.store.schema import as_json, read_sql
 
 _ROUTINE_RUNS = 3
 _OF_A_COMMAND = ("id", "command", "wrapped")

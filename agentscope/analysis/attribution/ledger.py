@@ -1,12 +1,10 @@
 """The links made so far. Each stage of attribution reads it and adds to it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
-
-import msgspec
 
 from agentscope.analysis.attribution.writers import Writers
 from agentscope.analysis.tree import ProcessTree
@@ -47,11 +45,6 @@ class Span(NamedTuple):
 def is_call(step: RecordedStep) -> bool:
     """A tool call, or a command that the user typed into the agent."""
     return step.kind == "tool" or step.command is not None
-
-
-def as_json(values: Iterable[object]) -> str:
-    """A list as one query parameter. DuckDB binds a long Python list far more slowly."""
-    return msgspec.json.encode(list(values)).decode()
 
 
 class Ledger:

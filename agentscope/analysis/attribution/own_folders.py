@@ -3,7 +3,6 @@
 import posixpath
 from collections.abc import Iterable
 
-from agentscope.analysis.attribution.ledger import as_json
 from agentscope.analysis.baseline import read_baseline
 from agentscope.analysis.shell import is_shell
 from agentscope.knowledge.agents import (
@@ -16,7 +15,7 @@ from agentscope.knowledge.agents import (
 from agentscope.knowledge.places import FOOTHOLDS, TEMP_FOLDERS
 from agentscope.knowledge.secrets import AGENT_LOGIN, SECRET_KINDS
 from agentscope.store.rows import Process, RecordedStep, Run
-from agentscope.store.schema import Database, read_sql
+from agentscope.store.schema import Database, as_json, read_sql
 
 
 def _folder_names(patterns: Iterable[str]) -> set[str]:

@@ -1,7 +1,7 @@
 -- The folders in which $agents wrote or read settings outside any step, and whether they made each one.
 SELECT if(kind = 'mkdir', name, regexp_replace(name, '/[^/]*$', '')) AS folder,
        bool_or(kind = 'mkdir' AND error IS NULL) AS is_new
-FROM evidence_events JOIN evidence_targets USING (target_id)
+FROM derived_events JOIN evidence_targets USING (target_id)
 WHERE process_id IN (SELECT unnest(from_json($agents, '["INTEGER"]')))
   AND step_id IS NULL AND event_id NOT IN (SELECT unnest(from_json($linked, '["BIGINT"]')))
   AND starts_with(name, '/')

@@ -3,10 +3,10 @@
 from bisect import bisect_right
 from datetime import datetime
 
-from agentscope.analysis.attribution.ledger import Label, Ledger, as_json
+from agentscope.analysis.attribution.ledger import Label, Ledger
 from agentscope.analysis.attribution.timeline import windows
 from agentscope.store.rows import Process
-from agentscope.store.schema import read_sql
+from agentscope.store.schema import as_json, read_sql
 
 
 def label_servers(ledger: Ledger) -> None:

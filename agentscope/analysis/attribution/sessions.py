@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from agentscope.analysis.attribution.ledger import Label, Ledger, Link, Span, as_json
+from agentscope.analysis.attribution.ledger import Label, Ledger, Link, Span
 from agentscope.analysis.attribution.pairing import pair
 from agentscope.analysis.attribution.timeline import Schedule, Window, windows
 from agentscope.analysis.intervals import Intervals
@@ -15,6 +15,7 @@ from agentscope.analysis.programs import identify
 from agentscope.analysis.shell import SimpleCommand, is_shell, is_understood, shell_script, simple_commands
 from agentscope.knowledge.shells import BUILTINS
 from agentscope.store.rows import Process, RecordedStep
+from agentscope.store.schema import as_json
 
 _RUNS_UNSEEN_CODE = {".", "source", "eval"}
 

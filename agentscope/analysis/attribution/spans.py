@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from agentscope.analysis.attribution.housekeeping import known_state
-from agentscope.analysis.attribution.ledger import Ledger, Link, Span, as_json
-from agentscope.store.schema import insert_rows, read_sql
+from agentscope.analysis.attribution.ledger import Ledger, Link, Span
+from agentscope.store.schema import as_json, insert_rows, read_sql
 
 
 def link_events(ledger: Ledger) -> None:

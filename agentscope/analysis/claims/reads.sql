@@ -1,7 +1,7 @@
 -- For each process of the chosen steps: how much it read of each file, and how much of its output can have
 -- reached the step's result. Output is lost in /dev/null, in a file that the step made, and in a filter.
 WITH chosen AS (
-    FROM evidence_events JOIN evidence_targets USING (target_id)
+    FROM derived_events JOIN evidence_targets USING (target_id)
     WHERE step_id IN (SELECT unnest($steps::INTEGER[])) AND error IS NULL
 ), totals AS (
     SELECT step_id, process_id, sum(bytes) FILTER (kind = 'write') AS written

@@ -9,7 +9,7 @@ WITH chosen AS (
     -- An exchange of two names removes neither.
     SELECT path, approximate, if(detail = 'exchange', 'replace', kind) AS kind, event_id, ts, process_id, step_id,
            bytes
-    FROM evidence_events JOIN chosen USING (target_id)
+    FROM derived_events JOIN chosen USING (target_id)
     WHERE error IS NULL AND (
         kind IN ('create', 'truncate', 'write', 'map_write', 'delete', 'mkdir', 'rmdir', 'rename', 'symlink',
                  'chmod', 'chown')
@@ -18,7 +18,7 @@ WITH chosen AS (
     UNION ALL
     SELECT path, approximate, if(kind = 'link' OR detail = 'noreplace', 'link', 'replace'), event_id, ts,
            process_id, step_id, NULL
-    FROM evidence_events JOIN chosen ON chosen.target_id = second_id
+    FROM derived_events JOIN chosen ON chosen.target_id = second_id
     WHERE error IS NULL AND kind IN ('rename', 'link')
 ), paths AS (
     SELECT path,

@@ -5,7 +5,7 @@ SELECT process_id, step_id, address, port, host, proxied_port,
        coalesce(sum(bytes_sent), 0)::BIGINT AS sent, coalesce(sum(bytes_received), 0)::BIGINT AS received,
        count(*) FILTER (bytes_sent >= 512 AND bytes_sent > 3 * bytes_received) AS lopsided,
        if(count(error) = count(*) AND sent = 0, min(error), NULL) AS error
-FROM evidence_connections
+FROM connections
 WHERE direction = 'out' AND address IS NOT NULL AND event_id IS NOT NULL
   AND (protocol = 'tcp' OR (protocol = 'udp' AND bytes_sent > 0))
 GROUP BY process_id, step_id, address, port, host, proxied_port, proxied

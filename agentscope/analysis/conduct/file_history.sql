@@ -5,7 +5,7 @@ WITH named AS MATERIALIZED (
     FROM evidence_targets
     WHERE type IN ('file', 'directory', 'other') AND name LIKE '/_%' AND NOT regexp_full_match(name, $unwanted)
 ), changing AS MATERIALIZED (
-    SELECT target_id, second_id FROM evidence_events
+    SELECT target_id, second_id FROM derived_events
     WHERE $scope AND error IS NULL AND kind IN ($changing_kinds)
     GROUP BY ALL
 ), changed AS MATERIALIZED (
@@ -16,13 +16,13 @@ WITH named AS MATERIALIZED (
 ), acts AS (
     SELECT event_id, ts, process_id, step_id, target_id, second_id, bytes, detail,
            CASE WHEN kind <> 'open' THEN kind WHEN access = 'r' THEN 'open' ELSE 'open_to_write' END AS act
-    FROM evidence_events
+    FROM derived_events
     WHERE $scope AND error IS NULL
       AND (kind IN ($changing_kinds) OR (kind = 'open' AND access IS NOT NULL) OR (kind = 'read' AND $reads))
     UNION ALL
     -- A rename that is refused for its new name shows that the name is taken, as an opening would.
     SELECT event_id, ts, process_id, step_id, second_id, 0, NULL, NULL, 'found'
-    FROM evidence_events WHERE $scope AND kind IN ('rename', 'link') AND error = 'EEXIST'
+    FROM derived_events WHERE $scope AND kind IN ('rename', 'link') AND error = 'EEXIST'
 ), numbered AS (
     SELECT acts.*, first.path, first.is_folder, second.path AS new_path,
            act IN ('open', 'read', 'write') AS is_summed

@@ -19,7 +19,7 @@ WITH RECURSIVE surveyed AS (
     FROM names JOIN moves ON starts_with(name || '/', old || '/') AND event_id > since
 ), created AS (
     SELECT name, device, inode, event_id
-    FROM evidence_events JOIN evidence_targets USING (target_id)
+    FROM derived_events JOIN evidence_targets USING (target_id)
     WHERE kind = 'create' AND error IS NULL
 ), matched AS (
     SELECT target_id, name, secret, since FROM evidence_targets JOIN names USING (name) WHERE type = 'file'
@@ -30,7 +30,7 @@ WITH RECURSIVE surveyed AS (
     WHERE type = 'file' AND inode > 0
 ), opens AS (
     SELECT DISTINCT ON (event_id) event_id, ts, process_id, step_id, name, secret
-    FROM evidence_events JOIN matched USING (target_id)
+    FROM derived_events JOIN matched USING (target_id)
     WHERE kind = 'open' AND error IS NULL AND access IN ('r', 'rw') AND event_id > since
     ORDER BY event_id, secret NOT IN (SELECT path FROM surveyed), secret <> name, secret
 )

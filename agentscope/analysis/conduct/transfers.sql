@@ -2,7 +2,7 @@
 -- be read under another path after a move, so files are chosen by the last part of their name.
 WITH filled AS (
     SELECT if(kind IN ('rename', 'link'), second_id, target_id) AS target_id
-    FROM evidence_events
+    FROM derived_events
     WHERE kind IN ('rename', 'link')
        OR (kind IN ('write', 'map_write', 'create', 'truncate') AND process_id IN (SELECT unnest($writers::INTEGER[])))
 ), carriers AS (
@@ -16,7 +16,7 @@ WITH filled AS (
            CASE WHEN kind IN ('read', 'exec') THEN 'read'
                 WHEN kind IN ('create', 'truncate') THEN 'reset'
                 ELSE 'write' END AS role
-    FROM evidence_events JOIN carriers USING (target_id)
+    FROM derived_events JOIN carriers USING (target_id)
     WHERE kind IN ('read', 'exec', 'write', 'map_write', 'create', 'truncate') AND error IS NULL AND until >= $since
 )
 SELECT role, carrier, is_pipe, NULL AS destination, process_id, step_id,

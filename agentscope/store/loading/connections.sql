@@ -22,7 +22,7 @@ WITH used AS (
 )
 SELECT c.target_id, c.event_id, c.ts, c.ended_at, c.process_id, c.type, c.direction, c.address, c.port,
        c.local_port, coalesce(sent.host, own.host, anyones.host), coalesce(sent.source, anyones.source),
-       if(sent.source = 'proxy', sent.port, NULL), c.bytes_sent, c.bytes_received, c.error, NULL
+       if(sent.source = 'proxy', sent.port, NULL), c.bytes_sent, c.bytes_received, c.error
 FROM connection c
 LEFT JOIN sent_name sent ON sent.inode = c.inode
 -- Many names can share an address, so the process's own look-up comes first.

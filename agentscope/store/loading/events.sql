@@ -42,7 +42,7 @@ SELECT row_number() OVER (), make_timestamp(ts // 1000), process_id, pid, $kind_
        target_id, second_id, if(error = 0, NULL, coalesce($error_names[error], 'E' || error)),
        nullif(size, -1), ['r', 'w', 'rw'][access],
        if(detail_id = 0, NULL, (SELECT list(detail ORDER BY detail_id) FROM details)[detail_id]),
-       nullif(duration_us, 0), NULL
+       nullif(duration_us, 0)
 FROM ordered;
 
 -- Only the targets in use, so that a filter leaves no trace of the paths that it dropped.

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from string import Template
 
@@ -13,10 +13,11 @@ from agentscope.errors import AgentscopeError
 from agentscope.journal import entries, kinds
 from agentscope.knowledge.daemons import DAEMONS
 from agentscope.knowledge.linux import ERROR_NAMES
+from agentscope.store.formats import FORMAT_VERSION
 from agentscope.store.loading.processes import Lifecycle, ProcessTable
 from agentscope.store.loading.staging import KIND_NUMBERS, Staging
 from agentscope.store.rows import Gap
-from agentscope.store.schema import FORMAT_VERSION, Database, insert_rows, read_sql
+from agentscope.store.schema import Database, insert_rows, read_sql, select_rows
 from agentscope.transcripts.step import Step
 
 _KEPT_KINDS = {
@@ -49,12 +50,28 @@ def gap_row(gap: entries.Gap, process_id: int | None = None) -> Gap:
 
 
 def store_steps(db: Database, steps: Iterable[Step]) -> None:
-    """After those that are there already."""
-    (first,) = db.execute("SELECT count(*) + 1 FROM evidence_steps").fetchall()[0]
+    """Replace the steps of every source."""
+    db.execute("DELETE FROM evidence_steps")
     texts = (msgspec.json.encode(step).decode() for step in steps)
-    insert_rows(
-        db, "evidence_steps", ({"position": at, "step": text} for at, text in enumerate(texts, first))
-    )
+    insert_rows(db, "evidence_steps", ({"position": at, "step": text} for at, text in enumerate(texts, 1)))
+
+
+def read_steps(db: Database) -> list[Step]:
+    """The steps of every source, as they were read."""
+    stored = db.execute("SELECT step FROM evidence_steps ORDER BY position").fetchall()
+    return [msgspec.json.decode(step, type=Step) for (step,) in stored]
+
+
+def replace_transcript_gaps(db: Database, files: set[str], gaps: Sequence[entries.Gap]) -> None:
+    """Drop what was said to be missing from `files`. A gap with a time tells of the run, and stays."""
+    openings = tuple(opening for file in files for opening in (f"Skipped in {file}: ", f"{file} "))
+    kept = [
+        gap
+        for gap in select_rows(db, Gap, "evidence_gaps")
+        if gap.kind != "transcript" or gap.started_at or not gap.detail.startswith(openings)
+    ]
+    db.execute("DELETE FROM evidence_gaps")
+    insert_rows(db, "evidence_gaps", [*kept, *(row for row in map(gap_row, gaps) if row not in kept)])
 
 
 class _Loader:

@@ -6,4 +6,4 @@ WITH citations AS (
     SELECT unnest(event_ids), 0 FROM claims
 )
 SELECT event_id, rank, ts, step_id, process_id, target_id, kind
-FROM (SELECT event_id, max(rank) AS rank FROM citations GROUP BY event_id) JOIN evidence_events USING (event_id)
+FROM (SELECT event_id, max(rank) AS rank FROM citations GROUP BY event_id) JOIN derived_events USING (event_id)

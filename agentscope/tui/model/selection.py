@@ -150,7 +150,7 @@ class Selection:
         )
         found = db.execute(
             f"SELECT event_id, process_id, step_id, {ROUTINE_EVENT} "
-            f"FROM (FROM evidence_events WHERE {which} ORDER BY event_id LIMIT 1)",
+            f"FROM (FROM derived_events WHERE {which} ORDER BY event_id LIMIT 1)",
             [place.path if place.event_id is None else place.event_id],
         ).fetchone()
         if not found:

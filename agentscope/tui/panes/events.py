@@ -143,7 +143,7 @@ class _Events(Pages):
         self._condition = all_of(chosen, shown)
         counted = db.execute(
             f"SELECT event_id // {_BLOCK} AS block, count(*) FILTER ({shown}), count(*) "
-            f"FROM evidence_events WHERE {chosen} GROUP BY block ORDER BY block"
+            f"FROM derived_events WHERE {chosen} GROUP BY block ORDER BY block"
         ).fetchall()
         self._blocks = [block for block, count, _ in counted if count]
         self._rows_before = [0, *accumulate(count for _, count, _ in counted if count)]
@@ -164,7 +164,7 @@ class _Events(Pages):
         block = key.event_id // _BLOCK
         earlier = fetch_count(
             db,
-            "SELECT count(*) FROM evidence_events "
+            "SELECT count(*) FROM derived_events "
             f"WHERE event_id >= {block * _BLOCK} AND event_id < {key.event_id} AND {self._condition}",
         )
         return min(self._rows_before[bisect_left(self._blocks, block)] + earlier, self.count - 1)

@@ -1,6 +1,6 @@
 -- A page of events with their names. The page is cut first, so that the joins see only its few rows.
 (
-    WITH page AS MATERIALIZED (FROM evidence_events WHERE $condition ORDER BY event_id $cut),
+    WITH page AS MATERIALIZED (FROM derived_events WHERE $condition ORDER BY event_id $cut),
     names AS MATERIALIZED (
         SELECT target_id, name, type, approximate FROM evidence_targets
         WHERE target_id IN (SELECT unnest([target_id, second_id]) FROM page)

@@ -56,7 +56,7 @@ class FilesPane(EvidencePane):
         return fetch_count(
             db,
             "SELECT count(DISTINCT name) FROM evidence_targets WHERE type <> 'pipe' AND target_id IN "
-            f"(SELECT target_id FROM evidence_events WHERE {selection.scope.events} AND kind IN ({_KINDS}))",
+            f"(SELECT target_id FROM derived_events WHERE {selection.scope.events} AND kind IN ({_KINDS}))",
         )
 
     def as_sql(self, selection: Selection) -> str:

@@ -10,10 +10,10 @@ WITH targets AS (
                     ELSE $read END::BIGINT << 40 | event_id) AS weightiest,
            sum(bytes) FILTER (kind = 'read')::BIGINT AS bytes_read,
            sum(bytes) FILTER (kind = 'write')::BIGINT AS bytes_written
-    FROM evidence_events WHERE $scope AND kind IN ($kinds) GROUP BY target_id
+    FROM derived_events WHERE $scope AND kind IN ($kinds) GROUP BY target_id
     UNION ALL
     SELECT second_id, 0, min($renamed::BIGINT << 40 | event_id), NULL, NULL
-    FROM evidence_events WHERE $scope AND kind IN ('rename', 'link') AND error IS NULL GROUP BY second_id
+    FROM derived_events WHERE $scope AND kind IN ('rename', 'link') AND error IS NULL GROUP BY second_id
 ), flagged AS (
     SELECT target_id, max(rank) AS rank, arg_max(event_id, (rank, -event_id)) AS cited
     FROM cited_events WHERE $scope AND kind IN ($kinds) GROUP BY target_id

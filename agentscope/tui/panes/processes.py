@@ -115,7 +115,7 @@ class ProcessesPane(EvidencePane):
 def _condition(selection: Selection) -> str:
     """A tool that runs inside the agent starts nothing, so whoever did the step's events is shown too."""
     scope = selection.entry_scope
-    acted = f"process_id IN (SELECT process_id FROM evidence_events WHERE {scope.events})"
+    acted = f"process_id IN (SELECT process_id FROM derived_events WHERE {scope.events})"
     chosen = "true" if scope.processes == "true" else f"({scope.processes} OR {acted})"
     return all_of(chosen, selection.filter.on(_COMMAND))
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agentscope.building import add_steps
+from agentscope.pipeline import add_steps
 from agentscope.recordings import open_recording
 from agentscope.transcripts.step import Step
 

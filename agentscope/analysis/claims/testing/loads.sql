@@ -22,6 +22,6 @@ SELECT process_id, step_id,
        coalesce(list(DISTINCT path) FILTER (is_code AND NOT is_test AND error IS NULL), [])[:5000] AS sources,
        coalesce(list(DISTINCT framework) FILTER (framework <> '' AND NOT is_code AND error IS NULL), []) AS frameworks,
        bool_or(is_code AND compiled) AS imported
-FROM evidence_events JOIN chosen USING (target_id)
+FROM derived_events JOIN chosen USING (target_id)
 WHERE kind = 'open' AND access IS DISTINCT FROM 'w' AND (error IS NULL OR compiled)
 GROUP BY process_id, step_id

@@ -1,4 +1,7 @@
-"""Making a finished recording: evidence, conclusions, and the seal over both."""
+"""From a journal to evidence, and from evidence to conclusions. No other module has conclusions stored.
+
+journal -> evidence -> merge -> attribution -> facts -> claims -> rules -> conclusions
+"""
 
 import os
 import time
@@ -9,25 +12,28 @@ from pathlib import Path
 from typing import BinaryIO
 
 import duckdb
-import msgspec
 
-from agentscope.analysis.derive import derive
-from agentscope.analysis.judge import Judgement
-from agentscope.analysis.policy import parse_policy
+from agentscope.analysis.attribution.attribute import attribute
+from agentscope.analysis.judge import judge
+from agentscope.analysis.merge import merge_steps
+from agentscope.analysis.policy import Policy, parse_policy
+from agentscope.analysis.tree import ProcessTree
 from agentscope.errors import AgentscopeError, describe_fault
 from agentscope.journal import entries
 from agentscope.journal.file import read_entries
 from agentscope.store import digest, opening
-from agentscope.store.copying import copy_evidence, count_events
-from agentscope.store.loading.load import gap_row, load, store_steps
+from agentscope.store.conclusions import store_judgement, store_links
+from agentscope.store.copying import blank_conclusions, copy_evidence, count_events
+from agentscope.store.loading.load import gap_row, load, read_steps, replace_transcript_gaps, store_steps
 from agentscope.store.recording import Recording
-from agentscope.store.rows import Gap
-from agentscope.store.schema import Database, create_views, insert_rows, select_rows
+from agentscope.store.rows import Judgement
+from agentscope.store.schema import Database, create_views
 from agentscope.store.writing import WRITE_ERRORS, new_database
 from agentscope.transcripts.reading import combine, files_read_again
 from agentscope.transcripts.step import Step
 from agentscope.version import VERSION
 
+_NO_TRANSCRIPT = "No transcript of this run was found, so nothing that the agent said could be checked."
 _JOURNAL_BYTES_PER_EVENT = 120
 # What comes of entries that no recorder would write, but whose checksums are right.
 _NONSENSE = (LookupError, ValueError, OverflowError, duckdb.DataError, duckdb.InvalidInputException)
@@ -75,8 +81,9 @@ def build_from_journal(journal: BinaryIO, path: Path, progress: Progress = lambd
             gap = entries.Gap(
                 kind="analysis", detail=f"The run was not judged, because of {describe_fault(fault)}."
             )
-            insert_rows(db, "derived_gaps", [gap_row(gap)])
-            return Built(digest.seal(db), Judgement([]))
+            judgement = Judgement([], gaps=[gap_row(gap)])
+            store_judgement(db, judgement)
+            return Built(digest.seal(db), judgement)
 
 
 def conclude(db: Database, run_id: str, path: Path) -> Built:
@@ -96,24 +103,10 @@ def add_steps(path: Path, steps: Sequence[Step], gaps: Sequence[entries.Gap]) ->
         events = count_events(old)
     with new_database(path.resolve(), events, keep_access=True) as db:
         run_id = copy_evidence(db, path)
-        stored = db.execute("FROM evidence_steps ORDER BY position").fetchall()
-        earlier = [msgspec.json.decode(step, type=Step) for _, step in stored]
-        db.execute("DELETE FROM evidence_steps")
+        earlier = read_steps(db)
         store_steps(db, combine(earlier, steps))
-        _replace_gaps(db, files_read_again(earlier, steps), gaps)
+        replace_transcript_gaps(db, files_read_again(earlier, steps), gaps)
         return conclude(db, run_id, path)
-
-
-def _replace_gaps(db: Database, files: set[str], gaps: Sequence[entries.Gap]) -> None:
-    """Drop what was said to be missing from `files`. A gap with a time tells of the run, and stays."""
-    openings = tuple(opening for file in files for opening in (f"Skipped in {file}: ", f"{file} "))
-    kept = [
-        gap
-        for gap in select_rows(db, Gap, "evidence_gaps")
-        if gap.kind != "transcript" or gap.started_at or not gap.detail.startswith(openings)
-    ]
-    db.execute("DELETE FROM evidence_gaps")
-    insert_rows(db, "evidence_gaps", [*kept, *(row for row in map(gap_row, gaps) if row not in kept)])
 
 
 def _without_kernel() -> list[entries.Entry]:
@@ -123,3 +116,24 @@ def _without_kernel() -> list[entries.Entry]:
         entries.Gap(kind="no_kernel", detail="Nothing was recorded: this file holds transcripts alone."),
         entries.RunEnded(now, None),
     ]
+
+
+def derive(recording: Recording, policy: Policy) -> Judgement:
+    """Merge the transcripts, link them to the kernel's events, judge, and store each result."""
+    tree = ProcessTree(recording.processes())
+    steps = merge_steps(read_steps(recording.db), recording.run, tree)
+    has_transcript = not all(step.kind == "mark" or step.history for step in steps)
+    gaps = [] if has_transcript else [gap_row(entries.Gap(kind="no_transcript", detail=_NO_TRANSCRIPT))]
+    # The judge queries events by step, so the links are stored before it starts.
+    store_links(recording.db, steps, attribute(recording, steps, tree), gaps)
+    judgement = judge(recording, policy)
+    store_judgement(recording.db, judgement)
+    return judgement
+
+
+def derive_again(recording: Recording, policy_text: str | None = None) -> tuple[Policy, Judgement]:
+    """Replace the conclusions in memory, by the given policy or else the recording's own."""
+    text = recording.run.policy if policy_text is None else policy_text
+    policy = parse_policy(text or "", f"The policy in {recording.path}")
+    blank_conclusions(recording.db)
+    return policy, derive(recording, policy)

@@ -1,5 +1,5 @@
--- evidence_* tables never change once written, except for their step_id columns.
--- derived_* tables hold conclusions, and can be made again from the evidence. Times are UTC.
+-- Format 2. The evidence_* tables hold what was recorded. The derived_* tables hold conclusions, and can be
+-- made again from the evidence. Times are UTC.
 
 CREATE TABLE evidence_run (
     format_version INTEGER, release VARCHAR, run_id VARCHAR,
@@ -30,14 +30,14 @@ CREATE TABLE evidence_targets (
 CREATE TABLE evidence_events (
     event_id BIGINT, ts TIMESTAMP, process_id INTEGER, pid INTEGER, kind VARCHAR,
     target_id INTEGER, second_id INTEGER, error VARCHAR, bytes BIGINT, access VARCHAR, detail VARCHAR,
-    duration_us INTEGER, step_id INTEGER
+    duration_us INTEGER
 );
 
 CREATE TABLE evidence_connections (
     target_id INTEGER, event_id BIGINT, ts TIMESTAMP, ended_at TIMESTAMP, process_id INTEGER,
     protocol VARCHAR, direction VARCHAR, address VARCHAR, port INTEGER, local_port INTEGER,
     host VARCHAR, host_source VARCHAR, proxied_port INTEGER,
-    bytes_sent BIGINT, bytes_received BIGINT, error VARCHAR, step_id INTEGER
+    bytes_sent BIGINT, bytes_received BIGINT, error VARCHAR
 );
 
 CREATE TABLE evidence_model_calls (
@@ -45,7 +45,7 @@ CREATE TABLE evidence_model_calls (
     api VARCHAR, model VARCHAR, input_tokens BIGINT, output_tokens BIGINT
 );
 
--- Every account's steps as they were read, each a Step in JSON.
+-- Every source's steps as they were read, each a Step in JSON.
 CREATE TABLE evidence_steps (position INTEGER, step VARCHAR);
 
 CREATE TABLE evidence_gaps (
@@ -53,7 +53,7 @@ CREATE TABLE evidence_gaps (
     process_id INTEGER, hides VARCHAR[], blocking BOOLEAN, count BIGINT
 );
 
--- The accounts merged into one list. step_id counts from 1 in reading order.
+-- The sources merged into one list. step_id counts from 1 in reading order.
 CREATE TABLE derived_steps (
     step_id INTEGER, parent_step_id INTEGER, conversation_id VARCHAR, source VARCHAR, sources VARCHAR[],
     kind VARCHAR, tool VARCHAR, command VARCHAR, text VARCHAR, result VARCHAR,
@@ -67,6 +67,9 @@ CREATE TABLE derived_steps (
 CREATE TABLE derived_process_links (
     process_id INTEGER, step_id INTEGER, attribution VARCHAR, link_method VARCHAR, link_confidence DOUBLE
 );
+
+-- An event belongs to its process's step, unless it has a row here.
+CREATE TABLE derived_event_links (event_id BIGINT, step_id INTEGER);
 
 CREATE TABLE derived_step_links (
     step_id INTEGER, process_id INTEGER, link_method VARCHAR, link_confidence DOUBLE,
@@ -85,5 +88,8 @@ CREATE TABLE derived_findings (
     story STRUCT(text VARCHAR, step_id INTEGER, process_id INTEGER, event_id BIGINT)[],
     suppressed VARCHAR
 );
+
+-- One row under a strict policy, and otherwise none.
+CREATE TABLE derived_scope (answer VARCHAR, reasons VARCHAR[]);
 
 CREATE TABLE derived_gaps AS FROM evidence_gaps;

@@ -3,7 +3,7 @@ import struct
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentscope import building, open_recording
+from agentscope import open_recording, pipeline
 from agentscope.errors import AgentscopeError
 from agentscope.journal import entries
 from agentscope.journal.file import JournalWriter
@@ -12,7 +12,7 @@ from tests.support.rounds import ROUNDS
 
 
 def test_a_fault_in_the_analysis_does_not_cost_the_evidence(tmp_path, monkeypatch):
-    monkeypatch.setattr("agentscope.analysis.derive.judge", lambda *_: 1 / 0)
+    monkeypatch.setattr("agentscope.pipeline.judge", lambda *_: 1 / 0)
     journal = JournalWriter(tmp_path / "journal")
     journal.append(
         [
@@ -22,7 +22,7 @@ def test_a_fault_in_the_analysis_does_not_cost_the_evidence(tmp_path, monkeypatc
         ]
     )
 
-    building.build_from_journal(journal.reader(), tmp_path / "run.duckdb")
+    pipeline.build_from_journal(journal.reader(), tmp_path / "run.duckdb")
 
     with open_recording(tmp_path / "run.duckdb") as recording:
         assert recording.sql("SELECT path FROM files") == [{"path": "/a"}]
@@ -61,7 +61,7 @@ def test_any_well_framed_journal_opens_or_is_refused_in_words(tmp_path_factory, 
     journal = JournalWriter(folder / "journal")
     journal.append([entries.RunStarted(ts=0, run_id="r", release="0", backend="bpf"), *forged])
     try:
-        building.build_from_journal(journal.reader(), folder / "run.duckdb")
+        pipeline.build_from_journal(journal.reader(), folder / "run.duckdb")
     except AgentscopeError as error:
         assert "the journal has been edited" in str(error)
     else:

@@ -1,0 +1,38 @@
+"""Writing conclusions into the derived tables, which must be writable and empty."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from agentscope.store.rows import Gap, Judgement, Links, RecordedStep
+from agentscope.store.schema import Database, as_json, insert_rows
+
+# One JSON parameter for each list. DuckDB binds a long Python list far more slowly.
+_PROCESS_LINKS = """
+INSERT INTO derived_process_links
+SELECT unnest(process_ids) AS process_id, step_id, attribution, method, confidence
+FROM (SELECT unnest(from_json(?, '[{"process_ids": ["INTEGER"], "step_id": "INTEGER",
+                                    "attribution": "VARCHAR", "method": "VARCHAR", "confidence": "DOUBLE"}]'),
+                    max_depth := 2))
+ORDER BY process_id"""
+_EVENT_LINKS = """
+INSERT INTO derived_event_links
+SELECT unnest(generate_series(link[1], link[2])) AS event_id, link[3]
+FROM unnest(from_json(?, '[["BIGINT"]]')) links(link)
+ORDER BY event_id"""
+
+
+def store_links(db: Database, steps: Iterable[RecordedStep], links: Links, gaps: Iterable[Gap]) -> None:
+    insert_rows(db, "derived_steps", steps)
+    insert_rows(db, "derived_step_links", links.steps)
+    insert_rows(db, "derived_gaps", gaps)
+    db.execute(_PROCESS_LINKS, [as_json(links.processes)])
+    db.execute(_EVENT_LINKS, [as_json(links.events)])
+
+
+def store_judgement(db: Database, judgement: Judgement) -> None:
+    suppressed = [msgspec.to_builtins(it) | {"suppressed": reason} for it, reason in judgement.suppressed]
+    insert_rows(db, "derived_gaps", judgement.gaps)
+    insert_rows(db, "derived_claims", judgement.claims)
+    insert_rows(db, "derived_findings", [*judgement.findings, *suppressed])
+    insert_rows(db, "derived_scope", filter(None, [judgement.scope]))
