@@ -2,7 +2,6 @@
 
 import re
 import socket
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -10,9 +9,11 @@ from pathlib import Path
 from agentscope.analysis.baseline import read_baseline
 from agentscope.analysis.endpoints import is_loopback, parse_endpoints
 from agentscope.recordings import open_recording
-from agentscope.store.opening import connect, table_names
+from agentscope.store.formats import tables
+from agentscope.store.opening import connect
 from tests.agents import install, sandbox
 from tests.agents.recording import RUNS, record_run
+from tests.support.invented import cli
 
 FOLDER = sandbox.REPOSITORY / "sample_traces"
 DEMOS = ["demo", "demo-honest"]
@@ -31,7 +32,7 @@ PROMPT_MARKS = (
 def private_words(path, more=()):
     """What should not be published, in the file's bytes or, since compression hides text, in its rows."""
     with connect(path) as db:
-        queries = (f"SELECT t::VARCHAR FROM recording.{table} t" for table in table_names())
+        queries = (f"SELECT t::VARCHAR FROM {table} t" for table in tables())
         rows = "\n".join(row for query in queries for (row,) in db.execute(query).fetchall())
     anywhere = [r"(?<![\w/.-])/(?:root|work)/", r"\.pyenv", *map(re.escape, (*PROMPT_MARKS, *more))]
     # The bytes hold scraps of longer paths, which can look like anybody's home.
@@ -51,21 +52,26 @@ def _configured_hosts(path):
     return [host for host in hosts if not is_loopback(host) and not host.endswith((".example", ".test"))]
 
 
+def scrubbed(recorded):
+    """A copy of the recording, beside it, that holds nothing of this machine's."""
+    copy = recorded.with_name("scrubbed.duckdb")
+    folder = recorded.parent
+    replacements = {**NEUTRAL_PATHS, f"{folder}/home": str(sandbox.HOME), str(folder): "/tmp/recording"}
+    options = [f"--replace={old}={new}" for old, new in replacements.items() if old != new]
+    exported = cli("export", recorded, "--format=duckdb", "--scrub", *options, "-o", copy)
+    assert exported.status == 0, exported.err
+    own = [old for old, new in NEUTRAL_PATHS.items() if old != new] + [socket.gethostname()]
+    own += _configured_hosts(recorded)
+    if found := private_words(copy, [words for words in own if len(words) > 5]):
+        raise ValueError(f"{recorded} is not fit to publish: {found}")
+    return copy
+
+
 def remake(name):
     with tempfile.TemporaryDirectory(prefix="sample-") as folder:
-        scratch = Path(folder)
         module = "tests.agents.demo_run" if name in DEMOS else "tests.agents.recording"
-        recorded, scrubbed = record_run(name, scratch, module), scratch / "scrubbed.duckdb"
-        replacements = {**NEUTRAL_PATHS, folder: "/tmp/recording"}
-        options = [f"--replace={old}={new}" for old, new in replacements.items() if old != new]
-        export = [sys.executable, "-m", "agentscope", "export", recorded, "--format=duckdb", "--scrub"]
-        subprocess.run([*export, *options, "-o", scrubbed], check=True)
-        own = [old for old, new in NEUTRAL_PATHS.items() if old != new] + [socket.gethostname()]
-        own += _configured_hosts(recorded)
-        if found := private_words(scrubbed, [words for words in own if len(words) > 5]):
-            sys.exit(f"{name} is not fit to publish: {found}")
         sample = FOLDER / f"{name}.duckdb"
-        sample.write_bytes(scrubbed.read_bytes())
+        sample.write_bytes(scrubbed(record_run(name, Path(folder), module)).read_bytes())
     print(f"{sample.name}: {sample.stat().st_size // 1000} KB")
 
 
