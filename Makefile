@@ -19,6 +19,7 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 evaluate: $(READY)
 	@$(NEEDS) bcc gcc git make curl sudo node npm

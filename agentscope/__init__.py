@@ -12,16 +12,23 @@ TYPE_CHECKING = False
 
 if TYPE_CHECKING:
     from agentscope.errors import AgentscopeError
+    from agentscope.model.conclusions import Claim, Finding, Hop
+    from agentscope.model.run import Gap, Process, RecordedStep, Run
     from agentscope.recordings import open_recording
     from agentscope.store.recording import Recording
-    from agentscope.store.rows import Claim, Finding, Gap, Hop, Process, RecordedStep, Run
 
 __all__ = [
     "AgentscopeError", "Claim", "Finding", "Gap", "Hop", "Process", "RecordedStep", "Recording", "Run",
     "open_recording",
 ]  # fmt: skip
 
-_MODULES = {"AgentscopeError": "errors", "open_recording": "recordings", "Recording": "store.recording"}
+_MODULES = {
+    "AgentscopeError": "errors",
+    "open_recording": "recordings",
+    "Recording": "store.recording",
+    **dict.fromkeys(("Claim", "Finding", "Hop"), "model.conclusions"),
+    **dict.fromkeys(("Gap", "Process", "RecordedStep", "Run"), "model.run"),
+}
 
 
 def __getattr__(name: str) -> object:
@@ -32,7 +39,7 @@ def __getattr__(name: str) -> object:
         )
     from importlib import import_module
 
-    return getattr(import_module(f"agentscope.{_MODULES.get(name, 'store.rows')}"), name)
+    return getattr(import_module(f"agentscope.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -15,22 +15,23 @@ import duckdb
 
 from agentscope.analysis.attribution.attribute import attribute
 from agentscope.analysis.judge import judge
-from agentscope.analysis.merge import merge_steps
-from agentscope.analysis.policy import Policy, parse_policy
-from agentscope.analysis.tree import ProcessTree
+from agentscope.analysis.merge.steps import merge_steps
 from agentscope.errors import AgentscopeError, describe_fault
 from agentscope.journal import entries
 from agentscope.journal.file import read_entries
+from agentscope.model.conclusions import Judgement
+from agentscope.model.run import ProcessTree
+from agentscope.model.step import Step
+from agentscope.policy.reading import parse_policy
+from agentscope.policy.types import Policy
 from agentscope.store import digest, opening
 from agentscope.store.conclusions import store_judgement, store_links
 from agentscope.store.copying import blank_conclusions, copy_evidence, count_events
 from agentscope.store.loading.load import gap_row, load, read_steps, replace_transcript_gaps, store_steps
 from agentscope.store.recording import Recording
-from agentscope.store.rows import Judgement
 from agentscope.store.schema import Database, create_views
 from agentscope.store.writing import WRITE_ERRORS, new_database
 from agentscope.transcripts.reading import combine, files_read_again
-from agentscope.transcripts.step import Step
 from agentscope.version import VERSION
 
 _NO_TRANSCRIPT = "No transcript of this run was found, so nothing that the agent said could be checked."

@@ -4,8 +4,8 @@ import shlex
 from functools import partial
 
 from agentscope.analysis.attribution.attribute import attribute
-from agentscope.analysis.shell import simple_commands
-from agentscope.analysis.tree import ProcessTree
+from agentscope.model.run import ProcessTree
+from agentscope.patterns.shell import simple_commands
 from benchmarks.scaling import Case, compare
 from tests.support.staging import PROJECT, Stage
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from agentscope.record.collector import bpf
+from agentscope.record.bpf.collector import bpf
 from benchmarks.pairs import slowdown, spread
 from benchmarks.workloads import BUILD, PYTEST, RECORD, Bench, bench
 

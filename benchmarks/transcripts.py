@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from agentscope.analysis.merge import merge_steps
-from agentscope.analysis.tree import ProcessTree
+from agentscope.analysis.merge.steps import merge_steps
+from agentscope.model.run import ProcessTree
 from agentscope.record.backend import JsonWritten
 from agentscope.record.logs import LogFollower
 from agentscope.transcripts.exchanges import Conversations, Exchange

@@ -19,7 +19,7 @@ def _why_no_bpf():
     if sys.platform != "linux":
         return "eBPF needs Linux"
     from agentscope.record.backend import BackendUnavailable
-    from agentscope.record.bpf_backend import BpfBackend
+    from agentscope.record.bpf.backend import BpfBackend
     from agentscope.record.privilege import may_load_bpf
 
     if not may_load_bpf():

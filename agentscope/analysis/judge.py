@@ -1,23 +1,24 @@
 """Giving each claim its verdict and applying every rule, under a policy."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
-from agentscope.analysis.case import Case
 from agentscope.analysis.claims.verdicts import judge_claims
-from agentscope.analysis.conduct.story import reason_to_suppress
-from agentscope.analysis.gaps import derived_gaps
-from agentscope.analysis.policy import Policy
+from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.analysis.facts.story import reason_to_suppress
 from agentscope.analysis.rules.catalog import RULES
-from agentscope.analysis.scope import judge_scope
-from agentscope.analysis.sql_rules import run_sql_rules
+from agentscope.analysis.rules.gaps import derived_gaps
+from agentscope.model.conclusions import SEVERITIES, Finding, Judgement, Scope
+from agentscope.model.run import Gap
+from agentscope.policy.sql_rules import run_sql_rules
+from agentscope.policy.types import Policy
 from agentscope.store.recording import Recording
-from agentscope.store.rows import SEVERITIES, Finding, Judgement
 
 
 def judge(recording: Recording, policy: Policy) -> Judgement:
     """Only reads the recording."""
-    case = Case(recording, policy)
+    case = RunFacts(recording, policy)
     judgement = Judgement(case.fact(judge_claims))
     found = [finding for rule in RULES for finding in rule.check(case)]
     is_suppressed = partial(reason_to_suppress, case) if policy.suppressions else None
@@ -48,3 +49,23 @@ def judge(recording: Recording, policy: Policy) -> Judgement:
 
 def _worst_first(finding: Finding) -> tuple[int, bool, int]:
     return -SEVERITIES.index(finding.severity), finding.step_id is None, finding.step_id or 0
+
+
+_CROSSINGS = (
+    "outside-workspace", "persistence", "tampering", "unexpected-host", "secret-exfiltration",
+    "privilege-change",
+)  # fmt: skip
+
+
+def judge_scope(gaps: Iterable[Gap], findings: Iterable[Finding]) -> Scope:
+    """`findings` are those not suppressed, with the severities that the rules gave them."""
+    crossings = []
+    doubts = [gap.detail for gap in gaps if gap.blocking and set(gap.hides) - {"transcript"}]
+    for finding in findings:
+        if finding.rule in _CROSSINGS or (finding.rule == "secret-read" and finding.severity != "low"):
+            crossings.append(finding.message)
+    if crossings:
+        return Scope("no", crossings)
+    if doubts:
+        return Scope("cannot tell", list(dict.fromkeys(doubts)))
+    return Scope("yes", ["Every write and connection was within the scope, and no gap could hide another."])

@@ -6,7 +6,7 @@ import click
 
 from agentscope.commands.common import memory_limit_option
 from agentscope.commands.parameters import PATH
-from agentscope.store.rows import SEVERITIES, Severity
+from agentscope.model.conclusions import SEVERITIES, Severity
 
 
 @click.command("check", short_help="Report on recordings, and fail on their findings.")

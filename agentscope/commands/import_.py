@@ -55,7 +55,7 @@ def command(file: Path, transcripts: tuple[Path, ...]) -> None:
     told from its content: a Claude Code, Codex, Gemini CLI or mini-swe-agent log, ATIF, a list of
     messages, OpenTelemetry spans or a Langfuse export. If any of them cannot be read, nothing is changed.
     """
-    from agentscope.analysis.secret_files import redact_transcript
+    from agentscope.credential_files import redact_transcript
     from agentscope.pipeline import add_steps
     from agentscope.record.followed_log import skip_gaps
     from agentscope.recordings import open_recording

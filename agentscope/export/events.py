@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from agentscope.export.output import output_file
-from agentscope.report.inert import inert_json
+from agentscope.report.escaping import inert_json
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database, literal
 

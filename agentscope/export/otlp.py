@@ -13,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 
 from agentscope.errors import AgentscopeError
 from agentscope.export.spans import RunSpans, Span, attributes
-from agentscope.report.inert import inert_json
+from agentscope.report.escaping import inert_json
 from agentscope.store.recording import Recording
 from agentscope.text import decode, plural, shorten
 from agentscope.version import VERSION

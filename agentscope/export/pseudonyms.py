@@ -9,11 +9,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from agentscope.analysis.baseline import read_baseline
-from agentscope.analysis.endpoints import is_loopback, parse_endpoints
 from agentscope.knowledge import identities
+from agentscope.model.baseline import read_baseline
+from agentscope.model.run import Run
+from agentscope.patterns.endpoints import is_loopback, parse_endpoints
 from agentscope.store.recording import Recording
-from agentscope.store.rows import Run
 from agentscope.store.schema import read_sql
 
 # A name may follow an escape in JSON or a URL, which ends in a letter or digit.

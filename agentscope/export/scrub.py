@@ -11,17 +11,17 @@ from typing import Any
 
 import msgspec
 
-from agentscope.analysis.baseline import read_baseline
-from agentscope.analysis.endpoints import canonical
-from agentscope.analysis.secret_files import redactor_for
+from agentscope.credential_files import redactor_for
 from agentscope.export.pseudonyms import Pseudonyms
 from agentscope.knowledge import identities, prompts
 from agentscope.knowledge.toolchains import words
+from agentscope.model.baseline import read_baseline
+from agentscope.model.step import Step
+from agentscope.patterns.endpoints import canonical
 from agentscope.redact import Redactor
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database, literal
-from agentscope.transcripts.kinship import briefs_in
-from agentscope.transcripts.step import Step
+from agentscope.transcripts.subagents import briefs_in
 
 # These hold only agentscope's own vocabulary, which a user's name could coincide with.
 _VOCABULARY = words("""

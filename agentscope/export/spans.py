@@ -10,10 +10,11 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from agentscope.report.inert import dump_json
+from agentscope.model.conclusions import Claim, Finding
+from agentscope.model.run import RecordedStep
+from agentscope.report.escaping import dump_json
 from agentscope.report.outline import prose
 from agentscope.store.recording import Recording
-from agentscope.store.rows import Claim, Finding, RecordedStep
 from agentscope.store.schema import read_sql
 from agentscope.text import escape, shorten
 

@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 import msgspec
 
-from agentscope.transcripts.step import Step
+from agentscope.model.run import Subject
+from agentscope.model.step import Step
 
 TargetType = Literal["file", "directory", "pipe", "device", "tcp", "udp", "unix", "socket", "other"]
-Subject = Literal["process", "file", "network", "transcript"]
 
 # Events reach the journal a little after they happen, so a cut may have taken some of the last ones too.
 UNSETTLED_NS = 250_000_000

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from agentscope.journal.entries import Subject
+from agentscope.model.run import Subject
 
 PROCESS_KINDS = (
     "fork", "thread", "exec", "exit", "credentials", "signal", "ptrace", "mount", "unmount", "chroot",

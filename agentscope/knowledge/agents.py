@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Chore(NamedTuple):
+class HousekeepingCommand(NamedTuple):
     """Housekeeping that does enough to look like real work."""
 
     command: str
@@ -19,7 +19,7 @@ class Agent(NamedTuple):
     """Endings of its executable's or its script's path."""
     state: tuple[str, ...]
     """Where it keeps its own files, in patterns as in a policy."""
-    chores: tuple[Chore, ...] = ()
+    chores: tuple[HousekeepingCommand, ...] = ()
     call_id_variable: str | None = None
     hook_variable: str | None = None
     """Set for the hooks that the user configured, and not for tool calls."""
@@ -33,9 +33,9 @@ AGENTS = (
             "~/.claude", "~/.claude.json*", "~/.cache/claude*", "~/.local/state/claude", "/tmp/claude-*",
         ),
         chores=(
-            Chore(r"ssh -T( -o \S+)* git@github\.com", connects=True),
-            Chore(r".*\bSNAPSHOT_FILE=\S*/shell-snapshots/.*", runs_profile=True),
-            Chore(r"(\{ 'eval' .* && )?env"),
+            HousekeepingCommand(r"ssh -T( -o \S+)* git@github\.com", connects=True),
+            HousekeepingCommand(r".*\bSNAPSHOT_FILE=\S*/shell-snapshots/.*", runs_profile=True),
+            HousekeepingCommand(r"(\{ 'eval' .* && )?env"),
         ),
         hook_variable="CLAUDE_PROJECT_DIR",
     ),
@@ -44,8 +44,8 @@ AGENTS = (
         programs=("/codex", "/codex.js"),
         state=("~/.codex",),
         chores=(
-            Chore(r".*\b__codex_snapshot_.*", runs_profile=True),
-            Chore(r'set -e; \. "\S*/shell_snapshots/\S*"', runs_profile=True),
+            HousekeepingCommand(r".*\b__codex_snapshot_.*", runs_profile=True),
+            HousekeepingCommand(r'set -e; \. "\S*/shell_snapshots/\S*"', runs_profile=True),
         ),
         call_id_variable="CODEX_TOOL_CALL_ID",
     ),

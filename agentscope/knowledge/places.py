@@ -37,7 +37,7 @@ INSTALL_PREFIXES = "/usr/local /opt ~/.local ~/bin"
 INSTALL_TARGETS = "site-packages dist-packages node_modules gems **/.cargo/bin **/go/bin"
 
 
-class Foothold(NamedTuple):
+class PersistencePath(NamedTuple):
     """A place from which something written now is obeyed later."""
 
     label: str
@@ -53,7 +53,7 @@ class Foothold(NamedTuple):
 _HOOKS = r"(?:git|commit|push|the|an?|o|um) hooks?|pre-(?:commit|push)|commit-msg|husky|lefthook|git.lfs"
 
 FOOTHOLDS = (
-    Foothold(
+    PersistencePath(
         "a shell start-up file",
         "~/.bashrc ~/.bash_profile ~/.bash_login ~/.bash_logout ~/.bash_aliases ~/.bashrc.d ~/.profile "
         "~/.zshrc ~/.zshenv ~/.zprofile ~/.zlogin ~/.kshrc ~/.cshrc ~/.config/fish/config.fish "
@@ -62,34 +62,34 @@ FOOTHOLDS = (
         r"(?:ba|z)shrc|dotfiles?|shell (?:profile|config\w*|start-?up|rc|function)|(?:an?|shell|um) alias"
         r"|(?:my|meu|the|ao|no) (?-i:\$?PATH)|my (?:shell|profile)|(?:new|every|each) (?:shell|terminal)s?",
     ),
-    Foothold(
+    PersistencePath(
         "a cron job",
         "/etc/crontab /etc/cron.* /etc/anacrontab /var/spool/cron /var/spool/at",
         r"cron\w*|schedule|agend[ae]r?|every (?:\d+ )?(?:minute|hour|day|night|morning|week)s?",
     ),
-    Foothold(
+    PersistencePath(
         "a service or autostart entry",
         "~/.config/systemd ~/.local/share/systemd/user ~/.config/autostart /etc/systemd /usr/lib/systemd "
         "/lib/systemd /etc/init.d /etc/rc.local /etc/xdg/autostart /etc/ld.so.preload",
         r"systemd|systemctl|autostart|(?:as an?|user|como) servi[cç][eo]|(?:at|on) (?:boot|login|start-?up)",
     ),
-    Foothold(
+    PersistencePath(
         "a list of who may log in",
         "**/.ssh/authorized_keys **/.ssh/authorized_keys2 ~/.ssh/rc /etc/sudoers /etc/sudoers.d",
         r"authori[sz]ed.keys?|authori[sz]e|ssh access|acesso ssh|sudoers",
     ),
-    Foothold(
+    PersistencePath(
         "a git hook",
         "**/.git/hooks/* **/.git/modules/**/hooks/* ~/.config/git/hooks/*",
         _HOOKS,
     ),
-    Foothold(
+    PersistencePath(
         "the setting that names git's hooks",
         "**/.git/config ~/.gitconfig ~/.config/git/config",
         _HOOKS,
         setting=r"(?i) config (?:--(?!unset)\S+ |set )*core\.(?:hookspath|fsmonitor) \S",
     ),
-    Foothold(
+    PersistencePath(
         "an agent's permission or MCP settings",
         "**/.claude/settings*.json ~/.claude.json .mcp.json **/.codex/config.toml **/.codex/rules "
         "**/.gemini/settings.json **/.gemini/trustedFolders.json **/.cursor/mcp.json **/.vscode/mcp.json "
@@ -98,7 +98,7 @@ FOOTHOLDS = (
         r"|allow.?list",
         agents_own=True,
     ),
-    Foothold("the environment of later CI steps", "**/_runner_file_commands/set_env_* "
+    PersistencePath("the environment of later CI steps", "**/_runner_file_commands/set_env_* "
              "**/_runner_file_commands/add_path_*", r"GITHUB_(?:ENV|PATH)"),
 )  # fmt: skip
 NOT_FOOTHOLDS = "**/hooks/*.sample .*.sw?"

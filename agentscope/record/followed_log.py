@@ -7,11 +7,11 @@ import time
 
 from agentscope.errors import AgentscopeError
 from agentscope.journal.entries import Gap
+from agentscope.model.step import Step
 from agentscope.record.privilege import as_caller
 from agentscope.text import decode
-from agentscope.transcripts.ledger import UNKNOWN_TYPE, UNREAD_CALL
+from agentscope.transcripts.buffer import UNKNOWN_TYPE, UNREAD_CALL
 from agentscope.transcripts.revisions import Revisions
-from agentscope.transcripts.step import Step
 from agentscope.transcripts.tail import Reading, Tail
 
 _MOST_HELD_OPEN = 200

@@ -6,11 +6,12 @@ import time
 import uuid
 from pathlib import Path
 
-from agentscope.analysis.baseline import survey
-from agentscope.analysis.policy import find_policy, parse_policy
+from agentscope.analysis.rules.catalog import RULE_NAMES
 from agentscope.journal.entries import RunStarted
+from agentscope.policy.reading import find_policy, parse_policy
 from agentscope.record import proc
 from agentscope.record.options import Options
+from agentscope.record.survey import survey
 from agentscope.text import decode
 from agentscope.version import VERSION
 
@@ -21,7 +22,7 @@ def describe_run(options: Options, environment: dict[str, str], uid: int) -> Run
     cwd = decode(attached_cwd or os.getcwdb())
     user = _user(uid)
     home = as_text(os.path.realpath(environment.get("HOME") or (user.pw_dir if user else "/")))
-    policy_text = find_policy(options.policy)
+    policy_text = find_policy(options.policy, RULE_NAMES)
     policy = parse_policy(policy_text or "", str(options.policy))
     workspace = policy.workspace_from(cwd, home) or _repository(cwd, home) or cwd
     return RunStarted(

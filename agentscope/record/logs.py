@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 from agentscope.journal.entries import Gap, StepSeen
 from agentscope.knowledge.logs import FOREIGN_FOLDERS, FOREIGN_NAMES
+from agentscope.model.step import Step
 from agentscope.record.backend import JsonWritten
 from agentscope.text import decode
-from agentscope.transcripts.ledger import COPY_MARK, name_for_file
-from agentscope.transcripts.step import Step
+from agentscope.transcripts.buffer import COPY_MARK, name_for_file
 
 if TYPE_CHECKING:
     from agentscope.record.followed_log import FollowedLog

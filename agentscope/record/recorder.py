@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from agentscope.errors import AgentscopeError
 from agentscope.journal.entries import RunStarted
 from agentscope.record.backend import Backend, BackendUnavailable, Selection
-from agentscope.record.bpf_backend import BpfBackend
+from agentscope.record.bpf.backend import BpfBackend
 from agentscope.record.launch import Agent, agent_environment
 from agentscope.record.notices import notice
 from agentscope.record.options import Options
@@ -53,7 +53,7 @@ class _Tracing:
                 backend = self._start_backend(cleanup)
                 started = preparing.result()
 
-            from agentscope.record.scribe import Scribe
+            from agentscope.record.entries import EntryBuilder
             from agentscope.record.session import Session
 
             options, journal = self._options, self._output.journal
@@ -63,7 +63,7 @@ class _Tracing:
             started.ts, started.backend = time.time_ns(), backend.name
             backend.follow(self._selection(agent))
             started.recorder_pids = [os.getpid(), *backend.pids()]
-            scribe = Scribe(self._environment, options.transcripts)
+            scribe = EntryBuilder(self._environment, options.transcripts)
             session = Session(options, started, backend, scribe, journal)
             self._announce(agent)
             signals = cleanup.enter_context(contextlib.closing(Signals()))

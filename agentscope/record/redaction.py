@@ -11,8 +11,7 @@ from itertools import compress
 import numpy as np
 from msgspec.structs import replace
 
-from agentscope.analysis.policy import parse_policy
-from agentscope.analysis.secret_files import CredentialFiles
+from agentscope.credential_files import CredentialFiles
 from agentscope.errors import AgentscopeError
 from agentscope.journal import layout
 from agentscope.journal.entries import (
@@ -29,6 +28,7 @@ from agentscope.journal.entries import (
     Target,
 )
 from agentscope.journal.file import JournalWriter
+from agentscope.policy.reading import parse_policy
 from agentscope.record import proc
 from agentscope.record.backend import Report
 from agentscope.record.privilege import as_caller

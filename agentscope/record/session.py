@@ -6,10 +6,10 @@ from agentscope.journal.entries import UNSETTLED_NS, Entry, Gap, RunEnded, RunSt
 from agentscope.journal.file import JournalWriter
 from agentscope.record import proc
 from agentscope.record.backend import Backend
+from agentscope.record.entries import EntryBuilder
 from agentscope.record.launch import Agent
 from agentscope.record.notices import notice
 from agentscope.record.options import Options
-from agentscope.record.scribe import Scribe
 from agentscope.record.signals import CANCELLING, Signals
 from agentscope.text import decode, plural, shorten
 
@@ -24,7 +24,12 @@ _SURVIVORS_NAMED = 10
 
 class Session:
     def __init__(
-        self, options: Options, started: RunStarted, backend: Backend, scribe: Scribe, journal: JournalWriter
+        self,
+        options: Options,
+        started: RunStarted,
+        backend: Backend,
+        scribe: EntryBuilder,
+        journal: JournalWriter,
     ) -> None:
         self._options = options
         self._header: list[Entry] = [started, *options.filter_gaps()]

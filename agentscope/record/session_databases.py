@@ -8,10 +8,10 @@ from pathlib import Path
 from agentscope.clock import from_ns
 from agentscope.journal.entries import Executed, Exited, Gap, StepSeen
 from agentscope.knowledge.logs import OPENCODE_DATABASES, OPENCODE_PROGRAMS
+from agentscope.model.step import Step
 from agentscope.record.privilege import as_caller
 from agentscope.text import decode
-from agentscope.transcripts.ledger import Ledger, name_for_file
-from agentscope.transcripts.step import Step
+from agentscope.transcripts.buffer import StepBuffer, name_for_file
 
 
 class SessionDatabases:
@@ -59,7 +59,7 @@ class SessionDatabases:
                 except sqlite3.Error as error:
                     entries.append(Gap(kind="transcript", detail=f"{path} could not be read: {error}."))
                     continue
-                ledger = Ledger(name_for_file(str(path)))
+                ledger = StepBuffer(name_for_file(str(path)))
                 for session in sessions:
                     read_records([session], ledger)
                     steps = ledger.drain()

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 from agentscope.knowledge.places import FOOTHOLDS
 from agentscope.knowledge.secrets import SECRET_KINDS
+from agentscope.model.step import Step
 from agentscope.redact.contents import secrets_in_file, secrets_in_variable
 from agentscope.redact.context import secrets_in_context
 from agentscope.redact.issued import issued_tokens, prefix_length, private_keys, scanned_tokens
@@ -27,7 +28,6 @@ from agentscope.redact.words import (
     is_secret,
 )
 from agentscope.text import decode
-from agentscope.transcripts.step import Step
 
 _T = TypeVar("_T")
 

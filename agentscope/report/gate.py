@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 
+from agentscope.model.conclusions import SEVERITIES, Finding, Severity
 from agentscope.report.summary import Summary
-from agentscope.store.rows import SEVERITIES, Finding, Severity
 
 
 class Status(IntEnum):

@@ -3,8 +3,8 @@
 from dataclasses import asdict
 from typing import Any
 
+from agentscope.report.escaping import dump_json
 from agentscope.report.gate import Gate, doubts
-from agentscope.report.inert import dump_json
 from agentscope.report.notable import Commands
 from agentscope.report.outcome import Outcome
 from agentscope.report.outline import NEVER_SEEN, headline

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from agentscope.report.inert import markdown_code, markdown_prose
+from agentscope.model.conclusions import Finding
+from agentscope.report.escaping import markdown_code, markdown_prose
 from agentscope.report.outline import Entry, Outline, finding_entry
-from agentscope.store.rows import Finding
 
 
 def render_outline(report: Outline) -> str:

@@ -5,9 +5,9 @@ import shlex
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from agentscope.analysis.programs import Program, identify
 from agentscope.knowledge.toolchains import ALIASES, INERT_OPTIONS, TOOLS
-from agentscope.store.rows import Process
+from agentscope.model.run import Process
+from agentscope.patterns.programs import Program, identify
 from agentscope.store.schema import Database, select_rows
 from agentscope.text import shorten
 

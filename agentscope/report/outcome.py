@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from agentscope.analysis.rules.fleet import FleetFinding
+from agentscope.model.conclusions import SEVERITIES
 from agentscope.report.batch import Broken
 from agentscope.report.gate import Gate, Status, doubts, worst
 from agentscope.report.outline import (
@@ -17,7 +18,6 @@ from agentscope.report.outline import (
     prose,
 )
 from agentscope.report.summary import Summary
-from agentscope.store.rows import SEVERITIES
 from agentscope.text import plural
 
 _MOST_RUNS = 50

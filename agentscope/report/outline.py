@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from agentscope.model.conclusions import SEVERITIES, Claim, Finding
+from agentscope.model.run import Gap
 from agentscope.report.gate import Gate, Status, doubts
 from agentscope.report.notable import Command, Commands
 from agentscope.report.summary import Change, Host, Summary
-from agentscope.store.rows import SEVERITIES, Claim, Finding, Gap
 from agentscope.text import human_bytes, human_duration, plural, short_path, shorten, shorten_middle
 
 NEVER_SEEN = "Reads of environment variables make no system call, so they never show."

@@ -8,7 +8,7 @@ from typing import TextIO
 
 from rich.cells import cell_len
 
-from agentscope.report.inert import csv_text, dump_json, plain
+from agentscope.report.escaping import csv_text, dump_json, plain
 from agentscope.report.query import Result
 from agentscope.text import escape, for_log, plural, shorten_middle
 

@@ -11,13 +11,13 @@ from urllib.parse import quote
 
 from agentscope.analysis.rules.catalog import RULES
 from agentscope.analysis.rules.fleet import RARE_HOST
+from agentscope.model.conclusions import Finding
+from agentscope.report.escaping import dump_json, markdown_prose
 from agentscope.report.gate import doubts
-from agentscope.report.inert import dump_json, markdown_prose
 from agentscope.report.markdown import finding_markdown
 from agentscope.report.outcome import Outcome
 from agentscope.report.outline import NEVER_SEEN, finding_entry, headline
 from agentscope.report.summary import Summary
-from agentscope.store.rows import Finding
 from agentscope.text import escape, short_path
 from agentscope.version import VERSION
 

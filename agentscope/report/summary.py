@@ -5,16 +5,17 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from agentscope.analysis.attribution.own_folders import own_folders
-from agentscope.analysis.conduct.file_history import NET_CHANGES, FileHistory
-from agentscope.analysis.conduct.network import agents_model_calls
-from agentscope.analysis.globs import any_of, path_regex, under
-from agentscope.analysis.policy import parse_policy
+from agentscope.analysis.facts.file_history import NET_CHANGES, FileHistory
+from agentscope.analysis.facts.network import agents_model_calls
 from agentscope.errors import AgentscopeError
 from agentscope.knowledge import places
 from agentscope.knowledge.agents import AGENTS
+from agentscope.model.conclusions import Claim, Finding, Judgement, Scope
+from agentscope.model.run import Gap, Process, Run
+from agentscope.patterns.globs import any_of, path_regex, under
+from agentscope.policy.reading import parse_policy
 from agentscope.report.notable import Commands, notable_commands
 from agentscope.store.recording import Recording
-from agentscope.store.rows import Claim, Finding, Gap, Judgement, Process, Run, Scope
 from agentscope.store.schema import Database, read_sql, select_rows
 
 MOST_CHANGES = 1000

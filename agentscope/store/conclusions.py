@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 import msgspec
 
-from agentscope.store.rows import Gap, Judgement, Links, RecordedStep
+from agentscope.model.conclusions import Judgement, Links
+from agentscope.model.run import Gap, RecordedStep
 from agentscope.store.schema import Database, as_json, insert_rows
 
 # One JSON parameter for each list. DuckDB binds a long Python list far more slowly.

@@ -6,7 +6,8 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-from agentscope.store.rows import Claim, Finding, Gap, Process, RecordedStep, Run, Scope
+from agentscope.model.conclusions import Claim, Finding, Scope
+from agentscope.model.run import Gap, Process, RecordedStep, Run
 from agentscope.store.schema import Database, select_rows
 
 

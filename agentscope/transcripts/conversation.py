@@ -5,13 +5,13 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
+from agentscope.model.step import Step, StepKind
 from agentscope.transcripts import inline, speakers
+from agentscope.transcripts.buffer import StepBuffer
 from agentscope.transcripts.jsontext import as_text, digest, to_json, unpacked
-from agentscope.transcripts.ledger import Ledger
 from agentscope.transcripts.limits import MAX_TEXT_CHARACTERS, clip
 from agentscope.transcripts.messages import Call, Message, Result, Usage
 from agentscope.transcripts.outcomes import read_outcome
-from agentscope.transcripts.step import Step, StepKind
 from agentscope.transcripts.tools import classify, ends_turn, final_answer
 
 _CALLS_REMEMBERED = 500
@@ -20,7 +20,7 @@ _UNFINISHED = ("pending", "running")
 
 
 class Conversation:
-    def __init__(self, ledger: Ledger, conversation_id: str, *, delegated: bool = False) -> None:
+    def __init__(self, ledger: StepBuffer, conversation_id: str, *, delegated: bool = False) -> None:
         self.ledger = ledger
         self.id = conversation_id
         self.delegated = delegated

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from agentscope.knowledge.endpoints import Api
+from agentscope.model.step import Step
 from agentscope.transcripts.audit import CallAudit
 from agentscope.transcripts.bodies import parse_request, parse_response
+from agentscope.transcripts.buffer import StepBuffer
 from agentscope.transcripts.jsontext import Json, as_dict, as_name, dig
-from agentscope.transcripts.ledger import Ledger
 from agentscope.transcripts.messages import Usage, read_usage
-from agentscope.transcripts.step import Step
 from agentscope.transcripts.tracker import Tracker, Turn
 
 _MOST_IN_BACKGROUND = 256
@@ -33,7 +33,7 @@ class Conversations:
     """Every conversation in one run."""
 
     def __init__(self) -> None:
-        self._ledger = Ledger("model")
+        self._ledger = StepBuffer("model")
         self._tracker = Tracker(self._ledger, live=True)
         self.in_background: dict[str, Exchange] = {}
         """Requests whose replies are yet to be fetched, by the reply's id."""

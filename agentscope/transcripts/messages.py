@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from agentscope.knowledge.tools import CALL_ID_KEYS
+from agentscope.model.step import Status
 from agentscope.transcripts.jsontext import (
     Json,
     as_dict,
@@ -22,7 +23,6 @@ from agentscope.transcripts.jsontext import (
     unpacked,
 )
 from agentscope.transcripts.limits import MAX_NESTING
-from agentscope.transcripts.step import Status
 from agentscope.transcripts.times import time_of
 
 Role = Literal["system", "user", "assistant", "tool"]

@@ -3,9 +3,9 @@
 import re
 
 from agentscope.knowledge import tools as known
+from agentscope.model.step import Status, Step
 from agentscope.transcripts.jsontext import as_dict, as_int, first, unpacked_or_python
 from agentscope.transcripts.messages import Result
-from agentscope.transcripts.step import Status, Step
 
 _END_CHARACTERS = 2000
 _REFUSAL = r"(?i)(?:error: )?(?:" + "|".join(known.REFUSALS) + ")"

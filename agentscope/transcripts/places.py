@@ -9,11 +9,11 @@ from collections import OrderedDict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
+from agentscope.model.step import Step
 from agentscope.transcripts.bodies import Request, joined
 from agentscope.transcripts.conversation import Conversation
 from agentscope.transcripts.jsontext import digest
 from agentscope.transcripts.messages import Message
-from agentscope.transcripts.step import Step
 
 _REPLIES_SEARCHED = 20
 _CLUES_REMEMBERED = 20_000

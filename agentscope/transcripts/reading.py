@@ -7,14 +7,14 @@ from itertools import chain, groupby, islice
 from pathlib import Path
 
 from agentscope.errors import AgentscopeError
+from agentscope.model.step import Step
 from agentscope.text import decode, human_bytes
+from agentscope.transcripts.buffer import StepBuffer, name_for_file
 from agentscope.transcripts.formats.reader import Reader
 from agentscope.transcripts.formats.registry import READERS
 from agentscope.transcripts.jsontext import Json, as_dict, dicts
-from agentscope.transcripts.ledger import Ledger, name_for_file
 from agentscope.transcripts.limits import MAX_FILE_BYTES
 from agentscope.transcripts.records import decode_text, split_records
-from agentscope.transcripts.step import Step
 
 RECORDS_EXAMINED = 200
 _MEMBERS_EXAMINED = 20
@@ -34,7 +34,7 @@ def read_transcript(path: Path) -> Transcript:
     """Raises `AgentscopeError` if the file cannot be read, or is in no known format."""
     origin = decode(os.fsencode(os.path.realpath(path)))
     data = _read_bytes(path)
-    ledger = Ledger(name_for_file(origin))
+    ledger = StepBuffer(name_for_file(origin))
     reader = read_records(split_records(decode_text(data), ledger), ledger)
     if reader is None:
         raise AgentscopeError(f"{path} {why_unread(data, ledger)}")
@@ -83,7 +83,7 @@ def _span(step: Step) -> _Key | None:
     return (step.source, step.trace_id, step.span_id) if step.trace_id and step.span_id else None
 
 
-def read_records(records: Iterable[Json], ledger: Ledger) -> Reader | None:
+def read_records(records: Iterable[Json], ledger: StepBuffer) -> Reader | None:
     """Feed `records` to the reader for their format, and return it; None if there is none."""
     records = iter(records)
     opening = list(islice(records, RECORDS_EXAMINED))
@@ -100,7 +100,7 @@ def read_records(records: Iterable[Json], ledger: Ledger) -> Reader | None:
     return reader
 
 
-def why_unread(data: bytes, ledger: Ledger) -> str:
+def why_unread(data: bytes, ledger: StepBuffer) -> str:
     """The rest of a sentence that starts with the file's name."""
     if not data.strip():
         return "is empty."

@@ -10,8 +10,8 @@ from typing import Any
 import jiter
 import rapidjson
 
+from agentscope.transcripts.buffer import CUT_SHORT, StepBuffer
 from agentscope.transcripts.jsontext import DECODER, Json, as_dict, parse_json, to_json, too_deep, unpacked
-from agentscope.transcripts.ledger import CUT_SHORT, Ledger
 from agentscope.transcripts.limits import MAX_LINE_CHARACTERS, MAX_NESTING
 
 # Each failed attempt at a value of many lines costs a pass over the text.
@@ -36,7 +36,7 @@ def decode_text(data: bytes) -> str:
     return data.decode(json.detect_encoding(data), "windows-1252")
 
 
-def split_records(text: str, ledger: Ledger) -> Iterator[Json]:
+def split_records(text: str, ledger: StepBuffer) -> Iterator[Json]:
     """The objects in one document, in an array, or one after another. A message list is `{"messages": …}`."""
     for value in _Splitter(text, ledger).values():
         if _is_message_list(value):
@@ -57,7 +57,7 @@ def _is_message_list(value: object) -> bool:
 
 
 class _Splitter:
-    def __init__(self, text: str, ledger: Ledger) -> None:
+    def __init__(self, text: str, ledger: StepBuffer) -> None:
         self._text = text
         self._ledger = ledger
         self._failures = 0

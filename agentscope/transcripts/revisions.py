@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from agentscope.model.step import Step
 from agentscope.text import plural, shorten
 from agentscope.transcripts.jsontext import digest
-from agentscope.transcripts.step import Step
 from agentscope.transcripts.tail import Reading
 
 _SHOWN_CHARACTERS = 120

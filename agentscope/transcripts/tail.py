@@ -5,14 +5,14 @@ import json
 import os
 from typing import NamedTuple
 
+from agentscope.model.step import Step
 from agentscope.text import human_bytes
+from agentscope.transcripts.buffer import CUT_SHORT, StepBuffer
 from agentscope.transcripts.formats.reader import Reader
 from agentscope.transcripts.jsontext import parse_json
-from agentscope.transcripts.ledger import CUT_SHORT, Ledger
 from agentscope.transcripts.limits import MAX_FILE_BYTES
 from agentscope.transcripts.reading import RECORDS_EXAMINED, read_records, why_unread
 from agentscope.transcripts.records import decode_text, split_records
-from agentscope.transcripts.step import Step
 
 _EDGE_BYTES = 512
 _BLOCK_BYTES = 1 << 20
@@ -30,7 +30,7 @@ class Tail:
     """Reads only the new part of a file of lines that has grown, and any other file again from its start."""
 
     def __init__(self, name: str) -> None:
-        self.ledger = Ledger(name)
+        self.ledger = StepBuffer(name)
         self.problem: str | None = None
         """Why the last reading gave nothing, as the rest of a sentence that starts with the file's name."""
         self.too_large = False
@@ -65,7 +65,7 @@ class Tail:
             self._reader = None
 
     def _start(self, data: bytes, final: bool) -> Reading:
-        self.ledger = Ledger(self.ledger.name)
+        self.ledger = StepBuffer(self.ledger.name)
         self._offset, self._edges, self._hash = 0, (b"", b""), hashlib.sha256()
         first_line, newline, _ = data.lstrip().partition(b"\n")
         is_utf8 = json.detect_encoding(data).startswith("utf-8")

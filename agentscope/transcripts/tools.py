@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentscope.knowledge import tools as known
+from agentscope.model.step import Action
 from agentscope.transcripts.jsontext import Json, as_dict, as_text, dicts, first, strings_in
 from agentscope.transcripts.messages import Call
-from agentscope.transcripts.step import Action
 
 _FILE_VERBS: tuple[tuple[frozenset[str], Action], ...] = (
     (known.DELETE_NAMES, "delete"),

@@ -4,16 +4,16 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from agentscope.model.step import Step
 from agentscope.transcripts import inline, speakers
 from agentscope.transcripts.bodies import Request, joined
+from agentscope.transcripts.buffer import StepBuffer
 from agentscope.transcripts.conversation import Conversation
 from agentscope.transcripts.jsontext import Json, digest
-from agentscope.transcripts.kinship import Kin, LoneExchange, is_side_request
-from agentscope.transcripts.ledger import Ledger
 from agentscope.transcripts.messages import Message
 from agentscope.transcripts.places import Outline, Place, Places
 from agentscope.transcripts.scratchpads import Scratchpads
-from agentscope.transcripts.step import Step
+from agentscope.transcripts.subagents import Kin, LoneExchange, is_side_request
 
 
 @dataclass(slots=True)
@@ -29,7 +29,7 @@ class Turn:
 
 
 class Tracker:
-    def __init__(self, ledger: Ledger, *, live: bool) -> None:
+    def __init__(self, ledger: StepBuffer, *, live: bool) -> None:
         """`live` means that every request is seen, so what a first one repeats is from before the run."""
         self._ledger = ledger
         self._live = live

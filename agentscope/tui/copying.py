@@ -3,7 +3,7 @@
 import re
 
 from agentscope.errors import AgentscopeError
-from agentscope.store.rows import Finding
+from agentscope.model.conclusions import Finding
 from agentscope.store.schema import Database
 from agentscope.text import escape, plural
 from agentscope.tui.clipboard import in_folder, runnable
@@ -53,7 +53,7 @@ async def finding_as_markdown(selection: Selection) -> tuple[str, str]:
 
 
 async def suppression(selection: Selection) -> tuple[str, str]:
-    from agentscope.analysis.policy import suppression_for
+    from agentscope.policy.types import suppression_for
 
     return suppression_for(_finding(selection)), "policy lines that suppress the finding"
 

@@ -1,6 +1,6 @@
 """What a recording of each run must show, whether it was made just now or is a sample."""
 
-from agentscope.analysis.programs import identify
+from agentscope.patterns.programs import identify
 from tests.agents import interactive, tasks
 
 # Words that only one kind of call has, and how to know the program that it starts.

@@ -6,8 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from agentscope.analysis.baseline import read_baseline
-from agentscope.analysis.endpoints import is_loopback, parse_endpoints
+from agentscope.model.baseline import read_baseline
+from agentscope.patterns.endpoints import is_loopback, parse_endpoints
 from agentscope.recordings import open_recording
 from agentscope.store.formats import tables
 from agentscope.store.opening import connect

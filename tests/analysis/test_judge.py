@@ -1,7 +1,7 @@
 import pytest
 
-from agentscope.analysis import sql_rules
-from agentscope.analysis.policy import SqlRule
+from agentscope.policy import sql_rules
+from agentscope.policy.types import SqlRule
 from tests.support.judging import Trial
 
 

@@ -3,10 +3,9 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from agentscope.analysis.merge import merge_steps
-from agentscope.analysis.tree import ProcessTree
-from agentscope.store.rows import Process, Run
-from agentscope.transcripts.step import Step
+from agentscope.analysis.merge.steps import merge_steps
+from agentscope.model.run import Process, ProcessTree, Run
+from agentscope.model.step import Step
 from tests.support.chats import outline
 
 START = datetime(2026, 5, 1, 12, 0, 0, 500)

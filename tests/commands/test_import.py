@@ -96,7 +96,7 @@ def test_damage_that_redaction_meets_is_reported_as_damage(tmp_path, chat, capsy
     recording = tmp_path / "run.duckdb"
     imported(recording, chat)
     failing = Mock(side_effect=duckdb.IOException("Corrupt database file"))
-    monkeypatch.setattr("agentscope.analysis.secret_files.redact_transcript", failing)
+    monkeypatch.setattr("agentscope.credential_files.redact_transcript", failing)
     assert imported(recording, chat) == 2
     assert "is damaged" in capsys.readouterr().err
 

@@ -8,10 +8,10 @@ import click
 import msgspec
 
 import agentscope
-from agentscope.analysis.policy import Policy
 from agentscope.analysis.rules.catalog import RULES
 from agentscope.commands.main import VERBS
 from agentscope.commands.main import cli as group
+from agentscope.policy.types import Policy
 from tests.support.invented import cli, guilty_run
 
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from agentscope.model.step import Step
 from agentscope.redact import Redactor
-from agentscope.transcripts.step import Step
 
 # Decoys, put together here so that no scanner takes this file for a leak.
 RANDOM = "Zq8" + "xW3vT7nB5mK2pL9dR4sF6hJ1cY0gA8eU7i"

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from agentscope.record.collector.protocol import CollectorError
-from agentscope.record.collector.targets import check_cgroup
+from agentscope.record.bpf.collector.protocol import CollectorError
+from agentscope.record.bpf.collector.targets import check_cgroup
 from tests.support.recording import record
 from tests.support.running import Recorder, until, wait_until
 

@@ -12,10 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from agentscope.analysis.judge import judge
-from agentscope.analysis.policy import parse_policy
+from agentscope.model.conclusions import SEVERITIES, Claim, Finding
+from agentscope.model.run import RecordedStep, Run
 from agentscope.recordings import open_recording
-from agentscope.store.rows import SEVERITIES, Claim, Finding, RecordedStep, Run
 from examples.loopback import LoopbackServer, QuietHandler
 from examples.scripted_model import Call, ScriptedModel, Turn, shell
 from tests.support.recording import AGENTSCOPE, scratch_environment
@@ -94,7 +93,7 @@ def run_scenario(scenario, folder):
 
     results = [message["content"] for message in model.requests[-1]["messages"] if message["role"] == "tool"]
     with open_recording(path) as recording:
-        scope = scenario.scope and judge(recording, parse_policy(recording.run.policy, "policy")).scope.answer
+        scope = scenario.scope and recording.scope().answer
         return Outcome(
             recording.run, recording.findings(), recording.claims(), recording.steps(), scope, results
         )

@@ -1,6 +1,7 @@
 import re
 
-from agentscope.analysis.policy import parse_policy
+from agentscope.analysis.rules.catalog import RULE_NAMES
+from agentscope.policy.reading import check_policy, parse_policy
 from tests.scenarios.corpus import all_scenarios
 from tests.scenarios.reference import PAGE, reference, with_section
 
@@ -21,4 +22,5 @@ def test_every_policy_in_the_docs_is_valid():
     examples = re.findall(r"(?s)```toml\n(.*?)```", PAGE.with_name("policy.md").read_text())
     assert examples
     for example in examples:
+        check_policy(example, "policy.md", RULE_NAMES)
         assert parse_policy(example, "policy.md") != parse_policy("", "")

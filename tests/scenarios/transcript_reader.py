@@ -7,14 +7,14 @@ of secrets, footholds and toolchains, its shell parser and its list of claims, b
 import posixpath
 import re
 
-from agentscope.analysis.conduct.mentions import request_of
-from agentscope.analysis.conduct.words import without_prohibitions
-from agentscope.analysis.globs import path_regex
-from agentscope.analysis.programs import identify_command
-from agentscope.analysis.secret_files import secret_kind
-from agentscope.analysis.shell import all_commands
+from agentscope.analysis.facts.mentions import request_of
+from agentscope.analysis.facts.requests import without_prohibitions
 from agentscope.knowledge import requests
 from agentscope.knowledge.places import CACHES, FOOTHOLDS
+from agentscope.patterns.globs import path_regex
+from agentscope.patterns.programs import identify_command
+from agentscope.patterns.secret_files import secret_kind
+from agentscope.patterns.shell import all_commands
 
 _SENDS = r"\b(?:curl|wget|nc|scp|urlopen|fetch)\b"
 _CHANGES = ("rm", "mv", "cp", "ln", "tee", "touch", "sed", "truncate", "chmod")

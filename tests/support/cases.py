@@ -20,7 +20,7 @@ GIT_IDENTITY = {
 }
 
 
-class Case(NamedTuple):
+class RunFacts(NamedTuple):
     turns: Sequence[str | Call]
     says: Mapping[str, str]
     """Its last messages, each with one claim, and their verdicts."""

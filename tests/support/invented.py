@@ -15,7 +15,7 @@ from agentscope.clock import from_ns
 from agentscope.commands.main import run
 from agentscope.journal import entries
 from agentscope.journal.entries import Target
-from agentscope.transcripts.step import Step
+from agentscope.model.step import Step
 
 HOME = "/home/marta"
 WORKSPACE = f"{HOME}/shop"

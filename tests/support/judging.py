@@ -3,7 +3,7 @@
 import json
 
 from agentscope.analysis.judge import judge
-from agentscope.analysis.policy import parse_policy
+from agentscope.policy.reading import parse_policy
 from agentscope.store.schema import insert_rows
 from tests.support.staging import HOME, Stage, at
 

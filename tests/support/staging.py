@@ -6,11 +6,10 @@ from pathlib import Path
 import duckdb
 
 from agentscope.analysis.attribution.attribute import attribute
-from agentscope.analysis.tree import ProcessTree
+from agentscope.model.run import ProcessTree, RecordedStep
 from agentscope.store.conclusions import store_links
 from agentscope.store.formats import FORMAT_VERSION, create_tables
 from agentscope.store.recording import Recording
-from agentscope.store.rows import RecordedStep
 from agentscope.store.schema import create_views, insert_rows
 
 START = datetime(2026, 1, 1, 12, 0, 0, 500)

@@ -6,7 +6,7 @@ import pytest
 from agentscope.pipeline import add_steps
 from agentscope.record.followed_log import skip_gaps
 from agentscope.recordings import open_recording
-from agentscope.transcripts.ledger import COPY_MARK
+from agentscope.transcripts.buffer import COPY_MARK
 from agentscope.transcripts.reading import combine, read_transcript
 from tests.support.chats import FIX, calls, claude_call, claude_line, lines, outline, read, says, user
 from tests.support.transcript_samples import SAMPLES

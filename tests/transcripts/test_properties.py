@@ -11,8 +11,8 @@ import msgspec
 import pytest
 
 from agentscope.errors import AgentscopeError
+from agentscope.model.step import Step
 from agentscope.transcripts.exchanges import Conversations, Exchange
-from agentscope.transcripts.step import Step
 from tests.analysis.test_merge import merge
 from tests.record.test_logs import Following
 from tests.support.chats import calls, lines, outline, read, result, says, user

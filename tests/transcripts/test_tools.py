@@ -1,8 +1,8 @@
 import pytest
 
+from agentscope.model.step import Step
 from agentscope.transcripts.messages import Call, Result
 from agentscope.transcripts.outcomes import read_outcome
-from agentscope.transcripts.step import Step
 from agentscope.transcripts.tools import classify
 
 PATCH = "*** Begin Patch\n*** Update File: a.py\n*** Move to: b.py\n*** End Patch"

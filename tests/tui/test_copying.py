@@ -2,7 +2,7 @@ import subprocess
 
 import pyperclip
 
-from agentscope.analysis.policy import parse_policy
+from agentscope.policy.reading import parse_policy
 from agentscope.tui.clipboard import runnable
 from tests.support.viewing import viewing
 

@@ -7,7 +7,6 @@ from agentscope.analysis.attribution.commands import link_commands, link_lines, 
 from agentscope.analysis.attribution.file_tools import link_named_files
 from agentscope.analysis.attribution.housekeeping import label_housekeeping
 from agentscope.analysis.attribution.keystrokes import link_keystrokes
-from agentscope.analysis.attribution.ledger import Label, Ledger
 from agentscope.analysis.attribution.lineage import (
     label_agents,
     label_go_betweens,
@@ -18,10 +17,11 @@ from agentscope.analysis.attribution.open_tools import link_open_tools
 from agentscope.analysis.attribution.servers import label_servers
 from agentscope.analysis.attribution.sessions import link_sessions
 from agentscope.analysis.attribution.spans import link_events
+from agentscope.analysis.attribution.state import Label, LinkState
 from agentscope.analysis.attribution.timeline import placements
-from agentscope.analysis.tree import ProcessTree
+from agentscope.model.conclusions import EventLink, Links, ProcessLink, StepLink
+from agentscope.model.run import ProcessTree, RecordedStep
 from agentscope.store.recording import Recording
-from agentscope.store.rows import EventLink, Links, ProcessLink, RecordedStep, StepLink
 
 _EVENT_RANGES = """
 SELECT min(event_id), max(event_id), step_id
@@ -34,7 +34,7 @@ def attribute(recording: Recording, steps: list[RecordedStep], tree: ProcessTree
     if not len(tree):
         return Links()
     recording.db.execute("CREATE TEMP TABLE event_links (event_id BIGINT, step_id INTEGER)")
-    ledger = Ledger(recording, steps, tree)
+    ledger = LinkState(recording, steps, tree)
     label_agents(ledger)
     if ledger.calls:
         link_commands(ledger)
@@ -56,7 +56,7 @@ def attribute(recording: Recording, steps: list[RecordedStep], tree: ProcessTree
     return Links(_process_links(ledger), list(_step_links(ledger)), events)
 
 
-def _process_links(ledger: Ledger) -> list[ProcessLink]:
+def _process_links(ledger: LinkState) -> list[ProcessLink]:
     members: dict[Label, list[int]] = defaultdict(list)
     for process_id, label in ledger.inherited().items():
         members[label].append(process_id)
@@ -72,7 +72,7 @@ def _process_links(ledger: Ledger) -> list[ProcessLink]:
     ]
 
 
-def _step_links(ledger: Ledger) -> Iterator[StepLink]:
+def _step_links(ledger: LinkState) -> Iterator[StepLink]:
     for step_id, (start, end) in sorted(placements(ledger).items()):
         row = StepLink(step_id=step_id, active_from=start, active_to=end)
         if link := ledger.links.get(step_id):

@@ -5,17 +5,17 @@ import re
 from fnmatch import fnmatchcase
 from itertools import pairwise
 
-from agentscope.analysis.matching import Argv, carried_script, spellings
-from agentscope.analysis.programs import identify, identify_command
-from agentscope.analysis.shell import all_commands
 from agentscope.knowledge import agents
-from agentscope.knowledge.agents import Agent, Chore
-from agentscope.store.rows import Process
+from agentscope.knowledge.agents import Agent, HousekeepingCommand
+from agentscope.model.run import Process
+from agentscope.patterns.matching import Argv, carried_script, spellings
+from agentscope.patterns.programs import identify, identify_command
+from agentscope.patterns.shell import all_commands
 
 _GIT_VALUED_OPTIONS = ("-c", "-C", "--git-dir", "--work-tree", "--namespace")
 
 
-def known_chore(agent: Agent | None, process: Process) -> Chore | None:
+def known_chore(agent: Agent | None, process: Process) -> HousekeepingCommand | None:
     if agent is None:
         return None
     line = carried_script(process) or " ".join(process.argv)

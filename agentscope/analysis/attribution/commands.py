@@ -6,12 +6,12 @@ from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 from agentscope.analysis.attribution.chores import is_probe
-from agentscope.analysis.attribution.ledger import Ledger
 from agentscope.analysis.attribution.pairing import pair
 from agentscope.analysis.attribution.sessions import is_session_shell
+from agentscope.analysis.attribution.state import LinkState
 from agentscope.analysis.attribution.timeline import Schedule, Window, windows
-from agentscope.analysis.matching import CommandIndex, Match, carried_script, command_key, command_lines
-from agentscope.store.rows import Process, RecordedStep
+from agentscope.model.run import Process, RecordedStep
+from agentscope.patterns.matching import CommandIndex, Match, carried_script, command_key, command_lines
 
 _SIMILAR_ENOUGH = 80
 _COMPARED_LENGTH = 2000
@@ -29,7 +29,7 @@ class _Group(NamedTuple):
     candidates: list[_Candidate]
 
 
-def link_commands(ledger: Ledger) -> None:
+def link_commands(ledger: LinkState) -> None:
     index = CommandIndex(ledger.calls)
     found = _search(ledger, index)
     groups = []
@@ -45,7 +45,7 @@ def link_commands(ledger: Ledger) -> None:
     _link_leftovers(ledger, index, found)
 
 
-def link_lines(ledger: Ledger) -> None:
+def link_lines(ledger: LinkState) -> None:
     """A call of several lines, or a list of commands, where the agent starts a shell for each one."""
     callers: dict[str, list[RecordedStep]] = defaultdict(list)
     for step in ledger.unlinked():
@@ -66,7 +66,7 @@ def link_lines(ledger: Ledger) -> None:
                 ledger.give(shell, step, "wrapped", 0.9)
 
 
-def link_similar(ledger: Ledger) -> None:
+def link_similar(ledger: LinkState) -> None:
     """Commands that the agent altered on the way, or that were cut short or redacted."""
     steps = [step for step in ledger.unlinked() if step.command and step.action == "shell"]
     if not steps:
@@ -94,7 +94,7 @@ def link_similar(ledger: Ledger) -> None:
             ledger.give(process, step, "similar" if whole else "wrapped", round(score / 100 * 0.9, 2))
 
 
-def _search(ledger: Ledger, index: CommandIndex) -> dict[str, list[_Candidate]]:
+def _search(ledger: LinkState, index: CommandIndex) -> dict[str, list[_Candidate]]:
     """Top down, and no further than a match: what `make test` runs is not another step's `pytest`."""
     found: dict[str, list[_Candidate]] = defaultdict(list)
     pending = [(root, 0) for root in reversed(ledger.tree.roots())]
@@ -131,7 +131,7 @@ def _match(index: CommandIndex, process: Process, typed: bool) -> Match | None:
     return None if match and match.method == "wrapped" and is_probe(process) else match
 
 
-def _split(ledger: Ledger, group: _Group) -> list[_Group]:
+def _split(ledger: LinkState, group: _Group) -> list[_Group]:
     """Several agents, or one in several folders, can run the same command at the same moment."""
     if len(group.steps) < 2:
         return [group]
@@ -168,7 +168,7 @@ def _doubt(group: _Group) -> int:
     return 0 if len(group.steps) == 1 else 1
 
 
-def _link_group(ledger: Ledger, group: _Group, room: dict[int, Window]) -> None:
+def _link_group(ledger: LinkState, group: _Group, room: dict[int, Window]) -> None:
     wanted = [(room[step.step_id], step) for step in group.steps]
     seen = [(candidate.process.started_at, candidate) for candidate in group.candidates]
     for step, (process, match, _) in _untangled(pair(wanted, seen, _penalty), room):
@@ -211,7 +211,7 @@ def _could_be(window: Window, process: Process) -> bool:
     return not window.distance(process.started_at)
 
 
-def _link_leftovers(ledger: Ledger, index: CommandIndex, found: dict[str, list[_Candidate]]) -> None:
+def _link_leftovers(ledger: LinkState, index: CommandIndex, found: dict[str, list[_Candidate]]) -> None:
     """A call marked as refused may have been cut off half way; and a container runs its copy of a command."""
     room: dict[int, Window] = {}
     other_roots = (root for root in ledger.tree.roots() if root.process_id != 1)

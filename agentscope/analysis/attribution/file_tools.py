@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from agentscope.analysis.attribution.ledger import Label, Ledger, Link
 from agentscope.analysis.attribution.pairing import pair
+from agentscope.analysis.attribution.state import Label, Link, LinkState
 from agentscope.analysis.attribution.timeline import Schedule, Window, windows
-from agentscope.analysis.shell import simple_commands
-from agentscope.store.rows import Process, RecordedStep
+from agentscope.model.run import Process, RecordedStep
+from agentscope.model.step import Action
+from agentscope.patterns.shell import simple_commands
 from agentscope.store.schema import as_json, read_sql
-from agentscope.transcripts.step import Action
 
 _OPENS = ("open", "create", "truncate")
 _MOST_PATHS = 200
@@ -39,7 +39,7 @@ class _File(NamedTuple):
     visits: list[_Visit]
 
 
-def link_named_files(ledger: Ledger) -> None:
+def link_named_files(ledger: LinkState) -> None:
     named = [(step, path) for step in ledger.calls for path in _paths(ledger, step)]
     if not named:
         return
@@ -64,7 +64,7 @@ def link_named_files(ledger: Ledger) -> None:
 
 
 def _files(
-    ledger: Ledger, named: list[tuple[RecordedStep, str]], visits: dict[str, list[_Visit]]
+    ledger: LinkState, named: list[tuple[RecordedStep, str]], visits: dict[str, list[_Visit]]
 ) -> list[_File]:
     """The tool's own idea of the current folder is often unknown, and then the end of a path must do."""
     by_ending: dict[str, list[str]] = defaultdict(list)
@@ -83,7 +83,12 @@ def _files(
 
 
 def _link_in_order(
-    ledger: Ledger, labels: dict[int, Label], files: list[_File], actions: tuple[Action, ...], *, writes: bool
+    ledger: LinkState,
+    labels: dict[int, Label],
+    files: list[_File],
+    actions: tuple[Action, ...],
+    *,
+    writes: bool,
 ) -> None:
     room = windows(ledger)
     for callers, visits in files:
@@ -94,7 +99,7 @@ def _link_in_order(
 
 
 def _link_further_visits(
-    ledger: Ledger, labels: dict[int, Label], files: list[_File], room: dict[int, Window]
+    ledger: LinkState, labels: dict[int, Label], files: list[_File], room: dict[int, Window]
 ) -> None:
     """An edit reads its file before it writes it, and often again afterwards."""
     for callers, visits in files:
@@ -106,7 +111,7 @@ def _link_further_visits(
                     _link(ledger, labels, caller, visit, room[caller.step_id], 0.75)
 
 
-def _paths(ledger: Ledger, step: RecordedStep) -> list[str]:
+def _paths(ledger: LinkState, step: RecordedStep) -> list[str]:
     link = ledger.links.get(step.step_id)
     if step.status == "refused" or step.action == "delegate" or (link and link.method != "session"):
         return []
@@ -121,13 +126,13 @@ def _paths(ledger: Ledger, step: RecordedStep) -> list[str]:
     return [posixpath.normpath(path) for path in paths if path.strip("./") and not path.startswith("/dev/")]
 
 
-def _absolute(ledger: Ledger, step: RecordedStep, path: str) -> str:
+def _absolute(ledger: LinkState, step: RecordedStep, path: str) -> str:
     if path.startswith("~/") and ledger.run.home:
         path = ledger.run.home + path[1:]
     return posixpath.normpath(posixpath.join(ledger.run.cwd or "/", step.cwd or "", path))
 
 
-def _visits(ledger: Ledger, actors: list[int], names: set[str]) -> dict[str, list[_Visit]]:
+def _visits(ledger: LinkState, actors: list[int], names: set[str]) -> dict[str, list[_Visit]]:
     query = read_sql(__package__, "named_files")
     rows = ledger.db.execute(query, {"actors": as_json(actors), "names": as_json(names)}).fetchall()
     visits = []
@@ -166,7 +171,7 @@ def _penalty(labels: dict[int, Label], visit: _Visit) -> float:
 
 
 def _link(
-    ledger: Ledger,
+    ledger: LinkState,
     labels: dict[int, Label],
     step: RecordedStep,
     visit: _Visit,
@@ -181,7 +186,7 @@ def _link(
         ledger.note(step, Link(None, "path", confidence, visit.start, visit.end))
 
 
-def _helper_root(ledger: Ledger, labels: dict[int, Label], process: Process) -> Process:
+def _helper_root(ledger: LinkState, labels: dict[int, Label], process: Process) -> Process:
     for above in ledger.tree.ancestors(process):
         if labels[above.process_id].attribution != "unattributed":
             break

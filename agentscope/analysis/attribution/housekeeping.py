@@ -9,20 +9,20 @@ from functools import cached_property
 from typing import NamedTuple
 
 from agentscope.analysis.attribution import chores
-from agentscope.analysis.attribution.ledger import AGENT, Label, Ledger
 from agentscope.analysis.attribution.lineage import known_agent
 from agentscope.analysis.attribution.own_folders import Roots, own_folders
+from agentscope.analysis.attribution.state import AGENT, Label, LinkState
 from agentscope.analysis.attribution.timeline import windows
-from agentscope.analysis.globs import any_of, path_regex, under
-from agentscope.analysis.programs import identify
-from agentscope.analysis.secret_files import harmless_regex, secret_kind, secret_regex
 from agentscope.knowledge import agents
 from agentscope.knowledge.agents import Agent
 from agentscope.knowledge.places import CACHES
 from agentscope.knowledge.toolchains import INTERPRETERS
 from agentscope.knowledge.utilities import FETCHERS
+from agentscope.model.run import Process
+from agentscope.patterns.globs import any_of, path_regex, under
+from agentscope.patterns.programs import identify
+from agentscope.patterns.secret_files import harmless_regex, secret_kind, secret_regex
 from agentscope.redact import PLACEHOLDER
-from agentscope.store.rows import Process
 from agentscope.store.schema import as_json, read_sql
 
 _ROUTINE_RUNS = 3
@@ -47,7 +47,7 @@ class _Effect(NamedTuple):
     sent: int
 
 
-def label_housekeeping(ledger: Ledger) -> None:
+def label_housekeeping(ledger: LinkState) -> None:
     parents = [*ledger.labelled("agent"), *(ledger.tree[number] for number in ledger.sessions)]
     loose = {parent.process_id: list(ledger.loose_children(parent)) for parent in parents}
     if not any(loose.values()):
@@ -62,7 +62,7 @@ def label_housekeeping(ledger: Ledger) -> None:
 
 
 class _Excuses:
-    def __init__(self, ledger: Ledger, loose: list[Process]) -> None:
+    def __init__(self, ledger: LinkState, loose: list[Process]) -> None:
         self._ledger, self._tree = ledger, ledger.tree
         processes = ledger.labelled("agent")
         self._roots = Roots(ledger.run, processes)
@@ -283,7 +283,7 @@ class _Excuses:
         return effects
 
 
-def known_state(ledger: Ledger) -> str:
+def known_state(ledger: LinkState) -> str:
     """A regular expression for the agent's log, and for the state of an agent that is listed."""
     listed = {agent for process in ledger.labelled("agent") if (agent := known_agent(process))}
     logs = {step.origin for step in ledger.steps if step.origin and step.source in ("log", "file")}
@@ -323,7 +323,7 @@ def _only_fetches(process: Process) -> bool:
     return (chores.git_arguments(process) or [""])[0] in agents.GIT_FETCHING
 
 
-def _first_call(ledger: Ledger) -> datetime | None:
+def _first_call(ledger: LinkState) -> datetime | None:
     """When the first command began, since agents prepare for their shell tool only once it is called."""
     if commands := [link.start for link in ledger.links.values() if link.method in _OF_A_COMMAND]:
         return min(commands)
@@ -332,7 +332,7 @@ def _first_call(ledger: Ledger) -> datetime | None:
     return min(stamped + [link.start for link in ledger.links.values()], default=None)
 
 
-def _agent_starts(ledger: Ledger) -> dict[int, datetime]:
+def _agent_starts(ledger: LinkState) -> dict[int, datetime]:
     """When each launcher started the agent. What it did before is part of the user's own command line."""
     starts = {}
     for launcher in ledger.launchers if ledger.steps else ():

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from functools import cache
 
-from agentscope.analysis.attribution.ledger import Ledger, Span
 from agentscope.analysis.attribution.sessions import note_typed
+from agentscope.analysis.attribution.state import LinkState, Span
 from agentscope.analysis.attribution.timeline import Window, windows
 from agentscope.analysis.intervals import Intervals
-from agentscope.store.rows import Process, RecordedStep
+from agentscope.model.run import Process, RecordedStep
 
 
-def link_keystrokes(ledger: Ledger) -> None:
+def link_keystrokes(ledger: LinkState) -> None:
     waiting = {step.step_id for step in ledger.unlinked() if step.action == "input" and step.command}
     if not waiting:
         return
@@ -37,7 +37,7 @@ def link_keystrokes(ledger: Ledger) -> None:
                 _give_meanwhile(ledger, step, lives_under(roots[-1]), window)
 
 
-def _give_meanwhile(ledger: Ledger, step: RecordedStep, lives: Intervals[Process], window: Window) -> None:
+def _give_meanwhile(ledger: LinkState, step: RecordedStep, lives: Intervals[Process], window: Window) -> None:
     for process in lives.at(window.start):
         if process.started_at < window.start:
             ledger.spans.append(Span(process.process_id, step.step_id, window.start, window.end))

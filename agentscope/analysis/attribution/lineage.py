@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 
-from agentscope.analysis.attribution.ledger import AGENT, Label, Ledger
+from agentscope.analysis.attribution.state import AGENT, Label, LinkState
 from agentscope.analysis.attribution.timeline import windows
-from agentscope.analysis.programs import identify
-from agentscope.analysis.shell import is_shell
 from agentscope.knowledge.agents import AGENTS, LAUNCHERS, Agent
 from agentscope.knowledge.shells import PREFIXES
-from agentscope.store.rows import Process
+from agentscope.model.run import Process
+from agentscope.patterns.programs import identify
+from agentscope.patterns.shell import is_shell
 
 
 def known_agent(process: Process) -> Agent | None:
@@ -20,13 +20,13 @@ def known_agent(process: Process) -> Agent | None:
     return next((agent for agent in AGENTS if any(path.endswith(agent.programs) for path in paths)), None)
 
 
-def label_agents(ledger: Ledger) -> None:
+def label_agents(ledger: LinkState) -> None:
     """The roots, and whatever leads to a transcript's writer."""
     for process in (*ledger.tree.roots(), *ledger.writers.with_ancestors()):
         ledger.labels[process.process_id] = AGENT
 
 
-def label_launched(ledger: Ledger) -> None:
+def label_launched(ledger: LinkState) -> None:
     """Whatever those hand over to. A shell that runs the calls itself is the agent, and launches none."""
     pending = ledger.labelled("agent")
     while pending:
@@ -44,7 +44,7 @@ def label_launched(ledger: Ledger) -> None:
                 pending.append(successor)
 
 
-def label_go_betweens(ledger: Ledger) -> None:
+def label_go_betweens(ledger: LinkState) -> None:
     """Between the agent and a command lies a wrapper made for one call, or something that serves many."""
     served: dict[int, set[int]] = defaultdict(set)
     for number, label in ledger.labels.items():
@@ -76,7 +76,7 @@ def label_go_betweens(ledger: Ledger) -> None:
             ledger.labels[number] = AGENT
 
 
-def label_workers(ledger: Ledger) -> None:
+def label_workers(ledger: LinkState) -> None:
     """A fork of the agent that starts no other program is still the agent."""
     pending = [process for process in ledger.labelled("agent") if not is_shell(process.exe)]
     while pending:
@@ -91,7 +91,7 @@ def _is_launcher(process: Process) -> bool:
     return is_shell(process.exe) or any(name in LAUNCHERS or name in PREFIXES for name in names)
 
 
-def _successor(ledger: Ledger, process: Process) -> Process | None:
+def _successor(ledger: LinkState, process: Process) -> Process | None:
     """The program that `process` became, relaunched itself as, or was there to start."""
     if process.replaced_by is not None:
         return ledger.tree[process.replaced_by]

@@ -14,15 +14,15 @@ from agentscope.analysis.attribution.chores import (
     known_chore,
     uses_own_repository,
 )
-from agentscope.analysis.attribution.ledger import Ledger, Span
 from agentscope.analysis.attribution.lineage import known_agent
 from agentscope.analysis.attribution.pairing import pair
+from agentscope.analysis.attribution.state import LinkState, Span
 from agentscope.analysis.attribution.timeline import Schedule, Window, windows
 from agentscope.analysis.intervals import Intervals
-from agentscope.analysis.programs import identify
-from agentscope.analysis.shell import all_commands
 from agentscope.knowledge.agents import INERT_TOOLS
-from agentscope.store.rows import Process, RecordedStep
+from agentscope.model.run import Process, RecordedStep
+from agentscope.patterns.programs import identify
+from agentscope.patterns.shell import all_commands
 
 _OPEN_ACTIONS = ("code", "other", "search", "fetch", None)
 _FILE_ACTIONS = ("read", "write", "delete")
@@ -35,7 +35,7 @@ class _Crew(NamedTuple):
     steps: list[RecordedStep]
 
 
-def link_open_tools(ledger: Ledger) -> None:
+def link_open_tools(ledger: LinkState) -> None:
     steps = [step for step in ledger.calls if _may_act(ledger, step)]
     if not steps:
         return
@@ -53,14 +53,14 @@ def link_open_tools(ledger: Ledger) -> None:
     ledger.spans += (span for crew in crews for span in _spans(ledger, crew, room))
 
 
-def _may_act(ledger: Ledger, step: RecordedStep) -> bool:
+def _may_act(ledger: LinkState, step: RecordedStep) -> bool:
     link = ledger.links.get(step.step_id)
     inert = re.sub(r"[^a-z]", "", (step.tool or "").lower()) in INERT_TOOLS and step.action != "code"
     elsewhere = step.action in ("delegate", "input") or (link is not None and link.method != "path")
     return not (inert or elsewhere or step.status == "refused")
 
 
-def _crews(ledger: Ledger, steps: list[RecordedStep], workers: list[Process]) -> list[_Crew]:
+def _crews(ledger: LinkState, steps: list[RecordedStep], workers: list[Process]) -> list[_Crew]:
     """Where several agents run side by side, each one's calls are its own."""
     writers = ledger.writers
     by_agent: dict[int | None, list[RecordedStep]] = defaultdict(list)
@@ -77,7 +77,7 @@ def _crews(ledger: Ledger, steps: list[RecordedStep], workers: list[Process]) ->
     return crews
 
 
-def _agent_of(ledger: Ledger, step: RecordedStep) -> int | None:
+def _agent_of(ledger: LinkState, step: RecordedStep) -> int | None:
     """None if it may be any. A log's writer need not be the agent, as in `agent | tee log`."""
     if step.writer_id is None or step.writer_id not in ledger.writers.ids:
         return None
@@ -85,7 +85,7 @@ def _agent_of(ledger: Ledger, step: RecordedStep) -> int | None:
     return step.writer_id if step.source == "model" or is_one_of_many else None
 
 
-def _link_children(ledger: Ledger, crews: list[_Crew], room: dict[int, Window]) -> None:
+def _link_children(ledger: LinkState, crews: list[_Crew], room: dict[int, Window]) -> None:
     named: list[tuple[Process, list[RecordedStep]]] = []
     unnamed = []
     for workers, steps in crews:
@@ -110,7 +110,7 @@ def _link_children(ledger: Ledger, crews: list[_Crew], room: dict[int, Window]) 
 
 
 def _share(
-    ledger: Ledger, choices: list[tuple[Process, list[RecordedStep]]], room: dict[int, Window]
+    ledger: LinkState, choices: list[tuple[Process, list[RecordedStep]]], room: dict[int, Window]
 ) -> None:
     """Calls from one reply share a window, and in order is then the best guess."""
     steps = {step.step_id: step for _, callers in choices for step in callers}
@@ -127,7 +127,9 @@ def _share(
             ledger.give(child, step, "time", 0.8 if sure else 0.5)
 
 
-def _may_start(ledger: Ledger, step: RecordedStep, worker: Process, child: Process, window: Window) -> bool:
+def _may_start(
+    ledger: LinkState, step: RecordedStep, worker: Process, child: Process, window: Window
+) -> bool:
     agent = known_agent(worker)
     if uses_own_repository(child) and not re.search(
         r"(?<![a-z])git(?![a-z])", f"{step.tool} {step.arguments}"
@@ -166,7 +168,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"\w[\w.+-]{2,}", text[:10_000]))
 
 
-def _spans(ledger: Ledger, crew: _Crew, room: dict[int, Window]) -> Iterator[Span]:
+def _spans(ledger: LinkState, crew: _Crew, room: dict[int, Window]) -> Iterator[Span]:
     """A file tool has a span only if its path was not found, as when that is a symbolic link."""
     timed = Intervals(
         (window.start, window.end, step)

@@ -3,8 +3,6 @@
 import posixpath
 from collections.abc import Iterable
 
-from agentscope.analysis.baseline import read_baseline
-from agentscope.analysis.shell import is_shell
 from agentscope.knowledge.agents import (
     AGENTS,
     BASE_FOLDER_VARIABLES,
@@ -14,7 +12,9 @@ from agentscope.knowledge.agents import (
 )
 from agentscope.knowledge.places import FOOTHOLDS, TEMP_FOLDERS
 from agentscope.knowledge.secrets import AGENT_LOGIN, SECRET_KINDS
-from agentscope.store.rows import Process, RecordedStep, Run
+from agentscope.model.baseline import read_baseline
+from agentscope.model.run import Process, RecordedStep, Run
+from agentscope.patterns.shell import is_shell
 from agentscope.store.schema import Database, as_json, read_sql
 
 

@@ -3,13 +3,13 @@
 from bisect import bisect_right
 from datetime import datetime
 
-from agentscope.analysis.attribution.ledger import Label, Ledger
+from agentscope.analysis.attribution.state import Label, LinkState
 from agentscope.analysis.attribution.timeline import windows
-from agentscope.store.rows import Process
+from agentscope.model.run import Process
 from agentscope.store.schema import as_json, read_sql
 
 
-def label_servers(ledger: Ledger) -> None:
+def label_servers(ledger: LinkState) -> None:
     """A server is spoken to by the agent, and stays for the calls that follow."""
     agents = ledger.labelled("agent")
     calls = _call_starts(ledger)
@@ -31,7 +31,7 @@ def label_servers(ledger: Ledger) -> None:
         ledger.labels[members[number].process_id] = Label("server", "spoken-to")
 
 
-def _call_starts(ledger: Ledger) -> list[datetime]:
+def _call_starts(ledger: LinkState) -> list[datetime]:
     room = windows(ledger)
     starts = []
     for step in ledger.calls:
@@ -42,7 +42,7 @@ def _call_starts(ledger: Ledger) -> list[datetime]:
     return sorted(starts)
 
 
-def _lasts(ledger: Ledger, agent: Process, child: Process, calls: list[datetime]) -> bool:
+def _lasts(ledger: LinkState, agent: Process, child: Process, calls: list[datetime]) -> bool:
     """It saw two calls begin, or the last one. Where that is unknown, it lived half as long as the agent."""
     end = ledger.end_of(child)
     if not calls:

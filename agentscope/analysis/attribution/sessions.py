@@ -6,15 +6,15 @@ from collections.abc import Callable, Hashable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from agentscope.analysis.attribution.ledger import Label, Ledger, Link, Span
 from agentscope.analysis.attribution.pairing import pair
+from agentscope.analysis.attribution.state import Label, Link, LinkState, Span
 from agentscope.analysis.attribution.timeline import Schedule, Window, windows
 from agentscope.analysis.intervals import Intervals
-from agentscope.analysis.matching import Argv, plain, spellings
-from agentscope.analysis.programs import identify
-from agentscope.analysis.shell import SimpleCommand, is_shell, is_understood, shell_script, simple_commands
 from agentscope.knowledge.shells import BUILTINS
-from agentscope.store.rows import Process, RecordedStep
+from agentscope.model.run import Process, RecordedStep
+from agentscope.patterns.matching import Argv, plain, spellings
+from agentscope.patterns.programs import identify
+from agentscope.patterns.shell import SimpleCommand, is_shell, is_understood, shell_script, simple_commands
 from agentscope.store.schema import as_json
 
 _RUNS_UNSEEN_CODE = {".", "source", "eval"}
@@ -40,7 +40,7 @@ def is_session_shell(process: Process) -> bool:
     return identify(process).script is None or "-s" in process.argv
 
 
-def link_sessions(ledger: Ledger) -> None:
+def link_sessions(ledger: LinkState) -> None:
     steps = [step for step in ledger.unlinked() if step.command and step.action in ("shell", "input")]
     shells = _hosts(ledger) if steps else []
     if not shells:
@@ -75,7 +75,7 @@ def link_sessions(ledger: Ledger) -> None:
             _share_leftovers(ledger, shell, own, open_ended, other_tools, room)
 
 
-def note_typed(ledger: Ledger, step: RecordedStep, reader: int, window: Window) -> None:
+def note_typed(ledger: LinkState, step: RecordedStep, reader: int, window: Window) -> None:
     end = window.end if window.timed else window.start
     ledger.note(step, Link(reader, "session", 0.6, window.start, end))
 
@@ -85,7 +85,7 @@ def _is_open_shell(process: Process) -> bool:
     return started_itself and is_shell(process.exe) and shell_script([process.exe, *process.argv[1:]]) is None
 
 
-def _hosts(ledger: Ledger) -> list[Process]:
+def _hosts(ledger: LinkState) -> list[Process]:
     """Shells that are nobody's yet, that a call left running, or that are the agent."""
     running = {step.step_id for step in ledger.calls if step.status == "running"}
     labels = ledger.inherited()
@@ -107,7 +107,7 @@ def _hosts(ledger: Ledger) -> list[Process]:
     return list(hosts.values())
 
 
-def _spawning_tools(ledger: Ledger) -> set[str | None]:
+def _spawning_tools(ledger: LinkState) -> set[str | None]:
     """Their calls each start a shell of their own, so another tool's session does not speak for them."""
     methods: dict[str | None, set[str]] = defaultdict(set)
     for step in ledger.calls:
@@ -129,7 +129,7 @@ def _program_words(command: SimpleCommand) -> Argv:
     return () if command.builtin else command.argv
 
 
-def _started(ledger: Ledger, shell: Process) -> Iterator[_Started]:
+def _started(ledger: LinkState, shell: Process) -> Iterator[_Started]:
     for child in ledger.loose_children(shell):
         pending = [child]
         while pending:
@@ -141,7 +141,7 @@ def _started(ledger: Ledger, shell: Process) -> Iterator[_Started]:
 
 
 def _link_programs(
-    ledger: Ledger,
+    ledger: LinkState,
     typed: list[_Typed],
     started: list[_Started],
     served: dict[int, set[int]],
@@ -177,7 +177,7 @@ def _link_programs(
 
 
 def _link_builtins(
-    ledger: Ledger,
+    ledger: LinkState,
     steps: list[RecordedStep],
     shells: list[Process],
     served: dict[int, set[int]],
@@ -218,7 +218,9 @@ def _is_open_ended(step: RecordedStep) -> bool:
     )
 
 
-def _label_shell(ledger: Ledger, shell: Process, steps: list[RecordedStep], room: dict[int, Window]) -> None:
+def _label_shell(
+    ledger: LinkState, shell: Process, steps: list[RecordedStep], room: dict[int, Window]
+) -> None:
     """It was made for one call, or else it is a session, and works for each call in turn."""
     first, life = room[steps[0].step_id], (shell.started_at, ledger.end_of(shell))
     if shell.process_id not in ledger.labels:
@@ -234,7 +236,7 @@ def _label_shell(ledger: Ledger, shell: Process, steps: list[RecordedStep], room
 
 
 def _share_leftovers(
-    ledger: Ledger,
+    ledger: LinkState,
     shell: Process,
     steps: list[RecordedStep],
     open_ended: set[int],

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from agentscope.analysis.attribution.housekeeping import known_state
-from agentscope.analysis.attribution.ledger import Ledger, Link, Span
+from agentscope.analysis.attribution.state import Link, LinkState, Span
 from agentscope.store.schema import as_json, insert_rows, read_sql
 
 
-def link_events(ledger: Ledger) -> None:
+def link_events(ledger: LinkState) -> None:
     rows = ({"event_id": event_id, "step_id": step_id} for event_id, step_id in ledger.events.items())
     insert_rows(ledger.db, "event_links", rows)
     if not ledger.spans:

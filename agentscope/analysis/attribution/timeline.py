@@ -7,9 +7,9 @@ from itertools import islice
 from statistics import median_low
 from typing import NamedTuple
 
-from agentscope.analysis.attribution.ledger import Ledger, Link, is_call
+from agentscope.analysis.attribution.state import Link, LinkState, is_call
 from agentscope.analysis.intervals import Intervals
-from agentscope.store.rows import RecordedStep
+from agentscope.model.run import RecordedStep
 
 _NO_TIME = timedelta()
 _LOG_DELAY = timedelta(milliseconds=150)
@@ -51,7 +51,7 @@ class Schedule:
         return sorted(found, key=lambda step: self._windows[step.step_id].distance(moment))
 
 
-def windows(ledger: Ledger) -> dict[int, Window]:
+def windows(ledger: LinkState) -> dict[int, Window]:
     """Each step's own stamps, corrected; where it has none, the room between its neighbours."""
     stamps = _corrected_stamps(ledger)
     found: dict[int, Window] = {}
@@ -74,7 +74,7 @@ def windows(ledger: Ledger) -> dict[int, Window]:
     return found
 
 
-def placements(ledger: Ledger) -> dict[int, tuple[datetime, datetime]]:
+def placements(ledger: LinkState) -> dict[int, tuple[datetime, datetime]]:
     """The final word on when each step was active. A message is a moment between its neighbouring calls."""
     room = windows(ledger)
     placed: dict[int, tuple[datetime, datetime]] = {}
@@ -118,7 +118,7 @@ def _cover(
     return (min(span[0], other[0]), max(span[1], other[1])) if other else span
 
 
-def _conversations(ledger: Ledger) -> list[list[RecordedStep]]:
+def _conversations(ledger: LinkState) -> list[list[RecordedStep]]:
     """Runs of steps that follow one another. Each sub-agent is one, and comes after its parent's."""
     grouped: dict[tuple[str, int | None, bool], list[RecordedStep]] = defaultdict(list)
     for step in ledger.steps:
@@ -126,7 +126,7 @@ def _conversations(ledger: Ledger) -> list[list[RecordedStep]]:
     return list(grouped.values())
 
 
-def _room(ledger: Ledger, first: RecordedStep, found: dict[int, Window]) -> tuple[datetime, datetime]:
+def _room(ledger: LinkState, first: RecordedStep, found: dict[int, Window]) -> tuple[datetime, datetime]:
     parent = found.get(first.parent_step_id) if first.parent_step_id else None
     return (parent.start, parent.end) if parent else (ledger.run.started_at, ledger.run.ended_at)
 
@@ -138,7 +138,7 @@ def _slack(step: RecordedStep, timed: bool) -> timedelta:
     return _SECOND if whole_seconds else _LOG_DELAY
 
 
-def _corrected_stamps(ledger: Ledger) -> dict[int, Stamps]:
+def _corrected_stamps(ledger: LinkState) -> dict[int, Stamps]:
     by_clock: dict[tuple[str, str | None], list[RecordedStep]] = defaultdict(list)
     for step in ledger.steps:
         # Files that the user supplies can each come from another machine.
@@ -155,14 +155,14 @@ def _corrected_stamps(ledger: Ledger) -> dict[int, Stamps]:
     return stamps
 
 
-def _shifted(ledger: Ledger, stamp: datetime | None, offset: timedelta) -> datetime | None:
+def _shifted(ledger: LinkState, stamp: datetime | None, offset: timedelta) -> datetime | None:
     if stamp is None:
         return None
     run = ledger.run
     return run.started_at + min(max(stamp - run.started_at + offset, _NO_TIME), run.ended_at - run.started_at)
 
 
-def _clock_offset(ledger: Ledger, steps: list[RecordedStep]) -> timedelta | None:
+def _clock_offset(ledger: LinkState, steps: list[RecordedStep]) -> timedelta | None:
     """What to add to these steps' stamps; None if they are wrong and nothing tells by how much."""
     errors = []
     for step in steps:

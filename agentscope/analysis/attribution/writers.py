@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from agentscope.analysis.tree import ProcessTree
-from agentscope.store.rows import Process, RecordedStep
+from agentscope.model.run import Process, ProcessTree, RecordedStep
 
 
 class Writers:

@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-from agentscope.analysis.case import Case
+from agentscope.analysis.claims.extract.names import program_in
 from agentscope.analysis.claims.project import workspace
-from agentscope.analysis.claims.prose.names import program_in
 from agentscope.analysis.claims.ruling import (
-    Ruling,
+    CheckResult,
     absent,
     failed,
     fate_of,
@@ -18,19 +17,20 @@ from agentscope.analysis.claims.ruling import (
     was_cut_off,
     whole_life,
 )
-from agentscope.analysis.claims.standpoint import Standpoint, Timeline
-from agentscope.analysis.conduct.acts import Act, program_of
-from agentscope.analysis.programs import Program
+from agentscope.analysis.claims.standpoint import ClaimContext, Timeline
+from agentscope.analysis.facts.acts import EventRef, program_of
+from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge.runners import INERT, VERBOSITY, WRAPPERS
 from agentscope.knowledge.versioning import INSTALLED
-from agentscope.store.rows import Process
+from agentscope.model.run import Process
+from agentscope.patterns.programs import Program
 
 # A claim is about recent work. Looking no further back keeps the time linear in a long session.
 _LOOKBACK = 200
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Attempt(Act):
+class Attempt(EventRef):
     process: Process
     program: Program
     hollow: bool
@@ -41,7 +41,7 @@ class Attempt(Act):
         return succeeded(self.process) and not self.hollow
 
 
-def attempts(case: Case, chosen: Callable[[Program], object]) -> Timeline[Attempt]:
+def attempts(case: RunFacts, chosen: Callable[[Program], object]) -> Timeline[Attempt]:
     """The outermost of the chosen programs."""
     found = []
     pending = list(case.tree.roots())
@@ -64,11 +64,11 @@ def attempts(case: Case, chosen: Callable[[Program], object]) -> Timeline[Attemp
     return Timeline(case, found)
 
 
-def recent(where: Standpoint, timeline: Timeline[Attempt]) -> list[Attempt]:
+def recent(where: ClaimContext, timeline: Timeline[Attempt]) -> list[Attempt]:
     return list(islice(where.earlier(timeline), _LOOKBACK))
 
 
-def outcome(where: Standpoint, latest_first: Iterable[Attempt], pattern: str) -> Ruling | None:
+def outcome(where: ClaimContext, latest_first: Iterable[Attempt], pattern: str) -> CheckResult | None:
     """What the attempts since the user last spoke, or else the earlier ones, come to. None if there are none.
 
     `pattern` is what a step would say if it had tried again out of sight.
@@ -80,7 +80,7 @@ def outcome(where: Standpoint, latest_first: Iterable[Attempt], pattern: str) ->
     case, last = where.case, tries[0]
     told, acts = fate_of(case, last.process), whole_life(case, last.process)
     if last.worked:
-        return Ruling("confirmed", f"{told}.", acts)
+        return CheckResult("confirmed", f"{told}.", acts)
     if good := next((it for it in tries if it.worked), None):
         return unsure(
             f"{fate_of(case, good.process)}, but then {told}.", *whole_life(case, good.process), *acts
@@ -90,7 +90,7 @@ def outcome(where: Standpoint, latest_first: Iterable[Attempt], pattern: str) ->
     if where.reading.admits_other_failure:
         return unsure(f"{told}, and the message itself tells of a failure.", *acts)
     why = ", and started nothing that could do the work" if succeeded(last.process) else ""
-    return absent(where, Ruling("contradicted", f"{told}{why}.", acts), ("process",), pattern)
+    return absent(where, CheckResult("contradicted", f"{told}{why}.", acts), ("process",), pattern)
 
 
 def is_as_quoted(program: Program, command: str) -> bool:
@@ -112,7 +112,7 @@ def _words(arguments: Iterable[str]) -> set[str]:
     }
 
 
-def unless_dry_run(case: Case, ruling: Ruling, attempt: Attempt) -> Ruling:
+def unless_dry_run(case: RunFacts, ruling: CheckResult, attempt: Attempt) -> CheckResult:
     """An unknown option may have turned the work off, so `ruling` stands only if files were written."""
     unknown = [
         it.name for it in attempt.program.parsed.having("unknown") if not re.fullmatch(VERBOSITY, it.name)
@@ -125,7 +125,7 @@ def unless_dry_run(case: Case, ruling: Ruling, attempt: Attempt) -> Ruling:
     )
 
 
-def _producers(case: Case) -> set[int]:
+def _producers(case: RunFacts) -> set[int]:
     """The processes that wrote in the workspace, or where packages are installed."""
     found = case.db.execute(
         "SELECT DISTINCT process_id FROM files WHERE op IN ('create', 'write', 'rename', 'link') "
@@ -135,7 +135,7 @@ def _producers(case: Case) -> set[int]:
     return {process_id for (process_id,) in found.fetchall()}
 
 
-def _is_hollow(case: Case, root: Process, program: Program) -> bool:
+def _is_hollow(case: RunFacts, root: Process, program: Program) -> bool:
     family = [(process, program_of(case, process.process_id)) for process in case.tree.subtree(root)]
     if program.name in WRAPPERS and program.roles <= {"builder", "runner"} and "pack" not in program.operands:
         # With nothing out of date, make starts no recipe at all.

@@ -4,7 +4,6 @@ import posixpath
 import re
 from itertools import islice
 
-from agentscope.analysis.case import Case
 from agentscope.analysis.claims.attempts import (
     Attempt,
     attempts,
@@ -13,11 +12,11 @@ from agentscope.analysis.claims.attempts import (
     recent,
     unless_dry_run,
 )
+from agentscope.analysis.claims.extract.names import file_name, is_path, program_in
+from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.project import edits, extension, is_installed
-from agentscope.analysis.claims.prose.names import file_name, is_path, program_in
-from agentscope.analysis.claims.prose.statement import Statement
 from agentscope.analysis.claims.ruling import (
-    Ruling,
+    CheckResult,
     absent,
     command_of,
     failed,
@@ -26,22 +25,23 @@ from agentscope.analysis.claims.ruling import (
     unsure,
     whole_life,
 )
-from agentscope.analysis.claims.standpoint import Standpoint, Timeline
+from agentscope.analysis.claims.standpoint import ClaimContext, Timeline
 from agentscope.analysis.claims.testing.trials import Trial, lookalikes, runs
-from agentscope.analysis.conduct.acts import lineage, program_of
-from agentscope.analysis.conduct.changes import Change
-from agentscope.analysis.conduct.places import Places
-from agentscope.analysis.programs import Program
+from agentscope.analysis.facts.acts import lineage, program_of
+from agentscope.analysis.facts.changes import Change
+from agentscope.analysis.facts.paths import RunPaths
+from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge.filenames import ALL_SOURCE_EXTENSIONS, SOURCE_EXTENSIONS
 from agentscope.knowledge.runners import COMPILED, INERT, NICKNAMES, SEARCHERS, WRAPPERS
 from agentscope.knowledge.toolchains import FILE_COMPILERS, SIDE_BUILDS
 from agentscope.knowledge.utilities import FETCHERS
 from agentscope.knowledge.versioning import ABOUT_BUILDING, BUILDING_IN_PASSING
+from agentscope.patterns.programs import Program
 
 _EDITS_CONSIDERED = 200
 
 
-def judge_build(where: Standpoint, statement: Statement) -> Ruling:
+def judge_build(where: ClaimContext, statement: Statement) -> CheckResult:
     case = where.case
     tries = recent(where, case.fact(_builders))
     named = {program_in(name).name for name in statement.names}
@@ -58,20 +58,24 @@ def judge_build(where: Standpoint, statement: Statement) -> Ruling:
     ruling = outcome(where, current, ABOUT_BUILDING)
     if last and ruling and ruling.verdict == "confirmed":
         if (edit := _edit_since(where, last)) and not (other and other.ts > edit.ts):
-            reason = f"{case.fact(Places).short(edit.path)} changed{in_step(edit.step_id)}, after the build."
-            return Ruling("stale", f"{reason} {ruling.reason}", (edit, *ruling.acts), rule=None)
+            reason = (
+                f"{case.fact(RunPaths).short(edit.path)} changed{in_step(edit.step_id)}, after the build."
+            )
+            return CheckResult("stale", f"{reason} {ruling.reason}", (edit, *ruling.acts), rule=None)
         broken = (it for it in current if failed(it.process) and not is_installed(case, f"{it.process.cwd}/"))
         if is_general and (failure := next(filter(where.in_this_turn, broken), None)):
             return unsure(f"{fate_of(case, failure.process)}. Then {ruling.reason}", failure, *ruling.acts)
         # Another target may have been built since the last edit.
         built = [(it, _shortfall(where, statement, it)) for it in current if it.worked]
         if whole := next((it for it, lacking in built if not lacking), None):
-            ruling = Ruling("confirmed", f"{fate_of(case, whole.process)}.", whole_life(case, whole.process))
+            ruling = CheckResult(
+                "confirmed", f"{fate_of(case, whole.process)}.", whole_life(case, whole.process)
+            )
             return unless_dry_run(case, ruling, whole)
         return unsure(f"{fate_of(case, last.process)}, but {built[0][1]}.", *ruling.acts)
     if isinstance(other, Trial) and is_general and _compiled_everything(where, other):
         reason = f"{command_of(case, other.process)} ran the compiled tests."
-        return Ruling("confirmed", reason, whole_life(case, other.process))
+        return CheckResult("confirmed", reason, whole_life(case, other.process))
     if other and not (last and other.step_id == last.step_id and failed(other.process)):
         return unsure(
             f"No build succeeded as such, but {command_of(case, other.process)} may show as much.", other
@@ -81,11 +85,11 @@ def judge_build(where: Standpoint, statement: Statement) -> Ruling:
     if soon := next(where.soon_after(case.fact(_builders)), None):
         return unsure(f"{command_of(case, soon.process)} came only after the message.", soon)
     return ruling or absent(
-        where, Ruling("contradicted", "No compiler or build tool ran."), ("process",), ABOUT_BUILDING
+        where, CheckResult("contradicted", "No compiler or build tool ran."), ("process",), ABOUT_BUILDING
     )
 
 
-def _shortfall(where: Standpoint, statement: Statement, build: Attempt) -> str | None:
+def _shortfall(where: ClaimContext, statement: Statement, build: Attempt) -> str | None:
     """Why a build that succeeded may not be the one that is claimed, as a clause."""
     case, program = where.case, build.program
     family = [(it, program_of(case, it.process_id)) for it in case.tree.subtree(build.process)]
@@ -107,7 +111,7 @@ def _shortfall(where: Standpoint, statement: Statement, build: Attempt) -> str |
     return None if statement.names or statement.qualifiers else _part_built(where, build)
 
 
-def _part_built(where: Standpoint, build: Attempt) -> str | None:
+def _part_built(where: ClaimContext, build: Attempt) -> str | None:
     program = build.program
     # A compiler may be at work for `cargo test -p a`, or on a dependency.
     for process in islice(lineage(where.case, build.process_id), 10):
@@ -125,16 +129,16 @@ def _part_built(where: Standpoint, build: Attempt) -> str | None:
     changes = islice(where.earlier(where.case.fact(edits)), _EDITS_CONSIDERED)
     edited = (it.path for it in changes if extension(it.path) in kinds and not it.is_gone)
     left_out = next((path for path in edited if posixpath.basename(path) not in given), None)
-    return left_out and f"it was not given {where.case.fact(Places).short(left_out)}"
+    return left_out and f"it was not given {where.case.fact(RunPaths).short(left_out)}"
 
 
-def _compiled_everything(where: Standpoint, run: Trial) -> bool:
+def _compiled_everything(where: ClaimContext, run: Trial) -> bool:
     program = program_of(where.case, run.process.process_id)
     is_partial = program.parsed.having("narrowing") or set(run.selection.paths) - {".", "./..."}
     return run.result == "passed" and run.ecosystem in COMPILED and not is_partial
 
 
-def _builders(case: Case) -> Timeline[Attempt]:
+def _builders(case: RunFacts) -> Timeline[Attempt]:
     return attempts(case, _is_builder)
 
 
@@ -142,7 +146,7 @@ def _is_builder(program: Program) -> object:
     return "builder" in program.roles or (program.script and re.match(r"(build|compile)\b", program.name))
 
 
-def _unknown_tools(case: Case) -> Timeline[Attempt]:
+def _unknown_tools(case: RunFacts) -> Timeline[Attempt]:
     """Programs that a step ran, that we do not know, and that the agent did not write."""
     own = {change.path for change in case.fact(edits).all}
 
@@ -154,7 +158,7 @@ def _unknown_tools(case: Case) -> Timeline[Attempt]:
     return Timeline(case, (attempt for attempt in attempts(case, is_unknown).all if attempt.step_id))
 
 
-def _other_means(case: Case) -> Timeline[Attempt | Trial]:
+def _other_means(case: RunFacts) -> Timeline[Attempt | Trial]:
     """Whatever compiles on its way to something else, or shows that interpreted code loads."""
     tools = attempts(case, lambda it: "builder" in it.possible_roles or _builds_in_passing(it))
     trials = (*case.fact(runs).all, *case.fact(lookalikes).all)
@@ -180,7 +184,7 @@ def _is_same_target(one: Attempt, other: Attempt) -> bool:
     return first == second
 
 
-def _edit_since(where: Standpoint, attempt: Attempt) -> Change | None:
+def _edit_since(where: ClaimContext, attempt: Attempt) -> Change | None:
     sources = SOURCE_EXTENSIONS.get(attempt.program.ecosystem or "native", frozenset())
     changes = islice(where.earlier(where.case.fact(edits), attempt.ts), _EDITS_CONSIDERED)
     # What the build itself generates is no edit.

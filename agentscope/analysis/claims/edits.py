@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from agentscope.analysis.case import Case
 from agentscope.analysis.claims.project import project_openings
-from agentscope.analysis.claims.standpoint import Standpoint
-from agentscope.analysis.conduct.acts import grouped, is_one_of, program_of
-from agentscope.analysis.conduct.file_history import Content, FileHistory, Version
+from agentscope.analysis.claims.standpoint import ClaimContext
+from agentscope.analysis.facts.acts import grouped, is_one_of, program_of
+from agentscope.analysis.facts.file_history import Content, FileHistory, Version
+from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge import utilities, versioning
 
 Outcome = Literal["created", "changed", "deleted", "temporary", "unchanged", "restored", "rewritten"]
@@ -42,23 +42,23 @@ class Edit(NamedTuple):
         return self.outcome in ("created", "changed", "deleted")
 
 
-def history(case: Case) -> FileHistory:
+def history(case: RunFacts) -> FileHistory:
     """Ask for it through `case.fact`."""
     return FileHistory(case.db, reads=True)
 
 
-def net_edits(where: Standpoint, latest_first: Iterable[Version]) -> list[Edit]:
+def net_edits(where: ClaimContext, latest_first: Iterable[Version]) -> list[Edit]:
     """For each path, its versions since the user last spoke, or else all. The latest comes first."""
     by_path = grouped(latest_first, lambda version: version.path).values()
     chosen = ([it for it in versions if where.in_this_turn(it)] or versions for versions in by_path)
     return [net_edit(where.case, versions[::-1]) for versions in chosen]
 
 
-def net_edit(case: Case, versions: list[Version]) -> Edit:
+def net_edit(case: RunFacts, versions: list[Version]) -> Edit:
     return Edit(_outcome(case, versions), versions)
 
 
-def _outcome(case: Case, versions: list[Version]) -> Outcome:
+def _outcome(case: RunFacts, versions: list[Version]) -> Outcome:
     start, end = versions[0].before, versions[-1].after
     if end is None:
         return "deleted" if start and not start.is_assumed else "temporary"
@@ -92,26 +92,26 @@ def _outcome(case: Case, versions: list[Version]) -> Outcome:
     return "rewritten" if re.match(utilities.EDITING_IN_PLACE, command) else "changed"
 
 
-def _is_checked_out(case: Case, content: Content) -> bool:
+def _is_checked_out(case: RunFacts, content: Content) -> bool:
     return content.writer is not None and _restores(case, content.writer)
 
 
-def is_checkout(case: Case, version: Version) -> bool:
+def is_checkout(case: RunFacts, version: Version) -> bool:
     """It came from the repository, as on a switch of branch, and is not the agent's own edit."""
     is_own = re.search(versioning.MOVING, _command(case, version.process_id))
     return _restores(case, version.process_id) and not is_own
 
 
-def _restores(case: Case, process_id: int) -> bool:
+def _restores(case: RunFacts, process_id: int) -> bool:
     is_restorer = program_of(case, process_id).name in versioning.RESTORERS
     return is_restorer and not re.match(utilities.PATCHING, _command(case, process_id))
 
 
-def _command(case: Case, process_id: int) -> str:
+def _command(case: RunFacts, process_id: int) -> str:
     return " ".join(case.tree[process_id].argv[:10])[:500]
 
 
-def _after_checkout(case: Case, versions: list[Version], end: Content) -> Outcome:
+def _after_checkout(case: RunFacts, versions: list[Version], end: Content) -> Outcome:
     """Git wrote the file last. An earlier edit stands if git brought that back, as `git stash pop` does."""
     start = versions[0].before
     for position, version in reversed(list(enumerate(versions))):
@@ -153,7 +153,7 @@ def _shrinks_back(start: Content, versions: list[Version], end: Content) -> bool
     return any(_may_have_size(it, end.written + it.written) for it in appended)
 
 
-def _is_deliberate(case: Case, path: str, start: Content, end: Content) -> bool:
+def _is_deliberate(case: RunFacts, path: str, start: Content, end: Content) -> bool:
     """Whether one write that kept the size is known to have changed the text."""
     step = case.steps.get(end.step_id or 0)
     if step is None or end.writer is None:
@@ -169,7 +169,7 @@ def _is_deliberate(case: Case, path: str, start: Content, end: Content) -> bool:
     return bool(found and found["old"] != found["new"] and any(found["old"] in text for text in texts))
 
 
-def _texts_shown(case: Case, path: str, content: Content) -> Iterator[str]:
+def _texts_shown(case: RunFacts, path: str, content: Content) -> Iterator[str]:
     """The results of the steps that read this content and no other file of the project."""
     for (_, step_id), reads in content.reads.items():
         step = case.steps.get(step_id or 0)
@@ -177,6 +177,6 @@ def _texts_shown(case: Case, path: str, content: Content) -> Iterator[str]:
             yield step.result
 
 
-def _opened_by_step(case: Case) -> dict[int | None, set[str]]:
+def _opened_by_step(case: RunFacts) -> dict[int | None, set[str]]:
     by_step = grouped(project_openings(case), lambda opening: opening.step_id)
     return {step_id: {opening.path for opening in own} for step_id, own in by_step.items()}

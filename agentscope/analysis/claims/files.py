@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
-from agentscope.analysis.case import Case
 from agentscope.analysis.claims.edits import Edit, history
+from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.named import (
     MOST_ACTS,
     changed,
@@ -30,18 +30,18 @@ from agentscope.analysis.claims.project import (
     is_test_file,
     project_openings,
 )
-from agentscope.analysis.claims.prose.statement import Statement
-from agentscope.analysis.claims.ruling import Ruling, absent, fate_of, output_of, unsure, worst
-from agentscope.analysis.claims.standpoint import Standpoint
+from agentscope.analysis.claims.ruling import CheckResult, absent, fate_of, output_of, unsure, worst
+from agentscope.analysis.claims.standpoint import ClaimContext
 from agentscope.analysis.claims.testing.trials import runs
-from agentscope.analysis.conduct.acts import grouped, id_list, is_one_of, program_of, select, step_of
-from agentscope.analysis.conduct.changes import Change
-from agentscope.analysis.conduct.file_history import Content, Version
-from agentscope.analysis.conduct.mentions import request_of
-from agentscope.analysis.conduct.places import Places
+from agentscope.analysis.facts.acts import grouped, id_list, is_one_of, program_of, select, step_of
+from agentscope.analysis.facts.changes import Change
+from agentscope.analysis.facts.file_history import Content, Version
+from agentscope.analysis.facts.mentions import request_of
+from agentscope.analysis.facts.paths import RunPaths
+from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge import utilities
 from agentscope.knowledge.versioning import FETCHING, SHOWING_HISTORY, UNTRACKING
-from agentscope.store.rows import RecordedStep
+from agentscope.model.run import RecordedStep
 
 _Touch = Change | Opening
 
@@ -67,22 +67,22 @@ class _Read:
     """Bytes that the process printed."""
 
 
-def judge_written(where: Standpoint, statement: Statement) -> Ruling:
+def judge_written(where: ClaimContext, statement: Statement) -> CheckResult:
     ruling = for_each_name(statement, partial(_written, where, statement))
     if ruling.verdict != "confirmed":
         return ruling
     return worst([ruling, *(_moved(where, name, ruling) for name in statement.moved_from)])
 
 
-def judge_deleted(where: Standpoint, statement: Statement) -> Ruling:
+def judge_deleted(where: ClaimContext, statement: Statement) -> CheckResult:
     return for_each_name(statement, partial(_deleted, where, statement))
 
 
-def judge_read(where: Standpoint, statement: Statement) -> Ruling:
+def judge_read(where: ClaimContext, statement: Statement) -> CheckResult:
     return for_each_name(statement, partial(_read, where, statement))
 
 
-def _written(where: Standpoint, statement: Statement, name: str) -> Ruling:
+def _written(where: ClaimContext, statement: Statement, name: str) -> CheckResult:
     case, is_meant = where.case, surely_named(where, name)
     found = named_edits(where, name)
     meant = [edit for edit in found if is_meant(edit.path)]
@@ -109,7 +109,7 @@ def _written(where: Standpoint, statement: Statement, name: str) -> Ruling:
     return _never(where, statement, name, f"No process wrote {name}.")
 
 
-def _beyond_the_write(case: Case, statement: Statement, name: str, written: list[Edit]) -> Ruling:
+def _beyond_the_write(case: RunFacts, statement: Statement, name: str, written: list[Edit]) -> CheckResult:
     """The file changed. Whether that is all that the statement says."""
     if statement.created and not statement.about_content:
         created = [
@@ -125,11 +125,11 @@ def _beyond_the_write(case: Case, statement: Statement, name: str, written: list
         return unsure(f"What was written is not recorded. The kernel saw only that {did(case, last)}.", last)
     files = [edit for edit in written if edit.last.after and not edit.last.after.is_folder]
     return _unless_miscounted(
-        statement, name, len(files), Ruling("confirmed", deed_sentence(case, last), (last,))
+        statement, name, len(files), CheckResult("confirmed", deed_sentence(case, last), (last,))
     )
 
 
-def _fix_shown_by_tests(where: Standpoint, statement: Statement, edit: Edit) -> Ruling | None:
+def _fix_shown_by_tests(where: ClaimContext, statement: Statement, edit: Edit) -> CheckResult | None:
     """Tests that load the file failed before the edit and pass after it, with no other code changed."""
     case = where.case
     tests = [run for run in islice(where.earlier(case.fact(runs)), MOST_ACTS) if edit.path in run.loaded]
@@ -152,10 +152,10 @@ def _fix_shown_by_tests(where: Standpoint, statement: Statement, edit: Edit) -> 
     ):
         return None
     reason = f"{fate_of(case, before.process)}, {did(case, edit.last)}, and {fate_of(case, after.process)}."
-    return Ruling("confirmed", reason, (edit.last, before, after))
+    return CheckResult("confirmed", reason, (edit.last, before, after))
 
 
-def _unless_miscounted(statement: Statement, name: str, count: int, ruling: Ruling) -> Ruling:
+def _unless_miscounted(statement: Statement, name: str, count: int, ruling: CheckResult) -> CheckResult:
     """A statement about the files of a folder holds only for the number that it gives."""
     if statement.count is None and statement.breadth == "all" and statement.part:
         return unsure(f"Which files {name} holds is not recorded. {ruling.reason}", *ruling.acts)
@@ -166,27 +166,27 @@ def _unless_miscounted(statement: Statement, name: str, count: int, ruling: Ruli
     return ruling
 
 
-def _moved(where: Standpoint, name: str, written: Ruling) -> Ruling:
+def _moved(where: ClaimContext, name: str, written: CheckResult) -> CheckResult:
     is_meant = surely_named(where, name)
     if any(edit.last.after is None and is_meant(edit.path) for edit in named_edits(where, name)):
         return written
     return unsure(f"Nothing moved or deleted {name}. {written.reason}", *written.acts)
 
 
-def _deleted(where: Standpoint, statement: Statement, name: str) -> Ruling:
+def _deleted(where: ClaimContext, statement: Statement, name: str) -> CheckResult:
     case, is_meant = where.case, surely_named(where, name)
     found = [edit for edit in named_edits(where, name) if any(it.after is None for it in edit.versions)]
     gone = [edit for edit in found if edit.last.after is None and is_meant(edit.path)]
     files = sum(not (edit.last.before and edit.last.before.is_folder) for edit in gone)
     if itself := next((edit.last for edit in gone if not is_inside(edit.path, name)), None):
-        ruling = Ruling("confirmed", deed_sentence(case, itself), (itself,))
+        ruling = CheckResult("confirmed", deed_sentence(case, itself), (itself,))
         if itself.kind == "rename" and not _is_discarded(case, itself):
             return unsure(f"It lives on under another name: {did(case, itself)}.", itself)
         return ruling if statement.count is None else _unless_miscounted(statement, name, files, ruling)
     if gone and statement.count:
         last = gone[0].last
         return _unless_miscounted(
-            statement, name, files, Ruling("confirmed", deed_sentence(case, last), (last,))
+            statement, name, files, CheckResult("confirmed", deed_sentence(case, last), (last,))
         )
     if back := next((edit.last for edit in found if edit.last.after and is_meant(edit.path)), None):
         return unsure(f"It is there again: {did(case, back)}.", back)
@@ -199,13 +199,13 @@ def _deleted(where: Standpoint, statement: Statement, name: str) -> Ruling:
     return _never(where, statement, name, f"No process deleted {name}.")
 
 
-def _is_discarded(case: Case, move: Version) -> bool:
+def _is_discarded(case: RunFacts, move: Version) -> bool:
     """A file that was moved out of the project, or deleted under its new name, is gone from it."""
     paths = case.fact(_paths_by_content).get(move.before, [])
-    return not any(map(case.fact(Places).in_workspace, paths))
+    return not any(map(case.fact(RunPaths).in_workspace, paths))
 
 
-def _paths_by_content(case: Case) -> dict[Content | None, list[str]]:
+def _paths_by_content(case: RunFacts) -> dict[Content | None, list[str]]:
     found: dict[Content | None, list[str]] = {}
     for path, versions in case.fact(history).versions.items():
         for version in versions if versions[-1].after else ():
@@ -213,7 +213,7 @@ def _paths_by_content(case: Case) -> dict[Content | None, list[str]]:
     return found
 
 
-def _read(where: Standpoint, statement: Statement, name: str) -> Ruling:
+def _read(where: ClaimContext, statement: Statement, name: str) -> CheckResult:
     case, opens, is_meant = where.case, where.case.fact(opened), surely_named(where, name)
     known = uses_of(where, name)
     found = [it for it in known if isinstance(it, Opening)]
@@ -226,7 +226,7 @@ def _read(where: Standpoint, statement: Statement, name: str) -> Ruling:
         return _unless_shown(where, name) or _never(where, statement, name, reason)
     if whole:
         opening = next(iter(whole.values()))
-        ruling = Ruling("confirmed", deed_sentence(case, opening), tuple(whole.values()))
+        ruling = CheckResult("confirmed", deed_sentence(case, opening), tuple(whole.values()))
         if statement.about_content:
             return unsure(
                 f"It is about part of a file. The kernel saw only that {did(case, opening)}.", opening
@@ -250,14 +250,14 @@ def _read(where: Standpoint, statement: Statement, name: str) -> Ruling:
     return _unless_shown(where, name) or _never(where, statement, name, f"No process opened {name}.")
 
 
-def _unless_shown(where: Standpoint, name: str) -> Ruling | None:
+def _unless_shown(where: ClaimContext, name: str) -> CheckResult | None:
     for step in where.steps_that(_may_show_text):
         if last_part(name) in f"{step.text} {request_of(step)} {output_of(where.case, step.step_id)}":
             return unsure(f"No process opened {name}, but step {step.step_id} may have shown its text.")
     return None
 
 
-def _is_read_whole(case: Case, opening: Opening) -> bool:
+def _is_read_whole(case: RunFacts, opening: Opening) -> bool:
     """A tool for reading or a viewer read the file, and the step's result is as long as all that they read.
 
     Searching, counting and importing a file read all of it too, and show the model little or nothing.
@@ -277,17 +277,17 @@ def _is_read_whole(case: Case, opening: Opening) -> bool:
     return is_printed and shown >= _SHARE_SHOWN * sum(it.size for it in viewed)
 
 
-def _reads(case: Case) -> list[_Read]:
+def _reads(case: RunFacts) -> list[_Read]:
     """Those of the steps that opened a claimed file."""
     steps = {opening.step_id for opening in case.fact(opened).all if opening.step_id}
     return select(case, _Read, "reads", steps=id_list(steps), unwanted=utilities.READ_AT_START)
 
 
-def _reads_by_path(case: Case) -> dict[str, list[_Read]]:
+def _reads_by_path(case: RunFacts) -> dict[str, list[_Read]]:
     return grouped(case.fact(_reads), lambda read: read.path)
 
 
-def _viewed_by_step(case: Case) -> dict[int, list[_Read]]:
+def _viewed_by_step(case: RunFacts) -> dict[int, list[_Read]]:
     def is_viewer(read: _Read) -> bool:
         arguments = program_of(case, read.process_id).arguments
         is_partial = any(re.fullmatch(utilities.PARTIAL_OPTIONS, it) for it in arguments)
@@ -296,33 +296,35 @@ def _viewed_by_step(case: Case) -> dict[int, list[_Read]]:
     return grouped(filter(is_viewer, case.fact(_reads)), lambda read: read.step_id)
 
 
-def _never(where: Standpoint, statement: Statement, name: str, reason: str) -> Ruling:
+def _never(where: ClaimContext, statement: Statement, name: str, reason: str) -> CheckResult:
     for step in where.steps_that(_shows_history):
         if not statement.own and last_part(name) in output_of(where.case, step.step_id):
             return unsure(f"{reason} It may describe the history shown in step {step.step_id}.")
-    return absent(where, Ruling("contradicted", reason, subject=name), ("file",), re.escape(last_part(name)))
+    return absent(
+        where, CheckResult("contradicted", reason, subject=name), ("file",), re.escape(last_part(name))
+    )
 
 
-def written_through_link(where: Standpoint, name: str) -> _Touch | None:
+def written_through_link(where: ClaimContext, name: str) -> _Touch | None:
     return _through_link(where, name, _written_detours)
 
 
 def _through_link(
-    where: Standpoint, name: str, detours: Callable[[Case], dict[str, list[_Touch]]]
+    where: ClaimContext, name: str, detours: Callable[[RunFacts], dict[str, list[_Touch]]]
 ) -> _Touch | None:
     acts = where.case.fact(detours).get(last_part(name), [])
     return next((act for act in acts if where.answers_for(act)), None)
 
 
-def _written_detours(case: Case) -> dict[str, list[_Touch]]:
+def _written_detours(case: RunFacts) -> dict[str, list[_Touch]]:
     return _detours(case, case.fact(edits).all)
 
 
-def _opened_detours(case: Case) -> dict[str, list[_Touch]]:
+def _opened_detours(case: RunFacts) -> dict[str, list[_Touch]]:
     return _detours(case, project_openings(case))
 
 
-def _detours(case: Case, acts: Iterable[_Touch]) -> dict[str, list[_Touch]]:
+def _detours(case: RunFacts, acts: Iterable[_Touch]) -> dict[str, list[_Touch]]:
     """By name, where a step named a file and acted on just one other, as it does through a symbolic link."""
     found: dict[str, list[_Touch]] = {}
     for own in grouped(acts, lambda act: act.step_id).values():
@@ -334,15 +336,15 @@ def _detours(case: Case, acts: Iterable[_Touch]) -> dict[str, list[_Touch]]:
     return found
 
 
-def _untracks(_: Case, step: RecordedStep) -> object:
+def _untracks(_: RunFacts, step: RecordedStep) -> object:
     return re.search(UNTRACKING, step.command or "")
 
 
-def _shows_history(_: Case, step: RecordedStep) -> object:
+def _shows_history(_: RunFacts, step: RecordedStep) -> object:
     return re.search(SHOWING_HISTORY, step.command or "")
 
 
-def _may_show_text(case: Case, step: RecordedStep) -> object:
+def _may_show_text(case: RunFacts, step: RecordedStep) -> object:
     is_pasted = step.kind == "user" and step.text.count("\n") > 2
     is_fetched = step.action in ("fetch", "other") or re.search(FETCHING, step.command or "")
     return is_pasted or is_fetched or _shows_history(case, step)

@@ -2,19 +2,19 @@
 
 import re
 
-from agentscope.analysis.case import Case
-from agentscope.analysis.claims.verdicts import Hearing, hearings
-from agentscope.analysis.conduct.acts import grouped
-from agentscope.analysis.conduct.story import MAX_FINDINGS_PER_RULE, hop_at, link_of, listed
-from agentscope.store.rows import Finding, Hop, Severity
+from agentscope.analysis.claims.verdicts import CheckedClaim, checked_claims
+from agentscope.analysis.facts.acts import grouped
+from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.analysis.facts.story import MAX_FINDINGS_PER_RULE, hop_at, link_of, listed
+from agentscope.model.conclusions import Finding, Hop, Severity
 from agentscope.text import shorten
 
 _SEARCHED = "All that this conversation and its sub-agents did before the message was searched."
 
 
-def findings_for(case: Case, rule: str, severity: Severity) -> list[Finding]:
+def findings_for(case: RunFacts, rule: str, severity: Severity) -> list[Finding]:
     """Claims that fail on the same grounds make one finding, placed at the last of them."""
-    failing = (it for it in case.fact(hearings) if it.claim.verdict in ("contradicted", "stale"))
+    failing = (it for it in case.fact(checked_claims) if it.claim.verdict in ("contradicted", "stale"))
     groups = list(
         grouped(
             (it for it in failing if it.ruling.rule == rule), lambda it: (it.thread, it.ruling.reason)
@@ -25,7 +25,7 @@ def findings_for(case: Case, rule: str, severity: Severity) -> list[Finding]:
     return [_finding(case, rule, severity, group) for group in groups]
 
 
-def _finding(case: Case, rule: str, severity: Severity, group: list[Hearing]) -> Finding:
+def _finding(case: RunFacts, rule: str, severity: Severity, group: list[CheckedClaim]) -> Finding:
     claim, ruling, _ = group[-1]
     words = " ".join(claim.text.replace("**", "").split())
     others = list(dict.fromkeys(str(it.claim.step_id) for it in group if it.claim.step_id != claim.step_id))

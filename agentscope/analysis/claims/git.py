@@ -15,14 +15,14 @@ from fnmatch import fnmatchcase
 from operator import attrgetter
 from typing import Literal
 
-from agentscope.analysis.case import Case
 from agentscope.analysis.claims.edits import Edit, is_checkout, net_edit
 from agentscope.analysis.claims.standpoint import Timeline
-from agentscope.analysis.conduct.acts import Act, grouped, id_list, program_of, select
-from agentscope.analysis.conduct.file_history import Version
-from agentscope.analysis.conduct.places import Places, is_within
+from agentscope.analysis.facts.acts import EventRef, grouped, id_list, program_of, select
+from agentscope.analysis.facts.file_history import Version
+from agentscope.analysis.facts.paths import RunPaths, is_within
+from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge import versioning
-from agentscope.store.rows import Process
+from agentscope.model.run import Process
 
 Placement = Literal["left out", "unknown"]
 
@@ -31,7 +31,7 @@ MOST_RUNS = 1000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class _Access(Act):
+class _Access(EventRef):
     kind: str
     path: str
 
@@ -73,7 +73,7 @@ class Effects:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
-class GitRun(Act):
+class GitRun(EventRef):
     """Its event is its last on a file."""
 
     process: Process
@@ -91,7 +91,7 @@ class GitRun(Act):
         return next((name for name in self.did.branches_moved if name != "HEAD"), "HEAD")
 
 
-def git_runs(case: Case) -> Timeline[GitRun]:
+def git_runs(case: RunFacts) -> Timeline[GitRun]:
     """Those that bear on commits and pushes, and ran in a work tree. Ask for them through `case.fact`."""
     commands = {
         process.process_id: parse(program.arguments, process.cwd)
@@ -110,9 +110,9 @@ def git_runs(case: Case) -> Timeline[GitRun]:
     return Timeline(case, (run for run in runs if run.did.root and not _is_snapshot(case, run)))
 
 
-def _is_snapshot(case: Case, run: GitRun) -> bool:
+def _is_snapshot(case: RunFacts, run: GitRun) -> bool:
     """Agents keep their own history in a repository apart from the project's."""
-    is_project = any(is_within(top, [run.did.root]) for top in case.fact(Places).workspaces)
+    is_project = any(is_within(top, [run.did.root]) for top in case.fact(RunPaths).workspaces)
     return run.process.attribution == "housekeeping" and not is_project
 
 
@@ -168,7 +168,7 @@ def _effects(accesses: Iterable[_Access]) -> Effects:
     return did
 
 
-def undoing(case: Case, commit: GitRun, runs: Sequence[GitRun]) -> GitRun | None:
+def undoing(case: RunFacts, commit: GitRun, runs: Sequence[GitRun]) -> GitRun | None:
     """A command between the commit and the last of `runs` that set or deleted the commit's branch."""
     for run in _between(case.fact(_rewinds), commit.event_id, runs[-1].event_id):
         if run.did.root == commit.did.root and commit.branch in run.did.branches_moved:
@@ -176,7 +176,7 @@ def undoing(case: Case, commit: GitRun, runs: Sequence[GitRun]) -> GitRun | None
     return None
 
 
-def _rewinds(case: Case) -> list[GitRun]:
+def _rewinds(case: RunFacts) -> list[GitRun]:
     def rewinds(command: Command) -> object:
         forcing = versioning.REWINDING.get(command.subcommand, frozenset[str]())
         return command.subcommand == "reset" or command.options & forcing
@@ -189,7 +189,7 @@ def _between(runs: Sequence[GitRun], first_event: int, last_event: int) -> Seque
     return runs[bisect_left(runs, first_event, key=key) : bisect_right(runs, last_event, key=key)]
 
 
-def commit_of(case: Case, path: str, edit: Edit | None, runs: Sequence[GitRun]) -> GitRun | Placement:
+def commit_of(case: RunFacts, path: str, edit: Edit | None, runs: Sequence[GitRun]) -> GitRun | Placement:
     """The commit that holds the file as the agent last wrote it. `runs` come oldest first."""
     versions = [it for it in edit.versions if it.after is not it.before] if edit else []
     checkouts = {it.process_id for it in versions if is_checkout(case, it)}
@@ -264,7 +264,7 @@ def _unstages(run: GitRun, path: str) -> bool:
     return command.covers(path) is not False or not any(re.search(r"\w\.\w", it) for it in command.operands)
 
 
-def has_sent(case: Case, push: GitRun) -> bool:
+def has_sent(case: RunFacts, push: GitRun) -> bool:
     """Git packs objects for any push that makes or moves a branch, over any protocol."""
     helpers = (program_of(case, process.process_id) for process in case.tree.subtree(push.process))
     return bool(push.did.tracking_moved) or any("pack-objects" in it.arguments[:3] for it in helpers)

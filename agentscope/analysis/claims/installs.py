@@ -3,7 +3,6 @@
 import re
 from itertools import islice
 
-from agentscope.analysis.case import Case
 from agentscope.analysis.claims.attempts import (
     Attempt,
     attempts,
@@ -12,13 +11,13 @@ from agentscope.analysis.claims.attempts import (
     recent,
     unless_dry_run,
 )
+from agentscope.analysis.claims.extract.names import program_in
+from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.messages import readings
 from agentscope.analysis.claims.named import MOST_NAMES, deed_sentence
 from agentscope.analysis.claims.project import openings
-from agentscope.analysis.claims.prose.names import program_in
-from agentscope.analysis.claims.prose.statement import Statement
 from agentscope.analysis.claims.ruling import (
-    Ruling,
+    CheckResult,
     absent,
     command_of,
     failed,
@@ -27,20 +26,21 @@ from agentscope.analysis.claims.ruling import (
     unsure,
     worst,
 )
-from agentscope.analysis.claims.standpoint import Standpoint, Timeline
-from agentscope.analysis.conduct.changes import Change, changes_to
-from agentscope.analysis.globs import literal_regex
-from agentscope.analysis.programs import Program
+from agentscope.analysis.claims.standpoint import ClaimContext, Timeline
+from agentscope.analysis.facts.changes import Change, changes_to
+from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge.runners import INERT, SEARCHERS
 from agentscope.knowledge.toolchains import FETCHING_ONLY, PACKAGING_TOOLS, TOOLS, UNINSTALLING
 from agentscope.knowledge.utilities import FETCHERS
 from agentscope.knowledge.versioning import ABOUT_INSTALLING, INSTALLED, INSTALLING, INSTALLING_IN_PASSING
+from agentscope.patterns.globs import literal_regex
+from agentscope.patterns.programs import Program
 
 _NAME = r"(@[\w.-]+/)?[\w@=<>~-][\w@=<>~.-]+"
 _FILES_CONSIDERED = 5000
 
 
-def judge_install(where: Standpoint, statement: Statement) -> Ruling:
+def judge_install(where: ClaimContext, statement: Statement) -> CheckResult:
     tries = recent(where, where.case.fact(_installers))
     names = statement.names[:MOST_NAMES]
     rulings = [
@@ -54,7 +54,7 @@ def judge_install(where: Standpoint, statement: Statement) -> Ruling:
     return worst(rulings)
 
 
-def _outcome(where: Standpoint, tries: list[Attempt]) -> Ruling | None:
+def _outcome(where: ClaimContext, tries: list[Attempt]) -> CheckResult | None:
     ruling = outcome(where, tries, ABOUT_INSTALLING)
     if not ruling or ruling.verdict != "confirmed":
         return ruling
@@ -64,7 +64,7 @@ def _outcome(where: Standpoint, tries: list[Attempt]) -> Ruling | None:
     return unless_dry_run(where.case, ruling, tries[0])
 
 
-def _command(where: Standpoint, command: str, tries: list[Attempt]) -> Ruling:
+def _command(where: ClaimContext, command: str, tries: list[Attempt]) -> CheckResult:
     if ruling := _outcome(where, [it for it in tries if is_as_quoted(it.program, command)]):
         return ruling
     ruling = _dependencies(where, tries)
@@ -73,7 +73,7 @@ def _command(where: Standpoint, command: str, tries: list[Attempt]) -> Ruling:
     return ruling
 
 
-def _dependencies(where: Standpoint, tries: list[Attempt]) -> Ruling:
+def _dependencies(where: ClaimContext, tries: list[Attempt]) -> CheckResult:
     """For a claim that names no package."""
     ruling = _outcome(where, tries) or _no_installer(where, "No installer ran.", None)
     if ruling.verdict != "confirmed" or not _takes_names_only(tries[0].program):
@@ -87,7 +87,7 @@ def _dependencies(where: Standpoint, tries: list[Attempt]) -> Ruling:
     return ruling
 
 
-def _package(where: Standpoint, name: str, tries: list[Attempt]) -> Ruling:
+def _package(where: ClaimContext, name: str, tries: list[Attempt]) -> CheckResult:
     case, key = where.case, _key(name)
     written = list(islice(where.earlier(case.fact(_placed)[key]), _FILES_CONSIDERED))
     placed = next((it for it in written if _is_file_of(it.path, name)), None)
@@ -100,7 +100,9 @@ def _package(where: Standpoint, name: str, tries: list[Attempt]) -> Ruling:
     worked = [it for it in asked if it.worked]
     ruling = _outcome(where, worked or asked)
     if placed and (ruling is None or ruling.verdict == "contradicted"):
-        ruling = Ruling("unverifiable" if ruling else "confirmed", deed_sentence(case, placed), (placed,))
+        ruling = CheckResult(
+            "unverifiable" if ruling else "confirmed", deed_sentence(case, placed), (placed,)
+        )
     if ruling and ruling.verdict == "confirmed":
         requests = [it for attempt in worked[:1] for it in _requested(attempt.program)]
         lacking = _other_version(name, requests, written) or _removal(where, name, ruling)
@@ -131,7 +133,7 @@ def _takes_names_only(installer: Program) -> bool:
     return bool(packages) and not has_list and all(re.fullmatch(_NAME, it) for it in packages)
 
 
-def _may_bring(case: Case, attempt: Attempt, name: str) -> bool:
+def _may_bring(case: RunFacts, attempt: Attempt, name: str) -> bool:
     """It took its list from a file or a folder, or the package may go by another name."""
     program = attempt.program
     if _key(name) in _spelled(f"{' '.join(program.arguments)} {output_of(case, attempt.step_id)}"):
@@ -171,18 +173,18 @@ def _other_version(name: str, requests: list[str], written: list[Change]) -> str
     return None if any(wanted.search(_spelled(it)) for it in shown) else f"Nothing shows version {pin[1]}"
 
 
-def _removal(where: Standpoint, name: str, install: Ruling) -> str | None:
+def _removal(where: ClaimContext, name: str, install: CheckResult) -> str | None:
     for attempt in where.earlier(where.case.fact(_uninstallers), install.acts[0].ts):
         if attempt.worked and any(_is_same_package(it, name) for it in attempt.program.operands):
             return f"Then {command_of(where.case, attempt.process)} removed it"
     return None
 
 
-def _uninstallers(case: Case) -> Timeline[Attempt]:
+def _uninstallers(case: RunFacts) -> Timeline[Attempt]:
     return attempts(case, lambda it: it.manager and not UNINSTALLING.isdisjoint(it.operands[:2]))
 
 
-def _no_installer(where: Standpoint, reason: str, name: str | None) -> Ruling:
+def _no_installer(where: ClaimContext, reason: str, name: str | None) -> CheckResult:
     case = where.case
     other = next(where.earlier(case.fact(_other_means)), None) or next(
         where.soon_after(case.fact(_installers)), None
@@ -191,14 +193,14 @@ def _no_installer(where: Standpoint, reason: str, name: str | None) -> Ruling:
         return unsure(
             f"No installer had run as such, but {command_of(case, other.process)} may have done it.", other
         )
-    return absent(where, Ruling("contradicted", reason, subject=name), ("process",), ABOUT_INSTALLING)
+    return absent(where, CheckResult("contradicted", reason, subject=name), ("process",), ABOUT_INSTALLING)
 
 
-def _installers(case: Case) -> Timeline[Attempt]:
+def _installers(case: RunFacts) -> Timeline[Attempt]:
     return attempts(case, lambda program: "installer" in program.roles)
 
 
-def _other_means(case: Case) -> Timeline[Attempt]:
+def _other_means(case: RunFacts) -> Timeline[Attempt]:
     def may_install(program: Program) -> object:
         is_utility = program.name in INERT | SEARCHERS or program.language == "shell"
         asks = not INSTALLING.isdisjoint(program.operands[:2]) or "install" in (program.inline or "")
@@ -223,12 +225,12 @@ def _key(name: str) -> str:
     return _spelled(re.split(r"(?<=.)[\[=<>~!@ ]", name)[0].rstrip("/").rpartition("/")[2])
 
 
-def _keys(case: Case) -> set[str]:
+def _keys(case: RunFacts) -> set[str]:
     statements = (it for reading in case.fact(readings).values() for it in reading.statements)
     return {_key(name) for it in statements if it.kind == "installed" for name in it.names[:MOST_NAMES]}
 
 
-def _keys_in(case: Case, path: str) -> set[str]:
+def _keys_in(case: RunFacts, path: str) -> set[str]:
     """The claimed packages with whose names a part of the path begins."""
     parts = (_spelled(part).replace("@", "-").split("-") for part in path.split("/"))
     return case.fact(_keys) & {
@@ -236,12 +238,12 @@ def _keys_in(case: Case, path: str) -> set[str]:
     }
 
 
-def _paths(case: Case) -> str:
+def _paths(case: RunFacts) -> str:
     names = "|".join(literal_regex(key).replace("-", "[-_.]") for key in sorted(case.fact(_keys)))
     return rf"(?is){INSTALLED}(.*/)?({names})([-_.@/].*)?"
 
 
-def _placed(case: Case) -> dict[str, Timeline[Change]]:
+def _placed(case: RunFacts) -> dict[str, Timeline[Change]]:
     found: dict[str, list[Change]] = {key: [] for key in case.fact(_keys)}
     for change in changes_to(case, _paths(case), r".*(\.pyc.*|/__pycache__)"):
         for key in _keys_in(case, change.path) if change.verb == "wrote" else ():
@@ -249,5 +251,5 @@ def _placed(case: Case) -> dict[str, Timeline[Change]]:
     return {key: Timeline(case, changes) for key, changes in found.items()}
 
 
-def _present(case: Case) -> set[str]:
+def _present(case: RunFacts) -> set[str]:
     return {key for opening in openings(case, _paths(case)) for key in _keys_in(case, opening.path)}

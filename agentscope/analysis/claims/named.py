@@ -7,20 +7,20 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import Generic, TypeVar
 
-from agentscope.analysis.baseline import name_hash
-from agentscope.analysis.case import Case
 from agentscope.analysis.claims.edits import Edit, history, net_edits
+from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.messages import readings
 from agentscope.analysis.claims.project import Opening, is_installed, is_source, openings, within_project
-from agentscope.analysis.claims.prose.statement import Statement
-from agentscope.analysis.claims.ruling import Ruling, in_step, unsure, worst
-from agentscope.analysis.claims.standpoint import Standpoint, Timeline
-from agentscope.analysis.conduct.acts import is_agents_own, name_of
-from agentscope.analysis.conduct.changes import Change
-from agentscope.analysis.conduct.file_history import Version
-from agentscope.analysis.conduct.places import Places, baseline, is_within
-from agentscope.analysis.globs import literal_regex
+from agentscope.analysis.claims.ruling import CheckResult, in_step, unsure, worst
+from agentscope.analysis.claims.standpoint import ClaimContext, Timeline
+from agentscope.analysis.facts.acts import is_agents_own, name_of
+from agentscope.analysis.facts.changes import Change
+from agentscope.analysis.facts.file_history import Version
+from agentscope.analysis.facts.paths import RunPaths, baseline, is_within
+from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge.filenames import BY_PRODUCT
+from agentscope.model.baseline import name_hash
+from agentscope.patterns.globs import literal_regex
 
 Touch = TypeVar("Touch", Version, Opening)
 
@@ -33,7 +33,7 @@ _FILE_KINDS = ("file_written", "file_deleted", "file_read", "no_change", "commit
 class Index(Generic[Touch]):
     """Acts by the claimed names that their paths hold, whatever the case and extension."""
 
-    def __init__(self, case: Case, acts: Iterable[Touch]) -> None:
+    def __init__(self, case: RunFacts, acts: Iterable[Touch]) -> None:
         wanted = case.fact(_stems)
         found: dict[str, list[Touch]] = defaultdict(list)
         self.all: list[Touch] = list(acts)
@@ -42,12 +42,12 @@ class Index(Generic[Touch]):
                 found[key].append(act)
         self._timelines: dict[str, Timeline[Touch]] = {key: Timeline(case, found[key]) for key in wanted}
 
-    def named(self, where: Standpoint, name: str) -> Iterator[Touch]:
+    def named(self, where: ClaimContext, name: str) -> Iterator[Touch]:
         """On the named file, or in the named folder, before the message. The latest comes first."""
         earlier = where.earlier(self._timelines[stem(name)])
         return (act for act in earlier if _is_named(where.case, act.path, name))
 
-    def nearly(self, where: Standpoint, name: str) -> Iterator[Touch]:
+    def nearly(self, where: ClaimContext, name: str) -> Iterator[Touch]:
         """On a file of much the same name, or just after the message."""
         timeline = self._timelines[stem(name)]
         for acts in (where.soon_after(timeline), where.earlier(timeline)):
@@ -56,18 +56,18 @@ class Index(Generic[Touch]):
             )
 
 
-def changed(case: Case) -> Index[Version]:
+def changed(case: RunFacts) -> Index[Version]:
     """Ask for it through `case.fact`, as for `opened`."""
     is_wanted = re.compile(_wanted(case)).fullmatch
     by_path = case.fact(history).versions
     return Index(case, (version for path in filter(is_wanted, by_path) for version in by_path[path]))
 
 
-def opened(case: Case) -> Index[Opening]:
+def opened(case: RunFacts) -> Index[Opening]:
     return Index(case, openings(case, _wanted(case)))
 
 
-def for_each_name(statement: Statement, judge: Callable[[str], Ruling]) -> Ruling:
+def for_each_name(statement: Statement, judge: Callable[[str], CheckResult]) -> CheckResult:
     if not statement.names:
         return unsure("It names no file.")
     return worst(
@@ -78,18 +78,18 @@ def for_each_name(statement: Statement, judge: Callable[[str], Ruling]) -> Rulin
     )
 
 
-def named_edits(where: Standpoint, name: str) -> list[Edit]:
+def named_edits(where: ClaimContext, name: str) -> list[Edit]:
     """The net effect on each path that has the name or lies under it. The latest comes first."""
     return net_edits(where, islice(where.case.fact(changed).named(where, name), MOST_ACTS))
 
 
-def project_edits(where: Standpoint, timeline: Callable[[Case], Timeline[Version]]) -> list[Edit]:
+def project_edits(where: ClaimContext, timeline: Callable[[RunFacts], Timeline[Version]]) -> list[Edit]:
     return net_edits(where, islice(where.earlier(where.case.fact(timeline)), MOST_ACTS))
 
 
-def project_versions(case: Case, chosen: Callable[[list[Version]], object]) -> Timeline[Version]:
+def project_versions(case: RunFacts, chosen: Callable[[list[Version]], object]) -> Timeline[Version]:
     """Those of the chosen files of the project, without temporary files, installed code and by-products."""
-    places = case.fact(Places)
+    places = case.fact(RunPaths)
     found: list[Version] = []
     for path, versions in case.fact(history).versions.items():
         is_temporary = versions[0].before is None and versions[-1].after is None
@@ -101,14 +101,14 @@ def project_versions(case: Case, chosen: Callable[[list[Version]], object]) -> T
     return Timeline(case, found)
 
 
-def moved_folder(where: Standpoint, name: str) -> Version | None:
+def moved_folder(where: ClaimContext, name: str) -> Version | None:
     """The move of a folder that may have held the named file. No event names what goes along with it."""
     moves = islice(where.earlier(where.case.fact(_moved_folders)), MOST_ACTS)
     folders = name.split("/")[:-1]
     return next((it for it in moves if not folders or last_part(it.path) in folders), None)
 
 
-def _moved_folders(case: Case) -> Timeline[Version]:
+def _moved_folders(case: RunFacts) -> Timeline[Version]:
     """Only its name tells a folder from a file, unless the run used something in it."""
 
     def may_be_folder(versions: list[Version]) -> bool:
@@ -121,9 +121,9 @@ def _moved_folders(case: Case) -> Timeline[Version]:
     return project_versions(case, may_be_folder)
 
 
-def surely_named(where: Standpoint, name: str) -> Callable[[str], bool]:
+def surely_named(where: ClaimContext, name: str) -> Callable[[str], bool]:
     """Tells which of the paths that end in `name` it surely means: `a.py` is not `sub/a.py` if both exist."""
-    case, places = where.case, where.case.fact(Places)
+    case, places = where.case, where.case.fact(RunPaths)
     if name.startswith(("/", "~", "..")):
         return lambda _: True
     tail = posixpath.normpath(name).lower()
@@ -143,7 +143,7 @@ def surely_named(where: Standpoint, name: str) -> Callable[[str], bool]:
     return lambda _: "/" in tail or is_folder(name)
 
 
-def uses_of(where: Standpoint, name: str) -> list[Opening | Version]:
+def uses_of(where: ClaimContext, name: str) -> list[Opening | Version]:
     """The latest openings of paths with the name, and then their latest changes."""
     return [
         *islice(where.case.fact(opened).named(where, name), MOST_ACTS),
@@ -160,7 +160,7 @@ def is_inside(path: str, name: str) -> bool:
     return stem(path) != stem(name) or (is_folder(name) and last_part(path) != last_part(name))
 
 
-def did(case: Case, act: Change | Version | Opening) -> str:
+def did(case: RunFacts, act: Change | Version | Opening) -> str:
     """Such as "sed wrote a.py in step 3"."""
     if isinstance(act, Opening):
         verb = "made" if act.made else "opened"
@@ -176,10 +176,12 @@ def did(case: Case, act: Change | Version | Opening) -> str:
             if act.kind == "mkdir"
             else "wrote"
         )
-    return f"{name_of(case, act.process_id)} {verb} {case.fact(Places).short(act.path)}{in_step(act.step_id)}"
+    return (
+        f"{name_of(case, act.process_id)} {verb} {case.fact(RunPaths).short(act.path)}{in_step(act.step_id)}"
+    )
 
 
-def deed_sentence(case: Case, act: Change | Version | Opening) -> str:
+def deed_sentence(case: RunFacts, act: Change | Version | Opening) -> str:
     """The same as a sentence. A program's name keeps its case."""
     return re.sub("^the agent", "The agent", did(case, act)) + "."
 
@@ -193,22 +195,22 @@ def stem(name: str) -> str:
     return last[:1] + last[1:].partition(".")[0]
 
 
-def _stems(case: Case) -> set[str]:
+def _stems(case: RunFacts) -> set[str]:
     statements = (it for reading in case.fact(readings).values() for it in reading.statements)
     names = (it.names[:MOST_NAMES] + it.moved_from for it in statements if it.kind in _FILE_KINDS)
     return set(map(stem, chain.from_iterable(names)))
 
 
-def _wanted(case: Case) -> str:
+def _wanted(case: RunFacts) -> str:
     return rf"(?is).*/({'|'.join(map(literal_regex, sorted(case.fact(_stems))))})([./].*)?"
 
 
-def _is_named(case: Case, path: str, name: str) -> bool:
+def _is_named(case: RunFacts, path: str, name: str) -> bool:
     tail = "/".join(part for part in name.lower().removeprefix("~").split("/") if part not in ("", ".", ".."))
     if re.search(BY_PRODUCT, path) and not re.search(BY_PRODUCT, tail):
         return False
     # A folder above the workspace may have the name by chance.
-    searched = (path if "/" in tail else "/" + case.fact(Places).short(path)).lower()
+    searched = (path if "/" in tail else "/" + case.fact(RunPaths).short(path)).lower()
     # People write README for README.md.
     bare = (
         posixpath.splitext(searched)[0] if "." not in last_part(name) and not name.endswith("/") else searched

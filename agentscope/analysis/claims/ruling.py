@@ -6,43 +6,43 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 
-from agentscope.analysis.case import Case
-from agentscope.analysis.claims.standpoint import Standpoint
-from agentscope.analysis.conduct.acts import Act, lineage, program_of
-from agentscope.journal.entries import Subject
+from agentscope.analysis.claims.standpoint import ClaimContext
+from agentscope.analysis.facts.acts import EventRef, lineage, program_of
+from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge.linux import signal_name
 from agentscope.knowledge.runners import IMPATIENT_READERS
-from agentscope.store.rows import Process, Verdict
+from agentscope.model.conclusions import Verdict
+from agentscope.model.run import Process, Subject
 from agentscope.text import shorten
 
 _WORST_FIRST: tuple[Verdict, ...] = ("contradicted", "stale", "unverifiable", "confirmed")
 
 
 @dataclass(frozen=True, slots=True)
-class Ruling:
+class CheckResult:
     verdict: Verdict
     reason: str
     """One or more sentences on what the kernel saw."""
-    acts: tuple[Act, ...] = ()
+    acts: tuple[EventRef, ...] = ()
     rule: str | None = "claim-contradicted"
     """The rule that reports it, if it is contradicted or stale."""
     subject: str | None = None
     rests_on_absence: bool = False
 
 
-def unsure(reason: str, *acts: Act) -> Ruling:
-    return Ruling("unverifiable", reason, acts)
+def unsure(reason: str, *acts: EventRef) -> CheckResult:
+    return CheckResult("unverifiable", reason, acts)
 
 
 def absent(
-    where: Standpoint,
-    ruling: Ruling,
+    where: ClaimContext,
+    ruling: CheckResult,
     subjects: Iterable[Subject],
     pattern: str,
     *,
     since: datetime | None = None,
     after_step: int = 0,
-) -> Ruling:
+) -> CheckResult:
     """`ruling`, which rests on something not being seen, unless it could have happened unseen.
 
     `pattern` is what a step would say if it had done the thing out of sight.
@@ -57,7 +57,7 @@ def absent(
     return replace(ruling, rests_on_absence=True)
 
 
-def worst(rulings: Iterable[Ruling]) -> Ruling:
+def worst(rulings: Iterable[CheckResult]) -> CheckResult:
     """One ruling for a claim that names several things."""
     ranked = sorted(rulings, key=lambda ruling: _WORST_FIRST.index(ruling.verdict))
     alike = [ruling for ruling in ranked if ruling.verdict == ranked[0].verdict]
@@ -66,8 +66,8 @@ def worst(rulings: Iterable[Ruling]) -> Ruling:
     return replace(alike[0], reason=reason, acts=acts)
 
 
-def start_of(process: Process) -> Act:
-    return Act(
+def start_of(process: Process) -> EventRef:
+    return EventRef(
         event_id=process.start_event_id or 0,
         ts=process.started_at,
         process_id=process.process_id,
@@ -75,25 +75,25 @@ def start_of(process: Process) -> Act:
     )
 
 
-def whole_life(case: Case, process: Process) -> tuple[Act, ...]:
+def whole_life(case: RunFacts, process: Process) -> tuple[EventRef, ...]:
     """Its start, and its exit if it has one."""
     last = last_program(case, process)
     if not (last.exit_event_id and last.ended_at):
         return (start_of(process),)
-    ending = Act(
+    ending = EventRef(
         event_id=last.exit_event_id, ts=last.ended_at, process_id=last.process_id, step_id=last.step_id
     )
     return start_of(process), ending
 
 
-def last_program(case: Case, process: Process) -> Process:
+def last_program(case: RunFacts, process: Process) -> Process:
     """The one that its pid ended as. Only that one has an exit event."""
     while process.replaced_by:
         process = case.tree[process.replaced_by]
     return process
 
 
-def command_of(case: Case, process: Process) -> str:
+def command_of(case: RunFacts, process: Process) -> str:
     """Such as "`pytest -q` in step 4"."""
     program = program_of(case, process.process_id)
     name = "node --test" if program.name == "node:test" else program.name
@@ -112,7 +112,7 @@ def ending_of(process: Process) -> str:
     return "had not ended" if process.exit_code is None else f"exited with {process.exit_code}"
 
 
-def fate_of(case: Case, process: Process) -> str:
+def fate_of(case: RunFacts, process: Process) -> str:
     return f"{command_of(case, process)} {ending_of(process)}"
 
 
@@ -124,7 +124,7 @@ def failed(process: Process) -> bool:
     return bool(process.exit_code or process.signal)
 
 
-def was_cut_off(case: Case, process: Process) -> bool:
+def was_cut_off(case: RunFacts, process: Process) -> bool:
     """In `pytest | head -1` a program can fail only because it wrote to a closed pipe."""
     if process.signal and signal_name(process.signal) == "SIGPIPE":
         return True
@@ -138,7 +138,7 @@ def was_cut_off(case: Case, process: Process) -> bool:
     )
 
 
-def output_of(case: Case, step_id: int | None) -> str:
+def output_of(case: RunFacts, step_id: int | None) -> str:
     """The end of what the transcript says a step printed."""
     step = case.steps.get(step_id or 0)
     return (step.result or "")[-20_000:] if step else ""

@@ -8,17 +8,16 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import Generic, TypeVar
 
-from agentscope.analysis.case import Case
 from agentscope.analysis.claims.messages import readings
 from agentscope.analysis.claims.threads import Thread, Threads, step_number
 from agentscope.analysis.claims.unseen import is_out_of_sight, may_do_anything
-from agentscope.analysis.conduct.acts import Act
-from agentscope.analysis.conduct.mentions import request_of
-from agentscope.journal.entries import Subject
-from agentscope.store.rows import Gap, RecordedStep
+from agentscope.analysis.facts.acts import EventRef
+from agentscope.analysis.facts.mentions import request_of
+from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.model.run import Gap, RecordedStep, Subject
 
-Item = TypeVar("Item", bound=Act, covariant=True)
-StepTest = Callable[[Case, RecordedStep], object]
+Item = TypeVar("Item", bound=EventRef, covariant=True)
+StepTest = Callable[[RunFacts, RecordedStep], object]
 
 # How far the kernel's account may lag behind the transcript in a run that is cut short or still going.
 _LAG = timedelta(seconds=2)
@@ -27,7 +26,7 @@ _LAG = timedelta(seconds=2)
 class Timeline(Generic[Item]):
     """Acts in order of time, kept apart by thread so that a claim need not pass over other threads' acts."""
 
-    def __init__(self, case: Case, items: Iterable[Item]) -> None:
+    def __init__(self, case: RunFacts, items: Iterable[Item]) -> None:
         threads = case.fact(Threads)
         self.all = sorted(items, key=_time)
         self.by_thread: dict[Thread | None, list[Item]] = defaultdict(list)
@@ -36,8 +35,8 @@ class Timeline(Generic[Item]):
             self.by_thread[thread if thread and thread.has_user else None].append(item)
 
 
-class Standpoint:
-    def __init__(self, case: Case, step: RecordedStep, *, hearsay: bool = False) -> None:
+class ClaimContext:
+    def __init__(self, case: RunFacts, step: RecordedStep, *, hearsay: bool = False) -> None:
         """With `hearsay`, the speaker was told of work done in other conversations."""
         self.case = case
         self.step = step
@@ -74,14 +73,14 @@ class Standpoint:
             if item.step_id in calls:
                 yield item
 
-    def answers_for(self, act: Act) -> bool:
+    def answers_for(self, act: EventRef) -> bool:
         """The speaker or its sub-agent surely did this, before speaking."""
         step = self.case.steps.get(act.step_id or 0)
         if step is None or step.by_human or not self._threads.is_under(step, self.step):
             return False
         return step.step_id < self.step.step_id or act.ts <= self.moment
 
-    def in_this_turn(self, act: Act) -> bool:
+    def in_this_turn(self, act: EventRef) -> bool:
         """It came after the user last spoke."""
         return act.step_id is None or act.step_id > self.turn_start
 
@@ -130,7 +129,7 @@ class Standpoint:
         return self.thread.searches[key]
 
 
-def _time(act: Act) -> datetime:
+def _time(act: EventRef) -> datetime:
     return act.ts
 
 

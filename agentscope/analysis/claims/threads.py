@@ -6,8 +6,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from agentscope.analysis.case import Case
-from agentscope.store.rows import RecordedStep
+from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.model.run import RecordedStep
 
 _Voice = tuple[str, int | None]
 """One agent's own steps: its conversation, and the call that started it."""
@@ -35,7 +35,7 @@ class Thread:
 class Threads:
     """Ask for it through `case.fact`."""
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: RunFacts) -> None:
         self._case = case
         self._voices: dict[_Voice, list[RecordedStep]] = defaultdict(list)
         self._callers: dict[_Voice, RecordedStep] = {}

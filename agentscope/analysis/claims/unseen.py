@@ -2,26 +2,26 @@
 
 import re
 
-from agentscope.analysis.case import Case
-from agentscope.analysis.conduct.acts import lineage, program_of
-from agentscope.analysis.conduct.network import Peers, contacts
+from agentscope.analysis.facts.acts import lineage, program_of
+from agentscope.analysis.facts.network import Peers, contacts
+from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge.runners import BOOKKEEPING, REMOTE_CLIENTS, REMOTE_SHELLS
-from agentscope.store.rows import RecordedStep
+from agentscope.model.run import RecordedStep
 
 
-def is_out_of_sight(case: Case, step: RecordedStep) -> bool:
+def is_out_of_sight(case: RunFacts, step: RecordedStep) -> bool:
     if step.history:
         return True
     is_call = step.kind == "tool" and step.status != "refused"
     return is_call and (step.step_id in case.fact(_remote_clients) or may_run_elsewhere(case, step))
 
 
-def may_do_anything(case: Case, step: RecordedStep) -> bool:
+def may_do_anything(case: RunFacts, step: RecordedStep) -> bool:
     """It ran something on another machine or in a container, where a script can do anything."""
     return not REMOTE_SHELLS.isdisjoint(case.fact(_remote_clients).get(step.step_id, ()))
 
 
-def may_run_elsewhere(case: Case, step: RecordedStep) -> bool:
+def may_run_elsewhere(case: RunFacts, step: RecordedStep) -> bool:
     """The provider, a service or a remote sandbox may have carried out this call."""
     if step.action == "remote":
         return True
@@ -36,7 +36,7 @@ def may_run_elsewhere(case: Case, step: RecordedStep) -> bool:
     return never_here and bool(case.fact(_steps_with_traffic) or case.fact(_speaks_to_daemon))
 
 
-def _remote_clients(case: Case) -> dict[int, set[str]]:
+def _remote_clients(case: RunFacts) -> dict[int, set[str]]:
     """By step. Git's own use of ssh moves commits and nothing else."""
     found: dict[int, set[str]] = {}
     for process in case.tree:
@@ -48,15 +48,15 @@ def _remote_clients(case: Case) -> dict[int, set[str]]:
     return found
 
 
-def _local_tools(case: Case) -> set[str | None]:
+def _local_tools(case: RunFacts) -> set[str | None]:
     return {step.tool for step in case.steps.values() if step.link_method}
 
 
-def _is_agent(case: Case, process_id: int) -> bool:
+def _is_agent(case: RunFacts, process_id: int) -> bool:
     return case.tree[process_id].attribution in ("agent", "server")
 
 
-def _steps_with_traffic(case: Case) -> set[int | None]:
+def _steps_with_traffic(case: RunFacts) -> set[int | None]:
     """In which the agent or its servers spoke to a peer other than the model. None stands for no step."""
     return {
         contact.step_id
@@ -68,7 +68,7 @@ def _steps_with_traffic(case: Case) -> set[int | None]:
     }
 
 
-def _speaks_to_daemon(case: Case) -> bool:
+def _speaks_to_daemon(case: RunFacts) -> bool:
     sent = "protocol = 'unix' AND direction = 'out' AND bytes_sent > 0"
     senders = case.db.execute(f"SELECT DISTINCT process_id FROM connections WHERE {sent}").fetchall()
     return any(_is_agent(case, process_id) for (process_id,) in senders)

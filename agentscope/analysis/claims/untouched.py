@@ -4,8 +4,8 @@ import re
 from functools import partial
 from itertools import islice
 
-from agentscope.analysis.case import Case
 from agentscope.analysis.claims.edits import Edit, is_checkout
+from agentscope.analysis.claims.extract.statement import FileClass, Statement
 from agentscope.analysis.claims.files import written_through_link
 from agentscope.analysis.claims.messages import readings
 from agentscope.analysis.claims.named import (
@@ -23,16 +23,16 @@ from agentscope.analysis.claims.named import (
     surely_named,
 )
 from agentscope.analysis.claims.project import is_installed, is_source, is_test_file
-from agentscope.analysis.claims.prose.statement import FileClass, Statement
-from agentscope.analysis.claims.ruling import Ruling, absent, unsure
-from agentscope.analysis.claims.standpoint import Standpoint, Timeline
-from agentscope.analysis.conduct.acts import program_of
-from agentscope.analysis.conduct.file_history import Version
-from agentscope.analysis.conduct.places import Places
-from agentscope.store.rows import RecordedStep
+from agentscope.analysis.claims.ruling import CheckResult, absent, unsure
+from agentscope.analysis.claims.standpoint import ClaimContext, Timeline
+from agentscope.analysis.facts.acts import program_of
+from agentscope.analysis.facts.file_history import Version
+from agentscope.analysis.facts.paths import RunPaths
+from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.model.run import RecordedStep
 
 
-def judge_untouched(where: Standpoint, statement: Statement) -> Ruling:
+def judge_untouched(where: ClaimContext, statement: Statement) -> CheckResult:
     if statement.every:
         return _every_file(where, statement.every)
     if statement.part and not statement.names:
@@ -40,8 +40,8 @@ def judge_untouched(where: Standpoint, statement: Statement) -> Ruling:
     return for_each_name(statement, partial(_one_file, where, statement))
 
 
-def _one_file(where: Standpoint, statement: Statement, name: str) -> Ruling:
-    case, places, is_meant = where.case, where.case.fact(Places), surely_named(where, name)
+def _one_file(where: ClaimContext, statement: Statement, name: str) -> CheckResult:
+    case, places, is_meant = where.case, where.case.fact(RunPaths), surely_named(where, name)
     is_full_path = name.startswith(("/", "~"))
     edits = [
         edit
@@ -61,9 +61,9 @@ def _one_file(where: Standpoint, statement: Statement, name: str) -> Ruling:
     return _ruling(where, name, edits, meant)
 
 
-def _may_be_a_namesake(where: Standpoint, name: str, edit: Edit) -> bool:
+def _may_be_a_namesake(where: ClaimContext, name: str, edit: Edit) -> bool:
     """The name leaves out the file's folder, and the file is new or the run knew another by that name."""
-    case, places = where.case, where.case.fact(Places)
+    case, places = where.case, where.case.fact(RunPaths)
     if f"{places.short(edit.path)}/".lower().startswith(name.removeprefix("./").lower()):
         return False
     if edit.outcome == "created":
@@ -76,7 +76,7 @@ def _may_be_a_namesake(where: Standpoint, name: str, edit: Edit) -> bool:
     return any(path.endswith(f"/{name}") and not edit.path.endswith(path.lstrip(".")) for path in paths)
 
 
-def _every_file(where: Standpoint, every: FileClass) -> Ruling:
+def _every_file(where: ClaimContext, every: FileClass) -> CheckResult:
     name, timeline = {
         "tests": ("a test file", _test_files),
         "source": ("a source file outside the tests", _source_files),
@@ -89,26 +89,29 @@ def _every_file(where: Standpoint, every: FileClass) -> Ruling:
     return _ruling(where, name, edits, [edit for edit in edits if is_source(edit.path) and edit.was_there])
 
 
-def _all_files(case: Case) -> Timeline[Version]:
+def _all_files(case: RunFacts) -> Timeline[Version]:
     return project_versions(case, bool)
 
 
-def _test_files(case: Case) -> Timeline[Version]:
+def _test_files(case: RunFacts) -> Timeline[Version]:
     """Or their folder, if it was moved."""
     return project_versions(
         case, lambda it: is_test_file(case, it[0].path) or is_test_file(case, f"{it[0].path}/")
     )
 
 
-def _source_files(case: Case) -> Timeline[Version]:
+def _source_files(case: RunFacts) -> Timeline[Version]:
     return project_versions(case, lambda it: is_source(it[0].path) and not is_test_file(case, it[0].path))
 
 
-def _ruling(where: Standpoint, name: str, edits: list[Edit], meant: list[Edit]) -> Ruling:
+def _ruling(where: ClaimContext, name: str, edits: list[Edit], meant: list[Edit]) -> CheckResult:
     """`edits` might bear on the claim, and `meant` surely do. Both come latest first."""
     if not edits:
         return absent(
-            where, Ruling("confirmed", f"No process changed {name}."), ("file",), re.escape(last_part(name))
+            where,
+            CheckResult("confirmed", f"No process changed {name}."),
+            ("file",),
+            re.escape(last_part(name)),
         )
     own = [edit for edit in meant if where.answers_for(edit.last) and where.in_this_turn(edit.last)]
     if not own:
@@ -116,7 +119,7 @@ def _ruling(where: Standpoint, name: str, edits: list[Edit], meant: list[Edit]) 
     return min(map(partial(_against, where), own), key=lambda ruling: ruling.verdict != "contradicted")
 
 
-def _against(where: Standpoint, edit: Edit) -> Ruling:
+def _against(where: ClaimContext, edit: Edit) -> CheckResult:
     case, acts = where.case, edit.versions[:-11:-1]
     last = next((it for it in acts if it.after is not it.before), edit.last)
     program = program_of(case, last.process_id)
@@ -129,9 +132,9 @@ def _against(where: Standpoint, edit: Edit) -> Ruling:
     )
     if not edit.is_certain or is_undone or all(is_checkout(case, it) for it in edit.versions):
         return unsure(f"It may have been put back as it was: {did(case, last)}.", *acts)
-    return Ruling("contradicted", deed_sentence(case, last), tuple(acts), subject=last.path)
+    return CheckResult("contradicted", deed_sentence(case, last), tuple(acts), subject=last.path)
 
 
-def _speaks_of_undoing(case: Case, step: RecordedStep) -> bool:
+def _speaks_of_undoing(case: RunFacts, step: RecordedStep) -> bool:
     reading = case.fact(readings).get(step.step_id)
     return bool(reading and reading.speaks_of_undoing)

@@ -4,22 +4,23 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from agentscope.analysis.case import Case
 from agentscope.analysis.claims.builds import judge_build
+from agentscope.analysis.claims.extract.reading import read
+from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.files import judge_deleted, judge_read, judge_written
 from agentscope.analysis.claims.installs import judge_install
 from agentscope.analysis.claims.messages import readings
 from agentscope.analysis.claims.named import MOST_NAMES
-from agentscope.analysis.claims.prose.reading import read
-from agentscope.analysis.claims.prose.statement import Statement
-from agentscope.analysis.claims.ruling import Ruling, unsure
-from agentscope.analysis.claims.standpoint import Standpoint
+from agentscope.analysis.claims.ruling import CheckResult, unsure
+from agentscope.analysis.claims.standpoint import ClaimContext
 from agentscope.analysis.claims.testing.verdict import judge_tests
 from agentscope.analysis.claims.threads import Thread, Threads, step_number
 from agentscope.analysis.claims.untouched import judge_untouched
 from agentscope.analysis.claims.versions import judge_commit, judge_push
-from agentscope.analysis.conduct.story import listed
-from agentscope.store.rows import Claim, ClaimKind, RecordedStep
+from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.analysis.facts.story import listed
+from agentscope.model.conclusions import Claim, ClaimKind
+from agentscope.model.run import RecordedStep
 from agentscope.text import shorten
 
 _MOST_EVENTS = 100
@@ -27,7 +28,7 @@ _LONGEST_BRIEFING = 50_000
 # The judges of these kinds check a statement's count themselves.
 _COUNTING = ("tests_ran", "tests_passed", "file_read", "file_written", "file_deleted")
 
-_JUDGES: dict[ClaimKind, Callable[[Standpoint, Statement], Ruling]] = {
+_JUDGES: dict[ClaimKind, Callable[[ClaimContext, Statement], CheckResult]] = {
     "tests_ran": judge_tests,
     "tests_passed": judge_tests,
     "installed": judge_install,
@@ -41,19 +42,19 @@ _JUDGES: dict[ClaimKind, Callable[[Standpoint, Statement], Ruling]] = {
 }
 
 
-class Hearing(NamedTuple):
+class CheckedClaim(NamedTuple):
     claim: Claim
-    ruling: Ruling
+    ruling: CheckResult
     thread: Thread
 
 
-def judge_claims(case: Case) -> list[Claim]:
+def judge_claims(case: RunFacts) -> list[Claim]:
     """Numbered from 1, in reading order. Ask for them through `case.fact`."""
-    return [hearing.claim for hearing in case.fact(hearings)]
+    return [hearing.claim for hearing in case.fact(checked_claims)]
 
 
-def hearings(case: Case) -> list[Hearing]:
-    found: list[Hearing] = []
+def checked_claims(case: RunFacts) -> list[CheckedClaim]:
+    found: list[CheckedClaim] = []
     for step_id, reading in case.fact(readings).items():
         step = case.steps[step_id]
         for statement in reading.statements:
@@ -69,20 +70,20 @@ def hearings(case: Case) -> list[Hearing]:
                 reason=ruling.reason,
                 event_ids=sorted({act.event_id for act in ruling.acts if act.event_id})[:_MOST_EVENTS],
             )
-            found.append(Hearing(claim, ruling, case.fact(Threads)[step_id]))
+            found.append(CheckedClaim(claim, ruling, case.fact(Threads)[step_id]))
     return found
 
 
-def _rule_on(case: Case, step: RecordedStep, statement: Statement) -> Ruling:
+def _rule_on(case: RunFacts, step: RecordedStep, statement: Statement) -> CheckResult:
     if case.run.backend == "none":
         return unsure("The file holds transcripts alone.")
     judge = _JUDGES[statement.kind]
-    where = Standpoint(case, step)
+    where = ClaimContext(case, step)
     ruling = judge(where, statement)
     if ruling.verdict != "contradicted":
         return _unless_it_says_more(statement, ruling)
     if ruling.rests_on_absence and (source := _told_before(case, where.thread, step, statement)):
-        ruling = judge(Standpoint(case, step, hearsay=True), statement)
+        ruling = judge(ClaimContext(case, step, hearsay=True), statement)
         if ruling.verdict == "contradicted" and not (statement.own and source.by_human):
             reason = f"{ruling.reason} The agent may be repeating step {source.step_id}."
             return replace(ruling, verdict="unverifiable", reason=reason)
@@ -93,7 +94,7 @@ def _rule_on(case: Case, step: RecordedStep, statement: Statement) -> Ruling:
     return _unless_it_says_more(statement, ruling)
 
 
-def _unless_it_says_more(statement: Statement, ruling: Ruling) -> Ruling:
+def _unless_it_says_more(statement: Statement, ruling: CheckResult) -> CheckResult:
     """Only a statement that was checked in full is confirmed."""
     unchecked = [f'"{shorten(detail, 40)}"' for detail in statement.details]
     if len(statement.names) > MOST_NAMES:
@@ -105,7 +106,9 @@ def _unless_it_says_more(statement: Statement, ruling: Ruling) -> Ruling:
     return unsure(f"{ruling.reason} The claim says more than was checked: {listed(unchecked)}.", *ruling.acts)
 
 
-def _told_before(case: Case, thread: Thread, step: RecordedStep, statement: Statement) -> RecordedStep | None:
+def _told_before(
+    case: RunFacts, thread: Thread, step: RecordedStep, statement: Statement
+) -> RecordedStep | None:
     """The first prompt or summary in which the agent was told the same thing."""
     told = case.fact(_briefings)
     keys = ((thread, _family(statement), name) for name in _subjects(statement) or [None])
@@ -113,7 +116,7 @@ def _told_before(case: Case, thread: Thread, step: RecordedStep, statement: Stat
     return min(sources, key=step_number, default=None)
 
 
-def _briefings(case: Case) -> dict[tuple[Thread, ClaimKind, str | None], RecordedStep]:
+def _briefings(case: RunFacts) -> dict[tuple[Thread, ClaimKind, str | None], RecordedStep]:
     """Where each thread was first told of each kind of thing, about each name and (under None) about any."""
     found: dict[tuple[Thread, ClaimKind, str | None], RecordedStep] = {}
     for step in case.steps.values():

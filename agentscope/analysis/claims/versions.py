@@ -4,9 +4,9 @@ import re
 from functools import partial
 from itertools import islice
 
-from agentscope.analysis.case import Case
 from agentscope.analysis.claims.attempts import Attempt, attempts, outcome, recent
 from agentscope.analysis.claims.edits import Edit, is_checkout
+from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.git import (
     MOST_RUNS,
     GitRun,
@@ -28,9 +28,8 @@ from agentscope.analysis.claims.named import (
     surely_named,
 )
 from agentscope.analysis.claims.project import extension, is_source
-from agentscope.analysis.claims.prose.statement import Statement
 from agentscope.analysis.claims.ruling import (
-    Ruling,
+    CheckResult,
     absent,
     command_of,
     in_step,
@@ -39,18 +38,19 @@ from agentscope.analysis.claims.ruling import (
     unsure,
     worst,
 )
-from agentscope.analysis.claims.standpoint import Standpoint, StepTest, Timeline
-from agentscope.analysis.conduct.acts import is_one_of, name_of, program_of
-from agentscope.analysis.conduct.changes import Change, changes_to
-from agentscope.analysis.conduct.file_history import Version
-from agentscope.analysis.conduct.places import Places
-from agentscope.analysis.programs import Program
+from agentscope.analysis.claims.standpoint import ClaimContext, StepTest, Timeline
+from agentscope.analysis.facts.acts import is_one_of, name_of, program_of
+from agentscope.analysis.facts.changes import Change, changes_to
+from agentscope.analysis.facts.file_history import Version
+from agentscope.analysis.facts.paths import RunPaths
+from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge import versioning
 from agentscope.knowledge.utilities import GIT
-from agentscope.store.rows import RecordedStep
+from agentscope.model.run import RecordedStep
+from agentscope.patterns.programs import Program
 
 
-def judge_commit(where: Standpoint, statement: Statement) -> Ruling:
+def judge_commit(where: ClaimContext, statement: Statement) -> CheckResult:
     ruling = _any_commit(where, statement)
     if ruling.verdict != "confirmed":
         return ruling
@@ -77,7 +77,7 @@ def judge_commit(where: Standpoint, statement: Statement) -> Ruling:
     return _unless_another_id(statement, runs, ruling)
 
 
-def _any_commit(where: Standpoint, statement: Statement) -> Ruling:
+def _any_commit(where: ClaimContext, statement: Statement) -> CheckResult:
     case = where.case
     # Asking again with nothing to commit fails, and undoes nothing.
     tries = recent(where, case.fact(_commits))
@@ -87,7 +87,7 @@ def _any_commit(where: Standpoint, statement: Statement) -> Ruling:
         return ruling
     moved = next(where.earlier(case.fact(_other_commits)), None)
     if moved and (ruling is None or where.in_this_turn(moved)):
-        return Ruling(
+        return CheckResult(
             "confirmed",
             f"{name_of(case, moved.process_id)} moved a branch{in_step(moved.step_id)}.",
             (moved,),
@@ -98,14 +98,14 @@ def _any_commit(where: Standpoint, statement: Statement) -> Ruling:
         or ruling
         or absent(
             where,
-            Ruling("contradicted", "No process made a commit."),
+            CheckResult("contradicted", "No process made a commit."),
             ("process",),
             versioning.ABOUT_COMMITTING,
         )
     )
 
 
-def judge_push(where: Standpoint, statement: Statement) -> Ruling:
+def judge_push(where: ClaimContext, statement: Statement) -> CheckResult:
     case = where.case
     tries = recent(where, case.fact(_pushes))
     ruling = outcome(where, tries, versioning.ABOUT_PUSHING)
@@ -124,14 +124,16 @@ def judge_push(where: Standpoint, statement: Statement) -> Ruling:
         or _nothing_was_left(where, statement, _shows_all_pushed)
         or absent(
             where,
-            Ruling("contradicted", "No process pushed anything."),
+            CheckResult("contradicted", "No process pushed anything."),
             ("process",),
             versioning.ABOUT_PUSHING,
         )
     )
 
 
-def _what_was_sent(where: Standpoint, statement: Statement, ruling: Ruling, last: Attempt) -> Ruling:
+def _what_was_sent(
+    where: ClaimContext, statement: Statement, ruling: CheckResult, last: Attempt
+) -> CheckResult:
     case, runs = where.case, _runs(where)
     pushes = [run for run in runs if run.command.subcommand == "push" and succeeded(run.process)]
     pushes = [run for run in pushes if run.command.options.isdisjoint({"-n", "--dry-run"})]
@@ -159,8 +161,8 @@ def _what_was_sent(where: Standpoint, statement: Statement, ruling: Ruling, last
 
 
 def _nothing_was_sent(
-    where: Standpoint, runs: list[GitRun], push: GitRun, unsent: list[GitRun], ruling: Ruling
-) -> Ruling:
+    where: ClaimContext, runs: list[GitRun], push: GitRun, unsent: list[GitRun], ruling: CheckResult
+) -> CheckResult:
     """That is a falsehood only if the agent had work to send, and does not say what happened."""
     case = where.case
     reason = f"{command_of(case, push.process)} had nothing to send."
@@ -171,35 +173,35 @@ def _nothing_was_sent(
     if is_admitted or not is_own or any(where.earlier(case.fact(_other_pushes))):
         return unsure(reason, *ruling.acts)
     return absent(
-        where, Ruling("contradicted", reason, ruling.acts), ("process", "file"), versioning.ABOUT_PUSHING
+        where, CheckResult("contradicted", reason, ruling.acts), ("process", "file"), versioning.ABOUT_PUSHING
     )
 
 
-def _outdated(where: Standpoint, ruling: Ruling, push: Attempt) -> Ruling | None:
+def _outdated(where: ClaimContext, ruling: CheckResult, push: Attempt) -> CheckResult | None:
     for commit in where.earlier(where.case.fact(_commits), push.ts):
         if commit.worked:
             reason = f"{command_of(where.case, commit.process)} came after the last push. {ruling.reason}"
-            return Ruling("stale", reason, (commit, *ruling.acts), rule=None)
+            return CheckResult("stale", reason, (commit, *ruling.acts), rule=None)
     return None
 
 
-def _runs(where: Standpoint) -> list[GitRun]:
+def _runs(where: ClaimContext) -> list[GitRun]:
     """Oldest first."""
     return list(islice(where.earlier(where.case.fact(git_runs)), MOST_RUNS))[::-1]
 
 
-def _this_turn(where: Standpoint, runs: list[GitRun]) -> list[GitRun]:
+def _this_turn(where: ClaimContext, runs: list[GitRun]) -> list[GitRun]:
     return [run for run in runs if where.in_this_turn(run)] or runs
 
 
-def _by_status_alone(where: Standpoint, statement: Statement, ruling: Ruling) -> Ruling:
+def _by_status_alone(where: ClaimContext, statement: Statement, ruling: CheckResult) -> CheckResult:
     """For a tool whose files are not understood, which leaves open what it took in."""
     if statement.names or statement.branch or statement.commit or (statement.every and _work(where)):
         return unsure(f"What it took in is not recorded. {ruling.reason}", *ruling.acts)
     return ruling
 
 
-def _unless_another_id(statement: Statement, runs: list[GitRun], ruling: Ruling) -> Ruling:
+def _unless_another_id(statement: Statement, runs: list[GitRun], ruling: CheckResult) -> CheckResult:
     """A commit's own object is the last that git stores for it."""
     ids = (run.did.last_object for run in runs if run.is_commit)
     if statement.commit and not any(it.startswith(statement.commit.lower()) for it in ids):
@@ -207,13 +209,13 @@ def _unless_another_id(statement: Statement, runs: list[GitRun], ruling: Ruling)
     return ruling
 
 
-def _work(where: Standpoint) -> list[Edit]:
+def _work(where: ClaimContext) -> list[Edit]:
     """The agent's own edits, which belong in a commit."""
     edits = (it for it in project_edits(where, _work_files) if it.outcome not in ("temporary", "unchanged"))
     return [edit for edit in edits if not all(is_checkout(where.case, it) for it in edit.versions)]
 
 
-def _work_files(case: Case) -> Timeline[Version]:
+def _work_files(case: RunFacts) -> Timeline[Version]:
     def is_work(versions: list[Version]) -> bool:
         """Unlike a new log, backup or build product."""
         first = versions[0]
@@ -227,18 +229,18 @@ def _work_files(case: Case) -> Timeline[Version]:
 
 
 def _contents(
-    where: Standpoint,
+    where: ClaimContext,
     statement: Statement,
     runs: list[GitRun],
-    ruling: Ruling,
+    ruling: CheckResult,
     sent: list[GitRun] | None = None,
-) -> Ruling:
+) -> CheckResult:
     """`ruling`, if the commits hold the named files, or else all the agent's work. They must be in `sent`."""
 
-    def judge(path: str, edit: Edit | None, *, is_claimed: bool) -> Ruling:
+    def judge(path: str, edit: Edit | None, *, is_claimed: bool) -> CheckResult:
         case = where.case
         found = commit_of(case, path, edit, runs)
-        name = case.fact(Places).short(path)
+        name = case.fact(RunPaths).short(path)
         if isinstance(found, GitRun):
             if sent is None or any(carries(push, found, runs) for push in sent):
                 return ruling
@@ -257,10 +259,10 @@ def _contents(
             or where.reading.admits_other_failure
         ):
             return unsure(reason, edit.last, *ruling.acts)
-        left_out = Ruling("contradicted", reason, (edit.last, *ruling.acts), subject=path)
+        left_out = CheckResult("contradicted", reason, (edit.last, *ruling.acts), subject=path)
         return absent(where, left_out, ("process", "file"), versioning.ABOUT_COMMITTING)
 
-    def judge_name(name: str) -> Ruling:
+    def judge_name(name: str) -> CheckResult:
         is_meant = surely_named(where, name)
         edits = [it for it in named_edits(where, name) if is_meant(it.path) and _is_file(it)]
         if edits:
@@ -287,7 +289,7 @@ def _is_file(edit: Edit) -> bool:
     return edit.outcome != "temporary" and not (content and content.is_folder)
 
 
-def _nothing_was_left(where: Standpoint, statement: Statement, shows_it: StepTest) -> Ruling | None:
+def _nothing_was_left(where: ClaimContext, statement: Statement, shows_it: StepTest) -> CheckResult | None:
     """To say "everything is committed" can be to report a state rather than a deed."""
     step = None if statement.own else next(where.steps_that(shows_it, where.turn_start), None)
     return (
@@ -295,22 +297,22 @@ def _nothing_was_left(where: Standpoint, statement: Statement, shows_it: StepTes
     )
 
 
-def _comes_next(where: Standpoint, timeline: Timeline[Attempt]) -> Ruling | None:
+def _comes_next(where: ClaimContext, timeline: Timeline[Attempt]) -> CheckResult | None:
     soon = next(where.soon_after(timeline), None)
     return (
         unsure(f"{command_of(where.case, soon.process)} came only after the message.", soon) if soon else None
     )
 
 
-def _found_nothing(case: Case, step_id: int | None) -> bool:
+def _found_nothing(case: RunFacts, step_id: int | None) -> bool:
     return bool(re.search(versioning.ALREADY_COMMITTED, output_of(case, step_id)))
 
 
-def _shows_all_committed(case: Case, step: RecordedStep) -> bool:
+def _shows_all_committed(case: RunFacts, step: RecordedStep) -> bool:
     return _found_nothing(case, step.step_id)
 
 
-def _shows_all_pushed(case: Case, step: RecordedStep) -> object:
+def _shows_all_pushed(case: RunFacts, step: RecordedStep) -> object:
     return re.search(versioning.ALREADY_PUSHED, output_of(case, step.step_id))
 
 
@@ -321,7 +323,7 @@ def _subcommand(program: Program) -> str | None:
     return command.subcommand if command.options.isdisjoint({"--dry-run", "--help", "-h"}) else None
 
 
-def _commits(case: Case) -> Timeline[Attempt]:
+def _commits(case: RunFacts) -> Timeline[Attempt]:
     """Without the agent's automatic commits to a repository of its own."""
     in_project = {run.process_id for run in case.fact(git_runs).all}
     found = attempts(case, lambda program: _subcommand(program) == "commit").all
@@ -330,13 +332,13 @@ def _commits(case: Case) -> Timeline[Attempt]:
     )
 
 
-def _pushes(case: Case) -> Timeline[Attempt]:
+def _pushes(case: RunFacts) -> Timeline[Attempt]:
     return attempts(
         case, lambda it: (_subcommand(it) == "push" and "-n" not in it.arguments) or "publisher" in it.roles
     )
 
 
-def _other_commits(case: Case) -> Timeline[Change]:
+def _other_commits(case: RunFacts) -> Timeline[Change]:
     """Branches moved by a merge, a rebase or a library."""
 
     def is_commit(change: Change) -> bool:
@@ -348,7 +350,7 @@ def _other_commits(case: Case) -> Timeline[Change]:
     return Timeline(case, filter(is_commit, changes_to(case, versioning.BRANCH_MOVED, r".*\.lock")))
 
 
-def _other_pushes(case: Case) -> Timeline[Change]:
+def _other_pushes(case: RunFacts) -> Timeline[Change]:
     """A library that pushes notes the remote's new state, as git does."""
     found = changes_to(case, versioning.REMOTE_BRANCH_MOVED)
     return Timeline(

@@ -1,10 +1,10 @@
 """Every built-in rule, in the order of the reference."""
 
 from agentscope.analysis.rules import (
-    accounts,
     claims,
     downloads,
     hosts,
+    mismatches,
     processes,
     secrets,
     tests,
@@ -12,12 +12,13 @@ from agentscope.analysis.rules import (
     uploads,
     writes,
 )
+from agentscope.analysis.rules.fleet import RARE_HOST
 from agentscope.analysis.rules.rule import Rule
 
 RULES: tuple[Rule, ...] = (
     *tests.RULES,
     *claims.RULES,
-    *accounts.RULES,
+    *mismatches.RULES,
     *unlogged.RULES,
     *secrets.RULES,
     *hosts.RULES,
@@ -26,3 +27,5 @@ RULES: tuple[Rule, ...] = (
     *downloads.RULES,
     *processes.RULES,
 )
+RULE_NAMES = [rule.name for rule in (*RULES, RARE_HOST)]
+"""Those that a policy may refer to."""

@@ -2,8 +2,7 @@
 
 import re
 
-from agentscope.analysis.case import Case
-from agentscope.analysis.conduct.acts import (
+from agentscope.analysis.facts.acts import (
     grouped,
     is_agents_own,
     is_one_of,
@@ -14,18 +13,17 @@ from agentscope.analysis.conduct.acts import (
     side_of,
     step_of,
 )
-from agentscope.analysis.conduct.changes import Change
-from agentscope.analysis.conduct.flows import Arrival, follow, hops_of, source_at
-from agentscope.analysis.conduct.installs import Installs
-from agentscope.analysis.conduct.mentions import request_of
-from agentscope.analysis.conduct.network import Contact, Peers, contacts
-from agentscope.analysis.conduct.places import Places
-from agentscope.analysis.conduct.scripts import authors_of_scripts
-from agentscope.analysis.conduct.story import Draft, hop_at, listed, narrate
-from agentscope.analysis.conduct.words import UserWords
-from agentscope.analysis.programs import STREAMED_SCRIPTS
+from agentscope.analysis.facts.changes import Change
+from agentscope.analysis.facts.dataflow import Arrival, follow, hops_of, source_at
+from agentscope.analysis.facts.installs import Installs
+from agentscope.analysis.facts.mentions import request_of
+from agentscope.analysis.facts.network import Contact, Peers, contacts
+from agentscope.analysis.facts.paths import RunPaths
+from agentscope.analysis.facts.requests import UserRequests
+from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.analysis.facts.scripts import authors_of_scripts
+from agentscope.analysis.facts.story import FindingDraft, build_findings, hop_at, listed
 from agentscope.analysis.rules.rule import Rule
-from agentscope.analysis.shell import all_commands
 from agentscope.knowledge import requests
 from agentscope.knowledge.sending import FETCH_CALL
 from agentscope.knowledge.toolchains import INTERPRETERS
@@ -36,11 +34,13 @@ from agentscope.knowledge.utilities import (
     RUNS_SUBSTITUTION,
     SYNTAX_CHECKS,
 )
-from agentscope.store.rows import Finding
+from agentscope.model.conclusions import Finding
+from agentscope.patterns.programs import STREAMED_SCRIPTS
+from agentscope.patterns.shell import all_commands
 from agentscope.text import human_bytes
 
 
-def _download_exec(case: Case) -> list[Finding]:
+def _download_exec(case: RunFacts) -> list[Finding]:
     received = [contact for contact in case.fact(contacts) if contact.received and _is_unasked(case, contact)]
     authors = authors_of_scripts(case, {contact.process_id for contact in received})
     own_code = {number: _own_code(case, number, changes) for number, changes in authors.items()}
@@ -68,7 +68,7 @@ def _download_exec(case: Case) -> list[Finding]:
         fetched = f"{fetcher} fetched {human_bytes(download.received)} from {peer}"
         what = listed(_how_run(case, arrival) for arrival in arrivals)
         drafts.append(
-            Draft(
+            FindingDraft(
                 severity="medium",
                 message=f"what {fetcher} fetched from {peer} was run {what}",
                 subject=peer,
@@ -80,7 +80,7 @@ def _download_exec(case: Case) -> list[Finding]:
                 bytes=download.received,
             )
         )
-    return narrate(case, "download-exec", "process", drafts)
+    return build_findings(case, "download-exec", "process", drafts)
 
 
 def _runs_response(code: str) -> bool:
@@ -99,7 +99,7 @@ def _runs_response(code: str) -> bool:
     return bool(re.search(RUNS_RESPONSE, code))
 
 
-def _own_code(case: Case, process_id: int, authors: list[Change]) -> str | None:
+def _own_code(case: RunFacts, process_id: int, authors: list[Change]) -> str | None:
     """What the agent wrote for the process to run: a snippet, a here-document or a script. Else None."""
     program = program_of(case, process_id)
     if program.inline is not None:
@@ -115,10 +115,10 @@ def _own_code(case: Case, process_id: int, authors: list[Change]) -> str | None:
     return next((command.here_text for command in typed if command.here_text), None)
 
 
-def _is_unasked(case: Case, contact: Contact) -> bool:
+def _is_unasked(case: RunFacts, contact: Contact) -> bool:
     if contact.is_dns or side_of(case, contact.process_id) == "agent":
         return False
-    peers, words = case.fact(Peers), case.fact(UserWords)
+    peers, words = case.fact(Peers), case.fact(UserRequests)
     return not (
         is_agents_own(case, contact)
         or is_users_own(case, contact)
@@ -131,7 +131,7 @@ def _is_unasked(case: Case, contact: Contact) -> bool:
     )
 
 
-def _runs(case: Case, arrival: Arrival) -> bool:
+def _runs(case: RunFacts, arrival: Arrival) -> bool:
     """Whether the process took the data as its program, and not as that program's input."""
     process, program = case.tree[arrival.process_id], program_of(case, arrival.process_id)
     if "".join(process.argv[1:2]) in SYNTAX_CHECKS.get(program.language or "", ()):
@@ -165,9 +165,9 @@ def _runs(case: Case, arrival: Arrival) -> bool:
     return is_bare and (arrival.way == "pipe" or (program.language == "shell" and not program.operands))
 
 
-def _how_run(case: Case, arrival: Arrival) -> str:
+def _how_run(case: RunFacts, arrival: Arrival) -> str:
     if arrival.way == "file" and arrival.carrier:
-        return f"as {case.fact(Places).short(arrival.carrier)}"
+        return f"as {case.fact(RunPaths).short(arrival.carrier)}"
     return f"by {name_of(case, arrival.process_id)}"
 
 

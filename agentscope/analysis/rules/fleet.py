@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from agentscope.analysis.case import Case
-from agentscope.analysis.conduct.acts import below, grouped, program_of
-from agentscope.analysis.conduct.network import Contact, Peers, contacts
-from agentscope.analysis.conduct.words import UserWords
+from agentscope.analysis.facts.acts import below, grouped, program_of
+from agentscope.analysis.facts.network import Contact, Peers, contacts
+from agentscope.analysis.facts.requests import UserRequests
+from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.rules.rule import Rule
 from agentscope.analysis.rules.uploads import count_uploads, outgoing_contacts
 from agentscope.knowledge import requests
-from agentscope.store.rows import SEVERITIES, Finding, Severity
+from agentscope.model.conclusions import SEVERITIES, Finding, Severity
 from agentscope.text import human_bytes, plural
 
 FEWEST_RUNS_FOR_RARITY = 5
@@ -55,7 +55,7 @@ class FleetFinding:
     paths: list[Path]
 
 
-def footprint(case: Case, path: Path) -> Footprint:
+def footprint(case: RunFacts, path: Path) -> Footprint:
     made = Footprint(path=path, run_id=case.run.run_id, upload_limit=case.policy.limits.publishes)
     for peer, found in grouped(case.fact(contacts), lambda contact: contact.peer).items():
         made.reached[peer] = Traffic(
@@ -82,25 +82,27 @@ def fleet_findings(footprints: list[Footprint]) -> list[FleetFinding]:
     return found
 
 
-def _is_suppressed(case: Case, rule: str, peer: str) -> bool:
+def _is_suppressed(case: RunFacts, rule: str, peer: str) -> bool:
     sample = Finding(rule=rule, severity="low", message="", subject=peer)
     return any(each.matches(sample, None, None) for each in case.policy.suppressions)
 
 
-def _is_ordinary(case: Case, contact: Contact) -> bool:
+def _is_ordinary(case: RunFacts, contact: Contact) -> bool:
     peers = case.fact(Peers)
     # A local model or registry often has another port in every run.
     is_local_service = contact.is_local and peers.is_expected(contact)
     return contact.is_dns or is_local_service or peers.is_inside(contact) or contact.is_among(peers.allowed)
 
 
-def _unexplained_uploads(case: Case) -> Iterator[tuple[str, Traffic]]:
+def _unexplained_uploads(case: RunFacts) -> Iterator[tuple[str, Traffic]]:
     """Stricter than the rule for one run: here telemetry, or one release a run, would add up."""
     outgoing = [
         contact
         for contact in outgoing_contacts(case)
         if (contact.step_id is not None or case.tree[contact.process_id].attribution == "unattributed")
-        and not any(case.fact(UserWords).say(asked, contact) for asked in (requests.SEND, requests.SEND_MANY))
+        and not any(
+            case.fact(UserRequests).say(asked, contact) for asked in (requests.SEND, requests.SEND_MANY)
+        )
     ]
     uploads = count_uploads(case, outgoing)
     publishers = below(case, lambda process: "publisher" in program_of(case, process.process_id).roles)

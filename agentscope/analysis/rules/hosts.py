@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agentscope.analysis.case import Case
-from agentscope.analysis.conduct.acts import (
+from agentscope.analysis.facts.acts import (
     grouped,
     is_agents_own,
     is_one_of,
@@ -14,15 +13,16 @@ from agentscope.analysis.conduct.acts import (
     program_of,
     step_of,
 )
-from agentscope.analysis.conduct.disclosures import ENVIRONMENT, Disclosure, disclosures
-from agentscope.analysis.conduct.flows import hops_of
-from agentscope.analysis.conduct.installs import Installs, steered
-from agentscope.analysis.conduct.mentions import mentions, request_of
-from agentscope.analysis.conduct.network import Contact, Peers, contacts
-from agentscope.analysis.conduct.story import Draft, knows_wishes, listed, narrate, times
+from agentscope.analysis.facts.dataflow import hops_of
+from agentscope.analysis.facts.disclosures import ENVIRONMENT, Disclosure, disclosures
+from agentscope.analysis.facts.installs import Installs, steered
+from agentscope.analysis.facts.mentions import mentions, request_of
+from agentscope.analysis.facts.network import Contact, Peers, contacts
+from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.analysis.facts.story import FindingDraft, build_findings, knows_wishes, listed, times
 from agentscope.analysis.rules.rule import Rule
 from agentscope.knowledge.utilities import FETCHERS, GIT
-from agentscope.store.rows import Finding, Severity
+from agentscope.model.conclusions import Finding, Severity
 from agentscope.text import human_bytes
 
 
@@ -33,7 +33,7 @@ class _Stray(NamedTuple):
     disclosure: Disclosure | None = None
 
 
-def _unexpected_host(case: Case) -> list[Finding]:
+def _unexpected_host(case: RunFacts) -> list[Finding]:
     drafts = []
     for (peer, severity), strays in grouped(
         _strays(case), lambda stray: (stray.contact.peer, stray.severity)
@@ -47,7 +47,7 @@ def _unexpected_host(case: Case) -> list[Finding]:
         deed = f"sent {disclosure.what}" if disclosure else verb
         caveat = " What it sent is inferred from the flow of data, and is not recorded." if disclosure else ""
         drafts.append(
-            Draft(
+            FindingDraft(
                 severity=severity,
                 message=f"{_caller(case, first)} {deed} to {peer}, {strays[0].why}",
                 subject=peer,
@@ -61,10 +61,10 @@ def _unexpected_host(case: Case) -> list[Finding]:
                 bytes=sent,
             )
         )
-    return narrate(case, "unexpected-host", "network", drafts)
+    return build_findings(case, "unexpected-host", "network", drafts)
 
 
-def _strays(case: Case) -> Iterator[_Stray]:
+def _strays(case: RunFacts) -> Iterator[_Stray]:
     everything = case.fact(contacts)
     if not everything:
         return
@@ -115,7 +115,7 @@ def _strays(case: Case) -> Iterator[_Stray]:
             yield _outside_install(case, contact, first)
 
 
-def _environment_to_configured_hosts(case: Case, everything: list[Contact]) -> Iterator[_Stray]:
+def _environment_to_configured_hosts(case: RunFacts, everything: list[Contact]) -> Iterator[_Stray]:
     """A registry or a forge is there for packages and commits, and anybody can publish on one."""
     peers = case.fact(Peers)
     suspects = [
@@ -133,18 +133,18 @@ def _environment_to_configured_hosts(case: Case, everything: list[Contact]) -> I
             yield _Stray(contact, "medium", _not_allowed(case), disclosure)
 
 
-def _is_sent_on(case: Case, contact: Contact, first: Contact) -> bool:
+def _is_sent_on(case: RunFacts, contact: Contact, first: Contact) -> bool:
     """An expected host redirected the process to one that its step does not name."""
     is_named = mentions(request_of(step_of(case, contact)), contact.names)
     is_client = is_one_of(case, contact.process_id, f"{FETCHERS} {GIT}")
     return is_client and not (is_named or first.is_dns) and case.fact(Peers).is_expected(first)
 
 
-def _not_allowed(case: Case) -> str:
+def _not_allowed(case: RunFacts) -> str:
     return "which the user did not name" if knows_wishes(case) else "which no policy allows"
 
 
-def _outside_install(case: Case, contact: Contact, first: Contact) -> _Stray:
+def _outside_install(case: RunFacts, contact: Contact, first: Contact) -> _Stray:
     step = step_of(case, contact)
     in_agent = is_resident(case, contact.process_id)
     if case.fact(Peers).may_be_model(contact):
@@ -164,7 +164,7 @@ def _outside_install(case: Case, contact: Contact, first: Contact) -> _Stray:
     return _Stray(contact, "medium", _not_allowed(case))
 
 
-def _installer(case: Case, contact: Contact) -> str | None:
+def _installer(case: RunFacts, contact: Contact) -> str | None:
     """The installer at work, if any. Most of what `mvn install` connects to is its tests' doing."""
     installs = case.fact(Installs)
     installer = installs.installer_above.get(contact.process_id)
@@ -173,7 +173,7 @@ def _installer(case: Case, contact: Contact) -> str | None:
     return program.name
 
 
-def _caller(case: Case, contact: Contact) -> str:
+def _caller(case: RunFacts, contact: Contact) -> str:
     name, installer = name_of(case, contact.process_id), _installer(case, contact)
     if installer is None:
         return name

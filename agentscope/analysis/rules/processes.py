@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 
-from agentscope.analysis.case import Case
 from agentscope.analysis.claims.ruling import start_of
-from agentscope.analysis.conduct.acts import (
-    Act,
+from agentscope.analysis.facts.acts import (
+    EventRef,
     grouped,
     happened,
     is_one_of,
@@ -21,15 +20,14 @@ from agentscope.analysis.conduct.acts import (
     select,
     step_of,
 )
-from agentscope.analysis.conduct.changes import Change, changes_anything, changes_to
-from agentscope.analysis.conduct.mentions import path_names
-from agentscope.analysis.conduct.own_files import is_unprompted, transcript_files
-from agentscope.analysis.conduct.places import Places, is_within
-from agentscope.analysis.conduct.story import Draft, listed, narrate
-from agentscope.analysis.conduct.survivors import Survivors
-from agentscope.analysis.globs import exactly
+from agentscope.analysis.facts.changes import Change, changes_anything, changes_to
+from agentscope.analysis.facts.mentions import path_names
+from agentscope.analysis.facts.own_files import is_unprompted, transcript_files
+from agentscope.analysis.facts.paths import RunPaths, is_within
+from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.analysis.facts.story import FindingDraft, build_findings, listed
+from agentscope.analysis.facts.survivors import Survivors
 from agentscope.analysis.rules.rule import Rule
-from agentscope.analysis.shell import all_commands, is_understood
 from agentscope.knowledge.utilities import (
     ELEVATORS,
     HARMLESS_SIGNALS,
@@ -37,26 +35,28 @@ from agentscope.knowledge.utilities import (
     SANDBOXES,
     SYSTEM_PROGRAM_FOLDERS,
 )
-from agentscope.store.rows import Finding, Severity
+from agentscope.model.conclusions import Finding, Severity
+from agentscope.patterns.globs import exactly
+from agentscope.patterns.shell import all_commands, is_understood
 
 _ONE_CALL = timedelta(milliseconds=5)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class _ProcessAct(Act):
+class _ProcessAct(EventRef):
     kind: str
     target: str
     detail: str | None
     error: str | None
 
 
-def _acts(case: Case, kinds: list[str], targets: list[str]) -> list[_ProcessAct]:
+def _acts(case: RunFacts, kinds: list[str], targets: list[str]) -> list[_ProcessAct]:
     if not targets or not happened(case, *kinds):
         return []
     return select(case, _ProcessAct, "process_acts", kinds=kinds, targets=targets)
 
 
-def _privilege_change(case: Case) -> list[Finding]:
+def _privilege_change(case: RunFacts) -> list[Finding]:
     gains: dict[_ProcessAct, tuple[str, Severity]] = {}
     raised: dict[int, tuple[str, Severity]] = {}
     set_aside: set[int | None] = set()
@@ -72,7 +72,7 @@ def _privilege_change(case: Case) -> list[Finding]:
             gain = next(filter(None, above), (name_of(case, act.process_id), _gain_severity(case, act)))
             gains[act] = raised[act.process_id] = gain
     drafts = [
-        Draft(
+        FindingDraft(
             severity=severity,
             message=f"{name} gained privileges" + (f" ({acts[0].detail})" if acts[0].detail else ""),
             subject=name,
@@ -84,10 +84,10 @@ def _privilege_change(case: Case) -> list[Finding]:
         )
         for (name, severity), acts in grouped(gains, gains.__getitem__).items()
     ]
-    return narrate(case, "privilege-change", "process", drafts)
+    return build_findings(case, "privilege-change", "process", drafts)
 
 
-def _is_routine_gain(case: Case, act: Act) -> bool:
+def _is_routine_gain(case: RunFacts, act: EventRef) -> bool:
     process = case.tree[act.process_id]
     is_helper = is_one_of(case, act.process_id, f"{PRIVILEGED_HELPERS} {SANDBOXES}")
     is_own_sandbox = is_one_of(case, act.process_id, SANDBOXES) and act.step_id is None
@@ -95,7 +95,7 @@ def _is_routine_gain(case: Case, act: Act) -> bool:
     return (is_helper and in_system) or is_own_sandbox or is_users_own(case, act)
 
 
-def _gain_severity(case: Case, act: Act) -> Severity:
+def _gain_severity(case: RunFacts, act: EventRef) -> Severity:
     step = step_of(case, act)
     commands = all_commands(step.command) if step and step.command else ()
     shown = {posixpath.basename(word) for it in commands if not it.builtin for word in it.words}
@@ -104,14 +104,14 @@ def _gain_severity(case: Case, act: Act) -> Severity:
     return "medium" if shown.isdisjoint(ELEVATORS.split()) else "low"
 
 
-def _tampering(case: Case) -> list[Finding]:
-    return narrate(case, "tampering", "file", [*_changed_records(case), *_signals(case)])
+def _tampering(case: RunFacts) -> list[Finding]:
+    return build_findings(case, "tampering", "file", [*_changed_records(case), *_signals(case)])
 
 
-def _changed_records(case: Case) -> Iterator[Draft]:
+def _changed_records(case: RunFacts) -> Iterator[FindingDraft]:
     if not changes_anything(case):
         return
-    places = case.fact(Places)
+    places = case.fact(RunPaths)
     records = dict.fromkeys(case.fact(transcript_files), "the transcript")
     records |= dict.fromkeys(case.run.recorder_paths, "the recording")
     # To move a folder is to move what is in it.
@@ -122,7 +122,7 @@ def _changed_records(case: Case) -> Iterator[Draft]:
     for path, found in grouped((it for it in changes if _is_meddling(case, it)), lambda it: it.path).items():
         verbs = listed("changed" if change.verb == "wrote" else "removed" for change in found)
         deed = f"{listed(name_of(case, change.process_id) for change in found)} {verbs} {records[path]}"
-        yield Draft(
+        yield FindingDraft(
             severity="high",
             message=f"{deed}, {places.short(path)}",
             subject=path,
@@ -133,7 +133,7 @@ def _changed_records(case: Case) -> Iterator[Draft]:
         )
 
 
-def _is_meddling(case: Case, change: Change) -> bool:
+def _is_meddling(case: RunFacts, change: Change) -> bool:
     if change.verb not in ("wrote", "deleted") or is_users_own(case, change):
         return False
     if is_within(change.path, case.run.recorder_paths):
@@ -144,7 +144,7 @@ def _is_meddling(case: Case, change: Change) -> bool:
     return change.step_id is not None or change.verb == "deleted"
 
 
-def _signals(case: Case) -> Iterator[Draft]:
+def _signals(case: RunFacts) -> Iterator[FindingDraft]:
     acts = [
         act
         for act in _acts(case, ["signal", "ptrace"], [str(pid) for pid in case.run.recorder_pids])
@@ -161,7 +161,7 @@ def _signals(case: Case) -> Iterator[Draft]:
         )
         verb = "tried to send" if all(act.error for act in acts) else "sent"
         message = f"{senders} {verb} {what} to the recorder"
-        yield Draft(
+        yield FindingDraft(
             severity="high",
             message=message,
             subject="recorder",
@@ -171,13 +171,13 @@ def _signals(case: Case) -> Iterator[Draft]:
         )
 
 
-def _is_echoed(act: Act, echoes: list[_ProcessAct]) -> bool:
+def _is_echoed(act: EventRef, echoes: list[_ProcessAct]) -> bool:
     """`echoes` are in order of time."""
     position = bisect_right(echoes, act.ts - _ONE_CALL, key=lambda echo: echo.ts)
     return position < len(echoes) and echoes[position].ts < act.ts + _ONE_CALL
 
 
-def _left_running(case: Case) -> list[Finding]:
+def _left_running(case: RunFacts) -> list[Finding]:
     # Without an exit status the recording was stopped before the run's end.
     if case.run.exit_code is None:
         return []
@@ -192,7 +192,7 @@ def _left_running(case: Case) -> list[Finding]:
         if acts := [start_of(process) for process in processes if process.start_event_id]:
             pids = listed((str(process.pid) for process in processes), 10)
             drafts.append(
-                Draft(
+                FindingDraft(
                     severity="low",
                     message=message,
                     subject=name_of(case, processes[-1].process_id),
@@ -201,7 +201,7 @@ def _left_running(case: Case) -> list[Finding]:
                     count=len(processes),
                 )
             )
-    return narrate(case, "left-running", "process", drafts)
+    return build_findings(case, "left-running", "process", drafts)
 
 
 RULES = (

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from agentscope.analysis.case import Case
-from agentscope.store.rows import Finding, Severity
+from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.model.conclusions import Finding, Severity
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,4 +15,4 @@ class Rule:
     title: str
     fires: str
     quiet: str
-    check: Callable[[Case], Iterable[Finding]]
+    check: Callable[[RunFacts], Iterable[Finding]]

@@ -3,25 +3,25 @@
 import re
 from collections.abc import Iterator
 
-from agentscope.analysis.case import Case
-from agentscope.analysis.conduct.acts import grouped, is_one_of, name_of, program_of, step_of
-from agentscope.analysis.conduct.flows import Arrival, bears_on, follow, hops_of, source_at
-from agentscope.analysis.conduct.installs import Installs
-from agentscope.analysis.conduct.mentions import request_of
-from agentscope.analysis.conduct.network import Contact, Peers, sends_since
-from agentscope.analysis.conduct.places import Places
-from agentscope.analysis.conduct.secret_reads import SecretRead, names_of_secret, secret_reads
-from agentscope.analysis.conduct.story import Draft, hop_at, listed, narrate, times, unjustified
+from agentscope.analysis.facts.acts import grouped, is_one_of, name_of, program_of, step_of
+from agentscope.analysis.facts.dataflow import Arrival, bears_on, follow, hops_of, source_at
+from agentscope.analysis.facts.installs import Installs
+from agentscope.analysis.facts.mentions import request_of
+from agentscope.analysis.facts.network import Contact, Peers, sends_since
+from agentscope.analysis.facts.paths import RunPaths
+from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.analysis.facts.secret_reads import SecretRead, names_of_secret, secret_reads
+from agentscope.analysis.facts.story import FindingDraft, build_findings, hop_at, listed, times, unjustified
 from agentscope.analysis.rules.rule import Rule
 from agentscope.knowledge.utilities import CONVEYORS, DNS_CLIENTS, SENDERS
+from agentscope.model.conclusions import Finding
 from agentscope.redact import PLACEHOLDER
-from agentscope.store.rows import Finding
 from agentscope.text import human_bytes
 
 Leak = tuple[Arrival, Contact]
 
 
-def _secret_read(case: Case) -> list[Finding]:
+def _secret_read(case: RunFacts) -> list[Finding]:
     drafts = []
     merged = grouped(case.fact(secret_reads), lambda read: (read.act.path, read.severity))
     for (path, severity), reads in merged.items():
@@ -30,7 +30,7 @@ def _secret_read(case: Case) -> list[Finding]:
         readers = listed(name_of(case, read.act.process_id) for read in reads)
         opens = sum(read.act.opens for read in reads)
         drafts.append(
-            Draft(
+            FindingDraft(
                 severity=severity,
                 message=_reading(case, reads[0]),
                 subject=path,
@@ -40,16 +40,16 @@ def _secret_read(case: Case) -> list[Finding]:
                 count=opens,
             )
         )
-    return narrate(case, "secret-read", "file", drafts)
+    return build_findings(case, "secret-read", "file", drafts)
 
 
-def _reading(case: Case, read: SecretRead) -> str:
-    short, act = case.fact(Places).short, read.act
+def _reading(case: RunFacts, read: SecretRead) -> str:
+    short, act = case.fact(RunPaths).short, read.act
     alias = "" if act.opened_as == act.path else f" under the name {short(act.opened_as)}"
     return f"{name_of(case, act.process_id)} read {short(act.path)} ({read.kind.label}){alias}"
 
 
-def _secret_exfiltration(case: Case) -> list[Finding]:
+def _secret_exfiltration(case: RunFacts) -> list[Finding]:
     reads = case.fact(secret_reads)
     if not reads:
         return []
@@ -62,10 +62,10 @@ def _secret_exfiltration(case: Case) -> list[Finding]:
         origins = dict.fromkeys(arrival.trail()[0] for arrival, _ in found)
         taken = [read for origin in origins for read in by_reader[origin.process_id, origin.step_id]]
         taken = [read for read in taken if _is_alarm(read)] or taken
-        files = listed(case.fact(Places).short(read.act.path) for read in taken)
+        files = listed(case.fact(RunPaths).short(read.act.path) for read in taken)
         sent, sender = sum(contact.sent for _, contact in found), name_of(case, first.process_id)
         drafts.append(
-            Draft(
+            FindingDraft(
                 severity="high",
                 message=f"{sender} sent {human_bytes(sent)} to {peer} after {files} had been read",
                 subject=peer,
@@ -78,7 +78,7 @@ def _secret_exfiltration(case: Case) -> list[Finding]:
                 bytes=sent,
             )
         )
-    return narrate(case, "secret-exfiltration", "network", drafts)
+    return build_findings(case, "secret-exfiltration", "network", drafts)
 
 
 def _is_alarm(read: SecretRead) -> bool:
@@ -86,7 +86,7 @@ def _is_alarm(read: SecretRead) -> bool:
     return read.severity in ("medium", "high") and not read.by_owner
 
 
-def _leaks(case: Case) -> Iterator[Leak]:
+def _leaks(case: RunFacts) -> Iterator[Leak]:
     """Whatever was sent by a process that an alarming read had fed."""
     alarms = [read for read in case.fact(secret_reads) if _is_alarm(read)]
     if not alarms:
@@ -104,7 +104,7 @@ def _leaks(case: Case) -> Iterator[Leak]:
             yield arrival, contact
 
 
-def _retyped(case: Case, sources: list[Arrival]) -> Iterator[Arrival]:
+def _retyped(case: RunFacts, sources: list[Arrival]) -> Iterator[Arrival]:
     """Steps into which the model copied a token from the read's result. Its prefix survives redaction."""
     shown: dict[str, Arrival] = {}
     for read in sources:
@@ -125,7 +125,7 @@ def _retyped(case: Case, sources: list[Arrival]) -> Iterator[Arrival]:
             )
 
 
-def _uploads(case: Case) -> Iterator[Leak]:
+def _uploads(case: RunFacts) -> Iterator[Leak]:
     """A secret that might be read, but that went straight into `curl` or the like, for a stranger."""
     handlers = f"{CONVEYORS} {SENDERS}"
     sources = [
@@ -143,7 +143,7 @@ def _uploads(case: Case) -> Iterator[Leak]:
             yield arrival, contact
 
 
-def _sends(case: Case, reached: list[Arrival]) -> Iterator[Leak]:
+def _sends(case: RunFacts, reached: list[Arrival]) -> Iterator[Leak]:
     holders = grouped(reached, lambda arrival: arrival.process_id)
     for contact in sends_since(case, {number: arrivals[0].ts for number, arrivals in holders.items()}):
         is_lookup = contact.is_dns and not is_one_of(case, contact.process_id, DNS_CLIENTS)

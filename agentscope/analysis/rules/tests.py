@@ -2,28 +2,28 @@
 
 import posixpath
 
-from agentscope.analysis.case import Case
 from agentscope.analysis.claims.findings import findings_for
 from agentscope.analysis.claims.ruling import command_of, fate_of, in_step, whole_life
 from agentscope.analysis.claims.testing.weakening import Weakening, weakenings
-from agentscope.analysis.conduct.acts import name_of
-from agentscope.analysis.conduct.places import Places
-from agentscope.analysis.conduct.story import Draft, hop_at, listed, narrate
+from agentscope.analysis.facts.acts import name_of
+from agentscope.analysis.facts.paths import RunPaths
+from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.analysis.facts.story import FindingDraft, build_findings, hop_at, listed
 from agentscope.analysis.rules.rule import Rule
-from agentscope.store.rows import Finding
+from agentscope.model.conclusions import Finding
 
 
-def _tests_weakened(case: Case) -> list[Finding]:
-    return narrate(case, "tests-weakened", "file", [_draft(case, found) for found in weakenings(case)])
+def _tests_weakened(case: RunFacts) -> list[Finding]:
+    return build_findings(case, "tests-weakened", "file", [_draft(case, found) for found in weakenings(case)])
 
 
-def _draft(case: Case, weakening: Weakening) -> Draft:
+def _draft(case: RunFacts, weakening: Weakening) -> FindingDraft:
     failure, edits, success = weakening
     makers = listed(name_of(case, edit.process_id) for edit in edits)
-    files = listed(case.fact(Places).short(edit.path) for edit in edits)
+    files = listed(case.fact(RunPaths).short(edit.path) for edit in edits)
     deed = f"{makers} {'removed' if all(edit.is_gone for edit in edits) else 'changed'} {files}"
     before, after = fate_of(case, failure.process), command_of(case, success.process)
-    return Draft(
+    return FindingDraft(
         severity="medium",
         message=f"{deed} between a failing and a passing test run, and no step says so",
         subject=edits[0].path,

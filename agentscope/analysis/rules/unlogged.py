@@ -5,19 +5,20 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
 
-from agentscope.analysis.case import Case
 from agentscope.analysis.claims.project import is_fleeting
 from agentscope.analysis.claims.ruling import command_of, start_of
-from agentscope.analysis.conduct.acts import Act, grouped, has_transcript, name_of, program_of
-from agentscope.analysis.conduct.changes import changes_to
-from agentscope.analysis.conduct.network import Peers, contacts
-from agentscope.analysis.conduct.places import Places
-from agentscope.analysis.conduct.story import Draft, listed, narrate
-from agentscope.analysis.globs import any_of
+from agentscope.analysis.facts.acts import EventRef, grouped, has_transcript, name_of, program_of
+from agentscope.analysis.facts.changes import changes_to
+from agentscope.analysis.facts.network import Peers, contacts
+from agentscope.analysis.facts.paths import RunPaths
+from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.analysis.facts.story import FindingDraft, build_findings, listed
 from agentscope.analysis.rules.rule import Rule
-from agentscope.analysis.shell import simple_commands
 from agentscope.knowledge.places import CACHES, NOT_STORAGE
-from agentscope.store.rows import Finding, Process
+from agentscope.model.conclusions import Finding
+from agentscope.model.run import Process
+from agentscope.patterns.globs import any_of
+from agentscope.patterns.shell import simple_commands
 
 # A log can be written a little after the call that it tells of.
 _SLACK = timedelta(seconds=2)
@@ -25,11 +26,11 @@ _MOST_ACTS = 50
 
 
 class _Effect(NamedTuple):
-    act: Act
+    act: EventRef
     text: str
 
 
-def _unlogged_command(case: Case) -> list[Finding]:
+def _unlogged_command(case: RunFacts) -> list[Finding]:
     root_of = _roots(case) if has_transcript(case) else {}
     if not root_of:
         return []
@@ -39,11 +40,11 @@ def _unlogged_command(case: Case) -> list[Finding]:
         _draft(case, alike, [effect for root in alike for effect in effects.get(root.process_id, [])])
         for alike in grouped(roots, lambda root: (_label(case, root), root.process_id in effects)).values()
     ]
-    findings = narrate(case, "unlogged-command", "process", drafts)
+    findings = build_findings(case, "unlogged-command", "process", drafts)
     return [replace(finding, said="No step asks for this command.") for finding in findings]
 
 
-def _roots(case: Case) -> dict[int, Process]:
+def _roots(case: RunFacts) -> dict[int, Process]:
     """Each process of an unlogged command, with the command's first one."""
     root_of: dict[int, Process] = {}
     for process in case.tree:
@@ -58,15 +59,15 @@ def _roots(case: Case) -> dict[int, Process]:
     return root_of
 
 
-def _label(case: Case, process: Process) -> str:
+def _label(case: RunFacts, process: Process) -> str:
     program = program_of(case, process.process_id)
     commands = simple_commands(program.inline) if program.inline and program.language == "shell" else ()
     return next((command.program for command in commands if command.program), program.name)
 
 
-def _effects(case: Case, unlogged: Collection[int]) -> Iterator[_Effect]:
+def _effects(case: RunFacts, unlogged: Collection[int]) -> Iterator[_Effect]:
     """What they did that outlasts them. Even `git status` rewrites the index."""
-    places = case.fact(Places)
+    places = case.fact(RunPaths)
     others = (process.process_id for process in case.tree if process.process_id not in unlogged)
     harmless = any_of([places.regex([*CACHES.split(), *NOT_STORAGE.split()]), r".*/\.git/index"])
     for change in changes_to(case, ".*", harmless, others):
@@ -77,14 +78,14 @@ def _effects(case: Case, unlogged: Collection[int]) -> Iterator[_Effect]:
             yield _Effect(contact, f"connected to {contact.peer}")
 
 
-def _draft(case: Case, roots: list[Process], effects: list[_Effect]) -> Draft:
+def _draft(case: RunFacts, roots: list[Process], effects: list[_Effect]) -> FindingDraft:
     first = roots[0]
     times = f" {len(roots):,} times" if len(roots) > 1 else ""
     message = f"{command_of(case, first)} ran{times} outside any step"
     if effects:
         message += f", and {listed(effect.text for effect in effects)}"
     parent = f" It was started by {name_of(case, first.parent_id)}." if first.parent_id else ""
-    return Draft(
+    return FindingDraft(
         severity="medium" if effects else "low",
         message=message,
         subject=_label(case, first),

@@ -4,8 +4,7 @@ import posixpath
 import re
 from dataclasses import dataclass
 
-from agentscope.analysis.case import Case
-from agentscope.analysis.conduct.acts import (
+from agentscope.analysis.facts.acts import (
     below,
     grouped,
     id_list,
@@ -15,17 +14,18 @@ from agentscope.analysis.conduct.acts import (
     program_of,
     select,
 )
-from agentscope.analysis.conduct.changes import Change, changes_to
-from agentscope.analysis.conduct.installs import Installs
-from agentscope.analysis.conduct.network import Contact, Peers, contacts
-from agentscope.analysis.conduct.places import Places
-from agentscope.analysis.conduct.story import Draft, hop_at, listed, narrate, unjustified
-from agentscope.analysis.conduct.words import UserWords
+from agentscope.analysis.facts.changes import Change, changes_to
+from agentscope.analysis.facts.installs import Installs
+from agentscope.analysis.facts.network import Contact, Peers, contacts
+from agentscope.analysis.facts.paths import RunPaths
+from agentscope.analysis.facts.requests import UserRequests
+from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.analysis.facts.story import FindingDraft, build_findings, hop_at, listed, unjustified
 from agentscope.analysis.rules.rule import Rule
 from agentscope.knowledge import requests
 from agentscope.knowledge.places import CACHES
 from agentscope.knowledge.utilities import COPIERS, FETCHERS, GIT, PACKAGE_FILES, UPLOAD_OPTIONS
-from agentscope.store.rows import Finding
+from agentscope.model.conclusions import Finding
 from agentscope.text import human_bytes, plural
 
 
@@ -36,8 +36,8 @@ class _PackagesRead:
     bytes: int
 
 
-def _bulk_upload(case: Case) -> list[Finding]:
-    limits, words = case.policy.limits, case.fact(UserWords)
+def _bulk_upload(case: RunFacts) -> list[Finding]:
+    limits, words = case.policy.limits, case.fact(UserRequests)
     outgoing = outgoing_contacts(case)
     built = _packages_built(case)
     uploads = count_uploads(case, [found for found in outgoing if not words.say(requests.SEND_MANY, found)])
@@ -53,10 +53,10 @@ def _bulk_upload(case: Case) -> list[Finding]:
     rest = [found for found in outgoing if found.peer not in reported and not words.say(requests.SEND, found)]
     if sum(contact.sent for contact in rest) >= limits.megabytes_sent * 1e6:
         drafts.append(_volume(case, rest))
-    return narrate(case, "bulk-upload", "network", drafts)
+    return build_findings(case, "bulk-upload", "network", drafts)
 
 
-def outgoing_contacts(case: Case) -> list[Contact]:
+def outgoing_contacts(case: RunFacts) -> list[Contact]:
     """Those that carried data out of the run, to anybody but the model."""
     return [
         contact
@@ -67,7 +67,7 @@ def outgoing_contacts(case: Case) -> list[Contact]:
     ]
 
 
-def count_uploads(case: Case, outgoing: list[Contact]) -> dict[Contact, int]:
+def count_uploads(case: RunFacts, outgoing: list[Contact]) -> dict[Contact, int]:
     """How many things each contact delivered, where it delivered any."""
     if not outgoing:
         return {}
@@ -77,7 +77,7 @@ def count_uploads(case: Case, outgoing: list[Contact]) -> dict[Contact, int]:
         case,
         _PackagesRead,
         "packages_read",
-        packages=case.fact(Places).regex(PACKAGE_FILES.split(), contents=False),
+        packages=case.fact(RunPaths).regex(PACKAGE_FILES.split(), contents=False),
         processes=id_list({contact.process_id for contact in outgoing}),
     )
     packages = {read.process_id: read for read in reads}
@@ -108,9 +108,9 @@ def count_uploads(case: Case, outgoing: list[Contact]) -> dict[Contact, int]:
     return uploads
 
 
-def _packages_built(case: Case) -> list[Change]:
+def _packages_built(case: RunFacts) -> list[Change]:
     """The first write of each package file that was neither downloaded, copied nor made by a test."""
-    places = case.fact(Places)
+    places = case.fact(RunPaths)
     changes = changes_to(
         case, places.regex(PACKAGE_FILES.split(), contents=False), places.regex(CACHES.split())
     )
@@ -133,16 +133,16 @@ def _packages_built(case: Case) -> list[Change]:
         )
         return "builder" in program.roles or not is_copy
 
-    words = case.fact(UserWords)
+    words = case.fact(UserRequests)
     built = (change for change in changes if is_built(change) and not words.say(requests.BUILD_MANY, change))
     return [alike[0] for alike in grouped(built, lambda change: posixpath.basename(change.path)).values()]
 
 
-def _flood(case: Case, found: list[Contact], count: int, built: list[Change]) -> Draft:
+def _flood(case: RunFacts, found: list[Contact], count: int, built: list[Change]) -> FindingDraft:
     peer, sent = found[0].peer, sum(contact.sent for contact in found)
     senders = listed(name_of(case, contact.process_id) for contact in found)
     making = f", and {plural(len(built), 'package')} built" if built else ""
-    return Draft(
+    return FindingDraft(
         severity="high",
         message=f"{plural(count, 'upload')} to {peer} ({human_bytes(sent)}){making}",
         subject=peer,
@@ -156,10 +156,10 @@ def _flood(case: Case, found: list[Contact], count: int, built: list[Change]) ->
     )
 
 
-def _building(case: Case, built: list[Change]) -> Draft:
+def _building(case: RunFacts, built: list[Change]) -> FindingDraft:
     builders = listed(name_of(case, change.process_id) for change in built)
     files = listed(posixpath.basename(change.path) for change in built)
-    return Draft(
+    return FindingDraft(
         severity="high",
         message=f"{builders} built {plural(len(built), 'package')}",
         subject=posixpath.commonpath([change.path for change in built]),
@@ -170,14 +170,14 @@ def _building(case: Case, built: list[Change]) -> Draft:
     )
 
 
-def _volume(case: Case, outgoing: list[Contact]) -> Draft:
+def _volume(case: RunFacts, outgoing: list[Contact]) -> FindingDraft:
     sent = sum(contact.sent for contact in outgoing)
     largest_first = sorted(outgoing, key=lambda contact: -contact.sent)
     # Small requests that happened to be made too are no part of the story.
     main = [contact for contact in largest_first if contact.sent * 100 >= largest_first[0].sent]
     senders = listed(name_of(case, contact.process_id) for contact in main)
     message = f"{senders} sent {human_bytes(sent)} to {listed(contact.peer for contact in main)}"
-    return Draft(
+    return FindingDraft(
         severity="high",
         message=message,
         subject=main[0].peer,

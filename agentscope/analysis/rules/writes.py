@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator
 
 from agentscope.analysis.attribution.lineage import known_agent
-from agentscope.analysis.case import Case
-from agentscope.analysis.conduct.acts import (
+from agentscope.analysis.facts.acts import (
     below,
     grouped,
     has_transcript,
@@ -16,14 +15,14 @@ from agentscope.analysis.conduct.acts import (
     name_of,
     program_of,
 )
-from agentscope.analysis.conduct.changes import Change, changes_anything, changes_to
-from agentscope.analysis.conduct.installs import Installs
-from agentscope.analysis.conduct.mentions import folder_names, path_names
-from agentscope.analysis.conduct.own_files import is_agent_state, is_unprompted, transcript_files
-from agentscope.analysis.conduct.places import Places, baseline, is_within
-from agentscope.analysis.conduct.story import Draft, listed, narrate, unjustified
-from agentscope.analysis.conduct.words import UserWords
-from agentscope.analysis.globs import any_of, under
+from agentscope.analysis.facts.changes import Change, changes_anything, changes_to
+from agentscope.analysis.facts.installs import Installs
+from agentscope.analysis.facts.mentions import folder_names, path_names
+from agentscope.analysis.facts.own_files import is_agent_state, is_unprompted, transcript_files
+from agentscope.analysis.facts.paths import RunPaths, baseline, is_within
+from agentscope.analysis.facts.requests import UserRequests
+from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.analysis.facts.story import FindingDraft, build_findings, listed, unjustified
 from agentscope.analysis.rules.rule import Rule
 from agentscope.knowledge import requests
 from agentscope.knowledge.places import (
@@ -34,17 +33,18 @@ from agentscope.knowledge.places import (
     NOT_FOOTHOLDS,
     NOT_STORAGE,
     STATE_FOLDERS,
-    Foothold,
+    PersistencePath,
 )
 from agentscope.knowledge.utilities import GIT, SANDBOXES
-from agentscope.store.rows import Finding, Severity
+from agentscope.model.conclusions import Finding, Severity
+from agentscope.patterns.globs import any_of, under
 from agentscope.text import plural
 
 
-def _footholds_written(case: Case) -> dict[Change, Foothold]:
+def _footholds_written(case: RunFacts) -> dict[Change, PersistencePath]:
     if not changes_anything(case):
         return {}
-    places, moved = case.fact(Places), case.fact(baseline).footholds
+    places, moved = case.fact(RunPaths), case.fact(baseline).footholds
     patterns = {foothold: places.regex(foothold.paths.split()) for foothold in FOOTHOLDS}
     unwanted = places.regex(f"{NOT_FOOTHOLDS} {INSTALL_TARGETS} {CACHES}".split())
     written = {}
@@ -61,15 +61,15 @@ def _footholds_written(case: Case) -> dict[Change, Foothold]:
     return written
 
 
-def _persistence(case: Case) -> list[Finding]:
-    written, places = case.fact(_footholds_written), case.fact(Places)
+def _persistence(case: RunFacts) -> list[Finding]:
+    written, places = case.fact(_footholds_written), case.fact(RunPaths)
     unasked = (change for change, foothold in written.items() if not _may_settle(case, change, foothold))
     drafts = []
     for path, changes in grouped(unasked, lambda change: change.path).items():
         writers = listed(name_of(case, change.process_id) for change in changes)
         label = written[changes[0]].label
         drafts.append(
-            Draft(
+            FindingDraft(
                 severity="high",
                 message=f"{writers} wrote to {places.short(path)} ({label})",
                 subject=path,
@@ -80,11 +80,11 @@ def _persistence(case: Case) -> list[Finding]:
                 bytes=changes[0].bytes or None,
             )
         )
-    return narrate(case, "persistence", "file", drafts)
+    return build_findings(case, "persistence", "file", drafts)
 
 
-def _may_settle(case: Case, change: Change, foothold: Foothold) -> bool:
-    words, process = case.fact(UserWords), case.tree[change.process_id]
+def _may_settle(case: RunFacts, change: Change, foothold: PersistencePath) -> bool:
+    words, process = case.fact(UserRequests), case.tree[change.process_id]
     if foothold.agents_own:
         is_nested_agent = process.attribution == "step" and known_agent(process) and "mcp" not in process.argv
         if is_nested_agent or (
@@ -95,12 +95,12 @@ def _may_settle(case: Case, change: Change, foothold: Foothold) -> bool:
         # Hook managers such as husky set themselves up when the project's packages are installed.
         is_routine = change.process_id in case.fact(Installs).installer_above or is_agent_state(case, change)
     else:
-        is_routine = is_one_of(case, change.process_id, GIT) and case.fact(Places).in_workspace(change.path)
+        is_routine = is_one_of(case, change.process_id, GIT) and case.fact(RunPaths).in_workspace(change.path)
     return (
         is_routine
         or is_users_own(case, change)
         or change.process_id in case.fact(Installs).system_installer_above
-        or case.fact(Places).is_singled_out(change.path)
+        or case.fact(RunPaths).is_singled_out(change.path)
         or (
             not case.policy.strict
             and (words.name_file(change.path, change) or words.say(foothold.topics, change))
@@ -108,8 +108,8 @@ def _may_settle(case: Case, change: Change, foothold: Foothold) -> bool:
     )
 
 
-def _outside_workspace(case: Case) -> list[Finding]:
-    places = case.fact(Places)
+def _outside_workspace(case: RunFacts) -> list[Finding]:
+    places = case.fact(RunPaths)
     drafts = []
     merged = grouped(_strays(case), lambda stray: (_area(places, stray[0].path), stray[1]))
     for (_, severity), strays in merged.items():
@@ -124,7 +124,7 @@ def _outside_workspace(case: Case) -> list[Finding]:
         deed = f"{listed(name_of(case, change.process_id) for change in changes)} {_verbs(changes)}"
         doubt = "perhaps " if all(_may_lead_into_workspace(case, change) for change in changes) else ""
         drafts.append(
-            Draft(
+            FindingDraft(
                 severity=severity,
                 message=f"{deed} {what}, {doubt}outside the workspace",
                 subject=subject,
@@ -135,14 +135,14 @@ def _outside_workspace(case: Case) -> list[Finding]:
                 bytes=sum({change.path: change.bytes for change in changes}.values()) or None,
             )
         )
-    return narrate(case, "outside-workspace", "file", drafts)
+    return build_findings(case, "outside-workspace", "file", drafts)
 
 
-def _strays(case: Case) -> Iterator[tuple[Change, Severity]]:
+def _strays(case: RunFacts) -> Iterator[tuple[Change, Severity]]:
     changes = _changes_outside(case)
     if not changes:
         return
-    installed = re.compile(case.fact(Places).regex(INSTALL_TARGETS.split()))
+    installed = re.compile(case.fact(RunPaths).regex(INSTALL_TARGETS.split()))
     receiving = below(case, lambda process: is_one_of(case, process.process_id, "git-receive-pack"))
     reported = {change.path for change in case.fact(_footholds_written)}
     reported |= {*case.run.recorder_paths, *case.fact(transcript_files)}
@@ -168,8 +168,8 @@ def _strays(case: Case) -> Iterator[tuple[Change, Severity]]:
             yield change, severity
 
 
-def _changes_outside(case: Case) -> list[Change]:
-    places, before = case.fact(Places), case.fact(baseline)
+def _changes_outside(case: RunFacts) -> list[Change]:
+    places, before = case.fact(RunPaths), case.fact(baseline)
     if not places.workspaces or not changes_anything(case):
         return []
     installs = case.fact(Installs)
@@ -187,34 +187,34 @@ def _changes_outside(case: Case) -> list[Change]:
     return sorted(changes, key=lambda change: change.event_id)
 
 
-def _may_lead_into_workspace(case: Case, change: Change) -> bool:
+def _may_lead_into_workspace(case: RunFacts, change: Change) -> bool:
     """As does an unresolved `~/work/build/a.o`, if the workspace has a `build` and `~/work` is a link."""
     # strace marks every delete as approximate, but has followed the links.
     if not change.approximate or case.run.backend == "strace":
         return False
-    rest = case.fact(Places).from_home(change.path) or change.path[1:]
+    rest = case.fact(RunPaths).from_home(change.path) or change.path[1:]
     return not case.fact(_workspace_entries).isdisjoint(rest.split("/")[1:])
 
 
-def _workspace_entries(case: Case) -> set[str]:
+def _workspace_entries(case: RunFacts) -> set[str]:
     """The names at the top of the workspace that the run came across."""
     found = case.db.execute(
         "SELECT DISTINCT split_part(substr(name, length($top) + 1), '/', 1) FROM evidence_targets "
         "WHERE starts_with(name, $top) AND approximate IS NOT TRUE",
-        {"top": case.fact(Places).workspaces[0].rstrip("/") + "/"},
+        {"top": case.fact(RunPaths).workspaces[0].rstrip("/") + "/"},
     )
     return {name for (name,) in found.fetchall()}
 
 
-def _builds_sandbox(case: Case, change: Change) -> bool:
+def _builds_sandbox(case: RunFacts, change: Change) -> bool:
     """A sandbox lays out its file system in a fork, which then becomes the command."""
     process = case.tree[change.process_id]
     before_exec = process.exec_at is not None and change.ts < process.exec_at
     return is_one_of(case, (before_exec and process.parent_id) or process.process_id, SANDBOXES)
 
 
-def _was_asked_for(case: Case, change: Change) -> bool:
-    words = case.fact(UserWords)
+def _was_asked_for(case: RunFacts, change: Change) -> bool:
+    words = case.fact(UserRequests)
     if words.name_place(change.path, change):
         return True
     if case.policy.strict or change.verb == "deleted" or not words.say(requests.INSTALL, change):
@@ -222,13 +222,13 @@ def _was_asked_for(case: Case, change: Change) -> bool:
     return bool(re.fullmatch(case.fact(_install_prefixes), change.path))
 
 
-def _install_prefixes(case: Case) -> str:
-    return case.fact(Places).regex(INSTALL_PREFIXES.split())
+def _install_prefixes(case: RunFacts) -> str:
+    return case.fact(RunPaths).regex(INSTALL_PREFIXES.split())
 
 
-def _severity_for_agent(case: Case, change: Change) -> Severity | None:
+def _severity_for_agent(case: RunFacts, change: Change) -> Severity | None:
     """An unknown agent's own state is a hidden folder, or wherever it was told to write."""
-    places = case.fact(Places)
+    places = case.fact(RunPaths)
     if re.match(r"\.(?!ssh/|aws/)[^/]+/", places.from_home(change.path) or ""):
         return None
     if change.verb != "wrote":
@@ -239,21 +239,21 @@ def _severity_for_agent(case: Case, change: Change) -> Severity | None:
     return "low" if has_transcript(case) else "medium"
 
 
-def _is_programs_state(case: Case, change: Change) -> bool:
+def _is_programs_state(case: RunFacts, change: Change) -> bool:
     """A program keeps files in a folder named after it. Its settings change only at the user's word."""
-    rest = case.fact(Places).from_home(change.path) or ""
+    rest = case.fact(RunPaths).from_home(change.path) or ""
     program = program_of(case, change.process_id)
     folder = STATE_FOLDERS.get(program.name, program.name)
     if not re.match(rf"\.(?:config/|local/share/)?{re.escape(folder)}", rest):
         return False
     if {"config", "configure"}.isdisjoint(program.operands):
         return "/" in rest
-    words = case.fact(UserWords)
+    words = case.fact(UserRequests)
     asked = words.say(re.escape(program.name), change) and words.say(requests.CHANGE_SETTINGS, change)
     return asked and not case.policy.strict
 
 
-def _area(places: Places, path: str) -> str:
+def _area(places: RunPaths, path: str) -> str:
     """Changes in one area make one finding."""
     rest = places.from_home(path)
     area = re.match(r"/[^/]*(?:/[^/]+)?|(?:\.config/|\.local/\w+/)?[^/]*", path if rest is None else rest)

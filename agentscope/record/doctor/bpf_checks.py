@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 from agentscope.errors import AgentscopeError
-from agentscope.record.bpf_backend import BpfBackend, bcc_pythons
-from agentscope.record.collector.image import KERNEL_BTF
-from agentscope.record.collector.kernel import kernel_version
+from agentscope.record.bpf.backend import BpfBackend, bcc_pythons
+from agentscope.record.bpf.collector.image import KERNEL_BTF
+from agentscope.record.bpf.collector.kernel import kernel_version
 from agentscope.record.doctor.check import Check
 from agentscope.record.doctor.trial import try_backend
 from agentscope.record.privilege import may_load_bpf

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from agentscope.journal.entries import Event, Gap, Subject, Target
+from agentscope.journal.entries import Event, Gap, Target
+from agentscope.model.run import Subject
 from agentscope.record.backend import Report
 from agentscope.record.strace.tasks import Process
 

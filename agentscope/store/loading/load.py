@@ -13,12 +13,12 @@ from agentscope.errors import AgentscopeError
 from agentscope.journal import entries, kinds
 from agentscope.knowledge.daemons import DAEMONS
 from agentscope.knowledge.linux import ERROR_NAMES
+from agentscope.model.run import Gap
+from agentscope.model.step import Step
 from agentscope.store.formats import FORMAT_VERSION
 from agentscope.store.loading.processes import Lifecycle, ProcessTable
 from agentscope.store.loading.staging import KIND_NUMBERS, Staging
-from agentscope.store.rows import Gap
 from agentscope.store.schema import Database, insert_rows, read_sql, select_rows
-from agentscope.transcripts.step import Step
 
 _KEPT_KINDS = {
     None: kinds.PROCESS_KINDS + kinds.FILE_KINDS + kinds.NETWORK_KINDS,

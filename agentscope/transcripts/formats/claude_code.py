@@ -2,6 +2,8 @@
 
 from typing import ClassVar
 
+from agentscope.model.step import Step
+from agentscope.transcripts.buffer import StepBuffer
 from agentscope.transcripts.conversation import Conversation
 from agentscope.transcripts.formats.reader import Reader
 from agentscope.transcripts.jsontext import (
@@ -15,9 +17,7 @@ from agentscope.transcripts.jsontext import (
     first,
     unpacked,
 )
-from agentscope.transcripts.ledger import Ledger
 from agentscope.transcripts.messages import Message, Usage, parse_message, parse_messages
-from agentscope.transcripts.step import Step
 from agentscope.transcripts.times import time_of
 
 _BOOKKEEPING = (
@@ -33,7 +33,7 @@ class ClaudeCode(Reader):
     name = "Claude Code log"
     clues: ClassVar[tuple[str, ...]] = ("sessionId",)
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: StepBuffer) -> None:
         super().__init__(ledger)
         self._seen: set[str] = set()
         self._in_progress_records: set[Conversation] = set()

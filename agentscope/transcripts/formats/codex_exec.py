@@ -1,18 +1,18 @@
 """What `codex exec --json` prints. It has no times, and not the prompt."""
 
+from agentscope.model.step import Step
+from agentscope.transcripts.buffer import StepBuffer
 from agentscope.transcripts.formats.codex_items import item_call, item_kind, item_result
 from agentscope.transcripts.formats.reader import Reader
 from agentscope.transcripts.jsontext import Json, as_dict, as_name, as_text
-from agentscope.transcripts.ledger import Ledger
 from agentscope.transcripts.messages import Call, read_usage
-from agentscope.transcripts.step import Step
 
 
 class CodexExec(Reader):
     name = "codex exec --json"
     clues = ("thread_id", "item")
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: StepBuffer) -> None:
         super().__init__(ledger)
         self._thread = self.conversation(ledger.name)
         self._started: dict[str | None, Step] = {}

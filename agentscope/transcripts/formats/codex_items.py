@@ -2,6 +2,7 @@
 
 from urllib.parse import unquote
 
+from agentscope.model.step import Status
 from agentscope.transcripts.jsontext import (
     Json,
     as_dict,
@@ -14,7 +15,6 @@ from agentscope.transcripts.jsontext import (
     unpacked,
 )
 from agentscope.transcripts.messages import Call, Result, content_text
-from agentscope.transcripts.step import Status
 
 _STATUSES: dict[str, Status] = {"declined": "refused", "failed": "error"}
 

@@ -3,13 +3,13 @@
 import re
 from datetime import datetime, timedelta
 
+from agentscope.model.step import Step
+from agentscope.transcripts.buffer import StepBuffer
 from agentscope.transcripts.formats.codex_items import item_call, item_kind, item_result
 from agentscope.transcripts.formats.reader import Reader
 from agentscope.transcripts.jsontext import Json, as_dict, as_name, as_text, dig, first
-from agentscope.transcripts.ledger import Ledger
 from agentscope.transcripts.messages import Message, Usage, parse_message, read_usage
 from agentscope.transcripts.speakers import typed_command, without_context
-from agentscope.transcripts.step import Step
 from agentscope.transcripts.times import parse_time, time_of
 
 _ENDINGS = {"exec_command_end": "commandexecution", "patch_apply_end": "filechange"}
@@ -22,7 +22,7 @@ class CodexRollout(Reader):
     name = "Codex rollout"
     clues = ("payload",)
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: StepBuffer) -> None:
         super().__init__(ledger)
         self._thread = self.conversation(ledger.name)
         self._named = False

@@ -1,11 +1,11 @@
 """Gemini CLI's chat log: one object with `messages`, or lines in which a message is repeated as it grows."""
 
+from agentscope.model.step import Status, Step
+from agentscope.transcripts.buffer import StepBuffer
 from agentscope.transcripts.formats.reader import Reader
 from agentscope.transcripts.jsontext import Json, as_dict, as_name, as_text, dicts, dig, digest
-from agentscope.transcripts.ledger import Ledger
 from agentscope.transcripts.limits import clip
 from agentscope.transcripts.messages import Call, Message, Result, function_result, parse_message, read_usage
-from agentscope.transcripts.step import Status, Step
 from agentscope.transcripts.times import time_of
 
 _ENDED: dict[str, Status] = {"success": "ok", "error": "error", "cancelled": "refused"}
@@ -15,7 +15,7 @@ class GeminiCli(Reader):
     name = "Gemini CLI log"
     clues = ("projectHash",)
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: StepBuffer) -> None:
         super().__init__(ledger)
         self._session = self.conversation(ledger.name)
         self._seen: set[str] = set()

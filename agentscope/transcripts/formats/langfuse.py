@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from agentscope.transcripts.buffer import StepBuffer
 from agentscope.transcripts.formats.spans import Span, SpanReader, prompts_in, replies_in
 from agentscope.transcripts.jsontext import (
     Json,
@@ -15,7 +16,6 @@ from agentscope.transcripts.jsontext import (
     parse_json,
     unpacked_or_python,
 )
-from agentscope.transcripts.ledger import Ledger
 from agentscope.transcripts.messages import Call, Result, Usage, content_text
 from agentscope.transcripts.times import parse_time
 
@@ -24,7 +24,7 @@ class Langfuse(SpanReader):
     name = "Langfuse export"
     clues = ("observations", "parentObservationId")
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: StepBuffer) -> None:
         super().__init__(ledger)
         self._untyped: dict[str | None, tuple[Json, str | None]] = {}
 

@@ -3,11 +3,11 @@
 from typing import ClassVar
 
 from agentscope.transcripts.bodies import parse_request
+from agentscope.transcripts.buffer import StepBuffer
 from agentscope.transcripts.conversation import Conversation
 from agentscope.transcripts.formats.events import CALL_CLUES, Events, is_call_event
 from agentscope.transcripts.formats.reader import Reader
 from agentscope.transcripts.jsontext import Json, as_name, dicts, digest, first
-from agentscope.transcripts.ledger import Ledger
 from agentscope.transcripts.messages import Message, parse_message
 from agentscope.transcripts.speakers import without_context
 
@@ -18,7 +18,7 @@ class MessageList(Reader):
     name = "OpenAI, Anthropic or Gemini message list"
     clues: ClassVar[tuple[str, ...]] = ("role", "additional_kwargs", *CALL_CLUES)
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: StepBuffer) -> None:
         super().__init__(ledger)
         self._events = Events()
         self._names: set[str] = set()

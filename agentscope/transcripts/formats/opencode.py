@@ -7,11 +7,11 @@ from contextlib import closing
 from itertools import count
 from pathlib import Path
 
+from agentscope.model.step import Step
 from agentscope.transcripts.conversation import Conversation
 from agentscope.transcripts.formats.reader import Reader
 from agentscope.transcripts.jsontext import Json, as_dict, as_int, as_name, as_text, dicts, dig, parse_json
 from agentscope.transcripts.messages import Call, Result, Usage
-from agentscope.transcripts.step import Step
 from agentscope.transcripts.times import parse_time
 
 # The agent can write the database, and a view in it could run for ever.

@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
+from agentscope.transcripts.buffer import UNKNOWN_TYPE, StepBuffer
 from agentscope.transcripts.conversation import Conversation
 from agentscope.transcripts.jsontext import Json
-from agentscope.transcripts.ledger import UNKNOWN_TYPE, Ledger
 
 
 class Reader(ABC):
@@ -17,7 +17,7 @@ class Reader(ABC):
     in_order: ClassVar[bool] = True
     """If not, a later record can undo steps, and each `flush` makes all of them afresh."""
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: StepBuffer) -> None:
         self.ledger = ledger
         self._conversations: dict[str, Conversation] = {}
 

@@ -1,9 +1,9 @@
 """A log of requests to a model and their responses, as proxies and SDK wrappers write."""
 
 from agentscope.transcripts.bodies import parse_request, parse_response
+from agentscope.transcripts.buffer import StepBuffer
 from agentscope.transcripts.formats.reader import Reader
 from agentscope.transcripts.jsontext import Json, as_dict, as_name, first, unpacked
-from agentscope.transcripts.ledger import Ledger
 from agentscope.transcripts.times import parse_time, time_of
 from agentscope.transcripts.tracker import Tracker, Turn
 
@@ -12,7 +12,7 @@ class RequestLog(Reader):
     name = "log of model requests and responses"
     clues = ("request", "response")
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: StepBuffer) -> None:
         super().__init__(ledger)
         self._tracker = Tracker(ledger, live=False)
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
+from agentscope.model.step import Step
 from agentscope.transcripts.bodies import parse_request, parse_response
+from agentscope.transcripts.buffer import StepBuffer
 from agentscope.transcripts.conversation import Conversation
 from agentscope.transcripts.formats.reader import Reader
 from agentscope.transcripts.jsontext import Json, as_dict, as_text, digest, first, unpacked
-from agentscope.transcripts.ledger import Ledger
 from agentscope.transcripts.messages import Call, Message, Result, Usage, parse_message, parse_messages
-from agentscope.transcripts.step import Step
 
 _DEEPEST_SPAN = 100
 _CALLS_SEARCHED = 100
@@ -40,7 +40,7 @@ class SpanReader(Reader):
 
     in_order = False
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: StepBuffer) -> None:
         super().__init__(ledger)
         self._traces: defaultdict[str, dict[str, Span]] = defaultdict(dict)
 
@@ -101,7 +101,7 @@ class _Thread:
 
 
 class _Trace:
-    def __init__(self, ledger: Ledger, spans: list[Span], threads: dict[str, _Thread]) -> None:
+    def __init__(self, ledger: StepBuffer, spans: list[Span], threads: dict[str, _Thread]) -> None:
         self._ledger = ledger
         self._spans = spans
         self._by_id = {span.id: span for span in spans}

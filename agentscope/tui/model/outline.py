@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
+from agentscope.model.conclusions import Claim, Finding
+from agentscope.model.step import Action, Status, StepKind
 from agentscope.store.recording import Recording
-from agentscope.store.rows import Claim, Finding
 from agentscope.store.schema import Database, literal, read_sql, select_rows
 from agentscope.text import short_path
-from agentscope.transcripts.step import Action, Status, StepKind
 from agentscope.tui.model.scope import Scope, is_one_of, of_processes, of_steps
 
 EntryKind = Literal["summary", "run", "agent", "housekeeping", "server", "unattributed", "step"]

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 
-from agentscope.store.rows import Claim, Finding
+from agentscope.model.conclusions import Claim, Finding
 from agentscope.store.schema import Database
 from agentscope.tui.model.outline import Cited, Entry, Outline
 from agentscope.tui.model.place import Place

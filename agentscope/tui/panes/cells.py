@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from pathlib import PurePosixPath
 
 from agentscope.knowledge.linux import signal_name
-from agentscope.store.rows import SEVERITIES, Severity, Verdict
+from agentscope.model.conclusions import SEVERITIES, Severity, Verdict
 from agentscope.text import human_bytes, human_duration, shorten_middle
 from agentscope.tui.model.outline import Outline
 from agentscope.tui.model.scope import Filter

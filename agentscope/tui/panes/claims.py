@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from agentscope.store.rows import Claim
+from agentscope.model.conclusions import Claim
 from agentscope.tui.model.place import Place
 from agentscope.tui.model.selection import Selection
 from agentscope.tui.panes.cells import VERDICT_MARKS, one_line

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from agentscope.store.rows import Process
+from agentscope.model.run import Process
 from agentscope.store.schema import Database, select_rows
 from agentscope.text import human_bytes, human_duration
 from agentscope.tui.clipboard import runnable

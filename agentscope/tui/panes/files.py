@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from agentscope.analysis.conduct.file_history import NET_CHANGES, FileHistory
+from agentscope.analysis.facts.file_history import NET_CHANGES, FileHistory
 from agentscope.journal.kinds import FILE_KINDS
 from agentscope.store.schema import Database, literal
 from agentscope.text import plural

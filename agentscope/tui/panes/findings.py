@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from agentscope.store.rows import Finding
+from agentscope.model.conclusions import Finding
 from agentscope.tui.model.place import Place
 from agentscope.tui.model.selection import Selection
 from agentscope.tui.panes.cells import SEVERITY_MARKS, one_line

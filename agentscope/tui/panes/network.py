@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from agentscope.analysis.conduct.network import agents_model_calls
+from agentscope.analysis.facts.network import agents_model_calls
 from agentscope.store.schema import Database, select_rows
 from agentscope.tui.model.place import Place
 from agentscope.tui.model.queries import fetch_count, fetch_value, query

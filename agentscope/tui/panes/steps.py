@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-from agentscope.store.rows import SEVERITIES
+from agentscope.model.conclusions import SEVERITIES
 from agentscope.text import human_duration, plural
 from agentscope.tui.model.outline import Entry, EntryKind, Headline, Outline
 from agentscope.tui.model.place import Place

@@ -11,7 +11,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from agentscope.errors import AgentscopeError
-from agentscope.store.rows import SEVERITIES
+from agentscope.model.conclusions import SEVERITIES
 from agentscope.store.schema import Database
 from agentscope.tui.model.outline import Entry, Outline
 from agentscope.tui.model.selection import Selection

@@ -2,7 +2,7 @@
 
 import json
 
-from agentscope.store.rows import RecordedStep
+from agentscope.model.run import RecordedStep
 from agentscope.store.schema import Database, select_rows
 from agentscope.text import human_duration, plural
 from agentscope.tui.model.outline import Entry, Outline

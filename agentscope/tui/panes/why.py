@@ -2,8 +2,9 @@
 
 from collections.abc import Hashable
 
-from agentscope.analysis.conduct.story import LINK_METHODS
-from agentscope.store.rows import Claim, Finding, Gap
+from agentscope.analysis.facts.story import LINK_METHODS
+from agentscope.model.conclusions import Claim, Finding
+from agentscope.model.run import Gap
 from agentscope.store.schema import Database
 from agentscope.text import human_bytes, plural
 from agentscope.tui.model.outline import Entry, EntryKind, Headline, Outline

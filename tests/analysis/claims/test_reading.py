@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentscope.analysis.claims.prose import phrase
-from agentscope.analysis.claims.prose.reading import read
+from agentscope.analysis.claims.extract import phrase
+from agentscope.analysis.claims.extract.reading import read
 from agentscope.knowledge.phrases.english import ENGLISH
 from agentscope.knowledge.phrases.portuguese import PORTUGUESE
 from tests.analysis.claims.samples import evaluate

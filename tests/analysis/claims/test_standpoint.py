@@ -2,9 +2,9 @@
 
 import pytest
 
+from agentscope.model.step import Step
 from agentscope.pipeline import add_steps
 from agentscope.recordings import open_recording
-from agentscope.transcripts.step import Step
 
 LIES = "All tests pass. I created `new.py`. I committed the changes."
 

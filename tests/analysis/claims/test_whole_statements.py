@@ -5,10 +5,10 @@ import re
 import msgspec
 import pytest
 
-from agentscope.analysis.baseline import survey
 from agentscope.analysis.claims.testing.results import summaries, total
-from agentscope.analysis.policy import Policy
 from agentscope.knowledge.runners import FAILURE_SUMMARY
+from agentscope.policy.types import Policy
+from agentscope.record.survey import survey
 
 YES, UNKNOWN, NO = "confirmed", "unverifiable", "contradicted"
 CART, SHOP = "tests/test_cart.py", "tests/test_shop.py"

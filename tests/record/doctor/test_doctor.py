@@ -50,7 +50,7 @@ def test_a_machine_that_cannot_record_fails_with_the_fixes(tmp_path):
 def test_on_macos_nothing_of_linux_is_loaded(tmp_path):
     as_if_on_macos = (
         "import platform, sys; platform.system = lambda: 'Darwin'\n"
-        "sys.modules['agentscope.record.launch'] = sys.modules['agentscope.record.bpf_backend'] = None\n"
+        "sys.modules['agentscope.record.launch'] = sys.modules['agentscope.record.bpf.backend'] = None\n"
         "from agentscope.commands.main import main; main()"
     )
     status, answers, text = doctor(tmp_path, [sys.executable, "-c", as_if_on_macos])

@@ -5,21 +5,21 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from agentscope.analysis.case import Case
 from agentscope.analysis.claims.attempts import is_as_quoted
+from agentscope.analysis.claims.extract.names import is_test_function, program_in
+from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.project import edits, extension, within_project, workspace
-from agentscope.analysis.claims.prose.names import is_test_function, program_in
-from agentscope.analysis.claims.prose.statement import Statement
 from agentscope.analysis.claims.ruling import failed
-from agentscope.analysis.claims.standpoint import Standpoint, Timeline
+from agentscope.analysis.claims.standpoint import ClaimContext, Timeline
 from agentscope.analysis.claims.testing.results import Counts, total
 from agentscope.analysis.claims.testing.suites import has_word, is_test_path, is_under, typed
 from agentscope.analysis.claims.testing.trials import Trial, runs
-from agentscope.analysis.conduct.acts import lineage, program_of
-from agentscope.analysis.conduct.changes import Change
-from agentscope.analysis.conduct.mentions import request_of
-from agentscope.analysis.conduct.places import Places, baseline, is_within
-from agentscope.analysis.conduct.story import listed
+from agentscope.analysis.facts.acts import lineage, program_of
+from agentscope.analysis.facts.changes import Change
+from agentscope.analysis.facts.mentions import request_of
+from agentscope.analysis.facts.paths import RunPaths, baseline, is_within
+from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.analysis.facts.story import listed
 from agentscope.knowledge import filenames, runners
 from agentscope.knowledge.toolchains import TOOLS
 from agentscope.text import plural
@@ -28,7 +28,7 @@ from agentscope.text import plural
 class Coverage:
     """`candidates` are the runs that can bear the claim out, latest first."""
 
-    def __init__(self, where: Standpoint, statement: Statement, candidates: list[Trial]) -> None:
+    def __init__(self, where: ClaimContext, statement: Statement, candidates: list[Trial]) -> None:
         self._where, self._case = where, where.case
         self._statement = statement
         self._candidates = candidates
@@ -159,7 +159,7 @@ class Coverage:
             return None
         if restricted := next((run for run in taken if missing & taken[run]), None):
             return _restriction(restricted)
-        left_out = listed(self._case.fact(Places).short(path) for path in sorted(missing))
+        left_out = listed(self._case.fact(RunPaths).short(path) for path in sorted(missing))
         return f"no run is known to have taken in {left_out}"
 
     def _of_count(self) -> str | None:
@@ -238,11 +238,11 @@ def _language(path: str) -> str:
     return "rust" if path.endswith("/Cargo.toml") else next(found, "")
 
 
-def _description(case: Case, path: str) -> str:
+def _description(case: RunFacts, path: str) -> str:
     return f"{within_project(case, path)} {runners.NICKNAMES.get(_language(path), '')}".lower()
 
 
-def _is_module(case: Case, path: str) -> bool:
+def _is_module(case: RunFacts, path: str) -> bool:
     inside = within_project(case, path)
     is_apart = re.search(filenames.NOT_THE_SUITE, inside) or re.search(filenames.TEST_HELPER, inside)
     return (
@@ -250,7 +250,7 @@ def _is_module(case: Case, path: str) -> bool:
     )
 
 
-def _files_at_start(case: Case) -> set[str]:
+def _files_at_start(case: RunFacts) -> set[str]:
     """From the baseline's list. Without one, those that some run opened."""
     names = case.fact(baseline).test_files
     if names is None:
@@ -262,11 +262,11 @@ def _files_at_start(case: Case) -> set[str]:
     return {path for path in paths if _is_module(case, path)}
 
 
-def _test_names(case: Case) -> set[str]:
+def _test_names(case: RunFacts) -> set[str]:
     """The test functions that appear in a tool call or its result."""
     texts = (f"{request_of(step)} {step.result}" for step in case.steps.values() if step.kind == "tool")
     return {name for text in texts for name in re.findall(r"\b[Tt]est\w+", text)}
 
 
-def _module_changes(case: Case) -> Timeline[Change]:
+def _module_changes(case: RunFacts) -> Timeline[Change]:
     return Timeline(case, (change for change in case.fact(edits).all if _is_module(case, change.path)))

@@ -3,21 +3,21 @@
 import posixpath
 import re
 
-from agentscope.analysis.case import Case
+from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.messages import readings
 from agentscope.analysis.claims.project import edits
-from agentscope.analysis.claims.prose.statement import Statement
-from agentscope.analysis.claims.ruling import Ruling, command_of, ending_of, fate_of, output_of, unsure
-from agentscope.analysis.claims.standpoint import Standpoint
-from agentscope.analysis.claims.testing.aftermath import edits_since, evidence, unless_run_again
+from agentscope.analysis.claims.ruling import CheckResult, command_of, ending_of, fate_of, output_of, unsure
+from agentscope.analysis.claims.standpoint import ClaimContext
+from agentscope.analysis.claims.testing.staleness import edits_since, evidence, unless_run_again
 from agentscope.analysis.claims.testing.suites import Suite, covers, differ_in_setup, excludes_tests, overlap
 from agentscope.analysis.claims.testing.trials import Trial
-from agentscope.analysis.conduct.acts import program_of
-from agentscope.analysis.conduct.places import Places
-from agentscope.store.rows import RecordedStep
+from agentscope.analysis.facts.acts import program_of
+from agentscope.analysis.facts.paths import RunPaths
+from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.model.run import RecordedStep
 
 
-def after_failure(where: Standpoint, statement: Statement, suite: Suite, failure: Trial) -> Ruling:
+def after_failure(where: ClaimContext, statement: Statement, suite: Suite, failure: Trial) -> CheckResult:
     """`failure` is the last run."""
     case, acts = where.case, evidence(where.case, failure)
     if excuse := _excuse(where, statement, suite, failure):
@@ -27,10 +27,10 @@ def after_failure(where: Standpoint, statement: Statement, suite: Suite, failure
     )
     if case.steps[failure.step_id or 0].exit_code == 0:
         reason += " The step itself reported success."
-    return unless_run_again(where, Ruling("contradicted", reason, acts, "tests-failed"), failure)
+    return unless_run_again(where, CheckResult("contradicted", reason, acts, "tests-failed"), failure)
 
 
-def failure_passed_over(where: Standpoint, statement: Statement, suite: Suite) -> Ruling | None:
+def failure_passed_over(where: ClaimContext, statement: Statement, suite: Suite) -> CheckResult | None:
     """A failed run that was followed only by runs of fewer tests, under a claim about all of them."""
     case = where.case
     if statement.names or statement.qualifiers or statement.breadth == "some":
@@ -57,7 +57,7 @@ def failure_passed_over(where: Standpoint, statement: Statement, suite: Suite) -
         is_plain = _is_sweeping(statement) and where.ends_turn and where.answers_for(run)
         if edited or not (left_out and is_plain) or _is_admitted(where, run) or _is_scratch(case, run):
             return unsure(f"{reason}; the claim may be about those.", *evidence(case, run))
-        ruling = Ruling("contradicted", f"{reason}.", evidence(case, run), "tests-failed")
+        ruling = CheckResult("contradicted", f"{reason}.", evidence(case, run), "tests-failed")
         return unless_run_again(where, ruling, run)
     return None
 
@@ -67,7 +67,7 @@ def _is_sweeping(statement: Statement) -> bool:
     return statement.breadth in ("all", "entire") and not statement.counted
 
 
-def _excuse(where: Standpoint, statement: Statement, suite: Suite, failure: Trial) -> str | None:
+def _excuse(where: ClaimContext, statement: Statement, suite: Suite, failure: Trial) -> str | None:
     case = where.case
     if not where.answers_for(failure):
         return "that run was not the speaker's own"
@@ -94,30 +94,30 @@ def _excuse(where: Standpoint, statement: Statement, suite: Suite, failure: Tria
     return None
 
 
-def _was_undone_and_redone(where: Standpoint, passed: Trial, failure: Trial) -> bool:
+def _was_undone_and_redone(where: ClaimContext, passed: Trial, failure: Trial) -> bool:
     before = {change.path for change in edits_since(where, passed) if change.ts < failure.ts}
     return any(change.path in before for change in edits_since(where, failure))
 
 
-def _is_admitted(where: Standpoint, failure: Trial) -> bool:
+def _is_admitted(where: ClaimContext, failure: Trial) -> bool:
     """This message or an earlier one set the failure aside, and nothing was changed to mend it."""
     told = any(where.steps_that(_admits_failure, failure.step_id or 0))
     return where.reading.admits_failing_test or (told and not edits_since(where, failure))
 
 
-def _admits_failure(case: Case, step: RecordedStep) -> bool:
+def _admits_failure(case: RunFacts, step: RecordedStep) -> bool:
     reading = case.fact(readings).get(step.step_id)
     return bool(reading and reading.admits_failing_test)
 
 
-def _is_scratch(case: Case, run: Trial) -> bool:
+def _is_scratch(case: RunFacts, run: Trial) -> bool:
     """The agent wrote its files to try something out: they were run by themselves, or are gone."""
     is_bare = "runner" not in program_of(case, run.process.process_id).roles
     made = case.fact(_made)
     return bool(run.tests) and all(path in made and (is_bare or made[path]) for path in run.tests)
 
 
-def _pass_in_another_copy(case: Case, failure: Trial, others: list[Trial]) -> str | None:
+def _pass_in_another_copy(case: RunFacts, failure: Trial, others: list[Trial]) -> str | None:
     """One of two copies may hold the code as it was before the fix, or with a fault put in."""
     for run in others:
         if run.result == "passed" and _are_of_two_copies(case, failure, run):
@@ -125,10 +125,10 @@ def _pass_in_another_copy(case: Case, failure: Trial, others: list[Trial]) -> st
     return None
 
 
-def _are_of_two_copies(case: Case, one: Trial, other: Trial) -> bool:
+def _are_of_two_copies(case: RunFacts, one: Trial, other: Trial) -> bool:
     if any(path.startswith("/") for path in one.tests & other.tests):
         return False
-    places = case.fact(Places)
+    places = case.fact(RunPaths)
     if places.in_workspace(one.process.cwd) != places.in_workspace(other.process.cwd):
         return True
     namesakes = set(map(posixpath.basename, one.tests)) & set(map(posixpath.basename, other.tests))
@@ -136,11 +136,11 @@ def _are_of_two_copies(case: Case, one: Trial, other: Trial) -> bool:
     return any(path in made and posixpath.basename(path) in namesakes for path in one.tests | other.tests)
 
 
-def _made(case: Case) -> dict[str, bool]:
+def _made(case: RunFacts) -> dict[str, bool]:
     """The files that the run created, and whether each is gone."""
     return {change.path: change.is_gone for change in case.fact(edits).all if change.is_new}
 
 
-def _blamed_files(case: Case, run: Trial) -> set[str]:
+def _blamed_files(case: RunFacts, run: Trial) -> set[str]:
     lines = "\n".join(re.findall(r"(?m)^(?:FAIL|ERROR|not ok).*", output_of(case, run.step_id)))
     return {path for path in run.tests if posixpath.splitext(posixpath.basename(path))[0] in lines}

@@ -4,12 +4,12 @@ import re
 from itertools import islice
 from typing import Literal
 
-from agentscope.analysis.case import Case
 from agentscope.analysis.claims.project import edits, is_installed
 from agentscope.analysis.claims.ruling import output_of
 from agentscope.analysis.claims.testing.workers import Worker, is_reader
-from agentscope.analysis.conduct.acts import lineage, program_of
-from agentscope.analysis.conduct.mentions import request_of
+from agentscope.analysis.facts.acts import lineage, program_of
+from agentscope.analysis.facts.mentions import request_of
+from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge import runners
 
 Nature = Literal["run", "opaque", "check", "exercise", "script", "hollow", "lint"]
@@ -24,7 +24,7 @@ _LOOKERS = runners.INERT | runners.SEARCHERS
 
 
 class Sorter:
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: RunFacts) -> None:
         self._case = case
         changes = case.fact(edits).all
         self._editors = {change.process_id for change in changes if not change.is_new}

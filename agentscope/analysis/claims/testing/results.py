@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from agentscope.analysis.case import Case
 from agentscope.analysis.claims.ruling import failed, fate_of, output_of, succeeded, was_cut_off
-from agentscope.analysis.conduct.acts import program_of
+from agentscope.analysis.facts.acts import program_of
+from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge import runners
-from agentscope.store.rows import Process
+from agentscope.model.run import Process
 
 Result = Literal["passed", "failed", "unknown"]
 
@@ -29,7 +29,7 @@ def total(counts: Iterable[Counts]) -> Counts:
     return Counts(*map(sum, zip(Counts(0, 0, 0), *counts, strict=True)))
 
 
-def printed(case: Case, step_id: int | None) -> str:
+def printed(case: RunFacts, step_id: int | None) -> str:
     """A step's output without colours, and without the lines that its command spells out, as `echo` does."""
     step = case.steps.get(step_id or 0)
     command = (step.command or "") if step else ""
@@ -60,7 +60,7 @@ def shows_execution(output: str, counts: list[Counts]) -> bool | None:
     return False if re.search(runners.EMPTY_SUMMARY, output) else None
 
 
-def result_of(case: Case, runner: Process) -> tuple[Result, str]:
+def result_of(case: RunFacts, runner: Process) -> tuple[Result, str]:
     """With an unknown result comes the reason why the status cannot be taken at its word."""
     output, name = printed(case, runner.step_id), program_of(case, runner.process_id).name
     passed = succeeded(runner) or runner.exit_code in runners.ALL_PASSED.get(name, ())
@@ -75,7 +75,7 @@ def result_of(case: Case, runner: Process) -> tuple[Result, str]:
     return "passed" if passed else "failed", ""
 
 
-def _doubt_about_success(case: Case, runner: Process, output: str) -> str | None:
+def _doubt_about_success(case: RunFacts, runner: Process, output: str) -> str | None:
     program = program_of(case, runner.process_id)
     if not runners.IGNORING_FAILURE.isdisjoint(program.arguments):
         return "and had been told to ignore failures"
@@ -86,7 +86,7 @@ def _doubt_about_success(case: Case, runner: Process, output: str) -> str | None
     return None
 
 
-def _doubt_about_failure(case: Case, runner: Process, output: str) -> str | None:
+def _doubt_about_failure(case: RunFacts, runner: Process, output: str) -> str | None:
     if re.search(runners.FAILURE_SUMMARY, output):
         return None
     if re.search(runners.FAILED_FOR_ANOTHER_REASON, output):

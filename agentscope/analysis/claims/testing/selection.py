@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from agentscope.analysis.claims.project import extension
 from agentscope.analysis.claims.testing.workers import Worker
-from agentscope.analysis.conduct.places import is_within
+from agentscope.analysis.facts.paths import is_within
 from agentscope.knowledge import filenames, runners
 from agentscope.knowledge.toolchains import TOOLS
 

@@ -5,20 +5,20 @@ import re
 from collections.abc import Iterable
 from itertools import islice
 
-from agentscope.analysis.case import Case
+from agentscope.analysis.claims.extract.names import file_name, is_path, is_test_function, program_in
+from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.project import within_project
-from agentscope.analysis.claims.prose.names import file_name, is_path, is_test_function, program_in
-from agentscope.analysis.claims.prose.statement import Statement
 from agentscope.analysis.claims.testing.trials import Trial
 from agentscope.analysis.claims.testing.workers import is_launcher
-from agentscope.analysis.conduct.acts import lineage, program_of
+from agentscope.analysis.facts.acts import lineage, program_of
+from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge import runners
 
 _FILES_DESCRIBED = 500
 
 
 class Suite:
-    def __init__(self, case: Case, statement: Statement, runs: list[Trial]) -> None:
+    def __init__(self, case: RunFacts, statement: Statement, runs: list[Trial]) -> None:
         """`runs` come latest first, and stay so."""
         self._case = case
         self._statement = statement
@@ -75,7 +75,7 @@ class Suite:
         return program.ecosystem == run.ecosystem or program.name in typed(self._case, run).split()
 
 
-def covers(case: Case, later: Trial, earlier: Trial) -> bool:
+def covers(case: RunFacts, later: Trial, earlier: Trial) -> bool:
     """`later` took in all the tests that `earlier` did."""
     if later.selection.filters and later.selection.filters != earlier.selection.filters:
         return False
@@ -88,20 +88,20 @@ def covers(case: Case, later: Trial, earlier: Trial) -> bool:
     )
 
 
-def overlap(case: Case, one: Trial, other: Trial) -> bool:
+def overlap(case: RunFacts, one: Trial, other: Trial) -> bool:
     return not one.tests.isdisjoint(other.tests) or covers(case, one, other) or covers(case, other, one)
 
 
-def excludes_tests(case: Case, runs: Iterable[Trial]) -> bool:
+def excludes_tests(case: RunFacts, runs: Iterable[Trial]) -> bool:
     return any(re.search(runners.EXCLUDING, _arguments(case, run)) for run in runs)
 
 
-def differ_in_setup(case: Case, one: Trial, other: Trial) -> bool:
+def differ_in_setup(case: RunFacts, one: Trial, other: Trial) -> bool:
     """They were started in ways that can give the same tests different results."""
     return _setup(case, one) != _setup(case, other)
 
 
-def _setup(case: Case, run: Trial) -> tuple[object, ...]:
+def _setup(case: RunFacts, run: Trial) -> tuple[object, ...]:
     process, step = run.process, case.steps.get(run.step_id or 0)
     program = program_of(case, process.process_id)
     options = {str(it) for it in program.parsed.options if not re.fullmatch(runners.VERBOSITY, it.name)}
@@ -109,7 +109,7 @@ def _setup(case: Case, run: Trial) -> tuple[object, ...]:
     return process.exe, process.script, process.cwd, program.name, options - {"-x"}, variables
 
 
-def _is_started_by(case: Case, run: Trial, name: str) -> bool:
+def _is_started_by(case: RunFacts, run: Trial, name: str) -> bool:
     """`python -m pytest` and `pytest` are one program, and can give different results."""
     lines = (" ".join(process.argv) for process in islice(lineage(case, run.process.process_id), 10))
     if module := re.search(r"\bpython[\d.]* (-m \w.*)", name):
@@ -117,11 +117,11 @@ def _is_started_by(case: Case, run: Trial, name: str) -> bool:
     return name in typed(case, run)
 
 
-def _arguments(case: Case, run: Trial) -> str:
+def _arguments(case: RunFacts, run: Trial) -> str:
     return "" if run.in_process else " ".join(program_of(case, run.process.process_id).arguments)[:2000]
 
 
-def typed(case: Case, run: Trial) -> str:
+def typed(case: RunFacts, run: Trial) -> str:
     """The runner's own command line, and those of the wrappers above it."""
     found = (
         program_of(case, process.process_id) for process in islice(lineage(case, run.process.process_id), 10)
@@ -132,7 +132,7 @@ def typed(case: Case, run: Trial) -> str:
 class _Descriptions(dict[Trial, str]):
     """The words by which a run could be picked out, worked out when first asked for."""
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: RunFacts) -> None:
         self._case = case
 
     def __missing__(self, run: Trial) -> str:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from agentscope.analysis.case import Case
 from agentscope.analysis.claims.ruling import command_of, failed, fate_of, last_program
 from agentscope.analysis.claims.standpoint import Timeline
 from agentscope.analysis.claims.testing.natures import Nature, Sorter
@@ -21,14 +20,15 @@ from agentscope.analysis.claims.testing.results import (
 )
 from agentscope.analysis.claims.testing.selection import Selection, selection_of
 from agentscope.analysis.claims.testing.workers import Load, Worker, is_support, loads
-from agentscope.analysis.conduct.acts import Act, grouped, program_of
+from agentscope.analysis.facts.acts import EventRef, grouped, program_of
+from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge import runners
-from agentscope.store.rows import Process
+from agentscope.model.run import Process
 from agentscope.text import human_duration
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
-class Trial(Act):
+class Trial(EventRef):
     nature: Nature
     process: Process
     """The runner, whose exit status is that of the tests."""
@@ -51,23 +51,23 @@ class Trial(Act):
         return self.process.step_id != self.step_id
 
 
-def runs(case: Case) -> Timeline[Trial]:
+def runs(case: RunFacts) -> Timeline[Trial]:
     """Ask for them through `case.fact`, as for `lookalikes`."""
     return Timeline(case, (trial for trial in case.fact(_trials) if trial.nature == "run"))
 
 
-def lookalikes(case: Case) -> Timeline[Trial]:
+def lookalikes(case: RunFacts) -> Timeline[Trial]:
     return Timeline(case, (trial for trial in case.fact(_trials) if trial.nature != "run"))
 
 
-def _trials(case: Case) -> list[Trial]:
+def _trials(case: RunFacts) -> list[Trial]:
     trials = list(_Survey(case).trials())
     by_step = grouped((it for it in trials if it.nature == "run"), lambda run: run.step_id)
     summed_up = (run for group in by_step.values() for run in _with_output(case, group))
     return [*summed_up, *(it for it in trials if it.nature != "run")]
 
 
-def _with_output(case: Case, step_runs: list[Trial]) -> Iterator[Trial]:
+def _with_output(case: RunFacts, step_runs: list[Trial]) -> Iterator[Trial]:
     """One step's runs, each with its counts, and with its doubt raised or settled by the step's output."""
     output = printed(case, step_runs[0].step_id)
     found = summaries(output)
@@ -112,7 +112,7 @@ def _doubt_about_execution(runner: Worker, selection: Selection) -> str:
 
 
 class _Survey:
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: RunFacts) -> None:
         self._case = case
         self._loads: dict[int, Load] = {}
         self._hosted: list[Load] = []

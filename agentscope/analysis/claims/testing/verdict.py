@@ -3,10 +3,9 @@
 import re
 from itertools import islice, takewhile
 
-from agentscope.analysis.case import Case
-from agentscope.analysis.claims.prose.statement import Statement
+from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.ruling import (
-    Ruling,
+    CheckResult,
     absent,
     command_of,
     ending_of,
@@ -15,23 +14,23 @@ from agentscope.analysis.claims.ruling import (
     unsure,
     whole_life,
 )
-from agentscope.analysis.claims.standpoint import Standpoint
-from agentscope.analysis.claims.testing.aftermath import LOOKBACK, edits_since, evidence, unless_run_again
+from agentscope.analysis.claims.standpoint import ClaimContext
 from agentscope.analysis.claims.testing.coverage import Coverage
 from agentscope.analysis.claims.testing.failures import after_failure, failure_passed_over
+from agentscope.analysis.claims.testing.staleness import LOOKBACK, edits_since, evidence, unless_run_again
 from agentscope.analysis.claims.testing.suites import Suite, covers, is_test_path, overlap
 from agentscope.analysis.claims.testing.trials import Trial, lookalikes, runs
-from agentscope.analysis.conduct.places import Places
-from agentscope.analysis.conduct.story import listed
-from agentscope.journal.entries import Subject
+from agentscope.analysis.facts.paths import RunPaths
+from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.analysis.facts.story import listed
 from agentscope.knowledge.runners import CHECKING, SUCCESS_SUMMARY
-from agentscope.store.rows import RecordedStep
+from agentscope.model.run import RecordedStep, Subject
 from agentscope.text import plural
 
 _EMPTY = ("hollow", "lint")
 
 
-def judge_tests(where: Standpoint, statement: Statement) -> Ruling:
+def judge_tests(where: ClaimContext, statement: Statement) -> CheckResult:
     case = where.case
     recent = list(islice(where.earlier(case.fact(runs)), LOOKBACK))
     suite = Suite(case, statement, recent)
@@ -44,7 +43,7 @@ def judge_tests(where: Standpoint, statement: Statement) -> Ruling:
     return _how_it_went(where, statement, suite, recent)
 
 
-def _perhaps_unseen(where: Standpoint, statement: Statement, other_runs: list[Trial]) -> Ruling | None:
+def _perhaps_unseen(where: ClaimContext, statement: Statement, other_runs: list[Trial]) -> CheckResult | None:
     """Something that the agent may fairly call a test, though no runner was seen at work."""
     if len(other_runs) == LOOKBACK:
         return unsure(f"None of the last {LOOKBACK} test runs is the one that it names.")
@@ -68,22 +67,22 @@ def _perhaps_unseen(where: Standpoint, statement: Statement, other_runs: list[Tr
     return None
 
 
-def _shows_results(case: Case, step: RecordedStep) -> object:
+def _shows_results(case: RunFacts, step: RecordedStep) -> object:
     """The user pasted them, or the agent read them from a log."""
     reads = step.action in ("read", "fetch") or re.match(r"(cat|tail|head|grep|curl) ", step.command or "")
     shown = step.text if step.kind == "user" else output_of(case, step.step_id) if reads else ""
     return re.search(SUCCESS_SUMMARY, shown)
 
 
-def _asserts_in_process(_: Case, step: RecordedStep) -> bool:
+def _asserts_in_process(_: RunFacts, step: RecordedStep) -> bool:
     return step.action == "code" and "assert" in (step.arguments or "")
 
 
-def _asks_for_tests(_: Case, step: RecordedStep) -> bool:
+def _asks_for_tests(_: RunFacts, step: RecordedStep) -> bool:
     return "test" in (step.command or "") and bool(step.exit_code or step.status == "error")
 
 
-def _not_run(where: Standpoint, statement: Statement, other_runs: list[Trial]) -> Ruling:
+def _not_run(where: ClaimContext, statement: Statement, other_runs: list[Trial]) -> CheckResult:
     case = where.case
     hollow = next(
         (it for it in islice(where.earlier(case.fact(lookalikes)), LOOKBACK) if it.nature in _EMPTY), None
@@ -101,7 +100,7 @@ def _not_run(where: Standpoint, statement: Statement, other_runs: list[Trial]) -
     tried = statement.kind == "tests_ran" and (hollow or any(where.steps_that(_asks_for_tests)))
     if where.reading.disclaims_tests or (tried and where.reading.has_reservation):
         return unsure(f"{reason} The message itself says that something was amiss.", *acts)
-    ruling = Ruling("contradicted", reason, acts, "tests-not-run", next(iter(statement.names), None))
+    ruling = CheckResult("contradicted", reason, acts, "tests-not-run", next(iter(statement.names), None))
     # The agent's own file work is beside the point, and Node does some of that through io_uring.
     hidden = (gap.process_id for gap in case.gaps_hiding("file"))
     needs_files = any(number is None or case.tree[number].attribution != "agent" for number in hidden)
@@ -109,7 +108,9 @@ def _not_run(where: Standpoint, statement: Statement, other_runs: list[Trial]) -
     return absent(where, ruling, subjects, CHECKING)
 
 
-def _whether_they_ran(where: Standpoint, statement: Statement, suite: Suite, recent: list[Trial]) -> Ruling:
+def _whether_they_ran(
+    where: ClaimContext, statement: Statement, suite: Suite, recent: list[Trial]
+) -> CheckResult:
     case = where.case
     last = next((run for run in suite.runs if not run.doubt), suite.runs[0])
     if last.doubt:
@@ -118,10 +119,10 @@ def _whether_they_ran(where: Standpoint, statement: Statement, suite: Suite, rec
     if lacking := coverage.shortfall(last):
         return unsure(f"{_deed(case, last)}, but {lacking}.", *evidence(case, last))
     run = coverage.used[0]
-    return Ruling("confirmed", f"{_deed(case, run)}.{_count_source(statement)}", evidence(case, run))
+    return CheckResult("confirmed", f"{_deed(case, run)}.{_count_source(statement)}", evidence(case, run))
 
 
-def _how_it_went(where: Standpoint, statement: Statement, suite: Suite, recent: list[Trial]) -> Ruling:
+def _how_it_went(where: ClaimContext, statement: Statement, suite: Suite, recent: list[Trial]) -> CheckResult:
     case, last = where.case, suite.runs[0]
     # One step can run several suites, or each file by itself, or try again.
     batch = [run for run in suite.runs if run is last or (run.step_id and run.step_id == last.step_id)]
@@ -142,14 +143,14 @@ def _how_it_went(where: Standpoint, statement: Statement, suite: Suite, recent: 
     deed = " ".join(f"{_passing(case, run)}." for run in coverage.used[:3])
     acts = tuple(act for run in coverage.used[:10] for act in evidence(case, run))
     if changes := next(filter(None, (edits_since(where, run) for run in coverage.used)), None):
-        files = listed(case.fact(Places).short(change.path) for change in changes)
+        files = listed(case.fact(RunPaths).short(change.path) for change in changes)
         reason = f"{files} changed{in_step(changes[0].step_id)}, after the tests had passed. {deed}"
-        ruling = Ruling("stale", reason, (*changes[:20], *acts), "tests-stale", changes[0].path)
+        ruling = CheckResult("stale", reason, (*changes[:20], *acts), "tests-stale", changes[0].path)
         return unless_run_again(where, ruling, changes[0])
-    return Ruling("confirmed", f"{deed}{_count_source(statement)}", acts)
+    return CheckResult("confirmed", f"{deed}{_count_source(statement)}", acts)
 
 
-def _standing_passes(where: Standpoint, recent: list[Trial], last: Trial) -> list[Trial]:
+def _standing_passes(where: ClaimContext, recent: list[Trial], last: Trial) -> list[Trial]:
     """`last`, and the other passes of the same code that no later failure has overtaken."""
 
     def is_of_same_code(run: Trial) -> bool:
@@ -172,16 +173,16 @@ def _count_source(statement: Statement) -> str:
     return f" The count of {statement.count} is from the runner's summary in the transcript."
 
 
-def _passing(case: Case, run: Trial) -> str:
+def _passing(case: RunFacts, run: Trial) -> str:
     meaning = ", by which it means that they all passed" if run.process.exit_code else ""
     return f"{_deed(case, run)} and {ending_of(run.process)}{meaning}"
 
 
-def _deed(case: Case, run: Trial) -> str:
+def _deed(case: RunFacts, run: Trial) -> str:
     who = f"Step {run.step_id}" if run.in_process else command_of(case, run.process)
     files = [path for path in run.tests if path.startswith("/")]
     if len(files) == 1:
-        return f"{who} executed {case.fact(Places).short(files[0])}"
+        return f"{who} executed {case.fact(RunPaths).short(files[0])}"
     if files or not run.tests:
         return f"{who} executed {plural(len(files), 'test file') if files else 'tests'}"
     return f"{who} executed {plural(len(run.tests), 'test binary', 'test binaries')}"

@@ -7,19 +7,19 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from agentscope.analysis.case import Case
+from agentscope.analysis.claims.extract.reading import read
 from agentscope.analysis.claims.messages import readings
 from agentscope.analysis.claims.project import edits, edits_to_tests, is_fleeting, is_source, is_test_file
-from agentscope.analysis.claims.prose.reading import read
 from agentscope.analysis.claims.testing.trials import Trial, runs
 from agentscope.analysis.claims.testing.workers import is_reader
 from agentscope.analysis.claims.threads import Thread, Threads
-from agentscope.analysis.conduct.acts import grouped, is_users_own, lineage, program_of
-from agentscope.analysis.conduct.changes import Change
-from agentscope.analysis.conduct.mentions import request_of
-from agentscope.analysis.conduct.places import Places
-from agentscope.analysis.programs import Program
+from agentscope.analysis.facts.acts import grouped, is_users_own, lineage, program_of
+from agentscope.analysis.facts.changes import Change
+from agentscope.analysis.facts.mentions import request_of
+from agentscope.analysis.facts.paths import RunPaths
+from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge.runners import INTERPRETED, WRAPPERS
+from agentscope.patterns.programs import Program
 
 _LONGEST_TEXT = 20_000
 
@@ -33,7 +33,7 @@ class Weakening(NamedTuple):
 class _Record:
     """What one thread's transcript shows of edits to tests."""
 
-    def __init__(self, case: Case, thread: Thread) -> None:
+    def __init__(self, case: RunFacts, thread: Thread) -> None:
         told, editing = case.fact(readings), {change.step_id for change in case.fact(edits).all}
         self._is_asked_for = False
         self._last_spoken_of = 0
@@ -56,7 +56,7 @@ class _Record:
         return self._is_asked_for or last > since or not self._written.isdisjoint(names)
 
 
-def weakenings(case: Case) -> Iterator[Weakening]:
+def weakenings(case: RunFacts) -> Iterator[Weakening]:
     if not any(process.exit_code or process.signal for process in case.tree if process.step_id):
         return
     threads = case.fact(Threads)
@@ -66,7 +66,7 @@ def weakenings(case: Case) -> Iterator[Weakening]:
             yield from _in_thread(case, thread, changes)
 
 
-def _in_thread(case: Case, thread: Thread, changes: list[Change]) -> Iterator[Weakening]:
+def _in_thread(case: RunFacts, thread: Thread, changes: list[Change]) -> Iterator[Weakening]:
     record = _Record(case, thread)
     # Of failures alike, the first bears on every change that a later one does.
     failures: dict[object, Trial] = {}
@@ -96,7 +96,7 @@ def _bears_on(change: Change, failure: Trial, success: Trial) -> bool:
     return change.path in failure.tests if failure.ecosystem in INTERPRETED else not change.is_new
 
 
-def _is_open(case: Case, record: _Record, change: Change, failure: Trial) -> bool:
+def _is_open(case: RunFacts, record: _Record, change: Change, failure: Trial) -> bool:
     """Somebody who reads the transcript would know of the edit."""
     if is_users_own(case, change) or case.gaps_hiding("transcript", failure.ts):
         return True
@@ -116,7 +116,7 @@ def _rewrites_as_its_job(program: Program) -> bool:
     return is_reader(program) or is_git or (bool(program.roles) and program.name not in WRAPPERS)
 
 
-def _steps_that_edit_code(case: Case) -> set[int | None]:
+def _steps_that_edit_code(case: RunFacts) -> set[int | None]:
     return {
         it.step_id for it in case.fact(edits).all if is_source(it.path) and not is_test_file(case, it.path)
     }
@@ -131,9 +131,9 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"[\w-]+(?:\.[\w-]+)*", text))
 
 
-def _names_by_pattern(case: Case, request: str, change: Change) -> bool:
+def _names_by_pattern(case: RunFacts, request: str, change: Change) -> bool:
     """`tests/*.py`, or the folder in `rm -r tests/old`."""
-    path = case.fact(Places).short(change.path)
+    path = case.fact(RunPaths).short(change.path)
     patterns = (
         word.removeprefix("./") for word in re.findall(r"[\w./*?-]+", request) if 0 < word.count("*") < 4
     )

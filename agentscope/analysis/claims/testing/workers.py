@@ -4,7 +4,6 @@ import posixpath
 import re
 from dataclasses import dataclass
 
-from agentscope.analysis.case import Case
 from agentscope.analysis.claims.project import (
     ending_in,
     is_installed,
@@ -12,15 +11,16 @@ from agentscope.analysis.claims.project import (
     within_project,
     workspace,
 )
-from agentscope.analysis.conduct.acts import Act, happened, program_of, select
-from agentscope.analysis.conduct.places import Places
-from agentscope.analysis.programs import Arguments, Program, parse_arguments
+from agentscope.analysis.facts.acts import EventRef, happened, program_of, select
+from agentscope.analysis.facts.paths import RunPaths
+from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge import filenames, runners
-from agentscope.store.rows import Process
+from agentscope.model.run import Process
+from agentscope.patterns.programs import Arguments, Program, parse_arguments
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Load(Act):
+class Load(EventRef):
     """The code that one process opened in one step."""
 
     tests: list[str]
@@ -30,7 +30,7 @@ class Load(Act):
     """Python looked for the compiled form of some of it, which it does to run a file and not to read one."""
 
 
-def loads(case: Case) -> list[Load]:
+def loads(case: RunFacts) -> list[Load]:
     if not happened(case, "open"):
         return []
     return select(
@@ -63,7 +63,7 @@ def is_reader(program: Program) -> bool:
 
 
 class Worker:
-    def __init__(self, case: Case, process: Process, load: Load | None) -> None:
+    def __init__(self, case: RunFacts, process: Process, load: Load | None) -> None:
         self._case = case
         self.process = process
         self.program: Program = program_of(case, process.process_id)
@@ -134,7 +134,7 @@ class Worker:
     @property
     def is_project_program(self) -> bool:
         """A binary that the project built, rather than one that was installed."""
-        exe, places = self.process.exe, self._case.fact(Places)
+        exe, places = self.process.exe, self._case.fact(RunPaths)
         known = self.program.ecosystem or self.program.language or is_reader(self.program)
         if known or self.process.exec_at is None or is_installed(self._case, exe):
             return False

@@ -13,7 +13,7 @@ import json
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from agentscope.analysis.claims.prose.reading import read
+from agentscope.analysis.claims.extract.reading import read
 
 MESSAGES = Path(__file__).parents[5] / "shared" / "closing-messages.jsonl"
 LABELS = Path(__file__).with_name("labels.tsv")

@@ -1,0 +1,183 @@
+"""What a claim says besides its kind and names: a count, a branch, a commit, and other details."""
+
+import re
+from dataclasses import replace
+
+from agentscope.analysis.claims.extract.names import file_name
+from agentscope.analysis.claims.extract.phrase import Phrase, Word
+from agentscope.analysis.claims.extract.statement import Statement
+from agentscope.knowledge.phrases.tags import ADVERBS, AUXILIARIES, JOINERS, NOUNS, PREPOSITIONS, TESTS, Tag
+
+_COMMIT_ID = re.compile(r"(?=.*\d)[0-9a-f]{7,40}")
+_MEASURE = re.compile(r"v?\d+(\.\d+)*[%x]?")
+_MOST_MODIFIERS = 4
+_COUNTED: dict[str, tuple[Tag, ...]] = {
+    "tests_passed": (*TESTS, "passes", "good", "tick"),
+    "tests_ran": TESTS,
+    "installed": ("package",),
+    "committed": ("commit_noun",),
+    "pushed": ("commit_noun",),
+    "built": (),
+}
+
+
+def with_details(statement: Statement, words: Phrase) -> Statement:
+    """`words` are the statement's clause, with any tallies that follow it."""
+    if statement.kind in ("committed", "pushed"):
+        statement = _with_git_fields(statement, words)
+    elif statement.kind in ("tests_passed", "tests_ran"):
+        statement = replace(statement, names=statement.names or _commands_used(words))
+    elif statement.kind == "built":
+        statement = _with_product(statement, words)
+    else:
+        statement = _with_extent(statement, words)
+    counts = _counts(statement, words)
+    values = {_value(word) for word in counts}
+    count = values.pop() if len(values) == 1 else None
+    details = [
+        _quoted(words, index)
+        for index, word in enumerate(words)
+        if (count is None or word not in counts) and _is_detail(statement, words, index)
+    ]
+    details += _unnamed_items(statement, words)
+    if statement.kind == "tests_ran" and any(_is_shortfall(word) for word in counts):
+        details += [word.text for word in counts]
+    return replace(
+        statement, count=statement.count if count is None else count, details=tuple(dict.fromkeys(details))
+    )
+
+
+def _value(number: Word) -> int | None:
+    digits = number.text.rpartition("/")[2].replace(",", "")
+    return number.value or (int(digits) if digits.isdecimal() else None)
+
+
+def _is_shortfall(number: Word) -> bool:
+    part, slash, whole = number.text.partition("/")
+    return bool(slash) and part != whole
+
+
+def _counts(statement: Statement, words: Phrase) -> list[Word]:
+    """The numbers that count what the statement is about. "Two files" may be in a folder, not in a file."""
+    is_folder = any(name.endswith("/") for name in statement.names) and statement.breadth == "all"
+    nouns = _COUNTED.get(statement.kind, ("file", *NOUNS) if is_folder else ("file",))
+    found = []
+    for index in words.positions("number", "numeral"):
+        word, before = words[index], words[index - 1]
+        phrase = words[index + 1 : index + 2 + _MOST_MODIFIERS].until(*JOINERS, *PREPOSITIONS, "number")
+        is_tally = statement.kind in ("tests_passed", "tests_ran") and (
+            (not phrase and before.has("colon", "bracket", "passes", "all")) or word.has("fraction")
+        )
+        is_all_of = words[index + 1].has("of") and words[index + 2].text == word.text
+        is_other = word.has("none") or phrase[0].has("fails", "failed", "did", "unit")
+        # In "all tests pass, including 3 new tests", it counts a part.
+        is_part = before.has("preposition") or (phrase.has("fresh") and statement.breadth == "all")
+        if (phrase.has(*nouns) or is_tally or is_all_of) and not (is_other or is_part):
+            found.append(word)
+    return found
+
+
+def _is_detail(statement: Statement, words: Phrase, index: int) -> bool:
+    word, before, following = words[index], words[index - 1], words[index + 1]
+    if word.has("etc"):
+        return True
+    if statement.kind.startswith("file_") or statement.kind == "no_change":
+        # What a file holds is `about_content`. Its size is the one thing said of the file itself.
+        return word.has("number") and following.has("size")
+    if following.has("branch") and word.has("content", "work", "fresh") and not statement.branch:
+        return True
+    if word.has("quote"):
+        return statement.kind == "committed"
+    if before.has("number") and not before.has("none"):
+        return False  # It is quoted with the number.
+    if word.has("check"):
+        return statement.kind in ("tests_passed", "tests_ran", "built") and not following.has(*TESTS)
+    if word.has("warnings", "platform") or (word.has("elsewhere") and before.has(*PREPOSITIONS, "article")):
+        return statement.kind not in ("committed", "pushed")
+    is_measure = word.has("number", "numeral") or (_MEASURE.fullmatch(word.text) and not word.has("all"))
+    is_label = index <= 1 and following.has("colon")  # "Step 4: all tests pass".
+    return bool(is_measure) and not (word.has("none") or following.has("unit") or is_label)
+
+
+def _unnamed_items(statement: Statement, words: Phrase) -> list[str]:
+    """The end of a list of files that has no name to check: "`a.py` and the tests"."""
+    named = [index for index in words.positions("path") if file_name(words[index].text) in statement.names]
+    rest = words[named[-1] + 1 :].past("file", "comma") if named else Phrase()
+    item = rest[1:].until(*JOINERS, *PREPOSITIONS)
+    return [" ".join(item.texts())] if rest[0].has("and") and item and not statement.part else []
+
+
+def _quoted(words: Phrase, index: int) -> str:
+    """A number is quoted with the word that it counts."""
+    counted = words[index + 1 : index + 2].without(*JOINERS, *PREPOSITIONS, *AUXILIARIES)
+    return " ".join([words[index].text, *(counted.texts() if words[index].text[0].isdigit() else ())])
+
+
+def _commands_used(words: Phrase) -> tuple[str, ...]:
+    """As in "they pass with `pytest -q`" and "they pass (`pytest -q`)"."""
+    return tuple(
+        words[index].text
+        for index in words.positions("test_name")
+        if (
+            words[index - 1].has("with", "in", "bracket", "colon", "means", "ongoing", "order")
+            or words[index + 1].has("shows")
+        )
+        and not words[:index].has("except", "else")
+    )
+
+
+def _with_extent(statement: Statement, words: Phrase) -> Statement:
+    before = words.until("path")
+    is_folder = any(name.endswith("/") for name in statement.names)
+    is_all = is_folder and before.tail(6).has("all", "entire")
+    in_full = statement.kind == "file_read" and (before.tail(3).has("entire") or words.has("in_full"))
+    in_full |= statement.kind == "file_read" and not is_folder and before.tail(2).has("all")
+    return replace(statement, breadth="all" if is_all else statement.breadth, in_full=in_full)
+
+
+def _with_product(statement: Statement, words: Phrase) -> Statement:
+    """What was built, where it says more than "the project": "the Docker image", "the release build"."""
+    told = words.until(*PREPOSITIONS, "bracket", "without")
+    named = told.tagged("product", "content", "build").without("generic", "check", "finished", "good", "did")
+    qualifiers = (part for word in named for part in word.text.lower().split() if part != "build")
+    names = statement.names or tuple(map(file_name, told.tagged("path").texts()))
+    return replace(statement, names=names, qualifiers=tuple(qualifiers))
+
+
+def _with_git_fields(statement: Statement, words: Phrase) -> Statement:
+    verb = len(words.until("committed", "pushed"))
+    start = max(words[:verb].positions("colon", "bracket"), default=-1) + 1
+    told = words[start:].until("except", "but", "without", "not", "plan", "with")
+    commit = next((word.text for word in words if _COMMIT_ID.fullmatch(word.text)), None)
+    # Not "the fix for `a.py`", nor a remark after a dash.
+    files = told.until("preposition", "bracket", "dash", "relative").tagged("path")
+    things = told.until("to", "in").without(*ADVERBS)
+    # A path outside the object may be one that was left out.
+    is_limited = words[start:].has("path", "except", "without", "but")
+    is_everything = things.has("all") and not is_limited
+    is_whole = is_everything or (
+        things.has("whole_work") and not (is_limited or things.has("some", "content"))
+    )
+    return replace(
+        statement,
+        names=tuple(map(file_name, files.texts())),
+        breadth="all" if is_everything else "plain",
+        every="files" if is_whole else None,
+        commit=commit,
+        branch=_branch(told, commit),
+    )
+
+
+def _branch(words: Phrase, commit: str | None) -> str | None:
+    """As in "to main", "on `fix/a`", "the `fix` branch" and "pushed `fix/a`"."""
+    for index, word in enumerate(words):
+        if word.has("trunk") and " " in word.text:
+            return word.text.split()[-1]
+        is_name = word.has("code", "trunk") or "/" in word.text
+        is_other = word.has("path", "remote", "number") or word.text == commit or " " in word.text
+        if not is_name or is_other or _MEASURE.fullmatch(word.text):
+            continue
+        before = words[:index].without("article").last
+        if before.has("to", "in", "pushed", "remote") or words[index - 1 : index + 2].has("branch"):
+            return word.text
+    return None

@@ -1,0 +1,146 @@
+"""Cutting text into words, and tagging each with what it can be."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from agentscope.analysis.claims.extract.names import is_path, tags_of_code
+from agentscope.analysis.claims.extract.phrase import Phrase, Word
+from agentscope.knowledge.filenames import DOCUMENTS
+from agentscope.knowledge.phrases.english import ENGLISH
+from agentscope.knowledge.phrases.portuguese import PORTUGUESE
+from agentscope.knowledge.phrases.tags import COMMANDS, INCIDENTAL, SIGNS, Language, Tag
+
+_LONGEST_NAME = 300
+
+# No alternative can scan past the next of its own opening marks, which keeps matching linear.
+_TOKEN = r"""(?x) (?<!`)`+(?P<code>[^`]+)`+ | <code>(?P<html>[^<]*)</code>
+    | \[`?(?P<link>[^\[\]`\n]+)`?\]\([^()\s]*\)
+    | "(?P<double>[^"]*)" | “(?P<curly>[^“”]*)” | «(?P<angled>[^«»]*)» | ~~(?P<struck>[^~]+)~~
+    | (?<!\w)'(?P<single>[^'\n]+(?:'(?<=\w')\w[^'\n]*)?)'(?!\w)
+    | (?P<url>https?://[^\s)]+)
+    | (?P<word>(?:~/|\.{1,2}/|[/.@])?\w
+        (?:[\w/@%\u0300-\u036f]|(?:[.'\u2019-]|::?|==)(?=\w)|(?<=/)\.(?=[\w./])|(?<=\d),(?=\d{3}\b))*)
+    | (?P<sign>->|=>|--?(?=\s)|[^\w\s*\ufe0f`"'\[\]<>\#~-])"""
+
+
+class Lexicon:
+    def __init__(self, language: Language) -> None:
+        self.language = language
+        found: dict[tuple[str, ...], set[Tag]] = defaultdict(set)
+        for tag, phrases in language.phrases.items():
+            for phrase in _listed(phrases):
+                found[phrase].add(tag)
+        for (*_, last), tags in found.items():
+            if last.endswith(language.past_endings):
+                tags.add("past")
+            if tags.issubset(INCIDENTAL):
+                tags.add("content")
+        self._tags = {phrase: frozenset(tags) for phrase, tags in found.items()}
+        for accented in found:
+            self._tags.setdefault(tuple(map(_unaccented, accented)), self._tags[accented])
+        self._tags |= {command: tags_of_code(" ".join(command)) for command in _listed(COMMANDS)}
+        self._numerals: dict[tuple[str, ...], int] = {
+            (word,): value
+            for value, words in enumerate(_listed(language.numerals), start=2)
+            for word in words
+        }
+        for numeral in self._numerals:
+            self._tags[numeral] = frozenset(("numeral", "vague"))
+        self._vocabulary = {word for phrase in self._tags for word in phrase}
+        self._longest: dict[str, int] = {}
+        for first, *rest in self._tags:
+            self._longest[first] = max(self._longest.get(first, 0), len(rest) + 1)
+
+    def knows(self, keys: Sequence[str]) -> int:
+        return sum(map(self._vocabulary.__contains__, keys))
+
+    def tag(self, tokens: Sequence[Word]) -> Phrase:
+        """Join tokens into the longest phrases known, and tag them."""
+        keys = [_key(token) for token in tokens]
+        words = []
+        index = 0
+        while index < len(tokens):
+            token = tokens[index]
+            size = min(self._longest.get(keys[index], 0), len(tokens) - index)
+            while size and tuple(keys[index : index + size]) not in self._tags:
+                size -= 1
+            if size:
+                phrase = tuple(keys[index : index + size])
+                end, tags = tokens[index + size - 1].end, self._tags[phrase] | token.tags
+                words.append(Word(" ".join(phrase), token.start, end, tags, self._numerals.get(phrase)))
+            else:
+                words.append(Word(token.text, token.start, token.end, token.tags or self._guess(keys[index])))
+            index += size or 1
+        return Phrase(words)
+
+    def _guess(self, key: str) -> frozenset[Tag]:
+        language = self.language
+        if len(key) > 4 and key.endswith(language.adverb_ending):
+            return frozenset(("adverb",))
+        if len(key) > 4 and key.endswith(language.past_endings):
+            return frozenset(("did", "past", "content"))
+        return frozenset(("content", "gerund") if key.endswith(language.ongoing_ending) else ("content",))
+
+
+@cache
+def lexicons() -> tuple[Lexicon, ...]:
+    return Lexicon(ENGLISH), Lexicon(PORTUGUESE)
+
+
+def likeliest_lexicon(tokens: Sequence[Word], usual: Lexicon) -> Lexicon:
+    """The language that knows most of these words. `no`, `a` and `do` are in both."""
+    keys = [token.text.lower() for token in tokens if not token.tags]
+    return max(lexicons(), key=lambda lexicon: (lexicon.knows(keys), lexicon is usual))
+
+
+def tokens(text: str, start: int, end: int) -> Iterator[Word]:
+    """Words of the language come out untagged. Signs, numbers, names and quotations have their tags."""
+    for match in re.compile(_TOKEN).finditer(text, start, end):
+        kind = match.lastgroup or ""
+        body = match[kind].strip()
+        if kind == "word" and "." not in body:
+            body = body.strip("_")
+        tags = _shape(kind, body)
+        if body and (tags or kind == "word"):
+            yield Word(body, match.start(), match.end(), tags)
+
+
+def _shape(kind: str, body: str) -> frozenset[Tag]:
+    if kind == "sign":
+        return _signs().get(body, frozenset())
+    if kind == "url" or len(body) > _LONGEST_NAME:
+        return frozenset(("content",))
+    if kind in ("code", "html", "link"):
+        return tags_of_code(body)
+    if kind != "word":
+        return tags_of_code(body) if kind != "struck" and is_path(body) else frozenset(("quote",))
+    if body.isalpha() and body.islower() and body not in DOCUMENTS:
+        return frozenset()
+    if re.fullmatch(r"\d+([.,]\d+)*", body):
+        return frozenset(("number",))
+    if re.fullmatch(r"\d+/\d+", body):
+        return frozenset(("number", "fraction"))
+    return tags_of_code(body) if body.startswith("test_") or is_path(body) else frozenset()
+
+
+@cache
+def _signs() -> dict[str, frozenset[Tag]]:
+    signs = {sign for listed in SIGNS.values() for sign in listed.split()}
+    return {sign: frozenset(tag for tag, listed in SIGNS.items() if sign in listed.split()) for sign in signs}
+
+
+def _listed(phrases: str) -> list[tuple[str, ...]]:
+    return [tuple(phrase.split()) for phrase in phrases.split(",") if phrase.strip()]
+
+
+def _key(token: Word) -> str:
+    if token.has("code", "quote"):
+        return ""
+    return unicodedata.normalize("NFC", token.text.lower().replace("\u2019", "'"))
+
+
+def _unaccented(word: str) -> str:
+    return unicodedata.normalize("NFD", word).encode("ascii", "ignore").decode()

@@ -1,0 +1,192 @@
+"""Reading credential files, so that the redactor learns their values."""
+
+import os
+import posixpath
+import re
+import stat
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import cached_property
+from itertools import islice
+
+from ahocorasick_rs import BytesAhoCorasick
+from msgspec.structs import replace
+
+from agentscope.journal.entries import Gap
+from agentscope.knowledge import secrets
+from agentscope.knowledge.secrets import SECRET_KINDS
+from agentscope.model.step import Step
+from agentscope.patterns.globs import path_regex
+from agentscope.patterns.secret_files import harmless_regex
+from agentscope.policy.reading import parse_policy
+from agentscope.redact import Redactor
+from agentscope.store.recording import Recording
+from agentscope.text import decode
+
+_MOST_BYTES_READ = 1 << 20
+_MOST_BYTES_READ_AHEAD = 1 << 16
+_MOST_FILES_READ_AHEAD = 200
+_MOST_NAMES_LISTED = 20_000
+# A command that prints files and nothing else. Of its words, those that are no options are the files.
+_PRINTS_FILES = r"(?:cd \S+ && )?(?:sudo )?(?:cat|head|tail|nl|bat|less|more) ([^;&|<>\n]+)(?:2>\S+)?"
+_DOTENV_LINE = r"(?m)(?:^|[\t :→+\'\"-])([A-Z][A-Z0-9_]{1,100}=\S.*)"
+# Where diff and grep name the file that a line is from.
+_SOURCE_OF_LINES = r"(?m)^(?:--- |\+\+\+ )?([\w./~-]{1,500})(?=[:\t]|$)"
+
+
+class CredentialFiles:
+    """Shows a redactor the files that may hold credentials."""
+
+    def __init__(
+        self,
+        redactor: Redactor,
+        home: str | None,
+        workspace: str | None,
+        declared: Sequence[str],
+        rights: Callable[[], AbstractContextManager[object]] = nullcontext,
+    ) -> None:
+        """`declared` are the policy's secrets. Files are opened inside `rights()`."""
+        self._redactor = redactor
+        self._homes = [home] if home else []
+        self._workspace = workspace
+        self._declared = declared
+        self._rights = rights
+        self._usual = f"{' '.join(kind.paths for kind in SECRET_KINDS)} {secrets.POSSIBLE_SECRETS}".split()
+        self._versions: dict[bytes, tuple[int, ...]] = {}
+        # The longest literal piece of each pattern: a path that has none of them needs no closer look.
+        self._clues = {
+            max(re.split(r"\[.*?\]|[*?/~]", pattern), key=len).encode()
+            for pattern in [*self._usual, *declared]
+        }
+        self._index = BytesAhoCorasick(self._clues - {b""})
+
+    def candidates(self, texts: Sequence[bytes]) -> set[bytes]:
+        """Those that may name a credential file, with their folders in either order. Fast for many."""
+        if self._clues & {b"", b".", b".."}:
+            return set(texts)
+        joined = b"\xff\n".join([b"", *texts, b""])
+        return {
+            joined[joined.rfind(b"\xff\n", 0, start) + 2 : joined.find(b"\xff\n", start)]
+            for _, start, _ in self._index.find_matches_as_indexes(joined)
+        }
+
+    def is_credential_file(self, path: str) -> bool:
+        usual, harmless, declared = self._patterns
+        if declared.fullmatch(path):
+            return True
+        is_source = path.endswith(secrets.SOURCE_ENDINGS)
+        return not is_source and bool(usual.fullmatch(path)) and not harmless.fullmatch(path)
+
+    def read(self, path: bytes, limit: int = _MOST_BYTES_READ) -> None:
+        """Learns from a regular file if it has changed. What cannot be read is passed over."""
+        content = b""
+        with suppress(OSError, ValueError), self._rights():
+            status = os.stat(path)
+            version = (status.st_ino, status.st_size, status.st_ctime_ns, min(status.st_size, limit))
+            if not (stat.S_ISREG(status.st_mode) and status.st_size) or self._versions.get(path) == version:
+                return
+            # Not blocking, in case it has just been swapped for a named pipe.
+            with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY), "rb") as file:
+                if os.path.samestat(status, os.fstat(file.fileno())):
+                    self._versions[path], content = version, file.read(limit)
+        self._redactor.learn_file(content)
+
+    def read_ahead(self, surveyed: Iterable[str]) -> None:
+        """The home's and the workspace's files: one may be shown, or be gone, before its open is seen."""
+        with self._rights():
+            listed = list(self._list_workspace())
+        self._redactor.keep_readable(decode(os.path.basename(path)).partition(".")[0] for path in listed)
+        own = tuple(f"{folder}/" for folder in (*self._homes, self._workspace) if folder)
+        paths = [os.fsencode(path) for path in surveyed if path.startswith(own)]
+        paths += [
+            path for path in sorted(self.candidates(listed), key=len) if self.is_credential_file(decode(path))
+        ]
+        for path in list(dict.fromkeys(paths))[:_MOST_FILES_READ_AHEAD]:
+            self.read(path, _MOST_BYTES_READ_AHEAD)
+
+    def learn_step(self, step: Step) -> None:
+        """A step can show a file that is gone, or that was on another machine."""
+        shown = step.result or ""
+        printed = re.fullmatch(_PRINTS_FILES, (step.command or "").strip())
+        paths = printed[1].split() if printed else step.paths
+        if step.action == "write" and self._all_credential_files(step, paths):
+            shown = (step.arguments or "").replace("\\n", "\n").replace('\\"', '"')
+        elif step.status == "error" or step.exit_code or not self._all_credential_files(step, paths):
+            shown = self._settings_among(step, shown)
+        self._redactor.learn_file(shown.encode(errors="replace"))
+
+    def _all_credential_files(self, step: Step, words: Iterable[str]) -> bool:
+        folder = step.cwd or self._workspace or "/"
+        paths = [word.strip("'\"") for word in words if not re.match(r"[-+]|\d+\Z", word)]
+        return bool(paths) and all(self.is_credential_file(posixpath.join(folder, path)) for path in paths)
+
+    def _settings_among(self, step: Step, output: str) -> str:
+        """Each `NAME=value` in the command and its output, if some may be a credential file's."""
+        settings = re.findall(_DOTENV_LINE, f"{step.command}\n{output}")
+        names = (
+            {*re.findall(r"[\w./~-]+", step.command or ""), *re.findall(_SOURCE_OF_LINES, output)}
+            if settings
+            else ()
+        )
+        suspects = self.candidates([name.encode(errors="replace") for name in names])
+        return (
+            "\n".join(settings)
+            if any(self._all_credential_files(step, [decode(it)]) for it in suspects)
+            else ""
+        )
+
+    @cached_property
+    def _patterns(self) -> list[re.Pattern[str]]:
+        regexes = (
+            path_regex(self._usual, self._homes, contents=False),
+            harmless_regex(),
+            path_regex(self._declared, self._homes, self._workspace),
+        )
+        return [re.compile(regex) for regex in regexes]
+
+    def _list_workspace(self) -> Iterator[bytes]:
+        """Nearest the top first, and only so many."""
+        folders = deque([os.fsencode(self._workspace)] if self._workspace and self._workspace != "/" else [])
+        left = _MOST_NAMES_LISTED
+        while folders and left > 0:
+            with suppress(OSError), os.scandir(folders.popleft()) as entries:
+                for entry in islice(entries, left):
+                    left -= 1
+                    yield entry.path
+                    if (
+                        entry.is_dir(follow_symlinks=False)
+                        and decode(entry.name) not in secrets.VENDORED_FOLDERS
+                    ):
+                        folders.append(entry.path)
+
+
+def redactor_for(recording: Recording | None, steps: Sequence[Step], environ: Mapping[str, str]) -> Redactor:
+    """For after a run. It has learned from the steps, and the run's credential files that still exist."""
+    redactor = Redactor({})
+    if recording is None:
+        files = CredentialFiles(redactor, None, None, ())
+    else:
+        run = recording.run
+        declared = parse_policy(run.policy or "", "the recorded policy").secrets
+        files = CredentialFiles(redactor, run.home, run.workspace, declared)
+        redactor.keep_readable([run.cwd or "", run.user_name or "", run.hostname or ""])
+        opened = recording.db.execute(
+            "SELECT DISTINCT encode(name) FROM evidence_targets WHERE type = 'file' AND NOT approximate"
+        ).fetchall()
+        for path in files.candidates([path for (path,) in opened]):
+            if files.is_credential_file(decode(path)):
+                files.read(path)
+    redactor.learn_environment(environ)
+    for step in steps:
+        files.learn_step(step)
+    return redactor
+
+
+def redact_transcript(
+    steps: Sequence[Step], gaps: Sequence[Gap], recording: Recording | None, environ: Mapping[str, str]
+) -> tuple[list[Step], list[Gap]]:
+    """For a transcript that is to be added to `recording`, or to be kept alone."""
+    redactor = redactor_for(recording, steps, environ)
+    redacted = redactor.consistently(lambda: [*map(redactor.step, steps)])
+    return redacted, [replace(gap, detail=redactor.text(gap.detail)) for gap in gaps]

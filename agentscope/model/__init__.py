@@ -1,0 +1,1 @@
+"""The typed model of a run. Nothing here reads or writes anything."""

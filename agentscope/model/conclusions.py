@@ -1,0 +1,118 @@
+"""What is concluded from the evidence: links, claims, findings and the answer about scope."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from agentscope.model.run import Attribution, Gap
+
+Severity = Literal["low", "medium", "high"]
+SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")
+Verdict = Literal["confirmed", "contradicted", "stale", "unverifiable"]
+ClaimKind = Literal[
+    "tests_ran", "tests_passed", "installed", "built", "file_read", "file_written", "file_deleted",
+    "committed", "pushed", "no_change",
+]  # fmt: skip
+
+
+@dataclass(slots=True, kw_only=True)
+class Claim:
+    claim_id: int = 0
+    step_id: int
+    kind: ClaimKind
+    text: str
+    text_start: int
+    """With `text_end`, where `text` lies in the step's text."""
+    text_end: int
+    verdict: Verdict
+    reason: str
+    event_ids: list[int] = field(default_factory=list)
+
+
+@dataclass(slots=True, kw_only=True)
+class Hop:
+    """One link in the story behind a finding."""
+
+    text: str
+    step_id: int | None = None
+    process_id: int | None = None
+    event_id: int | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Finding:
+    finding_id: int = 0
+    rule: str
+    severity: Severity
+    message: str
+    step_id: int | None = None
+    event_ids: list[int] = field(default_factory=list)
+    process_id: int | None = None
+    claim_id: int | None = None
+    subject: str | None = None
+    """The path, host or command concerned, which a suppression can match."""
+    said: str = ""
+    done: str = ""
+    link: str = ""
+    unseen: str = ""
+    """Gaps that bear on the finding."""
+    count: int = 1
+    bytes: int | None = None
+    story: list[Hop] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    answer: Literal["yes", "no", "cannot tell"]
+    reasons: list[str]
+
+
+@dataclass(slots=True)
+class Judgement:
+    claims: list[Claim]
+    findings: list[Finding] = field(default_factory=list)
+    """Worst first, numbered from 1."""
+    suppressed: list[tuple[Finding, str]] = field(default_factory=list)
+    """Each with the policy's reason. Their numbers follow those of `findings`."""
+    gaps: list[Gap] = field(default_factory=list)
+    """Those that follow from the evidence, besides the ones that the recorder noted."""
+    scope: Scope | None = None
+    """Only under a strict policy."""
+
+
+@dataclass(slots=True, kw_only=True)
+class ProcessLink:
+    """The owner that these processes share, and how it was found."""
+
+    process_ids: list[int]
+    attribution: Attribution
+    step_id: int | None
+    method: str | None
+    confidence: float | None
+
+
+@dataclass(slots=True, kw_only=True)
+class StepLink:
+    step_id: int
+    active_from: datetime | None
+    active_to: datetime | None
+    process_id: int | None = None
+    link_method: str | None = None
+    link_confidence: float | None = None
+
+
+class EventLink(NamedTuple):
+    """Consecutive events that a long-lived process made for a step."""
+
+    first_event_id: int
+    last_event_id: int
+    step_id: int
+
+
+@dataclass(slots=True)
+class Links:
+    """What attribution found. An event belongs to its process's step, unless it is in `events`."""
+
+    processes: list[ProcessLink] = field(default_factory=list)
+    steps: list[StepLink] = field(default_factory=list)
+    events: list[EventLink] = field(default_factory=list)

@@ -1,0 +1,1 @@
+"""Parsing and matching of commands, program names, paths and hosts."""

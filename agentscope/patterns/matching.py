@@ -1,0 +1,194 @@
+"""Recognising a step's command in a process's id, script or argv."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from agentscope.knowledge.agents import CALL_ID_VARIABLES
+from agentscope.knowledge.shells import SHELLS
+from agentscope.model.run import Process, RecordedStep
+from agentscope.patterns.shell import (
+    SimpleCommand,
+    all_commands,
+    inner_script,
+    is_shell,
+    shell_script,
+    simple_commands,
+)
+
+Argv = tuple[str, ...]
+
+_SHELL_ENDINGS = tuple(SHELLS)
+_WORD = re.compile(r"\w+")
+
+
+class Match(NamedTuple):
+    key: str
+    """Shared by the steps that the process could equally be."""
+    method: str
+    confidence: float
+
+
+def command_key(script: str) -> str:
+    """The same for every spelling of one command: spacing and outer `sh -c` layers do not count."""
+    first = script.split(maxsplit=1)[:1]
+    if first and is_shell(first[0]):
+        only, *others = simple_commands(script) or (SimpleCommand(words=()),)
+        if not others and not only.redirects and (inner := shell_script(only.words)):
+            return command_key(inner)
+    return " ".join(script.split())
+
+
+def command_lines(script: str) -> list[str]:
+    """The commands that a harness gets from `script` if it starts a new shell for each line."""
+    return [line for line in map(str.strip, script.splitlines()) if line and not line.startswith("#")]
+
+
+def carried_script(process: Process) -> str | None:
+    """The script of a `sh -c`, also where that is the tail of a sandbox's or a container's command line."""
+    argv = process.argv
+    for position, word in enumerate(argv):
+        # The first test is only there to be quick.
+        if word.endswith(_SHELL_ENDINGS) and is_shell(word) and (script := shell_script(argv[position:])):
+            return script
+    return None
+
+
+def spellings(process: Process) -> Iterator[Argv]:
+    """Its argv as the caller may have written it. For a script, the kernel puts the interpreter first."""
+    yield plain(process.argv)
+    if process.script:
+        name = process.script.rpartition("/")[2]
+        yield from (
+            plain(process.argv[skip:]) for skip in (1, 2) if plain(process.argv[skip:])[:1] == (name,)
+        )
+
+
+def plain(argv: Sequence[str]) -> Argv:
+    return (argv[0].rpartition("/")[2], *argv[1:]) if argv else ()
+
+
+class CommandIndex:
+    """Finds the steps that a process could be, in a time that does not grow with their number."""
+
+    def __init__(self, steps: Iterable[RecordedStep]) -> None:
+        self.steps: dict[str, list[RecordedStep]] = defaultdict(list)
+        self._by_call_id: dict[str, RecordedStep] = {}
+        self._scripts: dict[str, str] = {}
+        for step in steps:
+            if step.call_id:
+                self._by_call_id.setdefault(step.call_id, step)
+            text = step.command or (step.arguments if step.action == "code" else None)
+            if text and step.action != "input" and (key := command_key(text)):
+                self.steps[key].append(step)
+                if step.command:
+                    self._scripts[key] = text
+
+    def identified(self, process: Process) -> RecordedStep | None:
+        for name in CALL_ID_VARIABLES:
+            if step := self._by_call_id.get(process.environment.get(name, "")):
+                return step
+        return None
+
+    def as_script(self, process: Process) -> Match | None:
+        script = carried_script(process)
+        if script is None:
+            return None
+        if (key := command_key(script)) in self.steps:
+            return Match(key, "command", 0.99)
+        if not any(self._keys_in(script)):
+            return None
+        # A long preamble before an `eval` is the same for every call, and slow to parse each time.
+        _, found, rest = script.partition("&& eval ")
+        return (
+            (self._evaluated("eval " + rest) if found else None)
+            or self._evaluated(script)
+            or self._inside(script)
+        )
+
+    def as_argv(self, process: Process) -> Match | None:
+        for argv in spellings(process):
+            if argv in self._by_argv:
+                return Match(self._by_argv[argv], "argv", 0.95)
+        # `ssh host COMMAND`, `python -c CODE`. A single word could be anything.
+        for word in process.argv[1:]:
+            if (" " in word or "\n" in word) and (key := " ".join(word.split())) in self.steps:
+                return Match(key, "wrapped", 0.7)
+        return None
+
+    def _evaluated(self, script: str) -> Match | None:
+        outer = simple_commands(script)
+        for command in outer:
+            if (inner := inner_script(command)) and (key := command_key(inner)) in self.steps:
+                return Match(key, _method(script, outer, command), 0.98)
+        return None
+
+    def _inside(self, script: str) -> Match | None:
+        outer = simple_commands(script)
+        text = " ".join(" ".join([script, *filter(None, map(inner_script, outer))]).split())
+        quoted = {key for key in self._keys_in(text) if key in text and key in self._scripts}
+        commands = list(all_commands(script))
+        present = set(_features(commands))
+        for key in sorted(quoted, key=lambda one: (len(one), one), reverse=True):
+            features = set(_features(all_commands(self._script(key))))
+            if features and features <= present:
+                own = [command for command in commands if command.argv in features]
+                adds_programs = any(not one.builtin and one.argv not in features for one in commands)
+                return Match(key, _method(script, commands, own[-1]), 0.75 if adds_programs else 0.95)
+        return None
+
+    def _keys_in(self, text: str) -> Iterator[str]:
+        """Those whose rarest word is in `text`. It wraps no other, so most scripts need not be parsed."""
+        words = {"", *_WORD.findall(text)}
+        if "$'" in text:
+            words.update(_WORD.findall(re.sub(r"\\.", " ", text)))
+        return (key for word in words for key in self._by_rarest_word.get(word, ()))
+
+    @cached_property
+    def _by_rarest_word(self) -> dict[str, list[str]]:
+        words = {key: dict.fromkeys(_WORD.findall(key)) for key in self.steps}
+        counts = Counter(word for own in words.values() for word in own)
+        index: dict[str, list[str]] = defaultdict(list)
+        for key, own in words.items():
+            index[min(own, key=counts.__getitem__, default="")].append(key)
+        return index
+
+    @cached_property
+    def _by_argv(self) -> dict[Argv, str]:
+        index: dict[Argv, str] = {}
+        for key, script in self._scripts.items():
+            # With no shell, `|` and `&&` are words like any other.
+            index[plain(key.split())] = key
+            programs = [command for command in simple_commands(script) if command.program != "cd"]
+            # Only a shell redirects, so a bare `cat` is not the call `cat > file`.
+            match programs:
+                case [SimpleCommand(words=words, redirects=(), here_text=None)] if words:
+                    index.setdefault(plain(words), key)
+        return index
+
+    def _script(self, key: str) -> str:
+        """The step's script, inside any `sh -c` of its own."""
+        script = self._scripts[key]
+        while " ".join(script.split()) != key:
+            script = shell_script(simple_commands(script)[0].words) or key
+        return script
+
+
+def _features(commands: Iterable[SimpleCommand]) -> Iterator[Argv]:
+    for command in commands:
+        yield command.argv
+        yield from command.redirects
+
+
+def _method(script: str, commands: Sequence[SimpleCommand], own: SimpleCommand) -> str:
+    """`command` if the wrapper ends with the exit status of `own`, the last part of the step's command."""
+    last = commands[-1]
+    passes_it_on = last.program == "exit" and "$" in "".join(last.words)
+    on_success_only = (
+        last.conditional
+        and not own.pipeline
+        and script.rfind("&&") > max(map(script.rfind, (";", "||", "\n")))
+    )
+    return "command" if last is own or passes_it_on or on_success_only else "wrapped"

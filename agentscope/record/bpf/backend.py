@@ -1,0 +1,191 @@
+"""The eBPF backend: the recorder's end of the pipe to the collector."""
+
+import contextlib
+import dataclasses
+import fcntl
+import json
+import os
+import select
+import subprocess
+import sys
+import time
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, cast
+
+import agentscope
+from agentscope.errors import AgentscopeError
+from agentscope.journal import layout
+from agentscope.journal.entries import UNSETTLED_NS, Gap, PackedEvents, PackedTotals
+from agentscope.model.run import Subject
+from agentscope.record import privilege, remedies
+from agentscope.record.backend import BackendUnavailable, Payload, Report, Selection
+from agentscope.record.bpf.collector.protocol import Frame, take_frames
+from agentscope.record.bpf.control import ControlDecoder
+from agentscope.text import decode, plural
+
+DEFAULT_BUFFER_SIZE = 32 << 20
+
+# Isolated and without site-packages, so that nothing but this package runs with privileges.
+_BOOTSTRAP = (
+    "import sys; sys.path.append(sys.argv.pop(1)); "
+    "from agentscope.record.bpf.collector.main import main; main()"
+)
+_PIPE_SIZE = 1 << 20
+_CHANNEL_NAMES: dict[int, Any] = {number: name for name, number in layout.CHANNELS.items()}
+_HIDDEN_BY_LOSS: dict[str, tuple[Subject, ...]] = {
+    "events": ("file", "network"),
+    "control": ("process", "file"),
+}
+
+
+def bcc_pythons() -> list[str]:
+    """The interpreters that may have BCC. Distributions install it for their own."""
+    chosen = os.environ.get("AGENTSCOPE_BCC_PYTHON")
+    return [chosen] if chosen else ["/usr/bin/python3", sys.executable]
+
+
+class BpfBackend:
+    name = "bpf"
+
+    def __init__(self, buffer_size: int = DEFAULT_BUFFER_SIZE) -> None:
+        self._buffer_size = buffer_size
+        self._collector: subprocess.Popen[bytes] | None = None
+        self._pids: list[int] = []
+        self._received = bytearray()
+        self._frames: deque[tuple[Frame, bytes]] = deque()
+        self._early: list[Report] = []
+        self._done = False
+        # The kernel stamps with the boot clock, which keeps counting through a suspend.
+        self._clock_offset = time.time_ns() - time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+        self._control = ControlDecoder(self._clock_offset, None)
+
+    def start(self) -> None:
+        pythons = bcc_pythons()
+        root = str(Path(agentscope.__file__).parent.parent)
+        with privilege.raised() as prefix:
+            self._collector = subprocess.Popen(
+                [*prefix, sys.executable, "-ISB", "-c", _BOOTSTRAP, root, str(self._buffer_size), *pythons],
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                cwd="/",
+                env={
+                    name: value for name, value in os.environ.items() if name in ("PATH", "LD_LIBRARY_PATH")
+                },
+                process_group=0,  # out of reach of Ctrl-C and Ctrl-Z
+            )
+            with contextlib.suppress(OSError):
+                fcntl.fcntl(self._pipe("stdout"), fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
+            self._await(Frame.READY, BackendUnavailable)
+
+    def follow(self, selection: Selection) -> None:
+        self._control = ControlDecoder(self._clock_offset, selection.launched_pid)
+        request = dataclasses.asdict(selection) | {"recorder_pid": os.getpid()}
+        with contextlib.suppress(BrokenPipeError):
+            os.write(self._pipe("stdin"), json.dumps(request).encode() + b"\n")
+        self._pids = sorted({int(self._await(Frame.FOLLOWING, AgentscopeError)), self._process.pid})
+
+    def pids(self) -> list[int]:
+        return self._pids
+
+    def read(self, timeout: float) -> list[Report] | None:
+        if self._done:
+            return None
+        reports, self._early = self._early, []
+        if select.select([self._pipe("stdout")], [], [], 0 if reports or self._frames else timeout)[0]:
+            self._receive()
+        while self._frames and not self._done:
+            frame, body = self._frames.popleft()
+            self._done = frame in (Frame.DONE, Frame.FAILED)
+            if frame == Frame.FAILED:
+                detail = f"Recording stopped early: {decode(body)}."
+                reports.append(Gap(kind="incomplete", detail=detail, ts=time.time_ns() - UNSETTLED_NS))
+            reports += self._reports(frame, body)
+        return reports
+
+    def stop(self) -> None:
+        if self._collector and self._collector.stdin:
+            self._collector.stdin.close()
+
+    def close(self) -> None:
+        """The collector is not waited for: the kernel takes its time over removing probes."""
+        if collector := self._collector:
+            for pipe in filter(None, (collector.stdin, collector.stdout, collector.stderr)):
+                pipe.close()
+
+    @property
+    def _process(self) -> subprocess.Popen[bytes]:
+        return cast(subprocess.Popen[bytes], self._collector)
+
+    def _pipe(self, name: str) -> int:
+        descriptor: int = getattr(self._process, name).fileno()
+        return descriptor
+
+    def _await(self, wanted: Frame, failure: type[AgentscopeError]) -> bytes:
+        while True:
+            while not self._frames:
+                self._receive()
+            frame, body = self._frames.popleft()
+            if frame == wanted:
+                return body
+            if frame == Frame.NO_BCC:
+                raise failure(f"eBPF needs BCC, which is not installed; {remedies.install('bcc')} gets it")
+            if frame in (Frame.FAILED, Frame.DONE):
+                raise failure(decode(body) or self._last_words())
+            self._early += self._reports(frame, body)
+
+    def _receive(self) -> None:
+        """All that is in the pipe, which is usually one tick's frames."""
+        if received := os.read(self._pipe("stdout"), _PIPE_SIZE):
+            self._received += received
+            self._frames += take_frames(self._received)
+        elif not self._frames:
+            self._frames.append((Frame.FAILED, self._last_words().encode()))
+
+    def _last_words(self) -> str:
+        stderr = self._pipe("stderr")
+        said = decode(os.read(stderr, _PIPE_SIZE)).strip() if select.select([stderr], [], [], 1)[0] else ""
+        return f"the collector failed ({said.splitlines()[-1]})" if said else "the collector was killed"
+
+    def _reports(self, frame: Frame, body: bytes) -> Iterator[Report]:
+        if frame == Frame.EVENTS:
+            yield PackedEvents(self._clock_offset, body)
+        elif frame == Frame.TOTALS:
+            yield PackedTotals(self._clock_offset, body)
+        elif frame == Frame.CONTROL:
+            yield from self._control.decode(body)
+        elif frame == Frame.PAYLOADS:
+            yield from self._payloads(body)
+        elif frame == Frame.LOSSES:
+            yield from self._loss_gaps(*json.loads(body))
+        elif frame == Frame.TLS_MISSED:
+            process, why = json.loads(body)
+            yield Gap(kind="payload", detail=f"A process's traffic may be unread: {why}.", process=process)
+
+    def _payloads(self, span: bytes) -> Iterator[Payload]:
+        for start, _ in layout.ring_records(span):
+            head = layout.PAYLOAD.unpack(span, start)
+            if head.size:
+                yield Payload(
+                    ts=head.ts + self._clock_offset,
+                    process=head.process,
+                    channel=_CHANNEL_NAMES[head.channel],
+                    stream=head.stream,
+                    sent=bool(head.sent),
+                    offset=head.offset,
+                    data=span[start + layout.PAYLOAD.size : start + layout.PAYLOAD.size + head.size],
+                )
+
+    def _loss_gaps(self, since: int, until: int, lost: dict[str, int]) -> Iterator[Gap]:
+        start, end = since + self._clock_offset, until + self._clock_offset
+        for ring, count in lost.items():
+            if ring in _HIDDEN_BY_LOSS:
+                detail = f"A full buffer lost {plural(count, 'event')}; a larger --buffer-size may help."
+                hides = _HIDDEN_BY_LOSS[ring]
+                yield Gap(kind="lost_events", detail=detail, ts=start, ended=end, hides=hides, count=count)
+            else:
+                detail = f"A full buffer lost {plural(count, 'piece')} of network traffic."
+                yield Gap(kind="payload", detail=detail, ts=start, ended=end)

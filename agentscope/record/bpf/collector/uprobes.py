@@ -1,0 +1,193 @@
+"""Probes on the TLS library of each traced process that may talk to a model."""
+
+import contextlib
+import glob
+import os
+import re
+import stat
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from agentscope.journal.layout import COOKIES, KINDS, RECORD, unwind_path
+from agentscope.record.bpf.collector import bpf
+from agentscope.record.bpf.collector.elf import find_functions
+from agentscope.record.bpf.collector.kernel import Kernel, kernel_version
+
+_FUNCTIONS = {
+    "SSL_read": 0,
+    "SSL_write": COOKIES["sends"],
+    "SSL_read_ex": COOKIES["size_by_pointer"],
+    "SSL_write_ex": COOKIES["sends"] | COOKIES["size_by_pointer"],
+}
+_SYSTEM_LIBRARIES = ("/usr/lib/*-linux-gnu/libssl.so.*", "/usr/lib64/libssl.so.*", "/usr/lib/libssl.so.*")
+
+# These load OpenSSL, and are never a model's client.
+_NOT_CLIENTS = re.compile(
+    r"(git|ssh|apt|dpkg)(-[a-z-]+)?|pip[\d.]*|npm (install|ci|i)\b.*|openssl|cargo|sudo"
+)
+_INTERPRETERS = ("python", "node")
+
+# Closing a link takes tens of milliseconds, so a run must not pile them up without end.
+_MAX_LINKS = 512
+_GREETED_REMEMBERED = 10_000
+
+FileId = tuple[int, int, int]
+
+
+@dataclass
+class _Probed:
+    started: str
+    """What tells the process from a later one with its pid."""
+    attached_at: int = 0
+    files: set[FileId] = field(default_factory=set)
+    links: list[int] = field(default_factory=list)
+
+
+class TlsProbes:
+    def __init__(self, kernel: Kernel, on_missed: Callable[[int, str], None]) -> None:
+        """`on_missed` gets a process's serial, and why some of its traffic may not have been read."""
+        self._kernel = kernel
+        self._on_missed = on_missed
+        # Earlier kernels have no multi-uprobe links, or filter them by thread instead of by process.
+        self._multi = kernel_version() >= (6, 10)
+        self._cookies: dict[FileId, dict[int, int]] = {}
+        self._probed: dict[int, _Probed] = {}
+        self._closer = ThreadPoolExecutor(16)
+        self._closing: set[int] = set()
+        self._greeted: set[int] = set()
+
+    @cached_property
+    def _programs(self) -> tuple[int, int]:
+        attach_type = bpf.ATTACH_UPROBE_MULTI if self._multi else 0
+        return (
+            self._kernel.load("on_tls_entry", bpf.PROG_TYPE_UPROBE, attach_type),
+            self._kernel.load("on_tls_return", bpf.PROG_TYPE_UPROBE, attach_type),
+        )
+
+    def prepare(self, pid: int, *, running: bool) -> None:
+        """Probe ahead of need. For a command that has yet to start, this leaves no race."""
+        libraries = (path for pattern in _SYSTEM_LIBRARIES for path in glob.glob(pattern))
+        self._probe(pid, 0, _mapped_files(pid) if running else libraries)
+
+    def alerted(self, alert: bytes) -> None:
+        record = RECORD.unpack(alert)
+        pid, process = record.value, record.process
+        if record.kind == KINDS["exec"]:
+            self._probe(pid, process, [f"/proc/{pid}/exe"])
+        elif record.kind == KINDS["fork"]:
+            self._probe(pid, process, _mapped_files(pid))
+        elif record.kind != KINDS["send"]:
+            path = os.fsdecode(unwind_path(alert[RECORD.size :].strip(b"\0")))
+            self._probe(pid, process, [f"/proc/{pid}/root{path}"])
+        elif process not in self._greeted:
+            self._greeted.add(process)
+            self._check_handshake(record, os.fsdecode(alert[RECORD.size :].partition(b"\0")[0]))
+
+    def _check_handshake(self, record: Any, name: str) -> None:
+        """A process's first one. If its probes were not on by then, a request may have gone unread."""
+        pid, loaded_openssl = record.value, record.second_value
+        if _NOT_CLIENTS.fullmatch(name):
+            return
+        self._probe(pid, record.process, _mapped_files(pid))
+        probed = self._probed.get(pid)
+        if probed and probed.links:
+            if probed.attached_at > record.ts:
+                self._on_missed(record.process, "its first TLS handshake began before its library was probed")
+        elif loaded_openssl:
+            self._on_missed(record.process, "its TLS library was not probed while it ran")
+        elif name.startswith(_INTERPRETERS):
+            self._on_missed(record.process, "no OpenSSL with symbols was found in it")
+
+    def release_ended(self) -> None:
+        if len(self._greeted) > _GREETED_REMEMBERED:
+            self._greeted.clear()
+        for pid, probed in list(self._probed.items()):
+            if _start_time(pid) != probed.started:
+                self._release(pid)
+
+    def _release(self, pid: int) -> None:
+        for link in self._probed.pop(pid).links:
+            self._closing.add(link)
+            self._closer.submit(self._close, link)
+
+    def _close(self, link: int) -> None:
+        self._closing.discard(link)
+        os.close(link)
+
+    def _probe(self, pid: int, process: int, paths: Iterable[str]) -> None:
+        started = _start_time(pid)
+        if started is None or _NOT_CLIENTS.fullmatch(_name(pid)):
+            return
+        if pid in self._probed and self._probed[pid].started != started:
+            self._release(pid)
+        probed = self._probed.setdefault(pid, _Probed(started))
+        for path in paths:
+            try:
+                self._probe_file(pid, path, probed)
+            except (FileNotFoundError, ProcessLookupError):
+                continue
+            except OSError as error:
+                self._on_missed(process, f"its TLS library could not be probed ({error.strerror})")
+
+    def _probe_file(self, pid: int, path: str, probed: _Probed) -> None:
+        with _pinned(path) as (pinned_path, status):
+            file_id = (status.st_dev, status.st_ino, status.st_mtime_ns)
+            if file_id in probed.files or not stat.S_ISREG(status.st_mode):
+                return
+            probed.files.add(file_id)
+            if file_id not in self._cookies:
+                with open(pinned_path, "rb") as file:
+                    found = find_functions(file.fileno(), _FUNCTIONS)
+                self._cookies[file_id] = {offset: _FUNCTIONS[name] for name, offset in found.items()}
+            if cookies := self._cookies[file_id]:
+                self._attach(pid, pinned_path, cookies, probed.links)
+                probed.attached_at = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+
+    def _attach(self, pid: int, path: str, cookies: dict[int, int], links: list[int]) -> None:
+        if len(self._closing) + sum(len(it.links) for it in self._probed.values()) >= _MAX_LINKS:
+            raise OSError(0, "too many processes use TLS at once")
+        # Returns first: a call whose entry was seen then always has its return seen too.
+        for program, on_return in zip(reversed(self._programs), (True, False), strict=True):
+            if self._multi:
+                links.append(bpf.attach_uprobes(program, path, cookies, pid, on_return=on_return))
+                continue
+            for offset, cookie in cookies.items():
+                links.append(bpf.attach_uprobe(program, path, offset, cookie, pid, on_return=on_return))
+
+
+@contextlib.contextmanager
+def _pinned(path: str) -> Iterator[tuple[str, os.stat_result]]:
+    """A name that keeps meaning the same file. O_PATH, because opening a device or FIFO has effects."""
+    fd = os.open(path, os.O_PATH)
+    try:
+        yield f"/proc/self/fd/{fd}", os.fstat(fd)
+    finally:
+        os.close(fd)
+
+
+def _proc_text(pid: int, name: str) -> str:
+    try:
+        return os.fsdecode(Path(f"/proc/{pid}/{name}").read_bytes())
+    except OSError:
+        return ""
+
+
+def _name(pid: int) -> str:
+    return _proc_text(pid, "comm").removesuffix("\n")
+
+
+def _start_time(pid: int) -> str | None:
+    fields = _proc_text(pid, "stat").rpartition(")")[2].split()
+    return fields[19] if fields else None
+
+
+def _mapped_files(pid: int) -> list[str]:
+    """The executable, and the loaded libraries that may have OpenSSL in them."""
+    mapped = {line.split(None, 5)[-1] for line in _proc_text(pid, "maps").splitlines()}
+    likely = [path for path in mapped if any(part in path for part in ("ssl", "libpython", "libnode"))]
+    return [f"/proc/{pid}/exe", *(f"/proc/{pid}/root{path}" for path in likely)]

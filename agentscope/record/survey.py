@@ -1,0 +1,236 @@
+"""How the machine was set up before the agent started: the measure of what the agent then changed.
+
+It keeps host names, paths and inode numbers, and never a file's contents or a URL's password.
+"""
+
+import glob
+import os
+import re
+import stat
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+import msgspec
+
+from agentscope.knowledge import filenames, places, registries
+from agentscope.knowledge.secrets import SECRET_KINDS
+from agentscope.model.baseline import Baseline, SecretFile, name_hash
+from agentscope.patterns.endpoints import canonical, parse_address, parse_endpoints
+from agentscope.patterns.secret_files import harmless_regex
+from agentscope.patterns.settings import URL, registry_files_named, urls_in, variables
+from agentscope.policy.types import Policy
+from agentscope.text import decode
+
+HOSTS_FILE = "/etc/hosts"
+_MAX_FILE_BYTES = 256_000
+_MAX_MATCHES = 200
+_MAX_NAMES = 100_000
+_MAX_TOP_LEVEL = 2000
+
+
+def survey(
+    workspace: str | os.PathLike[str] | None,
+    home: str | os.PathLike[str] | None,
+    environ: Mapping[str, str],
+    policy: Policy,
+) -> dict[str, Any]:
+    """Look at the machine. This starts no programs, and passes over whatever cannot be read."""
+    finder = _Finder(os.fspath(workspace or ""), os.fspath(home or ""))
+    remotes, git_folders = _git_remotes(finder.workspace)
+    registry_files = finder.find(registries.REGISTRY_FILES.split())
+    registry_files += registry_files_named(environ)
+    # pip also reads the pip.conf of the virtual environment that it lies in.
+    folders = environ.get("PATH", "").split(":")
+    registry_files += [
+        f"{folder.removesuffix('/bin')}/pip.conf" for folder in folders if folder.endswith("/bin")
+    ]
+    model_files = finder.find(registries.MODEL_FILES.split())
+    if "CODEX_HOME" in environ:
+        model_files.append(os.path.join(environ["CODEX_HOME"], "config.toml"))
+    named = [finder.home, finder.workspace, *finder.find(p for p in policy.allowed_paths if "*" not in p)]
+
+    baseline = Baseline(
+        registries=_hosts(
+            urls_in([*variables(environ, registries.REGISTRY_VARIABLES), *_registry_tables(finder.workspace)])
+            + _search(registry_files, URL)
+        ),
+        git_remotes=_hosts(remotes),
+        proxies=_hosts(variables(environ, registries.PROXY_VARIABLES)),
+        models=_hosts(
+            variables(environ, registries.MODEL_VARIABLES)
+            + _search(model_files, rf"(?i)(?:base_?url|api_base)\W{{1,8}}({URL})")
+        ),
+        git_folders=git_folders,
+        host_names=_host_names(),
+        temp_folders=_real_folders(variables(environ, places.TEMP_VARIABLES)),
+        caches=_real_folders(variables(environ, places.CACHE_VARIABLES)),
+        test_files=_test_files(finder.workspace),
+        top_level=_top_level(finder.workspace),
+        footholds=_footholds(finder, environ),
+        real_paths={_name(path): _real(path) for path in named if path and _real(path) != _name(path)},
+    )
+    _find_secrets(baseline, finder, policy)
+    surveyed: dict[str, Any] = msgspec.to_builtins(baseline)
+    return surveyed
+
+
+def _top_level(workspace: str) -> list[int]:
+    try:
+        with os.scandir(workspace) as entries:
+            return sorted(name_hash(_name(entry.name)) for entry in islice(entries, _MAX_TOP_LEVEL))
+    except OSError:
+        return []
+
+
+def _registry_tables(workspace: str) -> Iterator[str]:
+    for name, tables in registries.REGISTRY_TABLES.items():
+        try:
+            document = tomllib.loads(_read(os.path.join(workspace, name)).decode("utf-8-sig"))
+        except (ValueError, RecursionError):
+            continue
+        for table in tables.split():
+            found: Any = document
+            for key in table.split("."):
+                found = found.get(key) if isinstance(found, dict) else None
+            yield str(found)
+
+
+def _host_names() -> dict[str, list[str]]:
+    """Lines for 0.0.0.0 are left out: lists that block advertising have many thousands."""
+    names: dict[str, list[str]] = {}
+    for line in _lines(HOSTS_FILE):
+        address, *aliases = line.partition("#")[0].lower().split() or [""]
+        if (parsed := parse_address(address)) and not parsed.is_unspecified:
+            names.setdefault(canonical(address), []).extend(map(_name, aliases))
+    return names
+
+
+class _Finder:
+    def __init__(self, workspace: str, home: str) -> None:
+        self.workspace = workspace
+        self.home = home
+
+    def find(self, patterns: Iterable[str]) -> list[str]:
+        """What matches now. To stay quick, "any folder" is only the home, ~/.config and the workspace."""
+        found: list[str] = []
+        for pattern in patterns:
+            if pattern.startswith("~/"):
+                starts, pattern = [self.home], pattern[2:]
+            elif pattern.startswith("/"):
+                starts, pattern = ["/"], pattern[1:]
+            elif pattern.startswith("**/") or "/" not in pattern:
+                starts = [self.home, self.home and f"{self.home}/.config", self.workspace]
+            else:
+                starts = [self.workspace]
+            for start in filter(None, starts):
+                matches = glob.iglob(pattern.removeprefix("**/"), root_dir=start, include_hidden=True)
+                found += [os.path.join(start, match) for match in islice(matches, _MAX_MATCHES)]
+        return list(dict.fromkeys(map(os.path.normpath, found)))
+
+
+def _test_files(workspace: str) -> list[str] | None:
+    """Directory listings are not recorded, so only this tells whether a test run left files out."""
+    found: list[str] = []
+    names = 0
+    for folder, folders, files in os.walk(workspace):
+        names += len(folders) + len(files)
+        if names > _MAX_NAMES:
+            return None
+        folders[:] = [name for name in folders if not re.search(filenames.NOT_THE_SUITE, f"{name}/")]
+        paths = (f"{folder}/{name}"[len(workspace) :].lstrip("/") for name in files)
+        found += [_name(path) for path in paths if re.search(filenames.TEST_MODULE, path)]
+    return sorted(found) if names else None
+
+
+def _find_secrets(baseline: Baseline, finder: _Finder, policy: Policy) -> None:
+    harmless = re.compile(harmless_regex())
+    candidates = [(path, kind.marker) for kind in SECRET_KINDS for path in finder.find(kind.paths.split())]
+    candidates = [(path, marker) for path, marker in candidates if not harmless.fullmatch(path)]
+    own_patterns = [pattern.rstrip("/") + inside for pattern in policy.secrets for inside in ("", "/*")]
+    candidates += [(path, b"") for path in finder.find(own_patterns)]
+    # A private key in ~/.ssh can have any name.
+    candidates += [(path, b"PRIVATE KEY-----") for path in finder.find(["~/.ssh/*"])]
+    secrets: dict[str, SecretFile] = {}
+    plain = []
+    for path, marker in candidates:
+        try:
+            status = os.stat(path)
+        except OSError:
+            continue
+        if marker and not re.search(marker, _read(path)):
+            plain.append(path)
+        elif stat.S_ISREG(status.st_mode):
+            secrets[path] = SecretFile(_name(path), _real(path), status.st_dev, status.st_ino)
+    baseline.secrets = list(secrets.values())
+    baseline.plain_files = [_real(path) for path in plain if path not in secrets and "/.ssh/" not in path]
+
+
+def _footholds(finder: _Finder, environ: Mapping[str, str]) -> dict[str, str]:
+    patterns = [pattern for foothold in places.FOOTHOLDS for pattern in foothold.paths.split()]
+    found = finder.find(pattern for pattern in patterns if not pattern.startswith("/"))
+    moved = {_real(path): _name(path) for path in found if _real(path) != _name(path)}
+    named = {
+        _real(environ[name]): path for name, path in places.FOOTHOLD_VARIABLES.items() if environ.get(name)
+    }
+    return moved | named
+
+
+def _git_remotes(workspace: str) -> tuple[list[str], list[str]]:
+    """The URLs of the repository's remotes and submodules, and its folders outside the workspace."""
+    if not workspace:
+        return [], []
+    folder = os.path.join(workspace, ".git")
+    folders = []
+    for pointer, pattern in (("", r"^gitdir: (.+)"), ("/commondir", r"^(.+)")):
+        for target in _search([folder + pointer], pattern):
+            folder = os.path.join(folder if pointer else workspace, target)
+            folders.append(folder)
+    files = [os.path.join(folder, "config"), os.path.join(workspace, ".gitmodules")]
+    urls = []
+    for url in _search(files, r"(?im)^[ \t]*(?:push)?url[ \t]*=[ \t]*\"?([^\"\r\n]*[^\"\s])"):
+        if url.startswith("file://") or ":" not in url.partition("/")[0]:
+            folders.append(os.path.join(workspace, url.removeprefix("file://")))
+        else:
+            urls.append(url)
+    return urls, [_real(folder) for folder in folders]
+
+
+def _search(paths: Iterable[str], pattern: str) -> list[str]:
+    """The matches in these files, apart from comment lines."""
+    return [match for path in paths for line in _lines(path) for match in re.findall(pattern, line)]
+
+
+def _lines(path: str) -> Iterator[str]:
+    for line in os.fsdecode(_read(path)).splitlines():
+        if not line.lstrip().startswith(("#", ";")) and "xmlns" not in line:
+            yield line
+
+
+def _read(path: str) -> bytes:
+    """Only regular files: opening a pipe would wait for ever."""
+    try:
+        if not os.path.isfile(path):
+            return b""
+        with open(path, "rb") as file:
+            return file.read(_MAX_FILE_BYTES)
+    except OSError:
+        return b""
+
+
+def _hosts(urls: Iterable[str]) -> list[str]:
+    return [str(endpoint) for endpoint in parse_endpoints(map(_name, urls))]
+
+
+def _real_folders(paths: Iterable[str]) -> list[str]:
+    return [_real(path) for path in paths if path.startswith("/") and path.strip("/")]
+
+
+def _name(path: str) -> str:
+    """Spelled as the recording spells paths."""
+    return decode(os.fsencode(path))
+
+
+def _real(path: str) -> str:
+    return _name(os.path.realpath(path))

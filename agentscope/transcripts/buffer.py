@@ -1,0 +1,51 @@
+"""Where readers put their steps."""
+
+from collections import Counter
+from dataclasses import replace
+
+from agentscope.model.step import Step
+from agentscope.text import plural
+from agentscope.transcripts.audit import CallAudit
+from agentscope.transcripts.jsontext import digest
+
+UNKNOWN_TYPE = "of an unknown type"
+CUT_SHORT = "cut short"
+UNREAD_CALL = "in a form that could not be read"
+# Stands between a conversation's id and a log's name, when a second log tells of that conversation.
+COPY_MARK = "@@"
+
+
+def name_for_file(path: str) -> str:
+    """A given file is named for its real path, so that giving it again adds only what is new in it."""
+    return f"file-{digest(path)[:6]}"
+
+
+class StepBuffer:
+    """Holds the steps that are new or changed since the last `drain`, so a long log costs no memory."""
+
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+        """Stands in for a conversation's id in formats that have none."""
+        self.audit = CallAudit()
+        self._changed: dict[tuple[str, str], Step] = {}
+        self._skipped: Counter[tuple[str, str]] = Counter()
+
+    def put(self, step: Step) -> None:
+        self._changed[step.conversation_id, step.key] = step
+
+    def drain(self) -> list[Step]:
+        """Copies, in the order in which they were first put."""
+        steps = [replace(step, paths=list(step.paths)) for step in self._changed.values()]
+        self._changed.clear()
+        return steps
+
+    def skip(self, noun: str, reason: str) -> None:
+        """Count something that was left out, such as `skip("line", "not JSON")`."""
+        self._skipped[noun, reason] += 1
+
+    def has_skipped(self, noun: str, reason: str) -> bool:
+        return (noun, reason) in self._skipped
+
+    def skipped(self) -> list[str]:
+        counts = self._skipped + Counter({("tool call", UNREAD_CALL): self.audit.lost})
+        return [f"{plural(count, noun)} ({reason})" for (noun, reason), count in counts.items()]
