@@ -32,7 +32,7 @@ def test_what_a_reply_proposes(reply, expected):
 
 def test_blocks_become_steps_if_they_were_carried_out(tmp_path):
     run = InventedRun()
-    run.say(f"I fixed `a.py`.\n\na.py\n```\n{CHANGE}```\n```bash\nls > list\nwc a.py\nrm -r declined\n```")
+    run.say(f"I edited `a.py`.\n\na.py\n```\n{CHANGE}```\n```bash\nls > list\nwc a.py\nrm -r declined\n```")
     run.file(AGENT, "truncate", "a.py", access="w")
     run.file(AGENT, "write", "a.py", size=2)
     with run.program(AGENT, "/bin/sh", "-c", "ls > list") as shell:
