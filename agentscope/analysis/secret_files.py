@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from agentscope.analysis.globs import path_regex
 from agentscope.analysis.policy import parse_policy
 from agentscope.journal.entries import Gap
-from agentscope.knowledge import secrets
+from agentscope.knowledge import secrets, tokens
 from agentscope.knowledge.secrets import NOT_SECRETS, SECRET_KINDS, SecretKind
 from agentscope.redact import Redactor
 from agentscope.store.recording import Recording
@@ -29,6 +29,8 @@ _MOST_FILES_READ_AHEAD = 200
 _MOST_NAMES_LISTED = 20_000
 # A command that prints files and nothing else. Of its words, those that are no options are the files.
 _PRINTS_FILES = r"(?:cd \S+ && )?(?:sudo )?(?:cat|head|tail|nl|bat|less|more) ([^;&|<>\n]+)(?:2>\S+)?"
+_LONGEST_FILTER = 1000
+_QUOTED = "'[^']*'|\"[^\"]*\""
 _DOTENV_LINE = r"(?m)(?:^|[\t :→+\'\"-])([A-Z][A-Z0-9_]{1,100}=\S.*)"
 # Where diff and grep name the file that a line is from.
 _SOURCE_OF_LINES = r"(?m)^(?:--- |\+\+\+ )?([\w./~-]{1,500})(?=[:\t]|$)"
@@ -133,6 +135,22 @@ class CredentialFiles:
         elif step.status == "error" or step.exit_code or not self._all_credential_files(step, paths):
             shown = self._settings_among(step, shown)
         self._redactor.learn_file(shown.encode(errors="replace"))
+        if step.command and step.result and step.status != "error" and not step.exit_code:
+            self._learn_extracted(step, step.command.strip(), step.result.strip().splitlines())
+
+    def _learn_extracted(self, step: Step, command: str, lines: Sequence[str]) -> None:
+        """Values that a command printed without their names, as `printenv NAME` and `cut` do."""
+        if len(command) > _LONGEST_FILTER or re.search(r"[;&\n]", re.sub(_QUOTED, "", command)):
+            return
+        if asked := re.search(tokens.PRINTS_VALUE, command):
+            if lines and ": " not in lines[-1]:  # an agent's own note, such as `Exit code: 0`
+                self._redactor.learn_environment({asked[1]: lines[-1]})
+            return
+        stages = [stage.split() for stage in re.sub(_QUOTED, "-", command).split("|")]
+        is_filter = all(stage and stage[0] in tokens.TEXT_FILTERS for stage in stages)
+        if is_filter and self._all_credential_files(step, stages[0][-1:]):
+            values = [f"value={line}" for line in lines if re.fullmatch(r"[^\s=:]+=*", line)]
+            self._redactor.learn_file("\n".join(values).encode(errors="replace"))
 
     def _all_credential_files(self, step: Step, words: Iterable[str]) -> bool:
         folder = step.cwd or self._workspace or "/"

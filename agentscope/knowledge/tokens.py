@@ -42,12 +42,15 @@ SKIPPED_RULES = r"-id\b|-pub|-url|-host|-name|-username|-domain|-address|-reposi
 
 # Words in the names of variables, options, headers and settings. A password can be any word, whereas a token
 # has to look generated (`eos_token="end"` holds none), and most things that are called a key are no secret.
-PASSWORD_WORDS = words("password passwd passphrase passcode pwd pw pswd requirepass storepass keypass senha")
+PASSWORD_WORDS = words("""
+    password passwd passphrase passcode pwd pw pswd psk requirepass storepass keypass sshpass dbpass rootpass
+    bindpw rootpw senha
+""")
 TOKEN_WORDS = words("""
     token secret apikey accesskey secretkey privatekey auth authorization credential credentials creds cookie
     pass jsessionid phpsessid
 """)
-KEY_WORDS = words("key keys pat psk salt pepper secrets passwords jwt bearer")
+KEY_WORDS = words("key keys pat salt pepper secrets passwords jwt bearer")
 # These also count as the end of a longer word, as in PGPASSWORD.
 JOINED_WORDS = ("password", "passwd", "token", "secret", "apikey")
 # These count only in a URL's query.
@@ -72,11 +75,12 @@ NEUTRAL_SUFFIXES = words("""
 PLAIN_SUFFIXES = words("""
     account alg algorithm arn attempts audience backend branch bucket checksum class cluster command commit
     context count database days db digest dir directory domain email enabled endpoint env etag expiration
-    expires expiry field file filename fingerprint folder format hash hasher header host hostname hours id ids
-    image issuer label len length lifetime limit location login method minutes mode model name namespace org
-    path pattern policy port prefix profile project prompt provider redirect ref regex region release rev
-    revision rounds scheme scope scopes seconds server sha sha1 sha256 size source strategy tag timeout ttl
-    type uri url user username uuid var version zone
+    expires expiry field file filename fingerprint folder format handler hash hasher header host hostname
+    hours id ids image issuer label len length lib library lifetime limit location login method minutes mode
+    model module name namespace org package path pattern policy port prefix profile project prompt provider
+    redirect ref regex region release rev revision rounds scheme scope scopes seconds server sha sha1 sha256
+    size source strategy suite tag target template tests timeout ttl type uri url user username uuid validator
+    validators var version view zone
 """)
 
 # In lower case: what makes a long random word that follows within a line or two a secret.
@@ -105,6 +109,20 @@ COMMON_WORDS = NOT_PASSWORDS | words("""
 AUTHORIZATION_SCHEMES = ("bearer", "basic", "token", "bot", "negotiate", "apikey")
 
 
+# Formats in which a secret is told by its position. Each is a text that must occur, in lower case, and a
+# pattern whose group is a secret if it looks generated.
+SECRET_POSITIONS = (
+    ("$", r"\$(?:apr1|2[aby]|[156y]|argon2id?)\$([\w./$=,+]{25,200})"),  # a password's hash
+    ("\t", r"\t(?:TRUE|FALSE)\t\d{1,12}\t[^\t\n]{1,100}\t(\S{1,4000})"),  # a cookie jar
+    ('"kty"', r'"(?:[dkpq]|d[pq]|qi)": ?"([\w-]{20,4000})"'),  # a JSON Web Key
+    ("x-session", r"(?i)\bx-session(?:-id)?: ?([\w.+/=-]{12,500})"),
+    ("jdbc:oracle", r"jdbc:oracle:\w{1,8}:\w{1,100}/([^\s\0@]{1,200})@"),
+    # A private registry's address
+    ("://", r"://[\w.:-]{1,200}/([A-Za-z0-9]{16,100})/(?:[\w.-]{1,100}/){0,4}(?:simple|npm|maven)\b"),
+    (" / ", r"(?i)\b(?:log.?in|sign.?in|cred\w*s)\b.{0,60}? / `?([^\s\0`/()]{5,99}[\w!#])"),
+)
+
+
 class PasswordOption(NamedTuple):
     """After one of `programs`, a password follows what matches `option`. A space stands for any spacing."""
 
@@ -122,7 +140,7 @@ _SETTING = r"[^\s\0]{0,200}(?i:token|_auth|password|secret|_key|apikey)"
 PASSWORD_OPTIONS = (
     PasswordOption("curl", _CURL_USER + _USER),
     PasswordOption("http|https|xh", f"(?:-a|--auth)(?: |=){_USER}"),
-    PasswordOption("mysql|mysqldump|mysqladmin|mariadb|7z|7za|unrar", "-p"),
+    PasswordOption("mysql|mysqldump|mysqladmin|mariadb|7z|7za|unrar", f"{_QUOTES}-p"),
     PasswordOption("mongo|mongosh|mongodump|mongorestore|twine|useradd", "-p "),
     PasswordOption("sshpass", "-p(?: )?"),
     PasswordOption("docker login|podman login|az login|oc login|cf login|registry login", "-p "),
@@ -136,7 +154,9 @@ PASSWORD_OPTIONS = (
     PasswordOption("redis-cli", "(?:-a|--pass|AUTH) "),
     PasswordOption("openssl", f"(?:{_QUOTES}pass:|-[kK] |-hmac )"),
     PasswordOption("secret set", "(?:--body(?: |=)|-b(?: )?)"),
-    PasswordOption("secret set|put-secret-value|create-secret", "--(?:value|secret-string)(?: |=)"),
+    PasswordOption("secret set|SecureString", "--value(?: |=)"),
+    PasswordOption("put-secret-value|create-secret", "--secret-string(?: |=)"),
+    PasswordOption("put-parameter", "--value(?: |=)(?=.{1,500}SecureString)"),
     PasswordOption("create secret", rf"--from-literal(?: |=){_QUOTES}(?!user)[\w.-]{{1,100}}="),
     PasswordOption("vault login|cargo login|wandb login|add-authtoken", r"(?=[\w.-]{16})(?!-)"),
     PasswordOption("configure set|config set", f"{_SETTING} "),
@@ -155,3 +175,11 @@ READS_SECRET = (
     r"--pass(?:word|phrase)-(?:stdin|fd)|--with-(?:token|api-key)|--token-stdin|sudo -S|chpasswd"
     r"|passwd --stdin|secret (?:set|put|create)|secrets versions add|(?:vault|cargo|docker) login"
 )
+
+# A command that prints only the value of the name in the group.
+PRINTS_VALUE = (
+    r"""(?:printenv |echo "?\$\{?|[jy]q (?:-\w+ )*['"]?[\w.\[\]]*\.|config(?:ure)? get |-field="""
+    r"""|jsonpath=\S*\.)([\w-]+)[}'"]*(?: [\w./~-]+)?(?: \| base64 (?:-d|--decode))?\Z"""
+)
+# Programs that print a part of their input.
+TEXT_FILTERS = words("awk cat cut grep head jq rg sed tail tr yq")

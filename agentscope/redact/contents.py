@@ -19,9 +19,12 @@ from agentscope.redact.known import fold
 from agentscope.redact.words import (
     is_distinctive,
     is_generated,
+    is_hex,
     is_literal,
+    is_opaque,
     is_plain_name,
     is_random,
+    is_unlabelled_token,
     name_kind,
     name_words,
 )
@@ -38,7 +41,8 @@ _NETRC_PASSWORD = r"""(?:^|\s)password\s+(?:"((?:\\.|[^"\\\n])+)"|([^\s=:]\S*))"
 _HOST_OR_ADDRESS = r"(?:[\w.+-]+@)?[a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]{2,}(?::\d+)?"
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _FILE_OR_TIME = r"[\w./-]+\.[a-z]\w{1,6}|\d{4}-\d\d-\d\d[\w :.+-]*"
-_PLAIN_VALUE = rf"{_HOST_OR_ADDRESS}(?:,.*)?|[0-9a-f]{{40}}|sha\d+[:-].*|{_UUID}|{_FILE_OR_TIME}"
+_HASH_OR_COLOUR = r"[0-9a-f]{40}|sha\d+[:-].*|#[0-9a-fA-F]{6,8}"
+_PLAIN_VALUE = rf"{_HOST_OR_ADDRESS}(?:,.*)?|{_HASH_OR_COLOUR}|{_UUID}|{_FILE_OR_TIME}"
 _LONGEST_LINE = 20_000
 
 
@@ -66,6 +70,8 @@ def secrets_in_file(text: str) -> Iterator[str]:
 def secrets_in_variable(name: str, value: str) -> Iterator[str]:
     if name_kind(name):
         yield from secrets_in_file(value) if "\n" in value or value[:1] == "{" else _setting(name, value)
+    elif is_unlabelled_token(name, value):
+        yield value
     if "=" in value or ":" in value:
         yield from _in_context(value)
 
@@ -73,6 +79,7 @@ def secrets_in_variable(name: str, value: str) -> Iterator[str]:
 def _values(text: str) -> Iterator[str]:
     yield from _in_context(text)
     yield from (re.sub(r"\\(.)", r"\1", password) for password in re.findall(_PGPASS_LINE, text))
+    yield from filter(is_opaque, re.findall(r"(?m)^(?:[\w.-]+:){2}([^\s:]+)$", text))  # `bucket:user:secret`
     if re.search(r"(?m)^\s*(?:machine|default)\s", text):
         yield from (quoted or bare for quoted, bare in re.findall(_NETRC_PASSWORD, text))
     # A file that holds nothing but the secret, or `user:secret`.
@@ -87,6 +94,7 @@ def _values(text: str) -> Iterator[str]:
     # What has no name: a key's lines, a list's items and a table's cells. A last `=` is base64's padding.
     unnamed = re.sub(_SETTING, lambda match: match[0] if match["bare"] == "=" else "", text)
     yield from _random_words(unnamed)
+    yield from filter(is_distinctive, re.findall(r"(?m)^\w[^\s=:,]+$", unnamed))
     yield from re.findall(r"(?<![\w.-])\d{13,19}(?![\w.-])", unnamed)  # account and card numbers
 
 
@@ -114,7 +122,7 @@ def _setting(name: str, value: str) -> Iterator[str]:
             yield from _random_words(" ".join(value.split("/")[3:]))
     elif "\n" in value or "\\n" in value:
         yield from _random_words(value.replace("\\n", "\n"))
-    elif is_plain_name(name) or (not kind and re.fullmatch(_PLAIN_VALUE, value)):
+    elif is_plain_name(name) or (not kind and _is_plain_value(value)):
         return
     elif kind == "password" or (kind and len(value) >= 12 and " " not in value) or is_distinctive(value):
         if is_literal(value.lstrip("$") if kind == "password" and not value.isupper() else value):
@@ -123,6 +131,14 @@ def _setting(name: str, value: str) -> Iterator[str]:
         yield value
     else:
         yield from _random_words(value)
+
+
+def _is_plain_value(value: str) -> bool:
+    """Under a name that tells nothing: a host, a hash, a colour, or a name in lower case such as `gpt-4o`."""
+    is_name = re.fullmatch(r"[a-z0-9_./:,-]+|[\w./*-]+\.[a-z]{1,4}(?:::[\w:]+)?", value)
+    if is_name and not (is_random(value) or is_hex(value) or re.fullmatch(r"[a-z0-9]{20,}", value)):
+        return True
+    return bool(re.fullmatch(_PLAIN_VALUE, value))
 
 
 def _neutral_length(name: str) -> int:

@@ -21,6 +21,7 @@ from agentscope.redact.words import (
     is_plain_name,
     is_random,
     is_secret,
+    is_unlabelled_token,
     name_kind,
     name_words,
 )
@@ -44,6 +45,9 @@ _LINE_WORD = (
 
 # A call, a subscript, or a string with a prefix.
 _EXPRESSION = r"""[A-Za-z_][\w.:?!]*[(\[<](?:.*[(\[{)\]>]\Z|.*[)\]]\.\w+\Z|['"]|\Z)|[rbfu]{1,2}['"]"""
+
+# Before a public key, a Go module's hash, and a C macro's name or value.
+_BEFORE_PUBLIC_WORD = r"""(?:ssh-|ecdsa-)\S+ \Z|h1:\Z|#define (?:\w+ +"?)?\Z"""
 
 _HINT = (
     r"pass|pw|pswd|senha|secret|token|key|auth|cred|cookie|sess|sid|sig|code|ticket|pat|psk|salt|pepper|jwt"
@@ -80,6 +84,14 @@ def secrets_in_context(text: str, lowered: str) -> Iterator[Span]:
     yield from url_credentials(text)
     yield from _headers(text, lowered)
     yield from _login_passwords(text, lowered)
+    for clue, position in tokens.SECRET_POSITIONS:
+        for match in _pattern(position).finditer(text) if clue in lowered else ():
+            if is_generated(match[1]) and is_literal(match[1]):
+                yield match.span(1)
+    for match in _pattern(r"=([\w+/-]{24,500}=*)(?![^\s\0'\"])").finditer(text):
+        name = re.search(r"(?<![\w-])[A-Z][A-Z0-9_]+\Z", text[max(match.start() - 80, 0) : match.start()])
+        if name and is_unlabelled_token(name[0], match[1]):
+            yield match.span(1)
 
 
 def _named_values(text: str, lowered: str) -> Iterator[Span]:
@@ -125,7 +137,10 @@ def _value_of(text: str, before: str, name: str, separator: re.Match[str]) -> Sp
     if span is None:
         return None
     value = text[span[0] : span[1]]
-    if separator["call"]:
+    if separator["space"] and before.endswith("define "):
+        # A C macro is a secret only if it is a string that does not just spell the macro's name.
+        is_data = is_quoted and not all(word in name.lower() for word in name_words(value) or ["?"])
+    elif separator["call"]:
         # `define("DB_PASSWORD", "x")` and `set_password("x1")`, but not `("password", "email")`.
         is_constant = before.rstrip("\\'\" ").endswith("(") and name.isupper() and not value.isupper()
         is_setter = separator[0] != "(" or name_kind(name) == "password"
@@ -221,7 +236,7 @@ def _option_values(text: str) -> Iterator[Span]:
     for match in _after_options(text, tokens.PASSWORD_OPTIONS):
         span = _value_at(text, match.end(), whole_argument="\0" in match[0])
         # In `-u 'me:a&b'`, the quote opened before the user's name.
-        if opened := re.search(r"""(?<!["'\\])(["'])[\w.@-]*[:%,=]\Z""", match[0]):
+        if opened := re.search(r"""(?<!["'\\])(["'])(?:[\w.@-]*[:%,=]|-p)\Z""", match[0]):
             rest = _pattern(rf"[^\n\0{opened[1]}]{{1,500}}(?={opened[1]})").match(text, match.end())
             span = rest.span() if rest else span
         if span and is_literal(text[span[0] : span[1]]):
@@ -371,8 +386,9 @@ def _random_words_nearby(text: str, lowered: str) -> Iterator[Span]:
         label = re.search(r"""([\w-]*)["']? ?[-:= ] ?["']?\Z""", text[max(start - 40, 0) : start])
         is_named_plain = (label and is_plain_name(label[1])) or re.match(tokens.NOT_TOKENS, word)
         in_path = before.endswith(("/", ".")) and mentions[-1] != "hook"
-        is_hash = is_hex(word) and not re.search(r"(?:token|secret|api key)(?: is:?|:)?\s+\W?\Z", before)
-        if not (is_named_plain or in_path or is_hash or re.search(r"(?:ssh-|ecdsa-)\S+ \Z|h1:\Z", before)):
+        stated = r"(?:token|secret|(?:api|my|our) key)(?:(?: for(?: [\w.-]+){1,3})?(?: is:?|:))?\s+\W?\Z"
+        is_hash = is_hex(word) and not re.search(stated, before)
+        if not (is_named_plain or in_path or is_hash or re.search(_BEFORE_PUBLIC_WORD, before)):
             yield match.span()
 
 

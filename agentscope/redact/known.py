@@ -11,7 +11,7 @@ from urllib.parse import quote, quote_plus
 from ahocorasick_rs import AhoCorasick
 from rapidfuzz.distance import Postfix, Prefix
 
-from agentscope.redact.words import Span, is_generated, is_random
+from agentscope.redact.words import PLACEHOLDER, Span, is_generated, is_random
 
 # A spelling is indexed by its substrings of this length, and a match is then extended both ways.
 _ANCHOR = 8
@@ -65,7 +65,9 @@ class KnownValues:
                 first, last = _extend(folded, start, spelling.folded, offset)
                 reached[id(spelling), origin] = origin + last
                 if last - first < len(spelling.text):
-                    if _is_telling_part(spelling, spelling.text[first:last]):
+                    # Where only a value's start was redacted, its rest may read as words.
+                    is_rest = last == len(spelling.text) and text.endswith(PLACEHOLDER, 0, origin + first)
+                    if is_rest or _is_telling_part(spelling, spelling.text[first:last]):
                         yield origin + first, origin + last
                 elif inside_words or not spelling.is_word or _stands_alone(text, origin, origin + last):
                     yield origin, origin + last

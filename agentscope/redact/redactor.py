@@ -37,6 +37,7 @@ _NAMES_REMEMBERED = 100_000
 _SUSPECT_NAME = re.compile(r"[=: ]|[A-Za-z0-9]{12}(?:(?<![a-z]{12})|[A-Za-z0-9]{4})")
 # A program that takes a URL for a path tries to open `user:password@host`.
 _LOGIN_IN_NAME = re.compile(r"\A([^:@]*:)[^@].*(?=@[\w-]+[\w.:-]*\Z)")
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _TOML_PART = r'''#.*|"""(?:\\[\s\S]|[^\\])*?"{3,5}|'{3}[\s\S]*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*\''''
 
 
@@ -89,6 +90,13 @@ class Redactor:
     def text(self, text: str) -> str:
         """Also spells out lone surrogates, which UTF-8 cannot hold."""
         text = _encodable(text)
+        # Colour codes can split a name or a value, as grep's do. They are dropped where they hide a secret.
+        plain = _COLOUR.sub("", text)
+        if plain != text and (redacted := self._text(plain)) != plain:
+            return redacted
+        return self._text(text)
+
+    def _text(self, text: str) -> str:
         folded = fold(text)
         in_context = [
             (start + prefix_length(text[start:end]), end) for start, end in secrets_in_context(text, folded)

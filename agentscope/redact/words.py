@@ -18,7 +18,7 @@ _CONSONANTS = re.compile(r"(?i)[b-df-hj-np-tv-xz]{7}")
 _RUN = re.compile(r"[A-Za-z0-9]{8,200}")
 _REFERENCE = re.compile(
     r"\\*\$(?:[{(]|\d\Z|(?:[A-Z0-9_]+|[A-Za-z_]+\d?(?:_\w+)?)(?![\w!#%^&*]))"  # a shell's or PHP's variable
-    r"|<[^<>]*>|\{.*\}|\{\{|#\{|%[(s]|%\w+%\Z|[*xX.•]+\Z"  # a template or a mask
+    r"|<[^<>]*>|[BCI]<\$\w+>|\{.*\}|\{\{|#\{|%[(s]|%\w+%\Z|[*xX.•]+\Z"  # a template or a mask
     r"|~/|\.\.?/|\w+://"
 )
 _VERSION = re.compile(r"[~^v<>=]{0,2}\d+\.\d+\.\d[\w.+-]{0,20}")
@@ -90,6 +90,13 @@ def is_secret(name: str, value: str) -> bool:
     # In `ENV_TOKEN = "APP_TOKEN"`, the value is one more name.
     is_name = re.fullmatch(r"[A-Z_-]+|[a-z_-]+", value) and name_kind(value)
     return is_generated(value) or (name.isupper() and len(value) >= 12 and not is_name)
+
+
+def is_unlabelled_token(name: str, value: str) -> bool:
+    """Whether a variable holds a token though its name does not say so. Hashes and ids are none."""
+    if not re.fullmatch(r"[\w+/-]{24,500}=*", value) or is_hex(value) or re.match(tokens.NOT_TOKENS, value):
+        return False
+    return not is_plain_name(name) and is_opaque(value) and is_literal(value) and not value.islower()
 
 
 def is_literal(value: str) -> bool:

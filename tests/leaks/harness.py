@@ -10,9 +10,11 @@ import string
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from unittest import mock
 
 import duckdb
+from ahocorasick_rs import AhoCorasick
 
 from agentscope.commands.main import run
 from tests.scenarios.harness import run_scenario
@@ -151,8 +153,13 @@ def leaks(decoy, texts):
         for spelling in (secret, json.dumps(secret)[1:-1])
         for at in range(0, max(len(spelling) - PIECE, 0) + 1, 4)
     }
-    lowered = {name: text.lower() for name, text in texts.items()}
-    return [name for name, text in lowered.items() if any(piece in text for piece in pieces)]
+    sought = AhoCorasick(pieces)
+    return [name for name, text in texts.items() if sought.find_matches_as_indexes(_lowered(text))]
+
+
+@lru_cache(16)
+def _lowered(text):
+    return text.lower()
 
 
 def lost(decoy, texts):

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from agentscope.analysis.secret_files import redactor_for
 from agentscope.redact import Redactor
 from agentscope.transcripts.step import Step
 
@@ -244,3 +245,42 @@ def test_a_policy_stays_valid(redactor):
         f'[[rule]]\nsql = """\nFROM steps WHERE text = \'{RANDOM}\' -- \\"a\\"\n"""\n'
     )
     assert tomllib.loads(redactor.toml(policy)) == tomllib.loads(policy.replace(RANDOM, "REDACTED"))
+
+
+def test_ordinary_settings_of_a_credential_file_stay_readable(redactor):
+    settings = (
+        "CHECK=tests/test_calc2.py::test_add_2numbers\nLLM=gpt-4o-mini-2024-07-18\nOUT=build2024output\n"
+        "COLOR=#ff00aa11\nGLOB=tests/**/*.py\nAUTH_MODULE=authentication_v2\nPASSWORD_VALIDATOR=strict_checks\n"
+    )
+    redactor.learn_file(f"{settings}ACME={RANDOM.lower()}\n".encode())
+    assert redactor.text(settings + RANDOM.lower()) == settings + "REDACTED"
+
+
+def test_the_rest_of_a_partly_redacted_value_is_redacted(redactor):
+    redactor.learn_file(b"PASSPHRASE=lantern mango river stone\n")
+    assert "mango" not in redactor.text("PASSPHRASE=REDACTED mango river stone")
+    assert redactor.text("a mango river stone") == "a mango river stone"
+
+
+def test_colours_are_dropped_only_where_they_hide_a_secret(redactor):
+    assert redactor.text("DB_\x1b[01;31mPASSWORD\x1b[m\x1b[K=hunter") == "DB_PASSWORD=REDACTED"
+    assert redactor.text("\x1b[32m3 passed\x1b[0m") == "\x1b[32m3 passed\x1b[0m"
+
+
+@pytest.mark.parametrize(
+    ("command", "printed", "is_learned"),
+    [
+        ("aws configure get aws_secret_access_key", RANDOM, True),
+        ("kubectl get secret db -o jsonpath='{.data.password}' | base64 -d", "swordfishtaco", True),
+        ('echo "$DB_PASSWORD"', "plum tree gate", True),
+        ("grep ^ACME .env | cut -d= -f2", RANDOM, True),
+        ("echo $DB_PASSWORD | docker login --password-stdin", "Login Succeeded", False),
+        ("jq -r .version package.json", "1.22.3-beta4", False),
+        ("cut -d= -f1 .env", "DATABASE_URL", False),
+        ("grep -v PASSWORD .env | cut -d= -f2", "gpt-4o-mini-2024", False),
+        ("cut -d: -f1 .pgpass", "db1.internal.example", False),
+    ],
+)
+def test_a_value_printed_without_its_name(command, printed, is_learned):
+    step = Step(kind="tool", key="", action="shell", command=command, result=f"{printed}\n")
+    assert (redactor_for(None, [step], {}).text(printed) == "REDACTED") == is_learned
