@@ -378,7 +378,7 @@ def _random_words_nearby(text: str, lowered: str) -> Iterator[Span]:
     for match in _pattern(r"(?<![\w+])\w[\w+-]{15,500}(?:[./][\w+-]{6,500}){0,8}=*").finditer(text):
         word, start = match[0], match.start()
         before = lowered[max(start - 100, 0) : start]
-        if word.isalpha() and word.islower():
+        if (word.isalpha() and word.islower()) or text.startswith("(", match.end()):  # a word or a function
             continue
         mentions = _pattern(tokens.MENTIONS).findall(before)
         if not mentions or not is_opaque(word) or not is_literal(word):
