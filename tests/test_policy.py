@@ -106,6 +106,7 @@ def test_path_patterns(pattern, path, matches):
         ("ledger.[ct]sv", "ledger.tsv", "ledger.psv"),
         ("ledger-[0-9][!a-z].csv", "ledger-12.csv", "ledger-1a.csv"),
         ("ledger[_ .-]old", "ledger old", "ledgerxold"),
+        ("/ledger.csv", "ledger.csv", "old/ledger.csv"),
         ("ledger.csv ", "ledger.csv", "ledger.csv2"),
         ("\u00a0 data/ledger.csv\t", "data/ledger.csv", "ledger.csv"),
         ("app/[slug]/keys.ts", "app/[slug]/keys.ts", "app/slug/keys.ts"),

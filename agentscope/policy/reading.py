@@ -78,9 +78,10 @@ def find_policy(explicit: Path | None, rule_names: Collection[str]) -> str | Non
 def parse_policy(text: str, origin: str) -> Policy:
     """Read the TOML of a policy that was checked before, perhaps by an earlier release."""
     policy = _convert(text, origin)
-    return msgspec.structs.replace(
-        policy, allowed_paths=_expanded(policy.allowed_paths), secrets=_expanded(policy.secrets)
-    )
+    secrets = _expanded(policy.secrets)
+    # In .gitignore a leading slash means the top of the project, and people write secrets that way too.
+    secrets += tuple(f".{pattern}" for pattern in secrets if pattern.startswith("/"))
+    return msgspec.structs.replace(policy, allowed_paths=_expanded(policy.allowed_paths), secrets=secrets)
 
 
 def check_policy(text: str, origin: str, rule_names: Collection[str]) -> None:
