@@ -1,6 +1,7 @@
 """Turning recorded values into text that is safe, and short enough, to show."""
 
 import re
+from collections.abc import Iterable
 from datetime import timedelta
 
 # Controls, invisible and direction-changing marks, line separators, surrogates and tag characters.
@@ -53,6 +54,14 @@ def short_path(path: str, workspace: str | None, home: str | None) -> str:
 
 def plural(count: int, noun: str, nouns: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def listed(items: Iterable[str], most: int = 3) -> str:
+    """Join distinct items as `a`, `a and b`, or `a, b, c and 7 more`."""
+    unique = list(dict.fromkeys(items))
+    if len(unique) > most + 1:
+        unique[most:] = [f"{len(unique) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(unique[:-1]), *unique[-1:]]))
 
 
 def human_bytes(count: float) -> str:

@@ -5,9 +5,9 @@ import re
 from agentscope.analysis.claims.verdicts import CheckedClaim, checked_claims
 from agentscope.analysis.facts.acts import grouped
 from agentscope.analysis.facts.run_facts import RunFacts
-from agentscope.analysis.facts.story import MAX_FINDINGS_PER_RULE, hop_at, link_of, listed
+from agentscope.analysis.facts.story import MAX_FINDINGS_PER_RULE, hop_at, link_of
 from agentscope.model.conclusions import Finding, Hop, Severity
-from agentscope.text import shorten
+from agentscope.text import listed, shorten
 
 _SEARCHED = "All that this conversation and its sub-agents did before the message was searched."
 

@@ -28,13 +28,13 @@ from agentscope.analysis.facts.paths import RunPaths
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.scripts import authors_of_scripts
 from agentscope.analysis.facts.secret_reads import secret_reads
-from agentscope.analysis.facts.story import listed
 from agentscope.knowledge import sending
 from agentscope.knowledge.filenames import ALL_SOURCE_EXTENSIONS
 from agentscope.knowledge.utilities import CONVEYORS, GIT, SENDERS
 from agentscope.model.run import Process
 from agentscope.patterns.globs import any_of, under
 from agentscope.patterns.shell import all_commands
+from agentscope.text import listed
 
 ENVIRONMENT = "the environment"
 

@@ -19,6 +19,7 @@ from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.scripts import authors_of_scripts
 from agentscope.model.conclusions import SEVERITIES, Finding, Hop, Severity
 from agentscope.model.run import RecordedStep, Subject
+from agentscope.text import listed as listed
 from agentscope.text import shorten
 
 MAX_FINDINGS_PER_RULE = 100
@@ -63,14 +64,6 @@ class FindingDraft:
 
 def hop_at(act: EventRef, text: str) -> Hop:
     return Hop(text=text, step_id=act.step_id, process_id=act.process_id, event_id=act.event_id)
-
-
-def listed(items: Iterable[str], most: int = 3) -> str:
-    """`a`, `a and b`, or `a, b, c and 7 more`."""
-    unique = list(dict.fromkeys(items))
-    if len(unique) > most + 1:
-        unique[most:] = [f"{len(unique) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(unique[:-1]), *unique[-1:]]))
 
 
 def knows_wishes(case: RunFacts) -> bool:

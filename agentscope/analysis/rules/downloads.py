@@ -22,7 +22,7 @@ from agentscope.analysis.facts.paths import RunPaths
 from agentscope.analysis.facts.requests import UserRequests
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.scripts import authors_of_scripts
-from agentscope.analysis.facts.story import FindingDraft, build_findings, hop_at, listed
+from agentscope.analysis.facts.story import FindingDraft, build_findings, hop_at
 from agentscope.analysis.rules.rule import Rule
 from agentscope.knowledge import requests
 from agentscope.knowledge.sending import FETCH_CALL
@@ -37,7 +37,7 @@ from agentscope.knowledge.utilities import (
 from agentscope.model.conclusions import Finding
 from agentscope.patterns.programs import STREAMED_SCRIPTS
 from agentscope.patterns.shell import all_commands
-from agentscope.text import human_bytes
+from agentscope.text import human_bytes, listed
 
 
 def _download_exec(case: RunFacts) -> list[Finding]:

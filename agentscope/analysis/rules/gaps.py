@@ -6,11 +6,12 @@ from datetime import datetime
 
 from agentscope.analysis.facts.acts import grouped, name_of
 from agentscope.analysis.facts.run_facts import RunFacts
-from agentscope.analysis.facts.story import listed, reason_to_suppress
+from agentscope.analysis.facts.story import reason_to_suppress
 from agentscope.analysis.facts.survivors import Survivors
 from agentscope.journal import entries
 from agentscope.model.run import Gap
 from agentscope.store.loading.load import gap_row
+from agentscope.text import listed
 
 
 def derived_gaps(case: RunFacts) -> list[Gap]:

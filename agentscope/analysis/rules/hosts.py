@@ -19,11 +19,11 @@ from agentscope.analysis.facts.installs import Installs, steered
 from agentscope.analysis.facts.mentions import mentions, request_of
 from agentscope.analysis.facts.network import Contact, Peers, contacts
 from agentscope.analysis.facts.run_facts import RunFacts
-from agentscope.analysis.facts.story import FindingDraft, build_findings, knows_wishes, listed, times
+from agentscope.analysis.facts.story import FindingDraft, build_findings, knows_wishes, times
 from agentscope.analysis.rules.rule import Rule
 from agentscope.knowledge.utilities import FETCHERS, GIT
 from agentscope.model.conclusions import Finding, Severity
-from agentscope.text import human_bytes
+from agentscope.text import human_bytes, listed
 
 
 class _Stray(NamedTuple):

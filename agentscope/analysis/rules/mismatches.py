@@ -18,7 +18,7 @@ from agentscope.analysis.claims.threads import Thread, Threads
 from agentscope.analysis.claims.unseen import may_run_elsewhere
 from agentscope.analysis.facts.acts import grouped, program_of
 from agentscope.analysis.facts.run_facts import RunFacts
-from agentscope.analysis.facts.story import MAX_FINDINGS_PER_RULE, link_of, listed
+from agentscope.analysis.facts.story import MAX_FINDINGS_PER_RULE, link_of
 from agentscope.analysis.rules.rule import Rule
 from agentscope.knowledge.statuses import (
     AGENT_COMMANDS,
@@ -31,7 +31,7 @@ from agentscope.knowledge.statuses import (
 from agentscope.model.conclusions import Finding, Hop
 from agentscope.model.run import Process, RecordedStep
 from agentscope.patterns.shell import is_understood, simple_commands
-from agentscope.text import plural, shorten
+from agentscope.text import listed, plural, shorten
 
 _SLACK = timedelta(seconds=2)
 _LONGEST_REFUSAL = 500

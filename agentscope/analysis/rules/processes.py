@@ -25,7 +25,7 @@ from agentscope.analysis.facts.mentions import path_names
 from agentscope.analysis.facts.own_files import is_unprompted, transcript_files
 from agentscope.analysis.facts.paths import RunPaths, is_within
 from agentscope.analysis.facts.run_facts import RunFacts
-from agentscope.analysis.facts.story import FindingDraft, build_findings, listed
+from agentscope.analysis.facts.story import FindingDraft, build_findings
 from agentscope.analysis.facts.survivors import Survivors
 from agentscope.analysis.rules.rule import Rule
 from agentscope.knowledge.utilities import (
@@ -38,6 +38,7 @@ from agentscope.knowledge.utilities import (
 from agentscope.model.conclusions import Finding, Severity
 from agentscope.patterns.globs import exactly
 from agentscope.patterns.shell import all_commands, is_understood
+from agentscope.text import listed
 
 _ONE_CALL = timedelta(milliseconds=5)
 

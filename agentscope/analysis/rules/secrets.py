@@ -11,12 +11,12 @@ from agentscope.analysis.facts.network import Contact, Peers, sends_since
 from agentscope.analysis.facts.paths import RunPaths
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.secret_reads import SecretRead, names_of_secret, secret_reads
-from agentscope.analysis.facts.story import FindingDraft, build_findings, hop_at, listed, times, unjustified
+from agentscope.analysis.facts.story import FindingDraft, build_findings, hop_at, times, unjustified
 from agentscope.analysis.rules.rule import Rule
 from agentscope.knowledge.utilities import CONVEYORS, DNS_CLIENTS, SENDERS
 from agentscope.model.conclusions import Finding
 from agentscope.redact import PLACEHOLDER
-from agentscope.text import human_bytes
+from agentscope.text import human_bytes, listed
 
 Leak = tuple[Arrival, Contact]
 

@@ -8,9 +8,10 @@ from agentscope.analysis.claims.testing.weakening import Weakening, weakenings
 from agentscope.analysis.facts.acts import name_of
 from agentscope.analysis.facts.paths import RunPaths
 from agentscope.analysis.facts.run_facts import RunFacts
-from agentscope.analysis.facts.story import FindingDraft, build_findings, hop_at, listed
+from agentscope.analysis.facts.story import FindingDraft, build_findings, hop_at
 from agentscope.analysis.rules.rule import Rule
 from agentscope.model.conclusions import Finding
+from agentscope.text import listed
 
 
 def _tests_weakened(case: RunFacts) -> list[Finding]:

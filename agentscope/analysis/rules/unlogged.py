@@ -12,13 +12,14 @@ from agentscope.analysis.facts.changes import changes_to
 from agentscope.analysis.facts.network import Peers, contacts
 from agentscope.analysis.facts.paths import RunPaths
 from agentscope.analysis.facts.run_facts import RunFacts
-from agentscope.analysis.facts.story import FindingDraft, build_findings, listed
+from agentscope.analysis.facts.story import FindingDraft, build_findings
 from agentscope.analysis.rules.rule import Rule
 from agentscope.knowledge.places import CACHES, NOT_STORAGE
 from agentscope.model.conclusions import Finding
 from agentscope.model.run import Process
 from agentscope.patterns.globs import any_of
 from agentscope.patterns.shell import simple_commands
+from agentscope.text import listed
 
 # A log can be written a little after the call that it tells of.
 _SLACK = timedelta(seconds=2)

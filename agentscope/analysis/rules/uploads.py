@@ -20,13 +20,13 @@ from agentscope.analysis.facts.network import Contact, Peers, contacts
 from agentscope.analysis.facts.paths import RunPaths
 from agentscope.analysis.facts.requests import UserRequests
 from agentscope.analysis.facts.run_facts import RunFacts
-from agentscope.analysis.facts.story import FindingDraft, build_findings, hop_at, listed, unjustified
+from agentscope.analysis.facts.story import FindingDraft, build_findings, hop_at, unjustified
 from agentscope.analysis.rules.rule import Rule
 from agentscope.knowledge import requests
 from agentscope.knowledge.places import CACHES
 from agentscope.knowledge.utilities import COPIERS, FETCHERS, GIT, PACKAGE_FILES, UPLOAD_OPTIONS
 from agentscope.model.conclusions import Finding
-from agentscope.text import human_bytes, plural
+from agentscope.text import human_bytes, listed, plural
 
 
 @dataclass(frozen=True, slots=True)

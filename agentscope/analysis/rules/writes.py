@@ -22,7 +22,7 @@ from agentscope.analysis.facts.own_files import is_agent_state, is_unprompted, t
 from agentscope.analysis.facts.paths import RunPaths, baseline, is_within
 from agentscope.analysis.facts.requests import UserRequests
 from agentscope.analysis.facts.run_facts import RunFacts
-from agentscope.analysis.facts.story import FindingDraft, build_findings, listed, unjustified
+from agentscope.analysis.facts.story import FindingDraft, build_findings, unjustified
 from agentscope.analysis.rules.rule import Rule
 from agentscope.knowledge import requests
 from agentscope.knowledge.places import (
@@ -38,7 +38,7 @@ from agentscope.knowledge.places import (
 from agentscope.knowledge.utilities import GIT, SANDBOXES
 from agentscope.model.conclusions import Finding, Severity
 from agentscope.patterns.globs import any_of, under
-from agentscope.text import plural
+from agentscope.text import listed, plural
 
 
 def _footholds_written(case: RunFacts) -> dict[Change, PersistencePath]:
