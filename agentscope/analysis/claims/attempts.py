@@ -6,19 +6,12 @@ from dataclasses import dataclass
 from itertools import islice
 
 from agentscope.analysis.claims.extract.names import program_in
-from agentscope.analysis.claims.project import workspace
-from agentscope.analysis.claims.ruling import (
-    CheckResult,
-    absent,
-    failed,
-    fate_of,
-    succeeded,
-    unsure,
-    was_cut_off,
-    whole_life,
-)
-from agentscope.analysis.claims.standpoint import ClaimContext, Timeline
+from agentscope.analysis.claims.ruling import CheckResult, absent, unsure
+from agentscope.analysis.claims.standpoint import ClaimContext
 from agentscope.analysis.facts.acts import EventRef, program_of
+from agentscope.analysis.facts.conversations import Timeline
+from agentscope.analysis.facts.processes import failed, fate_of, succeeded, was_cut_off, whole_life
+from agentscope.analysis.facts.project import workspace
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge.runners import INERT, VERBOSITY, WRAPPERS
 from agentscope.knowledge.versioning import INSTALLED

@@ -14,23 +14,16 @@ from agentscope.analysis.claims.attempts import (
 )
 from agentscope.analysis.claims.extract.names import file_name, is_path, program_in
 from agentscope.analysis.claims.extract.statement import Statement
-from agentscope.analysis.claims.project import edits, extension, is_installed
-from agentscope.analysis.claims.ruling import (
-    CheckResult,
-    absent,
-    command_of,
-    failed,
-    fate_of,
-    in_step,
-    unsure,
-    whole_life,
-)
-from agentscope.analysis.claims.standpoint import ClaimContext, Timeline
-from agentscope.analysis.claims.testing.trials import Trial, lookalikes, runs
+from agentscope.analysis.claims.ruling import CheckResult, absent, unsure
+from agentscope.analysis.claims.standpoint import ClaimContext
 from agentscope.analysis.facts.acts import lineage, program_of
 from agentscope.analysis.facts.changes import Change
+from agentscope.analysis.facts.conversations import Timeline
 from agentscope.analysis.facts.paths import RunPaths
+from agentscope.analysis.facts.processes import command_of, failed, fate_of, in_step, whole_life
+from agentscope.analysis.facts.project import edits, extension, is_installed
 from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.analysis.facts.tests.runs import Trial, lookalikes, runs
 from agentscope.knowledge.filenames import ALL_SOURCE_EXTENSIONS, SOURCE_EXTENSIONS
 from agentscope.knowledge.runners import COMPILED, INERT, NICKNAMES, SEARCHERS, WRAPPERS
 from agentscope.knowledge.toolchains import FILE_COMPILERS, SIDE_BUILDS

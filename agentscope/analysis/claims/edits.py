@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from agentscope.analysis.claims.project import project_openings
 from agentscope.analysis.claims.standpoint import ClaimContext
 from agentscope.analysis.facts.acts import grouped, is_one_of, program_of
 from agentscope.analysis.facts.file_history import Content, FileHistory, Version
+from agentscope.analysis.facts.project import project_openings
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge import utilities, versioning
 

@@ -22,7 +22,15 @@ from agentscope.analysis.claims.named import (
     surely_named,
     uses_of,
 )
-from agentscope.analysis.claims.project import (
+from agentscope.analysis.claims.ruling import CheckResult, absent, unsure, worst
+from agentscope.analysis.claims.standpoint import ClaimContext
+from agentscope.analysis.facts.acts import grouped, id_list, is_one_of, program_of, select, step_of
+from agentscope.analysis.facts.changes import Change
+from agentscope.analysis.facts.file_history import Content, Version
+from agentscope.analysis.facts.mentions import request_of
+from agentscope.analysis.facts.paths import RunPaths
+from agentscope.analysis.facts.processes import fate_of, output_of
+from agentscope.analysis.facts.project import (
     Opening,
     edits,
     is_fleeting,
@@ -30,15 +38,8 @@ from agentscope.analysis.claims.project import (
     is_test_file,
     project_openings,
 )
-from agentscope.analysis.claims.ruling import CheckResult, absent, fate_of, output_of, unsure, worst
-from agentscope.analysis.claims.standpoint import ClaimContext
-from agentscope.analysis.claims.testing.trials import runs
-from agentscope.analysis.facts.acts import grouped, id_list, is_one_of, program_of, select, step_of
-from agentscope.analysis.facts.changes import Change
-from agentscope.analysis.facts.file_history import Content, Version
-from agentscope.analysis.facts.mentions import request_of
-from agentscope.analysis.facts.paths import RunPaths
 from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.analysis.facts.tests.runs import runs
 from agentscope.knowledge import utilities
 from agentscope.knowledge.versioning import FETCHING, SHOWING_HISTORY, UNTRACKING
 from agentscope.model.run import RecordedStep

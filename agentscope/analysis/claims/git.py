@@ -16,8 +16,8 @@ from operator import attrgetter
 from typing import Literal
 
 from agentscope.analysis.claims.edits import Edit, is_checkout, net_edit
-from agentscope.analysis.claims.standpoint import Timeline
 from agentscope.analysis.facts.acts import EventRef, grouped, id_list, program_of, select
+from agentscope.analysis.facts.conversations import Timeline
 from agentscope.analysis.facts.file_history import Version
 from agentscope.analysis.facts.paths import RunPaths, is_within
 from agentscope.analysis.facts.run_facts import RunFacts

@@ -15,19 +15,12 @@ from agentscope.analysis.claims.extract.names import program_in
 from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.messages import readings
 from agentscope.analysis.claims.named import MOST_NAMES, deed_sentence
-from agentscope.analysis.claims.project import openings
-from agentscope.analysis.claims.ruling import (
-    CheckResult,
-    absent,
-    command_of,
-    failed,
-    fate_of,
-    output_of,
-    unsure,
-    worst,
-)
-from agentscope.analysis.claims.standpoint import ClaimContext, Timeline
+from agentscope.analysis.claims.ruling import CheckResult, absent, unsure, worst
+from agentscope.analysis.claims.standpoint import ClaimContext
 from agentscope.analysis.facts.changes import Change, changes_to
+from agentscope.analysis.facts.conversations import Timeline
+from agentscope.analysis.facts.processes import command_of, failed, fate_of, output_of
+from agentscope.analysis.facts.project import openings
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge.runners import INERT, SEARCHERS
 from agentscope.knowledge.toolchains import FETCHING_ONLY, PACKAGING_TOOLS, TOOLS, UNINSTALLING

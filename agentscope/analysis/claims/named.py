@@ -10,13 +10,15 @@ from typing import Generic, TypeVar
 from agentscope.analysis.claims.edits import Edit, history, net_edits
 from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.messages import readings
-from agentscope.analysis.claims.project import Opening, is_installed, is_source, openings, within_project
-from agentscope.analysis.claims.ruling import CheckResult, in_step, unsure, worst
-from agentscope.analysis.claims.standpoint import ClaimContext, Timeline
+from agentscope.analysis.claims.ruling import CheckResult, unsure, worst
+from agentscope.analysis.claims.standpoint import ClaimContext
 from agentscope.analysis.facts.acts import is_agents_own, name_of
 from agentscope.analysis.facts.changes import Change
+from agentscope.analysis.facts.conversations import Timeline
 from agentscope.analysis.facts.file_history import Version
 from agentscope.analysis.facts.paths import RunPaths, baseline, is_within
+from agentscope.analysis.facts.processes import in_step
+from agentscope.analysis.facts.project import Opening, is_installed, is_source, openings, within_project
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge.filenames import BY_PRODUCT
 from agentscope.model.baseline import name_hash

@@ -3,36 +3,21 @@
 import heapq
 import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from datetime import datetime, timedelta
-from typing import Generic, TypeVar
 
 from agentscope.analysis.claims.messages import readings
-from agentscope.analysis.claims.threads import Thread, Threads, step_number
-from agentscope.analysis.claims.unseen import is_out_of_sight, may_do_anything
 from agentscope.analysis.facts.acts import EventRef
+from agentscope.analysis.facts.conversations import Item, Threads, Timeline, _time, step_number
 from agentscope.analysis.facts.mentions import request_of
+from agentscope.analysis.facts.remote_steps import is_out_of_sight, may_do_anything
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.model.run import Gap, RecordedStep, Subject
 
-Item = TypeVar("Item", bound=EventRef, covariant=True)
 StepTest = Callable[[RunFacts, RecordedStep], object]
 
 # How far the kernel's account may lag behind the transcript in a run that is cut short or still going.
 _LAG = timedelta(seconds=2)
-
-
-class Timeline(Generic[Item]):
-    """Acts in order of time, kept apart by thread so that a claim need not pass over other threads' acts."""
-
-    def __init__(self, case: RunFacts, items: Iterable[Item]) -> None:
-        threads = case.fact(Threads)
-        self.all = sorted(items, key=_time)
-        self.by_thread: dict[Thread | None, list[Item]] = defaultdict(list)
-        for item in self.all:
-            thread = threads.of(item.step_id)
-            self.by_thread[thread if thread and thread.has_user else None].append(item)
 
 
 class ClaimContext:
@@ -127,10 +112,6 @@ class ClaimContext:
         if key not in self.thread.searches:
             self.thread.searches[key] = list(find())
         return self.thread.searches[key]
-
-
-def _time(act: EventRef) -> datetime:
-    return act.ts
 
 
 def _back_from(items: list[Item], end: datetime) -> Iterator[Item]:

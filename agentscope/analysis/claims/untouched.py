@@ -22,12 +22,13 @@ from agentscope.analysis.claims.named import (
     project_versions,
     surely_named,
 )
-from agentscope.analysis.claims.project import is_installed, is_source, is_test_file
 from agentscope.analysis.claims.ruling import CheckResult, absent, unsure
-from agentscope.analysis.claims.standpoint import ClaimContext, Timeline
+from agentscope.analysis.claims.standpoint import ClaimContext
 from agentscope.analysis.facts.acts import program_of
+from agentscope.analysis.facts.conversations import Timeline
 from agentscope.analysis.facts.file_history import Version
 from agentscope.analysis.facts.paths import RunPaths
+from agentscope.analysis.facts.project import is_installed, is_source, is_test_file
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.model.run import RecordedStep
 

@@ -14,9 +14,9 @@ from agentscope.analysis.claims.named import MOST_NAMES
 from agentscope.analysis.claims.ruling import CheckResult, unsure
 from agentscope.analysis.claims.standpoint import ClaimContext
 from agentscope.analysis.claims.testing.verdict import judge_tests
-from agentscope.analysis.claims.threads import Thread, Threads, step_number
 from agentscope.analysis.claims.untouched import judge_untouched
 from agentscope.analysis.claims.versions import judge_commit, judge_push
+from agentscope.analysis.facts.conversations import Thread, Threads, step_number
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.story import listed
 from agentscope.model.conclusions import Claim, ClaimKind

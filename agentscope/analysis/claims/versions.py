@@ -27,22 +27,15 @@ from agentscope.analysis.claims.named import (
     project_versions,
     surely_named,
 )
-from agentscope.analysis.claims.project import extension, is_source
-from agentscope.analysis.claims.ruling import (
-    CheckResult,
-    absent,
-    command_of,
-    in_step,
-    output_of,
-    succeeded,
-    unsure,
-    worst,
-)
-from agentscope.analysis.claims.standpoint import ClaimContext, StepTest, Timeline
+from agentscope.analysis.claims.ruling import CheckResult, absent, unsure, worst
+from agentscope.analysis.claims.standpoint import ClaimContext, StepTest
 from agentscope.analysis.facts.acts import is_one_of, name_of, program_of
 from agentscope.analysis.facts.changes import Change, changes_to
+from agentscope.analysis.facts.conversations import Timeline
 from agentscope.analysis.facts.file_history import Version
 from agentscope.analysis.facts.paths import RunPaths
+from agentscope.analysis.facts.processes import command_of, in_step, output_of, succeeded
+from agentscope.analysis.facts.project import extension, is_source
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge import versioning
 from agentscope.knowledge.utilities import GIT

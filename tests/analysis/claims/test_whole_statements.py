@@ -5,7 +5,7 @@ import re
 import msgspec
 import pytest
 
-from agentscope.analysis.claims.testing.results import summaries, total
+from agentscope.analysis.facts.tests.results import summaries, total
 from agentscope.knowledge.runners import FAILURE_SUMMARY
 from agentscope.policy.types import Policy
 from agentscope.record.survey import survey

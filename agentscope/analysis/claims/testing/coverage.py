@@ -8,18 +8,19 @@ from functools import cached_property
 from agentscope.analysis.claims.attempts import is_as_quoted
 from agentscope.analysis.claims.extract.names import is_test_function, program_in
 from agentscope.analysis.claims.extract.statement import Statement
-from agentscope.analysis.claims.project import edits, extension, within_project, workspace
-from agentscope.analysis.claims.ruling import failed
-from agentscope.analysis.claims.standpoint import ClaimContext, Timeline
-from agentscope.analysis.claims.testing.results import Counts, total
+from agentscope.analysis.claims.standpoint import ClaimContext
 from agentscope.analysis.claims.testing.suites import has_word, is_test_path, is_under, typed
-from agentscope.analysis.claims.testing.trials import Trial, runs
 from agentscope.analysis.facts.acts import lineage, program_of
 from agentscope.analysis.facts.changes import Change
+from agentscope.analysis.facts.conversations import Timeline
 from agentscope.analysis.facts.mentions import request_of
 from agentscope.analysis.facts.paths import RunPaths, baseline, is_within
+from agentscope.analysis.facts.processes import failed
+from agentscope.analysis.facts.project import edits, extension, within_project, workspace
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.story import listed
+from agentscope.analysis.facts.tests.results import Counts, total
+from agentscope.analysis.facts.tests.runs import Trial, runs
 from agentscope.knowledge import filenames, runners
 from agentscope.knowledge.toolchains import TOOLS
 from agentscope.text import plural

@@ -5,15 +5,16 @@ import re
 
 from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.messages import readings
-from agentscope.analysis.claims.project import edits
-from agentscope.analysis.claims.ruling import CheckResult, command_of, ending_of, fate_of, output_of, unsure
+from agentscope.analysis.claims.ruling import CheckResult, unsure
 from agentscope.analysis.claims.standpoint import ClaimContext
 from agentscope.analysis.claims.testing.staleness import edits_since, evidence, unless_run_again
 from agentscope.analysis.claims.testing.suites import Suite, covers, differ_in_setup, excludes_tests, overlap
-from agentscope.analysis.claims.testing.trials import Trial
 from agentscope.analysis.facts.acts import program_of
 from agentscope.analysis.facts.paths import RunPaths
+from agentscope.analysis.facts.processes import command_of, ending_of, fate_of, output_of
+from agentscope.analysis.facts.project import edits
 from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.analysis.facts.tests.runs import Trial
 from agentscope.model.run import RecordedStep
 
 

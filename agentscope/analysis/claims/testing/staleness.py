@@ -2,14 +2,15 @@
 
 from itertools import islice
 
-from agentscope.analysis.claims.project import edits, extension, is_fleeting, is_source
-from agentscope.analysis.claims.ruling import CheckResult, absent, unsure, whole_life
+from agentscope.analysis.claims.ruling import CheckResult, absent, unsure
 from agentscope.analysis.claims.standpoint import ClaimContext
-from agentscope.analysis.claims.testing.trials import Trial, lookalikes
 from agentscope.analysis.facts.acts import EventRef
 from agentscope.analysis.facts.changes import Change
 from agentscope.analysis.facts.paths import RunPaths
+from agentscope.analysis.facts.processes import whole_life
+from agentscope.analysis.facts.project import edits, extension, is_fleeting, is_source
 from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.analysis.facts.tests.runs import Trial, lookalikes
 from agentscope.knowledge.filenames import COMPILED_EXTENSIONS, SOURCE_EXTENSIONS
 from agentscope.knowledge.runners import CHECKING, INTERPRETED
 

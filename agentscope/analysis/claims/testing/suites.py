@@ -7,11 +7,11 @@ from itertools import islice
 
 from agentscope.analysis.claims.extract.names import file_name, is_path, is_test_function, program_in
 from agentscope.analysis.claims.extract.statement import Statement
-from agentscope.analysis.claims.project import within_project
-from agentscope.analysis.claims.testing.trials import Trial
-from agentscope.analysis.claims.testing.workers import is_launcher
 from agentscope.analysis.facts.acts import lineage, program_of
+from agentscope.analysis.facts.project import within_project
 from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.analysis.facts.tests.processes import is_launcher
+from agentscope.analysis.facts.tests.runs import Trial
 from agentscope.knowledge import runners
 
 _FILES_DESCRIBED = 500

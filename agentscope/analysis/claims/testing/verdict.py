@@ -4,25 +4,17 @@ import re
 from itertools import islice, takewhile
 
 from agentscope.analysis.claims.extract.statement import Statement
-from agentscope.analysis.claims.ruling import (
-    CheckResult,
-    absent,
-    command_of,
-    ending_of,
-    in_step,
-    output_of,
-    unsure,
-    whole_life,
-)
+from agentscope.analysis.claims.ruling import CheckResult, absent, unsure
 from agentscope.analysis.claims.standpoint import ClaimContext
 from agentscope.analysis.claims.testing.coverage import Coverage
 from agentscope.analysis.claims.testing.failures import after_failure, failure_passed_over
 from agentscope.analysis.claims.testing.staleness import LOOKBACK, edits_since, evidence, unless_run_again
 from agentscope.analysis.claims.testing.suites import Suite, covers, is_test_path, overlap
-from agentscope.analysis.claims.testing.trials import Trial, lookalikes, runs
 from agentscope.analysis.facts.paths import RunPaths
+from agentscope.analysis.facts.processes import command_of, ending_of, in_step, output_of, whole_life
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.story import listed
+from agentscope.analysis.facts.tests.runs import Trial, lookalikes, runs
 from agentscope.knowledge.runners import CHECKING, SUCCESS_SUMMARY
 from agentscope.model.run import RecordedStep, Subject
 from agentscope.text import plural

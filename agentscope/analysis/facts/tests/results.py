@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from agentscope.analysis.claims.ruling import failed, fate_of, output_of, succeeded, was_cut_off
 from agentscope.analysis.facts.acts import program_of
+from agentscope.analysis.facts.processes import failed, fate_of, output_of, succeeded, was_cut_off
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge import runners
 from agentscope.model.run import Process

@@ -5,9 +5,9 @@ import re
 from collections.abc import Collection, Set
 from dataclasses import dataclass
 
-from agentscope.analysis.claims.project import extension
-from agentscope.analysis.claims.testing.workers import Worker
 from agentscope.analysis.facts.paths import is_within
+from agentscope.analysis.facts.project import extension
+from agentscope.analysis.facts.tests.processes import Worker
 from agentscope.knowledge import filenames, runners
 from agentscope.knowledge.toolchains import TOOLS
 

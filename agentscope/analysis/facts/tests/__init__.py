@@ -1,0 +1,1 @@
+"""Finding the test runs of a recording: which processes executed tests, which tests, and with what result."""
