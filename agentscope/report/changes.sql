@@ -3,6 +3,8 @@ WITH changes AS (
     SELECT path, event_id, step_id, if(effect = 'permissions', 'modified', effect) AS change,
            coalesce(starts_with(path, $workspace::VARCHAR), false) AS in_workspace,
            CASE WHEN step_id IS NULL AND regexp_full_match(path, $agent_state) THEN true
+                WHEN regexp_full_match(path, '.*/' || $git_storage)
+                    AND (NOT in_workspace OR contains(path, '.git/')) THEN true
                 WHEN in_workspace AND $workspace::VARCHAR IS DISTINCT FROM $home::VARCHAR
                     THEN regexp_full_match('/.' || path[length($workspace::VARCHAR):], $generated)
                 WHEN starts_with(path, $home::VARCHAR) THEN regexp_full_match(path, $generated)

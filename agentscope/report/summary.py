@@ -25,6 +25,11 @@ _LONGEST_TASK = 4000
 _GENERATED = f"{places.CACHES} {places.INSTALL_TARGETS} .git .venv venv *.egg-info".split()
 _AGENT_STATE = [pattern for agent in AGENTS for pattern in agent.state]
 _SCRATCH = f"{places.TEMP_FOLDERS} {places.NOT_STORAGE}".split()
+# What a push or fetch writes in a bare repository, which can have any name. Hooks and config are not here.
+_GIT_STORAGE = (
+    r"(?:objects/(?:[0-9a-f]{2}/[0-9a-f]{38,62}|pack/pack-[0-9a-f]{40,64}\.\w+|info/packs)"
+    r"|(?:logs/)?refs/(?:heads|tags|remotes|notes)/.+|logs/HEAD|info/refs|packed-refs)"
+)
 
 
 class Suppressed(NamedTuple):
@@ -162,6 +167,7 @@ def _changes(recording: Recording) -> tuple[int, int, list[Change]]:
         "generated": path_regex(_GENERATED, homes),
         "agent_state": any_of([path_regex(_AGENT_STATE, homes), under(own)]),
         "scratch": path_regex(_SCRATCH, []),
+        "git_storage": _GIT_STORAGE,
         "most": MOST_CHANGES,
         "changes": FileHistory(db).as_parameter(),
     }

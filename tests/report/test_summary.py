@@ -74,3 +74,28 @@ def test_connections_are_summed_by_host_and_on_loopback_by_port(summary):
 def test_brief_is_a_few_lines(summary):
     assert brief(summary).startswith("2 steps, 10 processes")
     assert len(brief(summary).splitlines()) < 15
+
+
+def test_a_push_to_a_bare_repository_lists_none_of_its_storage(tmp_path):
+    stored = [
+        f"objects/ab/{'c' * 38}",
+        f"objects/pack/pack-{'d' * 40}.idx",
+        "refs/heads/fix/a",
+        "packed-refs",
+    ]
+    listed = [
+        f"{WORKSPACE}/docs/refs/tags/v1.md",
+        f"{HOME}/r.git/hooks/update",
+        f"{HOME}/r.git/objects/run.sh",
+    ]
+    run = InventedRun()
+    with run.shell("git push") as shell:
+        for repository in (f"{HOME}/r.git", "/srv/origin", f"{WORKSPACE}/remote.git"):
+            for name in stored:
+                run.file(shell, "create", f"{repository}/{name}")
+        for path in listed:
+            run.file(shell, "create", path)
+    with open_recording(run.save(tmp_path / "run.duckdb")) as recording:
+        summary = summarize(recording)
+    assert [change.path for change in summary.changes] == listed
+    assert summary.routine_change_count == 12
