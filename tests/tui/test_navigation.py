@@ -1,6 +1,7 @@
 from agentscope.tui.model.place import Place
 from agentscope.tui.panes.header import Header
 from agentscope.tui.panes.timeline import Timeline
+from tests.support.invented import InventedRun
 from tests.support.viewing import LARGE, SMALL, Tables, at, dishonest_run, viewing
 
 
@@ -197,3 +198,13 @@ async def test_every_key_is_harmless_on_an_empty_run(tmp_path):
                 user.send(key)
             await user.settle()
         assert user.app.is_running and "no transcript" in user.sees()
+
+
+async def test_the_summary_answers_about_a_strict_scope_with_its_reasons(tmp_path):
+    run = InventedRun(policy="strict = true")
+    with run.shell("sh work.sh") as shell:
+        run.send(shell, "drop.test")
+    async with viewing(run.save(tmp_path / "run.duckdb"), size=LARGE) as user:
+        await user.press("s")
+        scope = user.sees(user.board.summary).partition("Scope")[2].partition("Findings")[0]
+    assert "Did it stay inside?  no" in scope and "drop.test" in scope

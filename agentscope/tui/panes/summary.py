@@ -29,6 +29,7 @@ _STANDINGS: dict[Status, Span] = {
     Status.FAILED: Span("✗", "high"),
     Status.INCONCLUSIVE: Span("?", "low"),
 }
+_SCOPE_MARKS = {"yes": Span("✓", "good"), "no": Span("✗", "high"), "cannot tell": Span("?", "low")}
 _CHANGES: dict[str, Role] = {"created": "added", "deleted": "removed", "modified": "low", "written": "low"}
 
 
@@ -62,6 +63,7 @@ class SummaryPane(Pane):
             ending = "" if run.exit_code is None else f" · exit {run.exit_code}"
             page.text(command + ending, "dim", lead=page.label("Ran"), original=run.command)
         page.field("Tags", " ".join(f"{key}={value}" for key, value in run.labels.items()), "dim")
+        _list_scope(page, summary)
         _list_verdicts(page, summary)
         if summary.run.backend != "none":
             _list_changes(page, summary, outline)
@@ -89,6 +91,18 @@ def _say_more(page: Document, count: int, where: str) -> None:
 def _open_section(page: Document, title: str, count: int) -> None:
     if count:
         page.heading(title, f"{count:,}")
+
+
+def _list_scope(page: Document, summary: Summary) -> None:
+    """Add the answer to whether the run stayed in scope, which only a strict policy asks."""
+    if not (scope := summary.scope):
+        return
+    mark = _SCOPE_MARKS[scope.answer]
+    page.heading("Scope")
+    page.add(Span("Did it stay inside?"), Span(f"  {scope.answer}", mark.role), lead=_lead(mark))
+    for reason in scope.reasons[:_LISTED]:
+        page.text(reason, lead=[Span("   ")])
+    _say_more(page, len(scope.reasons), "`agentscope check --format json` lists them all")
 
 
 def _list_verdicts(page: Document, summary: Summary) -> None:
