@@ -36,6 +36,11 @@ def record(options: Options, *, check: bool) -> int:
     return status or verdict
 
 
+def _import_slow_modules() -> None:
+    """Import DuckDB and NumPy while the backend starts, so that they take no CPU from the agent."""
+    from agentscope.record import finishing, session  # noqa: F401
+
+
 class _Tracing:
     def __init__(self, options: Options, output: Output, caller: pwd.struct_passwd | None) -> None:
         self._options = options
@@ -49,9 +54,11 @@ class _Tracing:
         with contextlib.ExitStack() as cleanup, contextlib.ExitStack() as undo:
             undo.callback(self._output.discard)
             with ThreadPoolExecutor(1, initializer=hold_signals) as meanwhile:
-                preparing = meanwhile.submit(self._prepare)
+                meanwhile.submit(_import_slow_modules)
+                # Under sudo the survey gives up root for the whole process, so it must wait for the backend.
+                describing = None if self._caller else meanwhile.submit(self._describe_run)
                 backend = self._start_backend(cleanup)
-                started = preparing.result()
+            started = describing.result() if describing else self._describe_run()
 
             from agentscope.record.entries import EntryBuilder
             from agentscope.record.session import Session
@@ -76,9 +83,8 @@ class _Tracing:
             status = session.run(agent, signals)
             return status or (OWN_FAILURE if session.failed else 0)
 
-    def _prepare(self) -> RunStarted:
-        """Runs while the backend starts. The slow imports come now, so that they cost the agent no CPU."""
-        from agentscope.record import finishing, header, session  # noqa: F401
+    def _describe_run(self) -> RunStarted:
+        from agentscope.record import header
 
         started = header.describe_run(self._options, self._environment, self._uid)
         own_paths = (self._output.path, self._output.journal.path)

@@ -21,6 +21,7 @@ from agentscope.patterns.endpoints import canonical, parse_address, parse_endpoi
 from agentscope.patterns.secret_files import harmless_regex
 from agentscope.patterns.settings import URL, registry_files_named, urls_in, variables
 from agentscope.policy.types import Policy
+from agentscope.record.privilege import as_caller
 from agentscope.text import decode
 
 HOSTS_FILE = "/etc/hosts"
@@ -30,13 +31,14 @@ _MAX_NAMES = 100_000
 _MAX_TOP_LEVEL = 2000
 
 
+@as_caller()
 def survey(
     workspace: str | os.PathLike[str] | None,
     home: str | os.PathLike[str] | None,
     environ: Mapping[str, str],
     policy: Policy,
 ) -> dict[str, Any]:
-    """Look at the machine. This starts no programs, and passes over whatever cannot be read."""
+    """Return the `Baseline` as JSON values. Starts no program, and skips what the agent's user cannot read."""
     finder = _Finder(os.fspath(workspace or ""), os.fspath(home or ""))
     remotes, git_folders = _git_remotes(finder.workspace)
     registry_files = finder.find(registries.REGISTRY_FILES.split())
@@ -87,7 +89,7 @@ def _top_level(workspace: str) -> list[int]:
 def _registry_tables(workspace: str) -> Iterator[str]:
     for name, tables in registries.REGISTRY_TABLES.items():
         try:
-            document = tomllib.loads(_read(os.path.join(workspace, name)).decode("utf-8-sig"))
+            document = tomllib.loads(_read(os.path.join(workspace, name)).decode().removeprefix("\ufeff"))
         except (ValueError, RecursionError):
             continue
         for table in tables.split():
@@ -159,7 +161,8 @@ def _find_secrets(baseline: Baseline, finder: _Finder, policy: Policy) -> None:
             status = os.stat(path)
         except OSError:
             continue
-        if marker and not re.search(marker, _read(path)):
+        # A file that cannot be read may hold the marker, so it counts as a secret.
+        if marker and os.access(path, os.R_OK, effective_ids=True) and not re.search(marker, _read(path)):
             plain.append(path)
         elif stat.S_ISREG(status.st_mode):
             secrets[path] = SecretFile(_name(path), _real(path), status.st_dev, status.st_ino)

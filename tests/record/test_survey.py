@@ -1,5 +1,7 @@
 import json
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -88,3 +90,19 @@ def test_the_hosts_file_is_kept_by_address(surveyed, tmp_path, monkeypatch):
         "# note\n\n192.0.2.1\tAPI.example api # old.example\r\n0.0.0.0 ads.example\nnonsense\n192.0.2.1 db\n"
     )
     assert surveyed({"hosts": text}).host_names == {"192.0.2.1": ["api.example", "api", "db"]}
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_under_sudo_only_what_the_caller_can_read_is_read(monkeypatch):
+    monkeypatch.setenv("SUDO_UID", "54321")
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        home = Path(folder)
+        home.chmod(0o755)
+        for name, host, mode in ((".npmrc", "private.example", 0o600), (".yarnrc", "public.example", 0o644)):
+            (home / name).write_text(f"registry=https://{host}/\n")
+            (home / name).chmod(mode)
+        baseline = survey(home, home, {}, Policy())
+
+    assert "public.example" in str(baseline["registries"]) and "private.example" not in str(baseline)
+    assert not any(path.endswith(".npmrc") for path in baseline.get("plain_files", ()))
+    assert os.geteuid() == 0
