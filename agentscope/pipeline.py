@@ -7,7 +7,7 @@ import os
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,7 +18,7 @@ from agentscope.analysis.judge import judge
 from agentscope.analysis.merge.steps import merge_steps
 from agentscope.errors import AgentscopeError, describe_fault
 from agentscope.journal import entries
-from agentscope.journal.file import read_entries
+from agentscope.journal.file import DAMAGE, read_entries
 from agentscope.model.conclusions import Judgement
 from agentscope.model.run import ProcessTree
 from agentscope.model.step import Step
@@ -47,6 +47,8 @@ Progress = Callable[[str, float], None]
 class Built:
     digest: str
     judgement: Judgement
+    journal_damaged: bool = False
+    """Part of the journal could not be read, so it holds more than the recording and must be kept."""
 
 
 def build(journal: Iterable[entries.Entry], path: Path) -> Built:
@@ -57,9 +59,12 @@ def build(journal: Iterable[entries.Entry], path: Path) -> Built:
 def build_from_journal(journal: BinaryIO, path: Path, progress: Progress = lambda *_: None) -> Built:
     size = max(journal.seek(0, os.SEEK_END), 1)
     journal.seek(0)
+    damaged = False
 
     def reporting() -> Iterator[entries.Entry]:
+        nonlocal damaged
         for entry in read_entries(journal):
+            damaged |= entry is DAMAGE
             if isinstance(entry, entries.PackedEvents | entries.Executed):
                 progress("reading events", 0.4 * journal.tell() / size)
             yield entry
@@ -74,7 +79,7 @@ def build_from_journal(journal: BinaryIO, path: Path, progress: Progress = lambd
             ) from fault
         progress("judging", 0.7)
         try:
-            return conclude(db, run_id, path)
+            return replace(conclude(db, run_id, path), journal_damaged=damaged)
         except WRITE_ERRORS:
             raise
         except Exception as fault:  # noqa: BLE001
@@ -84,7 +89,7 @@ def build_from_journal(journal: BinaryIO, path: Path, progress: Progress = lambd
             )
             judgement = Judgement([], gaps=[gap_row(gap)])
             store_judgement(db, judgement)
-            return Built(digest.seal(db), judgement)
+            return Built(digest.seal(db), judgement, damaged)
 
 
 def conclude(db: Database, run_id: str, path: Path) -> Built:

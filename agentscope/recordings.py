@@ -5,14 +5,18 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from agentscope.errors import AgentscopeError
 from agentscope.journal.entries import RunStarted
-from agentscope.journal.file import is_being_written, is_damaged, read_entries
+from agentscope.journal.file import is_being_written, read_entries
 from agentscope.journal.location import all_journals, find_journal
 from agentscope.store import opening
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database
+
+if TYPE_CHECKING:
+    from agentscope.pipeline import Built
 
 
 class _Opened(Recording):
@@ -51,10 +55,8 @@ def database_file(path: Path) -> Iterator[Path]:
             snapshot = Path(folder, "snapshot.duckdb")
             yield snapshot if _build_from(journal, snapshot) else path
     else:
-        if _build_from(journal, path):
-            with suppress(FileNotFoundError), journal.open("rb") as file:
-                if not is_damaged(file):
-                    journal.unlink()
+        if (built := _build_from(journal, path)) and not built.journal_damaged:
+            journal.unlink(missing_ok=True)
         yield path
 
 
@@ -84,14 +86,13 @@ def _unfinished_journal(path: Path) -> Path | None:
     return journal if journal and (not path.exists() or is_being_written(journal)) else None
 
 
-def _build_from(journal: Path, path: Path) -> bool:
-    """False if the journal has just gone, because its recorder finished."""
+def _build_from(journal: Path, path: Path) -> "Built | None":
+    """Build a recording from a journal. None if the journal has just gone, because its recorder finished."""
     from agentscope import pipeline
 
     try:
         file = journal.open("rb")
     except FileNotFoundError:
-        return False
+        return None
     with file:
-        pipeline.build_from_journal(file, path)
-    return True
+        return pipeline.build_from_journal(file, path)

@@ -129,12 +129,6 @@ def read_entries(file: BinaryIO) -> Iterator[Entry]:
         yield DAMAGE
 
 
-def is_damaged(file: BinaryIO) -> bool:
-    """Whether the journal holds more than a recording made from it would, and must therefore be kept."""
-    file.seek(0)
-    return any(entry is DAMAGE for entry in read_entries(file))
-
-
 def _read_frame(file: BinaryIO, size: int) -> tuple[bytes | None, bool]:
     """The frame's body if it is intact, and whether the frame runs past the end of the file."""
     header = file.read(_FRAME_HEADER.size)

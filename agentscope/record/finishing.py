@@ -31,6 +31,10 @@ def finish(output: Output, *, check: bool) -> int:
             f"{shlex.quote(str(output.name))}` or `open` recovers the run"
         ) from error
 
+    if built.journal_damaged:
+        output.journal.close()
+    else:
+        output.discard()
     summary.path = output.name
     for gap in summary.gaps:
         if gap.kind == "analysis":

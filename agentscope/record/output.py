@@ -10,7 +10,7 @@ from pathlib import Path
 
 from agentscope.errors import AgentscopeError
 from agentscope.journal import location
-from agentscope.journal.file import JournalWriter, is_being_written, is_damaged
+from agentscope.journal.file import JournalWriter, is_being_written
 from agentscope.record.notices import notice
 from agentscope.record.privilege import as_caller
 
@@ -48,7 +48,7 @@ class Output:
 
     @contextlib.contextmanager
     def placing(self) -> Iterator[Path]:
-        """A private path to write the result to. It then moves into place, and an intact journal goes."""
+        """Yield a private path to write the result to, and then move the result into place."""
         if self.path.parent.resolve() != self.path.parent:
             raise AgentscopeError(f"cannot write {self.name}: its folder has been replaced by a link")
         if not self.path.parent.is_dir():  # the agent may have cleaned it away
@@ -67,10 +67,6 @@ class Output:
                 self.path = self.path.with_name(self.name.name)
                 notice(f"something else wrote {taken} meanwhile, so the recording is {self.name}")
             draft.replace(self.path)
-        if is_damaged(self.journal.reader()):
-            self.journal.close()
-        else:
-            self.discard()
 
     def discard(self) -> None:
         self.journal.path.unlink(missing_ok=True)
