@@ -9,11 +9,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 from itertools import islice
+from typing import Self
 
 from ahocorasick_rs import BytesAhoCorasick
 from msgspec.structs import replace
 
-from agentscope.journal.entries import Gap
+from agentscope.journal.entries import Entry, Executed, Gap, RunStarted, StepSeen
+from agentscope.journal.redaction import EntryRedactor
 from agentscope.knowledge import secrets, tokens
 from agentscope.knowledge.secrets import SECRET_KINDS
 from agentscope.model.step import Step
@@ -36,6 +38,8 @@ _DOTENV_LINE = r"(?m)(?:^|[\t :→+\'\"-])([A-Z][A-Z0-9_]{1,100}=\S.*)"
 # Where diff and grep name the file that a line is from.
 _SOURCE_OF_LINES = r"(?m)^(?:--- |\+\+\+ )?([\w./~-]{1,500})(?=[:\t]|$)"
 
+_Rights = Callable[[], AbstractContextManager[object]]
+
 
 class CredentialFiles:
     """Shows a redactor the files that may hold credentials."""
@@ -46,7 +50,7 @@ class CredentialFiles:
         home: str | None,
         workspace: str | None,
         declared: Sequence[str],
-        rights: Callable[[], AbstractContextManager[object]] = nullcontext,
+        rights: _Rights = nullcontext,
     ) -> None:
         """`declared` are the policy's secrets. Files are opened inside `rights()`."""
         self._redactor = redactor
@@ -62,6 +66,15 @@ class CredentialFiles:
             for pattern in [*self._usual, *declared]
         }
         self._index = BytesAhoCorasick(self._clues - {b""})
+
+    @classmethod
+    def for_run(cls, redactor: Redactor, started: RunStarted, rights: _Rights = nullcontext) -> Self:
+        """Return an instance that has already read the credential files in a run's home and workspace."""
+        declared = parse_policy(started.policy or "", "the policy").secrets
+        files = cls(redactor, started.home, started.workspace, declared, rights)
+        redactor.keep_readable([started.cwd or "", started.user_name or "", started.hostname or ""])
+        files.read_ahead(secret["path"] for secret in started.baseline.get("secrets", ()))
+        return files
 
     def candidates(self, texts: Sequence[bytes]) -> set[bytes]:
         """Those that may name a credential file, with their folders in either order. Fast for many."""
@@ -199,6 +212,25 @@ def redactor_for(recording: Recording | None, steps: Sequence[Step], environ: Ma
     for step in steps:
         files.learn_step(step)
     return redactor
+
+
+def recovery_redactor(journal: Iterator[Entry]) -> Callable[[Entry], Entry]:
+    """Learn the secrets in a dead run's journal, and return a function that redacts its entries.
+
+    An earlier release redacted less, and a recorder can die before it has removed a value that it learned.
+    """
+    started = next(journal, None)
+    if not isinstance(started, RunStarted):
+        return lambda entry: entry
+    redactor = Redactor({})
+    files = CredentialFiles.for_run(redactor, started)
+    redact = EntryRedactor(redactor, files.candidates).redact
+    for entry in journal:
+        if isinstance(entry, StepSeen):
+            files.learn_step(entry.step)
+        if isinstance(entry, StepSeen | Executed):
+            redact(entry)  # The redactor learns each secret that it finds.
+    return redact
 
 
 def redact_transcript(

@@ -56,7 +56,12 @@ def build(journal: Iterable[entries.Entry], path: Path) -> Built:
         return conclude(db, load(db, journal), path)
 
 
-def build_from_journal(journal: BinaryIO, path: Path, progress: Progress = lambda *_: None) -> Built:
+def build_from_journal(
+    journal: BinaryIO,
+    path: Path,
+    progress: Progress = lambda *_: None,
+    redact: Callable[[entries.Entry], entries.Entry] | None = None,
+) -> Built:
     size = max(journal.seek(0, os.SEEK_END), 1)
     journal.seek(0)
     damaged = False
@@ -67,7 +72,7 @@ def build_from_journal(journal: BinaryIO, path: Path, progress: Progress = lambd
             damaged |= entry is DAMAGE
             if isinstance(entry, entries.PackedEvents | entries.Executed):
                 progress("reading events", 0.4 * journal.tell() / size)
-            yield entry
+            yield redact(entry) if redact else entry
         progress("ordering events", 0.4)
 
     with new_database(path, size // _JOURNAL_BYTES_PER_EVENT) as db:

@@ -89,10 +89,12 @@ def _unfinished_journal(path: Path) -> Path | None:
 def _build_from(journal: Path, path: Path) -> "Built | None":
     """Build a recording from a journal. None if the journal has just gone, because its recorder finished."""
     from agentscope import pipeline
+    from agentscope.credential_files import recovery_redactor
 
     try:
         file = journal.open("rb")
     except FileNotFoundError:
         return None
     with file:
-        return pipeline.build_from_journal(file, path)
+        redact = None if is_being_written(journal) else recovery_redactor(read_entries(file))
+        return pipeline.build_from_journal(file, path, redact=redact)

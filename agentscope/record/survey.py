@@ -38,7 +38,7 @@ def survey(
     environ: Mapping[str, str],
     policy: Policy,
 ) -> dict[str, Any]:
-    """Return the `Baseline` as JSON values. Starts no program, and skips what the agent's user cannot read."""
+    """Return the `Baseline` as JSON values. Starts no program, and reads only what the caller can."""
     finder = _Finder(os.fspath(workspace or ""), os.fspath(home or ""))
     remotes, git_folders = _git_remotes(finder.workspace)
     registry_files = finder.find(registries.REGISTRY_FILES.split())

@@ -3,9 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentscope.errors import AgentscopeError
-from agentscope.journal.entries import Event, RunEnded, Target
+from agentscope.journal.entries import Event, RunEnded, StepSeen, Target
 from agentscope.journal.file import DAMAGE, SIGNATURE, JournalWriter, is_being_written, read_entries
 from agentscope.journal.location import journal_name, make_folder
+from agentscope.model.step import Step
 from agentscope.recordings import open_recording, unfinished_recordings
 from tests.support.invented import honest_run
 
@@ -69,6 +70,21 @@ def test_an_entry_that_cannot_be_decoded_is_a_gap_and_recovery_keeps_the_journal
         assert recording.sql("SELECT count(*) AS n FROM steps") == [{"n": 3}]
         assert DAMAGE.detail in [gap.detail for gap in recording.gaps()] and not recording.run.complete
     assert writer.path.exists() and path not in unfinished_recordings()
+
+
+def test_recovery_redacts_what_the_journal_holds_in_the_clear(tmp_path):
+    path, run = tmp_path / "run.duckdb", honest_run()
+    token, password = "ghp_" + "k7Qw2Zx9Lm4Vb8Nc1Rt6Yp3Hs5Jd0Fg2Ua7E", "vX3q9LmT27bRw8Kd"
+    writer = JournalWriter(make_folder() / journal_name(path))
+    opened = [Event(run.entries[0].ts, 1, "open", Target(f"/tmp/{it}".encode())) for it in (token, password)]
+    told = Step(kind="assistant", source="log", key="told", text=f"I set DB_PASSWORD={password} for you.")
+    writer.append([*run.entries, *opened, StepSeen(told)])
+    writer.close()
+
+    with open_recording(path) as recording:
+        stored = str([recording.sql(f"FROM {table}") for table in ("evidence_targets", "evidence_steps")])
+    assert token not in stored and password not in stored
+    assert "/tmp/ghp_REDACTED" in stored and "DB_PASSWORD=REDACTED" in stored
 
 
 def test_another_releases_journal_is_named_as_such(journal):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from agentscope.journal import layout
 from agentscope.journal.entries import Event, PackedEvents, PackedTotals, Target
 from agentscope.journal.kinds import EVENT_KINDS
+from agentscope.journal.packed import record_bounds
 from agentscope.journal.targets import read_target
 from agentscope.store.schema import Database, insert_rows, read_sql
 from agentscope.text import decode
@@ -208,15 +209,3 @@ class Staging:
         if self._rows:
             self._events.add(dict(zip(_COLUMNS, np.array(self._rows, np.int64).T, strict=True)))
             self._rows = []
-
-
-def record_bounds(span: bytes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Like `layout.ring_records`, at a fifth of the cost: only the hop to the next record is in Python."""
-    lengths = np.frombuffer(span, "<u4")[::2] & layout.RING_LENGTH_MASK
-    hops = ((lengths + 15) >> 3).data
-    headers, position, size = [], 0, len(hops)
-    while position < size:
-        headers.append(position)
-        position += hops[position]
-    starts = np.array(headers, np.int64) * 8 + layout.RING_HEADER_SIZE
-    return starts, starts + lengths[headers]

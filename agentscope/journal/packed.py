@@ -1,0 +1,52 @@
+"""Reading and editing the kernel's records in bulk, as `PackedEvents` holds them."""
+
+from collections.abc import Mapping
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentscope.journal import layout
+
+ADDRESS_TYPES = ("tcp", "udp", "socket")
+"""The types of target whose name is a network address, and not a path."""
+
+
+def record_bounds(span: bytes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Like `layout.ring_records`, at a fifth of the cost: only the hop to the next record is in Python."""
+    lengths = np.frombuffer(span, "<u4")[::2] & layout.RING_LENGTH_MASK
+    hops = ((lengths + 15) >> 3).data
+    headers, position, size = [], 0, len(hops)
+    while position < size:
+        headers.append(position)
+        position += hops[position]
+    starts = np.array(headers, np.int64) * 8 + layout.RING_HEADER_SIZE
+    return starts, starts + lengths[headers]
+
+
+class PathRecords:
+    """The records in a span of the kernel's ring that name a file or a Unix socket."""
+
+    def __init__(self, span: bytes) -> None:
+        starts, ends = record_bounds(span)
+        octets = np.frombuffer(span, np.uint8)
+        types = octets[starts + layout.RECORD.offset("type")]
+        named = ~np.isin(types, [layout.TYPES[name] for name in ADDRESS_TYPES])
+        self._span, self._starts, self._ends = span, starts[named], ends[named]
+        self._errors = np.frombuffer(span, "<u2")[(self._starts + layout.RECORD.offset("error")) // 2]
+        slices = map(slice, (self._starts + layout.RECORD.size).tolist(), self._ends.tolist())
+        self.texts: list[bytes] = list(map(span.__getitem__, slices))
+
+    def succeeded(self) -> set[bytes]:
+        return set(compress(self.texts, (self._errors == 0).tolist()))
+
+    def with_texts(self, replacements: Mapping[bytes, bytes]) -> bytes:
+        """The span with these texts replaced, and their records' lengths and padding to match."""
+        parts, done = [], 0
+        for at in compress(range(len(self.texts)), map(replacements.__contains__, self.texts)):
+            start, end = int(self._starts[at]), int(self._ends[at])
+            record = self._span[start : start + layout.RECORD.size] + replacements[self.texts[at]]
+            header = len(record).to_bytes(layout.RING_HEADER_SIZE, "little")
+            parts += [self._span[done : start - len(header)], header, record, bytes(-len(record) % 8)]
+            done = end + -end % 8
+        return b"".join([*parts, self._span[done:]])

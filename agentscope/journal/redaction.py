@@ -1,0 +1,128 @@
+"""Replacing the secrets in each kind of journal entry."""
+
+import re
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from agentscope.journal import layout
+from agentscope.journal.entries import (
+    Adopted,
+    Entry,
+    Event,
+    Executed,
+    Gap,
+    HostNamed,
+    ModelCalled,
+    PackedEvents,
+    RunStarted,
+    StepSeen,
+    Target,
+)
+from agentscope.journal.packed import ADDRESS_TYPES, PathRecords
+from agentscope.redact import Redactor
+
+_MAX_CACHED = 200_000
+
+
+class EntryRedactor:
+    """Applies a `Redactor` to entries. Results are cached until the redactor learns another value."""
+
+    def __init__(self, redactor: Redactor, candidates: Callable[[list[bytes]], set[bytes]]) -> None:
+        """`candidates` picks, from many paths, those that may name a credential file."""
+        self._redactor = redactor
+        self._candidates = candidates
+        self._clean_texts: set[bytes] = set()
+        self._variables: dict[tuple[str, str], str] = {}
+        self._cached_with = 0
+        self._unpacked: dict[bytes, PathRecords] = {}
+
+    def candidate_paths(self, packed: PackedEvents) -> list[bytes]:
+        """The paths that were used successfully in `packed`, and that may name a credential file."""
+        records = self._unpacked[packed.data] = PathRecords(packed.data)
+        texts = self._candidates(list(records.succeeded() - self._clean_texts))
+        return [layout.unwind_path(text.strip(b"\0")) for text in texts]
+
+    def end_batch(self) -> None:
+        """Drop the records that `candidate_paths` unpacked and kept for `redact`."""
+        self._unpacked.clear()
+
+    def redact(self, entry: Entry) -> Entry:
+        """Return `entry` with its secrets replaced."""
+        redactor = self._redactor
+        if (
+            self._cached_with != redactor.learned
+            or len(self._clean_texts) + len(self._variables) > _MAX_CACHED
+        ):
+            self._cached_with, self._clean_texts, self._variables = redactor.learned, set(), {}
+        match entry:
+            case PackedEvents():
+                return replace(entry, data=self._packed(entry.data))
+            case Event(target=Target()) | Event(second=Target()):
+                return replace(entry, target=self._target(entry.target), second=self._target(entry.second))
+            case Executed():
+                environment = {name: self._variable(name, value) for name, value in entry.environment.items()}
+                script = entry.script and redactor.raw_path(entry.script)
+                return replace(entry, script=script, environment=environment, **self._program(entry))
+            case Adopted():
+                return replace(entry, **self._program(entry))
+            case StepSeen():
+                return StepSeen(redactor.step(entry.step))
+            case HostNamed():
+                return replace(entry, host=redactor.path(entry.host))
+            case ModelCalled():
+                return replace(entry, host=redactor.path(entry.host), model=redactor.paths_in(entry.model))
+            case Gap():
+                return replace(entry, detail=redactor.text(entry.detail))
+            case RunStarted():
+                return self._header(entry)
+            case _:
+                return entry
+
+    def _header(self, started: RunStarted) -> RunStarted:
+        redactor, filters = self._redactor, started.filters
+        places = ("cwd", "workspace", "home", "hostname", "baseline", "recorder_paths")
+        return replace(
+            started,
+            argv=redactor.words(started.argv),
+            labels=redactor.json(started.labels),
+            policy=started.policy and redactor.toml(started.policy),
+            filters=replace(
+                filters,
+                paths=tuple(map(redactor.path, filters.paths)),
+                excluded_paths=tuple(map(redactor.path, filters.excluded_paths)),
+            ),
+            **{name: redactor.paths_in(getattr(started, name)) for name in places},
+        )
+
+    def _program(self, entry: Executed | Adopted) -> dict[str, object]:
+        path = self._redactor.raw_path
+        return {"argv": self._redactor.argv(entry.argv), "exe": path(entry.exe), "cwd": path(entry.cwd)}
+
+    def _variable(self, name: str, value: str) -> str:
+        """Nearly every program inherits the same ones."""
+        if (name, value) not in self._variables:
+            self._variables[name, value] = self._redactor.json(value, name)
+        return self._variables[name, value]
+
+    def _target(self, target: Target | None) -> Target | None:
+        if target is None or target.type in ADDRESS_TYPES:
+            return target
+        return replace(target, name=self._redactor.raw_path(target.name))
+
+    def _packed(self, data: bytes) -> bytes:
+        """Python runs only for a file name that is new, and that looks as if it might hold a secret."""
+        records = self._unpacked.get(data) or PathRecords(data)
+        texts = set(records.texts) - self._clean_texts
+        names = set(b"/".join(texts).replace(b"\0", b"/").split(b"/"))
+        if changed := self._redactor.changed_names(names):
+            dirty = {
+                text: re.sub(rb"[^/\0]+", lambda name: changed.get(name[0], name[0]), text)
+                for text in texts
+                if not changed.keys().isdisjoint(text.replace(b"\0", b"/").split(b"/"))
+            }
+            texts -= dirty.keys()
+            data = records.with_texts(dirty)
+        # Those that may name a credential file are left out, so that each use of one is noticed.
+        self._clean_texts |= texts - self._candidates(list(texts))
+        return data
