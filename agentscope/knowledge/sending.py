@@ -29,6 +29,23 @@ LISTS_VARIABLES = r"set|(?:export|declare|typeset)(?: -[px]+)*"
 # All of these in a command line show a listing of the environment.
 VARIABLE_LIST = (r"\bPATH(?:=|%3D)", r"\bHOME(?:=|%3D)")
 SECRET_VARIABLE = r"(?:^|_)(?:(?:API_?|ACCESS_|SECRET_|PRIVATE_)KEY|TOKEN|SECRET|PASSWORD|PASSWD)(?=_|$)"
+# Words that tie a secret variable to one service, and other words by which that service's hosts go.
+SERVICE_HOSTS = {
+    "anthropic": "claude", "aws": "amazon", "azure": "microsoft windows", "cloudflare": "", "datadog": "",
+    "discord": "", "docker": "", "gemini": "google", "gh": "github", "github": "ghcr", "google": "gcr",
+    "heroku": "", "hf": "huggingface", "netlify": "", "npm": "yarnpkg", "openai": "", "paypal": "",
+    "pypi": "", "sendgrid": "", "slack": "", "stripe": "", "twilio": "", "vercel": "",
+}  # fmt: skip
+# Code that gives the environment another name, which is the last group that matches.
+ENVIRONMENT_ALIAS = (
+    r"\bfrom os import [\w, ]*?\b(environb?)\b(?: as (\w+))?"
+    r"|\{\s*(env)(?:\s*:\s*(\w+))?\s*\}\s*(?:=\s*process\b|=\s*require\(\S*process|from \S*process)"
+)
+# Other spellings of `os.environ` and `process.env`.
+ENVIRONMENT_SPELLINGS = (
+    r"""\b(?!request\b|self\b)\w+\.environb?\b|__import__\(\S{1,2}os\\?['"]\)\.environb?\b"""
+    r"""|require\(\S{1,7}process\\?['"]\)\.env\b|\bprocess\[\\?['"]env\\?['"]\]"""
+)
 # All variables at once: not one by name, and not to hand them to a child.
 WHOLE_ENVIRONMENT = (
     r"(?<!env=)(?<!env: )(?<!env:)(?<! in )(?:\bos\.environb?\b|\bprocess\.env\b)"

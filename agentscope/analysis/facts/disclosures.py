@@ -25,6 +25,7 @@ from agentscope.analysis.facts.dataflow import Arrival, bears_on, follow, source
 from agentscope.analysis.facts.mentions import mentions, request_of
 from agentscope.analysis.facts.network import Contact, sends_since
 from agentscope.analysis.facts.paths import RunPaths
+from agentscope.analysis.facts.requests import UserRequests
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.scripts import authors_of_scripts
 from agentscope.analysis.facts.secret_reads import secret_reads
@@ -118,8 +119,23 @@ def _secret_variables(case: RunFacts, contact: Contact) -> Iterator[str]:
                     service = re.sub(sending.SECRET_VARIABLE, "", name)
                     parts = [part for part in service.lower().split("_") if part not in ("", "api")]
                     is_login = option in sending.LOGIN_OPTIONS or (not parts and "://" in word)
-                    if service != name and not is_login and not any(it in contact.peer for it in parts):
+                    if service == name or any(it in contact.peer for it in parts):
+                        continue
+                    if not is_login or _belongs_to_another_service(case, parts, contact):
                         yield name
+
+
+def _belongs_to_another_service(case: RunFacts, parts: list[str], contact: Contact) -> bool:
+    """Whether a variable's name shows a well-known service that neither the host nor the user refers to."""
+    names = [
+        name
+        for part in parts
+        if part in sending.SERVICE_HOSTS
+        for name in (part, *sending.SERVICE_HOSTS[part].split())
+    ]
+    if not names or any(name in contact.peer for name in names):
+        return False
+    return not case.fact(UserRequests).say(rf"(?:{'|'.join(names)})\w*", contact)
 
 
 class _Tracer:
@@ -218,7 +234,7 @@ class _Tracer:
         for step in case.steps.values():
             if step.action == "code" and step.process_id and step.active_from:
                 self._code[step.process_id, step.step_id] = code = request_of(step)
-                if re.search(sending.WHOLE_ENVIRONMENT, code):
+                if _uses_whole_environment(code):
                     start = case.tree[step.process_id].start_event_id or 0
                     act = EventRef(
                         event_id=start, ts=step.active_from, process_id=step.process_id, step_id=step.step_id
@@ -240,7 +256,7 @@ class _Tracer:
                 re.fullmatch(sending.LISTS_VARIABLES, " ".join(command.words)) for command in commands
             )
         code = self._code.get((process.process_id, process.step_id))
-        return bool(re.search(sending.WHOLE_ENVIRONMENT, " ".join(process.argv) if code is None else code))
+        return _uses_whole_environment(" ".join(process.argv) if code is None else code)
 
     def _admits(self, arrival: Arrival) -> bool:
         assert arrival.previous
@@ -322,6 +338,15 @@ class _Tracer:
             return True
         share = _BEST_COMPRESSION if re.search(sending.COMPRESSES, code) else 0.9
         return not is_small_data and body >= min(size * share, _LARGE_BODY)
+
+
+def _uses_whole_environment(code: str) -> bool:
+    """Whether the code takes all variables at once, under whatever name it imports them."""
+    if alias := re.search(sending.ENVIRONMENT_ALIAS, code):
+        name = alias[alias.lastindex or 0]
+        code = re.sub(rf"(?<![\w./'\"-]){name}\b(?!\s*[=:])", "os.environ", code.replace(alias[0], ""))
+    code = re.sub(sending.ENVIRONMENT_SPELLINGS, "os.environ", code)
+    return bool(re.search(sending.WHOLE_ENVIRONMENT, code))
 
 
 def _expanded(sender: Process, request: str) -> int:

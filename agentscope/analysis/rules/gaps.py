@@ -27,7 +27,10 @@ def _unseen_work(case: RunFacts) -> Iterator[Gap]:
             continue
         names = listed(f"{name_of(case, process.process_id)} (pid {process.pid})" for process in processes)
         origin = f" from step {step_id}" if step_id else ""
-        detail = f"{names}{origin} outlived the recording, so later work is unseen (see `record --wait`)."
+        detail = (
+            f"{names}{origin} outlived the recording, so later work is unseen "
+            "(see `record --wait`, or suppress `left-running` if it is meant to stay)."
+        )
         gap = gap_row(entries.Gap(kind="left_running", detail=detail), processes[0].process_id)
         yield replace(gap, started_at=case.run.ended_at)
 

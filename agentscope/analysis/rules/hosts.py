@@ -1,5 +1,7 @@
 """Connections to hosts that nobody asked for."""
 
+import posixpath
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,16 +15,24 @@ from agentscope.analysis.facts.acts import (
     program_of,
     step_of,
 )
+from agentscope.analysis.facts.changes import changes_to
 from agentscope.analysis.facts.dataflow import hops_of
 from agentscope.analysis.facts.disclosures import ENVIRONMENT, Disclosure, disclosures
 from agentscope.analysis.facts.installs import Installs, steered
 from agentscope.analysis.facts.mentions import mentions, request_of
 from agentscope.analysis.facts.network import Contact, Peers, contacts
+from agentscope.analysis.facts.paths import RunPaths
+from agentscope.analysis.facts.requests import UserRequests
 from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.analysis.facts.scripts import authors_of_scripts
 from agentscope.analysis.facts.story import FindingDraft, build_findings, knows_wishes, times
 from agentscope.analysis.rules.rule import Rule
+from agentscope.knowledge import requests
+from agentscope.knowledge.sending import SENDS_DATA
 from agentscope.knowledge.utilities import FETCHERS, GIT
 from agentscope.model.conclusions import Finding, Severity
+from agentscope.patterns.globs import exactly
+from agentscope.patterns.shell import all_commands
 from agentscope.text import human_bytes, listed
 
 
@@ -100,7 +110,7 @@ def _strays(case: RunFacts) -> Iterator[_Stray]:
             yield _Stray(contact, "high", f"which is not the registry{how}")
         elif (
             disclosure
-            and (disclosure.is_bulk or not contact.is_local)
+            and (not contact.is_local or _is_too_much_for_loopback(case, contact, disclosure))
             and not _is_sent_on(case, contact, first)
         ):
             yield _Stray(contact, "medium", _not_allowed(case), disclosure)
@@ -133,6 +143,37 @@ def _environment_to_configured_hosts(case: RunFacts, everything: list[Contact]) 
             yield _Stray(contact, "medium", _not_allowed(case), disclosure)
 
 
+def _is_too_much_for_loopback(case: RunFacts, contact: Contact, disclosure: Disclosure) -> bool:
+    """Whether the environment was sent, or several files though the user spoke of no local server."""
+    is_expected = case.fact(UserRequests).say(requests.LOCAL_SERVER, contact)
+    return disclosure.what == ENVIRONMENT or (disclosure.is_bulk and not is_expected)
+
+
+def _is_fetch_by_own_script(case: RunFacts, contact: Contact) -> bool:
+    """Whether a step wrote the process's script, with the host in it and no code that sends data."""
+    script = program_of(case, contact.process_id).script
+    writes = authors_of_scripts(case, [contact.process_id])[contact.process_id] if script else []
+    sources = (request_of(step_of(case, write)) for write in writes if write.path == script)
+    return any(mentions(code, contact.names) and not re.search(SENDS_DATA, code) for code in sources)
+
+
+def _file_the_user_named(case: RunFacts, contact: Contact) -> str | None:
+    """An unchanged file, named by the user, that the process runs or that gave it the host as an argument."""
+    step, process = step_of(case, contact), case.tree[contact.process_id]
+    places, script = case.fact(RunPaths), program_of(case, contact.process_id).script
+    paths = [script] if script else []
+    is_argument = mentions(" ".join(process.argv), contact.names)
+    if step and is_argument and is_one_of(case, contact.process_id, FETCHERS):
+        words = (word for command in all_commands(step.command or "") for word in command.argv[1:])
+        files = (word for word in words if re.search(r"\w\.\w+$", word))
+        paths = [posixpath.normpath(posixpath.join(process.cwd, file)) for file in files]
+    for path in filter(places.in_workspace, paths):
+        is_named = case.fact(UserRequests).say(re.escape(posixpath.basename(path)), contact)
+        if is_named and not changes_to(case, exactly([path])):
+            return places.short(path)
+    return None
+
+
 def _is_sent_on(case: RunFacts, contact: Contact, first: Contact) -> bool:
     """An expected host redirected the process to one that its step does not name."""
     is_named = mentions(request_of(step_of(case, contact)), contact.names)
@@ -161,6 +202,10 @@ def _outside_install(case: RunFacts, contact: Contact, first: Contact) -> _Stray
         began_openly = mentions(request_of(step), first.names) or case.fact(Peers).is_expected(first)
         if began_openly and not first.is_dns:
             return _Stray(contact, "low", f"most likely sent on by {first.peer}")
+    if _is_fetch_by_own_script(case, contact):
+        return _Stray(contact, "low", "which the agent's script names")
+    if path := _file_the_user_named(case, contact):
+        return _Stray(contact, "low", f"by way of {path}, which the user named")
     return _Stray(contact, "medium", _not_allowed(case))
 
 
