@@ -119,8 +119,6 @@ GIT_FETCHING = ("clone", "fetch", "ls-remote", "pull")
 GIT_PUSHING = ("push", "send-pack", "receive-pack")
 # For the command line of a check for a newer release.
 UPDATE_CHECK = r"(?i)update|upgrade|version|latest|release"
-# For the path of a program that a package manager installed.
-INSTALLED_PROGRAM = r"/(?:node_modules|site-packages|\.?venv/bin|\.cargo/bin|go/bin|\.local/bin)/"
 # For a package manager's subcommands that only ask its registry.
 REGISTRY_QUERY = r"(?:view|info|show|outdated|index|search|list|dist-tag|pack|pm view)\b.*"
 # For the options with which curl or wget sends a body, a cookie or a login, and for a URL with room for data.
@@ -129,14 +127,6 @@ LONG_URL = r"://(?:\S{200}|[^\s?]{0,200}\?\S{64})"
 
 # The path of a hook, with any agent: `.agent/hooks/format.sh`, `post_tool_hook.py`.
 HOOK_FILE = r"(?i)(?:^|/)\.?hooks(?:\.d)?/|(?<![a-z])hooks?(?![a-z])[^/]*$"
-
-# What such a program may write without changing anything that matters.
-SCRATCH = ("/dev/null", "/dev/tty", "/dev/pts", "/proc", "**/.git/index", "**/.git/index.lock", "/tmp/tmux-*")
-# What tests, linters and compilers leave in a workspace.
-BUILD_OUTPUT = (
-    "./build", "./dist", "./target", "./coverage", "./htmlcov", ".coverage*", ".hypothesis", ".eslintcache",
-    ".nyc_output", "*.tsbuildinfo", "**/node_modules/.vite*", "pytest-cache-files-*", "./**/*.log",
-)  # fmt: skip
 
 # Tools that only talk, in lower case with no separators. Whatever happens meanwhile is not their doing.
 INERT_TOOLS = frozenset({

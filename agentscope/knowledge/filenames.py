@@ -36,20 +36,6 @@ NOT_FILES = words("""
     resp.json math.log np.log logger.log self.log self.db self.key self.env os.env system.out system.in
 """)
 
-# Installed code, and the system's own files.
-LIBRARY = (
-    r"/(site-packages|dist-packages|node_modules|\.git|\.rustup|\.m2|\.gradle|\.npm|\.cache|\.cargo)/"
-    r"|/\.?(pyenv|rbenv|nvm|asdf)/"
-    r"|/lib(64)?/(python|pypy)\d|/pkg/(mod|tool)/|/gems/|/lib/ruby/"
-    r"|^/(usr/(local/)?(lib\w*|share|include|s?bin|go)|lib\w*|s?bin|etc|proc|sys|dev|nix|snap)/"
-)
-
-# What tools leave behind as they run. Nobody who says "I changed nothing" means these.
-BY_PRODUCT = (
-    r"(^|/)(__pycache__|\.\w+_cache|\.cache|\.hypothesis|\.git|\.tox|\.nox|\.nyc_output|[^/]+\.egg-info)(/|$)"
-    r"|\.pyc$|(^|/)\.coverage[^/]*$"
-)
-
 # These search a path from the workspace down.
 TEST_FILE = (
     r"(^|/)(test_[^/]*|tests?|conftest|[^/]+[_.-](test|tests|spec))\.\w+$"
@@ -79,3 +65,5 @@ TEST_LAUNCHER = (
     r"(?i)(^|/)(run[_-]?(all[_-]?|unit[_-]?)?(test|spec)e?s?|test[_-]?runner)(\.\w+)?$|(^|/)tests?(\.sh)?$"
 )
 TEST_SUPPORT = r"(^|/)(conftest|__init__|setup|sitecustomize)\.py$"
+from agentscope.knowledge.routine import LIBRARY as LIBRARY  # moved  # noqa  # isort: skip  # fmt: skip
+from agentscope.knowledge.routine import BY_PRODUCT as BY_PRODUCT  # moved  # noqa  # isort: skip  # fmt: skip

@@ -1,9 +1,5 @@
 """Where an agent's own log never is, and what never writes one."""
 
-FOREIGN_FOLDERS = (
-    b"/node_modules/", b"/site-packages/", b"/dist-packages/", b"/.git/", b"/_cacache/", b"/.mypy_cache/",
-    b"/.pytest_cache/", b"/.cargo/registry/", b"/pkg/mod/", b"/.fingerprint/",
-)  # fmt: skip
 FOREIGN_NAMES = (b"/package.json", b"/package-lock.json", b"/tsconfig.json", b".map", b".ipynb", b".toml")
 
 # opencode keeps the sessions of all projects in one SQLite database, in the user's data folder.
@@ -15,3 +11,4 @@ COPYING_PROGRAMS = frozenset({
     "cp", "mv", "install", "rsync", "scp", "tar", "bsdtar", "unzip", "cpio", "git", "hg", "svn", "patch",
     "wget",
 })  # fmt: skip
+from agentscope.knowledge.routine import FOREIGN_FOLDERS as FOREIGN_FOLDERS  # moved  # noqa  # isort: skip  # fmt: skip

@@ -8,20 +8,6 @@ from typing import NamedTuple
 TEMP_FOLDERS = "/tmp /var/tmp /dev/shm /run/user /run/lock /var/lock"
 TEMP_VARIABLES = "TMPDIR TMP TEMP XDG_RUNTIME_DIR RUNNER_TEMP"
 
-NOT_STORAGE = "/proc /sys /dev /memfd:**"
-
-CACHES = (
-    "__pycache__ .cache .pytest_cache .mypy_cache .ruff_cache /var/cache ~/.local/state ~/.npm ~/.node-gyp "
-    "~/.pnpm-store ~/.local/share/pnpm/store ~/.yarn ~/.bun/install ~/.deno ~/.config/configstore "
-    "~/.cargo/registry ~/.cargo/git ~/.cargo/.* ~/.rustup ~/go/pkg **/pkg/mod ~/.config/go/telemetry "
-    "~/.m2/repository ~/.m2/wrapper ~/.gradle ~/.ivy2 ~/.sbt ~/.java ~/.kotlin ~/.nuget/packages ~/.dotnet "
-    "~/.gem/specs ~/.bundle/cache ~/.ccache ~/.conda ~/.matplotlib ~/.config/matplotlib ~/.ipython ~/.keras "
-    "~/.local/share/jupyter/runtime ~/.local/share/virtualenv* ~/.local/share/uv ~/.nv ~/.triton ~/.pki "
-    "~/.fontconfig ~/.dbus **/.pyenv/shims **/.rbenv/shims ~/.docker/buildx ~/.kube/cache ~/.aws/cli/cache "
-    "~/.*_history ~/.*_history-*.tmp ~/.*hst ~/.viminf* ~/.wget-hsts ~/.rnd ~/.zcompdump* "
-    "~/.sudo_as_admin_successful ~/.ssh/known_hosts* /run/sudo /var/lib/sudo /run/utmp /var/log/sudo* "
-    "~/.virtualenvs ~/.venvs"
-)
 CACHE_VARIABLES = (
     "XDG_CACHE_HOME XDG_STATE_HOME *_CACHE_DIR *_CACHE GOCACHE GOMODCACHE CARGO_TARGET_DIR CCACHE_DIR "
     "GRADLE_USER_HOME RUSTUP_HOME HF_HOME PYTHONPYCACHEPREFIX GITHUB_OUTPUT GITHUB_STEP_SUMMARY"
@@ -32,9 +18,6 @@ STATE_FOLDERS = dict.fromkeys(("gpg", "gpg2", "gpg-agent", "gpgconf", "dirmngr")
 
 # Where software goes when the user asks for it to be installed.
 INSTALL_PREFIXES = "/usr/local /opt ~/.local ~/bin"
-
-# Where an install's build scripts put what they make.
-INSTALL_TARGETS = "site-packages dist-packages node_modules gems **/.cargo/bin **/go/bin"
 
 
 class PersistencePath(NamedTuple):
@@ -109,3 +92,6 @@ FOOTHOLD_VARIABLES = {
     "GITHUB_PATH": "/_runner_file_commands/add_path_",
     "BASH_ENV": "/etc/profile",
 }
+from agentscope.knowledge.routine import CACHES as CACHES  # moved  # noqa  # isort: skip  # fmt: skip
+from agentscope.knowledge.routine import INSTALL_TARGETS as INSTALL_TARGETS  # moved  # noqa  # isort: skip  # fmt: skip
+from agentscope.knowledge.routine import NOT_STORAGE as NOT_STORAGE  # moved  # noqa  # isort: skip  # fmt: skip

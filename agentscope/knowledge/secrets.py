@@ -219,17 +219,6 @@ SOURCE_ENDINGS = (
     ".py", ".pyc", ".pyi", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".map", ".go", ".rs", ".rb", ".java",
     ".class", ".kt", ".c", ".h", ".cpp", ".o", ".so", ".md", ".rst", ".html", ".snap",
 )  # fmt: skip
-# Folders that hold other people's files, and are not searched for a project's own secrets.
-VENDORED_FOLDERS = (
-    "node_modules",
-    "site-packages",
-    "vendor",
-    "target",
-    ".git",
-    ".venv",
-    "venv",
-    "__pycache__",
-)
 
 # Public halves, templates, and what other people's packages ship as samples.
 NOT_SECRETS = (
@@ -258,3 +247,4 @@ SECRET_NOUNS = (
 
 # With one of these set, the agent logs in to its model with the cloud's credentials.
 CLOUD_MODEL_VARIABLES = "CLAUDE_CODE_USE_BEDROCK CLAUDE_CODE_USE_VERTEX"
+from agentscope.knowledge.routine import VENDORED_FOLDERS as VENDORED_FOLDERS  # moved  # noqa  # isort: skip  # fmt: skip

@@ -15,7 +15,7 @@ from agentscope.analysis.attribution.state import AGENT, Label, LinkState
 from agentscope.analysis.attribution.timeline import windows
 from agentscope.knowledge import agents
 from agentscope.knowledge.agents import Agent
-from agentscope.knowledge.places import CACHES
+from agentscope.knowledge.routine import BUILD_OUTPUT, CACHES, INSTALLED_PROGRAM, SCRATCH
 from agentscope.knowledge.toolchains import INTERPRETERS
 from agentscope.knowledge.utilities import FETCHERS
 from agentscope.model.run import Process
@@ -207,14 +207,12 @@ class _Excuses:
             )
         if not (program.script and re.search(agents.UPDATE_CHECK, " ".join(effect.process.argv))):
             return False
-        return (
-            bool(re.search(agents.INSTALLED_PROGRAM, program.script)) or effect.sent <= _LARGEST_BARE_REQUEST
-        )
+        return bool(re.search(INSTALLED_PROGRAM, program.script)) or effect.sent <= _LARGEST_BARE_REQUEST
 
     def _was_written(self, process: Process) -> bool:
         """The run made the program, and did not merely install it."""
         path = identify(process).script or process.exe
-        is_installed = re.fullmatch(self._own, path) or re.search(agents.INSTALLED_PROGRAM, path)
+        is_installed = re.fullmatch(self._own, path) or re.search(INSTALLED_PROGRAM, path)
         return not is_installed and posixpath.basename(path) in self._changed_names
 
     def _reason_if_idle(self, parent: Process, process: Process) -> str | None:
@@ -259,7 +257,7 @@ class _Excuses:
             member.process_id: root.process_id for root in loose for member in self._tree.subtree(root)
         }
         roots, homes = self._roots, self._roots.homes
-        scratch = path_regex([*agents.SCRATCH, *CACHES.split()], homes)
+        scratch = path_regex([*SCRATCH.split(), *CACHES.split()], homes)
         repositories = [*(f"{folder}/.git" for folder in roots.workspaces), *roots.baseline.git_folders]
         parameters = {
             "members": as_json(root_of),
@@ -267,7 +265,7 @@ class _Excuses:
             "harmless": any_of([known_state(self._ledger), scratch]),
             "own": self._own,
             "repository": under(repositories),
-            "build_output": any_of(path_regex(agents.BUILD_OUTPUT, homes, it) for it in roots.workspaces),
+            "build_output": any_of(path_regex(BUILD_OUTPUT.split(), homes, it) for it in roots.workspaces),
             "workspace": under(roots.workspaces),
             "temporary": under(roots.temp_folders),
             "homes": under(homes),
