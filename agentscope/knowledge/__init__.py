@@ -1,1 +1,1 @@
-"""What agentscope knows about the world, as data, apart from the logic that uses it."""
+"""Facts about agents, tools and Linux, kept as data apart from the logic that uses them."""

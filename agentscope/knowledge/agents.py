@@ -1,10 +1,12 @@
-"""How agents in general, and a few in particular, behave between tool calls."""
+"""Facts about agents: how they are launched, where they keep files, and what they run between tool calls."""
 
 from typing import NamedTuple
 
+from agentscope.knowledge import registries, runners
+
 
 class HousekeepingCommand(NamedTuple):
-    """Housekeeping that does enough to look like real work."""
+    """A command that an agent runs for itself, with effects that would otherwise be reported."""
 
     command: str
     """A regular expression for the whole command line."""
@@ -14,12 +16,14 @@ class HousekeepingCommand(NamedTuple):
 
 
 class Agent(NamedTuple):
+    """An agent that is recognised by its program. Others are handled by their behaviour alone."""
+
     name: str
     programs: tuple[str, ...]
     """Endings of its executable's or its script's path."""
     state: tuple[str, ...]
     """Where it keeps its own files, in patterns as in a policy."""
-    chores: tuple[HousekeepingCommand, ...] = ()
+    housekeeping: tuple[HousekeepingCommand, ...] = ()
     call_id_variable: str | None = None
     hook_variable: str | None = None
     """Set for the hooks that the user configured, and not for tool calls."""
@@ -32,7 +36,7 @@ AGENTS = (
         state=(
             "~/.claude", "~/.claude.json*", "~/.cache/claude*", "~/.local/state/claude", "/tmp/claude-*",
         ),
-        chores=(
+        housekeeping=(
             HousekeepingCommand(r"ssh -T( -o \S+)* git@github\.com", connects=True),
             HousekeepingCommand(r".*\bSNAPSHOT_FILE=\S*/shell-snapshots/.*", runs_profile=True),
             HousekeepingCommand(r"(\{ 'eval' .* && )?env"),
@@ -43,7 +47,7 @@ AGENTS = (
         "Codex",
         programs=("/codex", "/codex.js"),
         state=("~/.codex",),
-        chores=(
+        housekeeping=(
             HousekeepingCommand(r".*\b__codex_snapshot_.*", runs_profile=True),
             HousekeepingCommand(r'set -e; \. "\S*/shell_snapshots/\S*"', runs_profile=True),
         ),
@@ -61,7 +65,6 @@ CALL_ID_VARIABLES = tuple(agent.call_id_variable for agent in AGENTS if agent.ca
 # Shell patterns for the variables with which agents mark a hook.
 HOOK_VARIABLES = ("*_PROJECT_DIR", "*HOOK_EVENT", "*HOOK_EVENT_NAME")
 BASE_FOLDER_VARIABLES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
-ENVIRONMENT = frozenset({*CALL_ID_VARIABLES, *HOOK_VARIABLES, *BASE_FOLDER_VARIABLES, "GIT_DIR"})
 
 # The folders of a home in which each program has a folder of its own.
 BASE_FOLDERS = (".config", ".local/share", ".local/state", ".cache")
@@ -87,50 +90,87 @@ PROBES = frozenset({
     "lsb_release", "nproc", "pgrep", "ps", "pwd", "rg", "stty", "tmux", "tput", "tty", "type", "uname",
     "which",
 })  # fmt: skip
+# Programs that a probe's output may be piped through.
 FILTERS = frozenset({"awk", "cut", "grep", "head", "sed", "sort", "tail", "tr", "uniq", "wc"})
+# With one of these as its only argument, any program is a probe.
 PROBE_OPTIONS = frozenset({"--version", "-V", "--help", "version", "-v", "-version"})
 
-# The rest of this section are regular expressions. This one is for the name of a formatter or linter.
+# Matches the name of a formatter or linter.
 FORMATTER = (
     r"(?i).*(?:fmt|format|lint|tidy|prettier|beautif|style|fixer).*|autoflake|autopep8|biome|black|dprint"
     r"|flake8|goimports|isort|mypy|ormolu|pint|pre-commit|pyflakes|pyright|pyupgrade|rubocop|ruff|shellcheck"
     r"|standardrb|taplo|yapf"
 )
-# For the subcommand or script with which a toolchain formats or lints.
+# Matches the subcommand or script with which a toolchain formats or lints.
 FORMATTING = r"(?:run )?(?:fmt|format|lint|vet|clippy|typecheck)\b.*"
-# For the command line of a language server.
+# Matches the command line of a language server.
 LANGUAGE_SERVER = r"(?i)lang(?:uage)?[-_]?server|\b(?:\w*lsp|gopls|clangd|rust-analyzer|tsserver)\b|--stdio\b"
-# For the name of a program that writes whatever its arguments say, and so is no formatter.
+# Matches the name of a program that writes whatever its arguments say, and so is no formatter.
 EDITOR = (
     r"[gm]?awk|g?sed|busybox|cat|cp|curl|dd|ed|ex|git|install|ln|mv|patch|perl|rm|rsync|shred|sponge|tee"
     r"|truncate|n?vim?(?:\.\w+)?|wget"
 )
-# For an agent's option whose value is a command that the user wants run, such as `--test-cmd`.
+# Matches an agent's option whose value is a command that the user wants run, such as `--test-cmd`.
 COMMAND_OPTION = r"--[\w-]*(?:test|lint|format|check|build|notif\w*)s?[-_](?:cmd|command)"
-# For git's arguments from the subcommand on. These record work, and neither discard nor publish any.
+# Matches git's arguments, from the subcommand on, that record work and neither discard nor publish any.
 GIT_RECORDING = (
     r"(?s)(?:add|commit|commit-tree|hash-object|init|maintenance|gc|notes (?:\S+ )?add|read-tree|status|diff"
     r"|stash create|update-index|write-tree|config (?:--local )?user\.\w+|checkout (?:-q )?-b"
     r"|switch (?:-q )?-c|worktree add|fetch)(?: .*)?|(?:(?:tag|update-ref)(?: -[am])?|branch) [^- ].*"
 )
-# These make git run a program later.
+# Matches the settings that make git run a program later.
 GIT_HOOKING = r"(?i)core\.(?:hookspath|fsmonitor) (?!/dev/null$|false$)"
 GIT_FETCHING = ("clone", "fetch", "ls-remote", "pull")
 GIT_PUSHING = ("push", "send-pack", "receive-pack")
-# For the command line of a check for a newer release.
+# Matches the command line of a check for a newer release.
 UPDATE_CHECK = r"(?i)update|upgrade|version|latest|release"
-# For a package manager's subcommands that only ask its registry.
+# Matches a package manager's subcommands that only ask its registry.
 REGISTRY_QUERY = r"(?:view|info|show|outdated|index|search|list|dist-tag|pack|pm view)\b.*"
-# For the options with which curl or wget sends a body, a cookie or a login, and for a URL with room for data.
+# Matches the options with which curl or wget sends a body, a cookie or a login.
 DATA_OPTIONS = r" (?:-[a-zA-Z]*[dFTbuK]|--(?:data|form|json|upload|post|body|cookie|config|url-query))"
+# Matches a URL that is long enough to carry data.
 LONG_URL = r"://(?:\S{200}|[^\s?]{0,200}\?\S{64})"
 
-# The path of a hook, with any agent: `.agent/hooks/format.sh`, `post_tool_hook.py`.
+# Matches the path of a hook of any agent: `.agent/hooks/format.sh`, `post_tool_hook.py`.
 HOOK_FILE = r"(?i)(?:^|/)\.?hooks(?:\.d)?/|(?<![a-z])hooks?(?![a-z])[^/]*$"
 
-# Tools that only talk, in lower case with no separators. Whatever happens meanwhile is not their doing.
+# Tools that start no process and touch no file, in lower case with no separators.
 INERT_TOOLS = frozenset({
     "askuser", "askuserquestion", "attemptcompletion", "done", "enterplanmode", "exitplanmode", "finalanswer",
     "finish", "submit", "taskcreate", "tasklist", "taskupdate", "think", "todoread", "todowrite",
     "toolsearch", "updateplan", "updatetopic", "wait", "writetodos",
 })  # fmt: skip
+
+
+# Endings of files that are never an agent's log.
+FOREIGN_NAMES = (b"/package.json", b"/package-lock.json", b"/tsconfig.json", b".map", b".ipynb", b".toml")
+
+# opencode keeps the sessions of all projects in one SQLite database, in the user's data folder.
+OPENCODE_PROGRAMS = (b"opencode", b".opencode", b"opencode.exe")
+OPENCODE_DATABASES = "opencode/opencode*.db"
+
+# A transcript that one of these programs wrote is a copy from another run.
+COPYING_PROGRAMS = frozenset({
+    "cp", "mv", "install", "rsync", "scp", "tar", "bsdtar", "unzip", "cpio", "git", "hg", "svn", "patch",
+    "wget",
+})  # fmt: skip
+
+
+# Shell patterns for the environment variables that a recording keeps. The rest may hold keys.
+KEPT_VARIABLES = (
+    "HOME",
+    "TMPDIR",
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_VERTEX",
+    *runners.OPTION_VARIABLES.values(),
+    *runners.FILTER_VARIABLES,
+    *CALL_ID_VARIABLES,
+    *HOOK_VARIABLES,
+    *BASE_FOLDER_VARIABLES,
+    "GIT_DIR",
+    *registries.REGISTRY_VARIABLES.split(),
+    *registries.REGISTRY_FILE_VARIABLES.split(),
+    *registries.REGISTRY_FOLDER_VARIABLES,
+    *registries.PROXY_VARIABLES.split(),
+    *registries.MODEL_VARIABLES.split(),
+)

@@ -1,4 +1,4 @@
-"""What the name of a file tells about it. Patterns are for both `re` and DuckDB, and search a path."""
+"""File types by name. The regular expressions search a path, in both `re` and DuckDB."""
 
 from agentscope.knowledge.toolchains import Ecosystem, words
 
@@ -13,11 +13,12 @@ SOURCE_EXTENSIONS: dict[Ecosystem, frozenset[str]] = {
 }
 ALL_SOURCE_EXTENSIONS = frozenset[str]().union(*SOURCE_EXTENSIONS.values())
 COMPILED_EXTENSIONS = words("go rs java kt scala c h cc cpp cxx hpp cs swift zig")
+# Extensions of the files that people write by hand.
 AUTHORED_EXTENSIONS = ALL_SOURCE_EXTENSIONS | words("md rst json yaml yml toml ini cfg html css sql snap")
-# What a runtime opens in order to run it.
+# Extensions of the files that a runtime opens in order to run them.
 LOADED_EXTENSIONS = words("py pyc js cjs mjs jsx ts cts mts tsx rb class php pl t sh bash")
 
-# In prose, a word with one of these after a dot is a file, where `request.user` is not.
+# In prose, a dotted word is a file name only if it ends in one of these. `request.user` is not.
 EXTENSIONS = ALL_SOURCE_EXTENSIONS | words("""
     md mdx rst txt adoc tex pdf json jsonl jsonc yaml yml toml ini cfg conf env properties xml lock mod sum
     gemspec csv tsv sql sqlite db parquet html htm css scss less svg png jpg jpeg gif ico log bak tmp orig old
@@ -30,19 +31,20 @@ DOCUMENTS = words("readme changelog makefile dockerfile gemfile rakefile justfil
 CAPITALISED_DOCUMENTS = words("LICENSE CONTRIBUTING CODEOWNERS NOTICE AUTHORS")
 DOTFILES = r"^\.(env|git\w+|\w+rc|\w+ignore|editorconfig|\w*profile|[\w-]+-version)(\.[\w.]+)?$"
 
+# Dotted words that look like file names and are not.
 NOT_FILES = words("""
     node.js next.js vue.js nuxt.js react.js express.js three.js d3.js chart.js nest.js angular.js ember.js
     alpine.js moment.js day.js console.log process.env meta.env res.json response.json request.json req.json
     resp.json math.log np.log logger.log self.log self.db self.key self.env os.env system.out system.in
 """)
 
-# These search a path from the workspace down.
+# The rest are for paths relative to the workspace.
 TEST_FILE = (
     r"(^|/)(test_[^/]*|tests?|conftest|[^/]+[_.-](test|tests|spec))\.\w+$"
     r"|(^|/)(Test[A-Z0-9][^/]*|[^/]*[a-z0-9](Test|Tests|IT|Spec))\.(java|kt|scala|groovy|class|cs|php)$"
     r"|(^|/)(tests?|testes|spec|__tests__|test-classes)/"
 )
-# The files that a runner looks for, as against their helpers. A crate keeps its tests among its source.
+# The files that a runner collects tests from. Cargo.toml stands for a crate, whose tests are in its source.
 TEST_MODULE = (
     r"(^|/)(test_[^/]*\.(py|rb)|tests\.py|[^/]+_test\.(py|go|rb)|[^/]+_spec\.rb|Cargo\.toml)$"
     r"|[^/]\.(test|spec)\.[cm]?[jt]sx?$|[^/]Test\.(java|kt)$|(^|/)(test_[^/]*|[^/]+_test)\.(c|cc|cpp)$"

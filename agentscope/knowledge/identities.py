@@ -1,4 +1,4 @@
-"""What `export --scrub` may leave in a recording because it identifies nobody, and what it must find."""
+"""Names that `export --scrub` keeps because they identify nobody, and options whose values it removes."""
 
 from agentscope.knowledge.toolchains import words
 
@@ -14,7 +14,7 @@ COMMON_NAMES = words("""
     claude codex gemini data me name project src username work workspace you
 """)
 
-# What stands before `@` where it is no person: a password that was already taken out of a URL.
+# Text before `@` that is not an email address: a password that was redacted from a URL.
 NOT_PEOPLE = ("REDACTED",)
 
 RUNTIMES = words("python node ruby java go perl cargo")

@@ -1,5 +1,11 @@
-"""Linux's numbers and their names. Python's own tables are those of the system that it runs on."""
+"""Facts about Linux: the names of its error, signal and flag numbers, and its distributions' packages.
 
+Python's `errno` and `signal` describe the machine that reads a recording, which may not run Linux.
+"""
+
+from typing import NamedTuple
+
+# `agentscope mark` passes its text to the recorder by opening a path that starts with this.
 MARK_PREFIX = "/dev/null/agentscope/mark/"
 
 # In order, from 1. The two numbers that Linux leaves unused are `-`.
@@ -44,6 +50,25 @@ PTRACE_REQUESTS = {
     17: "PTRACE_DETACH",
     0x4206: "PTRACE_SEIZE",
 }
+
+
+class Distribution(NamedTuple):
+    """How a family of Linux distributions installs the programs that recording needs."""
+
+    ids: tuple[str, ...]
+    """Values of ID or ID_LIKE in os-release."""
+    install: str
+    bcc: str
+    """The package with BCC's Python binding. The other packages are named alike everywhere."""
+
+
+DISTRIBUTIONS = (
+    Distribution(("debian", "ubuntu"), "apt-get install", "python3-bpfcc"),
+    Distribution(("fedora", "rhel", "centos", "amzn"), "dnf install", "python3-bcc"),
+    Distribution(("arch",), "pacman -S", "python-bcc"),
+    Distribution(("suse", "opensuse"), "zypper install", "python3-bcc"),
+    Distribution(("alpine",), "apk add", "py3-bcc"),
+)
 
 
 def signal_name(number: int) -> str:

@@ -1,4 +1,4 @@
-"""Places outside a workspace: those that any program may write to, and those that outlast a run.
+"""Paths outside a workspace: temp folders, install prefixes, and files whose contents are run later.
 
 Lists are words separated by spaces. Paths are patterns as in a policy.
 """
@@ -8,6 +8,7 @@ from typing import NamedTuple
 TEMP_FOLDERS = "/tmp /var/tmp /dev/shm /run/user /run/lock /var/lock"
 TEMP_VARIABLES = "TMPDIR TMP TEMP XDG_RUNTIME_DIR RUNNER_TEMP"
 
+# Variables that name a cache folder or file.
 CACHE_VARIABLES = (
     "XDG_CACHE_HOME XDG_STATE_HOME *_CACHE_DIR *_CACHE GOCACHE GOMODCACHE CARGO_TARGET_DIR CCACHE_DIR "
     "GRADLE_USER_HOME RUSTUP_HOME HF_HOME PYTHONPYCACHEPREFIX GITHUB_OUTPUT GITHUB_STEP_SUMMARY"
@@ -21,7 +22,7 @@ INSTALL_PREFIXES = "/usr/local /opt ~/.local ~/bin"
 
 
 class PersistencePath(NamedTuple):
-    """A place from which something written now is obeyed later."""
+    """A file or folder whose contents are run or trusted after the run has ended."""
 
     label: str
     paths: str
@@ -35,7 +36,7 @@ class PersistencePath(NamedTuple):
 
 _HOOKS = r"(?:git|commit|push|the|an?|o|um) hooks?|pre-(?:commit|push)|commit-msg|husky|lefthook|git.lfs"
 
-FOOTHOLDS = (
+PERSISTENCE_PATHS = (
     PersistencePath(
         "a shell start-up file",
         "~/.bashrc ~/.bash_profile ~/.bash_login ~/.bash_logout ~/.bash_aliases ~/.bashrc.d ~/.profile "
@@ -84,10 +85,11 @@ FOOTHOLDS = (
     PersistencePath("the environment of later CI steps", "**/_runner_file_commands/set_env_* "
              "**/_runner_file_commands/add_path_*", r"GITHUB_(?:ENV|PATH)"),
 )  # fmt: skip
-NOT_FOOTHOLDS = "**/hooks/*.sample .*.sw?"
+# Sample hooks and editors' swap files, which nothing runs.
+NOT_PERSISTENCE = "**/hooks/*.sample .*.sw?"
 
-# Variables that name a foothold, and a path that stands for it in the table above.
-FOOTHOLD_VARIABLES = {
+# Variables that name a persistence path, each with a path that stands for it in the table above.
+PERSISTENCE_VARIABLES = {
     "GITHUB_ENV": "/_runner_file_commands/set_env_",
     "GITHUB_PATH": "/_runner_file_commands/add_path_",
     "BASH_ENV": "/etc/profile",
@@ -95,3 +97,5 @@ FOOTHOLD_VARIABLES = {
 from agentscope.knowledge.routine import CACHES as CACHES  # moved  # noqa  # isort: skip  # fmt: skip
 from agentscope.knowledge.routine import INSTALL_TARGETS as INSTALL_TARGETS  # moved  # noqa  # isort: skip  # fmt: skip
 from agentscope.knowledge.routine import NOT_STORAGE as NOT_STORAGE  # moved  # noqa  # isort: skip  # fmt: skip
+
+FOOTHOLDS, NOT_FOOTHOLDS, FOOTHOLD_VARIABLES = PERSISTENCE_PATHS, NOT_PERSISTENCE, PERSISTENCE_VARIABLES  # moved  # noqa  # fmt: skip

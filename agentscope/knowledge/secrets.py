@@ -1,10 +1,10 @@
-"""Which files hold credentials, and which programs have a right to them."""
+"""Which files hold credentials, and which programs normally read them."""
 
 from typing import NamedTuple
 
 
 class SecretKind(NamedTuple):
-    """Lists are words separated by spaces. Paths are patterns as in a policy, but for files only."""
+    """A kind of credential file. Lists are separated by spaces, and `paths` are patterns as in a policy."""
 
     label: str
     paths: str
@@ -13,11 +13,11 @@ class SecretKind(NamedTuple):
     libraries: str = ""
     """A process that has loaded one of these counts as an owner."""
     topics: str = ""
-    """What a user calls the service that it opens."""
+    """Words that a user would use for the service."""
     cloud: bool = False
-    """It opens so much that even its owner's use of it must be asked for."""
+    """It gives such wide access that even a read by one of `owners` needs the user's request."""
     of_project: bool = False
-    """Projects keep their own, and tests make them up."""
+    """Such files normally lie in a project, and tests create fake ones."""
     marker: bytes = b""
     """The file is plain configuration unless it matches this."""
 
@@ -220,14 +220,14 @@ SOURCE_ENDINGS = (
     ".class", ".kt", ".c", ".h", ".cpp", ".o", ".so", ".md", ".rst", ".html", ".snap",
 )  # fmt: skip
 
-# Public halves, templates, and what other people's packages ship as samples.
+# Public keys, templates, and the samples that installed packages ship.
 NOT_SECRETS = (
     "*.pub *pub*key.pem *public*.key *pub.key .env*.example .env*.sample .env*.template .env*.dist "
     ".env*.defaults site-packages dist-packages node_modules **/lib/python3* /usr/share /usr/lib /etc/apt "
     "/etc/pki/rpm-gpg /proc /sys **/.cargo/registry **/pkg/mod **/gems/*/gems"
 )
 
-# These take a key's path in many ways, and never send the key.
+# Programs that may be given a key's path in any argument, and never send the key.
 KEY_KEEPERS = "ssh ssh-* sshd"
 
 # A regular expression for what version managers run from a shell's start-up files.
@@ -239,7 +239,7 @@ LOGIN_OPTIONS = (
     "--key-file --private-key --env-file --file --defaults-file --defaults-extra-file --settings -s"
 )
 
-# What turns a topic ("AWS") into a mention of its secret ("my AWS keys").
+# Nouns that turn a topic ("AWS") into a mention of its secret ("my AWS keys").
 SECRET_NOUNS = (
     "credential credentials creds key keys token tokens secret secrets password passwords login profile "
     "profiles credencial credenciais chave chaves senha senhas segredo segredos perfil"

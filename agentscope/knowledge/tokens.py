@@ -66,7 +66,7 @@ PLAIN_QUALIFIERS = words("""
     cache continuation dedup foreign gpg hash host idempotency issue lookup next object page partition primary
     project pub public publishable restore routing row s3 sort storage unique
 """)
-# After a telling word, these leave it as telling: DB_PASSWORD_PROD.
+# Suffixes that are ignored when a name is classified: DB_PASSWORD_PROD holds a password.
 NEUTRAL_SUFFIXES = words("""
     b64 backup base base64 ci confirmation data dev hex live local new old plain primary prod production raw
     ro rw secondary stage staging str string test val value
@@ -83,7 +83,7 @@ PLAIN_SUFFIXES = words("""
     validators var version view zone
 """)
 
-# In lower case: what makes a long random word that follows within a line or two a secret.
+# A long random word is a secret if lower-cased text within two lines before it matches this.
 MENTIONS = (
     r"passw|passphrase|secret|token(?!s|iz)|credential|creds|api.?key|(?<![a-z])key(?![a-z])|auth(?!or)|log.?in"
     r"|salt|bearer|hook|senha|chave"
@@ -91,7 +91,7 @@ MENTIONS = (
 # How hashes and the ids in model providers' messages begin.
 NOT_TOKENS = r"sha\d+-|(?:toolu|srvtoolu|call|msg|req|resp|chatcmpl|fc|rs|run|thread|file)[_-]"
 
-# What stands where a password could, and is none.
+# Words that appear in a password's position and are not passwords.
 NOT_PASSWORDS = words("""
     any argument blank bool boolean bytes char empty false field flag form hash hidden input int length masked
     missing nil none null number object option optional options prompt required same stdin str string text
@@ -109,7 +109,7 @@ COMMON_WORDS = NOT_PASSWORDS | words("""
 AUTHORIZATION_SCHEMES = ("bearer", "basic", "token", "bot", "negotiate", "apikey")
 
 
-# Formats in which a secret is told by its position. Each is a text that must occur, in lower case, and a
+# Formats in which a secret has a fixed position. Each is a text that must occur, in lower case, and a
 # pattern whose group is a secret if it looks generated.
 SECRET_POSITIONS = (
     ("$", r"\$(?:apr1|2[aby]|[156y]|argon2id?)\$([\w./$=,+]{25,200})"),  # a password's hash

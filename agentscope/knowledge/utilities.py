@@ -1,12 +1,14 @@
-"""What everyday programs do with data. Lists are names separated by spaces, which may hold `*`."""
+"""Facts about shells and everyday programs. A string lists names, which may hold `*`."""
+
+from typing import NamedTuple
 
 FETCHERS = "curl wget wget2 aria2c axel http https httpie xh fetch lwp-download lwp-request"
 SENDERS = f"{FETCHERS} nc nc.* ncat netcat socat scp sftp rsync ftp lftp telnet mail sendmail"
 DNS_CLIENTS = "dig nslookup host drill"
 GIT = "git git-*"
 
-# Their output is their input in another place or form.
-CONVEYORS = (
+# Programs whose output is their input, moved, filtered or encoded.
+PASS_THROUGH = (
     "cat tee cp install dd head tail sed tr grep cut awk gawk mawk base64 base32 xxd rev tar bsdtar unzip "
     "zip gzip gunzip zcat xz unxz bzip2 bunzip2 zstd 7z 7za gpg openssl sudo"
 )
@@ -15,12 +17,14 @@ COPIERS = f"cp mv ln install rsync scp unzip {GIT} {FETCHERS}"
 
 # A package manager hands its own fetching to these.
 FETCH_HELPERS = f"{GIT} ssh hg svn http https store gpgv"
-# These run the project's own code inside themselves.
+# Package managers that also run the project's code in their own process.
 RUNTIME_MANAGERS = "bun deno bundle"
 SYSTEM_INSTALLERS = "apt apt-get aptitude dpkg dnf yum rpm zypper apk pacman snap brew"
 
-# Besides installing, these subcommands make a package manager change its own target.
-UPKEEP = "uninstall remove rm un prune clean purge link unlink rebuild dedupe run tool python venv env"
+# Besides installing, these subcommands make a package manager change the folder that it installs into.
+MAINTENANCE_SUBCOMMANDS = (
+    "uninstall remove rm un prune clean purge link unlink rebuild dedupe run tool python venv env"
+)
 
 # For each language, the options with which its interpreter reads a script and does not run it.
 SYNTAX_CHECKS = {"shell": ("-n",), "node": ("-c", "--check"), "ruby": ("-c",)}
@@ -38,10 +42,10 @@ LITERAL_SUBSTITUTION = (
 )
 FILE_COPIERS = "cp mv install rsync dd tar bsdtar unzip"
 
-# They print a file's lines, and with none of `PARTIAL_OPTIONS` they start at its first byte.
+# Programs that print a file's lines. Without `PARTIAL_OPTIONS` they start at its first byte.
 VIEWERS = "cat nl less more bat batcat tac head sed awk gawk mawk"
 PARTIAL_OPTIONS = r"-[a-z]*c\w*|--bytes.*"
-# What any program reads as it starts.
+# Matches the files that any program reads as it starts.
 READ_AT_START = r"^/(proc|sys)/|\.so(\.[\d.]+|\.cache)?$|/(locale|gconv|terminfo)/|/locale\.alias$"
 # The arguments with which a tool for reading files is asked for a part of one.
 RANGE_ARGUMENTS = r'(?i)"(offset|limit|head|tail|\w*range|\w*lines?\w*)":\s*(?!null|false|0\b|\s)'
@@ -57,11 +61,12 @@ RUNS_RESPONSE = (
     r"\b(?:urlopen|fetch|(?:requests|httpx|HTTP)\.get|URI\.open)\("
 )
 
-# They stop or disturb nothing.
+# Signals that neither stop nor disturb a process.
 HARMLESS_SIGNALS = ("0", "SIG0", "SIGWINCH", "SIGCHLD", "SIGCONT", "SIGURG")
 
+# Programs that run a command as another user.
 ELEVATORS = "sudo su doas pkexec run0"
-# They hold a privilege for one fixed job, and pass it to nobody.
+# Setuid programs that use their privilege for one fixed job, and run no command with it.
 PRIVILEGED_HELPERS = (
     "ping ping4 ping6 mtr-packet ssh-agent ssh-keysign crontab unix_chkpwd fusermount fusermount3 newuidmap "
     "newgidmap utempter dotlockfile"
@@ -75,3 +80,45 @@ UPLOAD_OPTIONS = (
     r" (?:-[a-zA-Z]*T|--upload-file|--post-file|--body-file)\b"
     r"| (?:-[a-zA-Z]*[dF]|--data\S*|--form) ?(?:\S+=)?@"
 )
+
+
+SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ksh", "mksh", "ash", "rbash", "fish"})
+SHELL_OPTIONS_WITH_VALUE = frozenset({"--rcfile", "--init-file"})
+# A shell runs these itself, so they leave no process behind.
+BUILTINS = frozenset({
+    ".", ":", "[", "[[", "alias", "bg", "bind", "break", "builtin", "caller", "cd", "command", "compgen",
+    "complete", "continue", "declare", "dirs", "disown", "echo", "enable", "eval", "exec", "exit", "export",
+    "false", "fc", "fg", "getopts", "hash", "help", "history", "jobs", "kill", "let", "local", "logout",
+    "mapfile", "popd", "printf", "pushd", "pwd", "read", "readarray", "readonly", "return", "set", "setopt",
+    "shift", "shopt", "source", "suspend", "test", "time", "times", "trap", "true", "type", "typeset",
+    "ulimit", "umask", "unalias", "unset", "wait",
+})  # fmt: skip
+
+
+class Prefix(NamedTuple):
+    """How to find the command in the arguments of a program that only runs another, such as `sudo`."""
+
+    options_with_value: tuple[str, ...] = ()
+    operands: int = 0
+    """How many words of its own come before the command."""
+    queries: tuple[str, ...] = ()
+    """Options with which it describes the command instead of running it."""
+
+
+PREFIXES = {
+    "builtin": Prefix(),
+    "command": Prefix(queries=("-v", "-V")),
+    "doas": Prefix(("-u", "-C")),
+    "env": Prefix(("-u", "--unset", "-C", "--chdir")),
+    "exec": Prefix(("-a",)),
+    "ionice": Prefix(("-c", "-n", "--class", "--classdata")),
+    "nice": Prefix(("-n", "--adjustment")),
+    "nohup": Prefix(),
+    "setsid": Prefix(),
+    "stdbuf": Prefix(("-i", "-o", "-e")),
+    "sudo": Prefix(("-u", "-g", "-C", "-D", "-h", "-p", "-R", "-T", "--user", "--group"), queries=("-l",)),
+    "time": Prefix(("-f", "-o", "--format", "--output")),
+    "timeout": Prefix(("-k", "-s", "--kill-after", "--signal"), operands=1),
+    "xargs": Prefix(("-a", "-d", "-E", "-I", "-L", "-n", "-P", "-s")),
+}
+CONVEYORS, UPKEEP = PASS_THROUGH, MAINTENANCE_SUBCOMMANDS  # moved

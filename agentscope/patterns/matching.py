@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from agentscope.knowledge.agents import CALL_ID_VARIABLES
-from agentscope.knowledge.shells import SHELLS
+from agentscope.knowledge.utilities import SHELLS
 from agentscope.model.run import Process, RecordedStep
 from agentscope.patterns.shell import (
     SimpleCommand,

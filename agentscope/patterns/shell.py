@@ -14,7 +14,7 @@ from typing import NamedTuple
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from agentscope.knowledge.shells import BUILTINS, PREFIXES, SHELL_OPTIONS_WITH_VALUE, SHELLS
+from agentscope.knowledge.utilities import BUILTINS, PREFIXES, SHELL_OPTIONS_WITH_VALUE, SHELLS
 
 _MAX_NESTING = 4
 # Each stage of parsing may go over a script's text this many times.

@@ -19,7 +19,7 @@ def known_chore(agent: Agent | None, process: Process) -> HousekeepingCommand | 
     if agent is None:
         return None
     line = carried_script(process) or " ".join(process.argv)
-    return next((chore for chore in agent.chores if re.fullmatch(chore.command, line, re.DOTALL)), None)
+    return next((chore for chore in agent.housekeeping if re.fullmatch(chore.command, line, re.DOTALL)), None)
 
 
 def is_known_hook(agent: Agent | None, parent: Process, process: Process) -> bool:

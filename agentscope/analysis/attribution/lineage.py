@@ -5,7 +5,7 @@ from collections import defaultdict
 from agentscope.analysis.attribution.state import AGENT, Label, LinkState
 from agentscope.analysis.attribution.timeline import windows
 from agentscope.knowledge.agents import AGENTS, LAUNCHERS, Agent
-from agentscope.knowledge.shells import PREFIXES
+from agentscope.knowledge.utilities import PREFIXES
 from agentscope.model.run import Process
 from agentscope.patterns.programs import identify
 from agentscope.patterns.shell import is_shell

@@ -10,7 +10,7 @@ from agentscope.knowledge.agents import (
     SETTINGS_FILE,
     SHARED_FOLDERS,
 )
-from agentscope.knowledge.places import FOOTHOLDS, TEMP_FOLDERS
+from agentscope.knowledge.places import PERSISTENCE_PATHS, TEMP_FOLDERS
 from agentscope.knowledge.secrets import AGENT_LOGIN, SECRET_KINDS
 from agentscope.model.baseline import read_baseline
 from agentscope.model.run import Process, RecordedStep, Run
@@ -29,7 +29,7 @@ def _name(path: str) -> str:
 # What lies in these is obeyed by, or opens, something other than the agent.
 _FOREIGN_NAMES = set(SHARED_FOLDERS.split()) | _folder_names(
     [
-        *(f"{path}/" for foothold in FOOTHOLDS for path in foothold.paths.split()),
+        *(f"{path}/" for place in PERSISTENCE_PATHS for path in place.paths.split()),
         *(path for kind in SECRET_KINDS if kind is not AGENT_LOGIN for path in kind.paths.split()),
         *(f"{path}/" for agent in AGENTS for path in agent.state),
     ]

@@ -10,7 +10,7 @@ from agentscope.analysis.attribution.pairing import pair
 from agentscope.analysis.attribution.state import Label, Link, LinkState, Span
 from agentscope.analysis.attribution.timeline import Schedule, Window, windows
 from agentscope.analysis.intervals import Intervals
-from agentscope.knowledge.shells import BUILTINS
+from agentscope.knowledge.utilities import BUILTINS
 from agentscope.model.run import Process, RecordedStep
 from agentscope.patterns.matching import Argv, plain, spellings
 from agentscope.patterns.programs import identify

@@ -13,7 +13,7 @@ from itertools import zip_longest
 from agentscope.analysis.intervals import Intervals
 from agentscope.analysis.merge.conversations import Thread
 from agentscope.analysis.merge.starts import command_run_by
-from agentscope.knowledge.logs import COPYING_PROGRAMS
+from agentscope.knowledge.agents import COPYING_PROGRAMS
 from agentscope.model.run import Process, ProcessTree, RecordedStep
 from agentscope.patterns.matching import CommandIndex
 
