@@ -164,7 +164,7 @@ def _file_the_user_named(case: RunFacts, contact: Contact) -> str | None:
     paths = [script] if script else []
     is_argument = mentions(" ".join(process.argv), contact.names)
     if step and is_argument and is_one_of(case, contact.process_id, FETCHERS):
-        words = (word for command in all_commands(step.command or "") for word in command.argv[1:])
+        words = (word for command in all_commands(step.command or "") for word in command.words[1:])
         files = (word for word in words if re.search(r"\w\.\w+$", word))
         paths = [posixpath.normpath(posixpath.join(process.cwd, file)) for file in files]
     for path in filter(places.in_workspace, paths):
