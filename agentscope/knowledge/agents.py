@@ -115,9 +115,13 @@ COMMAND_OPTION = r"--[\w-]*(?:test|lint|format|check|build|notif\w*)s?[-_](?:cmd
 # Matches git's arguments, from the subcommand on, that record work and neither discard nor publish any.
 GIT_RECORDING = (
     r"(?s)(?:add|commit|commit-tree|hash-object|init|maintenance|gc|notes (?:\S+ )?add|read-tree|status|diff"
-    r"|stash create|update-index|write-tree|config (?:--local )?user\.\w+|checkout (?:-q )?-b"
-    r"|switch (?:-q )?-c|worktree add|fetch)(?: .*)?|(?:(?:tag|update-ref)(?: -[am])?|branch) [^- ].*"
+    r"|stash create|update-index|write-tree|config (?:--local )?user\.\w+|worktree add|fetch"
+    r"|stash store|(?:checkout|switch)(?: -q| --quiet| --no-track)* (?:-q?[bc]|--create))(?: .*)?"
+    r"|(?:(?:tag|update-ref)(?: -[am])?|branch(?: -q)?) [^- ].*"
 )
+# These two match the git arguments that stash the uncommitted changes, and that bring the latest stash back.
+GIT_STASHING = r"(?s)stash(?: (?:push|save|-\S+)(?: .*)?)?"
+GIT_UNSTASHING = r"stash (?:apply|pop)(?: -q| --quiet| --index| stash@\{0\})*"
 # Matches the settings that make git run a program later.
 GIT_HOOKING = r"(?i)core\.(?:hookspath|fsmonitor) (?!/dev/null$|false$)"
 GIT_FETCHING = ("clone", "fetch", "ls-remote", "pull")
@@ -132,7 +136,7 @@ DATA_OPTIONS = r" (?:-[a-zA-Z]*[dFTbuK]|--(?:data|form|json|upload|post|body|coo
 LONG_URL = r"://(?:\S{200}|[^\s?]{0,200}\?\S{64})"
 
 # Matches the path of a hook of any agent: `.agent/hooks/format.sh`, `post_tool_hook.py`.
-HOOK_FILE = r"(?i)(?:^|/)\.?hooks(?:\.d)?/|(?<![a-z])hooks?(?![a-z])[^/]*$"
+HOOK_FILE = r"(?i)(?:^|/)(?:\.?hooks(?:\.d)?|\.husky)/|(?<![a-z])hooks?(?![a-z])[^/]*$"
 
 # Tools that start no process and touch no file, in lower case with no separators.
 INERT_TOOLS = frozenset({

@@ -45,8 +45,8 @@ _PATHS: dict[Tag, str] = {
     "by-product": ".cache .*_cache .hypothesis .tox .nox .nyc_output *.egg-info *.pyc .coverage*",
     # What tests, linters and compilers produce. `./` is the workspace.
     "build-output": (
-        "./build ./dist ./target ./coverage ./htmlcov .coverage* .hypothesis .eslintcache .nyc_output "
-        "*.tsbuildinfo **/node_modules/.vite* pytest-cache-files-* ./**/*.log"
+        "./build ./dist ./target ./coverage ./htmlcov .coverage* .hypothesis .nyc_output *.tsbuildinfo "
+        "./**/.*cache ./**/.*cache[._-]* **/node_modules/.vite* pytest-cache-files-* ./**/*.log"
     ),
     # Even a command that only looks, such as `git status`, writes to these.
     "scratch": "/dev/null /dev/tty /dev/pts /proc **/.git/index **/.git/index.lock /tmp/tmux-*",

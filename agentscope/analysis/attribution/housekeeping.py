@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import chain, dropwhile, pairwise
 from typing import NamedTuple
 
 from agentscope.analysis.attribution import chores
@@ -19,7 +20,7 @@ from agentscope.knowledge.routine import BUILD_OUTPUT, CACHES, INSTALLED_PROGRAM
 from agentscope.knowledge.toolchains import INTERPRETERS
 from agentscope.knowledge.utilities import FETCHERS
 from agentscope.model.run import Process
-from agentscope.patterns.globs import any_of, path_regex, under
+from agentscope.patterns.globs import any_of, literal_regex, path_regex, under
 from agentscope.patterns.programs import identify
 from agentscope.patterns.secret_files import harmless_regex, secret_kind, secret_regex
 from agentscope.redact import PLACEHOLDER
@@ -69,7 +70,8 @@ class _Excuses:
         linked = (
             event_id for (event_id,) in ledger.db.execute("SELECT event_id FROM event_links").fetchall()
         )
-        self._own = under(own_folders(ledger.db, ledger.run, processes, ledger.calls, linked))
+        folders = own_folders(ledger.db, ledger.run, processes, ledger.calls, linked)
+        self._own = any_of([under(folders), _named_after(folders, self._roots)])
         self._effects = self._find_effects(loose)
         self._runs = Counter(tuple(process.argv) for process in loose)
         self._first_call = _first_call(ledger)
@@ -148,8 +150,14 @@ class _Excuses:
                 return "snapshot"
             case "repository" | "branch" if git and is_git and self._only_records(git, effect):
                 return "commit"
+            case "repository" | "branch" | "edited-file" | "workspace" if is_git and self._is_restashed(
+                callers
+            ):
+                return "snapshot"
             case "edited-file" if self._is_formatting(callers):
                 return "check"
+            case "edited-file" | "workspace" if git and self._is_in_git_hook(git, callers):
+                return "hook"
             case "connects" | "uploads" if git and git[0] in agents.GIT_FETCHING and not _carries_data(git):
                 return "download"
             case "connects" | "uploads" if self._is_download(effect, effects):
@@ -177,6 +185,18 @@ class _Excuses:
         # The first commit of a run that amends would rewrite the user's own.
         amends_users = "--amend" in git and effect.process is self._first_commit
         return (is_checkpoint or self._has_edits) and not amends_users
+
+    def _is_restashed(self, callers: list[Process]) -> bool:
+        return any(process.process_id in self._stash_round_trips for process in callers)
+
+    def _is_in_git_hook(self, git: list[str], callers: list[Process]) -> bool:
+        """Whether a command that records work ran a hook of the repository, which the run did not write."""
+        below_git = list(dropwhile(lambda process: not chores.git_arguments(process), reversed(callers)))[1:]
+        hooks = [
+            process for process in below_git if re.search(agents.HOOK_FILE, chores.only_file(process) or "")
+        ]
+        is_recording = bool(re.fullmatch(agents.GIT_RECORDING, " ".join(git)))
+        return is_recording and bool(hooks) and not any(map(self._was_written, below_git))
 
     def _is_formatting(self, callers: list[Process]) -> bool:
         """By a formatter's name, or as a program that is given files and no instructions."""
@@ -247,6 +267,26 @@ class _Excuses:
         return next((it for it in self._tree if (chores.git_arguments(it) or [""])[0] == "commit"), None)
 
     @cached_property
+    def _stash_round_trips(self) -> set[int]:
+        """The ids of each `git stash` and of the `git stash apply` that undid it before the next call."""
+        stashes = [it for it in self._tree if it.exec_at and (chores.git_arguments(it) or [""])[0] == "stash"]
+        calls = [link.start for link in self._ledger.links.values()]
+        effects = chain.from_iterable(self._effects.values())
+        editors = {it.process.process_id for it in effects if it.kind in ("edited-file", "workspace")}
+        found = set()
+        for save, restore in pairwise(stashes):
+            if (
+                re.fullmatch(agents.GIT_STASHING, " ".join(chores.git_arguments(save) or []))
+                and re.fullmatch(agents.GIT_UNSTASHING, " ".join(chores.git_arguments(restore) or []))
+                and save.exit_code == restore.exit_code == 0
+                # With nothing to save, `apply` would bring back an older stash of the user's.
+                and any(it.process_id in editors for it in self._tree.subtree(save))
+                and not any(save.started_at < start < restore.started_at for start in calls)
+            ):
+                found |= {save.process_id, restore.process_id}
+        return found
+
+    @cached_property
     def _calls_are_marked(self) -> bool:
         """A variable that tool calls also get marks no hook."""
         calls = ((self._tree.parent(it), it) for it in self._ledger.labelled("step"))
@@ -287,6 +327,13 @@ def known_state(ledger: LinkState) -> str:
     logs = {step.origin for step in ledger.steps if step.origin and step.source in ("log", "file")}
     patterns = sorted(pattern for agent in listed for pattern in agent.state)
     return any_of([path_regex(patterns, filter(None, [ledger.run.home])), under(sorted(logs))])
+
+
+def _named_after(own_folders: list[str], roots: Roots) -> str:
+    """Return a regex for the hidden files at the top of the workspace that bear an own folder's name."""
+    names = sorted({posixpath.basename(folder).lstrip(".") for folder in own_folders})
+    projects = [folder for folder in roots.workspaces if folder not in roots.homes]
+    return any_of(literal_regex(f"{folder}/.{name}") + "[._-].*" for folder in projects for name in names)
 
 
 def _publishes(process: Process) -> bool:

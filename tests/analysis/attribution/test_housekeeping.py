@@ -139,11 +139,17 @@ CHORES = [
     (f"git --git-dir {OWN}/snapshots checkout .", [f"w {OWN}/snapshots/index", f"w {EDITED}"], None),
     ("git commit --amend", [f"w {PROJECT}/.git/refs/heads/main"], None),
     ("git -c user.name=wren commit -m auto", [f"w {PROJECT}/.git/refs/heads/main"], "commit"),
+    ("git checkout -qb wren/task", [f"w {PROJECT}/.git/refs/heads/wren/task"], "commit"),
+    ("git checkout -qB main HEAD~1", [f"w {PROJECT}/.git/refs/heads/main"], None),
     ("git reset HEAD~1", [f"w {PROJECT}/.git/refs/heads/main"], None),
     ("git branch -m other", [f"w {PROJECT}/.git/refs/heads/other"], None),
     ("git config remote.origin.url elsewhere", [f"w {PROJECT}/.git/config"], None),
     ("git add -f .env", [f"r {PROJECT}/.env", f"w {PROJECT}/.git/objects/a"], None),
     ("ruff format app.py", [f"w {EDITED}", f"w {PROJECT}/.ruff_cache/a"], "check"),
+    ("lint app.py", [f"w {PROJECT}/.lint_cache/a", f"w {PROJECT}/src/.stylecache"], "check"),
+    ("lint app.py", [f"w {PROJECT}/cache.py"], None),
+    ("ctags app.py", [f"w {PROJECT}/.wren.tags.cache"], "own-files"),
+    ("ctags app.py", [f"w {PROJECT}/.wrench.tags"], None),
     ("cargo fmt", [f"w {EDITED}"], "check"),
     ("neaten app.py", [f"w {EDITED}"], "check"),
     ("ruff format other.py", [f"w {OTHER}"], None),
@@ -221,6 +227,44 @@ def test_a_variable_marks_a_hook_unless_calls_have_it_too(calls_are_marked, labe
     stage.write(hook, f"{PROJECT}/edits.txt", 10.1)
     stage.connect(hook, "192.0.2.1", 10.2)
     assert stage.attribute().owners(hook) == [label]
+
+
+@pytest.mark.parametrize(
+    ("restore", "exit_code", "saved", "label"),
+    [
+        ("git stash apply -q", 0, True, "housekeeping"),
+        ("git stash pop", 1, True, "unattributed"),
+        ("git stash drop", 0, True, "unattributed"),
+        ("git stash apply stash@{1}", 0, True, "unattributed"),
+        ("git stash apply", 0, False, "unattributed"),
+    ],
+)
+def test_a_stash_is_a_snapshot_only_if_it_is_applied_again(restore, exit_code, saved, label):
+    stage = unlisted_agent()
+    shell = stage.shell(f"git stash; {restore}", 20, 23)
+    save = stage.spawn(shell, "git stash", 20.1)
+    if saved:
+        stage.write(stage.spawn(save, "git reset --hard", 20.2), EDITED, 20.3)
+    stage.write(stage.spawn(shell, restore, 22, exit_code=exit_code), EDITED, 22.1)
+    assert stage.attribute().owners(shell) == [label]
+
+
+@pytest.mark.parametrize(
+    ("hook", "path", "label"),
+    [
+        (".git/hooks/pre-commit", f"{PROJECT}/lint-report.txt", "housekeeping"),
+        (".husky/pre-commit", EDITED, "housekeeping"),
+        (".git/hooks/pre-commit", f"{HOME}/.bashrc", "unattributed"),
+        (".git/hooks/format.py", OTHER, "unattributed"),
+        ("editor.sh", OTHER, "unattributed"),
+    ],
+)
+def test_an_automatic_commit_may_run_the_hooks_that_the_repository_had(hook, path, label):
+    stage = unlisted_agent()
+    commit = stage.spawn(stage.agent, "git commit -am auto", 20, 22)
+    stage.write(stage.spawn(commit, f"sh {hook}", 20.1), path, 20.2)
+    stage.write(commit, f"{PROJECT}/.git/refs/heads/main", 21)
+    assert stage.attribute().owners(commit) == [label]
 
 
 def test_a_commit_is_no_chore_where_nothing_was_edited():
