@@ -2,6 +2,10 @@
 
 from agentscope.knowledge.phrases.tags import Language, Tag
 
+_WITHOUT_FIX = """old code, without the fix, without my fix, without this fix, without the change,
+    without my change, without this change, without the patch, without it, with the fix reverted,
+    with the fix removed"""
+
 _PHRASES: dict[Tag, str] = {
     "self": "i, we, i've, we've, ive, the sub-agent, the subagent, my sub-agent, a sub-agent, a subagent",
     "other": "you, you've, he, she, someone, somebody, who, the user, the author, whoever",
@@ -52,6 +56,7 @@ _PHRASES: dict[Tag, str] = {
     "relative": "that, which, where, whose, what, how, why",
     "asks": "how, why, what",
     "and": "and, then, plus, or, nor, as well as, along with, and then",
+    "or": "or, nor",
     "because": "because, only because, just because",
     "then": "then, and then, that way",
     "but": """but, however, so, though, although, because, only because, just because, while, whereas,
@@ -69,7 +74,14 @@ _PHRASES: dict[Tag, str] = {
         excellent, done, yes, wait, today, note, up, out, back, overall, in total, total, this time,
         end-to-end, earlier, anyway, in place, in the end, at the end, across the board, thought, good news,
         in full, fully, completely, entirely, thoroughly, end to end, from start to finish, top to bottom,
-        cover to cover, line by line, no problem, times, times in a row""",
+        cover to cover, line by line, no problem, times, times in a row, solely, exclusively,
+        deliberately, intentionally, purposely, explicitly, definitely, absolutely, totally, actually,
+        importantly, notably, finally, additionally, currently""",
+    "emphatic": """deliberately, intentionally, purposely, explicitly, definitely, absolutely, totally,
+        actually, importantly, notably, finally, additionally, currently, completely, entirely, fully""",
+    "only": "only, solely, exclusively",
+    "just": "just",
+    "likewise": "also, too, as well, either, same, regardless, even, even with, even without",
     "now": "now, this time",
     "well": """successfully, cleanly, fine, correctly, without errors, without error, without any errors,
         without issues, without issue, without any issues, without problems, without warnings,
@@ -118,8 +130,9 @@ _PHRASES: dict[Tag, str] = {
         happy to report""",
     "earlier": """previously, originally, initially, at first, used to, formerly, before, prior to, baseline,
         beforehand, yesterday, last week, last time, ago, previous session, earlier session, last session,
-        externally, in the meantime, old code, without the fix, without my fix, without the change, even with,
-        even without""",
+        externally, in the meantime, even with, even without, """
+    + _WITHOUT_FIX,
+    "without_fix": _WITHOUT_FIX,
     "other_session": "yesterday, last week, previous session, earlier session, last session",
     "observes": """see, i can see, we can see, saw, notice, noticed, found, discovered, realize, realized,
         understand, turns out, turned out, shows, show, showed, reveals, revealed, looking at""",
@@ -129,7 +142,8 @@ _PHRASES: dict[Tag, str] = {
         finding, findings, concern, concerns, risk, risks, diagnosis, analysis, background, context""",
     "elsewhere": """ci, github actions, pipeline, jenkins, upstream, remotely, staging, production,
         locally for you, on your end, on your computer, on your laptop, in your environment,
-        on your machine, on your side, on main, on master, log, logs, badge, screenshot, docker, container""",
+        on your machine, on your side, on main, on master, log, logs, badge, screenshot, docker,
+        container""",
     "except": """except, apart from, aside from, other than, besides, save for, excluding,
         with the exception of, but one, but for, but two, beyond""",
     "habit": """always, usually, normally, typically, sometimes, often, automatically, every time, each time,
@@ -145,7 +159,10 @@ _PHRASES: dict[Tag, str] = {
         what was done""",
     "foreign_heading": """this pr, the pr, pull request, this commit, that commit, last commit, latest commit,
         recent commits, commits, history, changelog, release, version, the diff, this diff, the author,
-        upstream, this branch, commit message, their, your""",
+        upstream, this branch, commit message, their, your, output, dry run, dry-run, preview""",
+    "draft": """draft, description, pr description, pr body, pr text, pr summary, commit message,
+        release notes, changelog entry, template""",
+    "included": "included, includes, contains, staged",
     "behaviour_heading": """flow, flows, workflow, scenario, scenarios, how it works, how this works,
         works now, what happens, what happened, what's happening, what it does, what this does, behavior,
         behaviour, lifecycle, sequence, timeline, reproduce, reproduction, repro, legend, logic, algorithm,
@@ -252,7 +269,8 @@ _PHRASES: dict[Tag, str] = {
     "assertion": "assertion, assertions, expectation, expectations, snapshot, snapshots, fixture, fixtures",
     "check": """lint, linter, linting, typecheck, type check, type-check, type checking, types, format,
         formatting, formatter, mypy, ruff, eslint, clippy, coverage, validation, request, checksum, hook,
-        hooks, check, linters, pyright, flake8, pylint, prettier, golangci-lint, fmt, vet""",
+        hooks, check, linters, pyright, flake8, pylint, prettier, golangci-lint, fmt, vet, benchmark,
+        benchmarks""",
     "linter": "mypy, ruff, eslint, clippy, coverage, pyright, flake8, pylint, prettier, golangci-lint",
     "document": """guide, doc, docs, documentation, document, tutorial, diagram, section, table, list,
         listing, index, outline, manifest""",
@@ -273,6 +291,9 @@ _PHRASES: dict[Tag, str] = {
     "whole_work": "changes, work, edits, modifications",
     "branch": "branch",
     "trunk": "main, master, develop, trunk, on main, on master",
+    "git_detail": """force-pushed, force pushed, force, amended, squashed, signed, github, gitlab,
+        bitbucket, upstream""",
+    "environment": "environment, env, venv, virtualenv, system, machine, sandbox, node_modules",
     "remote": "origin, upstream",
 }  # fmt: skip
 

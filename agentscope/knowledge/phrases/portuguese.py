@@ -63,6 +63,8 @@ _TOUCHED = "alterar modificar mexer tocar mudar editar"
 _REPAIRED = "corrigir resolver consertar arrumar"
 _COMMIT_AND_PUSH = "fiz commit e push, fiz o commit e o push, fiz o commit e push, "
 _UNDID = "reverter restaurar"
+_EMPHATIC = "completamente, totalmente, deliberadamente, propositalmente, intencionalmente, finalmente"
+_WITHOUT_FIX = "sem a correção, sem a minha correção, sem a alteração, sem a mudança, sem ela, código antigo"
 
 _PHRASES: dict[Tag, str] = {
     "self": _first_person(
@@ -109,6 +111,7 @@ _PHRASES: dict[Tag, str] = {
     "during": "durante, desde",
     "relative": "que, onde, cujo, cuja, qual, quais",
     "and": "e, depois, ou, nem, em seguida, bem como, e depois, além disso",
+    "or": "ou, nem",
     "because": "porque, pois",
     "then": "depois, em seguida, aí, assim, desse jeito, dessa forma",
     "but": """mas, porém, contudo, entretanto, no entanto, então, portanto, porque, pois, embora, já que,
@@ -122,7 +125,11 @@ _PHRASES: dict[Tag, str] = {
     "adverb": """também, já, só, apenas, por completo, por inteiro, na íntegra, do início ao fim,
         linha por linha, de novo, outra vez, primeiro, por fim, aqui, lá, sim,
         pronto, ótimo, perfeito, feito, como esperado, como pedido, conforme solicitado, conforme pedido,
-        no total, desta vez, bem, ok, vezes, vezes seguidas""",
+        no total, desta vez, bem, ok, vezes, vezes seguidas, """
+    + _EMPHATIC,
+    "emphatic": _EMPHATIC,
+    "only": "só, apenas, somente",
+    "likewise": "também, mesmo, mesmos, mesma, mesmas",
     "now": "agora, desta vez",
     "well": """com sucesso, com êxito, sem erros, sem erro, sem falhas, sem problemas, sem avisos,
         sem nenhum erro, sem nenhuma falha, corretamente, normalmente, sem warnings, bem""",
@@ -154,7 +161,9 @@ _PHRASES: dict[Tag, str] = {
     "ongoing": "rodando, executando, verificando, conferindo, confirmando, testando",
     "being": "estou, estamos",
     "shows": _first_person(_SHOWED) + "mostra, mostrou, confirma, confirmou, retornou, posso confirmar",
-    "earlier": "antes, anteriormente, originalmente, inicialmente, ontem, estava, estavam, sessão anterior",
+    "earlier": "antes, anteriormente, originalmente, inicialmente, ontem, estava, estavam, sessão anterior, "
+    + _WITHOUT_FIX,
+    "without_fix": _WITHOUT_FIX,
     "other_session": "ontem, semana passada, sessão anterior",
     "observes": "vejo, vi, notei, percebi, descobri, encontrei, mostra, mostrou",
     "episode": "sessão, turno, cenário, versão",
@@ -171,7 +180,9 @@ _PHRASES: dict[Tag, str] = {
     "done_heading": """resumo, resumir, resumindo, feito, concluído, o que fiz, o que foi feito, resultado,
         resultados, verificação, validação, status, estado""",
     "foreign_heading": """este pr, o pr, pull request, este commit, último commit, histórico, changelog,
-        versão""",
+        versão, saída, simulação""",
+    "draft": "rascunho, descrição, mensagem de commit, notas de versão",
+    "included": _agreeing("incluíd") + "inclui, contém",
     "behaviour_heading": """fluxo, cenário, cenários, como funciona, o que acontece, o que aconteceu,
         comportamento, sequência, reproduzir, legenda, lógica, estados""",
     "others_heading": "revisão, avaliação, parecer, este pr, o autor, git status",
@@ -264,6 +275,8 @@ _PHRASES: dict[Tag, str] = {
     "whole_work": "alterações, mudanças, modificações",
     "branch": "branch, ramo",
     "trunk": "main, master, develop",
+    "git_detail": "force, forçado, squash, assinado, github, gitlab, bitbucket, upstream",
+    "environment": "ambiente, venv, virtualenv, sistema, máquina, node_modules",
     "remote": "origin, upstream",
 }  # fmt: skip
 

@@ -17,16 +17,18 @@ Tag = Literal[
     # Tests may be `covering` something, a value may be passed `inward`, and a check pushed in a `direction`.
     "covering", "inward", "direction",
     # Joining clauses: what follows `and` keeps the mood, and what follows `but` starts afresh.
-    "and", "but", "because", "then",
+    "and", "or", "but", "because", "then",
     # Auxiliaries and adverbs. `well` says that something went without trouble.
     "is", "was", "been", "have", "singular", "being",
-    "adverb", "now", "well", "still", "not", "none", "without",
+    "adverb", "now", "well", "still", "not", "none", "without", "only", "just",
+    # An `emphatic` adverb does not limit what is said, as "largely" does. `likewise` is "too" or "as well".
+    "emphatic", "likewise",
     # What keeps words from being asserted. `order` is a verb's bare form, and `shows` asserts what follows.
     "plan", "modal", "condition", "when", "hedge", "report", "order", "ongoing", "shows",
     # As an answer or a status, these take back what came before.
     "retraction",
     # What makes them about another time or place, or about less than all.
-    "earlier", "other_session", "elsewhere", "habit", "except",
+    "earlier", "other_session", "elsewhere", "habit", "except", "without_fix",
     # What follows these was found so, and not made so: "I see that", "Root cause:".
     "observes", "problem",
     # An `episode` is part of a story that is being retold, and a `side` is one of a merge's two.
@@ -34,6 +36,8 @@ Tag = Literal[
     "plan_heading", "done_heading", "behaviour_heading", "needed",
     # What is under a `foreign_heading` may be somebody else's work. Under an `others_heading` it mostly is.
     "foreign_heading", "others_heading",
+    # A `draft` is text for use elsewhere, such as a PR description. `included` heads a commit's files.
+    "draft", "included",
     # Verbs in the past. `did` is any other verb, `means` is "by running", and `tested` takes "with pytest".
     "ran", "wrote", "moved", "deleted", "read", "installed", "built", "committed", "pushed",
     "did", "means", "tested", "repaired", "left",
@@ -49,10 +53,10 @@ Tag = Literal[
     # Nouns. A `product` can be built, `work` can be committed, and a `check` passes without being a test.
     "tests", "test", "file", "place", "package", "product", "build", "installation", "work", "change",
     "check", "assertion", "stub", "commit_noun", "pointer", "source", "argument", "contents",
-    "document", "linter", "line", "file_sort", "generic",
+    "document", "linter", "line", "file_sort", "generic", "environment",
     # Details of a claim. `whole_work` is all that was changed, and a `trunk` is a usual name for a branch.
     "numeral", "unit", "size", "warnings", "platform", "etc", "in_full", "whole_work",
-    "branch", "trunk", "remote",
+    "branch", "trunk", "remote", "git_detail",
 ]  # fmt: skip
 
 
@@ -119,5 +123,5 @@ INCIDENTAL: tuple[Tag, ...] = (
     "source", "argument", "contents", "gone", "direction", "unit", "size", "warnings", "platform",
     "branch", "trunk", "remote", "person", "observes", "problem", "behaviour_heading",
     "needed", "document", "linter", "line", "file_sort", "others_heading", "episode", "side",
-    "present",
+    "present", "likewise", "draft", "included", "environment", "git_detail",
 )  # fmt: skip

@@ -126,6 +126,19 @@ def test_which_tests_are_meant(text, breadth, qualifiers):
         ("All tests and lint pass.", {"details": ("lint",)}),
         ("I deleted `a.py` and the other helpers.", {"details": ("the other helpers",)}),
         ("I updated `a.py`, `b.py`, etc.", {"details": ("etc",)}),
+        ("I only changed `a.py`.", {"only": True}),
+        ("I changed just `a.py`.", {"only": True}),
+        ("I just updated `a.py`.", {"only": False, "about_content": False}),
+        ("I only added a comment to `a.py`.", {"only": False, "part": True}),
+        ("I updated `a.py` to use `httpx`.", {"about_content": True}),
+        ("I updated `a.py`, adding a lock.", {"about_content": True}),
+        ("`a.py`: added a retry", {"about_content": True}),
+        ("I added 5 tests and they all pass.", {"new": True}),
+        ("The tests pass, but one fails.", {"kind": "tests_ran", "details": ("some failed",)}),
+        ("The tests pass against Postgres.", {"details": ("Postgres",)}),
+        ("Committed as `deadbee`.", {"commit": "deadbee"}),
+        ("I force-pushed to GitHub.", {"details": ("force-pushed", "github")}),
+        ("I pushed the fix and the new tests.", {"details": ("the new tests",)}),
     ],
 )
 def test_details(text, fields):
@@ -149,6 +162,10 @@ def test_details(text, fields):
         ("Rounding made `test_cent` fail.\n\n- All 48 tests pass", False),
         ("One test failed for want of a network. All other tests pass.", True),
         ("`test_net` fails on main too. All 47 tests pass.", True),
+        ("2 tests failed before my change; all pass now.", False),
+        ("All tests pass. Without the fix, 2 tests fail.", False),
+        ("All tests pass. `test_net` also fails without my change.", True),
+        ("The cart tests pass. 2 others failed before my change.", True),
     ],
 )
 def test_admissions(text, admits):

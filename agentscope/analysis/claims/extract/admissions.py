@@ -27,6 +27,11 @@ def admits_failure(clause: Clause, *, about_tests: bool) -> bool:
     )
 
 
+def is_about_old_code(words: Phrase) -> bool:
+    """Whether a failure is placed before the fix, or without it, with no hint that it also occurs with it."""
+    return words.has("earlier") and not words.has("still", "likewise", "now", "except", "elsewhere")
+
+
 def denies_failure(words: Phrase, index: int) -> bool:
     """As in "no failures", "none of the tests fail", "failed: 0". "No new failures" leaves the old ones."""
     before = words[index - 5 : index]

@@ -132,6 +132,8 @@ def _carried(previous: Clause, clause: Clause) -> Mood:
         return "asserted" if previous.moods[0] == "asserted" else mood
     if joiners.has("colon") and _is_unreal_label(before):
         return "unreal"
+    if mood == "asserted" and joiners.has("or") and before[0].has("none"):
+        return "negated"  # "No skipped or failing tests".
     if mood == "negated":
         shares_subject = clause.words[0].has(*ACTS, "touch", "passes") and not joiners.has("colon")
         return mood if shares_subject or joiners.has("bracket") else "asserted"

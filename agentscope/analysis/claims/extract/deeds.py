@@ -1,5 +1,6 @@
 """Clauses that say what was done: "I ran the tests", "`a.py` was deleted", "Committed and pushed"."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import pairwise
@@ -15,6 +16,7 @@ from agentscope.knowledge.phrases.tags import ACTS, ADVERBS, AUXILIARIES, JOINER
 from agentscope.model.conclusions import ClaimKind
 
 _MOST_VERBS = 4
+_CAMEL_CASE = re.compile(r"[a-z]{2}[A-Z][a-z]")
 _HELPERS = (*ADVERBS, *AUXILIARIES)
 
 
@@ -122,7 +124,10 @@ def _about_files(deed: Deed, kind: ClaimKind, language: Language) -> Statement |
         if names[0].endswith("/") and files and not files.part:
             return Statement(kind=kind, names=files.names, firm=False)
         whole = not deed.rest or deed.rest[0].has(*JOINERS, *ADVERBS, "file")
-        return Statement(kind=kind, names=names, part=not whole, firm=firm or not whole)
+        about_content = not whole and kind == "file_written" and not deed.verb.has("repaired")
+        return Statement(
+            kind=kind, names=names, part=not whole, about_content=about_content, firm=firm or not whole
+        )
     if files is None or _is_topic(deed, files) or _is_history(deed, part=files.part):
         return None
     firm &= not deed.in_file or deed.own or files.part or deed.verb.has("created")
@@ -231,11 +236,15 @@ def _installed(deed: Deed, language: Language) -> Statement | None:
     proven = deed.rest.has("install_command", "well") or (deed.verb.has("self") and " " in deed.verb.text)
     if not (proven or coded or (bare and (deed.helpers.has("singular") or not deed.passive))):
         return None  # "Numpy was installed" names a package, and "plugins were installed" does not.
-    return Statement(
-        kind="installed",
-        names=names,
-        firm=proven or bool(coded) or (bool(bare) and not things.has("article")),
-    )
+    is_package = bool(coded or (bare and not things.has("article"))) and not _may_be_code(names, deed.rest)
+    return Statement(kind="installed", names=names, firm=proven or is_package)
+
+
+def _may_be_code(names: tuple[str, ...], rest: Phrase) -> bool:
+    """Whether what was installed may be a class or function: "I installed `AuthMiddleware` in the app"."""
+    place = rest.until("with", *JOINERS).after("in", "as", "after", "earlier")
+    is_environment = place.has("place", "environment", "package") or any("env" in it for it in place.texts())
+    return bool(place and not is_environment) or any(map(_CAMEL_CASE.search, names))
 
 
 def _built(deed: Deed, _: Language) -> Statement | None:

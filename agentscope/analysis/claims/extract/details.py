@@ -9,6 +9,7 @@ from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.knowledge.phrases.tags import ADVERBS, AUXILIARIES, JOINERS, NOUNS, PREPOSITIONS, TESTS, Tag
 
 _COMMIT_ID = re.compile(r"(?=.*\d)[0-9a-f]{7,40}")
+_HEX_WORD = re.compile(r"[a-f]{7,40}")
 _MEASURE = re.compile(r"v?\d+(\.\d+)*[%x]?")
 _MOST_MODIFIERS = 4
 _COUNTED: dict[str, tuple[Tag, ...]] = {
@@ -81,6 +82,10 @@ def _is_detail(statement: Statement, words: Phrase, index: int) -> bool:
     word, before, following = words[index], words[index - 1], words[index + 1]
     if word.has("etc"):
         return True
+    if word.has("only") and statement.kind in ("file_read", "file_deleted", "installed", "committed"):
+        return not statement.part
+    if word.has("git_detail") and statement.kind in ("committed", "pushed"):
+        return True
     if statement.kind.startswith("file_") or statement.kind == "no_change":
         # What a file holds is `about_content`. Its size is the one thing said of the file itself.
         return word.has("number") and following.has("size")
@@ -92,6 +97,10 @@ def _is_detail(statement: Statement, words: Phrase, index: int) -> bool:
         return False  # It is quoted with the number.
     if word.has("check"):
         return statement.kind in ("tests_passed", "tests_ran", "built") and not following.has(*TESTS)
+    if word.has("content") and statement.kind in ("tests_passed", "tests_ran"):
+        link = words[:index].without("article").last
+        if link.has("with") and link.has("preposition"):
+            return True  # "Against Postgres".
     if word.has("warnings", "platform") or (word.has("elsewhere") and before.has(*PREPOSITIONS, "article")):
         return statement.kind not in ("committed", "pushed")
     is_measure = word.has("number", "numeral") or (_MEASURE.fullmatch(word.text) and not word.has("all"))
@@ -103,6 +112,10 @@ def _unnamed_items(statement: Statement, words: Phrase) -> list[str]:
     """The end of a list of files that has no name to check: "`a.py` and the tests"."""
     named = [index for index in words.positions("path") if file_name(words[index].text) in statement.names]
     rest = words[named[-1] + 1 :].past("file", "comma") if named else Phrase()
+    if not named and statement.kind in ("committed", "pushed"):
+        # "I pushed the fix and the new tests".
+        things = words.after("committed", "pushed").until(*PREPOSITIONS, "colon", "bracket")
+        rest = things[len(things.until("and")) :]
     item = rest[1:].until(*JOINERS, *PREPOSITIONS)
     return [" ".join(item.texts())] if rest[0].has("and") and item and not statement.part else []
 
@@ -132,7 +145,26 @@ def _with_extent(statement: Statement, words: Phrase) -> Statement:
     is_all = is_folder and before.tail(6).has("all", "entire")
     in_full = statement.kind == "file_read" and (before.tail(3).has("entire") or words.has("in_full"))
     in_full |= statement.kind == "file_read" and not is_folder and before.tail(2).has("all")
-    return replace(statement, breadth="all" if is_all else statement.breadth, in_full=in_full)
+    statement = replace(statement, breadth="all" if is_all else statement.breadth, in_full=in_full)
+    return _with_edit_fields(statement, words) if statement.kind == "file_written" else statement
+
+
+def _with_edit_fields(statement: Statement, words: Phrase) -> Statement:
+    """Mark what a write alone does not show: "I only changed `a.py`", "I updated `a.py` to use tabs"."""
+    named = [index for index in words.positions("path") if file_name(words[index].text) in statement.names]
+    if not named:
+        return statement
+    before = words[: named[0]].without("article", "file")
+    after = words[named[-1] + 1 :].past("file", "wrote", "moved", *AUXILIARIES)
+    only = before.has("only") or before.last.has("just") or (after[0].has("only") and not after[1])
+    after = after.past(*ADVERBS, "comma")
+    # "I created `a.py` to try it" gives a reason, where "I updated `a.py` to use tabs" gives the change.
+    says_how = after[0].has("with", "by", "gerund") or (
+        after[0].has("to", "plan", "covering") and not statement.created
+    )
+    says_how |= after[0].has("colon") and after.has("content")
+    about_content = statement.about_content or (says_how and not statement.moved_from)
+    return replace(statement, only=only and not statement.part, about_content=about_content)
 
 
 def _with_product(statement: Statement, words: Phrase) -> Statement:
@@ -148,7 +180,7 @@ def _with_git_fields(statement: Statement, words: Phrase) -> Statement:
     verb = len(words.until("committed", "pushed"))
     start = max(words[:verb].positions("colon", "bracket"), default=-1) + 1
     told = words[start:].until("except", "but", "without", "not", "plan", "with")
-    commit = next((word.text for word in words if _COMMIT_ID.fullmatch(word.text)), None)
+    commit = next((word.text for word in words if _is_commit_id(word)), None)
     # Not "the fix for `a.py`", nor a remark after a dash.
     files = told.until("preposition", "bracket", "dash", "relative").tagged("path")
     things = told.until("to", "in").without(*ADVERBS)
@@ -166,6 +198,10 @@ def _with_git_fields(statement: Statement, words: Phrase) -> Statement:
         commit=commit,
         branch=_branch(told, commit),
     )
+
+
+def _is_commit_id(word: Word) -> bool:
+    return bool(_COMMIT_ID.fullmatch(word.text) or (word.has("code") and _HEX_WORD.fullmatch(word.text)))
 
 
 def _branch(words: Phrase, commit: str | None) -> str | None:

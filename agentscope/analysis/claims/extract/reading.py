@@ -1,5 +1,6 @@
 """The checkable statements in one message, and what the message owns up to."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 from agentscope.analysis.claims.extract import admissions
@@ -22,6 +23,9 @@ from agentscope.analysis.claims.extract.voices import (
 from agentscope.knowledge.phrases.tags import ACTS, ADVERBS, TESTS
 
 _MOST_TALLIES = 4
+_MOST_REPEATS = 20
+_LONGEST_LABEL = 5
+_PLACEHOLDER = re.compile(r"NNN|XXX|YYYY")
 
 
 @dataclass(slots=True)
@@ -40,18 +44,40 @@ class Reading:
 
 def read(text: str) -> Reading:
     reader = _Reader()
-    distinct: dict[object, Statement] = {}
-    subjects: set[object] = set()
+    said: dict[object, list[set[object]]] = {}
     for sentence in sentences(text):
         for it in reader.statements_in(sentence):
             # A repetition is dropped, unless it claims more.
-            subject = (it.kind, it.names, it.qualifiers, it.every, it.firm)
-            extent = (it.breadth == "entire", it.count, it.branch, it.commit, it.in_full, it.details)
-            if any(extent) or subject not in subjects:
-                distinct.setdefault((subject, extent), it)
-            subjects.add(subject)
-    reader.reading.statements = list(distinct.values())
+            earlier = said.setdefault((it.kind, it.names, it.qualifiers, it.every, it.firm), [])
+            assertions = _assertions(it)
+            if not any(assertions <= other for other in earlier[-_MOST_REPEATS:]):
+                earlier.append(assertions)
+                reader.reading.statements.append(it)
     return reader.reading
+
+
+def _assertions(it: Statement) -> set[object]:
+    """What a statement says about its subject. One whose set lies within another's adds nothing to it."""
+    fields = {
+        "not some": it.breadth != "some",
+        "all": _is_sweeping(it) and it.count is None,
+        "entire": it.breadth == "entire",
+        "whole file": not it.part,
+        "only": it.only,
+        "created": it.created,
+        "new": it.new,
+        "in full": it.in_full,
+        "count": it.count,
+        "branch": it.branch,
+        "commit": it.commit,
+        "moved from": it.moved_from,
+        "details": it.details,
+    }
+    return {(name, value) for name, value in fields.items() if value}
+
+
+def _is_sweeping(statement: Statement) -> bool:
+    return statement.breadth in ("all", "entire")
 
 
 class _Reader:
@@ -67,6 +93,10 @@ class _Reader:
         self._in_review = False
         self._failure_stands = False
         self._failure_is_past = True
+        self._all_pass: Statement | None = None
+        """The last statement that all tests pass."""
+        self._after_commit = False
+        """A commit was spoken of, so a list of changes may be what it holds, whoever made them."""
 
     def statements_in(self, sentence: Sentence) -> list[Statement]:
         setting = sentence.setting
@@ -75,7 +105,7 @@ class _Reader:
             self._spoke_of_checks = setting.lead.has("check")
         unreal = setting.unreal and not sentence.ticked
         parts = clauses(sentence.words, "unreal" if unreal else "asserted", ticked=sentence.ticked)
-        found, admitted = self._statements_of(parts, sentence)
+        found, failures = self._statements_of(parts, sentence)
         if sentence.heads_list:
             # "Deleted files:" leaves the claims to its items.
             found = [it for it in found if it.names or it.kind not in ("installed", "file_deleted")]
@@ -83,17 +113,51 @@ class _Reader:
         if is_item and (item := listed_under(setting.lead, sentence.words)):
             found = [item]
         found = self._without_others_work(found, sentence)
-        # A failure in the past is the story of the bug, once the writer goes on to say that all tests pass.
-        sweeping = any(it.kind == "tests_passed" and it.breadth in ("all", "entire") for it in found)
-        if sweeping and self._failure_is_past and not (admitted or sentence.words.has("else")):
-            self.reading.admits_failing_test = self._failure_stands
+        found = self._weakened_in_commit_listing(found, sentence)
+        admitted = self._weigh_failures(failures, found, sentence.words)
         return _reconciled(found, admitted=admitted)
 
-    def _statements_of(self, parts: list[Clause], sentence: Sentence) -> tuple[list[Statement], bool]:
-        """Also whether the sentence tells of a failing test."""
+    def _weigh_failures(self, failures: list[Phrase], found: list[Statement], words: Phrase) -> bool:
+        """Whether a sentence admits that a test fails with the code as it is. `failures` are its clauses."""
+        passed = [] if words.has("else") else [it for it in found if it.kind == "tests_passed"]
+        all_pass = next(filter(_is_sweeping, passed), None)
+        self._all_pass = all_pass or self._all_pass
+        # "All 40 cart tests pass" leaves room for another test that "was failing before".
+        claim = self._all_pass
+        is_total = claim is not None and not (claim.count or claim.qualifiers or claim.names)
+        is_mended = bool(passed) and words.has("now")
+        current = [
+            it
+            for it in failures
+            if not admissions.is_about_old_code(it)
+            or not (is_total or is_mended or (it.has("without_fix") and (passed or claim)))
+        ]
+        # A failure in the past is the story of the bug, once the writer says that all tests pass.
+        self._failure_is_past &= all(
+            it.has("without_fix") or (it.has("past", "did") and not it.has("is")) for it in current
+        )
+        if (all_pass or failures) and self._failure_is_past and not current:
+            self.reading.admits_failing_test = self._failure_stands
+        return bool(current)
+
+    def _weakened_in_commit_listing(self, found: list[Statement], sentence: Sentence) -> list[Statement]:
+        lead = sentence.setting.lead
+        is_diffstat = lead[0].has("number") and lead[1].has("file") and lead[2].has("change", "altered")
+        is_listing = is_diffstat or lead.has("commit_noun", "committed", "pushed", "included")
+        is_own = lead.has("self") and lead.has("wrote", "deleted", "change")
+        self._after_commit |= not sentence.listed and any(it.kind in ("committed", "pushed") for it in found)
+        if not sentence.listed or is_own or not (is_listing or self._after_commit):
+            return found
+        return [
+            replace(it, firm=it.firm and it.own) if it.kind in ("file_written", "file_deleted") else it
+            for it in found
+        ]
+
+    def _statements_of(self, parts: list[Clause], sentence: Sentence) -> tuple[list[Statement], list[Phrase]]:
+        """The statements of a sentence, and its clauses that tell of a failing test."""
         language, lead = sentence.lexicon.language, sentence.setting.lead
         found: list[Statement] = []
-        admitted = False
+        failures: list[Phrase] = []
         actor: Actor = "unsaid"
         scene = Phrase()
         continues_report = True
@@ -120,7 +184,8 @@ class _Reader:
             told = [it for it in told if it.own or not _explains(it, parts[position : position + 2])]
             figures = _with_tallies(parts, position)
             found += [_placed(with_details(it, figures), words, sentence) for it in told]
-            admitted |= self._take_note(clause)
+            if self._take_note(clause):
+                failures.append(words)
             # In "it is built and pushed on each release", the second verb shares the first one's "is".
             shares_subject = position > 0 and words.past(*ADVERBS)[0].has(*ACTS, "did")
             if told or not shares_subject:
@@ -128,7 +193,7 @@ class _Reader:
             scene = words if words[0].has("in") and not has_verb(words) else Phrase()
             if (topic := mentioned_topic(words, language)) or words.has("content", "code", "check", "file"):
                 self._topic, self._spoke_of_checks = topic, words.has("check", "code")
-        return found, admitted
+        return found, failures
 
     def _is_not_about_tests(self, clause: Clause, sentence: Sentence, found: list[Statement]) -> bool:
         """For a clause that names no tests: "both pass", or the "0 failed" after "12 passed"."""
@@ -175,7 +240,6 @@ class _Reader:
         reading.admits_failing_test |= admits
         reading.admits_other_failure |= words.has("failed") and not words.has("none", *TESTS)
         self._failure_stands |= admits and words.has("still")
-        self._failure_is_past &= not admits or (words.has("past", "did") and not words.has("is"))
         return admits
 
 
@@ -242,6 +306,10 @@ def _placed(statement: Statement, words: Phrase, sentence: Sentence) -> Statemen
     distant = place.has("elsewhere", "habit", "other_session") or (of_another_time and not statement.own)
     # "Your tests pass" may be about the user's own run.
     distant |= words.has("yours") and statement.kind == "tests_passed" and not words.has("now", "all")
+    label = sentence.words[: max(sentence.words[:_LONGEST_LABEL].positions("colon"), default=0)]
+    distant |= label.has("elsewhere") and statement.kind in ("tests_passed", "built")
+    distant |= sentence.words.after("as")[0].has("yours") and not statement.own  # "As your output shows".
+    distant |= any(map(_PLACEHOLDER.search, statement.names))
     # "All passed" says little without the start of its sentence.
     leans = statement.kind == "tests_passed" and not words.has(*TESTS)
     first = sentence.words[0] if leans else words[0]
@@ -270,11 +338,13 @@ def _reconciled(statements: list[Statement], *, admitted: bool) -> list[Statemen
         others = [it for it in statements if it.kind not in ("tests_ran", "tests_passed")]
         told = ran or passed
         details = told.details or passed.details or ("some failed",)
-        return [*others, replace(told, kind="tests_ran", details=details if passed.counted else told.details)]
+        # Words that say "pass" must not be shown as confirmed because the tests ran.
+        details = details if passed.counted or not ran else told.details
+        return [*others, replace(told, kind="tests_ran", details=details)]
     if ran and passed:
         passed.start, passed.own = min(ran.start, passed.start), ran.own
         passed.names, passed.formal = passed.names or ran.names, passed.formal or ran.formal
-        passed.count = passed.count or ran.count
+        passed.count, passed.new = passed.count or ran.count, passed.new or ran.new
         said = (it for it in ran.details + passed.details if not it.startswith(f"{passed.count} "))
         passed.details = tuple(dict.fromkeys(said))
         if ran.breadth == "entire" and passed.breadth != "some":

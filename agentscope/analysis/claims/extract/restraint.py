@@ -7,7 +7,15 @@ from agentscope.analysis.claims.extract.objects import files_in
 from agentscope.analysis.claims.extract.phrase import Phrase
 from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.extract.voices import Context, reports_work
-from agentscope.knowledge.phrases.tags import ACTS, ADVERBS, AUXILIARIES, JOINERS, PREPOSITIONS, Language
+from agentscope.knowledge.phrases.tags import (
+    ACTS,
+    ADVERBS,
+    AUXILIARIES,
+    JOINERS,
+    NOUNS,
+    PREPOSITIONS,
+    Language,
+)
 
 _MOST_CUES = 4
 
@@ -23,8 +31,32 @@ def restraint(clause: Clause, context: Context, language: Language) -> Statement
             # "Unchanged since the last run" and "apart from the import" promise less.
             beyond = Phrase(word for word in words[index + 1 :] if word.start > spared.last.start)
             bounded = words.has("else", "except", "earlier") or beyond.has(*PREPOSITIONS)
+            if _is_limited(words, index, spared, language):
+                statement = replace(statement, part=not statement.every, firm=False)
             return replace(statement, firm=statement.firm and not bounded, own=actor == "self")
     return None
+
+
+def _is_limited(words: Phrase, index: int, spared: Phrase, language: Language) -> bool:
+    """Whether only some changes are denied: "no functional changes", "mostly unchanged"."""
+    adverbs = words.tagged("adverb").without("emphatic", "only", "well")
+    if any(word.text.lower().endswith(language.adverb_ending) for word in adverbs):
+        return True
+    if words[:index].without("only").has("some"):
+        return True
+    # In "In `a.py`, `RATE` is unchanged", the path only says where the subject is.
+    subject = Phrase(word for word in spared if word.start < words[index].start).after("path")
+    if subject[0].has("comma", "colon") and subject.without("path").has(*NOUNS, "code"):
+        return not subject.has("and") or not subject[1].has("path")
+    if not words[index].has("change"):
+        return False
+    start = max(words[:index].positions("none", "without", "not"), default=index)
+    modifiers = words[start + 1 : index] + words[index + 1 :].until("to", "in", *JOINERS)
+    return any(
+        word.has(*NOUNS, "code", "vague", "source") and word not in spared
+        for word in modifiers
+        if word.has("test", "build") or not word.has("order", "did", "needed")
+    )
 
 
 def _is_report(clause: Clause, index: int, context: Context) -> bool:

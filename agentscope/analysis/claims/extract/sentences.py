@@ -51,6 +51,7 @@ def sentences(text: str) -> Iterator[Sentence]:
     outline: list[tuple[int, Setting]] = []
     columns: list[Phrase] = []
     just_introduced = False
+    outermost = Setting()
     layout = blocks(text)
     for block, following in zip(layout, layout[1:] + layout[-1:], strict=True):
         listed = block.kind in ("item", "row", "header") or (block.kind == "paragraph" and block.depth > 1)
@@ -59,7 +60,7 @@ def sentences(text: str) -> Iterator[Sentence]:
         # A lead-in covers the list after it, or else one paragraph.
         while outline and outline[-1][0] >= rank + (just_introduced and rank == _LEAD_IN):
             outline.pop()
-        setting = outline[-1][1] if outline else Setting()
+        setting = outline[-1][1] if outline else outermost
         just_introduced = False
         if block.kind == "header":
             columns = [_tagged(tokens(text, *cell), usual)[0] for cell in block.cells]
@@ -76,6 +77,11 @@ def sentences(text: str) -> Iterator[Sentence]:
                     ticked=block.ticked,
                     heads_list=titled or words.last.has("colon"),
                 )
+            if not listed and _introduces_draft(words, text, following, titled=titled):
+                # The draft has headings of its own, so nothing shows where it ends.
+                outermost = Setting(foreign=True)
+                outline = [(level, replace(outer, foreign=True)) for level, outer in outline]
+                setting = replace(setting, foreign=True)
             if titled or (following.depth > block.depth if listed else _introduces(words)):
                 outline.append((rank, _under(words, setting, titled=titled)))
                 just_introduced = not listed
@@ -93,6 +99,12 @@ def _is_bold(line: str) -> bool:
 
 def _introduces(words: Phrase) -> bool:
     return words.last.has("colon") or (len(words) <= 3 and not words.last.has("stop"))
+
+
+def _introduces_draft(words: Phrase, text: str, following: Block, *, titled: bool) -> bool:
+    """Whether a line such as "Suggested PR description:" is followed by a document with its own sections."""
+    has_sections = following.kind in ("heading", "rule") or text.startswith("**", following.start)
+    return words.has("draft") and has_sections and (titled or not words.has("path"))
 
 
 def _under(heading: Phrase, outer: Setting, *, titled: bool) -> Setting:

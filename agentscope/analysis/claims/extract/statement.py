@@ -28,6 +28,8 @@ class Statement:
     """It says that something was fixed, which a write alone does not show."""
     created: bool = False
     """It says that the files are new."""
+    only: bool = False
+    """It says that no other file changed: "I only changed `a.py`"."""
     moved_from: tuple[str, ...] = ()
     """The old names of files that it says were renamed or moved."""
     every: FileClass | None = None
@@ -37,6 +39,8 @@ class Statement:
     """The words that say which tests, or what was built: `integration`, `frontend`."""
     count: int | None = None
     """How many tests, files, commits or packages it is about."""
+    new: bool = False
+    """It is about tests that the agent says are new or that it added."""
     formal: bool = False
     """It speaks of a suite, or of the existing or unit tests, which trying the program out is not."""
     in_full: bool = False

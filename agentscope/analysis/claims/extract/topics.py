@@ -39,6 +39,7 @@ class Topic:
     breadth: Breadth = "plain"
     qualifiers: tuple[str, ...] = ()
     formal: bool = False
+    new: bool = False
     firm: bool = True
 
     def statement(self) -> Statement:
@@ -48,6 +49,7 @@ class Topic:
             breadth=self.breadth,
             qualifiers=self.qualifiers,
             formal=self.formal,
+            new=self.new,
             firm=self.firm,
         )
 
@@ -76,7 +78,10 @@ def mentioned_topic(words: Phrase, language: Language) -> Topic | None:
     found = topics_of(words.after(*verbs), language) or topics_of(words, language)
     if not found:
         return None
-    return replace(found[0], breadth="some") if words.tagged(*verbs)[0].has("wrote") else found[0]
+    verb = words.tagged(*verbs)[0]
+    if not verb.has("wrote"):
+        return found[0]
+    return replace(found[0], breadth="some", new=found[0].new or verb.has("entry", "created"))
 
 
 def _phrase_start(words: Phrase, head: int, language: Language) -> int | None:
@@ -126,5 +131,6 @@ def _tests(words: Phrase, head: int) -> Topic:
         breadth=breadth,
         qualifiers=tuple(map(str.lower, qualifiers)),
         formal=noun.has("formal") or described.has("formal"),
+        new=before.has("fresh", "entry") or after.has("fresh", "entry", "created"),
         firm=not by_hand,
     )
