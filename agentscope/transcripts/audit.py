@@ -108,6 +108,7 @@ def _names_of_call(record: Json, kind: _Kind, *, is_labelled: bool, is_result: b
     is_call = (
         is_labelled
         or (tool and (arguments or command or (call_ids and not is_result)))
+        or (call_ids and inner and not is_result)
         or (name and arguments and (call_ids or first(inner, *known.ACTING_KEYS)))
         or (name and inner and first(fields, "arguments", "args"))
         or (acts and kind.runs_commands)

@@ -21,6 +21,7 @@ CALLS = {
     "no arguments": {"type": "toolInvocation", "id": "x9", "name": "deploy"},
     "no type": {"name": "Bash", "input": RM},
     "state": {"type": "tool", "tool": "bash", "callID": "x9", "state": {"input": RM}},
+    "AI SDK": {"type": "tool-shell", "toolCallId": "x9", "input": RM},
     "MCP": {"method": "tools/call", "params": {"name": "drop", "arguments": {"table": "a"}}},
     "command": {"type": "sandbox_exec", "command": ["rm", "-rf", "build"]},
     "event": {"event": "tool.call", "data": {"name": "search", "input": "x"}},
