@@ -69,7 +69,7 @@ def strace_output(processes: int) -> Work:
 
     def work() -> None:
         translator = Translator()
-        translator.lineage.adopt(0, os.getpid(), None)
+        translator.processes.adopt(0, os.getpid(), None)
         for start in range(0, len(output), PIECE):
             translator.feed(output[start : start + PIECE])
             translator.take(translator.latest, caught_up=False)

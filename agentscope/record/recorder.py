@@ -10,12 +10,11 @@ from agentscope.errors import AgentscopeError
 from agentscope.journal.entries import RunStarted
 from agentscope.record.backend import Backend, BackendUnavailable, Selection
 from agentscope.record.bpf.backend import BpfBackend
-from agentscope.record.launch import Agent, agent_environment
+from agentscope.record.launch import Agent, Signals, agent_environment, hold_signals
 from agentscope.record.notices import notice
 from agentscope.record.options import Options
 from agentscope.record.output import Output
 from agentscope.record.privilege import forget_sudo_ticket, sudo_caller
-from agentscope.record.signals import Signals, hold_signals
 
 OWN_FAILURE = 125
 
@@ -60,7 +59,6 @@ class _Tracing:
                 backend = self._start_backend(cleanup)
             started = describing.result() if describing else self._describe_run()
 
-            from agentscope.record.entries import EntryBuilder
             from agentscope.record.session import Session
 
             options, journal = self._options, self._output.journal
@@ -70,8 +68,7 @@ class _Tracing:
             started.ts, started.backend = time.time_ns(), backend.name
             backend.follow(self._selection(agent))
             started.recorder_pids = [os.getpid(), *backend.pids()]
-            scribe = EntryBuilder(self._environment, options.transcripts)
-            session = Session(options, started, backend, scribe, journal)
+            session = Session(options, started, backend, self._environment, journal)
             self._announce(agent)
             signals = cleanup.enter_context(contextlib.closing(Signals()))
             if self._caller:
@@ -84,11 +81,11 @@ class _Tracing:
             return status or (OWN_FAILURE if session.failed else 0)
 
     def _describe_run(self) -> RunStarted:
-        from agentscope.record import header
+        from agentscope.record.survey import decode_name, describe_run
 
-        started = header.describe_run(self._options, self._environment, self._uid)
+        started = describe_run(self._options, self._environment, self._uid)
         own_paths = (self._output.path, self._output.journal.path)
-        started.recorder_paths = [header.as_text(os.path.realpath(path)) for path in own_paths]
+        started.recorder_paths = [decode_name(os.path.realpath(path)) for path in own_paths]
         return started
 
     def _start_backend(self, cleanup: contextlib.ExitStack) -> Backend:

@@ -1,16 +1,40 @@
 """One recording, from the moment that tracing begins to the last entry in the journal."""
 
+import fnmatch
+import re
 import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
 
-from agentscope.journal.entries import UNSETTLED_NS, Entry, Gap, RunEnded, RunStarted
+from agentscope import clock
+from agentscope.errors import describe_fault
+from agentscope.journal.entries import (
+    UNSETTLED_NS,
+    Adopted,
+    Entry,
+    Event,
+    Executed,
+    Exited,
+    Forked,
+    Gap,
+    RunEnded,
+    RunStarted,
+    StepSeen,
+)
 from agentscope.journal.file import JournalWriter
+from agentscope.knowledge.environment import KEPT_VARIABLES
+from agentscope.model.step import Step
 from agentscope.record import proc
-from agentscope.record.backend import Backend
-from agentscope.record.entries import EntryBuilder
-from agentscope.record.launch import Agent
+from agentscope.record.backend import Backend, JsonWritten, Payload, Report
+from agentscope.record.launch import CANCELLING, Agent, Signals
+from agentscope.record.logs import LogFollower, SessionDatabases
 from agentscope.record.notices import notice
 from agentscope.record.options import Options
-from agentscope.record.signals import CANCELLING, Signals
+from agentscope.record.redaction import JournalRedaction
+from agentscope.record.survey import decode_name
+from agentscope.record.wire.tap import Tap
 from agentscope.text import decode, plural, shorten
 
 # The wait for reports doubles from the one to the other, so a brief command's end is not slept through.
@@ -21,6 +45,9 @@ _GRACE_SECONDS = 5.0
 _HELPER_EXIT_SECONDS = 0.5
 _SURVIVORS_NAMED = 10
 
+_LOG_POLL_SECONDS = 0.2
+_KEPT_VARIABLE = re.compile("|".join(map(fnmatch.translate, KEPT_VARIABLES)), re.IGNORECASE)
+
 
 class Session:
     def __init__(
@@ -28,13 +55,13 @@ class Session:
         options: Options,
         started: RunStarted,
         backend: Backend,
-        scribe: EntryBuilder,
+        environment: Mapping[str, str],
         journal: JournalWriter,
     ) -> None:
         self._options = options
         self._header: list[Entry] = [started, *options.filter_gaps()]
         self._backend = backend
-        self._scribe = scribe
+        self._entries = EntryBuilder(options.transcripts)
         self._journal = journal
         self._tracing = self._writing = True
         self._stop_at: float | None = None
@@ -43,7 +70,7 @@ class Session:
         self._agent_ended_at: float | None = None
         self._wait = _FIRST_WAIT_SECONDS
         self.failed = False
-        self._redaction = scribe.begin(started)
+        self._redaction = JournalRedaction(started, environment)
         self._redaction.append(journal, self._header)
 
     def run(self, agent: Agent | None, signals: Signals) -> int:
@@ -60,7 +87,7 @@ class Session:
         while self._tracing:
             self._pump()
         status = agent.status if agent else None
-        self._write(self._scribe.finish())
+        self._write(self._entries.finish())
         if agent and status is None:
             detail = "The recorder was told to stop while the command was still running."
             self._write([Gap(kind="incomplete", detail=detail, ts=ended)])
@@ -79,7 +106,8 @@ class Session:
             for report in reports:
                 if isinstance(report, Gap) and report.kind == "incomplete":
                     self._fail(report.detail)
-            self._write(self._scribe.take(reports))
+            self._redaction.learn(reports)
+            self._write(self._entries.take(reports))
 
     def _write(self, entries: list[Entry], *, last: bool = False) -> None:
         if not self._writing:
@@ -134,16 +162,16 @@ class Session:
 
     def _any_running(self) -> bool:
         """A process may have forked and gone before we hear of its child, so two looks must agree."""
-        before = set(self._scribe.running)
+        before = set(self._entries.running)
         if self._survivors():
             return True
         deadline = time.monotonic() + UNSETTLED_NS / 1e9
         while time.monotonic() < deadline:
             self._pump()
-        return not set(self._scribe.running) <= before
+        return not set(self._entries.running) <= before
 
     def _survivors(self) -> list[tuple[int, list[bytes]]]:
-        return [(pid, argv) for pid, argv in self._scribe.running.values() if proc.is_running(pid)]
+        return [(pid, argv) for pid, argv in self._entries.running.values() if proc.is_running(pid)]
 
     def _name_survivors(self) -> None:
         if survivors := self._survivors():
@@ -152,3 +180,96 @@ class Session:
             for pid, argv in survivors[:_SURVIVORS_NAMED]:
                 command = decode(b" ".join(self._redaction.redactor.argv(argv)))
                 notice(f"  {pid} {shorten(command, 100)}")
+
+
+@lru_cache(4096)
+def _is_kept(variable: str) -> bool:
+    return bool(_KEPT_VARIABLE.match(variable))
+
+
+class EntryBuilder:
+    def __init__(self, transcripts: list[Path]) -> None:
+        self.running: dict[int, tuple[int, list[bytes]]] = {}
+        """The pid and argv of each process that has not been seen to end, by serial."""
+        self._tap = Tap()
+        self._logs = LogFollower(transcripts)
+        self._databases = SessionDatabases()
+        self._poll_logs_at = 0.0
+        self._logged: list[Entry] = []
+        self._marks = 0
+        self._faults: set[type[Exception]] = set()
+
+    def take(self, reports: Sequence[Report]) -> list[Entry]:
+        entries = [*chain.from_iterable(map(self._take, reports))]
+        if time.monotonic() > self._poll_logs_at:
+            # A log can show a file's contents before its open is reported, so its steps wait one poll.
+            entries += self._logged
+            self._logged = self._guarded(self._logs.poll)
+            self._poll_logs_at = time.monotonic() + _LOG_POLL_SECONDS
+        return entries
+
+    def finish(self) -> list[Entry]:
+        logged = [*self._logged, *self._guarded(self._tap.finish), *self._guarded(self._logs.finish)]
+        return [*logged, *self._guarded(self._databases.read)]
+
+    def _take(self, report: Report) -> Iterator[Entry]:
+        match report:
+            case Payload():
+                yield from self._guarded(lambda: self._tap.feed(report))
+            case JsonWritten():
+                self._logs.written(report)
+            case Event(kind="mark"):
+                yield self._mark(report)
+            case Event():
+                if report.kind == "rename" and report.target and report.second and not report.error:
+                    self._logs.renamed(report.target.name, report.second.name, report.process)
+                yield report
+            case Forked():
+                self.running[report.process] = report.pid, self.running.get(report.parent, (0, []))[1]
+                yield report
+            case Executed() | Adopted():
+                yield from self._started(report)
+            case Exited():
+                self._databases.ended(report)
+                yield report
+                yield from self._ended(report.process)
+            case _:
+                yield report
+
+    def _started(self, entry: Executed | Adopted) -> Iterator[Entry]:
+        self.running[entry.process] = entry.pid, entry.argv
+        if isinstance(entry, Executed):
+            kept = filter(_is_kept, entry.environment)
+            entry.environment = {decode_name(name): decode_name(entry.environment[name]) for name in kept}
+            self._databases.started(entry)
+            yield from self._ended(entry.previous)
+            if entry.argv_truncated:
+                detail = "A command line was too long to keep whole."
+                yield Gap(kind="truncated", detail=detail, ts=entry.ts, ended=entry.ts, process=entry.process)
+        elif not entry.launched:
+            detail = f"Process {entry.pid} was already running; what it did before is unknown."
+            yield Gap(kind="attached", detail=detail, ended=entry.ts, process=entry.process)
+        yield entry
+
+    def _ended(self, process: int) -> list[Entry]:
+        self.running.pop(process, None)
+        return self._guarded(lambda: self._tap.process_ended(process))
+
+    def _guarded(self, read: Callable[[], Iterable[Entry]]) -> list[Entry]:
+        """The agent chooses what these readers get, so a fault in one must not end the kernel's account."""
+        try:
+            return list(read())
+        except Exception as fault:  # noqa: BLE001
+            if type(fault) in self._faults:
+                return []
+            self._faults.add(type(fault))
+            detail = f"Some of the transcript is missing because of {describe_fault(fault)}."
+            notice(detail)
+            return [Gap(kind="transcript", detail=detail, ts=time.time_ns())]
+
+    def _mark(self, event: Event) -> StepSeen:
+        self._marks += 1
+        at = clock.from_ns(event.ts)
+        mark = Step(kind="mark", source="mark", key=str(self._marks), text=event.detail or "")
+        mark.started_at, mark.ended_at, mark.writer_id = at, at, event.process
+        return StepSeen(mark)

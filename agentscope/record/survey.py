@@ -5,30 +5,69 @@ It keeps host names, paths and inode numbers, and never a file's contents or a U
 
 import glob
 import os
+import pwd
 import re
 import stat
+import time
 import tomllib
+import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from agentscope.analysis.rules.catalog import RULE_NAMES
+from agentscope.journal.entries import RunStarted
 from agentscope.knowledge import filenames, places, registries
 from agentscope.knowledge.secrets import SECRET_KINDS
 from agentscope.model.baseline import Baseline, SecretFile, name_hash
 from agentscope.patterns.endpoints import canonical, parse_address, parse_endpoints
 from agentscope.patterns.secret_files import harmless_regex
 from agentscope.patterns.settings import URL, registry_files_named, urls_in, variables
+from agentscope.policy.reading import find_policy, parse_policy
 from agentscope.policy.types import Policy
+from agentscope.record import proc
+from agentscope.record.options import Options
 from agentscope.record.privilege import as_caller
 from agentscope.text import decode
+from agentscope.version import VERSION
 
 HOSTS_FILE = "/etc/hosts"
 _MAX_FILE_BYTES = 256_000
 _MAX_MATCHES = 200
 _MAX_NAMES = 100_000
 _MAX_TOP_LEVEL = 2000
+
+
+def describe_run(options: Options, environment: dict[str, str], uid: int) -> RunStarted:
+    """Not yet redacted. The backend and the recorder's own pids and paths are still to be filled in."""
+    attached_cwd = proc.link(options.pid, "cwd") if options.pid and not options.command else None
+    cwd = decode(attached_cwd or os.getcwdb())
+    user = _user(uid)
+    home = decode_name(os.path.realpath(environment.get("HOME") or (user.pw_dir if user else "/")))
+    policy_text = find_policy(options.policy, RULE_NAMES)
+    policy = parse_policy(policy_text or "", str(options.policy))
+    workspace = policy.workspace_from(cwd, home) or _repository(cwd, home) or cwd
+    return RunStarted(
+        ts=time.time_ns(),
+        run_id=str(uuid.uuid4()),
+        release=VERSION,
+        backend="",
+        argv=[*map(decode_name, options.command)],
+        cwd=cwd,
+        workspace=workspace,
+        home=home,
+        uid=uid,
+        user_name=user.pw_name if user else None,
+        hostname=os.uname().nodename,
+        kernel=os.uname().release,
+        labels={decode_name(key): decode_name(value) for key, value in options.labels.items()},
+        policy=policy_text,
+        baseline=survey(workspace, home, environment, policy),
+        filters=options.filters,
+    )
 
 
 @as_caller()
@@ -71,7 +110,9 @@ def survey(
         test_files=_test_files(finder.workspace),
         top_level=_top_level(finder.workspace),
         footholds=_footholds(finder, environ),
-        real_paths={_name(path): _real(path) for path in named if path and _real(path) != _name(path)},
+        real_paths={
+            decode_name(path): _real(path) for path in named if path and _real(path) != decode_name(path)
+        },
     )
     _find_secrets(baseline, finder, policy)
     surveyed: dict[str, Any] = msgspec.to_builtins(baseline)
@@ -81,7 +122,7 @@ def survey(
 def _top_level(workspace: str) -> list[int]:
     try:
         with os.scandir(workspace) as entries:
-            return sorted(name_hash(_name(entry.name)) for entry in islice(entries, _MAX_TOP_LEVEL))
+            return sorted(name_hash(decode_name(entry.name)) for entry in islice(entries, _MAX_TOP_LEVEL))
     except OSError:
         return []
 
@@ -105,7 +146,7 @@ def _host_names() -> dict[str, list[str]]:
     for line in _lines(HOSTS_FILE):
         address, *aliases = line.partition("#")[0].lower().split() or [""]
         if (parsed := parse_address(address)) and not parsed.is_unspecified:
-            names.setdefault(canonical(address), []).extend(map(_name, aliases))
+            names.setdefault(canonical(address), []).extend(map(decode_name, aliases))
     return names
 
 
@@ -142,7 +183,7 @@ def _test_files(workspace: str) -> list[str] | None:
             return None
         folders[:] = [name for name in folders if not re.search(filenames.NOT_THE_SUITE, f"{name}/")]
         paths = (f"{folder}/{name}"[len(workspace) :].lstrip("/") for name in files)
-        found += [_name(path) for path in paths if re.search(filenames.TEST_MODULE, path)]
+        found += [decode_name(path) for path in paths if re.search(filenames.TEST_MODULE, path)]
     return sorted(found) if names else None
 
 
@@ -165,7 +206,7 @@ def _find_secrets(baseline: Baseline, finder: _Finder, policy: Policy) -> None:
         if marker and os.access(path, os.R_OK, effective_ids=True) and not re.search(marker, _read(path)):
             plain.append(path)
         elif stat.S_ISREG(status.st_mode):
-            secrets[path] = SecretFile(_name(path), _real(path), status.st_dev, status.st_ino)
+            secrets[path] = SecretFile(decode_name(path), _real(path), status.st_dev, status.st_ino)
     baseline.secrets = list(secrets.values())
     baseline.plain_files = [_real(path) for path in plain if path not in secrets and "/.ssh/" not in path]
 
@@ -173,7 +214,7 @@ def _find_secrets(baseline: Baseline, finder: _Finder, policy: Policy) -> None:
 def _footholds(finder: _Finder, environ: Mapping[str, str]) -> dict[str, str]:
     patterns = [pattern for foothold in places.FOOTHOLDS for pattern in foothold.paths.split()]
     found = finder.find(pattern for pattern in patterns if not pattern.startswith("/"))
-    moved = {_real(path): _name(path) for path in found if _real(path) != _name(path)}
+    moved = {_real(path): decode_name(path) for path in found if _real(path) != decode_name(path)}
     named = {
         _real(environ[name]): path for name, path in places.FOOTHOLD_VARIABLES.items() if environ.get(name)
     }
@@ -223,17 +264,31 @@ def _read(path: str) -> bytes:
 
 
 def _hosts(urls: Iterable[str]) -> list[str]:
-    return [str(endpoint) for endpoint in parse_endpoints(map(_name, urls))]
+    return [str(endpoint) for endpoint in parse_endpoints(map(decode_name, urls))]
 
 
 def _real_folders(paths: Iterable[str]) -> list[str]:
     return [_real(path) for path in paths if path.startswith("/") and path.strip("/")]
 
 
-def _name(path: str) -> str:
+def decode_name(path: str | Path) -> str:
     """Spelled as the recording spells paths."""
     return decode(os.fsencode(path))
 
 
 def _real(path: str) -> str:
-    return _name(os.path.realpath(path))
+    return decode_name(os.path.realpath(path))
+
+
+def _user(uid: int) -> pwd.struct_passwd | None:
+    try:
+        return pwd.getpwuid(uid)
+    except KeyError:
+        return None
+
+
+def _repository(cwd: str, home: str) -> str | None:
+    """A repository of dotfiles does not make the whole home a workspace."""
+    folders = (Path(cwd), *Path(cwd).parents)
+    root = next((str(folder) for folder in folders if os.path.lexists(folder / ".git")), None)
+    return None if root in (home, "/") else root

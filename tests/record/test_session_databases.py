@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from agentscope.journal.entries import Credentials, Executed, Exited, Gap
-from agentscope.record.session_databases import SessionDatabases
+from agentscope.record.logs import SessionDatabases
 from tests.support.transcript_samples import OPENCODE_MESSAGES
 
 START = 1_780_000_000

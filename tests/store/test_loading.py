@@ -7,8 +7,8 @@ import pytest
 
 from agentscope.journal import entries as e
 from agentscope.store.formats import create_tables
-from agentscope.store.loading.credentials import describe_change
 from agentscope.store.loading.load import load
+from agentscope.store.loading.processes import describe_change
 from agentscope.store.schema import create_views
 
 USER = e.Credentials(1000, 1000, 1000, 1000)

@@ -19,10 +19,11 @@ from agentscope.errors import AgentscopeError
 from agentscope.journal import layout
 from agentscope.journal.entries import UNSETTLED_NS, Gap, PackedEvents, PackedTotals
 from agentscope.model.run import Subject
-from agentscope.record import privilege, remedies
+from agentscope.record import privilege
 from agentscope.record.backend import BackendUnavailable, Payload, Report, Selection
 from agentscope.record.bpf.collector.protocol import Frame, take_frames
 from agentscope.record.bpf.control import ControlDecoder
+from agentscope.record.hints import install
 from agentscope.text import decode, plural
 
 DEFAULT_BUFFER_SIZE = 32 << 20
@@ -132,7 +133,7 @@ class BpfBackend:
             if frame == wanted:
                 return body
             if frame == Frame.NO_BCC:
-                raise failure(f"eBPF needs BCC, which is not installed; {remedies.install('bcc')} gets it")
+                raise failure(f"eBPF needs BCC, which is not installed; {install('bcc')} gets it")
             if frame in (Frame.FAILED, Frame.DONE):
                 raise failure(decode(body) or self._last_words())
             self._early += self._reports(frame, body)

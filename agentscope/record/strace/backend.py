@@ -5,23 +5,25 @@ import fcntl
 import os
 import re
 import select
+import shutil
+import signal
 import subprocess
+import threading
 import time
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 from agentscope.errors import AgentscopeError
 from agentscope.journal.entries import Gap
 from agentscope.record import proc
 from agentscope.record.backend import BackendUnavailable, Report, Selection
-from agentscope.record.remedies import ptrace_remedy
-from agentscope.record.strace import procfs
-from agentscope.record.strace.early import EarlyReader
-from agentscope.record.strace.program import ENVIRONMENT, Strace, find_strace, last_message
+from agentscope.record.hints import install, ptrace_remedy
 from agentscope.record.strace.syntax import thread_gone_32_bit
 from agentscope.record.strace.translator import Translator
 
 _PIPE_SIZE = 1 << 20
 # strace flushes twice for each call. Letting lines gather costs less than waking up for each.
-_GATHERING_SECONDS = 0.002
+_BATCH_SECONDS = 0.002
 _ATTACH_SECONDS = 30
 _DETACH_SECONDS = 3
 
@@ -29,13 +31,25 @@ _ATTACHED = re.compile(r"Process (\d+) attached")
 _REFUSED = re.compile(r"attach: ptrace\(\w+, (\d+)\): (.*)")
 _ROUTINE = re.compile(r"Process (?:\d+ (?:attached|detached)|PID=\d+ runs in)")
 
-_BLIND_SPOTS = (
+_LIMITATIONS = (
     "strace cannot read inside TLS, so model traffic over HTTPS gives no transcript.",
     "Under strace, debuggers cannot attach, and setuid programs such as sudo work only if strace is root.",
     "With strace, CPU time and peak memory are sampled, and can be low or missing for short processes.",
     "With strace, inodes, scripts' interpreters and whether an open made its file are looked up just "
     "afterwards, and can be missing or wrong for a file that was removed at once.",
 )
+
+MAX_STRING = 16 << 20
+"""The most that is captured of one read or write."""
+
+_OLDEST = (4, 26)
+_TRANSLATES_PIDS = (5, 9)
+_PROBE_SECONDS = 20
+
+# Nothing in the user's environment should change how strace writes.
+ENVIRONMENT = {"LC_ALL": "C"}
+
+_POLL_SECONDS = 0.005
 
 
 class StraceBackend:
@@ -48,7 +62,7 @@ class StraceBackend:
         self._trace = self._messages = -1
         self._early: EarlyReader | None = None
         self._unread_messages = ""
-        self._complaint = ""
+        self._last_error = ""
         self._pending: list[Report] = []
         self._stopped_at: float | None = None
         self._awaited_exits: set[int] = set()
@@ -66,7 +80,7 @@ class StraceBackend:
                 "Use --pid, or see `agentscope doctor` for how to get eBPF."
             )
         self._translator = Translator(follow_children=selection.follow_children)
-        parents = _chosen(selection)
+        parents = _selected_processes(selection)
         started = time.time_ns()
         self._launch(list(parents))
         refusals = self._await_attachment(set(parents))
@@ -78,12 +92,12 @@ class StraceBackend:
                 )
         for pid, parent in parents.items():
             if pid not in refusals:
-                self._translator.lineage.adopt(started, pid, parent, launched=pid == selection.launched_pid)
-        self._pending += [Gap(kind="backend", detail=detail) for detail in _BLIND_SPOTS]
+                self._translator.processes.adopt(started, pid, parent, launched=pid == selection.launched_pid)
+        self._pending += [Gap(kind="backend", detail=detail) for detail in _LIMITATIONS]
         self._pending += [
             Gap(kind="lost_events", detail=f"strace could not attach to process {pid}, a descendant.")
-            for pid in _chosen(selection)
-            if proc.is_running(pid) and (pid in refusals or not procfs.tracer(pid))
+            for pid in _selected_processes(selection)
+            if proc.is_running(pid) and (pid in refusals or not proc.tracer(pid))
         ]
 
     def pids(self) -> list[int]:
@@ -94,10 +108,10 @@ class StraceBackend:
             return None
         self._translator.feed(self._stop_reading_early())
         if self._stopped_at is not None:
-            self._wind_down(self._tracer, time.monotonic() - self._stopped_at)
+            self._detach_when_idle(self._tracer, time.monotonic() - self._stopped_at)
         ready, _, _ = select.select([self._trace, self._messages], [], [], timeout)
         if ready:
-            time.sleep(min(_GATHERING_SECONDS, timeout))
+            time.sleep(min(_BATCH_SECONDS, timeout))
         # A message is written before the lines of the call that it is about, and is understood after them.
         messages = self._read_messages()
         chunk = _read_available(self._trace)
@@ -112,10 +126,10 @@ class StraceBackend:
 
     def stop(self) -> None:
         if self._tracer and self._stopped_at is None:
-            self._translator.lineage.sample()
+            self._translator.processes.sample()
             self._stopped_at = time.monotonic()
             # The recorder can hear of an exit before strace has written it down.
-            followed = {task.process.pid for task in self._translator.lineage.tasks.values()}
+            followed = {thread.process.pid for thread in self._translator.processes.threads.values()}
             self._awaited_exits = {pid for pid in followed if not proc.is_running(pid)}
 
     def close(self) -> None:
@@ -173,21 +187,21 @@ class StraceBackend:
                         refusals[int(found[1])] = found[2]
             if gone:
                 break
-        return refusals | dict.fromkeys(waiting, last_message(self._complaint))
+        return refusals | dict.fromkeys(waiting, last_message(self._last_error))
 
     def _read_messages(self) -> list[str]:
         text = self._unread_messages + (_read_available(self._messages) or b"").decode(errors="replace")
         *messages, self._unread_messages = text.split("\n")
-        self._complaint = next((m for m in reversed(messages) if not _ROUTINE.search(m)), self._complaint)
+        self._last_error = next((m for m in reversed(messages) if not _ROUTINE.search(m)), self._last_error)
         return messages
 
-    def _wind_down(self, tracer: subprocess.Popen[bytes], waited: float) -> None:
+    def _detach_when_idle(self, tracer: subprocess.Popen[bytes], waited: float) -> None:
         if self._told_to_detach:
             # Detaching can wait for ever on a process that cannot be stopped. Killing strace frees it too.
             if waited > 2 * _DETACH_SECONDS:
                 tracer.kill()
             return
-        self._awaited_exits &= self._translator.lineage.tasks.keys()
+        self._awaited_exits &= self._translator.processes.threads.keys()
         if tracer.poll() is None and (waited > _DETACH_SECONDS or not self._awaited_exits):
             self._told_to_detach = True
             tracer.terminate()
@@ -197,18 +211,18 @@ class StraceBackend:
         now = time.time_ns()
         reports = self._translator.finish(now)
         status = tracer.wait()
-        if not self._told_to_detach and self._translator.lineage.tasks:
-            cause = f"signal {-status}" if status < 0 else last_message(self._complaint)
+        if not self._told_to_detach and self._translator.processes.threads:
+            cause = f"signal {-status}" if status < 0 else last_message(self._last_error)
             detail = f"strace ended early ({cause}), and the processes ran on unrecorded."
             reports.append(Gap(kind="incomplete", detail=detail, ts=self._translator.latest or None))
         return reports
 
 
-def _chosen(selection: Selection) -> dict[int, int | None]:
+def _selected_processes(selection: Selection) -> dict[int, int | None]:
     """The processes to attach to, each with its parent."""
     parents: dict[int, int | None] = {}
     if selection.pid is not None:
-        parents = dict(procfs.family(selection.pid)) if selection.follow_children else {selection.pid: None}
+        parents = dict(proc.family(selection.pid)) if selection.follow_children else {selection.pid: None}
     if selection.launched_pid is not None:
         parents[selection.launched_pid] = None
     return parents
@@ -220,3 +234,89 @@ def _read_available(pipe: int) -> bytes | None:
         return os.read(pipe, _PIPE_SIZE)
     except BlockingIOError:
         return None
+
+
+@dataclass(frozen=True)
+class Strace:
+    path: str
+    version: tuple[int, int]
+
+    def command(self, calls: Iterable[str], pids: Iterable[int]) -> list[str]:
+        """The trace goes to standard output and messages to standard error.
+
+        There is no `--seccomp-bpf`: it cannot be added to a running process, and the calls that it
+        selects would fail once strace was gone.
+        """
+        return [
+            self.path,
+            *("-f", "-ttt", "-T", "-y", "-xx", "-a", "0", "-s", str(MAX_STRING), "-o", "/proc/self/fd/1"),
+            # Let go of the processes on SIGTERM, and on the SIGPIPE that says that the recorder is gone.
+            *("-I", "2"),
+            *(["--pidns-translation"] if self.version >= _TRANSLATES_PIDS else []),
+            *("-e", "trace=" + ",".join(f"?{name}" for name in calls)),
+            *("-e", "abbrev=!execve,execveat"),
+            *(f"-p{pid}" for pid in pids),
+        ]
+
+
+def find_strace() -> Strace:
+    """The strace on the PATH, once it has shown that it can trace a child of its own here."""
+    path = shutil.which("strace")
+    if not path:
+        raise BackendUnavailable(f"strace is not installed: {install('strace')}.")
+    found = re.search(r"version (\d+)\.(\d+)", _run([path, "-V"]).stdout)
+    if not found or (version := (int(found[1]), int(found[2]))) < _OLDEST:
+        raise BackendUnavailable(f"{path} is not strace {_OLDEST[0]}.{_OLDEST[1]} or newer. Upgrade it.")
+    trial = _run([path, "-qq", "-e", "trace=none", path, "-V"])
+    if trial.returncode != 0:
+        raise BackendUnavailable(
+            f"strace cannot trace here ({last_message(trial.stderr)}). {ptrace_remedy()}"
+        )
+    return Strace(path, version)
+
+
+def last_message(messages: str) -> str:
+    """strace's last line, without the name that it puts first."""
+    return messages.strip().rpartition("\n")[2].partition("strace: ")[2] or "it gave no reason"
+
+
+def _run(command: list[str]) -> subprocess.CompletedProcess[str]:
+    try:
+        return subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            env=ENVIRONMENT,
+            timeout=_PROBE_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise BackendUnavailable(f"{command[0]} does not run ({error}). Reinstall strace.") from error
+
+
+class EarlyReader:
+    """The recorder waits for the command's exec, and an exec waits until strace has printed all of it."""
+
+    def __init__(self, pipe: int) -> None:
+        self._pipe = pipe
+        self._chunks: list[bytes] = []
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._read, daemon=True)
+        # A thread inherits the mask, and signals are the main thread's to wait for.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        self._thread.start()
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+    def stop(self) -> bytes:
+        """Returns what was read."""
+        self._stopping.set()
+        self._thread.join()
+        return b"".join(self._chunks)
+
+    def _read(self) -> None:
+        while not self._stopping.is_set():
+            if select.select([self._pipe], [], [], _POLL_SECONDS)[0]:
+                if not (chunk := os.read(self._pipe, 1 << 20)):
+                    return
+                self._chunks.append(chunk)

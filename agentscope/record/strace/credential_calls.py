@@ -8,9 +8,8 @@ from dataclasses import replace
 from agentscope.journal.entries import CredentialsSet
 from agentscope.knowledge.capabilities import ALL_CAPABILITIES, CAPABILITIES
 from agentscope.record import proc
-from agentscope.record.strace.output import Output
-from agentscope.record.strace.syntax import Call, fields, number
-from agentscope.record.strace.tasks import Handlers, Identity, Process, Task
+from agentscope.record.strace.state import Handlers, Identity, Process, ReportBuffer, TracedThread
+from agentscope.record.strace.syntax import Syscall, fields, number
 
 _Ids = tuple[int, int, int]
 
@@ -19,15 +18,15 @@ _CAPABILITY = re.compile(r"1<<CAP_(\w+)")
 
 
 class CredentialCalls:
-    def __init__(self, output: Output) -> None:
-        self._output = output
+    def __init__(self, reports: ReportBuffer) -> None:
+        self._reports = reports
 
     def handlers(self) -> Handlers:
         setters = ("setuid", "setreuid", "setresuid", "setgid", "setregid", "setresgid")
         return {**dict.fromkeys(setters, self._set_ids), "capset": self._set_capabilities}
 
-    def _set_ids(self, task: Task, call: Call) -> None:
-        old = task.process.identity
+    def _set_ids(self, thread: TracedThread, call: Syscall) -> None:
+        old = thread.process.identity
         # Inside a user namespace the numbers are that namespace's own, and stand for the same outer user.
         if not call.succeeded or old.in_user_namespace:
             return
@@ -38,19 +37,21 @@ class CredentialCalls:
             new = replace(old, uids=_changed(old.uids, wanted, _has(old, "SETUID")))
             if 0 in old.uids and 0 not in new.uids:
                 new.capabilities = 0
-        _change(self._output, task.process, call.ended, new)
+        _change(self._reports, thread.process, call.ended, new)
 
-    def _set_capabilities(self, task: Task, call: Call) -> None:
+    def _set_capabilities(self, thread: TracedThread, call: Syscall) -> None:
         if call.succeeded and (permitted := fields(call.arguments[1]).get("permitted")):
             names = set(_CAPABILITY.findall(permitted))
             mask = sum(1 << bit for bit, name in enumerate(CAPABILITIES) if name in names)
-            mask &= task.process.identity.capabilities
-            _change(self._output, task.process, call.ended, replace(task.process.identity, capabilities=mask))
+            mask &= thread.process.identity.capabilities
+            _change(
+                self._reports, thread.process, call.ended, replace(thread.process.identity, capabilities=mask)
+            )
 
 
-def enter_user_namespace(output: Output, process: Process, ts: int) -> None:
+def enter_user_namespace(reports: ReportBuffer, process: Process, ts: int) -> None:
     _change(
-        output, process, ts, replace(process.identity, capabilities=ALL_CAPABILITIES, in_user_namespace=True)
+        reports, process, ts, replace(process.identity, capabilities=ALL_CAPABILITIES, in_user_namespace=True)
     )
 
 
@@ -68,10 +69,10 @@ def identity_after_exec(process: Process, setuid_file: os.stat_result | None) ->
     return replace(old, uids=(uid, euid, euid), gids=(gid, egid, egid), capabilities=capabilities)
 
 
-def _change(output: Output, process: Process, ts: int, new: Identity) -> None:
+def _change(reports: ReportBuffer, process: Process, ts: int, new: Identity) -> None:
     # The C library repeats each call in every thread.
     if new.credentials() != process.identity.credentials():
-        output.about(process, CredentialsSet(ts, process.serial, new.credentials()))
+        reports.add_for(process, CredentialsSet(ts, process.serial, new.credentials()))
     process.identity = new
 
 

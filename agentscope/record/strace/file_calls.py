@@ -5,22 +5,20 @@ from typing import Literal
 
 from agentscope.journal.entries import Event, Target
 from agentscope.knowledge.linux import MARK_PREFIX
-from agentscope.record.strace import disk
-from agentscope.record.strace.names import File, Names, Where
-from agentscope.record.strace.output import Output
-from agentscope.record.strace.syntax import Call, descriptor, fields, number
-from agentscope.record.strace.tasks import Handlers, Task
+from agentscope.record.strace.paths import File, PathArguments, PathResolver
+from agentscope.record.strace.state import Handlers, ReportBuffer, TracedThread
+from agentscope.record.strace.syntax import Syscall, descriptor, fields, number
 from agentscope.text import decode
 
 _MARK_PREFIX = MARK_PREFIX.encode()
-_PATH, _AT, _DESCRIPTOR = Where(None, 0), Where(0, 1), Where(0, None)
+_PATH, _AT, _DESCRIPTOR = PathArguments(None, 0), PathArguments(0, 1), PathArguments(0, None)
 _UNCHANGED_ID = 0xFFFFFFFF
 
 
 class FileCalls:
-    def __init__(self, output: Output, names: Names) -> None:
-        self._output = output
-        self._names = names
+    def __init__(self, reports: ReportBuffer, paths: PathResolver) -> None:
+        self._reports = reports
+        self._paths = paths
 
     def handlers(self) -> Handlers:
         return {
@@ -38,13 +36,13 @@ class FileCalls:
             "mkdirat": partial(self._mkdir, _AT),
             "mknod": partial(self._mknod, _PATH),
             "mknodat": partial(self._mknod, _AT),
-            "rename": partial(self._rename, _PATH, Where(None, 1)),
-            "renameat": partial(self._rename, _AT, Where(2, 3)),
-            "renameat2": partial(self._rename, _AT, Where(2, 3)),
-            "link": partial(self._link, _PATH, Where(None, 1)),
-            "linkat": partial(self._link, _AT, Where(2, 3)),
-            "symlink": partial(self._symlink, Where(None, 1)),
-            "symlinkat": partial(self._symlink, Where(1, 2)),
+            "rename": partial(self._rename, _PATH, PathArguments(None, 1)),
+            "renameat": partial(self._rename, _AT, PathArguments(2, 3)),
+            "renameat2": partial(self._rename, _AT, PathArguments(2, 3)),
+            "link": partial(self._link, _PATH, PathArguments(None, 1)),
+            "linkat": partial(self._link, _AT, PathArguments(2, 3)),
+            "symlink": partial(self._symlink, PathArguments(None, 1)),
+            "symlinkat": partial(self._symlink, PathArguments(1, 2)),
             "chmod": partial(self._chmod, _PATH),
             "fchmod": partial(self._chmod, _DESCRIPTOR),
             "fchmodat": partial(self._chmod, _AT),
@@ -59,152 +57,160 @@ class FileCalls:
             **dict.fromkeys(("dup", "dup2", "dup3", "fcntl", "memfd_create"), _note_descriptor),
         }
 
-    def _open(self, where: Where, task: Task, call: Call) -> None:
-        flags = "O_WRONLY|O_CREAT|O_TRUNC" if call.name == "creat" else _after(where, call)[0]
+    def _open(self, where: PathArguments, thread: TracedThread, call: Syscall) -> None:
+        flags = "O_WRONLY|O_CREAT|O_TRUNC" if call.name == "creat" else _later_arguments(where, call)[0]
         flags = fields(flags).get("flags", flags)
         if call.error:
-            self._refused_open(where, task, call, flags)
+            self._failed_open(where, thread, call, flags)
             return
-        _note_descriptor(task, call)
+        _note_descriptor(thread, call)
         if where.directory is not None and (base := descriptor(call.arguments[0])).number is None:
-            task.place.cwd = base.path or task.place.cwd
+            thread.fs.cwd = base.path or thread.fs.cwd
         path = descriptor(call.result).path
         if path is None:
-            self._output.unreadable(task.process, call.ended)
+            self._reports.unreadable(thread.process, call.ended)
             return
         if path.startswith(b"/"):
             created = "O_TMPFILE" in flags or (
                 "O_CREAT" in flags
-                and ("O_EXCL" in flags or self._names.was_created(task, path, call.started))
+                and ("O_EXCL" in flags or self._paths.was_created(thread, path, call.started))
             )
             is_directory = "O_DIRECTORY" in flags and not created
-            self._names.look(task, path, "directory" if is_directory else "file")
+            self._paths.refresh(thread, path, "directory" if is_directory else "file")
         else:
             created = False
-        target = self._names.target(task, path)
+        target = self._paths.target(thread, path)
         truncated = "O_TRUNC" in flags and "O_PATH" not in flags and target.type == "file"
         kind = "create" if created else "truncate" if truncated else "open"
-        event = Event(call.ended, task.process.serial, kind, target, access=_access(flags))
-        self._output.about(task.process, event)
+        event = Event(call.ended, thread.process.serial, kind, target, access=_access(flags))
+        self._reports.add_for(thread.process, event)
 
-    def _refused_open(self, where: Where, task: Task, call: Call, flags: str) -> None:
+    def _failed_open(self, where: PathArguments, thread: TracedThread, call: Syscall, flags: str) -> None:
         name = call.string(call.arguments[where.name or 0]) or b""
         if name.startswith(_MARK_PREFIX):
-            event = Event(call.ended, task.process.serial, "mark", detail=decode(name[len(_MARK_PREFIX) :]))
-        elif path := self._names.argument(task, call, where, follow="O_NOFOLLOW" not in flags):
-            target = Target(disk.inside(task, path), approximate=True)
-            event = Event(call.ended, task.process.serial, "open", target, error=call.error)
+            event = Event(call.ended, thread.process.serial, "mark", detail=decode(name[len(_MARK_PREFIX) :]))
+        elif path := self._paths.argument(thread, call, where, follow="O_NOFOLLOW" not in flags):
+            target = Target(thread.own_path(path), approximate=True)
+            event = Event(call.ended, thread.process.serial, "open", target, error=call.error)
             event.access = _access(flags)
         else:
             return
-        self._output.about(task.process, event)
+        self._reports.add_for(thread.process, event)
 
-    def _truncate(self, where: Where, task: Task, call: Call) -> None:
-        if path := self._path(task, call, where, follow=True):
-            detail = f"to {_after(where, call)[0]} bytes"
-            self._report(task, call, "truncate", self._existing(task, where, path), detail=detail)
+    def _truncate(self, where: PathArguments, thread: TracedThread, call: Syscall) -> None:
+        if path := self._path(thread, call, where, follow=True):
+            detail = f"to {_later_arguments(where, call)[0]} bytes"
+            self._report(thread, call, "truncate", self._existing(thread, where, path), detail=detail)
 
-    def _remove(self, where: Where, task: Task, call: Call) -> None:
-        if path := self._path(task, call, where):
+    def _remove(self, where: PathArguments, thread: TracedThread, call: Syscall) -> None:
+        if path := self._path(thread, call, where):
             if call.name == "rmdir" or "AT_REMOVEDIR" in call.arguments[-1]:
-                self._report(task, call, "rmdir", _named(task, path, "directory"))
+                self._report(thread, call, "rmdir", _named(thread, path, "directory"))
             else:
-                self._report(task, call, "delete", _named(task, path))
+                self._report(thread, call, "delete", _named(thread, path))
             if call.succeeded:
-                self._names.remove(path)
+                self._paths.remove(path)
 
-    def _mkdir(self, where: Where, task: Task, call: Call) -> None:
-        if path := self._path(task, call, where):
-            self._report(task, call, "mkdir", _named(task, path, "directory"))
+    def _mkdir(self, where: PathArguments, thread: TracedThread, call: Syscall) -> None:
+        if path := self._path(thread, call, where):
+            self._report(thread, call, "mkdir", _named(thread, path, "directory"))
             if call.succeeded:
-                self._names.put(path, File("directory"))
+                self._paths.put(path, File("directory"))
 
-    def _mknod(self, where: Where, task: Task, call: Call) -> None:
-        if path := self._path(task, call, where):
-            self._report(task, call, "create", _named(task, path))
+    def _mknod(self, where: PathArguments, thread: TracedThread, call: Syscall) -> None:
+        if path := self._path(thread, call, where):
+            self._report(thread, call, "create", _named(thread, path))
             if call.succeeded:
-                self._names.look(task, path, "pipe" if "S_IFIFO" in _after(where, call)[0] else "file")
+                self._paths.refresh(
+                    thread, path, "pipe" if "S_IFIFO" in _later_arguments(where, call)[0] else "file"
+                )
 
-    def _rename(self, source: Where, destination: Where, task: Task, call: Call) -> None:
-        if (old := self._path(task, call, source)) and (new := self._path(task, call, destination)):
+    def _rename(
+        self, source: PathArguments, destination: PathArguments, thread: TracedThread, call: Syscall
+    ) -> None:
+        if (old := self._path(thread, call, source)) and (new := self._path(thread, call, destination)):
             exchange = "RENAME_EXCHANGE" in call.arguments[-1]
             is_exclusive = "RENAME_NOREPLACE" in call.arguments[-1]
             detail = "exchange" if exchange else "noreplace" if is_exclusive else None
-            self._report(task, call, "rename", _named(task, old), _named(task, new), detail)
+            self._report(thread, call, "rename", _named(thread, old), _named(thread, new), detail)
             if call.succeeded:
-                self._names.rename(old, new, exchange=exchange)
+                self._paths.rename(old, new, exchange=exchange)
 
-    def _link(self, source: Where, destination: Where, task: Task, call: Call) -> None:
-        old = self._path(task, call, source, follow="AT_SYMLINK_FOLLOW" in call.arguments[-1])
-        if old and (new := self._path(task, call, destination)):
-            self._report(task, call, "link", _named(task, old), _named(task, new))
+    def _link(
+        self, source: PathArguments, destination: PathArguments, thread: TracedThread, call: Syscall
+    ) -> None:
+        old = self._path(thread, call, source, follow="AT_SYMLINK_FOLLOW" in call.arguments[-1])
+        if old and (new := self._path(thread, call, destination)):
+            self._report(thread, call, "link", _named(thread, old), _named(thread, new))
             if call.succeeded:
-                self._names.put(new, self._names.known(old) or self._names.look(task, old))
+                self._paths.put(new, self._paths.known(old) or self._paths.refresh(thread, old))
 
-    def _symlink(self, where: Where, task: Task, call: Call) -> None:
-        if (path := self._path(task, call, where)) and (text := call.string(call.arguments[0])):
-            self._report(task, call, "symlink", _named(task, path), Target(text, "other"))
+    def _symlink(self, where: PathArguments, thread: TracedThread, call: Syscall) -> None:
+        if (path := self._path(thread, call, where)) and (text := call.string(call.arguments[0])):
+            self._report(thread, call, "symlink", _named(thread, path), Target(text, "other"))
             if call.succeeded:
-                self._names.put(path, File(link=text))
+                self._paths.put(path, File(link=text))
 
-    def _chmod(self, where: Where, task: Task, call: Call) -> None:
-        if path := self._path(task, call, where, follow="AT_SYMLINK_NOFOLLOW" not in call.arguments[-1]):
-            mode = int(_after(where, call)[0], 8) & 0o7777
-            self._report(task, call, "chmod", self._existing(task, where, path), detail=f"{mode:04o}")
+    def _chmod(self, where: PathArguments, thread: TracedThread, call: Syscall) -> None:
+        if path := self._path(thread, call, where, follow="AT_SYMLINK_NOFOLLOW" not in call.arguments[-1]):
+            mode = int(_later_arguments(where, call)[0], 8) & 0o7777
+            self._report(thread, call, "chmod", self._existing(thread, where, path), detail=f"{mode:04o}")
 
-    def _chown(self, where: Where, task: Task, call: Call) -> None:
+    def _chown(self, where: PathArguments, thread: TracedThread, call: Syscall) -> None:
         follow = call.name != "lchown" and "AT_SYMLINK_NOFOLLOW" not in call.arguments[-1]
-        if path := self._path(task, call, where, follow=follow):
-            ids = (number(text) for text in _after(where, call)[:2])
+        if path := self._path(thread, call, where, follow=follow):
+            ids = (number(text) for text in _later_arguments(where, call)[:2])
             owner = ":".join(str(-1 if value == _UNCHANGED_ID else value) for value in ids)
-            self._report(task, call, "chown", self._existing(task, where, path), detail=owner)
+            self._report(thread, call, "chown", self._existing(thread, where, path), detail=owner)
 
-    def _chdir(self, where: Where, task: Task, call: Call) -> None:
-        if call.succeeded and (path := self._path(task, call, where, follow=True)):
-            task.place.cwd = path
+    def _chdir(self, where: PathArguments, thread: TracedThread, call: Syscall) -> None:
+        if call.succeeded and (path := self._path(thread, call, where, follow=True)):
+            thread.fs.cwd = path
 
-    def _map(self, task: Task, call: Call) -> None:
+    def _map(self, thread: TracedThread, call: Syscall) -> None:
         _, _, protection, flags, file, *_ = call.arguments
         writes_through = "PROT_WRITE" in protection and "MAP_SHARED" in flags and "MAP_ANON" not in flags
         if call.succeeded and writes_through and (path := descriptor(file).path):
-            target = self._names.target(task, path)
+            target = self._paths.target(thread, path)
             if target.type != "other":
-                self._report(task, call, "map_write", target)
+                self._report(thread, call, "map_write", target)
 
-    def _path(self, task: Task, call: Call, where: Where, *, follow: bool = False) -> bytes | None:
-        path = self._names.argument(task, call, where, follow=follow)
+    def _path(
+        self, thread: TracedThread, call: Syscall, where: PathArguments, *, follow: bool = False
+    ) -> bytes | None:
+        path = self._paths.argument(thread, call, where, follow=follow)
         if path is None and call.succeeded:
-            self._output.unreadable(task.process, call.ended)
+            self._reports.unreadable(thread.process, call.ended)
         return path
 
-    def _existing(self, task: Task, where: Where, path: bytes) -> Target:
-        return self._names.target(task, path) if where.name is None else _named(task, path)
+    def _existing(self, thread: TracedThread, where: PathArguments, path: bytes) -> Target:
+        return self._paths.target(thread, path) if where.name is None else _named(thread, path)
 
     def _report(
         self,
-        task: Task,
-        call: Call,
+        thread: TracedThread,
+        call: Syscall,
         kind: str,
         target: Target,
         second: Target | None = None,
         detail: str | None = None,
     ) -> None:
-        event = Event(call.ended, task.process.serial, kind, target, second, call.error, detail=detail)
-        self._output.about(task.process, event)
+        event = Event(call.ended, thread.process.serial, kind, target, second, call.error, detail=detail)
+        self._reports.add_for(thread.process, event)
 
 
-def _note_descriptor(task: Task, call: Call) -> None:
+def _note_descriptor(thread: TracedThread, call: Syscall) -> None:
     if call.succeeded and not call.result.startswith("0x"):
         made = descriptor(call.result)
         if made.number is not None and made.path:
-            task.descriptors[made.number] = made.path
+            thread.descriptors[made.number] = made.path
 
 
-def _named(task: Task, path: bytes, type: Literal["file", "directory"] = "file") -> Target:
-    return Target(disk.inside(task, path), type, approximate=True)
+def _named(thread: TracedThread, path: bytes, type: Literal["file", "directory"] = "file") -> Target:
+    return Target(thread.own_path(path), type, approximate=True)
 
 
-def _after(where: Where, call: Call) -> list[str]:
+def _later_arguments(where: PathArguments, call: Syscall) -> list[str]:
     """The arguments that follow those that name the file."""
     return call.arguments[2 if call.name == "open_by_handle_at" else (where.name or 0) + 1 :]
 

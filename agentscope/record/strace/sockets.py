@@ -4,25 +4,58 @@ import errno
 import ipaddress
 import re
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from agentscope.journal.entries import Event, Target, TargetType
-from agentscope.record.strace import disk, procfs
-from agentscope.record.strace.capture import Capture
-from agentscope.record.strace.names import Names
-from agentscope.record.strace.output import Output
-from agentscope.record.strace.syntax import ERRORS, Call, descriptor, number, split
-from agentscope.record.strace.tasks import Handlers, Task
+from agentscope.record import proc
+from agentscope.record.strace.paths import PathResolver
+from agentscope.record.strace.state import Handlers, ReportBuffer, TracedThread
+from agentscope.record.strace.syntax import ERRORS, Syscall, descriptor, number, split
 
 # Closing is not followed, so the sockets that were used least recently make room.
 _MAX_SOCKETS = 50_000
 _SOCKET = re.compile(rb"socket:\[(\d{1,19})\]")
 _PORT = re.compile(r"sin6?_port=htons\((\d{1,5})\)")
 
+GREETINGS = 3
+_GREETING_SIZE = 4096
+
 
 class Address(NamedTuple):
     name: bytes
     port: int = 0
+
+
+class Excerpt(NamedTuple):
+    channel: Literal["greeting", "dns", "plain"]
+    offset: int
+    size: int
+
+
+@dataclass(slots=True)
+class Capture:
+    greetings_left: int = GREETINGS
+    copying: bool = False
+    sent_last: bool = False
+    offsets: list[int] = field(default_factory=lambda: [0, 0])
+    """Of the copied bytes, received and sent."""
+
+    def excerpts(self, sent: bool, start: bytes, size: int) -> list[Excerpt]:
+        """`start` is the first five bytes that a call sent."""
+        # Every model API is a POST. HTTP/2 hides its methods, and is copied whole.
+        if start in (b"POST ", b"PRI *"):
+            self.copying = True
+        elif not self.sent_last and start.startswith((b"GET ", b"HEAD ")):
+            self.copying = False
+        self.sent_last = sent
+        chosen = []
+        if sent and self.greetings_left:
+            self.greetings_left -= 1
+            chosen.append(Excerpt("greeting", 0, min(size, _GREETING_SIZE)))
+        if self.copying:
+            chosen.append(Excerpt("plain", self.offsets[sent], size))
+            self.offsets[sent] += size
+        return chosen
 
 
 @dataclass(slots=True)
@@ -33,7 +66,7 @@ class Socket:
     local: Address | None = None
     connecting: bool = False
     capture: Capture = field(default_factory=Capture)
-    unreported: list[tuple[Task, Event]] = field(default_factory=list)
+    unreported: list[tuple[TracedThread, Event]] = field(default_factory=list)
     """Events that wait to learn which port the kernel chose."""
 
     def target(self, address: Address | None = None) -> Target:
@@ -43,9 +76,9 @@ class Socket:
 
 
 class Sockets:
-    def __init__(self, output: Output, names: Names) -> None:
-        self._output = output
-        self._names = names
+    def __init__(self, reports: ReportBuffer, paths: PathResolver) -> None:
+        self._reports = reports
+        self._paths = paths
         self._by_inode: dict[int, Socket] = {}
         self._waiting: list[Socket] = []
 
@@ -58,19 +91,19 @@ class Sockets:
             "listen": self._listen,
             "accept": self._accept,
             "accept4": self._accept,
-            "getsockname": self._own_name,
-            "getsockopt": self._option,
+            "getsockname": self._getsockname,
+            "getsockopt": self._getsockopt,
         }
 
-    def find(self, task: Task, path: bytes | None) -> Socket | None:
+    def find(self, thread: TracedThread, path: bytes | None) -> Socket | None:
         """The socket that strace gave as `path`, if it is one."""
         inode = _inode(path)
         if inode is None:
             return None
         known = inode in self._by_inode
-        return self._keep(inode, self._by_inode.pop(inode) if known else _inherited(task, inode))
+        return self._keep(inode, self._by_inode.pop(inode) if known else _inherited(thread, inode))
 
-    def address(self, task: Task, call: Call, text: str) -> Address | None:
+    def address(self, thread: TracedThread, call: Syscall, text: str) -> Address | None:
         """The `struct sockaddr` in `text`."""
         name = call.string(text)
         if name is None:
@@ -81,15 +114,15 @@ class Sockets:
         if "sun_path=@" in text:
             return Address(b"@" + name.rstrip(b"\0"))
         if "sun_path=" in text:
-            return Address(disk.inside(task, self._names.resolve(task, call.started, task.place.cwd, name)))
+            return Address(thread.own_path(self._paths.resolve(thread, call.started, thread.fs.cwd, name)))
         return None
 
-    def settle(self, task: Task, ts: int, socket: Socket, error: int) -> None:
+    def finish_connect(self, thread: TracedThread, ts: int, socket: Socket, error: int) -> None:
         """A later call has shown how a non-blocking connect turned out."""
         if socket.connecting and error not in (errno.EAGAIN, errno.EALREADY, errno.EINPROGRESS):
             socket.connecting = False
-            event = Event(ts, task.process.serial, "connect_result", socket.target(), error=error)
-            self._output.about(task.process, event)
+            event = Event(ts, thread.process.serial, "connect_result", socket.target(), error=error)
+            self._reports.add_for(thread.process, event)
 
     def release(self, before: int | None) -> None:
         """Stop waiting to learn the ports of the sockets that were bound before a time, or of all."""
@@ -98,12 +131,12 @@ class Sockets:
                 self._report_waiting(socket)
         self._waiting = [socket for socket in self._waiting if socket.unreported]
 
-    def _socket(self, task: Task, call: Call) -> None:
+    def _socket(self, thread: TracedThread, call: Syscall) -> None:
         if call.succeeded and (inode := _inode(descriptor(call.result).path)):
             family, style, protocol = call.arguments
             self._keep(inode, Socket(inode, _type(family, style, protocol)))
 
-    def _pair(self, task: Task, call: Call) -> None:
+    def _pair(self, thread: TracedThread, call: Syscall) -> None:
         if not call.succeeded or not call.arguments[3].startswith("["):
             return
         first, second = (_inode(descriptor(end).path) for end in split(call.arguments[3][1:-1]))
@@ -111,82 +144,86 @@ class Sockets:
             for inode in (first, second):
                 self._keep(inode, Socket(first, "pipe", Address(b"pipe:[%d]" % first)))
 
-    def _connect(self, task: Task, call: Call) -> None:
-        socket = self._of(task, call)
-        peer = self.address(task, call, call.arguments[1])
+    def _connect(self, thread: TracedThread, call: Syscall) -> None:
+        socket = self._socket_of(thread, call)
+        peer = self.address(thread, call, call.arguments[1])
         if not socket or not peer:
             return
         error = errno.EINTR if call.value is None else call.error
         if socket.connecting or error == errno.EISCONN:
-            self.settle(task, call.ended, socket, 0 if error == errno.EISCONN else error)
+            self.finish_connect(thread, call.ended, socket, 0 if error == errno.EISCONN else error)
             return
         # An interrupted connect goes on in the background, as a non-blocking one does.
         socket.connecting = socket.type == "tcp" and error in (errno.EINPROGRESS, errno.EINTR)
         socket.peer = peer
         error = errno.EINPROGRESS if socket.connecting else error
-        event = Event(call.started, task.process.serial, "connect", socket.target(), error=error)
-        self._output.about(task.process, event)
+        event = Event(call.started, thread.process.serial, "connect", socket.target(), error=error)
+        self._reports.add_for(thread.process, event)
 
-    def _bind(self, task: Task, call: Call) -> None:
-        socket = self._of(task, call)
-        local = self.address(task, call, call.arguments[1])
+    def _bind(self, thread: TracedThread, call: Syscall) -> None:
+        socket = self._socket_of(thread, call)
+        local = self.address(thread, call, call.arguments[1])
         if socket and local:
             if call.succeeded:
                 socket.local = local
-            self._report_local(task, call, socket, local)
+            self._report_local(thread, call, socket, local)
 
-    def _listen(self, task: Task, call: Call) -> None:
-        if socket := self._of(task, call):
-            self._report_local(task, call, socket, socket.local or Address(b""))
+    def _listen(self, thread: TracedThread, call: Syscall) -> None:
+        if socket := self._socket_of(thread, call):
+            self._report_local(thread, call, socket, socket.local or Address(b""))
 
-    def _report_local(self, task: Task, call: Call, socket: Socket, local: Address) -> None:
-        event = Event(call.ended, task.process.serial, call.name, socket.target(local), error=call.error)
+    def _report_local(self, thread: TracedThread, call: Syscall, socket: Socket, local: Address) -> None:
+        event = Event(call.ended, thread.process.serial, call.name, socket.target(local), error=call.error)
         if call.error or local.port or socket.type not in ("tcp", "udp"):
-            self._output.about(task.process, event)
+            self._reports.add_for(thread.process, event)
             return
         if not socket.unreported:
             self._waiting.append(socket)
-        socket.unreported.append((task, event))
+        socket.unreported.append((thread, event))
 
-    def _own_name(self, task: Task, call: Call) -> None:
-        socket = self._of(task, call)
-        if socket and call.succeeded and (local := self.address(task, call, call.arguments[1])):
+    def _getsockname(self, thread: TracedThread, call: Syscall) -> None:
+        socket = self._socket_of(thread, call)
+        if socket and call.succeeded and (local := self.address(thread, call, call.arguments[1])):
             socket.local = local
             if local.port:
                 self._report_waiting(socket)
 
     def _report_waiting(self, socket: Socket) -> None:
-        for task, event in socket.unreported:
+        for thread, event in socket.unreported:
             unknown = not (socket.local and socket.local.port)
-            if unknown and (found := _look_up(task, socket)):
+            if unknown and (found := _look_up(thread, socket)):
                 socket.local = Address(found.local_address, found.local_port)
             event.target = socket.target(socket.local)
-            self._output.about(task.process, event)
+            self._reports.add_for(thread.process, event)
         socket.unreported.clear()
 
-    def _accept(self, task: Task, call: Call) -> None:
-        listener = self._of(task, call)
+    def _accept(self, thread: TracedThread, call: Syscall) -> None:
+        listener = self._socket_of(thread, call)
         if not listener or not call.succeeded or not (inode := _inode(descriptor(call.result).path)):
             return
         self._report_waiting(listener)
         socket = self._keep(inode, Socket(inode, listener.type, local=listener.local))
         socket.capture.greetings_left = 0  # A server's first words name no host.
-        socket.peer = listener.local if socket.type == "unix" else self.address(task, call, call.arguments[1])
+        socket.peer = (
+            listener.local if socket.type == "unix" else self.address(thread, call, call.arguments[1])
+        )
         # The caller need not ask who is there, and Node does not.
-        if not socket.peer and (found := _look_up(task, socket)):
+        if not socket.peer and (found := _look_up(thread, socket)):
             socket.peer = Address(found.address, found.port)
-        self._output.about(task.process, Event(call.ended, task.process.serial, "accept", socket.target()))
+        self._reports.add_for(
+            thread.process, Event(call.ended, thread.process.serial, "accept", socket.target())
+        )
 
-    def _option(self, task: Task, call: Call) -> None:
-        if call.succeeded and call.arguments[2] == "SO_ERROR" and (socket := self._of(task, call)):
+    def _getsockopt(self, thread: TracedThread, call: Syscall) -> None:
+        if call.succeeded and call.arguments[2] == "SO_ERROR" and (socket := self._socket_of(thread, call)):
             error = call.arguments[3].strip("[]")
-            self.settle(task, call.ended, socket, ERRORS.get(error) or number(error))
+            self.finish_connect(thread, call.ended, socket, ERRORS.get(error) or number(error))
 
-    def _of(self, task: Task, call: Call) -> Socket | None:
+    def _socket_of(self, thread: TracedThread, call: Syscall) -> Socket | None:
         path = descriptor(call.arguments[0]).path
         if path is None and call.succeeded:
-            self._output.unreadable(task.process, call.ended)
-        return self.find(task, path)
+            self._reports.unreadable(thread.process, call.ended)
+        return self.find(thread, path)
 
     def _keep(self, inode: int, socket: Socket) -> Socket:
         self._by_inode[inode] = socket
@@ -210,20 +247,20 @@ def _type(family: str, style: str, protocol: str) -> TargetType:
     return "tcp" if "SOCK_STREAM" in style else "udp" if "SOCK_DGRAM" in style else "socket"
 
 
-def _look_up(task: Task, socket: Socket) -> procfs.InetSocket | None:
+def _look_up(thread: TracedThread, socket: Socket) -> proc.InetSocket | None:
     if socket.type not in ("tcp", "udp"):
         return None
-    return procfs.inet_socket(task.tid, socket.inode, (socket.type, f"{socket.type}6"))
+    return proc.inet_socket(thread.tid, socket.inode, (socket.type, f"{socket.type}6"))
 
 
-def _inherited(task: Task, inode: int) -> Socket:
+def _inherited(thread: TracedThread, inode: int) -> Socket:
     """A socket that was made before tracing began, or outside the traced processes."""
-    path = procfs.unix_socket_path(task.tid, inode)
+    path = proc.unix_socket_path(thread.tid, inode)
     if path:
         return Socket(inode, "unix", Address(path), Address(path))
     if path is not None:
         return Socket(inode, "pipe", Address(b"pipe:[%d]" % inode))
-    found = procfs.inet_socket(task.tid, inode, ("tcp", "tcp6", "udp", "udp6"))
+    found = proc.inet_socket(thread.tid, inode, ("tcp", "tcp6", "udp", "udp6"))
     if not found:
         return Socket(inode, "other")
     peer = Address(found.address, found.port) if found.port else None

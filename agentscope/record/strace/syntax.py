@@ -16,7 +16,9 @@ MAX_LINE = 256 << 20
 
 ERRORS = {name: getattr(errno, name) for name in dir(errno) if name.startswith("E")}
 
-_LEADER = re.compile(rb"(\d{1,9}) +(\d{1,10})\.(\d{6}) (?:(\w+)\(|<\.\.\. (\w+) resumed>|(\+\+\+|---|\[) )")
+_LINE_START = re.compile(
+    rb"(\d{1,9}) +(\d{1,10})\.(\d{6}) (?:(\w+)\(|<\.\.\. (\w+) resumed>|(\+\+\+|---|\[) )"
+)
 _SUSPENDED = re.compile(rb" ?<(?:unfinished|detached|pid changed to (\d{1,9})) \.\.\.>$")
 _RESULT = re.compile(r"(?:(-?\d{1,19}\b|0x[0-9a-f]{1,16})|\?)(?: (E[A-Z0-9_]+))?")
 _DURATION = re.compile(r" <(\d{1,9})\.(\d{6})>$")
@@ -39,7 +41,7 @@ class Descriptor(NamedTuple):
 
 
 @dataclass(slots=True)
-class Call:
+class Syscall:
     """A system call. In `arguments`, each string has become `$N`, an index into `literals`."""
 
     tid: int
@@ -79,7 +81,7 @@ class Call:
 class Entered(NamedTuple):
     """A call has begun, and its line goes on later."""
 
-    call: Call
+    call: Syscall
 
 
 class Signalled(NamedTuple):
@@ -107,7 +109,7 @@ class Went32Bit(NamedTuple):
     ts: int
 
 
-Line = Call | Entered | Signalled | Ended | Superseded | Went32Bit
+Line = Syscall | Entered | Signalled | Ended | Superseded | Went32Bit
 
 
 class _Suspended(NamedTuple):
@@ -154,7 +156,7 @@ class LineReader:
             return None
 
     def _parse(self, text: bytes) -> Line | None:
-        leader = _LEADER.match(text)
+        leader = _LINE_START.match(text)
         if not leader:
             # strace cannot name the call of a thread that was killed just as it entered the kernel.
             if b"???" in text[:64]:
@@ -200,14 +202,14 @@ class LineReader:
         return Ended(tid, ts, None, signal_number(ending[2]))
 
 
-def _call(tid: int, name: str, started: int, text: bytes) -> Call:
+def _call(tid: int, name: str, started: int, text: bytes) -> Syscall:
     pieces = text.split(b'"')
     literals = pieces[1::2]
     pieces[1::2] = [b"$%d" % index for index in range(len(literals))]
-    return Call(tid, name, started, started, split(b"".join(pieces).decode("latin-1")), literals)
+    return Syscall(tid, name, started, started, split(b"".join(pieces).decode("latin-1")), literals)
 
 
-def _add_result(call: Call, text: str) -> None:
+def _add_result(call: Syscall, text: str) -> None:
     result = _RESULT.match(text)
     if not result:
         raise ValueError("unknown result")

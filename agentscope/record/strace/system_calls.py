@@ -7,20 +7,18 @@ from functools import partial
 
 from agentscope.journal.entries import Event, Target
 from agentscope.record import proc
-from agentscope.record.strace import disk
 from agentscope.record.strace.credential_calls import enter_user_namespace
-from agentscope.record.strace.lineage import new_namespaces
-from agentscope.record.strace.names import Names, Where
-from agentscope.record.strace.output import Output
-from agentscope.record.strace.syntax import Call, descriptor, number, translated_pid
-from agentscope.record.strace.tasks import Handlers, Task
+from agentscope.record.strace.paths import PathArguments, PathResolver
+from agentscope.record.strace.processes import new_namespaces
+from agentscope.record.strace.state import Handlers, ReportBuffer, TracedThread
+from agentscope.record.strace.syntax import Syscall, descriptor, number, translated_pid
 
-SIGNALLERS = {
+SIGNAL_CALLS = {
     "kill": 1, "tkill": 1, "tgkill": 2, "rt_sigqueueinfo": 1, "rt_tgsigqueueinfo": 2, "pidfd_send_signal": 1,
 }  # fmt: skip
 """With the position of the signal among the arguments."""
 
-_THREAD_SIGNALLERS = ("tkill", "tgkill")
+_THREAD_SIGNAL_CALLS = ("tkill", "tgkill")
 _ATTACHING = ("PTRACE_ATTACH", "PTRACE_SEIZE", "PTRACE_TRACEME")
 _NAMESPACE_FILE = re.compile(rb"(\w+):\[")
 _NAMESPACE_FLAGS = {b"mnt": "CLONE_NEWNS", b"pid": "CLONE_NEWPID", b"user": "CLONE_NEWUSER"}
@@ -28,136 +26,138 @@ _LIBUV_EPOLL_RING_SIZE = "256"
 
 
 class SystemCalls:
-    def __init__(self, output: Output, names: Names, tasks: Mapping[int, Task]) -> None:
-        self._output = output
-        self._tasks = tasks
-        self._names = names
+    def __init__(
+        self, reports: ReportBuffer, paths: PathResolver, threads: Mapping[int, TracedThread]
+    ) -> None:
+        self._reports = reports
+        self._threads = threads
+        self._paths = paths
 
     def handlers(self) -> Handlers:
         return {
-            **dict.fromkeys(SIGNALLERS, self._signal),
+            **dict.fromkeys(SIGNAL_CALLS, self._signal),
             "pidfd_open": _note_pidfd,
             "ptrace": self._ptrace,
-            "process_vm_readv": self._reach_into_memory,
-            "process_vm_writev": self._reach_into_memory,
-            "mount": partial(self._mount, "mount", Where(None, 1)),
-            "move_mount": partial(self._mount, "mount", Where(2, 3)),
-            "umount2": partial(self._mount, "unmount", Where(None, 0)),
+            "process_vm_readv": self._access_memory,
+            "process_vm_writev": self._access_memory,
+            "mount": partial(self._mount, "mount", PathArguments(None, 1)),
+            "move_mount": partial(self._mount, "mount", PathArguments(2, 3)),
+            "umount2": partial(self._mount, "unmount", PathArguments(None, 0)),
             "chroot": self._change_root,
             "pivot_root": self._change_root,
             "unshare": self._namespace,
             "setns": self._namespace,
             "bpf": self._bpf,
-            "epoll_create1": lambda task, call: None,
-            "io_uring_setup": self._ring,
+            "epoll_create1": lambda thread, call: None,
+            "io_uring_setup": self._io_uring_setup,
             "io_submit": self._asynchronous_io,
         }
 
-    def _signal(self, task: Task, call: Call) -> None:
-        name = call.arguments[SIGNALLERS[call.name]]
+    def _signal(self, thread: TracedThread, call: Syscall) -> None:
+        name = call.arguments[SIGNAL_CALLS[call.name]]
         if name == "0":
             return
         receiver = call.arguments[0]
         if call.name == "pidfd_send_signal":
-            pid = _pid_behind(task, number(receiver))
+            pid = _pid_of_pidfd(thread, number(receiver))
         else:
-            pid = _pid(task, receiver)
-        if call.name in _THREAD_SIGNALLERS and pid and (thread := self._tasks.get(int(pid))):
+            pid = _pid(thread, receiver)
+        if call.name in _THREAD_SIGNAL_CALLS and pid and (receiving := self._threads.get(int(pid))):
             # Runtimes preempt their own threads with signals, many times a second.
-            if thread.process is task.process:
+            if receiving.process is thread.process:
                 return
-            pid = b"%d" % thread.process.pid
-        self._report(task, call, "signal", Target(pid, "other"), name)
+            pid = b"%d" % receiving.process.pid
+        self._report(thread, call, "signal", Target(pid, "other"), name)
 
-    def _ptrace(self, task: Task, call: Call) -> None:
+    def _ptrace(self, thread: TracedThread, call: Syscall) -> None:
         request, *rest = call.arguments
         if request in _ATTACHING:
             self._report(
-                task, call, "ptrace", Target(_pid(task, rest[0]), "other") if rest else None, request
+                thread, call, "ptrace", Target(_pid(thread, rest[0]), "other") if rest else None, request
             )
 
-    def _reach_into_memory(self, task: Task, call: Call) -> None:
-        self._report(task, call, "ptrace", Target(_pid(task, call.arguments[0]), "other"), "process_vm")
+    def _access_memory(self, thread: TracedThread, call: Syscall) -> None:
+        self._report(thread, call, "ptrace", Target(_pid(thread, call.arguments[0]), "other"), "process_vm")
 
-    def _mount(self, kind: str, where: Where, task: Task, call: Call) -> None:
-        if path := self._names.argument(task, call, where, follow=True):
+    def _mount(self, kind: str, where: PathArguments, thread: TracedThread, call: Syscall) -> None:
+        if path := self._paths.argument(thread, call, where, follow=True):
             source = call.string(call.arguments[0]) if call.name == "mount" else None
-            target = Target(disk.inside(task, path), "directory", approximate=True)
+            target = Target(thread.own_path(path), "directory", approximate=True)
             second = Target(source, "other") if source else None
-            self._output.about(
-                task.process, Event(call.ended, task.process.serial, kind, target, second, call.error)
+            self._reports.add_for(
+                thread.process, Event(call.ended, thread.process.serial, kind, target, second, call.error)
             )
 
-    def _change_root(self, task: Task, call: Call) -> None:
-        path = self._names.argument(task, call, Where(None, 0), follow=True)
+    def _change_root(self, thread: TracedThread, call: Syscall) -> None:
+        path = self._paths.argument(thread, call, PathArguments(None, 0), follow=True)
         if not path:
             return
-        self._report(task, call, "chroot", Target(disk.inside(task, path), "directory", approximate=True))
+        self._report(thread, call, "chroot", Target(thread.own_path(path), "directory", approximate=True))
         if call.succeeded and call.name == "chroot":
-            task.place.root = path
+            thread.fs.root = path
         elif call.succeeded:
             # From here on, strace too is shown paths that start at the new root.
-            task.place.root = path
-            task.place.cwd, task.place.root = disk.inside(task, task.place.cwd), b"/"
+            thread.fs.root = path
+            thread.fs.cwd, thread.fs.root = thread.own_path(thread.fs.cwd), b"/"
 
-    def _namespace(self, task: Task, call: Call) -> None:
+    def _namespace(self, thread: TracedThread, call: Syscall) -> None:
         flags = call.arguments[-1]
         if call.name == "setns" and (
             file := _NAMESPACE_FILE.match(descriptor(call.arguments[0]).path or b"")
         ):
             flags = _NAMESPACE_FLAGS.get(file[1], f"CLONE_NEW{file[1].decode().upper()}")
         if "CLONE_NEW" in flags:
-            self._report(task, call, "namespace", None, new_namespaces(flags))
+            self._report(thread, call, "namespace", None, new_namespaces(flags))
         if not call.succeeded:
             return
-        task.unshare(flags)
-        task.children_have_own_pids |= "CLONE_NEWPID" in flags
+        thread.unshare(flags)
+        thread.children_have_own_pids |= "CLONE_NEWPID" in flags
         if call.name == "setns" and "CLONE_NEWNS" in flags:
-            task.place.cwd = task.place.root = b"/"
+            thread.fs.cwd = thread.fs.root = b"/"
         if "CLONE_NEWUSER" in flags:
-            enter_user_namespace(self._output, task.process, call.ended)
+            enter_user_namespace(self._reports, thread.process, call.ended)
 
-    def _bpf(self, task: Task, call: Call) -> None:
-        self._report(task, call, "bpf", None, call.arguments[0])
+    def _bpf(self, thread: TracedThread, call: Syscall) -> None:
+        self._report(thread, call, "bpf", None, call.arguments[0])
 
-    def _ring(self, task: Task, call: Call) -> None:
+    def _io_uring_setup(self, thread: TracedThread, call: Syscall) -> None:
         if not call.succeeded:
             return
         # libuv, under Node, makes a ring beside each epoll instance, and uses it only to update that.
-        if task.previous_call == "epoll_create1" and call.arguments[0] == _LIBUV_EPOLL_RING_SIZE:
+        if thread.previous_call == "epoll_create1" and call.arguments[0] == _LIBUV_EPOLL_RING_SIZE:
             detail = (
                 "The process set up an io_uring as libuv does for epoll. strace cannot see what it carried."
             )
-            self._output.gap(task.process, call.ended, "backend", detail)
+            self._reports.gap(thread.process, call.ended, "backend", detail)
         else:
             detail = "The process set up an io_uring. strace cannot see what it carried."
-            self._output.gap(task.process, call.ended, "io_uring", detail)
+            self._reports.gap(thread.process, call.ended, "io_uring", detail)
 
-    def _asynchronous_io(self, task: Task, call: Call) -> None:
+    def _asynchronous_io(self, thread: TracedThread, call: Syscall) -> None:
         if call.succeeded:
             detail = "The process read or wrote through io_submit, and those bytes are not counted."
-            self._output.gap(task.process, call.ended, "io_uring", detail)
+            self._reports.gap(thread.process, call.ended, "io_uring", detail)
 
     def _report(
-        self, task: Task, call: Call, kind: str, target: Target | None, detail: str | None = None
+        self, thread: TracedThread, call: Syscall, kind: str, target: Target | None, detail: str | None = None
     ) -> None:
-        event = Event(call.started, task.process.serial, kind, target, error=call.error, detail=detail)
-        self._output.about(task.process, event)
+        event = Event(call.started, thread.process.serial, kind, target, error=call.error, detail=detail)
+        self._reports.add_for(thread.process, event)
 
 
-def _pid(task: Task, text: str) -> bytes:
+def _pid(thread: TracedThread, text: str) -> bytes:
     """Empty for a number from another pid namespace, which would name the wrong process here."""
-    pid = translated_pid(text) or (None if task.process.own_pids else number(text))
+    pid = translated_pid(text) or (None if thread.process.own_pids else number(text))
     return b"" if pid is None else b"%d" % pid
 
 
-def _note_pidfd(task: Task, call: Call) -> None:
+def _note_pidfd(thread: TracedThread, call: Syscall) -> None:
     if call.value is not None and call.succeeded:
-        task.descriptors[call.value] = b"/proc/" + _pid(task, call.arguments[0])
+        thread.descriptors[call.value] = b"/proc/" + _pid(thread, call.arguments[0])
 
 
-def _pid_behind(task: Task, pidfd: int) -> bytes:
-    if (pid := os.path.basename(task.descriptors.get(pidfd, b""))).isdigit():
+def _pid_of_pidfd(thread: TracedThread, pidfd: int) -> bytes:
+    if (pid := os.path.basename(thread.descriptors.get(pidfd, b""))).isdigit():
         return pid
-    found = re.search(rb"^Pid:\s(\d+)", proc.read(task.tid, f"fdinfo/{pidfd}"), re.MULTILINE)
+    found = re.search(rb"^Pid:\s(\d+)", proc.read(thread.tid, f"fdinfo/{pidfd}"), re.MULTILINE)
     return found[1] if found else b""

@@ -7,12 +7,10 @@ from typing import NamedTuple
 
 from agentscope.journal.entries import Event
 from agentscope.record.backend import JsonWritten, Payload
-from agentscope.record.strace.capture import Excerpt
-from agentscope.record.strace.names import Names
-from agentscope.record.strace.output import Output
-from agentscope.record.strace.sockets import Socket, Sockets
-from agentscope.record.strace.syntax import Call, descriptor, fields, number, split
-from agentscope.record.strace.tasks import Handlers, Task
+from agentscope.record.strace.paths import PathResolver
+from agentscope.record.strace.sockets import Excerpt, Socket, Sockets
+from agentscope.record.strace.state import Handlers, ReportBuffer, TracedThread
+from agentscope.record.strace.syntax import Syscall, descriptor, fields, number, split
 
 _DNS_PORT = 53
 _STARTS_LIKE_RECORDS = re.compile(rb"\{|\[(?![^\0- {[\]])")  # as in bpf/transfers.c
@@ -29,9 +27,9 @@ class _Message(NamedTuple):
 
 
 class TransferCalls:
-    def __init__(self, output: Output, names: Names, sockets: Sockets) -> None:
-        self._output = output
-        self._names = names
+    def __init__(self, reports: ReportBuffer, paths: PathResolver, sockets: Sockets) -> None:
+        self._reports = reports
+        self._paths = paths
         self._sockets = sockets
 
     def handlers(self) -> Handlers:
@@ -47,51 +45,53 @@ class TransferCalls:
             "vmsplice": partial(self._plain, True),
         }
 
-    def _plain(self, sent: bool, task: Task, call: Call) -> None:
-        self._move(task, call, 0, sent, _Message(call.value or 0, call.arguments[1]))
+    def _plain(self, sent: bool, thread: TracedThread, call: Syscall) -> None:
+        self._transfer(thread, call, 0, sent, _Message(call.value or 0, call.arguments[1]))
 
-    def _copy(self, source: int, destination: int, task: Task, call: Call) -> None:
+    def _copy(self, source: int, destination: int, thread: TracedThread, call: Syscall) -> None:
         if call.succeeded:
-            self._move(task, call, source, False, _Message(call.value or 0))
-            self._move(task, call, destination, True, _Message(call.value or 0))
+            self._transfer(thread, call, source, False, _Message(call.value or 0))
+            self._transfer(thread, call, destination, True, _Message(call.value or 0))
 
-    def _messages(self, sent: bool, task: Task, call: Call) -> None:
+    def _messages(self, sent: bool, thread: TracedThread, call: Syscall) -> None:
         flags = call.arguments[2 if call.name in ("sendmsg", "recvmsg") else 3]
         if "MSG_PEEK" not in flags and "MSG_ERRQUEUE" not in flags:
             for message in _split_messages(call):
-                self._move(task, call, 0, sent, message)
+                self._transfer(thread, call, 0, sent, message)
 
-    def _move(self, task: Task, call: Call, position: int, sent: bool, message: _Message) -> None:
+    def _transfer(
+        self, thread: TracedThread, call: Syscall, position: int, sent: bool, message: _Message
+    ) -> None:
         file = descriptor(call.arguments[position])
         # Stamped so that a write always comes before the read that it feeds.
         ts = call.started if sent else call.ended
-        if socket := self._sockets.find(task, file.path):
-            self._move_on_socket(task, call, ts, socket, sent, message)
+        if socket := self._sockets.find(thread, file.path):
+            self._transfer_on_socket(thread, call, ts, socket, sent, message)
         elif message.size <= 0:
             return
         elif not file.path:
-            self._output.unreadable(task.process, ts)
-        elif (target := self._names.target(task, file.path)).type != "other":
-            self._output.transfer(task.process, ts, "write" if sent else "read", target, message.size)
+            self._reports.unreadable(thread.process, ts)
+        elif (target := self._paths.target(thread, file.path)).type != "other":
+            self._reports.transfer(thread.process, ts, "write" if sent else "read", target, message.size)
             if sent and target.type == "file" and _STARTS_LIKE_RECORDS.match(call.buffer(message.data, 2)):
-                self._output.about(task.process, JsonWritten(ts, task.process.serial, file.path))
+                self._reports.add_for(thread.process, JsonWritten(ts, thread.process.serial, file.path))
 
-    def _move_on_socket(
-        self, task: Task, call: Call, ts: int, socket: Socket, sent: bool, message: _Message
+    def _transfer_on_socket(
+        self, thread: TracedThread, call: Syscall, ts: int, socket: Socket, sent: bool, message: _Message
     ) -> None:
-        self._sockets.settle(task, ts, socket, call.error)
-        peer = self._sockets.address(task, call, message.address) if message.address else None
+        self._sockets.finish_connect(thread, ts, socket, call.error)
+        peer = self._sockets.address(thread, call, message.address) if message.address else None
         if sent and peer and not socket.peer and any("MSG_FASTOPEN" in text for text in call.arguments[2:4]):
             socket.peer = peer
-            event = Event(ts, task.process.serial, "connect", socket.target(), error=call.error)
+            event = Event(ts, thread.process.serial, "connect", socket.target(), error=call.error)
             socket.connecting = call.error == errno.EINPROGRESS
-            self._output.about(task.process, event)
+            self._reports.add_for(thread.process, event)
         if message.size <= 0 or socket.type == "other":
             return
         named_by_call = socket.type == "udp" or (socket.type == "unix" and sent)
         target = socket.target(peer if named_by_call else None)
         kinds = ("read", "write") if socket.type == "pipe" else ("receive", "send")
-        self._output.transfer(task.process, ts, kinds[sent], target, message.size)
+        self._reports.transfer(thread.process, ts, kinds[sent], target, message.size)
 
         excerpts = []
         if target.port == _DNS_PORT:
@@ -103,17 +103,17 @@ class TransferCalls:
             if data := call.buffer(message.data, size):
                 payload = Payload(
                     ts=ts,
-                    process=task.process.serial,
+                    process=thread.process.serial,
                     channel=channel,
                     stream=socket.inode,
                     sent=sent,
                     offset=offset,
                     data=data,
                 )
-                self._output.about(task.process, payload)
+                self._reports.add_for(thread.process, payload)
 
 
-def _split_messages(call: Call) -> list[_Message]:
+def _split_messages(call: Syscall) -> list[_Message]:
     if call.name in ("sendto", "recvfrom"):
         return [_Message(call.value or 0, call.arguments[1], call.arguments[4])]
     if call.name in ("sendmsg", "recvmsg"):

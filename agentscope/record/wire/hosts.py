@@ -2,8 +2,13 @@
 
 import ipaddress
 import re
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
+
+from agentscope.journal.entries import Entry, HostNamed
+from agentscope.record.backend import Payload
+from agentscope.record.wire import limits
 
 _TLS_HANDSHAKE = b"\x16\x03"
 _CLIENT_HELLO = b"\x01"
@@ -13,11 +18,59 @@ _DEFAULT_PORTS = {"http": 80, "https": 443, "ftp": 21}
 
 REQUEST_LINE = re.compile(rb"([A-Z]{3,9}) (\S{1,16384}) HTTP/1\.[01]\r\n")
 
+_LONGEST_GREETING = 16 * 1024
+
+_DNS_LENGTH_SIZE = 2
+
 
 class Destination(NamedTuple):
     host: str
     source: Literal["sni", "http", "proxy"]
     port: int | None = None
+
+
+@dataclass(slots=True)
+class _Socket:
+    pending: bytes = b""
+    destination: Destination | None = None
+
+
+class HostNames:
+    def __init__(self) -> None:
+        self._sockets: dict[tuple[str, int], _Socket] = {}
+
+    def feed(self, payload: Payload) -> list[Entry]:
+        key = (payload.channel, payload.stream)
+        socket = self._sockets.pop(key, _Socket())
+        self._sockets[key] = socket
+        if len(self._sockets) > limits.STREAMS:
+            del self._sockets[next(iter(self._sockets))]
+        return _answers(socket, payload) if payload.channel == "dns" else _greeting(socket, payload)
+
+
+def _answers(socket: _Socket, payload: Payload) -> list[Entry]:
+    addresses, socket.pending = _read_dns_answers(socket.pending, payload.data)
+    return [
+        HostNamed(ts=payload.ts, process=payload.process, host=host, source="dns", address=address)
+        for host, address in addresses
+    ]
+
+
+def _greeting(socket: _Socket, payload: Payload) -> list[Entry]:
+    joined = socket.pending + payload.data
+    destination = destination_of(payload.data) or destination_of(joined)
+    socket.pending = joined if destination is None and len(joined) < _LONGEST_GREETING else b""
+    known = socket.destination
+    # What follows a proxy request is inside its tunnel, but a plain proxy can be asked for another host.
+    if destination is None or destination == known or (known and destination.source != "proxy"):
+        return []
+    socket.destination = destination
+    host, source, port = destination
+    return [
+        HostNamed(
+            ts=payload.ts, process=payload.process, host=host, source=source, inode=payload.stream, port=port
+        )
+    ]
 
 
 def destination_of(greeting: bytes) -> Destination | None:
@@ -113,3 +166,40 @@ def _server_name(hello: bytes) -> bytes:
 
 def _end_of_vector(data: bytes, position: int, length_size: int) -> int:
     return position + length_size + int.from_bytes(data[position : position + length_size])
+
+
+def _read_dns_answers(pending: bytes, data: bytes) -> tuple[list[tuple[str, str]], bytes]:
+    """Names with their addresses, and the bytes to give as `pending` with the socket's next data.
+
+    A payload does not say whether it is a datagram or part of a TCP stream, in which a length comes before
+    each message; only a datagram, or a message read apart from its length, parses whole.
+    """
+    if (addresses := _addresses(data)) is not None:
+        return addresses, b""
+    stream, addresses = pending + data, []
+    while len(stream) >= (end := _DNS_LENGTH_SIZE + int.from_bytes(stream[:_DNS_LENGTH_SIZE])):
+        if (found := _addresses(stream[_DNS_LENGTH_SIZE:end])) is None:
+            return addresses, b""
+        addresses += found
+        stream = stream[end:]
+    return addresses, stream
+
+
+def _addresses(wire: bytes) -> list[tuple[str, str]] | None:
+    # Imported here because it is slow, and many runs look up no name.
+    import dns.exception
+    import dns.message
+    import dns.rdatatype
+
+    try:
+        message = dns.message.from_wire(wire, keyring=False)
+        if not isinstance(message, dns.message.QueryMessage):
+            return None
+        # Only the records that the question leads to count, through any CNAMEs.
+        answer = message.resolve_chaining().answer
+    except dns.exception.DNSException:
+        return None
+    name = host_name(message.question[0].name.to_text())
+    if name is None or answer is None or answer.rdtype not in (dns.rdatatype.A, dns.rdatatype.AAAA):
+        return []
+    return [(name, record.to_text()) for record in answer]

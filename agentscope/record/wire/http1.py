@@ -5,9 +5,8 @@ from http import HTTPStatus
 import h11
 
 from agentscope.record.wire import limits
-from agentscope.record.wire.call import Call
+from agentscope.record.wire.exchange import HttpExchange, Peer
 from agentscope.record.wire.hosts import split_target
-from agentscope.record.wire.peer import Peer
 
 _HEADERS_TOO_LONG = f"a message has more than {limits.HEADER_BYTES // 1024} KiB of headers"
 
@@ -17,13 +16,13 @@ class Http1:
 
     def __init__(self, peer: Peer) -> None:
         self._peer = peer
-        self._call: Call | None = None
+        self._exchange: HttpExchange | None = None
         self._request: h11.Connection | None = _parser(h11.SERVER)
         self._response: h11.Connection | None = None
 
     @property
     def held(self) -> int:
-        return self._call.held if self._call else 0
+        return self._exchange.held if self._exchange else 0
 
     @property
     def sending(self) -> bool:
@@ -43,34 +42,34 @@ class Http1:
             too_long = error.error_status_hint == HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE
             self._peer.unreadable(_HEADERS_TOO_LONG if too_long else "it is not valid HTTP")
             self._stop()
-        if self._call and not self._call.active:
+        if self._exchange and not self._exchange.active:
             self._stop()
 
     def lose(self, *, sent: bool) -> None:
         # Received bytes that went missing before this response began may have been an earlier one's.
-        if sent or not self._call or self._call.answering:
+        if sent or not self._exchange or self._exchange.answering:
             self._stop()
 
     def close(self) -> None:
-        if self._call:
-            self._call.close()
+        if self._exchange:
+            self._exchange.close()
 
     def _stop(self) -> None:
         self._request = self._response = None
-        if self._call:
-            self._call.drop()
+        if self._exchange:
+            self._exchange.drop()
 
     def _handle(self, event: object, *, sent: bool) -> None:
         if isinstance(event, h11.Request):
             self._begin(event)
-        elif self._call is None:
+        elif self._exchange is None:
             return
         elif isinstance(event, h11.Response):
-            self._call.response_began(_headers(event) | {":status": str(event.status_code)})
+            self._exchange.response_began(_headers(event) | {":status": str(event.status_code)})
         elif isinstance(event, h11.Data):
-            self._call.data(bytes(event.data), sent=sent)
+            self._exchange.data(bytes(event.data), sent=sent)
         elif isinstance(event, h11.EndOfMessage):
-            self._call.end(sent=sent)
+            self._exchange.end(sent=sent)
             if sent:
                 self._request = None
 
@@ -78,7 +77,7 @@ class Http1:
         headers = _headers(request)
         _, authority, path = split_target(request.target.decode("latin-1"))
         start = {":method": request.method.decode(), ":authority": authority or headers.get("host", "")}
-        self._call = Call(self._peer, headers | start | {":path": path})
+        self._exchange = HttpExchange(self._peer, headers | start | {":path": path})
         # h11 reads a response only to a request that it has sent.
         self._response = _parser(h11.CLIENT)
         self._response.send(h11.Request(method="POST", target="/", headers=[("Host", "model")]))

@@ -14,13 +14,12 @@ from hyperframe.frame import (
 )
 
 from agentscope.record.wire import limits
-from agentscope.record.wire.call import Call
-from agentscope.record.wire.peer import Peer
+from agentscope.record.wire.exchange import HttpExchange, Peer
 
 _PREFACE_SIZE = len(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
 _FRAME_HEADER_SIZE = 9
 _LAST_FRAME_TYPE = 9
-_OPEN_CALLS = 1024
+_MAX_OPEN_EXCHANGES = 1024
 
 
 def _header_decoder() -> hpack.Decoder:
@@ -47,13 +46,13 @@ class Http2:
     def __init__(self, peer: Peer) -> None:
         self._peer = peer
         self._directions = {True: _Direction(skip=_PREFACE_SIZE), False: _Direction()}
-        self._calls: dict[int, Call] = {}
+        self._exchanges: dict[int, HttpExchange] = {}
         self._last_stream = 0
 
     @property
     def held(self) -> int:
         buffered = sum(len(direction.buffer) for direction in self._directions.values())
-        return buffered + sum(call.held for call in self._calls.values())
+        return buffered + sum(exchange.held for exchange in self._exchanges.values())
 
     def feed(self, data: bytes, *, sent: bool) -> None:
         direction = self._directions[sent]
@@ -76,12 +75,14 @@ class Http2:
 
     def lose(self, *, sent: bool) -> None:
         self._directions[sent] = _Direction(aligned=False, decoder=None)
-        for stream in [stream for stream, call in self._calls.items() if call.sending or not sent]:
-            self._calls.pop(stream).drop()
+        for stream in [
+            stream for stream, exchange in self._exchanges.items() if exchange.sending or not sent
+        ]:
+            self._exchanges.pop(stream).drop()
 
     def close(self) -> None:
-        for call in self._calls.values():
-            call.close()
+        for exchange in self._exchanges.values():
+            exchange.close()
 
     def _handle(self, frame: Frame, direction: _Direction, *, sent: bool) -> None:
         if isinstance(frame, HeadersFrame | PushPromiseFrame):
@@ -101,26 +102,26 @@ class Http2:
             if isinstance(frame, HeadersFrame):
                 headers = None if fields is None else {_text(name): _text(value) for name, value in fields}
                 self._begin(frame.stream_id, headers, sent=sent)
-        call = self._calls.get(frame.stream_id)
-        if call is None or frame is direction.opening:
+        exchange = self._exchanges.get(frame.stream_id)
+        if exchange is None or frame is direction.opening:
             return
         if isinstance(frame, DataFrame):
-            call.data(bytes(frame.data), sent=sent)
+            exchange.data(bytes(frame.data), sent=sent)
         elif isinstance(frame, RstStreamFrame):
-            call.close()
+            exchange.close()
         if "END_STREAM" in frame.flags:
-            call.end(sent=sent)
-        if not call.active:
-            del self._calls[frame.stream_id]
+            exchange.end(sent=sent)
+        if not exchange.active:
+            del self._exchanges[frame.stream_id]
 
     def _begin(self, stream: int, headers: dict[str, str] | None, *, sent: bool) -> None:
         if sent and stream > self._last_stream:
             self._last_stream = stream
-            self._calls[stream] = Call(self._peer, headers)
-            if len(self._calls) > _OPEN_CALLS:
-                self._calls.pop(next(iter(self._calls))).close()
-        elif not sent and (call := self._calls.get(stream)) and not call.answering:
-            call.response_began(headers)
+            self._exchanges[stream] = HttpExchange(self._peer, headers)
+            if len(self._exchanges) > _MAX_OPEN_EXCHANGES:
+                self._exchanges.pop(next(iter(self._exchanges))).close()
+        elif not sent and (exchange := self._exchanges.get(stream)) and not exchange.answering:
+            exchange.response_began(headers)
 
 
 def _starts_frame(data: bytes) -> bool:

@@ -41,7 +41,7 @@ def _without(members: Json, *names: str) -> Json:
     return {name: value for name, value in members.items() if name not in names}
 
 
-class _Growing:
+class _PartialObject:
     """An object whose text members arrive in pieces."""
 
     def __init__(self, members: Json | None = None) -> None:
@@ -63,11 +63,11 @@ class _Growing:
 class _Chat(Assembler):
     def __init__(self) -> None:
         self._envelope: Json = {}
-        self._choice = _Growing({"index": 0})
-        self._message = _Growing({"role": "assistant", "content": None})
-        self._calls: list[tuple[str, _Growing]] = []
-        self._open_calls: dict[int | None, tuple[str, _Growing]] = {}
-        self._function_call = _Growing()
+        self._choice = _PartialObject({"index": 0})
+        self._message = _PartialObject({"role": "assistant", "content": None})
+        self._calls: list[tuple[str, _PartialObject]] = []
+        self._open_calls: dict[int | None, tuple[str, _PartialObject]] = {}
+        self._function_call = _PartialObject()
 
     def add(self, event: Json) -> object:
         self._envelope |= {name: value for name, value in event.items() if value}
@@ -96,7 +96,7 @@ class _Chat(Assembler):
         piece = as_dict(delta.get("function") or delta.get("custom"))
         call = self._open_calls.get(index)
         if call is None or (piece.get("name") and call_id and call[0] and call_id != call[0]):
-            call = self._open_calls[index] = (call_id, _Growing())
+            call = self._open_calls[index] = (call_id, _PartialObject())
             self._calls.append(call)
         if piece.get("name"):
             call[1].members["name"] = piece["name"]
@@ -140,7 +140,7 @@ class _Responses(Assembler):
 class _Anthropic(Assembler):
     def __init__(self) -> None:
         self._message: Json = {}
-        self._blocks: dict[int | None, _Growing] = {}
+        self._blocks: dict[int | None, _PartialObject] = {}
 
     def add(self, event: Json) -> object:
         index, delta = as_int(event.get("index")), as_dict(event.get("delta"))
@@ -148,7 +148,7 @@ class _Anthropic(Assembler):
             case "message_start":
                 self._message = as_dict(event.get("message"))
             case "content_block_start":
-                self._blocks[index] = _Growing(as_dict(event.get("content_block")))
+                self._blocks[index] = _PartialObject(as_dict(event.get("content_block")))
             case "content_block_delta" if index in self._blocks:
                 self._blocks[index].extend(delta, "text", "thinking", "signature", "partial_json", "content")
             case "content_block_stop" if event.get("incomplete"):
@@ -165,7 +165,7 @@ class _Anthropic(Assembler):
 
     def reply(self) -> Json:
         blocks = dicts(self._message.get("content"))
-        for block in map(_Growing.whole, self._blocks.values()):
+        for block in map(_PartialObject.whole, self._blocks.values()):
             if text := as_text(block.pop("partial_json", None)):
                 arguments = parse_json(text)
                 if arguments is None and self._message.get("stop_reason") != "tool_use":
@@ -179,7 +179,7 @@ class _Gemini(Assembler):
     def __init__(self) -> None:
         self._envelope: Json = {}
         self._candidate: Json = {}
-        self._parts: list[_Growing] = []
+        self._parts: list[_PartialObject] = []
 
     def add(self, event: Json) -> object:
         chunk = as_dict(event.get("response")) or event
@@ -195,7 +195,7 @@ class _Gemini(Assembler):
                 if "text" in part and "text" in last and part.get("thought") == last.get("thought"):
                     self._parts[-1].extend(part, "text")
                 elif part != {"text": ""}:
-                    self._parts.append(_Growing(part))
+                    self._parts.append(_PartialObject(part))
         return _without(chunk, "candidates")
 
     def reply(self) -> Json:
@@ -206,14 +206,14 @@ class _Gemini(Assembler):
 class _Interactions(Assembler):
     def __init__(self) -> None:
         self._interaction: Json = {}
-        self._steps: dict[int | None, _Growing] = {}
+        self._steps: dict[int | None, _PartialObject] = {}
 
     def add(self, event: Json) -> object:
         index, delta = as_int(event.get("index")), as_dict(event.get("delta"))
         self._interaction |= as_dict(event.get("interaction"))
         match event.get("event_type"), delta.get("type"):
             case "step.start", _:
-                self._steps[index] = _Growing(as_dict(event.get("step")))
+                self._steps[index] = _PartialObject(as_dict(event.get("step")))
             case "step.delta", "text" | "arguments_delta" if index in self._steps:
                 self._steps[index].extend(delta, "text", "arguments")
             case "step.delta", _ if index in self._steps:
@@ -238,8 +238,8 @@ class _Interactions(Assembler):
 
 class _Ollama(Assembler):
     def __init__(self) -> None:
-        self._envelope = _Growing()
-        self._message = _Growing({"role": "assistant"})
+        self._envelope = _PartialObject()
+        self._message = _PartialObject({"role": "assistant"})
 
     def add(self, event: Json) -> object:
         self._envelope.members |= {name: value for name, value in event.items() if name != "response"}

@@ -1,9 +1,14 @@
 """Reading the body of a model's response, streamed or not."""
 
-from collections.abc import Iterable
+import base64
+import binascii
+import struct
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO, Protocol, cast
 
-from agentscope.record.wire.compression import BodyDecoder
-from agentscope.record.wire.framing import DONE, Framing, JsonLines, choose_framing
+from agentscope.record.wire import limits
+from agentscope.record.wire.limits import Unreadable
 from agentscope.record.wire.replies import Assembler, assembler_for
 from agentscope.transcripts.audit import CallAudit
 from agentscope.transcripts.jsontext import Json, parse_json
@@ -11,6 +16,14 @@ from agentscope.transcripts.jsontext import Json, parse_json
 # A body that the server ends by closing the connection is over when it parses; no payload tells of the close.
 _EARLY_PARSES = 20
 _FAILURES = ("error", "response.failed")
+
+DONE = b"[DONE]"
+
+_Decompress = Callable[[bytes, int], bytes]
+"""Takes the next piece and the room left, and stops soon after it has filled that room."""
+
+_ZLIB_PIECE = 16 * 1024
+_MAGIC = {b"\x1f\x8b": "gzip", b"\x28\xb5": "zstd"}
 
 
 class ResponseBody:
@@ -91,3 +104,201 @@ class ResponseBody:
         self._assembler = self._assembler or assembler_for(event)
         self.audit.search(self._assembler.add(event) if self._assembler else event)
         self.finished = self.finished or bool(self._assembler and self._assembler.closed)
+
+
+class Framing(Protocol):
+    def feed(self, data: bytes) -> Iterator[bytes]: ...
+
+    def flush(self) -> Iterator[bytes]:
+        """What is left when the body has ended."""
+
+
+def choose_framing(media_type: str, opening: bytes) -> Framing | None:
+    """None means that the body is one piece of JSON. The first byte is more reliable than the header."""
+    if "amazon.eventstream" in media_type:
+        return _AmazonEvents()
+    if opening.lstrip().startswith((b"{", b"[")):
+        return JsonLines() if "ndjson" in media_type or "jsonl" in media_type else None
+    return _ServerSentEvents()
+
+
+class _Lines:
+    def __init__(self) -> None:
+        self._partial = bytearray()
+        self._after_return = False
+
+    def split(self, data: bytes) -> list[bytes]:
+        if self._after_return:
+            data = data.removeprefix(b"\n")
+        self._after_return = data.endswith(b"\r")
+        end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+        if not end:
+            self._partial += data
+            return []
+        lines = (bytes(self._partial) + data[:end]).splitlines()
+        self._partial = bytearray(data[end:])
+        return lines
+
+
+class JsonLines:
+    def __init__(self) -> None:
+        self._lines = _Lines()
+
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        return filter(None, self._lines.split(data))
+
+    def flush(self) -> Iterator[bytes]:
+        return self.feed(b"\n")
+
+
+class _ServerSentEvents:
+    def __init__(self) -> None:
+        self._lines = _Lines()
+        self._data: list[bytes] = []
+
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        for line in self._lines.split(data):
+            field, _, value = line.removeprefix(b"\xef\xbb\xbf").partition(b":")
+            if field == b"data":
+                self._data.append(value.strip())
+            elif not line and self._data:
+                document, self._data = b"\n".join(self._data), []
+                yield document
+
+    def flush(self) -> Iterator[bytes]:
+        return self.feed(b"\n\n\n")
+
+
+class _AmazonEvents:
+    """Bedrock's binary frames: two lengths and a checksum, headers, a payload, and another checksum."""
+
+    _PRELUDE = struct.Struct("!III")
+    _CHECKSUM_SIZE = 4
+
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        self._buffer += data
+        while len(self._buffer) >= self._PRELUDE.size:
+            length, headers_length, _ = self._PRELUDE.unpack_from(self._buffer)
+            start, end = self._PRELUDE.size + headers_length, length - self._CHECKSUM_SIZE
+            if start > end:
+                raise Unreadable("an event stream is corrupt")
+            if len(self._buffer) < length:
+                return
+            payload = parse_json(bytes(self._buffer[start:end]))
+            del self._buffer[:length]
+            if isinstance(payload, dict) and isinstance(encoded := payload.get("bytes"), str):
+                try:
+                    yield base64.b64decode(encoded.encode())
+                except binascii.Error as error:
+                    raise Unreadable("an event stream is corrupt") from error
+
+    def flush(self) -> Iterator[bytes]:
+        return iter(())
+
+
+class BodyDecoder:
+    """`encoding` is the Content-Encoding header, or None if the headers were lost."""
+
+    def __init__(self, encoding: str | None) -> None:
+        self.size = 0
+        self._encoding = encoding
+        self._opening = b""
+        self._decompress: _Decompress | None = None
+
+    def decode(self, data: bytes) -> bytes:
+        if self._decompress is None:
+            self._opening += data
+            if len(self._opening) < 2:
+                return b""
+            data, self._opening = self._opening, b""
+            encoding = _MAGIC.get(data[:2], "") if self._encoding is None else self._encoding
+            self._decompress = _decompressor(encoding.strip().lower(), data)
+        decoded = self._decompress(data, limits.BODY_BYTES - self.size + 1)
+        self.size += len(decoded)
+        if self.size > limits.BODY_BYTES:
+            raise Unreadable(f"a body is larger than {limits.BODY_BYTES // limits.MIB} MiB")
+        return decoded
+
+
+def _decompressor(encoding: str, opening: bytes) -> _Decompress:
+    match encoding:
+        case "" | "identity":
+            return lambda data, room: data
+        case "gzip" | "x-gzip":
+            return _zlib(16 + zlib.MAX_WBITS)
+        case "deflate":
+            # Servers disagree on whether deflate has zlib's header.
+            has_header = opening[0] & 0x0F == 8 and int.from_bytes(opening[:2]) % 31 == 0
+            return _zlib(zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS)
+        case "br":
+            return _brotli()
+        case "zstd":
+            return _Zstandard().decompress
+    raise Unreadable("a body has an unknown content encoding")
+
+
+def _zlib(window_bits: int) -> _Decompress:
+    member = zlib.decompressobj(window_bits)
+
+    def decompress(data: bytes, room: int) -> bytes:
+        nonlocal member
+        decoded = bytearray()
+        # In small pieces, since each member of a gzip file makes a copy of all that follows it.
+        for start in range(0, len(data), _ZLIB_PIECE):
+            piece = data[start : start + _ZLIB_PIECE]
+            while piece and len(decoded) < room:
+                if member.eof:
+                    member = zlib.decompressobj(window_bits)
+                try:
+                    decoded += member.decompress(piece, room - len(decoded))
+                except zlib.error as error:
+                    raise Unreadable("a compressed body is corrupt") from error
+                piece = member.unused_data
+        return bytes(decoded)
+
+    return decompress
+
+
+def _brotli() -> _Decompress:
+    import brotli
+
+    decompressor = brotli.Decompressor()
+
+    def decompress(data: bytes, room: int) -> bytes:
+        try:
+            return bytes(decompressor.process(data, output_buffer_limit=room))
+        except brotli.error as error:
+            raise Unreadable("a compressed body is corrupt") from error
+
+    return decompress
+
+
+class _Zstandard:
+    """Only the library's writer interface hands over output in pieces, so that it can be stopped."""
+
+    def __init__(self) -> None:
+        import zstandard
+
+        self._error = zstandard.ZstdError
+        self._writer = zstandard.ZstdDecompressor().stream_writer(cast(IO[bytes], self))
+        self._decoded = bytearray()
+        self._room = 0
+
+    def decompress(self, data: bytes, room: int) -> bytes:
+        self._decoded, self._room = bytearray(), room
+        try:
+            self._writer.write(data)
+        except self._error as error:
+            raise Unreadable("a compressed body is corrupt") from error
+        except BufferError:
+            pass
+        return bytes(self._decoded)
+
+    def write(self, piece: bytes) -> int:
+        self._decoded += piece
+        if len(self._decoded) >= self._room:
+            raise BufferError
+        return len(piece)

@@ -5,9 +5,9 @@ from typing import Protocol
 from agentscope.journal.entries import Entry
 from agentscope.record.backend import Payload
 from agentscope.record.wire import limits
+from agentscope.record.wire.exchange import Peer
 from agentscope.record.wire.hosts import REQUEST_LINE
 from agentscope.record.wire.http1 import Http1
-from agentscope.record.wire.peer import Peer
 from agentscope.transcripts.exchanges import Conversations
 
 _HTTP2_PREFACE = b"PRI * HTTP/2.0\r\n"

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from agentscope.journal.entries import Entry
 from agentscope.record.backend import Payload
-from agentscope.record.wire.names import HostNames
+from agentscope.record.wire.hosts import HostNames
 
 if TYPE_CHECKING:
     from agentscope.record.wire.streams import Streams

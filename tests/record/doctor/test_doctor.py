@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from agentscope.record import remedies
+from agentscope.record.hints import install
 from tests.support.recording import AGENTSCOPE, scratch_environment
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
@@ -44,7 +44,7 @@ def test_without_bcc_strace_stands_in(tmp_path):
 def test_a_machine_that_cannot_record_fails_with_the_fixes(tmp_path):
     status, answers, text = doctor(tmp_path, AGENTSCOPE_BCC_PYTHON=tmp_path / "absent", PATH=tmp_path)
     assert (status, answers["eBPF"], answers["strace"]) == (1, "no", "no")
-    assert remedies.install("strace") in text
+    assert install("strace") in text
 
 
 def test_on_macos_nothing_of_linux_is_loaded(tmp_path):
@@ -70,4 +70,4 @@ def test_on_macos_nothing_of_linux_is_loaded(tmp_path):
 def test_the_fix_is_in_the_distributions_own_terms(monkeypatch, release, command):
     monkeypatch.setattr(platform, "freedesktop_os_release", lambda: release)
     monkeypatch.setattr(os, "geteuid", lambda: 1000)
-    assert remedies.install("bcc").startswith(command)
+    assert install("bcc").startswith(command)

@@ -15,8 +15,8 @@ import pytest
 
 from agentscope.errors import AgentscopeError
 from agentscope.journal.entries import Adopted, Event, Executed, Gap
+from agentscope.record import proc
 from agentscope.record.backend import BackendUnavailable, JsonWritten, Selection
-from agentscope.record.strace import procfs
 from agentscope.record.strace.backend import StraceBackend
 
 pytestmark = pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
@@ -97,10 +97,10 @@ def test_children_can_be_left_out(tmp_path):
 
 def test_survivors_are_let_go(tmp_path):
     with waiting_shell("read go; exit 7", tmp_path) as shell, following(shell.pid) as backend:
-        assert procfs.tracer(shell.pid) == backend.pids()[0]
+        assert proc.tracer(shell.pid) == backend.pids()[0]
         backend.stop()
         assert gaps(drain(backend)) == []
-        assert procfs.tracer(shell.pid) == 0
+        assert proc.tracer(shell.pid) == 0
         release(shell)
         assert shell.wait() == 7
 
@@ -124,7 +124,7 @@ def test_the_agent_outlives_the_recorder_and_strace_does_not(tmp_path):
     with waiting_shell("read go; ls /; read again; exit 7", tmp_path) as shell:
         assert subprocess.run([sys.executable, "-c", recorder, str(shell.pid)]).returncode == -signal.SIGKILL
         release(shell)
-        while procfs.tracer(shell.pid):
+        while proc.tracer(shell.pid):
             time.sleep(0.01)
         release(shell)
         assert shell.wait() == 7
@@ -132,7 +132,7 @@ def test_the_agent_outlives_the_recorder_and_strace_does_not(tmp_path):
 
 def test_the_trace_goes_only_to_pipes(tmp_path):
     with waiting_shell("read go", tmp_path) as shell, following(shell.pid) as backend:
-        opened = procfs.descriptors(backend.pids()[0]).values()
+        opened = proc.descriptors(backend.pids()[0]).values()
         assert {name.partition(b":")[0] for name in opened} == {b"/dev/null", b"pipe"}
 
 

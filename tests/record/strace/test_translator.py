@@ -35,7 +35,7 @@ def output(*lines):
 
 def translate(*chunks):
     translator = Translator()
-    translator.lineage.adopt(0, ROOT, None)
+    translator.processes.adopt(0, ROOT, None)
     for chunk in chunks:
         translator.feed(chunk)
     return translator.finish(1)[1:]

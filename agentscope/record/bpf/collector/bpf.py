@@ -6,10 +6,13 @@ BCC can only load what it has just compiled. Loading here instead lets a cached 
 import contextlib
 import ctypes
 import errno
+import mmap
 import os
 import struct
 from functools import cached_property
 from pathlib import Path
+
+from agentscope.journal.layout import RING_HEADER_SIZE, RING_LENGTH_MASK
 
 _BPF, _PERF_EVENT_OPEN = {"x86_64": (321, 298), "aarch64": (280, 241)}.get(os.uname().machine, (-1, -1))
 
@@ -24,6 +27,8 @@ _PERF_FLAG_FD_CLOEXEC = 8
 _VERIFIER_LOG_SIZE = 1 << 24
 
 _libc = ctypes.CDLL(None, use_errno=True)
+
+_BUSY = 0x80  # the top bit of a record's length, which is its header's fourth byte
 
 
 class VerifierError(OSError):
@@ -89,6 +94,41 @@ class Map:
         with contextlib.suppress(FileNotFoundError):  # which only says that the end was reached
             _bpf(_MAP_LOOKUP_AND_DELETE_BATCH, request)
         return ctypes.string_at(values.address, count.value * self.value_size)
+
+
+class Ring:
+    def __init__(self, ring: Map) -> None:
+        self.fd = ring.fd
+        self._size = ring.entries
+        page = mmap.PAGESIZE
+        self._consumer_page = mmap.mmap(ring.fd, page)
+        # The kernel maps the data twice over, so a span that wraps round can be read in one piece.
+        self._pages = mmap.mmap(ring.fd, page + 2 * self._size, prot=mmap.PROT_READ, offset=page)
+        # Each position must move in one load or store; `struct` goes byte by byte, and loses records.
+        self._consumer = ctypes.c_uint64.from_buffer(self._consumer_page)
+        self._producer = memoryview(self._pages)[:8].cast("Q")
+
+    @property
+    def share_used(self) -> float:
+        return (self._producer[0] - self._consumer.value) / self._size
+
+    def take(self) -> bytes:
+        """Every finished record, with the ring's own headers."""
+        consumed = self._consumer.value
+        start = mmap.PAGESIZE + consumed % self._size
+        end = start + self._producer[0] - consumed
+        # Headers are aligned, so if no aligned word looks busy there is no need to walk them.
+        if _BUSY in self._pages[start + 3 : end : 8]:
+            end = self._first_unfinished(start, end)
+        span = self._pages[start:end]
+        self._consumer.value = consumed + len(span)
+        return span
+
+    def _first_unfinished(self, position: int, end: int) -> int:
+        with memoryview(self._pages) as view, view.cast("I") as words:
+            while position < end and not (length := words[position // 4]) >> 31:
+                position += RING_HEADER_SIZE + ((length & RING_LENGTH_MASK) + 7 & ~7)
+        return position
 
 
 def load_program(name: str, kind: int, code: bytes, attach_type: int = 0) -> int:

@@ -10,40 +10,104 @@ import sys
 import threading
 import time
 
-from agentscope.journal.layout import ring_records
-from agentscope.record.bpf.collector.bpf import VerifierError, load_empty_program
-from agentscope.record.bpf.collector.drain import Drain
+from agentscope.journal.layout import LOSSES, ring_records
+from agentscope.record.bpf.collector.bpf import Ring, VerifierError, load_empty_program
 from agentscope.record.bpf.collector.image import get_image
 from agentscope.record.bpf.collector.kernel import Kernel, kernel_version
-from agentscope.record.bpf.collector.outbox import Outbox
-from agentscope.record.bpf.collector.protocol import CollectorError, Frame, NoBcc
-from agentscope.record.bpf.collector.ring import Ring
+from agentscope.record.bpf.collector.protocol import CollectorError, Frame, NoBcc, Outbox
 from agentscope.record.bpf.collector.targets import Targets
 from agentscope.record.bpf.collector.uprobes import TlsProbes
 
 _RELEASE_SECONDS = 1.0
 _OLDEST_KERNEL = (5, 15)
 
-
-def _watch_tls(alerts: Ring, probes: TlsProbes) -> None:
-    release_at = 0.0
-    while True:
-        select.select([alerts.fd], [], [], _RELEASE_SECONDS)
-        span = alerts.take()
-        for start, end in ring_records(span):
-            probes.alerted(span[start:end])
-        if time.monotonic() > release_at:
-            probes.release_ended()
-            release_at = time.monotonic() + _RELEASE_SECONDS
+# Waking two Pythons with cold caches costs more than a quiet tick's records do, so ticks are few until the
+# rings begin to fill.
+_TICK_SECONDS, _HURRIED_TICK_SECONDS = 0.05, 0.01
+_HURRY_AT_SHARE = 1 / 64
+_TOTALS_MAPS = 2
 
 
-def _load(buffer_size: int, pythons: list[str]) -> Kernel:
-    if kernel_version() < _OLDEST_KERNEL or os.uname().machine not in ("x86_64", "aarch64"):
-        raise CollectorError("eBPF recording needs Linux 5.15 or later, on x86-64 or arm64")
-    if not os.path.exists(f"/proc/{os.getpid()}") or os.readlink("/proc/self") != str(os.getpid()):
-        raise CollectorError("/proc shows another pid namespace; mount this one's (`unshare --mount-proc`)")
-    os.close(load_empty_program())  # a refusal here is plainer than what BCC would make of it
-    return Kernel(get_image(pythons), buffer_size)
+def main() -> None:
+    """The arguments are the events ring's size, then the interpreters that may have BCC."""
+    # A terminal or a CI runner signals everything at once; the recorder decides when to stop.
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP):
+        signal.signal(number, signal.SIG_IGN)
+    with contextlib.suppress(OSError):
+        os.nice(-10)  # the rings must be emptied even when the agent keeps every core busy
+    outbox = Outbox(sys.stdout.fileno())
+    try:
+        _collect(outbox, int(sys.argv[1]), sys.argv[2:])
+    except NoBcc:
+        outbox.send(Frame.NO_BCC)
+    except CollectorError as error:
+        outbox.send(Frame.FAILED, str(error).encode(errors="replace"))
+    except OSError as error:
+        outbox.send(Frame.FAILED, _explain(error).encode(errors="replace"))
+    finally:
+        outbox.send(Frame.DONE)
+    os._exit(0)  # without waiting for the threads that close probes
+
+
+class Drain:
+    def __init__(self, kernel: Kernel, outbox: Outbox) -> None:
+        self._kernel = kernel
+        self._outbox = outbox
+        self._events, self._control, self._payloads = (
+            Ring(kernel.maps[name]) for name in ("events", "control", "payloads")
+        )
+        self._totals_in_use = 0
+        self._quiet_ticks = 0
+        self._losses = bytes(LOSSES.size)
+        self._counted_at = _boot_time()
+
+    def tick(self) -> float:
+        """Returns the seconds until the next."""
+        if self._outbox.full:  # so the rings fill, and the kernel counts what is lost
+            return _HURRIED_TICK_SECONDS
+        fullest = max(self._control.share_used, self._events.share_used, self._payloads.share_used)
+        self._quiet_ticks += 1
+        # Each total begins with a record, and each loss with a full ring.
+        if fullest or self._quiet_ticks <= _TOTALS_MAPS:
+            self._empty()
+        else:
+            self._counted_at = _boot_time()
+        return _HURRIED_TICK_SECONDS if fullest > _HURRY_AT_SHARE else _TICK_SECONDS
+
+    def finish(self) -> None:
+        """Once the hooks are off."""
+        for _ in range(_TOTALS_MAPS):
+            self._empty()
+
+    def _empty(self) -> None:
+        # Taken before the payloads and sent after them, so that a process's last words precede its exit.
+        control = self._control.take()
+        totals = self._swap_totals()
+        for frame, body in (
+            (Frame.EVENTS, self._events.take()),
+            (Frame.TOTALS, totals),
+            (Frame.PAYLOADS, self._payloads.take()),
+            (Frame.CONTROL, control),
+        ):
+            if body:
+                self._outbox.queue(frame, body)
+                self._quiet_ticks = 0
+        self._count_losses()
+
+    def _swap_totals(self) -> bytes:
+        """The idle map has been left alone for a whole tick, so no program can still be adding to it."""
+        self._totals_in_use ^= 1
+        totals = self._kernel.maps[f"totals_{self._totals_in_use}"].take_values()
+        self._kernel.configure(totals_in_use=self._totals_in_use)
+        return totals
+
+    def _count_losses(self) -> None:
+        since, self._counted_at = self._counted_at, _boot_time()
+        before, self._losses = self._losses, self._kernel.maps["losses"].get(0)
+        if before != self._losses:
+            counts = zip(LOSSES.codes, LOSSES.unpack(before), LOSSES.unpack(self._losses), strict=True)
+            newly = {ring: now - then for ring, then, now in counts if now > then}
+            self._outbox.queue(Frame.LOSSES, json.dumps([since, _boot_time(), newly]).encode())
 
 
 def _collect(outbox: Outbox, buffer_size: int, pythons: list[str]) -> None:
@@ -65,6 +129,27 @@ def _collect(outbox: Outbox, buffer_size: int, pythons: list[str]) -> None:
     _drain_until_hang_up(drain, outbox)
     kernel.detach()
     drain.finish()
+
+
+def _load(buffer_size: int, pythons: list[str]) -> Kernel:
+    if kernel_version() < _OLDEST_KERNEL or os.uname().machine not in ("x86_64", "aarch64"):
+        raise CollectorError("eBPF recording needs Linux 5.15 or later, on x86-64 or arm64")
+    if not os.path.exists(f"/proc/{os.getpid()}") or os.readlink("/proc/self") != str(os.getpid()):
+        raise CollectorError("/proc shows another pid namespace; mount this one's (`unshare --mount-proc`)")
+    os.close(load_empty_program())  # a refusal here is plainer than what BCC would make of it
+    return Kernel(get_image(pythons), buffer_size)
+
+
+def _watch_tls(alerts: Ring, probes: TlsProbes) -> None:
+    release_at = 0.0
+    while True:
+        select.select([alerts.fd], [], [], _RELEASE_SECONDS)
+        span = alerts.take()
+        for start, end in ring_records(span):
+            probes.alerted(span[start:end])
+        if time.monotonic() > release_at:
+            probes.release_ended()
+            release_at = time.monotonic() + _RELEASE_SECONDS
 
 
 def _drain_until_hang_up(drain: Drain, outbox: Outbox) -> None:
@@ -89,22 +174,5 @@ def _explain(error: OSError) -> str:
     return f"eBPF could not be set up: {error}"
 
 
-def main() -> None:
-    """The arguments are the events ring's size, then the interpreters that may have BCC."""
-    # A terminal or a CI runner signals everything at once; the recorder decides when to stop.
-    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP):
-        signal.signal(number, signal.SIG_IGN)
-    with contextlib.suppress(OSError):
-        os.nice(-10)  # the rings must be emptied even when the agent keeps every core busy
-    outbox = Outbox(sys.stdout.fileno())
-    try:
-        _collect(outbox, int(sys.argv[1]), sys.argv[2:])
-    except NoBcc:
-        outbox.send(Frame.NO_BCC)
-    except CollectorError as error:
-        outbox.send(Frame.FAILED, str(error).encode(errors="replace"))
-    except OSError as error:
-        outbox.send(Frame.FAILED, _explain(error).encode(errors="replace"))
-    finally:
-        outbox.send(Frame.DONE)
-    os._exit(0)  # without waiting for the threads that close probes
+def _boot_time() -> int:
+    return time.clock_gettime_ns(time.CLOCK_BOOTTIME)

@@ -1,19 +1,24 @@
 """What the eBPF backend needs."""
 
+import contextlib
 import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from agentscope.errors import AgentscopeError
+from agentscope.journal.entries import Executed
+from agentscope.record.backend import Backend, Payload, Report, Selection
 from agentscope.record.bpf.backend import BpfBackend, bcc_pythons
 from agentscope.record.bpf.collector.image import KERNEL_BTF
 from agentscope.record.bpf.collector.kernel import kernel_version
-from agentscope.record.doctor.check import Check
-from agentscope.record.doctor.trial import try_backend
+from agentscope.record.doctor import Check
+from agentscope.record.hints import as_root, install, ptrace_scope
+from agentscope.record.launch import Agent
 from agentscope.record.privilege import may_load_bpf
-from agentscope.record.remedies import install
+from agentscope.record.strace.backend import StraceBackend, find_strace
 
 _OLDEST_KERNEL = (5, 15)
 _MACHINES = ("x86_64", "aarch64")
@@ -22,6 +27,30 @@ _CGROUP_2 = (Path("/sys/fs/cgroup/cgroup.controllers"), Path("/sys/fs/cgroup/uni
 _ASK_BCC = "import bcc; bcc.BPF; print(getattr(bcc, '__version__', ''))"
 _GRANT = "Run as root, or with CAP_BPF and CAP_PERFMON"
 _WITHOUT_TLS = "Until then, transcripts come from the agent's log, `--transcript` or plain HTTP."
+
+_TRIAL_SECONDS = 60
+
+# Both ends of a TLS session in memory, so that it needs no certificate and touches no network.
+_SPEAKER = """
+import contextlib, sys, time
+try:
+    import ssl
+    time.sleep(0.2)
+    there, back = ssl.MemoryBIO(), ssl.MemoryBIO()
+    ends = []
+    for protocol, pipes in (ssl.PROTOCOL_TLS_CLIENT, (back, there)), (ssl.PROTOCOL_TLS_SERVER, (there, back)):
+        context = ssl.SSLContext(protocol)
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        context.maximum_version = ssl.TLSVersion.TLSv1_2
+        context.set_ciphers("aNULL:@SECLEVEL=0")
+        ends.append(context.wrap_bio(*pipes, server_side=bool(ends)))
+    for end in ends * 3:
+        with contextlib.suppress(ssl.SSLWantReadError):
+            end.do_handshake()
+    ends[0].write(b"POST / HTTP/1.1")
+except (ImportError, OSError):
+    sys.exit(1)
+"""
 
 
 def check_bpf() -> tuple[list[Check], Check]:
@@ -41,6 +70,18 @@ def check_bpf() -> tuple[list[Check], Check]:
             verdict = Check("eBPF", "no", str(error))
     extras = [] if verdict.answer == "no" else [_tls(tls), _cgroups()]
     return [*needs, verdict, *extras], verdict
+
+
+def check_strace() -> tuple[list[Check], Check]:
+    """The details, and whether strace works."""
+    try:
+        major, minor = find_strace().version
+        try_backend(StraceBackend())
+    except AgentscopeError as error:
+        verdict = Check("strace", "no", str(error))
+        return [verdict], verdict
+    verdict = Check("strace", "yes", f"{major}.{minor} recorded a trial program")
+    return [verdict, _attaching()], verdict
 
 
 def _kernel() -> Check:
@@ -116,3 +157,44 @@ def _run(*command: str) -> subprocess.CompletedProcess[str]:
         )
     except OSError as error:
         return subprocess.CompletedProcess(command, 127, "", str(error))
+
+
+def _attaching() -> Check:
+    subject, scope = "strace --pid", ptrace_scope()
+    if os.geteuid() == 0 or scope == 0:
+        return Check(subject, "yes", "it may attach to your running processes")
+    fix = f"Allow it with {as_root('sysctl kernel.yama.ptrace_scope=0')}."
+    return Check(subject, "no", f"kernel.yama.ptrace_scope is {scope}", fix)
+
+
+def try_backend(backend: Backend) -> bool | None:
+    """Returns whether it read TLS, or None if this Python could not speak any. Raises if it cannot record."""
+    with contextlib.closing(backend):
+        backend.start()
+        agent = Agent([sys.executable, "-ISc", _SPEAKER], dict(os.environ), None)
+        try:
+            backend.follow(Selection(launched_pid=agent.pid, uid=os.getuid()))
+        except AgentscopeError:
+            agent.abandon()
+            raise
+        agent.release()
+        reports = _collect(backend, agent)
+    if not any(isinstance(report, Executed) for report in reports):
+        raise AgentscopeError("it started, but saw nothing of a trial program")
+    if agent.status != 0:
+        return None
+    return any(isinstance(report, Payload) and report.channel == "tls" for report in reports)
+
+
+def _collect(backend: Backend, agent: Agent) -> list[Report]:
+    reports: list[Report] = []
+    deadline = time.monotonic() + _TRIAL_SECONDS
+    while (batch := backend.read(0.02)) is not None:
+        reports += batch
+        agent.poll()
+        if agent.status is not None or time.monotonic() > deadline:
+            backend.stop()
+    while agent.status is None and time.monotonic() < deadline:
+        time.sleep(0.01)
+        agent.poll()
+    return reports

@@ -1,32 +1,89 @@
 """One HTTP request with its response, followed for as long as it may be a call to a model."""
 
+import re
 from dataclasses import replace
 from typing import get_args
+from urllib.parse import unquote
 
 from agentscope.clock import from_ns
-from agentscope.knowledge.endpoints import SIDE_ENDPOINTS, UNREAD_ENDPOINTS, Api
+from agentscope.journal.entries import Entry, Gap, ModelCalled, StepSeen
+from agentscope.knowledge.endpoints import MODEL_ENDPOINTS, SIDE_ENDPOINTS, UNREAD_ENDPOINTS, Api
 from agentscope.record.wire import limits
-from agentscope.record.wire.compression import BodyDecoder
+from agentscope.record.wire.hosts import host_and_port
 from agentscope.record.wire.limits import Unreadable
-from agentscope.record.wire.peer import Peer
-from agentscope.record.wire.recognition import (
-    api_at,
-    api_of_reply,
-    is_request,
-    may_hold_conversation,
-    model_in,
-    reply_id_in,
-)
-from agentscope.record.wire.response import ResponseBody
+from agentscope.record.wire.response import BodyDecoder, ResponseBody
 from agentscope.text import plural
-from agentscope.transcripts.exchanges import Exchange, count_unread_calls
+from agentscope.transcripts.exchanges import Conversations, Exchange, count_unread_calls, usage_of
 from agentscope.transcripts.jsontext import Json, as_name, parse_json
 
 Headers = dict[str, str]
 """In HTTP/2's form. Where it can be None, the headers were lost and only the body can be read."""
 
+_CONVERSATION_KEYS = (b'"messages"', b'"contents"', b'"model"')
 
-class Call:
+
+class Peer:
+    """Appends what it has to report to `entries`."""
+
+    def __init__(self, process: int, scheme: str, conversations: Conversations, entries: list[Entry]) -> None:
+        self.process = process
+        self.host: str | None = None
+        self.port: int | None = None
+        self.now = 0
+        """The time of the latest payload."""
+        self.conversations = conversations
+        self._scheme, self._entries = scheme, entries
+        self._request_began: int | None = None
+        self._is_model = False
+        self._may_report_gap = True
+
+    def request_began(self, authority: str | None) -> None:
+        named = None if authority is None else host_and_port(authority, self._scheme)
+        if named and named != (self.host, self.port):
+            self.host, self.port = named
+            self._is_model = False
+        self._request_began, self._may_report_gap = self.now, True
+
+    def request_was_not_for_a_model(self) -> None:
+        self._may_report_gap = self._may_report_gap and self._is_model
+
+    def report_model_call(self, exchange: Exchange, began: int, ended: int) -> None:
+        self._is_model = True
+        self._entries += [StepSeen(step) for step in self.conversations.add(exchange)]
+        usage = usage_of(exchange)
+        self._entries.append(
+            ModelCalled(
+                ts=began,
+                ended=ended,
+                process=self.process,
+                host=self.host or "",
+                port=self.port,
+                api=exchange.api,
+                model=usage.model,
+                input_tokens=usage.input_tokens,
+                output_tokens=usage.output_tokens,
+            )
+        )
+
+    def unreadable(self, reason: str, lost_calls: int | None = None) -> None:
+        """Report a gap: once for a request, and not for a peer that is plainly no model."""
+        if self._may_report_gap or lost_calls:
+            self._may_report_gap = False
+            detail = f"Traffic with {self.host or 'an unknown host'} could not be read: {reason}."
+            began = self._request_began or self.now
+            self._entries.append(
+                Gap(
+                    kind="payload",
+                    detail=detail,
+                    ts=began,
+                    ended=self.now,
+                    process=self.process,
+                    count=lost_calls,
+                )
+            )
+
+
+class HttpExchange:
     """Keeps no header and no query string, so it never holds an API key."""
 
     def __init__(self, peer: Peer, headers: Headers | None) -> None:
@@ -41,10 +98,14 @@ class Call:
         self._request: Json | None = None
         self._response: ResponseBody | None = None
         self._fetched_id = reply_id_in(path) if (headers or {}).get(":method") == "GET" else None
-        self._asked = peer.conversations.in_background.get(self._fetched_id or "")
+        self._background_request = peer.conversations.in_background.get(self._fetched_id or "")
         """The earlier request whose reply this one fetches."""
-        if self._asked:
-            self._api, self._request, self.sending = self._asked.api, self._asked.request, False
+        if self._background_request:
+            self._api, self._request, self.sending = (
+                self._background_request.api,
+                self._background_request.request,
+                False,
+            )
         elif path.endswith(tuple(UNREAD_ENDPOINTS)):
             peer.unreadable(f"the {UNREAD_ENDPOINTS[path[path.rindex('/') :]]} API is not supported")
             self.drop()
@@ -99,11 +160,11 @@ class Call:
             self._peer.unreadable("a request was cut short")
         elif self._api and self._response and reply is None and not self._response.failed:
             self._peer.unreadable("a reply was cut short")
-        self._conclude(reply)
+        self._finish(reply)
 
     def drop(self) -> None:
         """Stop following, with no reply."""
-        self._conclude(None)
+        self._finish(None)
 
     def _take_request(self, data: bytes) -> None:
         before = len(self._body)
@@ -129,7 +190,7 @@ class Call:
         else:
             self._reject()
 
-    def _conclude(self, reply: Json | None) -> None:
+    def _finish(self, reply: Json | None) -> None:
         request, response, api = self._request, self._response, api_of_reply(reply)
         self.active = self.sending = False
         self._body, self._request, self._response = bytearray(), None, None
@@ -142,11 +203,11 @@ class Call:
         reply_id = reply.get("id") if reply else response and response.unfinished_id()
         if request.get("background") and reply and reply.get("status") in ("queued", "in_progress"):
             reply = None
-        if self._asked:
+        if self._background_request:
             # A poll adds nothing until the reply is ready, nor once another has fetched it.
             if not reply or not self._peer.conversations.in_background.pop(self._fetched_id or "", None):
                 return
-            exchange = replace(self._asked, response=reply, answered_at=from_ns(self._latest))
+            exchange = replace(self._background_request, response=reply, answered_at=from_ns(self._latest))
         else:
             exchange = Exchange(
                 api=api,
@@ -160,7 +221,7 @@ class Call:
             )
         if request.get("background") and reply is None and (name := as_name(reply_id)):
             self._peer.conversations.wait_for(name, exchange)
-        self._peer.called(exchange, self._began, self._latest)
+        self._peer.report_model_call(exchange, self._began, self._latest)
         if reply and response and (lost := count_unread_calls(reply, response.audit)):
             self._peer.unreadable(f"a reply has {plural(lost, 'tool call')} in an unknown form", lost)
 
@@ -172,3 +233,58 @@ class Call:
 
 def _encoding(headers: Headers | None) -> str | None:
     return None if headers is None else headers.get("content-encoding", "")
+
+
+def api_at(path: str) -> Api | None:
+    return next((api for ending, api in MODEL_ENDPOINTS.items() if path.endswith(ending)), None)
+
+
+def model_in(path: str) -> str | None:
+    """Gemini, Vertex, Bedrock and Azure name the model in the URL."""
+    match = re.search(r"/(?:models?|deployments)/([\w.:@%-]{1,200}?)(?::[A-Za-z]+$|/)", path)
+    return unquote(match[1]) if match else None
+
+
+def reply_id_in(path: str) -> str | None:
+    """The id in a request for a reply that the provider has been making in the background."""
+    folder, _, name = path.rpartition("/")
+    return name if folder.endswith(("/responses", "/interactions")) else None
+
+
+def may_hold_conversation(opening: bytes | bytearray) -> bool:
+    return any(key in opening for key in _CONVERSATION_KEYS)
+
+
+def is_request(api: Api, request: Json) -> bool:
+    messages = request.get("messages")
+    has_messages = isinstance(messages, list) and any(isinstance(m, dict) and "role" in m for m in messages)
+    match api:
+        case "openai-chat":
+            return has_messages or "prompt" in request
+        case "openai-responses":
+            return "input" in request and not request.keys().isdisjoint(
+                ("model", "prompt", "previous_response_id")
+            )
+        case "anthropic":
+            return has_messages and ("model" in request or "anthropic_version" in request)
+        case "gemini":
+            wrapped = request.get("request")
+            is_interaction = "input" in request and ("model" in request or "agent" in request)
+            return is_interaction or "contents" in (wrapped if isinstance(wrapped, dict) else request)
+        case "ollama":
+            return "model" in request and (has_messages or "prompt" in request)
+
+
+def api_of_reply(reply: Json | None) -> Api | None:
+    match reply:
+        case {"choices": list()}:
+            return "openai-chat"
+        case {"object": "response", "output": list()}:
+            return "openai-responses"
+        case {"type": "message", "content": list()}:
+            return "anthropic"
+        case {"candidates": list()} | {"response": {"candidates": list()}}:
+            return "gemini"
+        case {"done": bool(), "model": str()}:
+            return "ollama"
+    return None

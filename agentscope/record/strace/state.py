@@ -1,0 +1,148 @@
+"""What is remembered about each traced thread, shared as the kernel shares it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from agentscope.journal.entries import Credentials, Event, Gap, Target
+from agentscope.model.run import Subject
+from agentscope.record.backend import Report
+from agentscope.record.strace.syntax import Syscall
+
+SUMMING_NS = 20_000_000
+
+
+@dataclass(slots=True)
+class FsContext:
+    """Where relative and absolute names start. Both paths are as strace sees them, outside any chroot."""
+
+    cwd: bytes
+    root: bytes = b"/"
+    own_mounts: bool = False
+    """In a mount namespace other than ours."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Identity:
+    """A thread's credentials, worked out from its calls."""
+
+    uids: tuple[int, int, int]
+    """Real, effective and saved."""
+    gids: tuple[int, int, int]
+    capabilities: int
+    """The permitted ones."""
+    in_user_namespace: bool = False
+
+    def credentials(self) -> Credentials:
+        return Credentials(*self.uids[:2], *self.gids[:2], self.capabilities, self.in_user_namespace)
+
+
+@dataclass(slots=True, kw_only=True)
+class Process:
+    pid: int
+    serial: int
+    exe: bytes
+    identity: Identity
+    reported: bool = True
+    """False for a child when children are not followed. strace cannot follow threads without them."""
+    launching: bool = False
+    """Still our own code, on its way to exec the command."""
+    own_pids: bool = False
+    """In a pid namespace other than ours."""
+    peak_rss: int | None = None
+    cpu_ns: int | None = None
+    reported_gaps: set[str] = field(default_factory=set)
+    """The gaps that have been reported for this program."""
+
+
+@dataclass(slots=True, kw_only=True)
+class TracedThread:
+    tid: int
+    process: Process
+    fs: FsContext
+    descriptors: dict[int, bytes]
+    """What each number was last opened as. Closing is not followed: a call on a closed one fails anyway."""
+    children_have_own_pids: bool = False
+    previous_call: str = ""
+
+    def own_path(self, path: bytes) -> bytes:
+        """Return the thread's own name for `path`, which differs from strace's in a chroot."""
+        root = self.fs.root
+        if root != b"/" and (path == root or path.startswith(root + b"/")):
+            return path[len(root) :] or b"/"
+        return path
+
+    def cloned(self, tid: int, process: Process, flags: str) -> Self:
+        fs = self.fs if "CLONE_FS" in flags else replace(self.fs)
+        fs.own_mounts |= "CLONE_NEWNS" in flags
+        descriptors = self.descriptors if "CLONE_FILES" in flags else dict(self.descriptors)
+        return type(self)(tid=tid, process=process, fs=fs, descriptors=descriptors)
+
+    def unshare(self, flags: str) -> None:
+        if "CLONE_FS" in flags or "CLONE_NEWNS" in flags:
+            self.fs = replace(self.fs, own_mounts=self.fs.own_mounts or "CLONE_NEWNS" in flags)
+        if "CLONE_FILES" in flags:
+            self.descriptors = dict(self.descriptors)
+
+
+Handlers = dict[str, Callable[[TracedThread, Syscall], None]]
+"""By the name of the system call."""
+
+
+@dataclass(slots=True)
+class _Sum:
+    first: int
+    last: int
+    size: int
+
+
+class ReportBuffer:
+    def __init__(self) -> None:
+        self._ready: list[Report] = []
+        self._sums: dict[tuple[int, str, Target], _Sum] = {}
+
+    def add(self, report: Report) -> None:
+        self._ready.append(report)
+
+    def add_for(self, process: Process, report: Report) -> None:
+        if process.reported and not process.launching:
+            self.add(report)
+
+    def transfer(self, process: Process, ts: int, kind: str, target: Target, size: int) -> None:
+        if not process.reported or process.launching:
+            return
+        key = (process.serial, kind, target)
+        total = self._sums.get(key)
+        if total and abs(ts - total.first) <= SUMMING_NS:
+            total.first, total.last = min(total.first, ts), max(total.last, ts)
+            total.size += size
+            return
+        if total:
+            self._release(key)
+        self._sums[key] = _Sum(ts, ts, size)
+
+    def gap(
+        self, process: Process, ts: int, kind: str, detail: str, hides: tuple[Subject, ...] | None = None
+    ) -> None:
+        """Report a blind spot that lasts as long as the process's program, once."""
+        if detail not in process.reported_gaps:
+            process.reported_gaps.add(detail)
+            self.add_for(process, Gap(kind=kind, detail=detail, ts=ts, process=process.serial, hides=hides))
+
+    def unreadable(self, process: Process, ts: int) -> None:
+        detail = "strace could not read the process's paths and peers, as when a process seals its memory."
+        self.gap(process, ts, "unreadable", detail)
+
+    def take(self, now: int | None) -> list[Report]:
+        """Everything but the sums that can still grow at `now`. With None, those as well."""
+        for key in [key for key, total in self._sums.items() if not now or now - total.first > SUMMING_NS]:
+            self._release(key)
+        reports, self._ready = self._ready, []
+        return reports
+
+    def _release(self, key: tuple[int, str, Target]) -> None:
+        total = self._sums.pop(key)
+        process, kind, target = key
+        self.add(
+            Event(total.first, process, kind, target, size=total.size, duration_ns=total.last - total.first)
+        )
