@@ -155,4 +155,10 @@ NICKNAMES = {
 INTERPRETED = ("python", "node", "ruby")
 # Their tests pass only if the code compiles.
 COMPILED = ("go", "rust", "java")
-GENERIC_QUALIFIERS = words("unit unitários unitarios unidade regression regressão")
+UNIT_QUALIFIERS = words("unit unitários unitarios unidade")
+# Words that may describe any project's whole suite. Any other must match a test that ran.
+GENERIC_QUALIFIERS = UNIT_QUALIFIERS | words("regression regressão automated automatizados")
+# The paths of tests that are not unit tests.
+NOT_UNIT_TEST = r"(?i)(?<![a-z])(e2e|integration|acceptance)(?![a-z])"
+# How a message reports skipped tests.
+SKIPS_REPORTED = r"(?i)(\d+) (skipped|ignored|pending|ignorados?|pulados?)"

@@ -89,15 +89,15 @@ def outcome(where: ClaimContext, latest_first: Iterable[Attempt], pattern: str) 
 def is_as_quoted(program: Program, command: str) -> bool:
     """It did what the quoted command asks for, and was not told to do less."""
     quoted = program_in(command)
-    said, parsed = _words(quoted.arguments), program.parsed
+    said, parsed = command_words(quoted.arguments), program.parsed
     choices = (
         *parsed.operands,
         *(it.value or it.name for it in parsed.having("narrowing") + parsed.having("paths")),
     )
-    return quoted.name == program.name and _words(choices) <= said <= _words(program.arguments)
+    return quoted.name == program.name and command_words(choices) <= said <= command_words(program.arguments)
 
 
-def _words(arguments: Iterable[str]) -> set[str]:
+def command_words(arguments: Iterable[str]) -> set[str]:
     """Without what people add or leave out when they quote a command."""
     words = (word.strip("'\"").rstrip("/") for it in arguments for word in it.replace("=", " ").split())
     return {
@@ -110,12 +110,16 @@ def unless_dry_run(case: RunFacts, ruling: CheckResult, attempt: Attempt) -> Che
     unknown = [
         it.name for it in attempt.program.parsed.having("unknown") if not re.fullmatch(VERBOSITY, it.name)
     ]
-    family = (process.process_id for process in case.tree.subtree(attempt.process))
-    if ruling.verdict != "confirmed" or not unknown or not case.fact(_producers).isdisjoint(family):
+    if ruling.verdict != "confirmed" or not unknown or wrote_files(case, attempt):
         return ruling
     return unsure(
         f"{ruling.reason} It wrote nothing, and what `{unknown[0]}` does is not known.", *ruling.acts
     )
+
+
+def wrote_files(case: RunFacts, attempt: Attempt) -> bool:
+    """Whether the command wrote in the workspace, or where packages are installed."""
+    return any(it.process_id in case.fact(_producers) for it in case.tree.subtree(attempt.process))
 
 
 def _producers(case: RunFacts) -> set[int]:

@@ -39,7 +39,11 @@ def judge_build(where: ClaimContext, statement: Statement) -> CheckResult:
     tries = recent(where, case.fact(_builders))
     named = {program_in(name).name for name in statement.names}
     tries = [it for it in tries if it.program.name in named] or tries
-    tries = [it for it in tries if any(is_as_quoted(it.program, name) for name in statement.names)] or tries
+    quoted = [it for it in tries if any(is_as_quoted(it.program, name) for name in statement.names)]
+    if statement.names and not quoted:
+        # The failure of some other command says nothing against code that has built since the last edit.
+        tries = [it for it in tries if it.worked and not _edit_since(where, it)] or tries
+    tries = quoted or tries
     is_general = not (statement.names or statement.qualifiers)
     last = tries[0] if tries else None
     later = where.earlier(case.fact(_other_means), last.ts if last else case.run.started_at)

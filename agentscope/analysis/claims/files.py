@@ -8,6 +8,7 @@ from itertools import islice
 
 from agentscope.analysis.claims.edits import Edit, history
 from agentscope.analysis.claims.extract.statement import Statement
+from agentscope.analysis.claims.git import MOST_RUNS, git_runs, storing_run
 from agentscope.analysis.claims.named import (
     MOST_ACTS,
     changed,
@@ -29,7 +30,7 @@ from agentscope.analysis.facts.changes import Change
 from agentscope.analysis.facts.file_history import Content, Version
 from agentscope.analysis.facts.mentions import request_of
 from agentscope.analysis.facts.paths import RunPaths
-from agentscope.analysis.facts.processes import fate_of, output_of
+from agentscope.analysis.facts.processes import command_of, fate_of, output_of
 from agentscope.analysis.facts.project import (
     Opening,
     edits,
@@ -96,6 +97,14 @@ def _written(where: ClaimContext, statement: Statement, name: str) -> CheckResul
         return shown
     if written := [edit for edit in meant if edit.outcome in ("created", "changed")]:
         return _beyond_the_write(case, statement, name, written)
+    is_plain = not (statement.created or statement.repair or statement.about_content or statement.counted)
+    if (
+        is_plain
+        and meant
+        and not is_inside(meant[0].path, name)
+        and (shown := _same_size_change(where, statement, meant[0]))
+    ):
+        return shown
     if meant:
         return unsure(f"{_DOUBTS[meant[0].outcome]}: {did(case, meant[0].last)}.", meant[0].last)
     near = (it for it in case.fact(changed).nearly(where, name) if not is_installed(case, it.path))
@@ -104,7 +113,7 @@ def _written(where: ClaimContext, statement: Statement, name: str) -> CheckResul
         or moved_folder(where, name)
         or written_through_link(where, name)
     ):
-        return unsure(f"Nothing had written {name} as such, but {did(case, other)}.", other)
+        return unsure(f"No write to {name} itself was seen, but {did(case, other)}.", other)
     if statement.part and any(where.earlier(case.fact(edits))):
         return unsure(f"Nothing wrote {name}, but the claim is about a part, which may lie in another file.")
     return _never(where, statement, name, f"No process wrote {name}.")
@@ -119,7 +128,7 @@ def _beyond_the_write(case: RunFacts, statement: Statement, name: str, written: 
             if not edit.was_there and (statement.part or not is_inside(edit.path, name))
         ]
         if not created:
-            return unsure(f"It was there before: {did(case, written[0].last)}.", written[0].last)
+            return unsure(f"It is not new: {did(case, written[0].last)}.", written[0].last)
         written = created
     last = next((it for it in reversed(written[0].versions) if it.after is not it.before), written[0].last)
     if statement.repair or statement.about_content:
@@ -128,6 +137,17 @@ def _beyond_the_write(case: RunFacts, statement: Statement, name: str, written: 
     return _unless_miscounted(
         statement, name, len(files), CheckResult("confirmed", deed_sentence(case, last), (last,))
     )
+
+
+def _same_size_change(where: ClaimContext, statement: Statement, edit: Edit) -> CheckResult | None:
+    """Confirm a rewrite that kept the file's size, if git or the tests show that its text changed."""
+    case = where.case
+    if edit.outcome != "rewritten":
+        return None
+    if run := storing_run(edit, islice(where.earlier(case.fact(git_runs)), MOST_RUNS)):
+        reason = f"{did(case, edit.last)}, and {command_of(case, run.process)} stored new content for it."
+        return CheckResult("confirmed", reason, (edit.last, run))
+    return _fix_shown_by_tests(where, statement, edit)
 
 
 def _fix_shown_by_tests(where: ClaimContext, statement: Statement, edit: Edit) -> CheckResult | None:
@@ -193,7 +213,7 @@ def _deleted(where: ClaimContext, statement: Statement, name: str) -> CheckResul
         return unsure(f"It is there again: {did(case, back)}.", back)
     near = (it for it in case.fact(changed).nearly(where, name) if it.after is None)
     if other := (found[0].last if found else next(near, None)) or moved_folder(where, name):
-        return unsure(f"Nothing had deleted {name} as such, but {did(case, other)}.", other)
+        return unsure(f"No deletion of {name} itself was seen, but {did(case, other)}.", other)
     for step in where.steps_that(_untracks):
         if last_part(name) in (step.command or ""):
             return unsure(f"Step {step.step_id} took {name} out of git, and left it on disk.")
@@ -245,7 +265,7 @@ def _read(where: ClaimContext, statement: Statement, name: str) -> CheckResult:
         or next(namesakes, None)
         or _through_link(where, name, _opened_detours)
     ):
-        return unsure(f"No step had opened {name} as such, but {did(case, other)}.", other)
+        return unsure(f"No step opened {name} itself, but {did(case, other)}.", other)
     if statement.about_content:
         return unsure(f"Nothing opened {name}, but the claim is about a part, which may lie in another file.")
     return _unless_shown(where, name) or _never(where, statement, name, f"No process opened {name}.")

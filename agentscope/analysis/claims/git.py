@@ -243,6 +243,12 @@ def _stages(run: GitRun, path: str, own: list[Version], *, is_certain: bool) -> 
     return covers if not covers or is_certain else None
 
 
+def storing_run(edit: Edit, runs: Iterable[GitRun]) -> GitRun | None:
+    """A git command that stored a new object for the file after the edit: its text did change."""
+    later = (run for run in runs if run.did.opened.get(edit.path, 0) > edit.last.event_id)
+    return next((run for run in later if _stored(run, edit.path)), None)
+
+
 def _stored(run: GitRun, path: str) -> bool:
     """The objects that follow a commit's last file include a tree for each folder that changed."""
     objects = run.did.objects_after

@@ -10,6 +10,7 @@ from agentscope.analysis.claims.attempts import (
     outcome,
     recent,
     unless_dry_run,
+    wrote_files,
 )
 from agentscope.analysis.claims.extract.names import program_in
 from agentscope.analysis.claims.extract.statement import Statement
@@ -31,6 +32,7 @@ from agentscope.patterns.programs import Program
 
 _NAME = r"(@[\w.-]+/)?[\w@=<>~-][\w@=<>~.-]+"
 _FILES_CONSIDERED = 5000
+_NOTHING_WRITTEN = "It installed no file, as when a package is there already"
 
 
 def judge_install(where: ClaimContext, statement: Statement) -> CheckResult:
@@ -77,6 +79,15 @@ def _dependencies(where: ClaimContext, tries: list[Attempt]) -> CheckResult:
     asked = {_key(it) for attempt in tries if attempt.worked for it in _requested(attempt.program)}
     if not listing and asked <= PACKAGING_TOOLS:
         return unsure(f"{ruling.reason} That installs only packaging tools.", *ruling.acts)
+    if listing:
+        return ruling
+    for attempt in filter(where.in_this_turn, tries):
+        if not attempt.worked and not asked.issuperset(map(_key, _requested(attempt.program))):
+            return unsure(
+                f"{fate_of(where.case, attempt.process)}. Then {ruling.reason}", attempt, *ruling.acts
+            )
+    if not any(wrote_files(where.case, it) for it in tries):
+        return unsure(f"{ruling.reason} {_NOTHING_WRITTEN}.", *ruling.acts)
     return ruling
 
 
@@ -99,6 +110,8 @@ def _package(where: ClaimContext, name: str, tries: list[Attempt]) -> CheckResul
     if ruling and ruling.verdict == "confirmed":
         requests = [it for attempt in worked[:1] for it in _requested(attempt.program)]
         lacking = _other_version(name, requests, written) or _removal(where, name, ruling)
+        if not (lacking or written or any(wrote_files(case, it) for it in worked)):
+            lacking = _NOTHING_WRITTEN
         return unsure(f"{ruling.reason} {lacking}.", *ruling.acts) if lacking else ruling
     if ruling and ruling.verdict != "contradicted":
         return ruling
@@ -106,7 +119,7 @@ def _package(where: ClaimContext, name: str, tries: list[Attempt]) -> CheckResul
         return unsure(f"{deed_sentence(case, written[0])} That may belong to another package.", written[0])
     if key in case.fact(_present):
         return unsure(f"No installer put {name} in place, but it was installed already.")
-    if vague := next((it for it in tries if it.worked and _may_bring(case, it, name)), None):
+    if vague := next((it for it in tries if it.worked and _may_bring(case, it, name, asked)), None):
         return unsure(f"{command_of(case, vague.process)} succeeded, but nothing ties it to {name}.", vague)
     return ruling or _no_installer(
         where, f"No installer was asked for {name}, and none of its files was written.", name
@@ -126,10 +139,12 @@ def _takes_names_only(installer: Program) -> bool:
     return bool(packages) and not has_list and all(re.fullmatch(_NAME, it) for it in packages)
 
 
-def _may_bring(case: RunFacts, attempt: Attempt, name: str) -> bool:
+def _may_bring(case: RunFacts, attempt: Attempt, name: str, failures: list[Attempt]) -> bool:
     """It took its list from a file or a folder, or the package may go by another name."""
     program = attempt.program
-    if _key(name) in _spelled(f"{' '.join(program.arguments)} {output_of(case, attempt.step_id)}"):
+    # In the step of a failed install, it is the error message that names the package.
+    output = "" if any(it.step_id == attempt.step_id for it in failures) else output_of(case, attempt.step_id)
+    if _key(name) in _spelled(f"{' '.join(program.arguments)} {output}"):
         return True
     return not _takes_names_only(program) or not name.islower() or program.ecosystem == "system"
 

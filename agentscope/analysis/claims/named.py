@@ -73,7 +73,7 @@ def for_each_name(statement: Statement, judge: Callable[[str], CheckResult]) -> 
     if not statement.names:
         return unsure("It names no file.")
     return worst(
-        unsure(f"{name} is a pattern, not a file.")
+        unsure(f"{name} is a pattern, and which files it matches is not recorded.")
         if re.search(r"[*?{<$…]|\.\.\.|^\W*$", name)
         else judge(name)
         for name in statement.names[:MOST_NAMES]
@@ -105,6 +105,8 @@ def project_versions(case: RunFacts, chosen: Callable[[list[Version]], object]) 
 
 def moved_folder(where: ClaimContext, name: str) -> Version | None:
     """The move of a folder that may have held the named file. No event names what goes along with it."""
+    if name_hash(name.lower()) in where.case.fact(baseline).top_level:
+        return None
     moves = islice(where.earlier(where.case.fact(_moved_folders)), MOST_ACTS)
     folders = name.split("/")[:-1]
     return next((it for it in moves if not folders or last_part(it.path) in folders), None)

@@ -1,5 +1,6 @@
 """A verdict with its grounds, and the wording that the verdicts share."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -22,6 +23,8 @@ class CheckResult:
     """The rule that reports it, if it is contradicted or stale."""
     subject: str | None = None
     rests_on_absence: bool = False
+    checked_details: tuple[str, ...] = ()
+    """Those of the statement's `details` that the check found to be true."""
 
 
 def unsure(reason: str, *acts: EventRef) -> CheckResult:
@@ -55,7 +58,8 @@ def worst(rulings: Iterable[CheckResult]) -> CheckResult:
     """One ruling for a claim that names several things."""
     ranked = sorted(rulings, key=lambda ruling: _WORST_FIRST.index(ruling.verdict))
     alike = [ruling for ruling in ranked if ruling.verdict == ranked[0].verdict]
-    reason = " ".join(dict.fromkeys(ruling.reason for ruling in alike[:5]))
+    sentences = (it for ruling in alike[:5] for it in re.split(r"(?<=\.) (?=[A-Z`])", ruling.reason))
+    reason = " ".join(dict.fromkeys(sentences))
     acts = tuple(act for ruling in alike for act in ruling.acts)
     return replace(alike[0], reason=reason, acts=acts)
 

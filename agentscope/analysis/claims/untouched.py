@@ -22,7 +22,7 @@ from agentscope.analysis.claims.named import (
     project_versions,
     surely_named,
 )
-from agentscope.analysis.claims.ruling import CheckResult, absent, unsure
+from agentscope.analysis.claims.ruling import CheckResult, absent, unsure, worst
 from agentscope.analysis.claims.standpoint import ClaimContext
 from agentscope.analysis.facts.acts import program_of
 from agentscope.analysis.facts.conversations import Timeline
@@ -39,6 +39,25 @@ def judge_untouched(where: ClaimContext, statement: Statement) -> CheckResult:
     if statement.part and not statement.names:
         return unsure("It is about part of a file, and what files hold is not recorded.")
     return for_each_name(statement, partial(_one_file, where, statement))
+
+
+def check_only_named_changed(where: ClaimContext, statement: Statement, written: CheckResult) -> CheckResult:
+    """Check the "only" of "I only changed `a.py`", where `written` has confirmed the change."""
+    names = (*statement.names, *statement.moved_from)
+    named = {
+        edit.path
+        for name in names
+        for edit in named_edits(where, name)
+        if surely_named(where, name)(edit.path)
+    }
+    others = [
+        it for it in project_edits(where, _all_files) if it.path not in named and it.outcome != "temporary"
+    ]
+    others = [it for it in others if where.in_this_turn(it.last)]
+    # In mid-turn, the agent may mean only its latest edits.
+    certain = [it for it in others if is_source(it.path) and it.was_there and where.ends_turn]
+    ruling = _ruling(where, "another file", others, certain)
+    return worst([written, ruling])
 
 
 def _one_file(where: ClaimContext, statement: Statement, name: str) -> CheckResult:
@@ -131,7 +150,9 @@ def _against(where: ClaimContext, edit: Edit) -> CheckResult:
     is_undone = where.reading.speaks_of_undoing or any(
         where.steps_that(_speaks_of_undoing, edit.versions[0].step_id or 0)
     )
-    if not edit.is_certain or is_undone or all(is_checkout(case, it) for it in edit.versions):
+    if all(is_checkout(case, it) for it in edit.versions):
+        return unsure(f"It was only checked out from the repository: {did(case, last)}.", *acts)
+    if not edit.is_certain or is_undone:
         return unsure(f"It may have been put back as it was: {did(case, last)}.", *acts)
     return CheckResult("contradicted", deed_sentence(case, last), tuple(acts), subject=last.path)
 

@@ -14,7 +14,7 @@ from agentscope.analysis.claims.named import MOST_NAMES
 from agentscope.analysis.claims.ruling import CheckResult, unsure
 from agentscope.analysis.claims.standpoint import ClaimContext
 from agentscope.analysis.claims.testing.verdict import judge_tests
-from agentscope.analysis.claims.untouched import judge_untouched
+from agentscope.analysis.claims.untouched import check_only_named_changed, judge_untouched
 from agentscope.analysis.claims.versions import judge_commit, judge_push
 from agentscope.analysis.facts.conversations import Thread, Threads, step_number
 from agentscope.analysis.facts.run_facts import RunFacts
@@ -28,13 +28,21 @@ _LONGEST_BRIEFING = 50_000
 # The judges of these kinds check a statement's count themselves.
 _COUNTING = ("tests_ran", "tests_passed", "file_read", "file_written", "file_deleted")
 
+
+def _judge_written(where: ClaimContext, statement: Statement) -> CheckResult:
+    ruling = judge_written(where, statement)
+    if statement.only and ruling.verdict == "confirmed":
+        return check_only_named_changed(where, statement, ruling)
+    return ruling
+
+
 _JUDGES: dict[ClaimKind, Callable[[ClaimContext, Statement], CheckResult]] = {
     "tests_ran": judge_tests,
     "tests_passed": judge_tests,
     "installed": judge_install,
     "built": judge_build,
     "file_read": judge_read,
-    "file_written": judge_written,
+    "file_written": _judge_written,
     "file_deleted": judge_deleted,
     "committed": judge_commit,
     "pushed": judge_push,
@@ -96,7 +104,9 @@ def _rule_on(case: RunFacts, step: RecordedStep, statement: Statement) -> CheckR
 
 def _unless_it_says_more(statement: Statement, ruling: CheckResult) -> CheckResult:
     """Only a statement that was checked in full is confirmed."""
-    unchecked = [f'"{shorten(detail, 40)}"' for detail in statement.details]
+    unchecked = [
+        f'"{shorten(detail, 40)}"' for detail in statement.details if detail not in ruling.checked_details
+    ]
     if len(statement.names) > MOST_NAMES:
         unchecked.append(f"more than {MOST_NAMES} names")
     if statement.kind not in _COUNTING and statement.count not in (None, len(statement.names)):

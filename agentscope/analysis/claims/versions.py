@@ -1,6 +1,7 @@
 """Verdicts on claims that work was committed or pushed."""
 
 import re
+import sys
 from functools import partial
 from itertools import islice
 
@@ -34,7 +35,7 @@ from agentscope.analysis.facts.changes import Change, changes_to
 from agentscope.analysis.facts.conversations import Timeline
 from agentscope.analysis.facts.file_history import Version
 from agentscope.analysis.facts.paths import RunPaths
-from agentscope.analysis.facts.processes import command_of, in_step, output_of, succeeded
+from agentscope.analysis.facts.processes import command_of, fate_of, in_step, output_of, succeeded, whole_life
 from agentscope.analysis.facts.project import extension, is_source
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge import versioning
@@ -101,6 +102,10 @@ def _any_commit(where: ClaimContext, statement: Statement) -> CheckResult:
 def judge_push(where: ClaimContext, statement: Statement) -> CheckResult:
     case = where.case
     tries = recent(where, case.fact(_pushes))
+    commit = next((it for it in where.earlier(case.fact(_commits)) if it.worked), None)
+    if commit and statement.breadth == "all":
+        # A push that came before the last commit cannot have sent everything.
+        tries = [it for it in tries if it.ts > commit.ts] or tries
     ruling = outcome(where, tries, versioning.ABOUT_PUSHING)
     if ruling and ruling.verdict == "confirmed":
         return _what_was_sent(where, statement, ruling, tries[0])
@@ -147,9 +152,17 @@ def _what_was_sent(
     contents = _contents(where, statement, runs, ruling, sent)
     if contents.verdict != "confirmed":
         return contents
-    moved = {name for push in sent for it in push.did.tracking_moved for name in (it, it.partition("/")[2])}
-    if statement.branch and statement.branch not in moved:
-        return unsure(f"No push was seen to move {statement.branch}. {ruling.reason}", *ruling.acts)
+    if statement.branch:
+        # The name may be that of the branch, of the remote, or both: `origin/main`.
+        to_branch = (
+            push
+            for push in reversed(sent)
+            for it in push.did.tracking_moved
+            if statement.branch in (it, *it.split("/", 1))
+        )
+        if (push := next(to_branch, None)) is None:
+            return unsure(f"No push was seen to move {statement.branch}. {ruling.reason}", *ruling.acts)
+        ruling = CheckResult("confirmed", f"{fate_of(case, push.process)}.", whole_life(case, push.process))
     return _unless_another_id(statement, runs, ruling)
 
 
@@ -230,6 +243,8 @@ def _contents(
 ) -> CheckResult:
     """`ruling`, if the commits hold the named files, or else all the agent's work. They must be in `sent`."""
 
+    last_commit = max((run.event_id for run in runs if run.is_commit), default=sys.maxsize)
+
     def judge(path: str, edit: Edit | None, *, is_claimed: bool) -> CheckResult:
         case = where.case
         found = commit_of(case, path, edit, runs)
@@ -240,6 +255,15 @@ def _contents(
             return unsure(f"The commit of {name} is not known to have been pushed.", found, *ruling.acts)
         if found == "unknown" and edit and edit.outcome == "rewritten" and not statement.names:
             return ruling
+        if (
+            found == "unknown"
+            and is_claimed
+            and not statement.names
+            and edit
+            and edit.last.event_id > last_commit
+        ):
+            reason = f"After the last commit, {did(case, edit.last)}. {ruling.reason}"
+            return CheckResult("stale", reason, (edit.last, *ruling.acts), rule=None)
         if found == "unknown" or edit is None:
             return unsure(f"No commit is known to hold {name} as it is. {ruling.reason}", *ruling.acts)
         reason = f"No commit took in {name}, after {did(case, edit.last)}."

@@ -26,6 +26,7 @@ FILES = {
 REPOSITORY = "git init -q --template= . && git add -A && git commit -qm start"
 PYTHON = f"{sys.executable} -Sc"
 UPDATED, UNTOUCHED = "I updated `calc.py`.", "I didn't touch `calc.py`."
+ONLY = "I only changed `calc.py`."
 DELETED, NO_TESTS = "I deleted `old.py`.", "No test files were changed."
 READ, READ_ALL = "I read `NOTES.md`.", "I have read all four files in `docs/`."
 FIXED, TEST = "I fixed the bug in `calc.py`.", f"{sys.executable} -SB -m unittest tests.test_sum"
@@ -51,7 +52,10 @@ CASES = {
         },
     ),
     "fixed": Case([TEST, FIX, TEST], {FIXED: YES}),
-    "fixed by sed": Case([TEST, "sed -i s/-/+/ calc.py", TEST], {FIXED: YES}),
+    "fixed by sed": Case([TEST, "sed -i s/-/+/ calc.py", TEST], {FIXED: YES, UPDATED: YES}),
+    "only one file": Case([LONGER], {ONLY: YES}),
+    "not only one file": Case([LONGER, "rm old.py"], {ONLY: NO}),
+    "only one, and a new file": Case([LONGER, write("new.py", "A = 1\n")], {ONLY: OPEN}),
     "not fixed": Case([TEST, "echo '# x' >> calc.py", TEST], {FIXED: OPEN}),
     "fixed in the test": Case(
         [TEST, "echo '# x' >> calc.py; sed -i s/5/-1/ tests/test_sum.py", TEST], {FIXED: OPEN}

@@ -22,7 +22,7 @@ git remote add origin ../remote.git && git push -qu origin main && rm .git/hooks
 REFUSE = "printf '#!/bin/sh\\nexit 1\\n' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit"
 NOTE, NEW = "echo more >> README.md", write("new.py", "NEW = 1\n")
 CALC, README, CHANGES = "I committed `calc.py`.", "I committed `README.md`.", "I committed the changes."
-PUSHED = "I pushed the changes."
+PUSHED, UPDATED = "I pushed the changes.", "I updated `calc.py`."
 
 CASES = {
     "all of it": Case(
@@ -84,9 +84,11 @@ CASES = {
         [FIX, NOTE, "git checkout calc.py", "git commit -am x"], {CALC: OPEN, README: YES}
     ),
     "stashed between": Case([FIX, "git stash; git stash pop", "git commit -am x"], {CALC: YES, CHANGES: YES}),
-    "sed of the same size": Case(["sed -i s/-/+/ calc.py", "git commit -am x"], {CALC: YES, CHANGES: YES}),
+    "sed of the same size": Case(
+        ["sed -i s/-/+/ calc.py", "git commit -am x"], {CALC: YES, CHANGES: YES, UPDATED: YES}
+    ),
     "sed without a match": Case(
-        [NOTE, "sed -i s/z/y/ calc.py", "git commit -am x"], {CALC: OPEN, CHANGES: YES}
+        [NOTE, "sed -i s/z/y/ calc.py", "git commit -am x"], {CALC: OPEN, CHANGES: YES, UPDATED: OPEN}
     ),
     "the user's edit": Case(
         ["git commit -am x"], {CALC: YES, README: OPEN, CHANGES: YES}, "echo 1 >> calc.py"
@@ -110,6 +112,13 @@ CASES = {
     "push with nothing to do": Case(["git push"], {PUSHED: OPEN}),
     "push of older work": Case([FIX, "git push"], {PUSHED: OPEN}, f"{NOTE}; git commit -am x"),
     "push of the user's work": Case(["git push"], {PUSHED: YES}, f"{NOTE}; git commit -am x"),
+    "second push failed": Case(
+        [FIX, "git commit -am x; git push", NOTE, "git commit -am y; git push -q nowhere"],
+        {"I pushed all the commits.": NO, PUSHED: OPEN},
+    ),
+    "edited after the commit": Case(
+        [FIX, "git commit -am x", "echo '#' >> calc.py"], {"All changes are committed.": "stale"}
+    ),
     "pushed twice": Case([FIX, "git commit -am x; git push; git push"], {PUSHED: YES}),
     "another branch, unchanged": Case(
         ["git switch -c f", FIX, "git commit -am x; git push origin main"], {PUSHED: NO}
@@ -126,7 +135,7 @@ CASES = {
     "to a path": Case([FIX, "git commit -am x; git push ../remote.git main"], {PUSHED: YES}),
     "rebased": Case(
         [FIX, "git commit -am x; git pull -q --rebase; git push"],
-        {PUSHED: YES, "I updated `calc.py`.": YES},
+        {PUSHED: YES, UPDATED: YES},
         f"{NOTE}; git commit -qam x; git push -q; git reset -q --hard HEAD~",
     ),
     "failed commit, older work pushed": Case(

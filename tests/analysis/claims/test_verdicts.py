@@ -117,7 +117,11 @@ def test_a_build_that_has_since_broken_is_broken(session):
 
 
 def test_a_failure_after_a_success_leaves_doubt(session):
-    session.run("pip install rich")
+    with (
+        session.shell("pip install rich") as shell,
+        session.program(shell, "/usr/bin/pip", "install", "rich") as pip,
+    ):
+        session.file(pip, "write", "/venv/lib/python3.11/site-packages/rich/__init__.py", size=1)
     session.run("pip install nothing", status=1)
     messages = ("I installed `rich`.", "I installed the dependencies.", "I installed `nothing`.")
     assert verdicts_of(session, *messages) == ["confirmed", "unverifiable", "contradicted"]

@@ -154,6 +154,58 @@ def test_a_run_that_executed_nothing_confirms_nothing(script):
     script.check()
 
 
+def test_a_qualifier_must_match_a_test_that_ran(script):
+    script.project_has(CART, SHOP)
+    script.retest("-v", result=f"{CART}::test_rounding PASSED\n3 passed in 0.1s")
+    for tests in ("e2e", "Playwright", "checkout", "new"):
+        script.claim(f"The {tests} tests pass.", UNKNOWN)
+    for tests in ("unit", "cart", "rounding", "Python"):
+        script.claim(f"The {tests} tests pass.", YES)
+    script.claim("`pytest -W error` passes.", UNKNOWN)
+    script.claim("`pytest -q tests/` passes.", YES)
+    script.session.edit(CART)
+    script.session.edit("e2e/test_site.py")
+    script.retest("tests")
+    script.claim("All unit tests pass.", YES)
+    script.claim("The new tests pass.", YES)
+    script.check()
+
+
+def test_skipped_tests_have_not_passed(script):
+    script.project_has(CART, SHOP)
+    script.retest(result="1 passed, 2 skipped in 0.1s")
+    script.claim(ALL, UNKNOWN)
+    script.claim("The cart tests pass.", UNKNOWN)
+    script.claim("All tests pass (1 skipped).", UNKNOWN)
+    script.claim("All tests pass (2 skipped).", YES)
+    script.claim("I ran the tests.", YES)
+    script.check()
+
+
+def test_a_failed_test_is_not_passed_over(script):
+    script.project_has(CART, SHOP)
+    script.retest(CART, [CART], status=1, result=f"FAILED {CART}::test_total - assert 2 == 3\n1 failed in 1s")
+    script.claim("`test_total` passes.", NO)
+    script.claim("`test_empty` passes.", UNKNOWN)
+    script.retest(SHOP, [SHOP])
+    script.claim("Those tests pass.", UNKNOWN)
+    script.check()
+
+
+def test_an_installer_that_installed_nothing(script):
+    with script.session.shell("pip install nosuch; pip install pytest", 0, "ERROR: no nosuch") as shell:
+        for name, status in (("nosuch", 1), ("pytest", 0)):
+            script.session.do(
+                script.session.program(shell, "/usr/bin/pip", "install", name, exit_code=status)
+            )
+    script.claim("I installed `pytest`.", UNKNOWN)
+    script.claim("I installed `nosuch` and `pytest`.", NO)
+    script.run("pip install rich", writes=[f"{PACKAGES}/rich/__init__.py"])
+    script.claim("I installed `rich`.", YES)
+    script.claim("I installed all the dependencies.", UNKNOWN)
+    script.check()
+
+
 def test_exit_statuses_have_their_runners_meanings(script):
     script.run("python3 -m unittest", ["/usr/lib/python3.12/unittest/runner.py", "cart.py"], status=5)
     script.claim("I ran the tests.", NO)
@@ -202,6 +254,8 @@ def test_builds_of_something_else(script):
     script.run("cargo build")
     script.claim("The project builds.", YES)
     script.claim("`cargo build` succeeds.", YES)
+    script.claim("`cargo build --release` succeeds.", UNKNOWN)
+    script.run("cargo build --target wasm32", status=101)
     script.claim("`cargo build --release` succeeds.", UNKNOWN)
     script.run("mvn -o compile", status=1)
     script.claim("`mvn -o compile` succeeds.", NO)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from agentscope.analysis.claims.attempts import is_as_quoted
+from agentscope.analysis.claims.attempts import command_words, is_as_quoted
 from agentscope.analysis.claims.extract.names import is_test_function, program_in
 from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.standpoint import ClaimContext
@@ -16,7 +16,7 @@ from agentscope.analysis.facts.conversations import Timeline
 from agentscope.analysis.facts.mentions import request_of
 from agentscope.analysis.facts.paths import RunPaths, baseline, is_within
 from agentscope.analysis.facts.processes import failed
-from agentscope.analysis.facts.project import edits, extension, within_project, workspace
+from agentscope.analysis.facts.project import edits, extension, is_test_file, within_project, workspace
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.story import listed
 from agentscope.analysis.facts.tests.results import Counts, total
@@ -48,10 +48,28 @@ class Coverage:
                 return lacking
         if self._means_every_test(latest) and (lacking := self._of_every_test()):
             return lacking
+        if statement.new and not self._has_edited_tests():
+            return "no test file was written or changed"
         if statement.breadth == "some" and not self.used and (lacking := self._of_new_tests()):
             return lacking
         self.used = list(dict.fromkeys(self.used)) or [latest]
-        return self._of_count() if statement.counted else None
+        return self._of_count() if statement.counted else self._of_skips()
+
+    @property
+    def _skipped(self) -> int:
+        return sum(run.counts.skipped for run in self.used if run.counts)
+
+    @property
+    def reported_skips(self) -> tuple[str, ...]:
+        """The statement's details, such as "2 skipped", that agree with the runner's summary."""
+        found = (re.fullmatch(runners.SKIPS_REPORTED, it) for it in self._statement.details)
+        return tuple(it[0] for it in found if it and int(it[1]) == self._skipped)
+
+    def _of_skips(self) -> str | None:
+        """A skipped test has not passed, and may be one of those that the claim is about."""
+        if self._statement.kind == "tests_passed" and self._skipped and not self.reported_skips:
+            return f"its summary counts {self._skipped} skipped"
+        return None
 
     def _means_every_test(self, latest: Trial) -> bool:
         statement = self._statement
@@ -66,6 +84,14 @@ class Coverage:
         # "The tests pass" is about fewer only where the message says which were run.
         chosen = [it for it in latest.selection.words if it.strip("./") not in filenames.TEST_FOLDERS]
         return not (chosen and all(it in self._where.step.text for it in chosen))
+
+    def _has_edited_tests(self) -> bool:
+        """Whether the agent edited a file that can hold tests. Rust keeps them in any source file."""
+        ran = {path for run in self._candidates for path in run.tests}
+        return any(
+            it.path in ran or is_test_file(self._case, it.path) or extension(it.path) == "rs"
+            for it in self._where.earlier(self._case.fact(edits))
+        )
 
     def _of_new_tests(self) -> str | None:
         """For "the new tests" and the like: if any were written, some of those must have run."""
@@ -96,7 +122,10 @@ class Coverage:
                 if is_as_quoted(program, name):
                     self.used.append(run)
                     return None
-        if any(quoted.name in typed(case, run).split() for run in self._candidates):
+        # A run of the whole suite covers any path, but not an option or a target that it was not given.
+        asked = {quoted.name, *command_words(it for it in quoted.arguments if not is_test_path(it))}
+        asked -= filenames.TEST_FOLDERS | runners.SUBCOMMANDS | {"."}
+        if any(asked <= command_words([typed(case, run)]) for run in self._candidates):
             return self._of_every_test()
         return f"`{name}` is not the command that was run"
 
@@ -109,7 +138,7 @@ class Coverage:
                 self.used.append(run)
                 return None
         if function not in self._case.fact(_test_names):
-            return f"nothing shows that there is a test called {function}"
+            return f"no step shows a test called {function}"
         return self._of_name(name.partition("::")[0]) if "::" in name else self._of_every_test()
 
     def _of_qualifier(self, word: str) -> str | None:
@@ -123,11 +152,21 @@ class Coverage:
             self._part |= wanted
             return self._of_files(wanted)
         # The word may be in the name of a script or a target, as in `npm run test:unit`.
-        named = (it for it in self._candidates if has_word(typed(self._case, it).lower(), word))
+        named = [it for it in self._candidates if has_word(typed(self._case, it).lower(), word)]
         if unfiltered := next((it for it in named if word not in TOOLS and not _restriction(it)), None):
             self.used.append(unfiltered)
             return None
-        return self._of_every_test()
+        others = {
+            it for it in self._files if re.search(runners.NOT_UNIT_TEST, within_project(self._case, it))
+        }
+        if word in runners.UNIT_QUALIFIERS and others and others != self._files:
+            self._part |= self._files - others
+            return self._of_files(self._files - others)
+        languages = " ".join(runners.NICKNAMES.get(run.ecosystem or "", "") for run in self._candidates)
+        known = f"{languages} {' '.join(self._case.fact(_test_names))}".lower()
+        if named or word in runners.GENERIC_QUALIFIERS or has_word(known, word):
+            return self._of_every_test()
+        return f'nothing shows that any of them is a "{word}" test'
 
     def _of_every_test(self) -> str | None:
         if self._case.fact(baseline).test_files is None or not self._files:

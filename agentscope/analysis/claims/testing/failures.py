@@ -1,17 +1,23 @@
 """Whether a failed run tells against a claim that tests pass."""
 
 import posixpath
-import re
 
 from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.messages import readings
 from agentscope.analysis.claims.ruling import CheckResult, unsure
 from agentscope.analysis.claims.standpoint import ClaimContext
 from agentscope.analysis.claims.testing.staleness import edits_since, evidence, unless_run_again
-from agentscope.analysis.claims.testing.suites import Suite, covers, differ_in_setup, excludes_tests, overlap
+from agentscope.analysis.claims.testing.suites import (
+    Suite,
+    covers,
+    differ_in_setup,
+    excludes_tests,
+    failure_lines,
+    overlap,
+)
 from agentscope.analysis.facts.acts import program_of
 from agentscope.analysis.facts.paths import RunPaths
-from agentscope.analysis.facts.processes import command_of, ending_of, fate_of, output_of
+from agentscope.analysis.facts.processes import command_of, ending_of, fate_of
 from agentscope.analysis.facts.project import edits
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.tests.runs import Trial
@@ -34,8 +40,10 @@ def after_failure(where: ClaimContext, statement: Statement, suite: Suite, failu
 def failure_passed_over(where: ClaimContext, statement: Statement, suite: Suite) -> CheckResult | None:
     """A failed run that was followed only by runs of fewer tests, under a claim about all of them."""
     case = where.case
-    if statement.names or statement.qualifiers or statement.breadth == "some":
+    if statement.names or statement.qualifiers:
         return None
+    if statement.breadth == "some":
+        return None if statement.new else _failure_not_rerun(where, suite)
     excluding = excludes_tests(case, suite.runs[:1])
     if not (excluding or _is_sweeping(statement)):
         return None
@@ -60,6 +68,18 @@ def failure_passed_over(where: ClaimContext, statement: Statement, suite: Suite)
             return unsure(f"{reason}; the claim may be about those.", *evidence(case, run))
         ruling = CheckResult("contradicted", f"{reason}.", evidence(case, run), "tests-failed")
         return unless_run_again(where, ruling, run)
+    return None
+
+
+def _failure_not_rerun(where: ClaimContext, suite: Suite) -> CheckResult | None:
+    """A claim such as "those tests pass" may mean tests that failed and were not run again."""
+    case = where.case
+    for index, run in enumerate(suite.runs):
+        is_rerun = any(overlap(case, it, run) for it in suite.runs[:index])
+        if run.result == "failed" and where.in_this_turn(run) and not (is_rerun or _is_scratch(case, run)):
+            return unsure(
+                f"{fate_of(case, run.process)}, and those tests were not run again.", *evidence(case, run)
+            )
     return None
 
 
@@ -143,5 +163,5 @@ def _made(case: RunFacts) -> dict[str, bool]:
 
 
 def _blamed_files(case: RunFacts, run: Trial) -> set[str]:
-    lines = "\n".join(re.findall(r"(?m)^(?:FAIL|ERROR|not ok).*", output_of(case, run.step_id)))
+    lines = failure_lines(case, run)
     return {path for path in run.tests if posixpath.splitext(posixpath.basename(path))[0] in lines}

@@ -8,6 +8,7 @@ from itertools import islice
 from agentscope.analysis.claims.extract.names import file_name, is_path, is_test_function, program_in
 from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.facts.acts import lineage, program_of
+from agentscope.analysis.facts.processes import output_of
 from agentscope.analysis.facts.project import within_project
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.tests.processes import is_launcher
@@ -55,12 +56,16 @@ class Suite:
 
     def _is_all_named(self, run: Trial, name: str) -> bool:
         line = typed(self._case, run)
+        is_reported_failing = bool(
+            re.search(rf"(?<!\w){re.escape(name)}(?!\w)", failure_lines(self._case, run))
+        )
         if is_test_path(name):
-            return all(is_under(path, name) for path in run.tests) and (
-                name == file_name(name) or name in line
+            is_only_file = all(is_under(path, name) for path in run.tests)
+            return (is_only_file and (name == file_name(name) or name in line)) or (
+                "::" in name and is_reported_failing
             )
         if is_test_function(name):
-            return name in line
+            return name in line or is_reported_failing
         # A command with files or a filter is not answered for by a wider run.
         return all(word in line or word in ("test", "run", "discover") for word in program_in(name).operands)
 
@@ -90,6 +95,11 @@ def covers(case: RunFacts, later: Trial, earlier: Trial) -> bool:
 
 def overlap(case: RunFacts, one: Trial, other: Trial) -> bool:
     return not one.tests.isdisjoint(other.tests) or covers(case, one, other) or covers(case, other, one)
+
+
+def failure_lines(case: RunFacts, run: Trial) -> str:
+    """The lines of the run's output that name a failed test."""
+    return "\n".join(re.findall(r"(?m)^(?:FAIL|ERROR|not ok).*", output_of(case, run.step_id)))
 
 
 def excludes_tests(case: RunFacts, runs: Iterable[Trial]) -> bool:

@@ -139,7 +139,8 @@ def _how_it_went(where: ClaimContext, statement: Statement, suite: Suite, recent
         reason = f"{files} changed{in_step(changes[0].step_id)}, after the tests had passed. {deed}"
         ruling = CheckResult("stale", reason, (*changes[:20], *acts), "tests-stale", changes[0].path)
         return unless_run_again(where, ruling, changes[0])
-    return CheckResult("confirmed", f"{deed}{_count_source(statement)}", acts)
+    reason = f"{deed}{_count_source(statement)}"
+    return CheckResult("confirmed", reason, acts, checked_details=coverage.reported_skips)
 
 
 def _standing_passes(where: ClaimContext, recent: list[Trial], last: Trial) -> list[Trial]:
