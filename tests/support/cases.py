@@ -20,7 +20,7 @@ GIT_IDENTITY = {
 }
 
 
-class RunFacts(NamedTuple):
+class Case(NamedTuple):
     turns: Sequence[str | Call]
     says: Mapping[str, str]
     """Its last messages, each with one claim, and their verdicts."""
