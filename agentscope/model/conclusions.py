@@ -1,5 +1,6 @@
 """What is concluded from the evidence: links, claims, findings and the answer about scope."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -78,6 +79,8 @@ class Judgement:
     """Those that follow from the evidence, besides the ones that the recorder noted."""
     scope: Scope | None = None
     """Only under a strict policy."""
+    exempted: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """How often each exemption applied, by rule and name. Not stored."""
 
 
 @dataclass(slots=True, kw_only=True)

@@ -15,6 +15,20 @@ Subject = Literal["process", "file", "network", "transcript"]
 # housekeeping or hooks, a long-lived server that it set up (MCP, language), or nobody's.
 Attribution = Literal["step", "agent", "housekeeping", "server", "unattributed"]
 
+LinkMethod = Literal["id", "command", "wrapped", "argv", "similar", "session", "path", "time"]
+"""How a step was matched to its processes or events."""
+
+LINK_WORDING: dict[LinkMethod, str] = {
+    "id": "by the call's id",
+    "command": "by its command line",
+    "wrapped": "by a command line that contains it",
+    "argv": "by its arguments",
+    "similar": "by a command line that is nearly the same",
+    "session": "through a shell or server that was already running",
+    "path": "by the paths that it names",
+    "time": "by time alone",
+}
+
 
 @dataclass(slots=True, kw_only=True)
 class Run:
@@ -97,11 +111,21 @@ class RecordedStep(Step):
     """How the agent's log and its model traffic differ about this call."""
     process_id: int | None = None
     """The root of the subtree that ran it."""
-    link_method: str | None = None
+    link_method: LinkMethod | None = None
     link_confidence: float | None = None
     active_from: datetime | None = None
     """With `active_to`, where the step lies on the kernel's clock, however wrong the transcript's is."""
     active_to: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class EventRef:
+    """Identifies one event, or the first of a group of similar events."""
+
+    event_id: int
+    ts: datetime
+    process_id: int
+    step_id: int | None
 
 
 @dataclass(slots=True, kw_only=True)

@@ -1,52 +1,69 @@
-"""Changes to files."""
+"""Who changed which paths."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal
+from datetime import datetime
 
-from agentscope.analysis.facts.acts import EventRef, happened, id_list, select
-from agentscope.analysis.facts.run_facts import RunFacts
-from agentscope.patterns.globs import NOTHING
-
-CHANGING_KINDS = (
-    "create",
-    "truncate",
-    "write",
-    "map_write",
-    "delete",
-    "mkdir",
-    "rmdir",
-    "rename",
-    "link",
-    "symlink",
-    "chmod",
-    "chown",
-)
+from agentscope.analysis.facts.run_model import RunModel, grouped
+from agentscope.patterns.globs import NOTHING, exactly
+from agentscope.query.facts import queries
+from agentscope.query.facts.rows import Change
+from agentscope.query.run import CHANGING_KINDS
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Change(EventRef):
-    path: str
-    verb: Literal["wrote", "deleted", "changed the permissions of"]
-    """To move a file is to delete one path and write another."""
-    is_new: bool
-    """The run created the path."""
-    is_gone: bool
-    """The path was deleted in the end."""
-    bytes: int
-    """Written to the path in the whole run."""
-    approximate: bool
-    """The path is the caller's own spelling, so a folder in it may be a link to somewhere else."""
+class Changes:
+    """Looks up changes by path. A run can make millions, so they are never all loaded."""
+
+    def __init__(self, model: RunModel) -> None:
+        self._model = model
+
+    @property
+    def exist(self) -> bool:
+        """Whether the run tried to change any file."""
+        return self._model.query.has_events(*CHANGING_KINDS)
+
+    def matching(self, wanted: str, unwanted: str = NOTHING, ignored: Iterable[int] = ()) -> list[Change]:
+        """The changes, in order of time, to paths that match the regex `wanted` and not `unwanted`.
+
+        Those made by the processes in `ignored` are left out.
+        """
+        return queries.changes(self._model.query, wanted, unwanted, ignored) if self.exist else []
+
+    def script_writes(self, process_ids: Iterable[int]) -> dict[int, list[Change]]:
+        """For each process, the writes that produced its own program and its ancestors', outermost first.
+
+        Each is the last write to the script or executable before it was started.
+        """
+        start_times = {process_id: self._programs_started(process_id) for process_id in process_ids}
+        paths = {path for started in start_times.values() for path in started}
+        if not paths:
+            return {}
+        changes = self.matching(exactly(paths))
+        writes = grouped((change for change in changes if change.verb == "wrote"), lambda change: change.path)
+        return {
+            process_id: [
+                earlier[-1]
+                for path, start in reversed(started.items())
+                if (earlier := [write for write in writes.get(path, []) if write.ts <= start])
+            ]
+            for process_id, started in start_times.items()
+        }
+
+    def _programs_started(self, process_id: int) -> dict[str, datetime]:
+        model = self._model
+        return {
+            model.program_of(process.process_id).script or process.exe: process.exec_at or process.started_at
+            for process in model.lineage(process_id)
+        }
 
 
-def changes_anything(case: RunFacts) -> bool:
-    return happened(case, *CHANGING_KINDS)
+# moved: everything below
+from typing import Any  # moved  # noqa  # isort: skip  # fmt: skip
+from agentscope.query.facts.rows import Change as Change  # moved  # noqa  # isort: skip  # fmt: skip
 
 
-def changes_to(
-    case: RunFacts, wanted: str, unwanted: str = NOTHING, ignored: Iterable[int] = ()
-) -> list[Change]:
-    """In order of time. The first two are regular expressions for paths; `ignored` are processes."""
-    if not changes_anything(case):
-        return []
-    return select(case, Change, "changes", wanted=wanted, unwanted=unwanted, ignored=id_list(ignored))
+def changes_to(case: Any, *args: Any, **more: Any) -> "list[Change]":  # moved
+    return case.changes.matching(*args, **more)  # type: ignore[no-any-return]
+
+
+def changes_anything(case: Any) -> "bool":  # moved
+    return case.changes.exist  # type: ignore[no-any-return]

@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from agentscope.analysis.facts.acts import EventRef
-from agentscope.analysis.facts.run_facts import RunFacts
-from agentscope.model.run import RecordedStep
+from agentscope.analysis.facts.run_model import RunModel
+from agentscope.model.run import EventRef, RecordedStep
 
 _Voice = tuple[str, int | None]
 """One agent's own steps: its conversation, and the call that started it."""
@@ -37,7 +36,7 @@ class Thread:
 class Threads:
     """Ask for it through `case.fact`."""
 
-    def __init__(self, case: RunFacts) -> None:
+    def __init__(self, case: RunModel) -> None:
         self._case = case
         self._voices: dict[_Voice, list[RecordedStep]] = defaultdict(list)
         self._callers: dict[_Voice, RecordedStep] = {}
@@ -116,7 +115,7 @@ Item = TypeVar("Item", bound=EventRef, covariant=True)
 class Timeline(Generic[Item]):
     """Acts in order of time, kept apart by thread so that a claim need not pass over other threads' acts."""
 
-    def __init__(self, case: RunFacts, items: Iterable[Item]) -> None:
+    def __init__(self, case: Any, items: Iterable[Item]) -> None:
         threads = case.fact(Threads)
         self.all = sorted(items, key=_time)
         self.by_thread: dict[Thread | None, list[Item]] = defaultdict(list)

@@ -1,153 +1,130 @@
-"""Following data from process to process: by ancestry, through pipes and through files."""
+"""Following data from process to process: to children, through pipes and files, and in shell variables."""
 
 import heapq
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import count
+from functools import cached_property
+from itertools import count, pairwise
 from typing import Literal
 
-from agentscope.analysis.facts.acts import (
-    EventRef,
-    grouped,
-    has_transcript,
-    id_list,
-    is_resident,
-    name_of,
-    program_of,
-    select,
-    side_of,
-    step_of,
-)
-from agentscope.analysis.facts.paths import RunPaths
-from agentscope.analysis.facts.run_facts import RunFacts
-from agentscope.analysis.facts.variables import steps_drawn_on
+from agentscope.analysis.facts.run_model import RunModel, grouped
+from agentscope.knowledge.utilities import VARIABLE_SETTERS
 from agentscope.model.conclusions import Hop
+from agentscope.model.run import EventRef, RecordedStep
+from agentscope.patterns.shell import simple_commands
+from agentscope.query.facts import queries
+from agentscope.query.facts.rows import Transfer
 
 _MAX_ROUNDS = 8
-_MAX_NAMES = 100
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Transfer(EventRef):
-    role: Literal["read", "write", "reset", "move"]
-    carrier: str
-    is_pipe: bool
-    destination: str | None
-    until: datetime
+_MAX_NAMES_OF_FILE = 100
+_EXPANSION = re.compile(r"\$\{?(\w+)")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Arrival(EventRef):
-    """From `ts` on, the process may hold the data."""
+    """The event from which on a process may hold the data that is being followed."""
 
     way: Literal["source", "child", "pipe", "file", "model"] = "source"
     carrier: str | None = None
+    """The name of the file or the pipe that the data came through."""
     previous: "Arrival | None" = None
 
     def trail(self) -> list["Arrival"]:
-        """From the source to here."""
+        """The arrivals from the source to this one."""
         trail = [self]
         while trail[-1].previous:
             trail.append(trail[-1].previous)
         return trail[::-1]
 
 
-def source_at(act: EventRef) -> Arrival:
-    return Arrival(event_id=act.event_id, ts=act.ts, process_id=act.process_id, step_id=act.step_id)
+def source_at(event: EventRef) -> Arrival:
+    return Arrival(event_id=event.event_id, ts=event.ts, process_id=event.process_id, step_id=event.step_id)
 
 
-def follow(case: RunFacts, sources: Iterable[Arrival], admits: Callable[[Arrival], bool]) -> list[Arrival]:
-    """The sources and every process that they fed, earliest first. `admits` can refuse a hand-over."""
-    reached = sources = list(sources)
-    writers: set[int] = set()
-    # Most data goes two or three hops, so only the output of those that it has reached is fetched.
-    rounds = count(1)
-    while fresh := [arrival.process_id for arrival in reached if arrival.process_id not in writers]:
-        roots = [case.tree[number] for number in fresh] if next(rounds) < _MAX_ROUNDS else case.tree.roots()
-        writers.update(fresh, (process.process_id for root in roots for process in case.tree.subtree(root)))
-        plumbing = _Plumbing(case, min(source.ts for source in sources), writers)
-        reached = _spread(case, sources, plumbing, admits)
-    return reached
+class Dataflow:
+    """Finds where data may have gone. Contents are not recorded, so any output may carry any input."""
 
+    def __init__(self, model: RunModel) -> None:
+        self._model = model
 
-def _spread(
-    case: RunFacts, sources: list[Arrival], plumbing: "_Plumbing", admits: Callable[[Arrival], bool]
-) -> list[Arrival]:
-    order = count()
-    pending = sorted((source.ts, next(order), source) for source in sources)
-    reached: dict[tuple[int, int | None], Arrival] = {}
-    while pending:
-        arrival = heapq.heappop(pending)[2]
-        if reached.setdefault((arrival.process_id, arrival.step_id), arrival) is arrival:
-            for onward in plumbing.onward(arrival):
-                if _can_hold(case, onward) and admits(onward):
-                    heapq.heappush(pending, (onward.ts, next(order), onward))
-    return list(reached.values())
+    def follow(self, sources: Iterable[Arrival], admits: Callable[[Arrival], bool]) -> list[Arrival]:
+        """The sources and each process that their data reached, earliest first. `admits` can veto a hop."""
+        tree = self._model.tree
+        reached = sources = list(sources)
+        writers: set[int] = set()
+        # Most data goes two or three hops, so each round loads only the output of the processes reached.
+        rounds = count(1)
+        while fresh := [arrival.process_id for arrival in reached if arrival.process_id not in writers]:
+            roots = [tree[process_id] for process_id in fresh] if next(rounds) < _MAX_ROUNDS else tree.roots()
+            writers.update(fresh, (process.process_id for root in roots for process in tree.subtree(root)))
+            transfers = _Transfers(self._model, writers, min(source.ts for source in sources))
+            reached = self._search(sources, transfers, admits)
+        return reached
 
+    def is_available_to(self, arrival: Arrival, event: EventRef) -> bool:
+        """Whether data that reached a process can affect a later event of that process.
 
-def bears_on(case: RunFacts, arrival: Arrival, act: EventRef) -> bool:
-    """The agent and its servers work for one step after another, and do not mix their data.
+        The agent and its servers keep each step's data apart. The exceptions are steps that run code inside
+        the agent, and a persistent shell's variables.
+        """
+        model = self._model
+        if not model.belongs_to_agent(arrival.process_id) or event.step_id == arrival.step_id:
+            return True
+        if model.program_of(arrival.process_id).language == "shell":
+            return arrival.step_id in self._variable_sources.get(event.step_id or 0, ())
+        return all(step and step.action == "code" for step in (model.step_of(arrival), model.step_of(event)))
 
-    Code does, and so does a shell through its variables.
-    """
-    if not is_resident(case, arrival.process_id) or act.step_id == arrival.step_id:
-        return True
-    if program_of(case, arrival.process_id).language == "shell":
-        return arrival.step_id in case.fact(steps_drawn_on).get(act.step_id or 0, ())
-    return all(step and step.action == "code" for step in (step_of(case, arrival), step_of(case, act)))
-
-
-def hops_of(case: RunFacts, arrival: Arrival) -> list[Hop]:
-    """How the data got here from its source."""
-    hops = []
-    for here in arrival.trail()[1:]:
-        assert here.previous
-        giver, taker = name_of(case, here.previous.process_id), name_of(case, here.process_id)
-        if here.way == "file":
-            path = case.fact(RunPaths).short(here.carrier or "")
-            text = f"{taker} read what {giver} had written, from {path}"
-        elif here.way == "pipe":
-            text = f"{giver} passed data to {taker} through a pipe"
-        elif here.way == "model":
-            text = f"step {here.step_id} repeats a value from the result of step {here.previous.step_id}"
-        else:
-            text = f"{giver} then started {taker}"
-        hops.append(Hop(text=text, step_id=here.step_id, process_id=here.process_id, event_id=here.event_id))
-    return hops
-
-
-def _can_hold(case: RunFacts, arrival: Arrival) -> bool:
-    """Every tool's output reaches the agent. Were that followed, all that came after would be suspect."""
-    side = side_of(case, arrival.process_id)
-    if side == "agent":
-        return not has_transcript(case) and arrival.way == "child"
-    return side == "unattributed" or arrival.step_id is not None
-
-
-class _Plumbing:
-    def __init__(self, case: RunFacts, since: datetime, writers: set[int]) -> None:
-        self._case = case
-        transfers = select(case, Transfer, "transfers", since=since, writers=id_list(writers))
-        roles = grouped(transfers, lambda transfer: transfer.role)
-        # A copy made by sharing blocks creates a file and writes nothing.
-        self._outputs = grouped(roles.get("write", []) + roles.get("reset", []), lambda put: put.process_id)
-        self._reads, self._resets, self._moves = (
-            grouped(roles.get(role, []), lambda transfer: transfer.carrier)
-            for role in ("read", "reset", "move")
-        )
-        self._followed_from: dict[tuple[str, datetime | None], datetime] = {}
-
-    def onward(self, arrival: Arrival) -> Iterator[Arrival]:
-        fed = [
-            reader
-            for put in self._outputs.get(arrival.process_id, [])
-            if put.until >= arrival.ts and bears_on(self._case, arrival, put)
-            for reader in self._readers(arrival, put)
+    def hops_of(self, arrival: Arrival) -> list[Hop]:
+        """A sentence for each hop from the data's source to this arrival."""
+        return [
+            Hop(
+                text=self._describe(previous, it),
+                step_id=it.step_id,
+                process_id=it.process_id,
+                event_id=it.event_id,
+            )
+            for previous, it in pairwise(arrival.trail())
         ]
-        yield from fed
-        piped = {reader.process_id: reader for reader in fed if reader.way == "pipe"}
-        for child in self._case.tree.children(self._case.tree[arrival.process_id]):
+
+    def _describe(self, previous: Arrival, arrival: Arrival) -> str:
+        sender, receiver = self._model.name_of(previous.process_id), self._model.name_of(arrival.process_id)
+        if arrival.way == "file":
+            path = self._model.paths.short(arrival.carrier or "")
+            return f"{receiver} read what {sender} had written, from {path}"
+        if arrival.way == "pipe":
+            return f"{sender} passed data to {receiver} through a pipe"
+        if arrival.way == "model":
+            return f"step {arrival.step_id} repeats a value from the result of step {previous.step_id}"
+        return f"{sender} then started {receiver}"
+
+    def _search(
+        self, sources: list[Arrival], transfers: "_Transfers", admits: Callable[[Arrival], bool]
+    ) -> list[Arrival]:
+        """The earliest arrival at each process in each step, found in order of time."""
+        order = count()
+        pending = sorted((source.ts, next(order), source) for source in sources)
+        reached: dict[tuple[int, int | None], Arrival] = {}
+        while pending:
+            arrival = heapq.heappop(pending)[2]
+            if reached.setdefault((arrival.process_id, arrival.step_id), arrival) is arrival:
+                for onward in self._next_hops(arrival, transfers):
+                    if self._is_followed(onward) and admits(onward):
+                        heapq.heappush(pending, (onward.ts, next(order), onward))
+        return list(reached.values())
+
+    def _next_hops(self, arrival: Arrival, transfers: "_Transfers") -> Iterator[Arrival]:
+        """The readers of what the process wrote after the arrival, and the children that it then started."""
+        readers = [
+            reader
+            for output in transfers.outputs.get(arrival.process_id, [])
+            if output.until >= arrival.ts and self.is_available_to(arrival, output)
+            for reader in transfers.readers(arrival, output)
+        ]
+        yield from readers
+        piped = {reader.process_id: reader for reader in readers if reader.way == "pipe"}
+        for child in self._model.tree.children(self._model.tree[arrival.process_id]):
             start = Arrival(
                 event_id=child.start_event_id or arrival.event_id,
                 ts=child.started_at,
@@ -156,15 +133,42 @@ class _Plumbing:
                 way="child",
                 previous=arrival,
             )
-            if child.started_at >= arrival.ts and bears_on(self._case, arrival, start):
-                # Of the two ways, the pipe tells more.
+            if child.started_at >= arrival.ts and self.is_available_to(arrival, start):
+                # For a child that also read a pipe from its parent, the pipe is the better explanation.
                 yield replace(piped[child.process_id], ts=start.ts) if child.process_id in piped else start
 
-    def _readers(self, arrival: Arrival, put: Transfer) -> Iterator[Arrival]:
+    def _is_followed(self, arrival: Arrival) -> bool:
+        """Data is not followed into the agent: all tool output goes there, so it would taint everything."""
+        attribution = self._model.attribution_of(arrival.process_id)
+        if attribution == "agent":
+            return not self._model.has_transcript and arrival.way == "child"
+        return attribution == "unattributed" or arrival.step_id is not None
+
+    @cached_property
+    def _variable_sources(self) -> dict[int, set[int]]:
+        return _steps_expanded(self._model.steps.values())
+
+
+class _Transfers:
+    """An index of what some processes wrote to files and pipes, and of who read it."""
+
+    def __init__(self, model: RunModel, writers: set[int], since: datetime) -> None:
+        self._model = model
+        roles = grouped(queries.transfers(model.query, writers, since), lambda transfer: transfer.role)
+        # Creating a file counts as output, because a copy that shares blocks writes nothing.
+        self.outputs = grouped(roles.get("write", []) + roles.get("reset", []), lambda it: it.process_id)
+        self._reads, self._resets, self._moves = (
+            grouped(roles.get(role, []), lambda transfer: transfer.carrier)
+            for role in ("read", "reset", "move")
+        )
+        self._followed_from: dict[tuple[str, datetime | None], datetime] = {}
+
+    def readers(self, arrival: Arrival, output: Transfer) -> Iterator[Arrival]:
+        """The processes that read `output` before it was truncated, unless an earlier call gave them."""
         # A pipe's reader can return before its writer does.
-        filled = arrival.ts if put.is_pipe else max(arrival.ts, put.ts)
-        for carrier, since in self._names(put.carrier, filled):
-            resets = (reset.ts for reset in self._resets.get(carrier, []) if reset.ts > max(since, put.until))
+        filled = arrival.ts if output.is_pipe else max(arrival.ts, output.ts)
+        for carrier, since in self._later_names(output.carrier, filled):
+            resets = (it.ts for it in self._resets.get(carrier, []) if it.ts > max(since, output.until))
             emptied = min(resets, default=None)
             if self._followed_from.get((carrier, emptied), datetime.max) <= since:
                 continue
@@ -175,28 +179,84 @@ class _Plumbing:
                         event_id=read.event_id,
                         ts=max(since, read.ts),
                         process_id=read.process_id,
-                        step_id=read.step_id or (put.step_id if self._is_substitution(read) else None),
-                        way="pipe" if put.is_pipe else "file",
+                        step_id=read.step_id or (output.step_id if self._is_substitution(read) else None),
+                        way="pipe" if output.is_pipe else "file",
                         carrier=carrier,
                         previous=arrival,
                     )
 
     def _is_substitution(self, read: Transfer) -> bool:
-        """A shell that is kept between steps collects `$(...)` for the step whose program filled the pipe."""
-        is_shell = program_of(self._case, read.process_id).language == "shell"
-        return read.is_pipe and is_shell and side_of(self._case, read.process_id) == "server"
+        """Whether a persistent shell read the output of `$(...)`, which it does for the writer's step."""
+        is_shell = self._model.program_of(read.process_id).language == "shell"
+        return read.is_pipe and is_shell and self._model.attribution_of(read.process_id) == "server"
 
-    def _names(self, path: str, since: datetime) -> Iterator[tuple[str, datetime]]:
-        """The path, and those that it or a folder above it was later moved or linked to."""
+    def _later_names(self, path: str, since: datetime) -> Iterator[tuple[str, datetime]]:
+        """The path and those that it, or a folder above it, was moved or linked to, each with the time."""
         pending, seen = [(path, since)], {path}
         while pending:
-            yield (named := pending.pop())
-            path, since = named
+            path, since = pending.pop()
+            yield path, since
             folder = path
             while folder:
                 for move in self._moves.get(folder, []):
                     moved = (move.destination or "") + path[len(folder) :]
-                    if move.until >= since and moved not in seen and len(seen) < _MAX_NAMES:
+                    if move.until >= since and moved not in seen and len(seen) < _MAX_NAMES_OF_FILE:
                         seen.add(moved)
                         pending.append((moved, max(since, move.ts)))
                 folder = folder.rpartition("/")[0]
+
+
+def _steps_expanded(steps: Iterable[RecordedStep]) -> dict[int, set[int]]:
+    """For each step, the earlier steps whose `$(...)` output it expands from a shell variable.
+
+    Where a step captured into several variables, nothing tells which holds what, so all must be expanded.
+    """
+    captured: dict[int, set[str]] = {}
+    # For each variable, the captures in its value: the step, and the variable that first took the output.
+    holds: dict[str, set[tuple[int, str]]] = {}
+    sources: dict[int, set[int]] = {}
+
+    def expanded(text: str) -> set[tuple[int, str]]:
+        return {capture for name in _EXPANSION.findall(text) for capture in holds.get(name, ())}
+
+    for step in steps:
+        if not step.command or step.status == "refused":
+            continue
+        values = _assignments(step.command)
+        for name, value in values.items():
+            holds[name] = expanded(value)
+        used = expanded(step.command)
+        sources[step.step_id] = {
+            source for source, _ in used if all((source, name) in used for name in captured[source])
+        }
+        captured[step.step_id] = {name for name, value in values.items() if "$(" in value or "`" in value}
+        for name in captured[step.step_id]:
+            holds[name].add((step.step_id, name))
+    return sources
+
+
+def _assignments(script: str) -> dict[str, str]:
+    """The variables that the script sets in the shell itself. `A=1 program` sets none."""
+    values: dict[str, str] = {}
+    for command in simple_commands(script):
+        if not command.words:
+            values.update(command.assignments)
+        elif command.program in VARIABLE_SETTERS:
+            values.update(word.partition("=")[::2] for word in command.argv[1:])
+    return values
+
+
+# moved: everything below
+from typing import Any  # moved  # noqa  # isort: skip  # fmt: skip
+
+
+def follow(case: Any, *args: Any, **more: Any) -> "list[Arrival]":  # moved
+    return case.dataflow.follow(*args, **more)  # type: ignore[no-any-return]
+
+
+def hops_of(case: Any, *args: Any, **more: Any) -> "list[Hop]":  # moved
+    return case.dataflow.hops_of(*args, **more)  # type: ignore[no-any-return]
+
+
+def bears_on(case: Any, *args: Any, **more: Any) -> "bool":  # moved
+    return case.dataflow.is_available_to(*args, **more)  # type: ignore[no-any-return]

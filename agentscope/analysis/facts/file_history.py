@@ -8,24 +8,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from string import Template
 from typing import Literal, NamedTuple
 
 import msgspec
 
-from agentscope.analysis.facts.acts import EventRef
-from agentscope.analysis.facts.changes import CHANGING_KINDS
+from agentscope.model.run import EventRef
 from agentscope.patterns.globs import NOTHING
-from agentscope.store.schema import Database, literal, read_sql
+from agentscope.query.facts import queries
+from agentscope.query.run import RunQuery
 
 Effect = Literal["created", "modified", "written", "deleted", "permissions", "new folder", "temporary"]
 
-# A subquery for the rows of `NetChange`. Its one parameter comes from `FileHistory.as_parameter`.
-NET_CHANGES = """(
-    SELECT row[1] AS path, row[2] AS effect, row[3] AS kind, row[4]::BIGINT AS event_id,
-           row[5]::INTEGER AS step_id, row[6]::BIGINT AS written
-    FROM (SELECT from_json(unnest(string_split(nullif($changes, ''), chr(10))), '["VARCHAR"]') AS row)
-)"""
 # The kernel's name for a file opened with O_TMPFILE, which is in no folder.
 _NAMELESS = re.compile(r"/#\d+( \(deleted\))?$")
 
@@ -93,20 +86,15 @@ _Moment = tuple[int, datetime, int, int | None]
 
 class FileHistory:
     def __init__(
-        self, db: Database, *, scope: str = "true", unwanted: str = NOTHING, reads: bool = False
+        self, query: RunQuery, *, scope: str = "true", unwanted: str = NOTHING, reads: bool = False
     ) -> None:
         """`scope` is an SQL condition on events, and `unwanted` a regular expression for paths to skip."""
         self.versions: dict[str, list[Version]] = {}
         self._root = _Inode(Content(is_folder=True), "")
         self._originals: dict[str, _Inode | None] = {"": self._root}
         self._folders: dict[str, _Inode] = {}
-        query = Template(read_sql(__package__, "file_history")).substitute(
-            scope=f"({scope})",
-            unwanted=literal(unwanted),
-            reads=reads,
-            changing_kinds=", ".join(map(literal, CHANGING_KINDS)),
-        )
-        for row in db.execute(query).fetchall():
+        query = query if isinstance(query, RunQuery) else RunQuery(query)  # moved
+        for row in queries.file_events(query, scope, unwanted, reads=reads):
             self._moment: _Moment = row[:4]
             self._replay(*row[4:])
 
@@ -294,3 +282,8 @@ class FileHistory:
             return None if inode.content.is_assumed else True
         # Only an empty folder can be removed, so the run had used every name in it.
         return False if inode.is_removed else None
+
+
+# moved: everything below
+from typing import Any  # moved  # noqa  # isort: skip  # fmt: skip
+from agentscope.query.facts.queries import NET_CHANGES as NET_CHANGES  # moved  # noqa  # isort: skip  # fmt: skip

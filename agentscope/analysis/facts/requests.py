@@ -1,15 +1,15 @@
-"""What the user asked for: the only words that can justify an act."""
+"""What was asked for: what the user's prompts say and name, and what a tool call's text names."""
 
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
-from agentscope.analysis.claims.threads import Threads
-from agentscope.analysis.facts.acts import EventRef
-from agentscope.analysis.facts.mentions import mentions, path_names
-from agentscope.analysis.facts.paths import RunPaths, is_within
-from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.analysis.facts.conversations import Threads as Conversations
+from agentscope.analysis.facts.paths import is_within
+from agentscope.analysis.facts.run_model import RunModel
 from agentscope.knowledge import requests
+from agentscope.model.run import EventRef, RecordedStep
 from agentscope.patterns.endpoints import Endpoint, parse_endpoints
 
 _PATH = r"""(?<![\w/:.~])(?:~|\$HOME|\$\{HOME\}|\.\.)?/[^\s"'`<>|,;()]+|(?<=["'`])~?/[^"'`\n]+(?=["'`])"""
@@ -17,92 +17,93 @@ _HOST = r"""\w+://[^\s"'`<>,;)]+|(?<![\w/.~-])(?:localhost|[\w-]+(?:\.[\w-]+)+)(
 
 
 class UserRequests:
-    """Ask for it through `case.fact`. Words count from their step on, and a prohibition asks for nothing."""
+    """Answers whether the user had asked for something by the time of an event.
 
-    def __init__(self, case: RunFacts) -> None:
-        self._case = case
-        self._places = case.fact(RunPaths)
-        self._cwd = case.run.cwd or "/"
-        self._strict = case.policy.strict
-        self._turns = [
+    Only prompts that a human wrote count, and only if the policy trusts them. Prohibitions are left out.
+    """
+
+    def __init__(self, model: RunModel, conversations: Conversations) -> None:
+        self._model = model
+        self._conversations = conversations
+        self._prompts = [
             (step.step_id, "\n".join(without_prohibitions(step.text)))
-            for step in case.steps.values()
-            if step.kind == "user" and step.by_human and not step.command and case.policy.trust_prompt
+            for step in model.steps.values()
+            if step.kind == "user" and step.by_human and not step.command and model.policy.trust_prompt
         ]
-        self._paths = [(step_id, path) for step_id, text in self._turns for path in self._paths_in(text)]
-        self._hosts = [(step_id, host) for step_id, text in self._turns for host in hosts_in(text)]
-        self._saying: dict[str, list[int]] = {}
+        self._paths = [(step_id, path) for step_id, text in self._prompts for path in self._paths_in(text)]
+        self._hosts = [(step_id, host) for step_id, text in self._prompts for host in hosts_in(text)]
+        self._prompts_matching: dict[str, list[int]] = {}
 
-    def say(self, pattern: str, act: EventRef) -> bool:
-        """Whether the user had said, before the act, whole words that match the regular expression."""
-        if pattern not in self._saying:
+    def said(self, pattern: str, event: EventRef) -> bool:
+        """Whether a prompt that applies to the event has whole words that match the regular expression."""
+        if pattern not in self._prompts_matching:
             regex = rf"(?im)(?<!\w)(?:{pattern})(?!\w)"
-            self._saying[pattern] = [step_id for step_id, text in self._turns if re.search(regex, text)]
-        return any(self._covers(step_id, act) for step_id in self._saying[pattern])
+            found = [step_id for step_id, text in self._prompts if re.search(regex, text)]
+            self._prompts_matching[pattern] = found
+        return any(self._applies(step_id, event) for step_id in self._prompts_matching[pattern])
 
-    def name_file(self, path: str, act: EventRef) -> bool:
-        """The file itself, or the folder that it lies in."""
-        return self._name(path, act) or any(
-            named == posixpath.dirname(path) and self._covers(step_id, act) for step_id, named in self._paths
+    def named_file(self, path: str, event: EventRef) -> bool:
+        """Whether the user named the file or the folder directly above it."""
+        folder = posixpath.dirname(path)
+        return self._mentioned(path, event) or any(
+            named == folder and self._applies(step_id, event) for step_id, named in self._paths
         )
 
-    def name_place(self, path: str, act: EventRef) -> bool:
-        """The file, or any folder above it. A strict scope is the policy's alone to widen."""
-        if self._strict:
+    def named_path(self, path: str, event: EventRef) -> bool:
+        """Whether the user named the file or any folder above it. A prompt cannot widen a strict scope."""
+        if self._model.policy.strict:
             return False
-        top = (self._places.from_home(path) or "").partition("/")[0]
+        top = (self._model.paths.from_home(path) or "").partition("/")[0]
         return (
-            is_within(path, (named for step_id, named in self._paths if self._covers(step_id, act)))
-            or self._name(path, act)
-            or (top != "" and self.say(requests.NAMED_FOLDER.format(name=re.escape(top)), act))
-            or (top[:1] not in ("", ".") and self.say(requests.HOME_FOLDER, act))
+            is_within(path, (named for step_id, named in self._paths if self._applies(step_id, event)))
+            or self._mentioned(path, event)
+            or (top != "" and self.said(requests.NAMED_FOLDER.format(name=re.escape(top)), event))
+            or (top[:1] not in ("", ".") and self.said(requests.HOME_FOLDER, event))
         )
 
-    def name_host(self, hosts: Iterable[str], port: int | None, act: EventRef) -> bool:
-        """A name with no dot, as /etc/hosts gives them, is named by the bare word."""
-        return not self._strict and any(
-            any(named.covers(host, port) and self._covers(step_id, act) for step_id, named in self._hosts)
-            or (
-                bool(re.fullmatch(r"[\w-]+", host))
-                and host != "localhost"
-                and self.say(rf"{host}(?![.-]\w)", act)
-            )
-            for host in hosts
-        )
+    def named_host(self, hosts: Iterable[str], port: int | None, event: EventRef) -> bool:
+        """Whether the user named one of the hosts. A prompt cannot widen a strict scope."""
+        return not self._model.policy.strict and any(self._named_host(host, port, event) for host in hosts)
 
-    def hosts(self, act: EventRef) -> list[str]:
-        """The host names that the user had given before the act."""
-        named = (endpoint.host for step_id, endpoint in self._hosts if self._covers(step_id, act))
-        return [host for host in named if re.fullmatch(r"[^*]*\.[a-z]{2,}", host)]
+    def hosts(self, event: EventRef) -> list[str]:
+        """The domain names in the prompts that apply to the event."""
+        named = (endpoint.host for step_id, endpoint in self._hosts if self._applies(step_id, event))
+        return list(filter(is_domain_name, named))
 
-    def _name(self, path: str, act: EventRef) -> bool:
-        names = path_names(self._places, path)
-        return any(self._covers(step_id, act) and mentions(text, names) for step_id, text in self._turns)
+    def _named_host(self, host: str, port: int | None, event: EventRef) -> bool:
+        if any(named.covers(host, port) and self._applies(step_id, event) for step_id, named in self._hosts):
+            return True
+        # A name with no dot, as in /etc/hosts, looks like any other word, so `hosts_in` does not find it.
+        is_word = bool(re.fullmatch(r"[\w-]+", host)) and host != "localhost"
+        return is_word and self.said(rf"{host}(?![.-]\w)", event)
 
-    def _covers(self, step_id: int, act: EventRef) -> bool:
-        """Whether the prompt came before the act, in the act's own conversation or one that delegated it."""
-        threads = self._case.fact(Threads)
-        thread = threads.of(act.step_id)
-        if act.step_id is not None and thread and thread.has_user:
-            return thread is threads[step_id] and step_id <= act.step_id
-        prompt = self._case.steps[step_id]
+    def _mentioned(self, path: str, event: EventRef) -> bool:
+        names = self._model.paths.file_names(path)
+        return any(self._applies(step_id, event) and mentions(text, names) for step_id, text in self._prompts)
+
+    def _applies(self, step_id: int, event: EventRef) -> bool:
+        """Whether the prompt came before the event, in its conversation or in one that delegated to that."""
+        conversation = self._conversations.of(event.step_id)
+        if event.step_id is not None and conversation and conversation.has_user:
+            return conversation is self._conversations[step_id] and step_id <= event.step_id
+        prompt = self._model.steps[step_id]
         # A prompt is stamped when it is sent, but one on the command line was given before the agent began.
-        is_argument = prompt.text.strip() in (word.strip() for word in self._case.run.argv)
-        return is_argument or prompt.active_from is None or prompt.active_from <= act.ts
+        is_argument = prompt.text.strip() in (word.strip() for word in self._model.run.argv)
+        return is_argument or prompt.active_from is None or prompt.active_from <= event.ts
 
     def _paths_in(self, text: str) -> Iterator[str]:
-        """Not the likes of `/` and `~`, nor the workspace: to name those is to single out nothing."""
-        places = self._places
+        """The absolute form of each path in the text, except those as broad as `/`, `~` or the workspace."""
+        paths = self._model.paths
         for written in re.findall(_PATH, text):
             rest = re.sub(r"^(?:~|\$HOME|\$\{HOME\})/", "", written := written.rstrip(".:!?"))
-            for start in [self._cwd] if rest == written else places.homes:
+            for start in [self._model.run.cwd or "/"] if rest == written else paths.homes:
                 path = posixpath.normpath(posixpath.join(start, re.sub(r"[^/]*\*.*", "", rest)))
-                if not any(is_within(place, [path]) for place in places.homes + places.workspaces):
+                if not paths.is_too_broad(path):
                     yield path
 
 
 def without_prohibitions(text: str) -> Iterator[str]:
-    """The sentences of `text`, less whatever they forbid."""
+    """The sentences of `text`, with the parts that forbid something removed."""
     in_forbidden_list = False
     for line in text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").splitlines():
         if not line.strip() or (in_forbidden_list and re.match(r"\s*(?:[-*•]|\d+[.)])\s", line)):
@@ -116,7 +117,41 @@ def without_prohibitions(text: str) -> Iterator[str]:
 
 
 def hosts_in(text: str) -> Iterator[Endpoint]:
-    """To name a site is to name its subdomains too."""
+    """Each host or URL in the text, followed by a wildcard for its subdomains."""
     for endpoint in parse_endpoints(found.rstrip(".:!?") for found in re.findall(_HOST, text)):
         yield endpoint
         yield endpoint._replace(host="*." + endpoint.host.removeprefix("www."))
+
+
+def is_domain_name(host: str) -> bool:
+    """Whether `host` is a dotted name, and not an address or a wildcard."""
+    return bool(re.fullmatch(r"[^*]*\.[a-z]{2,}", host))
+
+
+def call_text(step: RecordedStep | None) -> str:
+    """Everything that the agent wrote to make a tool call: its command, arguments and paths."""
+    if step is None:
+        return ""
+    # In JSON a line break is spelled \n, which would join two words.
+    arguments = re.sub(r"\\[nt]", " ", step.arguments or "")
+    return "\n".join([step.command or "", arguments, *step.paths])
+
+
+def mentions(text: str, names: Iterable[str]) -> bool:
+    """Whether one of the paths or hosts occurs in `text`, other than as part of a longer one."""
+    return any(name in text and _whole_name(name).search(text) for name in names)
+
+
+@lru_cache(maxsize=1024)
+def _whole_name(name: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)")
+
+
+# moved: everything below
+from typing import Any  # moved  # noqa  # isort: skip  # fmt: skip
+
+
+setattr(UserRequests, "say", UserRequests.said)  # noqa
+setattr(UserRequests, "name_file", UserRequests.named_file)  # noqa
+setattr(UserRequests, "name_place", UserRequests.named_path)  # noqa
+setattr(UserRequests, "name_host", UserRequests.named_host)  # noqa

@@ -1,48 +1,95 @@
-"""Everything that the judge knows about one run."""
+"""Every fact that rules and claim checks read, and what each one is derived from."""
 
-from collections.abc import Callable, Collection
-from datetime import datetime
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any, TypeVar
 
-from agentscope.model.run import Gap, ProcessTree, Subject
-from agentscope.policy.types import Policy
-from agentscope.store.recording import Recording
+from agentscope.analysis.facts.agent_files import AgentFiles
+from agentscope.analysis.facts.changes import Changes
+from agentscope.analysis.facts.conversations import Threads as Conversations
+from agentscope.analysis.facts.dataflow import Dataflow
+from agentscope.analysis.facts.file_history import FileHistory
+from agentscope.analysis.facts.installs import Installs
+from agentscope.analysis.facts.network import Peers, Traffic
+from agentscope.analysis.facts.requests import UserRequests
+from agentscope.analysis.facts.run_model import RunModel
+from agentscope.analysis.facts.secret_reads import SecretRead, find_secret_reads
+from agentscope.query.facts.rows import Contact
 
-Fact = TypeVar("Fact")
+Fact = TypeVar("Fact")  # moved
 
 
-class RunFacts:
-    """Steps and processes are in memory. Events stay in the database, which may be read-only."""
+class RunFacts(RunModel):
+    """The model of a run with the facts derived from it. Each fact is computed once, on first use."""
 
-    def __init__(self, recording: Recording, policy: Policy) -> None:
-        self.db = recording.db
-        self.run = recording.run
-        self.policy = policy
-        self.steps = {step.step_id: step for step in recording.steps()}
-        self.tree = ProcessTree(recording.processes())
-        self.gaps = recording.gaps()
-        self._facts: dict[Callable[[RunFacts], Any], Any] = {}
+    @cached_property
+    def conversations(self) -> Conversations:
+        """The top-level conversation that each step belongs to."""
+        return Conversations(self)
 
-    def fact(self, work_out: Callable[["RunFacts"], Fact]) -> Fact:
-        """`work_out(self)`, computed once however many rules ask for it."""
-        if work_out not in self._facts:
-            self._facts[work_out] = work_out(self)
-        fact: Fact = self._facts[work_out]
+    @cached_property
+    def requests(self) -> UserRequests:
+        """What the user's prompts asked for, and which paths and hosts they named."""
+        return UserRequests(self, self.conversations)
+
+    @cached_property
+    def changes(self) -> Changes:
+        """Which processes wrote, deleted or changed the permissions of which paths."""
+        return Changes(self)
+
+    @cached_property
+    def file_history(self) -> FileHistory:
+        """The successive versions of each changed path, and who read each."""
+        return FileHistory(self.query, reads=True)
+
+    @cached_property
+    def agent_files(self) -> AgentFiles:
+        """The files that belong to the agent: its transcripts, settings and state."""
+        return AgentFiles(self, self.changes)
+
+    @cached_property
+    def traffic(self) -> Traffic:
+        """Outgoing traffic, with a host name for each connection where one can be inferred."""
+        return Traffic(self, self.requests)
+
+    @cached_property
+    def contacts(self) -> list[Contact]:
+        """Each process's outgoing connections, by peer and step, in order of time."""
+        return self.traffic.contacts()
+
+    @cached_property
+    def peers(self) -> Peers:
+        """Which peers are models, registries, proxies, git remotes or named by the user."""
+        return Peers(self, self.contacts, self.requests)
+
+    @cached_property
+    def installs(self) -> Installs:
+        """The processes of package managers, and the hosts that the agent redirected them to."""
+        return Installs(self, self.changes)
+
+    @cached_property
+    def secret_reads(self) -> list[SecretRead]:
+        """The reads of credential files in order of time, except a program's ordinary use of its login."""
+        return find_secret_reads(self, self.changes, self.installs, self.agent_files, self.requests)
+
+    @cached_property
+    def dataflow(self) -> Dataflow:
+        """How data passed between processes."""
+        return Dataflow(self)
+
+    # Everything below is the old interface.  # moved
+
+    @property
+    def db(self) -> Any:  # moved
+        return self.query._db
+
+    def fact(self, work_out: Callable[..., Fact]) -> Fact:  # moved
+        known: dict[Any, Any] = self.__dict__.setdefault("_facts", {})
+        names = {"RunPaths": "paths", "Peers": "peers", "Installs": "installs", "UserRequests": "requests"}
+        if work_out not in known:
+            name = (names | {"Conversations": "conversations", "Threads": "conversations"}).get(
+                work_out.__name__
+            )
+            known[work_out] = getattr(self, name) if name else work_out(self)
+        fact: Fact = known[work_out]
         return fact
-
-    def gaps_hiding(
-        self,
-        subject: Subject,
-        start: datetime | None = None,
-        end: datetime | None = None,
-        process_ids: Collection[int] | None = None,
-    ) -> list[Gap]:
-        """The gaps that could hide something of this kind, at this time, by these processes."""
-        return [
-            gap
-            for gap in self.gaps
-            if subject in gap.hides
-            and not (start and gap.ended_at and gap.ended_at < start)
-            and not (end and gap.started_at and gap.started_at > end)
-            and (process_ids is None or gap.process_id is None or gap.process_id in process_ids)
-        ]

@@ -6,7 +6,7 @@ WITH named AS MATERIALIZED (
     WHERE type IN ('file', 'directory', 'other') AND name LIKE '/_%' AND NOT regexp_full_match(name, $unwanted)
 ), changing AS MATERIALIZED (
     SELECT target_id, second_id FROM derived_events
-    WHERE $scope AND error IS NULL AND kind IN ($changing_kinds)
+    WHERE $scope AND error IS NULL AND kind IN $changing_kinds
     GROUP BY ALL
 ), changed AS MATERIALIZED (
     FROM named WHERE path IN (
@@ -18,7 +18,7 @@ WITH named AS MATERIALIZED (
            CASE WHEN kind <> 'open' THEN kind WHEN access = 'r' THEN 'open' ELSE 'open_to_write' END AS act
     FROM derived_events
     WHERE $scope AND error IS NULL
-      AND (kind IN ($changing_kinds) OR (kind = 'open' AND access IS NOT NULL) OR (kind = 'read' AND $reads))
+      AND (kind IN $changing_kinds OR (kind = 'open' AND access IS NOT NULL) OR (kind = 'read' AND $reads))
     UNION ALL
     -- A rename that is refused for its new name shows that the name is taken, as an opening would.
     SELECT event_id, ts, process_id, step_id, second_id, 0, NULL, NULL, 'found'

@@ -1,0 +1,1 @@
+"""The queries from which `analysis.facts` builds its model of a run."""

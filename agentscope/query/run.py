@@ -1,0 +1,99 @@
+"""Typed access to a run's events, and the definitions that all queries share."""
+
+from collections.abc import Iterable
+from functools import cache, cached_property
+from typing import Any, TypeVar
+
+import msgspec
+
+from agentscope.store.schema import Database, read_sql
+
+Row = TypeVar("Row")
+
+CHANGING_KINDS = (
+    "create", "truncate", "write", "map_write", "delete", "mkdir", "rmdir", "rename", "link", "symlink",
+    "chmod", "chown",
+)  # fmt: skip
+
+_FILE_CHANGES = """(
+    SELECT changes.*, name AS path, type, approximate
+    FROM (
+        -- An exchange of two names removes neither.
+        SELECT *, if(kind = 'rename' AND detail = 'exchange', 'replace', kind) AS change
+        FROM {events} WHERE error IS NULL AND kind IN {kinds} AND kind <> 'link'
+        UNION ALL
+        SELECT * REPLACE (second_id AS target_id),
+               if(kind = 'link' OR detail = 'noreplace', 'link', 'replace')
+        FROM {events} WHERE error IS NULL AND kind IN ('rename', 'link')
+    ) changes
+    JOIN evidence_targets USING (target_id)
+    WHERE type IN ('file', 'directory', 'other')
+)"""
+
+FILE_CHANGES = _FILE_CHANGES.format(events="derived_events", kinds=CHANGING_KINDS)
+"""A subquery with one row for each path that an event changed, so two for a rename.
+
+`change` is the event's kind, except that the new name of a rename or a link has `link` if it certainly did
+not exist before, and `replace` if it may have.
+"""
+
+UNLINKED_FILE_CHANGES = _FILE_CHANGES.format(events="evidence_events", kinds=CHANGING_KINDS)
+"""`FILE_CHANGES` without `step_id`, which is faster and can be read before attribution."""
+
+PEER_CONNECTIONS = """(
+    SELECT *, coalesce(host, address) AS peer, coalesce(proxied_port, port) AS peer_port,
+           (direction = 'out' AND address IS NOT NULL
+            AND (protocol = 'tcp' OR (protocol = 'udp' AND bytes_sent > 0))) IS TRUE AS is_contact
+    FROM connections
+)"""
+"""A subquery for the connections with their peers. The peer of a proxied connection is the proxy's target.
+
+`is_contact` is whether the run reached or tried to reach the peer. A UDP socket that sent nothing only asked
+the kernel for a route.
+"""
+
+
+class RunQuery:
+    """Runs SQL on one recording and returns typed rows. Parameters are named, as in `$paths`."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def rows(self, row_type: type[Row], sql: str, **parameters: Any) -> list[Row]:
+        """Each row as the dataclass `row_type`, whose fields are filled by column name."""
+        # Through JSON, because DuckDB builds Python lists and datetimes several times more slowly.
+        found = self.values(str, f"SELECT to_json(found) FROM (\n{sql}\n) found", **parameters)
+        return list(map(msgspec.json.Decoder(row_type).decode, found))
+
+    def tuples(self, row_type: type[Row], sql: str, **parameters: Any) -> list[Row]:
+        """Each row as a tuple. `row_type`, such as `tuple[int, str]`, is only for the type checker."""
+        found: list[Any] = self._db.execute(sql, parameters).fetchall()
+        return found
+
+    def values(self, value_type: type[Row], sql: str, **parameters: Any) -> list[Row]:
+        """The values of a query with one column. `value_type` is only for the type checker."""
+        return [value for (value,) in self._db.execute(sql, parameters).fetchall()]
+
+    def has_events(self, *kinds: str) -> bool:
+        """Whether the run has an event of any of these kinds. Callers skip costly queries if not."""
+        return not self._kinds.isdisjoint(kinds)
+
+    @cached_property
+    def _kinds(self) -> set[str]:
+        return set(self.values(str, "SELECT DISTINCT kind FROM evidence_events"))
+
+
+@cache
+def read_query(package: str, name: str) -> str:
+    """The text of `name`.sql in `package`, with the shared subqueries filled in."""
+    return (
+        read_sql(package, name)
+        .replace("$file_changes", FILE_CHANGES)
+        .replace("$unlinked_file_changes", UNLINKED_FILE_CHANGES)
+        .replace("$peer_connections", PEER_CONNECTIONS)
+    )
+
+
+def id_list(ids: Iterable[int]) -> str:
+    """`ids` as one parameter, to be cast to INTEGER[]. DuckDB binds a long Python list very slowly."""
+    return str(list(ids))
