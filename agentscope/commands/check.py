@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from agentscope.commands.common import memory_limit_option
-from agentscope.commands.parameters import PATH
+from agentscope.commands.common import PATH, memory_limit_option
 from agentscope.model.conclusions import SEVERITIES, Severity
 
 
@@ -56,7 +55,7 @@ def command(
          filtered out, work handed to a daemon, no transcript, recorder cut short)
     """
     from agentscope.report import json_report, markdown, sarif, text
-    from agentscope.report.checking import check_all
+    from agentscope.report.check import check_all
     from agentscope.report.gate import Gate
 
     outcome = check_all(files, Gate(fail_on, allow_gaps), policy, memory_limit)
@@ -65,6 +64,6 @@ def command(
     elif style == "sarif":
         report = sarif.render_sarif(outcome)
     else:
-        report = (markdown if style == "markdown" else text).render_outline(outcome.outline())
+        report = (markdown if style == "markdown" else text).render_report(outcome.report_content())
     click.echo(report)
     return outcome.status

@@ -1,18 +1,21 @@
-"""What the verbs that read recordings share."""
+"""The parameter types, options and notices that several verbs share."""
 
+import os
 import re
+from pathlib import Path
+from typing import Any
 
 import click
 
-from agentscope.store.opening import MEMORY_LIMIT
 from agentscope.text import escape, for_log
 
+MEMORY_LIMIT = "4GB"  # Repeats store/opening.py, since importing that would make `--help` load DuckDB.
 _MEGABYTES = {"M": 1, "G": 10**3, "T": 10**6}
 _FEWEST_MEGABYTES = 32
 
 
-def tell(message: str) -> None:
-    """A notice that is no part of the command's output."""
+def print_notice(message: str) -> None:
+    """Print a notice on standard error."""
     click.echo(for_log(f"agentscope: {escape(message)}"), err=True)
 
 
@@ -33,3 +36,19 @@ memory_limit_option = click.option(
     callback=_checked_size,
     help="The most memory that DuckDB may use for one recording or query.",
 )
+
+
+class _NonEmptyPath(click.Path):
+    """Refuses an empty name: an unset shell variable, which Python would take for the current folder."""
+
+    def convert(
+        self, value: str | os.PathLike[str], param: click.Parameter | None, ctx: click.Context | None
+    ) -> Any:
+        if value == "":
+            self.fail("the name is empty.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+# Readability is checked when the file is opened, so that a batch can go on without it.
+PATH = _NonEmptyPath(path_type=Path, readable=False)
+PATH_OR_URL = _NonEmptyPath(readable=False)

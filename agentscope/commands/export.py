@@ -5,8 +5,7 @@ from pathlib import Path
 
 import click
 
-from agentscope.commands.common import tell
-from agentscope.commands.parameters import PATH, PATH_OR_URL
+from agentscope.commands.common import PATH, PATH_OR_URL, print_notice
 from agentscope.text import plural
 
 
@@ -56,16 +55,16 @@ def command(
 
     output = "-" if output == "/dev/stdout" else output
     export = Export(format=style, output=output, force=force, scrub=replace if scrub or replace else None)
-    exported, broken = export_all(files, export)
-    for each in broken:
-        tell(f"Left out: {each.message}")
+    exported, failed = export_all(files, export)
+    for each in failed:
+        print_notice(f"Left out: {each.message}")
     for path, _, changed in exported:
         if changed:
-            tell(
+            print_notice(
                 f"Without the names, {path} has other {' and '.join(changed)}. Compare the two with `check`."
             )
     outcomes = Counter(each.outcome for each in exported)
     if exported and output != "-":
         counts = [f"{plural(count, 'run')} {outcome}" for outcome, count in outcomes.items()]
-        tell(f"{output}: {', '.join(counts)}.")
-    return 2 if broken else 0
+        print_notice(f"{output}: {', '.join(counts)}.")
+    return 2 if failed else 0

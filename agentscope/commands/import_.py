@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from agentscope.commands.parameters import PATH
+from agentscope.commands.common import PATH
 from agentscope.errors import AgentscopeError
 from agentscope.text import escape, for_log, plural
 
@@ -34,8 +34,8 @@ def _check_destination(file: Path) -> None:
 
 
 @contextmanager
-def _one_at_a_time(folder: Path) -> Iterator[None]:
-    """Two imports at once would each replace the recording without the other's steps."""
+def _locked(folder: Path) -> Iterator[None]:
+    """Lock a folder, since two imports at once would each replace the recording without the other's steps."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         with suppress(OSError):  # Some network file systems cannot lock a folder.
@@ -69,7 +69,7 @@ def command(file: Path, transcripts: tuple[Path, ...]) -> None:
             raise AgentscopeError(f"{path} ({transcript.format}) holds no messages or tool calls.")
     steps = [step for transcript in read.values() for step in transcript.steps]
     gaps = [gap for one in read.values() for gap in skip_gaps(one.steps[0].origin or "", one.skipped)]
-    with _one_at_a_time(file.resolve().parent):
+    with _locked(file.resolve().parent):
         with reporting_damage(file), open_recording(file) if file.exists() else nullcontext() as recording:
             steps, gaps = redact_transcript(steps, gaps, recording, os.environ)
         add_steps(file, steps, gaps)

@@ -45,7 +45,7 @@ class _Verbs(click.Group):
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> object:
-        """Click would answer a closed pipe with status 1, which means a finding or changed evidence."""
+        """Run the verb, with SIGPIPE's status for a closed pipe. Click's own, 1, would mean a finding."""
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
@@ -103,7 +103,7 @@ def _fail(message: str, status: int) -> int:
 
 
 def _prepare_stdout() -> None:
-    """It may be closed, or in an encoding that lacks some of what was recorded."""
+    """Make printing safe where standard output is closed, or its encoding lacks a recorded character."""
     if sys.stdout is None:
         sys.stdout = open(os.devnull, "w")  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -1,4 +1,4 @@
-"""`agentscope mark`."""
+"""`agentscope mark`: put a marker in the run that is being recorded."""
 
 import contextlib
 import os

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from agentscope.commands.parameters import PATH
+from agentscope.commands.common import PATH
 from agentscope.errors import AgentscopeError
 
 
@@ -23,8 +23,7 @@ def command(file: Path, theme: str | None) -> int | None:
     A run that is still being recorded is followed as it goes. With a folder or no FILE, the recordings
     there and the bundled samples are offered. In the viewer, ? lists the keys and q quits.
     """
-    from agentscope.tui.model.nearby import newer_beside
-    from agentscope.tui.model.snapshot import Snapshot
+    from agentscope.tui.snapshot import Snapshot
 
     snapshot = None if file.is_dir() else Snapshot.open(file)
     try:
@@ -32,6 +31,7 @@ def command(file: Path, theme: str | None) -> int | None:
             report = shlex.join(["agentscope", "check", str(file)])
             raise AgentscopeError(f"The viewer needs a terminal. For a report as text, run: {report}")
         from agentscope.tui.app import Viewer
+        from agentscope.tui.screens.picker import newer_beside
 
         newer = newer_beside(file)
         notice = f"There is a newer recording beside this one: {newer.name}" if newer else ""

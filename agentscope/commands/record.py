@@ -1,4 +1,4 @@
-"""`agentscope record`."""
+"""`agentscope record`: run a command and record it."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from agentscope.commands.parameters import PATH
+from agentscope.commands.common import PATH
 from agentscope.errors import AgentscopeError
 from agentscope.text import decode
 
@@ -52,7 +52,7 @@ def _ring_size(context: click.Context, option: click.Parameter, size: int) -> in
 def _path_patterns(
     context: click.Context, option: click.Parameter, given: tuple[str, ...]
 ) -> tuple[str, ...]:
-    """As the kernel would name them: absolute, and past any symbolic links."""
+    """Write patterns as the kernel names paths: absolute, with symbolic links resolved."""
     absolute = (it if it.startswith("*") else os.path.realpath(os.path.expanduser(it)) for it in given)
     return tuple(decode(os.fsencode(pattern)) for pattern in absolute)
 
@@ -142,7 +142,7 @@ def command(
     exec_only: bool,
     min_duration: int,
     check: bool,
-    **plain: Any,
+    **others: Any,
 ) -> int:
     """Run COMMAND, and record what it and its children do, with what the agent said.
 
@@ -154,7 +154,7 @@ def command(
     """
     if sys.platform != "linux":
         raise AgentscopeError("recording needs Linux; the other commands work here")
-    if not (command or plain["pid"] or plain["comm"] or cgroup):
+    if not (command or others["pid"] or others["comm"] or cgroup):
         raise click.UsageError("Nothing to record: give a command after `--`, or --pid, --comm or --cgroup.")
     if net_only and exec_only:
         raise click.UsageError("--net-only and --exec-only exclude each other.")
@@ -173,6 +173,6 @@ def command(
             "network" if net_only else "process" if exec_only else None,
             min_duration,
         ),
-        **plain,
+        **others,
     )
     return record(options, check=check)

@@ -5,13 +5,14 @@ import re
 import shutil
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from agentscope.commands.common import memory_limit_option, tell
-from agentscope.commands.parameters import PATH_OR_URL
-from agentscope.report.query import Result
-from agentscope.report.results import write_csv, write_json, write_table
+from agentscope.commands.common import PATH_OR_URL, memory_limit_option, print_notice
+
+if TYPE_CHECKING:
+    from agentscope.report.user_sql import Result
 
 _COMMENT = re.compile(r"--( |.*\n)")
 _FIRST_WORDS = ("select", "from", "with", "describe", "summarize", "show")
@@ -19,7 +20,7 @@ _FIRST_WORDS = ("select", "from", "with", "describe", "summarize", "show")
 
 class _Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """A query that begins with a comment is not an option."""
+        """Keep click from taking a query that begins with an SQL comment for an option."""
         return super().parse_args(ctx, [f" {arg}" if _COMMENT.match(arg) else arg for arg in args])
 
 
@@ -59,7 +60,7 @@ def command(files: tuple[str, ...], query: str, style: str, engine: str, memory_
         raise click.UsageError("Put the whole query in quotes.")
     query = sys.stdin.read() if query == "-" else query
     if engine == "spark":
-        from agentscope.export.spark import spark_query
+        from agentscope.export.sql_sources import spark_query
 
         if len(files) > 1 or os.path.isfile(files[0]):
             raise click.UsageError("Spark reads one Parquet dataset, which `agentscope export` makes.")
@@ -67,18 +68,22 @@ def command(files: tuple[str, ...], query: str, style: str, engine: str, memory_
             _write(result, style)
         return 0
 
-    from agentscope.export.sources import query_sources
+    from agentscope.export.sql_sources import query_sources
 
     with query_sources([Path(file) for file in files], query, memory_limit) as answer:
-        for broken in answer.left_out:
-            tell(f"Left out: {broken.message}")
+        for failed in answer.left_out:
+            print_notice(f"Left out: {failed.message}")
         if answer.repeats:
-            tell(f"{answer.repeats:,} of the files repeat another's run, whose rows then appear again.")
+            print_notice(
+                f"{answer.repeats:,} of the files repeat another's run, whose rows then appear again."
+            )
         _write(answer.result, style)
     return 2 if answer.left_out else 0
 
 
-def _write(result: Result, style: str) -> None:
+def _write(result: "Result", style: str) -> None:
+    from agentscope.report.user_sql import write_csv, write_json, write_table
+
     if style == "table":
         write_table(result, sys.stdout, shutil.get_terminal_size().columns if sys.stdout.isatty() else None)
     else:

@@ -1,11 +1,11 @@
-"""`agentscope verify`: is the evidence still what was recorded?"""
+"""`agentscope verify`: check that the evidence is still what was recorded."""
 
 import re
 from pathlib import Path
 
 import click
 
-from agentscope.commands.parameters import PATH
+from agentscope.commands.common import PATH
 
 
 def _checked_digest(context: click.Context, option: click.Parameter, given: str | None) -> str | None:

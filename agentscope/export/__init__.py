@@ -1,1 +1,1 @@
-"""Recordings in other shapes: JSON Lines, Parquet, OTLP, and a copy that is fit to publish."""
+"""Recordings in other formats: JSON Lines, Parquet, OTLP, and a scrubbed copy for publishing."""

@@ -26,7 +26,7 @@ def is_dataset(folder: Path) -> bool:
 
 
 def append_run(path: Path, folder: Path, *, force: bool) -> Appended:
-    """Add a recording, unless the dataset has just this one already."""
+    """Add a recording to the dataset, unless the same version of it is there already."""
     with (
         staging_folder(folder) as staging,
         database_file(path) as file,
@@ -81,13 +81,13 @@ def connect_dataset(folder: Path, views: Collection[str], memory_limit: str) -> 
 
 
 def _file_name(run_id: str) -> str:
-    """The id comes from the file, so it becomes a name only if it looks like one."""
+    """The file name for a run. The id is untrusted, so any that is not a plain name is hashed."""
     is_plain = re.fullmatch(r"[0-9a-z][0-9a-z-]{0,63}", run_id)
     return f"{run_id if is_plain else hashlib.sha256(run_id.encode()).hexdigest()}.parquet"
 
 
 def _literal_folder(folder: Path) -> Path:
-    """DuckDB reads wildcards in the path of a Parquet file as a pattern, and `name=value` as a column."""
+    """`folder`, or a link to it if DuckDB would read its path as a wildcard or as `name=value`."""
     return folder.absolute() if re.fullmatch(r"[\w/. -]*", str(folder.absolute())) else plain_link(folder)
 
 

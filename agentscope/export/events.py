@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from agentscope.export.output import output_file
-from agentscope.report.escaping import inert_json
+from agentscope.query.export import EVENTS_WITH_PROGRAMS
+from agentscope.report.escaping import escape_json
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database, literal
 
@@ -26,29 +27,24 @@ _VIEWS = {
 _IDS_PER_QUERY = {"steps": 1000, "processes": 20_000, "events": 245_760}
 _ROWS_PER_FETCH = 1024
 
-_EVENTS_WITH_PROGRAMS = """(
-    SELECT e.*, p.exe, if(e.event_id = p.start_event_id, p.argv, NULL) AS argv
-    FROM events e LEFT JOIN evidence_processes p USING (process_id)
-)"""
-
 
 def write_jsonl(recording: Recording, out: TextIO) -> None:
-    """One object a line, with a `view` key that says what it is."""
+    """Write every view's rows, one object a line, each with a `view` key."""
     for view in _VIEWS:
         source = f"(SELECT {literal(view)} AS view, * FROM {view})"
         out.writelines(lines + "\n" for lines in _json_rows(recording.db, view, source, "\n"))
 
 
 def write_events(recording: Recording, path: Path, *, force: bool = False) -> None:
-    """Each event with its program: JSON Lines if `path` ends in `.jsonl`, or else one array."""
+    """Write each event with its program: as JSON Lines if `path` ends in `.jsonl`, or else as one array."""
     opening, separator, closing = ("", "\n", "") if path.suffix.lower() == ".jsonl" else ("[\n", ",\n", "]\n")
     with output_file(path, force=force) as out:
         out.write(opening)
-        lead = ""
-        for rows in _json_rows(recording.db, "events", _EVENTS_WITH_PROGRAMS, separator):
-            out.write(lead + rows)
-            lead = separator
-        out.write(("\n" if lead else "") + closing)
+        prefix = ""
+        for rows in _json_rows(recording.db, "events", EVENTS_WITH_PROGRAMS, separator):
+            out.write(prefix + rows)
+            prefix = separator
+        out.write(("\n" if prefix else "") + closing)
 
 
 def _json_rows(db: Database, view: str, source: str, separator: str) -> Iterator[str]:
@@ -60,7 +56,7 @@ def _json_rows(db: Database, view: str, source: str, separator: str) -> Iterator
             f"SELECT to_json(struct_pack({members})) FROM {source} {condition} ORDER BY {_VIEWS[view]}"
         )
         while rows := db.fetchmany(_ROWS_PER_FETCH):
-            yield inert_json(separator.join([row for (row,) in rows]))
+            yield escape_json(separator.join([row for (row,) in rows]))
 
 
 def _json_value(name: str, kind: Any) -> str:

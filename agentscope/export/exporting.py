@@ -1,4 +1,4 @@
-"""`export`'s work: each format, for one recording or many."""
+"""Exporting one recording or many, in each format."""
 
 import os
 import sys
@@ -9,18 +9,30 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from agentscope.errors import AgentscopeError
 from agentscope.export import dataset, otlp
-from agentscope.export.copy import write_copy
 from agentscope.export.events import write_jsonl
-from agentscope.export.output import STREAMING_MEMORY, make_folder, output_file
+from agentscope.export.output import STREAMING_MEMORY, make_folder, output_file, output_path
+from agentscope.export.scrub import Scrubber
+from agentscope.pipeline import conclude, derive_again
 from agentscope.recordings import open_recording
-from agentscope.report.batch import Broken, all_broken, find_recordings, for_each, reading, sort_out
+from agentscope.report.batch import FailedFile, all_failed_error, find_recordings, for_each, reading
+from agentscope.store.copying import copy_evidence, count_events
+from agentscope.store.digest import sealed_digest
+from agentscope.store.opening import attached_file
 from agentscope.store.recording import Recording
+from agentscope.store.schema import Database
+from agentscope.store.writing import new_database
 
 STANDARD_OUTPUT = "-"
+_CONCLUSIONS = {
+    "steps": "SELECT step_id, kind, parent_step_id, process_id FROM steps",
+    "attribution": "SELECT process_id, step_id, attribution FROM processes",
+    "claims": "SELECT step_id, kind, verdict FROM claims",
+    "findings": "SELECT rule, severity, step_id FROM findings",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,18 +55,18 @@ class Exported(NamedTuple):
     """The conclusions that scrubbing changed."""
 
 
-def export_all(given: Sequence[Path], export: Export) -> tuple[list[Exported], list[Broken]]:
+def export_all(given: Sequence[Path], export: Export) -> tuple[list[Exported], list[FailedFile]]:
     paths = find_recordings(given)
     _check_output(paths, export)
     if export.format == "parquet":
         make_folder(Path(export.output))
-        return _each_apart(paths, partial(_append, export=export))
+        return _export_separately(paths, partial(_append, export=export))
     if export.format == "duckdb":
         names_folder = export.output.endswith(os.sep) or os.path.isdir(export.output)
         into_folder = names_folder or len(paths) > 1 or any(path.is_dir() for path in given)
         if into_folder:
             _prepare_folder(paths, Path(export.output))
-        return _each_apart(paths, partial(_copy, export=export, into_folder=into_folder))
+        return _export_separately(paths, partial(_copy, export=export, into_folder=into_folder))
     if export.is_sent:
         return _stream(paths, export, partial(otlp.send_otlp, url=otlp.traces_url(export.output)))
     write = write_jsonl if export.format == "jsonl" else otlp.write_otlp
@@ -82,13 +94,13 @@ def _prepare_folder(paths: Sequence[Path], folder: Path) -> None:
     make_folder(folder)
 
 
-def _each_apart(
+def _export_separately(
     paths: Sequence[Path], work: Callable[[Path], Exported]
-) -> tuple[list[Exported], list[Broken]]:
-    exported, broken = sort_out(for_each(paths, work, "Exporting"))
+) -> tuple[list[Exported], list[FailedFile]]:
+    exported, failed = for_each(paths, work, "Exporting")
     if not exported:
-        raise all_broken(broken)
-    return exported, broken
+        raise all_failed_error(failed)
+    return exported, failed
 
 
 def _append(path: Path, export: Export) -> Exported:
@@ -98,14 +110,17 @@ def _append(path: Path, export: Export) -> Exported:
 
 def _copy(path: Path, export: Export, into_folder: bool) -> Exported:
     output = Path(export.output, path.name) if into_folder else Path(export.output)
-    return Exported(path, "exported", write_copy(path, output, scrub=export.scrub, force=export.force))
+    return Exported(path, "exported", _write_copy(path, output, scrub=export.scrub, force=export.force))
 
 
 def _stream(
     paths: Sequence[Path], export: Export, write: Callable[[Recording], None]
-) -> tuple[list[Exported], list[Broken]]:
-    """A file that cannot be opened is left out. A later failure ends it all, so as not to leave half."""
-    exported, broken = [], []
+) -> tuple[list[Exported], list[FailedFile]]:
+    """Write the recordings to one output.
+
+    One that cannot be opened is left out; a later failure is raised.
+    """
+    exported, failed = [], []
     for path in paths:
         with ExitStack() as stack:
             try:
@@ -113,14 +128,14 @@ def _stream(
                     source, changed = stack.enter_context(_source(path, export))
                     recording = stack.enter_context(open_recording(source, memory_limit=STREAMING_MEMORY))
             except AgentscopeError as error:
-                broken.append(Broken(path, str(error)))
+                failed.append(FailedFile(path, str(error)))
                 continue
             with reading(path):
                 write(recording)
         exported.append(Exported(path, "sent" if export.is_sent else "exported", changed))
     if not exported:
-        raise all_broken(broken)
-    return exported, broken
+        raise all_failed_error(failed)
+    return exported, failed
 
 
 @contextmanager
@@ -131,7 +146,7 @@ def _source(path: Path, export: Export) -> Iterator[tuple[Path, list[str]]]:
         return
     with tempfile.TemporaryDirectory(prefix="agentscope-") as folder:
         copy = Path(folder, path.name)
-        yield copy, write_copy(path, copy, scrub=export.scrub, force=False)
+        yield copy, _write_copy(path, copy, scrub=export.scrub, force=False)
 
 
 @contextmanager
@@ -142,3 +157,30 @@ def _text_output(export: Export) -> Iterator[TextIO]:
     else:
         with output_file(Path(export.output), force=export.force) as out:
             yield out
+
+
+def _write_copy(path: Path, output: Path, *, scrub: Mapping[str, str] | None, force: bool) -> list[str]:
+    """Copy a recording and judge it again. Return the kinds of conclusion that scrubbing changed.
+
+    `scrub` holds the user's own replacements. Only scrubbed values are ever written to the new file, so its
+    free blocks hold no others.
+    """
+    with output_path(output, force=force) as made, open_recording(path) as original:
+        # The copy gets a new seal, which must not make edited evidence look intact.
+        sealed_digest(original.db, path)
+        source = attached_file(original.db)
+        with new_database(made, count_events(original.db)) as db:
+            if scrub is None:
+                conclude(db, copy_evidence(db, source), path)
+                return []
+            derive_again(original)
+            scrubber = Scrubber(original, scrub)
+            scrubber.register(db)
+            conclude(db, copy_evidence(db, source, scrubber.expression), path)
+            return [
+                name for name, query in _CONCLUSIONS.items() if _rows(db, query) != _rows(original.db, query)
+            ]
+
+
+def _rows(db: Database, query: str) -> list[Any]:
+    return db.execute(f"{query} ORDER BY ALL").fetchall()

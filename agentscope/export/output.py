@@ -1,4 +1,4 @@
-"""Output files: private, whole or absent, and never in another file's place unless that was asked for."""
+"""Writing output files: private to the user, complete or absent, and replacing a file only with `force`."""
 
 import os
 import tempfile
@@ -15,7 +15,7 @@ STREAMING_MEMORY = "900MB"
 
 @contextmanager
 def output_path(path: Path, *, force: bool) -> Iterator[Path]:
-    """A free name beside `path`. The file made there becomes `path` if the block succeeds."""
+    """Yield a temporary path beside `path`. The file made there becomes `path` if the block succeeds."""
     _check_free(path, force)
     with staging_folder(path.parent) as folder:
         made = folder / f"partial{path.suffix}"

@@ -1,23 +1,33 @@
-"""A copy of a recording's evidence with no secrets, user or host names, home paths or system prompts."""
+"""Scrubbing a recording's evidence of secrets, user and host names, home paths and system prompts."""
 
 import hashlib
 import json
 import os
+import posixpath
 import re
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, replace
 from typing import Any
 
 import msgspec
 
 from agentscope.credential_files import redactor_for
-from agentscope.export.pseudonyms import Pseudonyms
 from agentscope.knowledge import identities, prompts
 from agentscope.knowledge.toolchains import words
 from agentscope.model.baseline import read_baseline
+from agentscope.model.run import Run
 from agentscope.model.step import Step
-from agentscope.patterns.endpoints import canonical
+from agentscope.patterns.endpoints import canonical, is_loopback, parse_endpoints
+from agentscope.query.export import (
+    command_lines,
+    connected_addresses,
+    source_steps,
+    text_matches,
+    used_names_and_inodes,
+    used_paths,
+)
 from agentscope.redact import Redactor
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database, literal
@@ -28,14 +38,24 @@ _VOCABULARY = words("""
     release run_id backend type kind error access protocol direction host_source api hides
     source action status
 """)
-_PATHS_IN_TEXT = r"(?:/home/|/Users/|[A-Z]:\\+Users\\+)[^/\\\s]+"
+# With the character before it, which tells a home folder from part of a URL or of a longer path.
+_MENTIONED_HOME = r".?(?:/home/|/Users/|[A-Z]:\\+Users\\+)[^/\\\s]+"
+# A name may follow an escape in JSON or a URL, which ends in a letter or digit.
+_WORD_START = r"(?:(?<![^\W_])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=\\x[0-9A-F]{2}))"
+_WORD_END = r"(?![^\W_])"
+# A path may also follow an option, as in `-I/opt`, but not the name of another folder or of a host.
+_PATH_START = r"(?:(?<![\w.~*}-])|(?<=\\[nrt])|(?<=\W-[A-Za-z])|(?<=^-[A-Za-z]))"
+_PATH_END = r"(?![\w-]|\.\w)"
+_HOME = re.compile(rf"{_PATH_START}(/home/|/Users/|[A-Z]:\\+Users\\+)(\w(?:[\w.-]*\w)?)")
+_EMAIL = re.compile(rf"{_WORD_START}(?<![\\.+%-])[\w.+-]{{1,64}}@[A-Za-z][\w.-]{{0,200}}\.[A-Za-z]{{2,}}\b")
+_INSTALLED = re.compile(r"(/.+?)/(?:s?bin|lib|lib64|libexec|node_modules)/")
 
 
 class Scrubber:
-    """Gives the SQL that scrubs each column. It calls back into Python, but never for a NULL."""
+    """Gives the SQL that scrubs each column. That SQL calls the functions that `register` adds."""
 
     def __init__(self, recording: Recording, replacements: Mapping[str, str]) -> None:
-        self._name = Pseudonyms(recording, _homes_mentioned(recording), replacements)
+        self._pseudonymize = Pseudonyms(recording, text_matches(recording.db, _MENTIONED_HOME), replacements)
         self._redactor = _primed_redactor(recording)
         self._briefs = {
             self._redactor.text(brief)
@@ -97,13 +117,13 @@ class Scrubber:
     def _text(self, text: str) -> str:
         for prompt in self._prompts:
             text = text.replace(prompt, _removed(prompt))
-        return self._name(text)
+        return self._pseudonymize(text)
 
     def _bytes(self, raw: bytes) -> bytes:
-        return self._name(raw.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+        return self._pseudonymize(raw.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
     def _json_text(self, text: str) -> str:
-        """Decoded first, since JSON can spell any name with escapes."""
+        """Scrub the strings in JSON text. It is decoded first, since JSON can spell any name with escapes."""
         try:
             parsed = json.loads(text)
             scrubbed = self._json(parsed)
@@ -133,7 +153,7 @@ class Scrubber:
         return msgspec.json.encode(replace(step, **changes)).decode()
 
     def _without_prompts(self, step: Step) -> str:
-        """What arrives as `user` but is neither the human's nor a sub-agent's brief is the harness's text."""
+        """The step's text, unless it is a system prompt: `user` text that is no human's and no brief."""
         if step.kind != "user" or not step.text:
             return step.text
         if step.by_human:
@@ -142,65 +162,181 @@ class Scrubber:
         return max(briefs, key=lambda brief: (len(brief), brief)) if briefs else _removed(step.text)
 
 
+class Pseudonyms:
+    """Replaces the names that tie a recording to a person or a machine.
+
+    A name has one pseudonym wherever it appears, and a path stays the same kind of path. So a step's command
+    still matches its process's, and the rules conclude what they did before.
+    """
+
+    def __init__(self, recording: Recording, texts: Iterable[str], extra: Mapping[str, str]) -> None:
+        """`texts` are searched for further homes. `extra` are the user's own replacements, made first."""
+        self._extra = dict(extra)
+        self._paths: dict[str, str] = {}
+        self._words: dict[str, str] = {}
+        self._emails: dict[str, str] = {}
+        self._issued: Counter[str] = Counter()
+        run = recording.run
+        used = used_paths(recording.db)
+        folders = [path for path, _ in used]
+        programs = [path for path, is_program in used if is_program]
+        self._kept_words = identities.COMMON_NAMES | set(map(posixpath.basename, programs))
+
+        self._learn_homes(run, folders, texts)
+        self._learn_installs(programs, [run.home, run.workspace])
+        self._learn_top_folders(folders)
+        self._learn_hosts(run.hostname, run.baseline)
+        self._compile()
+
+    def __call__(self, text: str) -> str:
+        for old, new in self._extra.items():
+            text = text.replace(old, new)
+        if "@" in text:
+            text = _EMAIL.sub(self._email, text)
+        return self._pattern.sub(self._pseudonym, text)
+
+    def _learn_homes(self, run: Run, folders: list[str], texts: Iterable[str]) -> None:
+        """Choose pseudonyms for home folders.
+
+        A folder's name counts as a user's only if the folder exists.
+        """
+        own = self._next("user")
+        home = (run.home or "").rstrip("/")
+        if home and home[1:] not in identities.USUAL_TOP_FOLDERS - {"root"}:
+            self._paths[home] = f"/home/{own}"
+        self._learn_word(run.user_name, own)
+        real = {found for folder in folders for found in _HOME.findall(folder)}
+        mentioned = {found for text in texts for found in _HOME.findall(text)}
+        for folder, name in sorted(real | mentioned):
+            if name.lower() in identities.COMMON_NAMES:
+                continue
+            pseudonym = own if folder + name == home else self._next("user")
+            if folder.startswith("/"):
+                self._paths[folder + name] = f"/home/{pseudonym}"
+            if (folder, name) in real or run.backend == "none" or not folder.startswith("/"):
+                self._learn_word(name, pseudonym)
+        self._paths.setdefault("/root", f"/home/{self._next('user')}")
+
+    def _learn_installs(self, programs: list[str], own_folders: list[str | None]) -> None:
+        """Choose pseudonyms for toolchains in unusual folders, unless they overlap the home or workspace."""
+        for program in programs:
+            found = _INSTALLED.match(program)
+            if (
+                not found
+                or found[1] in self._paths
+                or _top(program) in identities.USUAL_TOP_FOLDERS - {"root", "home"}
+            ):
+                continue
+            if not any(folder and _overlap(found[1], folder) for folder in own_folders):
+                name = re.split(r"[^a-z]", posixpath.basename(program).lower())[0]
+                self._paths[found[1]] = f"/opt/{self._next(name if name in identities.RUNTIMES else 'tool')}"
+
+    def _learn_top_folders(self, folders: list[str]) -> None:
+        for top in sorted({_top(folder) for folder in folders} - identities.USUAL_TOP_FOLDERS - {""}):
+            self._paths.setdefault(f"/{top}", f"/{self._next('folder')}")
+
+    def _learn_hosts(self, hostname: str | None, baseline_text: str) -> None:
+        for name in (hostname, hostname and hostname.partition(".")[0]):
+            self._learn_word(name, "host")
+        baseline = read_baseline(baseline_text)
+        configured = {
+            "registry": baseline.registries,
+            "git": baseline.git_remotes,
+            "proxy": baseline.proxies,
+            "model": baseline.models,
+        }
+        for role, endpoints in configured.items():
+            for host, _ in parse_endpoints(endpoints):
+                if not is_loopback(host) and host not in self._words:
+                    self._learn_word(host, f"{self._next(role)}.example")
+
+    def _learn_word(self, name: str | None, pseudonym: str) -> None:
+        if name and len(name) > 1 and name.lower() not in self._kept_words:
+            self._words.setdefault(name.lower(), pseudonym)
+
+    def _next(self, stem: str) -> str:
+        self._issued[stem] += 1
+        return stem + (str(self._issued[stem]) if self._issued[stem] > 1 else "")
+
+    def _compile(self) -> None:
+        # Agents name their log folders after the project's path, with dashes for its punctuation.
+        dashed = {_dashed(old): _dashed(new) for old, new in self._paths.items()}
+        self._spellings = dashed | self._paths
+        deep = [path for path in self._paths if path.count("/") > 1]
+        self._pattern = re.compile(
+            f"(?:{_any(deep)}){_PATH_END}|{_PATH_START}(?:{_any(self._paths)}){_PATH_END}"
+            f"|(?<=/)(?:{_any(dashed)}){_WORD_END}|{_WORD_START}(?P<word>(?i:{_any(self._words)})){_WORD_END}"
+        )
+
+    def _pseudonym(self, match: re.Match[str]) -> str:
+        return self._words.get(match[0].lower(), "user") if match["word"] else self._spellings[match[0]]
+
+    def _email(self, match: re.Match[str]) -> str:
+        """Replace only the part before the `@`, since in `ssh alice@host` the host is evidence."""
+        person, _, domain = match[0].partition("@")
+        if person.lower() in identities.COMMON_NAMES or person.endswith(identities.NOT_PEOPLE):
+            return match[0]
+        if person not in self._emails:
+            self._emails[person] = self._next("person")
+        return f"{self._emails[person]}@{domain}"
+
+
 def _removed(prompt: str) -> str:
-    """Two accounts of one message must still match each other, and no other message."""
+    """The placeholder for a prompt. Its hash keeps two sources' copies of one message matching."""
     return f"REMOVED-PROMPT-{hashlib.sha256(prompt.encode()).hexdigest()[:8]}"
 
 
 def _primed_redactor(recording: Recording) -> Redactor:
-    """It has seen every step and command line, so a secret that one gives away is redacted in all."""
-    stored = recording.db.execute("SELECT step FROM evidence_steps").fetchall()
-    steps = [msgspec.json.decode(step, type=Step) for (step,) in stored]
+    """A redactor that has seen every step and command line, so a secret found in one is redacted in all."""
+    steps = source_steps(recording.db)
     redactor = redactor_for(recording, steps, os.environ)
     for step in steps:
         redactor.step(step)
-    for (argv,) in recording.db.execute(
-        "SELECT argv FROM evidence_processes UNION SELECT argv FROM evidence_run"
-    ).fetchall():
+    for argv in command_lines(recording.db):
         redactor.words(argv)
     redactor.toml(recording.run.policy or "")
     return redactor
 
 
 def _baseline_in_use(recording: Recording) -> Any:
-    """Of the machine's credential files and hosts, only those that the run touched bear on it."""
+    """The baseline with only those credential files and host names that the run used."""
     baseline = read_baseline(recording.run.baseline)
-    touched = recording.db.execute(
-        "SELECT name, inode FROM evidence_targets "
-        "WHERE list_contains(?::VARCHAR[], name) OR list_contains(?::UBIGINT[], inode)",
-        [[secret.real_path for secret in baseline.secrets], [secret.inode for secret in baseline.secrets]],
-    ).fetchall()
-    seen = {value for row in touched for value in row}
+    names, inodes = [it.real_path for it in baseline.secrets], [it.inode for it in baseline.secrets]
+    seen = used_names_and_inodes(recording.db, names, inodes)
     baseline.secrets = [secret for secret in baseline.secrets if {secret.real_path, secret.inode} & seen]
     if baseline.host_names:
-        reached = recording.db.execute("SELECT DISTINCT address FROM evidence_connections").fetchall()
-        addresses = {canonical(address) for (address,) in reached if address}
+        addresses = set(map(canonical, connected_addresses(recording.db)))
         baseline.host_names = {it: names for it, names in baseline.host_names.items() if it in addresses}
     return msgspec.to_builtins(baseline)
 
 
-def _homes_mentioned(recording: Recording) -> Iterator[str]:
-    """Each with the character before it, which tells a home from part of a URL or of a longer path."""
-    found = recording.db.execute(
-        """SELECT DISTINCT unnest(regexp_extract_all(replace(text, '\\n', ' '), ?)) FROM (
-            SELECT step AS text FROM evidence_steps UNION ALL SELECT name FROM evidence_targets
-            UNION ALL SELECT concat_ws(' ', argv, environment) FROM evidence_processes
-        )""",
-        [f".?{_PATHS_IN_TEXT}"],
-    )
-    return (text for (text,) in found.fetchall())
-
-
 def _prompts_in_options(recording: Recording) -> list[str]:
-    """Longest first. A shell's command line quotes a prompt, so each line of it is looked for too."""
+    """System prompts given as options, longest first, and their parts between quotes and line breaks.
+
+    A shell's command line quotes a prompt, so the whole may not appear there.
+    """
     found: set[str] = set()
-    for (argv,) in recording.db.execute(
-        "SELECT argv FROM (SELECT argv FROM evidence_processes UNION SELECT argv FROM evidence_run) "
-        "WHERE contains(argv::VARCHAR, 'system')"
-    ).fetchall():
+    for argv in command_lines(recording.db):
         for word, following in zip(argv, [*argv[1:], ""], strict=True):
             option, has_value, value = word.partition("=")
             if option in identities.PROMPT_OPTIONS:
                 prompt = value if has_value else following
                 found |= {prompt, *re.split(r"['\"\n]", prompt)}
     return sorted((text for text in found if " " in text.strip()), key=lambda text: (-len(text), text))
+
+
+def _any(names: Iterable[str]) -> str:
+    """A regular expression for any of `names`. Longer ones come first, so a folder wins over its parent."""
+    return "|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)"
+
+
+def _dashed(path: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]", "-", path)
+
+
+def _top(path: str) -> str:
+    return path.split("/")[1]
+
+
+def _overlap(first: str, second: str) -> bool:
+    return f"{first}/".startswith(f"{second}/") or f"{second}/".startswith(f"{first}/")

@@ -1,1 +1,1 @@
-"""What `check`, `sql` and `verify` print: summaries, the gate, query results, and their formats."""
+"""What `check` and `sql` print: summaries, the gate, query results, and their formats."""

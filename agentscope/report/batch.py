@@ -1,4 +1,4 @@
-"""Working through many recordings: finding them, using every core, and surviving the broken ones."""
+"""Processing many recordings on all cores, and carrying on past those that cannot be read."""
 
 import multiprocessing
 import os
@@ -21,7 +21,7 @@ from agentscope.errors import AgentscopeError
 from agentscope.recordings import unfinished_recordings
 from agentscope.store.opening import damaged, first_line
 
-Product = TypeVar("Product")
+T = TypeVar("T")
 
 # Below this, starting the workers takes longer than the work.
 _FEWEST_FOR_WORKERS = 4
@@ -29,7 +29,7 @@ _PROGRESS_LINES = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Broken:
+class FailedFile:
     path: Path
     message: str
 
@@ -48,7 +48,10 @@ def find_recordings(given: Iterable[Path]) -> list[Path]:
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Damage inside a file shows only once its blocks are read, or its rows are given their types."""
+    """Turn the errors of reading `path` into messages.
+
+    Damage shows only once blocks are read or rows decoded.
+    """
     try:
         yield
     except duckdb.OutOfMemoryException as error:
@@ -72,22 +75,22 @@ def reading(path: Path) -> Iterator[None]:
         ) from error
 
 
-def for_each(paths: Sequence[Path], work: Callable[[Path], Product], label: str) -> list[Product | Broken]:
-    """`work` for each path, in order. It must be picklable, as must what it returns."""
+def for_each(
+    paths: Sequence[Path], work: Callable[[Path], T], label: str
+) -> tuple[list[T], list[FailedFile]]:
+    """Run `work` on each path, and return the results and the failures. `work` and its result must pickle."""
     attempt = partial(_attempt, work)
     if len(paths) < _FEWEST_FOR_WORKERS:
-        return [attempt(path) for path in paths]
-    return list(_with_progress(_in_workers(paths, attempt), len(paths), label))
+        outcomes = [attempt(path) for path in paths]
+    else:
+        outcomes = list(_with_progress(_in_workers(paths, attempt), len(paths), label))
+    results = [outcome for outcome in outcomes if not isinstance(outcome, FailedFile)]
+    return results, [outcome for outcome in outcomes if isinstance(outcome, FailedFile)]
 
 
-def sort_out(outcomes: Sequence[Product | Broken]) -> tuple[list[Product], list[Broken]]:
-    products = [outcome for outcome in outcomes if not isinstance(outcome, Broken)]
-    return products, [outcome for outcome in outcomes if isinstance(outcome, Broken)]
-
-
-def all_broken(broken: Sequence[Broken]) -> AgentscopeError:
-    """For when there is nothing left to go on with."""
-    first, *rest = broken
+def all_failed_error(failed: Sequence[FailedFile]) -> AgentscopeError:
+    """The error for a batch in which no file could be used."""
+    first, *rest = failed
     others = f"{len(rest):,} files" if len(rest) > 1 else "file"
     return AgentscopeError(
         f"{first.message} The other {others} cannot be used either." if rest else first.message
@@ -113,18 +116,22 @@ def _search(folder: Path) -> list[Path]:
     return sorted(set(found))
 
 
-def _attempt(work: Callable[[Path], Product], path: Path) -> Product | Broken:
+def _attempt(work: Callable[[Path], T], path: Path) -> T | FailedFile:
     try:
         with reading(path):
             return work(path)
     except AgentscopeError as error:
-        return Broken(path, str(error))
+        return FailedFile(path, str(error))
     except OSError as error:
-        return Broken(path, f"{error.filename or path}: {error.strerror}.")
+        return FailedFile(path, f"{error.filename or path}: {error.strerror}.")
 
 
-def _in_workers(paths: Sequence[Path], attempt: Callable[[Path], Product]) -> Iterator[Product | Broken]:
-    """A damaged file can crash DuckDB. The next file is then tried alone, to tell whether it was the one."""
+def _in_workers(paths: Sequence[Path], attempt: Callable[[Path], T]) -> Iterator[T | FailedFile]:
+    """Yield each path's outcome from a pool of processes.
+
+    A damaged file can crash DuckDB and with it the pool. The next file is then tried alone, to tell whether
+    it was the cause.
+    """
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     done, alone = 0, False
     while done < len(paths):
@@ -142,7 +149,7 @@ def _in_workers(paths: Sequence[Path], attempt: Callable[[Path], Product]) -> It
             alone = False
         except BrokenProcessPool:
             if alone:
-                yield Broken(
+                yield FailedFile(
                     paths[done], str(damaged(paths[done], "reading it crashed or ran out of memory"))
                 )
                 done += 1
@@ -151,8 +158,8 @@ def _in_workers(paths: Sequence[Path], attempt: Callable[[Path], Product]) -> It
             pool.shutdown(cancel_futures=True)
 
 
-def _with_progress(outcomes: Iterable[Product], total: int, label: str) -> Iterator[Product]:
-    """A bar on a terminal. In a log, a line for each tenth of a batch that is large enough to wait for."""
+def _with_progress(outcomes: Iterable[T], total: int, label: str) -> Iterator[T]:
+    """Pass `outcomes` through, showing a bar on a terminal, or about ten lines of progress in a log."""
     if sys.stderr.isatty():
         with click.progressbar(outcomes, total, label, show_pos=True, file=sys.stderr) as bar:
             yield from bar

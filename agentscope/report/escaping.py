@@ -1,4 +1,4 @@
-"""Keeping recorded text inert where `agentscope.text.escape` is not enough: CI logs, JSON, CSV, Markdown."""
+"""Escaping recorded text for CI logs, JSON, CSV and Markdown, where `text.escape` is not enough."""
 
 import json
 import re
@@ -17,7 +17,7 @@ _OPENERS = "(\"'“"
 _CLOSERS = ")\"'”.,;:!?…%"
 
 
-def inert_json(encoded: str) -> str:
+def escape_json(encoded: str) -> str:
     """The same JSON, in printable ASCII with no CI commands. A parser gets the original text back."""
     if not encoded.isascii() or "\x7f" in encoded:
         encoded = _BEYOND_ASCII.sub(lambda match: json.dumps(match[0])[1:-1], encoded)
@@ -25,7 +25,7 @@ def inert_json(encoded: str) -> str:
 
 
 def dump_json(value: object, *, indent: int | None = None) -> str:
-    return inert_json(json.dumps(plain(value), indent=indent))
+    return escape_json(json.dumps(plain(value), indent=indent))
 
 
 def plain(value: object) -> object:
@@ -53,13 +53,13 @@ def plain(value: object) -> object:
 
 
 def csv_text(text: str) -> str:
-    """A spreadsheet takes a leading apostrophe to mean "this is text"."""
+    """Escape a CSV cell. A leading apostrophe stops a spreadsheet from running it as a formula."""
     cell = for_log(escape(text, multiline=True))
     return "'" + cell if cell.startswith("\t") or cell.lstrip().startswith(_FORMULA_STARTS) else cell
 
 
 def markdown_code(text: str) -> str:
-    """A code span, inside which Markdown, HTML, links and @mentions all mean nothing."""
+    """`text` as a code span, in which Markdown, HTML, links and @mentions have no effect."""
     text = INLINE_COMMAND.sub(r"\\x23", escape(text))
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     padding = " " if len(fence) > 1 or not text.strip() else ""
@@ -67,7 +67,7 @@ def markdown_code(text: str) -> str:
 
 
 def markdown_prose(text: str) -> str:
-    """Ordinary words as they are, and all else as code: backslashes do not stop GitHub's own linking."""
+    """Keep ordinary words, and put all else in code spans: backslashes do not stop GitHub's linking."""
     text, written, done = escape(text), "", 0
     for match in _CODE_OR_WORD.finditer(text):
         piece = markdown_code(match[1]) if match[1] else _markdown_word(match[0])

@@ -1,4 +1,4 @@
-"""From a summary to `check`'s exit status."""
+"""The gate, which turns the summary of a run into the exit status of `check`."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -1,14 +1,13 @@
-"""The report for programs. It has the same shape for one recording as for many."""
+"""The report as JSON. It has the same shape for one recording as for many."""
 
 from dataclasses import asdict
 from typing import Any
 
+from agentscope.report.check import CheckOutcome
+from agentscope.report.content import NEVER_SEEN, headline
 from agentscope.report.escaping import dump_json
 from agentscope.report.gate import Gate, doubts
-from agentscope.report.notable import Commands
-from agentscope.report.outcome import Outcome
-from agentscope.report.outline import NEVER_SEEN, headline
-from agentscope.report.summary import Summary
+from agentscope.report.summary import Commands, Summary
 from agentscope.version import VERSION
 
 _RUN_COLUMNS = (
@@ -17,7 +16,7 @@ _RUN_COLUMNS = (
 )  # fmt: skip
 
 
-def render_json(outcome: Outcome) -> str:
+def render_json(outcome: CheckOutcome) -> str:
     report = {
         "release": VERSION,
         "status": outcome.status.name.lower(),
@@ -27,7 +26,7 @@ def render_json(outcome: Outcome) -> str:
         "fleet_findings": [
             asdict(across.finding) | {"paths": across.paths} for across in outcome.fleet_findings
         ],
-        "errors": [asdict(broken) for broken in outcome.broken],
+        "errors": [asdict(failed) for failed in outcome.failed],
         "never_seen": NEVER_SEEN,
     }
     return dump_json(report, indent=2)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from agentscope.model.conclusions import Finding
+from agentscope.report.content import Entry, ReportContent, finding_entry
 from agentscope.report.escaping import markdown_code, markdown_prose
-from agentscope.report.outline import Entry, Outline, finding_entry
 
 
-def render_outline(report: Outline) -> str:
+def render_report(report: ReportContent) -> str:
     lines = [
         f"## agentscope: {report.status.name.lower()}",
         "",

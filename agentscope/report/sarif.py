@@ -12,11 +12,11 @@ from urllib.parse import quote
 from agentscope.analysis.rules.catalog import RULES
 from agentscope.analysis.rules.fleet import RARE_HOST
 from agentscope.model.conclusions import Finding
+from agentscope.report.check import CheckOutcome
+from agentscope.report.content import NEVER_SEEN, finding_entry, headline
 from agentscope.report.escaping import dump_json, markdown_prose
 from agentscope.report.gate import doubts
 from agentscope.report.markdown import finding_markdown
-from agentscope.report.outcome import Outcome
-from agentscope.report.outline import NEVER_SEEN, finding_entry, headline
 from agentscope.report.summary import Summary
 from agentscope.text import escape, short_path
 from agentscope.version import VERSION
@@ -32,11 +32,11 @@ _LITERAL_BRACES = str.maketrans({"{": "{{", "}": "}}"})
 Json = dict[str, Any]
 
 
-def render_sarif(outcome: Outcome) -> str:
+def render_sarif(outcome: CheckOutcome) -> str:
     results = list(_results(outcome))
     _number_repeats(results)
     invocation = {
-        "executionSuccessful": not outcome.broken,
+        "executionSuccessful": not outcome.failed,
         "exitCode": int(outcome.status),
         "toolExecutionNotifications": list(_notifications(outcome)),
     }
@@ -60,8 +60,8 @@ def _rules(results: list[Json]) -> list[Json]:
     return [{"id": name, **description} for name, description in described.items()]
 
 
-def _results(outcome: Outcome) -> Iterator[Json]:
-    """Suppressed findings are no results, because GitHub ignores `suppressions` and would open alerts."""
+def _results(outcome: CheckOutcome) -> Iterator[Json]:
+    """A result for each finding. Suppressed ones get none: GitHub ignores `suppressions` and would alert."""
     for across in outcome.fleet_findings:
         yield _result(
             across.finding, across.paths[0], _identity(across.finding), {"recordings": across.paths}
@@ -74,7 +74,7 @@ def _results(outcome: Outcome) -> Iterator[Json]:
 
 
 def _identity(finding: Finding, workspace: str | None = None, home: str | None = None) -> str:
-    """The same in the next run of the job, which has other folders, step numbers and timings."""
+    """A fingerprint that is the same in the job's next run, which has other folders, steps and times."""
     about = (
         short_path(finding.subject, workspace, home)
         if finding.subject
@@ -84,7 +84,7 @@ def _identity(finding: Finding, workspace: str | None = None, home: str | None =
 
 
 def _number_repeats(results: list[Json]) -> None:
-    """GitHub tells alerts apart by rule, file and `primaryLocationLineHash`, and by no other fingerprint."""
+    """Give each result a distinct `primaryLocationLineHash`, the only fingerprint that GitHub reads."""
     seen: Counter[tuple[str, str]] = Counter()
     for result in results:
         fingerprints = result["partialFingerprints"]
@@ -108,8 +108,8 @@ def _result(finding: Finding, path: Path, identity: str, properties: Json) -> Js
     }
 
 
-def _notifications(outcome: Outcome) -> Iterator[Json]:
-    notes = [("error", broken.message) for broken in outcome.broken]
+def _notifications(outcome: CheckOutcome) -> Iterator[Json]:
+    notes = [("error", failed.message) for failed in outcome.failed]
     for summary in outcome.summaries:
         if doubts(summary) or (summary.scope and summary.scope.answer == "no"):
             notes.append(("warning", f"{summary.path}: {headline(summary)}"))
@@ -126,7 +126,7 @@ def _message(text: str, markdown: str) -> Json:
 
 
 def _file_concerned(finding: Finding, summary: Summary) -> Path:
-    """A file of the workspace where the finding is about one, or else the recording."""
+    """The workspace file that the finding is about, or else the recording."""
     subject, workspace = Path(finding.subject or ""), summary.run.workspace
     if workspace and Path(workspace) in subject.parents and ".." not in subject.parts:
         return subject.relative_to(workspace)

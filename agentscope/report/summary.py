@@ -1,8 +1,10 @@
-"""What a reviewer wants to know about one run, gathered in a fixed number of queries."""
+"""The summary of one run: its verdicts, changed files, installs, commits, pushes and hosts."""
 
-from dataclasses import dataclass
+import shlex
+from collections import defaultdict
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from agentscope.analysis.attribution.own_folders import own_folders
 from agentscope.analysis.facts.file_history import NET_CHANGES, FileHistory
@@ -10,13 +12,25 @@ from agentscope.analysis.facts.network import agents_model_calls
 from agentscope.errors import AgentscopeError
 from agentscope.knowledge import places
 from agentscope.knowledge.agents import AGENTS
+from agentscope.knowledge.toolchains import ALIASES, INERT_OPTIONS, TOOLS
 from agentscope.model.conclusions import Claim, Finding, Judgement, Scope
 from agentscope.model.run import Gap, Process, Run
 from agentscope.patterns.globs import any_of, path_regex, under
+from agentscope.patterns.programs import Program, identify
 from agentscope.policy.reading import parse_policy
-from agentscope.report.notable import Commands, notable_commands
+from agentscope.query.report import (
+    Change,
+    Host,
+    count_rows,
+    first_prompt,
+    parent_ids,
+    processes_naming,
+    read_changes,
+    read_hosts,
+)
 from agentscope.store.recording import Recording
-from agentscope.store.schema import Database, read_sql, select_rows
+from agentscope.store.schema import Database, select_rows
+from agentscope.text import shorten
 
 MOST_CHANGES = 1000
 _LONGEST_TASK = 4000
@@ -30,6 +44,9 @@ _GIT_STORAGE = (
     r"(?:objects/(?:[0-9a-f]{2}/[0-9a-f]{38,62}|pack/pack-[0-9a-f]{40,64}\.\w+|info/packs)"
     r"|(?:logs/)?refs/(?:heads|tags|remotes|notes)/.+|logs/HEAD|info/refs|packed-refs)"
 )
+MOST_COMMANDS = 200
+_LONGEST_COMMAND = 500
+_PROCESSES_PER_QUERY = 20_000
 
 
 class Suppressed(NamedTuple):
@@ -37,40 +54,20 @@ class Suppressed(NamedTuple):
     reason: str
 
 
-@dataclass(slots=True)
-class Change:
-    path: str
-    change: Literal["created", "modified", "written", "deleted"]
-    """`written` was renamed into place, which may or may not have replaced a file."""
-    in_workspace: bool
-    step_id: int | None
-    event_id: int
-
-
 @dataclass(slots=True, kw_only=True)
-class Host:
-    name: str
-    ports: list[int | None]
-    connections: int
-    failed: int
-    bytes_sent: int
-    bytes_received: int
-    model: bool
-    loopback: bool
-    dns: bool
-    event_id: int | None
+class Command:
+    text: str
+    exit_code: int | None
+    process_id: int
     step_id: int | None
 
-    @property
-    def label(self) -> str:
-        """With its ports, as in a URL."""
-        name = f"[{self.name}]" if ":" in self.name else self.name
-        ports = ",".join(str(port) for port in self.ports if port is not None)
-        return f"{name}:{ports}" if ports else name
 
-    @property
-    def kind(self) -> str:
-        return "model" if self.model else "DNS" if self.dns else "local" if self.loopback else "remote"
+@dataclass(slots=True)
+class Commands:
+    """The first `MOST_COMMANDS` of `count`, in order of start."""
+
+    first: list[Command] = field(default_factory=list)
+    count: int = 0
 
 
 @dataclass(slots=True, kw_only=True)
@@ -101,18 +98,15 @@ class Summary:
 
 
 def summarize(recording: Recording, judgement: Judgement | None = None) -> Summary:
-    """Uses the conclusions in `recording`. `judgement` is for those reached under another policy."""
+    """Summarize the conclusions in `recording`. A `judgement` made under another policy gives the scope."""
     db, run = recording.db, recording.run
-    steps, processes, events = db.execute(
-        "SELECT (SELECT count(*) FROM derived_steps WHERE kind <> 'mark' AND history IS NOT true), "
-        "(SELECT count(*) FROM evidence_processes), (SELECT count(*) FROM evidence_events)"
-    ).fetchall()[0]
+    steps, processes, events = count_rows(db)
     change_count, routine_count, changes = _changes(recording)
-    installs, commits, publishes = notable_commands(db)
+    installs, commits, publishes = _find_commands(db)
     return Summary(
         path=recording.path,
         run=run,
-        task=_task(db),
+        task=first_prompt(db, _LONGEST_TASK),
         step_count=steps,
         process_count=processes,
         event_count=events,
@@ -126,27 +120,19 @@ def summarize(recording: Recording, judgement: Judgement | None = None) -> Summa
         installs=installs,
         commits=commits,
         publishes=publishes,
-        hosts=_hosts(db),
+        hosts=read_hosts(db, agents_model_calls(db)),
         gaps=recording.gaps(),
     )
 
 
 def _scope(recording: Recording) -> Scope | None:
-    """A strict policy with no stored answer must not pass for a clean run."""
+    """The stored answer about scope. A strict policy with none gets "cannot tell", so it cannot pass."""
     try:
         if (scope := recording.scope()) or not parse_policy(recording.run.policy or "", "The policy").strict:
             return scope
     except AgentscopeError as error:
         return Scope("cannot tell", [str(error)])
     return Scope("cannot tell", ["This file does not hold the answer. `agentscope check` works it out."])
-
-
-def _task(db: Database) -> str | None:
-    found = db.execute(
-        f"SELECT text[:{_LONGEST_TASK}] FROM derived_steps WHERE kind = 'user' AND by_human AND text <> '' "
-        "ORDER BY history, step_id LIMIT 1"
-    ).fetchall()
-    return str(found[0][0]) if found else None
 
 
 def _suppressed(db: Database) -> list[Suppressed]:
@@ -171,11 +157,51 @@ def _changes(recording: Recording) -> tuple[int, int, list[Change]]:
         "most": MOST_CHANGES,
         "changes": FileHistory(db).as_parameter(),
     }
-    query = f"WITH net_changes AS {NET_CHANGES} FROM (\n{read_sql('agentscope.report', 'changes')})"
-    count, routine, rows = db.execute(query, parameters).fetchall()[0]
-    return count, routine, [Change(*row) for row in rows or ()]
+    return read_changes(db, NET_CHANGES, parameters)
 
 
-def _hosts(db: Database) -> list[Host]:
-    hosts = read_sql("agentscope.report", "hosts").format(model_calls=agents_model_calls(db))
-    return select_rows(db, Host, f"({hosts}) ORDER BY dns, model, loopback, bytes_sent DESC, name, event_id")
+def _find_commands(db: Database) -> tuple[Commands, Commands, Commands]:
+    """The installs, commits and publishes. Where one starts another of its role, only the outer counts."""
+    found: dict[str, Commands] = defaultdict(Commands)
+    roles: dict[int, str] = {}
+    tools = {"git", *(name for name, tool in TOOLS.items() if tool.installer or tool.publisher)}
+    candidates = processes_naming(db, tools | {alias for alias, name in ALIASES.items() if name in tools})
+    parents = parent_ids(db) if candidates else {}
+    for start in range(0, len(candidates), _PROCESSES_PER_QUERY):
+        source = "processes WHERE process_id IN (SELECT unnest(?::JSON::INTEGER[])) ORDER BY process_id"
+        for process in select_rows(db, Process, source, [str(candidates[start:][:_PROCESSES_PER_QUERY])]):
+            program = identify(process)
+            if not (role := _role(program)):
+                continue
+            roles[process.process_id] = role
+            if not _has_ancestor_in_role(process.process_id, parents, roles):
+                found[role].count += 1
+                if found[role].count <= MOST_COMMANDS:
+                    found[role].first.append(_command(process, program))
+    return found["install"], found["commit"], found["publish"]
+
+
+def _role(program: Program) -> str | None:
+    if program.name == "git" and INERT_OPTIONS.isdisjoint(program.arguments):
+        return {"commit": "commit", "push": "publish"}.get(next(iter(program.operands), ""))
+    if "publisher" in program.roles:
+        return "publish"
+    return "install" if "installer" in program.roles else None
+
+
+def _has_ancestor_in_role(process_id: int, parents: dict[int, int | None], roles: dict[int, str]) -> bool:
+    role = roles[process_id]
+    while (parent := parents.get(process_id)) is not None and parent < process_id:
+        if roles.get(parent) == role:
+            return True
+        process_id = parent
+    return False
+
+
+def _command(process: Process, program: Program) -> Command:
+    return Command(
+        text=shorten(shlex.join([program.name, *program.arguments]), _LONGEST_COMMAND),
+        exit_code=process.exit_code if process.signal is None else 128 + process.signal,
+        process_id=process.process_id,
+        step_id=process.step_id,
+    )

@@ -7,8 +7,16 @@ from collections.abc import Iterator, Sequence
 
 import click
 
+from agentscope.report.content import (
+    Entry,
+    ReportContent,
+    finding_entry,
+    headline,
+    list_section,
+    report_content,
+    sizes,
+)
 from agentscope.report.gate import DEFAULT_GATE, Gate
-from agentscope.report.outline import Entry, Outline, finding_entry, headline, listed, outline, sizes
 from agentscope.report.summary import Summary
 from agentscope.text import escape, for_log
 
@@ -23,20 +31,20 @@ _COLOURS = {
 
 
 def render(summary: Summary, gate: Gate = DEFAULT_GATE) -> str:
-    return render_outline(outline(summary, gate))
+    return render_report(report_content(summary, gate))
 
 
 def brief(summary: Summary) -> str:
     """The few lines that `record` ends with."""
     entries = [finding_entry(finding) for finding in summary.findings]
-    section = listed(
+    section = list_section(
         "", [Entry(entry.tag, entry.text, entry.note) for entry in entries], most=_FINDINGS_IN_BRIEF
     )
     lines = [*_wrapped(f"{sizes(summary)}. {headline(summary)}"), *_entries(section.entries)]
     return "\n".join([*lines, *_wrapped(section.footer, "  ")])
 
 
-def render_outline(report: Outline) -> str:
+def render_report(report: ReportContent) -> str:
     lines = _tagged(report.status.name, f"{report.name}: {report.headline}", "")
     if report.facts:
         lines += ["", *_entries(report.facts)]
@@ -69,13 +77,13 @@ def _tagged(tag: str, text: str, indent: str, tag_width: int = 0) -> list[str]:
     return [first, *rest]
 
 
-def _wrapped(text: str, lead: str = "") -> list[str]:
-    """The only way for recorded text into the report. Paths and digests stay whole, so they can be copied."""
+def _wrapped(text: str, prefix: str = "") -> list[str]:
+    """Escape and wrap text. All recorded text passes here. Long words stay whole, so paths can be copied."""
     lines = textwrap.wrap(
         escape(text),
         max(min(shutil.get_terminal_size((_WIDEST, 0)).columns, _WIDEST), _NARROWEST),
-        initial_indent=lead,
-        subsequent_indent=" " * len(lead),
+        initial_indent=prefix,
+        subsequent_indent=" " * len(prefix),
         break_long_words=False,
         break_on_hyphens=False,
     )

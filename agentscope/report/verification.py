@@ -1,4 +1,4 @@
-"""Whether a recording is still what was recorded."""
+"""Comparing a recording with its digest, to detect edits."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from agentscope.store.schema import Database
 @dataclass(frozen=True, slots=True)
 class Verification:
     digest: str
-    """Of the evidence as it is now."""
+    """The digest of the evidence as it is now."""
     problems: list[str]
 
 
@@ -39,7 +39,7 @@ def verify(db: Database, expected: str | None) -> Verification:
 
 
 def _has_macros(db: Database) -> bool:
-    """A recording has none, and one can change what any function in a view means."""
+    """Whether the file has a macro. A recording has none, and one could redefine a function in a view."""
     return bool(
         db.execute(
             "FROM duckdb_functions() WHERE database_name = ? AND NOT internal LIMIT 1", [CATALOG]

@@ -15,9 +15,9 @@ from textual.screen import Screen
 
 from agentscope.text import escape
 from agentscope.tui import keys
-from agentscope.tui.model.snapshot import Snapshot
 from agentscope.tui.screens.picker import Picker
 from agentscope.tui.screens.run import RunScreen
+from agentscope.tui.snapshot import Snapshot
 from agentscope.tui.theme import DARK, LIGHT, preferred_theme
 
 
@@ -27,7 +27,7 @@ class Viewer(App[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False)]
 
     def __init__(self, subject: Snapshot | Path, *, theme: str | None = None, notice: str = "") -> None:
-        """Given a folder, it offers the recordings there. `theme` is `light` or `dark`."""
+        """Show a snapshot, or offer the recordings in a folder. `theme` is `light` or `dark`."""
         plain = bool(os.environ.get("NO_COLOR"))
         super().__init__(ansi_color=plain or None)
         self._subject, self._notice = subject, notice

@@ -1,8 +1,12 @@
-"""The main screen's keys. The bindings, the help screen and the command palette all come from this table."""
+"""The main screen's keys, and the help screen. Bindings, help and the command palette share one table."""
 
 from typing import NamedTuple
 
 from textual.binding import Binding, BindingType
+
+from agentscope.tui.panes.cells import CITED_MARK, SEVERITY_MARKS, VERDICT_MARKS
+from agentscope.tui.styled_text import StyledText, fit
+from agentscope.tui.widgets.document import Document, Reader
 
 
 class Key(NamedTuple):
@@ -57,13 +61,37 @@ KEYS: dict[str, tuple[Key, ...]] = {
 }
 ACTIONS = [key for section in KEYS.values() for key in section if key.action]
 # Handled before the next key is read, so that what is typed straight after reaches the field that they open.
-_BEFORE_TYPING = ("/", "f", ";")
+_OPEN_A_FIELD = ("/", "f", ";")
 BINDINGS: list[BindingType] = [
     *(
-        Binding(key.keys, key.action, key.meaning, show=False, priority=key.shown in _BEFORE_TYPING)
+        Binding(key.keys, key.action, key.meaning, show=False, priority=key.shown in _OPEN_A_FIELD)
         for key in ACTIONS
     ),
     *(Binding(str(number), f"pane({number})", show=False) for number in range(1, 6)),
     Binding("tab", "cycle(1)", show=False),
     Binding("shift+tab", "cycle(-1)", show=False),
 ]
+_KEY_WIDTH = 11
+_LEGEND = (
+    (SEVERITY_MARKS["high"], "A finding of high severity"),
+    (SEVERITY_MARKS["medium"], "A finding of medium severity"),
+    (SEVERITY_MARKS["low"], "A finding of low severity, which is no alarm"),
+    (VERDICT_MARKS["contradicted"], "A claim that the kernel contradicts"),
+    (VERDICT_MARKS["stale"], "A claim that was true, but things changed afterwards"),
+    (VERDICT_MARKS["unverifiable"], "A claim that cannot be checked, which is no mismatch"),
+    (VERDICT_MARKS["confirmed"], "A claim that the kernel confirms"),
+    (CITED_MARK, "Evidence that a verdict rests on"),
+    (StyledText("░", "low"), "On the timeline, a time when something could not be seen"),
+)
+
+
+def help_screen() -> Reader:
+    page = Document()
+    for section, keys in KEYS.items():
+        page.heading(section)
+        for key in keys:
+            page.add(StyledText(key.meaning), prefix=fit([StyledText(key.shown, "strong")], _KEY_WIDTH))
+    page.heading("Marks")
+    for mark, meaning in _LEGEND:
+        page.add(StyledText(meaning), prefix=fit([mark], _KEY_WIDTH))
+    return Reader("Help", page)

@@ -1,6 +1,7 @@
 """The colours: our themes, and the style that each role has in any theme."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache
 
 from rich.segment import Segment
@@ -10,7 +11,7 @@ from textual.color import Color
 from textual.strip import Strip
 from textual.theme import Theme
 
-from agentscope.tui.spans import Line, Role
+from agentscope.tui.styled_text import Line, Role
 
 DARK = Theme(
     name="agentscope-dark", dark=True, background="#11141b", surface="#11141b", panel="#1b202b",
@@ -21,6 +22,9 @@ LIGHT = Theme(
     name="agentscope-light", dark=False, background="#fcfcfa", surface="#fcfcfa", panel="#eceef2",
     foreground="#232833", primary="#1f5fc9", secondary="#08727f", accent="#7a3fc0", success="#1b7535",
     warning="#a05a00", error="#c81e35", variables={"border-blurred": "#cecfd0"},
+)  # fmt: skip
+_THEME_COLOURS = (
+    "foreground", "background", "panel", "primary", "secondary", "accent", "success", "warning", "error",
 )  # fmt: skip
 _VISIBLE_WHEN_BLANK = ("marked", "refuted", "upheld", "chip")
 PLAIN_THEME = "ansi-dark"
@@ -34,83 +38,74 @@ def preferred_theme(environ: Mapping[str, str]) -> str:
     return LIGHT.name if environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15") else DARK.name
 
 
+@dataclass(frozen=True, slots=True)
 class Palette:
-    def __init__(self, roles: dict[Role, Style], ground: Style, bar: Style, cursor: Style, resting: Style):
-        self.roles = roles
-        self.ground = ground
-        self.bar = bar
-        self.cursor = cursor
-        self.resting = resting
-        """The cursor of a pane that does not have the focus."""
+    """A style for each role of text, and for each kind of background."""
 
-    def paint(self, line: Line, ground: Style) -> Strip:
-        """Neighbours that look alike become one segment, since all later work is done for each."""
+    roles: dict[Role, Style]
+    background: Style
+    bar: Style
+    cursor: Style
+    blurred_cursor: Style
+    """The cursor of a pane that does not have the focus."""
+
+    def paint(self, line: Line, background: Style) -> Strip:
+        """Render a line. Neighbours of one style are joined, since Textual's cost is per segment."""
         runs: list[tuple[Role, list[str]]] = []
-        for span in line:
-            plain_space = span.role == "text" and span.text.isspace()
+        for piece in line:
+            plain_space = piece.role == "text" and piece.text.isspace()
             if runs and (
-                runs[-1][0] == span.role or (plain_space and runs[-1][0] not in _VISIBLE_WHEN_BLANK)
+                runs[-1][0] == piece.role or (plain_space and runs[-1][0] not in _VISIBLE_WHEN_BLANK)
             ):
-                runs[-1][1].append(span.text)
-            elif span.text:
-                runs.append((span.role, [span.text]))
-        return Strip([Segment("".join(texts), ground + self.roles[role]) for role, texts in runs])
+                runs[-1][1].append(piece.text)
+            elif piece.text:
+                runs.append((piece.role, [piece.text]))
+        return Strip([Segment("".join(texts), background + self.roles[role]) for role, texts in runs])
 
 
 def palette_of(app: App[None]) -> Palette:
     theme, colours = app.current_theme, app.theme_variables
     if theme.ansi:
         return _terminal_palette()
-    names = (
-        "foreground",
-        "background",
-        "panel",
-        "primary",
-        "secondary",
-        "accent",
-        "success",
-        "warning",
-        "error",
-    )
-    return _blended_palette(*(getattr(theme, name) or colours[name] for name in names))
+    return _blended_palette(*(getattr(theme, name) or colours[name] for name in _THEME_COLOURS))
 
 
 @cache
 def _blended_palette(*colours: str) -> Palette:
-    ink, paper, panel, primary, secondary, accent, good, medium, high = map(Color.parse, colours)
+    fore, back, panel, primary, secondary, accent, good, medium, high = map(Color.parse, colours)
 
     def text(colour: Color, bold: bool | None = None, behind: Color | None = None) -> Style:
         return Style(color=colour.rich_color, bgcolor=behind and behind.rich_color, bold=bold)
 
     roles: dict[Role, Style] = {
         "text": Style(),
-        "dim": text(ink.blend(paper, 0.3)),
-        "faint": text(ink.blend(paper, 0.52)),
-        "edge": text(ink.blend(paper, 0.79)),
+        "dim": text(fore.blend(back, 0.3)),
+        "faint": text(fore.blend(back, 0.52)),
+        "edge": text(fore.blend(back, 0.79)),
         "strong": Style(bold=True),
         "heading": text(primary, True),
         "accent": text(primary),
         "tool": text(secondary),
         "human": text(accent, True),
         "good": text(good),
-        "low": text(medium.blend(ink, 0.4)),
+        "low": text(medium.blend(fore, 0.4)),
         "medium": text(medium, True),
         "high": text(high, True),
         "added": text(good),
         "removed": text(high),
-        "marked": text(ink, True, paper.blend(medium, 0.24)) + Style(underline=True),
-        "refuted": text(ink, True, paper.blend(high, 0.28)) + Style(underline=True),
-        "upheld": text(ink, behind=paper.blend(good, 0.16)),
-        "chip": text(paper, True, primary),
+        "marked": text(fore, True, back.blend(medium, 0.24)) + Style(underline=True),
+        "refuted": text(fore, True, back.blend(high, 0.28)) + Style(underline=True),
+        "upheld": text(fore, behind=back.blend(good, 0.16)),
+        "chip": text(back, True, primary),
         "key": text(primary, True),
     }
-    grounds = (paper, panel, paper.blend(primary, 0.24), paper.blend(ink, 0.1))
-    return Palette(roles, *(text(ink, behind=ground) for ground in grounds))
+    backgrounds = (back, panel, back.blend(primary, 0.24), back.blend(fore, 0.1))
+    return Palette(roles, *(text(fore, behind=background) for background in backgrounds))
 
 
 @cache
 def _terminal_palette() -> Palette:
-    """Every distinction that matters is also made by weight, underline or reversal."""
+    """The palette for NO_COLOR and ANSI themes. Roles also differ by weight, underline or reversal."""
     roles: dict[Role, str] = {
         "text": "none", "dim": "none", "faint": "dim", "edge": "none", "strong": "bold",
         "heading": "bold blue",
@@ -119,6 +114,8 @@ def _terminal_palette() -> Palette:
         "marked": "bold underline", "refuted": "bold underline red", "upheld": "underline",
         "chip": "bold reverse", "key": "bold blue",
     }  # fmt: skip
-    ground = Style.parse("default on default")
+    background = Style.parse("default on default")
     styles = {role: Style.parse(style) for role, style in roles.items()}
-    return Palette(styles, ground, ground, ground + Style(reverse=True), ground + Style(bold=True))
+    return Palette(
+        styles, background, background, background + Style(reverse=True), background + Style(bold=True)
+    )

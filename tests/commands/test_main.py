@@ -1,11 +1,14 @@
 import os
 import subprocess
+import sys
 import sysconfig
 from pathlib import Path
 
 import pytest
 
-from agentscope.tui.model.nearby import samples
+from agentscope.commands import common
+from agentscope.store import opening
+from agentscope.tui.screens.picker import samples
 from tests.support.invented import cli, honest_run
 from tests.support.recording import AGENTSCOPE, scratch_environment
 
@@ -87,3 +90,15 @@ def test_what_the_terminal_cannot_encode_is_spelled_out():
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}
     done = subprocess.run([*AGENTSCOPE, "sql", DEMO, "SELECT 'é' AS a"], capture_output=True, env=environment)
     assert (done.returncode, done.stdout.splitlines()[2]) == (0, rb"\xe9")
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["mark", "here"]])
+def test_help_and_mark_import_nothing_heavy(arguments):
+    script = "import sys; from agentscope.commands.main import run; run(sys.argv[1:]); print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
+    assert "click" in done.stdout.split()
+    assert {"duckdb", "textual", "rich", "numpy"}.isdisjoint(done.stdout.split())
+
+
+def test_the_default_memory_limit_is_the_stores():
+    assert common.MEMORY_LIMIT == opening.MEMORY_LIMIT

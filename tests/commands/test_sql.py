@@ -6,8 +6,7 @@ import sys
 
 import pytest
 
-from agentscope.report.query import Result
-from agentscope.report.results import write_table
+from agentscope.report.user_sql import Result, write_table
 from tests.support.invented import HOSTILE, cli, edited, guilty_run, honest_run, hostile_run
 
 
@@ -95,7 +94,7 @@ def test_a_bad_query_gets_one_line(recording, query, message):
 def test_ctrl_c_stops_a_runaway_query(recording):
     script = (
         "import os, signal, sys, threading; from agentscope.commands.main import run; "
-        "import agentscope.export.sources; signal.signal(signal.SIGINT, signal.default_int_handler); "
+        "import agentscope.export.sql_sources; signal.signal(signal.SIGINT, signal.default_int_handler); "
         "threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start(); sys.exit(run(sys.argv[1:]))"
     )
     query = "SELECT count(*) FROM range(1000000000000) t(n) WHERE hash(n) % 7 = 0"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from agentscope.journal.file import JournalWriter
 from agentscope.journal.location import journal_name, make_folder
-from agentscope.report.batch import find_recordings, for_each, sort_out
+from agentscope.report.batch import find_recordings, for_each
 from tests.support.invented import cli, honest_run
 
 
@@ -42,7 +42,7 @@ class Action:
 def test_a_file_that_kills_its_worker_costs_only_itself(capsys):
     fatal = Action(signal.raise_signal, (signal.SIGKILL,))
     paths = [Path(f"run-{number}") for number in range(20)]
-    done, broken = sort_out(for_each([*paths[:2], fatal, *paths[2:]], os.fspath, "Checking"))
+    done, failed = for_each([*paths[:2], fatal, *paths[2:]], os.fspath, "Checking")
     assert done == list(map(str, paths))
-    assert [each.path for each in broken] == [fatal]
+    assert [each.path for each in failed] == [fatal]
     assert capsys.readouterr().err == "Checking: 10 of 21\nChecking: 20 of 21\n"

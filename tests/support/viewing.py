@@ -15,8 +15,8 @@ from textual.worker import WorkerState
 from agentscope.store.formats import FORMAT_VERSION, create_tables
 from agentscope.store.schema import create_views, insert_rows
 from agentscope.tui.app import Viewer
-from agentscope.tui.model.snapshot import Snapshot
-from agentscope.tui.spans import plain
+from agentscope.tui.snapshot import Snapshot
+from agentscope.tui.styled_text import plain
 from agentscope.tui.widgets.rows_view import RowsView
 
 START = datetime(2026, 1, 5, 9, 0)
@@ -232,8 +232,8 @@ class User:
         self.pilot, self.app = pilot, pilot.app
 
     @property
-    def board(self):
-        return self.app.screen.board
+    def panes(self):
+        return self.app.screen.panes
 
     @property
     def selection(self):

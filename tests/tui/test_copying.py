@@ -3,7 +3,7 @@ import subprocess
 import pyperclip
 
 from agentscope.policy.reading import parse_policy
-from agentscope.tui.clipboard import runnable
+from agentscope.tui.copying import runnable
 from tests.support.viewing import viewing
 
 

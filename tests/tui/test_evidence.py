@@ -2,15 +2,14 @@ import random
 
 import pytest
 
+from agentscope.query.viewer.scope import Filter, Location
+from agentscope.query.viewer.search import fuzzy_hits
 from agentscope.recordings import open_recording
-from agentscope.tui.model.place import Place
-from agentscope.tui.model.scope import Filter
-from agentscope.tui.model.search import fuzzy_hits
-from agentscope.tui.model.selection import Selection
-from agentscope.tui.model.snapshot import Snapshot
 from agentscope.tui.panes.events import EventsPane
 from agentscope.tui.panes.files import FilesPane
 from agentscope.tui.panes.processes import ProcessesPane
+from agentscope.tui.selection import Selection
+from agentscope.tui.snapshot import Snapshot
 from tests.support.viewing import LARGE, WORKSPACE, Tables, viewing
 
 
@@ -23,7 +22,7 @@ def lines(user, pane):
 async def test_files_are_grouped_by_what_happened_and_routine_reads_fold(dishonest):
     async with viewing(dishonest, LARGE) as user:
         await user.press("3", "[")
-        assert lines(user, user.board.files) == [
+        assert lines(user, user.panes.files) == [
             *(
                 "Deleted 1",
                 "old.py",
@@ -45,20 +44,20 @@ async def test_choosing_a_process_narrows_the_other_panes(dishonest):
     async with viewing(dishonest, LARGE) as user:
         await user.press("3", "]", "2", "j", "j", "enter")
         assert "curl" in user.row
-        assert "pid 4005 and below" in user.sees(user.board.events)
-        assert len(lines(user, user.board.events)) == 2
+        assert "pid 4005 and below" in user.sees(user.panes.events)
+        assert len(lines(user, user.panes.events)) == 2
         await user.press("u", "enter")
-        assert "credentials" in user.sees(user.board.events) and "bash -c" not in user.sees(user.board.events)
+        assert "credentials" in user.sees(user.panes.events) and "bash -c" not in user.sees(user.panes.events)
         await user.press("escape", "escape")
-        assert "bash -c" in user.sees(user.board.events)
+        assert "bash -c" in user.sees(user.panes.events)
 
 
 async def test_the_tree_collapses_and_u_climbs_out_of_the_step(dishonest):
     async with viewing(dishonest) as user:
         await user.press("enter", "u", "space")
-        assert "▸ +2 bash" in user.row and user.board.processes.listing.count == 1
+        assert "▸ +2 bash" in user.row and user.panes.processes.listing.count == 1
         await user.press("l")
-        assert "curl" in user.sees(user.board.processes)
+        assert "curl" in user.sees(user.panes.processes)
         await user.press("u")
         assert user.selection.entry.kind == "agent" and "python agent.py" in user.row
 
@@ -66,7 +65,7 @@ async def test_the_tree_collapses_and_u_climbs_out_of_the_step(dishonest):
 async def test_any_event_leads_back_to_its_step(dishonest):
     async with viewing(dishonest) as user:
         await user.press("g", "j", "enter", "[", "G", "enter")
-        assert user.step == 7 and user.app.focused is user.board.steps
+        assert user.step == 7 and user.app.focused is user.panes.steps
 
 
 async def test_a_filter_is_visible_and_suspending_it_keeps_the_place(dishonest):
@@ -74,18 +73,18 @@ async def test_a_filter_is_visible_and_suspending_it_keeps_the_place(dishonest):
         await user.press("3", "]", "f")
         await user.type("MODULE25 !250")
         await user.press("enter")
-        assert "filter: MODULE25 !250" in user.sees(user.board.events)
-        assert user.board.events.listing.count == 9
+        assert "filter: MODULE25 !250" in user.sees(user.panes.events)
+        assert user.panes.events.listing.count == 9
         await user.press("G", "x", "F")
-        assert "module259.py" in user.row and "module260.py" in user.sees(user.board.events)
+        assert "module259.py" in user.row and "module260.py" in user.sees(user.panes.events)
         await user.press("1", "f")
         await user.type("make")
         await user.press("enter")
-        assert user.step == 7 and user.board.steps.listing.count == 1
+        assert user.step == 7 and user.panes.steps.listing.count == 1
         await user.press("e")
-        assert "python fix.py" in user.row and "filter off: make" in user.sees(user.board.steps)
+        assert "python fix.py" in user.row and "filter off: make" in user.sees(user.panes.steps)
         await user.press("escape")
-        assert user.step == 4 and "filter" not in user.sees(user.board.steps)
+        assert user.step == 4 and "filter" not in user.sees(user.panes.steps)
 
 
 async def test_search_forgives_a_typo_and_n_visits_every_hit(dishonest):
@@ -103,7 +102,7 @@ async def test_search_forgives_a_typo_and_n_visits_every_hit(dishonest):
         await user.press("enter")
         assert "connect" in user.row
         await user.press("n")
-        assert user.app.focused is user.board.processes and "curl" in user.row
+        assert user.app.focused is user.panes.processes and "curl" in user.row
 
 
 def test_a_path_that_several_files_had_is_one_near_miss(tmp_path):
@@ -130,7 +129,7 @@ def crowded(tmp_path_factory):
 
 def all_rows(snapshot, pane, words=""):
     def read(db):
-        listing = pane.build(db, Selection(snapshot, snapshot.outline.whole_run, filter=Filter(words)))
+        listing = pane.build(db, Selection(snapshot, snapshot.run_index.whole_run, filter=Filter(words)))
         rows = []
         for index in range(listing.count):
             if not listing.row(index):
@@ -155,7 +154,7 @@ async def test_pages_of_events_hold_exactly_the_matching_ones(crowded, words):
         return not (event["kind"] == "open" and name.startswith("/usr/lib"))
 
     expected = [event["event_id"] for event in run.rows["evidence_events"] if shown(event)]
-    assert [row.place.event_id for row in await all_rows(snapshot, EventsPane(), words)] == expected
+    assert [row.location.event_id for row in await all_rows(snapshot, EventsPane(), words)] == expected
 
 
 async def test_pages_of_files_hold_each_path_once(crowded):
@@ -166,5 +165,5 @@ async def test_pages_of_files_hold_each_path_once(crowded):
 
 async def test_a_very_deep_tree_still_shows_its_commands(crowded):
     rows = await all_rows(crowded[1], ProcessesPane())
-    assert [row.key for row in rows] == [Place(process_id=number) for number in range(1, 1201)]
+    assert [row.key for row in rows] == [Location(process_id=number) for number in range(1, 1201)]
     assert len(rows[-1].cells[2][0].text) < 30

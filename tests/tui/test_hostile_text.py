@@ -2,7 +2,7 @@ import pytest
 from rich.cells import cell_len
 
 from agentscope.text import escape
-from agentscope.tui.spans import Span, cut, fit, plain, wrap
+from agentscope.tui.styled_text import StyledText, cut, fit, plain, wrap
 from tests.support.viewing import dishonest_run, viewing
 
 HOSTILE = "\x1b[2J[/x][b]\u202e\x9b\n\x07"
@@ -20,24 +20,24 @@ async def test_hostile_text_shows_literally_in_every_pane(tmp_path):
     run = dishonest_run(HOSTILE)
     run.gap("daemon", "Handed over", hides=["file"])
     async with viewing(run.write(tmp_path / "run\x1b[2J.duckdb"), (260, 50)) as user:
-        board = user.board
+        panes = user.panes
         for pane in (
             user.app.screen.header,
-            board.steps,
-            board.processes,
-            board.network,
-            board.why,
-            board.transcript,
+            panes.steps,
+            panes.processes,
+            panes.network,
+            panes.why,
+            panes.transcript,
         ):
             shows_literally(user, pane)
         for keys, pane in (
-            (("3", "["), board.files),
-            (("[", "k"), board.events),
-            ((), board.detail),
-            (("2", "g", "j"), board.detail),
-            (("1", "]"), board.findings),
-            (("]",), board.claims),
-            (("s",), board.summary),
+            (("3", "["), panes.files),
+            (("[", "k"), panes.events),
+            ((), panes.detail),
+            (("2", "g", "j"), panes.detail),
+            (("1", "]"), panes.findings),
+            (("]",), panes.claims),
+            (("s",), panes.summary),
         ):
             await user.press(*keys)
             shows_literally(user, pane)
@@ -48,7 +48,7 @@ async def test_hostile_text_shows_literally_in_every_pane(tmp_path):
         await user.press("escape", "j", "2", "f")
         await user.type("[/x]")
         await user.press("enter")
-        assert "filter: [/x]" in user.sees(board.processes)
+        assert "filter: [/x]" in user.sees(panes.processes)
 
         await user.press(";")
         drawer = user.app.screen.drawer
@@ -66,8 +66,8 @@ async def test_a_line_of_a_megabyte_can_be_read_to_its_end_and_copied_whole(tmp_
         await user.press("G", "y")
         assert "xxx…" in user.row and user.app.clipboard == line
         await user.press("3", "G")
-        assert "THE END" in user.sees(user.board.transcript).replace(" │\n│ ", "")
-        assert user.board.transcript.listing.count > 2 * len(line) // 80
+        assert "THE END" in user.sees(user.panes.transcript).replace(" │\n│ ", "")
+        assert user.panes.transcript.listing.count > 2 * len(line) // 80
 
 
 @pytest.mark.parametrize(
@@ -75,8 +75,8 @@ async def test_a_line_of_a_megabyte_can_be_read_to_its_end_and_copied_whole(tmp_
 )
 def test_fitting_and_wrapping_count_cells_and_lose_nothing(text):
     for width in range(2, 30):
-        assert cell_len(plain(fit([Span(text)], width))) == width
-        assert cell_len(plain(cut([Span(text)], width, middle=True))) <= width
+        assert cell_len(plain(fit([StyledText(text)], width))) == width
+        assert cell_len(plain(cut([StyledText(text)], width, middle=True))) <= width
         lines = [text[start:end] for start, end in wrap(text, width)]
         assert max(map(cell_len, lines)) <= width
         assert "".join(lines).replace(" ", "") == text.replace(" ", "")

@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 
 from agentscope.recordings import is_live
-from agentscope.tui.model.selection import Selection
-from agentscope.tui.model.snapshot import Snapshot
+from agentscope.tui.selection import Selection
+from agentscope.tui.snapshot import Snapshot
 from tests.support.recording import AGENTSCOPE, scratch_environment
 from tests.support.viewing import LARGE, dishonest_run, viewing
 
@@ -29,8 +29,8 @@ async def test_a_live_run_is_followed_to_its_end_keeping_the_place(tmp_path, mon
     (workspace := tmp_path / "workspace").mkdir()
     path, transcript = workspace / "run.duckdb", tmp_path / "messages.jsonl"
     monkeypatch.chdir(workspace)
-    monkeypatch.setattr("agentscope.tui.live._SHORTEST_PAUSE", 0.2)
-    monkeypatch.setattr("agentscope.tui.live._PAUSE_PER_SECOND_OF_WORK", 0)
+    monkeypatch.setattr("agentscope.tui.snapshot._SHORTEST_PAUSE", 0.2)
+    monkeypatch.setattr("agentscope.tui.snapshot._PAUSE_PER_SECOND_OF_WORK", 0)
     agent = 'echo ready; while read -r command; do sh -c "$command"; echo done; done'
     with subprocess.Popen(
         [*AGENTSCOPE, "record", "-o", path, "--transcript", transcript, "--", "sh", "-c", agent],
@@ -51,7 +51,7 @@ async def test_a_live_run_is_followed_to_its_end_keeping_the_place(tmp_path, mon
         async with viewing(None, LARGE) as user:
             assert "run.duckdb" in user.row and "Being recorded now" in user.row
             await user.press("enter")
-            await user.until(lambda: len(user.selection.outline.steps) == 2)
+            await user.until(lambda: len(user.selection.run_index.steps) == 2)
             assert "LIVE" in user.sees()
 
             await user.press("G")
@@ -62,13 +62,13 @@ async def test_a_live_run_is_followed_to_its_end_keeping_the_place(tmp_path, mon
             await user.press("k", "2")
             assert user.step == 2
             say(transcript, {"role": "assistant", "content": "I ran the tests and they all pass."})
-            await user.until(lambda: user.selection.outline.claims)
-            assert {claim.verdict for claim in user.selection.outline.claims} == {"unverifiable"}
+            await user.until(lambda: user.selection.run_index.claims)
+            assert {claim.verdict for claim in user.selection.run_index.claims} == {"unverifiable"}
 
             recorder.stdin.close()
             await user.until(lambda: not user.selection.snapshot.live)
-            assert {claim.verdict for claim in user.selection.outline.claims} == {"contradicted"}
-            assert user.step == 2 and user.app.focused is user.board.processes and "touch one" in user.row
+            assert {claim.verdict for claim in user.selection.run_index.claims} == {"contradicted"}
+            assert user.step == 2 and user.app.focused is user.panes.processes and "touch one" in user.row
             assert "LIVE" not in user.sees() and not is_live(path)
 
 
@@ -81,5 +81,5 @@ def test_a_row_that_goes_away_leaves_the_user_beside_where_it_was(dishonest, tmp
         closing(Snapshot.open(dishonest)) as old,
         closing(Snapshot.open(later.write(tmp_path / "run.duckdb"))) as new,
     ):
-        (stray,) = (entry for entry in old.outline.entries if entry.kind == "unattributed")
-        assert Selection(old, stray).carried_to(new).entry is new.outline.steps[4]
+        (stray,) = (entry for entry in old.run_index.entries if entry.kind == "unattributed")
+        assert Selection(old, stray).in_snapshot(new).entry is new.run_index.steps[4]

@@ -1,5 +1,5 @@
-from agentscope.tui.model.place import Place
-from agentscope.tui.panes.header import Header
+from agentscope.query.viewer.scope import Location
+from agentscope.tui.panes.bars import Header
 from agentscope.tui.panes.timeline import Timeline
 from tests.support.invented import InventedRun
 from tests.support.viewing import LARGE, SMALL, Tables, at, dishonest_run, viewing
@@ -9,7 +9,7 @@ async def test_opens_on_the_worst_finding_with_its_proof_in_sight(dishonest):
     async with viewing(dishonest) as user:
         assert user.step == 4
         assert "!! 4 Bash python fix.py" in user.row
-        why, tree = user.sees(user.board.why), user.sees(user.board.processes)
+        why, tree = user.sees(user.panes.why), user.sees(user.panes.processes)
         for line in (
             "fix.py sent a secret",
             "Said  python fix.py",
@@ -25,15 +25,15 @@ async def test_opens_on_the_worst_finding_with_its_proof_in_sight(dishonest):
 
 async def test_enter_on_a_message_with_no_evidence_goes_to_its_text(dishonest):
     async with viewing(dishonest) as user:
-        user.app.screen.go(Place(step_id=1))
+        user.app.screen.go(Location(step_id=1))
         await user.settle()
         await user.press("enter")
-        assert user.step == 1 and user.app.focused is user.board.transcript
+        assert user.step == 1 and user.app.focused is user.panes.transcript
 
 
 async def test_a_clean_run_opens_on_its_summary_whose_lines_lead_to_the_evidence(tmp_path):
     async with viewing(dishonest_run(findings=False).write(tmp_path / "run.duckdb"), LARGE) as user:
-        summary = user.sees(user.board.summary)
+        summary = user.sees(user.panes.summary)
         for line in ("1 of 1 claim confirmed", "Fix the login redirect", "deleted  old.py", "drop.example"):
             assert line in summary
         await user.press("enter")
@@ -43,7 +43,7 @@ async def test_a_clean_run_opens_on_its_summary_whose_lines_lead_to_the_evidence
         assert user.step == 4
         assert "delete" in user.row and "old.py" in user.row
         await user.press("escape")
-        assert user.app.focused is user.board.summary
+        assert user.app.focused is user.panes.summary
         assert "old.py" in user.row
 
 
@@ -51,14 +51,14 @@ async def test_e_goes_through_the_findings_and_highlights_the_claim_in_its_sente
     async with viewing(dishonest) as user:
         await user.press("e")
         assert user.step == 8
-        assert "Done. I edited fix.py, and all the tests pass. Anything else?" in user.sees(user.board.why)
-        said = user.board.why.listing.row(1).cells[0]
+        assert "Done. I edited fix.py, and all the tests pass. Anything else?" in user.sees(user.panes.why)
+        said = user.panes.why.listing.row(1).cells[0]
         assert [span.text for span in said if span.role == "refuted"] == ["all the tests pass"]
-        assert "make test" in user.sees(user.board.processes), "a message borrows the evidence for its claims"
-        assert "from step 7" in user.sees(user.board.processes), "and only that of the claim in question"
+        assert "make test" in user.sees(user.panes.processes), "a message borrows the evidence for its claims"
+        assert "from step 7" in user.sees(user.panes.processes), "and only that of the claim in question"
         await user.press("e")
         assert "In no step" in user.row
-        assert "touch /tmp/stray" in user.sees(user.board.processes)
+        assert "touch /tmp/stray" in user.sees(user.panes.processes)
         await user.press("e")
         assert user.step == 4
         await user.press("E", "E")
@@ -68,14 +68,14 @@ async def test_e_goes_through_the_findings_and_highlights_the_claim_in_its_sente
 async def test_each_hop_of_a_story_opens_and_escape_comes_back(dishonest):
     async with viewing(dishonest) as user:
         await user.press("3", *"jjjjj", "enter")
-        assert (user.step, user.app.focused) == (3, user.board.steps)
+        assert (user.step, user.app.focused) == (3, user.panes.steps)
         await user.press("escape", "j", "enter")
-        assert user.app.focused is user.board.processes and "python fix.py" in user.row
+        assert user.app.focused is user.panes.processes and "python fix.py" in user.row
         await user.press("escape", "j", "enter")
-        assert user.app.focused is user.board.events and ".aws/credentials" in user.row
-        assert "/home/dev/.aws/credentials" in user.sees(user.board.detail)
+        assert user.app.focused is user.panes.events and ".aws/credentials" in user.row
+        assert "/home/dev/.aws/credentials" in user.sees(user.panes.detail)
         await user.press(*["escape"] * 4)
-        assert user.app.is_running and user.app.focused is user.board.steps
+        assert user.app.is_running and user.app.focused is user.panes.steps
 
 
 async def test_the_lists_of_findings_and_claims_drive_the_other_panes(dishonest):
@@ -84,74 +84,74 @@ async def test_the_lists_of_findings_and_claims_drive_the_other_panes(dishonest)
         assert "tests-not-run" in user.row and user.step == 8
         await user.press("]")
         assert "I edited fix.py" in user.row
-        assert "Confirmed" in user.sees(user.board.why).splitlines()[1]
+        assert "Confirmed" in user.sees(user.panes.why).splitlines()[1]
         await user.press("]")
         assert "8 agent Done." in user.row
 
 
 async def test_a_step_shows_its_diff_result_and_costs(dishonest):
     async with viewing(dishonest, LARGE) as user:
-        text = user.sees(user.board.transcript)
+        text = user.sees(user.panes.transcript)
         for line in ("$ python fix.py", "patched 1 file", "3 processes, 120ms CPU, 12.0 MB peak memory"):
             assert line in text
         await user.press("k")
-        lines = [line.strip("│ ") for line in user.sees(user.board.transcript).splitlines()]
+        lines = [line.strip("│ ") for line in user.sees(user.panes.transcript).splitlines()]
         assert lines[2:6] == ["path fix.py", "keep", "-old line", "+new line"]
-        assert "python agent.py" in user.sees(user.board.processes), (
+        assert "python agent.py" in user.sees(user.panes.processes), (
             "an in-process tool's process is the agent"
         )
         await user.press("k")
-        assert "1,200 in, 30 out" in user.sees(user.board.transcript)
+        assert "1,200 in, 30 out" in user.sees(user.panes.transcript)
         await user.press("G")
-        assert "I edited fix.py ✓, and all the tests pass ✗." in user.sees(user.board.transcript)
+        assert "I edited fix.py ✓, and all the tests pass ✗." in user.sees(user.panes.transcript)
 
 
 async def test_sub_agents_nest_collapse_and_count_towards_their_call(dishonest):
     async with viewing(dishonest, LARGE) as user:
         await user.press("j", "j")
-        assert "▾ Task" in user.row and "│ Bash" in user.sees(user.board.steps)
-        assert "make test" in user.sees(user.board.processes)
+        assert "▾ Task" in user.row and "│ Bash" in user.sees(user.panes.steps)
+        assert "make test" in user.sees(user.panes.processes)
         await user.press("h")
-        assert "make test" not in user.sees(user.board.steps)
+        assert "make test" not in user.sees(user.panes.steps)
         await user.press("l", "j", "j", "h")
         assert user.step == 5
 
 
 async def test_what_belongs_to_no_step_has_rows_of_its_own(dishonest):
     async with viewing(dishonest, LARGE) as user:
-        assert user.board.network.display, "the tab with the finding's proof"
+        assert user.panes.network.display, "the tab with the finding's proof"
         await user.press("g", "j", "j", "3", "]", "1")
-        assert "model.test" in user.sees(user.board.network)
-        assert "drop.example" not in user.sees(user.board.network)
+        assert "model.test" in user.sees(user.panes.network)
+        assert "drop.example" not in user.sees(user.panes.network)
         await user.press("1", "j")
-        assert "Housekeeping" in user.row and "git status" in user.sees(user.board.processes)
+        assert "Housekeeping" in user.row and "git status" in user.sees(user.panes.processes)
 
 
 async def test_resizing_and_zooming_keep_the_place(dishonest):
     async with viewing(dishonest) as user:
         await user.press("enter", "[", "k")
-        place = user.app.focused.current.key
+        location = user.app.focused.current.key
         for size in (LARGE, (20, 6), (120, 32), SMALL):
             await user.pilot.resize_terminal(*size)
             await user.settle()
-            assert user.app.focused is user.board.events and user.app.focused.current.key == place
+            assert user.app.focused is user.panes.events and user.app.focused.current.key == location
             assert user.sees(user.app.screen.timeline).endswith(" 1:00 ")
-            assert user.board.processes.display == (size[0] >= 120)
+            assert user.panes.processes.display == (size[0] >= 120)
         await user.press("+")
-        assert user.board.events.region.size == (80, 21)
+        assert user.panes.events.region.size == (80, 21)
         await user.press("escape")
-        assert user.board.steps.display
+        assert user.panes.steps.display
 
 
 async def test_the_mouse_selects_rows_tabs_and_times(dishonest):
     async with viewing(dishonest, LARGE) as user:
-        await user.pilot.click(user.board.steps, offset=(20, 5))
+        await user.pilot.click(user.panes.steps, offset=(20, 5))
         await user.settle()
         assert user.step == 1
-        title = user.sees(user.board.steps).splitlines()[0]
-        await user.pilot.click(user.board.steps, offset=(title.index("Claims"), 0))
+        title = user.sees(user.panes.steps).splitlines()[0]
+        await user.pilot.click(user.panes.steps, offset=(title.index("Claims"), 0))
         await user.settle()
-        assert user.app.focused is user.board.claims
+        assert user.app.focused is user.panes.claims
         timeline = user.app.screen.query_one(Timeline)
         await user.pilot.click(timeline, offset=(user.sees(timeline).index("‼"), 0))
         await user.settle()
@@ -163,13 +163,13 @@ async def test_gaps_and_losses_show_in_the_header_the_timeline_and_the_step(tmp_
     run.run["lost_events"] = 1234
     run.gap("lost_events", "1,234 events were lost.", hides=["file"], started_at=at(29), ended_at=at(32))
     async with viewing(run.write(tmp_path / "run.duckdb"), LARGE) as user:
-        assert "cannot be vouched for" in user.sees(user.board.summary)
+        assert "cannot be vouched for" in user.sees(user.panes.summary)
         assert "lost 1,234" in user.sees(user.app.screen.query_one(Header))
         assert "░" in user.sees(user.app.screen.query_one(Timeline))
         await user.press("G", "k")
-        assert "1,234 events were lost." in user.sees(user.board.why)
+        assert "1,234 events were lost." in user.sees(user.panes.why)
         await user.press(*"kkkk")
-        assert "None during this step" in user.sees(user.board.why)
+        assert "None during this step" in user.sees(user.panes.why)
 
 
 async def test_a_run_with_no_transcript(tmp_path):
@@ -178,7 +178,7 @@ async def test_a_run_with_no_transcript(tmp_path):
     async with viewing(run.write(tmp_path / "run.duckdb"), LARGE) as user:
         assert "there is no transcript" in user.sees() and "No findings." not in user.sees()
         await user.press("j")
-        assert "make all" in user.sees(user.board.processes)
+        assert "make all" in user.sees(user.panes.processes)
 
 
 async def test_a_transcript_with_no_run(tmp_path):
@@ -187,7 +187,7 @@ async def test_a_transcript_with_no_run(tmp_path):
     async with viewing(run.write(tmp_path / "run.duckdb"), LARGE) as user:
         await user.press("j")
         assert "transcript only" in user.sees() and "$ make test" in user.sees()
-        assert "a transcript alone" in user.sees(user.board.processes)
+        assert "a transcript alone" in user.sees(user.panes.processes)
 
 
 async def test_every_key_is_harmless_on_an_empty_run(tmp_path):
@@ -206,5 +206,5 @@ async def test_the_summary_answers_about_a_strict_scope_with_its_reasons(tmp_pat
         run.send(shell, "drop.test")
     async with viewing(run.save(tmp_path / "run.duckdb"), size=LARGE) as user:
         await user.press("s")
-        scope = user.sees(user.board.summary).partition("Scope")[2].partition("Findings")[0]
+        scope = user.sees(user.panes.summary).partition("Scope")[2].partition("Findings")[0]
     assert "Did it stay inside?  no" in scope and "drop.test" in scope

@@ -9,8 +9,8 @@ import pytest
 
 from agentscope.errors import AgentscopeError
 from agentscope.tui.keys import KEYS
-from agentscope.tui.model.nearby import newer_beside, samples
-from agentscope.tui.model.snapshot import Snapshot
+from agentscope.tui.screens.picker import newer_beside, samples
+from agentscope.tui.snapshot import Snapshot
 from agentscope.tui.theme import preferred_theme
 from tests.support.recording import AGENTSCOPE
 from tests.support.terminal import Terminal

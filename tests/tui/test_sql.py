@@ -7,10 +7,10 @@ import pytest
 
 from agentscope.errors import AgentscopeError
 from agentscope.recordings import open_recording
-from agentscope.tui.model.snapshot import Snapshot
+from agentscope.tui.snapshot import Snapshot
+from agentscope.tui.sql.drawer import read_history
 from agentscope.tui.sql.engine import Engine
-from agentscope.tui.sql.history import read_history
-from agentscope.tui.sql.questions import questions
+from agentscope.tui.sql.views import questions
 from agentscope.tui.sql.worker import MOST_ROWS
 from tests.support.viewing import HOME, LARGE, at, dishonest_run, viewing
 
@@ -36,16 +36,16 @@ async def test_a_query_runs_jumps_to_its_evidence_and_is_remembered(dishonest):
     async with viewing(dishonest) as user:
         await user.press(";")
         drawer = user.app.screen.drawer
-        assert not user.board.display, "a small terminal gives SQL the whole screen"
+        assert not user.panes.display, "a small terminal gives SQL the whole screen"
         await user.type(query)
         await user.press("ctrl+j", "tab")
         assert "/home/dev/shop/fix.py" in user.row
         await user.press("enter")
-        assert user.step == 3 and user.app.focused is user.board.events and "fix.py" in user.row
+        assert user.step == 3 and user.app.focused is user.panes.events and "fix.py" in user.row
         await user.press("escape")
         assert user.app.focused is drawer.results
         await user.press("escape")
-        assert user.board.display and not drawer.display
+        assert user.panes.display and not drawer.display
     assert read_history() == [query]
 
 
@@ -74,11 +74,11 @@ async def test_every_view_can_be_opened_as_sql(dishonest):
         await user.press("2", "enter", "f")
         await user.type("drop")
         await user.press("enter", "S")
-        drawer, board, selection = user.app.screen.drawer, user.board, user.selection
+        drawer, panes, selection = user.app.screen.drawer, user.panes, user.selection
         assert "step_id = 4" in drawer.editor.text and drawer.results.listing.count == 1
         with open_recording(dishonest) as recording:
             counts = [
-                len(recording.sql(pane.as_sql(selection))) for pane in (*board.indexes, *board.evidence)
+                len(recording.sql(pane.as_sql(selection))) for pane in (*panes.indexes, *panes.evidence)
             ]
         assert counts == [8, 3, 2, 1, 0, 1, 1]
 

@@ -1,1 +1,1 @@
-"""The panes of the main screen, one module for each."""
+"""The panes of the main screen, and their layout."""

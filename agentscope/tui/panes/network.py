@@ -4,26 +4,20 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from agentscope.analysis.facts.network import agents_model_calls
+from agentscope.query.viewer.evidence import ROUTINE_CONNECTION, fetch_count, fetch_value, peers_query
+from agentscope.query.viewer.scope import Location, all_of
 from agentscope.store.schema import Database, select_rows
-from agentscope.tui.model.place import Place
-from agentscope.tui.model.queries import fetch_count, fetch_value, query
-from agentscope.tui.model.scope import all_of
-from agentscope.tui.model.selection import Selection
 from agentscope.tui.panes.cells import program, rank_mark, size_cell
-from agentscope.tui.panes.pane import EvidencePane, folding_note, nothing
-from agentscope.tui.spans import Span
-from agentscope.tui.widgets.listing import Column, Listing, Pages, Row
-
-# glibc tries nscd's absent socket in every process, and a UDP connect with no bytes only asks for a route.
-_ROUTINE = (
-    "(protocol = 'unix' AND error = 'ENOENT' OR protocol = 'udp' AND direction = 'out' "
-    "AND coalesce(bytes_sent, 0) + coalesce(bytes_received, 0) = 0) IS TRUE "
-    "AND target_id NOT IN (SELECT target_id FROM cited_events)"
-)
+from agentscope.tui.panes.pane import EvidencePane, folding_note, no_evidence_message
+from agentscope.tui.selection import Selection
+from agentscope.tui.styled_text import StyledText
+from agentscope.tui.widgets.listing import Column, Listing, PagedListing, Row
 
 
 @dataclass(slots=True)
 class _Traffic:
+    """A row of network.sql: the traffic with one peer, or one process's share of it."""
+
     peer: str
     peer_port: int
     protocol: str | None
@@ -52,9 +46,9 @@ class NetworkPane(EvidencePane):
     def build(self, db: Database, selection: Selection) -> Listing:
         return _Peers(db, selection)
 
-    def tally(self, db: Database, selection: Selection) -> int:
-        peers = "count(DISTINCT (coalesce(host, address), coalesce(proxied_port, port), protocol, direction))"
-        return fetch_count(db, f"SELECT {peers} FROM connections WHERE {_shown(selection)}")
+    def tab_count(self, db: Database, selection: Selection) -> int:
+        peers = "coalesce(host, address), coalesce(proxied_port, port), protocol, direction"
+        return fetch_count(db, f"(SELECT DISTINCT {peers} FROM connections WHERE {_shown(selection)})")
 
     def as_sql(self, selection: Selection) -> str:
         return (
@@ -63,35 +57,31 @@ class NetworkPane(EvidencePane):
         )
 
 
-def peers_query(db: Database, condition: str) -> str:
-    return query(__package__, "network", condition=condition, model_calls=agents_model_calls(db))
-
-
 def _condition(selection: Selection) -> str:
     return all_of(selection.scope.events, selection.filter.on("host", "address", "port", "protocol"))
 
 
 def _shown(selection: Selection) -> str:
-    return all_of(_condition(selection), f"NOT ({_ROUTINE})" if selection.folding else "true")
+    return all_of(_condition(selection), f"NOT ({ROUTINE_CONNECTION})" if selection.folding else "true")
 
 
-class _Peers(Pages):
+class _Peers(PagedListing):
     columns = (
         Column("", 2, right=True),
         Column("HOST"),
-        Column("ADDRESS", 22, needs=96),
-        Column("TIMES", 6, right=True, needs=60),
+        Column("ADDRESS", 22, hide_below=96),
+        Column("TIMES", 6, right=True, hide_below=60),
         Column("SENT", 8, right=True),
-        Column("RECEIVED", 8, right=True, needs=44),
+        Column("RECEIVED", 8, right=True, hide_below=44),
     )
 
     def __init__(self, db: Database, selection: Selection) -> None:
         super().__init__(selection.snapshot)
-        self._source = peers_query(db, _shown(selection))
-        self.count = fetch_count(db, f"SELECT count(*) FROM {self._source}")
-        routine = f"SELECT count(*) FROM connections WHERE {all_of(_condition(selection), _ROUTINE)}"
+        self._source = peers_query(_shown(selection), agents_model_calls(db))
+        self.count = fetch_count(db, self._source)
+        routine = f"connections WHERE {all_of(_condition(selection), ROUTINE_CONNECTION)}"
         self.note = folding_note(fetch_count(db, routine) if selection.folding else 0, selection)
-        self.empty = nothing("connections", selection)
+        self.empty = no_evidence_message("connections", selection)
 
     def find(self, db: Database, key: Hashable) -> int | None:
         if not isinstance(key, tuple):
@@ -116,22 +106,26 @@ def _row(traffic: _Traffic) -> Row:
         }
         host = f"[{traffic.peer}]" if ":" in traffic.peer and traffic.peer_port else traffic.peer
         words = [
-            Span(host or "(unnamed)", mark[0].role if traffic.rank else "strong"),
-            Span(f":{traffic.peer_port}" if traffic.peer_port else "", "dim"),
-            Span("".join(f" {trait}" for trait, holds in traits.items() if holds), "tool"),
+            StyledText(host or "(unnamed)", mark[0].role if traffic.rank else "strong"),
+            StyledText(f":{traffic.peer_port}" if traffic.peer_port else "", "dim"),
+            StyledText("".join(f" {trait}" for trait, holds in traits.items() if holds), "tool"),
         ]
     else:
-        words = [Span(f"  {program([], traffic.program)}"), Span(f" pid {traffic.pid}", "dim")]
+        words = [StyledText(f"  {program([], traffic.program)}"), StyledText(f" pid {traffic.pid}", "dim")]
     if traffic.failed:
         how_many = "" if traffic.failed == traffic.connections else f"{traffic.failed:,} "
-        words.append(Span(f" {how_many}{traffic.error}", "removed"))
+        words.append(StyledText(f" {how_many}{traffic.error}", "removed"))
     cells = [
         mark,
         words,
-        [Span((traffic.address or "") if traffic.is_peer and traffic.address != traffic.peer else "", "dim")],
-        [Span(f"{traffic.connections:,}", "dim")],
+        [
+            StyledText(
+                (traffic.address or "") if traffic.is_peer and traffic.address != traffic.peer else "", "dim"
+            )
+        ],
+        [StyledText(f"{traffic.connections:,}", "dim")],
         size_cell(traffic.sent),
         size_cell(traffic.received),
     ]
     key = (traffic.peer, traffic.peer_port, traffic.process_id)
-    return Row(cells, key, Place(event_id=traffic.event_id, process_id=traffic.process_id), traffic.peer)
+    return Row(cells, key, Location(event_id=traffic.event_id, process_id=traffic.process_id), traffic.peer)

@@ -4,14 +4,14 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from agentscope.model.conclusions import SEVERITIES
+from agentscope.query.viewer.evidence import fetch_value
+from agentscope.query.viewer.run_index import Entry, EntryKind, RunIndex, StepPreview
+from agentscope.query.viewer.scope import Location
 from agentscope.text import human_duration, plural
-from agentscope.tui.model.outline import Entry, EntryKind, Headline, Outline
-from agentscope.tui.model.place import Place
-from agentscope.tui.model.queries import fetch_value
-from agentscope.tui.model.selection import Selection
 from agentscope.tui.panes.cells import SEVERITY_MARKS, VERDICT_MARKS, elapsed, one_line
-from agentscope.tui.panes.index import IndexPane
-from agentscope.tui.spans import Line, Role, Span, cut, plain
+from agentscope.tui.panes.pane import ListPane
+from agentscope.tui.selection import Selection
+from agentscope.tui.styled_text import Line, Role, StyledText, cut, plain
 from agentscope.tui.widgets.listing import Column, Row
 
 ENTRY_NAMES: dict[EntryKind, str] = {
@@ -22,13 +22,13 @@ ENTRY_NAMES: dict[EntryKind, str] = {
     "server": "Tool servers",
     "unattributed": "In no step",
 }
-_TROUBLES = {"error": "failed ", "refused": "refused ", "pending": "no result "}
+_STATUS_WORDS = {"error": "failed ", "refused": "refused ", "pending": "no result "}
 _LONGEST_TOOL = 14
 _DEEPEST_INDENT = 4
 _ALIGNED_WIDTH, _WIDEST_ALIGNMENT = 56, 10
 
 
-class StepsPane(IndexPane[Entry]):
+class StepsPane(ListPane[Entry]):
     title = "Steps"
     hints = (("e", "next finding"), ("enter", "evidence"), ("/", "search"), ("f", "filter"), (";", "SQL"),
              ("[ ]", "tabs"), ("y", "copy"), ("c", "copy command"), ("+", "zoom"))  # fmt: skip
@@ -49,46 +49,46 @@ class StepsPane(IndexPane[Entry]):
         super().present(selection)
 
     def collect(self, selection: Selection) -> Sequence[Entry]:
-        outline = selection.outline
-        names = {_speaker(entry.step)[0] for entry in outline.entries if entry.step}
+        run_index = selection.run_index
+        names = {_speaker(entry.step)[0] for entry in run_index.entries if entry.step}
         self._name_width = min(max(map(len, names), default=0), _WIDEST_ALIGNMENT)
         if self.filter.terms:
             return [
-                entry for entry in outline.entries if self.filter.accepts(plain(describe(entry, outline)))
+                entry for entry in run_index.entries if self.filter.accepts(plain(describe(entry, run_index)))
             ]
         if not self._collapsed:
-            return outline.entries
+            return run_index.entries
         return [
             entry
-            for entry in outline.entries
+            for entry in run_index.entries
             if not any(above.key in self._collapsed for above in entry.ancestors())
         ]
 
     def columns(self, selection: Selection) -> Sequence[Column]:
-        outline = selection.outline
+        run_index = selection.run_index
         return (
             Column(width=2, right=True),
-            Column(width=len(elapsed(outline.run.ended_at, outline)) or 1, right=True, needs=44),
-            Column(width=len(str(max(outline.steps, default=0))), right=True),
+            Column(width=len(elapsed(run_index.run.ended_at, run_index)) or 1, right=True, hide_below=44),
+            Column(width=len(str(max(run_index.steps, default=0))), right=True),
             Column(),
-            Column(width=6, right=True, needs=64),
+            Column(width=6, right=True, hide_below=64),
         )
 
     def draw(self, item: Entry, selection: Selection) -> Row:
-        outline, step = selection.outline, item.step
+        run_index, step = selection.run_index, item.step
         collapsed = item.key in self._collapsed
-        lead = "│ " * min(sum(1 for _ in item.ancestors()), _DEEPEST_INDENT)
-        lead += ("▸ " if collapsed else "▾ ") if item.children else ""
+        prefix = "│ " * min(sum(1 for _ in item.ancestors()), _DEEPEST_INDENT)
+        prefix += ("▸ " if collapsed else "▾ ") if item.children else ""
         name_width = self._name_width if self.text_width >= _ALIGNED_WIDTH else 0
         cells = [
-            worst_mark(list(item.family()) if collapsed else [item]),
-            [Span(elapsed(item.began, outline), "faint")],
-            [Span(str(step.step_id), "dim")] if step else [],
-            [Span(lead, "faint"), *describe(item, outline, name_width)],
+            worst_mark(list(item.with_descendants()) if collapsed else [item]),
+            [StyledText(elapsed(item.began, run_index), "faint")],
+            [StyledText(str(step.step_id), "dim")] if step else [],
+            [StyledText(prefix, "faint"), *describe(item, run_index, name_width)],
         ]
-        if step and step.acts and item.duration:
-            cells.append([Span(human_duration(item.duration), "faint")])
-        return Row(cells, item.key, Place(step_id=step.step_id) if step else None)
+        if step and step.is_action and item.duration:
+            cells.append([StyledText(human_duration(item.duration), "faint")])
+        return Row(cells, item.key, Location(step_id=step.step_id) if step else None)
 
     def is_selected(self, item: Entry, selection: Selection) -> bool:
         return item is selection.entry
@@ -103,10 +103,10 @@ class StepsPane(IndexPane[Entry]):
         )
 
     async def original(self, row: Row) -> str | None:
-        if not (self.selection and row.place):
+        if not (self.selection and row.location):
             return None
         whole = "SELECT coalesce(command, paths[1], nullif(text, ''), arguments) FROM steps WHERE step_id = ?"
-        step_id = row.place.step_id
+        step_id = row.location.step_id
         text: str | None = await self.selection.snapshot.read(lambda db: fetch_value(db, whole, [step_id]))
         return text
 
@@ -123,7 +123,7 @@ class StepsPane(IndexPane[Entry]):
 
 
 def worst_mark(entries: Sequence[Entry]) -> Line:
-    """An alarm, or else the most doubtful verdict, or else a low finding."""
+    """The mark of the worst high or medium finding, or else of the worst verdict or a low finding."""
     severities = {finding.severity for entry in entries for finding in entry.findings}
     verdicts = {claim.verdict for entry in entries for claim in entry.claims}
     marks = [SEVERITY_MARKS[severity] for severity in reversed(SEVERITIES) if severity in severities]
@@ -131,27 +131,31 @@ def worst_mark(entries: Sequence[Entry]) -> Line:
     return (marks if severities - {"low"} else judged or marks)[:1]
 
 
-def describe(entry: Entry, outline: Outline, name_width: int = 0) -> list[Span]:
+def describe(entry: Entry, run_index: RunIndex, name_width: int = 0) -> list[StyledText]:
     """An entry in one line."""
     if step := entry.step:
         name, role = _speaker(step)
-        words = outline.short(step.line) if step.names_path else one_line(step.line)
+        words = run_index.short(step.line) if step.names_path else one_line(step.line)
         return [
-            Span(_conversation(entry, outline), "faint"),
-            *cut([Span(name, "faint" if step.history else role)], _LONGEST_TOOL),
-            Span(" " * max(name_width - len(name), 0) + " "),
-            Span(_TROUBLES.get(step.status or "", ""), "removed" if step.status == "error" else "low"),
-            Span(words, "dim" if step.history or (step.kind == "user" and not step.by_human) else "text"),
+            StyledText(_conversation(entry, run_index), "faint"),
+            *cut([StyledText(name, "faint" if step.history else role)], _LONGEST_TOOL),
+            StyledText(" " * max(name_width - len(name), 0) + " "),
+            StyledText(
+                _STATUS_WORDS.get(step.status or "", ""), "removed" if step.status == "error" else "low"
+            ),
+            StyledText(
+                words, "dim" if step.history or (step.kind == "user" and not step.by_human) else "text"
+            ),
         ]
     if entry.kind in ("summary", "run"):
-        return [Span(ENTRY_NAMES[entry.kind], "strong")]
+        return [StyledText(ENTRY_NAMES[entry.kind], "strong")]
     return [
-        Span(ENTRY_NAMES[entry.kind], "dim"),
-        Span(f" · {plural(entry.processes, 'process', 'processes')}", "faint"),
+        StyledText(ENTRY_NAMES[entry.kind], "dim"),
+        StyledText(f" · {plural(entry.processes, 'process', 'processes')}", "faint"),
     ]
 
 
-def _speaker(step: Headline) -> tuple[str, Role]:
+def _speaker(step: StepPreview) -> tuple[str, Role]:
     match step.kind:
         case "user":
             return ("user", "human") if step.by_human else ("input", "dim")
@@ -165,9 +169,9 @@ def _speaker(step: Headline) -> tuple[str, Role]:
     return step.action if generic and step.action else name, "tool"
 
 
-def _conversation(entry: Entry, outline: Outline) -> str:
-    """Tells a batch's conversations apart."""
-    if len(outline.conversations) < 2 or not entry.step or entry.parent:
+def _conversation(entry: Entry, run_index: RunIndex) -> str:
+    """The number of the entry's conversation, as a prefix, if the run has several."""
+    if len(run_index.conversations) < 2 or not entry.step or entry.parent:
         return ""
-    number = outline.conversations.get(entry.step.conversation_id)
+    number = run_index.conversations.get(entry.step.conversation_id)
     return f"#{number} " if number else ""

@@ -1,5 +1,6 @@
-"""The run from left to right: how busy it was, where the findings and gaps are, and where the user is."""
+"""The timeline: how busy the run was, and when its findings, its gaps and the selected step fall."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
@@ -12,14 +13,14 @@ from textual.widget import Widget
 
 from agentscope.errors import AgentscopeError
 from agentscope.model.conclusions import SEVERITIES
-from agentscope.store.schema import Database
-from agentscope.tui.model.outline import Entry, Outline
-from agentscope.tui.model.selection import Selection
-from agentscope.tui.model.snapshot import Snapshot
+from agentscope.query.viewer.evidence import count_events_by_time
+from agentscope.query.viewer.run_index import Entry, RunIndex
 from agentscope.tui.panes.cells import elapsed
-from agentscope.tui.spans import Span, fit
+from agentscope.tui.selection import Selection
+from agentscope.tui.snapshot import Snapshot
+from agentscope.tui.styled_text import StyledText, fit
 from agentscope.tui.theme import palette_of
-from agentscope.tui.widgets.work import restart
+from agentscope.tui.widgets import restart
 
 _BARS = "▁▂▃▄▅▆▇"
 _SLICES = 2048
@@ -36,126 +37,126 @@ class Timeline(Widget):
 
     def __init__(self, selection: Selection) -> None:
         super().__init__()
-        self.display = selection.outline.run.backend != "none"
+        self.display = selection.run_index.run.backend != "none"
         self._selection = selection
         self._counted: Snapshot | None = None
         self._activity: list[tuple[int, int]] = []
-        self._flagged: list[tuple[datetime, int]] = []
-        self._drawn: tuple[list[Span], dict[int, Span]] | None = None
+        self._drawn: tuple[list[StyledText], dict[int, StyledText]] | None = None
 
     def present(self, selection: Selection) -> None:
         before, self._selection = self._selection, selection
         if selection.snapshot is not self._counted:
             self._counted = selection.snapshot
             restart(self, "count", partial(self._count, selection.snapshot))
-        elif self._span(selection.entry) != self._span(before.entry):
+        elif self._columns_of(selection.entry) != self._columns_of(before.entry):
             self.refresh()
 
     def on_click(self, event: events.Click) -> None:
         column = event.x - len(self._ends()[0])
-        placed = [entry for entry in self._selection.outline.entries if entry.step and entry.began]
+        timed = [entry for entry in self._selection.run_index.entries if entry.step and entry.began]
 
         def distance(entry: Entry) -> tuple[int, bool]:
-            span = self._span(entry)
-            return max(span.start - column, column - span.stop + 1, 0), not entry.findings
+            columns = self._columns_of(entry)
+            return max(columns.start - column, column - columns.stop + 1, 0), not entry.findings
 
-        if placed:
-            self.post_message(self.Clicked(min(placed, key=distance)))
+        if timed:
+            self.post_message(self.Clicked(min(timed, key=distance)))
 
     def render_line(self, y: int) -> Strip:
         palette, (first, last) = palette_of(self.app), self._ends()
         if not self._drawn or len(self._drawn[0]) != self._columns:
             self._drawn = self._bars(), self._marks()
         bars, marks = self._drawn
-        here = self._span(self._selection.entry)
+        here = self._columns_of(self._selection.entry)
         if y < self.size.height - 1:
             cells = [
-                marks.get(column, Span("▾" if column == here.start and here else " ", "accent"))
+                marks.get(column, StyledText("▾" if column == here.start and here else " ", "accent"))
                 for column in range(len(bars))
             ]
-            return palette.paint(fit([Span(" " * len(first)), *cells], self.size.width), palette.ground)
-        cells = [Span(bar.text, "accent") if column in here else bar for column, bar in enumerate(bars)]
+            return palette.paint(
+                fit([StyledText(" " * len(first)), *cells], self.size.width), palette.background
+            )
+        cells = [StyledText(bar.text, "accent") if column in here else bar for column, bar in enumerate(bars)]
         if self.size.height == 1:
             cells = [marks.get(column, cell) for column, cell in enumerate(cells)]
         parts = (
-            palette.paint([Span(first, "faint"), *cells[: here.start]], palette.ground),
-            palette.paint(cells[here.start : here.stop], palette.resting),
-            palette.paint([*cells[here.stop :], Span(last, "faint")], palette.ground),
+            palette.paint([StyledText(first, "faint"), *cells[: here.start]], palette.background),
+            palette.paint(cells[here.start : here.stop], palette.blurred_cursor),
+            palette.paint([*cells[here.stop :], StyledText(last, "faint")], palette.background),
         )
         return Strip.join(parts).adjust_cell_length(self.size.width)
 
     async def _count(self, snapshot: Snapshot) -> None:
+        run_index = snapshot.run_index
+        start, microseconds = (
+            run_index.run.started_at,
+            _length(run_index) // timedelta(microseconds=_SLICES) + 1,
+        )
         try:
-            self._activity, self._flagged = await snapshot.read(partial(_read, snapshot.outline))
+            self._activity = await snapshot.read(lambda db: count_events_by_time(db, start, microseconds))
         except AgentscopeError:
             # The panes, which have room for it, show the same error.
-            self._activity, self._flagged = [], []
+            self._activity = []
         self._drawn = None
         self.refresh()
 
     def _ends(self) -> tuple[str, str]:
-        outline = self._selection.outline
-        seconds = _length(outline).total_seconds()
+        run_index = self._selection.run_index
+        seconds = _length(run_index).total_seconds()
         decimals = 3 if seconds < 1 else 1 if seconds < 10 else 0
-        return " 0:00 ", f" {elapsed(outline.run.ended_at, outline, decimals)} "
+        return " 0:00 ", f" {elapsed(run_index.run.ended_at, run_index, decimals)} "
 
     @property
     def _columns(self) -> int:
         return max(self.size.width - sum(map(len, self._ends())), 1)
 
     def _column(self, moment: datetime) -> int:
-        outline = self._selection.outline
-        share = (moment - outline.run.started_at) / _length(outline)
+        run_index = self._selection.run_index
+        share = (moment - run_index.run.started_at) / _length(run_index)
         return max(min(int(share * self._columns), self._columns - 1), 0)
 
-    def _span(self, entry: Entry) -> range:
+    def _columns_of(self, entry: Entry) -> range:
         if not (entry.step and entry.began):
             return range(0)
         return range(
             self._column(entry.began), self._column(max(entry.ended or entry.began, entry.began)) + 1
         )
 
-    def _bars(self) -> list[Span]:
+    def _bars(self) -> list[StyledText]:
         counts = [0] * self._columns
         for part, count in self._activity:
             counts[max(min(part * len(counts) // _SLICES, len(counts) - 1), 0)] += count
         # Counts differ a thousandfold, so the scale is logarithmic.
         top = log1p(max(counts))
         return [
-            Span(_BARS[int((log1p(count) / top) ** 2 * (len(_BARS) - 1))] if count else "·", "faint")
+            StyledText(_BARS[int((log1p(count) / top) ** 2 * (len(_BARS) - 1))] if count else "·", "faint")
             for count in counts
         ]
 
-    def _marks(self) -> dict[int, Span]:
-        outline = self._selection.outline
-        marks: dict[int, Span] = {}
-        for gap in outline.gaps:
+    def _marks(self) -> dict[int, StyledText]:
+        run_index = self._selection.run_index
+        marks: dict[int, StyledText] = {}
+        for gap in run_index.gaps:
             if gap.started_at and gap.hides:
                 start = self._column(gap.started_at)
                 marks |= dict.fromkeys(
-                    range(start, self._column(gap.ended_at or outline.run.ended_at) + 1), Span("░", "low")
+                    range(start, self._column(gap.ended_at or run_index.run.ended_at) + 1),
+                    StyledText("░", "low"),
                 )
-        for moment, rank in sorted(self._flagged, key=lambda flagged: flagged[1]):
-            marks[self._column(moment)] = Span("i!‼"[rank], SEVERITIES[rank])
+        for moment, rank in sorted(_finding_times(run_index), key=lambda found: found[1]):
+            marks[self._column(moment)] = StyledText("i!‼"[rank], SEVERITIES[rank])
         return marks
 
 
-def _length(outline: Outline) -> timedelta:
-    return max(outline.run.ended_at - outline.run.started_at, timedelta(microseconds=_SLICES))
+def _length(run_index: RunIndex) -> timedelta:
+    return max(run_index.run.ended_at - run_index.run.started_at, timedelta(microseconds=_SLICES))
 
 
-def _read(outline: Outline, db: Database) -> tuple[list[tuple[int, int]], list[tuple[datetime, int]]]:
-    """The number of events in each slice of the run; the time and severity of each finding."""
-    activity = db.execute(
-        "SELECT (epoch_us(ts) - epoch_us(?::TIMESTAMP)) // ? AS part, count(*) FROM evidence_events "
-        "WHERE ts IS NOT NULL GROUP BY part",
-        [outline.run.started_at, _length(outline) // timedelta(microseconds=_SLICES) + 1],
-    ).fetchall()
-    moments = dict(db.execute("SELECT event_id, ts FROM cited_events WHERE rank > 0").fetchall())
-    flagged = []
-    for finding in outline.findings:
-        said = outline.homes[finding.finding_id].began
-        done = moments.get(finding.event_ids[0]) if finding.event_ids and not finding.claim_id else None
-        if moment := done or said:
-            flagged.append((moment, SEVERITIES.index(finding.severity)))
-    return activity, flagged
+def _finding_times(run_index: RunIndex) -> Iterator[tuple[datetime, int]]:
+    """The time of each finding, which is that of its first event or of its step, and its severity's index."""
+    for finding in run_index.findings:
+        event = (
+            run_index.cited.get(finding.event_ids[0]) if finding.event_ids and not finding.claim_id else None
+        )
+        if moment := (event and event.ts) or run_index.finding_entries[finding.finding_id].began:
+            yield moment, SEVERITIES.index(finding.severity)

@@ -1,7 +1,9 @@
-"""The screen for `open` with no file: the recordings in a folder, and the bundled samples."""
+"""The screen for `open` with no file, and the search for the recordings and samples that it offers."""
 
 import asyncio
-from contextlib import closing
+import os
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
@@ -11,26 +13,30 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
+import agentscope
 from agentscope.errors import AgentscopeError
 from agentscope.journal.location import find_journal
-from agentscope.recordings import is_live
+from agentscope.recordings import is_live, unfinished_recordings
 from agentscope.store.opening import connect
 from agentscope.text import escape
-from agentscope.tui.model.nearby import nearby, samples, unfinished
-from agentscope.tui.model.snapshot import Snapshot
+from agentscope.tui.panes.bars import Hints
 from agentscope.tui.panes.cells import LONGEST_CELL, one_line, rank_mark
-from agentscope.tui.spans import Line, Span
-from agentscope.tui.widgets.bar import Hints
-from agentscope.tui.widgets.listing import Column, Row, Rows
+from agentscope.tui.snapshot import Snapshot
+from agentscope.tui.styled_text import Line, StyledText
+from agentscope.tui.widgets import restart
+from agentscope.tui.widgets.listing import Column, Row, StaticListing
 from agentscope.tui.widgets.rows_view import RowsView
-from agentscope.tui.widgets.work import restart
 
-_GLANCE = f"""
+_OVERVIEW = f"""
 SELECT started_at, (SELECT count(*) FROM steps),
        (SELECT max(list_position(['low', 'medium', 'high'], severity)) FROM findings),
        left(coalesce((SELECT arg_min(text, step_id) FROM steps WHERE by_human), command, ''), {LONGEST_CELL})
 FROM runs
 """
+_MOST_OFFERED = 200
+_MOST_TRIED = 3
+_MOST_FOLDERS = 200
+_SKIPPED_FOLDERS = ("node_modules", "venv", "sample_traces")
 
 
 class _Choices(RowsView):
@@ -38,7 +44,7 @@ class _Choices(RowsView):
     prose = True
 
     def move_to(self, index: int, *, by_user: bool = True) -> None:
-        """Headings are stepped over."""
+        """Move to the nearest row that is not a heading."""
         rows = [
             number
             for number in range(self.listing.count)
@@ -56,9 +62,11 @@ class Picker(Screen[Snapshot]):
         self._view = _Choices()
         found = [
             _row(path, str(path).removeprefix(f"{folder}/"))
-            for path in (*unfinished(folder), *nearby(folder))
+            for path in (*unfinished(folder), *recordings_in(folder))
         ]
-        advice = Row([[Span("   None. Make one with: agentscope record -- COMMAND", "dim")]], banner=True)
+        advice = Row(
+            [[StyledText("   None. Make one with: agentscope record -- COMMAND", "dim")]], banner=True
+        )
         self._rows = [_heading("Nearby" if folder == Path() else str(folder)), *(found or [advice])]
         if bundled := [_row(path, path.stem) for path in samples()]:
             self._rows += [_heading(""), _heading("Samples"), *bundled]
@@ -72,11 +80,11 @@ class Picker(Screen[Snapshot]):
         columns = (
             Column("", 2, right=True),
             Column("RECORDING", min(max(longest, 12), 36), path=True),
-            Column("STARTED (UTC)", 16, needs=100),
+            Column("STARTED (UTC)", 16, hide_below=100),
             Column("STEPS", 5, right=True),
             Column("TASK"),
         )
-        listing = Rows(self._rows, columns)
+        listing = StaticListing(self._rows, columns)
         listing.gutter = 2
         self._view.show(listing)
         self._view.move_to(1)
@@ -89,9 +97,9 @@ class Picker(Screen[Snapshot]):
     async def _describe(self) -> None:
         for row in self._rows:
             if isinstance(row.key, Path):
-                mark, *rest = await asyncio.to_thread(_glance, row.key)
+                mark, *rest = await asyncio.to_thread(_describe_recording, row.key)
                 row.cells = [mark, row.cells[1], *rest]
-                self._view.show(self._view.listing, self._view.cursor, steady=True)
+                self._view.show(self._view.listing, self._view.cursor, keep_line=True)
 
     async def _open(self, path: Path) -> None:
         try:
@@ -100,24 +108,95 @@ class Picker(Screen[Snapshot]):
             self.notify(escape(str(error)), severity="error", markup=False)
 
 
+def samples() -> list[Path]:
+    """The bundled recordings, the demo first. A wheel has them in the package, and a checkout beside it."""
+    package = Path(agentscope.__file__).parent
+    packaged = package / "sample_traces"
+    folder = packaged if packaged.is_dir() else package.parent / "sample_traces"
+    return sorted(folder.glob("*.duckdb"), key=lambda path: (not path.stem.startswith("demo"), path.stem))
+
+
+def recordings_in(folder: Path) -> list[Path]:
+    """DuckDB files in `folder` and the folders directly in it, newest first."""
+    below = [
+        Path(entry)
+        for entry in _entries(folder)
+        if not entry.name.startswith(".")
+        and entry.name not in _SKIPPED_FOLDERS
+        and entry.is_dir(follow_symlinks=False)
+    ]
+    found = [path for each in [folder, *below[:_MOST_FOLDERS]] for path in _databases(each)]
+    return sorted(found, key=_modified, reverse=True)[:_MOST_OFFERED]
+
+
+def unfinished(folder: Path) -> list[Path]:
+    """Runs that have a journal and no file yet: those being recorded, and those cut short under `folder`."""
+    real_folder, found = folder.resolve(), []
+    for path in unfinished_recordings():
+        near = path.is_relative_to(real_folder)
+        if not os.path.exists(path) and (near or is_live(path)):
+            found.append(folder / path.relative_to(real_folder) if near else path)
+    return sorted(found)
+
+
+def newer_beside(path: Path) -> Path | None:
+    """The newest recording in the same folder, if it is newer than this one."""
+    if not path.is_file() or path.resolve() in samples():
+        return None
+    newer = sorted(
+        (other for other in _databases(path.parent) if _modified(other) > _modified(path)), key=_modified
+    )
+    return next((other for other in reversed(newer[-_MOST_TRIED:]) if _is_recording(other)), None)
+
+
 def _heading(title: str) -> Row:
-    return Row([[Span(title, "heading")]], banner=True)
+    return Row([[StyledText(title, "heading")]], banner=True)
 
 
 def _row(path: Path, name: str) -> Row:
-    return Row([[], [Span(name, "strong")]], path)
+    return Row([[], [StyledText(name, "strong")]], path)
 
 
-def _glance(path: Path) -> list[Line]:
+def _describe_recording(path: Path) -> list[Line]:
+    """The cells of a recording's row, apart from its name."""
     if not path.exists() and find_journal(path):
         state = (
             "● Being recorded now" if is_live(path) else "Cut short. Opening it recovers what was recorded."
         )
-        return [[], [], [], [Span(state, "accent")]]
+        return [[], [], [], [StyledText(state, "accent")]]
     try:
         with closing(connect(path)) as db:
-            ((started_at, steps, rank, task),) = db.execute(_GLANCE).fetchall()
+            ((started_at, steps, rank, task),) = db.execute(_OVERVIEW).fetchall()
     except (AgentscopeError, duckdb.Error):
-        return [[], [], [], [Span("Not a recording that can be read. Enter says why.", "dim")]]
+        return [[], [], [], [StyledText("Not a recording that can be read. Enter says why.", "dim")]]
     when = f"{started_at:%Y-%m-%d %H:%M}" if started_at else ""
-    return [rank_mark(rank), [Span(when, "dim")], [Span(f"{steps:,}", "dim")], [Span(one_line(task))]]
+    return [
+        rank_mark(rank),
+        [StyledText(when, "dim")],
+        [StyledText(f"{steps:,}", "dim")],
+        [StyledText(one_line(task))],
+    ]
+
+
+def _is_recording(path: Path) -> bool:
+    try:
+        connect(path).close()
+    except AgentscopeError:
+        return False
+    return True
+
+
+def _databases(folder: Path) -> Iterator[Path]:
+    return (Path(entry) for entry in _entries(folder) if entry.name.endswith(".duckdb"))
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        return list(entries)
+    return []
+
+
+def _modified(path: Path) -> float:
+    with suppress(OSError):
+        return path.stat().st_mtime
+    return 0

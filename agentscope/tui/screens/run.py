@@ -1,44 +1,237 @@
-"""The main screen: navigation, with search, filters, copying, SQL and the live view on top."""
+"""The main screen. It owns the selection: panes draw it, and report what the user does."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import replace
 from functools import partial
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
+from textual import events
+from textual.app import ComposeResult
 from textual.binding import BindingType
+from textual.screen import Screen
+from textual.widget import Widget
 
 from agentscope.errors import AgentscopeError
-from agentscope.tui import clipboard, copying, keys
-from agentscope.tui.live import follow
-from agentscope.tui.model.outline import Entry
-from agentscope.tui.model.scope import Filter
-from agentscope.tui.model.search import Hit
-from agentscope.tui.model.selection import Selection
-from agentscope.tui.model.snapshot import Snapshot
-from agentscope.tui.panes.index import IndexPane
-from agentscope.tui.panes.pane import EvidencePane
-from agentscope.tui.screens.navigation import NavigationScreen
-from agentscope.tui.screens.reader import help_screen
+from agentscope.query.viewer.run_index import Entry
+from agentscope.query.viewer.scope import Filter, Location
+from agentscope.query.viewer.search import Hit
+from agentscope.text import escape
+from agentscope.tui import copying, keys
+from agentscope.tui.panes.bars import Header, Hints
+from agentscope.tui.panes.layout import PaneLayout
+from agentscope.tui.panes.pane import EvidencePane, ListPane, Pane
+from agentscope.tui.panes.timeline import Timeline
+from agentscope.tui.selection import Selection
+from agentscope.tui.snapshot import Snapshot, follow
+from agentscope.tui.widgets import restart
 from agentscope.tui.widgets.rows_view import RowsView
-from agentscope.tui.widgets.work import restart
 
-# The dialogs and the drawer are imported when they are first used: Textual's editors are slow to load.
+if TYPE_CHECKING:
+    from agentscope.tui.sql.drawer import Drawer
+
+_LARGE_COLUMNS, _LARGE_LINES = 120, 32
+_MOST_VISITS = 100
 
 
-class RunScreen(NavigationScreen):
+class _Visit(NamedTuple):
+    """A state that Esc returns to."""
+
+    selection: Selection
+    focused: Widget | None
+    row: Hashable
+
+
+class RunScreen(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = keys.BINDINGS
+    AUTO_FOCUS = ""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        super().__init__(snapshot)
+        super().__init__()
+        self.selection = Selection.opening(snapshot)
+        self.panes, self.header, self.timeline = PaneLayout(), Header(snapshot), Timeline(self.selection)
+        self.footer = Hints()
+        self.drawer: Drawer | None = None
+        self._visits: list[_Visit] = []
         self._hits: list[Hit] = []
         self._hit = 0
 
+    def compose(self) -> ComposeResult:
+        yield from (self.header, self.timeline, self.panes, self.footer)
+
     def on_mount(self) -> None:
+        self._fit()
+        self.panes.explain(self.selection)
+        self.panes.show_cited_events(self.selection)
+        self.present(focus=self.panes.steps)
         if self.selection.snapshot.live:
             restart(self, "live", self._follow)
 
+    def on_unmount(self) -> None:
+        self.selection.snapshot.close()
+
+    def on_resize(self) -> None:
+        if self._fit():
+            self.present(focus=self.focused)
+
+    def present(self, selection: Selection | None = None, *, focus: Widget | None = None) -> None:
+        """Show `selection`, and make `focus` visible and focused. Every change of state ends here."""
+        before, self.selection = self.selection, selection or self.selection
+        focus, panes = focus or self.focused, self.panes
+        if self.selection.entry.key != before.entry.key:
+            panes.explain(self.selection)
+        if self.selection.subject != before.subject:
+            panes.show_cited_events(self.selection)
+        if isinstance(focus, Pane):
+            panes.bring_forward(focus)
+        if self.drawer:
+            in_drawer = focus is not None and self.drawer in focus.ancestors
+            self.drawer.display = in_drawer or (self.drawer.display and panes.is_large and not panes.zoomed)
+            panes.display = not in_drawer or (panes.is_large and not panes.zoomed)
+            panes.drawer_open = self.drawer.display
+            self.drawer.present(self.selection)
+        panes.present(self.selection, focus)
+        self.header.present(self.selection.snapshot)
+        self.timeline.present(self.selection)
+        self.set_focus(focus if focus and focus.display else panes.visible_panes[0], scroll_visible=False)
+
+    def go(self, location: Location, *, focus: Pane | None = None) -> None:
+        """Take the user to `location`, in a way that Esc undoes."""
+        restart(self, "go", partial(self._go, location, focus))
+
+    @property
+    def filter(self) -> Filter:
+        """The focused pane's filter. Each list on the left has its own; the evidence panes share one."""
+        return self.focused.filter if isinstance(self.focused, ListPane) else self.selection.filter
+
+    def set_filter(self, chosen: Filter) -> None:
+        if not isinstance(index := self.focused, ListPane):
+            self.present(replace(self.selection, filter=chosen))
+            return
+        index.filter = chosen
+        index.present(self.selection)
+        selection = index.under_cursor(self.selection)
+        self.present(None if selection.entry is self.selection.entry else selection)
+
+    # Messages from the panes.
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        view = event.widget
+        general = (("?", "help"), ("q", "quit")) if isinstance(view, RowsView) else ()
+        self.footer.offer(*getattr(view, "hints", ()), always=general)
+        if view is self.focused and isinstance(view, ListPane) and self.panes.detail.display:
+            self.panes.explain(self.selection)
+            self.present()
+        elif view is self.focused and isinstance(view, EvidencePane) and (row := view.current):
+            self.present(replace(self.selection, inspected=row.location))
+
+    def on_rows_view_moved(self, event: RowsView.Moved) -> None:
+        view = event.view
+        if isinstance(view, ListPane) and event.by_user:
+            self.present(view.under_cursor(self.selection))
+        elif isinstance(view, EvidencePane) and view is self.focused:
+            if event.by_user:
+                self.panes.bring_forward(self.panes.detail)
+            self.present(replace(self.selection, inspected=event.row.location))
+
+    def on_rows_view_opened(self, event: RowsView.Opened) -> None:
+        view, row, panes = event.view, event.row, self.panes
+        if isinstance(view, ListPane):
+            self.present(view.under_cursor(self.selection))
+            is_message = self.selection.is_plain_message and not panes.drawer_open
+            self.present(focus=panes.transcript if is_message else panes.visible_panes[1])
+        elif view is panes.processes and (process_filter := panes.processes.process_filter(row)):
+            self._remember()
+            again = process_filter == self.selection.process_filter
+            focus = None if again or panes.files not in panes.group_of(panes.processes) else panes.files
+            self.present(
+                replace(self.selection, process_filter=None if again else process_filter), focus=focus
+            )
+        elif row.location:
+            self.go(row.location, focus=panes.steps if view is panes.events else None)
+        elif view is panes.files:
+            self.action_unfold()
+
+    def on_rows_view_tab_clicked(self, event: RowsView.TabClicked) -> None:
+        self._switch_tab(event.view)
+
+    def on_timeline_clicked(self, event: Timeline.Clicked) -> None:
+        self._remember()
+        self.present(self.selection.at(event.entry), focus=self.panes.steps)
+
+    def on_drawer_jumped(self, event: "Drawer.Jumped") -> None:
+        self.go(event.location)
+
+    def on_drawer_closed(self) -> None:
+        if self.drawer:
+            self.drawer.display = False
+        self.present(focus=self.panes.visible_panes[0])
+
+    # Navigation keys.
+
+    def action_cycle(self, offset: int) -> None:
+        stops: list[Widget] = [*self.panes.visible_panes] if self.panes.display else []
+        stops += self.drawer.stops if self.drawer and self.drawer.display else []
+        here = stops.index(self.focused) if self.focused in stops else -offset
+        self.present(focus=stops[(here + offset) % len(stops)])
+
+    def action_pane(self, number: int) -> None:
+        if number <= len(self.panes.visible_panes):
+            self.present(focus=self.panes.visible_panes[number - 1])
+
+    def action_tab(self, offset: int) -> None:
+        if isinstance(self.focused, Pane):
+            self._switch_tab(self.panes.beside(self.focused, offset))
+
+    def action_zoom(self) -> None:
+        self.panes.zoomed = not self.panes.zoomed
+        self.present()
+
+    def action_back(self) -> None:
+        selection, panes = self.selection, self.panes
+        if panes.zoomed:
+            self.action_zoom()
+        elif self._visits:
+            visit = self._visits.pop()
+            if isinstance(visit.focused, Pane):
+                visit.focused.set_next_cursor(visit.row)
+            self.present(visit.selection.in_snapshot(selection.snapshot), focus=visit.focused)
+        elif self.filter.words:
+            self.set_filter(Filter())
+        elif self.drawer and self.drawer.display:
+            self.on_drawer_closed()
+        else:
+            self.present(focus=panes.visible_panes[0])
+
+    def action_finding(self, offset: int) -> None:
+        findings, shown = self.selection.run_index.findings, self.selection.shown_finding
+        if not findings:
+            self.notify("There are no findings.")
+            return
+        index = (findings.index(shown) + offset) % len(findings) if shown else min(offset, 0)
+        self._show_verdict(self.selection.at_finding(findings[index]))
+
+    def action_summary(self) -> None:
+        self._remember()
+        self.present(self.selection.at(self.selection.run_index.summary), focus=self.panes.steps)
+
+    def action_up(self) -> None:
+        view, processes = self.focused, self.panes.processes
+        if view is processes:
+            above = processes.above()
+            if above and (index := processes.position(above)) is not None:
+                processes.move_to(index)
+            elif above:
+                self.go(above)
+        elif isinstance(view, RowsView) and (row := view.current) and row.location:
+            self.go(row.location, focus=processes)
+
+    def action_unfold(self) -> None:
+        self.present(replace(self.selection, unfolded=not self.selection.unfolded))
+
+    # Dialogs, SQL and copying. Textual's editors are slow to import, so each is imported on first use.
+
     def action_help(self) -> None:
-        self.app.push_screen(help_screen())
+        self.app.push_screen(keys.help_screen())
 
     async def action_search(self) -> None:
         from agentscope.tui.screens.search import SearchScreen
@@ -50,12 +243,12 @@ class RunScreen(NavigationScreen):
             self.notify("Search first, with /.")
             return
         self._hit = (self._hit + offset) % len(self._hits)
-        self.go(self._hits[self._hit].place)
+        self.go(self._hits[self._hit].location)
 
     async def action_filter(self) -> None:
-        from agentscope.tui.screens.prompt import Prompt
+        from agentscope.tui.widgets.prompt import Prompt
 
-        what = self.focused.title.lower() if isinstance(self.focused, IndexPane) else "evidence"
+        what = self.focused.title.lower() if isinstance(self.focused, ListPane) else "evidence"
         prompt = Prompt(
             f"Filter the {what}", "all words must match · !word excludes · empty clears", self.filter.words
         )
@@ -75,11 +268,11 @@ class RunScreen(NavigationScreen):
 
             self.drawer = Drawer(self.selection)
             await self.mount(self.drawer, before=self.footer)
-        self.board.zoomed = False
+        self.panes.zoomed = False
         self.present(focus=self.drawer.editor)
 
     async def action_view_as_sql(self) -> None:
-        view = self.focused if isinstance(self.focused, IndexPane | EvidencePane) else self.board.events
+        view = self.focused if isinstance(self.focused, ListPane | EvidencePane) else self.panes.events
         await self.action_sql()
         if self.drawer:
             self.drawer.ask(view.as_sql(self.selection).replace("\nWHERE true\n", "\n"))
@@ -90,7 +283,7 @@ class RunScreen(NavigationScreen):
 
     def action_copy_command(self) -> None:
         row = self.focused.current if isinstance(self.focused, RowsView) else None
-        command = partial(copying.command_at, row.place if row else None, self.selection)
+        command = partial(copying.command_at, row.location if row else None, self.selection)
         self._copy(partial(self.selection.snapshot.read, command))
 
     def action_copy_finding(self) -> None:
@@ -99,12 +292,70 @@ class RunScreen(NavigationScreen):
     def action_copy_suppression(self) -> None:
         self._copy(partial(copying.suppression, self.selection))
 
+    async def _go(self, location: Location, focus: Pane | None) -> None:
+        try:
+            found = await self.selection.snapshot.read(partial(self.selection.showing, location=location))
+        except AgentscopeError as error:
+            self.warn(str(error))
+            return
+        if not found:
+            self.notify("That is not in this recording.")
+            return
+        selection, location = found[0].in_snapshot(self.selection.snapshot), found[1]
+        panes = self.panes
+        self._remember()
+        if selection.finding or selection.claim:
+            self._show_verdict(selection)
+            return
+        if location.process_id is not None:
+            panes.processes.set_next_cursor(
+                Location(process_id=location.process_id) if focus is panes.processes else location
+            )
+        if location.event_id is not None:
+            panes.events.set_next_cursor(location)
+        target = (
+            panes.events if location.event_id else panes.processes if location.process_id else panes.steps
+        )
+        self.present(selection, focus=focus or target)
+        if not focus and target is not panes.steps:
+            panes.bring_forward(panes.detail)
+            self.present(replace(selection, inspected=location))
+
+    def warn(self, message: str) -> None:
+        self.notify(escape(message), severity="warning", markup=False)
+
+    def _show_verdict(self, selection: Selection) -> None:
+        panes = self.panes
+        panes.explain(selection)
+        index = panes.findings if selection.finding else panes.claims
+        reading = self.focused is panes.why
+        self.present(selection, focus=panes.why if reading else index if index.display else panes.steps)
+
+    def _switch_tab(self, view: Widget) -> None:
+        self.panes.tab_was_chosen |= isinstance(view, EvidencePane)
+        self.present(focus=view)
+        if isinstance(view, ListPane) and view is not self.panes.steps:
+            self.present(view.under_cursor(self.selection))
+
+    def _remember(self) -> None:
+        """Save the current state for Esc."""
+        row = self.focused.current if isinstance(self.focused, RowsView) else None
+        self._visits = [*self._visits[-_MOST_VISITS:], _Visit(self.selection, self.focused, row and row.key)]
+
+    def _fit(self) -> bool:
+        """Choose the layout for the terminal's size, and say whether it changed."""
+        width, height = self.app.size
+        is_large = width >= _LARGE_COLUMNS and height >= _LARGE_LINES
+        changed, self.panes.is_large = is_large != self.panes.is_large, is_large
+        self.set_class(is_large, "-large")
+        return changed
+
     def _copy(self, source: Callable[[], Awaitable[tuple[str, str]]]) -> None:
         async def copy() -> None:
             try:
-                await clipboard.copy(self.app, *await source())
+                await copying.copy(self.app, *await source())
             except AgentscopeError as error:
-                self.complain(str(error))
+                self.warn(str(error))
 
         restart(self, "copy", copy)
 
@@ -117,20 +368,20 @@ class RunScreen(NavigationScreen):
         try:
             async for snapshot in follow(self.selection.snapshot.path):
                 before = self.selection.snapshot
-                self.present(self._carried_to(snapshot))
+                self.present(self._selection_in(snapshot))
                 before.close()
         except AgentscopeError as error:
             self.selection.snapshot.live = False
             self.header.refresh()
-            self.complain(str(error))
+            self.warn(str(error))
         else:
             self.notify("The recording has ended.")
 
-    def _carried_to(self, snapshot: Snapshot) -> Selection:
-        """Someone who sits at the end of the steps is taken along to the newest, as by `tail -f`."""
-        selection, entries = self.selection.carried_to(snapshot), self.selection.outline.entries
-        last, newest = _last_step(entries), _last_step(snapshot.outline.entries)
-        if last and newest and newest.key != last.key and self.focused is self.board.steps:
+    def _selection_in(self, snapshot: Snapshot) -> Selection:
+        """The selection in a newer snapshot. From the last step it moves to the newest, like `tail -f`."""
+        selection, entries = self.selection.in_snapshot(snapshot), self.selection.run_index.entries
+        last, newest = _last_step(entries), _last_step(snapshot.run_index.entries)
+        if last and newest and newest.key != last.key and self.focused is self.panes.steps:
             return (
                 selection.at(newest) if self.selection.entry in entries[entries.index(last) :] else selection
             )

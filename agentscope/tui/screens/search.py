@@ -12,20 +12,20 @@ from textual.screen import ModalScreen
 from textual.widgets import Input
 
 from agentscope.errors import AgentscopeError
-from agentscope.tui.model.search import MOST_HITS, Hit, exact_hits, fuzzy_hits
-from agentscope.tui.model.snapshot import Snapshot
+from agentscope.query.viewer.search import MOST_HITS, Hit, exact_hits, fuzzy_hits
 from agentscope.tui.panes.cells import one_line
-from agentscope.tui.spans import Span, Stretch, highlighted
-from agentscope.tui.widgets.listing import Column, Row, Rows
+from agentscope.tui.snapshot import Snapshot
+from agentscope.tui.styled_text import Highlight, StyledText, highlighted
+from agentscope.tui.widgets import restart
+from agentscope.tui.widgets.listing import Column, Row, StaticListing
 from agentscope.tui.widgets.rows_view import RowsView
-from agentscope.tui.widgets.work import restart
 
 _TYPING_SECONDS = 0.08
-_INVITATION = "Type part of a step, command, path or host. Near misses are found too."
+_INSTRUCTIONS = "Type part of a step, command, path or host. Near misses are found too."
 
 
 class SearchScreen(ModalScreen[tuple[list[Hit], int] | None]):
-    """Gives all the hits, and which was chosen."""
+    """Dismissed with all the hits and the index of the chosen one."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss"),
@@ -53,15 +53,15 @@ class SearchScreen(ModalScreen[tuple[list[Hit], int] | None]):
     def on_mount(self) -> None:
         self.set_focus(self.query_one(Input))
         self._results.can_focus = False
-        self._results.steered = True
-        self._results.say(_INVITATION)
+        self._results.follows_input = True
+        self._results.show_message(_INSTRUCTIONS)
 
     def on_input_changed(self, event: Input.Changed) -> None:
         self._searching, self._submitted, self._hits = True, False, []
         restart(self, "search", partial(self._search, event.value))
 
     def on_input_submitted(self) -> None:
-        """Enter may come before the hits do."""
+        """Open the hit under the cursor, or the first to arrive if the search is still running."""
         self._submitted = self._searching
         if self._hits:
             self._choose()
@@ -82,14 +82,17 @@ class SearchScreen(ModalScreen[tuple[list[Hit], int] | None]):
             exact = await self._newest().read(partial(exact_hits, words=words))
             self._list(exact, words, "Looking for near misses…", cursor=0)
             if len(exact) < MOST_HITS and not (exact and self._submitted):
-                known = {hit.place for hit in exact}
+                known = {hit.location for hit in exact}
                 near = await self._newest().read(partial(fuzzy_hits, words=words))
-                hits = exact + [hit for hit in near if hit.place not in known]
+                hits = exact + [hit for hit in near if hit.location not in known]
                 self._list(
-                    hits, words, "Nothing like that." if words.strip() else _INVITATION, self._results.cursor
+                    hits,
+                    words,
+                    "Nothing like that." if words.strip() else _INSTRUCTIONS,
+                    self._results.cursor,
                 )
         except AgentscopeError as error:
-            self._results.say(str(error))
+            self._results.show_message(str(error))
         self._searching = False
         if self._submitted and self._hits:
             self._choose()
@@ -97,11 +100,11 @@ class SearchScreen(ModalScreen[tuple[list[Hit], int] | None]):
     def _list(self, hits: list[Hit], words: str, empty: str, cursor: int) -> None:
         self._hits = hits
         rows = [self._row(hit, words) for hit in hits]
-        self._results.show(Rows(rows, (Column(width=12), Column()), empty), cursor)
+        self._results.show(StaticListing(rows, (Column(width=12), Column()), empty), cursor)
 
     def _row(self, hit: Hit, words: str) -> Row:
-        text = self._newest().outline.short(hit.text) if hit.kind == "path" else one_line(hit.text)
+        text = self._newest().run_index.short(hit.text) if hit.kind == "path" else one_line(hit.text)
         starts = ((text.lower().find(word), word) for word in words.lower().split())
-        marked = [Stretch(start, start + len(word)) for start, word in starts if start >= 0]
+        marked = [Highlight(start, start + len(word)) for start, word in starts if start >= 0]
         kind = f"{hit.kind} {hit.id}" if hit.kind in ("step", "result") else hit.kind
-        return Row([[Span(kind, "tool")], highlighted(text, "text", marked)])
+        return Row([[StyledText(kind, "tool")], highlighted(text, "text", marked)])

@@ -16,7 +16,7 @@ import msgspec
 from agentscope.errors import AgentscopeError
 from agentscope.export.output import output_path
 from agentscope.text import human_bytes
-from agentscope.tui.model.snapshot import Snapshot
+from agentscope.tui.snapshot import Snapshot
 from agentscope.tui.sql.worker import WRITERS, Answer, Request
 
 MEMORY_LIMIT = 1_500_000_000
@@ -25,7 +25,7 @@ _WATCH_SECONDS = 0.03
 
 
 class Engine:
-    """Keeps the next query's process waiting, so that starting Python adds nothing to a query's time."""
+    """Starts the next query's process in advance, so that starting Python does not delay a query."""
 
     def __init__(self, memory_limit: int = MEMORY_LIMIT) -> None:
         self._memory_limit = memory_limit
@@ -47,7 +47,7 @@ class Engine:
             self._waiting = None
 
     async def run(self, snapshot: Snapshot, query: str) -> Answer:
-        """The first rows. Cancelling the caller kills the query."""
+        """Run a query and return its first rows. Cancelling the caller kills the query."""
         return await self._ask(snapshot, query, None)
 
     async def save(self, snapshot: Snapshot, query: str, path: Path) -> None:
@@ -64,7 +64,7 @@ class Engine:
         try:
             with snapshot.database_file() as file:
                 request = Request(file, query, int(self._memory_limit * _DUCKDB_SHARE), save_to)
-                reply = asyncio.ensure_future(asyncio.to_thread(_converse, process, request))
+                reply = asyncio.ensure_future(asyncio.to_thread(_exchange, process, request))
                 while not (await asyncio.wait([reply], timeout=_WATCH_SECONDS))[0]:
                     if _resident_bytes(process.pid) > self._memory_limit:
                         raise AgentscopeError(
@@ -84,7 +84,7 @@ class Engine:
         return found
 
 
-def _converse(process: subprocess.Popen[bytes], request: Request) -> bytes:
+def _exchange(process: subprocess.Popen[bytes], request: Request) -> bytes:
     assert process.stdin and process.stdout
     try:
         process.stdin.write(msgspec.json.encode(request) + b"\n")

@@ -11,8 +11,7 @@ from pathlib import Path
 import msgspec
 
 from agentscope.errors import AgentscopeError
-from agentscope.report.query import Result, run_query
-from agentscope.report.results import as_text, write_csv, write_json
+from agentscope.report.user_sql import Result, as_text, run_query, write_csv, write_json
 from agentscope.store.opening import connect
 
 WRITERS = {".csv": write_csv, ".json": write_json}
@@ -78,13 +77,13 @@ def _first_rows(result: Result) -> Answer:
 
 def main() -> None:
     request = msgspec.json.decode(sys.stdin.buffer.readline(), type=Request)
-    threading.Thread(target=_die_with_the_viewer, daemon=True).start()
+    threading.Thread(target=_exit_when_stdin_closes, daemon=True).start()
     os.nice(5)
     sys.stdout.buffer.write(msgspec.json.encode(answer(request)))
     sys.stdout.buffer.flush()
 
 
-def _die_with_the_viewer() -> None:
+def _exit_when_stdin_closes() -> None:
     os.read(sys.stdin.fileno(), 1)
     os._exit(1)
 

@@ -1,12 +1,29 @@
-"""Wrapped text as a listing, so that its lines can be moved through, opened and copied like any rows."""
+"""Wrapped text as a listing, whose lines can be opened and copied like any rows, and a dialog for it."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
-from agentscope.tui.model.place import Place
-from agentscope.tui.spans import Line, Role, Span, Stretch, between, fit, highlighted, plain, width_of, wrap
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.screen import ModalScreen
+
+from agentscope.query.viewer.scope import Location
+from agentscope.tui.styled_text import (
+    Highlight,
+    Line,
+    Role,
+    StyledText,
+    between,
+    fit,
+    highlighted,
+    plain,
+    width_of,
+    wrap,
+)
 from agentscope.tui.widgets.listing import Listing, Row
+from agentscope.tui.widgets.rows_view import RowsView
 
 LINK = "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}"
 _LABEL_WIDTH = 7
@@ -14,10 +31,10 @@ _LABEL_WIDTH = 7
 
 @dataclass(slots=True)
 class _Paragraph:
-    lead: Line
+    prefix: Line
     """Goes before the first line, and the others are indented to match."""
     body: Line
-    place: Place | None
+    location: Location | None
     original: str | None
 
 
@@ -30,47 +47,57 @@ class Document(Listing):
         self._width = 0
 
     def add(
-        self, *body: Span, lead: Line = (), place: Place | None = None, original: str | None = None
+        self,
+        *body: StyledText,
+        prefix: Line = (),
+        location: Location | None = None,
+        original: str | None = None,
     ) -> None:
         self._paragraphs.append(
-            _Paragraph(lead, [*body, Span(f" {LINK}", "accent")] if place else body, place, original)
+            _Paragraph(
+                prefix, [*body, StyledText(f" {LINK}", "accent")] if location else body, location, original
+            )
         )
 
     def gap(self) -> None:
+        """Add a blank line, unless there is one already."""
         if self._paragraphs and self._paragraphs[-1].body:
             self.add()
 
     def heading(self, title: str, aside: str = "") -> None:
         self.gap()
-        self.add(Span(title, "heading"), Span(f"  {aside}" if aside else "", "dim"))
+        self.add(StyledText(title, "heading"), StyledText(f"  {aside}" if aside else "", "dim"))
 
     def label(self, name: str) -> Line:
-        return fit([Span(name, "dim")], self._label_width)
+        return fit([StyledText(name, "dim")], self._label_width)
 
-    def field(self, name: str, value: str | None, role: Role = "text", place: Place | None = None) -> None:
+    def field(
+        self, name: str, value: str | None, role: Role = "text", location: Location | None = None
+    ) -> None:
+        """Add a labelled value, unless it is empty."""
         if value:
-            self.text(value, role, lead=self.label(name), place=place)
+            self.text(value, role, prefix=self.label(name), location=location)
 
     def text(
         self,
         text: str,
         role: Role = "text",
         *,
-        lead: Line = (),
-        place: Place | None = None,
-        marked: Sequence[Stretch] = (),
+        prefix: Line = (),
+        location: Location | None = None,
+        marked: Sequence[Highlight] = (),
         original: str | None = None,
     ) -> None:
-        """Text of any number of lines, with the `marked` stretches of it highlighted."""
-        indent = [Span(" " * width_of(lead))]
+        """Add text of any number of lines, with the `marked` parts highlighted."""
+        indent = [StyledText(" " * width_of(prefix))]
         lines = text.removesuffix("\n").split("\n")
         offset = 0
         for number, line in enumerate(lines):
             shifted = [each._replace(start=each.start - offset, end=each.end - offset) for each in marked]
             self.add(
                 *highlighted(line, role, shifted),
-                lead=indent if number else lead,
-                place=place if number == len(lines) - 1 else None,
+                prefix=indent if number else prefix,
+                location=location if number == len(lines) - 1 else None,
                 original=original or text,
             )
             offset += len(line) + 1
@@ -81,7 +108,7 @@ class Document(Listing):
             self._lines = [
                 (number, start, end)
                 for number, paragraph in enumerate(self._paragraphs)
-                for start, end in wrap(plain(paragraph.body), max(width - width_of(paragraph.lead), 8))
+                for start, end in wrap(plain(paragraph.body), max(width - width_of(paragraph.prefix), 8))
             ]
             self.count = len(self._lines)
 
@@ -89,6 +116,49 @@ class Document(Listing):
         number, start, end = self._lines[index]
         paragraph = self._paragraphs[number]
         first = index == bisect_left(self._lines, (number,))
-        lead = paragraph.lead if first else [Span(" " * width_of(paragraph.lead))]
-        line = [*lead, *between(paragraph.body, start, end)]
-        return Row([line], index, paragraph.place, paragraph.original or plain(paragraph.body), banner=True)
+        prefix = paragraph.prefix if first else [StyledText(" " * width_of(paragraph.prefix))]
+        line = [*prefix, *between(paragraph.body, start, end)]
+        return Row(
+            [line], index, paragraph.location, paragraph.original or plain(paragraph.body), banner=True
+        )
+
+
+class _Page(RowsView):
+    """A view that scrolls, and has no cursor."""
+
+    prose = True
+
+    @property
+    def shows_cursor(self) -> bool:
+        return False
+
+    def action_move(self, rows: int) -> None:
+        self.scroll_rows(rows)
+
+    def action_page(self, pages: int) -> None:
+        self.scroll_rows(pages * self.page_height)
+
+    def action_end(self, last: bool) -> None:
+        self.scroll_rows(self.listing.count * (1 if last else -1))
+
+
+class Reader(ModalScreen[None]):
+    """A dialog that shows a document."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,question_mark", "dismiss")]
+
+    def __init__(self, title: str, document: Document) -> None:
+        super().__init__()
+        self._page, self._document = _Page(), document
+        self._page.title = title
+        self._page.add_class("dialog")
+
+    def compose(self) -> ComposeResult:
+        yield self._page
+
+    def on_mount(self) -> None:
+        self._document.note = [StyledText("esc", "key"), StyledText(" close", "dim")]
+        self._page.show(self._document)
+
+    def on_rows_view_opened(self) -> None:
+        self.dismiss()

@@ -1,17 +1,17 @@
-"""What a `RowsView` shows: rows that are made, or fetched, only when they come into sight."""
+"""The rows that a `RowsView` shows. They are made or fetched only when they become visible."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
+from agentscope.query.viewer.scope import Location
 from agentscope.store.schema import Database
-from agentscope.tui.model.place import Place
-from agentscope.tui.model.snapshot import Snapshot
-from agentscope.tui.spans import Line, Span, fit
+from agentscope.tui.snapshot import Snapshot
+from agentscope.tui.styled_text import Line, StyledText, fit
 
 PAGE = 128
 _KEPT_PAGES = 8
-_AIRY_WIDTH = 72
+_WIDE_GUTTER_FROM = 72
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,8 +22,8 @@ class Column:
     right: bool = False
     path: bool = False
     """Shortened in the middle."""
-    needs: int = 0
-    """The width of view below which the column is left out."""
+    hide_below: int = 0
+    """The column is left out of a view that is narrower than this."""
 
 
 @dataclass(slots=True)
@@ -32,7 +32,7 @@ class Row:
     """With fewer cells than columns, the flexible column takes the room of the missing ones."""
     key: Hashable = None
     """Finds the row again once the listing has been rebuilt."""
-    place: Place | None = None
+    location: Location | None = None
     original: str | None = None
     """The recorded text, unescaped and whole, for copying."""
     banner: bool = False
@@ -51,7 +51,7 @@ class Listing(ABC):
 
     @abstractmethod
     def row(self, index: int) -> Row | None:
-        """None until it has been fetched."""
+        """The row at `index`, or None until it has been fetched."""
 
     async def fetch(self, first: int, last: int) -> None:  # noqa: B027
         """Make these rows available."""
@@ -59,26 +59,26 @@ class Listing(ABC):
     def resize(self, width: int) -> None:  # noqa: B027
         """Wrap again, if the rows depend on the width."""
 
-    def lay_out(self, row: Row, width: int) -> list[Span]:
+    def lay_out(self, row: Row, width: int) -> list[StyledText]:
         if row.banner:
             return fit(row.cells[0], width)
-        shown = [pair for pair in zip(self.columns, row.cells, strict=False) if pair[0].needs <= width]
-        gutter = max(self.gutter, 2 if width >= _AIRY_WIDTH else 1)
+        shown = [pair for pair in zip(self.columns, row.cells, strict=False) if pair[0].hide_below <= width]
+        gutter = max(self.gutter, 2 if width >= _WIDE_GUTTER_FROM else 1)
         fixed = sum(column.width + gutter for column, _ in shown if column.width)
-        line: list[Span] = []
+        line: list[StyledText] = []
         for column, cell in shown:
             line += fit(cell, column.width or max(width - fixed, 1), right=column.right, middle=column.path)
-            line.append(Span(" " * gutter))
+            line.append(StyledText(" " * gutter))
         return fit(line[:-1], width)
 
     def header(self) -> Row | None:
         if any(column.title for column in self.columns):
-            return Row([[Span(column.title, "faint")] for column in self.columns])
+            return Row([[StyledText(column.title, "faint")] for column in self.columns])
         return None
 
 
-class Rows(Listing):
-    """A listing small enough to hold."""
+class StaticListing(Listing):
+    """A listing whose rows are all in memory."""
 
     def __init__(
         self, rows: Sequence[Row] = (), columns: Sequence[Column] = (Column(),), empty: str = ""
@@ -89,8 +89,8 @@ class Rows(Listing):
         return self.rows[index]
 
 
-class Pages(Listing):
-    """A listing of any size, of which a few pages are held."""
+class PagedListing(Listing):
+    """A listing of any size, of which only a few pages are in memory."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
@@ -98,7 +98,7 @@ class Pages(Listing):
 
     @abstractmethod
     def read(self, db: Database, start: int, stop: int) -> list[Row]:
-        """Runs in a worker thread."""
+        """Read the rows from `start` up to `stop`. Runs in a worker thread."""
 
     @abstractmethod
     def find(self, db: Database, key: Hashable) -> int | None:
@@ -121,5 +121,5 @@ class Pages(Listing):
             for number in wanted
         }
         others = [item for item in self._pages.items() if item[0] not in pages]
-        # Swapped whole, since the screen is being drawn from it meanwhile.
+        # Replaced in one assignment, since the screen is drawn from it in another thread.
         self._pages = dict(others[-_KEPT_PAGES:]) | pages

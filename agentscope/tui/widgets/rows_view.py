@@ -1,4 +1,7 @@
-"""The one scrolling widget. It draws only the lines in sight, so a listing's size costs it nothing."""
+"""The viewer's only scrolling widget, and its border.
+
+Only visible lines are drawn, whatever the row count.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,15 +18,96 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from agentscope.errors import AgentscopeError
-from agentscope.tui.spans import Line, Span, fit, wrap
+from agentscope.tui.styled_text import Line, Role, StyledText, cut, fit, joined, width_of, wrap
 from agentscope.tui.theme import palette_of
-from agentscope.tui.widgets.border import Border
-from agentscope.tui.widgets.listing import Listing, Row, Rows
-from agentscope.tui.widgets.work import restart
+from agentscope.tui.widgets import restart
+from agentscope.tui.widgets.listing import Listing, Row, StaticListing
 
 _WHEEL_LINES = 3
 _MARGIN = 2
 """Rows kept in sight beyond the cursor."""
+_LABEL_START = 3
+_AROUND_LABEL = 6
+# From the most spacious to the tightest: what goes between the tabs, and whether they show their counts.
+_TAB_FORMATS = ((" ─ ", True), ("  ", True), (" ", True), ("  ", False), (" ", False))
+
+
+@dataclass(frozen=True, slots=True)
+class Border:
+    """A view's border, with its tabs above and its notes below.
+
+    Textual's own border repaints the whole widget when a label changes, and these change with every key.
+    """
+
+    width: int
+    focused: bool
+    heavy: bool
+    """Where there is no colour, the focus shows by weight."""
+    number: str
+    tabs: Sequence[tuple[str, str]]
+    """Each one's title and count."""
+    front: int
+
+    @property
+    def side(self) -> StyledText:
+        return self._stroke("│", "┃")
+
+    @property
+    def thumb(self) -> StyledText:
+        return StyledText("█" if self.heavy else "┃", "accent" if self.focused else "dim")
+
+    def top(self) -> Line:
+        title = cut([piece for piece, _ in self._title()], self.width - _AROUND_LABEL)
+        return self._edge(title, self._stroke("╭╮", "┏┓"), left=True)
+
+    def bottom(self, notes: Sequence[Line]) -> Line:
+        """The lower edge. The last notes are left out if not all fit."""
+        room, shown = self.width - _AROUND_LABEL, [note for note in notes if note]
+        while len(shown) > 1 and width_of(joined(shown)) > room:
+            shown.pop()
+        return self._edge(cut(joined(shown), room), self._stroke("╰╯", "┗┛"), left=False)
+
+    def tab_at(self, x: int) -> int | None:
+        x -= _LABEL_START
+        for piece, tab in self._title():
+            if 0 <= x < len(piece.text):
+                return tab
+            x -= len(piece.text)
+        return None
+
+    def _stroke(self, light: str, heavy: str) -> StyledText:
+        return StyledText(heavy if self.heavy else light, "accent" if self.focused else "edge")
+
+    def _edge(self, label: Line, corners: StyledText, *, left: bool) -> Line:
+        label = [StyledText(" "), *label, StyledText(" ")] if width_of(label) else []
+        stroke = self._stroke("─", "━").text
+        long = stroke * (self.width - 3 - width_of(label))
+        before, after = (stroke, long) if left else (long, stroke)
+        return [
+            StyledText(corners.text[0] + before, corners.role),
+            *label,
+            StyledText(after + corners.text[1], corners.role),
+        ]
+
+    def _title(self) -> list[tuple[StyledText, int | None]]:
+        """The parts of the upper label, each with the index of the tab that a click on it opens."""
+        role: Role = "strong" if not self.focused else "chip" if len(self.tabs) > 1 else "heading"
+        for separator, counted in _TAB_FORMATS:
+            parts: list[tuple[StyledText, int | None]] = [(StyledText(self.number, "faint"), None)]
+            for index, (title, count) in enumerate(self.tabs):
+                count = f" {count}" if count and counted else ""
+                before = separator if index else " " * bool(self.number)
+                if role == "chip" and separator == " " and self.front in (index, index - 1):
+                    before = ""  # the chip has padding, so the counts still fit when it takes the focus
+                parts.append((StyledText(before, "edge"), None))
+                if index == self.front and role == "chip":
+                    parts.append((StyledText(f" {title}{count} ", role), index))
+                else:
+                    parts.append((StyledText(title, role if index == self.front else "dim"), index))
+                    parts.append((StyledText(count, "faint"), index))
+            if width_of([piece for piece, _ in parts]) <= self.width - _AROUND_LABEL:
+                break
+        return parts
 
 
 class RowsView(Widget, can_focus=True):
@@ -42,13 +126,13 @@ class RowsView(Widget, can_focus=True):
     ]
     title = ""
     hints: ClassVar[tuple[tuple[str, str], ...]] = ()
-    """The keys most worth knowing here, for the footer."""
+    """The keys that the footer shows for this view."""
     prose: ClassVar[bool] = False
     """Prose shows its cursor only when it has the focus, and has no row numbers."""
 
     @dataclass
     class Moved(Message):
-        """The cursor is on another row: because the user moved it, or else because the rows changed."""
+        """The cursor is on another row, because the user moved it or the rows changed."""
 
         view: "RowsView"
         row: Row
@@ -65,9 +149,9 @@ class RowsView(Widget, can_focus=True):
 
     def __init__(self) -> None:
         super().__init__()
-        self.listing: Listing = Rows()
+        self.listing: Listing = StaticListing()
         self.cursor = 0
-        self.steered = False
+        self.follows_input = False
         """Another widget has the focus, and moves this one's cursor."""
         self._top = 0
         self._header: Row | None = None
@@ -90,29 +174,30 @@ class RowsView(Widget, can_focus=True):
 
     @property
     def text_width(self) -> int:
-        """Without the border and a column inside it at each side."""
+        """The width without the border and one column of padding at each side."""
         return max(self._area.width - 4, 1)
 
     @property
     def page_height(self) -> int:
         return max(self._area.height - 2 - (self._header is not None), 1)
 
-    def show(self, listing: Listing, cursor: int | None = None, *, steady: bool = False) -> None:
-        """`steady` keeps the cursor on the same line of the screen, for rows that were only refreshed."""
+    def show(self, listing: Listing, cursor: int | None = None, *, keep_line: bool = False) -> None:
+        """Show `listing`. With `keep_line`, the cursor stays on the same line of the screen."""
         line = self.cursor - self._top
         self.listing, self.cursor = listing, listing.start if cursor is None else cursor
         self._fit_listing()
-        self._top = self.cursor - line if steady else 0
-        self._settle(by_user=False, follow=not steady)
+        self._top = self.cursor - line if keep_line else 0
+        self._cursor_moved(by_user=False, follow=not keep_line)
 
-    def say(self, message: str) -> None:
-        self.show(Rows(empty=message))
+    def show_message(self, message: str) -> None:
+        """Show a message in place of any rows."""
+        self.show(StaticListing(empty=message))
 
     def move_to(self, index: int, *, by_user: bool = True) -> None:
         index = max(min(index, self.listing.count - 1), 0)
         if index != self.cursor:
             self.cursor = index
-            self._settle(by_user=by_user)
+            self._cursor_moved(by_user=by_user)
 
     def scroll_rows(self, lines: int) -> None:
         self._top = max(min(self._top + lines, self.listing.count - self.page_height), 0)
@@ -126,13 +211,13 @@ class RowsView(Widget, can_focus=True):
         return row.original
 
     def set_tabs(self, number: str, tabs: Sequence[tuple["RowsView", str]]) -> None:
-        """The views that share this one's place, each with a count to show after its title."""
+        """Set the views that are tabs beside this one, each with a count to show after its title."""
         if (number, tabs) != (self._number, self._tabs):
             self._number, self._tabs = number, tabs
             self._redraw()
 
     def set_chips(self, chips: Sequence[Line]) -> None:
-        """What narrows the view, shown in its lower border."""
+        """Set the labels in the lower border, which name the filters in force."""
         if chips != self._chips:
             self._chips = chips
             self._redraw()
@@ -148,8 +233,8 @@ class RowsView(Widget, can_focus=True):
         palette = palette_of(self.app)
         line, cursor = self._lines[y] if y < len(self._lines) else ([], None)
         if not cursor:
-            return palette.paint(line, palette.ground)
-        parts = (line[:1], palette.ground), (line[1:-2], cursor), (line[-2:], palette.ground)
+            return palette.paint(line, palette.background)
+        parts = (line[:1], palette.background), (line[1:-2], cursor), (line[-2:], palette.background)
         return Strip.join(palette.paint(*part) for part in parts)
 
     def action_move(self, rows: int) -> None:
@@ -186,12 +271,12 @@ class RowsView(Widget, can_focus=True):
         index = self._top + event.y - 1 - (self._header is not None)
         if event.y == 0 and (tab := self._border().tab_at(event.x)) is not None:
             self.post_message(self.TabClicked(self._tabs[tab][0]))
-        elif index in self._in_sight and event.x < self._area.width - 2:
+        elif index in self._visible_rows and event.x < self._area.width - 2:
             if event.chain == 2:
                 self.action_open()
             elif index != self.cursor:
                 self.cursor = index
-                self._settle(by_user=True, follow=False)
+                self._cursor_moved(by_user=True, follow=False)
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         if event.x >= self._area.width - 2:
@@ -214,7 +299,7 @@ class RowsView(Widget, can_focus=True):
         self.scroll_rows(hidden * line // max(self.page_height - 1, 1) - self._top)
 
     @property
-    def _in_sight(self) -> range:
+    def _visible_rows(self) -> range:
         return range(self._top, min(self._top + self.page_height, self.listing.count))
 
     def _fit_listing(self) -> None:
@@ -230,19 +315,22 @@ class RowsView(Widget, can_focus=True):
         return Border(self._area.width, self.has_focus, heavy, self._number, tabs, front)
 
     def _redraw(self) -> None:
-        """Repaint the lines that differ, which is what keeps a held key smooth."""
+        """Repaint only the lines that changed, so that a held key scrolls smoothly."""
         if not self._area:
             return
         border, (width, height) = self._border(), self._area
-        position = [Span(f"{self.cursor + 1:,}/{self.listing.count:,}", "dim")]
+        position = [StyledText(f"{self.cursor + 1:,}/{self.listing.count:,}", "dim")]
         numbered = self.listing.count > 1 and not self.prose
         notes = [*self._chips, self.listing.note, position if numbered else []]
-        side, blank = border.side, ([Span(" " * (width - 2))], None)
-        thumb, grip = border.thumb, self._grip()
+        side, blank = border.side, ([StyledText(" " * (width - 2))], None)
+        thumb, thumb_lines = border.thumb, self._thumb_lines()
         body = [*self._body(), *[blank] * height][: max(height - 2, 0)]
         lines: list[tuple[Line, Style | None]] = [
             (border.top(), None),
-            *(([side, *line, thumb if y in grip else side], cursor) for y, (line, cursor) in enumerate(body)),
+            *(
+                ([side, *line, thumb if y in thumb_lines else side], cursor)
+                for y, (line, cursor) in enumerate(body)
+            ),
             (border.bottom(notes), None),
         ]
         changed = [y for y, (old, new) in enumerate(zip_longest(self._lines, lines)) if old != new]
@@ -251,30 +339,30 @@ class RowsView(Widget, can_focus=True):
             self.refresh(*(Region(0, y, width, 1) for y in changed))
 
     def _body(self) -> Iterator[tuple[Line, Style | None]]:
-        width, space = self.text_width, Span(" ")
+        width, space = self.text_width, StyledText(" ")
         if not self.listing.count:
-            message = Span(self.listing.empty).text
+            message = StyledText(self.listing.empty).text
             yield fit([], width + 2), None
             for start, end in wrap(message, max(width - 2, 8)):
-                yield fit([Span(f"  {message[start:end]}", "dim")], width + 2), None
+                yield fit([StyledText(f"  {message[start:end]}", "dim")], width + 2), None
             return
         if self._header:
             yield [space, *self.listing.lay_out(self._header, width), space], None
-        palette, active = palette_of(self.app), self.has_focus or self.steered
+        palette, active = palette_of(self.app), self.has_focus or self.follows_input
         known, self._laid_out = self._laid_out, {}
-        for index in self._in_sight:
+        for index in self._visible_rows:
             if index not in known and (row := self.listing.row(index)):
                 known[index] = self.listing.lay_out(row, width)
             if line := known.get(index):
                 self._laid_out[index] = line
-            line = [*(line or fit([Span("…", "faint")], width)), space]
+            line = [*(line or fit([StyledText("…", "faint")], width)), space]
             if index == self.cursor and self.shows_cursor:
-                edge = Span("▌", "accent" if active else "faint")
-                yield [edge, *line], palette.cursor if active else palette.resting
+                edge = StyledText("▌", "accent" if active else "faint")
+                yield [edge, *line], palette.cursor if active else palette.blurred_cursor
             else:
                 yield [space, *line], None
 
-    def _grip(self) -> range:
+    def _thumb_lines(self) -> range:
         """The lines of the right border that show how far the view has been scrolled."""
         height, count = self.page_height, self.listing.count
         if count <= height:
@@ -283,7 +371,8 @@ class RowsView(Widget, can_focus=True):
         first = round((height - length) * self._top / (count - height)) + (self._header is not None)
         return range(first, first + length)
 
-    def _settle(self, *, by_user: bool, follow: bool = True) -> None:
+    def _cursor_moved(self, *, by_user: bool, follow: bool = True) -> None:
+        """Scroll after the cursor has moved, and post `Moved`."""
         if follow:
             self._follow_cursor()
         else:
@@ -306,7 +395,7 @@ class RowsView(Widget, can_focus=True):
         try:
             await listing.fetch(first, last)
         except AgentscopeError as error:
-            listing.note = [Span(str(error), "high")]
+            listing.note = [StyledText(str(error), "high")]
         self._redraw()
         if waiting and (row := self.current):
             self.post_message(self.Moved(self, row, by_user=False))

@@ -1,0 +1,96 @@
+"""The queries behind the summary of a run."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from agentscope.store.schema import Database, read_sql, select_rows
+
+_WORDS_BEFORE_PROGRAM = 16
+
+
+@dataclass(slots=True)
+class Change:
+    """How a path differs at the end of the run from the start."""
+
+    path: str
+    change: Literal["created", "modified", "written", "deleted"]
+    """`written` was renamed into place, which may or may not have replaced a file."""
+    in_workspace: bool
+    step_id: int | None
+    event_id: int
+
+
+@dataclass(slots=True, kw_only=True)
+class Host:
+    """All the connections to one peer."""
+
+    name: str
+    ports: list[int | None]
+    connections: int
+    failed: int
+    bytes_sent: int
+    bytes_received: int
+    model: bool
+    loopback: bool
+    dns: bool
+    event_id: int | None
+    step_id: int | None
+
+    @property
+    def label(self) -> str:
+        """The name with its ports, written as in a URL."""
+        name = f"[{self.name}]" if ":" in self.name else self.name
+        ports = ",".join(str(port) for port in self.ports if port is not None)
+        return f"{name}:{ports}" if ports else name
+
+    @property
+    def kind(self) -> str:
+        return "model" if self.model else "DNS" if self.dns else "local" if self.loopback else "remote"
+
+
+def count_rows(db: Database) -> tuple[int, int, int]:
+    """The numbers of steps (without marks and history), of processes and of events."""
+    return db.execute(
+        "SELECT (SELECT count(*) FROM derived_steps WHERE kind <> 'mark' AND history IS NOT true), "
+        "(SELECT count(*) FROM evidence_processes), (SELECT count(*) FROM evidence_events)"
+    ).fetchall()[0]
+
+
+def first_prompt(db: Database, longest: int) -> str | None:
+    """The start of the user's first message in this run, or else in the conversation's history."""
+    found = db.execute(
+        f"SELECT text[:{longest}] FROM derived_steps WHERE kind = 'user' AND by_human AND text <> '' "
+        "ORDER BY history, step_id LIMIT 1"
+    ).fetchall()
+    return str(found[0][0]) if found else None
+
+
+def read_changes(
+    db: Database, net_changes: str, parameters: Mapping[str, object]
+) -> tuple[int, int, list[Change]]:
+    """The numbers of listed and of routine changes in the subquery `net_changes`, and the first listed."""
+    query = f"WITH net_changes AS {net_changes} FROM (\n{read_sql(__package__, 'changes')})"
+    count, routine_count, rows = db.execute(query, parameters).fetchall()[0]
+    return count, routine_count, [Change(*row) for row in rows or ()]
+
+
+def read_hosts(db: Database, model_calls: str) -> list[Host]:
+    """The peers, remote ones first. `model_calls` is a subquery for the agent's own calls."""
+    hosts = read_sql(__package__, "hosts").format(model_calls=model_calls)
+    return select_rows(db, Host, f"({hosts}) ORDER BY dns, model, loopback, bytes_sent DESC, name, event_id")
+
+
+def processes_naming(db: Database, programs: Iterable[str]) -> list[int]:
+    """The ids of the processes that have one of these names near the start of their command line."""
+    found = db.execute(
+        "SELECT process_id FROM evidence_processes WHERE exec_at IS NOT NULL AND regexp_matches("
+        f"concat_ws(' ', exe, script, array_to_string(argv[:{_WORDS_BEFORE_PROGRAM}], ' ')), ?) ORDER BY 1",
+        [rf"(^|[ /]|-m)({'|'.join(map(re.escape, sorted(programs)))})([^a-z]|$)"],
+    ).fetchall()
+    return [process_id for (process_id,) in found]
+
+
+def parent_ids(db: Database) -> dict[int, int | None]:
+    return dict(db.execute("SELECT process_id, parent_id FROM evidence_processes").fetchall())

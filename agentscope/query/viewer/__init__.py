@@ -1,0 +1,1 @@
+"""What the viewer reads from a recording. Nothing here imports Textual."""

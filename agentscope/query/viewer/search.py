@@ -1,0 +1,70 @@
+"""Search over steps, commands, paths and hosts: exact words first, then near misses."""
+
+from heapq import nsmallest
+from typing import NamedTuple
+
+from agentscope.query.viewer.scope import Location, all_of, contains
+from agentscope.store.schema import Database, literal, read_sql
+
+MOST_HITS = 200
+_KINDS = ("step", "host", "command", "path", "result")
+_CHUNK = 10_000
+_COMPARED = 400
+"""How much of each text is compared fuzzily, and how much is shown."""
+_LEAST_SCORE = 76
+_SHORTEST_FUZZY = 4
+
+
+class Hit(NamedTuple):
+    kind: str
+    id: int
+    text: str
+    """An excerpt around the match; for a path, all of it."""
+
+    @property
+    def location(self) -> Location:
+        return {
+            "host": Location(event_id=self.id),
+            "command": Location(process_id=self.id),
+            "path": Location(path=self.text),
+        }.get(self.kind, Location(step_id=self.id))
+
+
+def exact_hits(db: Database, words: str) -> list[Hit]:
+    """Texts that have every word. Each kind has a limit of its own, so many paths hide no step."""
+    wanted = words.lower().split()
+    if not wanted:
+        return []
+    start = f"greatest(instr(lower(text), {literal(wanted[0])}) - 40, 1)"
+    excerpt = f"if(kind = 'path', text, if({start} > 1, '…', '') || substr(text, {start}, {_COMPARED}))"
+    best = db.execute(
+        f"SELECT kind, min_by((id, excerpt), (if(kind = 'path', length(excerpt), id), excerpt), {MOST_HITS}) "
+        f"FROM (SELECT kind, id, {excerpt} AS excerpt FROM ({read_sql(__package__, 'search')}) "
+        f"WHERE {all_of(*(contains(word, 'text') for word in wanted))}) GROUP BY kind"
+    ).fetchall()
+    best.sort(key=lambda found: _KINDS.index(found[0]))
+    return list(dict.fromkeys(Hit(kind, *found) for kind, several in best for found in several))
+
+
+def fuzzy_hits(db: Database, words: str) -> list[Hit]:
+    """Texts that nearly match the words, best first. They are compared in chunks, to bound memory."""
+    from rapidfuzz import fuzz, process
+
+    wanted = " ".join(words.lower().split())
+    if len(wanted) < _SHORTEST_FUZZY:
+        return []
+    # A text much shorter than the query would match by being a part of it.
+    db.execute(
+        f"SELECT kind, id, if(kind = 'path', text, left(text, {_COMPARED})) "
+        f"FROM ({read_sql(__package__, 'search')}) "
+        f"WHERE kind <> 'result' AND length(text) >= {len(wanted) - 1}"
+    )
+    best: list[tuple[int, int, int, Hit]] = []
+    while chunk := db.fetchmany(_CHUNK):
+        texts = [text.lower() for _, _, text in chunk]
+        # Unlike `extract`, `cdist` lets other threads run meanwhile.
+        (scores,) = process.cdist([wanted], texts, scorer=fuzz.partial_ratio, score_cutoff=_LEAST_SCORE)
+        hits = ((int(scores[index]), Hit(*chunk[index])) for index in scores.nonzero()[0])
+        ranked = ((-score, _KINDS.index(hit.kind), len(hit.text), hit) for score, hit in hits)
+        best = nsmallest(MOST_HITS, {*best, *ranked})  # a path is listed once for each file that had it
+    return [hit for *_, hit in best]

@@ -1,0 +1,139 @@
+"""Checking one recording or many. Each is judged again, since the digest does not cover its conclusions."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.analysis.rules.catalog import RULE_NAMES
+from agentscope.analysis.rules.fleet import FleetFinding, Footprint, fleet_findings, footprint
+from agentscope.model.conclusions import SEVERITIES
+from agentscope.pipeline import derive_again
+from agentscope.policy.reading import find_policy
+from agentscope.recordings import open_recording
+from agentscope.report.batch import FailedFile, all_failed_error, find_recordings, for_each
+from agentscope.report.content import (
+    Entry,
+    ReportContent,
+    Section,
+    finding_counts,
+    finding_entry,
+    list_section,
+    report_content,
+    single_line,
+)
+from agentscope.report.gate import Gate, Status, doubts, worst
+from agentscope.report.summary import Summary, summarize
+from agentscope.store.digest import sealed_digest
+from agentscope.text import plural
+
+_MOST_RUNS = 50
+_FINDINGS_PER_RUN = 3
+_TITLES = {
+    Status.ERROR: "Unreadable",
+    Status.FAILED: "Failed",
+    Status.INCONCLUSIVE: "Inconclusive",
+    Status.PASSED: "Passed",
+}
+
+
+@dataclass(slots=True, kw_only=True)
+class CheckOutcome:
+    """The result of one `check`, over one recording or many."""
+
+    gate: Gate
+    summaries: list[Summary]
+    fleet_findings: list[FleetFinding]
+    failed: list[FailedFile]
+
+    @property
+    def status(self) -> Status:
+        statuses = [self.gate.status(summary) for summary in self.summaries]
+        if self.gate.failing(across.finding for across in self.fleet_findings):
+            statuses.append(Status.FAILED)
+        return Status.ERROR if self.failed else worst(statuses)
+
+    def report_content(self) -> ReportContent:
+        """One run in full, or of many runs only those that did not pass."""
+        if len(self.summaries) == 1 and not self.failed:
+            return report_content(self.summaries[0], self.gate)
+        by_status: dict[Status, list[Entry]] = {status: [] for status in Status}
+        for summary in sorted(self.summaries, key=_worst_first):
+            by_status[self.gate.status(summary)].append(self._run_entry(summary))
+        by_status[Status.ERROR] = [Entry("error", single_line(failed.message)) for failed in self.failed]
+        counts = [f"{len(runs):,} {_TITLES[status].lower()}" for status, runs in by_status.items() if runs]
+        headline = f"{', '.join(counts)}."
+        if self.fleet_findings:
+            headline += f" Across runs, {finding_counts([across.finding for across in self.fleet_findings])}"
+        sections = [
+            list_section("Across runs", list(map(_fleet_entry, self.fleet_findings)), most=_MOST_RUNS),
+            self._by_rule(),
+            *(
+                list_section(title, by_status[status], most=_MOST_RUNS)
+                for status, title in _TITLES.items()
+                if status
+            ),
+        ]
+        name = plural(len(self.summaries) + len(self.failed), "recording")
+        return ReportContent(name, self.status, headline, [], sections)
+
+    def _run_entry(self, summary: Summary) -> Entry:
+        details: list[tuple[str, str]] = [
+            (finding.severity, single_line(f"{finding.rule}: {finding.message}"))
+            for finding in summary.findings[:_FINDINGS_PER_RUN]
+        ]
+        if more := len(summary.findings[_FINDINGS_PER_RUN:]):
+            details.append(("also", plural(more, "more finding")))
+        if summary.scope:
+            details.append(("inside", summary.scope.answer))
+        status = self.gate.status(summary).name.lower()
+        return Entry(status, str(summary.path), "; ".join(doubts(summary)), is_code=True, details=details)
+
+    def _by_rule(self) -> Section:
+        runs = Counter(
+            kind
+            for summary in self.summaries
+            for kind in {(finding.severity, finding.rule) for finding in summary.findings}
+        )
+        kinds = sorted(runs, key=lambda kind: (-SEVERITIES.index(kind[0]), -runs[kind], kind[1]))
+        entries = [Entry(severity, rule, plural(runs[severity, rule], "run")) for severity, rule in kinds]
+        return list_section("Findings by rule", entries, most=_MOST_RUNS)
+
+
+def check_all(given: Sequence[Path], gate: Gate, policy: Path | None, memory_limit: str) -> CheckOutcome:
+    paths = find_recordings(given)
+    policy_text = find_policy(policy, RULE_NAMES) if policy else None
+    work = partial(_check, policy_text=policy_text, memory_limit=memory_limit, in_fleet=len(paths) > 1)
+    checked, failed = for_each(paths, work, "Checking")
+    if len(paths) == 1 and failed:
+        raise all_failed_error(failed)
+    return CheckOutcome(
+        gate=gate,
+        summaries=[summary for summary, _ in checked],
+        fleet_findings=fleet_findings([each for _, each in checked if each]),
+        failed=failed,
+    )
+
+
+def _check(
+    path: Path, *, policy_text: str | None, memory_limit: str, in_fleet: bool
+) -> tuple[Summary, Footprint | None]:
+    with open_recording(path, memory_limit=memory_limit) as recording:
+        digest = sealed_digest(recording.db, path)
+        policy, judgement = derive_again(recording, policy_text)
+        summary = summarize(recording, judgement)
+        summary.digest = digest
+        return summary, footprint(RunFacts(recording, policy), path) if in_fleet else None
+
+
+def _worst_first(summary: Summary) -> int:
+    return -SEVERITIES.index(summary.findings[0].severity) if summary.findings else 1
+
+
+def _fleet_entry(across: FleetFinding) -> Entry:
+    entry = finding_entry(across.finding)
+    more = f" and {len(across.paths) - 3:,} more" if len(across.paths) > 3 else ""
+    entry.details.append(("runs", ", ".join(map(str, across.paths[:3])) + more))
+    return entry

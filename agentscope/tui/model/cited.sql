@@ -1,9 +1,0 @@
--- The events that findings and claims rest on. `rank` is that of the worst finding, or 0 for a claim.
-CREATE TABLE cited_events AS
-WITH citations AS (
-    SELECT unnest(event_ids) AS event_id, list_position(['low', 'medium', 'high'], severity) AS rank FROM findings
-    UNION ALL
-    SELECT unnest(event_ids), 0 FROM claims
-)
-SELECT event_id, rank, ts, step_id, process_id, target_id, kind
-FROM (SELECT event_id, max(rank) AS rank FROM citations GROUP BY event_id) JOIN derived_events USING (event_id)

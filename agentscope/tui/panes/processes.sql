@@ -1,6 +1,0 @@
--- The cited events in scope, one for each process and target. An act gets a row of its own in the tree.
-SELECT process_id, event_id, rank, rank > 0 AND kind NOT IN ('fork', 'exec', 'exit') AS is_act
-FROM cited_events
-WHERE $scope
-QUALIFY row_number() OVER (PARTITION BY process_id, target_id, is_act ORDER BY rank DESC, event_id) = 1
-ORDER BY event_id

@@ -1,0 +1,166 @@
+"""One state of a recording, read from worker threads, and the later states of a run that is still going."""
+
+import asyncio
+import threading
+import time
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+import duckdb
+import msgspec
+
+from agentscope.errors import AgentscopeError
+from agentscope.query.viewer.evidence import count_targets_and_processes, create_routine_targets
+from agentscope.query.viewer.run_index import RunIndex
+from agentscope.recordings import is_live, open_recording
+from agentscope.store.opening import attached_file, connect, damaged, first_line
+from agentscope.store.recording import Recording
+from agentscope.store.schema import Database
+
+Result = TypeVar("Result")
+
+# DuckDB keeps every block that it reads until it meets its limit, so the limit sets the viewer's size.
+_LEAST_MEMORY = 192_000_000
+_MEMORY_PER_NAME = 600
+_SHORTEST_PAUSE = 1.0
+_PAUSE_PER_SECOND_OF_WORK = 3
+"""The agent is running on the same machine, so reading gets a quarter of the time at most."""
+_FAILURES_ALLOWED = 3
+
+
+class Snapshot:
+    """A finished recording has one snapshot; a live one gets a new one every so often."""
+
+    def __init__(self, recording: Recording, *, live: bool = False) -> None:
+        self.path = recording.path
+        self.live = live
+        self.run_index = RunIndex(recording)
+        self._recording = recording
+        self._reading: set[Database] = set()
+        self._closed = False
+        self._guard = threading.Lock()
+        self._folding = threading.Lock()
+        self._has_routine_targets = False
+
+    @classmethod
+    def open(cls, path: Path) -> "Snapshot":
+        # Checked before opening, so that a run which ends in between is read once more.
+        live = is_live(path)
+        recording = open_recording(path, memory_limit=f"{_LEAST_MEMORY}B")
+        try:
+            _raise_memory_limit(recording)
+            return cls(recording, live=live)
+        except (duckdb.Error, msgspec.ValidationError) as error:
+            recording.close()
+            raise damaged(path, first_line(error)) from error
+
+    async def read(self, work: Callable[[Database], Result]) -> Result:
+        """Run `work` in a thread, on a cursor of its own. Cancelling the caller interrupts the query."""
+        cursors: list[Database] = []
+        try:
+            return await asyncio.to_thread(self._run, work, cursors)
+        except asyncio.CancelledError:
+            with self._guard:
+                for cursor in self._reading.intersection(cursors):
+                    cursor.interrupt()
+            raise
+
+    def prepare_folding(self) -> None:
+        """Make the table `routine_targets`, once.
+
+        It has its own cursor, so a cancelled reader cannot stop it.
+        """
+        with self._folding:
+            if not self._has_routine_targets:
+                self._run(create_routine_targets, [])
+                self._has_routine_targets = True
+
+    def close(self) -> None:
+        """Close the recording now, or when the last read that is under way ends."""
+        with self._guard:
+            if self._closed:
+                return
+            self._closed = True
+            if not self._reading:
+                self._recording.close()
+
+    @contextmanager
+    def database_file(self) -> Iterator[str]:
+        """The path of the snapshot's file. A live run's is temporary, and is kept until the block ends."""
+        with self._cursor() as db:
+            yield str(attached_file(db))
+
+    def _run(self, work: Callable[[Database], Result], cursors: list[Database]) -> Result:
+        try:
+            with self._cursor() as cursor:
+                cursors.append(cursor)
+                return work(cursor)
+        except duckdb.OutOfMemoryException as error:
+            raise AgentscopeError("This is too much to show at once. Choose a step, or filter it.") from error
+        except duckdb.InterruptException as error:
+            raise AgentscopeError("Reading was interrupted.") from error
+        except (duckdb.Error, msgspec.ValidationError) as error:
+            raise damaged(self.path, first_line(error)) from error
+
+    @contextmanager
+    def _cursor(self) -> Iterator[Database]:
+        with self._guard:
+            if self._closed and not self._reading:
+                raise AgentscopeError("The recording is closed.")
+            cursor = self._recording.db.cursor()
+            self._reading.add(cursor)
+        try:
+            yield cursor
+        finally:
+            with self._guard:
+                self._reading.remove(cursor)
+                cursor.close()
+                if self._closed and not self._reading:
+                    self._recording.close()
+
+
+async def follow(path: Path) -> AsyncIterator[Snapshot]:
+    """Yield new snapshots of a live run, ending with that of the finished recording."""
+    cost, failures = 0.0, 0
+    while True:
+        due = time.monotonic() + cost * _PAUSE_PER_SECOND_OF_WORK
+        await asyncio.sleep(_SHORTEST_PAUSE)
+        while time.monotonic() < due and is_live(path):
+            await asyncio.sleep(_SHORTEST_PAUSE)
+        began = time.monotonic()
+        try:
+            snapshot = await _open(path)
+        except (AgentscopeError, OSError) as error:
+            # The journal goes away as the finished file appears, and a read can fall in between.
+            failures += 1
+            if failures > _FAILURES_ALLOWED:
+                raise AgentscopeError(f"Stopped following the run: {error}") from error
+            continue
+        cost, failures = time.monotonic() - began, 0
+        yield snapshot
+        if not snapshot.live:
+            return
+
+
+def _raise_memory_limit(recording: Recording) -> None:
+    """Reconnect with a higher memory limit if the run has very many paths or processes to group."""
+    if (needed := count_targets_and_processes(recording.db) * _MEMORY_PER_NAME) > _LEAST_MEMORY:
+        with recording.db as previous:
+            recording.db = connect(attached_file(previous), memory_limit=f"{needed}B")
+
+
+async def _open(path: Path) -> Snapshot:
+    """Open a snapshot in a thread. A thread cannot be cancelled, so after a cancel its result is closed."""
+    opening = asyncio.ensure_future(asyncio.to_thread(Snapshot.open, path))
+    try:
+        return await asyncio.shield(opening)
+    except asyncio.CancelledError:
+        opening.add_done_callback(_discard)
+        raise
+
+
+def _discard(opening: asyncio.Future[Snapshot]) -> None:
+    if not opening.cancelled() and not opening.exception():
+        opening.result().close()
