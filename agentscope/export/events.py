@@ -10,15 +10,15 @@ from agentscope.report.escaping import escape_json
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database, literal
 
-# Each view with the column that orders it. `files`, `pipes` and `step_resources` only repeat these.
+# Each view with what orders it; `1` is the whole row. `files`, `pipes` and `step_resources` repeat these.
 _VIEWS = {
     "runs": "run_id",
     "steps": "step_id",
     "claims": "claim_id",
     "findings": "finding_id",
-    "suppressed_findings": "finding_id",
-    "gaps": "started_at",
-    "model_calls": "started_at",
+    "suppressed_findings": "finding_id, 1",
+    "gaps": "started_at, 1",
+    "model_calls": "started_at, 1",
     "processes": "process_id",
     "connections": "event_id",
     "events": "event_id",
