@@ -23,13 +23,14 @@ from agentscope.patterns.globs import path_regex
 from agentscope.patterns.secret_files import harmless_regex
 from agentscope.policy.reading import parse_policy
 from agentscope.redact import Redactor
+from agentscope.store.loading.load import read_file_paths
 from agentscope.store.recording import Recording
 from agentscope.text import decode
 
-_MOST_BYTES_READ = 1 << 20
-_MOST_BYTES_READ_AHEAD = 1 << 16
-_MOST_FILES_READ_AHEAD = 200
-_MOST_NAMES_LISTED = 20_000
+_MAX_BYTES_READ = 1 << 20
+_MAX_BYTES_READ_AHEAD = 1 << 16
+_MAX_FILES_READ_AHEAD = 200
+_MAX_NAMES_LISTED = 20_000
 # A command that prints files and nothing else. Of its words, those that are no options are the files.
 _PRINTS_FILES = r"(?:cd \S+ && )?(?:sudo )?(?:cat|head|tail|nl|bat|less|more) ([^;&|<>\n]+)(?:2>\S+)?"
 _LONGEST_FILTER = 1000
@@ -42,7 +43,7 @@ _Rights = Callable[[], AbstractContextManager[object]]
 
 
 class CredentialFiles:
-    """Shows a redactor the files that may hold credentials."""
+    """Reads the files that may hold credentials, and passes their contents to a redactor."""
 
     def __init__(
         self,
@@ -61,11 +62,11 @@ class CredentialFiles:
         self._usual = f"{' '.join(kind.paths for kind in SECRET_KINDS)} {secrets.POSSIBLE_SECRETS}".split()
         self._versions: dict[bytes, tuple[int, ...]] = {}
         # The longest literal piece of each pattern: a path that has none of them needs no closer look.
-        self._clues = {
+        self._literals = {
             max(re.split(r"\[.*?\]|[*?/~]", pattern), key=len).encode()
             for pattern in [*self._usual, *declared]
         }
-        self._index = BytesAhoCorasick(self._clues - {b""})
+        self._index = BytesAhoCorasick(self._literals - {b""})
 
     @classmethod
     def for_run(cls, redactor: Redactor, started: RunStarted, rights: _Rights = nullcontext) -> Self:
@@ -77,8 +78,8 @@ class CredentialFiles:
         return files
 
     def candidates(self, texts: Sequence[bytes]) -> set[bytes]:
-        """Those that may name a credential file, with their folders in either order. Fast for many."""
-        if self._clues & {b"", b".", b".."}:
+        """Return the paths that may name a credential file, whether written root or leaf first."""
+        if self._literals & {b"", b".", b".."}:
             return set(texts)
         joined = b"\xff\n".join([b"", *texts, b""])
         return {
@@ -93,22 +94,22 @@ class CredentialFiles:
         is_source = path.endswith(secrets.SOURCE_ENDINGS)
         return not is_source and bool(usual.fullmatch(path)) and not harmless.fullmatch(path)
 
-    def read(self, path: bytes, limit: int = _MOST_BYTES_READ) -> None:
-        """Learns from a regular file if it has changed. What cannot be read is passed over."""
+    def read(self, path: bytes, limit: int = _MAX_BYTES_READ) -> None:
+        """Learn the secrets in a regular file, if it has changed and can be read."""
         content = b""
         with suppress(OSError, ValueError), self._rights():
             status = os.stat(path)
             version = (status.st_ino, status.st_size, status.st_ctime_ns, min(status.st_size, limit))
             if not (stat.S_ISREG(status.st_mode) and status.st_size) or self._versions.get(path) == version:
                 return
-            # Not blocking, in case it has just been swapped for a named pipe.
+            # O_NONBLOCK, in case the file has just been replaced by a named pipe.
             with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY), "rb") as file:
                 if os.path.samestat(status, os.fstat(file.fileno())):
                     self._versions[path], content = version, file.read(limit)
         self._redactor.learn_file(content)
 
     def read_ahead(self, surveyed: Iterable[str]) -> None:
-        """The home's and the workspace's files: one may be shown, or be gone, before its open is seen."""
+        """Read the credential files in the home and the workspace, before the agent can remove them."""
         with self._rights():
             listed = list(self._list_workspace())
         self._redactor.keep_readable(decode(os.path.basename(path)).partition(".")[0] for path in listed)
@@ -117,11 +118,11 @@ class CredentialFiles:
         paths += [
             path for path in sorted(self.candidates(listed), key=len) if self.is_credential_file(decode(path))
         ]
-        for path in list(dict.fromkeys(paths))[:_MOST_FILES_READ_AHEAD]:
-            self.read(path, _MOST_BYTES_READ_AHEAD)
+        for path in list(dict.fromkeys(paths))[:_MAX_FILES_READ_AHEAD]:
+            self.read(path, _MAX_BYTES_READ_AHEAD)
 
     def learn_step(self, step: Step) -> None:
-        """A step can show a file that is gone, or that was on another machine."""
+        """Learn from a credential file that a step shows. The file may be gone, or on another machine."""
         shown = step.result or ""
         printed = re.fullmatch(_PRINTS_FILES, (step.command or "").strip())
         paths = printed[1].split() if printed else step.paths
@@ -134,7 +135,7 @@ class CredentialFiles:
             self._learn_extracted(step, step.command.strip(), step.result.strip().splitlines())
 
     def _learn_extracted(self, step: Step, command: str, lines: Sequence[str]) -> None:
-        """Values that a command printed without their names, as `printenv NAME` and `cut` do."""
+        """Learn the values that a command printed without their names, as `printenv NAME` and `cut` do."""
         if len(command) > _LONGEST_FILTER or re.search(r"[;&\n]", re.sub(_QUOTED, "", command)):
             return
         if asked := re.search(tokens.PRINTS_VALUE, command):
@@ -153,7 +154,7 @@ class CredentialFiles:
         return bool(paths) and all(self.is_credential_file(posixpath.join(folder, path)) for path in paths)
 
     def _settings_among(self, step: Step, output: str) -> str:
-        """Each `NAME=value` in the command and its output, if some may be a credential file's."""
+        """Return each `NAME=value` in a command and its output, if they mention a credential file."""
         settings = re.findall(_DOTENV_LINE, f"{step.command}\n{output}")
         names = (
             {*re.findall(r"[\w./~-]+", step.command or ""), *re.findall(_SOURCE_OF_LINES, output)}
@@ -177,9 +178,9 @@ class CredentialFiles:
         return [re.compile(regex) for regex in regexes]
 
     def _list_workspace(self) -> Iterator[bytes]:
-        """Nearest the top first, and only so many."""
+        """Yield a limited number of the workspace's paths, breadth first."""
         folders = deque([os.fsencode(self._workspace)] if self._workspace and self._workspace != "/" else [])
-        left = _MOST_NAMES_LISTED
+        left = _MAX_NAMES_LISTED
         while folders and left > 0:
             with suppress(OSError), os.scandir(folders.popleft()) as entries:
                 for entry in islice(entries, left):
@@ -193,7 +194,7 @@ class CredentialFiles:
 
 
 def redactor_for(recording: Recording | None, steps: Sequence[Step], environ: Mapping[str, str]) -> Redactor:
-    """For after a run. It has learned from the steps, and the run's credential files that still exist."""
+    """Return a redactor that has learned from the steps and the run's remaining credential files."""
     redactor = Redactor({})
     if recording is None:
         files = CredentialFiles(redactor, None, None, ())
@@ -202,10 +203,7 @@ def redactor_for(recording: Recording | None, steps: Sequence[Step], environ: Ma
         declared = parse_policy(run.policy or "", "the recorded policy").secrets
         files = CredentialFiles(redactor, run.home, run.workspace, declared)
         redactor.keep_readable([run.cwd or "", run.user_name or "", run.hostname or ""])
-        opened = recording.db.execute(
-            "SELECT DISTINCT encode(name) FROM evidence_targets WHERE type = 'file' AND NOT approximate"
-        ).fetchall()
-        for path in files.candidates([path for (path,) in opened]):
+        for path in files.candidates(read_file_paths(recording.db)):
             if files.is_credential_file(decode(path)):
                 files.read(path)
     redactor.learn_environment(environ)
@@ -236,7 +234,7 @@ def recovery_redactor(journal: Iterator[Entry]) -> Callable[[Entry], Entry]:
 def redact_transcript(
     steps: Sequence[Step], gaps: Sequence[Gap], recording: Recording | None, environ: Mapping[str, str]
 ) -> tuple[list[Step], list[Gap]]:
-    """For a transcript that is to be added to `recording`, or to be kept alone."""
+    """Redact an imported transcript, using what `recording` knows if there is one."""
     redactor = redactor_for(recording, steps, environ)
     redacted = redactor.consistently(lambda: [*map(redactor.step, steps)])
     return redacted, [replace(gap, detail=redactor.text(gap.detail)) for gap in gaps]

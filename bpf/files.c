@@ -100,7 +100,7 @@ int on_named(struct bpf_raw_tracepoint_args *context) {
     append_name(draft, directory_argument(draft, draft->call.fd), ARGUMENT(draft, name));
     if (draft->call.second_name)
         append_name(draft, directory_argument(draft, draft->call.second_fd), ARGUMENT(draft, second_name));
-    // A search along PATH fails many times for each program, too often to look into.
+    // A search along PATH fails many times for each program: too often for the control ring.
     if (kind == KIND_FAILED_EXEC)
         emit_event(record, draft_size(draft));
     else

@@ -3,7 +3,8 @@
 
 #define OFFSET(type, member) OFFSET__##type##__##member
 
-// Under their usual names, BCC rebuilds its table of kernel symbols at each call of these: 2 s in all.
+// Declared under other names, because BCC rebuilds its table of kernel symbols at each use of the usual ones,
+// which takes 2 s in all.
 static long (*read_user)(void *to, u32 size, const void *from) = (void *)BPF_FUNC_probe_read_user;
 static long (*read_user_string)(void *to, u32 size, const void *from) = (void *)BPF_FUNC_probe_read_user_str;
 
@@ -35,7 +36,7 @@ static long (*read_user_string)(void *to, u32 size, const void *from) = (void *)
 // Stops the compiler from reasoning a bounds check away, or from applying it to a copy of the value.
 #define OPAQUE(value) asm volatile("" : "+r"(value))
 
-// Really stores to or loads from a map, whose contents the verifier does not follow.
+// A volatile access to a map value. The verifier does not track map contents, so this resets what it knows.
 #define FRESH(type, place) (*(volatile type *)&(place))
 
 #define AT_FDCWD -100

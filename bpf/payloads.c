@@ -1,4 +1,5 @@
-// Copying the few kinds of traffic that the recorder reads: host names, and what may be a model's.
+// Copying the traffic that the recorder parses: DNS answers, a connection's first sends (its "greetings",
+// which name the host), and requests that may be for a model.
 
 #define GREETING_SIZE 4096
 #define GREETINGS 3
@@ -30,7 +31,7 @@ INLINE void follow_requests(struct stream *stream, bool sent, const char *start)
         stream->copying = true;
     else if (sent && !stream->sent_last && (STARTS_WITH(start, "GET ") || STARTS_WITH(start, "HEAD ")))
         stream->copying = false;
-    // An answer is followed by the next request: whatever came between was one step's work.
+    // A request that follows a response may begin a new step.
     if (sent && !stream->sent_last)
         next_phase();
     stream->sent_last = sent;

@@ -221,7 +221,7 @@ int on_cgroup_attach(struct bpf_raw_tracepoint_args *context) {
     return 0;
 }
 
-// A process that gives itself the chosen name. An exec renames too, and on_exec sees to that.
+// Adopts a process that renames itself to the chosen name. on_exec handles the renaming by an exec.
 int on_rename(struct bpf_raw_tracepoint_args *context) {
     u64 task = context->args[0];
     bool is_main_thread = READ64(task_struct, group_leader, task) == task;

@@ -147,7 +147,7 @@ struct total_key {
     u64 dentry;
 };
 
-// What followed the read or write whose record has this ticket as its second_value.
+// The sum of the reads or writes after the one whose record has this ticket as its second_value.
 struct total {
     u64 ticket;
     u64 size;
@@ -187,7 +187,7 @@ enum shape {
     SHAPE_POINTER,
 };
 
-// One system call: who handles it, and which argument (from 1; 0 for none) plays each part.
+// One system call: its handler, and the position (from 1; 0 for none) of each argument that matters.
 struct syscall {
     u8 handler;
     u8 kind;

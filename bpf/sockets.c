@@ -29,7 +29,7 @@ INLINE u64 unix_address_of(u64 sock) {
     return address ? address : READ64(unix_sock, addr, sock);
 }
 
-// TYPE_OTHER for netlink, which is a conversation with the kernel and not with a peer.
+// Returns TYPE_OTHER for netlink, which talks to the kernel and not to a peer.
 INLINE u8 socket_type(u64 sock) {
     u16 family = READ16(sock_common, skc_family, sock);
     if (family == AF_UNIX)
@@ -169,7 +169,7 @@ int on_socket(struct bpf_raw_tracepoint_args *context) {
     describe_socket(record, inode_number(file), sock, type);
     if (result == -EINPROGRESS && type == TYPE_TCP)
         await_connect(record, sock);
-    // The socket's own record cannot be changed behind our back, as the caller's memory can.
+    // Prefer the kernel's copy of the address: the process can change the one in its own memory.
     if (!record->error || record->error == EINPROGRESS || !draft->call.address)
         append_own_address(draft, sock, kind == KIND_BIND || kind == KIND_LISTEN);
     else
@@ -182,7 +182,7 @@ int on_socket(struct bpf_raw_tracepoint_args *context) {
     if (kind == KIND_ACCEPT && type == TYPE_TCP) {
         struct stream *stream = get_stream(record->inode, 0);
         if (stream)
-            stream->greetings = GREETINGS; // a server's first words name no host
+            stream->greetings = GREETINGS; // a server's first sends hold no host name
     }
     return 0;
 }

@@ -1,4 +1,4 @@
-// Who is traced, and the rings that carry what they do to the collector.
+// The maps that all programs share: the traced processes, the settings, and the rings to the collector.
 
 #define PID_LIMIT (4 * 1024 * 1024)
 
@@ -21,7 +21,7 @@ struct shared {
     u64 root_dentry;
     u64 user_namespace;
     u32 pid_level;
-    // Moves on whenever a new step may have begun, so that reads and writes are not summed across steps.
+    // Incremented whenever a new step may have begun, so that reads and writes are not summed across steps.
     u32 phase;
 };
 BPF_ARRAY(shared, struct shared, 1);
@@ -38,7 +38,7 @@ struct cursor {
 
 #define DRAFT_MASK 0x3fff
 
-// A record being put together, too large for the stack.
+// Per-CPU scratch space for building a record, which is too large for the stack.
 struct draft {
     struct syscall call;
     u32 process;
@@ -139,7 +139,7 @@ INLINE bool emit_values(u32 process, u8 kind, u16 error, u64 value, u64 second_v
 
 BPF_TABLE("lru_hash", u64, u8, already_noted, 4096);
 
-// For blind spots, where once for each process says it all.
+// Emits a record at most once for each process and kind. Used for gaps.
 INLINE void emit_once(u32 process, u8 kind) {
     u64 key = (u64)process << 8 | kind;
     u8 yes = 1;
@@ -185,5 +185,5 @@ INLINE struct record *begin_record(struct draft *draft, u8 kind) {
     return record;
 }
 
-// The argument that plays a part, such as `fd`, in the draft's system call; 0 if none does.
+// The argument with a given role, such as `fd`, in the draft's system call; 0 if there is none.
 #define ARGUMENT(draft, part) ((draft)->arguments[(draft)->call.part & 7])

@@ -69,7 +69,7 @@ int on_other(struct bpf_raw_tracepoint_args *context) {
     return 0;
 }
 
-// Names each receiver, also of a signal to a group or from inside a pid namespace.
+// Reports each receiver of a signal, including one sent to a group or from inside a pid namespace.
 int on_signal(struct bpf_raw_tracepoint_args *context) {
     u32 process = current_process();
     if (!process)

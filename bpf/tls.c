@@ -6,7 +6,7 @@ struct tls_call {
     struct cursor cursor;
 };
 
-// By thread, because a uprobe can be preempted and per-CPU memory would be overwritten meanwhile.
+// Keyed by thread, because a uprobe can be preempted and per-CPU memory would be overwritten meanwhile.
 BPF_TABLE("lru_hash", u64, struct tls_call, tls_calls, 4096);
 
 int on_tls_entry(void *context) {

@@ -168,7 +168,7 @@ INLINE void count_on_socket(struct draft *draft, struct transfer *transfer, u64 
         record->type = TYPE_PIPE;
         record->kind = key->kind;
     } else if (type == TYPE_TCP) {
-        key->phase_or_peer = 0; // its own requests move the phase on, and nothing would ever be summed
+        key->phase_or_peer = 0; // the socket's own requests change the phase, so nothing would be summed
     } else {
         u64 mixed = *(u64 *)peer;
         if (peer->family != AF_INET)
@@ -182,7 +182,7 @@ INLINE void count_on_socket(struct draft *draft, struct transfer *transfer, u64 
         choose_payload(draft, transfer->sent);
 }
 
-// An agent's log is known by what is in it, JSON objects; its name can be anything. `[INFO]` is none.
+// Whether a write starts like JSON, and so may be to an agent's log. `[INFO]` does not.
 INLINE bool starts_like_records(struct draft *draft) {
     u64 buffer = first_buffer(&draft->cursor);
     char first = PEEK_USER(char, buffer);

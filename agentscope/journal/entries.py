@@ -13,7 +13,7 @@ from agentscope.model.step import Step
 
 TargetType = Literal["file", "directory", "pipe", "device", "tcp", "udp", "unix", "socket", "other"]
 
-# Events reach the journal a little after they happen, so a cut may have taken some of the last ones too.
+# How long an event can take to reach the journal. A journal that is cut short may lack this much more.
 UNSETTLED_NS = 250_000_000
 
 
@@ -92,7 +92,7 @@ class Forked(_Entry):
 
 
 class Executed(_Entry, kw_only=True):
-    """`previous` replaced its program and became `process`."""
+    """An exec: the process `previous` replaced its program and became `process`."""
 
     ts: int
     process: int
@@ -108,7 +108,7 @@ class Executed(_Entry, kw_only=True):
     cpu_ns: int | None = None
     """CPU time that the calling thread had used by now."""
     peak_rss: int | None = None
-    """Of the program that was replaced."""
+    """The peak memory of the program that was replaced."""
 
 
 class Adopted(_Entry, kw_only=True):
@@ -123,7 +123,7 @@ class Adopted(_Entry, kw_only=True):
     credentials: Credentials
     parent: int | None = None
     launched: bool = False
-    """Our own child, still to exec the command: it and its first exec are one process."""
+    """True for the recorder's child before it execs the command, which is not part of the run."""
     cpu_ns: int = 0
 
 
@@ -133,7 +133,7 @@ class Exited(_Entry):
     exit_code: int | None
     signal: int | None = None
     cpu_ns: int | None = None
-    """Of all threads, since the fork."""
+    """The CPU time of all its threads since the fork."""
     peak_rss: int | None = None
 
 
@@ -209,12 +209,12 @@ class Gap(_Entry, kw_only=True):
     """Without `ts` the gap is there from the start of the run; without `ended`, to its end."""
     process: int | None = None
     hides: tuple[Subject, ...] | None = None
-    """Narrower than what the kind usually hides."""
+    """What this gap hides, where that is less than its kind usually does."""
     count: int | None = None
 
 
 class StepSeen(_Entry):
-    """A later entry with the same source, conversation and key replaces this one."""
+    """A step of a transcript. A later one with the same source, conversation and key replaces it."""
 
     step: Step
 

@@ -35,7 +35,7 @@ DAMAGE = Gap(
 
 
 class JournalWriter:
-    """Holds a lock for as long as the recorder lives, which is how readers tell a live run from a crash."""
+    """Appends to a new journal. It locks the file while open, so readers can tell a live run from a crash."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -52,7 +52,7 @@ class JournalWriter:
         self._write(_FRAME_HEADER.pack(len(body), zlib.crc32(body)) + body)
 
     def restart_if_cut(self) -> bool:
-        """Empty the journal if somebody else has cut it short, since nothing after the cut could be read."""
+        """Empty the journal and return True if another process has truncated it."""
         if os.fstat(self._fd).st_size >= self._size:
             return False
         os.ftruncate(self._fd, 0)
@@ -60,7 +60,10 @@ class JournalWriter:
         return True
 
     def rewrite(self, change: Callable[[Entry], Entry]) -> None:
-        """Replace the journal in one step, so that a reader or a crash finds the old one or the new."""
+        """Apply `change` to every entry.
+
+        The file is replaced atomically, so readers see the old or the new.
+        """
         draft = JournalWriter(self.path.with_suffix(f".{uuid.uuid4().hex}"))
         try:
             with self.reader() as file:
@@ -80,7 +83,7 @@ class JournalWriter:
         self._replaced = draft
 
     def reader(self) -> BinaryIO:
-        """Works even if the journal has been deleted."""
+        """Open the journal for reading, even if it has been deleted."""
         return open(self._fd, "rb", closefd=False)
 
     def close(self) -> None:
@@ -108,7 +111,7 @@ def is_being_written(path: Path) -> bool:
 
 
 def read_entries(file: BinaryIO) -> Iterator[Entry]:
-    """Every entry that can be read, as of the file's size now, and a gap if any but a cut last one cannot."""
+    """Yield every readable entry, and then `DAMAGE` if anything but a truncated last frame was unreadable."""
     size = os.fstat(file.fileno()).st_size
     signature = file.read(len(SIGNATURE))
     if not SIGNATURE.startswith(signature):
@@ -130,7 +133,7 @@ def read_entries(file: BinaryIO) -> Iterator[Entry]:
 
 
 def _read_frame(file: BinaryIO, size: int) -> tuple[bytes | None, bool]:
-    """The frame's body if it is intact, and whether the frame runs past the end of the file."""
+    """Return the frame's body if it is intact, and whether the frame runs past the end of the file."""
     header = file.read(_FRAME_HEADER.size)
     length, checksum = _FRAME_HEADER.unpack(header.ljust(_FRAME_HEADER.size))
     if file.tell() + length > size:
@@ -140,6 +143,7 @@ def _read_frame(file: BinaryIO, size: int) -> tuple[bytes | None, bool]:
 
 
 def _seek_next_frame(file: BinaryIO, after: int, size: int) -> bool:
+    """Seek to the first intact frame past the offset `after`, and return whether there is one."""
     for window in range(after + 1, size, _SEARCH_WINDOW):
         file.seek(window)
         for found in _FRAME_START.finditer(file.read(_SEARCH_WINDOW + _LONGEST_FRAME_START)):
@@ -151,7 +155,7 @@ def _seek_next_frame(file: BinaryIO, after: int, size: int) -> bool:
 
 
 def _decode(body: bytes) -> tuple[list[Entry], bool]:
-    """The frame's entries, and whether that is all of them. One bad entry does not cost its neighbours."""
+    """Return the entries of a frame that can be decoded, and whether that is all of them."""
     with contextlib.suppress(msgspec.DecodeError):
         return _FRAME_DECODER.decode(body), True
     entries = []

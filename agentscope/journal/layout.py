@@ -26,7 +26,7 @@ def _body(keyword: str, name: str) -> str:
 
 
 class Layout:
-    """One C struct."""
+    """The binary layout of one C struct."""
 
     def __init__(self, name: str) -> None:
         members = re.findall(r"(\w+) (\w+)(?:\[(\d+)\])?;", _body("struct", name))
@@ -76,7 +76,7 @@ COOKIES = _enum("cookie")
 
 
 def ring_records(span: bytes) -> Iterator[tuple[int, int]]:
-    """Where each record starts and ends in bytes copied from a BPF ring buffer."""
+    """Yield the start and end of each record in bytes copied from a BPF ring buffer."""
     position = 0
     while position + RING_HEADER_SIZE <= len(span):
         length = int.from_bytes(span[position : position + 4], "little") & RING_LENGTH_MASK
@@ -86,5 +86,5 @@ def ring_records(span: bytes) -> Iterator[tuple[int, int]]:
 
 
 def unwind_path(leaf_first: bytes) -> bytes:
-    """`/etc/hosts` from `hosts/etc/`."""
+    """Reverse a path that the kernel side wrote leaf first: `hosts/etc/` becomes `/etc/hosts`."""
     return b"/".join(leaf_first.split(b"/")[::-1]) or b"/"

@@ -11,12 +11,12 @@ from pathlib import Path
 
 from agentscope.errors import AgentscopeError
 
-# It survives a reboot, and is the same whatever HOME a run was given.
+# /var/tmp survives a reboot, and does not depend on the HOME that a run was given.
 _PARENTS = ("/var/tmp", "/tmp")
 
 
 def make_folder() -> Path:
-    """The user's private folder of journals."""
+    """Return the user's private folder of journals, creating it if necessary."""
     for folder in _folders():
         try:
             folder.mkdir(mode=0o700, parents=True)
@@ -54,7 +54,7 @@ def _folders() -> list[Path]:
 
 
 def _is_private(folder: Path) -> bool:
-    """Anyone could have made a folder of this name in a shared place."""
+    """Whether only this user can use the folder. In /tmp, anyone could have created it first."""
     try:
         status = folder.lstat()
     except OSError:

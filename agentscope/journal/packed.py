@@ -13,7 +13,7 @@ ADDRESS_TYPES = ("tcp", "udp", "socket")
 
 
 def record_bounds(span: bytes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Like `layout.ring_records`, at a fifth of the cost: only the hop to the next record is in Python."""
+    """Return the records' starts and ends, like `layout.ring_records` but five times faster."""
     lengths = np.frombuffer(span, "<u4")[::2] & layout.RING_LENGTH_MASK
     hops = ((lengths + 15) >> 3).data
     headers, position, size = [], 0, len(hops)
@@ -38,10 +38,11 @@ class PathRecords:
         self.texts: list[bytes] = list(map(span.__getitem__, slices))
 
     def succeeded(self) -> set[bytes]:
+        """Return the texts of the records that have no error."""
         return set(compress(self.texts, (self._errors == 0).tolist()))
 
     def with_texts(self, replacements: Mapping[bytes, bytes]) -> bytes:
-        """The span with these texts replaced, and their records' lengths and padding to match."""
+        """Return the span with these texts replaced, and their records' lengths and padding adjusted."""
         parts, done = [], 0
         for at in compress(range(len(self.texts)), map(replacements.__contains__, self.texts)):
             start, end = int(self._starts[at]), int(self._ends[at])

@@ -100,7 +100,7 @@ class EntryRedactor:
         return {"argv": self._redactor.argv(entry.argv), "exe": path(entry.exe), "cwd": path(entry.cwd)}
 
     def _variable(self, name: str, value: str) -> str:
-        """Nearly every program inherits the same ones."""
+        """Redact an environment variable. Cached, since nearly every program inherits the same ones."""
         if (name, value) not in self._variables:
             self._variables[name, value] = self._redactor.json(value, name)
         return self._variables[name, value]
@@ -111,7 +111,10 @@ class EntryRedactor:
         return replace(target, name=self._redactor.raw_path(target.name))
 
     def _packed(self, data: bytes) -> bytes:
-        """Python runs only for a file name that is new, and that looks as if it might hold a secret."""
+        """Redact the paths in kernel records.
+
+        Only new names that may hold a secret are examined one by one.
+        """
         records = self._unpacked.get(data) or PathRecords(data)
         texts = set(records.texts) - self._clean_texts
         names = set(b"/".join(texts).replace(b"\0", b"/").split(b"/"))
@@ -123,6 +126,6 @@ class EntryRedactor:
             }
             texts -= dirty.keys()
             data = records.with_texts(dirty)
-        # Those that may name a credential file are left out, so that each use of one is noticed.
+        # Possible credential files are never cached as clean, so that each use of one is noticed.
         self._clean_texts |= texts - self._candidates(list(texts))
         return data

@@ -1,4 +1,4 @@
-"""Reading what a kernel record acts on."""
+"""Decoding the file, pipe or socket that a kernel record acts on."""
 
 import os
 import re
@@ -21,7 +21,7 @@ def pipe_target(inode: int) -> Target:
 
 
 def read_target(record: Any, text: bytes) -> Target:
-    """`record` is an unpacked `struct record`, and `text` is what followed it."""
+    """Decode a target from an unpacked `struct record` and the text that followed it."""
     kind = _TYPE_NAMES.get(record.type, "other")
     if kind in _SOCKET_TYPES:
         name, port = _read_address(text)
@@ -37,9 +37,9 @@ def read_target(record: Any, text: bytes) -> Target:
 
 
 def join_name(given: bytes, base: bytes) -> tuple[bytes, bool]:
-    """The absolute path for a caller's string and the kernel's path to its base, and if it is approximate.
+    """Join a caller's string to its base folder; return the path, and whether it is approximate.
 
-    `..` stays, since what it means depends on the symbolic links before it.
+    `..` is kept, since its meaning depends on the symbolic links before it.
     """
     if through_descriptor := base and _OWN_DESCRIPTOR.match(given):
         given = given[through_descriptor.end() :]

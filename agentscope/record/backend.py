@@ -1,4 +1,4 @@
-"""What the recorder asks of a backend, and what a backend reports."""
+"""The interface between the recorder and a tracing backend."""
 
 from dataclasses import dataclass
 from typing import Literal, Protocol
@@ -8,7 +8,7 @@ from agentscope.journal.entries import Entry
 
 
 class BackendUnavailable(AgentscopeError):
-    """This backend cannot run here. Another might."""
+    """Raised when a backend cannot run on this machine, though another might."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,12 +16,12 @@ class Selection:
     """Which processes to trace."""
 
     launched_pid: int | None = None
-    """Our own child. It waits to exec the command until `Backend.follow` has returned."""
+    """The recorder's child, which waits to exec the command until `Backend.follow` has returned."""
     pid: int | None = None
     comm: str | None = None
     cgroup: str | None = None
     uid: int
-    """The calling user."""
+    """The user who ran `record`. `--comm` matches only that user's processes."""
     follow_children: bool = True
 
 
@@ -41,7 +41,7 @@ class Payload:
     """The socket's inode, or the address of the TLS session, which a later session can reuse."""
     sent: bool
     offset: int
-    """How many bytes came before in this direction of the stream. A jump means that some were lost."""
+    """The bytes that came earlier in this direction of the stream. A jump means that some were lost."""
     data: bytes
 
 
@@ -58,7 +58,7 @@ Report = Entry | Payload | JsonWritten
 
 
 class Backend(Protocol):
-    """Backends report argv, environment and marks as they find them; the recorder redacts."""
+    """A source of reports about traced processes. Reports are not redacted: the recorder does that."""
 
     name: str
 
@@ -69,13 +69,13 @@ class Backend(Protocol):
         """Begin tracing; return once nothing that the selected processes do can be missed."""
 
     def pids(self) -> list[int]:
-        """The backend's own processes."""
+        """Return the pids of the backend's own processes."""
 
     def read(self, timeout: float) -> list[Report] | None:
         """Wait up to `timeout` seconds for reports. None means that there will be no more."""
 
     def stop(self) -> None:
-        """Stop tracing and leave the traced processes running. `read` still gives what is left."""
+        """Stop tracing and leave the traced processes running. `read` still returns the remaining reports."""
 
     def close(self) -> None:
         """Release everything, whatever state the backend is in."""

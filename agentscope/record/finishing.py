@@ -1,4 +1,4 @@
-"""After the agent: journal to database, and a few words on what was found."""
+"""Building the recording from the journal once the agent has ended, and printing its summary."""
 
 import shlex
 
@@ -14,10 +14,10 @@ from agentscope.report.summary import summarize
 
 
 def finish(output: Output, *, check: bool) -> int:
-    """Returns `check`'s status if asked for it, and otherwise 0."""
+    """Write the recording and print its summary. Return `check`'s exit status if asked to, or else 0."""
     as_json = is_json_name(output.name)
     try:
-        with output.placing() as draft, progress_bar() as progress:
+        with output.writing() as draft, progress_bar() as progress:
             database = draft.with_suffix(".duckdb") if as_json else draft
             built = build_from_journal(output.journal.reader(), database, progress)
             with open_recording(database) as recording:

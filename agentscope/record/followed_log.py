@@ -1,4 +1,4 @@
-"""One file that is, or may become, an agent's log."""
+"""Reading steps from one file that is, or may become, an agent's log, while the agent writes it."""
 
 import os
 import re
@@ -14,71 +14,76 @@ from agentscope.transcripts.buffer import UNKNOWN_TYPE, UNREAD_CALL
 from agentscope.transcripts.revisions import Revisions
 from agentscope.transcripts.tail import Reading, Tail
 
-_MOST_HELD_OPEN = 200
-# Reading a whole file again costs more as it grows, so it is done less often: at most this share of the time.
+_MAX_OPEN_FILES = 200
+# Rereading a whole file costs more as it grows, so rereading may take at most this share of the time.
 _SHARE_OF_TIME = 0.1
 _CHEAP_SECONDS = 0.02
-_LONGEST_REST_SECONDS = 5.0
+_MAX_POLL_SECONDS = 5.0
 _FINISHED_SECONDS = 60.0
 _SNIFFED_BYTES = 256 * 1024
 _TRIVIAL_BYTES = 32
 
 
 class FollowedLog:
+    """Follows one path through appends, rewrites, replacement and deletion."""
+
     def __init__(self, path: bytes, name: str, held: set[int], *, given: bool) -> None:
-        """`held` is shared by all logs: the descriptors that they keep open."""
+        """`held` is the set of descriptors that all logs keep open. `given` means `--transcript`."""
         self.path = path
         self.name = name
         self.given = given
         self.reported_at = time.monotonic()
         self._idle_until = 0.0
         self._busy_until = 0.0
-        self._held = held
+        self._open_files = held
         self._descriptor: int | None = None
         self._version: tuple[int, ...] = ()
         self._origin: str | None = None
         self._writer: int | None = None
-        self._newcomer: int | None = None
+        self._new_writer: int | None = None
         self._tail = Tail(name)
         self._revisions = Revisions()
-        self._earlier: list[Step] = []
-        self._withheld: Reading | None = None
-        """The latest provisional reading. It counts at the end, if no better one has come."""
+        self._old_steps: list[Step] = []
+        self._provisional: Reading | None = None
+        """The latest provisional reading, which is used at the end if no definite one has come."""
 
     @property
     def has_steps(self) -> bool:
-        return bool(self._revisions or self._withheld)
+        return bool(self._revisions or self._provisional)
 
     @property
     def is_too_large(self) -> bool:
         return self._tail.too_large
 
     def note_writer(self, process: int) -> None:
-        # Lines that two processes wrote between two looks cannot be told apart. The newer one gets them.
-        if self._writer not in (None, process) and self._newcomer is None:
-            self._newcomer = process
+        # Lines that two processes wrote between two polls cannot be told apart, so the newer gets them.
+        if self._writer not in (None, process) and self._new_writer is None:
+            self._new_writer = process
         self._writer, self.reported_at = process, time.monotonic()
         self._idle_until = 0.0
 
-    def note_earlier_content(self) -> None:
-        """What a given file holds now is this run's script, the run's past, or about to be overwritten."""
+    def read_old_steps(self) -> None:
+        """Remember the steps that a `--transcript` file holds before the run.
+
+        They may be the run's own script, its history, or about to be overwritten.
+        """
         if not self.hold() and os.path.lexists(self.path):
             raise AgentscopeError(f"--transcript {decode(self.path)} is not a regular file that can be read.")
         reading = self._read(final=False)
-        self._earlier = reading.steps if reading else []
+        self._old_steps = reading.steps if reading else []
         if self._tail.problem and self._descriptor and os.fstat(self._descriptor).st_size > _TRIVIAL_BYTES:
             self.release()
             raise AgentscopeError(f"{decode(self.path)} {self._tail.problem}")
 
     def hold(self) -> bool:
-        """Open the file that now has this path, if that is not the one already open."""
+        """Open the regular file now at this path, unless it is already open. Return whether one is open."""
         try:
             named = os.stat(self.path)
             if self._descriptor is not None and os.path.samestat(named, os.fstat(self._descriptor)):
                 return True
             if not stat.S_ISREG(named.st_mode):
                 return False
-            # Not blocking, in case it has just been swapped for a named pipe.
+            # O_NONBLOCK, in case the file has just been replaced by a named pipe.
             with as_caller():
                 descriptor = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
         except (OSError, ValueError):
@@ -88,57 +93,57 @@ class FollowedLog:
             return False
         self.release()
         self._descriptor = descriptor
-        self._held.add(descriptor)
+        self._open_files.add(descriptor)
         return True
 
     def release(self) -> None:
         if self._descriptor is not None:
-            self._held.discard(self._descriptor)
+            self._open_files.discard(self._descriptor)
             os.close(self._descriptor)
             self._descriptor = None
 
-    def release_if_crowded(self) -> None:
-        if len(self._held) > _MOST_HELD_OPEN:
+    def release_if_over_limit(self) -> None:
+        if len(self._open_files) > _MAX_OPEN_FILES:
             self.release()
 
     @property
     def is_gone(self) -> bool:
         return not os.path.isfile(self.path)
 
-    def shows(self, clue: re.Pattern[bytes]) -> bool:
-        """Whether the file has changed, and has `clue` near its start."""
+    def has_near_start(self, pattern: re.Pattern[bytes]) -> bool:
+        """Whether the file has changed, and has `pattern` near its start."""
         self.hold()
         try:
             if self._descriptor is None or not self._has_changed(self._descriptor):
                 return False
-            found = clue.search(os.pread(self._descriptor, _SNIFFED_BYTES, 0)) is not None
+            found = pattern.search(os.pread(self._descriptor, _SNIFFED_BYTES, 0)) is not None
         except OSError:
             return False
-        self._version = () if found else self._version  # It is yet to be read.
+        self._version = () if found else self._version  # so that `poll` still sees it as changed
         return found
 
     def is_due(self, now: float) -> bool:
         return now >= self._idle_until and now >= self._busy_until
 
-    def rest(self, now: float) -> None:
-        """The longer a file has been quiet, the less often it is looked at. A report of a write wakes it."""
+    def schedule_poll(self, now: float) -> None:
+        """Schedule the next poll: the longer the file has been quiet, the later. A write cancels the wait."""
         quiet = now - self.reported_at
         is_log = self.has_steps or self.given
-        self._idle_until = now + (min(quiet / 2, _LONGEST_REST_SECONDS) if is_log else quiet / 2)
+        self._idle_until = now + (min(quiet / 2, _MAX_POLL_SECONDS) if is_log else quiet / 2)
         # A batch leaves thousands of finished logs behind, too many to keep open.
         if quiet > _FINISHED_SECONDS and self._descriptor is None:
             self._tail.forget()
 
     def poll(self) -> list[Step | Gap]:
-        return self._look(final=False)
+        return self._read_changes(final=False)
 
     def finish(self) -> list[Step | Gap]:
-        found = self._look(final=True)
+        found = self._read_changes(final=True)
         self.release()
-        if self._withheld:
-            found += self._take(self._withheld._replace(provisional=False))
-        earlier, self._earlier = self._earlier, []
-        found += self._pass_on(Reading(earlier, whole=False))
+        if self._provisional:
+            found += self._take(self._provisional._replace(provisional=False))
+        earlier, self._old_steps = self._old_steps, []
+        found += self._accept(Reading(earlier, whole=False))
         name = decode(self.path)
         if removed := self._revisions.removals():
             found.append(_rewrite_gap(f"{name} lost {removed} during the run; the recording keeps them."))
@@ -151,15 +156,15 @@ class FollowedLog:
             found.append(Gap(kind="transcript", detail=f"{name} {self._tail.problem}"))
         return found
 
-    def _look(self, *, final: bool) -> list[Step | Gap]:
+    def _read_changes(self, *, final: bool) -> list[Step | Gap]:
         found: list[Step | Gap] = []
-        # First the file that is open, which may since have been deleted or replaced.
+        # Finish reading the open file first, if it has been deleted or replaced.
         if self._is_detached() and (reading := self._read(final=final and not os.path.lexists(self.path))):
             found += self._take(reading)
         if self.hold() and (reading := self._read(final=final)):
             found += self._take(reading)
-        self._newcomer = None
-        self.release_if_crowded()
+        self._new_writer = None
+        self.release_if_over_limit()
         return found
 
     def _is_detached(self) -> bool:
@@ -190,26 +195,26 @@ class FollowedLog:
 
     def _take(self, reading: Reading) -> list[Step | Gap]:
         if reading.steps:
-            self._withheld = reading if reading.provisional else None
-        return [] if reading.provisional else self._pass_on(self._past_the_earlier(reading))
+            self._provisional = reading if reading.provisional else None
+        return [] if reading.provisional else self._accept(self._reconcile_old_steps(reading))
 
-    def _past_the_earlier(self, reading: Reading) -> Reading:
-        """Steps from before the run are history if the agent adds to them, and void if it starts afresh."""
-        if not self._earlier or not (reading.whole or reading.steps):
+    def _reconcile_old_steps(self, reading: Reading) -> Reading:
+        """Mark the steps from before the run as history if the agent added to them, or else drop them."""
+        if not self._old_steps or not (reading.whole or reading.steps):
             return reading
-        earlier, self._earlier = self._earlier, []
+        earlier, self._old_steps = self._old_steps, []
         steps = list({step.key: step for step in ([] if reading.whole else earlier) + reading.steps}.values())
         if [step.key for step in steps[: len(earlier)]] != [step.key for step in earlier]:
             return reading
         if len(steps) == len(earlier):
-            self._earlier = steps
+            self._old_steps = steps
             return Reading([], whole=False)
         for step in steps[: len(earlier)]:
             step.history = True
         return Reading(steps, whole=True)
 
-    def _pass_on(self, reading: Reading) -> list[Step | Gap]:
-        steps, rewrites = self._revisions.accept(reading, self._newcomer or self._writer)
+    def _accept(self, reading: Reading) -> list[Step | Gap]:
+        steps, rewrites = self._revisions.accept(reading, self._new_writer or self._writer)
         if steps and self._origin is None:
             self._origin = decode(self.path)
         for step in steps:
@@ -219,9 +224,10 @@ class FollowedLog:
 
 
 def skip_gaps(name: str, skipped: list[str]) -> list[Gap]:
-    """Records of unknown types are nearly always bookkeeping. Anything else may have been a step.
+    """Return a gap for each kind of record that the reader of the file `name` skipped.
 
-    Only the gap for tool calls that were lost has a `count`, which is how the gate knows it.
+    Records of unknown types are nearly always bookkeeping, so their gap hides nothing. Only the gap for lost
+    tool calls has a `count`, by which `check` recognises it.
     """
     return [
         Gap(

@@ -1,4 +1,4 @@
-"""What to do about something that this machine lacks, in this machine's own terms."""
+"""Advice on how to get what this machine lacks, worded for its distribution and the current user."""
 
 import os
 import platform
@@ -11,7 +11,7 @@ _PTRACE_SCOPE = Path("/proc/sys/kernel/yama/ptrace_scope")
 
 
 def install(package: str) -> str:
-    """The command that installs a package. `bcc` stands for BCC's Python binding, whatever its name here."""
+    """Return the command that installs a package. `bcc` stands for BCC's Python binding."""
     distribution = _distribution()
     if not distribution:
         name = "Python binding for BCC (not the `bcc` that pip offers)" if package == "bcc" else package
@@ -24,15 +24,15 @@ def as_root(command: str) -> str:
 
 
 def ptrace_scope() -> int:
-    """Yama's setting: 0 allows all of one's own processes, 1 descendants, 2 only root, 3 nobody."""
+    """Return Yama's setting: 0 allows one's own processes, 1 descendants, 2 only root, 3 nobody."""
     try:
         return int(_PTRACE_SCOPE.read_text())
     except OSError:
         return 0
 
 
-def ptrace_remedy(pid: int | None = None) -> str:
-    """How to let strace attach to `pid`, or with None to a child of ours."""
+def ptrace_hint(pid: int | None = None) -> str:
+    """Say how to let strace attach to `pid`, or to a child of ours if `pid` is None."""
     status = proc.status(pid or os.getpid())
     scope = ptrace_scope()
     if not status:

@@ -1,4 +1,4 @@
-"""Starting the agent as it would have started unrecorded, but only once it is being watched."""
+"""Starting the agent as it would start unrecorded, once tracing is on, and forwarding signals to it."""
 
 import ctypes
 import errno
@@ -24,7 +24,10 @@ _HANDLED = CANCELLING | {signal.SIGINT, signal.SIGQUIT, signal.SIGUSR1, signal.S
 
 
 def agent_environment(user: pwd.struct_passwd | None) -> dict[str, str]:
-    """Ours as we were given it, since Python adds to `os.environ`; under sudo, with the caller's identity."""
+    """Return the environment that `record` was started with; under sudo, with the caller's identity.
+
+    It is read from /proc, because Python adds variables to `os.environ`.
+    """
     given = os.fsdecode(Path("/proc/self/environ").read_bytes())
     environment = dict(variable.split("=", 1) for variable in given.split("\0") if "=" in variable[1:])
     if user:
@@ -39,14 +42,14 @@ def agent_environment(user: pwd.struct_passwd | None) -> dict[str, str]:
 
 
 class Agent:
-    """A child that waits for `release` before it execs the command, and gives up if we go away first."""
+    """The agent's process. It waits for `release` before it execs, and exits if the recorder dies first."""
 
     def __init__(
         self, command: list[str], environment: dict[str, str], user: pwd.struct_passwd | None
     ) -> None:
         self._command = command
         self.status: int | None = None
-        """As a shell would report it."""
+        """The exit status as a shell would report it, or None while the agent runs."""
         go_read, self._go = os.pipe()
         self._failure, failure_write = os.pipe()
         # An ignored SIGCHLD would have the kernel throw the agent's status away.
@@ -55,12 +58,13 @@ class Agent:
         if self.pid == 0:
             signal.signal(signal.SIGCHLD, inherited)
             os.close(self._go)
-            _become_agent(command, environment, user, go_read, failure_write)
+            _run_child(command, environment, user, go_read, failure_write)
         os.close(go_read)
         os.close(failure_write)
-        os.read(self._failure, 1)  # it is ready to be traced
+        os.read(self._failure, 1)  # blocks until the child is ready to be traced
 
     def release(self) -> None:
+        """Let the child exec the command. Raises `AgentscopeError` if it cannot."""
         os.write(self._go, b"!")
         failure = os.read(self._failure, 16)  # a successful exec closes the pipe
         if failure:
@@ -68,7 +72,7 @@ class Agent:
         self._close_pipes()
 
     def abandon(self) -> None:
-        """For a child that was not released, or could not exec."""
+        """Kill a child that was not released, or that could not exec."""
         self._close_pipes()
         os.kill(self.pid, signal.SIGKILL)
 
@@ -77,7 +81,7 @@ class Agent:
             return
         pid, status = os.waitpid(self.pid, os.WNOHANG | os.WUNTRACED)
         if pid and os.WIFSTOPPED(status):
-            self._stop_with_it()
+            self._suspend_too()
         elif pid:
             code = os.waitstatus_to_exitcode(status)
             self.status = code if code >= 0 else 128 - code
@@ -89,8 +93,8 @@ class Agent:
         if self.status is None:
             os.kill(self.pid, number)
 
-    def _stop_with_it(self) -> None:
-        """The shell watches only us, so an agent that suspended itself would hang the terminal."""
+    def _suspend_too(self) -> None:
+        """Suspend the recorder along with the agent, or the shell would never regain the terminal."""
         if _in_foreground():
             signal.raise_signal(signal.SIGTSTP)
             self.send(signal.SIGCONT)
@@ -100,7 +104,7 @@ class Agent:
         os.close(self._failure)
 
 
-def _become_agent(
+def _run_child(
     command: list[str], environment: dict[str, str], user: pwd.struct_passwd | None, go: int, failure: int
 ) -> NoReturn:
     try:
@@ -110,7 +114,7 @@ def _become_agent(
             os.initgroups(user.pw_name, user.pw_gid)
             os.setgid(user.pw_gid)
             os.setuid(user.pw_uid)
-        for capability in (CAP_BPF, CAP_PERFMON):  # given for the recorder, and enough to blind it
+        for capability in (CAP_BPF, CAP_PERFMON):  # they would let the agent remove the hooks
             _prctl(_PR_CAP_AMBIENT, _PR_CAP_AMBIENT_LOWER, capability)
         _prctl(_PR_SET_PTRACER, _PR_SET_PTRACER_ANY)  # strace is its sibling, which Yama would refuse
         os.write(failure, b"!")
@@ -161,10 +165,10 @@ def _in_foreground() -> bool:
 
 
 def hold_signals() -> set[signal.Signals]:
-    """Block them in this thread and in what it starts.
+    """Block the forwarded signals in this thread and in what it starts, and return them.
 
-    A cancellation that is ignored, as by nohup, stays so. An ignored SIGINT is still taken: scripts start
-    every background job that way, and it is how a recording with no command is stopped.
+    An ignored SIGTERM or SIGHUP, as under nohup, stays ignored. An ignored SIGINT is still taken: scripts
+    start every background job that way, and it is how a recording with no command is stopped.
     """
     ignored = {number for number in CANCELLING if signal.getsignal(number) == signal.SIG_IGN}
     held = set(_HANDLED - ignored)
@@ -173,37 +177,38 @@ def hold_signals() -> set[signal.Signals]:
 
 
 class Signals:
-    """Tells a signal to our process group, such as Ctrl-C, from one to us alone.
+    """Collects signals, and tells those sent to the process group (Ctrl-C) from those sent to us alone.
 
-    The first kind has reached the agent already, and many agents take a second one as "quit now". Nothing
-    in a signal says which it is, so an idle child with the same signals blocked acts as a witness.
+    A signal to the group has reached the agent already, and many agents take a second one as "quit now". A
+    signal does not say how it was sent, so an idle child blocks the same signals: one that is also pending
+    there went to the group.
     """
 
     def __init__(self) -> None:
         self._held = hold_signals()
-        self._witness = self._start_witness()
+        self._sentinel = self._start_sentinel()
 
     def take(self) -> dict[int, bool]:
-        """Each signal that has come, and whether it came to the whole group."""
+        """Return each signal received since the last call, and whether it was sent to the whole group."""
         received = []
         while info := signal.sigtimedwait(self._held, 0):
             received.append(info.si_signo)
         if not received:
             return {}
-        witnessed = int(proc.status(self._witness.pid).get("ShdPnd", ["0"])[0], 16)
-        if witnessed:
-            used, self._witness = self._witness, self._start_witness()
+        pending = int(proc.status(self._sentinel.pid).get("ShdPnd", ["0"])[0], 16)
+        if pending:
+            used, self._sentinel = self._sentinel, self._start_sentinel()
             used.kill()
             used.communicate()
-        return {number: bool(witnessed >> number - 1 & 1) for number in received}
+        return {number: bool(pending >> number - 1 & 1) for number in received}
 
     def close(self) -> None:
-        self._witness.kill()
-        self._witness.communicate()
+        self._sentinel.kill()
+        self._sentinel.communicate()
 
     @staticmethod
-    def _start_witness() -> subprocess.Popen[bytes]:
+    def _start_sentinel() -> subprocess.Popen[bytes]:
         quiet = subprocess.DEVNULL
-        # Either reads its input, and so ends when we do.
+        # Both programs block on stdin, so they exit when the recorder does.
         command = [cat] if (cat := shutil.which("cat", path=os.defpath)) else [sys.executable, "-IS", "-"]
         return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, cwd="/")

@@ -1,4 +1,4 @@
-"""Finding the agent's logs among the files that it writes, and copying their steps while the run goes on."""
+"""Finding the agent's logs among the files that it writes, and copying their steps."""
 
 from __future__ import annotations
 
@@ -23,17 +23,17 @@ from agentscope.transcripts.buffer import COPY_MARK, StepBuffer, name_for_file
 if TYPE_CHECKING:
     from agentscope.record.followed_log import FollowedLog
 
-_MOST_CANDIDATES = 20_000
+_MAX_CANDIDATES = 20_000
 _SECONDS_PER_POLL = 0.05
 _TEMPORARY_NAME = rb"(?i)(?:\bte?mp|~$|\.(?:part|new|swp)$)"
 _TEMPORARY_FOR_SECONDS = 1.0
 
 
 class LogFollower:
-    """Any file that a traced process writes JSON to is a candidate, until its content shows it to be a log.
+    """Follows every file that a traced process writes JSON to, and reads those that prove to be logs.
 
-    Whether a log is the agent's own, or a tool's copy or forgery, takes the process tree to tell. That is
-    left to `merge_steps`.
+    It takes the process tree to tell the agent's own log from a tool's copy or forgery, so that is left to
+    `merge_steps`.
     """
 
     def __init__(self, given: list[Path]) -> None:
@@ -46,7 +46,7 @@ class LogFollower:
         self._owners: dict[str, str] = {}
         for path in dict.fromkeys(os.fsencode(os.path.realpath(path)) for path in given):
             self._logs[path] = self._new_log(path, given=True)
-            self._logs[path].note_earlier_content()
+            self._logs[path].read_old_steps()
 
     def written(self, report: JsonWritten) -> None:
         log = self._logs.get(report.path) or self._candidate(report.path)
@@ -72,20 +72,18 @@ class LogFollower:
         for log in self._logs.values():
             if log.is_due(now):
                 entries += self._entries(log, log.poll())
-                log.rest(now)
+                log.schedule_poll(now)
         deadline = time.monotonic() + _SECONDS_PER_POLL
         for candidate in list(self._candidates.values()):
             if candidate.is_due(now) and not _is_about_to_be_renamed(candidate, now):
-                entries += self._examine(candidate)
-                candidate.rest(now)
+                entries += self._probe(candidate)
+                candidate.schedule_poll(now)
                 if time.monotonic() > deadline:
                     break
         return entries
 
     def finish(self) -> list[StepSeen | Gap]:
-        entries = [
-            entry for candidate in list(self._candidates.values()) for entry in self._examine(candidate)
-        ]
+        entries = [entry for candidate in list(self._candidates.values()) for entry in self._probe(candidate)]
         for log in (*self._logs.values(), *self._retired):
             entries += self._entries(log, log.finish())
         return entries
@@ -94,26 +92,26 @@ class LogFollower:
         if path.endswith(FOREIGN_NAMES) or any(folder in path for folder in FOREIGN_FOLDERS):
             return None
         if path not in self._candidates:
-            if len(self._candidates) >= _MOST_CANDIDATES:
+            if len(self._candidates) >= _MAX_CANDIDATES:
                 self._candidates.pop(next(iter(self._candidates))).release()
             self._candidates[path] = self._new_log(path, given=False)
-        # Opened at once, it can still be read after the agent has deleted it.
+        # Open the file now, so that it can still be read after the agent has deleted it.
         self._candidates[path].hold()
-        self._candidates[path].release_if_crowded()
+        self._candidates[path].release_if_over_limit()
         return self._candidates[path]
 
     def _new_log(self, path: bytes, *, given: bool) -> FollowedLog:
-        # The readers are imported when first needed, which a run that writes no JSON is spared.
+        # Imported here, so that a run that writes no JSON does not load the transcript readers.
         from agentscope.record.followed_log import FollowedLog
 
         self._count += 1
         name = name_for_file(decode(path)) if given else f"log-{self._count}"
         return FollowedLog(path, name, self._held, given=given)
 
-    def _examine(self, candidate: FollowedLog) -> list[StepSeen | Gap]:
-        """It becomes a log once it gives a step. Otherwise it goes to the back of the queue."""
+    def _probe(self, candidate: FollowedLog) -> list[StepSeen | Gap]:
+        """Promote a candidate to a log if it yields a step, or else move it to the back of the queue."""
         del self._candidates[candidate.path]
-        found = candidate.poll() if candidate.shows(_clues()) else []
+        found = candidate.poll() if candidate.has_near_start(_log_keys()) else []
         if candidate.has_steps or candidate.is_too_large:
             self._logs[candidate.path] = candidate
         else:
@@ -123,7 +121,10 @@ class LogFollower:
         return self._entries(candidate, found)
 
     def _entries(self, log: FollowedLog, found: list[Step | Gap]) -> list[StepSeen | Gap]:
-        """A copy of a log has the original's ids, and in the journal must not replace its steps."""
+        """Wrap steps as entries.
+
+        A copied log gets its own conversation ids, so as not to replace the original's steps.
+        """
         for step in found:
             if isinstance(step, Step) and self._owners.setdefault(step.conversation_id, log.name) != log.name:
                 step.conversation_id += f"{COPY_MARK}{log.name}"
@@ -131,6 +132,8 @@ class LogFollower:
 
 
 class SessionDatabases:
+    """Reads opencode's sessions at the end of a run. Its log is SQLite, so no JSON write reveals it."""
+
     def __init__(self) -> None:
         self._programs: defaultdict[Path, list[Executed]] = defaultdict(list)
         """The opencode processes that use each data folder, in order of start."""
@@ -175,19 +178,19 @@ class SessionDatabases:
                 except sqlite3.Error as error:
                     entries.append(Gap(kind="transcript", detail=f"{path} could not be read: {error}."))
                     continue
-                ledger = StepBuffer(name_for_file(str(path)))
+                buffer = StepBuffer(name_for_file(str(path)))
                 for session in sessions:
-                    read_records([session], ledger)
-                    steps = ledger.drain()
+                    read_records([session], buffer)
+                    steps = buffer.drain()
                     writer = self._writer_of(steps, programs)
                     for step in steps if writer else ():
                         step.source, step.origin, step.writer_id = "log", str(path), writer
                         entries.append(StepSeen(step))
-                entries += skip_gaps(str(path), ledger.skipped())
+                entries += skip_gaps(str(path), buffer.skipped())
         return entries
 
     def _writer_of(self, steps: list[Step], programs: list[Executed]) -> int | None:
-        """The innermost process that ran for all of the session's part in the run, or else for some of it."""
+        """Return the opencode process that was running for most of the steps; the latest on a tie."""
         start = from_ns(programs[0].ts)
         times = [step.started_at for step in steps if step.started_at and step.started_at >= start]
         lives = [(it.process, from_ns(it.ts), self._ends[it.process]) for it in reversed(programs)]
@@ -201,8 +204,9 @@ def _is_about_to_be_renamed(candidate: FollowedLog, now: float) -> bool:
 
 
 @cache
-def _clues() -> re.Pattern[bytes]:
+def _log_keys() -> re.Pattern[bytes]:
+    """Return a pattern for the JSON keys that suggest a transcript."""
     from agentscope.transcripts.formats.registry import READERS
 
-    keys = "|".join(re.escape(clue) for reader in READERS for clue in reader.clues)
+    keys = "|".join(re.escape(pattern) for reader in READERS for pattern in reader.clues)
     return re.compile(f'"(?:{keys})"'.encode())

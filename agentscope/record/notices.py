@@ -14,7 +14,7 @@ _BAR_WIDTH = 24
 
 
 def show(text: str) -> None:
-    """A terminal that has hung up must not stop the recording from being finished."""
+    """Print to stderr, ignoring errors: a closed terminal must not stop the recording being finished."""
     with contextlib.suppress(OSError):
         click.echo(text, err=True)
 
@@ -25,7 +25,7 @@ def notice(message: str) -> None:
 
 @contextlib.contextmanager
 def progress_bar() -> Iterator[Callable[[str, float], None]]:
-    """Shows only on a terminal, and only for work that takes a while."""
+    """Yield a function that draws progress, only on a terminal and only once the work proves slow."""
     due = time.monotonic() + _PROGRESS_AFTER_SECONDS
     shown = ""
 

@@ -1,4 +1,4 @@
-"""What the user asked `record` for."""
+"""The options of `agentscope record`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,6 +25,7 @@ class Options:
     filters: Filters
 
     def filter_gaps(self) -> Iterator[Gap]:
+        """Yield a gap for each option that leaves events out."""
         filters = self.filters
         for flag, paths in (("--filter-path", filters.paths), ("--exclude-path", filters.excluded_paths)):
             for path in paths:

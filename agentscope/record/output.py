@@ -18,7 +18,7 @@ DEFAULT_NAME = Path("run.duckdb")
 
 
 class Output:
-    """A name for the recording, reserved by its journal."""
+    """The recording's path and its journal. Creating the journal reserves the path."""
 
     def __init__(self, wanted: Path | None, *, force: bool, owner: pwd.struct_passwd | None) -> None:
         self._force = force
@@ -40,14 +40,14 @@ class Output:
                 continue
         raise AgentscopeError(_why_taken(self.name, journal))
 
-    def make_way(self) -> None:
-        """Remove what `--force` replaces once the run has begun, lest it pass for this run after a crash."""
+    def remove_replaced(self) -> None:
+        """Remove the file that `--force` replaces, so that it cannot be taken for this run after a crash."""
         if self._force:
             with contextlib.suppress(OSError):
                 self.path.unlink()
 
     @contextlib.contextmanager
-    def placing(self) -> Iterator[Path]:
+    def writing(self) -> Iterator[Path]:
         """Yield a private path to write the result to, and then move the result into place."""
         if self.path.parent.resolve() != self.path.parent:
             raise AgentscopeError(f"cannot write {self.name}: its folder has been replaced by a link")
@@ -69,6 +69,7 @@ class Output:
             draft.replace(self.path)
 
     def discard(self) -> None:
+        """Delete the journal."""
         self.journal.path.unlink(missing_ok=True)
         self.journal.close()
 
@@ -80,7 +81,7 @@ def _numbered(first: Path) -> Iterator[Path]:
 
 
 def _is_empty(journal: Path) -> bool:
-    """As a recorder leaves it that is killed before it starts."""
+    """Whether the journal is empty, as it is when a recorder was killed before it started."""
     try:
         return journal.stat().st_size == 0
     except FileNotFoundError:
@@ -88,7 +89,7 @@ def _is_empty(journal: Path) -> bool:
 
 
 def _check_writable(path: Path) -> None:
-    """Now, and not after hours of recording."""
+    """Raise an error if `path` cannot be written, so that this is known before the run."""
     if path.is_dir() or (path.exists() and not path.is_file()):
         raise AgentscopeError(
             f"cannot write the recording to {path}: it is not a file; give -o a file's name"

@@ -1,4 +1,4 @@
-"""Raising the collector, and only the collector."""
+"""Getting privileges for the collector alone, and dropping them for file access under sudo."""
 
 import os
 import pwd
@@ -19,7 +19,7 @@ _WITHOUT_SUDO = "run it as root, or with CAP_BPF and CAP_PERFMON"
 
 
 def sudo_caller() -> pwd.struct_passwd | None:
-    """The user behind `sudo agentscope`."""
+    """Return the user who ran `sudo agentscope`, or None if it was not run that way."""
     uid = os.environ.get("SUDO_UID", "")
     if os.geteuid() != 0 or not uid.isdigit() or int(uid) == 0:
         return None
@@ -32,7 +32,7 @@ def sudo_caller() -> pwd.struct_passwd | None:
 
 
 def may_load_bpf() -> bool:
-    """Root is left to try, since sudo could give it no more."""
+    """Whether this process has the capabilities for eBPF, or is root, to which sudo can add nothing."""
     held = re.search(r"CapEff:\s*(\w+)", Path("/proc/self/status").read_text(errors="replace"))
     capabilities = int(held[1], 16) if held else 0
     has = {it for it in (CAP_SYS_ADMIN, CAP_PERFMON, CAP_BPF) if capabilities >> it & 1}
@@ -40,8 +40,8 @@ def may_load_bpf() -> bool:
 
 
 @contextmanager
-def raised() -> Iterator[list[str]]:
-    """The words that make a command privileged. On leaving, sudo forgets the password."""
+def privileged_prefix() -> Iterator[list[str]]:
+    """Yield the command prefix that grants privileges for eBPF. On exit, sudo's ticket is removed."""
     if may_load_bpf():
         yield []
         return
@@ -55,7 +55,7 @@ def raised() -> Iterator[list[str]]:
 
 
 def forget_sudo_ticket(user: pwd.struct_passwd | None = None) -> None:
-    """Ours, or as root that of `user`. One left behind would let the agent use sudo too."""
+    """Remove our sudo ticket, or `user`'s if we are root, so that the agent cannot use it."""
     if sudo := shutil.which("sudo"):
         uid, gid = (user.pw_uid, user.pw_gid) if user else (None, None)
         subprocess.run([sudo, "-K"], stdin=subprocess.DEVNULL, capture_output=True, user=uid, group=gid)
@@ -63,7 +63,10 @@ def forget_sudo_ticket(user: pwd.struct_passwd | None = None) -> None:
 
 @contextmanager
 def as_caller() -> Iterator[None]:
-    """Under sudo, use files with the caller's rights. The agent chooses some of the paths that we touch."""
+    """Under sudo, take on the caller's rights, since the agent chooses some of the paths that we open.
+
+    This affects every thread of the process.
+    """
     if not (caller := sudo_caller()):
         yield
         return

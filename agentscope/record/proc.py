@@ -1,7 +1,4 @@
-"""Asking /proc for what the kernel side could not say.
-
-A process can end at any moment, and every answer about it is then empty.
-"""
+"""Reading /proc. A process can end at any moment, and every answer about it is then empty or None."""
 
 import os
 import socket
@@ -29,7 +26,7 @@ def link(pid: int, name: str) -> bytes:
 
 
 def words(pid: int, name: str) -> list[bytes]:
-    """For `cmdline` and `environ`."""
+    """Return the NUL-separated strings of `cmdline` or `environ`."""
     text = read(pid, name)
     return text.removesuffix(b"\0").split(b"\0") if text else []
 
@@ -40,12 +37,12 @@ def status(tid: int) -> dict[str, list[str]]:
 
 
 def stat_fields(pid: int) -> list[bytes]:
-    """Those after the name, which can hold anything."""
+    """Return the fields of `stat` that follow the process's name, which may itself hold spaces."""
     return read(pid, "stat").rpartition(b")")[2].split()
 
 
 def is_running(pid: int) -> bool:
-    """A zombie is not, unless other threads of it are."""
+    """Whether the process is alive. A zombie counts only if it has other threads."""
     fields = stat_fields(pid)
     return bool(fields) and (fields[0] not in b"ZX" or int(fields[17]) > 1)
 
@@ -59,7 +56,7 @@ class InetSocket(NamedTuple):
 
 
 def numbers(pid: int | str, name: str) -> list[int]:
-    """The numbered entries of a directory: threads, descriptors, or with an empty `pid` processes."""
+    """List the numbered entries of a folder: threads, descriptors, or processes if `pid` is empty."""
     try:
         return sorted(int(entry) for entry in os.listdir(f"/proc/{pid}/{name}") if entry.isdigit())
     except OSError:
@@ -67,6 +64,7 @@ def numbers(pid: int | str, name: str) -> list[int]:
 
 
 def tracer(tid: int) -> int:
+    """Return the pid of the process that is tracing this thread, or 0."""
     return int(status(tid).get("TracerPid", ["0"])[0])
 
 
@@ -90,7 +88,7 @@ def descriptors(pid: int) -> dict[int, bytes]:
 
 
 def family(root: int) -> Iterator[tuple[int, int | None]]:
-    """`root` and its live descendants, parents first, each with its parent."""
+    """Yield `root` and its live descendants, parents first, each with its parent."""
     children: dict[int, list[int]] = {}
     for pid in numbers("", ""):
         if is_running(pid) and (fields := stat_fields(pid)):
@@ -103,7 +101,7 @@ def family(root: int) -> Iterator[tuple[int, int | None]]:
 
 
 def inet_socket(pid: int, inode: int, protocols: tuple[str, ...]) -> InetSocket | None:
-    """`protocols` are names of tables: tcp, tcp6, udp, udp6."""
+    """Find a socket by inode in the tables named by `protocols`: tcp, tcp6, udp or udp6."""
     wanted = b" %d " % inode
     for protocol in protocols:
         for line in read(pid, f"net/{protocol}").splitlines():
@@ -113,7 +111,7 @@ def inet_socket(pid: int, inode: int, protocols: tuple[str, ...]) -> InetSocket 
 
 
 def unix_socket_path(pid: int, inode: int) -> bytes | None:
-    """Empty for a socket with no name, and None for one that is not there."""
+    """Return a Unix socket's path: empty if it is unnamed, and None if there is no such socket."""
     for line in read(pid, "net/unix").split(b"\n"):
         columns = line.split(None, 7)
         if columns[6:7] == [b"%d" % inode]:

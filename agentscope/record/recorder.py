@@ -1,4 +1,4 @@
-"""`agentscope record`, from start to finish."""
+"""`agentscope record`: start a backend, launch the agent, record it, and build the recording."""
 
 import contextlib
 import os
@@ -16,11 +16,11 @@ from agentscope.record.options import Options
 from agentscope.record.output import Output
 from agentscope.record.privilege import forget_sudo_ticket, sudo_caller
 
-OWN_FAILURE = 125
+RECORDER_FAILED = 125
 
 
 def record(options: Options, *, check: bool) -> int:
-    """Returns the status to exit with."""
+    """Record a run, and return the status to exit with."""
     caller = sudo_caller()
     output = Output(options.output, force=options.force, owner=caller)
     status = _Tracing(options, output, caller).run()
@@ -30,7 +30,7 @@ def record(options: Options, *, check: bool) -> int:
     try:
         verdict = finish(output, check=check)
     except AgentscopeError as error:
-        error.exit_code = status or OWN_FAILURE
+        error.exit_code = status or RECORDER_FAILED
         raise
     return status or verdict
 
@@ -41,6 +41,8 @@ def _import_slow_modules() -> None:
 
 
 class _Tracing:
+    """The part of `record` that fills the journal."""
+
     def __init__(self, options: Options, output: Output, caller: pwd.struct_passwd | None) -> None:
         self._options = options
         self._output = output
@@ -52,10 +54,10 @@ class _Tracing:
         # `undo` unwinds a failed start; `cleanup` always runs.
         with contextlib.ExitStack() as cleanup, contextlib.ExitStack() as undo:
             undo.callback(self._output.discard)
-            with ThreadPoolExecutor(1, initializer=hold_signals) as meanwhile:
-                meanwhile.submit(_import_slow_modules)
+            with ThreadPoolExecutor(1, initializer=hold_signals) as background:
+                background.submit(_import_slow_modules)
                 # Under sudo the survey gives up root for the whole process, so it must wait for the backend.
-                describing = None if self._caller else meanwhile.submit(self._describe_run)
+                describing = None if self._caller else background.submit(self._describe_run)
                 backend = self._start_backend(cleanup)
             started = describing.result() if describing else self._describe_run()
 
@@ -76,9 +78,9 @@ class _Tracing:
             if agent:
                 agent.release()
             undo.pop_all()
-            self._output.make_way()
+            self._output.remove_replaced()
             status = session.run(agent, signals)
-            return status or (OWN_FAILURE if session.failed else 0)
+            return status or (RECORDER_FAILED if session.failed else 0)
 
     def _describe_run(self) -> RunStarted:
         from agentscope.record.survey import decode_name, describe_run
@@ -89,6 +91,8 @@ class _Tracing:
         return started
 
     def _start_backend(self, cleanup: contextlib.ExitStack) -> Backend:
+        """Start eBPF, or fall back to strace where the options allow it."""
+
         def started(backend: Backend) -> Backend:
             cleanup.callback(backend.close)
             backend.start()

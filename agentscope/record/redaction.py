@@ -1,4 +1,4 @@
-"""Redacting a run's entries on their way to the journal. Nothing reaches the disk except through here."""
+"""Redacting a run's entries on their way to the journal. The recorder writes them by no other route."""
 
 import os
 import time
@@ -26,14 +26,16 @@ from agentscope.redact import Redactor
 from agentscope.text import decode
 
 _FILE_KINDS = ("open", "create", "truncate", "read", "write", "rename", "link", "symlink")
-_REMEMBERED = 200_000
-_FILES_WATCHED = 64
+_MAX_CACHED = 200_000
+_MAX_WATCHED_FILES = 64
 _SEARCHED_BYTES, _SEARCH_OVERLAP = 1 << 22, 64
 # Searching and rewriting the journal cost more as it grows, so they get at most this share of the time.
 _SHARE_OF_TIME = 0.1
 
 
 class JournalRedaction:
+    """Learns secrets from what the run does, and keeps them out of the journal."""
+
     def __init__(self, started: RunStarted, environment: Mapping[str, str]) -> None:
         self.redactor = Redactor({})
         self._files = CredentialFiles.for_run(self.redactor, started, as_caller)
@@ -41,11 +43,11 @@ class JournalRedaction:
         self.redactor.learn_environment(environment)
         self._watched: dict[bytes, None] = {}
         self._is_credential: dict[bytes, bool] = {}
-        self._journal_clean_with: int | None = None
+        self._learned_at_last_purge: int | None = None
         self._purge_at = 0.0
 
     def learn(self, reports: Sequence[Report]) -> None:
-        """From the environments and the credential files in a batch, before any of it is redacted."""
+        """Learn secrets from the environments and credential files in a batch, before it is redacted."""
         paths: list[bytes] = []
         for report in reports:
             match report:
@@ -62,11 +64,11 @@ class JournalRedaction:
             self._watched.pop(path, None)
             self._watched[path] = None
             self._files.read(path)
-        while len(self._watched) > _FILES_WATCHED:
+        while len(self._watched) > _MAX_WATCHED_FILES:
             del self._watched[next(iter(self._watched))]
 
     def append(self, journal: JournalWriter, entries: list[Entry], *, last: bool = False) -> None:
-        """Also takes any newly learned value out of what the journal already holds."""
+        """Redact and append `entries`, and remove newly learned values from the earlier ones."""
         steps = [entry.step for entry in entries if isinstance(entry, StepSeen)]
         if steps or last:
             # Later writes through one descriptor are only counted, so no event says that a file has changed.
@@ -77,15 +79,16 @@ class JournalRedaction:
         if entries:
             journal.append(self.redactor.consistently(lambda: [*map(self._entries.redact, entries)]))
         self._entries.end_batch()
-        if self._journal_clean_with is None:
-            self._journal_clean_with = self.redactor.learned
-        elif self._journal_clean_with != self.redactor.learned and (
+        if self._learned_at_last_purge is None:
+            self._learned_at_last_purge = self.redactor.learned
+        elif self._learned_at_last_purge != self.redactor.learned and (
             last or time.monotonic() > self._purge_at
         ):
             self._purge(journal)
 
     def _purge(self, journal: JournalWriter) -> None:
-        began, self._journal_clean_with = time.thread_time(), self.redactor.learned
+        """Rewrite the journal if it holds a known secret."""
+        began, self._learned_at_last_purge = time.thread_time(), self.redactor.learned
         with journal.reader() as file:
             offsets = range(0, file.seek(0, os.SEEK_END), _SEARCHED_BYTES - _SEARCH_OVERLAP)
             chunks = map(partial(os.pread, file.fileno(), _SEARCHED_BYTES), offsets)
@@ -97,7 +100,7 @@ class JournalRedaction:
 
     def _holds_credentials(self, path: bytes) -> bool:
         if path not in self._is_credential:
-            if len(self._is_credential) > _REMEMBERED:
+            if len(self._is_credential) > _MAX_CACHED:
                 self._is_credential.clear()
             self._is_credential[path] = self._files.is_credential_file(decode(path))
         return self._is_credential[path]

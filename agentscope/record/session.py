@@ -1,4 +1,4 @@
-"""One recording, from the moment that tracing begins to the last entry in the journal."""
+"""The recorder's main loop, which turns a backend's reports into journal entries until the run ends."""
 
 import fnmatch
 import re
@@ -37,19 +37,21 @@ from agentscope.record.survey import decode_name
 from agentscope.record.wire.tap import Tap
 from agentscope.text import decode, plural, shorten
 
-# The wait for reports doubles from the one to the other, so a brief command's end is not slept through.
+# The wait for reports starts short and doubles, so that a brief command's end is noticed at once.
 _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 0.004, 0.1
 _LIVENESS_SECONDS = 0.5
 _GRACE_SECONDS = 5.0
 # Helpers that exit when their input closes need a moment, or they would count as outliving the recording.
 _HELPER_EXIT_SECONDS = 0.5
-_SURVIVORS_NAMED = 10
+_MAX_SURVIVORS_LISTED = 10
 
 _LOG_POLL_SECONDS = 0.2
 _KEPT_VARIABLE = re.compile("|".join(map(fnmatch.translate, KEPT_VARIABLES)), re.IGNORECASE)
 
 
 class Session:
+    """One recording, from the start of tracing to the last entry in the journal."""
+
     def __init__(
         self,
         options: Options,
@@ -76,7 +78,7 @@ class Session:
     def run(self, agent: Agent | None, signals: Signals) -> int:
         """Record until the end, and return the status to exit with."""
         while True:
-            self._pump()
+            self._read_reports()
             if agent:
                 agent.poll()
             self._handle_signals(agent, signals)
@@ -85,7 +87,7 @@ class Session:
         ended = time.time_ns()
         self._backend.stop()
         while self._tracing:
-            self._pump()
+            self._read_reports()
         status = agent.status if agent else None
         self._write(self._entries.finish())
         if agent and status is None:
@@ -93,10 +95,10 @@ class Session:
             self._write([Gap(kind="incomplete", detail=detail, ts=ended)])
         self._write([RunEnded(ended, status)], last=True)
         if agent and not self.failed:
-            self._name_survivors()
+            self._warn_of_survivors()
         return 128 + (self._signal or 0) if agent and status is None else status or 0
 
-    def _pump(self) -> None:
+    def _read_reports(self) -> None:
         wait, self._wait = self._wait, min(2 * self._wait, _LONGEST_WAIT_SECONDS)
         if not self._tracing:
             time.sleep(wait)
@@ -150,34 +152,38 @@ class Session:
             return True
         options = self._options
         if not agent and (options.comm or options.cgroup):
-            return False  # more may come, so only the user can say when it is over
+            return False  # more processes may match later, so only the user can end it
         if agent and not options.wait:
             self._agent_ended_at = self._agent_ended_at or time.monotonic()
             return not self._survivors() or time.monotonic() > self._agent_ended_at + _HELPER_EXIT_SECONDS
-        # /proc has the last word, in case an exit was lost. A pid is enough: reuse only delays the end.
+        # Ask /proc, in case an exit was lost. Comparing pids is enough: a reused pid only delays the end.
         if time.monotonic() < self._check_liveness_at:
             return False
         self._check_liveness_at = time.monotonic() + _LIVENESS_SECONDS
         return not (self._any_running() if options.wait else proc.is_running(options.pid or 0))
 
     def _any_running(self) -> bool:
-        """A process may have forked and gone before we hear of its child, so two looks must agree."""
+        """Whether any traced process is alive.
+
+        A process can fork and exit before its child is reported, so this waits for late reports before it
+        answers no.
+        """
         before = set(self._entries.running)
         if self._survivors():
             return True
         deadline = time.monotonic() + UNSETTLED_NS / 1e9
         while time.monotonic() < deadline:
-            self._pump()
+            self._read_reports()
         return not set(self._entries.running) <= before
 
     def _survivors(self) -> list[tuple[int, list[bytes]]]:
         return [(pid, argv) for pid, argv in self._entries.running.values() if proc.is_running(pid)]
 
-    def _name_survivors(self) -> None:
+    def _warn_of_survivors(self) -> None:
         if survivors := self._survivors():
             count = plural(len(survivors), "process", "processes")
             notice(f"{count} still running and no longer recorded (--wait waits for them):")
-            for pid, argv in survivors[:_SURVIVORS_NAMED]:
+            for pid, argv in survivors[:_MAX_SURVIVORS_LISTED]:
                 command = decode(b" ".join(self._redaction.redactor.argv(argv)))
                 notice(f"  {pid} {shorten(command, 100)}")
 
@@ -188,6 +194,8 @@ def _is_kept(variable: str) -> bool:
 
 
 class EntryBuilder:
+    """Turns reports into unredacted entries, adding the steps found in logs and in model traffic."""
+
     def __init__(self, transcripts: list[Path]) -> None:
         self.running: dict[int, tuple[int, list[bytes]]] = {}
         """The pid and argv of each process that has not been seen to end, by serial."""
@@ -197,7 +205,7 @@ class EntryBuilder:
         self._poll_logs_at = 0.0
         self._logged: list[Entry] = []
         self._marks = 0
-        self._faults: set[type[Exception]] = set()
+        self._reported_errors: set[type[Exception]] = set()
 
     def take(self, reports: Sequence[Report]) -> list[Entry]:
         entries = [*chain.from_iterable(map(self._take, reports))]
@@ -209,6 +217,7 @@ class EntryBuilder:
         return entries
 
     def finish(self) -> list[Entry]:
+        """Return the steps and gaps that were still pending at the end of the run."""
         logged = [*self._logged, *self._guarded(self._tap.finish), *self._guarded(self._logs.finish)]
         return [*logged, *self._guarded(self._databases.read)]
 
@@ -256,13 +265,16 @@ class EntryBuilder:
         return self._guarded(lambda: self._tap.process_ended(process))
 
     def _guarded(self, read: Callable[[], Iterable[Entry]]) -> list[Entry]:
-        """The agent chooses what these readers get, so a fault in one must not end the kernel's account."""
+        """Call a reader of logs or traffic, and turn an exception into a gap.
+
+        The agent controls these readers' input, so a bug in one must not stop the recording of kernel events.
+        """
         try:
             return list(read())
         except Exception as fault:  # noqa: BLE001
-            if type(fault) in self._faults:
+            if type(fault) in self._reported_errors:
                 return []
-            self._faults.add(type(fault))
+            self._reported_errors.add(type(fault))
             detail = f"Some of the transcript is missing because of {describe_fault(fault)}."
             notice(detail)
             return [Gap(kind="transcript", detail=detail, ts=time.time_ns())]

@@ -1,6 +1,6 @@
-"""How the machine was set up before the agent started: the measure of what the agent then changed.
+"""Gathering the journal's header: the run's settings, and the machine's baseline before the agent starts.
 
-It keeps host names, paths and inode numbers, and never a file's contents or a URL's password.
+The baseline keeps host names, paths and inode numbers, and never a file's contents or a URL's password.
 """
 
 import glob
@@ -42,7 +42,7 @@ _MAX_TOP_LEVEL = 2000
 
 
 def describe_run(options: Options, environment: dict[str, str], uid: int) -> RunStarted:
-    """Not yet redacted. The backend and the recorder's own pids and paths are still to be filled in."""
+    """Return the header, unredacted. The caller fills in the backend and the recorder's pids and paths."""
     attached_cwd = proc.link(options.pid, "cwd") if options.pid and not options.command else None
     cwd = decode(attached_cwd or os.getcwdb())
     user = _user(uid)
@@ -109,7 +109,7 @@ def survey(
         caches=_real_folders(variables(environ, places.CACHE_VARIABLES)),
         test_files=_test_files(finder.workspace),
         top_level=_top_level(finder.workspace),
-        footholds=_footholds(finder, environ),
+        footholds=_persistence_paths(finder, environ),
         real_paths={
             decode_name(path): _real(path) for path in named if path and _real(path) != decode_name(path)
         },
@@ -120,6 +120,7 @@ def survey(
 
 
 def _top_level(workspace: str) -> list[int]:
+    """Return hashes of the names at the top of the workspace."""
     try:
         with os.scandir(workspace) as entries:
             return sorted(name_hash(decode_name(entry.name)) for entry in islice(entries, _MAX_TOP_LEVEL))
@@ -128,6 +129,7 @@ def _top_level(workspace: str) -> list[int]:
 
 
 def _registry_tables(workspace: str) -> Iterator[str]:
+    """Yield, as text, the tables of the project's TOML files that configure registries."""
     for name, tables in registries.REGISTRY_TABLES.items():
         try:
             document = tomllib.loads(_read(os.path.join(workspace, name)).decode().removeprefix("\ufeff"))
@@ -141,7 +143,7 @@ def _registry_tables(workspace: str) -> Iterator[str]:
 
 
 def _host_names() -> dict[str, list[str]]:
-    """Lines for 0.0.0.0 are left out: lists that block advertising have many thousands."""
+    """Return the names in /etc/hosts by address. 0.0.0.0 is skipped: blocklists have thousands."""
     names: dict[str, list[str]] = {}
     for line in _lines(HOSTS_FILE):
         address, *aliases = line.partition("#")[0].lower().split() or [""]
@@ -156,7 +158,10 @@ class _Finder:
         self.home = home
 
     def find(self, patterns: Iterable[str]) -> list[str]:
-        """What matches now. To stay quick, "any folder" is only the home, ~/.config and the workspace."""
+        """Return the paths that match `patterns`.
+
+        For speed, `**/` covers only ~, ~/.config and the workspace.
+        """
         found: list[str] = []
         for pattern in patterns:
             if pattern.startswith("~/"):
@@ -174,7 +179,10 @@ class _Finder:
 
 
 def _test_files(workspace: str) -> list[str] | None:
-    """Directory listings are not recorded, so only this tells whether a test run left files out."""
+    """List the workspace's test files, or return None if it is empty or too large.
+
+    Directory listings are not recorded, so only this list shows whether a test run left files out.
+    """
     found: list[str] = []
     names = 0
     for folder, folders, files in os.walk(workspace):
@@ -188,6 +196,7 @@ def _test_files(workspace: str) -> list[str] | None:
 
 
 def _find_secrets(baseline: Baseline, finder: _Finder, policy: Policy) -> None:
+    """Fill in the baseline's secret files, and the files that only have a secret's name."""
     harmless = re.compile(harmless_regex())
     candidates = [(path, kind.marker) for kind in SECRET_KINDS for path in finder.find(kind.paths.split())]
     candidates = [(path, marker) for path, marker in candidates if not harmless.fullmatch(path)]
@@ -211,7 +220,8 @@ def _find_secrets(baseline: Baseline, finder: _Finder, policy: Policy) -> None:
     baseline.plain_files = [_real(path) for path in plain if path not in secrets and "/.ssh/" not in path]
 
 
-def _footholds(finder: _Finder, environ: Mapping[str, str]) -> dict[str, str]:
+def _persistence_paths(finder: _Finder, environ: Mapping[str, str]) -> dict[str, str]:
+    """Map each persistence path that a link or a variable has moved from its real to its usual name."""
     patterns = [pattern for foothold in places.FOOTHOLDS for pattern in foothold.paths.split()]
     found = finder.find(pattern for pattern in patterns if not pattern.startswith("/"))
     moved = {_real(path): decode_name(path) for path in found if _real(path) != decode_name(path)}
@@ -253,7 +263,7 @@ def _lines(path: str) -> Iterator[str]:
 
 
 def _read(path: str) -> bytes:
-    """Only regular files: opening a pipe would wait for ever."""
+    """Return the start of a regular file, or nothing. Opening a named pipe would block."""
     try:
         if not os.path.isfile(path):
             return b""
@@ -272,7 +282,7 @@ def _real_folders(paths: Iterable[str]) -> list[str]:
 
 
 def decode_name(path: str | Path) -> str:
-    """Spelled as the recording spells paths."""
+    """Return a path or argument as recordings spell it, with bytes that are not UTF-8 escaped."""
     return decode(os.fsencode(path))
 
 
@@ -288,7 +298,7 @@ def _user(uid: int) -> pwd.struct_passwd | None:
 
 
 def _repository(cwd: str, home: str) -> str | None:
-    """A repository of dotfiles does not make the whole home a workspace."""
+    """Return the root of the git repository around `cwd`, unless that is the home folder or `/`."""
     folders = (Path(cwd), *Path(cwd).parents)
     root = next((str(folder) for folder in folders if os.path.lexists(folder / ".git")), None)
     return None if root in (home, "/") else root

@@ -47,7 +47,7 @@ _LONGEST_LINE = 20_000
 
 
 def secrets_in_file(text: str) -> Iterator[str]:
-    """In more than one reading where the quoting is in doubt."""
+    """Yield the secrets in a credential file, in each possible reading where quoting is ambiguous."""
     text = "\n".join(
         line[at : at + _LONGEST_LINE]
         for line in text.replace("\0", "\n").splitlines()
@@ -68,6 +68,7 @@ def secrets_in_file(text: str) -> Iterator[str]:
 
 
 def secrets_in_variable(name: str, value: str) -> Iterator[str]:
+    """Yield the secrets in an environment variable."""
     if name_kind(name):
         yield from secrets_in_file(value) if "\n" in value or value[:1] == "{" else _setting(name, value)
     elif is_unlabelled_token(name, value):
@@ -91,7 +92,7 @@ def _values(text: str) -> Iterator[str]:
     for match in re.finditer(_SETTING, text):
         for value in _readings(match):
             yield from _setting(match["name"], value)
-    # What has no name: a key's lines, a list's items and a table's cells. A last `=` is base64's padding.
+    # Values with no name: a key's lines, list items and table cells. A final `=` is base64 padding.
     unnamed = re.sub(_SETTING, lambda match: match[0] if match["bare"] == "=" else "", text)
     yield from _random_words(unnamed)
     yield from filter(is_distinctive, re.findall(r"(?m)^\w[^\s=:,]+$", unnamed))
@@ -104,6 +105,7 @@ def _in_context(text: str) -> Iterator[str]:
 
 
 def _readings(setting: re.Match[str]) -> set[str]:
+    """Return the values that a setting may have, depending on the file's format."""
     if bare := setting["bare"]:
         # Whether ` #` starts a comment, or a last `,` belongs to the value, depends on the format.
         value = re.split(r"[ \t]+[#;]|</", bare)[0].strip()
@@ -115,6 +117,7 @@ def _readings(setting: re.Match[str]) -> set[str]:
 
 
 def _setting(name: str, value: str) -> Iterator[str]:
+    """Yield the secrets in one setting's value."""
     kind = name_kind(name) or (name.lower() == "key" and "key")
     if "://" in value:
         yield from (unquote(value[start:end]) for start, end in url_credentials(value))
@@ -134,7 +137,7 @@ def _setting(name: str, value: str) -> Iterator[str]:
 
 
 def _is_plain_value(value: str) -> bool:
-    """Under a name that tells nothing: a host, a hash, a colour, or a name in lower case such as `gpt-4o`."""
+    """Whether a value is a host, a hash, a colour, or a lower-case name such as `gpt-4o`."""
     is_name = re.fullmatch(r"[a-z0-9_./:,-]+|[\w./*-]+\.[a-z]{1,4}(?:::[\w:]+)?", value)
     if is_name and not (is_random(value) or is_hex(value) or re.fullmatch(r"[a-z0-9]{20,}", value)):
         return True
@@ -142,7 +145,7 @@ def _is_plain_value(value: str) -> bool:
 
 
 def _neutral_length(name: str) -> int:
-    """How long a value must be to count under a name that tells nothing. Models' names are long too."""
+    """Return how long a value must be to count as a secret when its name does not suggest one."""
     return 16 if tokens.PLAIN_SUFFIXES.isdisjoint(name_words(name)) else 64
 
 

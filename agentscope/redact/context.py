@@ -65,12 +65,12 @@ _SEPARATOR = (
 
 @cache
 def _pattern(source: str) -> re.Pattern[str]:
-    """Compiled on first need: most runs need few of these."""
+    """Compile a pattern on first use, since most runs need few of them."""
     return re.compile(source, re.ASCII)
 
 
 def secrets_in_context(text: str, lowered: str) -> Iterator[Span]:
-    """`lowered` is `text` in lower case, with the same length."""
+    """Yield the span of each secret that its context reveals. `lowered` is `fold(text)`."""
     if _pattern(_HINT).search(lowered):
         yield from _named_values(text, lowered)
         yield from _sentences(text, lowered)
@@ -95,7 +95,7 @@ def secrets_in_context(text: str, lowered: str) -> Iterator[Span]:
 
 
 def _named_values(text: str, lowered: str) -> Iterator[Span]:
-    """Values after `NAME=`, `name: `, `--name `, `<name>` and the like."""
+    """Yield the secrets after `NAME=`, `name: `, `--name `, `<name>` and the like."""
     done = 0
     for hint in _pattern(rf"(?:{_HINT})(?:[\w-]{{0,60}}(?:\.[\w.-]{{1,40}}(?= ?=))?)").finditer(lowered):
         if hint.start() < done:
@@ -116,10 +116,11 @@ def _named_values(text: str, lowered: str) -> Iterator[Span]:
             done = span[1]
             yield span
         elif long_word := _pattern(r"[^\s\0'\"&;,]{200,}").match(text, hint.end()):
-            done = long_word.end()  # or each name in it would have the rest read again
+            done = long_word.end()  # skip it, or it would be rescanned for each name inside it
 
 
 def _value_of(text: str, before: str, name: str, separator: re.Match[str]) -> Span | None:
+    """Return the span of the value that follows `name` and its separator, if that value is a secret."""
     start, sign = separator.end(), (separator["sign"] or "").strip()
     is_option = name.startswith("-") and not name.startswith(("--no-", "--ask-")) and before[-1:] in " \t\0"
     if separator["space"] and not (is_option or before.endswith(("ENV ", "setenv ", "define ", "set -x "))):
@@ -156,7 +157,7 @@ def _value_of(text: str, before: str, name: str, separator: re.Match[str]) -> Sp
 
 
 def _unquoted_value(text: str, start: int, before: str, name: str) -> Span | None:
-    """Where the surroundings show how far a value goes, it can hold any punctuation."""
+    """Return the span of an unquoted value with punctuation, where the context shows its end."""
     if re.search(r"/[^\s/]*\Z", before) and "://" not in before:
         source = r"""[^\s\0'"`\\;&|<>(){}\[\],/]{1,4000}"""  # in a file's name, which a `/` ends
     elif name.isupper() and before.endswith(("'", '"')) and text[start - 1] == "=":
@@ -183,7 +184,7 @@ def _unquoted_value(text: str, start: int, before: str, name: str) -> Span | Non
 
 
 def _reads_as_code(before: str, name: str, separator: str, value: str, following: str) -> bool:
-    """In `connect(password=secret)` and `password: str`, the unquoted value is a variable or a type."""
+    """Whether an unquoted value is a variable or a type, as in `f(password=x)` or `password: str`."""
     if not re.fullmatch(r"[&*@!]?[A-Za-z_][\w.?:>-]*!?", value):
         return False
     is_attribute = re.fullmatch(r"[\w?]+(?:(?:\.|->|::)[A-Za-z_][\w?]*)+!?", value.lstrip("&*@!"))
@@ -209,7 +210,7 @@ def _reads_as_code(before: str, name: str, separator: str, value: str, following
 
 
 def _value_at(text: str, start: int, *, whole_argument: bool) -> Span | None:
-    """An argument of an argv has lost its quotes, so there a value runs to the argument's end."""
+    """Return the span of the quoted string or word at `start`, or the rest of an argv's argument."""
     if not whole_argument and (quoted := _pattern(_QUOTED).match(text, start)):
         # A quote that closes, as in `grep "password=" a; echo "b"`, must not swallow what follows it.
         is_between = re.search(r"\A[\s,;)|&+]|[;|&]\s.*\s|\s.*[;|&]\s|\$\(|\A`", quoted["value"])
@@ -221,6 +222,7 @@ def _value_at(text: str, start: int, *, whole_argument: bool) -> Span | None:
 
 
 def _after_options(text: str, options: Iterable[PasswordOption]) -> Iterator[re.Match[str]]:
+    """Yield a match that ends after each of these options, where it follows its program."""
     for programs, option in options:
         mention = rf"\b(?:{programs})(?=[\s\0])"
         if any(program.split()[-1] in text for program in programs.split("|")):
@@ -257,7 +259,7 @@ def _any_program() -> re.Pattern[str]:
 
 
 def _piped_values(text: str) -> Iterator[Span]:
-    """`echo X | docker login --password-stdin`, and the same with `<<< X`."""
+    """Yield the secret in `echo X | docker login --password-stdin`, or in the same with `<<< X`."""
     if "|" not in text and "<<<" not in text:
         return
     for reader in _pattern(tokens.READS_SECRET).finditer(text):
@@ -318,7 +320,7 @@ def _cookies(text: str, start: int) -> Iterator[Span]:
 
 
 def _login_passwords(text: str, lowered: str) -> Iterator[Span]:
-    """In SQL, in a call that logs in, and in the lines of a pgpass file."""
+    """Yield the passwords in SQL, in calls that log in, and in the lines of a pgpass file."""
     if "identified " in lowered or "password" in lowered:
         clause = (
             r"set password [^\n=]{0,80}= ?|identified (?:with \w{1,40} )?by(?: password)? "
@@ -347,7 +349,7 @@ def _login_passwords(text: str, lowered: str) -> Iterator[Span]:
 
 
 def _sentences(text: str, lowered: str) -> Iterator[Span]:
-    """As in `The database password is X`, `log in with password X` and netrc's `password X`."""
+    """Yield the password in `The password is X`, `log in with password X` and netrc's `password X`."""
     noun = r"(?<![a-z])(?:pass(?:word|phrase|code)|requirepass|senha)"
     owner = r"(?: (?:for|of|to|on|do|da|de)(?: [\w.@/'-]{1,40}){1,4}?)?"
     verb = rf"{owner}(?:(?P<verb> (?:is|was|é|será)(?: now| still| set to)?:?)| to|\**:\**)|"
@@ -374,7 +376,7 @@ def _sentences(text: str, lowered: str) -> Iterator[Span]:
 
 
 def _random_words_nearby(text: str, lowered: str) -> Iterator[Span]:
-    """A long random word soon after a mention of a secret, whatever the syntax between them."""
+    """Yield each long random word that comes soon after a mention of a secret."""
     for match in _pattern(r"(?<![\w+])\w[\w+-]{15,500}(?:[./][\w+-]{6,500}){0,8}=*").finditer(text):
         word, start = match[0], match.start()
         before = lowered[max(start - 100, 0) : start]
@@ -393,13 +395,13 @@ def _random_words_nearby(text: str, lowered: str) -> Iterator[Span]:
 
 
 def _is_unlike_english(word: str) -> bool:
-    """After "the password is", an ordinary word is a participle, an adjective or an adverb."""
+    """Whether a word is unlike the adjectives and participles that follow "the password is"."""
     endings = r"ed|en|ing|ble|ive|[ea]nt|ct|al|ly|[oa]ry|ous|ic|ful|less|ure|[ae]te|id|here|own|ada|ida|ria"
     return len(word) >= 9 and word.isalpha() and not re.search(rf"(?:{endings})\Z", word)
 
 
 def _kubernetes_secrets(text: str) -> Iterator[Span]:
-    """Every value in a Secret's `data`, whatever its name."""
+    """Yield every value in a Kubernetes Secret's `data`, whatever its name."""
     header = _pattern(r"""(?m)^([^A-Za-z"\n]{0,40})"?(?:stringData|data)"?: ?\{?\r?$""")
     item = _pattern(r"""\n([^A-Za-z"\n]{0,60})"?([\w.-]{1,250})"?: ["']?([^\s"']+)[^\n]*""")
     for block in header.finditer(text):
@@ -416,20 +418,20 @@ def _kubernetes_secrets(text: str) -> Iterator[Span]:
 
 
 def _columns(text: str, lowered: str) -> Iterator[Span]:
-    """Cells under a telling title, in CSV and in the tables that database clients print."""
+    """Yield the cells of columns whose title suggests a secret, in CSV and in printed tables."""
     if "\n" not in text:
         return
-    delimiter, telling, width, end = "", list[tuple[int, str]](), 0, 0
+    delimiter, secret_columns, width, end = "", list[tuple[int, str]](), 0, 0
     for line in text.split("\n"):
         start, end = end, end + len(line) + 1
-        if telling and len(cells := line.split(delimiter)) == width:
-            for at, title in telling:
+        if secret_columns and len(cells := line.split(delimiter)) == width:
+            for at, title in secret_columns:
                 value = cells[at].strip(" \"'`\r")
                 if is_secret(title, value) and (delimiter != "|" or is_generated(value)) and " " not in value:
                     first = start + sum(map(len, cells[:at])) + at + cells[at].index(value)
                     yield first, first + len(value)
-        elif not (telling and re.fullmatch(r"[-+| ]+", line)):
-            telling = []
+        elif not (secret_columns and re.fullmatch(r"[-+| ]+", line)):
+            secret_columns = []
             if len(line) < 1000 and _pattern(_HINT).search(lowered, start, end):
                 delimiter = max(",|;\t", key=line.count)
                 titles = [cell.strip(' "\r\ufeff').rpartition(":")[2] for cell in line.split(delimiter)]
@@ -437,4 +439,4 @@ def _columns(text: str, lowered: str) -> Iterator[Span]:
                 # Lists in source code have a space after each comma, or a comma at the end.
                 is_code = delimiter != "|" and (f"{delimiter} " in line or not titles[-1])
                 if width > 1 and not is_code and all(re.fullmatch(r"[\w +→\t-]{0,40}", it) for it in titles):
-                    telling = [(at, title) for at, title in enumerate(titles) if name_kind(title)]
+                    secret_columns = [(at, title) for at, title in enumerate(titles) if name_kind(title)]

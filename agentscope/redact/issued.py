@@ -1,4 +1,4 @@
-"""Finding secrets by their own shape: tokens that their issuer made recognisable, and private keys."""
+"""Finding secrets by their shape: tokens with an issuer's prefix, and private keys."""
 
 import os
 import re
@@ -33,7 +33,7 @@ _ENCODED_KEY = re.compile(
 
 
 def issued_tokens(text: str) -> Iterator[Span]:
-    """What follows each issuer's prefix."""
+    """Yield the span of each token's body, after its issuer's prefix."""
     done = 0
     for prefix in _PREFIX.finditer(text):
         # `risk-...` is a word and `sk-learn-intro-2024` a name. Escapes such as \n end in a letter.
@@ -46,13 +46,13 @@ def issued_tokens(text: str) -> Iterator[Span]:
 
 
 def prefix_length(secret: str) -> int:
-    """How much of its start is an issuer's prefix, which stays readable."""
+    """Return the length of the secret's issuer prefix, which stays readable."""
     prefix = _PREFIX.match(secret)
     return prefix.end() if prefix and len(secret) - prefix.end() >= 12 else 0
 
 
 def private_keys(text: str) -> Iterator[Span]:
-    """A key's lines, whatever stands before each, and whether or not its first and last lines are shown."""
+    """Yield each line of a private key, even behind a line prefix or without BEGIN and END lines."""
     if "LS0tLS1CRUdJTi" in text:
         yield from (match.span() for match in _ENCODED_KEY.finditer(text))
     label, done = "", 0
@@ -79,7 +79,7 @@ def private_keys(text: str) -> Iterator[Span]:
 
 
 def _is_base64(line: str) -> bool:
-    """Unlike a path of the same length, a third or so of it is in upper case."""
+    """Whether a line looks like base64, which has far more capitals than a path does."""
     return sum(map(str.isupper, line)) >= len(line) // 5 and is_random(line)
 
 
@@ -91,7 +91,7 @@ def _short_last_line(text: str, start: int, end: int) -> Iterator[Span]:
 
 
 def scanned_tokens(text: str) -> Iterator[str]:
-    """What Kingfisher's rules find. They are slow to load, so only a text with a likely word is scanned."""
+    """Yield what Kingfisher's rules find. They load slowly, so only likely texts are scanned."""
     if not any(_may_be_token(match[0]) for match in _LONG_WORD.finditer(text)):
         return
     for finding in _scanner().scan(text.replace("\0", " ")):
@@ -111,7 +111,7 @@ def _may_be_token(word: str) -> bool:
 
 @cache
 def _scanner() -> "Scanner":
-    """A `Scanner` never uses the network. Compiling its rules takes seconds, so they are cached."""
+    """Return Kingfisher's scanner, which never uses the network. Its compiled rules are cached on disk."""
     from kingfisher_sdk import Rules, Scanner
 
     # Not under HOME, which is the agent's and often new for each run. Kingfisher checks who owns the folder.

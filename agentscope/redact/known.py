@@ -17,8 +17,8 @@ from agentscope.redact.words import PLACEHOLDER, Span, is_generated, is_random
 _ANCHOR = 8
 _LONGEST_WITH_EVERY_ANCHOR = 64
 # Past this many anchors, a value is indexed by its start alone.
-_MOST_ANCHORS = 500_000
-_MOST_SHARING_AN_ANCHOR = 32
+_MAX_ANCHORS = 500_000
+_MAX_PER_ANCHOR = 32
 
 
 class _Spelling(NamedTuple):
@@ -26,11 +26,11 @@ class _Spelling(NamedTuple):
     folded: str
     is_encoded: bool
     is_word: bool
-    """It could be part of an ordinary word, so it counts only where it stands alone."""
+    """Whether it could be part of an ordinary word, and so matches only where it stands alone."""
 
 
 def fold(text: str) -> str:
-    """In lower case, as a host name would have it, and of the same length."""
+    """Return `text` in lower case and with the same length, so that a secret in a host name matches too."""
     return text.replace("İ", "I").lower()
 
 
@@ -56,6 +56,7 @@ class KnownValues:
             self._index(_Spelling(text, fold(text), True, False), _ANCHOR)
 
     def find(self, text: str, folded: str, *, inside_words: bool = False) -> Iterator[Span]:
+        """Yield the span of each known value in `text`, whole or in part. `folded` is `fold(text)`."""
         reached: dict[tuple[int, int], int] = {}
         for start, anchor in self._matches(folded):
             for spelling, offset in self._anchors[anchor]:
@@ -67,19 +68,19 @@ class KnownValues:
                 if last - first < len(spelling.text):
                     # Where only a value's start was redacted, its rest may read as words.
                     is_rest = last == len(spelling.text) and text.endswith(PLACEHOLDER, 0, origin + first)
-                    if is_rest or _is_telling_part(spelling, spelling.text[first:last]):
+                    if is_rest or _reveals_secret(spelling, spelling.text[first:last]):
                         yield origin + first, origin + last
                 elif inside_words or not spelling.is_word or _stands_alone(text, origin, origin + last):
                     yield origin, origin + last
 
     def _index(self, spelling: _Spelling, step: int) -> None:
         last = max(len(spelling.text) - _ANCHOR, 0)
-        for offset in {*range(0, last, step), last} if len(self._anchors) < _MOST_ANCHORS else {0}:
+        for offset in {*range(0, last, step), last} if len(self._anchors) < _MAX_ANCHORS else {0}:
             anchor = spelling.folded[offset : offset + _ANCHOR]
             if anchor not in self._anchors:
                 self._anchors[anchor] = []
                 self._unindexed.append(anchor)
-            if len(self._anchors[anchor]) < _MOST_SHARING_AN_ANCHOR:
+            if len(self._anchors[anchor]) < _MAX_PER_ANCHOR:
                 self._anchors[anchor].append((spelling, offset))
 
     def _matches(self, folded: str) -> Iterator[tuple[int, str]]:
@@ -95,6 +96,7 @@ class KnownValues:
 
 
 def _escaped(value: str) -> set[str]:
+    """Return the ways in which JSON, URLs, HTML and shells spell `value`."""
     in_json = json.dumps(value)[1:-1]
     return {
         value,
@@ -112,7 +114,7 @@ def _escaped(value: str) -> set[str]:
 
 
 def _encoded(value: bytes) -> set[str]:
-    """In hexadecimal, and the part of base64 that the value alone decides, at each of three alignments."""
+    """Return `value` in hex, and in base64 at each of three alignments, without the ambiguous ends."""
     found = {value.hex()}
     for shift in range(3):
         for encode in (base64.b64encode, base64.urlsafe_b64encode):
@@ -122,15 +124,15 @@ def _encoded(value: bytes) -> set[str]:
 
 
 def _extend(text: str, start: int, spelling: str, offset: int) -> Span:
-    """The part of `spelling` that agrees with `text`, where `offset` in the one is `start` in the other."""
+    """Return the part of `spelling` that matches `text`, when its `offset` is aligned with `start`."""
     behind = text[max(start - offset, 0) : start]
     ahead = text[start : start + len(spelling) - offset]
     first = offset - Postfix.similarity(behind, spelling[:offset])
     return first, offset + Prefix.similarity(ahead, spelling[offset:])
 
 
-def _is_telling_part(spelling: _Spelling, part: str) -> bool:
-    """A part that reads as words, such as `myproject` of `myproject-7fK2x9Qa`, is left readable."""
+def _reveals_secret(spelling: _Spelling, part: str) -> bool:
+    """Whether a part of a secret must be hidden. `myproject` of `myproject-7fK2x9Qa` need not."""
     if spelling.is_encoded:
         return len(part) >= 20
     is_most = len(part) >= 12 and 2 * len(part) >= len(spelling.text)
@@ -139,7 +141,7 @@ def _is_telling_part(spelling: _Spelling, part: str) -> bool:
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:
-    """An escape such as `\\n` or `%20`, or an option such as `-p`, may come before it."""
+    """Whether a span is a whole word. An escape such as `%20`, or an option such as `-p`, may precede it."""
     before = text[max(start - 3, 0) : start]
     is_apart = not before[-1:].isalnum() or re.search(r"\\[nrt]\Z|%\w\w\Z|(?<!\w)-\w\Z", before)
     return bool(is_apart) and not text[end : end + 1].isalnum()

@@ -52,17 +52,17 @@ class Redactor:
         self._public = ""
         self._variables: set[tuple[str, str]] = set()
         self._names: dict[str, str] = {}
-        # Or an agent could blind the rules, by making `authorized_keys` a password in a file of its own.
+        # Otherwise an agent could hide `authorized_keys` from the rules by using that name as a password.
         self.keep_readable([*(place.paths for place in FOOTHOLDS), *(kind.paths for kind in SECRET_KINDS)])
         self.learn_environment(environ)
 
     @property
     def learned(self) -> int:
-        """How many values it knows. When this grows, what was redacted earlier may hold a new one."""
+        """The number of known values. When it grows, text redacted earlier may hold a new one."""
         return len(self._known)
 
     def keep_readable(self, names: Iterable[str]) -> None:
-        """A password that is part of one of these, such as the project's name, is not sought elsewhere."""
+        """Never learn a plain password that is part of one of these names, such as the project's."""
         self._public += fold("\n".join(["", *names]))
 
     def learn_environment(self, environ: Mapping[str, str]) -> None:
@@ -79,16 +79,17 @@ class Redactor:
             self._learn([base64.b64encode(content).decode(), content.hex()])
 
     def consistently(self, redact: Callable[[], _T]) -> _T:
-        """Calls `redact` again if it learned a value, which a text that it did earlier may hold."""
+        """Call `redact`, and again if it learned a value, which its earlier output may hold."""
         learned, result = self.learned, redact()
         return result if self.learned == learned else redact()
 
     def knows_part_of(self, data: bytes) -> bool:
+        """Whether `data` holds a known value, or a revealing part of one."""
         text = data.decode(errors="replace")
         return any(self._known.find(text, fold(text), inside_words=True))
 
     def text(self, text: str) -> str:
-        """Also spells out lone surrogates, which UTF-8 cannot hold."""
+        """Redact a text. Lone surrogates, which UTF-8 cannot hold, are also escaped."""
         text = _encodable(text)
         # Colour codes can split a name or a value, as grep's do. They are dropped where they hide a secret.
         plain = _COLOUR.sub("", text)
@@ -113,11 +114,11 @@ class Redactor:
         return argv if redacted == joined else redacted.encode().split(b"\0")
 
     def words(self, words: list[str]) -> list[str]:
-        """The same as `argv`, for arguments that are text."""
+        """Redact a command line whose arguments are text."""
         return self.text("\0".join(words)).split("\0") if words else []
 
     def path(self, path: str) -> str:
-        """Name by name, so that a folder is spelled the same in every path that leads through it."""
+        """Redact each name in a path separately, so that a folder reads the same in every path."""
         return "/".join(map(self._name, _encodable(path).split("/")))
 
     def raw_path(self, path: bytes) -> bytes:
@@ -126,7 +127,7 @@ class Redactor:
         return path if redacted == text else redacted.encode()
 
     def changed_names(self, names: Iterable[bytes]) -> dict[bytes, bytes]:
-        """Those of many file names that hold a secret, each redacted. The others cost no Python each."""
+        """Map each of these file names that holds a secret to its redacted form. Fast for many names."""
         text = decode(b"/".join(names))
         starts = [start for start, _ in self._known.find(text, fold(text))]
         starts += [match.start() for match in _SUSPECT_NAME.finditer(text)]
@@ -149,7 +150,7 @@ class Redactor:
         return replace(step, **changes)
 
     def json_text(self, text: str) -> str:
-        """JSON stays valid. Anything else is redacted as text."""
+        """Redact JSON so that it stays valid, or anything else as text."""
         try:
             parsed = json.loads(text)
             redacted = self.json(parsed)
@@ -173,7 +174,7 @@ class Redactor:
         return value
 
     def paths_in(self, value: Any) -> Any:
-        """For JSON whose strings are all paths and host names."""
+        """Redact JSON values whose strings are all paths or host names."""
         if isinstance(value, dict):
             return {self.path(key): self.paths_in(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
@@ -181,7 +182,7 @@ class Redactor:
         return self.path(value) if isinstance(value, str) else value
 
     def toml(self, text: str) -> str:
-        """Only strings and comments change, so valid TOML stays valid."""
+        """Redact the strings and comments of a TOML document, so that it stays valid."""
 
         def redacted(match: re.Match[str]) -> str:
             if match[0].startswith("#"):
@@ -214,7 +215,7 @@ class Redactor:
             self._names.clear()
 
     def _replace(self, text: str, spans: list[Span]) -> str:
-        """Replaces these spans and every known value. A span that is unlike any name is learned."""
+        """Replace these spans and every known value. A span that looks generated is also learned."""
         self._learn(value for start, end in spans if is_distinctive(value := text[start:end]))
         parts: list[str] = []
         done = 0

@@ -1,4 +1,4 @@
-"""Judging one name or one value: whether a name announces a secret, and whether a value can be one."""
+"""Deciding whether a name suggests a secret, and whether a value can be one."""
 
 import re
 from functools import lru_cache
@@ -28,7 +28,7 @@ _FILE_NAME = re.compile(
 
 
 def name_words(name: str) -> list[str]:
-    """`["db", "password"]` for `DB_PASSWORD_2`, `db.password` and `dbPassword`."""
+    """Split a name into words: `DB_PASSWORD_2`, `db.password` and `dbPassword` give db and password."""
     found = [word.lower() for word in _NAME_WORD.findall(name)]
     numbered = tokens.NEUTRAL_SUFFIXES | tokens.PLAIN_SUFFIXES | tokens.PLAIN_QUALIFIERS
     return [word if word in numbered else word.rstrip("0123456789") for word in found]
@@ -47,7 +47,7 @@ def is_plain_name(name: str) -> bool:
 
 @lru_cache(4096)
 def name_kind(name: str) -> NameKind | None:
-    """What a telling name holds. Each kind asks more of its value than the one before."""
+    """Return the kind of secret that a name suggests. A "key" needs the most random value to count."""
     words = name_words(name)
     if is_plain_name(name):
         return None
@@ -100,7 +100,7 @@ def is_unlabelled_token(name: str, value: str) -> bool:
 
 
 def is_literal(value: str) -> bool:
-    """Not a variable, a template, a path, or redacted already."""
+    """Whether a value is data, and not a variable, a template, a path, or already redacted."""
     if not value or value.endswith(PLACEHOLDER) or value.lower() in tokens.NOT_PASSWORDS:
         return False
     if value.startswith("/"):
@@ -110,14 +110,14 @@ def is_literal(value: str) -> bool:
 
 
 def is_generated(value: str, shortest: int = 8) -> bool:
-    """One word that is random, or has letters as well as digits or symbols."""
+    """Whether a value is one word that is random, or that mixes letters with digits or symbols."""
     if len(value) < shortest or re.search(r"\s", value) or not re.search(r"[A-Za-z]", value):
         return False
     return bool(re.search(r"\d|.[!#$%^&*].", value)) or is_random(value)
 
 
 def is_distinctive(value: str) -> bool:
-    """Generated, and unlike names such as `us-east-1`, `shop2024` and `test_case_12`."""
+    """Whether a value is generated, and unlike names such as `us-east-1` and `test_case_12`."""
     if not is_generated(value):
         return False
     return is_random(value) or bool(
@@ -143,7 +143,7 @@ def _mixes_cases(value: str) -> bool:
 
 
 def is_opaque(word: str) -> bool:
-    """Mostly random, unlike a name that ends in a short hash."""
+    """Whether a word is mostly random, unlike a name that ends in a short hash."""
     runs = re.findall(r"[A-Za-z0-9]+", word)
     in_random = sum(len(run) for run in runs if is_random(run) and (is_hex(word) or not is_hex(run)))
     return in_random >= max(12, len(word) // 2) or _mixes_cases(word)
@@ -159,15 +159,15 @@ def _is_random_run(run: str) -> bool:
         return False
     if len(numbers) >= 3 or (len(run) >= 12 and _CONSONANTS.search(run) and in_words <= 0.7 * letters):
         return True
-    # One number, as in `Ed25519PublicKey`, is no sign of chance.
+    # A single number, as in `Ed25519PublicKey`, does not suggest randomness.
     return len(pieces) >= 4 and in_words <= 0.6 * (len(run) if len(numbers) > 1 else letters)
 
 
 def is_hex(value: str) -> bool:
-    """As hashes, commit ids and UUIDs are."""
+    """Whether a value has only hex digits and dashes, as hashes, commit ids and UUIDs do."""
     return bool(re.fullmatch(r"[0-9a-fA-F-]+", value))
 
 
 def is_common(value: str) -> bool:
-    """A default that is also an ordinary name, such as `postgres` or `test_password`."""
+    """Whether a value is a default that is also an ordinary name, such as `postgres`."""
     return tokens.COMMON_WORDS.issuperset(value.lower().split("_"))

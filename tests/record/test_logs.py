@@ -82,7 +82,7 @@ def test_a_growing_log_is_read_only_once(run, log, monkeypatch):
 
 
 def test_a_log_that_was_taken_for_finished_can_go_on(run, log, monkeypatch):
-    monkeypatch.setattr("agentscope.record.followed_log._MOST_HELD_OPEN", 0)
+    monkeypatch.setattr("agentscope.record.followed_log._MAX_OPEN_FILES", 0)
     monkeypatch.setattr("agentscope.record.followed_log._FINISHED_SECONDS", -1)
     use, outcome = claude_call("a", "ls")
     run.write(log, lines([GO, use]))

@@ -1,4 +1,4 @@
-"""The eBPF backend: the recorder's end of the pipe to the collector."""
+"""The eBPF backend, which starts the collector and turns its frames into reports."""
 
 import contextlib
 import dataclasses
@@ -42,7 +42,7 @@ _HIDDEN_BY_LOSS: dict[str, tuple[Subject, ...]] = {
 
 
 def bcc_pythons() -> list[str]:
-    """The interpreters that may have BCC. Distributions install it for their own."""
+    """Return the interpreters that may have BCC. Distributions install it for the system's Python."""
     chosen = os.environ.get("AGENTSCOPE_BCC_PYTHON")
     return [chosen] if chosen else ["/usr/bin/python3", sys.executable]
 
@@ -56,7 +56,7 @@ class BpfBackend:
         self._pids: list[int] = []
         self._received = bytearray()
         self._frames: deque[tuple[Frame, bytes]] = deque()
-        self._early: list[Report] = []
+        self._pending: list[Report] = []
         self._done = False
         # The kernel stamps with the boot clock, which keeps counting through a suspend.
         self._clock_offset = time.time_ns() - time.clock_gettime_ns(time.CLOCK_BOOTTIME)
@@ -65,7 +65,7 @@ class BpfBackend:
     def start(self) -> None:
         pythons = bcc_pythons()
         root = str(Path(agentscope.__file__).parent.parent)
-        with privilege.raised() as prefix:
+        with privilege.privileged_prefix() as prefix:
             self._collector = subprocess.Popen(
                 [*prefix, sys.executable, "-ISB", "-c", _BOOTSTRAP, root, str(self._buffer_size), *pythons],
                 bufsize=0,
@@ -95,7 +95,7 @@ class BpfBackend:
     def read(self, timeout: float) -> list[Report] | None:
         if self._done:
             return None
-        reports, self._early = self._early, []
+        reports, self._pending = self._pending, []
         if select.select([self._pipe("stdout")], [], [], 0 if reports or self._frames else timeout)[0]:
             self._receive()
         while self._frames and not self._done:
@@ -112,7 +112,7 @@ class BpfBackend:
             self._collector.stdin.close()
 
     def close(self) -> None:
-        """The collector is not waited for: the kernel takes its time over removing probes."""
+        """Close the pipes without waiting for the collector, since removing probes is slow."""
         if collector := self._collector:
             for pipe in filter(None, (collector.stdin, collector.stdout, collector.stderr)):
                 pipe.close()
@@ -126,6 +126,7 @@ class BpfBackend:
         return descriptor
 
     def _await(self, wanted: Frame, failure: type[AgentscopeError]) -> bytes:
+        """Wait for a frame and return its body, keeping earlier reports. Raises `failure` on an error."""
         while True:
             while not self._frames:
                 self._receive()
@@ -135,21 +136,21 @@ class BpfBackend:
             if frame == Frame.NO_BCC:
                 raise failure(f"eBPF needs BCC, which is not installed; {install('bcc')} gets it")
             if frame in (Frame.FAILED, Frame.DONE):
-                raise failure(decode(body) or self._last_words())
-            self._early += self._reports(frame, body)
+                raise failure(decode(body) or self._failure_message())
+            self._pending += self._reports(frame, body)
 
     def _receive(self) -> None:
-        """All that is in the pipe, which is usually one tick's frames."""
+        """Read all that is in the pipe, which is usually one tick's frames."""
         if received := os.read(self._pipe("stdout"), _PIPE_SIZE):
             self._received += received
             self._frames += take_frames(self._received)
         elif not self._frames:
-            self._frames.append((Frame.FAILED, self._last_words().encode()))
+            self._frames.append((Frame.FAILED, self._failure_message().encode()))
 
-    def _last_words(self) -> str:
+    def _failure_message(self) -> str:
         stderr = self._pipe("stderr")
-        said = decode(os.read(stderr, _PIPE_SIZE)).strip() if select.select([stderr], [], [], 1)[0] else ""
-        return f"the collector failed ({said.splitlines()[-1]})" if said else "the collector was killed"
+        output = decode(os.read(stderr, _PIPE_SIZE)).strip() if select.select([stderr], [], [], 1)[0] else ""
+        return f"the collector failed ({output.splitlines()[-1]})" if output else "the collector was killed"
 
     def _reports(self, frame: Frame, body: bytes) -> Iterator[Report]:
         if frame == Frame.EVENTS:

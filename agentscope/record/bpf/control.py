@@ -1,4 +1,4 @@
-"""Decoding the control ring: the kernel records that need a look before they reach the journal."""
+"""Decoding the control ring: process records, and file operations whose paths must be resolved."""
 
 import contextlib
 import mmap
@@ -26,7 +26,7 @@ _EVENT_KINDS = {
     "mknod": "create",
     "process_memory": "ptrace",
 }
-_BLIND_SPOTS = {
+_GAPS = {
     "io_uring": ("io_uring", "A process did file or network work through io_uring, which is not followed."),
     "aio": ("io_uring", "A process read or wrote through Linux AIO, whose bytes are not counted."),
     "descriptor_closed": (
@@ -36,35 +36,35 @@ _BLIND_SPOTS = {
     "32_bit": ("32_bit", "A process made 32-bit system calls, which are not followed."),
 }
 _RENAME_FLAGS = {1: "noreplace", 2: "exchange"}
-_ENDED_REMEMBERED = 4096
+_MAX_ENDED = 4096
 
 # File times come from a clock that moves once a tick.
 _COARSE_CLOCK_NS = 10_000_000
 _RECENT_NS = 2_000_000_000
-_MOST_RECENT_LINKS = 256
-_MOST_LINKS_FOLLOWED = 40
-# Its links would lead to our own descriptors and folders, not the caller's.
-_DEPENDS_ON_WHO_ASKS = b"/proc/"
+_MAX_RECENT_LINKS = 256
+_MAX_LINKS_FOLLOWED = 40
+# Links under /proc would lead to the recorder's descriptors and folders, not the caller's.
+_PROC = b"/proc/"
 
 
 class ControlDecoder:
     def __init__(self, clock_offset: int, launched_pid: int | None) -> None:
         self._clock_offset = clock_offset
         self._launched_pid = launched_pid
-        self._resolver = Resolver()
+        self._resolver = SymlinkResolver()
         self._texts: dict[tuple[int, str], bytearray] = {}
         self._ended_threads_cpu: dict[int, int] = {}
         self._inherited_peak: dict[int, int] = {}
         self._ended: dict[int, entries.Exited] = {}
 
     def decode(self, span: bytes) -> Iterator[Report]:
-        self._resolver.look_afresh()
+        self._resolver.clear_cache()
         for start, end in ring_records(span):
             kind = _KIND_NAMES[span[start + _KIND_OFFSET]]
             about_process = KINDS[kind] >= KINDS["fork"]
             layout = PROCESS_RECORD if about_process else RECORD
             record, text = layout.unpack(span, start), span[start + layout.size : end]
-            read = self._read_process if about_process else self._read_act
+            read = self._read_process if about_process else self._read_event
             if report := read(kind, record.ts + self._clock_offset, record, text):
                 yield report
 
@@ -124,7 +124,7 @@ class ControlDecoder:
         )
 
     def _peak_if_grown(self, process: int, record: Any) -> int | None:
-        """The kernel's peak survives exec, so it says something of this program only if it has grown."""
+        """Return the program's peak memory if it exceeds the peak inherited through exec, or else None."""
         grown = record.inherited_peak_pages > self._inherited_peak.pop(process, 0)
         return record.inherited_peak_pages * mmap.PAGESIZE if grown else None
 
@@ -147,21 +147,21 @@ class ControlDecoder:
             cpu_ns=self._ended_threads_cpu.pop(process),
             peak_rss=record.peak_pages * mmap.PAGESIZE or grown,
         )
-        if len(self._ended) > _ENDED_REMEMBERED:
+        if len(self._ended) > _MAX_ENDED:
             del self._ended[next(iter(self._ended))]
         return self._ended[process]
 
-    def _read_act(self, kind: str, ts: int, record: Any, text: bytes) -> Report | None:
+    def _read_event(self, kind: str, ts: int, record: Any, text: bytes) -> Report | None:
         if kind in ("argv", "environment"):
             so_far = self._texts.setdefault((record.process, kind), bytearray())
             if len(so_far) == record.value:  # or else a piece was lost, and the text ends there
                 so_far += text
             return None
-        if kind in _BLIND_SPOTS:
-            gap_kind, detail = _BLIND_SPOTS[kind]
+        if kind in _GAPS:
+            gap_kind, detail = _GAPS[kind]
             return Gap(kind=gap_kind, detail=detail, ts=ts, process=record.process)
         if kind == "json_written":
-            return JsonWritten(ts, record.process, _as_we_reach_it(read_target(record, text).name, record))
+            return JsonWritten(ts, record.process, _accessible_path(read_target(record, text).name, record))
         event = Event(ts, record.process, _EVENT_KINDS.get(kind, kind), error=record.error)
         if kind == "mark":
             event.detail = decode(text.partition(b"\0")[0]).removeprefix(linux.MARK_PREFIX)
@@ -173,21 +173,27 @@ class ControlDecoder:
         return event
 
 
-class _Unknowable(Exception):
+class _Unresolvable(Exception):
     pass
 
 
-class Resolver:
+class SymlinkResolver:
+    """Resolves the symbolic links in a path as they stood when the traced call was made.
+
+    Resolving happens some milliseconds later, when a folder may have become a link or the reverse. So the
+    run's own recent links are taken from its events, and any other link that is too new is not trusted.
+    """
+
     def __init__(self) -> None:
         self._recent_links: dict[bytes, tuple[bytes, int]] = {}
-        self._plain: set[bytes] = set()
+        self._not_links: set[bytes] = set()
 
-    def look_afresh(self) -> None:
-        """Before each batch of events. Within one, a single look at each folder is as good as many."""
-        self._plain.clear()
+    def clear_cache(self) -> None:
+        """Forget which paths are not links. Call this before each batch of events."""
+        self._not_links.clear()
 
     def resolve(self, target: Target, ts: int, *, follow_last: bool) -> Target:
-        """If the way has changed since, it is resolved as far as it can be, and stays approximate."""
+        """Resolve `target` as of `ts`. If a part of the path has changed since, it stays approximate."""
         reached, ahead, followed = b"", target.name.split(b"/")[::-1], 0
         while ahead:
             name = ahead.pop()
@@ -197,11 +203,11 @@ class Resolver:
             path = reached + b"/" + name
             try:
                 text = self._link_at(path, ts) if ahead or follow_last else None
-            except (OSError, _Unknowable):
+            except (OSError, _Unresolvable):
                 return replace(target, name=os.path.normpath(b"/".join([path, *reversed(ahead)])))
             if not text:
                 reached = path
-            elif (followed := followed + 1) > _MOST_LINKS_FOLLOWED:
+            elif (followed := followed + 1) > _MAX_LINKS_FOLLOWED:
                 return replace(target, name=os.path.normpath(target.name))
             else:
                 reached = b"" if text.startswith(b"/") else reached
@@ -209,13 +215,13 @@ class Resolver:
         return replace(target, name=reached or b"/", approximate=False)
 
     def note(self, event: Event) -> None:
-        """Takes each event that names a file, in order."""
+        """Track the links that an event creates, deletes or renames. Events must come in order."""
         links = self._recent_links
         if event.error or not event.target:
             return
         if event.kind == "symlink" and event.second:
             links[event.target.name] = event.second.name, event.ts
-            if len(links) > _MOST_RECENT_LINKS:
+            if len(links) > _MAX_RECENT_LINKS:
                 del links[next(iter(links))]
         elif event.kind == "delete":
             links.pop(event.target.name, None)
@@ -229,14 +235,14 @@ class Resolver:
         text, made = self._recent_links.get(path, (b"", 0))
         if ts - made < _RECENT_NS:
             return text
-        if path in self._plain:
+        if path in self._not_links:
             return None
         status = os.lstat(path)
         if not stat.S_ISLNK(status.st_mode):
-            self._plain.add(path)
+            self._not_links.add(path)
             return None
-        if status.st_ctime_ns > ts - _COARSE_CLOCK_NS or path.startswith(_DEPENDS_ON_WHO_ASKS):
-            raise _Unknowable
+        if status.st_ctime_ns > ts - _COARSE_CLOCK_NS or path.startswith(_PROC):
+            raise _Unresolvable
         return os.readlink(path)
 
 
@@ -244,8 +250,10 @@ def _signed(value: int) -> int:
     return (value + (1 << 31)) % (1 << 32) - (1 << 31)
 
 
-def _read_names(event: Event, kind: str, record: Any, text: bytes, resolver: Resolver) -> None:
-    def settled(target: Target, given: bytes) -> Target:
+def _read_names(event: Event, kind: str, record: Any, text: bytes, resolver: SymlinkResolver) -> None:
+    """Fill in the targets and the detail of an event that names files."""
+
+    def resolved(target: Target, given: bytes) -> Target:
         """Clears `approximate` where the name needs no resolving, or can be resolved here and now."""
         if not target.approximate or record.path_cut:
             return target
@@ -257,12 +265,12 @@ def _read_names(event: Event, kind: str, record: Any, text: bytes, resolver: Res
         return resolver.resolve(target, event.ts, follow_last=follow_last)
 
     given, _, second_given, second_base = [*text.split(b"\0"), b"", b"", b""][:4]
-    event.target = settled(read_target(record, text), given)
+    event.target = resolved(read_target(record, text), given)
     if kind in ("mkdir", "rmdir"):
         event.target = replace(event.target, type="directory")
     if kind in ("rename", "link"):
         name, approximate = join_name(second_given, second_base)
-        event.second = settled(Target(name, approximate=approximate), second_given)
+        event.second = resolved(Target(name, approximate=approximate), second_given)
     elif second_given:  # a symbolic link's text, or what is mounted
         event.second = Target(second_given, "other")
 
@@ -276,8 +284,8 @@ def _read_names(event: Event, kind: str, record: Any, text: bytes, resolver: Res
         event.detail = _RENAME_FLAGS.get(record.value & 3)
 
 
-def _as_we_reach_it(path: bytes, record: Any) -> bytes:
-    """A file in a container is reached through its writer's root, for as long as the writer lives."""
+def _accessible_path(path: bytes, record: Any) -> bytes:
+    """Return a path by which the recorder can open a file that may be inside a container."""
     inside = b"/proc/%d/root%s" % (record.value, path)
     if record.foreign_root and os.path.exists(inside):
         with contextlib.suppress(OSError):
@@ -287,6 +295,7 @@ def _as_we_reach_it(path: bytes, record: Any) -> bytes:
 
 
 def _read_numbers(event: Event, kind: str, record: Any) -> None:
+    """Fill in the target and the detail of an event that carries only numbers."""
     if kind == "socketpair":
         event.target, event.second = pipe_target(record.value), pipe_target(record.second_value)
     elif kind in ("signal", "ptrace", "process_memory"):

@@ -1,4 +1,4 @@
-"""What the eBPF backend needs."""
+"""Checking each backend's requirements, and trying it on a small program."""
 
 import contextlib
 import os
@@ -30,8 +30,8 @@ _WITHOUT_TLS = "Until then, transcripts come from the agent's log, `--transcript
 
 _TRIAL_SECONDS = 60
 
-# Both ends of a TLS session in memory, so that it needs no certificate and touches no network.
-_SPEAKER = """
+# Runs both ends of a TLS session in memory, so it needs no certificate and no network.
+_TLS_PROGRAM = """
 import contextlib, sys, time
 try:
     import ssl
@@ -54,8 +54,8 @@ except (ImportError, OSError):
 
 
 def check_bpf() -> tuple[list[Check], Check]:
-    """The details, and whether eBPF works."""
-    needs = [_kernel(), _type_information(), _bcc(), _privileges()]
+    """Return all the eBPF checks, and the one among them that says whether eBPF works."""
+    needs = [_kernel(), _btf(), _bcc(), _privileges()]
     tls = None
     if lacking := [check.subject for check in needs if check.answer == "no"]:
         verdict = Check("eBPF", "no", f"not without the fix for: {', '.join(lacking)}")
@@ -73,7 +73,7 @@ def check_bpf() -> tuple[list[Check], Check]:
 
 
 def check_strace() -> tuple[list[Check], Check]:
-    """The details, and whether strace works."""
+    """Return all the strace checks, and the one among them that says whether strace works."""
     try:
         major, minor = find_strace().version
         try_backend(StraceBackend())
@@ -94,7 +94,7 @@ def _kernel() -> Check:
     return Check("kernel", "yes", found)
 
 
-def _type_information() -> Check:
+def _btf() -> Check:
     if os.access(KERNEL_BTF, os.R_OK):
         return Check("BTF", "yes", str(KERNEL_BTF))
     fix = (
@@ -114,7 +114,7 @@ def _bcc() -> Check:
 
 
 def _privileges() -> Check:
-    """Asks sudo only what it can answer without a password."""
+    """Check for root, capabilities or sudo, without asking for a password."""
     if may_load_bpf():
         return Check("privileges", "yes", "root" if os.geteuid() == 0 else "CAP_BPF and CAP_PERFMON")
     if not (sudo := shutil.which("sudo")):
@@ -168,10 +168,13 @@ def _attaching() -> Check:
 
 
 def try_backend(backend: Backend) -> bool | None:
-    """Returns whether it read TLS, or None if this Python could not speak any. Raises if it cannot record."""
+    """Record a trial program, and return whether its TLS was read, or None if it could not use TLS.
+
+    Raises `AgentscopeError` if the backend cannot record.
+    """
     with contextlib.closing(backend):
         backend.start()
-        agent = Agent([sys.executable, "-ISc", _SPEAKER], dict(os.environ), None)
+        agent = Agent([sys.executable, "-ISc", _TLS_PROGRAM], dict(os.environ), None)
         try:
             backend.follow(Selection(launched_pid=agent.pid, uid=os.getuid()))
         except AgentscopeError:

@@ -1,1 +1,1 @@
-from agentscope.record.doctor.report import examine as examine  # moved  # isort: skip  # fmt: skip
+__all__ = ["examine"]

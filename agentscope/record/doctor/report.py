@@ -1,4 +1,4 @@
-"""All the checks, and what they add up to."""
+"""Running all the checks, and laying out their results."""
 
 import os
 import platform
@@ -13,7 +13,7 @@ from agentscope.record.hints import install
 from agentscope.text import escape
 
 
-class Examination(NamedTuple):
+class DoctorReport(NamedTuple):
     checks: list[Check]
     conclusion: str
     healthy: bool
@@ -28,11 +28,11 @@ class Examination(NamedTuple):
         return [*lines, "", self.conclusion]
 
 
-def examine() -> Examination:
+def run_checks() -> DoctorReport:
     if platform.system() != "Linux":
         fix = "Record in a Linux virtual machine or in CI, and bring the .duckdb file here."
         system = Check("recording", "no", f"it needs Linux, and this is {platform.system()}", fix)
-        return Examination([system, check_clipboard()], "Every command but `record` works here.", True)
+        return DoctorReport([system, check_clipboard()], "Every command but `record` works here.", True)
 
     # These import modules that only Linux has.
     from agentscope.record.doctor.backends import check_bpf, check_strace
@@ -51,10 +51,11 @@ def examine() -> Examination:
     else:
         conclusion = "`agentscope record` cannot work until eBPF or strace does. Every other command can."
     healthy = bpf.answer != "no" or strace.answer == "yes"
-    return Examination([*bpf_checks, *strace_checks, check_clipboard()], conclusion, healthy)
+    return DoctorReport([*bpf_checks, *strace_checks, check_clipboard()], conclusion, healthy)
 
 
 def check_clipboard() -> Check:
+    """Check whether the viewer's copy keys can reach a clipboard, without copying anything."""
     if "SSH_CONNECTION" not in os.environ and bool(pyperclip.determine_clipboard()[0]):
         return Check("clipboard", "yes", "the desktop's")
     if "TMUX" in os.environ and _tmux_setting() != "on":

@@ -1,4 +1,4 @@
 """Recording with strace, for machines that allow no eBPF.
 
-strace --pipe--> syntax (lines) --> translator (who) --> *_calls (what) --> reports
+strace --pipe--> syntax (parses lines) --> translator (finds the thread) --> handlers --> reports
 """

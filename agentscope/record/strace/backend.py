@@ -1,4 +1,7 @@
-"""Running strace, and reading its output from a pipe: it holds secrets, and never touches the disk."""
+"""Running strace and reading its output.
+
+The output holds secrets, so it goes through a pipe, never a file.
+"""
 
 import contextlib
 import fcntl
@@ -17,12 +20,12 @@ from agentscope.errors import AgentscopeError
 from agentscope.journal.entries import Gap
 from agentscope.record import proc
 from agentscope.record.backend import BackendUnavailable, Report, Selection
-from agentscope.record.hints import install, ptrace_remedy
+from agentscope.record.hints import install, ptrace_hint
 from agentscope.record.strace.syntax import thread_gone_32_bit
 from agentscope.record.strace.translator import Translator
 
 _PIPE_SIZE = 1 << 20
-# strace flushes twice for each call. Letting lines gather costs less than waking up for each.
+# strace flushes twice for each call. Waiting for a batch of lines costs less than waking for each.
 _BATCH_SECONDS = 0.002
 _ATTACH_SECONDS = 30
 _DETACH_SECONDS = 3
@@ -88,7 +91,7 @@ class StraceBackend:
             if root in refusals:
                 self.close()
                 raise BackendUnavailable(
-                    f"strace cannot attach to process {root} ({refusals[root]}). {ptrace_remedy(root)}"
+                    f"strace cannot attach to process {root} ({refusals[root]}). {ptrace_hint(root)}"
                 )
         for pid, parent in parents.items():
             if pid not in refusals:
@@ -112,7 +115,7 @@ class StraceBackend:
         ready, _, _ = select.select([self._trace, self._messages], [], [], timeout)
         if ready:
             time.sleep(min(_BATCH_SECONDS, timeout))
-        # A message is written before the lines of the call that it is about, and is understood after them.
+        # A message precedes the lines of its call but is handled after them, so read messages first.
         messages = self._read_messages()
         chunk = _read_available(self._trace)
         self._translator.feed(chunk or b"")
@@ -171,9 +174,9 @@ class StraceBackend:
         return early.stop() if early else b""
 
     def _await_attachment(self, waiting: set[int]) -> dict[int, str]:
-        """Returns the reasons for the processes that strace could not attach to.
+        """Wait for strace to attach, and return the reason for each process that it could not.
 
-        strace says "attached" once it has interrupted a process, which then makes no call unseen.
+        strace prints "attached" once it has interrupted a process, after which no call is missed.
         """
         refusals: dict[int, str] = {}
         deadline = time.monotonic() + _ATTACH_SECONDS
@@ -196,6 +199,7 @@ class StraceBackend:
         return messages
 
     def _detach_when_idle(self, tracer: subprocess.Popen[bytes], waited: float) -> None:
+        """After `stop`, tell strace to detach once it has reported the exits that are due."""
         if self._told_to_detach:
             # Detaching can wait for ever on a process that cannot be stopped. Killing strace frees it too.
             if waited > 2 * _DETACH_SECONDS:
@@ -219,7 +223,7 @@ class StraceBackend:
 
 
 def _selected_processes(selection: Selection) -> dict[int, int | None]:
-    """The processes to attach to, each with its parent."""
+    """Return the processes to attach to, each with its parent."""
     parents: dict[int, int | None] = {}
     if selection.pid is not None:
         parents = dict(proc.family(selection.pid)) if selection.follow_children else {selection.pid: None}
@@ -229,7 +233,7 @@ def _selected_processes(selection: Selection) -> dict[int, int | None]:
 
 
 def _read_available(pipe: int) -> bytes | None:
-    """Empty at the end, and None if there is nothing yet."""
+    """Read without blocking. Returns b"" at the end of the pipe, and None if it is only empty."""
     try:
         return os.read(pipe, _PIPE_SIZE)
     except BlockingIOError:
@@ -242,10 +246,10 @@ class Strace:
     version: tuple[int, int]
 
     def command(self, calls: Iterable[str], pids: Iterable[int]) -> list[str]:
-        """The trace goes to standard output and messages to standard error.
+        """Return a command line that writes the trace to stdout and messages to stderr.
 
-        There is no `--seccomp-bpf`: it cannot be added to a running process, and the calls that it
-        selects would fail once strace was gone.
+        It has no `--seccomp-bpf`: that cannot be added to a running process, and the calls that it selects
+        would fail once strace was gone.
         """
         return [
             self.path,
@@ -260,7 +264,7 @@ class Strace:
 
 
 def find_strace() -> Strace:
-    """The strace on the PATH, once it has shown that it can trace a child of its own here."""
+    """Return the strace on the PATH, or raise `BackendUnavailable` if it is too old or cannot trace."""
     path = shutil.which("strace")
     if not path:
         raise BackendUnavailable(f"strace is not installed: {install('strace')}.")
@@ -269,14 +273,12 @@ def find_strace() -> Strace:
         raise BackendUnavailable(f"{path} is not strace {_OLDEST[0]}.{_OLDEST[1]} or newer. Upgrade it.")
     trial = _run([path, "-qq", "-e", "trace=none", path, "-V"])
     if trial.returncode != 0:
-        raise BackendUnavailable(
-            f"strace cannot trace here ({last_message(trial.stderr)}). {ptrace_remedy()}"
-        )
+        raise BackendUnavailable(f"strace cannot trace here ({last_message(trial.stderr)}). {ptrace_hint()}")
     return Strace(path, version)
 
 
 def last_message(messages: str) -> str:
-    """strace's last line, without the name that it puts first."""
+    """Return strace's last message, without its `strace: ` prefix."""
     return messages.strip().rpartition("\n")[2].partition("strace: ")[2] or "it gave no reason"
 
 
@@ -296,7 +298,11 @@ def _run(command: list[str]) -> subprocess.CompletedProcess[str]:
 
 
 class EarlyReader:
-    """The recorder waits for the command's exec, and an exec waits until strace has printed all of it."""
+    """Drains strace's pipe in a thread until the recorder starts reading.
+
+    Without it, a long argv would deadlock: the recorder waits for the command's exec, and the exec waits
+    until strace has printed it.
+    """
 
     def __init__(self, pipe: int) -> None:
         self._pipe = pipe
@@ -309,7 +315,7 @@ class EarlyReader:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def stop(self) -> bytes:
-        """Returns what was read."""
+        """Stop the thread, and return what it read."""
         self._stopping.set()
         self._thread.join()
         return b"".join(self._chunks)

@@ -56,6 +56,7 @@ def enter_user_namespace(reports: ReportBuffer, process: Process, ts: int) -> No
 
 
 def identity_after_exec(process: Process, setuid_file: os.stat_result | None) -> Identity:
+    """Return a process's credentials after it execs, applying the bits of `setuid_file`."""
     old = process.identity
     (uid, euid, _), (gid, egid, _) = old.uids, old.gids
     if setuid_file and proc.status(process.pid).get("NoNewPrivs") != ["1"] and not old.in_user_namespace:
@@ -77,6 +78,7 @@ def _change(reports: ReportBuffer, process: Process, ts: int, new: Identity) -> 
 
 
 def _changed(ids: _Ids, wanted: list[int], privileged: bool) -> _Ids:
+    """Return the real, effective and saved ids after setuid, setreuid or setresuid (or the gid forms)."""
     if len(wanted) == 1:
         return (wanted[0], wanted[0], wanted[0]) if privileged else (ids[0], wanted[0], ids[2])
     real, effective, *rest = (

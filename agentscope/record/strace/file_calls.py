@@ -211,7 +211,7 @@ def _named(thread: TracedThread, path: bytes, type: Literal["file", "directory"]
 
 
 def _later_arguments(where: PathArguments, call: Syscall) -> list[str]:
-    """The arguments that follow those that name the file."""
+    """Return the arguments that follow those that name the file."""
     return call.arguments[2 if call.name == "open_by_handle_at" else (where.name or 0) + 1 :]
 
 

@@ -52,11 +52,13 @@ class File:
 class _Node:
     file: File | None = None
     removed: File | None = None
-    """What was here until the trace removed it. It can still be open."""
+    """The file that was here until the trace removed it. It may still be open."""
     children: dict[bytes, "_Node"] = field(default_factory=dict)
 
 
 class PathResolver:
+    """Resolves paths against a tree of the files that the trace has shown, and then against the disk."""
+
     def __init__(self, threads: Mapping[int, TracedThread]) -> None:
         self._threads = threads
         self._root = _Node()
@@ -65,7 +67,7 @@ class PathResolver:
     def argument(
         self, thread: TracedThread, call: Syscall, where: PathArguments, *, follow: bool = False
     ) -> bytes | None:
-        """The path that a call's arguments name, or None if strace could not read them."""
+        """Return the path that a call's arguments name, or None if strace could not read them."""
         base: bytes | None = thread.fs.cwd
         if where.directory is not None:
             directory = descriptor(call.arguments[where.directory])
@@ -82,7 +84,7 @@ class PathResolver:
     def resolve(
         self, thread: TracedThread, ts: int, base: bytes, name: bytes, *, follow: bool = False
     ) -> bytes:
-        """The path that `name` stood for in the directory `base`. `follow` goes through a final link too."""
+        """Return the path that `name` stood for in the folder `base`. `follow` resolves a final link too."""
         path = thread.fs.root if name.startswith(b"/") else base
         pending = _components(name)[::-1]
         links = 0
@@ -103,7 +105,7 @@ class PathResolver:
         return path
 
     def target(self, thread: TracedThread, path: bytes) -> Target:
-        """The file behind a descriptor, which strace gave as `path`."""
+        """Return the target for a descriptor whose path strace printed as `path`."""
         if pipe := _PIPE.fullmatch(path):
             return Target(path, "pipe", inode=int(pipe[1]))
         if not path.startswith(b"/"):
@@ -118,7 +120,7 @@ class PathResolver:
         return name.file if name else None
 
     def refresh(self, thread: TracedThread, path: bytes, otherwise: TargetType = "file") -> File:
-        """Note that there is a file at `path`, and learn what the disk still says about it."""
+        """Note that a file exists at `path`, and update its type and inode from the disk."""
         name = self._make(path)
         found = file_status(thread, path)
         if found and not stat.S_ISLNK(found.st_mode):
@@ -140,7 +142,7 @@ class PathResolver:
         return born is None or born >= started - _FILE_CLOCK_LAG_NS
 
     def put(self, path: bytes, file: File | None) -> None:
-        """A new name, for a file that we may know nothing about."""
+        """Note that `path` now names `file`, or an unknown file if that is None."""
         name = self._make(path)
         name.file, name.removed, name.children = file, None, {}
 
@@ -163,7 +165,7 @@ class PathResolver:
         return file.link if file else _read_link(thread, path, ts)
 
     def _through_proc(self, thread: TracedThread, path: bytes) -> bytes:
-        """These links depend on who follows them, and when, so the disk is of no use."""
+        """Resolve a link under /proc from the traced state, since on disk it depends on who reads it."""
         found = _PROC_LINK.fullmatch(thread.own_path(path))
         if not found:
             return path
@@ -211,7 +213,7 @@ def _type(mode: int) -> TargetType:
 
 
 def _accessible_path(thread: TracedThread, path: bytes) -> bytes:
-    """A name by which we can get at the task's `path`."""
+    """Return a path by which the recorder can reach the thread's `path`."""
     if thread.fs.own_mounts and os.path.exists(root := b"/proc/%d/root" % thread.tid):
         return root + thread.own_path(path)
     return path
@@ -225,7 +227,7 @@ def file_status(thread: TracedThread, path: bytes) -> os.stat_result | None:
 
 
 def _read_link(thread: TracedThread, path: bytes, before: int) -> bytes | None:
-    """Where `path` points, if it is a symbolic link that was already there at the time `before`."""
+    """Return where `path` points, if it is a symbolic link that already existed at the time `before`."""
     found = file_status(thread, path)
     if not found or not stat.S_ISLNK(found.st_mode) or found.st_ctime_ns > before:
         return None
@@ -236,7 +238,7 @@ def _read_link(thread: TracedThread, path: bytes, before: int) -> bytes | None:
 
 
 def _birth_time(thread: TracedThread, path: bytes) -> int | None:
-    """When the file was made, where the C library and the file system can tell."""
+    """Return the file's creation time, if the C library and the file system provide it."""
     statx = getattr(_libc(), "statx", None)
     answer = ctypes.create_string_buffer(_STATX_SIZE)
     if not statx or statx(_AT_FDCWD, _accessible_path(thread, path), 0, _STATX_BTIME, answer) != 0:
@@ -246,7 +248,7 @@ def _birth_time(thread: TracedThread, path: bytes) -> int | None:
 
 
 def read_shebang(thread: TracedThread, path: bytes) -> list[bytes]:
-    """The program and the optional argument on a script's `#!` line; nothing for any other file."""
+    """Return the program and optional argument on a script's `#!` line; nothing for other files."""
     found = file_status(thread, path)
     if not found or not stat.S_ISREG(found.st_mode):
         return []

@@ -1,4 +1,4 @@
-"""Which thread belongs to which process, and which process made it."""
+"""Following clones, execs and exits, to know which process each thread belongs to."""
 
 import os
 import stat
@@ -48,16 +48,16 @@ class ProcessTracker:
         self._follow_children = follow_children
         self._serials = count(1)
         self._unfinished: dict[int, PendingClone | None] = {}
-        """By the parent's thread. None once the child has been seen."""
+        """Clones that have not returned, by the parent's tid. None once the child has been seen."""
         self._unmatched: list[PendingClone] = []
-        """Clones that are over, but did not tell us their child's id."""
+        """Clones that have ended without telling us their child's id."""
         self._ended: dict[int, tuple[Process, Exited]] = {}
 
     def next_serial(self) -> int:
         return next(self._serials)
 
     def adopt(self, ts: int, pid: int, parent_pid: int | None, *, launched: bool = False) -> None:
-        """Take on a process that is running already."""
+        """Start following a process that is already running."""
         identity = _read_identity(pid)
         if not identity:
             return
@@ -95,7 +95,7 @@ class ProcessTracker:
         self._unfinished[thread.tid] = PendingClone(thread, call.started, " ".join(call.arguments))
 
     def clone_returned(self, thread: TracedThread, call: Syscall) -> int | None:
-        """Returns the child's id, if it is known and new."""
+        """Add the child of a finished clone, and return its id if that is known."""
         clone = self._unfinished.pop(thread.tid, PendingClone(thread, call.started, " ".join(call.arguments)))
         if not clone or call.error or "ERESTART" in call.result:
             return None
@@ -112,7 +112,10 @@ class ProcessTracker:
         return child
 
     def find_parent(self, tid: int, *, guess: bool) -> bool:
-        """Try to find the clone that made a thread whose first line has come before that clone's result."""
+        """Match a thread to the clone that made it, when the thread's first line precedes the result.
+
+        Returns whether it did. With `guess`, the likeliest of several clones is taken.
+        """
         clones = self._unmatched + [clone for clone in self._unfinished.values() if clone]
         if len(clones) > 1 and (self._unmatched or guess):
             clones = _matching_clones(clones, proc.status(tid))
@@ -127,13 +130,14 @@ class ProcessTracker:
         return True
 
     def supersede(self, leader: int, tid: int) -> None:
+        """Give a thread that has called exec its leader's id, as the kernel does."""
         self._abandon_clone(leader)
         if thread := self.threads.pop(tid, None):
             thread.tid = leader
             self.threads[leader] = thread
 
     def end(self, thread: TracedThread, ending: Ended) -> None:
-        """strace reports a leader's end last, with the status of the whole process."""
+        """Remove a thread. strace reports the leader's end last, with the status of the whole process."""
         del self.threads[thread.tid]
         self._abandon_clone(thread.tid)
         process = thread.process
@@ -147,7 +151,7 @@ class ProcessTracker:
         self._ended[process.pid] = (process, exited)
 
     def signalled(self, thread: TracedThread, line: Signalled) -> None:
-        """The SIGCHLD that follows a process's end tells how much CPU time it used."""
+        """Take an ended process's CPU time from the SIGCHLD that its parent receives."""
         info = fields(line.info.partition(" ")[2].removesuffix(" ---"))
         if "si_utime" not in info:
             return
@@ -163,20 +167,21 @@ class ProcessTracker:
         return self._ended[tid][0] if tid in self._ended else None
 
     def sample(self) -> None:
+        """Read each live process's CPU time and peak memory from /proc."""
         for tid, thread in self.threads.items():
             if tid == thread.process.pid and thread.process.reported and not thread.process.launching:
                 thread.process.cpu_ns = proc.cpu_ns(tid) or thread.process.cpu_ns
                 thread.process.peak_rss = proc.peak_rss(tid) or thread.process.peak_rss
 
     def release(self, before: int | None) -> None:
-        """Stop waiting for news of what happened before a time, or of anything."""
+        """Report the exits from before `before`, or all if it is None, without waiting for a SIGCHLD."""
         for pid, (_, exited) in list(self._ended.items()):
             if before is None or exited.ts < before:
                 self._reports.add(exited)
                 del self._ended[pid]
 
     def forget_clones(self, before: int) -> None:
-        """A parent that was killed in the middle of a clone may have had no child."""
+        """Drop old clones that never returned: a parent killed during a clone may have had no child."""
         self._unmatched = [clone for clone in self._unmatched if clone.returned or clone.ts >= before]
 
     def _abandon_clone(self, tid: int) -> None:
@@ -207,6 +212,8 @@ class ProcessTracker:
 
 
 class ExecCalls:
+    """Handles execve and execveat."""
+
     def __init__(self, reports: ReportBuffer, paths: PathResolver, processes: ProcessTracker) -> None:
         self._reports = reports
         self._paths = paths
@@ -256,9 +263,9 @@ class ExecCalls:
         process.launching, process.peak_rss, process.reported_gaps = False, None, set()
         thread.descriptors = dict(thread.descriptors)
         file = file_status(thread, exe)
-        raises = bool(file and file.st_mode & (stat.S_ISUID | stat.S_ISGID))
+        is_setuid = bool(file and file.st_mode & (stat.S_ISUID | stat.S_ISGID))
         # The kernel honours those bits only under a tracer that has the privilege itself.
-        honoured = raises and os.geteuid() == 0
+        honoured = is_setuid and os.geteuid() == 0
         process.identity = identity_after_exec(process, file if honoured else None)
         kept, cut = _within_limit(argv)
         variables = (entry.partition(b"=") for entry in environment)
@@ -278,7 +285,7 @@ class ExecCalls:
             peak_rss=peak_rss,
         )
         self._reports.add_for(process, executed)
-        if raises and not honoured:
+        if is_setuid and not honoured:
             detail = f"Under strace, {decode(exe)} ran without the privileges of its setuid or setgid bit."
             self._reports.gap(process, ts, "backend", detail)
 
@@ -301,7 +308,7 @@ def new_namespaces(flags: str) -> str:
 
 
 def _matching_clones(clones: list[PendingClone], status: dict[str, list[str]]) -> list[PendingClone]:
-    """Those of `clones` that agree with what /proc says of a thread. All of them, if none does."""
+    """Return the clones that agree with a thread's /proc status, or all of them if none does."""
     if not status:
         return clones
     ids = status.get("NSpid", [])
@@ -315,7 +322,7 @@ def _matching_clones(clones: list[PendingClone], status: dict[str, list[str]]) -
 
 
 def _name_given(call: Syscall, where: PathArguments, name: bytes) -> bytes:
-    """The name by which the kernel passes a script to its interpreter."""
+    """Return the name by which the kernel passes a script to its interpreter."""
     directory = None if where.directory is None else descriptor(call.arguments[where.directory]).number
     if directory is None or name.startswith(b"/"):
         return name

@@ -27,6 +27,8 @@ class Address(NamedTuple):
 
 
 class Excerpt(NamedTuple):
+    """The part of a transfer that is copied as a payload."""
+
     channel: Literal["greeting", "dns", "plain"]
     offset: int
     size: int
@@ -34,14 +36,16 @@ class Excerpt(NamedTuple):
 
 @dataclass(slots=True)
 class Capture:
+    """Chooses which bytes of a TCP connection are copied, by the same rules as bpf/payloads.c."""
+
     greetings_left: int = GREETINGS
     copying: bool = False
     sent_last: bool = False
     offsets: list[int] = field(default_factory=lambda: [0, 0])
-    """Of the copied bytes, received and sent."""
+    """How many bytes have been copied so far: received, then sent."""
 
     def excerpts(self, sent: bool, start: bytes, size: int) -> list[Excerpt]:
-        """`start` is the first five bytes that a call sent."""
+        """Return the parts of one transfer to copy. `start` is the first five bytes that it sent."""
         # Every model API is a POST. HTTP/2 hides its methods, and is copied whole.
         if start in (b"POST ", b"PRI *"):
             self.copying = True
@@ -96,7 +100,7 @@ class Sockets:
         }
 
     def find(self, thread: TracedThread, path: bytes | None) -> Socket | None:
-        """The socket that strace gave as `path`, if it is one."""
+        """Return the socket whose descriptor strace printed as `path`, or None if it is no socket."""
         inode = _inode(path)
         if inode is None:
             return None
@@ -104,7 +108,7 @@ class Sockets:
         return self._keep(inode, self._by_inode.pop(inode) if known else _inherited(thread, inode))
 
     def address(self, thread: TracedThread, call: Syscall, text: str) -> Address | None:
-        """The `struct sockaddr` in `text`."""
+        """Parse the `struct sockaddr` in `text`."""
         name = call.string(text)
         if name is None:
             return None
@@ -118,14 +122,14 @@ class Sockets:
         return None
 
     def finish_connect(self, thread: TracedThread, ts: int, socket: Socket, error: int) -> None:
-        """A later call has shown how a non-blocking connect turned out."""
+        """Report the outcome of a non-blocking connect, if a later call's `error` reveals it."""
         if socket.connecting and error not in (errno.EAGAIN, errno.EALREADY, errno.EINPROGRESS):
             socket.connecting = False
             event = Event(ts, thread.process.serial, "connect_result", socket.target(), error=error)
             self._reports.add_for(thread.process, event)
 
     def release(self, before: int | None) -> None:
-        """Stop waiting to learn the ports of the sockets that were bound before a time, or of all."""
+        """Report the binds from before `before`, or all if it is None, without waiting for getsockname."""
         for socket in self._waiting:
             if socket.unreported and (before is None or socket.unreported[0][1].ts < before):
                 self._report_waiting(socket)
@@ -203,11 +207,11 @@ class Sockets:
             return
         self._report_waiting(listener)
         socket = self._keep(inode, Socket(inode, listener.type, local=listener.local))
-        socket.capture.greetings_left = 0  # A server's first words name no host.
+        socket.capture.greetings_left = 0  # A server's first sends hold no host name.
         socket.peer = (
             listener.local if socket.type == "unix" else self.address(thread, call, call.arguments[1])
         )
-        # The caller need not ask who is there, and Node does not.
+        # accept() need not be asked for the peer's address, and Node does not ask.
         if not socket.peer and (found := _look_up(thread, socket)):
             socket.peer = Address(found.address, found.port)
         self._reports.add_for(
@@ -241,7 +245,7 @@ def _type(family: str, style: str, protocol: str) -> TargetType:
     if family in ("AF_UNIX", "AF_LOCAL"):
         return "unix"
     if family == "AF_NETLINK":
-        return "other"  # A conversation with the kernel, and not with a peer.
+        return "other"  # Netlink talks to the kernel, not to a peer.
     if family not in ("AF_INET", "AF_INET6") or "ICMP" in protocol:
         return "socket"
     return "tcp" if "SOCK_STREAM" in style else "udp" if "SOCK_DGRAM" in style else "socket"
@@ -254,7 +258,7 @@ def _look_up(thread: TracedThread, socket: Socket) -> proc.InetSocket | None:
 
 
 def _inherited(thread: TracedThread, inode: int) -> Socket:
-    """A socket that was made before tracing began, or outside the traced processes."""
+    """Look up a socket that was made before tracing began, or outside the traced processes."""
     path = proc.unix_socket_path(thread.tid, inode)
     if path:
         return Socket(inode, "unix", Address(path), Address(path))

@@ -1,4 +1,4 @@
-"""What is remembered about each traced thread, shared as the kernel shares it."""
+"""What the handlers of system calls share: the state of traced threads, and the buffer of reports."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -14,12 +14,12 @@ SUMMING_NS = 20_000_000
 
 @dataclass(slots=True)
 class FsContext:
-    """Where relative and absolute names start. Both paths are as strace sees them, outside any chroot."""
+    """A thread's working and root folders, as strace sees them from outside any chroot."""
 
     cwd: bytes
     root: bytes = b"/"
     own_mounts: bool = False
-    """In a mount namespace other than ours."""
+    """Whether it is in a mount namespace other than the recorder's."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -27,10 +27,10 @@ class Identity:
     """A thread's credentials, worked out from its calls."""
 
     uids: tuple[int, int, int]
-    """Real, effective and saved."""
+    """The real, effective and saved ids."""
     gids: tuple[int, int, int]
     capabilities: int
-    """The permitted ones."""
+    """The permitted set, as a bit mask."""
     in_user_namespace: bool = False
 
     def credentials(self) -> Credentials:
@@ -46,9 +46,9 @@ class Process:
     reported: bool = True
     """False for a child when children are not followed. strace cannot follow threads without them."""
     launching: bool = False
-    """Still our own code, on its way to exec the command."""
+    """True while the recorder's child has yet to exec the command."""
     own_pids: bool = False
-    """In a pid namespace other than ours."""
+    """Whether it is in a pid namespace other than the recorder's."""
     peak_rss: int | None = None
     cpu_ns: int | None = None
     reported_gaps: set[str] = field(default_factory=set)
@@ -61,7 +61,7 @@ class TracedThread:
     process: Process
     fs: FsContext
     descriptors: dict[int, bytes]
-    """What each number was last opened as. Closing is not followed: a call on a closed one fails anyway."""
+    """The path last opened as each descriptor. Closes are ignored: a call on a closed one fails anyway."""
     children_have_own_pids: bool = False
     previous_call: str = ""
 
@@ -73,6 +73,7 @@ class TracedThread:
         return path
 
     def cloned(self, tid: int, process: Process, flags: str) -> Self:
+        """Return a child thread that shares or copies this one's state, as the clone's `flags` say."""
         fs = self.fs if "CLONE_FS" in flags else replace(self.fs)
         fs.own_mounts |= "CLONE_NEWNS" in flags
         descriptors = self.descriptors if "CLONE_FILES" in flags else dict(self.descriptors)
@@ -86,7 +87,7 @@ class TracedThread:
 
 
 Handlers = dict[str, Callable[[TracedThread, Syscall], None]]
-"""By the name of the system call."""
+"""The handler for each system call, by name."""
 
 
 @dataclass(slots=True)
@@ -97,6 +98,8 @@ class _Sum:
 
 
 class ReportBuffer:
+    """Collects reports, and sums the reads and writes that come close together."""
+
     def __init__(self) -> None:
         self._ready: list[Report] = []
         self._sums: dict[tuple[int, str, Target], _Sum] = {}
@@ -105,6 +108,7 @@ class ReportBuffer:
         self._ready.append(report)
 
     def add_for(self, process: Process, report: Report) -> None:
+        """Add a report, unless `process` is left out of the recording."""
         if process.reported and not process.launching:
             self.add(report)
 
@@ -124,7 +128,7 @@ class ReportBuffer:
     def gap(
         self, process: Process, ts: int, kind: str, detail: str, hides: tuple[Subject, ...] | None = None
     ) -> None:
-        """Report a blind spot that lasts as long as the process's program, once."""
+        """Report a gap that lasts for the rest of the process's current program, once."""
         if detail not in process.reported_gaps:
             process.reported_gaps.add(detail)
             self.add_for(process, Gap(kind=kind, detail=detail, ts=ts, process=process.serial, hides=hides))
@@ -134,7 +138,7 @@ class ReportBuffer:
         self.gap(process, ts, "unreadable", detail)
 
     def take(self, now: int | None) -> list[Report]:
-        """Everything but the sums that can still grow at `now`. With None, those as well."""
+        """Return all reports but the sums that can still grow at `now`. With None, return those too."""
         for key in [key for key, total in self._sums.items() if not now or now - total.first > SUMMING_NS]:
             self._release(key)
         reports, self._ready = self._ready, []

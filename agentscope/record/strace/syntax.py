@@ -60,7 +60,7 @@ class Syscall:
         return self.value is not None and not self.error
 
     def string(self, text: str) -> bytes | None:
-        """The first string in `text`, or None where strace printed NULL or could not read it."""
+        """Return the first string in `text`, or None where strace printed NULL or could not read it."""
         found = _REFERENCE.search(text)
         return _unhex(self.literals[int(found[1])]) if found else None
 
@@ -68,7 +68,7 @@ class Syscall:
         return [_unhex(self.literals[int(index)]) for index, _ in _REFERENCE.findall(text)]
 
     def buffer(self, text: str, limit: int) -> bytes:
-        """Up to `limit` bytes of the strings in `text`, joined, as far as the first one that is cut."""
+        """Join up to `limit` bytes of the strings in `text`, stopping after one that strace truncated."""
         pieces = []
         for index, cut in _REFERENCE.findall(text):
             pieces.append(_unhex(self.literals[int(index)][: 4 * limit]))
@@ -79,7 +79,7 @@ class Syscall:
 
 
 class Entered(NamedTuple):
-    """A call has begun, and its line goes on later."""
+    """The first half of a call, whose result comes on a later line."""
 
     call: Syscall
 
@@ -142,7 +142,7 @@ class LineReader:
         return [line for text in complete if (line := self._read(text)) is not None]
 
     def finish(self) -> list[Line]:
-        """The calls that had not returned when the output ended."""
+        """Return the calls that had not returned when the output ended."""
         lines = self.feed(b" <detached ...>\n") if self._partial else []
         lines += [_call(tid, *half) for tid, half in self._suspended.items()]
         self._suspended.clear()
@@ -237,7 +237,7 @@ def split(text: str) -> list[str]:
 
 
 def fields(text: str) -> dict[str, str]:
-    """The members of `{name=value, ...}`; none where strace printed only an address."""
+    """Return the members of `{name=value, ...}`, or none if strace printed only an address."""
     if not text.startswith("{"):
         return {}
     return {name: value for name, _, value in (item.partition("=") for item in split(text[1:-1]))}
@@ -253,13 +253,13 @@ def descriptor(text: str) -> Descriptor:
 
 
 def translated_pid(text: str) -> int | None:
-    """The pid in our namespace, which strace adds as a comment where the caller's differs."""
+    """Return the pid in our namespace, which strace adds as a comment where the caller's differs."""
     found = _PID.match(text)
     return int(found[2]) if found and found[2] else None
 
 
 def number(text: str) -> int:
-    """The decimal number that `text` starts with."""
+    """Return the decimal number that `text` starts with."""
     found = _PID.match(text)
     if not found:
         raise ValueError("not a number")

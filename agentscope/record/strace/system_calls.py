@@ -1,4 +1,4 @@
-"""Signals, ptrace, mounts, namespaces and bpf, and the calls that take work out of strace's sight."""
+"""Calls for signals, ptrace, mounts, namespaces and bpf, and for I/O that strace cannot see."""
 
 import os
 import re
@@ -16,7 +16,7 @@ from agentscope.record.strace.syntax import Syscall, descriptor, number, transla
 SIGNAL_CALLS = {
     "kill": 1, "tkill": 1, "tgkill": 2, "rt_sigqueueinfo": 1, "rt_tgsigqueueinfo": 2, "pidfd_send_signal": 1,
 }  # fmt: skip
-"""With the position of the signal among the arguments."""
+"""The calls that send a signal, each with the position of its signal argument."""
 
 _THREAD_SIGNAL_CALLS = ("tkill", "tgkill")
 _ATTACHING = ("PTRACE_ATTACH", "PTRACE_SEIZE", "PTRACE_TRACEME")
@@ -146,7 +146,7 @@ class SystemCalls:
 
 
 def _pid(thread: TracedThread, text: str) -> bytes:
-    """Empty for a number from another pid namespace, which would name the wrong process here."""
+    """Return a pid argument in our namespace, or b"" if it cannot be translated."""
     pid = translated_pid(text) or (None if thread.process.own_pids else number(text))
     return b"" if pid is None else b"%d" % pid
 

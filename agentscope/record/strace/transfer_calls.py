@@ -1,4 +1,4 @@
-"""Calls that move bytes: how many, and for a few kinds of traffic which."""
+"""Calls that read, write, send or receive. Their bytes are counted, and some traffic is copied."""
 
 import errno
 import re

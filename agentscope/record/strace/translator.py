@@ -1,4 +1,4 @@
-"""From strace's output to a backend's reports."""
+"""Turning strace's output into reports, by passing each line to the handler for its call."""
 
 from agentscope.journal.entries import Gap
 from agentscope.record.backend import Report
@@ -76,7 +76,7 @@ class Translator:
             self._reports.add(Gap(kind="32_bit", detail=detail, ts=self._taken))
 
     def take(self, now: int, *, caught_up: bool) -> list[Report]:
-        """`caught_up` says that strace had written no more than was fed."""
+        """Return the reports that are ready. `caught_up` means that all of strace's output has been fed."""
         if caught_up and now - self._sampled > _SAMPLING_NS:
             self._sampled = now
             self.processes.sample()
@@ -133,12 +133,13 @@ class Translator:
                 self.note_32_bit(tid, ts)
 
     def _replay(self, tid: int | None) -> None:
+        """Handle the lines that were held back until this thread's parent was known."""
         if tid in self._orphans:
             for line in self._orphans.pop(tid)[1]:
                 self._route(line)
 
     def _adopt_orphans(self, overdue: int | None) -> None:
-        """Threads that have waited since before `overdue` get their likeliest parent, or are given up."""
+        """Find parents for held-back threads. Those older than `overdue` get a guess, or are dropped."""
         for tid, (since, lines) in list(self._orphans.items()):
             late = overdue is None or since < overdue
             if tid not in self._orphans:

@@ -1,4 +1,4 @@
-"""One HTTP request with its response, followed for as long as it may be a call to a model."""
+"""Following one HTTP request and its response, and reporting it if it is a call to a model."""
 
 import re
 from dataclasses import replace
@@ -17,13 +17,13 @@ from agentscope.transcripts.exchanges import Conversations, Exchange, count_unre
 from agentscope.transcripts.jsontext import Json, as_name, parse_json
 
 Headers = dict[str, str]
-"""In HTTP/2's form. Where it can be None, the headers were lost and only the body can be read."""
+"""Headers in HTTP/2's form. None in their place means that they were lost."""
 
 _CONVERSATION_KEYS = (b'"messages"', b'"contents"', b'"model"')
 
 
 class Peer:
-    """Appends what it has to report to `entries`."""
+    """The server at the far end of one stream. It appends its steps, model calls and gaps to `entries`."""
 
     def __init__(self, process: int, scheme: str, conversations: Conversations, entries: list[Entry]) -> None:
         self.process = process
@@ -66,7 +66,7 @@ class Peer:
         )
 
     def unreadable(self, reason: str, lost_calls: int | None = None) -> None:
-        """Report a gap: once for a request, and not for a peer that is plainly no model."""
+        """Report a gap, at most once for a request, and not for a server known to be no model."""
         if self._may_report_gap or lost_calls:
             self._may_report_gap = False
             detail = f"Traffic with {self.host or 'an unknown host'} could not be read: {reason}."
@@ -84,7 +84,7 @@ class Peer:
 
 
 class HttpExchange:
-    """Keeps no header and no query string, so it never holds an API key."""
+    """One request and its response. It keeps no header or query string, so it holds no API key."""
 
     def __init__(self, peer: Peer, headers: Headers | None) -> None:
         peer.request_began(None if headers is None else headers.get(":authority", headers.get("host")))
@@ -152,7 +152,7 @@ class HttpExchange:
             self._read_request()
 
     def close(self) -> None:
-        """Nothing more will come. Half a reply is left out: if the agent used it, its next request has it."""
+        """End the exchange. A partial reply is dropped: if the agent used it, the next request has it."""
         if not self.active:
             return
         reply = self._response.reply() if self._response else None
@@ -163,7 +163,7 @@ class HttpExchange:
         self._finish(reply)
 
     def drop(self) -> None:
-        """Stop following, with no reply."""
+        """End the exchange with no reply."""
         self._finish(None)
 
     def _take_request(self, data: bytes) -> None:
@@ -184,7 +184,7 @@ class HttpExchange:
             return
         if self._api and not is_request(self._api, request):
             self._api = None
-        # At a path that says nothing, the reply will tell.
+        # If the path names no API, the reply's shape will.
         if any(is_request(api, request) for api in get_args(Api)):
             self._request = request
         else:
@@ -226,6 +226,7 @@ class HttpExchange:
             self._peer.unreadable(f"a reply has {plural(lost, 'tool call')} in an unknown form", lost)
 
     def _reject(self) -> None:
+        """End an exchange that is not a call to a model."""
         self._request = None
         self._peer.request_was_not_for_a_model()
         self.drop()
@@ -236,17 +237,18 @@ def _encoding(headers: Headers | None) -> str | None:
 
 
 def api_at(path: str) -> Api | None:
+    """Return the API that a URL's path suggests. It is only a hint: many services have a `/messages`."""
     return next((api for ending, api in MODEL_ENDPOINTS.items() if path.endswith(ending)), None)
 
 
 def model_in(path: str) -> str | None:
-    """Gemini, Vertex, Bedrock and Azure name the model in the URL."""
+    """Return the model named in a URL's path, as with Gemini, Vertex, Bedrock and Azure."""
     match = re.search(r"/(?:models?|deployments)/([\w.:@%-]{1,200}?)(?::[A-Za-z]+$|/)", path)
     return unquote(match[1]) if match else None
 
 
 def reply_id_in(path: str) -> str | None:
-    """The id in a request for a reply that the provider has been making in the background."""
+    """Return the id in a path that fetches a reply generated in the background."""
     folder, _, name = path.rpartition("/")
     return name if folder.endswith(("/responses", "/interactions")) else None
 

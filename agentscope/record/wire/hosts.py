@@ -1,4 +1,4 @@
-"""The host that a connection is meant for, from its first bytes: TLS SNI, HTTP Host, or a proxy request."""
+"""Finding host names in DNS answers and in a connection's first bytes: TLS SNI, Host, or a proxy request."""
 
 import ipaddress
 import re
@@ -36,6 +36,8 @@ class _Socket:
 
 
 class HostNames:
+    """Finds host names in `greeting` and `dns` payloads, either of which can arrive in pieces."""
+
     def __init__(self) -> None:
         self._sockets: dict[tuple[str, int], _Socket] = {}
 
@@ -74,7 +76,7 @@ def _greeting(socket: _Socket, payload: Payload) -> list[Entry]:
 
 
 def destination_of(greeting: bytes) -> Destination | None:
-    """`greeting` may be cut anywhere; a name that is cut is no name."""
+    """Return the host named in a connection's first bytes, unless the name is cut off."""
     if greeting.startswith(_TLS_HANDSHAKE):
         name = host_name(_server_name(_handshake(greeting)).decode("latin-1"))
         return Destination(name, "sni") if name else None
@@ -84,7 +86,7 @@ def destination_of(greeting: bytes) -> Destination | None:
 
 
 def host_name(text: str) -> str | None:
-    """`text` as a host name or address, if it is one. Nothing else that a process sent may reach the disk."""
+    """Return `text` as a host name or address, or None, so that no other payload reaches the disk."""
     name = text.lower().rstrip(".")
     return name if re.fullmatch(r"[a-z0-9_.-]{1,253}|[0-9a-f:.]{2,45}", name) else None
 
@@ -98,7 +100,7 @@ def host_and_port(authority: str, scheme: str = "") -> tuple[str | None, int | N
 
 
 def split_target(target: str) -> tuple[str, str, str]:
-    """A request target's scheme, authority and path. Only one sent to a proxy has the first two."""
+    """Split a request target into scheme, authority and path. Only proxy requests have the first two."""
     match = re.match(r"(?:(\w+)://([^/?#]*))?([^?#]*)", target)
     assert match
     return (match[1] or "").lower(), match[2] or "", match[3]
@@ -138,7 +140,7 @@ def _socks_target(request: bytes) -> Destination | None:
 
 
 def _handshake(records: bytes) -> bytes:
-    """A hello can be spread over several TLS records."""
+    """Join the TLS records that a ClientHello is spread over."""
     fragments, position = [], 0
     while records.startswith(_TLS_HANDSHAKE, position):
         end = _end_of_vector(records, position + 3, 2)
@@ -169,10 +171,10 @@ def _end_of_vector(data: bytes, position: int, length_size: int) -> int:
 
 
 def _read_dns_answers(pending: bytes, data: bytes) -> tuple[list[tuple[str, str]], bytes]:
-    """Names with their addresses, and the bytes to give as `pending` with the socket's next data.
+    """Return names with their addresses, and the bytes to pass as `pending` next time.
 
-    A payload does not say whether it is a datagram or part of a TCP stream, in which a length comes before
-    each message; only a datagram, or a message read apart from its length, parses whole.
+    A payload does not say whether it is a datagram or part of a TCP stream, in which each message follows its
+    length. So `data` is first tried as a whole message.
     """
     if (addresses := _addresses(data)) is not None:
         return addresses, b""

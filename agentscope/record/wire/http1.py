@@ -1,4 +1,4 @@
-"""HTTP/1.1. Each request gets parsers of its own, so that any request line is a place to start again."""
+"""Parsing HTTP/1.1. Each request gets new parsers, so that parsing can resume at any request line."""
 
 from http import HTTPStatus
 

@@ -1,4 +1,4 @@
-"""HTTP/2, watched from outside: frames and header compression in both directions."""
+"""Parsing both directions of an HTTP/2 connection, as an observer."""
 
 from dataclasses import dataclass, field
 
@@ -125,7 +125,7 @@ class Http2:
 
 
 def _starts_frame(data: bytes) -> bool:
-    """Text never passes this, and compressed data about once in a million."""
+    """Whether `data` looks like a frame header. Text never does, and compressed data once in 10^6."""
     is_short = data[:1] == b"\0" and data[5:7] == b"\0\0"
     return len(data) >= _FRAME_HEADER_SIZE and is_short and data[3] <= _LAST_FRAME_TYPE
 

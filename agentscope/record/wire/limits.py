@@ -3,14 +3,14 @@
 MIB = 1024 * 1024
 
 BODY_BYTES = 128 * MIB
-"""One request or response, decompressed."""
+"""The largest request or response, once decompressed."""
 HELD_BYTES = 256 * MIB
-"""All unfinished requests and responses together."""
+"""The most that all unfinished requests and responses may take together."""
 HEADER_BYTES = 256 * 1024
 SNIFF_BYTES = 64 * 1024
 """How far into a body sent to an unknown URL to look for signs of a conversation."""
 STREAMS = 4096
-"""Connections followed at once. No payload says that one has closed, so the quietest is forgotten."""
+"""The most connections followed at once. Closes are not reported, so the least recent is dropped."""
 
 
 class Unreadable(Exception):

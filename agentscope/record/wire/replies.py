@@ -8,21 +8,23 @@ from agentscope.transcripts.messages import content_text, join_partial_calls
 
 
 class Assembler(ABC):
+    """Builds one reply from the events of its stream."""
+
     complete = False
-    """The model has said all that it will."""
+    """Whether the reply is whole."""
     closed = False
-    """The stream's last event has come. Clients often stop reading there."""
+    """Whether the stream's last event has come. Clients often stop reading there."""
 
     @abstractmethod
     def add(self, event: Json) -> object:
-        """Returns whatever in the event was not understood."""
+        """Add an event, and return the parts of it that were not understood."""
 
     @abstractmethod
     def reply(self) -> Json: ...
 
 
 def assembler_for(event: Json) -> Assembler | None:
-    """Told by the events and not by the URL, since gateways translate between APIs."""
+    """Choose an assembler by an event's shape, not by the URL: gateways translate between APIs."""
     kind = as_text(event.get("type"))
     if kind == "message_start":
         return _Anthropic()

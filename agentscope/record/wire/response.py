@@ -1,4 +1,4 @@
-"""Reading the body of a model's response, streamed or not."""
+"""Reading a model's response body: decompressing it, splitting it into events, and assembling the reply."""
 
 import base64
 import binascii
@@ -13,14 +13,14 @@ from agentscope.record.wire.replies import Assembler, assembler_for
 from agentscope.transcripts.audit import CallAudit
 from agentscope.transcripts.jsontext import Json, parse_json
 
-# A body that the server ends by closing the connection is over when it parses; no payload tells of the close.
+# No payload reports a closed connection, so a body with no length counts as complete once it parses.
 _EARLY_PARSES = 20
 _FAILURES = ("error", "response.failed")
 
 DONE = b"[DONE]"
 
 _Decompress = Callable[[bytes, int], bytes]
-"""Takes the next piece and the room left, and stops soon after it has filled that room."""
+"""Takes the next piece and an output limit, and stops soon after it reaches that limit."""
 
 _ZLIB_PIECE = 16 * 1024
 _MAGIC = {b"\x1f\x8b": "gzip", b"\x28\xb5": "zstd"}
@@ -29,11 +29,11 @@ _MAGIC = {b"\x1f\x8b": "gzip", b"\x28\xb5": "zstd"}
 class ResponseBody:
     def __init__(self, media_type: str, encoding: str | None) -> None:
         self.finished = False
-        """Nothing that matters can follow."""
+        """Whether the rest of the body can be ignored."""
         self.failed = False
-        """The stream reported an error."""
+        """Whether the stream reported an error."""
         self.audit = CallAudit()
-        """Has been shown the events that were not understood."""
+        """Counts the tool calls in events that were not understood."""
         self._media_type = media_type
         self._decoder = BodyDecoder(encoding)
         self._unframed = bytearray()
@@ -59,7 +59,10 @@ class ResponseBody:
                 self._parse_unframed()
 
     def reply(self) -> Json | None:
-        """The reply in its unstreamed form, unless it is unfinished. Call this once, at the end."""
+        """Return the reply in its unstreamed form, or None if it is incomplete.
+
+        Call this once, at the end.
+        """
         if not self.finished and self._unframed and not self._parse_unframed():
             self._framing = JsonLines()
             self._add_documents(self._framing.feed(bytes(self._unframed)))
@@ -70,7 +73,7 @@ class ResponseBody:
         return self._document
 
     def unfinished_id(self) -> object:
-        """The id of a stream that broke off."""
+        """Return the reply's id from a stream that broke off."""
         return self._assembler and self._assembler.reply().get("id")
 
     def _parse_unframed(self) -> bool:
@@ -107,14 +110,16 @@ class ResponseBody:
 
 
 class Framing(Protocol):
+    """Splits a streamed body into JSON documents."""
+
     def feed(self, data: bytes) -> Iterator[bytes]: ...
 
     def flush(self) -> Iterator[bytes]:
-        """What is left when the body has ended."""
+        """Yield the documents that are left when the body has ended."""
 
 
 def choose_framing(media_type: str, opening: bytes) -> Framing | None:
-    """None means that the body is one piece of JSON. The first byte is more reliable than the header."""
+    """Return the body's framing, or None for plain JSON. The first byte outranks the media type."""
     if "amazon.eventstream" in media_type:
         return _AmazonEvents()
     if opening.lstrip().startswith((b"{", b"[")):
@@ -200,7 +205,7 @@ class _AmazonEvents:
 
 
 class BodyDecoder:
-    """`encoding` is the Content-Encoding header, or None if the headers were lost."""
+    """Decompresses a body in pieces, up to a limit. `encoding` is None if the headers were lost."""
 
     def __init__(self, encoding: str | None) -> None:
         self.size = 0
@@ -277,7 +282,7 @@ def _brotli() -> _Decompress:
 
 
 class _Zstandard:
-    """Only the library's writer interface hands over output in pieces, so that it can be stopped."""
+    """Decompresses zstd through the library's writer, the only interface that can be stopped midway."""
 
     def __init__(self) -> None:
         import zstandard

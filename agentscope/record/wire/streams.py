@@ -1,4 +1,4 @@
-"""Following many streams at once: noticing holes and new connections, within a bound on memory."""
+"""Following many streams at once, in bounded memory, and noticing lost bytes and new connections."""
 
 from typing import Protocol
 
@@ -16,6 +16,8 @@ _Key = tuple[int | None, int]
 
 
 class _Reader(Protocol):
+    """The parser of one connection. `lose` says that bytes are missing, and `held` is its memory use."""
+
     @property
     def held(self) -> int: ...
 
@@ -76,7 +78,7 @@ class _Stream:
 class Streams:
     def __init__(self) -> None:
         self._streams: dict[_Key, _Stream] = {}
-        """The quietest first."""
+        """The least recently used first."""
         self._by_process: dict[int, set[_Key]] = {}
         self._held = 0
         self._conversations = Conversations()

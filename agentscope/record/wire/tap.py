@@ -1,4 +1,4 @@
-"""The recorder's way in: payloads go in, and only host names, steps, model calls and gaps come out."""
+"""The entry point for payloads, which yields only host names, steps, model calls and gaps."""
 
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Tap:
-    """Steps come out unredacted. The HTTP and transcript code is imported when traffic first needs it."""
+    """Turns payloads into unredacted entries. The HTTP and transcript code is imported on first use."""
 
     def __init__(self) -> None:
         self._names = HostNames()
@@ -29,7 +29,7 @@ class Tap:
         return self._streams.feed(payload)
 
     def process_ended(self, process: int) -> list[Entry]:
-        """Call this after the process's last payload."""
+        """Close a process's streams. Call this after its last payload."""
         return self._streams.process_ended(process) if self._streams else []
 
     def finish(self) -> list[Entry]:

@@ -14,7 +14,7 @@ WITH used AS (
     SELECT used.*, t.type, t.inode, peers.* EXCLUDE (target_id), epoch_ns(ts) + 999 AS ns
     FROM used JOIN evidence_targets t USING (target_id) JOIN peers USING (target_id)
 ), sent_name AS (
-    -- A proxy's target outranks what is then said through the tunnel.
+    -- The host in a proxy request outranks any name sent later through the tunnel.
     SELECT DISTINCT ON (inode) * FROM host_names WHERE inode IS NOT NULL
     ORDER BY inode, source <> 'proxy', ts, host
 ), looked_up AS (

@@ -1,4 +1,4 @@
-"""One pass over a journal's entries, then SQL."""
+"""Loading a journal: one pass stages its entries, and SQL then fills the evidence tables."""
 
 import re
 import shlex
@@ -57,13 +57,19 @@ def store_steps(db: Database, steps: Iterable[Step]) -> None:
 
 
 def read_steps(db: Database) -> list[Step]:
-    """The steps of every source, as they were read."""
+    """Return the steps of every source, unmerged."""
     stored = db.execute("SELECT step FROM evidence_steps ORDER BY position").fetchall()
     return [msgspec.json.decode(step, type=Step) for (step,) in stored]
 
 
+def read_file_paths(db: Database) -> list[bytes]:
+    """Return the resolved path of every file that the run used."""
+    query = "SELECT DISTINCT encode(name) FROM evidence_targets WHERE type = 'file' AND NOT approximate"
+    return [path for (path,) in db.execute(query).fetchall()]
+
+
 def replace_transcript_gaps(db: Database, files: set[str], gaps: Sequence[entries.Gap]) -> None:
-    """Drop what was said to be missing from `files`. A gap with a time tells of the run, and stays."""
+    """Replace the gaps about `files` with `gaps`. Gaps with a time describe the run, and stay."""
     openings = tuple(opening for file in files for opening in (f"Skipped in {file}: ", f"{file} "))
     kept = [
         gap
@@ -177,6 +183,7 @@ class _Loader:
         insert_rows(self._db, "evidence_model_calls", calls)
 
     def _handed_to_daemons(self) -> Iterator[Gap]:
+        """Yield a gap for each process that connected to a daemon, such as Docker, outside the run."""
         for process_id, path, exe, ts in self._db.execute(read_sql(__package__, "handed_over")).fetchall():
             for daemon in DAEMONS:
                 if re.search(daemon.socket, path) and re.search(daemon.client, exe):

@@ -1,4 +1,4 @@
-"""From forks, execs and exits to one row for each program run."""
+"""Turning forks, execs and exits into one row for each program that ran."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -27,7 +27,7 @@ class _Program:
     pid: int | None = None
     parent: "_Program | None" = None
     image: Executed | Adopted | None = None
-    """What it runs. A fork shares its parent's, and a process whose start was lost has none."""
+    """The entry that says what it runs. A fork shares its parent's. None if its start was lost."""
     credentials: Credentials | None = None
     awaits_exec: bool = False
     exec_at: int | None = None
@@ -61,13 +61,16 @@ class ProcessTable:
                 self._set_credentials(entry.ts, entry.process, entry.credentials)
 
     def add_unknown(self, spans: Iterable[tuple[int, int, int]]) -> None:
-        """Stand-ins for the serials, each with its first and last event's time, whose start was lost."""
+        """Add a placeholder for each process whose start was lost. A span is a serial and two times."""
         for serial, first, last in spans:
             if serial not in self._by_serial and serial not in self._launchers:
                 self._add(serial, _Program(first, ended=last))
 
     def number(self, min_duration_ns: int) -> None:
-        """Give ids in order of start. A brief process gets none, unless it is a root or leads to one kept."""
+        """Assign ids in order of start.
+
+        A process under the minimum is dropped, unless a root or an ancestor.
+        """
         self._programs.sort(key=lambda program: program.started)
         kept: set[_Program] = set()
         for program in reversed(self._programs):
@@ -181,7 +184,7 @@ def _row(program: _Program) -> dict[str, object]:
 
 
 def describe_change(before: Credentials, after: Credentials) -> tuple[str, str] | None:
-    """`gained`, `dropped`, `namespaced` or `changed`, and the details; None if nothing changed."""
+    """Return `gained`, `dropped`, `namespaced` or `changed`, with the details; None for no change."""
     changes = [
         f"{name} {getattr(before, name)} → {getattr(after, name)}"
         for name in ("uid", "euid", "gid", "egid")

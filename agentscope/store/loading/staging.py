@@ -1,4 +1,4 @@
-"""Gathering events into temporary tables, in batches of numbers."""
+"""Collecting events into temporary tables, as batches of integers."""
 
 import os
 from typing import Any
@@ -34,7 +34,7 @@ Columns = dict[str, NDArray[Any]]
 
 
 def _dtype(struct: layout.Layout, size: int) -> np.dtype[Any]:
-    """The members in the first `size` bytes."""
+    """Return the NumPy type of the members in a struct's first `size` bytes."""
     return np.dtype([(name, f"<{code}") for name, code in struct.codes.items() if struct.offset(name) < size])
 
 
@@ -43,7 +43,7 @@ _TOTAL = _dtype(layout.TOTAL, layout.TOTAL.size)
 
 
 class _Batches:
-    """Columns on their way to a table. Each insert has a fixed cost, so small ones are saved up."""
+    """Buffers columns for a table, since each insert has a fixed cost."""
 
     def __init__(self, db: Database, table: str) -> None:
         self._db = db
@@ -67,7 +67,7 @@ class _Batches:
 
 
 class _Targets:
-    """Gives each distinct target a number. Past a limit it forgets files, and may number one twice."""
+    """Numbers each distinct target. Past a limit it forgets files, and may number one twice."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -122,7 +122,7 @@ class _Targets:
 
 
 class _PackedTargets(dict[bytes, int]):
-    """Target numbers by a kernel record's own bytes, so that a repeated target is never decoded."""
+    """Caches target numbers by a kernel record's bytes, so that a repeated target is not decoded."""
 
     def __init__(self, targets: _Targets) -> None:
         self._targets = targets

@@ -32,7 +32,7 @@ _BUSY = 0x80  # the top bit of a record's length, which is its header's fourth b
 
 
 class VerifierError(OSError):
-    """`strerror` is the end of the verifier's log."""
+    """The kernel's verifier refused a program. `strerror` is the end of its log."""
 
 
 class _Memory:
@@ -91,12 +91,14 @@ class Map:
         request, values, *_ = self._batch
         count = ctypes.c_uint32.from_buffer(request.buffer, 32)
         count.value = self.entries
-        with contextlib.suppress(FileNotFoundError):  # which only says that the end was reached
+        with contextlib.suppress(FileNotFoundError):  # ENOENT only means that the end was reached
             _bpf(_MAP_LOOKUP_AND_DELETE_BATCH, request)
         return ctypes.string_at(values.address, count.value * self.value_size)
 
 
 class Ring:
+    """Reads a BPF ring buffer in bulk."""
+
     def __init__(self, ring: Map) -> None:
         self.fd = ring.fd
         self._size = ring.entries
@@ -113,7 +115,7 @@ class Ring:
         return (self._producer[0] - self._consumer.value) / self._size
 
     def take(self) -> bytes:
-        """Every finished record, with the ring's own headers."""
+        """Consume and return every finished record, with the ring's own headers."""
         consumed = self._consumer.value
         start = mmap.PAGESIZE + consumed % self._size
         end = start + self._producer[0] - consumed

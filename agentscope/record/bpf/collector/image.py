@@ -36,7 +36,7 @@ _WORDS_PER_MEMBER = {
     13: 2,
     15: 3,
     19: 3,
-}  # ..., enum, prototype, section, enum64
+}  # struct, union, enum, prototype, section, enum64
 
 
 class MapSpec(TypedDict):
@@ -56,7 +56,7 @@ class Unit(TypedDict):
 
 
 def get_image(pythons: list[str]) -> list[Unit]:
-    """`pythons` are the interpreters that may have BCC."""
+    """Return the compiled units. `pythons` are the interpreters that may have BCC."""
     sources = [_source(_SHARED + names) for names in _UNITS]
     try:
         btf = KERNEL_BTF.read_bytes()
@@ -83,7 +83,7 @@ def _source(names: tuple[str, ...]) -> str:
 
 
 def _definitions(source: str, btf: bytes) -> list[str]:
-    """A member that this kernel lacks stays undefined, which the C can test for."""
+    """Return `-D` flags for the struct offsets that `source` uses. Missing members stay undefined."""
     used = {(found[0] or found[2], found[1] or found[3]) for found in _MEMBER_USE.findall(source)}
     offsets = Btf(btf).offsets(name for name, _ in used)
     return [
@@ -114,7 +114,7 @@ def _compile(source: str, flags: list[str], pythons: list[str]) -> bytes:
 
 
 def _only_root_writes(path: Path) -> bool:
-    """An agent that could edit the cache could blind later recordings."""
+    """Whether only root can write `path`. An agent that edited the cache could disable tracing."""
     status = path.lstat()
     return status.st_uid == 0 and not status.st_mode & 0o022
 
@@ -132,6 +132,8 @@ def _store(path: Path, compiled: bytes) -> None:
 
 
 class Btf:
+    """Reads struct offsets from the kernel's BTF type information."""
+
     def __init__(self, data: bytes) -> None:
         header_size, types_at, types_size, names_at, names_size = struct.unpack_from("<5I", data, 4)
         body = memoryview(data)[header_size:]
@@ -162,7 +164,7 @@ class Btf:
         return self._names[offset : self._names.index(0, offset)].decode()
 
     def _members(self, start: int) -> Iterator[tuple[str, int]]:
-        """Members of anonymous structs and unions count as the outer struct's own."""
+        """Yield a struct's members with their offsets, including those of anonymous structs and unions."""
         while self._kind(start) in _ALIASES:
             start = self._starts[self._words[start + 2]]
         if self._kind(start) not in (_STRUCT, _UNION):

@@ -1,4 +1,4 @@
-"""The kernel side, loaded: its maps, its programs and their hooks."""
+"""Loading the BPF maps and programs, and attaching them to their tracepoints."""
 
 import contextlib
 import os
@@ -59,6 +59,7 @@ class Kernel:
         bpf.run_program(self._programs["learn_viewpoint"])
 
     def load(self, name: str, kind: int = bpf.PROG_TYPE_RAW_TRACEPOINT, attach_type: int = 0) -> int:
+        """Load one program, after replacing the map placeholders in its bytecode with real descriptors."""
         unit = self._unit_of[name]
         descriptors = {spec["placeholder"]: self.maps[it].fd for it, spec in unit["maps"].items()}
         code = bytearray.fromhex(unit["programs"][name])
@@ -72,7 +73,7 @@ class Kernel:
         self.maps["settings"].set(0, SETTINGS.pack(**self._settings))
 
     def attach_hooks(self) -> None:
-        """Nothing is reported until a process is adopted, or the settings name one."""
+        """Attach the programs. Nothing is reported until a process is adopted or the settings name one."""
         for name, index in HANDLERS.items():
             if index:
                 self.maps["handlers"].set(index, struct.pack("<I", self._programs[f"on_{name}"]))
@@ -92,6 +93,7 @@ class Kernel:
         self._links.append(bpf.attach_tracepoint(self._programs[program], tracepoint))
 
     def adopt(self, proc_directory: int) -> bool:
+        """Start tracing the process whose /proc folder is open as `proc_directory`. False if it has ended."""
         return bool(bpf.run_program(self._programs["adopt_by_descriptor"], proc_directory))
 
     def detach(self) -> None:

@@ -1,4 +1,4 @@
-"""The collector's life: load, say ready, follow what is asked, drain until the recorder hangs up."""
+"""The collector's main loop: load the programs, trace what is asked, and send the rings' contents."""
 
 import contextlib
 import errno
@@ -21,15 +21,18 @@ from agentscope.record.bpf.collector.uprobes import TlsProbes
 _RELEASE_SECONDS = 1.0
 _OLDEST_KERNEL = (5, 15)
 
-# Waking two Pythons with cold caches costs more than a quiet tick's records do, so ticks are few until the
+# Waking the collector and the recorder costs more than a quiet tick's records do, so ticks are slow until the
 # rings begin to fill.
-_TICK_SECONDS, _HURRIED_TICK_SECONDS = 0.05, 0.01
-_HURRY_AT_SHARE = 1 / 64
+_TICK_SECONDS, _FAST_TICK_SECONDS = 0.05, 0.01
+_FAST_ABOVE_SHARE = 1 / 64
 _TOTALS_MAPS = 2
 
 
 def main() -> None:
-    """The arguments are the events ring's size, then the interpreters that may have BCC."""
+    """Run the collector.
+
+    Its arguments are the events ring's size, then the interpreters that may have BCC.
+    """
     # A terminal or a CI runner signals everything at once; the recorder decides when to stop.
     for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP):
         signal.signal(number, signal.SIG_IGN)
@@ -50,6 +53,8 @@ def main() -> None:
 
 
 class Drain:
+    """Moves the contents of the kernel's rings and totals to the outbox."""
+
     def __init__(self, kernel: Kernel, outbox: Outbox) -> None:
         self._kernel = kernel
         self._outbox = outbox
@@ -62,25 +67,25 @@ class Drain:
         self._counted_at = _boot_time()
 
     def tick(self) -> float:
-        """Returns the seconds until the next."""
-        if self._outbox.full:  # so the rings fill, and the kernel counts what is lost
-            return _HURRIED_TICK_SECONDS
+        """Empty the rings, and return the seconds until the next tick."""
+        if self._outbox.full:  # let the rings overflow instead: the kernel counts what they lose
+            return _FAST_TICK_SECONDS
         fullest = max(self._control.share_used, self._events.share_used, self._payloads.share_used)
         self._quiet_ticks += 1
-        # Each total begins with a record, and each loss with a full ring.
+        # While the rings stay empty there can be no new total and no loss, so the maps need no reading.
         if fullest or self._quiet_ticks <= _TOTALS_MAPS:
             self._empty()
         else:
             self._counted_at = _boot_time()
-        return _HURRIED_TICK_SECONDS if fullest > _HURRY_AT_SHARE else _TICK_SECONDS
+        return _FAST_TICK_SECONDS if fullest > _FAST_ABOVE_SHARE else _TICK_SECONDS
 
     def finish(self) -> None:
-        """Once the hooks are off."""
+        """Send what is left. Call this after the hooks are detached."""
         for _ in range(_TOTALS_MAPS):
             self._empty()
 
     def _empty(self) -> None:
-        # Taken before the payloads and sent after them, so that a process's last words precede its exit.
+        # Taken before the payloads and sent after them, so that a process's last payload precedes its exit.
         control = self._control.take()
         totals = self._swap_totals()
         for frame, body in (
@@ -95,7 +100,7 @@ class Drain:
         self._count_losses()
 
     def _swap_totals(self) -> bytes:
-        """The idle map has been left alone for a whole tick, so no program can still be adding to it."""
+        """Empty the idle totals map and make it the active one. No program has used it for a whole tick."""
         self._totals_in_use ^= 1
         totals = self._kernel.maps[f"totals_{self._totals_in_use}"].take_values()
         self._kernel.configure(totals_in_use=self._totals_in_use)
@@ -136,11 +141,12 @@ def _load(buffer_size: int, pythons: list[str]) -> Kernel:
         raise CollectorError("eBPF recording needs Linux 5.15 or later, on x86-64 or arm64")
     if not os.path.exists(f"/proc/{os.getpid()}") or os.readlink("/proc/self") != str(os.getpid()):
         raise CollectorError("/proc shows another pid namespace; mount this one's (`unshare --mount-proc`)")
-    os.close(load_empty_program())  # a refusal here is plainer than what BCC would make of it
+    os.close(load_empty_program())  # a refusal here gives a clearer error than BCC would
     return Kernel(get_image(pythons), buffer_size)
 
 
 def _watch_tls(alerts: Ring, probes: TlsProbes) -> None:
+    """Attach TLS probes as the kernel side asks for them, and release those of ended processes."""
     release_at = 0.0
     while True:
         select.select([alerts.fd], [], [], _RELEASE_SECONDS)

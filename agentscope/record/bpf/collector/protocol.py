@@ -49,11 +49,11 @@ class CollectorError(Exception):
 
 
 class NoBcc(Exception):
-    """The recorder words this one, since it knows the distribution's package."""
+    """BCC is missing. The recorder writes the message, since it knows the distribution's package."""
 
 
 class Outbox:
-    """Never waits for a busy recorder, since the rings would overflow meanwhile."""
+    """Buffers frames for the recorder without blocking, since the rings would overflow during a wait."""
 
     def __init__(self, pipe: int) -> None:
         os.set_blocking(pipe, False)
@@ -73,11 +73,11 @@ class Outbox:
         return self.backlog > _MAX_BACKLOG
 
     def queue(self, frame: Frame, body: bytes = b"") -> None:
-        """Any thread may call this."""
+        """Add a frame to be written later. Any thread may call this."""
         self._queued.append((frame, body))
 
     def write_some(self) -> None:
-        """In one call, so that the recorder wakes once."""
+        """Write as much as the pipe takes, in one call so that the recorder wakes once."""
         while self._queued:
             frame, body = self._queued.popleft()
             self._unwritten += FRAME_HEADER.pack(frame, len(body))
@@ -91,7 +91,7 @@ class Outbox:
             self._unwritten.clear()
 
     def send(self, frame: Frame, body: bytes = b"") -> None:
-        """For the frames that the recorder is waiting for."""
+        """Write a frame and everything queued before it, blocking until done."""
         self.queue(frame, body)
         self.write_some()
         while self._unwritten:

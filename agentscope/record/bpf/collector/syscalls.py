@@ -6,12 +6,14 @@ from agentscope.journal.layout import HANDLERS, KINDS, SHAPES, SYSCALL
 
 
 class Syscall(NamedTuple):
+    """A system call's number on each architecture, and how the kernel side handles it."""
+
     x86_64: int
     aarch64: int | None
     handler: str
     kind: str
     parts: str
-    """The part that each argument plays (a member of `struct syscall`), or `_`."""
+    """The role of each argument (a member of `struct syscall`), or `_` for none."""
     shape: str = "flat"
 
     def pack(self) -> bytes:

@@ -1,4 +1,4 @@
-"""Turning the recorder's request into traced processes, none of which may be another user's."""
+"""Starting to trace the processes that the recorder asks for, and refusing those of other users."""
 
 import contextlib
 import os
@@ -24,13 +24,13 @@ class Targets:
     def __init__(self, kernel: Kernel, request: dict[str, Any]) -> None:
         self._kernel = kernel
         self._request = request
-        # From sudo, never from the request: that is only as trustworthy as the user.
+        # The uid comes from sudo, never from the request, which the user could forge.
         self._caller = int(os.environ.get("SUDO_UID", os.getuid()))
         self._recorder = {os.getpid(), os.getppid(), request["recorder_pid"]}
         self.adopted: list[int] = []
 
     def follow(self) -> None:
-        """The hooks go on first, so that what starts during the scans is not missed."""
+        """Attach the hooks before adopting running processes, so that no new process is missed."""
         request = self._request
         self._kernel.configure(follow_children=request["follow_children"])
         self._kernel.attach_hooks()
@@ -76,7 +76,7 @@ class Targets:
                     self._adopt(pid)
 
     def _adopt(self, pid: int) -> bool:
-        """Tracing ourselves would feed back without end."""
+        """Trace a running process, unless it is the recorder's own, which would feed back without end."""
         if pid in self._recorder:
             return False
         try:
@@ -93,6 +93,7 @@ class Targets:
 
 
 def check_cgroup(path: Path, caller: int) -> None:
+    """Raise `CollectorError` unless `path` is a cgroup that `caller` may record."""
     if not (path / "cgroup.controllers").is_file():
         raise CollectorError(f"{path} is not a cgroup v2 folder; `findmnt -t cgroup2` shows where they are")
     if not (path / "cgroup.type").is_file():

@@ -34,7 +34,7 @@ _INTERPRETERS = ("python", "node")
 
 # Closing a link takes tens of milliseconds, so a run must not pile them up without end.
 _MAX_LINKS = 512
-_GREETED_REMEMBERED = 10_000
+_MAX_HANDSHAKES_SEEN = 10_000
 
 FileId = tuple[int, int, int]
 
@@ -50,7 +50,7 @@ _LARGEST_TABLE = 64 << 20
 @dataclass
 class _Probed:
     started: str
-    """What tells the process from a later one with its pid."""
+    """The process's start time, which tells it from a later one with the same pid."""
     attached_at: int = 0
     files: set[FileId] = field(default_factory=set)
     links: list[int] = field(default_factory=list)
@@ -67,7 +67,7 @@ class TlsProbes:
         self._probed: dict[int, _Probed] = {}
         self._closer = ThreadPoolExecutor(16)
         self._closing: set[int] = set()
-        self._greeted: set[int] = set()
+        self._handshake_seen: set[int] = set()
 
     @cached_property
     def _programs(self) -> tuple[int, int]:
@@ -78,11 +78,12 @@ class TlsProbes:
         )
 
     def prepare(self, pid: int, *, running: bool) -> None:
-        """Probe ahead of need. For a command that has yet to start, this leaves no race."""
+        """Probe a process before any alert. For a command that has yet to exec, this avoids the race."""
         libraries = (path for pattern in _SYSTEM_LIBRARIES for path in glob.glob(pattern))
         self._probe(pid, 0, _mapped_files(pid) if running else libraries)
 
     def alerted(self, alert: bytes) -> None:
+        """Handle one record from the `tls_alerts` ring."""
         record = RECORD.unpack(alert)
         pid, process = record.value, record.process
         if record.kind == KINDS["exec"]:
@@ -92,12 +93,12 @@ class TlsProbes:
         elif record.kind != KINDS["send"]:
             path = os.fsdecode(unwind_path(alert[RECORD.size :].strip(b"\0")))
             self._probe(pid, process, [f"/proc/{pid}/root{path}"])
-        elif process not in self._greeted:
-            self._greeted.add(process)
+        elif process not in self._handshake_seen:
+            self._handshake_seen.add(process)
             self._check_handshake(record, os.fsdecode(alert[RECORD.size :].partition(b"\0")[0]))
 
     def _check_handshake(self, record: Any, name: str) -> None:
-        """A process's first one. If its probes were not on by then, a request may have gone unread."""
+        """At a process's first TLS handshake, report it if its probes were late or are missing."""
         pid, loaded_openssl = record.value, record.second_value
         if _NOT_CLIENTS.fullmatch(name):
             return
@@ -112,8 +113,8 @@ class TlsProbes:
             self._on_missed(record.process, "no OpenSSL with symbols was found in it")
 
     def release_ended(self) -> None:
-        if len(self._greeted) > _GREETED_REMEMBERED:
-            self._greeted.clear()
+        if len(self._handshake_seen) > _MAX_HANDSHAKES_SEEN:
+            self._handshake_seen.clear()
         for pid, probed in list(self._probed.items()):
             if _start_time(pid) != probed.started:
                 self._release(pid)
@@ -159,7 +160,7 @@ class TlsProbes:
     def _attach(self, pid: int, path: str, cookies: dict[int, int], links: list[int]) -> None:
         if len(self._closing) + sum(len(it.links) for it in self._probed.values()) >= _MAX_LINKS:
             raise OSError(0, "too many processes use TLS at once")
-        # Returns first: a call whose entry was seen then always has its return seen too.
+        # Return probes go first, so that a call whose entry was seen always has its return seen too.
         for program, on_return in zip(reversed(self._programs), (True, False), strict=True):
             if self._multi:
                 links.append(bpf.attach_uprobes(program, path, cookies, pid, on_return=on_return))
@@ -170,7 +171,7 @@ class TlsProbes:
 
 @contextlib.contextmanager
 def _pinned(path: str) -> Iterator[tuple[str, os.stat_result]]:
-    """A name that keeps meaning the same file. O_PATH, because opening a device or FIFO has effects."""
+    """Yield a path that keeps naming the same file. O_PATH avoids the side effects of opening a device."""
     fd = os.open(path, os.O_PATH)
     try:
         yield f"/proc/self/fd/{fd}", os.fstat(fd)
@@ -202,7 +203,10 @@ def _mapped_files(pid: int) -> list[str]:
 
 
 def find_functions(fd: int, names: Iterable[str]) -> dict[str, int]:
-    """The file offset of each of these functions that the file defines."""
+    """Return the file offset of each of these functions that an ELF file defines.
+
+    A traced process chose the file, so nothing in it is trusted.
+    """
     header = os.pread(fd, 64, 0)
     if not header.startswith(_MAGIC):
         return {}
@@ -224,7 +228,7 @@ def find_functions(fd: int, names: Iterable[str]) -> dict[str, int]:
 
 
 def _symbols_named(name: str, symbols: bytes, strings: bytes) -> Iterator[tuple[int, ...]]:
-    """By searching bytes, since unpacking all of Node's symbols would lose the race to its first request."""
+    """Find symbols by searching bytes. Unpacking all of Node's would outlast its first request."""
     for string_at in _occurrences(strings, name.encode() + b"\0"):
         for symbol_at in _occurrences(symbols, struct.pack("<I", string_at)):
             if symbol_at % _SYMBOL.size == 0:
