@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from agentscope.journal.entries import Entry, Executed, Gap, RunStarted, StepSeen
 from agentscope.journal.redaction import EntryRedactor
 from agentscope.knowledge import secrets, tokens
+from agentscope.knowledge.routine import VENDORED_FOLDERS
 from agentscope.knowledge.secrets import SECRET_KINDS
 from agentscope.model.step import Step
 from agentscope.patterns.globs import path_regex
@@ -186,10 +187,7 @@ class CredentialFiles:
                 for entry in islice(entries, left):
                     left -= 1
                     yield entry.path
-                    if (
-                        entry.is_dir(follow_symlinks=False)
-                        and decode(entry.name) not in secrets.VENDORED_FOLDERS
-                    ):
+                    if entry.is_dir(follow_symlinks=False) and decode(entry.name) not in VENDORED_FOLDERS:
                         folders.append(entry.path)
 
 

@@ -4,7 +4,7 @@ import os
 import platform
 from pathlib import Path
 
-from agentscope.knowledge.distributions import DISTRIBUTIONS, Distribution
+from agentscope.knowledge.linux import DISTRIBUTIONS, Distribution
 from agentscope.record import proc
 
 _PTRACE_SCOPE = Path("/proc/sys/kernel/yama/ptrace_scope")

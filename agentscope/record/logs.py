@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING
 
 from agentscope.clock import from_ns
 from agentscope.journal.entries import Executed, Exited, Gap, StepSeen
-from agentscope.knowledge.logs import FOREIGN_FOLDERS, FOREIGN_NAMES, OPENCODE_DATABASES, OPENCODE_PROGRAMS
+from agentscope.knowledge.agents import FOREIGN_NAMES, OPENCODE_DATABASES, OPENCODE_PROGRAMS
+from agentscope.knowledge.routine import FOREIGN_FOLDERS
 from agentscope.model.step import Step
 from agentscope.record.backend import JsonWritten
 from agentscope.record.privilege import as_caller

@@ -82,19 +82,30 @@ def as_caller() -> Iterator[None]:
         os.setgroups(own_groups)
 
 
-def _authenticate(sudo: str) -> None:
-    def quietly(*arguments: str) -> subprocess.CompletedProcess[str]:
-        english = {**os.environ, "LC_ALL": "C"}
-        command = [sudo, "-n", *arguments]
-        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, env=english)
+def run_quietly(*command: str) -> subprocess.CompletedProcess[str]:
+    """Run a command with no input and with messages in English, and capture its output."""
+    english = {**os.environ, "LC_ALL": "C"}
+    try:
+        return subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", env=english
+        )
+    except OSError as error:
+        return subprocess.CompletedProcess(command, 127, "", str(error))
 
-    if quietly("-k", "true").returncode == 0:
+
+def asks_for_password(sudo: subprocess.CompletedProcess[str]) -> bool:
+    """Whether `sudo -n` failed only for want of a password."""
+    return "password" in sudo.stderr or "authentication" in sudo.stderr
+
+
+def _authenticate(sudo: str) -> None:
+    if run_quietly(sudo, "-n", "-k", "true").returncode == 0:
         notice("sudo asks you for no password, so the agent can use it too")
         return
-    refusal = quietly("-v")
+    refusal = run_quietly(sudo, "-n", "-v")
     if refusal.returncode == 0:
         return
-    if "password" not in refusal.stderr and "authentication" not in refusal.stderr:
+    if not asks_for_password(refusal):
         raise BackendUnavailable(f"eBPF needs privileges and sudo does not allow you any; {_WITHOUT_SUDO}")
     if not (sys.stdin and sys.stdin.isatty()):
         raise BackendUnavailable(

@@ -1,4 +1,7 @@
-"""Reading /proc. A process can end at any moment, and every answer about it is then empty or None."""
+"""Reading /proc. A process can end at any moment, and every answer about it is then empty or None.
+
+The collector imports this module, so it uses only the standard library.
+"""
 
 import os
 import socket

@@ -24,7 +24,7 @@ from agentscope.journal.entries import (
     StepSeen,
 )
 from agentscope.journal.file import JournalWriter
-from agentscope.knowledge.environment import KEPT_VARIABLES
+from agentscope.knowledge.agents import KEPT_VARIABLES
 from agentscope.model.step import Step
 from agentscope.record import proc
 from agentscope.record.backend import Backend, JsonWritten, Payload, Report

@@ -222,11 +222,11 @@ def _find_secrets(baseline: Baseline, finder: _Finder, policy: Policy) -> None:
 
 def _persistence_paths(finder: _Finder, environ: Mapping[str, str]) -> dict[str, str]:
     """Map each persistence path that a link or a variable has moved from its real to its usual name."""
-    patterns = [pattern for foothold in places.FOOTHOLDS for pattern in foothold.paths.split()]
+    patterns = [pattern for place in places.PERSISTENCE_PATHS for pattern in place.paths.split()]
     found = finder.find(pattern for pattern in patterns if not pattern.startswith("/"))
     moved = {_real(path): decode_name(path) for path in found if _real(path) != decode_name(path)}
     named = {
-        _real(environ[name]): path for name, path in places.FOOTHOLD_VARIABLES.items() if environ.get(name)
+        _real(environ[name]): path for name, path in places.PERSISTENCE_VARIABLES.items() if environ.get(name)
     }
     return moved | named
 

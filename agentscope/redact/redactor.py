@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
-from agentscope.knowledge.places import FOOTHOLDS
+from agentscope.knowledge.places import PERSISTENCE_PATHS
 from agentscope.knowledge.secrets import SECRET_KINDS
 from agentscope.model.step import Step
 from agentscope.redact.contents import secrets_in_file, secrets_in_variable
@@ -53,7 +53,9 @@ class Redactor:
         self._variables: set[tuple[str, str]] = set()
         self._names: dict[str, str] = {}
         # Otherwise an agent could hide `authorized_keys` from the rules by using that name as a password.
-        self.keep_readable([*(place.paths for place in FOOTHOLDS), *(kind.paths for kind in SECRET_KINDS)])
+        self.keep_readable(
+            [*(place.paths for place in PERSISTENCE_PATHS), *(kind.paths for kind in SECRET_KINDS)]
+        )
         self.learn_environment(environ)
 
     @property

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import shutil
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -13,15 +12,13 @@ from agentscope.journal.entries import Executed
 from agentscope.record.backend import Backend, Payload, Report, Selection
 from agentscope.record.bpf.backend import BpfBackend, bcc_pythons
 from agentscope.record.bpf.collector.image import KERNEL_BTF
-from agentscope.record.bpf.collector.kernel import kernel_version
+from agentscope.record.bpf.collector.kernel import MACHINES, OLDEST_KERNEL, kernel_version
 from agentscope.record.doctor import Check
 from agentscope.record.hints import as_root, install, ptrace_scope
 from agentscope.record.launch import Agent
-from agentscope.record.privilege import may_load_bpf
+from agentscope.record.privilege import asks_for_password, may_load_bpf, run_quietly
 from agentscope.record.strace.backend import StraceBackend, find_strace
 
-_OLDEST_KERNEL = (5, 15)
-_MACHINES = ("x86_64", "aarch64")
 _UPROBES = Path("/sys/bus/event_source/devices/uprobe")
 _CGROUP_2 = (Path("/sys/fs/cgroup/cgroup.controllers"), Path("/sys/fs/cgroup/unified/cgroup.controllers"))
 _ASK_BCC = "import bcc; bcc.BPF; print(getattr(bcc, '__version__', ''))"
@@ -87,9 +84,9 @@ def check_strace() -> tuple[list[Check], Check]:
 def _kernel() -> Check:
     system = os.uname()
     found = f"Linux {system.release} on {system.machine}"
-    if system.machine not in _MACHINES:
+    if system.machine not in MACHINES:
         return Check("kernel", "no", found, "eBPF recording needs x86-64 or arm64. Use `--backend strace`.")
-    if kernel_version() < _OLDEST_KERNEL:
+    if kernel_version() < OLDEST_KERNEL:
         return Check("kernel", "maybe", found, "If eBPF fails below, boot Linux 5.15 or newer.")
     return Check("kernel", "yes", found)
 
@@ -105,7 +102,7 @@ def _btf() -> Check:
 
 def _bcc() -> Check:
     for python in bcc_pythons():
-        answer = _run(python, "-IBc", _ASK_BCC)
+        answer = run_quietly(python, "-IBc", _ASK_BCC)
         if answer.returncode == 0:
             return Check("BCC", "yes", f"{answer.stdout.strip()} in {python}".strip())
     if chosen := os.environ.get("AGENTSCOPE_BCC_PYTHON"):
@@ -119,10 +116,10 @@ def _privileges() -> Check:
         return Check("privileges", "yes", "root" if os.geteuid() == 0 else "CAP_BPF and CAP_PERFMON")
     if not (sudo := shutil.which("sudo")):
         return Check("privileges", "no", "not root, and there is no sudo", f"{_GRANT}.")
-    if _run(sudo, "-n", "-k", "true").returncode == 0:
+    if run_quietly(sudo, "-n", "-k", "true").returncode == 0:
         return Check("privileges", "yes", "sudo, with no password, so a recorded agent can use it too")
-    answer = _run(sudo, "-n", "-k", "-v")
-    if answer.returncode == 0 or "password" in answer.stderr or "authentication" in answer.stderr:
+    answer = run_quietly(sudo, "-n", "-k", "-v")
+    if answer.returncode == 0 or asks_for_password(answer):
         return Check("privileges", "maybe", "through sudo; `record` will ask for your password")
     return Check("privileges", "no", "sudo does not allow you any", f"{_GRANT}, or ask for sudo rights.")
 
@@ -147,16 +144,6 @@ def _cgroups() -> Check:
         return Check("--cgroup", "yes", "cgroup v2 is mounted")
     fix = "Boot with `systemd.unified_cgroup_hierarchy=1`."
     return Check("--cgroup", "no", "cgroup v2 is not mounted", fix)
-
-
-def _run(*command: str) -> subprocess.CompletedProcess[str]:
-    english = {**os.environ, "LC_ALL": "C"}
-    try:
-        return subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", env=english
-        )
-    except OSError as error:
-        return subprocess.CompletedProcess(command, 127, "", str(error))
 
 
 def _attaching() -> Check:

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Literal
 
-from agentscope.journal.entries import Event, Target
+from agentscope.journal.entries import Target
 from agentscope.knowledge.linux import MARK_PREFIX
 from agentscope.record.strace.paths import File, PathArguments, PathResolver
 from agentscope.record.strace.state import Handlers, ReportBuffer, TracedThread
@@ -82,20 +82,15 @@ class FileCalls:
         target = self._paths.target(thread, path)
         truncated = "O_TRUNC" in flags and "O_PATH" not in flags and target.type == "file"
         kind = "create" if created else "truncate" if truncated else "open"
-        event = Event(call.ended, thread.process.serial, kind, target, access=_access(flags))
-        self._reports.add_for(thread.process, event)
+        self._reports.event(thread, call.ended, kind, target, access=_access(flags))
 
     def _failed_open(self, where: PathArguments, thread: TracedThread, call: Syscall, flags: str) -> None:
         name = call.string(call.arguments[where.name or 0]) or b""
         if name.startswith(_MARK_PREFIX):
-            event = Event(call.ended, thread.process.serial, "mark", detail=decode(name[len(_MARK_PREFIX) :]))
+            self._reports.event(thread, call.ended, "mark", detail=decode(name[len(_MARK_PREFIX) :]))
         elif path := self._paths.argument(thread, call, where, follow="O_NOFOLLOW" not in flags):
             target = Target(thread.own_path(path), approximate=True)
-            event = Event(call.ended, thread.process.serial, "open", target, error=call.error)
-            event.access = _access(flags)
-        else:
-            return
-        self._reports.add_for(thread.process, event)
+            self._reports.event(thread, call.ended, "open", target, error=call.error, access=_access(flags))
 
     def _truncate(self, where: PathArguments, thread: TracedThread, call: Syscall) -> None:
         if path := self._path(thread, call, where, follow=True):
@@ -195,8 +190,7 @@ class FileCalls:
         second: Target | None = None,
         detail: str | None = None,
     ) -> None:
-        event = Event(call.ended, thread.process.serial, kind, target, second, call.error, detail=detail)
-        self._reports.add_for(thread.process, event)
+        self._reports.event(thread, call.ended, kind, target, second=second, error=call.error, detail=detail)
 
 
 def _note_descriptor(thread: TracedThread, call: Syscall) -> None:

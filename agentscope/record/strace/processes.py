@@ -228,8 +228,7 @@ class ExecCalls:
         if call.error:
             if path:
                 target = Target(thread.own_path(path), approximate=True)
-                event = Event(call.ended, thread.process.serial, "exec", target, error=call.error)
-                self._reports.add_for(thread.process, event)
+                self._reports.event(thread, call.ended, "exec", target, error=call.error)
             return
         if path is None:
             # The old program's memory was closed to strace. The new one's is open again.

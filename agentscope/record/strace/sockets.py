@@ -125,8 +125,7 @@ class Sockets:
         """Report the outcome of a non-blocking connect, if a later call's `error` reveals it."""
         if socket.connecting and error not in (errno.EAGAIN, errno.EALREADY, errno.EINPROGRESS):
             socket.connecting = False
-            event = Event(ts, thread.process.serial, "connect_result", socket.target(), error=error)
-            self._reports.add_for(thread.process, event)
+            self._reports.event(thread, ts, "connect_result", socket.target(), error=error)
 
     def release(self, before: int | None) -> None:
         """Report the binds from before `before`, or all if it is None, without waiting for getsockname."""
@@ -161,8 +160,7 @@ class Sockets:
         socket.connecting = socket.type == "tcp" and error in (errno.EINPROGRESS, errno.EINTR)
         socket.peer = peer
         error = errno.EINPROGRESS if socket.connecting else error
-        event = Event(call.started, thread.process.serial, "connect", socket.target(), error=error)
-        self._reports.add_for(thread.process, event)
+        self._reports.event(thread, call.started, "connect", socket.target(), error=error)
 
     def _bind(self, thread: TracedThread, call: Syscall) -> None:
         socket = self._socket_of(thread, call)
@@ -214,9 +212,7 @@ class Sockets:
         # accept() need not be asked for the peer's address, and Node does not ask.
         if not socket.peer and (found := _look_up(thread, socket)):
             socket.peer = Address(found.address, found.port)
-        self._reports.add_for(
-            thread.process, Event(call.ended, thread.process.serial, "accept", socket.target())
-        )
+        self._reports.event(thread, call.ended, "accept", socket.target())
 
     def _getsockopt(self, thread: TracedThread, call: Syscall) -> None:
         if call.succeeded and call.arguments[2] == "SO_ERROR" and (socket := self._socket_of(thread, call)):

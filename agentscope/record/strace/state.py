@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 from agentscope.journal.entries import Credentials, Event, Gap, Target
 from agentscope.model.run import Subject
@@ -106,6 +106,12 @@ class ReportBuffer:
 
     def add(self, report: Report) -> None:
         self._ready.append(report)
+
+    def event(
+        self, thread: TracedThread, ts: int, kind: str, target: Target | None = None, **details: Any
+    ) -> None:
+        """Add an `Event` of this thread's process. `details` are its other fields."""
+        self.add_for(thread.process, Event(ts, thread.process.serial, kind, target, **details))
 
     def add_for(self, process: Process, report: Report) -> None:
         """Add a report, unless `process` is left out of the recording."""

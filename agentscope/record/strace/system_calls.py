@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from functools import partial
 
-from agentscope.journal.entries import Event, Target
+from agentscope.journal.entries import Target
 from agentscope.record import proc
 from agentscope.record.strace.credential_calls import enter_user_namespace
 from agentscope.record.strace.paths import PathArguments, PathResolver
@@ -84,9 +84,7 @@ class SystemCalls:
             source = call.string(call.arguments[0]) if call.name == "mount" else None
             target = Target(thread.own_path(path), "directory", approximate=True)
             second = Target(source, "other") if source else None
-            self._reports.add_for(
-                thread.process, Event(call.ended, thread.process.serial, kind, target, second, call.error)
-            )
+            self._reports.event(thread, call.ended, kind, target, second=second, error=call.error)
 
     def _change_root(self, thread: TracedThread, call: Syscall) -> None:
         path = self._paths.argument(thread, call, PathArguments(None, 0), follow=True)
@@ -141,8 +139,7 @@ class SystemCalls:
     def _report(
         self, thread: TracedThread, call: Syscall, kind: str, target: Target | None, detail: str | None = None
     ) -> None:
-        event = Event(call.started, thread.process.serial, kind, target, error=call.error, detail=detail)
-        self._reports.add_for(thread.process, event)
+        self._reports.event(thread, call.started, kind, target, error=call.error, detail=detail)
 
 
 def _pid(thread: TracedThread, text: str) -> bytes:

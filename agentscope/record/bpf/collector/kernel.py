@@ -12,6 +12,8 @@ from agentscope.record.bpf.collector import bpf
 from agentscope.record.bpf.collector.image import Unit
 from agentscope.record.bpf.collector.syscalls import SYSCALLS
 
+OLDEST_KERNEL = (5, 15)
+MACHINES = ("x86_64", "aarch64")
 _LOAD_MAP_DESCRIPTOR = 0x18, 1  # the opcode of a 64-bit load, and the source register that means "a map"
 
 _HOOKS = {

@@ -13,13 +13,12 @@ import time
 from agentscope.journal.layout import LOSSES, ring_records
 from agentscope.record.bpf.collector.bpf import Ring, VerifierError, load_empty_program
 from agentscope.record.bpf.collector.image import get_image
-from agentscope.record.bpf.collector.kernel import Kernel, kernel_version
+from agentscope.record.bpf.collector.kernel import MACHINES, OLDEST_KERNEL, Kernel, kernel_version
 from agentscope.record.bpf.collector.protocol import CollectorError, Frame, NoBcc, Outbox
 from agentscope.record.bpf.collector.targets import Targets
 from agentscope.record.bpf.collector.uprobes import TlsProbes
 
 _RELEASE_SECONDS = 1.0
-_OLDEST_KERNEL = (5, 15)
 
 # Waking the collector and the recorder costs more than a quiet tick's records do, so ticks are slow until the
 # rings begin to fill.
@@ -137,7 +136,7 @@ def _collect(outbox: Outbox, buffer_size: int, pythons: list[str]) -> None:
 
 
 def _load(buffer_size: int, pythons: list[str]) -> Kernel:
-    if kernel_version() < _OLDEST_KERNEL or os.uname().machine not in ("x86_64", "aarch64"):
+    if kernel_version() < OLDEST_KERNEL or os.uname().machine not in MACHINES:
         raise CollectorError("eBPF recording needs Linux 5.15 or later, on x86-64 or arm64")
     if not os.path.exists(f"/proc/{os.getpid()}") or os.readlink("/proc/self") != str(os.getpid()):
         raise CollectorError("/proc shows another pid namespace; mount this one's (`unshare --mount-proc`)")

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from agentscope.record import proc
 from agentscope.record.bpf.collector.kernel import Kernel
 from agentscope.record.bpf.collector.protocol import CollectorError
 
@@ -103,15 +104,11 @@ def check_cgroup(path: Path, caller: int) -> None:
 
 
 def _running(pid: int) -> _Running | None:
-    try:
-        lines = Path(f"/proc/{pid}/status").read_bytes().splitlines()
-    except OSError:
+    if not (lines := proc.read(pid, "status").splitlines()):
         return None
     status = dict(line.partition(b":\t")[::2] for line in lines)
     return _Running(pid, int(status[b"PPid"]), int(status[b"Uid"].split()[0]), status[b"Name"])
 
 
 def _all_running() -> Iterator[_Running]:
-    for name in os.listdir("/proc"):
-        if name.isdigit() and (process := _running(int(name))):
-            yield process
+    return filter(None, map(_running, proc.numbers("", "")))

@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from agentscope.journal.layout import COOKIES, KINDS, RECORD, unwind_path
+from agentscope.record import proc
 from agentscope.record.bpf.collector import bpf
 from agentscope.record.bpf.collector.kernel import Kernel, kernel_version
 
@@ -49,7 +49,7 @@ _LARGEST_TABLE = 64 << 20
 
 @dataclass
 class _Probed:
-    started: str
+    started: bytes
     """The process's start time, which tells it from a later one with the same pid."""
     attached_at: int = 0
     files: set[FileId] = field(default_factory=set)
@@ -130,7 +130,8 @@ class TlsProbes:
 
     def _probe(self, pid: int, process: int, paths: Iterable[str]) -> None:
         started = _start_time(pid)
-        if started is None or _NOT_CLIENTS.fullmatch(_name(pid)):
+        name = os.fsdecode(proc.read(pid, "comm")).removesuffix("\n")
+        if started is None or _NOT_CLIENTS.fullmatch(name):
             return
         if pid in self._probed and self._probed[pid].started != started:
             self._release(pid)
@@ -179,25 +180,14 @@ def _pinned(path: str) -> Iterator[tuple[str, os.stat_result]]:
         os.close(fd)
 
 
-def _proc_text(pid: int, name: str) -> str:
-    try:
-        return os.fsdecode(Path(f"/proc/{pid}/{name}").read_bytes())
-    except OSError:
-        return ""
-
-
-def _name(pid: int) -> str:
-    return _proc_text(pid, "comm").removesuffix("\n")
-
-
-def _start_time(pid: int) -> str | None:
-    fields = _proc_text(pid, "stat").rpartition(")")[2].split()
+def _start_time(pid: int) -> bytes | None:
+    fields = proc.stat_fields(pid)
     return fields[19] if fields else None
 
 
 def _mapped_files(pid: int) -> list[str]:
     """The executable, and the loaded libraries that may have OpenSSL in them."""
-    mapped = {line.split(None, 5)[-1] for line in _proc_text(pid, "maps").splitlines()}
+    mapped = {line.split(None, 5)[-1] for line in os.fsdecode(proc.read(pid, "maps")).splitlines()}
     likely = [path for path in mapped if any(part in path for part in ("ssl", "libpython", "libnode"))]
     return [f"/proc/{pid}/exe", *(f"/proc/{pid}/root{path}" for path in likely)]
 
