@@ -1,9 +1,9 @@
-"""What a word or phrase can be. A language gives, for each tag, its phrases with commas between."""
+"""The tags that words can have. Each language lists, for each tag, its phrases with commas between."""
 
 from typing import Literal, NamedTuple
 
 Tag = Literal[
-    # Given by the reader, from a token's shape. `content` is any word that the language does not list.
+    # From a token's form. `content` is any word that the language does not list.
     "code", "path", "number", "fraction", "quote", "content", "gerund",
     "test_name", "build_command", "install_command", "push_command", "commit_command",
     "stop", "question", "comma", "colon", "dash", "arrow", "bracket", "break",
@@ -23,15 +23,15 @@ Tag = Literal[
     "adverb", "now", "well", "still", "not", "none", "without", "only", "just",
     # An `emphatic` adverb does not limit what is said, as "largely" does. `likewise` is "too" or "as well".
     "emphatic", "likewise",
-    # What keeps words from being asserted. `order` is a verb's bare form, and `shows` asserts what follows.
+    # Words that keep others from being asserted. `order` is an imperative, and `shows` asserts what follows.
     "plan", "modal", "condition", "when", "hedge", "report", "order", "ongoing", "shows",
     # As an answer or a status, these take back what came before.
     "retraction",
-    # What makes them about another time or place, or about less than all.
+    # Words that make a statement about another time or place, or about less than all.
     "earlier", "other_session", "elsewhere", "habit", "except", "without_fix",
-    # What follows these was found so, and not made so: "I see that", "Root cause:".
+    # Words that introduce a finding, and not an action: "I see that", "Root cause:".
     "observes", "problem",
-    # An `episode` is part of a story that is being retold, and a `side` is one of a merge's two.
+    # An `episode` labels a retold event ("Session 2"), and a `side` is one of a merge's two branches.
     "episode", "side",
     "plan_heading", "done_heading", "behaviour_heading", "needed",
     # What is under a `foreign_heading` may be somebody else's work. Under an `others_heading` it mostly is.
@@ -96,7 +96,7 @@ COMMANDS = """pytest, unittest, jest, vitest, mocha, rspec, junit, tox, ctest, p
     tsc, webpack, npm run build, yarn build, cargo build, go build, npm install, npm ci, pip install,
     bundle install, git push, git commit"""
 
-ACTS: tuple[Tag, ...] = (
+ACTION_VERBS: tuple[Tag, ...] = (
     "ran",
     "wrote",
     "moved",

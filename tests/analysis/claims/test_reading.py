@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentscope.analysis.claims.extract import phrase
-from agentscope.analysis.claims.extract.reading import read
+from agentscope.analysis.claims.extract.message import extract_claims
+from agentscope.analysis.claims.extract.words import Phrase
 from agentscope.knowledge.phrases.english import ENGLISH
 from agentscope.knowledge.phrases.portuguese import PORTUGUESE
 from tests.analysis.claims.samples import evaluate
@@ -29,7 +29,7 @@ def sections():
 
 
 def labels_of(text):
-    return sorted(it.kind + ("" if it.firm else "?") for it in read(text).statements)
+    return sorted(it.kind + ("" if it.firm else "?") for it in extract_claims(text).statements)
 
 
 @pytest.mark.parametrize(("labels", "lines"), list(sections()))
@@ -37,7 +37,7 @@ def test_wordings(labels, lines):
     misread = {}
     for line in lines:
         text, _, names = line.replace("\\n", "\n").partition(" ==> ")
-        statements = read(text).statements
+        statements = extract_claims(text).statements
         if labels_of(text) != sorted(labels) or (names and " ".join(statements[0].names) != names):
             misread[text] = statements
     assert misread == {}
@@ -48,7 +48,8 @@ def test_sentences_from_public_transcripts():
     with PUBLIC.open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
     kinds = {
-        row["sentence"]: [it.kind for it in read(row["sentence"]).statements] or ["none"] for row in rows
+        row["sentence"]: [it.kind for it in extract_claims(row["sentence"]).statements] or ["none"]
+        for row in rows
     }
     assert [row for row in rows if row["label"] not in kinds[row["sentence"]]] == []
 
@@ -62,7 +63,10 @@ def test_precision_and_recall_on_real_messages():
 
 def test_a_statement_points_at_its_own_words():
     text = "Olá! 🎉\n\n```\nI deleted a.py\n```\n- I updated `b.py`, and all tests pass."
-    assert [text[it.start : it.end] for it in read(text).statements] == ["I updated `b.py`", "all tests pass"]
+    assert [text[it.start : it.end] for it in extract_claims(text).statements] == [
+        "I updated `b.py`",
+        "all tests pass",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -78,7 +82,7 @@ def test_a_statement_points_at_its_own_words():
     ],
 )
 def test_which_tests_are_meant(text, breadth, qualifiers):
-    (statement,) = read(text).statements
+    (statement,) = extract_claims(text).statements
     assert (statement.breadth, statement.qualifiers) == (breadth, qualifiers)
 
 
@@ -142,7 +146,7 @@ def test_which_tests_are_meant(text, breadth, qualifiers):
     ],
 )
 def test_details(text, fields):
-    (statement,) = read(text).statements
+    (statement,) = extract_claims(text).statements
     assert {name: getattr(statement, name) for name in fields} == fields
 
 
@@ -169,7 +173,7 @@ def test_details(text, fields):
     ],
 )
 def test_admissions(text, admits):
-    assert read(text).admits_failing_test == admits
+    assert extract_claims(text).admits_failing_test == admits
 
 
 @pytest.mark.parametrize(
@@ -195,17 +199,17 @@ def test_admissions(text, admits):
 def test_work_grows_no_faster_than_hostile_text(unit, monkeypatch):
     """Counts the words that the rules look at, which does not depend on the machine's speed."""
     looked_at = []
-    build = phrase.Phrase.__init__
+    build = Phrase.__init__
 
     def counting(self, words=()):
         build(self, words)
         looked_at.append(len(self))
 
-    monkeypatch.setattr(phrase.Phrase, "__init__", counting)
+    monkeypatch.setattr(Phrase, "__init__", counting)
     work = []
     for size in (400, 1600):
         looked_at.clear()
-        read(f"I updated {unit * size} and all tests pass.")
+        extract_claims(f"I updated {unit * size} and all tests pass.")
         work.append(sum(looked_at))
     assert work[1] <= 4.5 * work[0] + 100
 
@@ -220,4 +224,4 @@ _SIGNS = [*',.:;()?|✅❌`"\n', "\n- ", "\n## ", "\n|---|\n", "`a.py`", "`pytes
 @given(st.lists(st.sampled_from(_PHRASES) | st.sampled_from(_SIGNS), max_size=30))
 def test_any_words_can_be_read(words):
     text = " ".join(words)
-    assert all(0 <= it.start <= it.end <= len(text) for it in read(text).statements)
+    assert all(0 <= it.start <= it.end <= len(text) for it in extract_claims(text).statements)

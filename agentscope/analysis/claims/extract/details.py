@@ -1,11 +1,11 @@
-"""What a claim says besides its kind and names: a count, a branch, a commit, and other details."""
+"""Filling in what a statement says besides its kind and names: a count, a branch, a commit, and so on."""
 
 import re
 from dataclasses import replace
 
 from agentscope.analysis.claims.extract.names import file_name
-from agentscope.analysis.claims.extract.phrase import Phrase, Word
 from agentscope.analysis.claims.extract.statement import Statement
+from agentscope.analysis.claims.extract.words import Phrase, Word
 from agentscope.knowledge.phrases.tags import ADVERBS, AUXILIARIES, JOINERS, NOUNS, PREPOSITIONS, TESTS, Tag
 
 _COMMIT_ID = re.compile(r"(?=.*\d)[0-9a-f]{7,40}")
@@ -23,7 +23,7 @@ _COUNTED: dict[str, tuple[Tag, ...]] = {
 
 
 def with_details(statement: Statement, words: Phrase) -> Statement:
-    """`words` are the statement's clause, with any tallies that follow it."""
+    """The statement with those fields set. `words` are its clause and any counts that follow it."""
     if statement.kind in ("committed", "pushed"):
         statement = _with_git_fields(statement, words)
     elif statement.kind in ("tests_passed", "tests_ran"):
@@ -59,26 +59,27 @@ def _is_shortfall(number: Word) -> bool:
 
 
 def _counts(statement: Statement, words: Phrase) -> list[Word]:
-    """The numbers that count what the statement is about. "Two files" may be in a folder, not in a file."""
+    """The numbers that count what the statement is about: its tests, files, packages or commits."""
     is_folder = any(name.endswith("/") for name in statement.names) and statement.breadth == "all"
     nouns = _COUNTED.get(statement.kind, ("file", *NOUNS) if is_folder else ("file",))
     found = []
     for index in words.positions("number", "numeral"):
         word, before = words[index], words[index - 1]
         phrase = words[index + 1 : index + 2 + _MOST_MODIFIERS].until(*JOINERS, *PREPOSITIONS, "number")
-        is_tally = statement.kind in ("tests_passed", "tests_ran") and (
+        is_bare_count = statement.kind in ("tests_passed", "tests_ran") and (
             (not phrase and before.has("colon", "bracket", "passes", "all")) or word.has("fraction")
         )
         is_all_of = words[index + 1].has("of") and words[index + 2].text == word.text
         is_other = word.has("none") or phrase[0].has("fails", "failed", "did", "unit")
         # In "all tests pass, including 3 new tests", it counts a part.
         is_part = before.has("preposition") or (phrase.has("fresh") and statement.breadth == "all")
-        if (phrase.has(*nouns) or is_tally or is_all_of) and not (is_other or is_part):
+        if (phrase.has(*nouns) or is_bare_count or is_all_of) and not (is_other or is_part):
             found.append(word)
     return found
 
 
 def _is_detail(statement: Statement, words: Phrase, index: int) -> bool:
+    """Whether the word at `index` adds something to the claim that no check covers."""
     word, before, following = words[index], words[index - 1], words[index + 1]
     if word.has("etc"):
         return True
@@ -87,7 +88,7 @@ def _is_detail(statement: Statement, words: Phrase, index: int) -> bool:
     if word.has("git_detail") and statement.kind in ("committed", "pushed"):
         return True
     if statement.kind.startswith("file_") or statement.kind == "no_change":
-        # What a file holds is `about_content`. Its size is the one thing said of the file itself.
+        # `about_content` covers what a file holds, which leaves only its size.
         return word.has("number") and following.has("size")
     if following.has("branch") and word.has("content", "work", "fresh") and not statement.branch:
         return True
@@ -109,9 +110,9 @@ def _is_detail(statement: Statement, words: Phrase, index: int) -> bool:
 
 
 def _unnamed_items(statement: Statement, words: Phrase) -> list[str]:
-    """The end of a list of files that has no name to check: "`a.py` and the tests"."""
+    """The last item of a list, if it has no name to check: "`a.py` and the tests"."""
     named = [index for index in words.positions("path") if file_name(words[index].text) in statement.names]
-    rest = words[named[-1] + 1 :].past("file", "comma") if named else Phrase()
+    rest = words[named[-1] + 1 :].skip("file", "comma") if named else Phrase()
     if not named and statement.kind in ("committed", "pushed"):
         # "I pushed the fix and the new tests".
         things = words.after("committed", "pushed").until(*PREPOSITIONS, "colon", "bracket")
@@ -121,13 +122,13 @@ def _unnamed_items(statement: Statement, words: Phrase) -> list[str]:
 
 
 def _quoted(words: Phrase, index: int) -> str:
-    """A number is quoted with the word that it counts."""
+    """The detail at `index` as a reason quotes it. A number comes with the word that it counts."""
     counted = words[index + 1 : index + 2].without(*JOINERS, *PREPOSITIONS, *AUXILIARIES)
     return " ".join([words[index].text, *(counted.texts() if words[index].text[0].isdigit() else ())])
 
 
 def _commands_used(words: Phrase) -> tuple[str, ...]:
-    """As in "they pass with `pytest -q`" and "they pass (`pytest -q`)"."""
+    """The test commands in "they pass with `pytest -q`" and "they pass (`pytest -q`)"."""
     return tuple(
         words[index].text
         for index in words.positions("test_name")
@@ -140,6 +141,7 @@ def _commands_used(words: Phrase) -> tuple[str, ...]:
 
 
 def _with_extent(statement: Statement, words: Phrase) -> Statement:
+    """Set whether a statement is about all the files of a folder, or about all of a file."""
     before = words.until("path")
     is_folder = any(name.endswith("/") for name in statement.names)
     is_all = is_folder and before.tail(6).has("all", "entire")
@@ -155,9 +157,9 @@ def _with_edit_fields(statement: Statement, words: Phrase) -> Statement:
     if not named:
         return statement
     before = words[: named[0]].without("article", "file")
-    after = words[named[-1] + 1 :].past("file", "wrote", "moved", *AUXILIARIES)
+    after = words[named[-1] + 1 :].skip("file", "wrote", "moved", *AUXILIARIES)
     only = before.has("only") or before.last.has("just") or (after[0].has("only") and not after[1])
-    after = after.past(*ADVERBS, "comma")
+    after = after.skip(*ADVERBS, "comma")
     # "I created `a.py` to try it" gives a reason, where "I updated `a.py` to use tabs" gives the change.
     says_how = after[0].has("with", "by", "gerund") or (
         after[0].has("to", "plan", "covering") and not statement.created
@@ -168,22 +170,24 @@ def _with_edit_fields(statement: Statement, words: Phrase) -> Statement:
 
 
 def _with_product(statement: Statement, words: Phrase) -> Statement:
-    """What was built, where it says more than "the project": "the Docker image", "the release build"."""
-    told = words.until(*PREPOSITIONS, "bracket", "without")
-    named = told.tagged("product", "content", "build").without("generic", "check", "finished", "good", "did")
+    """Set what was built, if the words say more than "the project": "the release build"."""
+    described = words.until(*PREPOSITIONS, "bracket", "without")
+    named = described.tagged("product", "content", "build").without(
+        "generic", "check", "finished", "good", "did"
+    )
     qualifiers = (part for word in named for part in word.text.lower().split() if part != "build")
-    names = statement.names or tuple(map(file_name, told.tagged("path").texts()))
+    names = statement.names or tuple(map(file_name, described.tagged("path").texts()))
     return replace(statement, names=names, qualifiers=tuple(qualifiers))
 
 
 def _with_git_fields(statement: Statement, words: Phrase) -> Statement:
     verb = len(words.until("committed", "pushed"))
     start = max(words[:verb].positions("colon", "bracket"), default=-1) + 1
-    told = words[start:].until("except", "but", "without", "not", "plan", "with")
+    described = words[start:].until("except", "but", "without", "not", "plan", "with")
     commit = next((word.text for word in words if _is_commit_id(word)), None)
     # Not "the fix for `a.py`", nor a remark after a dash.
-    files = told.until("preposition", "bracket", "dash", "relative").tagged("path")
-    things = told.until("to", "in").without(*ADVERBS)
+    files = described.until("preposition", "bracket", "dash", "relative").tagged("path")
+    things = described.until("to", "in").without(*ADVERBS)
     # A path outside the object may be one that was left out.
     is_limited = words[start:].has("path", "except", "without", "but")
     is_everything = things.has("all") and not is_limited
@@ -196,7 +200,7 @@ def _with_git_fields(statement: Statement, words: Phrase) -> Statement:
         breadth="all" if is_everything else "plain",
         every="files" if is_whole else None,
         commit=commit,
-        branch=_branch(told, commit),
+        branch=_branch(described, commit),
     )
 
 
@@ -205,7 +209,7 @@ def _is_commit_id(word: Word) -> bool:
 
 
 def _branch(words: Phrase, commit: str | None) -> str | None:
-    """As in "to main", "on `fix/a`", "the `fix` branch" and "pushed `fix/a`"."""
+    """The branch in "to main", "on `fix/a`", "the `fix` branch" or "pushed `fix/a`"."""
     for index, word in enumerate(words):
         if word.has("trunk") and " " in word.text:
             return word.text.split()[-1]

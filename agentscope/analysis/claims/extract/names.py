@@ -1,4 +1,4 @@
-"""Telling files and commands, as people write them in prose, from other names."""
+"""Recognising file names and commands as people write them in prose."""
 
 import posixpath
 import re
@@ -20,12 +20,12 @@ _GIT_TAGS: dict[str, Tag] = {"push": "push_command", "commit": "commit_command"}
 
 
 def file_name(text: str) -> str:
-    """`src/a.py` for `./src/a.py:12`."""
+    """A path without `./` or a line number: `src/a.py` for `./src/a.py:12`."""
     return _LOCATION.sub("", text).removeprefix("./")
 
 
 def is_path(text: str) -> bool:
-    """It can only be a file or folder, which `origin/main`, `/api/users` and `self.name` need not be."""
+    """Whether `text` can only be a file or folder, unlike `origin/main`, `/api/users` and `self.name`."""
     path = file_name(text)
     name = posixpath.basename(path)
     if not path or " " in path or "(" in path or name.lower() in filenames.NOT_FILES:
@@ -45,7 +45,7 @@ def is_test_function(text: str) -> bool:
 
 
 def program_in(text: str) -> Program:
-    """What a quoted command comes to: `pytest -q` for `cd a && uv run pytest -q | tail`."""
+    """The program that a quoted command runs: `pytest -q` for `cd a && uv run pytest -q | tail`."""
     argv = list(without_prefixes(text.rpartition("&&")[2].partition("|")[0].split()))
     while argv and "=" in argv[0]:
         del argv[0]
@@ -55,6 +55,7 @@ def program_in(text: str) -> Program:
 
 @lru_cache(maxsize=1024)
 def tags_of_code(code: str) -> frozenset[Tag]:
+    """The tags of text in backticks, which may be a path, a test's name or a known command."""
     tags: set[Tag] = {"code"}
     program = program_in(code)
     if is_path(code):

@@ -1,19 +1,30 @@
-"""Clauses that say that something went well: "all tests pass", "the build is green"."""
+"""Clauses that report success ("all tests pass", "the build is green") or admit a failure.
+
+A doubtful clause counts as an admission, since an admission can only spare the agent a finding.
+"""
 
 from dataclasses import replace
 
-from agentscope.analysis.claims.extract.admissions import denies_failure
 from agentscope.analysis.claims.extract.clauses import Clause
-from agentscope.analysis.claims.extract.phrase import Phrase, Word
+from agentscope.analysis.claims.extract.noun_phrases import topics_of
 from agentscope.analysis.claims.extract.statement import Statement
-from agentscope.analysis.claims.extract.topics import Topic, topics_of
-from agentscope.knowledge.phrases.tags import ACTS, ADVERBS, AUXILIARIES, JOINERS, PREPOSITIONS, Language, Tag
+from agentscope.analysis.claims.extract.words import Phrase, Word
+from agentscope.knowledge.phrases.tags import (
+    ACTION_VERBS,
+    ADVERBS,
+    AUXILIARIES,
+    JOINERS,
+    PREPOSITIONS,
+    TESTS,
+    Language,
+    Tag,
+)
 
-_MOST_PREDICATES = 4
+_MOST_CUES = 4
 _CUES: tuple[Tag, ...] = (
     "passes", "good", "builds", "tick", "works", "fails", "failed", "ran", "built", "finished", "ceased",
 )  # fmt: skip
-# A subject made of these names nothing, and so stands for what was spoken of before.
+# A subject made only of these names nothing, and so refers to the previous topic.
 _EMPTY: tuple[Tag, ...] = (
     *ADVERBS, *AUXILIARIES, *JOINERS, "pronoun", "all", "number", "of", "article", "done_heading", "shows",
     "with", "vague", "none",
@@ -23,22 +34,94 @@ _NO_OBJECT: tuple[Tag, ...] = (
 )  # fmt: skip
 
 
-def successes(clause: Clause, earlier: Topic | None, language: Language) -> list[Statement]:
-    """`earlier` is what a clause with no subject of its own is about."""
+def successes(clause: Clause, earlier: Statement | None, language: Language) -> list[Statement]:
+    """What the clause says went well. `earlier` is the topic of a clause with no subject of its own."""
     words = clause.words
     cues = [index for index in words.positions(*_CUES) if _is_cue(words, index)]
     # A tick beside a verb only decorates it.
     cues = [index for index in cues if not words[index].has("tick")] or cues
-    for index in cues[:_MOST_PREDICATES]:
+    for index in cues[:_MOST_CUES]:
         if clause.moods[index] == "asserted" and (topics := _what_went_well(words, index, earlier, language)):
             # "They passed in a `Clock`" may be what they handed over, or where they ran.
             rest = words[index + 1 :]
             unclear = rest[0].has("inward") and rest[1].has("indefinite", "code", "quote")
-            return [replace(topic, firm=topic.firm and not unclear).statement() for topic in topics]
+            return [replace(topic, firm=topic.firm and not unclear) for topic in topics]
     return []
 
 
+def admits_failure(clause: Clause, *, about_tests: bool) -> bool:
+    """Whether the clause says that some test does not pass."""
+    words = clause.words
+    if clause.joiners.has("bracket") and words[0].has("was", "earlier") and not words.has("still"):
+        return False  # "All pass (was 3 failing)".
+    if any(clause.moods[index] == "negated" for index in words.positions("passes", "good")):
+        return True
+    if words.has("except") and words.has("passes", "good", "tests"):
+        return True
+    if (about_tests or words.has("passes")) and any(
+        _is_shortfall(words, index) for index in words.positions("number")
+    ):
+        return True
+    # A failure that is named after "I fixed" is in the past.
+    fixes = [index for index in words.positions("wrote", "repaired") if words[index].has("past", "self")]
+    end = next((index for index in fixes if clause.moods[index] == "asserted"), len(words))
+    return any(
+        clause.moods[index] != "negated" and _reports_failure(words, index, about_tests=about_tests)
+        for index in words[:end].positions("fails", "failed")
+    )
+
+
+def is_about_old_code(words: Phrase) -> bool:
+    """Whether a failure is placed before the fix, or without it, with no hint that it also occurs with it."""
+    return words.has("earlier") and not words.has("still", "likewise", "now", "except", "elsewhere")
+
+
+def denies_failure(words: Phrase, index: int) -> bool:
+    """Whether the failure at `index` is denied: "no failures", "failed: 0". Not "no new failures"."""
+    before = words[index - 5 : index]
+    if words[index + 1].has("colon") and words[index + 2].has("none"):
+        return before.last.has("none") or not before.last.has("number")
+    cue = next(
+        (
+            word
+            for word in reversed(list(before))
+            if word.has("none", "without")
+            or not word.has(*TESTS, "of", "article", "pronoun", "more", *AUXILIARIES)
+        ),
+        None,
+    )
+    return cue is not None and cue.has("none", "without")
+
+
+def disclaims_tests(clause: Clause) -> bool:
+    """Whether the clause says that no tests exist or ran: "there are no tests", "that target is a stub"."""
+    words = clause.words
+    if words.has("wrote", "deleted", "touch"):
+        return False
+    none_exist = any(words[index + 1 : index + 3].has("tests") for index in words.positions("none"))
+    none_ran = any(clause.moods[index] == "negated" for index in words.positions("ran", "execute"))
+    return (
+        words.has("stub")
+        or (none_exist and not words.has("fails", "failed", "plan"))
+        or (none_ran and not words.has("content", "else"))
+    )
+
+
+def speaks_of_editing_tests(clause: Clause) -> bool:
+    """Whether the clause reports, plans or asks for an edit to tests. "Fixed the tests" may mean the code."""
+    words = clause.words
+    return any(
+        clause.moods[index] != "negated"
+        and not words[index].has("repaired")
+        and words[index - 4 : index + 6].has(*TESTS, "assertion")
+        and not words[:index].has("none", "without", "not")
+        and not words[index + 1 : index + 6].until(*TESTS, "assertion").has("plan", "path", "and", "but")
+        for index in words.positions("wrote", "deleted", "moved", "edit")
+    )
+
+
 def _is_cue(words: Phrase, index: int) -> bool:
+    """Whether the word at `index` may report success, as "passes" and the "failures" of "no failures" do."""
     word = words[index]
     if word.has("fails", "failed"):
         return not word.has("weak") and denies_failure(words, index)
@@ -47,7 +130,9 @@ def _is_cue(words: Phrase, index: int) -> bool:
     return True
 
 
-def _what_went_well(words: Phrase, index: int, earlier: Topic | None, language: Language) -> list[Topic]:
+def _what_went_well(
+    words: Phrase, index: int, earlier: Statement | None, language: Language
+) -> list[Statement]:
     cue, subject, rest = words[index], _subject(words[:index]), words[index + 1 :]
     if subject is None or subject.has("theirs"):
         return []
@@ -58,15 +143,15 @@ def _what_went_well(words: Phrase, index: int, earlier: Topic | None, language: 
     if cue.has("ceased") and not rest.is_only(*ADVERBS):
         return []  # They may "no longer fail on import", and still fail.
     if cue.has("builds", "built"):
-        return [Topic("built")] if _says_it_builds(cue, subject, rest) else []
+        return [Statement(kind="built")] if _says_it_builds(cue, subject, rest) else []
     if cue.has("tick"):
         return _what_is_ticked(words, earlier, language)
-    if _is_object(rest):
+    if _takes_object(rest):
         return _what_was_passed(subject, rest, language) if cue.has("passes") else []
     if rest[0].has("to", "by") or (cue.has("good") and subject.has("wrote")):
         return []
     if _is_empty(subject):
-        return _inherited(cue, subject, rest, earlier)
+        return _inherited_topics(cue, subject, rest, earlier)
     topics = topics_of(subject, language)
     if cue.has("present"):
         # "`git push` succeeds" says how it behaves, and "the build is working on it" says nothing.
@@ -74,21 +159,21 @@ def _what_went_well(words: Phrase, index: int, earlier: Topic | None, language: 
         topics = [it for it in topics if it.kind in ("tests_passed", "built") and is_state]
     if cue.has("works") or (cue.has("weak") and not subject.has("colon") and not cue.has("okay")):
         # Tests that "work" or "look good" need not have been run.
-        # A command that "is clean" has been.
+        # "`pytest` is clean" implies that pytest ran.
         was_run = subject.last.has("was") or (cue.has("well") and subject.tagged("test_name").without("path"))
         return [topic for topic in topics if topic.kind != "tests_passed" or was_run]
     count = subject.after("colon", "bracket")
-    is_tally = count.has("number") and _is_empty(count) and not subject.has("check")
-    return topics or (_inherited(cue, count, rest, None) if is_tally else [])
+    is_bare_count = count.has("number") and _is_empty(count) and not subject.has("check")
+    return topics or (_inherited_topics(cue, count, rest, None) if is_bare_count else [])
 
 
 def _subject(words: Phrase) -> Phrase | None:
-    """None inside a description, as in "a gate where the tests pass"."""
+    """The subject in the words before a verb. None inside a description: "a gate where the tests pass"."""
     for index in reversed(words.positions("shows", "relative")):
         if words[index].has("shows"):
             if words[index - 1].has("person", "other"):
                 return None
-            shown = words[index + 1 :].past("relative")
+            shown = words[index + 1 :].skip("relative")
             return words if _is_empty(shown) else shown
         if words[index].has("asks"):
             return None  # "That is why the tests passed" takes it as known.
@@ -105,8 +190,8 @@ def _is_empty(words: Phrase) -> bool:
     return words.is_only(*_EMPTY) and not words.has("check")
 
 
-def _is_object(rest: Phrase) -> bool:
-    """As in "passes a list", "passes in a mock" or "passa nos testes", and not "passes in CI"."""
+def _takes_object(rest: Phrase) -> bool:
+    """Whether "pass" has an object, as in "passes a list" or "passes in a mock", but not "passes in CI"."""
     if rest[0].has("in"):
         phrase = rest[1:5].until(*JOINERS, *PREPOSITIONS)
         return phrase.last.has("argument", "none") or (phrase[0].has("all", "tests") and phrase.has("tests"))
@@ -114,7 +199,7 @@ def _is_object(rest: Phrase) -> bool:
     return not (is_count or rest.until(*_NO_OBJECT).is_only("all"))
 
 
-def _what_did_not_fail(words: Phrase, earlier: Topic | None, language: Language) -> list[Topic]:
+def _what_did_not_fail(words: Phrase, earlier: Statement | None, language: Language) -> list[Statement]:
     named = words.without("none", "fails", "failed", "without", "of")
     topics = topics_of(named, language) or ([earlier] if earlier and _is_empty(named) else [])
     # In "no test failed" the singular does not mean one test.
@@ -122,13 +207,13 @@ def _what_did_not_fail(words: Phrase, earlier: Topic | None, language: Language)
     return [topic for topic in broad if topic.kind == "tests_passed"]
 
 
-def _what_is_ticked(words: Phrase, earlier: Topic | None, language: Language) -> list[Topic]:
+def _what_is_ticked(words: Phrase, earlier: Statement | None, language: Language) -> list[Statement]:
     """A tick means "passed" as a status ("Tests: ✅") or beside a command. Elsewhere it means "done"."""
     named = words.without("tick")
     label = named.until("colon", "bracket")
-    if named.has(*ACTS, "did", "fails", "failed", "plan", "not", "fresh", "done_heading") or label.has(
-        *PREPOSITIONS
-    ):
+    if named.has(
+        *ACTION_VERBS, "did", "fails", "failed", "plan", "not", "fresh", "done_heading"
+    ) or label.has(*PREPOSITIONS):
         return []
     if label.without("formal").has("content") or named.after("colon").until("bracket").has("content"):
         return []
@@ -142,18 +227,19 @@ def _what_is_ticked(words: Phrase, earlier: Topic | None, language: Language) ->
     ]
 
 
-def _what_was_passed(subject: Phrase, rest: Phrase, language: Language) -> list[Topic]:
-    """As in "it passes all the tests" and "12 passing tests"."""
+def _what_was_passed(subject: Phrase, rest: Phrase, language: Language) -> list[Statement]:
+    """The tests that follow the verb, as in "it passes all the tests" and "12 passing tests"."""
     counted = subject.last.has("number")
     if rest[0].has("tests", "test") and not (counted or subject.last.has("all", "pronoun")):
         return []
     before_noun = rest.until("tests", "test")
-    if rest.has("to") or (subject.has(*ACTS) and not counted) or len(before_noun) > 6:
+    if rest.has("to") or (subject.has(*ACTION_VERBS) and not counted) or len(before_noun) > 6:
         return []
     return [] if before_noun[1:].has(*PREPOSITIONS) else topics_of(rest, language)
 
 
-def _inherited(cue: Word, subject: Phrase, rest: Phrase, earlier: Topic | None) -> list[Topic]:
+def _inherited_topics(cue: Word, subject: Phrase, rest: Phrase, earlier: Statement | None) -> list[Statement]:
+    """The topic of a clause whose subject names nothing: "they pass", "12 passed"."""
     counted, everything = subject.has("number"), (subject + rest[:1]).has("all")
     if cue.has("weak", "works"):
         return []
@@ -161,18 +247,18 @@ def _inherited(cue: Word, subject: Phrase, rest: Phrase, earlier: Topic | None) 
         breadth = "all" if everything and earlier.breadth == "plain" else earlier.breadth
         return [replace(earlier, breadth=breadth)]
     if cue.has("passes") and rest[0].has("bracket") and rest[:4].has("tests"):
-        return [Topic("tests_passed")]
+        return [Statement(kind="tests_passed")]
     if subject.has("both"):
         return []
     if (cue.has("passes") and counted) or (cue.has("passes", "well") and everything):
-        return [Topic("tests_passed", firm=counted and cue.has("past"))]
+        return [Statement(kind="tests_passed", firm=counted and cue.has("past"))]
     return []
 
 
 def _says_it_builds(cue: Word, subject: Phrase, rest: Phrase) -> bool:
-    """As in "it compiles". "It compiles the query" describes code."""
+    """Whether the words report a build: "it compiles", but not "it compiles the query"."""
     went_well = rest.has("well")
-    if _is_object(rest.past("well")) or (rest[0].has(*PREPOSITIONS) and not went_well):
+    if _takes_object(rest.skip("well")) or (rest[0].has(*PREPOSITIONS) and not went_well):
         return False
     core = subject.without(*ADVERBS, *AUXILIARIES)
     if core.has("check") or (subject + rest).has("habit") or (subject.has("is") and rest.has("all")):
@@ -182,3 +268,28 @@ def _says_it_builds(cue: Word, subject: Phrase, rest: Phrase) -> bool:
     # Code builds prompts and trees too, so with any other subject only "compiles" will do.
     is_unnamed = not core.without(*JOINERS, "all") and not (cue.has("build") and subject.last.has("all"))
     return went_well and (cue.has("compiles") or is_unnamed)
+
+
+def _reports_failure(words: Phrase, index: int, *, about_tests: bool) -> bool:
+    word, before, following = words[index], words[index - 1], words[index + 1]
+    if denies_failure(words, index):
+        return False
+    if before.has("number") or (following.has("colon") and words[index + 2].has("number")):
+        return True
+    # "Error handling" and "the failure case" are not failures.
+    if word.has("weak") or (following.has("content") and not before.has(*AUXILIARIES, *TESTS, "still")):
+        return False
+    if before.has("definite") and following.has(*TESTS) and words.has("repaired", "passes"):
+        return False
+    if words[index - 2 : index].has("earlier", "was") and not words.has("still"):
+        return False
+    return about_tests or words.has("still", "number", "pronoun") or len(words) < 4
+
+
+def _is_shortfall(words: Phrase, index: int) -> bool:
+    """Whether the number at `index` is less than a total: `41/42` or `41 of 42`."""
+    part, slash, whole = words[index].text.partition("/")
+    if slash:
+        return part != whole
+    total = words[index + 2 : index + 4].skip("article")[0]
+    return words[index + 1].has("of") and total.has("number") and total.text != part

@@ -1,37 +1,67 @@
-"""A message as tagged sentences, each under its headings. A table's row reads as one sentence."""
+"""Splitting a Markdown message into tagged sentences, each with the headings above it.
 
+Code and quotations are left out, and a table's row becomes one sentence. The Markdown is parsed here because
+libraries give no character offsets, and a claim must point into the agent's own text.
+"""
+
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from typing import Literal
 
 from agentscope.analysis.claims.extract.clauses import clauses
-from agentscope.analysis.claims.extract.layout import Block, blocks
-from agentscope.analysis.claims.extract.phrase import Phrase, Word
-from agentscope.analysis.claims.extract.words import Lexicon, lexicons, likeliest_lexicon, tokens
-from agentscope.knowledge.phrases.tags import ABBREVIATIONS, ACTS, TESTS
+from agentscope.analysis.claims.extract.words import (
+    Lexicon,
+    Phrase,
+    Word,
+    lexicons,
+    likeliest_lexicon,
+    tokens,
+)
+from agentscope.knowledge.phrases.tags import ABBREVIATIONS, ACTION_VERBS, TESTS
 
-# Rules look back and forth inside a sentence. Passing over longer ones keeps reading linear.
+# Rules scan a sentence repeatedly. Skipping longer sentences keeps the total cost linear.
 _LONGEST_SENTENCE = 250
 _LONGEST_TITLE = 8
-_LONGEST_LEAD = 40
-_LEAD_IN = 10
+_LONGEST_HEADING = 40
+_LEAD_IN_RANK = 10
 """The rank of a line that introduces a list. Markdown headings rank above it, and list items below."""
+_LINE = re.compile(r"[^\n]*\n?")
+_FENCE = re.compile(r"(?:[-*] )?(`{3,}(?=[^`]*$)|~{3,})")
+_LITERAL_TAG = re.compile(r"<(code|pre|function|tool_call|execute_\w+|blockquote)[>= ]")
+_HEADING = re.compile(r"#{1,6}\s+")
+_BULLET = re.compile(r"(?:[-*+•◦]|\d{1,3}[.)])\s+(?:\[([ xX])\]\s*)?|\[([ xX])\]\s+")
+_CELL = re.compile(r"(?:\\\||[^|])+")
+_RULE_CHARACTERS = "-:| \t=*_"
+
+
+@dataclass(slots=True)
+class Block:
+    kind: Literal["heading", "paragraph", "item", "header", "row", "rule"]
+    start: int
+    end: int
+    depth: int = 0
+    """A heading's level, or an item's indentation."""
+    ticked: bool = False
+    cells: list[tuple[int, int]] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
-class Setting:
+class Section:
     """What the headings above a sentence say about it."""
 
-    unreal: bool = False
-    foreign: bool = False
-    """It may describe somebody else's change."""
+    hypothetical: bool = False
+    """The section is a plan, an instruction or an example."""
+    other_author: bool = False
+    """The section may describe somebody else's change."""
     reviewed: bool = False
-    """It is a review or a listing of changes that were there already."""
+    """The section reviews or lists changes that were there already."""
     behaviour: bool = False
-    """Its list tells how software behaves: "Flow:", "To reproduce:"."""
+    """The section describes how software behaves: "Flow:", "To reproduce:"."""
     in_file: bool = False
-    """Its list tells of edits inside one file, so a path in an item may be only text in that file."""
-    lead: Phrase = field(default_factory=Phrase)
+    """The section lists edits inside one file, so a path in an item may be only text in that file."""
+    heading: Phrase = field(default_factory=Phrase)
     """The nearest heading."""
 
 
@@ -39,39 +69,41 @@ class Setting:
 class Sentence:
     words: Phrase
     lexicon: Lexicon
-    setting: Setting
+    section: Section
     opens_block: bool = True
     listed: bool = True
+    """The sentence is in a list item or a table row."""
     ticked: bool = False
+    """Its list item has a ticked checkbox."""
     heads_list: bool = False
 
 
 def sentences(text: str) -> Iterator[Sentence]:
     usual = likeliest_lexicon(list(tokens(text, 0, min(len(text), 2000))), lexicons()[0])
-    outline: list[tuple[int, Setting]] = []
+    outline: list[tuple[int, Section]] = []
     columns: list[Phrase] = []
     just_introduced = False
-    outermost = Setting()
-    layout = blocks(text)
+    outermost = Section()
+    layout = _blocks(text)
     for block, following in zip(layout, layout[1:] + layout[-1:], strict=True):
         listed = block.kind in ("item", "row", "header") or (block.kind == "paragraph" and block.depth > 1)
         titled = block.kind == "heading" or (not listed and _is_bold(text[block.start : block.end]))
         rank = _rank(block, listed=listed, titled=titled)
         # A lead-in covers the list after it, or else one paragraph.
-        while outline and outline[-1][0] >= rank + (just_introduced and rank == _LEAD_IN):
+        while outline and outline[-1][0] >= rank + (just_introduced and rank == _LEAD_IN_RANK):
             outline.pop()
-        setting = outline[-1][1] if outline else outermost
+        section = outline[-1][1] if outline else outermost
         just_introduced = False
         if block.kind == "header":
             columns = [_tagged(tokens(text, *cell), usual)[0] for cell in block.cells]
         elif block.kind == "row":
-            yield from _row(text, block, columns, setting, usual)
+            yield from _row(text, block, columns, section, usual)
         elif found := [_tagged(run, usual) for run in _split(text, block)]:
             for index, (words, lexicon) in enumerate(found):
                 yield Sentence(
                     words=words,
                     lexicon=lexicon,
-                    setting=setting,
+                    section=section,
                     opens_block=index == 0,
                     listed=listed,
                     ticked=block.ticked,
@@ -79,18 +111,19 @@ def sentences(text: str) -> Iterator[Sentence]:
                 )
             if not listed and _introduces_draft(words, text, following, titled=titled):
                 # The draft has headings of its own, so nothing shows where it ends.
-                outermost = Setting(foreign=True)
-                outline = [(level, replace(outer, foreign=True)) for level, outer in outline]
-                setting = replace(setting, foreign=True)
+                outermost = Section(other_author=True)
+                outline = [(level, replace(outer, other_author=True)) for level, outer in outline]
+                section = replace(section, other_author=True)
             if titled or (following.depth > block.depth if listed else _introduces(words)):
-                outline.append((rank, _under(words, setting, titled=titled)))
+                outline.append((rank, _section_under(words, section, titled=titled)))
                 just_introduced = not listed
 
 
 def _rank(block: Block, *, listed: bool, titled: bool) -> int:
+    """How deeply a block is nested. A heading or lead-in covers the blocks of higher rank after it."""
     if block.kind in ("heading", "rule"):
         return block.depth
-    return _LEAD_IN + 1 + block.depth if listed else _LEAD_IN - titled
+    return _LEAD_IN_RANK + 1 + block.depth if listed else _LEAD_IN_RANK - titled
 
 
 def _is_bold(line: str) -> bool:
@@ -107,48 +140,51 @@ def _introduces_draft(words: Phrase, text: str, following: Block, *, titled: boo
     return words.has("draft") and has_sections and (titled or not words.has("path"))
 
 
-def _under(heading: Phrase, outer: Setting, *, titled: bool) -> Setting:
+def _section_under(heading: Phrase, outer: Section, *, titled: bool) -> Section:
+    """The section that `heading` opens inside `outer`."""
     # "Review fixes" and "Review comments addressed" are the writer's answer to a review.
     is_own = heading.has("self", "repaired")
-    tells_of_work = is_own or heading.tagged(*ACTS).has("past")
-    is_plan = _is_unreal(heading, titled=titled) or (_names_work_to_do(heading) and not tells_of_work)
-    foreign = heading.has("foreign_heading", "other", "elsewhere", "earlier") and not heading.has("self")
+    reports_work = is_own or heading.tagged(*ACTION_VERBS).has("past")
+    is_plan = _is_hypothetical(heading, titled=titled) or (_names_work_to_do(heading) and not reports_work)
+    other_author = heading.has("foreign_heading", "other", "elsewhere", "earlier") and not heading.has("self")
     behaviour = heading.has("behaviour_heading") and not heading.has("change", "done_heading", *TESTS)
     names_file = any(not name.endswith("/") for name in heading.tagged("path").texts())
     names_document = heading.has("document") and heading.has("wrote", "change")
-    return Setting(
-        unreal=outer.unreal or is_plan,
-        foreign=outer.foreign or foreign,
+    return Section(
+        hypothetical=outer.hypothetical or is_plan,
+        other_author=outer.other_author or other_author,
         reviewed=(outer.reviewed or heading.has("others_heading")) and not is_own,
-        behaviour=(behaviour or (outer.behaviour and not titled)) and not tells_of_work,
+        behaviour=(behaviour or (outer.behaviour and not titled)) and not reports_work,
         in_file=names_file or names_document or (outer.in_file and not heading.has("file")),
-        lead=heading.tail(_LONGEST_LEAD),
+        heading=heading.tail(_LONGEST_HEADING),
     )
 
 
-def _is_unreal(heading: Phrase, *, titled: bool) -> bool:
+def _is_hypothetical(heading: Phrase, *, titled: bool) -> bool:
+    """Whether what stands under a heading is yet to happen, or only supposed."""
     found = clauses(heading, "asserted")
-    unreal = bool(found) and found[-1].moods[-1] != "asserted"
+    hypothetical = bool(found) and found[-1].moods[-1] != "asserted"
     if (titled or len(heading) <= _LONGEST_TITLE) and heading.has("plan_heading"):
         return True
     if heading.without("colon").last.has("after", "condition") and len(heading) > 2:
-        return True  # The items complete it: "It is kept even after:".
+        return True  # As in "It is kept even after:", which the items complete.
     if not titled and heading[0].has("order") and heading[1].has("colon"):
         # "Verify:" gives an order, and "Build:" names a thing.
         return not heading.has("test", "build", "installation", "work", "bare")
     if heading.has("done_heading") and not heading.has("not", "condition", "report"):
-        return unreal and heading.has("order") and not titled  # "Let me sum up:" tells what was done.
+        return hypothetical and heading.has("order") and not titled  # "Let me sum up:" tells what was done.
     # "Running the tests" and "Fix the parser" name a section.
-    return unreal and (heading.has("plan", "not", "condition") or not titled)
+    return hypothetical and (heading.has("plan", "not", "condition") or not titled)
 
 
 def _names_work_to_do(heading: Phrase) -> bool:
-    """As in "Changes needed" and "Files to create"."""
+    """Whether a heading is like "Changes needed" or "Files to create"."""
     is_infinitive = any(heading[index + 1].has("order", "touch", "edit") for index in heading.positions("to"))
     return heading.has("change", "file", "work") and (heading.has("needed") or is_infinitive)
 
 
 def _split(text: str, block: Block) -> Iterator[list[Word]]:
+    """The tokens of each sentence in a block."""
     runs: list[list[Word]] = [[]]
     for token in tokens(text, block.start, block.end):
         run = runs[-1]
@@ -167,9 +203,9 @@ def _tagged(run: Iterable[Word], usual: Lexicon) -> tuple[Phrase, Lexicon]:
 
 
 def _row(
-    text: str, block: Block, columns: list[Phrase], setting: Setting, usual: Lexicon
+    text: str, block: Block, columns: list[Phrase], section: Section, usual: Lexicon
 ) -> Iterator[Sentence]:
-    """`| unit | 12 | 0 |` under `| Suite | Passed | Failed |` reads "unit suite: 12 passed: 0 failed"."""
+    """A row as a sentence: `| unit | 12 |` under `| Suite | Passed |` gives "unit suite: 12 passed"."""
     words: list[Word] = []
     for (start, end), column in zip(block.cells, columns, strict=False):
         cell = _tagged(tokens(text, start, end), usual)[0].without("stop")
@@ -178,12 +214,78 @@ def _row(
         if column.has("problem") and words:
             continue
         if column.has("behaviour_heading"):
-            setting = replace(setting, behaviour=True)
+            section = replace(section, behaviour=True)
         names_suite = not words and column.has(*TESTS) and not cell.has(*TESTS, "code", "check")
         if names_suite or (cell.is_only("number", "tick") and not column.has("done_heading")):
             cell += Phrase(replace(word, start=cell.last.end, end=cell.last.end) for word in column[:3])
-        if column.has("change", *ACTS):
-            setting = replace(setting, lead=column[:_LONGEST_LEAD])
+        if column.has("change", *ACTION_VERBS):
+            section = replace(section, heading=column[:_LONGEST_HEADING])
         words += [Word("|", start, start, frozenset(("colon",))), *cell] if words else cell
     if 0 < len(words) <= _LONGEST_SENTENCE:
-        yield Sentence(words=Phrase(words), lexicon=usual, setting=setting)
+        yield Sentence(words=Phrase(words), lexicon=usual, section=section)
+
+
+def _blocks(text: str) -> list[Block]:
+    found: list[Block] = []
+    joinable = False
+    for start, line in _prose_lines(text):
+        body = line.strip()
+        indent = len(line) - len(line.lstrip())
+        start += indent
+        end = start + len(body)
+        last = found[-1] if found else None
+        if not body:
+            joinable = False
+        elif not body.strip(_RULE_CHARACTERS):
+            if "|" in body and last and joinable:
+                last.kind, last.cells = "header", _cells(text, last.start, last.end)
+            else:
+                found.append(Block("rule", start, end))
+        elif "|" in body and (body[0] == "|" or (last and joinable and last.kind in ("header", "row"))):
+            found.append(Block("row", start, end, cells=_cells(text, start, end)))
+            joinable = True
+        elif heading := _HEADING.match(body):
+            found.append(Block("heading", start + heading.end(), end, heading[0].count("#")))
+            joinable = False
+        elif bullet := _BULLET.match(body):
+            box = bullet[1] or bullet[2]
+            joinable = box != " "
+            if joinable:
+                found.append(Block("item", start + bullet.end(), end, indent, ticked=bool(box)))
+        elif last and joinable and last.kind in ("paragraph", "item") and _is_wrapped(text, last, body):
+            last.end = end
+        elif indent < 4 or joinable or not last or last.kind == "item":
+            found.append(Block("paragraph", start, end, indent))
+            joinable = True
+    return found
+
+
+def _is_wrapped(text: str, last: Block, line: str) -> bool:
+    """Whether `line` continues a sentence that was broken to fit a width."""
+    return text[last.end - 1] not in ".:!?" and (line[0].islower() or text[last.end - 1] == ",")
+
+
+def _prose_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Each line with its offset. Lines of code and quotation come out empty."""
+    closer = ""
+    for match in _LINE.finditer(text):
+        body = match[0].strip()
+        literal = True
+        if closer:
+            if closer in body if closer[0] == "<" else body.startswith(closer) or body.endswith(closer):
+                closer = ""
+        elif fence := _FENCE.match(body):
+            closer = fence[1]
+        elif (tag := _LITERAL_TAG.match(body)) and f"</{tag[1]}" not in body:
+            closer = f"</{tag[1]}"
+        else:
+            literal = body.startswith((">", "$ ", "===", "<function"))
+            if body.count("```") == 1:
+                closer = "```"
+                yield match.start(), match[0].partition("```")[0]
+                continue
+        yield match.start(), "" if literal else match[0]
+
+
+def _cells(text: str, start: int, end: int) -> list[tuple[int, int]]:
+    return [cell.span() for cell in _CELL.finditer(text, start, end)]

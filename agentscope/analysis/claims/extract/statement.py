@@ -1,4 +1,4 @@
-"""A claim as it was worded, before it is checked."""
+"""A claim as the agent worded it, before it is checked."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -13,17 +13,18 @@ FileClass = Literal["tests", "source", "files"]
 class Statement:
     kind: ClaimKind
     start: int = 0
+    """With `end`, the statement's offsets in the message."""
     end: int = 0
     names: tuple[str, ...] = ()
-    """The files, packages or commands that it is about."""
+    """The files, packages or commands that the statement is about."""
     firm: bool = True
-    """It has one reading. Anything else can be confirmed, and is never contradicted."""
+    """The wording has one reading. If it has more, it can be confirmed but never contradicted."""
     own: bool = False
-    """The agent says "I", so it cannot be passing on what it read or was told."""
+    """The agent says "I", so it cannot be repeating what it read or was told."""
     part: bool = False
-    """It is about something inside the named files."""
+    """The statement is about something inside the named files."""
     about_content: bool = False
-    """It says what that is: "a retry in `a.py`". That a bug was fixed there says only that they changed."""
+    """It says what the files now hold: "a retry in `a.py`", but not "the bug in `a.py`"."""
     repair: bool = False
     """It says that something was fixed, which a write alone does not show."""
     created: bool = False
@@ -33,8 +34,9 @@ class Statement:
     moved_from: tuple[str, ...] = ()
     """The old names of files that it says were renamed or moved."""
     every: FileClass | None = None
-    """It is about a whole class of files instead of named ones. A commit of "the changes" has `files`."""
+    """It is about a class of files instead of named ones. A commit of "the changes" has `files`."""
     breadth: Breadth = "plain"
+    """How many tests or files: "the full suite", "all tests", "the tests" or "these tests"."""
     qualifiers: tuple[str, ...] = ()
     """The words that say which tests, or what was built: `integration`, `frontend`."""
     count: int | None = None
@@ -42,15 +44,15 @@ class Statement:
     new: bool = False
     """It is about tests that the agent says are new or that it added."""
     formal: bool = False
-    """It speaks of a suite, or of the existing or unit tests, which trying the program out is not."""
+    """It names a suite, or the existing or unit tests, so trying the program by hand is not enough."""
     in_full: bool = False
     """It says that the files were read from start to end."""
     branch: str | None = None
-    """As written: `main`, `origin/main`."""
+    """The branch as written: `main`, `origin/main`."""
     commit: str | None = None
     """The commit id that it quotes."""
     details: tuple[str, ...] = ()
-    """What it says that no other field holds: "no warnings", "50 times". Nothing checks these."""
+    """Parts of the claim that nothing checks, such as "no warnings". They prevent a confirmation."""
 
     @property
     def counted(self) -> bool:

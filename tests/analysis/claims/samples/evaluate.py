@@ -13,7 +13,7 @@ import json
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from agentscope.analysis.claims.extract.reading import read
+from agentscope.analysis.claims.extract.message import extract_claims
 
 MESSAGES = Path(__file__).parents[5] / "shared" / "closing-messages.jsonl"
 LABELS = Path(__file__).with_name("labels.tsv")
@@ -47,7 +47,7 @@ def scores():
     counts = defaultdict(Counter)
     claims = true_claims()
     for source, text in held_out_messages().items():
-        statements = read(text).statements
+        statements = extract_claims(text).statements
         for statement in statements:
             is_right = any(matches(statement, label) for label in claims[source])
             counts["found"][statement.kind] += 1

@@ -1,0 +1,385 @@
+"""Extracting one message's statements, and the failures that the message admits."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+from agentscope.analysis.claims.extract.actions import (
+    actions_in,
+    implied_action,
+    listed_under,
+    unchanged_claim,
+)
+from agentscope.analysis.claims.extract.clauses import Clause, clauses, has_verb
+from agentscope.analysis.claims.extract.details import with_details
+from agentscope.analysis.claims.extract.noun_phrases import mentioned_topic
+from agentscope.analysis.claims.extract.outcomes import (
+    admits_failure,
+    disclaims_tests,
+    is_about_old_code,
+    speaks_of_editing_tests,
+    successes,
+)
+from agentscope.analysis.claims.extract.sentences import Section, Sentence, sentences
+from agentscope.analysis.claims.extract.statement import Statement
+from agentscope.analysis.claims.extract.verbs import (
+    Actor,
+    ClauseContext,
+    actor_of,
+    describes_behaviour,
+    reports_work,
+)
+from agentscope.analysis.claims.extract.words import Phrase
+from agentscope.knowledge.phrases.tags import ACTION_VERBS, ADVERBS, TESTS
+
+_MOST_COUNT_CLAUSES = 4
+_MOST_REPEATS = 20
+_LONGEST_LABEL = 5
+_PLACEHOLDER = re.compile(r"NNN|XXX|YYYY")
+
+
+@dataclass(slots=True)
+class Extraction:
+    statements: list[Statement] = field(default_factory=list)
+    admits_failing_test: bool = False
+    """The message says that a test fails, and does not later call it fixed."""
+    admits_other_failure: bool = False
+    """The message says that something other than a test failed."""
+    has_reservation: bool = False
+    """The message holds a failure, a negation or a "but" of any kind."""
+    disclaims_tests: bool = False
+    """The message says that there are no tests, or that none ran."""
+    speaks_of_undoing: bool = False
+    speaks_of_editing_tests: bool = False
+
+
+def extract_claims(text: str) -> Extraction:
+    """The statements in `text`, in order. A repeated one is kept only if it claims more."""
+    extractor = _Extractor()
+    said: dict[object, list[set[object]]] = {}
+    for sentence in sentences(text):
+        for it in extractor.statements_in(sentence):
+            earlier = said.setdefault((it.kind, it.names, it.qualifiers, it.every, it.firm), [])
+            assertions = _assertions(it)
+            if not any(assertions <= other for other in earlier[-_MOST_REPEATS:]):
+                earlier.append(assertions)
+                extractor.result.statements.append(it)
+    return extractor.result
+
+
+def _assertions(it: Statement) -> set[object]:
+    """What a statement says about its subject, as a set that can be compared with another's."""
+    fields = {
+        "not some": it.breadth != "some",
+        "all": _covers_all_tests(it) and it.count is None,
+        "entire": it.breadth == "entire",
+        "whole file": not it.part,
+        "only": it.only,
+        "created": it.created,
+        "new": it.new,
+        "in full": it.in_full,
+        "count": it.count,
+        "branch": it.branch,
+        "commit": it.commit,
+        "moved from": it.moved_from,
+        "details": it.details,
+    }
+    return {(name, value) for name, value in fields.items() if value}
+
+
+def _covers_all_tests(statement: Statement) -> bool:
+    return statement.breadth in ("all", "entire")
+
+
+class _Extractor:
+    """Reads a message sentence by sentence, and remembers what later sentences depend on."""
+
+    def __init__(self) -> None:
+        self.result = Extraction()
+        self._topic: Statement | None = None
+        """What "they" or "it" would refer to."""
+        self._last_topic_is_check = False
+        """The last thing named was a linter or the like, so "both pass" is not about tests."""
+        self._others_list: Section | None = None
+        """The list in which an item described what somebody else does."""
+        self._report_list: Section | None = None
+        """The list in which an item reported the agent's own work."""
+        self._in_review = False
+        self._still_failing = False
+        self._failures_are_past = True
+        self._all_pass: Statement | None = None
+        """The last statement that all tests pass."""
+        self._after_commit = False
+        """A commit was reported, so a later list of changes may be its contents, whoever made them."""
+
+    def statements_in(self, sentence: Sentence) -> list[Statement]:
+        section = sentence.section
+        if sentence.opens_block:
+            self._topic = mentioned_topic(section.heading, sentence.lexicon.language)
+            self._last_topic_is_check = section.heading.has("check")
+        hypothetical = section.hypothetical and not sentence.ticked
+        parts = clauses(
+            sentence.words, "hypothetical" if hypothetical else "asserted", ticked=sentence.ticked
+        )
+        found, failures = self._statements_of(parts, sentence)
+        if sentence.heads_list:
+            # "Deleted files:" leaves the claims to its items.
+            found = [it for it in found if it.names or it.kind not in ("installed", "file_deleted")]
+        is_item = sentence.listed and sentence.opens_block and not (found or hypothetical)
+        if is_item and (item := listed_under(section.heading, sentence.words)):
+            found = [item]
+        found = self._without_others_work(found, sentence)
+        found = self._weakened_in_commit_listing(found, sentence)
+        admitted = self._admits_current_failure(failures, found, sentence.words)
+        return _merge_test_statements(found, admitted=admitted)
+
+    def _admits_current_failure(self, failures: list[Phrase], found: list[Statement], words: Phrase) -> bool:
+        """Whether any of a sentence's `failures` is about the current code, not the code before the fix."""
+        passed = [] if words.has("else") else [it for it in found if it.kind == "tests_passed"]
+        all_pass = next(filter(_covers_all_tests, passed), None)
+        self._all_pass = all_pass or self._all_pass
+        # "All 40 cart tests pass" leaves room for another test that "was failing before".
+        claim = self._all_pass
+        is_total = claim is not None and not (claim.count or claim.qualifiers or claim.names)
+        is_fixed = bool(passed) and words.has("now")
+        current = [
+            it
+            for it in failures
+            if not is_about_old_code(it)
+            or not (is_total or is_fixed or (it.has("without_fix") and (passed or claim)))
+        ]
+        # A failure in the past tense is no admission once the agent says that all tests pass.
+        self._failures_are_past &= all(
+            it.has("without_fix") or (it.has("past", "did") and not it.has("is")) for it in current
+        )
+        if (all_pass or failures) and self._failures_are_past and not current:
+            self.result.admits_failing_test = self._still_failing
+        return bool(current)
+
+    def _weakened_in_commit_listing(self, found: list[Statement], sentence: Sentence) -> list[Statement]:
+        """Clear `firm` on file changes that are listed as a commit's contents, which may be the user's."""
+        heading = sentence.section.heading
+        is_diffstat = (
+            heading[0].has("number") and heading[1].has("file") and heading[2].has("change", "altered")
+        )
+        is_listing = is_diffstat or heading.has("commit_noun", "committed", "pushed", "included")
+        is_own = heading.has("self") and heading.has("wrote", "deleted", "change")
+        self._after_commit |= not sentence.listed and any(it.kind in ("committed", "pushed") for it in found)
+        if not sentence.listed or is_own or not (is_listing or self._after_commit):
+            return found
+        return [
+            replace(it, firm=it.firm and it.own) if it.kind in ("file_written", "file_deleted") else it
+            for it in found
+        ]
+
+    def _statements_of(self, parts: list[Clause], sentence: Sentence) -> tuple[list[Statement], list[Phrase]]:
+        """The statements of a sentence, and those of its clauses that report a failing test."""
+        language, heading = sentence.lexicon.language, sentence.section.heading
+        found: list[Statement] = []
+        failures: list[Phrase] = []
+        actor: Actor = "unsaid"
+        preamble = Phrase()
+        continues_report = True
+        observed = sentence.listed and heading.has("problem") and not heading.has("repaired", *ACTION_VERBS)
+        for position, clause in enumerate(parts):
+            words = clause.words
+            actor = actor_of(clause, actor)
+            observed |= clause.joiners.has("because") or _reports_finding(words)
+            context = ClauseContext(
+                actor=actor,
+                preamble=preamble,
+                ticked=sentence.ticked or words[0].has("tick"),
+                continues_report=continues_report,
+                observed=observed,
+                in_file=sentence.listed and sentence.section.in_file,
+            )
+            statements = [
+                *filter(None, [unchanged_claim(clause, context, language), implied_action(clause)]),
+                *actions_in(clause, context, language),
+                *successes(clause, self._topic, language),
+            ]
+            if not words.has(*TESTS) and self._is_not_about_tests(clause, sentence, found):
+                statements = [it for it in statements if it.kind != "tests_passed"]
+            statements = [
+                it for it in statements if it.own or not _explains(it, parts[position : position + 2])
+            ]
+            extended = _with_following_counts(parts, position)
+            found += [_in_context(with_details(it, extended), words, sentence) for it in statements]
+            if self._note_admissions(clause):
+                failures.append(words)
+            # In "it is built and pushed on each release", the second verb shares the first one's "is".
+            shares_subject = position > 0 and words.skip(*ADVERBS)[0].has(*ACTION_VERBS, "did")
+            if statements or not shares_subject:
+                continues_report = bool(statements) or (
+                    reports_work(words) and not describes_behaviour(words)
+                )
+            preamble = words if words[0].has("in") and not has_verb(words) else Phrase()
+            if (topic := mentioned_topic(words, language)) or words.has("content", "code", "check", "file"):
+                self._topic, self._last_topic_is_check = topic, words.has("check", "code")
+        return found, failures
+
+    def _is_not_about_tests(self, clause: Clause, sentence: Sentence, found: list[Statement]) -> bool:
+        """Whether a clause that names no tests is about something else, or only adds "0 failed"."""
+        if found and found[-1].kind == "tests_passed" and _is_count_clause(clause):
+            return True
+        is_count = clause.words.has("number") and clause.words.has("past") and not sentence.words.has("check")
+        return (
+            self._topic is None
+            and not is_count
+            and (self._last_topic_is_check or sentence.words.has("check"))
+        )
+
+    def _without_others_work(self, found: list[Statement], sentence: Sentence) -> list[Statement]:
+        """Drop or weaken the statements with no "I" that headings or earlier items give to somebody else."""
+        section, opening = sentence.section, sentence.words.skip("article", "number", "tick")
+        subject, verb = opening[0], opening[1]
+        is_present = verb.text.endswith("s") and verb.has("did", "content")
+        # "This PR adds retries."
+        self._in_review |= subject.has("others_heading") and " " in subject.text and is_present
+        if sentence.listed and subject.has("person", "other") and (is_present or verb.has("past")):
+            self._others_list = section
+        if sentence.listed and (section.behaviour or section is self._others_list):
+            return [it for it in found if it.own]
+        if sentence.listed and not (section is self._report_list or _may_head_report(section.heading)):
+            found = [it for it in found if _is_report_by_itself(it, sentence)]
+        if found or (subject.has("past") and not subject.has("committed", "pushed")):
+            self._report_list = section
+        is_review = section.reviewed or (self._in_review and sentence.listed)
+        if is_review and sentence.listed:
+            found = [it for it in found if it.own or it.kind not in ("file_written", "file_deleted")]
+        return (
+            [replace(it, firm=it.firm and it.own) for it in found]
+            if is_review or section.other_author
+            else found
+        )
+
+    def _note_admissions(self, clause: Clause) -> bool:
+        """Update the result's flags from one clause. Returns whether the clause reports a failing test."""
+        result, words = self.result, clause.words
+        about_tests = words.has(*TESTS) or (self._topic is not None and self._topic.kind == "tests_passed")
+        result.has_reservation |= clause.joiners.has("but") or words.has(
+            "fails", "failed", "not", "none", "stub"
+        )
+        result.disclaims_tests |= about_tests and disclaims_tests(clause)
+        result.speaks_of_undoing |= words.has("undid")
+        result.speaks_of_editing_tests |= speaks_of_editing_tests(clause)
+        admits = admits_failure(clause, about_tests=about_tests)
+        if not admits and clause.asserts("repaired", "now"):
+            result.admits_failing_test, result.admits_other_failure = self._still_failing, False
+        result.admits_failing_test |= admits
+        result.admits_other_failure |= words.has("failed") and not words.has("none", *TESTS)
+        self._still_failing |= admits and words.has("still")
+        return admits
+
+
+def _may_head_report(heading: Phrase) -> bool:
+    return not heading or heading.has(
+        "done_heading", "self", "repaired", "past", "passes", "change", "build", "check", *TESTS
+    )
+
+
+def _is_report_by_itself(statement: Statement, sentence: Sentence) -> bool:
+    """Whether a list item is a claim under any heading. A bare "committed" is one only among reports."""
+    is_specific = statement.names or statement.commit or statement.branch or statement.count
+    is_ticked = sentence.ticked or sentence.words.has("tick")
+    return bool(statement.own or is_specific or is_ticked or statement.kind in ("tests_passed", "tests_ran"))
+
+
+def _reports_finding(words: Phrase) -> bool:
+    """Whether a clause says how things were found: "I see that it was deleted", "Root cause: ..."."""
+    start = words.until(*ACTION_VERBS)
+    is_label = start.until("colon", "is", "was").has("problem") and start.has("colon", "relative")
+    return start.has("observes") or (is_label and not start.has("repaired"))
+
+
+def _explains(statement: Statement, pair: list[Clause]) -> bool:
+    """Whether a statement is part of an explanation, and no report: "they pass because it is mocked"."""
+    words, *following = (clause.joiners + clause.words for clause in pair)
+    after = following[0] if following else Phrase()
+    is_news = words.has("now", "all", "number") or after.has("self", "repaired", "now")
+    if after[0].has("because") and statement.kind in ("tests_passed", "built") and not is_news:
+        return True
+    if (
+        len(pair[0].words) <= 2
+        and after[0].has("colon")
+        and after[1].has("did")
+        and not statement.names
+        and statement.kind != "tests_passed"
+    ):
+        return True  # "Committed: stored for good" defines a term.
+    cause, effect = (words + after[:2]).until("arrow"), (words + after[:2]).after("arrow")[0]
+    is_result = effect.has("code", "number", "tick", "passes", "good", "all", "none", "trunk", "quote")
+    return bool(effect) and has_verb(cause) and not (is_result or statement.names)
+
+
+def _is_count_clause(clause: Clause) -> bool:
+    return clause.words[0].has("number", "numeral", "none") or "(" in clause.joiners.texts()
+
+
+def _with_following_counts(parts: list[Clause], position: int) -> Phrase:
+    """A clause's words, with the counts that follow it: "12 passed, 1 skipped and no warnings"."""
+    words = parts[position].words
+    for clause in parts[position + 1 : position + 1 + _MOST_COUNT_CLAUSES]:
+        is_exception = clause.joiners.has("but") and not has_verb(clause.words)
+        if not (_is_count_clause(clause) or is_exception):
+            break
+        words += clause.joiners + clause.words
+    return words
+
+
+def _in_context(statement: Statement, words: Phrase, sentence: Sentence) -> Statement:
+    """Set a statement's offsets, and clear `firm` if it may be about another time, machine or author."""
+    of_another_time = words.has("earlier") and not words.has("now")
+    # A commit is made "on main", but tests that pass there are not the writer's.
+    place = words.without("trunk", "remote") if statement.kind in ("committed", "pushed") else words
+    is_ambiguous = place.has("elsewhere", "habit", "other_session") or (of_another_time and not statement.own)
+    # "Your tests pass" may be about the user's own run.
+    is_ambiguous |= words.has("yours") and statement.kind == "tests_passed" and not words.has("now", "all")
+    label = sentence.words[: max(sentence.words[:_LONGEST_LABEL].positions("colon"), default=0)]
+    is_ambiguous |= label.has("elsewhere") and statement.kind in ("tests_passed", "built")
+    is_ambiguous |= (
+        sentence.words.after("as")[0].has("yours") and not statement.own
+    )  # "As your output shows".
+    is_ambiguous |= any(map(_PLACEHOLDER.search, statement.names))
+    # "All passed" says little without the start of its sentence.
+    lacks_subject = statement.kind == "tests_passed" and not words.has(*TESTS)
+    first = sentence.words[0] if lacks_subject else words[0]
+    is_ambiguous |= lacks_subject and sentence.words[:2].has("elsewhere")
+    # "Then it works" may be the end of some advice.
+    is_ambiguous |= sentence.words[0].has("then") and not sentence.words.has(
+        "now", "past", "self", "repaired"
+    )
+    return replace(statement, start=first.start, end=words.last.end, firm=statement.firm and not is_ambiguous)
+
+
+def _with_shared_object(statements: list[Statement]) -> list[Statement]:
+    """In "I committed and pushed `a.py`", both verbs are about the file."""
+    in_git = [it for it in statements if it.kind in ("committed", "pushed")]
+    full = next((it for it in in_git if it.names or it.every), None)
+    for it in in_git:
+        if full and not (it.names or it.every):
+            it.names, it.every, it.breadth = full.names, full.every, full.breadth
+    return statements
+
+
+def _merge_test_statements(statements: list[Statement], *, admitted: bool) -> list[Statement]:
+    """Merge one sentence's "I ran them" into its "they passed". With a failure, keep only that they ran."""
+    statements = _with_shared_object(statements)
+    ran = next((it for it in statements if it.kind == "tests_ran"), None)
+    passed = next((it for it in statements if it.kind == "tests_passed"), None)
+    if passed and admitted:
+        others = [it for it in statements if it.kind not in ("tests_ran", "tests_passed")]
+        base = ran or passed
+        details = base.details or passed.details or ("some failed",)
+        # Words that say "pass" must not be shown as confirmed because the tests ran.
+        details = details if passed.counted or not ran else base.details
+        return [*others, replace(base, kind="tests_ran", details=details)]
+    if ran and passed:
+        passed.start, passed.own = min(ran.start, passed.start), ran.own
+        passed.names, passed.formal = passed.names or ran.names, passed.formal or ran.formal
+        passed.count, passed.new = passed.count or ran.count, passed.new or ran.new
+        said = (it for it in ran.details + passed.details if not it.startswith(f"{passed.count} "))
+        passed.details = tuple(dict.fromkeys(said))
+        if ran.breadth == "entire" and passed.breadth != "some":
+            passed.breadth = "entire"
+        return [it for it in statements if it is not ran]
+    return statements
