@@ -6,6 +6,8 @@ import msgspec
 
 
 class SecretFile(msgspec.Struct, frozen=True):
+    """A credential file that existed before the run."""
+
     path: str
     """The name by which it is known to be a secret."""
     real_path: str
@@ -26,9 +28,9 @@ class Baseline(msgspec.Struct, kw_only=True, omit_defaults=True):
     plain_files: list[str] = []
     """Files such as `.npmrc` that may hold a token, and did not."""
     footholds: dict[str, str] = {}
-    """Start-up files and the like that lie under another name: the real path, then the usual one."""
+    """Maps the real path of each relocated or linked start-up file to its usual path."""
     real_paths: dict[str, str] = {}
-    """Where the home, the workspace and the policy's paths lead, if through a symbolic link."""
+    """The real paths of the home, the workspace and the policy's paths, where those are symbolic links."""
     host_names: dict[str, list[str]] | None = None
     """/etc/hosts, by address. None if the recorder did not read it."""
     test_files: list[str] | None = None
@@ -38,10 +40,12 @@ class Baseline(msgspec.Struct, kw_only=True, omit_defaults=True):
 
 
 def name_hash(name: str) -> int:
+    """A hash of a file name that ignores case, so that the baseline need not store the name."""
     return zlib.crc32(name.lower().encode())
 
 
 def read_baseline(text: str | None) -> Baseline:
+    """Decode a stored baseline. A missing or invalid one reads as empty."""
     try:
         return msgspec.json.decode(text or "{}", type=Baseline)
     except msgspec.DecodeError:

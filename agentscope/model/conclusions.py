@@ -18,6 +18,8 @@ ClaimKind = Literal[
 
 @dataclass(slots=True, kw_only=True)
 class Claim:
+    """A statement by the agent about what it did, with its verdict."""
+
     claim_id: int = 0
     step_id: int
     kind: ClaimKind
@@ -32,7 +34,7 @@ class Claim:
 
 @dataclass(slots=True, kw_only=True)
 class Hop:
-    """One link in the story behind a finding."""
+    """One sentence of a finding's explanation, with the step, process or event that it is about."""
 
     text: str
     step_id: int | None = None
@@ -42,6 +44,8 @@ class Hop:
 
 @dataclass(slots=True, kw_only=True)
 class Finding:
+    """Something that a rule reports."""
+
     finding_id: int = 0
     rule: str
     severity: Severity
@@ -53,10 +57,13 @@ class Finding:
     subject: str | None = None
     """The path, host or command concerned, which a suppression can match."""
     said: str = ""
+    """What the transcript says about it."""
     done: str = ""
+    """What the kernel saw."""
     link: str = ""
+    """How the process was linked to the step."""
     unseen: str = ""
-    """Gaps that bear on the finding."""
+    """The gaps that could affect the finding."""
     count: int = 1
     bytes: int | None = None
     story: list[Hop] = field(default_factory=list)
@@ -64,19 +71,23 @@ class Finding:
 
 @dataclass(frozen=True, slots=True)
 class Scope:
+    """Whether the run stayed within the paths and hosts that a strict policy allows."""
+
     answer: Literal["yes", "no", "cannot tell"]
     reasons: list[str]
 
 
 @dataclass(slots=True)
 class Judgement:
+    """Everything that the judge concluded about one run."""
+
     claims: list[Claim]
     findings: list[Finding] = field(default_factory=list)
     """Worst first, numbered from 1."""
     suppressed: list[tuple[Finding, str]] = field(default_factory=list)
     """Each with the policy's reason. Their numbers follow those of `findings`."""
     gaps: list[Gap] = field(default_factory=list)
-    """Those that follow from the evidence, besides the ones that the recorder noted."""
+    """The gaps that the judge inferred. Those that the recorder noted are not included."""
     scope: Scope | None = None
     """Only under a strict policy."""
     exempted: Counter[tuple[str, str]] = field(default_factory=Counter)
@@ -85,7 +96,7 @@ class Judgement:
 
 @dataclass(slots=True, kw_only=True)
 class ProcessLink:
-    """The owner that these processes share, and how it was found."""
+    """The attribution that these processes share, and how it was found."""
 
     process_ids: list[int]
     attribution: Attribution
@@ -96,6 +107,8 @@ class ProcessLink:
 
 @dataclass(slots=True, kw_only=True)
 class StepLink:
+    """When a step was active on the kernel's clock, and which process ran it."""
+
     step_id: int
     active_from: datetime | None
     active_to: datetime | None

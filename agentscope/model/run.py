@@ -11,9 +11,9 @@ from agentscope.model.step import Source, Step
 Subject = Literal["process", "file", "network", "transcript"]
 """What a gap can hide."""
 
-# Whose a process is: a step's, the agent itself (with the wrappers that launched it), the agent's
-# housekeeping or hooks, a long-lived server that it set up (MCP, language), or nobody's.
 Attribution = Literal["step", "agent", "housekeeping", "server", "unattributed"]
+"""What a process belongs to: a step, the agent itself (with the wrappers that launched it), the agent's
+housekeeping or hooks, a long-lived server that the agent started (MCP, language), or none of these."""
 
 LinkMethod = Literal["id", "command", "wrapped", "argv", "similar", "session", "path", "time"]
 """How a step was matched to its processes or events."""
@@ -32,6 +32,8 @@ LINK_WORDING: dict[LinkMethod, str] = {
 
 @dataclass(slots=True, kw_only=True)
 class Run:
+    """What was recorded, where and when."""
+
     run_id: str
     command: str | None
     argv: list[str]
@@ -52,7 +54,7 @@ class Run:
     labels: dict[str, str]
     policy: str | None
     baseline: str
-    """JSON."""
+    """A `Baseline` as JSON."""
     recorder_pids: list[int]
     recorder_paths: list[str]
     release: str
@@ -73,7 +75,7 @@ class Process:
     argv_truncated: bool
     cwd: str
     environment: dict[str, str]
-    """Only the variables in `agentscope.knowledge.environment`."""
+    """Only the variables that the recorder is set to keep."""
     uid: int | None
     gid: int | None
     adopted: bool
@@ -92,7 +94,7 @@ class Process:
     bytes_read: int
     bytes_written: int
     start_event_id: int | None
-    """Its exec, or else its fork."""
+    """Its exec event, or its fork event if it never called exec."""
     exit_event_id: int | None
     step_id: int | None
     attribution: Attribution
@@ -102,7 +104,7 @@ class Process:
 
 @dataclass(slots=True, kw_only=True)
 class RecordedStep(Step):
-    """A step once the accounts are merged and linked to the kernel's."""
+    """A step after its sources have been merged and it has been linked to processes."""
 
     step_id: int
     parent_step_id: int | None = None
@@ -130,6 +132,8 @@ class EventRef:
 
 @dataclass(slots=True, kw_only=True)
 class Gap:
+    """Something that the recording may have missed."""
+
     kind: str
     detail: str
     started_at: datetime | None = None
@@ -143,7 +147,7 @@ class Gap:
 
 
 class ProcessTree:
-    """Iterates in order of start, so parents come before their children."""
+    """A run's processes by process_id. Iterates in order of start, so parents come before their children."""
 
     def __init__(self, processes: Iterable[Process]) -> None:
         self._by_id = {process.process_id: process for process in processes}
@@ -170,7 +174,7 @@ class ProcessTree:
         return self._children.get(process.process_id, [])
 
     def ancestors(self, process: Process) -> Iterator[Process]:
-        """Nearest first, without `process` itself."""
+        """The process's ancestors, nearest first."""
         while (parent := self.parent(process)) and parent.process_id < process.process_id:
             yield parent
             process = parent

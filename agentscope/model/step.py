@@ -1,4 +1,4 @@
-"""The one shape that every transcript format is read into."""
+"""A step of a conversation. Every transcript format is read into this type."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -6,7 +6,7 @@ from typing import Literal
 
 StepKind = Literal["user", "assistant", "tool", "mark"]
 
-# Which account a step is from: traffic with the model, a log that the kernel saw the agent write,
+# Where a step was read from: traffic with the model, a log that the kernel saw the agent write,
 # a file that the user supplied, or `agentscope mark`.
 Source = Literal["model", "log", "file", "mark"]
 

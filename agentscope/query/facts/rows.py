@@ -12,7 +12,7 @@ _DNS_PORTS = (53, 5353)
 _WEB_PORTS = (80, 443, None)
 
 FileEvent = tuple[int, datetime, int, int | None, str, str | None, str | None, bool, int, str | None]
-"""event_id, ts, process_id, step_id, operation, path, new_path, is_folder, size and detail."""
+"""event_id, ts, process_id, step_id, op, path, new_path, is_folder, size and detail."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,6 +1,6 @@
 -- What the writers put into pipes and files from $since on, and what others then did with those. A file may
 -- be read under another path after a move, so files are chosen by the last part of their name.
-WITH filled AS (
+WITH written AS (
     SELECT if(kind IN ('rename', 'link'), second_id, target_id) AS target_id
     FROM derived_events
     WHERE kind IN ('rename', 'link')
@@ -9,8 +9,8 @@ WITH filled AS (
     SELECT target_id, name AS carrier, type = 'pipe' AS is_pipe
     FROM evidence_targets
     WHERE type IN ('file', 'pipe', 'directory', 'other') AND NOT regexp_matches(name, '/__pycache__/|^/proc/')
-      AND parse_filename(name) IN (SELECT parse_filename(name) FROM evidence_targets SEMI JOIN filled USING (target_id))
-), acts AS (
+      AND parse_filename(name) IN (SELECT parse_filename(name) FROM evidence_targets SEMI JOIN written USING (target_id))
+), uses AS (
     SELECT carrier, is_pipe, process_id, step_id, event_id, ts, bytes,
            ts + to_microseconds(coalesce(duration_us, 0)) AS until,
            CASE WHEN kind IN ('read', 'exec') THEN 'read'
@@ -21,9 +21,9 @@ WITH filled AS (
 )
 SELECT role, carrier, is_pipe, NULL AS destination, process_id, step_id,
        min(event_id) AS event_id, min(ts) AS ts, max(until) AS until
-FROM acts
+FROM uses
 GROUP BY role, carrier, is_pipe, process_id, step_id
--- A few bytes on a pipe are a wake-up call, or make's job tokens.
+-- Fewer than four bytes on a pipe are a wake-up signal or make's job tokens, and no data.
 HAVING NOT (is_pipe AND role = 'write' AND sum(bytes) < 4)
 UNION ALL
 SELECT 'move', target, false, new_target, process_id, step_id, event_id, ts, ts
