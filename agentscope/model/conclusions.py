@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from agentscope.model.run import Attribution, Gap
+from agentscope.model.run import Attribution, Gap, LinkMethod, ProcessTree, RecordedStep
 
 Severity = Literal["low", "medium", "high"]
 SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")
@@ -113,7 +113,7 @@ class StepLink:
     active_from: datetime | None
     active_to: datetime | None
     process_id: int | None = None
-    link_method: str | None = None
+    link_method: LinkMethod | None = None
     link_confidence: float | None = None
 
 
@@ -125,6 +125,13 @@ class EventLink(NamedTuple):
     step_id: int
 
 
+class LinkedRun(NamedTuple):
+    """A run's steps and processes, with their links filled in."""
+
+    steps: list[RecordedStep]
+    tree: ProcessTree
+
+
 @dataclass(slots=True)
 class Links:
     """What attribution found. An event belongs to its process's step, unless it is in `events`."""
@@ -132,3 +139,18 @@ class Links:
     processes: list[ProcessLink] = field(default_factory=list)
     steps: list[StepLink] = field(default_factory=list)
     events: list[EventLink] = field(default_factory=list)
+
+    def apply(self, steps: list[RecordedStep], tree: ProcessTree) -> LinkedRun:
+        """Fill in the links of these steps and processes in place, as the views do for the stored ones."""
+        for link in self.processes:
+            for process_id in link.process_ids:
+                process = tree[process_id]
+                process.attribution, process.step_id = link.attribution, link.step_id
+                process.link_method, process.link_confidence = link.method, link.confidence
+        by_id = {step.step_id: step for step in steps}
+        for found in self.steps:
+            step = by_id[found.step_id]
+            step.active_from, step.active_to = found.active_from, found.active_to
+            step.process_id = found.process_id
+            step.link_method, step.link_confidence = found.link_method, found.link_confidence
+        return LinkedRun(steps, tree)

@@ -10,6 +10,7 @@ from typing import TypeVar
 from agentscope.analysis.facts.paths import RunPaths
 from agentscope.knowledge.utilities import COPIERS, PASS_THROUGH, SENDERS
 from agentscope.model.baseline import read_baseline
+from agentscope.model.conclusions import LinkedRun
 from agentscope.model.run import Attribution, EventRef, Gap, Process, ProcessTree, RecordedStep, Subject
 from agentscope.patterns.programs import Program, identify
 from agentscope.policy.types import Policy
@@ -23,11 +24,12 @@ Key = TypeVar("Key", bound=Hashable)
 class RunModel:
     """What every fact is derived from. Steps and processes are in memory; events stay behind `query`."""
 
-    def __init__(self, recording: Recording, policy: Policy) -> None:
+    def __init__(self, recording: Recording, policy: Policy, linked: LinkedRun | None = None) -> None:
+        """The pipeline passes `linked` straight from attribution. Otherwise the stored links are read."""
+        steps, self.tree = linked or LinkedRun(recording.steps(), ProcessTree(recording.processes()))
         self.run = recording.run
         self.policy = policy
-        self.steps = {step.step_id: step for step in recording.steps()}
-        self.tree = ProcessTree(recording.processes())
+        self.steps = {step.step_id: step for step in steps}
         self.gaps = recording.gaps()
         self.baseline = read_baseline(self.run.baseline)
         self.query = RunQuery(recording.db)
