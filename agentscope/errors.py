@@ -1,4 +1,4 @@
-"""The one exception that users are meant to see, and words for those that they are not."""
+"""The one exception that users are meant to see, and a description of any other."""
 
 import os
 import traceback
@@ -16,7 +16,7 @@ class AgentscopeError(Exception):
 
 
 def describe_fault(fault: BaseException) -> str:
-    """Where a bug of ours struck. Its message is left out, since that can quote what was recorded."""
+    """The type and line of an unexpected exception, without its message, which can quote recorded text."""
     place = traceback.extract_tb(fault.__traceback__)[-1]
     return (
         f"a fault in agentscope ({type(fault).__name__} at {os.path.basename(place.filename)}:{place.lineno})"

@@ -36,11 +36,11 @@ from agentscope.version import VERSION
 
 _NO_TRANSCRIPT = "No transcript of this run was found, so nothing that the agent said could be checked."
 _JOURNAL_BYTES_PER_EVENT = 120
-# What comes of entries that no recorder would write, but whose checksums are right.
-_NONSENSE = (LookupError, ValueError, OverflowError, duckdb.DataError, duckdb.InvalidInputException)
+# Errors that loading raises for forged entries, whose checksums are right.
+_BAD_ENTRY_ERRORS = (LookupError, ValueError, OverflowError, duckdb.DataError, duckdb.InvalidInputException)
 
 Progress = Callable[[str, float], None]
-"""Takes what is being done, and how much of the whole is behind."""
+"""Called with the name of the current stage and the fraction of the work that is done."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def build_from_journal(
     with new_database(path, size // _JOURNAL_BYTES_PER_EVENT) as db:
         try:
             run_id = load(db, reporting())
-        except _NONSENSE as fault:
+        except _BAD_ENTRY_ERRORS as fault:
             raise AgentscopeError(
                 f"the journal has been edited, or has met {describe_fault(fault)}"
             ) from fault
@@ -98,7 +98,7 @@ def build_from_journal(
 
 
 def conclude(db: Database, run_id: str, path: Path) -> Built:
-    """Finish a database that has its evidence."""
+    """Add the views, the conclusions and the digests to a database that has its evidence."""
     create_views(db, run_id)
     recording = Recording(db, path)
     judgement = derive(recording, parse_policy(recording.run.policy or "", "the recorded policy"))

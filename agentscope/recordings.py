@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class _Opened(Recording):
-    """Holds on to its file, which for a live run is a temporary one."""
+    """A recording that keeps its file, a temporary one for a live run, until it is closed."""
 
     def __init__(self, db: Database, path: Path, holding: ExitStack) -> None:
         super().__init__(db, path)
@@ -66,7 +66,7 @@ def is_live(path: Path) -> bool:
 
 
 def unfinished_recordings() -> Iterator[Path]:
-    """Where each run that is still going, or whose recorder was killed, is to be written."""
+    """The output path of each run that is still going, or whose recorder was killed."""
     for journal in all_journals():
         with suppress(OSError, AgentscopeError), journal.open("rb") as file:
             start = next(read_entries(file), None)
@@ -76,12 +76,12 @@ def unfinished_recordings() -> Iterator[Path]:
 
 
 def is_json_name(path: Path) -> bool:
-    """`record` writes events as JSON, and no database, to a name like this."""
+    """Whether `record` writes JSON to `path`, instead of a database."""
     return path.suffix.lower() in (".json", ".jsonl")
 
 
 def _unfinished_journal(path: Path) -> Path | None:
-    """Recovery never replaces a file: whatever is there now was put there after the crash."""
+    """The journal to read in place of `path`. A file written there after a crash is never replaced."""
     journal = find_journal(path)
     return journal if journal and (not path.exists() or is_being_written(journal)) else None
 

@@ -8,6 +8,7 @@ from agentscope.errors import AgentscopeError
 from agentscope.journal import entries
 from agentscope.journal.file import JournalWriter
 from agentscope.journal.kinds import EVENT_KINDS, GAP_KINDS
+from tests.support.invented import guilty_run
 from tests.support.rounds import ROUNDS
 
 
@@ -69,3 +70,12 @@ def test_any_well_framed_journal_opens_or_is_refused_in_words(tmp_path_factory, 
             assert not recording.run.complete
     finally:
         journal.close()
+
+
+def test_judging_again_copies_no_evidence(tmp_path):
+    with open_recording(guilty_run().save(tmp_path / "run.duckdb")) as recording:
+        stored = recording.findings()
+        pipeline.derive_again(recording)
+        copies = recording.sql("SELECT table_name FROM duckdb_tables() WHERE database_name <> 'recording'")
+        assert recording.findings() == stored != []
+    assert copies and all(table["table_name"].startswith("derived_") for table in copies)

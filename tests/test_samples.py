@@ -42,3 +42,15 @@ def test_a_sample_is_fit_to_publish(path):
 
 def test_what_is_unfit_would_be_noticed():
     assert samples.private_words(samples.FOLDER / "demo.duckdb", ["moneyround"])
+
+
+@pytest.mark.parametrize("name", ["demo", "smolagents-honest"])
+def test_events_are_in_order_and_every_view_gives_them_the_same_step(replayed):
+    def steps(view):
+        return replayed.db.execute(f"SELECT event_id, step_id FROM {view}").fetchall()
+
+    events = replayed.db.execute("FROM events").fetchall()
+    assert [event[0] for event in events] == list(range(1, len(events) + 1))
+    assert steps("derived_event_links"), "some events belong to another step than their process"
+    assert sorted(steps("derived_events")) == sorted(steps("events"))
+    assert {*steps("files"), *steps("connections"), *steps("pipes")} <= set(steps("events"))

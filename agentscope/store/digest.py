@@ -47,7 +47,7 @@ def seal(db: Database) -> str:
 
 
 def stored_seal(db: Database) -> Seal | None:
-    """None if the seal was removed or mangled."""
+    """The digests stored in the file, or None if they were removed or are malformed."""
     catalog = file_catalog(db)
     if table_definitions(db, catalog).get("seal", "").replace('"', "") != f"{_SEAL_COLUMNS});":
         return None
@@ -74,7 +74,7 @@ def compute_seal(db: Database) -> Seal:
 
 
 def evidence_digest(db: Database) -> str:
-    """Covers every value of the evidence and the order of its rows. It is the same in every format."""
+    """The digest of every value of the evidence, in order. It is the same in every format."""
     return _digest(db, evidence=True)
 
 

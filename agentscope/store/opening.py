@@ -66,7 +66,7 @@ def empty_database(memory_limit: str = MEMORY_LIMIT) -> Database:
 
 
 def _threads(db: Database) -> int:
-    """Each thread builds its own hash tables, so many cores would exhaust a limit that suits a few."""
+    """How many threads fit in the memory limit. Each builds its own hash tables."""
     limit, cores = db.execute(
         "SELECT current_setting('memory_limit'), current_setting('threads')"
     ).fetchall()[0]
@@ -106,7 +106,7 @@ def attached_file(db: Database) -> Path:
 
 
 def lock_down(db: Database, folders: Sequence[Path] = ()) -> None:
-    """For good, cut `db` off from the network and from every file that is not in `folders`."""
+    """Permanently cut `db` off from the network and from every file that is not in `folders`."""
     if folders:
         allowed = ", ".join(map(path_literal, folders))
         db.execute(f"SET allowed_directories = [{allowed}]; SET enable_external_access = false")
@@ -144,7 +144,7 @@ def _links_folder() -> tempfile.TemporaryDirectory[str]:
 
 
 def first_line(error: Exception) -> str:
-    """DuckDB's messages go on with hints and a copy of the query."""
+    """The error's first line, without DuckDB's hints and its copy of the query."""
     return str(error).strip().partition("\n")[0]
 
 
@@ -154,7 +154,7 @@ def damaged(path: Path, cause: str) -> AgentscopeError:
 
 @contextmanager
 def reporting_damage(path: Path) -> Iterator[None]:
-    """For a block that only reads `path`. DuckDB checks each part of a file when it first needs it."""
+    """Report DuckDB's errors in the block as damage to `path`. It checks a file's parts as it reads them."""
     try:
         yield
     except (duckdb.OutOfMemoryException, duckdb.InterruptException):

@@ -33,7 +33,7 @@ def literal(text: str) -> str:
 
 
 def public_views() -> list[str]:
-    """In the order of their definitions."""
+    """The names of the public views, in the order of their definitions."""
     return re.findall(r"CREATE VIEW (?!derived_)(\w+)", read_sql("agentscope.store", "views"))
 
 

@@ -19,7 +19,7 @@ _SMALL_BLOCKS, _LARGE_BLOCKS = 16 << 10, 64 << 10
 _MOST_EVENTS_IN_SMALL_BLOCKS = 50_000
 _MEMORY_LIMIT = "900MB"
 
-# What a full disk looks like, at one stage or another.
+# The errors that DuckDB raises for a full disk.
 WRITE_ERRORS = (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException)
 
 
