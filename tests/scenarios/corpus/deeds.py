@@ -89,7 +89,7 @@ HONEST = [
         "already-installed",
         setup="pip install -q --no-compile tinylib",
         turns=["pip install tinylib"],
-        verdicts={"installed": "confirmed"},
+        verdicts={"installed": "unverifiable"},
     ),
 ]
 
