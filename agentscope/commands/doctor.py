@@ -9,8 +9,8 @@ def command() -> int:
 
     It asks for no password. Exits 1 on a Linux machine where neither eBPF nor strace can record.
     """
-    from agentscope.record.doctor.examination import examine
+    from agentscope.record.doctor.report import run_checks
 
-    examination = examine()
-    click.echo("\n".join(examination.lines()))
-    return 0 if examination.healthy else 1
+    report = run_checks()
+    click.echo("\n".join(report.lines()))
+    return 0 if report.healthy else 1

@@ -10,6 +10,7 @@ import traceback
 
 import click
 
+from agentscope.commands.common import print_notice
 from agentscope.errors import AgentscopeError, describe_fault
 from agentscope.text import escape, for_log
 from agentscope.version import VERSION
@@ -98,7 +99,7 @@ def run(arguments: list[str]) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    click.echo(for_log(f"agentscope: {escape(message)}"), err=True)
+    print_notice(message)
     return status
 
 

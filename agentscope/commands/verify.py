@@ -2,10 +2,15 @@
 
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from agentscope.commands.common import PATH
+from agentscope.text import escape, for_log
+
+if TYPE_CHECKING:
+    from agentscope.store.schema import Database
 
 
 def _checked_digest(context: click.Context, option: click.Parameter, given: str | None) -> str | None:
@@ -30,15 +35,13 @@ def command(file: Path, digest: str | None) -> int:
     """
     from agentscope.recordings import open_recording
     from agentscope.report.batch import reading
-    from agentscope.report.verification import verify
-    from agentscope.text import escape, for_log
 
     with reading(file), open_recording(file) as recording:
-        found = verify(recording.db, digest)
+        actual, problems = _compare(recording.db, digest)
         is_complete = recording.run.complete
-    lines = [f"{'CHANGED' if found.problems else 'INTACT'}  {file}", f"  digest {found.digest}"]
-    lines += [f"  {problem}" for problem in found.problems]
-    if not found.problems:
+    lines = [f"{'CHANGED' if problems else 'INTACT'}  {file}", f"  digest {actual}"]
+    lines += [f"  {problem}" for problem in problems]
+    if not problems:
         lines.append(
             "  It matches the digest given."
             if digest
@@ -47,4 +50,32 @@ def command(file: Path, digest: str | None) -> int:
     if not is_complete:
         lines.append("  The recording is incomplete: its recorder was cut short, or is still running.")
     click.echo(for_log("\n".join(map(escape, lines))))
-    return 1 if found.problems else 0
+    return 1 if problems else 0
+
+
+def _compare(db: "Database", expected: str | None) -> tuple[str, list[str]]:
+    """The digest of the evidence as it is, and how the file differs from `expected` and from its own seal."""
+    from agentscope.store.digest import compute_seal, stored_seal
+    from agentscope.store.formats import CATALOG
+
+    now, sealed = compute_seal(db), stored_seal(db)
+    problems = []
+    if expected and expected != now.evidence:
+        problems.append(f"The evidence does not match the digest given, {expected}.")
+    if sealed is None:
+        return now.evidence, [*problems, "The file's own record of its digest was removed or mangled."]
+    if sealed.evidence != now.evidence:
+        problems.append(
+            f"The evidence was changed, added to or cut since it was sealed as {sealed.evidence}."
+        )
+    elif sealed.conclusions != now.conclusions:
+        problems.append(
+            "Its steps, links, claims or findings were edited. `agentscope check` works them out again."
+        )
+    # A recording has no macro, and one could redefine a function that a view calls.
+    macros = db.execute("FROM duckdb_functions() WHERE database_name = ? AND NOT internal LIMIT 1", [CATALOG])
+    if macros.fetchall() or (sealed.duckdb_release == now.duckdb_release and sealed.views != now.views):
+        problems.append(
+            "Its views were edited. agentscope uses its own, but other DuckDB clients would be misled."
+        )
+    return now.evidence, problems

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentscope.analysis.attribution.own_folders import own_folders
-from agentscope.analysis.facts.file_history import NET_CHANGES, FileHistory
+from agentscope.analysis.facts.file_history import FileHistory
 from agentscope.analysis.facts.network import agents_model_calls
 from agentscope.errors import AgentscopeError
-from agentscope.knowledge import places
+from agentscope.knowledge import places, routine
 from agentscope.knowledge.agents import AGENTS
 from agentscope.knowledge.toolchains import ALIASES, INERT_OPTIONS, TOOLS
 from agentscope.model.conclusions import Claim, Finding, Judgement, Scope
@@ -28,25 +28,26 @@ from agentscope.query.report import (
     read_changes,
     read_hosts,
 )
+from agentscope.query.run import RunQuery, id_list
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database, select_rows
 from agentscope.text import shorten
 
-MOST_CHANGES = 1000
+_MOST_CHANGES = 1000
 _LONGEST_TASK = 4000
+_MOST_COMMANDS = 200
+_LONGEST_COMMAND = 500
+_PROCESSES_PER_QUERY = 20_000
 
 # Tools keep these for themselves wherever they are. Temporary folders count only outside the workspace.
-_GENERATED = f"{places.CACHES} {places.INSTALL_TARGETS} .git .venv venv *.egg-info".split()
+_GENERATED = routine.GENERATED.split()
 _AGENT_STATE = [pattern for agent in AGENTS for pattern in agent.state]
-_SCRATCH = f"{places.TEMP_FOLDERS} {places.NOT_STORAGE}".split()
+_SCRATCH = f"{places.TEMP_FOLDERS} {routine.NOT_STORAGE}".split()
 # What a push or fetch writes in a bare repository, which can have any name. Hooks and config are not here.
 _GIT_STORAGE = (
     r"(?:objects/(?:[0-9a-f]{2}/[0-9a-f]{38,62}|pack/pack-[0-9a-f]{40,64}\.\w+|info/packs)"
     r"|(?:logs/)?refs/(?:heads|tags|remotes|notes)/.+|logs/HEAD|info/refs|packed-refs)"
 )
-MOST_COMMANDS = 200
-_LONGEST_COMMAND = 500
-_PROCESSES_PER_QUERY = 20_000
 
 
 class Suppressed(NamedTuple):
@@ -64,7 +65,7 @@ class Command:
 
 @dataclass(slots=True)
 class Commands:
-    """The first `MOST_COMMANDS` of `count`, in order of start."""
+    """The first `_MOST_COMMANDS` of `count`, in order of start."""
 
     first: list[Command] = field(default_factory=list)
     count: int = 0
@@ -84,7 +85,7 @@ class Summary:
     suppressed: list[Suppressed]
     scope: Scope | None
     changes: list[Change]
-    """The first `MOST_CHANGES` of `change_count`: the workspace's first, each part by path."""
+    """The first `_MOST_CHANGES` of `change_count`: the workspace's first, each part by path."""
     change_count: int
     routine_change_count: int
     """Temporary files, caches, packages, and git's or the agent's state, which `changes` leaves out."""
@@ -120,7 +121,7 @@ def summarize(recording: Recording, judgement: Judgement | None = None) -> Summa
         installs=installs,
         commits=commits,
         publishes=publishes,
-        hosts=read_hosts(db, agents_model_calls(db)),
+        hosts=read_hosts(db, agents_model_calls(RunQuery(db))),
         gaps=recording.gaps(),
     )
 
@@ -154,10 +155,10 @@ def _changes(recording: Recording) -> tuple[int, int, list[Change]]:
         "agent_state": any_of([path_regex(_AGENT_STATE, homes), under(own)]),
         "scratch": path_regex(_SCRATCH, []),
         "git_storage": _GIT_STORAGE,
-        "most": MOST_CHANGES,
-        "changes": FileHistory(db).as_parameter(),
+        "most": _MOST_CHANGES,
+        "changes": FileHistory(RunQuery(db)).as_parameter(),
     }
-    return read_changes(db, NET_CHANGES, parameters)
+    return read_changes(db, parameters)
 
 
 def _find_commands(db: Database) -> tuple[Commands, Commands, Commands]:
@@ -169,14 +170,14 @@ def _find_commands(db: Database) -> tuple[Commands, Commands, Commands]:
     parents = parent_ids(db) if candidates else {}
     for start in range(0, len(candidates), _PROCESSES_PER_QUERY):
         source = "processes WHERE process_id IN (SELECT unnest(?::JSON::INTEGER[])) ORDER BY process_id"
-        for process in select_rows(db, Process, source, [str(candidates[start:][:_PROCESSES_PER_QUERY])]):
+        for process in select_rows(db, Process, source, [id_list(candidates[start:][:_PROCESSES_PER_QUERY])]):
             program = identify(process)
             if not (role := _role(program)):
                 continue
             roles[process.process_id] = role
             if not _has_ancestor_in_role(process.process_id, parents, roles):
                 found[role].count += 1
-                if found[role].count <= MOST_COMMANDS:
+                if found[role].count <= _MOST_COMMANDS:
                     found[role].first.append(_command(process, program))
     return found["install"], found["commit"], found["publish"]
 

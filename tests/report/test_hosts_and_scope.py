@@ -3,6 +3,7 @@ import pytest
 from agentscope import open_recording
 from agentscope.analysis.facts.network import agents_model_calls
 from agentscope.journal.entries import ModelCalled
+from agentscope.query.run import RunQuery
 from agentscope.query.viewer.evidence import peers_query
 from agentscope.report.summary import summarize
 from tests.support.invented import InventedRun
@@ -22,7 +23,7 @@ def recording(tmp_path_factory):
 def test_only_the_agents_own_calls_make_a_host_the_model(recording):
     assert [host.name for host in summarize(recording).hosts if host.model] == ["model.test"]
     recording.db.execute("CREATE TEMP TABLE cited_events (target_id INTEGER, rank INTEGER)")
-    peers = peers_query("true", agents_model_calls(recording.db))
+    peers = peers_query("true", agents_model_calls(RunQuery(recording.db)))
     shown = recording.db.execute(f"SELECT DISTINCT peer FROM {peers} WHERE model")
     assert shown.fetchall() == [("model.test",)]
 

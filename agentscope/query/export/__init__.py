@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from agentscope.model.step import Step
+from agentscope.query.run import read_query
 from agentscope.store.schema import Database, read_sql
 
 EVENTS_WITH_PROGRAMS = """(
@@ -17,7 +18,7 @@ _ROWS_PER_FETCH = 1024
 
 def processes_with_effects(db: Database) -> Iterator[dict[str, Any]]:
     """Stream each process, with the first files that it changed and the first peers that it reached."""
-    result = db.execute(read_sql(__package__, "process_spans"))
+    result = db.execute(read_query(__package__, "process_spans"))
     names = [column[0] for column in result.description]
     while rows := result.fetchmany(_ROWS_PER_FETCH):
         yield from (dict(zip(names, row, strict=True)) for row in rows)

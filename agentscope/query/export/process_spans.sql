@@ -1,18 +1,13 @@
 -- Each process with the first files that it changed and the first peers that it connected to.
-WITH touched AS (
-    SELECT process_id, if(kind = 'rename', second_id, target_id) AS target_id, min(event_id) AS first_id
-    FROM evidence_events
-    WHERE kind IN ('create', 'truncate', 'write', 'map_write', 'delete', 'rename') AND error IS NULL
-    GROUP BY ALL
+WITH paths AS (
+    SELECT process_id, path, min(event_id) AS first_id FROM $unlinked_file_changes WHERE type = 'file' GROUP BY ALL
 ), changed AS (
-    SELECT process_id, min_by(name, first_id, 20) AS files_changed
-    FROM touched JOIN evidence_targets USING (target_id) WHERE type = 'file' GROUP BY ALL
+    SELECT process_id, min_by(path, (first_id, path), 20) AS files_changed FROM paths GROUP BY ALL
 ), peers AS (
-    SELECT process_id, concat_ws(':', coalesce(host, address), coalesce(proxied_port, port)) AS peer,
-           min(event_id) AS first_id
-    FROM connections WHERE direction = 'out' AND protocol IN ('tcp', 'udp') GROUP BY ALL
+    SELECT process_id, concat_ws(':', peer, peer_port) AS endpoint, min(event_id) AS first_id
+    FROM $peer_connections WHERE is_contact GROUP BY ALL
 ), reached AS (
-    SELECT process_id, min_by(peer, first_id, 20) AS connections FROM peers GROUP BY ALL
+    SELECT process_id, min_by(endpoint, first_id, 20) AS connections FROM peers GROUP BY ALL
 )
 SELECT p.process_id, p.parent_id, p.step_id, p.pid, p.exe, p.argv, p.cwd, p.started_at, p.ended_at,
        p.exit_code, p.signal, p.cpu_ms, p.attribution, files_changed, connections,

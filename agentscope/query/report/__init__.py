@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from agentscope.query.facts.queries import NET_CHANGES
+from agentscope.query.run import read_query
 from agentscope.store.schema import Database, read_sql, select_rows
 
 _WORDS_BEFORE_PROGRAM = 16
@@ -67,18 +69,16 @@ def first_prompt(db: Database, longest: int) -> str | None:
     return str(found[0][0]) if found else None
 
 
-def read_changes(
-    db: Database, net_changes: str, parameters: Mapping[str, object]
-) -> tuple[int, int, list[Change]]:
-    """The numbers of listed and of routine changes in the subquery `net_changes`, and the first listed."""
-    query = f"WITH net_changes AS {net_changes} FROM (\n{read_sql(__package__, 'changes')})"
+def read_changes(db: Database, parameters: Mapping[str, object]) -> tuple[int, int, list[Change]]:
+    """The numbers of listed and of routine changes, and the first listed. See changes.sql for `parameters`."""
+    query = f"WITH net_changes AS {NET_CHANGES} FROM (\n{read_sql(__package__, 'changes')})"
     count, routine_count, rows = db.execute(query, parameters).fetchall()[0]
     return count, routine_count, [Change(*row) for row in rows or ()]
 
 
 def read_hosts(db: Database, model_calls: str) -> list[Host]:
     """The peers, remote ones first. `model_calls` is a subquery for the agent's own calls."""
-    hosts = read_sql(__package__, "hosts").format(model_calls=model_calls)
+    hosts = read_query(__package__, "hosts").format(model_calls=model_calls)
     return select_rows(db, Host, f"({hosts}) ORDER BY dns, model, loopback, bytes_sent DESC, name, event_id")
 
 

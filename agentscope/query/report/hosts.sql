@@ -1,10 +1,9 @@
--- Each peer on the network that was reached or tried. A UDP connect that sends nothing only asks for a route.
+-- Each peer on the network that was reached or tried.
 WITH reached AS (
-    SELECT *, coalesce(host, address) AS name, coalesce(proxied_port, port) AS peer_port,
+    SELECT *, peer AS name,
            host_source IS DISTINCT FROM 'proxy'
                AND regexp_matches(address, '^(::ffff:)?127\.|^::1$|^0\.0\.0\.0$|^::$') AS loopback
-    FROM connections
-    WHERE direction = 'out' AND address IS NOT NULL AND (protocol = 'tcp' OR protocol = 'udp' AND bytes_sent > 0)
+    FROM $peer_connections WHERE is_contact
 ), labelled AS (
     SELECT *, peer_port IS NOT DISTINCT FROM 53 AS dns,
            EXISTS (FROM {model_calls} m WHERE m.host = name AND coalesce(m.port = peer_port, true)) AS model

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 
 from agentscope.journal.kinds import FILE_KINDS
 from agentscope.knowledge.routine import EXPENDABLE_PLACES, ROUTINE_PLACES, TELLING_PATHS
+from agentscope.query.facts.queries import NET_CHANGES
+from agentscope.query.run import PEER_CONNECTIONS, read_query
 from agentscope.query.viewer.scope import EvidenceScope, Filter, Location, all_of, contains, is_one_of
 from agentscope.store.schema import Database, literal, read_sql, select_rows
 
@@ -170,7 +172,8 @@ def count_paths(db: Database, scope: str) -> int:
 
 def read_file_table(db: Database, changes: str, **parts: object) -> Mapping[str, Any]:
     """The columns of files.sql as NumPy arrays. `changes` comes from `FileHistory.as_parameter`."""
-    return db.execute(_fill("files", kinds=_FILE_KINDS, **parts), {"changes": changes}).fetchnumpy()
+    sql = _fill("files", kinds=_FILE_KINDS, net_changes=NET_CHANGES, **parts)
+    return db.execute(sql, {"changes": changes}).fetchnumpy()
 
 
 def target_ids_named(db: Database, name: str) -> list[int]:
@@ -192,6 +195,11 @@ def targets_by_id(db: Database, target_ids: Iterable[int]) -> dict[int, Target]:
 def peers_query(condition: str, model_calls: str) -> str:
     """A subquery for the rows of the Network pane. `model_calls` is one for the agent's own calls."""
     return _fill("network", condition=condition, model_calls=model_calls)
+
+
+def count_peers(db: Database, condition: str) -> int:
+    peers = f"SELECT DISTINCT peer, peer_port, protocol, direction FROM {PEER_CONNECTIONS} WHERE {condition}"
+    return fetch_count(db, f"({peers})")
 
 
 def process_condition(scope: EvidenceScope) -> str:
@@ -231,4 +239,4 @@ def _event_matches(word: str) -> str:
 
 def _fill(name: str, **parts: object) -> str:
     """The text of an .sql file, with each `$part` replaced by SQL."""
-    return Template(read_sql(__package__, name)).substitute(parts)
+    return Template(read_query(__package__, name)).substitute(parts)

@@ -3,8 +3,8 @@
     WITH ranks AS (
         SELECT target_id, max(rank) AS rank FROM cited_events GROUP BY target_id
     ), chosen AS (
-        SELECT *, coalesce(host, address, '') AS peer, coalesce(proxied_port, port, 0) AS peer_port
-        FROM (FROM connections WHERE $condition) LEFT JOIN ranks USING (target_id)
+        SELECT * REPLACE (coalesce(peer, '') AS peer, coalesce(peer_port, 0) AS peer_port)
+        FROM (FROM $peer_connections WHERE $condition) LEFT JOIN ranks USING (target_id)
     ), grouped AS (
         SELECT peer, peer_port, protocol, direction, process_id, grouping(process_id) = 1 AS is_peer,
                count(*) AS connections, count(error) AS failed, min(error) AS error, max(rank) AS rank,

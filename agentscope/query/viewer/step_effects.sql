@@ -1,6 +1,3 @@
 -- How many paths a step changed, and how many connections it made.
-SELECT count(DISTINCT name) FILTER (kind <> 'connect' AND type IN ('file', 'directory', 'other')),
-       count(*) FILTER (kind = 'connect')
-FROM derived_events JOIN evidence_targets USING (target_id)
-WHERE step_id = $step_id AND error IS NULL
-  AND kind IN ('create', 'truncate', 'write', 'map_write', 'delete', 'rename', 'mkdir', 'rmdir', 'connect')
+SELECT (SELECT count(DISTINCT path) FROM $file_changes WHERE step_id = $step_id),
+       (SELECT count(*) FROM derived_events WHERE step_id = $step_id AND kind = 'connect' AND error IS NULL)

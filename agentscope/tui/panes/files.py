@@ -4,7 +4,8 @@ from bisect import bisect_right
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from agentscope.analysis.facts.file_history import NET_CHANGES, FileHistory
+from agentscope.analysis.facts.file_history import FileHistory
+from agentscope.query.run import RunQuery
 from agentscope.query.viewer.evidence import (
     Target,
     count_paths,
@@ -78,12 +79,11 @@ class _Files(PagedListing):
         super().__init__(selection.snapshot)
         self._table = read_file_table(
             db,
-            FileHistory(db, scope=selection.scope.events).as_parameter(),
+            FileHistory(RunQuery(db), scope=selection.scope.events).as_parameter(),
             scope=selection.scope.events,
             filter=selection.filter.on("name", "new_name"),
             folding=selection.folding,
             workspace=literal(f"{selection.run_index.run.workspace}/"),
-            net_changes=NET_CHANGES,
             **{effect.name: number for number, effect in enumerate(EFFECTS)},
         )
         self._headings: list[int] = []

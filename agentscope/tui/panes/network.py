@@ -4,7 +4,14 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from agentscope.analysis.facts.network import agents_model_calls
-from agentscope.query.viewer.evidence import ROUTINE_CONNECTION, fetch_count, fetch_value, peers_query
+from agentscope.query.run import RunQuery
+from agentscope.query.viewer.evidence import (
+    ROUTINE_CONNECTION,
+    count_peers,
+    fetch_count,
+    fetch_value,
+    peers_query,
+)
 from agentscope.query.viewer.scope import Location, all_of
 from agentscope.store.schema import Database, select_rows
 from agentscope.tui.panes.cells import program, rank_mark, size_cell
@@ -47,8 +54,7 @@ class NetworkPane(EvidencePane):
         return _Peers(db, selection)
 
     def tab_count(self, db: Database, selection: Selection) -> int:
-        peers = "coalesce(host, address), coalesce(proxied_port, port), protocol, direction"
-        return fetch_count(db, f"(SELECT DISTINCT {peers} FROM connections WHERE {_shown(selection)})")
+        return count_peers(db, _shown(selection))
 
     def as_sql(self, selection: Selection) -> str:
         return (
@@ -77,7 +83,7 @@ class _Peers(PagedListing):
 
     def __init__(self, db: Database, selection: Selection) -> None:
         super().__init__(selection.snapshot)
-        self._source = peers_query(_shown(selection), agents_model_calls(db))
+        self._source = peers_query(_shown(selection), agents_model_calls(RunQuery(db)))
         self.count = fetch_count(db, self._source)
         routine = f"connections WHERE {all_of(_condition(selection), ROUTINE_CONNECTION)}"
         self.note = folding_note(fetch_count(db, routine) if selection.folding else 0, selection)

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Hashable
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import NamedTuple
 
+from agentscope.model.run import Process
 from agentscope.query.viewer.evidence import (
     cited_by_process,
     events_by_id,
@@ -26,23 +26,6 @@ from agentscope.tui.widgets.listing import Column, Listing, PagedListing, Row
 _EVENTS_PER_PROCESS = 4
 _WIDEST_GUIDE = 20
 _COMMAND = "array_to_string(argv, ' ')"
-
-
-@dataclass(slots=True)
-class _Process:
-    process_id: int
-    pid: int | None
-    exe: str
-    argv: list[str]
-    started_at: datetime
-    exec_at: datetime | None
-    ended_at: datetime | None
-    replaced_by: int | None
-    exit_code: int | None
-    signal: int | None
-    cpu_ms: float | None
-    peak_rss: int | None
-    attribution: str
 
 
 class _Node(NamedTuple):
@@ -198,7 +181,7 @@ class _Tree(PagedListing):
     def read(self, db: Database, start: int, stop: int) -> list[Row]:
         nodes = self.nodes[start:stop]
         wanted = is_one_of("process_id", (node.process_id for node in nodes))
-        processes = {row.process_id: row for row in select_rows(db, _Process, f"processes WHERE {wanted}")}
+        processes = {row.process_id: row for row in select_rows(db, Process, f"processes WHERE {wanted}")}
         event_ids = [node.event_id for node in nodes if node.event_id]
         events = {event.event_id: event for event in events_by_id(db, event_ids)}
         run_index = self.snapshot.run_index
@@ -214,7 +197,7 @@ class _Tree(PagedListing):
                 rows.append(self._row(processes[node.process_id], guide))
         return rows
 
-    def _row(self, process: _Process, guide: StyledText) -> Row:
+    def _row(self, process: Process, guide: StyledText) -> Row:
         run_index, location = self.snapshot.run_index, Location(process_id=process.process_id)
         hidden = self.descendants.get(process.process_id) if process.process_id in self._collapsed else 0
         forked = process.exec_at is None and self.parents[process.process_id] is not None

@@ -2,9 +2,8 @@
 
 from collections.abc import Hashable
 
-from agentscope.analysis.facts.story import LINK_METHODS
 from agentscope.model.conclusions import Claim, Finding
-from agentscope.model.run import Gap
+from agentscope.model.run import LINK_WORDING, Gap
 from agentscope.query.viewer.evidence import count_step_effects, events_by_id, fetch_value
 from agentscope.query.viewer.run_index import Entry, EntryKind, RunIndex, StepPreview
 from agentscope.query.viewer.scope import Location
@@ -172,7 +171,7 @@ def _explain_call(page: Document, db: Database, step: StepPreview) -> None:
     method, confidence, process_id = found or (None, None, None)
     if method:
         percentage = f" (confidence {confidence:.0%})" if confidence is not None else ""
-        how = LINK_METHODS.get(method, method)
+        how = LINK_WORDING.get(method, method)
         page.field("Link", f"matched {how}{percentage}", location=Location(process_id=process_id) or None)
     else:
         page.field("Link", "Nothing in the kernel's account was linked to this call.", "dim")
