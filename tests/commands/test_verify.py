@@ -31,7 +31,7 @@ def test_an_untouched_recording_is_intact(recording, digest):
         ("DELETE FROM evidence_events WHERE kind = 'connect'", "evidence was changed"),
         ("INSERT INTO evidence_gaps (kind) VALUES ('filter')", "evidence was changed"),
         ("DELETE FROM derived_findings", "findings were edited"),
-        ("UPDATE evidence_events SET step_id = NULL", "findings were edited"),
+        ("UPDATE derived_process_links SET step_id = NULL", "findings were edited"),
         ("CREATE OR REPLACE VIEW files AS SELECT 1", "views were edited"),
         ("CREATE MACRO lower(x) AS ''", "views were edited"),
         ("DROP TABLE seal", "removed or mangled"),

@@ -70,7 +70,7 @@ def first_prompt(db: Database, longest: int) -> str | None:
 
 
 def read_changes(db: Database, parameters: Mapping[str, object]) -> tuple[int, int, list[Change]]:
-    """The numbers of listed and of routine changes, and the first listed. See changes.sql for `parameters`."""
+    """The numbers of listed and of routine changes, and the first listed. changes.sql has the parameters."""
     query = f"WITH net_changes AS {NET_CHANGES} FROM (\n{read_sql(__package__, 'changes')})"
     count, routine_count, rows = db.execute(query, parameters).fetchall()[0]
     return count, routine_count, [Change(*row) for row in rows or ()]
