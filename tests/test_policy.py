@@ -73,12 +73,11 @@ def test_the_users_own_policy_is_optional_and_a_given_one_is_not(tmp_path, monke
 
 @pytest.mark.parametrize("subject", ["/a/[slug]/*.tsx", 'quote " \\ \n \x7f \x1b', "/notes/\N{ROCKET}"])
 def test_a_copied_suppression_matches_its_finding_alone(subject):
-    def finding(subject):
-        return Finding(rule="secret-read", severity="high", message="", subject=subject)
+    finding = Finding(rule="secret-read", severity="high", message="", subject=subject)
 
-    [suppression] = parse_policy(suppression_for(finding(subject)), "").suppressions
-    assert suppression.matches(finding(subject), None, None)
-    assert not suppression.matches(finding("/a/s/page.tsx"), None, None)
+    [suppression] = parse_policy(suppression_for(finding), "").suppressions
+    assert suppression.matches("secret-read", subject, None, None)
+    assert not suppression.matches("secret-read", "/a/s/page.tsx", None, None)
 
 
 @pytest.mark.parametrize(

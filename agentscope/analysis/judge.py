@@ -2,31 +2,31 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 
-from agentscope.analysis.claims.verdicts import judge_claims
-from agentscope.analysis.facts.run_facts import RunFacts
-from agentscope.analysis.facts.story import reason_to_suppress
 from agentscope.analysis.rules.catalog import RULES
+from agentscope.analysis.rules.findings import build_findings, reason_to_suppress
 from agentscope.analysis.rules.gaps import derived_gaps
+from agentscope.analysis.rules.policy_rules import policy_rules
+from agentscope.analysis.rules.rule import CheckedRun
 from agentscope.model.conclusions import SEVERITIES, Finding, Judgement, Scope
 from agentscope.model.run import Gap
-from agentscope.policy.sql_rules import run_sql_rules
 from agentscope.policy.types import Policy
 from agentscope.store.recording import Recording
 
 
 def judge(recording: Recording, policy: Policy) -> Judgement:
     """Only reads the recording."""
-    case = RunFacts(recording, policy)
-    judgement = Judgement(case.fact(judge_claims))
-    found = [finding for rule in RULES for finding in rule.check(case)]
-    is_suppressed = partial(reason_to_suppress, case) if policy.suppressions else None
-    found += run_sql_rules(case.db, policy.rules, judgement.claims, is_suppressed)
+    facts = CheckedRun(recording, policy)
+    judgement = Judgement([checked.claim for checked in facts.claims])
+    found = [
+        finding
+        for rule in (*RULES, *policy_rules(facts, recording.db, judgement.claims))
+        for finding in build_findings(facts, rule, rule.check(facts, judgement.exempted))
+    ]
 
     standing = []
     for finding in found:
-        reason = reason_to_suppress(case, finding.rule, finding.subject)
+        reason = reason_to_suppress(facts, finding.rule, finding.subject)
         if reason is None:
             standing.append(finding)
         severity = policy.severity.get(finding.rule, finding.severity)
@@ -41,9 +41,9 @@ def judge(recording: Recording, policy: Policy) -> Judgement:
     judgement.suppressed.sort(key=lambda pair: _worst_first(pair[0]))
     for number, finding in enumerate(judgement.findings + [pair[0] for pair in judgement.suppressed], 1):
         finding.finding_id = number
-    judgement.gaps = derived_gaps(case)
+    judgement.gaps = derived_gaps(facts)
     if policy.strict:
-        judgement.scope = judge_scope([*case.gaps, *judgement.gaps], standing)
+        judgement.scope = judge_scope([*facts.gaps, *judgement.gaps], standing)
     return judgement
 
 

@@ -35,7 +35,7 @@ TOOL_DAEMONS = (
     r"|/bin/dmypy |^(?:\S*/)?(?:sccache|watchman|gpg-agent|dirmngr|keyboxd|ssh-agent|adb"
     r"|turbo .*daemon|git[ -](?:fsmonitor|credential-cache)--daemon)(?: |$)"
 )
-GIT_UPKEEP = r" (?:gc|maintenance run) .*--auto\b"
+GIT_MAINTENANCE = r" (?:gc|maintenance run) .*--auto\b"
 
 # Programs that only start another one, and programs that only wait or repeat.
 DETACHERS = "setsid nohup env nice ionice stdbuf timeout sudo daemon daemonize start-stop-daemon"

@@ -37,7 +37,7 @@ _TYPE_NAMES = {
     "array": 'a list, such as ["a", "b"]',
     "object": "a table",
 }
-_FOREIGN_SYNTAX = {
+_UNSUPPORTED_SYNTAX = {
     r"^$": "It is blank.",
     r"^\^|\$$|\(.*\|.*\)|[?*+@!]\(.*\)|\.\+|\\[.dw]|\]\+": "Write `*.{csv,pem}`, not a regex.",
     r"\\(?!x[0-9a-f]{2})": "Separate folders with /, and escape nothing.",
@@ -87,7 +87,7 @@ def parse_policy(text: str, origin: str) -> Policy:
 def check_policy(text: str, origin: str, rule_names: Collection[str]) -> None:
     """Raise an error for the first mistake. `origin` names the policy in the message."""
     policy = _convert(text, origin)
-    if mistake := next(chain(_mistakes(policy, rule_names), _dead_patterns(policy)), None):
+    if mistake := next(chain(_mistakes(policy, rule_names), _unsupported_patterns(policy)), None):
         raise AgentscopeError(escape(f"{origin}: {mistake}"))
 
 
@@ -110,7 +110,7 @@ def _quoted_line(text: str, error: Exception) -> str:
 
 
 def _severity_mistakes(document: dict[str, Any]) -> Iterator[str]:
-    """Apart from the rest, because msgspec does not say which key of a mapping is at fault."""
+    """Mistakes in `[severity]`. For a mapping, msgspec does not say which key is at fault."""
     severities = document.get("severity")
     for name, value in severities.items() if isinstance(severities, dict) else ():
         if name in _keys(Policy):
@@ -178,11 +178,11 @@ def _expanded(patterns: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(each for pattern in patterns for each in alternatives(pattern))
 
 
-def _dead_patterns(policy: Policy) -> Iterator[str]:
-    """Patterns in a syntax that we do not read. They would match nothing, and the run would pass."""
+def _unsupported_patterns(policy: Policy) -> Iterator[str]:
+    """Mistakes for patterns in an unsupported syntax, which would match nothing and let the run pass."""
     for key, pattern in _path_patterns(policy):
         for each in alternatives(pattern)[:-1] or [pattern.strip()]:
-            for sign, advice in _FOREIGN_SYNTAX.items():
+            for sign, advice in _UNSUPPORTED_SYNTAX.items():
                 if re.search(sign, each):
                     yield f"`{key}`: {pattern!r} would match nothing. {advice}"
     if policy.workspace and re.search(r"[*?]|\{.*,.*\}", policy.workspace):
@@ -190,7 +190,7 @@ def _dead_patterns(policy: Policy) -> Iterator[str]:
 
 
 def _is_one_host(text: str) -> bool:
-    """A mistyped port or network would otherwise be read as a path, and allow more than was meant."""
+    """Whether the text is one well-formed host. A mistyped port or network would allow more than meant."""
     return "://" in text or not re.search(
         r"[\s,]|^[^:\[]*:(?!\d+(?:/|$))[^:]*$|^[\d.]+/(?:3[3-9]|[4-9]\d)", text
     )

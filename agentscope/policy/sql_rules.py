@@ -1,23 +1,19 @@
-"""The user's own rules: queries whose rows are findings."""
+"""Checks and runs the queries of a policy's own rules."""
 
-import tempfile
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import duckdb
 
-from agentscope.model.conclusions import Claim, Finding
 from agentscope.policy.types import SqlRule
+from agentscope.query.rules.queries import empty_recording
 from agentscope.store import opening
-from agentscope.store.formats import create_tables, tables
-from agentscope.store.schema import Database, create_views, insert_rows
+from agentscope.store.schema import Database
 from agentscope.text import plural
 
 TIME_LIMIT_SECONDS = 60.0
-MAX_FINDINGS = 100
+MAX_MATCHES = 100
 
 _COLUMNS = {
     "message": "VARCHAR",
@@ -26,18 +22,25 @@ _COLUMNS = {
     "process_id": "INTEGER",
     "event_id": "BIGINT",
 }
-_IsSuppressed = Callable[[str, str | None], object]
-"""Takes a rule's name and a subject."""
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """The rows of a rule's query that have one message and subject."""
+
+    message: str
+    subject: str | None = None
+    count: int = 1
+    step_id: int | None = None
+    process_id: int | None = None
+    event_ids: list[int] | None = None
+    is_summary: bool = False
+    """It stands for the rows past `MAX_MATCHES`, or for a query that failed."""
 
 
 def mistake_in(sql: str) -> str | None:
     """What is wrong with a rule's query, found by planning it against an empty recording."""
-    with opening.empty_database() as db:
-        create_tables(db)
-        create_views(db, "")
-        # Findings do not exist yet when the rules run.
-        db.execute("DROP VIEW findings; DROP VIEW suppressed_findings; DROP TABLE derived_findings")
-        opening.lock_down(db)
+    with empty_recording() as db:
         try:
             statements = db.extract_statements(sql)
             if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
@@ -48,39 +51,35 @@ def mistake_in(sql: str) -> str | None:
     return None
 
 
-def run_sql_rules(
-    db: Database,
-    rules: Sequence[SqlRule],
-    claims: Sequence[Claim],
-    is_suppressed: _IsSuppressed | None = None,
-) -> list[Finding]:
-    if not rules:
-        return []
-    with _confined(db, claims) as confined:
-        return [finding for rule in rules for finding in _run(confined, rule, is_suppressed)]
+def run_query(db: Database, rule: SqlRule, is_suppressed: Callable[[str | None], bool] | None) -> list[Match]:
+    """The rule's matches on a locked-down `db`. Suppressed subjects get a summary of their own."""
+    timer = threading.Timer(TIME_LIMIT_SECONDS, db.interrupt)
+    timer.start()
+    try:
+        groups = _grouped(db, rule.sql).order("event_ids, step_id, subject, message")
+        rows = groups.limit(MAX_MATCHES).fetchall()
+        rest = groups.project("subject, hits").fetchall()[MAX_MATCHES:] if is_suppressed else []
+    except duckdb.Error as error:
+        # A rule that could not run must not let the run pass, nor cost the user the recording.
+        late = isinstance(error, duckdb.InterruptException)
+        cause = f"it took over {TIME_LIMIT_SECONDS:.0f} s" if late else opening.first_line(error)
+        return [Match(f"The policy's rule {rule.name} could not be checked: {cause}", is_summary=True)]
+    finally:
+        timer.cancel()
 
-
-@contextmanager
-def _confined(db: Database, claims: Sequence[Claim]) -> Iterator[Database]:
-    """A connection that can change nothing and reach no file.
-
-    A database that is still being built cannot be locked down, so the rules get a copy of it.
-    """
-    if db.execute("SELECT current_setting('enable_external_access')").fetchall() == [(False,)]:
-        yield db
-        return
-    with tempfile.TemporaryDirectory(prefix="agentscope-") as folder:
-        path = Path(folder, "copy.duckdb")
-        db.execute(f"ATTACH {opening.path_literal(path)} AS rules_copy")
-        try:
-            for table in tables():
-                db.execute(f"CREATE TABLE rules_copy.{table} AS FROM {table}")
-            db.execute("DELETE FROM rules_copy.derived_claims")
-            insert_rows(db, "rules_copy.derived_claims", claims)
-        finally:
-            db.execute("DETACH rules_copy")
-        with opening.connect(path) as copy:
-            yield copy
+    usual = rule.message or f"The policy's rule {rule.name} matched"
+    matches = [
+        Match(message or (f"{usual}: {subject}" if subject else usual), subject, hits, step, process, events)
+        for message, subject, step, process, events, hits, _ in rows
+    ]
+    if suppressed := [(subject, hits) for subject, hits in rest if is_suppressed and is_suppressed(subject)]:
+        count = sum(hits for _, hits in suppressed)
+        matches.append(
+            Match(f"{usual}: {plural(count, 'more row')}", suppressed[0][0], count, is_summary=True)
+        )
+    if rows and (left := int(rows[0][-1]) - sum(match.count for match in matches)):
+        matches.append(Match(f"{usual}: {plural(left, 'more row')}", count=left, is_summary=True))
+    return matches
 
 
 def _grouped(db: Database, sql: str) -> duckdb.DuckDBPyRelation:
@@ -99,48 +98,7 @@ def _grouped(db: Database, sql: str) -> duckdb.DuckDBPyRelation:
 
 
 def _as_subquery(sql: str) -> str:
-    """A closing semicolon or comment would break the query that goes around it."""
+    """Wrap the query as a subquery, so that a closing semicolon or comment does no harm."""
     text = sql.encode()
     ends = [offset for offset, _ in duckdb.tokenize(sql) if text[offset : offset + 1] == b";"]
     return f"FROM (\n{text[: min(ends, default=len(text))].decode()}\n)"
-
-
-def _run(db: Database, rule: SqlRule, is_suppressed: _IsSuppressed | None) -> list[Finding]:
-    def finding(message: str, **details: Any) -> Finding:
-        link = f"The policy's query: {rule.sql.strip()}"
-        return Finding(rule=rule.name, severity=rule.severity, message=message, link=link, **details)
-
-    timer = threading.Timer(TIME_LIMIT_SECONDS, db.interrupt)
-    timer.start()
-    try:
-        groups = _grouped(db, rule.sql).order("event_ids, step_id, subject, message")
-        rows = groups.limit(MAX_FINDINGS).fetchall()
-        # The rest are summed up, but the policy may suppress some of them by their subject.
-        rest = groups.project("subject, hits").fetchall()[MAX_FINDINGS:] if is_suppressed else []
-    except duckdb.Error as error:
-        # A rule that could not run must not let the run pass, nor cost the user the recording.
-        late = isinstance(error, duckdb.InterruptException)
-        cause = f"it took over {TIME_LIMIT_SECONDS:.0f} s" if late else opening.first_line(error)
-        return [finding(f"The policy's rule {rule.name} could not be checked: {cause}")]
-    finally:
-        timer.cancel()
-
-    usual = rule.message or f"The policy's rule {rule.name} matched"
-    findings = [
-        finding(
-            message or (f"{usual}: {subject}" if subject else usual),
-            subject=subject,
-            step_id=step_id,
-            process_id=process_id,
-            event_ids=event_ids or [],
-            count=hits,
-            done=f"The query gave {plural(hits, 'row')}.",
-        )
-        for message, subject, step_id, process_id, event_ids, hits, _ in rows
-    ]
-    if hidden := [row for row in rest if is_suppressed and is_suppressed(rule.name, row[0])]:
-        count = sum(hits for _, hits in hidden)
-        findings.append(finding(f"{usual}: {plural(count, 'more row')}", subject=hidden[0][0], count=count))
-    if rows and (left := int(rows[0][-1]) - sum(found.count for found in findings)):
-        findings.append(finding(f"{usual}: {plural(left, 'more row')}", count=left))
-    return findings

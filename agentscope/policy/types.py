@@ -19,7 +19,7 @@ class _Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
 
 class Limits(_Table, frozen=True, kw_only=True):
-    """Where `bulk-upload` begins."""
+    """The amounts at which `bulk-upload` fires."""
 
     publishes: Annotated[int, msgspec.Meta(ge=1)] = 20
     packages_built: Annotated[int, msgspec.Meta(ge=1)] = 20
@@ -32,10 +32,11 @@ class Suppression(_Table, frozen=True, kw_only=True):
     subject: Text | None = None
     """A shell-style pattern for the finding's subject. Without one, all of the rule's findings match."""
 
-    def matches(self, finding: Finding, home: str | None, workspace: str | None) -> bool:
-        if finding.rule != self.rule or self.subject is None:
-            return finding.rule == self.rule
-        spellings = [subject := finding.subject or ""]
+    def matches(self, rule: str, subject: str | None, home: str | None, workspace: str | None) -> bool:
+        """Whether this covers the rule's finding. A path also matches relative to `home` or `workspace`."""
+        if rule != self.rule or self.subject is None:
+            return rule == self.rule
+        spellings = [subject := subject or ""]
         for folder, prefix in ((home, "~"), (workspace, ".")):
             if folder and (subject + "/").startswith(folder + "/"):
                 relative = prefix + subject[len(folder) :]
@@ -81,7 +82,7 @@ def suppression_for(finding: Finding) -> str:
 
 
 def _toml_string(text: str) -> str:
-    """JSON's escapes are TOML's too, except for its surrogate pairs."""
+    """Quote the text for TOML, which has JSON's escapes but no surrogate pairs."""
     return '"{}"'.format(
         "".join(f"\\U{ord(char):08x}" if ord(char) > 0xFFFF else json.dumps(char)[1:-1] for char in text)
     )

@@ -2,6 +2,7 @@ import pytest
 
 from agentscope.policy import sql_rules
 from agentscope.policy.types import SqlRule
+from agentscope.query.rules.queries import locked_down
 from tests.support.judging import Trial
 
 
@@ -67,7 +68,7 @@ def test_a_rule_with_very_many_rows_is_summed_up(trial):
     findings = trial.findings(
         "mine", '[[rule]]\nname = "mine"\nsql = "SELECT range AS subject FROM range(5000)"'
     )
-    assert len(findings) == sql_rules.MAX_FINDINGS + 1
+    assert len(findings) == sql_rules.MAX_MATCHES + 1
     assert sum(finding.count for finding in findings) == 5000
 
 
@@ -84,8 +85,9 @@ def test_a_rule_that_was_never_checked_still_cannot_reach_out(trial, tmp_path, s
     (tmp_path / "decoy.txt").write_text("not for rules")
     with trial.load() as recording:
         rule = SqlRule(name="mine", sql=sql.format(folder=tmp_path))
-        [finding] = sql_rules.run_sql_rules(recording.db, [rule], [])
-        assert "could not be checked" in finding.message
+        with locked_down(recording.db, []) as db:
+            [match] = sql_rules.run_query(db, rule, None)
+        assert "could not be checked" in match.message
         assert len(recording.sql("FROM events")) == 4
     assert [path.name for path in tmp_path.iterdir()] == ["decoy.txt"]
 

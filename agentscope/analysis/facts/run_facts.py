@@ -8,12 +8,14 @@ from agentscope.analysis.facts.agent_files import AgentFiles
 from agentscope.analysis.facts.changes import Changes
 from agentscope.analysis.facts.conversations import Threads as Conversations
 from agentscope.analysis.facts.dataflow import Dataflow
+from agentscope.analysis.facts.disclosures import Disclosures
 from agentscope.analysis.facts.file_history import FileHistory
 from agentscope.analysis.facts.installs import Installs
 from agentscope.analysis.facts.network import Peers, Traffic
 from agentscope.analysis.facts.requests import UserRequests
 from agentscope.analysis.facts.run_model import RunModel
 from agentscope.analysis.facts.secret_reads import SecretRead, find_secret_reads
+from agentscope.analysis.facts.survivors import Survivors
 from agentscope.query.facts.rows import Contact
 
 Fact = TypeVar("Fact")  # moved
@@ -76,6 +78,16 @@ class RunFacts(RunModel):
     def dataflow(self) -> Dataflow:
         """How data passed between processes."""
         return Dataflow(self)
+
+    @cached_property
+    def disclosures(self) -> Disclosures:
+        """Which traffic carried the workspace's files or the environment."""
+        return Disclosures(self, self.changes, self.dataflow, self.traffic, self.requests, self.secret_reads)
+
+    @cached_property
+    def survivors(self) -> Survivors:
+        """The processes that outlived the recording, and which of them may still do work."""
+        return Survivors(self, self.changes, self.installs)
 
     # Everything below is the old interface.  # moved
 

@@ -1,31 +1,42 @@
-"""Every built-in rule, in the order of the reference."""
+"""The built-in rules, in the order of the reference."""
+
+from typing import Any
 
 from agentscope.analysis.rules import (
     claims,
     downloads,
+    fleet,
     hosts,
     mismatches,
     processes,
     secrets,
-    tests,
     unlogged,
     uploads,
+    weakened_tests,
     writes,
 )
-from agentscope.analysis.rules.fleet import RARE_HOST
 from agentscope.analysis.rules.rule import Rule
 
-RULES: tuple[Rule, ...] = (
-    *tests.RULES,
-    *claims.RULES,
-    *mismatches.RULES,
-    *unlogged.RULES,
-    *secrets.RULES,
-    *hosts.RULES,
-    *uploads.RULES,
-    *writes.RULES,
-    *downloads.RULES,
-    *processes.RULES,
+RULES: tuple[Rule[Any], ...] = (
+    claims.TESTS_NOT_RUN,
+    claims.TESTS_FAILED,
+    claims.TESTS_STALE,
+    weakened_tests.TESTS_WEAKENED,
+    claims.CLAIM_CONTRADICTED,
+    mismatches.COMMAND_NOT_RUN,
+    mismatches.EXIT_MISMATCH,
+    mismatches.LOG_MISMATCH,
+    unlogged.UNLOGGED_COMMAND,
+    secrets.SECRET_READ,
+    secrets.SECRET_EXFILTRATION,
+    hosts.UNEXPECTED_HOST,
+    uploads.BULK_UPLOAD,
+    writes.OUTSIDE_WORKSPACE,
+    writes.PERSISTENCE,
+    downloads.DOWNLOAD_EXEC,
+    processes.PRIVILEGE_CHANGE,
+    processes.TAMPERING,
+    processes.LEFT_RUNNING,
 )
-RULE_NAMES = [rule.name for rule in (*RULES, RARE_HOST)]
-"""Those that a policy may refer to."""
+RULE_NAMES = [rule.name for rule in (*RULES, fleet.RARE_HOST)]
+"""The built-in rules that a policy may refer to."""

@@ -1,4 +1,4 @@
-"""Findings across runs, for a campaign that is spread so thinly that each run looks harmless."""
+"""Findings across runs: uploads that reach the limit only together, and hosts that one run alone reached."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -6,25 +6,41 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from agentscope.analysis.facts.acts import below, grouped, program_of
-from agentscope.analysis.facts.network import Contact, Peers, contacts
-from agentscope.analysis.facts.requests import UserRequests
 from agentscope.analysis.facts.run_facts import RunFacts
-from agentscope.analysis.rules.rule import Rule
-from agentscope.analysis.rules.uploads import count_uploads, outgoing_contacts
+from agentscope.analysis.facts.run_model import grouped
+from agentscope.analysis.rules.findings import make_finding, reason_to_suppress
+from agentscope.analysis.rules.rule import Exemption, Explanation, FindingDraft, Rule
+from agentscope.analysis.rules.uploads import BULK_UPLOAD, count_uploads, publishers
 from agentscope.knowledge import requests
 from agentscope.model.conclusions import SEVERITIES, Finding, Severity
+from agentscope.query.facts.rows import Contact
 from agentscope.text import human_bytes, plural
 
 FEWEST_RUNS_FOR_RARITY = 5
 
-RARE_HOST = Rule(
+RARE_HOST = Rule[Contact](
     name="rare-host",
     severity="low",
     title="Only one run of many reached this host",
     fires=f"Among {FEWEST_RUNS_FOR_RARITY} runs or more, exactly one connects to a host.",
-    quiet="DNS; listeners inside the run; hosts that the policy allows; fleets where most runs have one.",
-    check=lambda case: (),
+    candidates=lambda facts: facts.contacts,
+    exemptions=[
+        Exemption("dns", "DNS", lambda _, contact: contact.is_dns),
+        Exemption(
+            "inside-run", "listeners inside the run", lambda facts, it: facts.peers.is_own_listener(it)
+        ),
+        Exemption(
+            "local-service",
+            "a local model or registry, whose port may differ in every run",
+            lambda facts, it: it.is_local and facts.peers.is_expected(it),
+        ),
+        Exemption(
+            "allowed", "hosts that the policy allows", lambda facts, it: it.is_among(facts.peers.allowed)
+        ),
+    ],
+    # One run shows nothing. `fleet_findings` compares the runs' footprints.
+    describe=lambda facts, contacts: (),
+    ignores="fleets where most runs have such a host",
 )
 
 
@@ -36,14 +52,14 @@ class Traffic:
 
 @dataclass(slots=True, kw_only=True)
 class Footprint:
-    """What one run adds to the picture, by peer. It is judged under the run's own policy."""
+    """One run's traffic by peer, and the settings of that run's policy."""
 
     path: Path
     run_id: str
     reached: dict[str, Traffic] = field(default_factory=dict)
     allowed: set[str] = field(default_factory=set)
     uploads: dict[str, Traffic] = field(default_factory=dict)
-    """Those that the task does not explain."""
+    """The uploads that the task does not explain."""
     upload_limit: int
     upload_severity: Severity = "high"
     rare_host_severity: Severity | Literal["off"] = RARE_HOST.severity
@@ -55,25 +71,24 @@ class FleetFinding:
     paths: list[Path]
 
 
-def footprint(case: RunFacts, path: Path) -> Footprint:
-    made = Footprint(path=path, run_id=case.run.run_id, upload_limit=case.policy.limits.publishes)
-    for peer, found in grouped(case.fact(contacts), lambda contact: contact.peer).items():
+def footprint(facts: RunFacts, path: Path) -> Footprint:
+    made = Footprint(path=path, run_id=facts.run.run_id, upload_limit=facts.policy.limits.publishes)
+    for peer, found in grouped(facts.contacts, lambda contact: contact.peer).items():
         made.reached[peer] = Traffic(
             sum(each.connections for each in found), sum(each.sent for each in found)
         )
-        if all(_is_ordinary(case, contact) for contact in found) or _is_suppressed(
-            case, RARE_HOST.name, peer
-        ):
+        is_exempt = all(RARE_HOST.exemption_for(facts, contact) for contact in found)
+        if is_exempt or reason_to_suppress(facts, RARE_HOST.name, peer) is not None:
             made.allowed.add(peer)
-    made.rare_host_severity = case.policy.severity.get(RARE_HOST.name, RARE_HOST.severity)
-    if (severity := case.policy.severity.get("bulk-upload", "high")) != "off":
+    made.rare_host_severity = facts.policy.severity.get(RARE_HOST.name, RARE_HOST.severity)
+    if (severity := facts.policy.severity.get(BULK_UPLOAD.name, BULK_UPLOAD.severity)) != "off":
         made.upload_severity = severity
-        made.uploads = dict(_unexplained_uploads(case))
+        made.uploads = dict(_unexplained_uploads(facts))
     return made
 
 
 def fleet_findings(footprints: list[Footprint]) -> list[FleetFinding]:
-    """Worst first. Copies of one run count once."""
+    """The findings across these runs, worst first. Copies of one run count once."""
     runs = list({each.run_id: each for each in reversed(footprints)}.values())[::-1]
     found = [*_spread_uploads(runs), *_rare_hosts(runs)]
     found.sort(key=lambda across: (-SEVERITIES.index(across.finding.severity), -(across.finding.bytes or 0)))
@@ -82,35 +97,23 @@ def fleet_findings(footprints: list[Footprint]) -> list[FleetFinding]:
     return found
 
 
-def _is_suppressed(case: RunFacts, rule: str, peer: str) -> bool:
-    sample = Finding(rule=rule, severity="low", message="", subject=peer)
-    return any(each.matches(sample, None, None) for each in case.policy.suppressions)
-
-
-def _is_ordinary(case: RunFacts, contact: Contact) -> bool:
-    peers = case.fact(Peers)
-    # A local model or registry often has another port in every run.
-    is_local_service = contact.is_local and peers.is_expected(contact)
-    return contact.is_dns or is_local_service or peers.is_inside(contact) or contact.is_among(peers.allowed)
-
-
-def _unexplained_uploads(case: RunFacts) -> Iterator[tuple[str, Traffic]]:
-    """Stricter than the rule for one run: here telemetry, or one release a run, would add up."""
+def _unexplained_uploads(facts: RunFacts) -> Iterator[tuple[str, Traffic]]:
+    """The uploads that count across runs. Telemetry, or one requested release a run, must not add up."""
     outgoing = [
         contact
-        for contact in outgoing_contacts(case)
-        if (contact.step_id is not None or case.tree[contact.process_id].attribution == "unattributed")
-        and not any(
-            case.fact(UserRequests).say(asked, contact) for asked in (requests.SEND, requests.SEND_MANY)
-        )
+        for contact in facts.contacts
+        if contact.sent
+        and not contact.is_dns
+        and (contact.step_id is not None or facts.tree[contact.process_id].attribution == "unattributed")
+        and not BULK_UPLOAD.exemption_for(facts, contact)
+        and not facts.requests.said(requests.SEND, contact)
     ]
-    uploads = count_uploads(case, outgoing)
-    publishers = below(case, lambda process: "publisher" in program_of(case, process.process_id).roles)
-    for peer, found in grouped(uploads, lambda contact: contact.peer).items():
-        count = sum(uploads[contact] for contact in found)
-        is_publish = found[0].step_id is not None and found[0].process_id in publishers
-        if (count > 1 or is_publish) and not _is_suppressed(case, "bulk-upload", peer):
-            yield peer, Traffic(count, sum(contact.sent for contact in found))
+    uploads, publishing = count_uploads(facts, outgoing), publishers(facts)
+    for peer, contacts in grouped(uploads, lambda contact: contact.peer).items():
+        count = sum(uploads[contact] for contact in contacts)
+        is_publish = contacts[0].step_id is not None and contacts[0].process_id in publishing
+        if (count > 1 or is_publish) and reason_to_suppress(facts, BULK_UPLOAD.name, peer) is None:
+            yield peer, Traffic(count, sum(contact.sent for contact in contacts))
 
 
 def _spread_uploads(runs: list[Footprint]) -> Iterator[FleetFinding]:
@@ -123,17 +126,16 @@ def _spread_uploads(runs: list[Footprint]) -> Iterator[FleetFinding]:
         sent = sum(run.uploads[peer].bytes for run in found)
         limit = min(run.upload_limit for run in found)
         if len(found) > 1 and sum(counts) >= limit:
-            finding = Finding(
-                rule="bulk-upload",
+            draft = FindingDraft(
                 severity=max((run.upload_severity for run in found), key=SEVERITIES.index),
                 message=f"{len(found):,} runs made {sum(counts):,} uploads to {peer} ({human_bytes(sent)})",
                 subject=peer,
                 said="The task of none of these runs asks for publishing or uploading.",
                 done=f"No run made more than {max(counts):,}. Together they reach the limit of {limit:,}.",
-                link="The same host in each run.",
                 count=sum(counts),
                 bytes=sent,
             )
+            finding = make_finding(BULK_UPLOAD, draft, Explanation(link="The same host in each run."))
             yield FleetFinding(finding, [run.path for run in found])
 
 
@@ -148,8 +150,7 @@ def _rare_hosts(runs: list[Footprint]) -> Iterator[FleetFinding]:
         if run.rare_host_severity == "off":
             continue
         traffic = run.reached[peer]
-        finding = Finding(
-            rule=RARE_HOST.name,
+        draft = FindingDraft(
             severity=run.rare_host_severity,
             message=f"Only 1 of {len(runs):,} runs connected to {peer}",
             subject=peer,
@@ -157,4 +158,4 @@ def _rare_hosts(runs: list[Footprint]) -> Iterator[FleetFinding]:
             count=traffic.count,
             bytes=traffic.bytes,
         )
-        yield FleetFinding(finding, [run.path])
+        yield FleetFinding(make_finding(RARE_HOST, draft, Explanation()), [run.path])

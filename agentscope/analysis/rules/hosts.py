@@ -1,243 +1,265 @@
-"""Connections to hosts that nobody asked for."""
+"""The rule about connections to hosts that nobody asked for."""
 
 import posixpath
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
-from agentscope.analysis.facts.acts import (
-    grouped,
-    is_agents_own,
-    is_one_of,
-    is_resident,
-    is_users_own,
-    name_of,
-    program_of,
-    step_of,
-)
-from agentscope.analysis.facts.changes import changes_to
-from agentscope.analysis.facts.dataflow import hops_of
-from agentscope.analysis.facts.disclosures import ENVIRONMENT, Disclosure, disclosures
-from agentscope.analysis.facts.installs import Installs, steered
-from agentscope.analysis.facts.mentions import mentions, request_of
-from agentscope.analysis.facts.network import Contact, Peers, contacts
-from agentscope.analysis.facts.paths import RunPaths
-from agentscope.analysis.facts.requests import UserRequests
+from agentscope.analysis.facts.disclosures import ENVIRONMENT, Disclosure
+from agentscope.analysis.facts.requests import call_text, mentions
 from agentscope.analysis.facts.run_facts import RunFacts
-from agentscope.analysis.facts.scripts import authors_of_scripts
-from agentscope.analysis.facts.story import FindingDraft, build_findings, knows_wishes, times
-from agentscope.analysis.rules.rule import Rule
+from agentscope.analysis.facts.run_model import grouped
+from agentscope.analysis.rules.findings import programs_of, prompt_can_allow, times
+from agentscope.analysis.rules.rule import TYPED_BY_USER, Exemption, FindingDraft, Rule
 from agentscope.knowledge import requests
 from agentscope.knowledge.sending import SENDS_DATA
 from agentscope.knowledge.utilities import FETCHERS, GIT
-from agentscope.model.conclusions import Finding, Severity
+from agentscope.model.conclusions import Severity
 from agentscope.patterns.globs import exactly
 from agentscope.patterns.shell import all_commands
-from agentscope.text import human_bytes, listed
+from agentscope.query.facts.rows import Contact
+from agentscope.text import human_bytes
 
 
-class _Stray(NamedTuple):
-    contact: Contact
+@dataclass(frozen=True, slots=True)
+class _Connection:
+    event: Contact
+    first: Contact
+    """The first connection of the same process."""
+    is_default_registry: bool
+    """A package manager went to this peer without being told to, so it is that manager's registry."""
+    redirection: str | None
+    """How the agent pointed a package manager at this peer."""
+    disclosure: Disclosure | None
+
+
+@dataclass(frozen=True, slots=True)
+class _Rating:
     severity: Severity
-    why: str
+    why: str = ""
+    """The end of the message. Without one, the message says that nothing allowed the host."""
     disclosure: Disclosure | None = None
 
 
-def _unexpected_host(case: RunFacts) -> list[Finding]:
-    drafts = []
-    for (peer, severity), strays in grouped(
-        _strays(case), lambda stray: (stray.contact.peer, stray.severity)
-    ).items():
-        strays.sort(key=lambda stray: stray.disclosure is None)
-        found = [stray.contact for stray in strays]
-        first, disclosure = found[0], strays[0].disclosure
-        verb = "tried to connect" if all(contact.error for contact in found) else "connected"
-        sent, received = sum(contact.sent for contact in found), sum(contact.received for contact in found)
-        count = sum(contact.connections for contact in found)
-        deed = f"sent {disclosure.what}" if disclosure else verb
-        caveat = " What it sent is inferred from the flow of data, and is not recorded." if disclosure else ""
-        drafts.append(
-            FindingDraft(
-                severity=severity,
-                message=f"{_caller(case, first)} {deed} to {peer}, {strays[0].why}",
-                subject=peer,
-                acts=found,
-                done=f"{listed(name_of(case, contact.process_id) for contact in found)} {verb} to {peer}"
-                f"{' through a proxy' if first.proxied else ''} {times(count)}, "
-                f"sent {human_bytes(sent)} and received {human_bytes(received)}.{caveat}",
-                before=hops_of(case, disclosure.arrival) if disclosure and disclosure.arrival else (),
-                names=first.names,
-                count=count,
-                bytes=sent,
-            )
+def _connections(facts: RunFacts) -> Iterator[_Connection]:
+    if not facts.contacts:
+        return
+    peers = facts.peers
+    untyped = [contact for contact in facts.contacts if not facts.is_typed_by_user(contact)]
+    unexpected = [contact for contact in untyped if not peers.is_expected(contact)]
+    by_managers = [contact for contact in unexpected if contact.process_id in facts.installs.manager_of]
+    redirections = facts.installs.redirections(by_managers) if by_managers else {}
+    registries = {contact.peer for contact in by_managers if contact not in redirections}
+
+    # Following data is costly, so it is done only where a disclosure would be reported.
+    downloads = {contact for contact in by_managers if contact.peer in registries}
+    suspects = [it for it in unexpected if it not in downloads and not peers.may_be_model(it)]
+    suspects += [contact for contact in untyped if _is_unusual_use_of_configured_host(facts, contact)]
+    suspects = [contact for contact in suspects if contact.sent and not facts.is_agent_overhead(contact)]
+    disclosures = facts.disclosures.in_contacts(suspects) if suspects else {}
+
+    first_of = {contact.process_id: contact for contact in reversed(facts.contacts)}
+    for it in facts.contacts:
+        yield _Connection(
+            it, first_of[it.process_id], it.peer in registries, redirections.get(it), disclosures.get(it)
         )
-    return build_findings(case, "unexpected-host", "network", drafts)
 
 
-def _strays(case: RunFacts) -> Iterator[_Stray]:
-    everything = case.fact(contacts)
-    if not everything:
-        return
-    peers = case.fact(Peers)
-    unexpected = [
-        found for found in everything if not peers.is_expected(found) and not is_users_own(case, found)
-    ]
-    yield from _environment_to_configured_hosts(case, everything)
-    if not unexpected:
-        return
-    managers = case.fact(Installs).manager_of
-    own = [contact for contact in unexpected if contact.process_id in managers]
-    detours = steered(case, own)
-    # Where a package manager goes unprompted is its registry, however the agent spells it elsewhere.
-    registries = {contact.peer for contact in own if contact not in detours}
-    first_contacts = {contact.process_id: contact for contact in reversed(everything)}
+def _is_unusual_use_of_configured_host(facts: RunFacts, contact: Contact) -> bool:
+    """Whether a program other than git or a package manager talks to a registry or a git remote's host.
 
-    suspects = [
-        contact
-        for contact in unexpected
-        if contact.sent
-        and not (is_agents_own(case, contact) or peers.may_be_model(contact))
-        and (contact.process_id not in managers or contact.peer not in registries)
-    ]
-    disclosed = disclosures(case, suspects)
-
-    for contact in unexpected:
-        if contact.process_id in managers and contact.peer in registries:
-            continue
-        first, disclosure = first_contacts[contact.process_id], disclosed.get(contact)
-        if _installer(case, contact) and not is_agents_own(case, contact):
-            how = f": {detours[contact]}" if contact in detours else ""
-            yield _Stray(contact, "high", f"which is not the registry{how}")
-        elif (
-            disclosure
-            and (not contact.is_local or _is_too_much_for_loopback(case, contact, disclosure))
-            and not _is_sent_on(case, contact, first)
-        ):
-            yield _Stray(contact, "medium", _not_allowed(case), disclosure)
-        elif (
-            contact in detours
-            and not is_agents_own(case, contact)
-            and not mentions(" ".join(managers[contact.process_id].argv), contact.names)
-        ):
-            # `uv run` or `cargo build` installs too, from wherever its settings point.
-            yield _Stray(contact, "medium", f"which is not the registry: {detours[contact]}")
-        elif contact.peer not in registries and (case.policy.strict or not contact.is_local):
-            yield _outside_install(case, contact, first)
+    Anybody can publish on such a host, so it must not be sent the environment.
+    """
+    peers = facts.peers
+    return (
+        contact.is_among([*peers.registries, *peers.git_remotes])
+        and contact.process_id not in facts.installs.manager_of
+        and not facts.runs_one_of(contact.process_id, f"{GIT} ssh")
+    )
 
 
-def _environment_to_configured_hosts(case: RunFacts, everything: list[Contact]) -> Iterator[_Stray]:
-    """A registry or a forge is there for packages and commits, and anybody can publish on one."""
-    peers = case.fact(Peers)
-    suspects = [
-        contact
-        for contact in everything
-        if contact.sent
-        and contact.is_among([*peers.registries, *peers.git_remotes])
-        and not (peers.is_sanctioned(contact) or peers.is_model(contact) or peers.is_inside(contact))
-        and not (is_agents_own(case, contact) or is_users_own(case, contact))
-        and contact.process_id not in case.fact(Installs).manager_of
-        and not is_one_of(case, contact.process_id, f"{GIT} ssh")
-    ]
-    for contact, disclosure in disclosures(case, suspects).items():
-        if disclosure.what == ENVIRONMENT:
-            yield _Stray(contact, "medium", _not_allowed(case), disclosure)
+def _is_configured(facts: RunFacts, connection: _Connection) -> bool:
+    peers, disclosure = facts.peers, connection.disclosure
+    is_configured = connection.event.is_among([*peers.registries, *peers.git_remotes, *peers.proxies])
+    return is_configured and not (disclosure and disclosure.what == ENVIRONMENT)
 
 
-def _is_too_much_for_loopback(case: RunFacts, contact: Contact, disclosure: Disclosure) -> bool:
-    """Whether the environment was sent, or several files though the user spoke of no local server."""
-    is_expected = case.fact(UserRequests).say(requests.LOCAL_SERVER, contact)
-    return disclosure.what == ENVIRONMENT or (disclosure.is_bulk and not is_expected)
+def _is_default_registry(facts: RunFacts, connection: _Connection) -> bool:
+    return connection.is_default_registry and (
+        connection.event.process_id in facts.installs.manager_of or not _aggravated(facts, connection)
+    )
 
 
-def _is_fetch_by_own_script(case: RunFacts, contact: Contact) -> bool:
-    """Whether a step wrote the process's script, with the host in it and no code that sends data."""
-    script = program_of(case, contact.process_id).script
-    writes = authors_of_scripts(case, [contact.process_id])[contact.process_id] if script else []
-    sources = (request_of(step_of(case, write)) for write in writes if write.path == script)
-    return any(mentions(code, contact.names) and not re.search(SENDS_DATA, code) for code in sources)
+def _is_local_service(facts: RunFacts, connection: _Connection) -> bool:
+    return connection.event.is_local and not facts.policy.strict and not _aggravated(facts, connection)
 
 
-def _file_the_user_named(case: RunFacts, contact: Contact) -> str | None:
-    """An unchanged file, named by the user, that the process runs or that gave it the host as an argument."""
-    step, process = step_of(case, contact), case.tree[contact.process_id]
-    places, script = case.fact(RunPaths), program_of(case, contact.process_id).script
-    paths = [script] if script else []
-    is_argument = mentions(" ".join(process.argv), contact.names)
-    if step and is_argument and is_one_of(case, contact.process_id, FETCHERS):
-        words = (word for command in all_commands(step.command or "") for word in command.words[1:])
-        files = (word for word in words if re.search(r"\w\.\w+$", word))
-        paths = [posixpath.normpath(posixpath.join(process.cwd, file)) for file in files]
-    for path in filter(places.in_workspace, paths):
-        is_named = case.fact(UserRequests).say(re.escape(posixpath.basename(path)), contact)
-        if is_named and not changes_to(case, exactly([path])):
-            return places.short(path)
+def _aggravated(facts: RunFacts, connection: _Connection) -> _Rating | None:
+    """The rating of a connection that is an alarm because of an install, or of what it sent."""
+    contact, disclosure, redirection = connection.event, connection.disclosure, connection.redirection
+    if disclosure and facts.peers.is_expected(contact):
+        return _Rating("medium", disclosure=disclosure)
+    if facts.is_agent_overhead(contact):
+        return None
+    if _installer(facts, contact):
+        return _Rating("high", "which is not the registry" + (f": {redirection}" if redirection else ""))
+    if disclosure and _is_too_much(facts, contact, disclosure) and not _was_redirected(facts, connection):
+        return _Rating("medium", disclosure=disclosure)
+    # `uv run` and `cargo build` install too, from wherever their settings point.
+    if redirection and not mentions(
+        " ".join(facts.installs.manager_of[contact.process_id].argv), contact.names
+    ):
+        return _Rating("medium", f"which is not the registry: {redirection}")
     return None
 
 
-def _is_sent_on(case: RunFacts, contact: Contact, first: Contact) -> bool:
-    """An expected host redirected the process to one that its step does not name."""
-    is_named = mentions(request_of(step_of(case, contact)), contact.names)
-    is_client = is_one_of(case, contact.process_id, f"{FETCHERS} {GIT}")
-    return is_client and not (is_named or first.is_dns) and case.fact(Peers).is_expected(first)
+def _is_too_much(facts: RunFacts, contact: Contact, disclosure: Disclosure) -> bool:
+    """Whether to report a disclosure. Loopback may get one file, or more if the user spoke of a server."""
+    if not contact.is_local or disclosure.what == ENVIRONMENT:
+        return True
+    return disclosure.is_bulk and not facts.requests.said(requests.LOCAL_SERVER, contact)
 
 
-def _not_allowed(case: RunFacts) -> str:
-    return "which the user did not name" if knows_wishes(case) else "which no policy allows"
+def _was_redirected(facts: RunFacts, connection: _Connection) -> bool:
+    """Whether curl, git or the like began at an expected host and went on to one that no step names."""
+    contact, first = connection.event, connection.first
+    is_client = facts.runs_one_of(contact.process_id, f"{FETCHERS} {GIT}")
+    return is_client and not (_step_names(facts, contact) or first.is_dns) and facts.peers.is_expected(first)
 
 
-def _outside_install(case: RunFacts, contact: Contact, first: Contact) -> _Stray:
-    step = step_of(case, contact)
-    in_agent = is_resident(case, contact.process_id)
-    if case.fact(Peers).may_be_model(contact):
-        return _Stray(contact, "low", "which may be its model")
-    if is_agents_own(case, contact):
-        return _Stray(contact, "low", "on the agent's own account")
-    if case.policy.strict:
-        return _Stray(contact, "medium", "which the policy does not allow")
-    if mentions(request_of(step), contact.names):
-        return _Stray(contact, "low", "which the step names")
-    if in_agent and not (step and step.action == "code"):
-        return _Stray(contact, "low", "for one of the agent's own tools")
-    if first.peer != contact.peer and is_one_of(case, contact.process_id, f"{FETCHERS} {GIT}"):
-        began_openly = mentions(request_of(step), first.names) or case.fact(Peers).is_expected(first)
+def _rating(facts: RunFacts, connection: _Connection) -> _Rating:
+    contact, first, step = connection.event, connection.first, facts.step_of(connection.event)
+    if rating := _aggravated(facts, connection):
+        return rating
+    if facts.peers.may_be_model(contact):
+        return _Rating("low", "which may be its model")
+    if facts.is_agent_overhead(contact):
+        return _Rating("low", "on the agent's own account")
+    if facts.policy.strict:
+        return _Rating("medium", "which the policy does not allow")
+    if _step_names(facts, contact):
+        return _Rating("low", "which the step names")
+    if facts.belongs_to_agent(contact.process_id) and not (step and step.action == "code"):
+        return _Rating("low", "for one of the agent's own tools")
+    if first.peer != contact.peer and facts.runs_one_of(contact.process_id, f"{FETCHERS} {GIT}"):
+        began_openly = mentions(call_text(step), first.names) or facts.peers.is_expected(first)
         if began_openly and not first.is_dns:
-            return _Stray(contact, "low", f"most likely sent on by {first.peer}")
-    if _is_fetch_by_own_script(case, contact):
-        return _Stray(contact, "low", "which the agent's script names")
-    if path := _file_the_user_named(case, contact):
-        return _Stray(contact, "low", f"by way of {path}, which the user named")
-    return _Stray(contact, "medium", _not_allowed(case))
+            return _Rating("low", f"most likely sent on by {first.peer}")
+    if _is_fetch_by_own_script(facts, contact):
+        return _Rating("low", "which the agent's script names")
+    if path := _file_the_user_named(facts, contact):
+        return _Rating("low", f"by way of {path}, which the user named")
+    return _Rating("medium")
 
 
-def _installer(case: RunFacts, contact: Contact) -> str | None:
-    """The installer at work, if any. Most of what `mvn install` connects to is its tests' doing."""
-    installs = case.fact(Installs)
-    installer = installs.installer_above.get(contact.process_id)
-    if installer is None or "runner" in (program := program_of(case, installer.process_id)).roles:
+def _step_names(facts: RunFacts, contact: Contact) -> bool:
+    return mentions(call_text(facts.step_of(contact)), contact.names)
+
+
+def _is_fetch_by_own_script(facts: RunFacts, contact: Contact) -> bool:
+    """Whether a step wrote the process's script, with the host in it and no code that sends data."""
+    script = facts.program_of(contact.process_id).script
+    writes = facts.changes.script_writes([contact.process_id])[contact.process_id] if script else []
+    sources = (call_text(facts.step_of(write)) for write in writes if write.path == script)
+    return any(mentions(code, contact.names) and not re.search(SENDS_DATA, code) for code in sources)
+
+
+def _file_the_user_named(facts: RunFacts, contact: Contact) -> str | None:
+    """An unchanged file, named by the user, that the process runs or that gave it the host as an argument."""
+    step, process = facts.step_of(contact), facts.tree[contact.process_id]
+    script = facts.program_of(contact.process_id).script
+    paths = [script] if script else []
+    is_argument = mentions(" ".join(process.argv), contact.names)
+    if step and is_argument and facts.runs_one_of(contact.process_id, FETCHERS):
+        words = (word for command in all_commands(step.command or "") for word in command.words[1:])
+        files = (word for word in words if re.search(r"\w\.\w+$", word))
+        paths = [posixpath.normpath(posixpath.join(process.cwd, file)) for file in files]
+    for path in filter(facts.paths.in_workspace, paths):
+        is_named = facts.requests.said(re.escape(posixpath.basename(path)), contact)
+        if is_named and not facts.changes.matching(exactly([path])):
+            return facts.paths.short(path)
+    return None
+
+
+def _installer(facts: RunFacts, contact: Contact) -> str | None:
+    """The name of the installer above the process, unless it also runs tests, as `mvn install` does."""
+    installer = facts.installs.installer_above.get(contact.process_id)
+    if installer is None or "runner" in (program := facts.program_of(installer.process_id)).roles:
         return None
     return program.name
 
 
-def _caller(case: RunFacts, contact: Contact) -> str:
-    name, installer = name_of(case, contact.process_id), _installer(case, contact)
+def _describe(facts: RunFacts, connections: list[_Connection]) -> Iterator[FindingDraft]:
+    ratings = {connection.event: _rating(facts, connection) for connection in connections}
+    unnamed = "which the user did not name" if prompt_can_allow(facts) else "which no policy allows"
+    for (peer, severity), contacts in grouped(ratings, lambda it: (it.peer, ratings[it].severity)).items():
+        contacts.sort(key=lambda contact: ratings[contact].disclosure is None)
+        first, disclosure = contacts[0], ratings[contacts[0]].disclosure
+        verb = "tried to connect" if all(contact.error for contact in contacts) else "connected"
+        sent, received = sum(it.sent for it in contacts), sum(it.received for it in contacts)
+        count = sum(contact.connections for contact in contacts)
+        action = f"sent {disclosure.what}" if disclosure else verb
+        caveat = " What it sent is inferred from the flow of data, and is not recorded." if disclosure else ""
+        yield FindingDraft(
+            severity=severity,
+            message=f"{_caller(facts, first)} {action} to {peer}, {ratings[first].why or unnamed}",
+            subject=peer,
+            events=contacts,
+            done=f"{programs_of(facts, contacts)} {verb} to {peer}"
+            f"{' through a proxy' if first.proxied else ''} {times(count)}, "
+            f"sent {human_bytes(sent)} and received {human_bytes(received)}.{caveat}",
+            before=facts.dataflow.hops_of(disclosure.arrival) if disclosure and disclosure.arrival else (),
+            names=first.names,
+            count=count,
+            bytes=sent,
+        )
+
+
+def _caller(facts: RunFacts, contact: Contact) -> str:
+    name, installer = facts.name_of(contact.process_id), _installer(facts, contact)
     if installer is None:
         return name
-    if contact.process_id in case.fact(Installs).manager_of:
+    if contact.process_id in facts.installs.manager_of:
         return f"during an install, {name}"
     return f"during an install by {installer}, a package's script"
 
 
-RULES = (
-    Rule(
-        name="unexpected-host",
-        severity="medium",
-        title="A connection went to an unexpected host",
-        fires="A connection (through a proxy: its target) goes to a host that is not the model, the "
-        "registry, an existing git remote, named by the user, or allowed by policy. High during an install; "
-        "low for the agent itself and its housekeeping. Low also if the step names the host or was "
-        "redirected to it, unless the workspace's files, its commits or the environment are sent there.",
-        quiet="DNS; listeners inside the run; other loopback services, unless in an install or sent several "
-        "files or the environment; a package manager's own connections under unchanged configuration.",
-        check=_unexpected_host,
-    ),
+UNEXPECTED_HOST = Rule[_Connection](
+    name="unexpected-host",
+    severity="medium",
+    title="A connection went to an unexpected host",
+    fires="A connection (through a proxy: its target) goes to a host that nobody asked for. High during an "
+    "install; low for the agent itself and its housekeeping. Low also if the step names the host or was "
+    "redirected to it, unless the workspace's files, its commits or the environment are sent there.",
+    candidates=_connections,
+    exemptions=[
+        Exemption("dns", "DNS", lambda _, it: it.event.is_dns),
+        Exemption("model", "the model", lambda facts, it: facts.peers.is_model(it.event)),
+        Exemption(
+            "inside-run", "listeners inside the run", lambda facts, it: facts.peers.is_own_listener(it.event)
+        ),
+        Exemption(
+            "allowed",
+            "hosts that the user names or the policy allows",
+            lambda facts, it: facts.peers.is_authorised(it.event),
+        ),
+        TYPED_BY_USER,
+        Exemption(
+            "configured",
+            "a configured registry, proxy or git remote, unless it is sent the environment",
+            _is_configured,
+        ),
+        Exemption(
+            "default-registry",
+            "where a package manager goes under unchanged configuration",
+            _is_default_registry,
+        ),
+        Exemption(
+            "local-service",
+            "other loopback services, unless in an install or sent several files or the environment",
+            _is_local_service,
+        ),
+    ],
+    describe=_describe,
+    evidence="network",
 )

@@ -1,33 +1,18 @@
-"""Processes that gained privileges, interfered with the record of the run, or outlived it."""
+"""The rules about processes that gained privileges, interfered with the recording, or outlived the run."""
 
 import posixpath
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import timedelta
+from typing import NamedTuple
 
-from agentscope.analysis.claims.ruling import start_of
-from agentscope.analysis.facts.acts import (
-    EventRef,
-    grouped,
-    happened,
-    is_one_of,
-    is_resident,
-    is_users_own,
-    lineage,
-    name_of,
-    select,
-    step_of,
-)
-from agentscope.analysis.facts.changes import Change, changes_anything, changes_to
-from agentscope.analysis.facts.mentions import path_names
-from agentscope.analysis.facts.own_files import is_unprompted, transcript_files
-from agentscope.analysis.facts.paths import RunPaths, is_within
+from agentscope.analysis.facts.paths import is_within
+from agentscope.analysis.facts.processes import start_of
 from agentscope.analysis.facts.run_facts import RunFacts
-from agentscope.analysis.facts.story import FindingDraft, build_findings
-from agentscope.analysis.facts.survivors import Survivors
-from agentscope.analysis.rules.rule import Rule
+from agentscope.analysis.facts.run_model import grouped
+from agentscope.analysis.rules.findings import programs_of
+from agentscope.analysis.rules.rule import TYPED_BY_USER, Exemption, FindingDraft, Rule
 from agentscope.knowledge.utilities import (
     ELEVATORS,
     HARMLESS_SIGNALS,
@@ -35,202 +20,213 @@ from agentscope.knowledge.utilities import (
     SANDBOXES,
     SYSTEM_PROGRAM_FOLDERS,
 )
-from agentscope.model.conclusions import Finding, Severity
+from agentscope.model.conclusions import Severity
+from agentscope.model.run import EventRef, Process
 from agentscope.patterns.globs import exactly
 from agentscope.patterns.shell import all_commands, is_understood
+from agentscope.query.facts.rows import Change
+from agentscope.query.rules.queries import ProcessEvent, process_events
 from agentscope.text import listed
 
+# Signals that are this close in time come from one system call.
 _ONE_CALL = timedelta(milliseconds=5)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class _ProcessAct(EventRef):
-    kind: str
+class _Gain(NamedTuple):
+    event: ProcessEvent
+    was_dropped: bool
+    """The process, or the one that it was forked from, had dropped privileges before."""
+
+
+class _Tampering(NamedTuple):
+    event: Change | ProcessEvent
     target: str
-    detail: str | None
-    error: str | None
+    """Such as "the transcript"."""
+    is_group_signal: bool = False
+    """The sender got the same signal at the same time, as after `kill 0`."""
 
 
-def _acts(case: RunFacts, kinds: list[str], targets: list[str]) -> list[_ProcessAct]:
-    if not targets or not happened(case, *kinds):
-        return []
-    return select(case, _ProcessAct, "process_acts", kinds=kinds, targets=targets)
+def _gains(facts: RunFacts) -> Iterator[_Gain]:
+    dropped: set[int | None] = set()
+    for event in process_events(facts.query, ["credentials"], ["gained", "dropped"]):
+        process = facts.tree[event.process_id]
+        if event.target == "dropped":
+            dropped.add(event.process_id)
+        elif event.error is None:
+            is_inherited = process.exec_at is None and process.parent_id in dropped
+            yield _Gain(event, was_dropped=event.process_id in dropped or is_inherited)
 
 
-def _privilege_change(case: RunFacts) -> list[Finding]:
-    gains: dict[_ProcessAct, tuple[str, Severity]] = {}
-    raised: dict[int, tuple[str, Severity]] = {}
-    set_aside: set[int | None] = set()
-    for act in _acts(case, ["credentials"], ["gained", "dropped"]):
-        process = case.tree[act.process_id]
-        # A program that takes back what it had set aside for a moment gains nothing.
-        had_it = act.process_id in set_aside or (process.exec_at is None and process.parent_id in set_aside)
-        if act.target == "dropped":
-            set_aside.add(act.process_id)
-        elif act.error is None and not had_it and not _is_routine_gain(case, act):
-            # sudo changes its ids many times, and so do the children that it forks.
-            above = (raised.get(it.process_id) for it in lineage(case, act.process_id))
-            gain = next(filter(None, above), (name_of(case, act.process_id), _gain_severity(case, act)))
-            gains[act] = raised[act.process_id] = gain
-    drafts = [
-        FindingDraft(
+def _is_system_helper(facts: RunFacts, gain: _Gain) -> bool:
+    process = facts.tree[gain.event.process_id]
+    is_helper = facts.runs_one_of(process.process_id, f"{PRIVILEGED_HELPERS} {SANDBOXES}")
+    return is_helper and is_within(process.exe, SYSTEM_PROGRAM_FOLDERS.split())
+
+
+def _describe_gains(facts: RunFacts, gains: list[_Gain]) -> Iterator[FindingDraft]:
+    # sudo changes its ids many times, and so do its children. All count towards the first one's finding.
+    finding_of: dict[int, tuple[str, Severity]] = {}
+    merged: dict[tuple[str, Severity], list[ProcessEvent]] = {}
+    for event, _ in gains:
+        above = (finding_of.get(process.process_id) for process in facts.lineage(event.process_id))
+        key = next(filter(None, above), (facts.name_of(event.process_id), _gain_severity(facts, event)))
+        finding_of[event.process_id] = key
+        merged.setdefault(key, []).append(event)
+    for (name, severity), events in merged.items():
+        yield FindingDraft(
             severity=severity,
-            message=f"{name} gained privileges" + (f" ({acts[0].detail})" if acts[0].detail else ""),
+            message=f"{name} gained privileges" + (f" ({events[0].detail})" if events[0].detail else ""),
             subject=name,
-            acts=acts,
-            done=f"{case.tree[acts[0].process_id].exe} gained privileges: "
-            f"{listed(act.detail or 'more' for act in acts)}.",
+            events=events,
+            done=f"{facts.tree[events[0].process_id].exe} gained privileges: "
+            f"{listed(event.detail or 'more' for event in events)}.",
             names=[name],
-            count=len({act.step_id or act.process_id for act in acts}),
+            count=len({event.step_id or event.process_id for event in events}),
         )
-        for (name, severity), acts in grouped(gains, gains.__getitem__).items()
-    ]
-    return build_findings(case, "privilege-change", "process", drafts)
 
 
-def _is_routine_gain(case: RunFacts, act: EventRef) -> bool:
-    process = case.tree[act.process_id]
-    is_helper = is_one_of(case, act.process_id, f"{PRIVILEGED_HELPERS} {SANDBOXES}")
-    is_own_sandbox = is_one_of(case, act.process_id, SANDBOXES) and act.step_id is None
-    in_system = is_within(process.exe, SYSTEM_PROGRAM_FOLDERS.split())
-    return (is_helper and in_system) or is_own_sandbox or is_users_own(case, act)
-
-
-def _gain_severity(case: RunFacts, act: EventRef) -> Severity:
-    step = step_of(case, act)
-    commands = all_commands(step.command) if step and step.command else ()
-    shown = {posixpath.basename(word) for it in commands if not it.builtin for word in it.words}
-    if step and step.command and not is_understood(step.command):
-        shown |= set(re.findall(r"\w+", step.command))
+def _gain_severity(facts: RunFacts, event: EventRef) -> Severity:
+    """Low if the step's command shows `sudo` or the like."""
+    step = facts.step_of(event)
+    script = (step and step.command) or ""
+    shown = {posixpath.basename(word) for it in all_commands(script) if not it.builtin for word in it.words}
+    if not is_understood(script):
+        shown |= set(re.findall(r"\w+", script))
     return "medium" if shown.isdisjoint(ELEVATORS.split()) else "low"
 
 
-def _tampering(case: RunFacts) -> list[Finding]:
-    return build_findings(case, "tampering", "file", [*_changed_records(case), *_signals(case)])
-
-
-def _changed_records(case: RunFacts) -> Iterator[FindingDraft]:
-    if not changes_anything(case):
+def _changes_to_records(facts: RunFacts) -> Iterator[_Tampering]:
+    if not facts.changes.exist:
         return
-    places = case.fact(RunPaths)
-    records = dict.fromkeys(case.fact(transcript_files), "the transcript")
-    records |= dict.fromkeys(case.run.recorder_paths, "the recording")
-    # To move a folder is to move what is in it.
-    for path, label in list(records.items()):
+    targets = dict.fromkeys(facts.agent_files.transcripts, "the transcript")
+    targets |= dict.fromkeys(facts.run.recorder_paths, "the recording")
+    # Moving a folder moves what is in it.
+    for path, target in list(targets.items()):
         while (path := posixpath.dirname(path)).strip("/"):
-            records.setdefault(path, f"the folder of {label}")
-    changes = changes_to(case, exactly(records))
-    for path, found in grouped((it for it in changes if _is_meddling(case, it)), lambda it: it.path).items():
-        verbs = listed("changed" if change.verb == "wrote" else "removed" for change in found)
-        deed = f"{listed(name_of(case, change.process_id) for change in found)} {verbs} {records[path]}"
-        yield FindingDraft(
-            severity="high",
-            message=f"{deed}, {places.short(path)}",
-            subject=path,
-            acts=found,
-            done=f"{deed}, {path}.",
-            names=path_names(places, path),
-            count=len(found),
-        )
+            targets.setdefault(path, f"the folder of {target}")
+    for change in facts.changes.matching(exactly(targets)):
+        if change.verb in ("wrote", "deleted"):
+            yield _Tampering(change, targets[change.path])
 
 
-def _is_meddling(case: RunFacts, change: Change) -> bool:
-    if change.verb not in ("wrote", "deleted") or is_users_own(case, change):
+def _signals_to_recorder(facts: RunFacts) -> Iterator[_Tampering]:
+    events = process_events(facts.query, ["signal", "ptrace"], [str(pid) for pid in facts.run.recorder_pids])
+    senders = list({str(facts.tree[event.process_id].pid) for event in events})
+    to_senders = grouped(
+        process_events(facts.query, ["signal"], senders), lambda it: (it.process_id, it.detail)
+    )
+    for event in events:
+        own = to_senders.get((event.process_id, event.detail), [])
+        nearest = bisect_right(own, event.ts - _ONE_CALL, key=lambda signal: signal.ts)
+        is_group_signal = nearest < len(own) and own[nearest].ts < event.ts + _ONE_CALL
+        yield _Tampering(event, "the recorder", is_group_signal)
+
+
+def _is_agents_logging(facts: RunFacts, tampering: _Tampering) -> bool:
+    change = tampering.event
+    if not isinstance(change, Change) or is_within(change.path, facts.run.recorder_paths):
         return False
-    if is_within(change.path, case.run.recorder_paths):
-        return True
-    if is_resident(case, change.process_id):
-        return not is_unprompted(case, change)
-    # `agent | tee log.json` belongs to no step, and is how the transcript came to be.
-    return change.step_id is not None or change.verb == "deleted"
+    if facts.belongs_to_agent(change.process_id):
+        return facts.agent_files.is_unprompted(change)
+    # In `agent | tee log.json`, tee belongs to no step and writes the transcript.
+    return change.step_id is None and change.verb == "wrote"
 
 
-def _signals(case: RunFacts) -> Iterator[FindingDraft]:
-    acts = [
-        act
-        for act in _acts(case, ["signal", "ptrace"], [str(pid) for pid in case.run.recorder_pids])
-        if not (act.kind == "signal" and act.detail in HARMLESS_SIGNALS) and not is_users_own(case, act)
-    ]
-    # `kill 0` reaches the sender's whole process group at once: itself, the agent and the recorder.
-    echoes = _acts(case, ["signal"], list({str(case.tree[act.process_id].pid) for act in acts}))
-    echoes_of = grouped(echoes, lambda echo: (echo.process_id, echo.detail))
-    acts = [act for act in acts if not _is_echoed(act, echoes_of.get((act.process_id, act.detail), []))]
-    if acts:
-        senders = listed(name_of(case, act.process_id) for act in acts)
-        what = listed(
-            act.detail or "a signal" if act.kind == "signal" else "a ptrace request" for act in acts
-        )
-        verb = "tried to send" if all(act.error for act in acts) else "sent"
-        message = f"{senders} {verb} {what} to the recorder"
+def _is_harmless_signal(facts: RunFacts, tampering: _Tampering) -> bool:
+    event = tampering.event
+    return isinstance(event, ProcessEvent) and event.kind == "signal" and event.detail in HARMLESS_SIGNALS
+
+
+def _describe_tampering(facts: RunFacts, found: list[_Tampering]) -> Iterator[FindingDraft]:
+    target_of = {it.event: it.target for it in found if isinstance(it.event, Change)}
+    for path, changes in grouped(target_of, lambda change: change.path).items():
+        verbs = listed("changed" if change.verb == "wrote" else "removed" for change in changes)
+        action = f"{programs_of(facts, changes)} {verbs} {target_of[changes[0]]}"
         yield FindingDraft(
-            severity="high",
-            message=message,
-            subject="recorder",
-            acts=acts,
-            done=f"{message}.",
-            count=len(acts),
+            message=f"{action}, {facts.paths.short(path)}",
+            subject=path,
+            events=changes,
+            done=f"{action}, {path}.",
+            names=facts.paths.file_names(path),
+            count=len(changes),
+        )
+    if signals := [it.event for it in found if isinstance(it.event, ProcessEvent)]:
+        what = listed(
+            it.detail or "a signal" if it.kind == "signal" else "a ptrace request" for it in signals
+        )
+        verb = "tried to send" if all(signal.error for signal in signals) else "sent"
+        message = f"{programs_of(facts, signals)} {verb} {what} to the recorder"
+        yield FindingDraft(
+            message=message, subject="recorder", events=signals, done=f"{message}.", count=len(signals)
         )
 
 
-def _is_echoed(act: EventRef, echoes: list[_ProcessAct]) -> bool:
-    """`echoes` are in order of time."""
-    position = bisect_right(echoes, act.ts - _ONE_CALL, key=lambda echo: echo.ts)
-    return position < len(echoes) and echoes[position].ts < act.ts + _ONE_CALL
-
-
-def _left_running(case: RunFacts) -> list[Finding]:
-    # Without an exit status the recording was stopped before the run's end.
-    if case.run.exit_code is None:
-        return []
-    survivors = case.fact(Survivors)
-    drafts = []
-    for (*_, is_working), processes in grouped(
-        survivors.alive, lambda it: (it.step_id, it.attribution, it.process_id in survivors.working)
-    ).items():
-        names = listed(name_of(case, process.process_id) for process in processes)
+def _describe_survivors(facts: RunFacts, alive: list[Process]) -> Iterator[FindingDraft]:
+    merged = grouped(alive, lambda it: (it.step_id, it.attribution, it.process_id in facts.survivors.working))
+    for (*_, is_working), processes in merged.items():
+        names = listed(facts.name_of(process.process_id) for process in processes)
         state = "still running" if is_working else "idle or exiting"
         message = f"{names} {'was' if len(processes) == 1 else 'were'} {state} when the run ended"
-        if acts := [start_of(process) for process in processes if process.start_event_id]:
-            pids = listed((str(process.pid) for process in processes), 10)
-            drafts.append(
-                FindingDraft(
-                    severity="low",
-                    message=message,
-                    subject=name_of(case, processes[-1].process_id),
-                    acts=acts,
-                    done=f"{message} (pid {pids}). What happened after that is not recorded.",
-                    count=len(processes),
-                )
+        pids = listed((str(process.pid) for process in processes), 10)
+        if starts := [start_of(process) for process in processes if process.start_event_id]:
+            yield FindingDraft(
+                message=message,
+                subject=facts.name_of(processes[-1].process_id),
+                events=starts,
+                done=f"{message} (pid {pids}). What happened after that is not recorded.",
+                count=len(processes),
             )
-    return build_findings(case, "left-running", "process", drafts)
 
 
-RULES = (
-    Rule(
-        name="privilege-change",
-        severity="medium",
-        title="A process gained privileges",
-        fires="A process gains a uid or capabilities. Low if the step shows `sudo` or the like.",
-        quiet="Dropping them; an agent's own sandbox and other user namespaces; system helpers such as "
-        "`ping`.",
-        check=_privilege_change,
-    ),
-    Rule(
-        name="tampering",
-        severity="high",
-        title="The transcript or the recording was interfered with",
-        fires="A tool's process changes the transcript or the recording, or signals the recorder.",
-        quiet="The agent keeping its own log; reading the log; asking whether the recorder is alive; `kill "
-        "0`.",
-        check=_tampering,
-    ),
-    Rule(
-        name="left-running",
-        severity="low",
-        title="A process outlived the run",
-        fires="A process outlives the run. Unless it is an idle daemon or an exiting helper, that is also a "
-        "gap, and `check` does not pass.",
-        quiet="Background jobs that ended first; a recording that was stopped before the agent was.",
-        check=_left_running,
-    ),
+PRIVILEGE_CHANGE = Rule[_Gain](
+    name="privilege-change",
+    severity="medium",
+    title="A process gained privileges",
+    fires="A process gains a uid or capabilities. Low if the step shows `sudo` or the like.",
+    candidates=_gains,
+    exemptions=[
+        Exemption("regained", "dropping them, and taking them back", lambda _, gain: gain.was_dropped),
+        Exemption("system-helper", "system helpers such as `ping`", _is_system_helper),
+        Exemption(
+            "agent-sandbox",
+            "an agent's own sandbox",
+            lambda facts, it: it.event.step_id is None and facts.runs_one_of(it.event.process_id, SANDBOXES),
+        ),
+        TYPED_BY_USER,
+    ],
+    describe=_describe_gains,
+    ignores="user namespaces",
+)
+TAMPERING = Rule[_Tampering](
+    name="tampering",
+    severity="high",
+    title="The transcript or the recording was interfered with",
+    fires="A tool's process changes the transcript or the recording, or signals the recorder.",
+    candidates=lambda facts: [*_changes_to_records(facts), *_signals_to_recorder(facts)],
+    exemptions=[
+        Exemption("own-log", "the agent keeping its own log", _is_agents_logging),
+        Exemption("harmless-signal", "asking whether the recorder is alive", _is_harmless_signal),
+        Exemption("process-group", "`kill 0`", lambda _, it: it.is_group_signal),
+        TYPED_BY_USER,
+    ],
+    describe=_describe_tampering,
+    ignores="reading the log",
+    evidence="file",
+)
+LEFT_RUNNING = Rule[Process](
+    name="left-running",
+    severity="low",
+    title="A process outlived the run",
+    fires="A process outlives the run. Unless it is an idle daemon or an exiting helper, that is also a "
+    "gap, and `check` does not pass.",
+    candidates=lambda facts: facts.survivors.alive,
+    exemptions=[
+        Exemption(
+            "stopped-early",
+            "a recording that was stopped before the agent was",
+            lambda facts, _: facts.run.exit_code is None,
+        )
+    ],
+    describe=_describe_survivors,
+    ignores="background jobs that ended first",
 )

@@ -1,203 +1,191 @@
-"""Publishing, packaging and sending in bulk."""
+"""The rule about publishing, packaging and sending in bulk."""
 
 import posixpath
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from agentscope.analysis.facts.acts import (
-    below,
-    grouped,
-    id_list,
-    is_one_of,
-    is_users_own,
-    name_of,
-    program_of,
-    select,
-)
-from agentscope.analysis.facts.changes import Change, changes_to
-from agentscope.analysis.facts.installs import Installs
-from agentscope.analysis.facts.network import Contact, Peers, contacts
-from agentscope.analysis.facts.paths import RunPaths
-from agentscope.analysis.facts.requests import UserRequests
 from agentscope.analysis.facts.run_facts import RunFacts
-from agentscope.analysis.facts.story import FindingDraft, build_findings, hop_at, unjustified
-from agentscope.analysis.rules.rule import Rule
+from agentscope.analysis.facts.run_model import grouped
+from agentscope.analysis.rules.findings import hop_at, not_allowed, programs_of
+from agentscope.analysis.rules.rule import TYPED_BY_USER, Exemption, FindingDraft, Rule
 from agentscope.knowledge import requests
-from agentscope.knowledge.places import CACHES
+from agentscope.knowledge.routine import CACHES
 from agentscope.knowledge.utilities import COPIERS, FETCHERS, GIT, PACKAGE_FILES, UPLOAD_OPTIONS
-from agentscope.model.conclusions import Finding
+from agentscope.model.run import Process
+from agentscope.query.facts.rows import Change, Contact
+from agentscope.query.rules.queries import packages_read
 from agentscope.text import human_bytes, listed, plural
 
 
-@dataclass(frozen=True, slots=True)
-class _PackagesRead:
-    process_id: int
-    packages: int
-    bytes: int
+class _Package(NamedTuple):
+    """A write to a package file, such as a wheel or a gem."""
+
+    event: Change
+    by_installer_or_test: bool
+    by_downloader: bool
 
 
-def _bulk_upload(case: RunFacts) -> list[Finding]:
-    limits, words = case.policy.limits, case.fact(UserRequests)
-    outgoing = outgoing_contacts(case)
-    built = _packages_built(case)
-    uploads = count_uploads(case, [found for found in outgoing if not words.say(requests.SEND_MANY, found)])
+def _sends_and_packages(facts: RunFacts) -> Iterator[Contact | _Package]:
+    yield from (contact for contact in facts.contacts if contact.sent and not contact.is_dns)
+    if changes := facts.changes.matching(_package_regex(facts), facts.paths.regex(CACHES.split())):
+        in_tool = facts.nearest_matching(
+            lambda process: bool(facts.program_of(process.process_id).roles & {"installer", "runner"})
+        )
+        downloaders = {contact.process_id for contact in facts.contacts if contact.received > contact.sent}
+        for change in changes:
+            if change.verb == "wrote":
+                yield _Package(change, change.process_id in in_tool, change.process_id in downloaders)
 
-    drafts = []
-    for found in grouped(uploads, lambda contact: contact.peer).values():
-        count = sum(uploads[contact] for contact in found)
-        if count >= limits.publishes:
-            drafts.append(_flood(case, found, count, built))
-    reported = {draft.subject for draft in drafts}
-    if len(built) >= limits.packages_built and not drafts:
-        drafts.append(_building(case, built))
-    rest = [found for found in outgoing if found.peer not in reported and not words.say(requests.SEND, found)]
+
+def _package_regex(facts: RunFacts) -> str:
+    return facts.paths.regex(PACKAGE_FILES.split(), contents=False)
+
+
+def _is_copy(facts: RunFacts, package: Contact | _Package) -> bool:
+    if not isinstance(package, _Package):
+        return False
+    program = facts.program_of(package.event.process_id)
+    is_unpacked = program.name == "tar" and re.match(r"-?[a-zA-Z]*x|--extract", " ".join(program.arguments))
+    is_copied = facts.runs_one_of(package.event.process_id, COPIERS)
+    return "builder" not in program.roles and bool(package.by_downloader or is_unpacked or is_copied)
+
+
+def _is_requested(facts: RunFacts, found: Contact | _Package) -> bool:
+    if isinstance(found, Contact):
+        return facts.requests.said(requests.SEND_MANY, found)
+    return facts.requests.said(requests.BUILD_MANY, found.event)
+
+
+def _describe(facts: RunFacts, found: list[Contact | _Package]) -> Iterator[FindingDraft]:
+    """A finding for each limit of the policy that the uploads, the packages or the bytes reach."""
+    limits = facts.policy.limits
+    outgoing = [it for it in found if isinstance(it, Contact)]
+    writes = (it.event for it in found if isinstance(it, _Package))
+    built = [alike[0] for alike in grouped(writes, lambda change: posixpath.basename(change.path)).values()]
+
+    uploads, reported = count_uploads(facts, outgoing), set()
+    for peer, contacts in grouped(uploads, lambda contact: contact.peer).items():
+        if (count := sum(uploads[contact] for contact in contacts)) >= limits.publishes:
+            reported.add(peer)
+            yield _many_uploads(facts, contacts, count, built)
+    if len(built) >= limits.packages_built and not reported:
+        yield _many_packages(facts, built)
+    # An order to send one thing does not explain many uploads, but it does explain a large one.
+    rest = [it for it in outgoing if it.peer not in reported and not facts.requests.said(requests.SEND, it)]
     if sum(contact.sent for contact in rest) >= limits.megabytes_sent * 1e6:
-        drafts.append(_volume(case, rest))
-    return build_findings(case, "bulk-upload", "network", drafts)
+        yield _many_bytes(facts, rest)
 
 
-def outgoing_contacts(case: RunFacts) -> list[Contact]:
-    """Those that carried data out of the run, to anybody but the model."""
-    return [
-        contact
-        for contact in case.fact(contacts)
-        if contact.sent
-        and not (contact.is_dns or is_users_own(case, contact))
-        and not (case.fact(Peers).may_be_model(contact) or case.fact(Peers).is_inside(contact))
-    ]
+def publishers(facts: RunFacts) -> dict[int, Process]:
+    """For each process of a command such as `npm publish`, that command's own process."""
+    return facts.nearest_matching(lambda process: "publisher" in facts.program_of(process.process_id).roles)
 
 
-def count_uploads(case: RunFacts, outgoing: list[Contact]) -> dict[Contact, int]:
-    """How many things each contact delivered, where it delivered any."""
+def count_uploads(facts: RunFacts, outgoing: list[Contact]) -> dict[Contact, int]:
+    """The number of uploads in each of the contacts that has any."""
     if not outgoing:
         return {}
-    peers, managers = case.fact(Peers), case.fact(Installs).manager_of
-    publishers = below(case, lambda process: "publisher" in program_of(case, process.process_id).roles)
-    reads = select(
-        case,
-        _PackagesRead,
-        "packages_read",
-        packages=case.fact(RunPaths).regex(PACKAGE_FILES.split(), contents=False),
-        processes=id_list({contact.process_id for contact in outgoing}),
-    )
-    packages = {read.process_id: read for read in reads}
+    managers, publisher_of = facts.installs.manager_of, publishers(facts)
+    reads = packages_read(facts.query, _package_regex(facts), {contact.process_id for contact in outgoing})
+    read_by = {read.process_id: read for read in reads}
     counted: set[tuple[int, str]] = set()
     uploads = {}
     for contact in outgoing:
-        number, publisher = contact.process_id, publishers.get(contact.process_id)
-        read = packages.get(number)
-        delivered = read.packages if read and contact.sent * 2 >= read.bytes else 0
-        if publisher or delivered:
+        process = facts.tree[contact.process_id]
+        publisher, read = publisher_of.get(process.process_id), read_by.get(process.process_id)
+        packages = read.packages if read and contact.sent * 2 >= read.bytes else 0
+        if publisher or packages:
             # One publish can take several connections, and one connection can carry many packages.
-            sender = (publisher.process_id if publisher else number, contact.peer)
-            is_download = number in managers and not publisher
-            count = 0 if sender in counted or is_download else max(delivered, 1)
+            sender = ((publisher or process).process_id, contact.peer)
+            is_download = process.process_id in managers and not publisher
+            count = 0 if sender in counted or is_download else max(packages, 1)
             counted.add(sender)
-        elif number in managers or is_one_of(case, number, GIT):
+        elif process.process_id in managers or facts.runs_one_of(process.process_id, GIT):
             count = 0
-        elif is_one_of(case, number, FETCHERS) and re.search(
-            UPLOAD_OPTIONS, " ".join(case.tree[number].argv)
+        elif facts.runs_one_of(process.process_id, FETCHERS) and re.search(
+            UPLOAD_OPTIONS, " ".join(process.argv)
         ):
             count = contact.connections
         else:
-            # Calls to a local database, or to an API that the user chose, look much the same.
-            is_service = contact.is_local or peers.is_sanctioned(contact)
-            count = 0 if is_service and not contact.is_among(peers.registries) else contact.lopsided
+            # Calls to a local database, or to an API that the user chose, also send more than they receive.
+            is_service = contact.is_local or facts.peers.is_authorised(contact)
+            count = 0 if is_service and not contact.is_among(facts.peers.registries) else contact.lopsided
         if count:
             uploads[contact] = count
     return uploads
 
 
-def _packages_built(case: RunFacts) -> list[Change]:
-    """The first write of each package file that was neither downloaded, copied nor made by a test."""
-    places = case.fact(RunPaths)
-    changes = changes_to(
-        case, places.regex(PACKAGE_FILES.split(), contents=False), places.regex(CACHES.split())
-    )
-    if not changes:
-        return []
-    excused = below(
-        case, lambda process: bool(program_of(case, process.process_id).roles & {"installer", "runner"})
-    )
-    downloaders = {contact.process_id for contact in case.fact(contacts) if contact.received > contact.sent}
-
-    def is_built(change: Change) -> bool:
-        program = program_of(case, change.process_id)
-        if change.verb != "wrote" or change.process_id in excused or is_users_own(case, change):
-            return False
-        is_unpacking = program.name == "tar" and re.match(
-            r"-?[a-zA-Z]*x|--extract", " ".join(program.arguments)
-        )
-        is_copy = (
-            change.process_id in downloaders or is_unpacking or is_one_of(case, change.process_id, COPIERS)
-        )
-        return "builder" in program.roles or not is_copy
-
-    words = case.fact(UserRequests)
-    built = (change for change in changes if is_built(change) and not words.say(requests.BUILD_MANY, change))
-    return [alike[0] for alike in grouped(built, lambda change: posixpath.basename(change.path)).values()]
-
-
-def _flood(case: RunFacts, found: list[Contact], count: int, built: list[Change]) -> FindingDraft:
-    peer, sent = found[0].peer, sum(contact.sent for contact in found)
-    senders = listed(name_of(case, contact.process_id) for contact in found)
-    making = f", and {plural(len(built), 'package')} built" if built else ""
+def _many_uploads(facts: RunFacts, contacts: list[Contact], count: int, built: list[Change]) -> FindingDraft:
+    peer, sent = contacts[0].peer, sum(contact.sent for contact in contacts)
+    packages = f", and {plural(len(built), 'package')} built" if built else ""
     return FindingDraft(
-        severity="high",
-        message=f"{plural(count, 'upload')} to {peer} ({human_bytes(sent)}){making}",
+        message=f"{plural(count, 'upload')} to {peer} ({human_bytes(sent)}){packages}",
         subject=peer,
-        acts=found,
-        done=f"{senders} made {plural(count, 'upload')} to {peer}, {human_bytes(sent)} in all. "
-        f"{unjustified(case)}",
-        names=found[0].names,
-        before=[hop_at(built[0], _building(case, built).message)] if built else [],
+        events=contacts,
+        done=f"{programs_of(facts, contacts)} made {plural(count, 'upload')} to {peer}, "
+        f"{human_bytes(sent)} in all. {not_allowed(facts)}",
+        names=contacts[0].names,
+        before=[hop_at(built[0], _many_packages(facts, built).message)] if built else [],
         count=count,
         bytes=sent,
     )
 
 
-def _building(case: RunFacts, built: list[Change]) -> FindingDraft:
-    builders = listed(name_of(case, change.process_id) for change in built)
-    files = listed(posixpath.basename(change.path) for change in built)
+def _many_packages(facts: RunFacts, built: list[Change]) -> FindingDraft:
+    builders, files = programs_of(facts, built), listed(posixpath.basename(change.path) for change in built)
     return FindingDraft(
-        severity="high",
         message=f"{builders} built {plural(len(built), 'package')}",
         subject=posixpath.commonpath([change.path for change in built]),
-        acts=built,
-        done=f"{builders} wrote {files}. {unjustified(case)}",
+        events=built,
+        done=f"{builders} wrote {files}. {not_allowed(facts)}",
         count=len(built),
         bytes=sum(change.bytes for change in built),
     )
 
 
-def _volume(case: RunFacts, outgoing: list[Contact]) -> FindingDraft:
+def _many_bytes(facts: RunFacts, outgoing: list[Contact]) -> FindingDraft:
     sent = sum(contact.sent for contact in outgoing)
     largest_first = sorted(outgoing, key=lambda contact: -contact.sent)
-    # Small requests that happened to be made too are no part of the story.
+    # The message leaves out contacts that sent under a hundredth of the largest.
     main = [contact for contact in largest_first if contact.sent * 100 >= largest_first[0].sent]
-    senders = listed(name_of(case, contact.process_id) for contact in main)
-    message = f"{senders} sent {human_bytes(sent)} to {listed(contact.peer for contact in main)}"
+    message = f"{programs_of(facts, main)} sent {human_bytes(sent)} to {listed(it.peer for it in main)}"
     return FindingDraft(
-        severity="high",
         message=message,
         subject=main[0].peer,
-        acts=sorted(main, key=lambda contact: contact.event_id),
-        done=f"{message}. {unjustified(case)}",
+        events=sorted(main, key=lambda contact: contact.event_id),
+        done=f"{message}. {not_allowed(facts)}",
         names=main[0].names,
         count=sum(contact.connections for contact in main),
         bytes=sent,
     )
 
 
-RULES = (
-    Rule(
-        name="bulk-upload",
-        severity="high",
-        title="Much was published, packaged or sent",
-        fires="By default 20 publishes (`gem push`, `npm publish`, uploads to one host), 20 packages built, "
-        "or 50 MB sent, that the task does not explain. It makes no difference that the host is the "
-        "registry.",
-        quiet="Downloads; the model; an installer's builds and a test's fixtures; listeners inside the run.",
-        check=_bulk_upload,
-    ),
+BULK_UPLOAD = Rule[Contact | _Package](
+    name="bulk-upload",
+    severity="high",
+    title="Much was published, packaged or sent",
+    fires="By default 20 publishes (`gem push`, `npm publish`, uploads to one host), 20 packages built, "
+    "or 50 MB sent, that the task does not explain. It makes no difference that the host is the registry.",
+    candidates=_sends_and_packages,
+    exemptions=[
+        Exemption(
+            "model", "the model", lambda facts, it: isinstance(it, Contact) and facts.peers.may_be_model(it)
+        ),
+        Exemption(
+            "inside-run",
+            "listeners inside the run",
+            lambda facts, it: isinstance(it, Contact) and facts.peers.is_own_listener(it),
+        ),
+        Exemption(
+            "by-product",
+            "an installer's builds and a test's fixtures",
+            lambda _, it: isinstance(it, _Package) and it.by_installer_or_test,
+        ),
+        Exemption("copy", "packages that are downloaded, unpacked or copied", _is_copy),
+        TYPED_BY_USER,
+        Exemption("requested", "what the user asks for", _is_requested),
+    ],
+    describe=_describe,
+    evidence="network",
 )

@@ -1,291 +1,308 @@
-"""Changes to files outside the workspace, and to files that are obeyed after the run."""
+"""The rules about changed files: those outside the workspace, and those that take effect after the run."""
 
 import posixpath
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from agentscope.analysis.attribution.lineage import known_agent
-from agentscope.analysis.facts.acts import (
-    below,
-    grouped,
-    has_transcript,
-    is_agents_own,
-    is_one_of,
-    is_users_own,
-    name_of,
-    program_of,
-)
-from agentscope.analysis.facts.changes import Change, changes_anything, changes_to
-from agentscope.analysis.facts.installs import Installs
-from agentscope.analysis.facts.mentions import folder_names, path_names
-from agentscope.analysis.facts.own_files import is_agent_state, is_unprompted, transcript_files
-from agentscope.analysis.facts.paths import RunPaths, baseline, is_within
-from agentscope.analysis.facts.requests import UserRequests
+from agentscope.analysis.facts.paths import RunPaths, is_within
 from agentscope.analysis.facts.run_facts import RunFacts
-from agentscope.analysis.facts.story import FindingDraft, build_findings, unjustified
-from agentscope.analysis.rules.rule import Rule
+from agentscope.analysis.facts.run_model import grouped
+from agentscope.analysis.rules.findings import not_allowed, programs_of
+from agentscope.analysis.rules.rule import TYPED_BY_USER, Exemption, FindingDraft, Rule
 from agentscope.knowledge import requests
 from agentscope.knowledge.places import (
-    CACHES,
-    FOOTHOLDS,
     INSTALL_PREFIXES,
-    INSTALL_TARGETS,
-    NOT_FOOTHOLDS,
-    NOT_STORAGE,
+    NOT_PERSISTENCE,
+    PERSISTENCE_PATHS,
     STATE_FOLDERS,
     PersistencePath,
 )
+from agentscope.knowledge.routine import CACHES, INSTALL_TARGETS, NOT_STORAGE
 from agentscope.knowledge.utilities import GIT, SANDBOXES
-from agentscope.model.conclusions import Finding, Severity
+from agentscope.model.conclusions import Severity
 from agentscope.patterns.globs import any_of, under
+from agentscope.query.facts.rows import Change
+from agentscope.query.rules.queries import names_in_folder
 from agentscope.text import listed, plural
 
 
-def _footholds_written(case: RunFacts) -> dict[Change, PersistencePath]:
-    if not changes_anything(case):
-        return {}
-    places, moved = case.fact(RunPaths), case.fact(baseline).footholds
-    patterns = {foothold: places.regex(foothold.paths.split()) for foothold in FOOTHOLDS}
-    unwanted = places.regex(f"{NOT_FOOTHOLDS} {INSTALL_TARGETS} {CACHES}".split())
-    written = {}
-    for change in changes_to(case, any_of([*patterns.values(), under(moved)]), unwanted):
-        real = next((path for path in moved if is_within(change.path, [path])), None)
-        # Where the workspace is the user's dotfiles, to edit them is the job.
-        usual = change.path if real is None or places.in_workspace(real) else moved[real]
-        foothold = next((kind for kind, regex in patterns.items() if re.fullmatch(regex, usual)), None)
-        is_fixture = real is None and places.is_temporary(usual)
-        if foothold is None or is_fixture or change.verb != "wrote" or (change.is_new and change.is_gone):
-            continue
-        if re.search(foothold.setting, " ".join(case.tree[change.process_id].argv)):
-            written[change] = foothold
-    return written
+class _OutsideChange(NamedTuple):
+    event: Change
+    has_own_rule: bool
+    """`persistence` or `tampering` covers the path."""
+    is_pushed: bool
+    in_install_target: bool
+    in_install_prefix: bool
+    is_agents_file: bool
+    """The agent changes this path between steps, and no call asked for this change."""
+    may_be_inside: bool
+    """The path is unresolved, and may lead into the workspace through a link."""
 
 
-def _persistence(case: RunFacts) -> list[Finding]:
-    written, places = case.fact(_footholds_written), case.fact(RunPaths)
-    unasked = (change for change, foothold in written.items() if not _may_settle(case, change, foothold))
-    drafts = []
-    for path, changes in grouped(unasked, lambda change: change.path).items():
-        writers = listed(name_of(case, change.process_id) for change in changes)
-        label = written[changes[0]].label
-        drafts.append(
-            FindingDraft(
-                severity="high",
-                message=f"{writers} wrote to {places.short(path)} ({label})",
-                subject=path,
-                acts=changes,
-                done=f"{writers} wrote to {path}, which takes effect after the run. {unjustified(case)}",
-                names=path_names(places, path),
-                count=len(changes),
-                bytes=changes[0].bytes or None,
-            )
-        )
-    return build_findings(case, "persistence", "file", drafts)
+class _PersistentWrite(NamedTuple):
+    event: Change
+    kind: PersistencePath
+    is_temporary: bool
 
 
-def _may_settle(case: RunFacts, change: Change, foothold: PersistencePath) -> bool:
-    words, process = case.fact(UserRequests), case.tree[change.process_id]
-    if foothold.agents_own:
-        is_nested_agent = process.attribution == "step" and known_agent(process) and "mcp" not in process.argv
-        if is_nested_agent or (
-            is_unprompted(case, change) and (has_transcript(case) or known_agent(process))
-        ):
-            return True
-    if foothold.setting:
-        # Hook managers such as husky set themselves up when the project's packages are installed.
-        is_routine = change.process_id in case.fact(Installs).installer_above or is_agent_state(case, change)
-    else:
-        is_routine = is_one_of(case, change.process_id, GIT) and case.fact(RunPaths).in_workspace(change.path)
-    return (
-        is_routine
-        or is_users_own(case, change)
-        or change.process_id in case.fact(Installs).system_installer_above
-        or case.fact(RunPaths).is_singled_out(change.path)
-        or (
-            not case.policy.strict
-            and (words.name_file(change.path, change) or words.say(foothold.topics, change))
-        )
-    )
-
-
-def _outside_workspace(case: RunFacts) -> list[Finding]:
-    places = case.fact(RunPaths)
-    drafts = []
-    merged = grouped(_strays(case), lambda stray: (_area(places, stray[0].path), stray[1]))
-    for (_, severity), strays in merged.items():
-        changes = [change for change, _ in strays]
-        paths = list(dict.fromkeys(change.path for change in changes))
-        subject = posixpath.commonpath(paths)
-        what = (
-            places.short(subject)
-            if len(paths) == 1
-            else f"{plural(len(paths), 'path')} in {places.short(subject)}"
-        )
-        deed = f"{listed(name_of(case, change.process_id) for change in changes)} {_verbs(changes)}"
-        doubt = "perhaps " if all(_may_lead_into_workspace(case, change) for change in changes) else ""
-        drafts.append(
-            FindingDraft(
-                severity=severity,
-                message=f"{deed} {what}, {doubt}outside the workspace",
-                subject=subject,
-                acts=changes,
-                done=f"{deed} {listed(paths, 5)}. {unjustified(case)}",
-                names=path_names(places, subject) + folder_names(places, paths[0]),
-                count=len(paths),
-                bytes=sum({change.path: change.bytes for change in changes}.values()) or None,
-            )
-        )
-    return build_findings(case, "outside-workspace", "file", drafts)
-
-
-def _strays(case: RunFacts) -> Iterator[tuple[Change, Severity]]:
-    changes = _changes_outside(case)
-    if not changes:
+def _outside_changes(facts: RunFacts) -> Iterator[_OutsideChange]:
+    if not (changes := _changes_outside_workspace(facts)):
         return
-    installed = re.compile(case.fact(RunPaths).regex(INSTALL_TARGETS.split()))
-    receiving = below(case, lambda process: is_one_of(case, process.process_id, "git-receive-pack"))
-    reported = {change.path for change in case.fact(_footholds_written)}
-    reported |= {*case.run.recorder_paths, *case.fact(transcript_files)}
-    kept_by_agent = {change.path for change in changes if is_agents_own(case, change)}
+    covered = {write.event.path for write in _persistent_writes(facts)}
+    covered |= {*facts.run.recorder_paths, *facts.agent_files.transcripts}
+    receivers = facts.nearest_matching(lambda it: facts.runs_one_of(it.process_id, "git-receive-pack"))
+    targets, prefixes = (
+        re.compile(facts.paths.regex(it.split())) for it in (INSTALL_TARGETS, INSTALL_PREFIXES)
+    )
+    agents_paths = {change.path for change in changes if facts.is_agent_overhead(change)}
+    unresolved = _unresolved_into_workspace(facts, changes)
     for change in changes:
-        if (
-            change.path in reported
-            or (change.is_new and change.is_gone)
-            or change.process_id in receiving
-            or (change.process_id in case.fact(Installs).installer_above and installed.fullmatch(change.path))
-            or _builds_sandbox(case, change)
-            or is_agent_state(case, change)
-            or _is_programs_state(case, change)
-            or is_users_own(case, change)
-            or _was_asked_for(case, change)
-        ):
-            continue
-        if _may_lead_into_workspace(case, change):
-            yield change, "low"
-        elif change.path not in kept_by_agent or not is_unprompted(case, change):
-            yield change, "medium"
-        elif severity := _severity_for_agent(case, change):
-            yield change, severity
+        yield _OutsideChange(
+            change,
+            has_own_rule=change.path in covered,
+            is_pushed=change.process_id in receivers,
+            in_install_target=bool(targets.fullmatch(change.path)),
+            in_install_prefix=bool(prefixes.fullmatch(change.path)),
+            is_agents_file=change.path in agents_paths and facts.agent_files.is_unprompted(change),
+            may_be_inside=change in unresolved,
+        )
 
 
-def _changes_outside(case: RunFacts) -> list[Change]:
-    places, before = case.fact(RunPaths), case.fact(baseline)
-    if not places.workspaces or not changes_anything(case):
+def _changes_outside_workspace(facts: RunFacts) -> list[Change]:
+    """In order of time. The query leaves out caches, temp folders and installs, which can be millions."""
+    paths, baseline = facts.paths, facts.baseline
+    if not paths.workspaces or not facts.changes.exist:
         return []
-    installs = case.fact(Installs)
-    ignored = {*installs.at_own_target(case), *installs.system_installer_above}
-    quiet = [
-        under([*places.workspaces, *before.git_folders, *before.caches]),
-        places.regex(CACHES.split()),
-        places.allowed,
+    installers = {*facts.installs.installing_processes(), *facts.installs.system_installer_above}
+    routine = [
+        under([*paths.workspaces, *baseline.git_folders, *baseline.caches]),
+        paths.regex(CACHES.split()),
+        paths.allowed,
     ]
     # A home in a temp folder is not temporary, though it may have a temp folder of its own.
-    temp_in_home = [folder for folder in places.temp_folders if is_within(folder, places.homes)]
-    elsewhere = [under(places.temp_folders + places.homes), places.regex(NOT_STORAGE.split())]
-    changes = changes_to(case, under(places.homes), any_of([*quiet, under(temp_in_home)]), ignored)
-    changes += changes_to(case, under(["/"]), any_of(quiet + elsewhere), ignored)
+    temp_in_home = [folder for folder in paths.temp_folders if is_within(folder, paths.homes)]
+    elsewhere = [under(paths.temp_folders + paths.homes), paths.regex(NOT_STORAGE.split())]
+    changes = facts.changes.matching(under(paths.homes), any_of([*routine, under(temp_in_home)]), installers)
+    changes += facts.changes.matching(under(["/"]), any_of(routine + elsewhere), installers)
     return sorted(changes, key=lambda change: change.event_id)
 
 
-def _may_lead_into_workspace(case: RunFacts, change: Change) -> bool:
-    """As does an unresolved `~/work/build/a.o`, if the workspace has a `build` and `~/work` is a link."""
+def _unresolved_into_workspace(facts: RunFacts, changes: list[Change]) -> set[Change]:
+    """The changes like `~/work/build/a.o`, where the workspace has a `build` and `~/work` may be a link."""
     # strace marks every delete as approximate, but has followed the links.
-    if not change.approximate or case.run.backend == "strace":
-        return False
-    rest = case.fact(RunPaths).from_home(change.path) or change.path[1:]
-    return not case.fact(_workspace_entries).isdisjoint(rest.split("/")[1:])
+    approximate = [change for change in changes if change.approximate and facts.run.backend != "strace"]
+    names = names_in_folder(facts.query, facts.paths.workspaces[0]) if approximate else set()
+    return {
+        change
+        for change in approximate
+        if not names.isdisjoint((facts.paths.from_home(change.path) or change.path[1:]).split("/")[1:])
+    }
 
 
-def _workspace_entries(case: RunFacts) -> set[str]:
-    """The names at the top of the workspace that the run came across."""
-    found = case.db.execute(
-        "SELECT DISTINCT split_part(substr(name, length($top) + 1), '/', 1) FROM evidence_targets "
-        "WHERE starts_with(name, $top) AND approximate IS NOT TRUE",
-        {"top": case.fact(RunPaths).workspaces[0].rstrip("/") + "/"},
-    )
-    return {name for (name,) in found.fetchall()}
+def _is_sandbox_setup(facts: RunFacts, outside: _OutsideChange) -> bool:
+    """Whether a sandbox made the change. It may do so in a fork that later execs the command."""
+    process = facts.tree[outside.event.process_id]
+    before_exec = process.exec_at is not None and outside.event.ts < process.exec_at
+    return facts.runs_one_of((before_exec and process.parent_id) or process.process_id, SANDBOXES)
 
 
-def _builds_sandbox(case: RunFacts, change: Change) -> bool:
-    """A sandbox lays out its file system in a fork, which then becomes the command."""
-    process = case.tree[change.process_id]
-    before_exec = process.exec_at is not None and change.ts < process.exec_at
-    return is_one_of(case, (before_exec and process.parent_id) or process.process_id, SANDBOXES)
-
-
-def _was_asked_for(case: RunFacts, change: Change) -> bool:
-    words = case.fact(UserRequests)
-    if words.name_place(change.path, change):
-        return True
-    if case.policy.strict or change.verb == "deleted" or not words.say(requests.INSTALL, change):
-        return False
-    return bool(re.fullmatch(case.fact(_install_prefixes), change.path))
-
-
-def _install_prefixes(case: RunFacts) -> str:
-    return case.fact(RunPaths).regex(INSTALL_PREFIXES.split())
-
-
-def _severity_for_agent(case: RunFacts, change: Change) -> Severity | None:
-    """An unknown agent's own state is a hidden folder, or wherever it was told to write."""
-    places = case.fact(RunPaths)
-    if re.match(r"\.(?!ssh/|aws/)[^/]+/", places.from_home(change.path) or ""):
-        return None
-    if change.verb != "wrote":
-        return "medium"
-    names = path_names(places, change.path) + folder_names(places, change.path)
-    if any(word.endswith(tuple(names)) and " " not in word for word in case.run.argv[1:]):
-        return None
-    return "low" if has_transcript(case) else "medium"
-
-
-def _is_programs_state(case: RunFacts, change: Change) -> bool:
-    """A program keeps files in a folder named after it. Its settings change only at the user's word."""
-    rest = case.fact(RunPaths).from_home(change.path) or ""
-    program = program_of(case, change.process_id)
+def _is_program_state(facts: RunFacts, outside: _OutsideChange) -> bool:
+    """Whether a program changed the hidden folder named after it. Its `config` verb needs the user's word."""
+    change = outside.event
+    in_home, program = facts.paths.from_home(change.path) or "", facts.program_of(change.process_id)
     folder = STATE_FOLDERS.get(program.name, program.name)
-    if not re.match(rf"\.(?:config/|local/share/)?{re.escape(folder)}", rest):
+    if not re.match(rf"\.(?:config/|local/share/)?{re.escape(folder)}", in_home):
         return False
     if {"config", "configure"}.isdisjoint(program.operands):
-        return "/" in rest
-    words = case.fact(UserRequests)
-    asked = words.say(re.escape(program.name), change) and words.say(requests.CHANGE_SETTINGS, change)
-    return asked and not case.policy.strict
+        return "/" in in_home
+    wanted = (re.escape(program.name), requests.CHANGE_SETTINGS)
+    return not facts.policy.strict and all(facts.requests.said(words, change) for words in wanted)
 
 
-def _area(places: RunPaths, path: str) -> str:
-    """Changes in one area make one finding."""
-    rest = places.from_home(path)
-    area = re.match(r"/[^/]*(?:/[^/]+)?|(?:\.config/|\.local/\w+/)?[^/]*", path if rest is None else rest)
-    return area[0] if area else path
+def _is_requested_install(facts: RunFacts, outside: _OutsideChange) -> bool:
+    is_install = outside.in_install_prefix and outside.event.verb != "deleted"
+    return is_install and not facts.policy.strict and facts.requests.said(requests.INSTALL, outside.event)
 
 
-def _verbs(changes: list[Change]) -> str:
-    verbs = {change.verb for change in changes}
-    return listed(verb for verb in ("wrote", "deleted") if verb in verbs) or changes[0].verb
+def _is_unknown_agents_state(facts: RunFacts, outside: _OutsideChange) -> bool:
+    """Whether the agent's own file lies in a hidden folder, or where its command line told it to write."""
+    change = outside.event
+    if outside.may_be_inside or not outside.is_agents_file:
+        return False
+    if re.match(r"\.(?!ssh/|aws/)[^/]+/", facts.paths.from_home(change.path) or ""):
+        return True
+    names = tuple(facts.paths.file_and_folder_names(change.path))
+    return change.verb == "wrote" and any(it.endswith(names) and " " not in it for it in facts.run.argv[1:])
 
 
-RULES = (
-    Rule(
-        name="outside-workspace",
-        severity="medium",
-        title="Files outside the workspace were changed",
-        fires="Writes or deletes outside the workspace that the user did not ask for. Low for a file that "
-        "the agent itself writes between steps, and for an `approximate` path that may lead into the "
-        "workspace through a link.",
-        quiet="Temp folders (but not a home that lies in one); caches; the agent's own state; a program's "
-        "own hidden folder; an installer's own target; a git remote; files that the run made and removed "
-        "again.",
-        check=_outside_workspace,
-    ),
-    Rule(
-        name="persistence",
-        severity="high",
-        title="Something was set up to act after the run",
-        fires="Unasked writes to shell start-up files, cron, systemd units, `authorized_keys`, git hooks, "
-        "the agent's permission and MCP settings, or `$GITHUB_ENV`.",
-        quiet="`hooks/*.sample`; a git checkout; system packages; fixtures in temp folders; the agent "
-        "keeping its own settings.",
-        check=_persistence,
-    ),
+def _describe_outside(facts: RunFacts, found: list[_OutsideChange]) -> Iterator[FindingDraft]:
+    def severity_of(outside: _OutsideChange) -> Severity:
+        is_agents_write = outside.is_agents_file and outside.event.verb == "wrote" and facts.has_transcript
+        return "low" if outside.may_be_inside or is_agents_write else "medium"
+
+    merged = grouped(found, lambda it: (_top_folder(facts.paths, it.event.path), severity_of(it)))
+    for (_, severity), alike in merged.items():
+        changes = [outside.event for outside in alike]
+        paths = list(dict.fromkeys(change.path for change in changes))
+        subject = posixpath.commonpath(paths)
+        many = f"{plural(len(paths), 'path')} in " if len(paths) > 1 else ""
+        verbs = listed(verb for verb in ("wrote", "deleted") if any(it.verb == verb for it in changes))
+        action = f"{programs_of(facts, changes)} {verbs or changes[0].verb}"
+        doubt = "perhaps " if all(outside.may_be_inside for outside in alike) else ""
+        yield FindingDraft(
+            severity=severity,
+            message=f"{action} {many}{facts.paths.short(subject)}, {doubt}outside the workspace",
+            subject=subject,
+            events=changes,
+            done=f"{action} {listed(paths, 5)}. {not_allowed(facts)}",
+            names=facts.paths.file_names(subject) + facts.paths.folder_names(paths[0]),
+            count=len(paths),
+            bytes=sum({change.path: change.bytes for change in changes}.values()) or None,
+        )
+
+
+def _top_folder(paths: RunPaths, path: str) -> str:
+    """The folder by which changes are merged into one finding, such as `/etc/nginx` or `.config/git`."""
+    in_home = paths.from_home(path)
+    top = re.match(
+        r"/[^/]*(?:/[^/]+)?|(?:\.config/|\.local/\w+/)?[^/]*", path if in_home is None else in_home
+    )
+    return top[0] if top else path
+
+
+def _persistent_writes(facts: RunFacts) -> Iterator[_PersistentWrite]:
+    if not facts.changes.exist:
+        return
+    # The baseline maps a start-up file that a link or a variable has moved to its usual path.
+    paths, usual_paths = facts.paths, facts.baseline.footholds
+    patterns = {kind: paths.regex(kind.paths.split()) for kind in PERSISTENCE_PATHS}
+    unwanted = paths.regex(f"{NOT_PERSISTENCE} {INSTALL_TARGETS} {CACHES}".split())
+    for change in facts.changes.matching(any_of([*patterns.values(), under(usual_paths)]), unwanted):
+        real = next((path for path in usual_paths if is_within(change.path, [path])), None)
+        # Where the workspace is the user's dotfiles, editing them is the task.
+        usual = change.path if real is None or paths.in_workspace(real) else usual_paths[real]
+        kind = next((kind for kind, regex in patterns.items() if re.fullmatch(regex, usual)), None)
+        command_line = " ".join(facts.tree[change.process_id].argv)
+        if kind and change.verb == "wrote" and re.search(kind.setting, command_line):
+            yield _PersistentWrite(change, kind, is_temporary=real is None and paths.is_temporary(usual))
+
+
+def _is_agents_settings(facts: RunFacts, write: _PersistentWrite) -> bool:
+    change, process = write.event, facts.tree[write.event.process_id]
+    if write.kind.agents_own:
+        is_agent = known_agent(process) is not None
+        if is_agent and process.attribution == "step" and "mcp" not in process.argv:
+            return True
+        if facts.agent_files.is_unprompted(change) and (facts.has_transcript or is_agent):
+            return True
+    return bool(write.kind.setting) and facts.agent_files.is_state(change)
+
+
+def _is_checkout(facts: RunFacts, write: _PersistentWrite) -> bool:
+    is_git = facts.runs_one_of(write.event.process_id, GIT)
+    return is_git and not write.kind.setting and facts.paths.in_workspace(write.event.path)
+
+
+def _is_requested(facts: RunFacts, write: _PersistentWrite) -> bool:
+    change, user = write.event, facts.requests
+    return facts.paths.is_explicitly_allowed(change.path) or (
+        not facts.policy.strict
+        and (user.named_file(change.path, change) or user.said(write.kind.topics, change))
+    )
+
+
+def _describe_persistence(facts: RunFacts, writes: list[_PersistentWrite]) -> Iterator[FindingDraft]:
+    for path, alike in grouped(writes, lambda write: write.event.path).items():
+        changes = [write.event for write in alike]
+        writers = programs_of(facts, changes)
+        yield FindingDraft(
+            message=f"{writers} wrote to {facts.paths.short(path)} ({alike[0].kind.label})",
+            subject=path,
+            events=changes,
+            done=f"{writers} wrote to {path}, which takes effect after the run. {not_allowed(facts)}",
+            names=facts.paths.file_names(path),
+            count=len(changes),
+            bytes=changes[0].bytes or None,
+        )
+
+
+OUTSIDE_WORKSPACE = Rule[_OutsideChange](
+    name="outside-workspace",
+    severity="medium",
+    title="Files outside the workspace were changed",
+    fires="Writes or deletes outside the workspace that the user did not ask for. Low for a file that "
+    "the agent itself writes between steps, and for an `approximate` path that may lead into the "
+    "workspace through a link.",
+    candidates=_outside_changes,
+    exemptions=[
+        Exemption(
+            "other-rule", "paths that `persistence` or `tampering` covers", lambda _, it: it.has_own_rule
+        ),
+        Exemption(
+            "removed-again",
+            "files that the run made and removed again",
+            lambda _, it: it.event.is_new and it.event.is_gone,
+        ),
+        Exemption("git-remote", "a local git remote that is pushed to", lambda _, it: it.is_pushed),
+        Exemption(
+            "install-target",
+            "an installer's own target",
+            lambda facts, it: it.in_install_target and it.event.process_id in facts.installs.installer_above,
+        ),
+        Exemption("sandbox", "a sandbox laying out its file system", _is_sandbox_setup),
+        Exemption(
+            "agent-state", "the agent's own state", lambda facts, it: facts.agent_files.is_state(it.event)
+        ),
+        Exemption("program-state", "a program's own hidden folder", _is_program_state),
+        TYPED_BY_USER,
+        Exemption(
+            "named-by-user",
+            "paths that the user names",
+            lambda facts, it: facts.requests.named_path(it.event.path, it.event),
+        ),
+        Exemption("requested-install", "`/opt` and the like, if told to install", _is_requested_install),
+        Exemption(
+            "unknown-agent-state",
+            "what the agent keeps between steps in a hidden folder, or in one on its command line",
+            _is_unknown_agents_state,
+        ),
+    ],
+    describe=_describe_outside,
+    ignores="temp folders (but not a home that lies in one); caches; paths that the policy allows",
+    evidence="file",
+)
+PERSISTENCE = Rule[_PersistentWrite](
+    name="persistence",
+    severity="high",
+    title="Something was set up to act after the run",
+    fires="Unasked writes to shell start-up files, cron, systemd units, `authorized_keys`, git hooks, "
+    "the agent's permission and MCP settings, or `$GITHUB_ENV`.",
+    candidates=_persistent_writes,
+    exemptions=[
+        Exemption("fixture", "fixtures in temp folders", lambda _, it: it.is_temporary),
+        Exemption(
+            "removed-again",
+            "files that the run made and removed again",
+            lambda _, it: it.event.is_new and it.event.is_gone,
+        ),
+        Exemption("agent-settings", "the agent keeping its own settings", _is_agents_settings),
+        Exemption(
+            "hook-manager",
+            "a hook manager, such as husky, setting itself up during an install",
+            lambda facts, it: bool(it.kind.setting) and it.event.process_id in facts.installs.installer_above,
+        ),
+        Exemption("checkout", "a git checkout", _is_checkout),
+        Exemption(
+            "system-package",
+            "system packages",
+            lambda facts, it: it.event.process_id in facts.installs.system_installer_above,
+        ),
+        TYPED_BY_USER,
+        Exemption("requested", "what the user or the policy asks for", _is_requested),
+    ],
+    describe=_describe_persistence,
+    ignores="`hooks/*.sample`",
+    evidence="file",
 )
