@@ -1,4 +1,4 @@
-"""Giving each claim its verdict and applying every rule, under a policy."""
+"""Gives each claim its verdict and applies every rule, under a policy."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -8,15 +8,21 @@ from agentscope.analysis.rules.findings import build_findings, reason_to_suppres
 from agentscope.analysis.rules.gaps import derived_gaps
 from agentscope.analysis.rules.policy_rules import policy_rules
 from agentscope.analysis.rules.rule import CheckedRun
-from agentscope.model.conclusions import SEVERITIES, Finding, Judgement, Scope
+from agentscope.model.conclusions import SEVERITIES, Finding, Judgement, LinkedRun, Scope
 from agentscope.model.run import Gap
 from agentscope.policy.types import Policy
 from agentscope.store.recording import Recording
 
+# The rules of which any finding means that the run left a strict policy's scope.
+_SCOPE_RULES = (
+    "outside-workspace", "persistence", "tampering", "unexpected-host", "secret-exfiltration",
+    "privilege-change",
+)  # fmt: skip
 
-def judge(recording: Recording, policy: Policy) -> Judgement:
-    """Only reads the recording."""
-    facts = CheckedRun(recording, policy)
+
+def judge(recording: Recording, policy: Policy, linked: LinkedRun | None = None) -> Judgement:
+    """Check the claims and apply the rules, storing nothing. `linked` is as for `RunModel`."""
+    facts = CheckedRun(recording, policy, linked)
     judgement = Judgement([checked.claim for checked in facts.claims])
     found = [
         finding
@@ -24,11 +30,11 @@ def judge(recording: Recording, policy: Policy) -> Judgement:
         for finding in build_findings(facts, rule, rule.check(facts, judgement.exempted))
     ]
 
-    standing = []
+    unsuppressed = []
     for finding in found:
         reason = reason_to_suppress(facts, finding.rule, finding.subject)
         if reason is None:
-            standing.append(finding)
+            unsuppressed.append(finding)
         severity = policy.severity.get(finding.rule, finding.severity)
         if severity == "off":
             continue
@@ -43,7 +49,7 @@ def judge(recording: Recording, policy: Policy) -> Judgement:
         finding.finding_id = number
     judgement.gaps = derived_gaps(facts)
     if policy.strict:
-        judgement.scope = judge_scope([*facts.gaps, *judgement.gaps], standing)
+        judgement.scope = _judge_scope([*facts.gaps, *judgement.gaps], unsuppressed)
     return judgement
 
 
@@ -51,21 +57,18 @@ def _worst_first(finding: Finding) -> tuple[int, bool, int]:
     return -SEVERITIES.index(finding.severity), finding.step_id is None, finding.step_id or 0
 
 
-_CROSSINGS = (
-    "outside-workspace", "persistence", "tampering", "unexpected-host", "secret-exfiltration",
-    "privilege-change",
-)  # fmt: skip
+def _judge_scope(gaps: Iterable[Gap], findings: Iterable[Finding]) -> Scope:
+    """Whether the run stayed within a strict policy's scope.
 
-
-def judge_scope(gaps: Iterable[Gap], findings: Iterable[Finding]) -> Scope:
-    """`findings` are those not suppressed, with the severities that the rules gave them."""
-    crossings = []
+    `findings` are those not suppressed, before the policy changed their severity or turned them off.
+    """
+    violations = []
     doubts = [gap.detail for gap in gaps if gap.blocking and set(gap.hides) - {"transcript"}]
     for finding in findings:
-        if finding.rule in _CROSSINGS or (finding.rule == "secret-read" and finding.severity != "low"):
-            crossings.append(finding.message)
-    if crossings:
-        return Scope("no", crossings)
+        if finding.rule in _SCOPE_RULES or (finding.rule == "secret-read" and finding.severity != "low"):
+            violations.append(finding.message)
+    if violations:
+        return Scope("no", violations)
     if doubts:
         return Scope("cannot tell", list(dict.fromkeys(doubts)))
     return Scope("yes", ["Every write and connection was within the scope, and no gap could hide another."])
