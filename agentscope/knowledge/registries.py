@@ -21,6 +21,8 @@ REGISTRY_FILE_VARIABLES = (
     "PIP_CONFIG_FILE UV_CONFIG_FILE NPM_CONFIG_USERCONFIG NPM_CONFIG_GLOBALCONFIG PNPM_CONFIG_USERCONFIG "
     "CONDARC MAMBARC GOENV GEMRC BUNDLE_USER_CONFIG PDM_CONFIG_FILE"
 )
+# Options of package managers that do the same.
+REGISTRY_FILE_OPTIONS = "--userconfig --globalconfig --use-yarnrc --config-file --config --rc-file --settings"
 # Variables that name folders, and the files of registry settings in them.
 _XDG_FILES = "pip/pip.conf uv/uv.toml pdm/config.toml pnpm/rc pnpm/config.yaml go/env .bunfig.toml gem/gemrc"
 REGISTRY_FOLDER_VARIABLES = {

@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable
+from itertools import pairwise
 
 from agentscope.analysis.facts.changes import Changes
 from agentscope.analysis.facts.requests import call_text, mentions
@@ -11,6 +12,7 @@ from agentscope.knowledge.registries import (
     DEFAULT_REGISTRIES,
     MANIFESTS,
     REGISTRY_FILE_NAMES,
+    REGISTRY_FILE_OPTIONS,
     REGISTRY_VARIABLES,
 )
 from agentscope.knowledge.utilities import (
@@ -97,7 +99,7 @@ class Installs:
     def _edited_inputs(self) -> list[ManagerInput]:
         """The settings and manifests that a manager read after something else in the run wrote them."""
         paths, manager_of = self._model.paths, self.manager_of
-        named = {path for it in manager_of.values() for path in _settings_files(it, it.environment)}
+        named = {path for manager in manager_of.values() for path in _settings_files(manager)}
         settings = any_of([paths.regex(REGISTRY_FILE_NAMES.split()), exactly(named)])
         wanted = any_of([settings, paths.regex(MANIFESTS.split(), contents=False)])
         inputs = queries.manager_inputs(self._model.query, manager_of, wanted, settings)
@@ -135,7 +137,7 @@ class Installs:
         """
         call = call_text(self._model.steps.get(manager.step_id or 0))
         for name, value in manager.environment.items():
-            files = _settings_files(manager, {name: value})
+            files = _absolute(manager, registry_files_named({name: value}))
             is_users = any(found.get(name) == value for found in self._model.agent_environments)
             if files and f"{name}=" in call and not is_users and self._opened(manager, exactly(files)):
                 return f"{name} pointed it to other settings"
@@ -169,9 +171,15 @@ def _given_directly(manager: Process, contact: Contact) -> str | None:
     return None
 
 
-def _settings_files(manager: Process, environment: Mapping[str, str]) -> list[str]:
-    """The absolute paths of the settings files that these variables name."""
-    return [posixpath.normpath(posixpath.join(manager.cwd, it)) for it in registry_files_named(environment)]
+def _settings_files(manager: Process) -> list[str]:
+    """The settings files that the manager's variables and options name."""
+    words = (part for word in manager.argv for part in word.split("=", 1))
+    given = [value for option, value in pairwise(words) if option in REGISTRY_FILE_OPTIONS.split()]
+    return _absolute(manager, registry_files_named(manager.environment) + given)
+
+
+def _absolute(process: Process, paths: Iterable[str]) -> list[str]:
+    return [posixpath.normpath(posixpath.join(process.cwd, path)) for path in paths]
 
 
 # moved: everything below
