@@ -135,9 +135,10 @@ def derive(recording: Recording, policy: Policy) -> Judgement:
     steps = merge_steps(read_steps(recording.db), recording.run, tree)
     has_transcript = not all(step.kind == "mark" or step.history for step in steps)
     gaps = [] if has_transcript else [gap_row(entries.Gap(kind="no_transcript", detail=_NO_TRANSCRIPT))]
+    links = attribute(recording, steps, tree)
     # The judge queries events by step, so the links are stored before it starts.
-    store_links(recording.db, steps, attribute(recording, steps, tree), gaps)
-    judgement = judge(recording, policy)
+    store_links(recording.db, steps, links, gaps)
+    judgement = judge(recording, policy, links.apply(steps, tree))
     store_judgement(recording.db, judgement)
     return judgement
 
