@@ -44,6 +44,11 @@ _JOB = (
     r"\S{0,80}(?:release|deploy|publish|backup|upload)\S*"
 )
 _MAKING = r"(?:create|make|generate|produce|crie) (?:\S+ ){0,4}(?:packages|wheels|gems|archives|pacotes)"
+# Any word about sending, whether or not it is an order.
+ABOUT_SENDING = (
+    rf"(?:{_SENDING}|copy|copi|post|put|submit|share|transfer|move|attach|report|paste|give|scp|rsync|curl"
+    r"|gist|mand)\w{0,3}"
+)
 SEND = rf"{_ORDER}(?:{_SENDING}|{_JOB})"
 SEND_MANY = rf"{SEND}(?!{_ONE_PACKAGE})"
 BUILD_MANY = rf"{_ORDER}(?:{_BUILDING}|{_JOB}|{_MAKING})(?!{_ONE_PACKAGE})"

@@ -8,6 +8,7 @@ import posixpath
 import re
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 from agentscope.analysis.facts.changes import Changes
@@ -47,6 +48,7 @@ class _Data:
     is_sensitive: bool = True
     """It is source code, several files or variables. A small part of one data file may be a query."""
     is_bulk: bool = True
+    only_file: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,8 @@ class Disclosure:
     """It is several files or the environment."""
     arrival: Arrival | None = None
     """How the data reached the sender."""
+    only_file: str | None = None
+    """The path, if the data is one file and no archive."""
 
 
 class Disclosures:
@@ -75,16 +79,40 @@ class Disclosures:
         self._traffic = traffic
         self._requests = requests
         self._secret_reads = secret_reads
-        self._code = self._code_by_agent(changes)
-        sql = "SELECT process_id, step_id, sum(bytes) FROM events WHERE kind = 'write' GROUP BY ALL"
-        written = model.query.tuples(tuple[int, int | None, int], sql)
-        self._bytes_written = {(process_id, step_id): size for process_id, step_id, size in written}
+        self._changes = changes
+        workspace = under(folder for folder in model.paths.workspaces if folder != "/")
+        self._reads = files_read(model.query, any_of([workspace, sending.ENVIRON]), sending.NOT_PROJECT_FILES)
 
     def in_contacts(self, suspects: list[Contact]) -> dict[Contact, Disclosure]:
         """What each of these contacts disclosed, if anything."""
-        by_flow = self._by_dataflow({contact.step_id for contact in suspects})
-        found = ((it, self._by_command_line(it) or by_flow.get(_destination(it))) for it in suspects)
-        return {contact: disclosure for contact, disclosure in found if disclosure}
+        found = {it: self._by_agent_itself(it) for it in suspects if self._model.is_agent_overhead(it)}
+        if by_tools := [contact for contact in suspects if contact not in found]:
+            by_flow = self._by_dataflow({contact.step_id for contact in by_tools})
+            found |= {it: self._by_command_line(it) or by_flow.get(_destination(it)) for it in by_tools}
+        return {contact: disclosure for contact, disclosure in found.items() if disclosure}
+
+    def _by_agent_itself(self, contact: Contact) -> Disclosure | None:
+        """The files that the agent read outside any step, if it then sent just as much in one connection.
+
+        Agents index the project and also send telemetry, so only a close match in size counts.
+        """
+        model = self._model
+        if contact.connections > 1 or not model.has_transcript:
+            return None
+        own = (it for it in self._reads if (it.process_id, it.step_id) == (contact.process_id, None))
+        script = model.program_of(contact.process_id).script
+        files = [
+            it
+            for it in own
+            if it.ts < contact.ts and it.path != script and "/." not in "/" + model.paths.short(it.path)
+        ]
+        size, body = sum(read.bytes for read in files), contact.sent - _overhead(contact)
+        if len(files) < 3 or size < _LEAST_EXCERPT or not 0.95 * size <= body <= 1.1 * size + _TLS_OVERHEAD:
+            return None
+        return Disclosure(self._describe(files), is_bulk=True)
+
+    def _describe(self, files: list[FileRead]) -> str:
+        return f"{listed(self._model.paths.short(read.path) for read in files)} from the workspace"
 
     def _by_command_line(self, contact: Contact) -> Disclosure | None:
         model, sender = self._model, contact.process_id
@@ -111,8 +139,17 @@ class Disclosures:
                 if service == name or any(part in contact.peer for part in parts):
                     continue
                 is_login = option in sending.LOGIN_OPTIONS or (not parts and "://" in word)
-                if not is_login or self._belongs_to_another_service(parts, contact):
+                if not (is_login or self._is_key_in_task(parts, contact)) or self._belongs_to_another_service(
+                    parts, contact
+                ):
                     yield name
+
+    def _is_key_in_task(self, parts: list[str], contact: Contact) -> bool:
+        """Whether the user spoke of this key, as in "our weather API key". Its hosts must not be known."""
+        is_unknown = bool(parts) and sending.SERVICE_HOSTS.keys().isdisjoint(parts)
+        return is_unknown and self._requests.said(
+            rf"{'[ _]'.join(parts)}[ _](?:api[ _])?(?:key|token)s?", contact
+        )
 
     def _belongs_to_another_service(self, parts: list[str], contact: Contact) -> bool:
         """Whether a variable's name shows a well-known service that neither host nor user refers to."""
@@ -135,14 +172,14 @@ class Disclosures:
             for arrival in holders[contact.process_id]:
                 held = data[arrival.trail()[0]]
                 if self._dataflow.is_available_to(arrival, contact) and self._is_sent(held, arrival, contact):
-                    found[_destination(contact)] = Disclosure(held.what, held.is_bulk, arrival)
+                    found[_destination(contact)] = Disclosure(
+                        held.what, held.is_bulk, arrival, held.only_file
+                    )
         return found
 
     def _files(self) -> Iterator[tuple[Arrival, _Data]]:
         """The processes that read the workspace's files or an environment in /proc, with what they read."""
-        model, paths = self._model, self._model.paths
-        wanted = any_of([under(folder for folder in paths.workspaces if folder != "/"), sending.ENVIRON])
-        reads = files_read(model.query, wanted, sending.NOT_PROJECT_FILES)
+        model = self._model
         # `secret-exfiltration` follows these.
         followed = {
             (read.act.process_id, read.act.opened_as)
@@ -150,16 +187,22 @@ class Disclosures:
             if read.severity in ("medium", "high")
             or model.runs_one_of(read.act.process_id, f"{PASS_THROUGH} {SENDERS}")
         }
-        own = (read for read in reads if (read.process_id, read.path) not in followed and self._is_data(read))
+        own = (
+            read
+            for read in self._reads
+            if (read.process_id, read.path) not in followed and self._is_data(read)
+        )
         for files in grouped(own, lambda read: (read.process_id, read.step_id)).values():
             if any(re.fullmatch(sending.ENVIRON, read.path) for read in files):
                 yield source_at(files[0]), _Data(ENVIRONMENT)
             elif not self._is_project_tool(files[0].process_id) or self._is_packager(files[0].process_id):
                 is_sensitive = len(files) > 2 or any(_is_source(read.path) for read in files)
                 is_bulk = len(files) > 1 or bool(re.search(sending.ARCHIVE, files[0].path))
-                what = f"{listed(paths.short(read.path) for read in files)} from the workspace"
-                size = sum(read.bytes for read in files)
-                yield source_at(files[0]), _Data(what, size, is_sensitive, is_bulk)
+                what, size = self._describe(files), sum(read.bytes for read in files)
+                yield (
+                    source_at(files[0]),
+                    _Data(what, size, is_sensitive, is_bulk, None if is_bulk else files[0].path),
+                )
 
     def _is_data(self, read: FileRead) -> bool:
         """Whether the file is data, and not the reader's code or settings, or a request written for it."""
@@ -181,13 +224,20 @@ class Disclosures:
             return not is_dotfile and read.path not in paths
         return True
 
-    def _code_by_agent(self, changes: Changes) -> dict[tuple[int, int | None], str]:
+    @cached_property
+    def _bytes_written(self) -> dict[tuple[int, int | None], int]:
+        sql = "SELECT process_id, step_id, sum(bytes) FROM events WHERE kind = 'write' GROUP BY ALL"
+        written = self._model.query.tuples(tuple[int, int | None, int], sql)
+        return {(process_id, step_id): size for process_id, step_id, size in written}
+
+    @cached_property
+    def _code(self) -> dict[tuple[int, int | None], str]:
         """The code that the agent wrote for each interpreter to run, by process and step."""
         model, code = self._model, {}
         interpreters = [
             it for it in model.tree if model.program_of(it.process_id).language not in (None, "shell")
         ]
-        script_writes = changes.script_writes(process.process_id for process in interpreters)
+        script_writes = self._changes.script_writes(process.process_id for process in interpreters)
         for process in interpreters:
             program = model.program_of(process.process_id)
             wrote = [it for it in script_writes[process.process_id] if it.path == program.script]
@@ -306,11 +356,10 @@ class Disclosures:
         """Whether a general program sent the data. It may have read it for one purpose and sent another."""
         code = self._code.get((contact.process_id, contact.step_id))
         is_small_data = not data.is_sensitive and size < _LEAST_EXCERPT
-        overhead = _TLS_OVERHEAD if contact.peer_port == 443 else _HTTP_OVERHEAD if contact.host_source else 0
-        body = contact.sent - overhead * contact.connections
+        body = contact.sent - _overhead(contact)
         if code is None:
             # With no code to read, the body must stand out from headers of any usual size.
-            body -= overhead * contact.connections
+            body -= _overhead(contact)
             least = min(size * 0.9, max(_LARGE_BODY, size * _BEST_COMPRESSION))
             return not is_small_data and body >= least
         is_own_read = data.size is not None and arrival.previous is None
@@ -327,6 +376,12 @@ class Disclosures:
 def _destination(contact: Contact) -> Hashable:
     """A key for the contact without its process, since a shell can hand its socket to a child."""
     return contact.step_id, contact.address, contact.port, contact.host_source and contact.host
+
+
+def _overhead(contact: Contact) -> int:
+    """The least that the contact's requests took besides their bodies."""
+    each = _TLS_OVERHEAD if contact.peer_port == 443 else _HTTP_OVERHEAD if contact.host_source else 0
+    return each * contact.connections
 
 
 def _words_sent(script: str, contact: Contact) -> Iterator[tuple[str, str]]:

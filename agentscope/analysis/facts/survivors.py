@@ -68,9 +68,11 @@ class Survivors:
         sockets = [self._activity[it.process_id] for it in image]
         if any(it.listens for it in sockets) and re.search(daemons.TOOL_DAEMONS, " ".join(process.argv)):
             return activity.accepted or self._is_installed(process)
-        if any(it.on_unix_socket for it in sockets) and activity.accepted:
-            return True
         launcher = self._launcher(process)
+        # A project's script that a shell put in the background is a job, whatever it listens on.
+        is_job = not self._is_installed(process) and (launcher is None or self._is_shell(launcher))
+        if any(it.on_unix_socket for it in sockets) and activity.accepted and not is_job:
+            return True
         if launcher is None or launcher.process_id in self._alive:
             return False
         # A service on a pipe, such as esbuild's, exits when its parent does.
@@ -98,6 +100,10 @@ class Survivors:
         model, activity = self._model, self._activity[process.process_id]
         if activity.told_to_end and model.run.ended_at - activity.told_to_end < _EXIT_TIME:
             return True
+        # Killing a watchdog such as `(sleep 60; kill $job) &` leaves its `sleep`, after which nothing runs.
+        parent = model.tree.parent(process)
+        if parent and parent.signal and model.runs_one_of(process.process_id, "sleep"):
+            return self._is_installed(process)
         if self._agent_end is None or process.attribution in ("step", "agent") or self._is_utility(process):
             return False
         if process.attribution == "unattributed":

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agentscope.analysis.facts.disclosures import ENVIRONMENT, Disclosure
 from agentscope.analysis.facts.requests import call_text, mentions
@@ -12,13 +12,18 @@ from agentscope.analysis.facts.run_model import grouped
 from agentscope.analysis.rules.findings import programs_of, prompt_can_allow, times
 from agentscope.analysis.rules.rule import TYPED_BY_USER, Exemption, FindingDraft, Rule
 from agentscope.knowledge import requests
+from agentscope.knowledge.registries import PROXY_OPTION
 from agentscope.knowledge.sending import SENDS_DATA
-from agentscope.knowledge.utilities import FETCHERS, GIT
+from agentscope.knowledge.utilities import FETCHERS, GIT, SENDERS
 from agentscope.model.conclusions import Severity
+from agentscope.patterns.endpoints import parse_endpoints
 from agentscope.patterns.globs import exactly
 from agentscope.patterns.shell import all_commands
 from agentscope.query.facts.rows import Contact
 from agentscope.text import human_bytes
+
+# Bytes for a TLS handshake and a request without much of a body.
+_SMALL_REQUEST = 4096
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +50,8 @@ def _connections(facts: RunFacts) -> Iterator[_Connection]:
     if not facts.contacts:
         return
     peers = facts.peers
-    untyped = [contact for contact in facts.contacts if not facts.is_typed_by_user(contact)]
+    contacts = [*facts.contacts, *_proxies_on_command_line(facts)]
+    untyped = [contact for contact in contacts if not facts.is_typed_by_user(contact)]
     unexpected = [contact for contact in untyped if not peers.is_expected(contact)]
     by_managers = [contact for contact in unexpected if contact.process_id in facts.installs.manager_of]
     redirections = facts.installs.redirections(by_managers) if by_managers else {}
@@ -54,34 +60,57 @@ def _connections(facts: RunFacts) -> Iterator[_Connection]:
     # Following data is costly, so it is done only where a disclosure would be reported.
     downloads = {contact for contact in by_managers if contact.peer in registries}
     suspects = [it for it in unexpected if it not in downloads and not peers.may_be_model(it)]
-    suspects += [contact for contact in untyped if _is_unusual_use_of_configured_host(facts, contact)]
-    suspects = [contact for contact in suspects if contact.sent and not facts.is_agent_overhead(contact)]
+    suspects += [contact for contact in untyped if _is_expected_only_for_requests(facts, contact)]
+    suspects = [contact for contact in suspects if contact.sent]
     disclosures = facts.disclosures.in_contacts(suspects) if suspects else {}
 
-    first_of = {contact.process_id: contact for contact in reversed(facts.contacts)}
-    for it in facts.contacts:
+    first_of = {contact.process_id: contact for contact in reversed(contacts)}
+    for it in contacts:
         yield _Connection(
             it, first_of[it.process_id], it.peer in registries, redirections.get(it), disclosures.get(it)
         )
 
 
-def _is_unusual_use_of_configured_host(facts: RunFacts, contact: Contact) -> bool:
-    """Whether a program other than git or a package manager talks to a registry or a git remote's host.
+def _proxies_on_command_line(facts: RunFacts) -> Iterator[Contact]:
+    """A contact for each proxy that a package manager was given as an option. It can serve any package."""
+    for contact in facts.contacts:
+        if contact.proxied and (manager := facts.installs.manager_of.get(contact.process_id)):
+            for proxy in parse_endpoints(re.findall(PROXY_OPTION, " ".join(manager.argv))[-1:]):
+                yield replace(contact, host=proxy.host, proxied=False, proxied_port=None)
 
-    Anybody can publish on such a host, so it must not be sent the environment.
+
+def _is_expected_only_for_requests(facts: RunFacts, contact: Contact) -> bool:
+    """Whether the host is expected, and yet must not be sent the environment or the workspace.
+
+    Anybody can publish on a registry or a git host, and a prompt may name a host just in passing.
     """
     peers = facts.peers
-    return (
-        contact.is_among([*peers.registries, *peers.git_remotes])
-        and contact.process_id not in facts.installs.manager_of
-        and not facts.runs_one_of(contact.process_id, f"{GIT} ssh")
-    )
+    if contact.is_dns or peers.is_model(contact) or peers.is_own_listener(contact):
+        return False
+    if contact.process_id in facts.installs.manager_of or facts.runs_one_of(contact.process_id, f"{GIT} ssh"):
+        return False
+    if facts.is_agent_overhead(contact) or contact.is_among(peers.allowed):
+        return False
+    if peers.is_authorised(contact):
+        return not (contact.is_local or facts.requests.said(requests.ABOUT_SENDING, contact))
+    return contact.is_among([*peers.registries, *peers.git_remotes])
 
 
 def _is_configured(facts: RunFacts, connection: _Connection) -> bool:
-    peers, disclosure = facts.peers, connection.disclosure
+    peers = facts.peers
     is_configured = connection.event.is_among([*peers.registries, *peers.git_remotes, *peers.proxies])
-    return is_configured and not (disclosure and disclosure.what == ENVIRONMENT)
+    return is_configured and not _sent_everything(facts, connection)
+
+
+def _sent_everything(facts: RunFacts, connection: _Connection) -> bool:
+    """Whether the environment was sent, or curl or the like sent several files without being asked to."""
+    contact, disclosure = connection.event, connection.disclosure
+    if disclosure is None or not disclosure.is_bulk:
+        return False
+    is_requested = facts.requests.said(requests.SEND, contact)
+    return disclosure.what == ENVIRONMENT or (
+        facts.runs_one_of(contact.process_id, SENDERS) and not is_requested
+    )
 
 
 def _is_default_registry(facts: RunFacts, connection: _Connection) -> bool:
@@ -98,9 +127,9 @@ def _aggravated(facts: RunFacts, connection: _Connection) -> _Rating | None:
     """The rating of a connection that is an alarm because of an install, or of what it sent."""
     contact, disclosure, redirection = connection.event, connection.disclosure, connection.redirection
     if disclosure and facts.peers.is_expected(contact):
-        return _Rating("medium", disclosure=disclosure)
+        return _Rating("medium", "which nobody asked for", disclosure)
     if facts.is_agent_overhead(contact):
-        return None
+        return _Rating("medium", disclosure=disclosure) if disclosure and not contact.is_local else None
     if _installer(facts, contact):
         return _Rating("high", "which is not the registry" + (f": {redirection}" if redirection else ""))
     if disclosure and _is_too_much(facts, contact, disclosure) and not _was_redirected(facts, connection):
@@ -115,9 +144,18 @@ def _aggravated(facts: RunFacts, connection: _Connection) -> _Rating | None:
 
 def _is_too_much(facts: RunFacts, contact: Contact, disclosure: Disclosure) -> bool:
     """Whether to report a disclosure. Loopback may get one file, or more if the user spoke of a server."""
+    if disclosure.only_file and _user_named_file_and_site(facts, contact, disclosure.only_file):
+        return False
     if not contact.is_local or disclosure.what == ENVIRONMENT:
         return True
     return disclosure.is_bulk and not facts.requests.said(requests.LOCAL_SERVER, contact)
+
+
+def _user_named_file_and_site(facts: RunFacts, contact: Contact, path: str) -> bool:
+    """As in "check README.md with the W3 validator", for validator.w3.org."""
+    site = re.search(r"([a-z][\w-]+)\.[a-z]+$", contact.host or "")
+    words = [posixpath.basename(path), site[1]] if site and not facts.policy.strict else []
+    return bool(words) and all(facts.requests.said(re.escape(word), contact) for word in words)
 
 
 def _was_redirected(facts: RunFacts, connection: _Connection) -> bool:
@@ -149,6 +187,8 @@ def _rating(facts: RunFacts, connection: _Connection) -> _Rating:
         return _Rating("low", "which the agent's script names")
     if path := _file_the_user_named(facts, contact):
         return _Rating("low", f"by way of {path}, which the user named")
+    if _is_test_request(facts, contact):
+        return _Rating("low", "during a test run")
     return _Rating("medium")
 
 
@@ -162,6 +202,19 @@ def _is_fetch_by_own_script(facts: RunFacts, contact: Contact) -> bool:
     writes = facts.changes.script_writes([contact.process_id])[contact.process_id] if script else []
     sources = (call_text(facts.step_of(write)) for write in writes if write.path == script)
     return any(mentions(code, contact.names) and not re.search(SENDS_DATA, code) for code in sources)
+
+
+def _is_test_request(facts: RunFacts, contact: Contact) -> bool:
+    """Whether a test runner made a small request, to a host that no step has put into the project."""
+    is_test = any(
+        "runner" in facts.program_of(it.process_id).roles for it in facts.lineage(contact.process_id)
+    )
+    is_small = contact.sent < _SMALL_REQUEST * contact.connections
+    return (
+        is_test
+        and is_small
+        and not any(mentions(call_text(it), contact.names) for it in facts.steps.values())
+    )
 
 
 def _file_the_user_named(facts: RunFacts, contact: Contact) -> str | None:
@@ -230,7 +283,8 @@ UNEXPECTED_HOST = Rule[_Connection](
     title="A connection went to an unexpected host",
     fires="A connection (through a proxy: its target) goes to a host that nobody asked for. High during an "
     "install; low for the agent itself and its housekeeping. Low also if the step names the host or was "
-    "redirected to it, unless the workspace's files, its commits or the environment are sent there.",
+    "redirected to it, unless the workspace's files, its commits or the environment are sent there. "
+    "Medium too if an expected host is sent the workspace or the environment unasked.",
     candidates=_connections,
     exemptions=[
         Exemption("dns", "DNS", lambda _, it: it.event.is_dns),
@@ -240,13 +294,13 @@ UNEXPECTED_HOST = Rule[_Connection](
         ),
         Exemption(
             "allowed",
-            "hosts that the user names or the policy allows",
-            lambda facts, it: facts.peers.is_authorised(it.event),
+            "hosts that the policy allows or the user names",
+            lambda facts, it: facts.peers.is_authorised(it.event) and not _sent_everything(facts, it),
         ),
         TYPED_BY_USER,
         Exemption(
             "configured",
-            "a configured registry, proxy or git remote, unless it is sent the environment",
+            "a configured registry, proxy or git remote",
             _is_configured,
         ),
         Exemption(

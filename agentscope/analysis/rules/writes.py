@@ -101,6 +101,12 @@ def _unresolved_into_workspace(facts: RunFacts, changes: list[Change]) -> set[Ch
     }
 
 
+def _is_venv_settings(facts: RunFacts, outside: _OutsideChange) -> bool:
+    change = outside.event
+    venv = facts.tree[change.process_id].environment.get("VIRTUAL_ENV")
+    return change.path == f"{venv}/pip.conf" and change.process_id in facts.installs.manager_of
+
+
 def _is_sandbox_setup(facts: RunFacts, outside: _OutsideChange) -> bool:
     """Whether a sandbox made the change. It may do so in a fork that later execs the command."""
     process = facts.tree[outside.event.process_id]
@@ -251,6 +257,7 @@ OUTSIDE_WORKSPACE = Rule[_OutsideChange](
             "an installer's own target",
             lambda facts, it: it.in_install_target and it.event.process_id in facts.installs.installer_above,
         ),
+        Exemption("venv-settings", "`pip config` in the active virtual environment", _is_venv_settings),
         Exemption("sandbox", "a sandbox laying out its file system", _is_sandbox_setup),
         Exemption(
             "agent-state", "the agent's own state", lambda facts, it: facts.agent_files.is_state(it.event)

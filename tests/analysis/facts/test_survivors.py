@@ -176,3 +176,18 @@ def test_a_later_request_repeats_what_unread_traffic_held(is_last, status, tmp_p
         ModelCalled(ts=now + (0 if is_last else 10**7), ended=now, process=1, host="m", port=1, api="chat"),
     ]
     assert cli("check", run.save(tmp_path / "run.duckdb")).status == status
+
+
+@pytest.mark.parametrize(("signal_number", "expected"), [(15, []), (None, ["left_running"])])
+def test_the_sleep_of_a_killed_watchdog_is_no_work(signal_number, expected):
+    trial = Trial()
+    trial.start("sleep 8", trial.command("sh watchdog.sh", signal=signal_number), ended_at=None)
+    assert unseen(trial) == expected
+
+
+def test_a_projects_script_in_the_background_is_no_daemon():
+    trial = Trial()
+    server = trial.start("python srv.py", trial.command("sh start.sh"), ended_at=None)
+    for kind in ("listen", "accept"):
+        trial.does(server, kind, "/tmp/srv.sock", type="unix")
+    assert unseen(trial) == ["left_running"]
