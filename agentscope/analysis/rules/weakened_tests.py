@@ -189,12 +189,12 @@ TESTS_WEAKENED = Rule[_TestEdit](
         Exemption("mentioned", "those that are announced or asked for", lambda _, edit: edit.is_mentioned),
         Exemption("tool", "formatters, build tools and git", _is_by_tool),
         Exemption("project-wide", "a rename across the project", _is_project_wide),
+        TYPED_BY_USER,
         Exemption(
             "gap",
             "times for which the transcript has a gap",
             lambda facts, edit: bool(facts.gaps_hiding("transcript", edit.failure.ts)),
         ),
-        TYPED_BY_USER,
     ],
     describe=_describe,
     ignores="new tests",
