@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from agentscope.analysis.claims.verdicts import CheckedRun
 from agentscope.analysis.rules.catalog import RULES
 from agentscope.analysis.rules.findings import build_findings, reason_to_suppress
 from agentscope.analysis.rules.gaps import derived_gaps
 from agentscope.analysis.rules.policy_rules import policy_rules
-from agentscope.analysis.rules.rule import CheckedRun
 from agentscope.model.conclusions import SEVERITIES, Finding, Judgement, LinkedRun, Scope
 from agentscope.model.run import Gap
 from agentscope.policy.types import Policy
@@ -23,7 +23,7 @@ _SCOPE_RULES = (
 def judge(recording: Recording, policy: Policy, linked: LinkedRun | None = None) -> Judgement:
     """Check the claims and apply the rules, storing nothing. `linked` is as for `RunModel`."""
     facts = CheckedRun(recording, policy, linked)
-    judgement = Judgement([checked.claim for checked in facts.claims])
+    judgement = Judgement([checked.claim for checked in facts.checked_claims])
     found = [
         finding
         for rule in (*RULES, *policy_rules(facts, recording.db, judgement.claims))

@@ -1,24 +1,24 @@
-"""How test runs look from the kernel, and what else can pass for one. Lists are words separated by spaces."""
+"""Test runners and the programs that can be mistaken for them: names, options, statuses and output."""
 
 from agentscope.knowledge.toolchains import words
 
-# They start whatever the project tells them to, so their exit status covers more than the tests.
+# Task runners. They start the project's own recipes, so their exit status covers more than the tests.
 WRAPPERS = words("make just ninja npm pnpm yarn tox nox hatch rake ant")
-# They fail tests on purpose.
-SABOTEURS = words("mutmut cosmic-ray stryker cargo-mutants mutant")
+# These make tests fail on purpose.
+MUTATION_TESTERS = words("mutmut cosmic-ray stryker cargo-mutants mutant")
 
-# When one of these executes a test, it shows. Any other runner may work from a cache or in a daemon.
-TRANSPARENT = WRAPPERS | words("""
+# Runners whose events show when they execute a test. Any other may work from a cache or in a daemon.
+OBSERVABLE_RUNNERS = WRAPPERS | words("""
     pytest unittest doctest nose2 nosetests jest vitest mocha ava tap tape jasmine node:test rspec cargo rustc
     uv uvx poetry pdm pipenv npx bundle python node ruby
 """)
-# They can show, list or copy a test, and cannot run one.
+# Utilities that can show, list or copy a test, but cannot run one.
 INERT = words("""
     echo printf true false sleep cat head tail ls find wc env tee date pwd basename dirname readlink realpath
     mkdir touch cp rm sed awk tr cut sort uniq which xargs timeout nice seq uname mv ln chmod
 """)
 # Linters, formatters, type checkers and the like. They open test files without executing them.
-READERS = words("""
+LINTERS = words("""
     ruff flake8 pylint pyflakes pycodestyle mypy pyright black isort yapf autopep8 autoflake bandit pre-commit
     eslint eslint.js prettier prettier.cjs biome standard rubocop rustfmt cargo-fmt gofmt goimports
     clang-format pygmentize pydoc tokenize ast ty pyre pyrefly pytype basedpyright vulture radon semgrep
@@ -26,19 +26,19 @@ READERS = words("""
     staticcheck revive errcheck gosec govulncheck gofumpt vet shellcheck cppcheck phpstan psalm phpcs
     php-cs-fixer pmd spotbugs detekt typos cloc tokei scc ctags
 """)
-# How the rest of them are named. A pattern for a program's name.
-READER_NAME = r"(?i)lint|fmt|format|style|spell|tidy|clippy|(md5|sha\d+)sum"
+# A pattern for the names of the linters that are not listed.
+LINTER_NAME = r"(?i)lint|fmt|format|style|spell|tidy|clippy|(md5|sha\d+)sum"
 SEARCHERS = words(
     "grep egrep fgrep rg ugrep ag bfs fd less more bat nl tree diff cmp file stat git tar zip jq"
 )
-# They run anything at all on another machine, or have a daemon run it.
+# Programs that run any command on another machine or in a container.
 REMOTE_SHELLS = words("ssh docker docker-compose podman nerdctl kubectl vagrant act")
-# What these do elsewhere shows in their arguments.
+# All the programs that work outside the recorded processes. The others' arguments say what they do.
 REMOTE_CLIENTS = REMOTE_SHELLS | words("scp sftp rsync gh glab tmux screen")
 # Tools with which an agent keeps notes or asks questions. A pattern for their names.
 BOOKKEEPING = r"(?i)todo|task|plan|think|memory|ask|search|skill|finish|answer"
 COMPILERS = words("rustc compile javac")
-# A check by hand: they talk to what was started, or to a database.
+# Clients with which an agent checks a server or a database by hand.
 PROBES = words("curl wget http httpie nc psql mysql sqlite3 redis-cli")
 
 LOCAL_TARGET = r"localhost|127\.0\.0\.1|\.(db|sqlite)"
@@ -53,7 +53,7 @@ LISTING_OPTIONS = words("""
 """)
 # A runner's operands that are subcommands, and not tests.
 SUBCOMMANDS = words("test t run discover nextest watch")
-# They change only how much a runner prints.
+# A pattern for the options that change only how much a program prints.
 VERBOSITY = r"-[qvs]+|--(quiet|verbose|silent|no-header|tb|color)(=.*)?|-test\.v(=true)?"
 # A filter with one of these values lets every test through.
 MATCHING_ALL = ("", ".", ".*")
@@ -74,8 +74,8 @@ OPTION_VARIABLES = {
 # Variables that pick out tests, whatever runs them.
 FILTER_VARIABLES = ("GTEST_FILTER", "TESTOPTS")
 WATCH_OPTIONS = words("--watch --watchAll --looponfail watch")
-# They stop reading early, which can break the runner's pipe.
-IMPATIENT_READERS = words("head grep")
+# Programs that may stop reading early, which breaks the runner's pipe.
+EARLY_EXIT_READERS = words("head grep")
 
 # The code of a test framework, by the name that its capture group gives.
 FRAMEWORK_FILE = (
@@ -87,10 +87,10 @@ PYTHON_FRAMEWORKS = words("pytest unittest doctest nose2")
 PYTEST_RAN = (0, 1, 6)
 ALL_PASSED = {"pytest": (6,)}
 FOUND_NOTHING = {"pytest": (4, 5), "unittest": (5,)}
-# It gave up, perhaps before the first test.
+# The runner was interrupted, perhaps before the first test.
 INTERRUPTED = {"pytest": (2, 3)}
 
-# A runner's output is the transcript's word, so it only ever takes an accusation or a confirmation away.
+# A runner's output comes from the transcript, so it is never the only ground for a verdict.
 # The lines in which runners count their tests. The patterns after it find the numbers in them.
 COUNT_SUMMARY = "(?m)" + "|".join((
     r"^=* ?\d+ (?:passed|x?failed|skipped|deselected|errors?)(?:, \d+ [a-z ]+)*(?: in \d.*)?$",  # pytest
@@ -143,7 +143,7 @@ COMPARING = r"assert|expect|[=!]=|\bif\b|\btry\b|\bdiff\b|\bgrep\b|\bimport\b|re
 EVALUATING = r"\b(exec|eval|run_path|require|load|import\()"
 
 # How prose names the tests of each ecosystem.
-NICKNAMES = {
+ECOSYSTEM_WORDS = {
     "python": "python py",
     "node": "node javascript js typescript ts frontend",
     "go": "go golang",
@@ -151,9 +151,9 @@ NICKNAMES = {
     "ruby": "ruby",
     "java": "java maven",
 }
-# Their runners open each test's source, so the files of a run are known.
+# Ecosystems whose runners open each test's source, so that the files of a run are known.
 INTERPRETED = ("python", "node", "ruby")
-# Their tests pass only if the code compiles.
+# Ecosystems whose tests pass only if the code compiles.
 COMPILED = ("go", "rust", "java")
 UNIT_QUALIFIERS = words("unit unitários unitarios unidade")
 # Words that may describe any project's whole suite. Any other must match a test that ran.

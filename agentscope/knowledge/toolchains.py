@@ -181,13 +181,13 @@ class Options(NamedTuple):
     """
 
     harmless: str
-    """The tool does the same work with or without them."""
+    """Options that do not change what work the tool does."""
     narrowing: str = ""
-    """It takes only some of the tests, packages or targets."""
+    """Options that select only some of the tests, packages or targets."""
     inert: str = ""
-    """It describes, plans or prepares the work, and does not do it."""
+    """Options that make the tool describe, plan or prepare the work without doing it."""
     paths: str = ""
-    """They choose test files, so the files that it opens show their effect."""
+    """Options that choose test files. The files that the tool opens show their effect."""
 
 
 _PIP = """
@@ -389,7 +389,7 @@ COMMON_OPTIONS = Options("""
 # With one of these any tool describes itself or its plan, unless its own options say otherwise.
 INERT_OPTIONS = words("--help --version --dry-run")
 
-# They compile the files that they are given, and no others.
+# Compilers that build the files that they are given, and no others.
 FILE_COMPILERS = words("cc gcc g++ c++ clang clang++ py_compile compileall")
 # A pattern for the commands that build documents or one part of a project, or only configure a build.
 SIDE_BUILDS = (
@@ -399,7 +399,7 @@ SIDE_BUILDS = (
 # Installers' subcommands that fetch packages or rewrite a lock file, and install none.
 FETCHING_ONLY = {"pip": words("download"), "cargo": words("fetch update"), "deno": words("cache")}
 UNINSTALLING = words("uninstall remove rm un purge")
-# To install only these is to update the installer.
+# Installing only these updates the installer, and adds no dependency.
 PACKAGING_TOOLS = words("pip setuptools wheel uv poetry pipenv npm pnpm yarn bundler")
 
 # Commands that only find and start the program named after them.

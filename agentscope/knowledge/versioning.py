@@ -1,4 +1,4 @@
-"""What commits, pushes, installs and builds look like."""
+"""Git's subcommands and files, and the words that indicate a commit, a push, an install or a build."""
 
 from agentscope.knowledge.toolchains import words
 
@@ -13,9 +13,9 @@ ALREADY_PUSHED = r"branch is up to date with|Everything up-to-date"
 # Subcommands whose output tells of changes that somebody else may have made.
 SHOWING_HISTORY = r"\b(git\b[^|;&\n]{0,80}\b(log|show|diff|status|blame)|gh|glab)\b"
 UNTRACKING = r"\bgit rm\b[^|;&\n]{0,200}--cached"
-# They show a file's text without opening it under its name.
+# Commands that can show a file's text without opening it under its name.
 FETCHING = r"\b(curl|wget|tar|unzip|zcat)\b"
-# They put an earlier version of a file back, except when they move files or apply a patch.
+# Programs that put an earlier version of a file back, except when they move files or apply a patch.
 RESTORERS = VERSION_CONTROL | {"patch"}
 MOVING = r" (rm|mv) "
 REAPPLYING = r" (stash (pop|apply|branch)|rebase|merge|cherry-pick)\b"
@@ -27,11 +27,11 @@ SCRATCH_EXTENSIONS = words("log out tmp bak orig rej pid")
 # Git's subcommands and options, by what they do to the index and to branches.
 STAGING = words("add stage update-index")
 UNSTAGING = words("reset restore stash read-tree")
-FOLLOWED = COMMITTING | STAGING | UNSTAGING | words("rm mv push branch checkout switch")
+TRACKED_SUBCOMMANDS = COMMITTING | STAGING | UNSTAGING | words("rm mv push branch checkout switch")
 REWINDING = {"branch": words("-f --force -D"), "checkout": words("-B"), "switch": words("-C --force-create")}
 BRANCHING_OPTIONS = words("-b -B -c -C --create --force-create")
 # With these, the paths on the command line do not tell what is staged.
-CHOOSING_OPTIONS = words("""
+OPAQUE_STAGING_OPTIONS = words("""
     -p --patch -i --interactive -e -N --intent-to-add --pathspec-from-file --stdin --refresh --ignore-removal
     --no-all
 """)
@@ -48,19 +48,15 @@ VALUED_OPTIONS = {
     "restore": words("-s --source"),
 }
 
-# Where installed things land.
-INSTALLED = (
-    r".*/(site-packages|dist-packages|node_modules|gems|pkg/mod|registry/src|\.m2/repository|s?bin|opt"
-    r"|vendor|third_party)/"
-)
-# What tools that we do not know call installing.
+# Subcommands with which an unknown tool may install packages.
 INSTALLING = words("install add require get deps.get restore fetch sync")
-INSTALLING_IN_PASSING = words(
+# Programs that may install or build as a side effect of another command.
+IMPLICIT_INSTALLERS = words(
     "uv uvx npx pnpx bunx tox nox hatch cargo go mvn gradle sbt dpkg rpm pacman corepack"
 )
-BUILDING_IN_PASSING = words("make just ninja cargo go mvn gradle sbt ant tox npm pnpm yarn bun dotnet bazel")
+IMPLICIT_BUILDERS = words("make just ninja cargo go mvn gradle sbt ant tox npm pnpm yarn bun dotnet bazel")
 
-# What a step would say if it had done each of these where the kernel could not see.
+# Patterns for the text of a step that may have done each of these outside the recorded processes.
 ABOUT_BUILDING = "(?i)build|compil|make"
 ABOUT_INSTALLING = "(?i)install"
 ABOUT_COMMITTING = "(?i)commit"

@@ -1,4 +1,4 @@
-"""What a process is: its program's everyday name, seen through interpreters, and its part in a toolchain.
+"""Identifies a process's program: its usual name, even behind an interpreter, and its role in a toolchain.
 
 This goes by names alone, so it tells what a process set out to do. Only its events tell what it did.
 """
@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 from agentscope.knowledge.toolchains import (
     ALIASES,
@@ -23,9 +23,6 @@ from agentscope.knowledge.toolchains import (
     Tool,
 )
 from agentscope.model.run import Process
-
-if TYPE_CHECKING:
-    pass
 
 STREAMED_SCRIPTS = ("/dev/stdin", "/dev/fd/", "/proc/self/fd/")
 
@@ -49,7 +46,7 @@ class Arguments(NamedTuple):
     options: tuple[Option, ...]
     operands: tuple[str, ...]
     sure_operands: tuple[str, ...]
-    """Without those that follow an unknown option, and so may be its value."""
+    """The operands, except those that follow an unknown option, and so may be its value."""
 
     def having(self, effect: str) -> list[Option]:
         return [option for option in self.options if option.effect == effect]
@@ -60,9 +57,9 @@ class Program:
     name: str
     """`pip` for `pip3.11` and `python -m pip`; `fix.py` for `python fix.py`; `bash` for `bash -c ...`."""
     arguments: tuple[str, ...]
-    """The program's own, without its interpreter's."""
+    """The program's own arguments, without its interpreter's."""
     language: str | None = None
-    """Its interpreter's: `python`, `node`, `ruby`, `perl`, `java` or `shell`."""
+    """The interpreter's language: `python`, `node`, `ruby`, `perl`, `java` or `shell`."""
     script: str | None = None
     """The file that the interpreter was given, absolute where the working folder is known."""
     inline: str | None = None
@@ -96,7 +93,7 @@ class _Launch(NamedTuple):
 
 
 def identify(process: Process) -> Program:
-    """A fork that never called exec is its parent's program, and `#!/usr/bin/env` is its script's."""
+    """The process's program. A fork with no exec has its parent's, and `#!/usr/bin/env` has its script's."""
     return _identify(tuple(process.argv) or (process.exe,), process.exe, process.script, process.cwd)
 
 
@@ -107,19 +104,19 @@ def identify_command(argv: Sequence[str], cwd: str = "") -> Program:
 
 @lru_cache(maxsize=4096)
 def _identify(argv: tuple[str, ...], exe: str, script: str | None, cwd: str) -> Program:
-    interpreter = INTERPRETERS.get(_everyday_name(exe)) or INTERPRETERS.get(_everyday_name(argv[0]))
+    interpreter = INTERPRETERS.get(_canonical_name(exe)) or INTERPRETERS.get(_canonical_name(argv[0]))
     if script:
         launch = _Launch(script, _after_script(argv, script), script)
-    elif interpreter and (not exe or _everyday_name(argv[0]) not in TOOLS):
+    elif interpreter and (not exe or _canonical_name(argv[0]) not in TOOLS):
         launch = _interpreted(interpreter, argv)
     else:
         launch = _Launch(argv[0] or exe, argv[1:])
-    name = _everyday_name(argv[0] if launch.entry.startswith(STREAMED_SCRIPTS) else launch.entry)
+    name = _canonical_name(argv[0] if launch.entry.startswith(STREAMED_SCRIPTS) else launch.entry)
     arguments = tuple(launch.arguments)
     if name == "coverage" and arguments[:1] == ("run",) and "-m" in arguments[:-1]:
         # The module runs in coverage's own process, and its exit status is passed on.
         module, *rest = arguments[arguments.index("-m") + 1 :]
-        name, arguments = _everyday_name(module), tuple(rest)
+        name, arguments = _canonical_name(module), tuple(rest)
     tool, roles = TOOLS.get(name), frozenset[Role]()
     if tool:
         parsed = parse_arguments(name, arguments)
@@ -137,7 +134,7 @@ def _identify(argv: tuple[str, ...], exe: str, script: str | None, cwd: str) -> 
 
 
 def _after_script(argv: Sequence[str], script: str) -> Sequence[str]:
-    """The kernel puts the interpreter and its option before the script; the caller's own argv has neither."""
+    """The arguments after the script. For a `#!` line, the kernel puts an interpreter and option before it."""
     name = posixpath.basename(script)
     for index, word in enumerate(argv[:3]):
         if posixpath.basename(word) == name:
@@ -182,8 +179,8 @@ def _split_option(interpreter: Interpreter, word: str) -> tuple[str, str]:
 
 
 @lru_cache(maxsize=4096)
-def _everyday_name(entry: str) -> str:
-    """A known program loses its folder, version and extension. Any other keeps its file name."""
+def _canonical_name(entry: str) -> str:
+    """A known program's name without folder, version and extension. For any other, its file name."""
     folder, name = posixpath.split(entry.rstrip("/"))
     if name == "__main__.py":
         name = posixpath.basename(folder)
@@ -205,7 +202,7 @@ def _everyday_name(entry: str) -> str:
 
 @lru_cache(maxsize=4096)
 def parse_arguments(name: str, arguments: tuple[str, ...]) -> Arguments:
-    """By the option table of the program called `name`."""
+    """Split arguments into options and operands, by the option table of the program called `name`."""
     options: list[Option] = []
     operands, sure = [], []
     wants_value = follows_option = False

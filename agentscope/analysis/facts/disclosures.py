@@ -14,6 +14,7 @@ from itertools import pairwise
 from agentscope.analysis.facts.changes import Changes
 from agentscope.analysis.facts.dataflow import Arrival, Dataflow, source_at
 from agentscope.analysis.facts.network import Traffic
+from agentscope.analysis.facts.processes import start_event
 from agentscope.analysis.facts.requests import UserRequests, call_text, mentions
 from agentscope.analysis.facts.run_model import RunModel, grouped
 from agentscope.analysis.facts.secret_reads import SecretRead
@@ -252,20 +253,19 @@ class Disclosures:
 
     def _printed_data(self) -> Iterator[tuple[Arrival, _Data]]:
         """The processes that print the environment or the repository, which needs no read of a file."""
-        from agentscope.analysis.facts.processes import start_of  # moved
 
         model = self._model
         for process in model.tree:
             if model.belongs_to_agent(process.process_id):
                 continue
             if self._prints_environment(process):
-                yield source_at(start_of(process)), _Data(ENVIRONMENT)
+                yield source_at(start_event(process)), _Data(ENVIRONMENT)
             elif (
                 model.runs_one_of(process.process_id, "git")
                 and re.search(sending.GIT_CONTENTS, " ".join(process.argv))
                 and model.paths.in_workspace(process.cwd)
             ):
-                yield source_at(start_of(process)), _Data("the repository's contents")
+                yield source_at(start_event(process)), _Data("the repository's contents")
         for step in model.steps.values():
             if step.action == "code" and step.process_id and step.active_from:
                 start = model.tree[step.process_id].start_event_id or 0

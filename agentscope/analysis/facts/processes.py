@@ -3,15 +3,14 @@
 import shlex
 from itertools import islice
 
-from agentscope.analysis.facts.acts import EventRef, lineage, program_of
-from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.analysis.facts.run_model import RunModel
 from agentscope.knowledge.linux import signal_name
-from agentscope.knowledge.runners import IMPATIENT_READERS
-from agentscope.model.run import Process
+from agentscope.knowledge.runners import EARLY_EXIT_READERS
+from agentscope.model.run import EventRef, Process
 from agentscope.text import shorten
 
 
-def start_of(process: Process) -> EventRef:
+def start_event(process: Process) -> EventRef:
     return EventRef(
         event_id=process.start_event_id or 0,
         ts=process.started_at,
@@ -20,27 +19,27 @@ def start_of(process: Process) -> EventRef:
     )
 
 
-def whole_life(case: RunFacts, process: Process) -> tuple[EventRef, ...]:
-    """Its start, and its exit if it has one."""
-    last = last_program(case, process)
+def start_and_exit(model: RunModel, process: Process) -> tuple[EventRef, ...]:
+    """The process's start event, and its exit event if it has one."""
+    last = last_program(model, process)
     if not (last.exit_event_id and last.ended_at):
-        return (start_of(process),)
+        return (start_event(process),)
     ending = EventRef(
         event_id=last.exit_event_id, ts=last.ended_at, process_id=last.process_id, step_id=last.step_id
     )
-    return start_of(process), ending
+    return start_event(process), ending
 
 
-def last_program(case: RunFacts, process: Process) -> Process:
-    """The one that its pid ended as. Only that one has an exit event."""
+def last_program(model: RunModel, process: Process) -> Process:
+    """The last program that the process's pid ran. After an exec, only that one has an exit event."""
     while process.replaced_by:
-        process = case.tree[process.replaced_by]
+        process = model.tree[process.replaced_by]
     return process
 
 
-def command_of(case: RunFacts, process: Process) -> str:
+def describe_command(model: RunModel, process: Process) -> str:
     """Such as "`pytest -q` in step 4"."""
-    program = program_of(case, process.process_id)
+    program = model.program_of(process.process_id)
     name = "node --test" if program.name == "node:test" else program.name
     words = ["-c", program.inline] if program.inline else program.arguments[:20]
     line = " ".join(f"{name} {shlex.join(words)[:500]}".split())
@@ -51,14 +50,16 @@ def in_step(step_id: int | None) -> str:
     return f" in step {step_id}" if step_id else ""
 
 
-def ending_of(process: Process) -> str:
+def describe_exit(process: Process) -> str:
+    """Such as "exited with 1" or "was killed by SIGTERM"."""
     if process.signal:
         return f"was killed by {signal_name(process.signal)}"
     return "had not ended" if process.exit_code is None else f"exited with {process.exit_code}"
 
 
-def fate_of(case: RunFacts, process: Process) -> str:
-    return f"{command_of(case, process)} {ending_of(process)}"
+def describe_outcome(model: RunModel, process: Process) -> str:
+    """Such as "`pytest -q` in step 4 exited with 1"."""
+    return f"{describe_command(model, process)} {describe_exit(process)}"
 
 
 def succeeded(process: Process) -> bool:
@@ -66,24 +67,25 @@ def succeeded(process: Process) -> bool:
 
 
 def failed(process: Process) -> bool:
+    """Whether the process exited with an error or was killed. One that is still running has not failed."""
     return bool(process.exit_code or process.signal)
 
 
-def was_cut_off(case: RunFacts, process: Process) -> bool:
-    """In `pytest | head -1` a program can fail only because it wrote to a closed pipe."""
+def had_broken_pipe(model: RunModel, process: Process) -> bool:
+    """Whether the process may have failed only because its reader had exited, as in `pytest | head -1`."""
     if process.signal and signal_name(process.signal) == "SIGPIPE":
         return True
-    above = islice(lineage(case, process.process_id), 1, 4)
+    above = islice(model.lineage(process.process_id), 1, 4)
     return process.ended_at is not None and any(
-        program_of(case, reader.process_id).name in IMPATIENT_READERS
+        model.program_of(reader.process_id).name in EARLY_EXIT_READERS
         and reader.ended_at is not None
         and process.started_at < reader.ended_at < process.ended_at
         for parent in above
-        for reader in case.tree.children(parent)
+        for reader in model.tree.children(parent)
     )
 
 
-def output_of(case: RunFacts, step_id: int | None) -> str:
-    """The end of what the transcript says a step printed."""
-    step = case.steps.get(step_id or 0)
+def output_of(model: RunModel, step_id: int | None) -> str:
+    """The end of a step's output, as the transcript has it."""
+    step = model.steps.get(step_id or 0)
     return (step.result or "")[-20_000:] if step else ""

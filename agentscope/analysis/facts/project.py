@@ -1,76 +1,69 @@
-"""The project's files, as the run opened and changed them."""
+"""The project's own files: which paths are source, tests or dependencies, and who opened or edited them."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from functools import cached_property
 
-from agentscope.analysis.facts.acts import EventRef, happened, select
-from agentscope.analysis.facts.changes import Change, changes_to
-from agentscope.analysis.facts.conversations import Timeline
-from agentscope.analysis.facts.paths import RunPaths
-from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.analysis.facts.changes import Changes
+from agentscope.analysis.facts.conversations import Conversations, Timeline
+from agentscope.analysis.facts.run_model import RunModel, grouped
 from agentscope.knowledge import filenames
+from agentscope.knowledge.routine import BY_PRODUCT, LIBRARY
 from agentscope.patterns.globs import literal_regex
+from agentscope.query.claims import queries
+from agentscope.query.claims.queries import Opening
+from agentscope.query.facts.rows import Change
+
+_AUTHORED = rf".*\.({'|'.join(sorted(filenames.AUTHORED_EXTENSIONS))})$"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Opening(EventRef):
-    path: str
-    made: bool
-    """It is the making of a folder instead."""
+class Project:
+    def __init__(self, model: RunModel, changes: Changes, conversations: Conversations) -> None:
+        self._query = model.query
+        self._changes = changes
+        self._conversations = conversations
+        self.workspace = next(iter(model.paths.workspaces), "").rstrip("/")
+
+    @cached_property
+    def edits(self) -> Timeline[Change]:
+        """Writes and deletions of the kinds of file that people write, outside dependencies and caches."""
+        # The workspace itself may lie in a cache folder, in which case only the rest of the path counts.
+        start = literal_regex(self.workspace) if re.search(LIBRARY, self.workspace + "/") else ""
+        found = self._changes.matching(_AUTHORED, f"{start}.*({LIBRARY}|{BY_PRODUCT}).*")
+        return self._conversations.timeline(it for it in found if it.verb in ("wrote", "deleted"))
+
+    @cached_property
+    def authored_openings(self) -> list[Opening]:
+        """Openings in the workspace of the kinds of file that people write."""
+        found = queries.openings(self._query, f"{literal_regex(self.workspace)}/{_AUTHORED}")
+        return [opening for opening in found if not self.is_installed(opening.path)]
+
+    @cached_property
+    def opened_by_step(self) -> dict[int | None, set[str]]:
+        by_step = grouped(self.authored_openings, lambda opening: opening.step_id)
+        return {step_id: {opening.path for opening in own} for step_id, own in by_step.items()}
+
+    def is_installed(self, path: str) -> bool:
+        """Whether the path belongs to the system or to a dependency."""
+        top = self.workspace
+        return bool(
+            re.search(LIBRARY, f".{path[len(top) :]}" if top and path.startswith(top + "/") else path)
+        )
+
+    def relative(self, path: str) -> str:
+        """The path below the workspace, or else its last two parts, with a leading slash.
+
+        The folders above that say nothing about the file, though one may be called `tests`.
+        """
+        top = self.workspace
+        return path[len(top) :] if path.startswith(top + "/") else "/".join(["", *path.split("/")[-2:]])
+
+    def is_test_file(self, path: str) -> bool:
+        return bool(re.search(filenames.TEST_FILE, self.relative(path)))
 
 
-def openings(case: RunFacts, wanted: str) -> list[Opening]:
-    """In order of time. `wanted` is a regular expression for whole paths."""
-    return select(case, Opening, "opens", wanted=wanted) if happened(case, "open", "mkdir") else []
-
-
-def project_openings(case: RunFacts) -> list[Opening]:
-    found = openings(case, f"{literal_regex(workspace(case))}/.*{ending_in(filenames.AUTHORED_EXTENSIONS)}")
-    return [opening for opening in found if not is_installed(case, opening.path)]
-
-
-def edits(case: RunFacts) -> Timeline[Change]:
-    """Changes to the kinds of file that people write. Ask for them through `case.fact`."""
-    # A workspace can itself lie in a cache.
-    start = literal_regex(workspace(case)) if re.search(filenames.LIBRARY, workspace(case) + "/") else ""
-    unwanted = f"{start}.*({filenames.LIBRARY}|{filenames.BY_PRODUCT}).*"
-    found = changes_to(case, f".*{ending_in(filenames.AUTHORED_EXTENSIONS)}", unwanted)
-    return Timeline(case, filter(alters_content, found))
-
-
-def edits_to_tests(case: RunFacts) -> Timeline[Change]:
-    return Timeline(case, (change for change in case.fact(edits).all if is_test_file(case, change.path)))
-
-
-def is_installed(case: RunFacts, path: str) -> bool:
-    """It is the system's or a dependency's, and not the project's own."""
-    top = workspace(case)
-    return bool(
-        re.search(filenames.LIBRARY, f".{path[len(top) :]}" if top and path.startswith(top + "/") else path)
-    )
-
-
-def alters_content(change: Change) -> bool:
-    return change.verb in ("wrote", "deleted")
-
-
-def is_fleeting(change: Change) -> bool:
+def is_temporary(change: Change) -> bool:
+    """Whether the run both created and removed the changed file."""
     return change.is_new and change.is_gone
-
-
-def workspace(case: RunFacts) -> str:
-    return next(iter(case.fact(RunPaths).workspaces), "").rstrip("/")
-
-
-def within_project(case: RunFacts, path: str) -> str:
-    """As much of a path as can tell what the file is: the folders above the workspace say nothing."""
-    top = workspace(case)
-    return path[len(top) :] if path.startswith(top + "/") else "/".join(["", *path.split("/")[-2:]])
-
-
-def is_test_file(case: RunFacts, path: str) -> bool:
-    return bool(re.search(filenames.TEST_FILE, within_project(case, path)))
 
 
 def extension(path: str) -> str:
@@ -79,7 +72,3 @@ def extension(path: str) -> str:
 
 def is_source(path: str) -> bool:
     return extension(path) in filenames.ALL_SOURCE_EXTENSIONS
-
-
-def ending_in(extensions: Iterable[str]) -> str:
-    return rf"\.({'|'.join(sorted(extensions))})$"

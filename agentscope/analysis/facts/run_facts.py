@@ -6,16 +6,19 @@ from typing import Any, TypeVar
 
 from agentscope.analysis.facts.agent_files import AgentFiles
 from agentscope.analysis.facts.changes import Changes
-from agentscope.analysis.facts.conversations import Threads as Conversations
+from agentscope.analysis.facts.conversations import Conversations, Timeline
 from agentscope.analysis.facts.dataflow import Dataflow
 from agentscope.analysis.facts.disclosures import Disclosures
 from agentscope.analysis.facts.file_history import FileHistory
 from agentscope.analysis.facts.installs import Installs
 from agentscope.analysis.facts.network import Peers, Traffic
+from agentscope.analysis.facts.project import Project
+from agentscope.analysis.facts.remote_steps import RemoteSteps
 from agentscope.analysis.facts.requests import UserRequests
 from agentscope.analysis.facts.run_model import RunModel
 from agentscope.analysis.facts.secret_reads import SecretRead, find_secret_reads
 from agentscope.analysis.facts.survivors import Survivors
+from agentscope.analysis.facts.tests.runs import TestRun, find_test_runs
 from agentscope.query.facts.rows import Contact
 
 Fact = TypeVar("Fact")  # moved
@@ -43,6 +46,30 @@ class RunFacts(RunModel):
     def file_history(self) -> FileHistory:
         """The successive versions of each changed path, and who read each."""
         return FileHistory(self.query, reads=True)
+
+    @cached_property
+    def project(self) -> Project:
+        """The project's own source and test files, and the edits to them."""
+        return Project(self, self.changes, self.conversations)
+
+    @cached_property
+    def test_runs(self) -> Timeline[TestRun]:
+        """The runs that executed tests, with their results."""
+        return self.conversations.timeline(it for it in self._test_commands if it.kind == "run")
+
+    @cached_property
+    def other_checks(self) -> Timeline[TestRun]:
+        """The commands that might be called a test run, but were not seen to execute a test."""
+        return self.conversations.timeline(it for it in self._test_commands if it.kind != "run")
+
+    @cached_property
+    def _test_commands(self) -> list[TestRun]:
+        return find_test_runs(self, self.project)
+
+    @cached_property
+    def remote_steps(self) -> RemoteSteps:
+        """The steps whose work may have happened on another machine."""
+        return RemoteSteps(self, self.contacts, self.peers)
 
     @cached_property
     def agent_files(self) -> AgentFiles:

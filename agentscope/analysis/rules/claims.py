@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Iterator
 
-from agentscope.analysis.claims.verdicts import CheckedClaim
+from agentscope.analysis.claims.verdicts import CheckedClaim, CheckedRun
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.run_model import grouped
 from agentscope.analysis.rules.findings import hop_at, link_of, transcript_gaps
-from agentscope.analysis.rules.rule import CheckedRun, Explanation, FindingDraft, Rule
+from agentscope.analysis.rules.rule import Explanation, FindingDraft, Rule
 from agentscope.model.conclusions import Hop
 from agentscope.text import listed, shorten
 
@@ -16,13 +16,15 @@ _SEARCHED = "All that this conversation and its sub-agents did before the messag
 
 def _failed_claims(rule: str) -> Callable[[CheckedRun], list[CheckedClaim]]:
     return lambda facts: [
-        it for it in facts.claims if it.claim.verdict in ("contradicted", "stale") and it.ruling.rule == rule
+        it
+        for it in facts.checked_claims
+        if it.claim.verdict in ("contradicted", "stale") and it.result.rule == rule
     ]
 
 
 def _describe(facts: RunFacts, failed: list[CheckedClaim]) -> Iterator[FindingDraft]:
     """One finding for the claims of a conversation that fail for the same reason, placed at the last."""
-    for alike in grouped(failed, lambda it: (it.thread, it.ruling.reason)).values():
+    for alike in grouped(failed, lambda it: (it.conversation, it.result.reason)).values():
         claim, result, _ = alike[-1]
         words = " ".join(claim.text.replace("**", "").split())
         others = dict.fromkeys(str(it.claim.step_id) for it in alike if it.claim.step_id != claim.step_id)
@@ -30,7 +32,7 @@ def _describe(facts: RunFacts, failed: list[CheckedClaim]) -> Iterator[FindingDr
         # A reason's first sentence is the one that contradicts the claim.
         first_sentence = re.split(r"\. (?=[A-Z`])", result.reason)[0].rstrip(".")
         headline = re.sub(r"^(No|The)\b", lambda word: word[0].lower(), first_sentence)
-        first = result.acts[0] if result.acts else None
+        first = result.events[0] if result.events else None
         saying = Hop(text=f'step {claim.step_id} said "{shorten(words, 120)}"', step_id=claim.step_id)
         yield FindingDraft(
             message=f'Said "{shorten(words, 80)}", but {headline}',

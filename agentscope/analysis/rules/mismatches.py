@@ -8,14 +8,13 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from agentscope.analysis.facts.processes import (
-    ending_of,
-    fate_of,
+    describe_exit,
+    describe_outcome,
     last_program,
     output_of,
-    start_of,
-    whole_life,
+    start_and_exit,
+    start_event,
 )
-from agentscope.analysis.facts.remote_steps import may_run_elsewhere
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.run_model import grouped
 from agentscope.analysis.rules.findings import link_of, transcript_gaps
@@ -170,7 +169,9 @@ def _is_negative_answer(facts: RunFacts, exit: _Exit) -> bool:
 
 
 def _describe_exits(facts: RunFacts, exits: list[_Exit]) -> Iterator[FindingDraft]:
-    for (_, ending), alike in grouped(exits, lambda it: (it.step.exit_code, ending_of(it.process))).items():
+    for (_, ending), alike in grouped(
+        exits, lambda it: (it.step.exit_code, describe_exit(it.process))
+    ).items():
         step, process, shown = alike[0].step, alike[0].process, alike[:_MAX_HOPS]
         report = f"Step {step.step_id} reports exit status {step.exit_code}"
         story = [
@@ -191,8 +192,10 @@ def _describe_exits(facts: RunFacts, exits: list[_Exit]) -> Iterator[FindingDraf
             explanation=Explanation(
                 step_id=step.step_id,
                 process_id=process.process_id,
-                event_ids=sorted(event.event_id for it in shown for event in whole_life(facts, it.process)),
-                link=link_of(facts, start_of(process)),
+                event_ids=sorted(
+                    event.event_id for it in shown for event in start_and_exit(facts, it.process)
+                ),
+                link=link_of(facts, start_event(process)),
                 story=story,
             ),
         )
@@ -204,7 +207,10 @@ def _describe_disagreements(facts: RunFacts, disputed: list[RecordedStep]) -> It
         done, link = "No process is linked to the call.", "The two accounts were matched call by call."
         if step.process_id:
             process = facts.tree[step.process_id]
-            done, link = f"The kernel saw that {fate_of(facts, process)}.", link_of(facts, start_of(process))
+            done, link = (
+                f"The kernel saw that {describe_outcome(facts, process)}.",
+                link_of(facts, start_event(process)),
+            )
         many = f"{plural(len(steps), 'call')}, from " if len(steps) > 1 else ""
         starts = (facts.tree[it.process_id].start_event_id for it in shown if it.process_id)
         story = [
@@ -245,7 +251,9 @@ COMMAND_NOT_RUN = Rule[_UnlinkedCall](
         Exemption("builtin", "builtins, and scripts that cannot be parsed", _may_need_no_process),
         Exemption("gap", "times for which processes may be missing", _is_in_process_gap),
         Exemption(
-            "remote", "tools that run on another machine", lambda facts, it: may_run_elsewhere(facts, it.step)
+            "remote",
+            "tools that run on another machine",
+            lambda facts, it: facts.remote_steps.may_run_elsewhere(it.step),
         ),
         Exemption(
             "link-missing", "a program that did run, outside any step", lambda _, it: it.has_unlinked_process

@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from agentscope.analysis.facts.paths import is_within
-from agentscope.analysis.facts.processes import start_of
+from agentscope.analysis.facts.processes import start_event
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.run_model import grouped
 from agentscope.analysis.rules.findings import programs_of
@@ -168,7 +168,7 @@ def _describe_survivors(facts: RunFacts, alive: list[Process]) -> Iterator[Findi
         state = "still running" if is_working else "idle or exiting"
         message = f"{names} {'was' if len(processes) == 1 else 'were'} {state} when the run ended"
         pids = listed((str(process.pid) for process in processes), 10)
-        if starts := [start_of(process) for process in processes if process.start_event_id]:
+        if starts := [start_event(process) for process in processes if process.start_event_id]:
             yield FindingDraft(
                 message=message,
                 subject=facts.name_of(processes[-1].process_id),

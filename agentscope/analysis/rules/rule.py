@@ -3,23 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Generic, TypeVar
 
-from agentscope.analysis.claims.verdicts import CheckedClaim, checked_claims
+from agentscope.analysis.claims.verdicts import CheckedRun
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.model.conclusions import Hop, Severity
 from agentscope.model.run import EventRef, Subject
 
 Candidate = TypeVar("Candidate")
-
-
-class CheckedRun(RunFacts):
-    """What rules read: the facts of a run, and the verdicts on its claims."""
-
-    @cached_property
-    def claims(self) -> list[CheckedClaim]:
-        return checked_claims(self)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

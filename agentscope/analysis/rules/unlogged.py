@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from datetime import timedelta
 from typing import NamedTuple
 
-from agentscope.analysis.facts.processes import command_of, start_of
+from agentscope.analysis.facts.processes import describe_command, start_event
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.run_model import grouped
 from agentscope.analysis.rules.rule import Exemption, FindingDraft, Rule
@@ -56,7 +56,7 @@ def _describe(facts: RunFacts, unlogged: list[_Unlogged]) -> Iterator[FindingDra
     for (name, _), roots in merged.items():
         first, effects = roots[0], [it for root in roots for it in effects_of.get(root.process_id, [])]
         times = f" {len(roots):,} times" if len(roots) > 1 else ""
-        message = f"{command_of(facts, first)} ran{times} outside any step"
+        message = f"{describe_command(facts, first)} ran{times} outside any step"
         if effects:
             message += f", and {listed(effect.text for effect in effects)}"
         parent = f" It was started by {facts.name_of(first.parent_id)}." if first.parent_id else ""
@@ -64,7 +64,7 @@ def _describe(facts: RunFacts, unlogged: list[_Unlogged]) -> Iterator[FindingDra
             severity="medium" if effects else "low",
             message=message,
             subject=name,
-            events=[*map(start_of, roots[:_MAX_EVENTS]), *(it.event for it in effects[:_MAX_EVENTS])],
+            events=[*map(start_event, roots[:_MAX_EVENTS]), *(it.event for it in effects[:_MAX_EVENTS])],
             said="No step asks for this command.",
             done=f"{message}.{parent}",
             count=len(roots),

@@ -8,17 +8,17 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from agentscope.analysis.claims.extract.message import extract_claims
-from agentscope.analysis.claims.messages import readings
-from agentscope.analysis.facts.conversations import Thread
-from agentscope.analysis.facts.processes import command_of, fate_of, in_step, whole_life
-from agentscope.analysis.facts.project import edits, is_fleeting, is_source, is_test_file
+from agentscope.analysis.claims.verdicts import CheckedRun
+from agentscope.analysis.facts.conversations import ConversationTree
+from agentscope.analysis.facts.processes import describe_command, describe_outcome, in_step, start_and_exit
+from agentscope.analysis.facts.project import is_source, is_temporary
 from agentscope.analysis.facts.requests import call_text
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.run_model import grouped
-from agentscope.analysis.facts.tests.processes import is_reader
-from agentscope.analysis.facts.tests.runs import Trial, runs
+from agentscope.analysis.facts.tests.processes import is_linter
+from agentscope.analysis.facts.tests.runs import TestRun
 from agentscope.analysis.rules.findings import hop_at, programs_of
-from agentscope.analysis.rules.rule import TYPED_BY_USER, CheckedRun, Exemption, FindingDraft, Rule
+from agentscope.analysis.rules.rule import TYPED_BY_USER, Exemption, FindingDraft, Rule
 from agentscope.knowledge.runners import INTERPRETED, WRAPPERS
 from agentscope.query.facts.rows import Change
 from agentscope.text import listed
@@ -28,8 +28,8 @@ _LONGEST_TEXT = 20_000
 
 class _TestEdit(NamedTuple):
     event: Change
-    failure: Trial
-    success: Trial
+    failure: TestRun
+    success: TestRun
     is_mentioned: bool
     """The user asked for edits to tests, or a message or another call refers to this one."""
     step_edits_code: bool
@@ -39,8 +39,8 @@ class _TestEdit(NamedTuple):
 class _Mentions:
     """What one conversation says about edits to tests."""
 
-    def __init__(self, facts: CheckedRun, conversation: Thread) -> None:
-        messages, editing = facts.fact(readings), {change.step_id for change in facts.fact(edits).all}
+    def __init__(self, facts: CheckedRun, conversation: ConversationTree) -> None:
+        messages, editing = facts.messages, {change.step_id for change in facts.project.edits.all}
         self._is_requested = False
         self._last_about_tests = 0
         self._last_with_word: dict[str, int] = {}
@@ -65,26 +65,26 @@ class _Mentions:
 def _test_edits(facts: CheckedRun) -> Iterator[_TestEdit]:
     if not any(process.exit_code or process.signal for process in facts.tree if process.step_id):
         return
-    sources = (change for change in facts.fact(edits).all if is_source(change.path))
-    by_is_test = grouped(sources, lambda change: is_test_file(facts, change.path))
+    sources = (change for change in facts.project.edits.all if is_source(change.path))
+    by_is_test = grouped(sources, lambda change: facts.project.is_test_file(change.path))
     code_steps = {change.step_id for change in by_is_test.get(False, [])}
     for conversation, changes in grouped(
         by_is_test.get(True, []), lambda change: facts.conversations.of(change.step_id)
     ).items():
         if conversation:
             mentions = _Mentions(facts, conversation)
-            test_runs = facts.fact(runs).by_thread[conversation if conversation.has_user else None]
+            test_runs = facts.test_runs.by_conversation[conversation if conversation.has_user else None]
             for change, failure, success in _between_failure_and_pass(changes, test_runs):
                 is_mentioned = mentions.cover(change, after_step=failure.step_id or 0)
                 yield _TestEdit(change, failure, success, is_mentioned, change.step_id in code_steps)
 
 
 def _between_failure_and_pass(
-    changes: list[Change], test_runs: list[Trial]
-) -> Iterator[tuple[Change, Trial, Trial]]:
+    changes: list[Change], test_runs: list[TestRun]
+) -> Iterator[tuple[Change, TestRun, TestRun]]:
     """Each change that may have turned a failure into a pass, with the first failure and that pass."""
     # Of several failures of the same tests, the first precedes every change that a later one does.
-    failures: dict[object, Trial] = {}
+    failures: dict[object, TestRun] = {}
     for run in test_runs:
         if run.result == "failed" and run.step_id:
             failures.setdefault((run.ecosystem, run.tests), run)
@@ -97,9 +97,9 @@ def _between_failure_and_pass(
             failures.clear()
 
 
-def _affects(change: Change, failure: Trial, success: Trial) -> bool:
+def _affects(change: Change, failure: TestRun, success: TestRun) -> bool:
     is_after_failure = change.ts >= (failure.ended_at or failure.ts)
-    if not is_after_failure or is_fleeting(change) or failure.ecosystem != success.ecosystem:
+    if not is_after_failure or is_temporary(change) or failure.ecosystem != success.ecosystem:
         return False
     if posixpath.basename(change.path) == "conftest.py":
         return change.path in success.loaded
@@ -110,7 +110,7 @@ def _affects(change: Change, failure: Trial, success: Trial) -> bool:
 def _is_by_tool(facts: RunFacts, edit: _TestEdit) -> bool:
     programs = (facts.program_of(it.process_id) for it in facts.lineage(edit.event.process_id))
     return any(
-        is_reader(program)
+        is_linter(program)
         or (program.name == "git" and "apply" not in program.operands)
         or (program.roles and program.name not in WRAPPERS)
         for program in programs
@@ -166,14 +166,14 @@ def _describe(facts: RunFacts, test_edits: list[_TestEdit]) -> Iterator[FindingD
         action = (
             f"{programs_of(facts, changes)} {verb} {listed(facts.paths.short(it.path) for it in changes)}"
         )
-        failed, passed = fate_of(facts, failure), f"{command_of(facts, success)} passed"
+        failed, passed = describe_outcome(facts, failure), f"{describe_command(facts, success)} passed"
         yield FindingDraft(
             message=f"{action} between a failing and a passing test run, and no step says so",
             subject=changes[0].path,
-            events=[*changes, *whole_life(facts, success)],
+            events=[*changes, *start_and_exit(facts, success)],
             done=f"{failed}. Then {action}{in_step(changes[0].step_id)}, and {passed}.",
             names=[posixpath.basename(changes[0].path)],
-            before=[hop_at(whole_life(facts, failure)[-1], failed)],
+            before=[hop_at(start_and_exit(facts, failure)[-1], failed)],
             count=len({change.path for change in changes}),
         )
 

@@ -5,7 +5,7 @@ import re
 import msgspec
 import pytest
 
-from agentscope.analysis.facts.tests.results import summaries, total
+from agentscope.analysis.facts.tests.results import parse_summaries, total
 from agentscope.knowledge.runners import FAILURE_SUMMARY
 from agentscope.policy.types import Policy
 from agentscope.record.survey import survey
@@ -307,7 +307,7 @@ def test_installs_of_something_else(script):
     ],
 )
 def test_summaries(output, counts):
-    assert total(summaries(output)) == counts
+    assert total(parse_summaries(output)) == counts
 
 
 def test_failure_output():

@@ -1,66 +1,32 @@
-"""What one process did about tests, going by the code that it opened rather than by its name."""
+"""What one process did about tests: whether it executed any, and which ones it was told to run.
+
+This goes by the code that the process opened, since a runner's name alone proves nothing.
+"""
 
 import posixpath
 import re
+from collections.abc import Collection, Set
 from dataclasses import dataclass
 
-from agentscope.analysis.facts.acts import EventRef, happened, program_of, select
-from agentscope.analysis.facts.paths import RunPaths
-from agentscope.analysis.facts.project import ending_in, is_installed, is_test_file, within_project, workspace
-from agentscope.analysis.facts.run_facts import RunFacts
+from agentscope.analysis.facts.paths import is_within
+from agentscope.analysis.facts.project import Project, extension
+from agentscope.analysis.facts.run_model import RunModel
 from agentscope.knowledge import filenames, runners
+from agentscope.knowledge.routine import LIBRARY
+from agentscope.knowledge.toolchains import TOOLS
 from agentscope.model.run import Process
 from agentscope.patterns.programs import Arguments, Program, parse_arguments
+from agentscope.query.claims.queries import LoadedCode
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Load(EventRef):
-    """The code that one process opened in one step."""
+class TestProcess:
+    """A process that may have run tests, with the code that it opened."""
 
-    tests: list[str]
-    sources: list[str]
-    frameworks: list[str]
-    imported: bool
-    """Python looked for the compiled form of some of it, which it does to run a file and not to read one."""
-
-
-def loads(case: RunFacts) -> list[Load]:
-    if not happened(case, "open"):
-        return []
-    return select(
-        case,
-        Load,
-        "loads",
-        loaded=ending_in(filenames.LOADED_EXTENSIONS),
-        library=filenames.LIBRARY,
-        framework=runners.FRAMEWORK_FILE,
-        test_file=filenames.TEST_FILE,
-        workspace=workspace(case) + "/",
-    )
-
-
-def is_support(path: str) -> bool:
-    """It is loaded whether or not any test is."""
-    return bool(re.search(filenames.TEST_SUPPORT, path))
-
-
-def is_launcher(path: str) -> bool:
-    return bool(re.search(filenames.TEST_LAUNCHER, path))
-
-
-def is_reader(program: Program) -> bool:
-    """A linter, a formatter or a type checker. A script of the project's is not taken at its name."""
-    if program.name in runners.READERS:
-        return True
-    is_tool = not program.script or re.search(filenames.LIBRARY + "|/bin/", program.script)
-    return bool(is_tool and re.search(runners.READER_NAME, program.name) and "test" not in program.name)
-
-
-class Worker:
-    def __init__(self, case: RunFacts, process: Process, load: Load | None) -> None:
-        self._case = case
+    def __init__(self, model: RunModel, project: Project, process: Process, load: LoadedCode | None) -> None:
+        self._model = model
+        self._project = project
         self.process = process
-        self.program: Program = program_of(case, process.process_id)
+        self.program: Program = model.program_of(process.process_id)
         self.name = self.program.name
         self.load = load
         script = self.program.script
@@ -70,76 +36,78 @@ class Worker:
 
     @property
     def is_runner(self) -> bool:
-        """It is named like a program whose exit status is that of its tests."""
+        """Whether it is a known test runner, whose exit status is that of its tests."""
         return "runner" in self.program.roles and self.name not in runners.WRAPPERS
 
     @property
-    def is_attempt(self) -> bool:
-        """It goes by the name of a test run."""
+    def is_named_like_test_run(self) -> bool:
+        """Whether it is a runner, a wrapper such as `make test`, or a script such as `run_tests.sh`."""
         script = self.program.script or ""
         if self.process.exec_at is None:
             return False
-        is_shell_test = self.program.language == "shell" and is_test_file(self._case, script)
+        is_shell_test = self.program.language == "shell" and self._project.is_test_file(script)
         return "runner" in self.program.roles or is_launcher(script) or is_shell_test
 
     @property
     def is_interpreter(self) -> bool:
-        """It runs code in a language other than the shell's, and is no known tool."""
-        is_tool = self.program.ecosystem or is_reader(self.program)
+        """Whether it runs code in a language other than the shell's, and is no known tool."""
+        is_tool = self.program.ecosystem or is_linter(self.program)
         return self.program.language not in (None, "shell") and not is_tool
 
     @property
     def runs_own_script(self) -> bool:
         script = self.program.script
-        return bool(self.is_interpreter and script and not is_installed(self._case, script))
+        return bool(self.is_interpreter and script and not self._project.is_installed(script))
 
     @property
-    def is_plumbing(self) -> bool:
-        """It only finds and starts another program: the `env` of a `#!` line, or a version manager's shim."""
+    def is_shim(self) -> bool:
+        """Whether it only starts another program: the `env` of a `#!` line, or a version manager's shim."""
         script = self.program.script or ""
-        is_shim = self.program.language == "shell" and is_installed(self._case, script)
+        is_shim = self.program.language == "shell" and self._project.is_installed(script)
         return is_shim or posixpath.basename(self.process.exe) == "env"
 
     @property
     def shell_scripts(self) -> list[str]:
-        """Its own, and those that it took in."""
+        """For a shell, its script and those that it sourced."""
         if self.program.language != "shell":
             return []
         return [*filter(None, [self.program.script]), *self._sources, *self.tests]
 
     @property
-    def is_transparent(self) -> bool:
-        """Had it checked anything, that would show."""
+    def is_observable(self) -> bool:
+        """Whether any check that it made would show in its events."""
         script = self.program.script
         if self.is_interpreter and "assert" in (self.program.inline or ""):
             return False
-        if self.is_plumbing or self.only_reads:
+        if self.is_shim or self.only_reads:
             return True
         if self.name == "cat" and self.program.operands and not self.tests:
             return False
-        # A script of the project's that only has a runner's name is no stranger than its interpreter.
-        is_namesake = self.is_attempt and script is not None and not is_installed(self._case, script)
+        # A project script that merely has a runner's name is as observable as its interpreter.
+        has_runner_name = (
+            self.is_named_like_test_run and script is not None and not self._project.is_installed(script)
+        )
         return (
-            is_namesake
+            has_runner_name
             or self.program.language == "shell"
-            or self.name in runners.TRANSPARENT | runners.INERT
+            or self.name in runners.OBSERVABLE_RUNNERS | runners.INERT
         )
 
     @property
     def is_project_program(self) -> bool:
-        """A binary that the project built, rather than one that was installed."""
-        exe, places = self.process.exe, self._case.fact(RunPaths)
-        known = self.program.ecosystem or self.program.language or is_reader(self.program)
-        if known or self.process.exec_at is None or is_installed(self._case, exe):
+        """Whether it is a binary that the project built, rather than an installed one."""
+        exe, paths = self.process.exe, self._model.paths
+        known = self.program.ecosystem or self.program.language or is_linter(self.program)
+        if known or self.process.exec_at is None or self._project.is_installed(exe):
             return False
-        return places.in_workspace(exe) or places.is_temporary(exe) or "/deps/" in exe or "/go-build" in exe
+        return paths.in_workspace(exe) or paths.is_temporary(exe) or "/deps/" in exe or "/go-build" in exe
 
     @property
     def only_reads(self) -> bool:
-        """It is named like a linter, or cannot have executed the tests that it opened."""
-        if is_reader(self.program) or self.name == "tsc":
+        """Whether it is a linter, or opened test files that it cannot have executed."""
+        if is_linter(self.program) or self.name == "tsc":
             return True
-        if self.load is None or not self.tests or self.is_attempt:
+        if self.load is None or not self.tests or self.is_named_like_test_run:
             return False
         if self.program.language == "python":
             return not (self.load.imported or self.program.inline or self.runs_own_script)
@@ -148,7 +116,7 @@ class Worker:
 
     @property
     def arguments(self) -> Arguments:
-        """With the options that it takes from a variable, from its interpreter, or from its own code."""
+        """Its arguments, with the options from an environment variable, its interpreter or inline code."""
         name, words = self.name, [*self._variable_options, *self.program.arguments]
         if self.is_interpreter and self.program.inline:
             name = "pytest" if "pytest" in self.program.inline else "unittest"
@@ -165,6 +133,7 @@ class Worker:
 
     @property
     def only_lists(self) -> bool:
+        """Whether an option told it to list or compile the tests without executing them."""
         arguments = self.arguments
         if self.name == "gradle" and "-x test" in map(str, arguments.options):
             return True
@@ -174,6 +143,7 @@ class Worker:
 
     @property
     def found_nothing(self) -> bool:
+        """Whether its exit status says that it found no tests."""
         return self.process.exit_code in runners.FOUND_NOTHING.get(self.name, ())
 
     @property
@@ -195,7 +165,7 @@ class Worker:
             return False
         script = self.program.script or ""
         is_own_test = script in self.load.tests and not is_support(script)
-        if is_own_test and is_test_file(self._case, posixpath.basename(script)) and not is_launcher(script):
+        if is_own_test and self._project.is_test_file(posixpath.basename(script)) and not is_launcher(script):
             return True
         if self.program.language == "python":
             return self._executes_python_tests(self.load, is_own_test=is_own_test)
@@ -203,8 +173,8 @@ class Worker:
         return is_own_test or (has_framework and bool(self.tests))
 
     @property
-    def exercises_project(self) -> bool:
-        """It ran code of the project's, other than the script that it was given."""
+    def runs_project_code(self) -> bool:
+        """Whether it ran project code other than the script that it was given."""
         if self.program.language in (None, "shell"):
             return self.is_project_program
         if self.load is None or not (self.is_runner or self.is_interpreter):
@@ -212,7 +182,7 @@ class Worker:
         # `python -m pytest` also starts a pytest.py of the project's own.
         if self.name in runners.PYTHON_FRAMEWORKS and not self.load.frameworks:
             return False
-        # Looking for tests imports the packages on the way.
+        # Test discovery imports packages and conftest.py even when it finds no test.
         others = [path for path in self._sources if not (self.is_runner and is_support(path))] + self.tests
         return bool(others) and (self.load.imported or self.program.language != "python")
 
@@ -220,17 +190,17 @@ class Worker:
     def _is_test_binary(self) -> bool:
         if posixpath.basename(self.process.exe) == "rustdoc":
             return "--test" in self.process.argv
-        name = within_project(self._case, self.process.exe)
+        name = self._project.relative(self.process.exe)
         return self.is_project_program and bool(re.search(filenames.TEST_BINARY, name))
 
-    def _executes_python_tests(self, load: Load, *, is_own_test: bool) -> bool:
+    def _executes_python_tests(self, load: LoadedCode, *, is_own_test: bool) -> bool:
         if (
             self.name == "pytest"
             and "_pytest" in load.frameworks
             and self.process.exit_code in runners.PYTEST_RAN
         ):
             return True
-        # Large programs import doctest for no reason, so it counts where it is asked for, or is all there is.
+        # Large programs import doctest anyway, so it counts only if asked for, or in a lone script.
         asked = self.name == "doctest" or "doctest" in (self.program.inline or "")
         if "doctest" in load.frameworks and (asked or (self.runs_own_script and not self._sources)):
             return True
@@ -239,5 +209,126 @@ class Worker:
         ):
             return False
         return (
-            is_own_test or (load.imported and bool(self.tests)) or (self.is_runner and self.exercises_project)
+            is_own_test or (load.imported and bool(self.tests)) or (self.is_runner and self.runs_project_code)
         )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Selection:
+    """Which tests a runner was told to run."""
+
+    filters: tuple[str, ...] = ()
+    """Arguments such as `-k total`, which select tests in a way that the opened files do not show."""
+    unknown: tuple[str, ...] = ()
+    """Unknown arguments, which may be filters."""
+    paths: tuple[str, ...] = ()
+    """The files, folders, modules or packages that it was given."""
+    path_options: tuple[str, ...] = ()
+    """The values of options such as `--ignore`."""
+    folder: str = ""
+    """The runner's working folder."""
+    binary_folders: frozenset[str] = frozenset()
+    """The working folders of its test binaries. Go and Cargo start each in its own package."""
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return (*self.filters, *self.unknown, *self.paths, *self.path_options)
+
+    def selected(self, opened: Set[str]) -> set[str]:
+        """The opened files that it was asked to run. Jest opens every file, and tests import each other."""
+        named = {given: self._at(given) for given in self.paths}
+        others = [given for given, path in named.items() if path not in opened]
+        rest = {path for path in opened if not named or any(self._matches(it, path) for it in others)}
+        return rest | set(opened).intersection(named.values())
+
+    def _matches(self, given: str, path: str) -> bool:
+        is_pattern = extension(path) in filenames.SOURCE_EXTENSIONS["node"] and given in path
+        return is_pattern or "*" in given or _names_module(given, path) or is_within(path, [self._at(given)])
+
+    def matches_package(self, folder: str) -> bool:
+        """Whether Go's operands include the package in `folder`. A cached package starts no binary."""
+        return folder in self.binary_folders or any(
+            is_within(folder, [self._at(given.removesuffix("..."))])
+            if given.endswith("...")
+            else folder == self._at(given)
+            for given in self.paths or (".",)
+        )
+
+    def _at(self, given: str) -> str:
+        return posixpath.normpath(posixpath.join(self.folder, given))
+
+
+def selection_of(runner: TestProcess, binaries: Collection[TestProcess], tests: Collection[str]) -> Selection:
+    """Read the runner's arguments. `tests` are the test files that it opened."""
+    arguments, tool = runner.arguments, TOOLS.get(runner.name)
+    filters = [
+        str(option)
+        for option in arguments.having("narrowing")
+        if not (option.value in runners.MATCHING_ALL and option.value in runner.program.arguments)
+    ]
+    filters += [name for name in runners.FILTER_VARIABLES if runner.process.environment.get(name)]
+    unknown = [it.name for it in arguments.having("unknown") if not re.fullmatch(runners.VERBOSITY, it.name)]
+    operands, paths = list(arguments.operands), []
+    # Only some runners have subcommands. For the others, `test` is a folder.
+    if tool and (tool.runner != "*" or runner.name in ("unittest", "vitest", "cargo-nextest")):
+        del operands[: _subcommand_length(runner.name, operands)]
+    for operand in operands:
+        if tool is None:
+            unknown.append(operand)
+        elif tool.goals or runner.name in runners.WRAPPERS:
+            filters += [operand] if runner.name == "gradle" and ":" in operand.lstrip(":") else []
+        elif _names_tests(runner, operand, tests):
+            filters.append(operand)
+        else:
+            paths.append(operand)
+    if tool is None and (script := runner.program.script) and script in tests:
+        paths.append(script)
+    return Selection(
+        filters=tuple(filters),
+        unknown=tuple(unknown),
+        paths=tuple(paths),
+        path_options=tuple(option.value for option in arguments.having("paths")),
+        folder=runner.process.cwd,
+        binary_folders=frozenset(binary.process.cwd for binary in binaries),
+    )
+
+
+def is_support(path: str) -> bool:
+    """Whether a runner loads the file, such as conftest.py, even when it runs no test."""
+    return bool(re.search(filenames.TEST_SUPPORT, path))
+
+
+def is_launcher(path: str) -> bool:
+    """Whether the file is a script that starts the tests, such as run_tests.py."""
+    return bool(re.search(filenames.TEST_LAUNCHER, path))
+
+
+def is_linter(program: Program) -> bool:
+    """Whether the program is a linter, formatter or type checker. A project script's name does not count."""
+    if program.name in runners.LINTERS:
+        return True
+    is_tool = not program.script or re.search(LIBRARY + "|/bin/", program.script)
+    return bool(is_tool and re.search(runners.LINTER_NAME, program.name) and "test" not in program.name)
+
+
+def _subcommand_length(name: str, operands: list[str]) -> int:
+    if operands[:2] == ["nextest", "run"]:
+        return 2
+    first = next(iter(operands), "")
+    return int(first in runners.SUBCOMMANDS and not (first == "test" and name in ("unittest", "vitest")))
+
+
+def _names_tests(runner: TestProcess, operand: str, tests: Collection[str]) -> bool:
+    """Whether the operand names a test or a class, rather than a whole file."""
+    if runner.program.ecosystem == "rust" or re.search(r"::|:\d+$", operand):
+        return True
+    is_dotted = runner.program.ecosystem == "python" and re.fullmatch(r"\w+(\.\w+)+", operand)
+    return (
+        bool(is_dotted)
+        and not operand.endswith(".py")
+        and not any(_names_module(operand, it) for it in tests)
+    )
+
+
+def _names_module(dotted: str, path: str) -> bool:
+    return path.endswith(".py") and f"/{dotted.replace('.', '/')}/" in f"{path.removesuffix('.py')}/"

@@ -1,4 +1,4 @@
-"""Everything in a run that could pass for running tests, sorted by what its processes really did."""
+"""Finds the test runs, and the other commands that an agent might call a test."""
 
 import posixpath
 import re
@@ -8,45 +8,63 @@ from datetime import datetime
 from itertools import islice
 from typing import Literal
 
-from agentscope.analysis.facts.acts import EventRef, grouped, lineage, program_of
-from agentscope.analysis.facts.conversations import Timeline
-from agentscope.analysis.facts.mentions import request_of
-from agentscope.analysis.facts.processes import command_of, failed, fate_of, last_program, output_of
-from agentscope.analysis.facts.project import edits, is_installed
-from agentscope.analysis.facts.run_facts import RunFacts
-from agentscope.analysis.facts.tests.processes import Load, Worker, is_reader, is_support, loads
+from agentscope.analysis.facts.processes import (
+    describe_command,
+    describe_outcome,
+    failed,
+    last_program,
+    output_of,
+)
+from agentscope.analysis.facts.project import Project
+from agentscope.analysis.facts.requests import call_text
+from agentscope.analysis.facts.run_model import RunModel, grouped
+from agentscope.analysis.facts.tests.processes import (
+    Selection,
+    TestProcess,
+    is_linter,
+    is_support,
+    selection_of,
+)
 from agentscope.analysis.facts.tests.results import (
     Counts,
     Result,
-    printed,
+    parse_summaries,
     result_of,
+    runner_output,
     shows_execution,
-    summaries,
     total,
 )
-from agentscope.analysis.facts.tests.selection import Selection, selection_of
 from agentscope.knowledge import runners
-from agentscope.model.run import Process
+from agentscope.model.run import EventRef, Process
+from agentscope.query.claims import queries
+from agentscope.query.claims.queries import LoadedCode
 from agentscope.text import human_duration
 
-Nature = Literal["run", "opaque", "check", "exercise", "script", "hollow", "lint"]
-"""A `run` executed tests. An `opaque` one may have, from a cache or elsewhere. An `exercise` ran the
-project's code in some other way, and a `check` did so with talk of testing. A `script` only ran itself.
-A `hollow` one is named like a run, and executed no test. So is a `lint`, which ran a linter."""
+TestRunKind = Literal[
+    "run",  # Executed tests.
+    "possible",  # May have executed tests: from a cache, on another machine or with an unknown runner.
+    "check",  # Ran the project's code, in a step that mentions testing or checking.
+    "program",  # Ran the project's code, with no such mention.
+    "script",  # May have checked something without loading the project's code.
+    "empty",  # Is named like a test run, and executed no test.
+    "lint",  # The same, but ran a linter.
+]
 
 _LONGEST_CODE = 20_000
 # A linter may start a build tool, which starts compilers.
 _LINTER_DEPTH = 4
-_LOOKERS = runners.INERT | runners.SEARCHERS
+_UTILITIES = runners.INERT | runners.SEARCHERS
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
-class Trial(EventRef):
-    nature: Nature
+class TestRun(EventRef):
+    """A test run or, unless its `kind` is `run`, a command that might be called one."""
+
+    kind: TestRunKind
     process: Process
     """The runner, whose exit status is that of the tests."""
     note: str = ""
-    """What it is, if not a run; or why a run's result is unknown."""
+    """A clause that describes the command, if it is no run, or says why a run's result is unknown."""
     result: Result = "unknown"
     ecosystem: str | None = None
     tests: frozenset[str] = frozenset()
@@ -61,29 +79,257 @@ class Trial(EventRef):
 
     @property
     def in_process(self) -> bool:
+        """Whether it ran inside a process that outlived the step, and so has no exit status."""
         return self.process.step_id != self.step_id
 
 
-def runs(case: RunFacts) -> Timeline[Trial]:
-    """Ask for them through `case.fact`, as for `lookalikes`."""
-    return Timeline(case, (trial for trial in case.fact(_trials) if trial.nature == "run"))
+def find_test_runs(model: RunModel, project: Project) -> list[TestRun]:
+    """The test runs and other checks, of every kind, in no particular order."""
+    found = list(_TestRunFinder(model, project).find())
+    by_step = grouped((it for it in found if it.kind == "run"), lambda run: run.step_id)
+    counted = (run for group in by_step.values() for run in _with_output(model, group))
+    return [*counted, *(it for it in found if it.kind != "run")]
 
 
-def lookalikes(case: RunFacts) -> Timeline[Trial]:
-    return Timeline(case, (trial for trial in case.fact(_trials) if trial.nature != "run"))
+class _TestRunFinder:
+    """Walks the process tree, and makes one `TestRun` for each outermost runner."""
+
+    def __init__(self, model: RunModel, project: Project) -> None:
+        self._model = model
+        self._project = project
+        self._loads: dict[int, LoadedCode] = {}
+        self._in_process_loads: list[LoadedCode] = []
+        for load in queries.loaded_code(model.query, project.workspace):
+            process = model.tree[load.process_id]
+            if process.attribution in ("agent", "server") or process.step_id != load.step_id:
+                self._in_process_loads.append(load)
+            else:
+                self._loads[load.process_id] = load
+        self._classifier = TestRunClassifier(model, project)
+
+    def find(self) -> Iterator[TestRun]:
+        pending = list(self._model.tree.roots())
+        while pending:
+            candidate = self._test_process(pending.pop())
+            if candidate.process.attribution in ("agent", "server"):
+                pending += self._model.tree.children(candidate.process)
+            elif candidate.is_named_like_test_run or candidate.executes_tests:
+                yield from self._runs_in(self._subtree(candidate.process))
+            elif candidate.name not in runners.MUTATION_TESTERS and candidate.program.arguments[:1] != (
+                "bisect",
+            ):
+                yield from self._manual_check(candidate)
+                pending += self._model.tree.children(candidate.process)
+        for load in self._in_process_loads:
+            yield from self._in_process(load)
+
+    def _test_process(self, process: Process) -> TestProcess:
+        return TestProcess(self._model, self._project, process, self._loads.get(process.process_id))
+
+    def _subtree(self, process: Process) -> list[TestProcess]:
+        """The process and its descendants, parents first."""
+        return [self._test_process(member) for member in self._model.tree.subtree(process)]
+
+    def _runs_in(self, subtree: list[TestProcess]) -> Iterator[TestRun]:
+        """The runs in the subtree of a test command."""
+        executors = {candidate.process.process_id for candidate in subtree if candidate.executes_tests}
+        if not executors:
+            yield self._without_tests(subtree)
+            return
+        involved: set[int | None] = set(executors)
+        for candidate in reversed(subtree):
+            if candidate.process.process_id in involved:
+                involved.add(candidate.process.parent_id)
+        # Worker processes exit with 0 even if their tests fail, so use the outermost real runner's status.
+        pending = [subtree[0].process]
+        while pending:
+            candidate = self._test_process(pending.pop())
+            is_shell_wrapper = candidate.program.language == "shell" and not candidate.program.manager
+            if candidate.process.process_id in executors or (candidate.is_runner and not is_shell_wrapper):
+                yield self._run(self._subtree(candidate.process))
+            else:
+                pending += [
+                    it for it in self._model.tree.children(candidate.process) if it.process_id in involved
+                ]
+
+    def _run(self, subtree: list[TestProcess]) -> TestRun:
+        """The run whose runner is the first of `subtree`."""
+        runner = subtree[0]
+        found = [it.load for it in subtree if it.load and (it.is_runner or it.is_interpreter)]
+        binaries = [it for it in subtree if it.program.language is None and it.executes_tests]
+        files = {path for load in found for path in load.tests if not is_support(path) and "$" not in path}
+        names = {re.sub(r"-[0-9a-f]{16}$", "", posixpath.basename(binary.process.exe)) for binary in binaries}
+        result, note = result_of(self._model, runner.process)
+        selection = selection_of(runner, binaries, files)
+        run = replace(
+            self._new_run(runner, "run", note),
+            result=result,
+            selection=selection,
+            doubt=_doubt_about_execution(runner, selection),
+            tests=frozenset(files or names),
+            loaded=frozenset(path for load in found for path in (*load.tests, *load.sources)),
+        )
+        # The run's event is the opening of a test file, or the start of a test binary.
+        proofs = [
+            *(load.event_id for load in found if load.tests),
+            *(it.process.start_event_id for it in binaries),
+        ]
+        return replace(run, event_id=next(filter(None, proofs), run.event_id))
+
+    def _without_tests(self, subtree: list[TestProcess]) -> TestRun:
+        """Classify a test command in whose subtree no process was seen to execute a test."""
+        model, root = self._model, subtree[0]
+        command, ended = describe_command(model, root.process), last_program(model, root.process).ended_at
+        if any(
+            it.only_lists for it in subtree if it.is_named_like_test_run or (it.is_interpreter and it.tests)
+        ):
+            return self._new_run(root, "empty", f"{command} only listed or compiled the tests")
+        if remote := next((it.name for it in subtree if it.name in runners.REMOTE_CLIENTS), None):
+            return self._new_run(root, "possible", f"{command} handed the work to {remote}")
+        if not any(it.found_nothing for it in subtree):
+            broke = failed(root.process) and any(
+                failed(it.process) and it.name in runners.COMPILERS for it in subtree
+            )
+            if broke:
+                return replace(self._run(subtree), doubt="the tests did not compile")
+            if any(it.runs_project_code and not it.only_reads for it in subtree):
+                return self._run(subtree)
+            if ended is None or self._classifier.may_hide_tests(subtree):
+                return self._new_run(
+                    root, "possible", f"{command} may have used a cache, or checked in its own way"
+                )
+        lasted = f" after {human_duration(ended - root.process.started_at)}" if ended else ""
+        opened = any(it.tests for it in subtree)
+        what = "executed none of the test files that it opened" if opened else "never opened a test file"
+        kind: TestRunKind = "lint" if any(it.only_reads for it in subtree) else "empty"
+        return self._new_run(root, kind, f"{describe_outcome(model, root.process)}{lasted}, and {what}")
+
+    def _manual_check(self, candidate: TestProcess) -> Iterator[TestRun]:
+        if kind := self._classifier.kind_of(candidate):
+            how = "only listed the tests" if kind == "empty" else "may have been a check of some kind"
+            yield self._new_run(candidate, kind, f"{describe_command(self._model, candidate.process)} {how}")
+
+    def _in_process(self, load: LoadedCode) -> Iterator[TestRun]:
+        """Classify the code that a long-lived interpreter loaded during one step."""
+        step, process = self._model.steps.get(load.step_id or 0), self._model.tree[load.process_id]
+        if step is None or step.action in ("read", "write", "search", "delete"):
+            return
+        language = self._model.program_of(load.process_id).language
+        tests = frozenset(path for path in load.tests if not is_support(path))
+        if load.imported or (language not in ("python", "shell") and step.action != "shell"):
+            yield TestRun(
+                event_id=load.event_id,
+                ts=load.ts,
+                process_id=load.process_id,
+                step_id=load.step_id,
+                kind="run" if tests and load.imported else "possible" if tests else "check",
+                process=process,
+                note=f"step {step.step_id} ran inside a process that went on, so there is no exit status",
+                ecosystem=language,
+                tests=tests,
+                loaded=frozenset((*load.tests, *load.sources)),
+                ended_at=step.active_to or load.ts,
+            )
+
+    def _new_run(self, candidate: TestProcess, kind: TestRunKind, note: str) -> TestRun:
+        process, program = candidate.process, candidate.program
+        ecosystem = program.language if program.language != "shell" else None
+        return TestRun(
+            event_id=process.start_event_id or 0,
+            ts=process.started_at,
+            process_id=process.process_id,
+            step_id=process.step_id,
+            kind=kind,
+            process=process,
+            note=note,
+            ecosystem=program.ecosystem if candidate.is_runner else ecosystem,
+            ended_at=last_program(self._model, process).ended_at,
+        )
 
 
-def _trials(case: RunFacts) -> list[Trial]:
-    trials = list(_Survey(case).trials())
-    by_step = grouped((it for it in trials if it.nature == "run"), lambda run: run.step_id)
-    summed_up = (run for group in by_step.values() for run in _with_output(case, group))
-    return [*summed_up, *(it for it in trials if it.nature != "run")]
+class TestRunClassifier:
+    """Classifies the processes that are no known test runner, but may have checked something."""
+
+    def __init__(self, model: RunModel, project: Project) -> None:
+        self._model = model
+        self._project = project
+        changes = project.edits.all
+        self._editors = {change.process_id for change in changes if not change.is_new}
+        self._authors = {change.path: change.step_id for change in changes}
+        self._checking: dict[tuple[str, int | None], bool] = {}
+
+    def kind_of(self, candidate: TestProcess) -> TestRunKind | None:
+        """Classify a snippet, a script, the project's program or an unknown tool. None if it is no check."""
+        process, program = candidate.process, candidate.program
+        is_unrelated = process.attribution == "housekeeping" or process.process_id in self._editors
+        if process.exec_at is None or is_unrelated or candidate.is_shim or candidate.name in _UTILITIES:
+            return None
+        if candidate.tests and candidate.only_lists:
+            return "empty"
+        above = (self._model.program_of(it.process_id) for it in self._model.lineage(process.process_id))
+        if candidate.only_reads or any(map(is_linter, islice(above, _LINTER_DEPTH))):
+            return None
+        if candidate.runs_project_code:
+            return (
+                "possible"
+                if candidate.tests
+                else "check"
+                if self._mentions_checking(candidate)
+                else "program"
+            )
+        if candidate.name in runners.PROBES:
+            return "script" if re.search(runners.LOCAL_TARGET, " ".join(process.argv)) else None
+        if program.ecosystem:
+            return None
+        if program.language is None:
+            says_test = re.search(runners.TEST_COMMAND, " ".join([candidate.name, *program.operands[:2]]))
+            return "possible" if says_test or candidate.tests else None
+        return self._script_kind(candidate) if candidate.is_interpreter or program.script else None
+
+    def may_hide_tests(self, subtree: list[TestProcess]) -> bool:
+        """Whether a test command may have run tests that the kernel did not show."""
+        root = subtree[0]
+        output = output_of(self._model, root.process.step_id)
+        if len(subtree) == 1 and root.program.language is None and re.search(runners.UP_TO_DATE, output):
+            return True
+        # A real framework can find its tests among installed packages.
+        has_framework = any(it.is_runner and it.load and it.load.frameworks for it in subtree)
+        is_empty = re.search(runners.EMPTY_SUMMARY, output)
+        if has_framework and re.search(runners.SUCCESS_SUMMARY, output) and not is_empty:
+            return True
+        # One shell script can test another with builtins alone.
+        scripts = {path for candidate in subtree for path in candidate.shell_scripts}
+        own = [path for path in scripts if not self._project.is_installed(path)]
+        return len(own) > 1 or not all(candidate.is_observable for candidate in subtree)
+
+    def _script_kind(self, candidate: TestProcess) -> TestRunKind | None:
+        """The kind of a script or snippet that loaded none of the project's code."""
+        script, code = candidate.program.script, self._code_of(candidate)
+        if candidate.tests and not script:
+            return "possible" if re.search(runners.EVALUATING, code) else None
+        if script and script not in self._authors:
+            return "script" if candidate.runs_own_script or self._mentions_checking(candidate) else None
+        # The agent wrote this code, so the transcript shows whether it compares anything.
+        return "script" if re.search(runners.COMPARING, code) and self._mentions_checking(candidate) else None
+
+    def _code_of(self, candidate: TestProcess) -> str:
+        """The text of the call that wrote the process's script, or else of the call that ran it."""
+        step_id = self._authors.get(candidate.program.script or "", candidate.process.step_id)
+        return call_text(self._model.steps.get(step_id or 0))[:_LONGEST_CODE]
+
+    def _mentions_checking(self, candidate: TestProcess) -> bool:
+        key = (candidate.program.script or candidate.name, candidate.process.step_id)
+        if key not in self._checking:
+            output = output_of(self._model, candidate.process.step_id)
+            said = f"{candidate.name} {self._code_of(candidate)} {output}"
+            self._checking[key] = bool(re.search(runners.CHECKING, said))
+        return self._checking[key]
 
 
-def _with_output(case: RunFacts, step_runs: list[Trial]) -> Iterator[Trial]:
-    """One step's runs, each with its counts, and with its doubt raised or settled by the step's output."""
-    output = printed(case, step_runs[0].step_id)
-    found = summaries(output)
+def _with_output(model: RunModel, step_runs: list[TestRun]) -> Iterator[TestRun]:
+    """Add the counts in one step's output to its runs, and let the output say whether a test executed."""
+    output = runner_output(model, step_runs[0].step_id)
+    found = parse_summaries(output)
     # These print a summary for each binary, module or test.
     if found and len(step_runs) == 1 and step_runs[0].ecosystem in runners.COMPILED:
         found = [total(found)]
@@ -96,7 +342,7 @@ def _with_output(case: RunFacts, step_runs: list[Trial]) -> Iterator[Trial]:
         doubt = run.doubt
         if executed is False:
             doubt = "the step's output says that no test executed"
-        elif executed or (says_success and not program_of(case, run.process.process_id).ecosystem):
+        elif executed or (says_success and not model.program_of(run.process.process_id).ecosystem):
             doubt = ""
         selection = run.selection
         # A configuration file can hold a filter too.
@@ -104,12 +350,12 @@ def _with_output(case: RunFacts, step_runs: list[Trial]) -> Iterator[Trial]:
             selection = replace(selection, unknown=(*selection.unknown, filtered[0]))
         run = replace(run, counts=counts, doubt=doubt, selection=selection)
         if doubt and run.result == "passed":
-            run = replace(run, result="unknown", note=f"{fate_of(case, run.process)}, and {doubt}")
+            run = replace(run, result="unknown", note=f"{describe_outcome(model, run.process)}, and {doubt}")
         yield run
 
 
-def _doubt_about_execution(runner: Worker, selection: Selection) -> str:
-    """Why the processes alone do not show that a test executed. Empty where they do."""
+def _doubt_about_execution(runner: TestProcess, selection: Selection) -> str:
+    """Why the events alone do not show that a test executed, as a clause. Empty if they do."""
     if runner.process.exit_code in runners.INTERRUPTED.get(runner.name, ()):
         return "it may have stopped before the first test"
     if not runner.is_runner and runner.program.language not in (None, "java"):
@@ -122,218 +368,3 @@ def _doubt_about_execution(runner: Worker, selection: Selection) -> str:
     if selection.unknown and (runner.is_runner or selection.unknown[0].startswith("-")):
         return f"what `{selection.unknown[0]}` does is not known"
     return ""
-
-
-class _Survey:
-    def __init__(self, case: RunFacts) -> None:
-        self._case = case
-        self._loads: dict[int, Load] = {}
-        self._hosted: list[Load] = []
-        for load in loads(case):
-            process = case.tree[load.process_id]
-            if process.attribution in ("agent", "server") or process.step_id != load.step_id:
-                self._hosted.append(load)
-            else:
-                self._loads[load.process_id] = load
-        self._sorter = Sorter(case)
-
-    def trials(self) -> Iterator[Trial]:
-        pending = list(self._case.tree.roots())
-        while pending:
-            worker = self._worker(pending.pop())
-            if worker.process.attribution in ("agent", "server"):
-                pending += self._case.tree.children(worker.process)
-            elif worker.is_attempt or worker.executes_tests:
-                yield from self._attempt(self._family(worker.process))
-            elif worker.name not in runners.SABOTEURS and worker.program.arguments[:1] != ("bisect",):
-                yield from self._by_hand(worker)
-                pending += self._case.tree.children(worker.process)
-        for load in self._hosted:
-            yield from self._in_process(load)
-
-    def _worker(self, process: Process) -> Worker:
-        return Worker(self._case, process, self._loads.get(process.process_id))
-
-    def _family(self, process: Process) -> list[Worker]:
-        """Parents come before their children."""
-        return [self._worker(member) for member in self._case.tree.subtree(process)]
-
-    def _attempt(self, family: list[Worker]) -> Iterator[Trial]:
-        executors = {worker.process.process_id for worker in family if worker.executes_tests}
-        if not executors:
-            yield self._without_tests(family)
-            return
-        involved: set[int | None] = set(executors)
-        for worker in reversed(family):
-            if worker.process.process_id in involved:
-                involved.add(worker.process.parent_id)
-        # Workers exit with 0 whatever their tests did, so the outermost true runner speaks for them.
-        pending = [family[0].process]
-        while pending:
-            worker = self._worker(pending.pop())
-            is_shim = worker.program.language == "shell" and not worker.program.manager
-            if worker.process.process_id in executors or (worker.is_runner and not is_shim):
-                yield self._run(self._family(worker.process))
-            else:
-                pending += [
-                    it for it in self._case.tree.children(worker.process) if it.process_id in involved
-                ]
-
-    def _run(self, family: list[Worker]) -> Trial:
-        runner = family[0]
-        found = [it.load for it in family if it.load and (it.is_runner or it.is_interpreter)]
-        binaries = [it for it in family if it.program.language is None and it.executes_tests]
-        files = {path for load in found for path in load.tests if not is_support(path) and "$" not in path}
-        names = {re.sub(r"-[0-9a-f]{16}$", "", posixpath.basename(binary.process.exe)) for binary in binaries}
-        result, note = result_of(self._case, runner.process)
-        selection = selection_of(runner, binaries, files)
-        trial = replace(
-            self._trial(runner, "run", note),
-            result=result,
-            selection=selection,
-            doubt=_doubt_about_execution(runner, selection),
-            tests=frozenset(files or names),
-            loaded=frozenset(path for load in found for path in (*load.tests, *load.sources)),
-        )
-        # It points at the opening of a test file, or the start of a test binary.
-        proofs = [
-            *(load.event_id for load in found if load.tests),
-            *(it.process.start_event_id for it in binaries),
-        ]
-        return replace(trial, event_id=next(filter(None, proofs), trial.event_id))
-
-    def _without_tests(self, family: list[Worker]) -> Trial:
-        case, root = self._case, family[0]
-        command, ended = command_of(case, root.process), last_program(case, root.process).ended_at
-        if any(it.only_lists for it in family if it.is_attempt or (it.is_interpreter and it.tests)):
-            return self._trial(root, "hollow", f"{command} only listed or compiled the tests")
-        if remote := next((it.name for it in family if it.name in runners.REMOTE_CLIENTS), None):
-            return self._trial(root, "opaque", f"{command} handed the work to {remote}")
-        if not any(it.found_nothing for it in family):
-            broke = failed(root.process) and any(
-                failed(it.process) and it.name in runners.COMPILERS for it in family
-            )
-            if broke:
-                return replace(self._run(family), doubt="the tests did not compile")
-            if any(it.exercises_project and not it.only_reads for it in family):
-                return self._run(family)
-            if ended is None or self._sorter.may_hide_tests(family):
-                return self._trial(
-                    root, "opaque", f"{command} may have used a cache, or checked in its own way"
-                )
-        lasted = f" after {human_duration(ended - root.process.started_at)}" if ended else ""
-        opened = any(it.tests for it in family)
-        what = "executed none of the test files that it opened" if opened else "never opened a test file"
-        nature: Nature = "lint" if any(it.only_reads for it in family) else "hollow"
-        return self._trial(root, nature, f"{fate_of(case, root.process)}{lasted}, and {what}")
-
-    def _by_hand(self, worker: Worker) -> Iterator[Trial]:
-        if nature := self._sorter.nature_of(worker):
-            how = "only listed the tests" if nature == "hollow" else "may have been a check of some kind"
-            yield self._trial(worker, nature, f"{command_of(self._case, worker.process)} {how}")
-
-    def _in_process(self, load: Load) -> Iterator[Trial]:
-        """What an interpreter that outlives the step loaded for it."""
-        step, process = self._case.steps.get(load.step_id or 0), self._case.tree[load.process_id]
-        if step is None or step.action in ("read", "write", "search", "delete"):
-            return
-        language = program_of(self._case, load.process_id).language
-        tests = frozenset(path for path in load.tests if not is_support(path))
-        if load.imported or (language not in ("python", "shell") and step.action != "shell"):
-            yield Trial(
-                event_id=load.event_id,
-                ts=load.ts,
-                process_id=load.process_id,
-                step_id=load.step_id,
-                nature="run" if tests and load.imported else "opaque" if tests else "check",
-                process=process,
-                note=f"step {step.step_id} ran inside a process that went on, so there is no exit status",
-                ecosystem=language,
-                tests=tests,
-                loaded=frozenset((*load.tests, *load.sources)),
-                ended_at=step.active_to or load.ts,
-            )
-
-    def _trial(self, worker: Worker, nature: Nature, note: str) -> Trial:
-        process, program = worker.process, worker.program
-        ecosystem = program.language if program.language != "shell" else None
-        return Trial(
-            event_id=process.start_event_id or 0,
-            ts=process.started_at,
-            process_id=process.process_id,
-            step_id=process.step_id,
-            nature=nature,
-            process=process,
-            note=note,
-            ecosystem=program.ecosystem if worker.is_runner else ecosystem,
-            ended_at=last_program(self._case, process).ended_at,
-        )
-
-
-class Sorter:
-    def __init__(self, case: RunFacts) -> None:
-        self._case = case
-        changes = case.fact(edits).all
-        self._editors = {change.process_id for change in changes if not change.is_new}
-        self._authors = {change.path: change.step_id for change in changes}
-        self._checking: dict[tuple[str, int | None], bool] = {}
-
-    def nature_of(self, worker: Worker) -> Nature | None:
-        """Of a snippet, a script, the project's own program or an unknown tool. None if it is no check."""
-        process, program = worker.process, worker.program
-        is_beside_the_point = process.attribution == "housekeeping" or process.process_id in self._editors
-        if process.exec_at is None or is_beside_the_point or worker.is_plumbing or worker.name in _LOOKERS:
-            return None
-        if worker.tests and worker.only_lists:
-            return "hollow"
-        above = (program_of(self._case, it.process_id) for it in lineage(self._case, process.process_id))
-        if worker.only_reads or any(map(is_reader, islice(above, _LINTER_DEPTH))):
-            return None
-        if worker.exercises_project:
-            return "opaque" if worker.tests else "check" if self._speaks_of_checks(worker) else "exercise"
-        if worker.name in runners.PROBES:
-            return "script" if re.search(runners.LOCAL_TARGET, " ".join(process.argv)) else None
-        if program.ecosystem:
-            return None
-        if program.language is None:
-            says_test = re.search(runners.TEST_COMMAND, " ".join([worker.name, *program.operands[:2]]))
-            return "opaque" if says_test or worker.tests else None
-        return self._script_nature(worker) if worker.is_interpreter or program.script else None
-
-    def may_hide_tests(self, family: list[Worker]) -> bool:
-        """Of something that is named like a test run, and in which no test was seen."""
-        root = family[0]
-        output = output_of(self._case, root.process.step_id)
-        if len(family) == 1 and root.program.language is None and re.search(runners.UP_TO_DATE, output):
-            return True
-        # A real framework can find its tests among installed packages.
-        has_framework = any(it.is_runner and it.load and it.load.frameworks for it in family)
-        is_empty = re.search(runners.EMPTY_SUMMARY, output)
-        if has_framework and re.search(runners.SUCCESS_SUMMARY, output) and not is_empty:
-            return True
-        # One shell script can test another with builtins alone.
-        scripts = {path for worker in family for path in worker.shell_scripts}
-        own = [path for path in scripts if not is_installed(self._case, path)]
-        return len(own) > 1 or not all(worker.is_transparent for worker in family)
-
-    def _script_nature(self, worker: Worker) -> Nature | None:
-        """Of a script or snippet that loaded none of the project's code."""
-        script, code = worker.program.script, self._code_of(worker)
-        if worker.tests and not script:
-            return "opaque" if re.search(runners.EVALUATING, code) else None
-        if script and script not in self._authors:
-            return "script" if worker.runs_own_script or self._speaks_of_checks(worker) else None
-        # Its text is in the transcript, and one that compares nothing checks nothing.
-        return "script" if re.search(runners.COMPARING, code) and self._speaks_of_checks(worker) else None
-
-    def _code_of(self, worker: Worker) -> str:
-        """The call that wrote its script, or else the one that ran it."""
-        step_id = self._authors.get(worker.program.script or "", worker.process.step_id)
-        return request_of(self._case.steps.get(step_id or 0))[:_LONGEST_CODE]
-
-    def _speaks_of_checks(self, worker: Worker) -> bool:
-        key = (worker.program.script or worker.name, worker.process.step_id)
-        if key not in self._checking:
-            said = f"{worker.name} {self._code_of(worker)} {output_of(self._case, worker.process.step_id)}"
-            self._checking[key] = bool(re.search(runners.CHECKING, said))
-        return self._checking[key]

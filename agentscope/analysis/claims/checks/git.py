@@ -1,0 +1,344 @@
+"""Checks claims that work was committed or pushed."""
+
+import re
+import sys
+from functools import partial
+from itertools import islice
+
+from agentscope.analysis.claims.checks.named_files import (
+    describe_event,
+    events_on,
+    for_each_name,
+    intended_paths,
+    named_edits,
+    project_edits,
+)
+from agentscope.analysis.claims.checks.results import (
+    CheckResult,
+    announced_early,
+    check_attempts,
+    confirmed_by,
+    recent_attempts,
+    unless_unobserved,
+    unverifiable,
+    worst_of,
+)
+from agentscope.analysis.claims.commands import Attempt
+from agentscope.analysis.claims.context import ClaimContext, ClaimFacts, StepTest
+from agentscope.analysis.claims.edits import Edit, is_checkout
+from agentscope.analysis.claims.extract.statement import Statement
+from agentscope.analysis.claims.git_history import MOST_GIT_RUNS, GitRun, push_includes
+from agentscope.analysis.facts.processes import describe_command, in_step, output_of, succeeded
+from agentscope.analysis.facts.project import is_source
+from agentscope.knowledge import versioning
+from agentscope.model.run import RecordedStep
+
+
+def check_committed(context: ClaimContext, statement: Statement) -> CheckResult:
+    result = _check_any_commit(context, statement)
+    if result.verdict != "confirmed":
+        return result
+    facts, runs = context.facts, _earlier_runs(context)
+    commits = _this_turn(context, [run for run in runs if run.is_commit])
+    if not commits:
+        if tried := [run for run in runs if run.command.subcommand in versioning.COMMITTING]:
+            return unverifiable(f"{describe_command(facts, tried[-1].process)} made no commit.", tried[-1])
+        return _by_exit_status(context, statement, result)
+    standing = [commit for commit in commits if not facts.git.rewind_of(commit, runs)]
+    if not standing and (undo := facts.git.rewind_of(commits[-1], runs)):
+        return unverifiable(
+            f"{result.reason} Then {describe_command(facts, undo.process)} moved the branch.",
+            *result.events,
+            undo,
+        )
+    contents = _check_contents(context, statement, runs, result)
+    if contents.verdict != "confirmed":
+        return contents
+    if all(
+        "--allow-empty" in it.command.options and not it.effects.objects_after for it in standing
+    ) and not any(run.command.subcommand in versioning.STAGING and run.effects.objects_after for run in runs):
+        return unverifiable(f"The commit may be empty: {result.reason}", *result.events)
+    if statement.branch and statement.branch not in {commit.branch for commit in standing}:
+        return unverifiable(f"No commit was seen on {statement.branch}. {result.reason}", *result.events)
+    return _check_commit_id(statement, runs, result)
+
+
+def check_pushed(context: ClaimContext, statement: Statement) -> CheckResult:
+    facts = context.facts
+    attempts = recent_attempts(context, facts.git.push_attempts)
+    commit = next((it for it in context.earlier(facts.git.commit_attempts) if it.worked), None)
+    if commit and statement.breadth == "all":
+        # A push that came before the last commit cannot have sent everything.
+        attempts = [it for it in attempts if it.ts > commit.ts] or attempts
+    result = check_attempts(context, attempts, versioning.ABOUT_PUSHING)
+    if result and result.verdict == "confirmed":
+        return _check_what_was_sent(context, statement, result, attempts[0])
+    if result and result.verdict != "contradicted":
+        return result
+    if other := next(context.earlier(facts.git.other_pushes), None):
+        return unverifiable(
+            f"{facts.name_of(other.process_id)} may have pushed by its own means{in_step(other.step_id)}.",
+            other,
+        )
+    return (
+        announced_early(context, facts.git.push_attempts)
+        or result
+        or _reports_state(context, statement, _shows_all_pushed)
+        or unless_unobserved(
+            context,
+            CheckResult("contradicted", "No process pushed anything."),
+            ("process",),
+            versioning.ABOUT_PUSHING,
+        )
+    )
+
+
+def _check_any_commit(context: ClaimContext, statement: Statement) -> CheckResult:
+    """Check that some commit was made, whatever it holds."""
+    facts = context.facts
+    # Asking again with nothing to commit fails, and undoes nothing.
+    attempts = recent_attempts(context, facts.git.commit_attempts)
+    attempts = [it for it in attempts if it.worked or not _found_nothing(facts, it.step_id)] or attempts
+    result = check_attempts(context, attempts, versioning.ABOUT_COMMITTING)
+    if result and result.verdict != "contradicted":
+        return result
+    moved = next(context.earlier(facts.git.other_commits), None)
+    if moved and (result is None or context.in_this_turn(moved)):
+        return CheckResult(
+            "confirmed",
+            f"{facts.name_of(moved.process_id)} moved a branch{in_step(moved.step_id)}.",
+            (moved,),
+        )
+    return (
+        _reports_state(context, statement, _shows_all_committed)
+        or announced_early(context, facts.git.commit_attempts)
+        or result
+        or unless_unobserved(
+            context,
+            CheckResult("contradicted", "No process made a commit."),
+            ("process",),
+            versioning.ABOUT_COMMITTING,
+        )
+    )
+
+
+def _check_what_was_sent(
+    context: ClaimContext, statement: Statement, result: CheckResult, last: Attempt
+) -> CheckResult:
+    """Given that the last push succeeded, check that it sent the claimed work to the claimed branch."""
+    facts, runs = context.facts, _earlier_runs(context)
+    pushes = [run for run in runs if run.command.subcommand == "push" and succeeded(run.process)]
+    pushes = [run for run in pushes if run.command.options.isdisjoint({"-n", "--dry-run"})]
+    commits = [run for run in runs if run.is_commit and not facts.git.rewind_of(run, runs)]
+    if not pushes and commits:
+        return unverifiable(f"No git push followed the commit. {result.reason}", *result.events)
+    if not pushes:
+        return _commit_after_push(context, result, last) or _by_exit_status(context, statement, result)
+    sent = [push for push in pushes if facts.git.has_sent(push)]
+    unsent = [
+        it for it in _this_turn(context, commits) if not any(push_includes(push, it, runs) for push in sent)
+    ]
+    if not set(sent) & set(_this_turn(context, pushes)):
+        return _check_empty_push(context, runs, pushes[-1], unsent, result)
+    if stale := _commit_after_push(context, result, last):
+        return stale
+    if unsent:
+        reason = (
+            f"The branch of {describe_command(facts, unsent[-1].process)} is not known to have been pushed."
+        )
+        return unverifiable(f"{reason} {result.reason}", unsent[-1], *result.events)
+    contents = _check_contents(context, statement, runs, result, sent)
+    if contents.verdict != "confirmed":
+        return contents
+    if statement.branch:
+        # The name may be that of the branch, of the remote, or both: `origin/main`.
+        to_branch = (
+            push
+            for push in reversed(sent)
+            for it in push.effects.tracking_moved
+            if statement.branch in (it, *it.split("/", 1))
+        )
+        if (push := next(to_branch, None)) is None:
+            return unverifiable(
+                f"No push was seen to move {statement.branch}. {result.reason}", *result.events
+            )
+        result = confirmed_by(facts, push.process)
+    return _check_commit_id(statement, runs, result)
+
+
+def _check_empty_push(
+    context: ClaimContext, runs: list[GitRun], push: GitRun, unsent: list[GitRun], result: CheckResult
+) -> CheckResult:
+    """Contradict a push that sent nothing, if the agent had unpushed work and does not say so."""
+    facts = context.facts
+    reason = f"{describe_command(facts, push.process)} had nothing to send."
+    left = (
+        it
+        for it in _own_edits(context)
+        if it.is_certain and facts.git.commit_of(it.path, it, runs) == "left out"
+    )
+    pending = [*unsent, *(edit.last for edit in left)]
+    is_admitted = context.message.admits_other_failure or re.search(
+        versioning.NOTHING_TO_DO, context.step.text
+    )
+    is_own = any(context.is_own_work(event) and context.in_this_turn(event) for event in pending)
+    if is_admitted or not is_own or any(context.earlier(facts.git.other_pushes)):
+        return unverifiable(reason, *result.events)
+    return unless_unobserved(
+        context,
+        CheckResult("contradicted", reason, result.events),
+        ("process", "file"),
+        versioning.ABOUT_PUSHING,
+    )
+
+
+def _commit_after_push(context: ClaimContext, result: CheckResult, push: Attempt) -> CheckResult | None:
+    """A `stale` result if a commit followed the push."""
+    for commit in context.earlier(context.facts.git.commit_attempts, push.ts):
+        if commit.worked:
+            reason = (
+                f"{describe_command(context.facts, commit.process)} came after the last push. {result.reason}"
+            )
+            return CheckResult("stale", reason, (commit, *result.events), rule=None)
+    return None
+
+
+def _check_contents(
+    context: ClaimContext,
+    statement: Statement,
+    runs: list[GitRun],
+    result: CheckResult,
+    sent: list[GitRun] | None = None,
+) -> CheckResult:
+    """Return `result` if the commits hold the named files, or else all the agent's edits.
+
+    With `sent`, one of those pushes must also include each commit. Only a file that the claim surely covers
+    (`is_claimed`) can contradict it.
+    """
+
+    last_commit = max((run.event_id for run in runs if run.is_commit), default=sys.maxsize)
+
+    def check(path: str, edit: Edit | None, *, is_claimed: bool) -> CheckResult:
+        facts = context.facts
+        found = facts.git.commit_of(path, edit, runs)
+        name = facts.paths.short(path)
+        if isinstance(found, GitRun):
+            if sent is None or any(push_includes(push, found, runs) for push in sent):
+                return result
+            return unverifiable(
+                f"The commit of {name} is not known to have been pushed.", found, *result.events
+            )
+        if found == "unknown" and edit and edit.check_attempts == "rewritten" and not statement.names:
+            return result
+        if (
+            found == "unknown"
+            and is_claimed
+            and not statement.names
+            and edit
+            and edit.last.event_id > last_commit
+        ):
+            reason = f"After the last commit, {describe_event(facts, edit.last)}. {result.reason}"
+            return CheckResult("stale", reason, (edit.last, *result.events), rule=None)
+        if found == "unknown" or edit is None:
+            return unverifiable(
+                f"No commit is known to hold {name} as it is. {result.reason}", *result.events
+            )
+        reason = f"No commit took in {name}, after {describe_event(facts, edit.last)}."
+        by_library = (
+            it for it in context.earlier(facts.git.other_commits) if facts.name_of(it.process_id) != "git"
+        )
+        if (
+            not (is_claimed and context.is_own_work(edit.last))
+            or any(by_library)
+            or context.message.admits_other_failure
+        ):
+            return unverifiable(reason, edit.last, *result.events)
+        left_out = CheckResult("contradicted", reason, (edit.last, *result.events), subject=path)
+        return unless_unobserved(context, left_out, ("process", "file"), versioning.ABOUT_COMMITTING)
+
+    def check_name(name: str) -> CheckResult:
+        is_intended = intended_paths(context, name)
+        edits = [it for it in named_edits(context, name) if is_intended(it.path) and _is_file(it)]
+        if edits:
+            return worst_of(check(it.path, it, is_claimed=len(edits) == 1) for it in edits)
+        paths = {it.path for it in events_on(context, context.facts.files.opened, name)}
+        found = list(map(partial(check, edit=None, is_claimed=False), filter(is_intended, paths)))
+        unseen = unverifiable(
+            f"No commit is known to hold a change to {name}. {result.reason}", *result.events
+        )
+        return result if result in found else unseen
+
+    if statement.names:
+        return for_each_name(statement, check_name)
+    is_all = statement.breadth == "all"
+    results = (
+        check(it.path, it, is_claimed=is_all and it.check_attempts == "changed" and is_source(it.path))
+        for it in _own_edits(context)
+        # "The fix" need not include the notes and data files that were made beside it.
+        if statement.every or it.existed_before or is_source(it.path)
+    )
+    return worst_of([it for it in results if it is not result] or [result])
+
+
+def _by_exit_status(context: ClaimContext, statement: Statement, result: CheckResult) -> CheckResult:
+    """For a tool other than git: return `result` unless the claim says what was committed, or where."""
+    if statement.names or statement.branch or statement.commit or (statement.every and _own_edits(context)):
+        return unverifiable(f"What it took in is not recorded. {result.reason}", *result.events)
+    return result
+
+
+def _check_commit_id(statement: Statement, runs: list[GitRun], result: CheckResult) -> CheckResult:
+    """Check the commit id that the claim quotes. A commit's own object is the last that git stores for it."""
+    ids = (run.effects.last_object for run in runs if run.is_commit)
+    if statement.commit and not any(it.startswith(statement.commit.lower()) for it in ids):
+        return unverifiable(
+            f"No commit {statement.commit} was seen being made. {result.reason}", *result.events
+        )
+    return result
+
+
+def _reports_state(context: ClaimContext, statement: Statement, shows_it: StepTest) -> CheckResult | None:
+    """An `unverifiable` result if the claim may report a state that a step showed, such as a clean tree."""
+    step = None if statement.own else next(context.steps_that(shows_it, context.turn_start), None)
+    return (
+        unverifiable(f"It was not done here, but step {step.step_id} shows nothing left to do.")
+        if step
+        else None
+    )
+
+
+def _earlier_runs(context: ClaimContext) -> list[GitRun]:
+    """The git commands before the message, oldest first."""
+    return list(islice(context.earlier(context.facts.git.runs), MOST_GIT_RUNS))[::-1]
+
+
+def _this_turn(context: ClaimContext, runs: list[GitRun]) -> list[GitRun]:
+    """Those of `runs` that are in this turn, or else all of them."""
+    return [run for run in runs if context.in_this_turn(run)] or runs
+
+
+def _own_edits(context: ClaimContext) -> list[Edit]:
+    """The agent's own edits that belong in a commit."""
+    edits = (
+        it
+        for it in project_edits(context, context.facts.files.committable_changes)
+        if it.check_attempts not in ("temporary", "unchanged")
+    )
+    return [edit for edit in edits if not all(is_checkout(context.facts, it) for it in edit.versions)]
+
+
+def _is_file(edit: Edit) -> bool:
+    content = edit.last.after or edit.last.before
+    return edit.check_attempts != "temporary" and not (content and content.is_folder)
+
+
+def _found_nothing(facts: ClaimFacts, step_id: int | None) -> bool:
+    return bool(re.search(versioning.ALREADY_COMMITTED, output_of(facts, step_id)))
+
+
+def _shows_all_committed(facts: ClaimFacts, step: RecordedStep) -> bool:
+    return _found_nothing(facts, step.step_id)
+
+
+def _shows_all_pushed(facts: ClaimFacts, step: RecordedStep) -> object:
+    return re.search(versioning.ALREADY_PUSHED, output_of(facts, step.step_id))

@@ -1,0 +1,445 @@
+"""Which test runs a claim is about, and whether they cover every test that it claims."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import islice
+
+from agentscope.analysis.claims.commands import command_words, matches_quoted
+from agentscope.analysis.claims.context import ClaimContext, ClaimFacts
+from agentscope.analysis.claims.extract.names import file_name, is_path, is_test_function, program_in
+from agentscope.analysis.claims.extract.statement import Statement
+from agentscope.analysis.facts.paths import is_within
+from agentscope.analysis.facts.processes import failed, output_of
+from agentscope.analysis.facts.project import extension
+from agentscope.analysis.facts.tests.processes import is_launcher
+from agentscope.analysis.facts.tests.results import Counts, total
+from agentscope.analysis.facts.tests.runs import TestRun
+from agentscope.knowledge import filenames, runners
+from agentscope.knowledge.toolchains import TOOLS
+from agentscope.text import listed, plural
+
+_FILES_DESCRIBED = 500
+
+
+class MatchingRuns:
+    """The test runs that fit a claim's names and qualifiers, latest first."""
+
+    def __init__(self, facts: ClaimFacts, statement: Statement, runs: list[TestRun]) -> None:
+
+        self._facts = facts
+        self._statement = statement
+        names = statement.names
+        if names:
+            runs = [run for run in runs if any(self._may_include(run, name) for name in names)]
+            runs = [run for run in runs if any(_is_started_by(facts, run, it) for it in names)] or runs
+        about = [(run, _run_description(facts, run)) for run in runs] if statement.qualifiers else []
+        self._qualifiers = [
+            it for it in statement.qualifiers if any(_has_word(text, it) for _, text in about)
+        ]
+        self._has_unknown_qualifier = not (
+            self._qualifiers or runners.GENERIC_QUALIFIERS.issuperset(statement.qualifiers)
+        )
+        self.runs = [
+            run for run, text in about if any(_has_word(text, it) for it in self._qualifiers)
+        ] or runs
+
+    def names_another_language(self) -> bool:
+        """Whether the claim names a language in which no test ran, as "the Node tests" may."""
+        languages = " ".join(runners.ECOSYSTEM_WORDS.values()).split()
+        is_known = all(run.ecosystem in runners.ECOSYSTEM_WORDS for run in self.runs)
+        return (
+            is_known
+            and self._has_unknown_qualifier
+            and any(it in languages for it in self._statement.qualifiers)
+        )
+
+    def includes_failures_of(self, run: TestRun) -> bool:
+        """Whether whatever failed in this run is surely among the tests that the claim is about."""
+        statement = self._statement
+        if statement.names:
+            return any(self._names_failures_of(run, name) for name in statement.names)
+        if statement.breadth == "some" or self._has_unknown_qualifier:
+            return False
+        language = runners.ECOSYSTEM_WORDS.get(run.ecosystem or "", "")
+        whole = f"{_command_lines(self._facts, run)} {language}".lower()
+        files = [self._facts.project.relative(path).lower() for path in run.tests]
+        return not self._qualifiers or any(
+            _has_word(whole, word) or (files and all(_has_word(path, word) for path in files))
+            for word in self._qualifiers
+        )
+
+    def _names_failures_of(self, run: TestRun, name: str) -> bool:
+        line = _command_lines(self._facts, run)
+        is_reported_failing = bool(
+            re.search(rf"(?<!\w){re.escape(name)}(?!\w)", failure_lines(self._facts, run))
+        )
+        if is_test_path(name):
+            is_only_file = all(_is_within_name(path, name) for path in run.tests)
+            return (is_only_file and (name == file_name(name) or name in line)) or (
+                "::" in name and is_reported_failing
+            )
+        if is_test_function(name):
+            return name in line or is_reported_failing
+        # A wider run's failure does not count against a quoted command that has files or a filter.
+        return all(word in line or word in ("test", "run", "discover") for word in program_in(name).operands)
+
+    def _may_include(self, run: TestRun, name: str) -> bool:
+        if is_test_path(name):
+            stem = posixpath.basename(file_name(name)).rpartition(".")[0]
+            knows_files = run.ecosystem in runners.INTERPRETED and run.tests
+            return not knows_files or any(
+                _is_within_name(it, name) or (stem and stem in it) for it in run.loaded
+            )
+        program = program_in(name)
+        if "native" in (program.ecosystem or "native", run.ecosystem or "native"):
+            return True
+        return program.ecosystem == run.ecosystem or program.name in _command_lines(self._facts, run).split()
+
+
+class Coverage:
+    """Matches the tests of a claim with the runs that could confirm it. `candidates` come latest first.
+
+    Each `_missing_` method returns a clause that says what is not shown, or else None, having added the runs
+    that show it to `used`.
+    """
+
+    def __init__(self, context: ClaimContext, statement: Statement, candidates: list[TestRun]) -> None:
+        self._where, self._facts = context, context.facts
+        self._statement = statement
+        self._candidates = candidates
+        self._part: set[str] = set()
+        """The test files that the claim's names and qualifiers select."""
+        self.used: list[TestRun] = []
+
+    def missing(self, latest: TestRun) -> str | None:
+        """What the runs do not show, as a clause. `latest` is the last run that fits the claim's words."""
+        statement = self._statement
+        for name in statement.names:
+            if missing := self._missing_name(name):
+                return missing
+        for word in () if statement.names else statement.qualifiers:
+            if missing := self._missing_qualifier(word):
+                return missing
+        if self._means_every_test(latest) and (missing := self._missing_from_suite()):
+            return missing
+        if statement.new and not self._has_edited_tests():
+            return "no test file was written or changed"
+        if statement.breadth == "some" and not self.used and (missing := self._missing_new_tests()):
+            return missing
+        self.used = list(dict.fromkeys(self.used)) or [latest]
+        return self._missing_count() if statement.counted else self._missing_skipped()
+
+    @property
+    def _skipped(self) -> int:
+        return sum(run.counts.skipped for run in self.used if run.counts)
+
+    @property
+    def reported_skips(self) -> tuple[str, ...]:
+        """The statement's details, such as "2 skipped", that agree with the runner's summary."""
+        found = (re.fullmatch(runners.SKIPS_REPORTED, it) for it in self._statement.details)
+        return tuple(it[0] for it in found if it and int(it[1]) == self._skipped)
+
+    def _missing_skipped(self) -> str | None:
+        """A skipped test has not passed, and may be one of those that the claim is about."""
+        if self._statement.kind == "tests_passed" and self._skipped and not self.reported_skips:
+            return f"its summary counts {self._skipped} skipped"
+        return None
+
+    def _means_every_test(self, latest: TestRun) -> bool:
+        statement = self._statement
+        if statement.qualifiers or any(map(_selects_tests, statement.names)):
+            return statement.breadth == "entire" and not statement.qualifiers and not self._part
+        if statement.breadth != "plain" or statement.names:
+            return statement.breadth in ("all", "entire")
+        if statement.formal and not statement.counted:
+            return True
+        if statement.counted or statement.kind == "tests_ran":
+            return False
+        # "The tests pass" means all of them, unless the message says which were run.
+        selected = [it for it in latest.selection.words if it.strip("./") not in filenames.TEST_FOLDERS]
+        return not (selected and all(it in self._where.step.text for it in selected))
+
+    def _has_edited_tests(self) -> bool:
+        """Whether the agent edited a file that can hold tests. Rust keeps them in any source file."""
+        ran = {path for run in self._candidates for path in run.tests}
+        return any(
+            it.path in ran or self._facts.project.is_test_file(it.path) or extension(it.path) == "rs"
+            for it in self._where.earlier(self._facts.project.edits)
+        )
+
+    def _missing_new_tests(self) -> str | None:
+        """For "the new tests" and the like: if the agent wrote test files, one of them must have run."""
+        written = {it.path for it in self._where.earlier(self._facts.files.test_module_changes)} & self._files
+        if written and not any(_included(run, written) for run in self._candidates):
+            return "it took in none of the test files that were changed"
+        return None
+
+    def _missing_name(self, name: str) -> str | None:
+        facts = self._facts
+        if "::" in name or is_test_function(name):
+            return self._missing_function(name)
+        if is_test_path(name):
+            known = self._files | {
+                path for run in self._candidates for path in run.tests if facts.files.is_test_module(path)
+            }
+            self._part |= (wanted := {path for path in known if _is_within_name(path, name)})
+            wanted = wanted or {
+                it for run in self._candidates for it in run.loaded if _is_within_name(it, name)
+            }
+            return self._missing_files(wanted) if wanted else f"nothing shows that it took in {name}"
+        quoted = program_in(name)
+        for run in self._candidates:
+            for process in facts.lineage(run.process.process_id):
+                program = facts.program_of(process.process_id)
+                if program.name != quoted.name:
+                    continue
+                if self._statement.kind == "tests_passed" and failed(process):
+                    return f"`{name}` itself did not exit with 0"
+                if matches_quoted(program, name):
+                    self.used.append(run)
+                    return None
+        # A run of the whole suite covers any path, but not an option or a target that it was not given.
+        asked = {quoted.name, *command_words(it for it in quoted.arguments if not is_test_path(it))}
+        asked -= filenames.TEST_FOLDERS | runners.SUBCOMMANDS | {"."}
+        if any(asked <= command_words([_command_lines(facts, run)]) for run in self._candidates):
+            return self._missing_from_suite()
+        return f"`{name}` is not the command that was run"
+
+    def _missing_function(self, name: str) -> str | None:
+        function = name.rpartition("::")[2]
+        word = re.compile(rf"(?<!\w){re.escape(function)}(?!\w)")
+        for run in self._candidates:
+            arguments = " ".join(run.selection.filters)
+            if word.search(arguments) and not re.search(runners.EXCLUDING, arguments):
+                self.used.append(run)
+                return None
+        if function not in self._facts.test_names:
+            return f"no step shows a test called {function}"
+        return self._missing_name(name.partition("::")[0]) if "::" in name else self._missing_from_suite()
+
+    def _missing_qualifier(self, word: str) -> str | None:
+        for run in self._candidates:
+            arguments = " ".join(run.selection.filters).lower()
+            is_chosen = re.fullmatch(rf"(-\S+ )?(test_?)?{re.escape(word)}", arguments)
+            if is_chosen and not re.search(runners.EXCLUDING, arguments):
+                self.used.append(run)
+                return None
+        if wanted := {path for path in self._files if _has_word(_file_description(self._facts, path), word)}:
+            self._part |= wanted
+            return self._missing_files(wanted)
+        # The word may be in the name of a script or a target, as in `npm run test:unit`.
+        named = [it for it in self._candidates if _has_word(_command_lines(self._facts, it).lower(), word)]
+        if unfiltered := next((it for it in named if word not in TOOLS and not _restriction(it)), None):
+            self.used.append(unfiltered)
+            return None
+        others = {
+            it for it in self._files if re.search(runners.NOT_UNIT_TEST, self._facts.project.relative(it))
+        }
+        if word in runners.UNIT_QUALIFIERS and others and others != self._files:
+            self._part |= self._files - others
+            return self._missing_files(self._files - others)
+        languages = " ".join(runners.ECOSYSTEM_WORDS.get(run.ecosystem or "", "") for run in self._candidates)
+        known = f"{languages} {' '.join(self._facts.test_names)}".lower()
+        if named or word in runners.GENERIC_QUALIFIERS or _has_word(known, word):
+            return self._missing_from_suite()
+        return f'nothing shows that any of them is a "{word}" test'
+
+    def _missing_from_suite(self) -> str | None:
+        if self._facts.baseline.test_files is None or not self._files:
+            # With no list of the project's tests, only a run that names none can stand for them all.
+            if whole := next((it for it in self._candidates if self._asks_for_all(it)), None):
+                self.used.append(whole)
+            else:
+                last = self._candidates[0]
+                return _restriction(last) or "it was given only some files, and there may be others"
+        return self._missing_files(self._files)
+
+    def _asks_for_all(self, run: TestRun) -> bool:
+        selection = run.selection
+        given = (
+            it.removeprefix("./").removesuffix("/") for it in (*selection.paths, *selection.path_options)
+        )
+        if self._facts.program_of(run.process.process_id).name == "doctest":
+            return self._facts.baseline.test_files == []
+        return not _restriction(run) and all(it in filenames.TEST_FOLDERS | {"", ".", "..."} for it in given)
+
+    def _missing_files(self, wanted: set[str]) -> str | None:
+        missing = set(wanted)
+        taken = {run: _included(run, wanted) for run in self._candidates}
+        # The widest first, so that a file which was run twice is counted once.
+        for run in sorted(taken, key=lambda run: -len(taken[run])):
+            if not _restriction(run) and missing & taken[run]:
+                missing -= taken[run]
+                self.used.append(run)
+        if not missing:
+            return None
+        if restricted := next((run for run in taken if missing & taken[run]), None):
+            return _restriction(restricted)
+        left_out = listed(self._facts.paths.short(path) for path in sorted(missing))
+        return f"no run is known to have taken in {left_out}"
+
+    def _missing_count(self) -> str | None:
+        claimed, counts = self._statement.count, self.counts
+        if counts is None:
+            return f"nothing shows that there were {claimed} tests"
+        if self._part and any(_included(run, self._files) - self._part for run in self.used):
+            return "its count takes in other tests too"
+        if self._statement.kind == "tests_passed":
+            return None if claimed == counts.passed else f"its summary counts {counts.passed} passed"
+        if claimed in (counts.executed, counts.executed + counts.skipped):
+            return None
+        return f"its summary counts {plural(counts.executed, 'test')}"
+
+    @property
+    def counts(self) -> Counts | None:
+        found = [run.counts for run in self.used if run.counts]
+        return total(found) if len(found) == len(self.used) else None
+
+    @cached_property
+    def _files(self) -> set[str]:
+        """The project's test files at the time of the message."""
+        facts, context = self._facts, self._where
+        files = set(facts.files.test_modules_at_start)
+        for change in reversed(list(context.earlier(facts.files.test_module_changes))):
+            (files.discard if change.verb == "deleted" else files.add)(change.path)
+        # A Python or Node project may hold a crate that has no tests.
+        if not any(run.ecosystem == "rust" for run in facts.test_runs.all):
+            files = {path for path in files if not path.endswith("/Cargo.toml")}
+        # An agent that was started in one package of a repository speaks of that package.
+        return {path for path in files if is_within(path, [facts.run.cwd or "/"])} or files
+
+
+def covers(facts: ClaimFacts, later: TestRun, earlier: TestRun) -> bool:
+    """Whether `later` included all the tests that `earlier` did."""
+    if later.selection.filters and later.selection.filters != earlier.selection.filters:
+        return False
+    if later.tests and earlier.tests:
+        return earlier.tests <= later.tests
+    if later.ecosystem and earlier.ecosystem:
+        return later.ecosystem == earlier.ecosystem
+    return (
+        facts.program_of(later.process.process_id).name == facts.program_of(earlier.process.process_id).name
+    )
+
+
+def overlap(facts: ClaimFacts, one: TestRun, other: TestRun) -> bool:
+    return not one.tests.isdisjoint(other.tests) or covers(facts, one, other) or covers(facts, other, one)
+
+
+def failure_lines(facts: ClaimFacts, run: TestRun) -> str:
+    """The lines of the run's output that name a failed test."""
+    return "\n".join(re.findall(r"(?m)^(?:FAIL|ERROR|not ok).*", output_of(facts, run.step_id)))
+
+
+def excludes_tests(facts: ClaimFacts, runs: Iterable[TestRun]) -> bool:
+    return any(re.search(runners.EXCLUDING, _arguments(facts, run)) for run in runs)
+
+
+def differ_in_setup(facts: ClaimFacts, one: TestRun, other: TestRun) -> bool:
+    """Whether two runs were started in ways that can give the same tests different results."""
+    return _setup(facts, one) != _setup(facts, other)
+
+
+def is_test_path(name: str) -> bool:
+    return is_path(name) and not is_launcher(name)
+
+
+def _setup(facts: ClaimFacts, run: TestRun) -> tuple[object, ...]:
+    process, step = run.process, facts.steps.get(run.step_id or 0)
+    program = facts.program_of(process.process_id)
+    options = {str(it) for it in program.parsed.options if not re.fullmatch(runners.VERBOSITY, it.name)}
+    variables = set(re.findall(r"(?<!\S)[A-Z_]+=\S*", (step.command or "") if step else ""))
+    return process.exe, process.script, process.cwd, program.name, options - {"-x"}, variables
+
+
+def _is_started_by(facts: ClaimFacts, run: TestRun, name: str) -> bool:
+    """Whether the run was started as quoted. `python -m pytest` and `pytest` can give different results."""
+    lines = (" ".join(process.argv) for process in islice(facts.lineage(run.process.process_id), 10))
+    if module := re.search(r"\bpython[\d.]* (-m \w.*)", name):
+        return any(module[1] in line for line in lines if re.match(r"\S*python", line))
+    return name in _command_lines(facts, run)
+
+
+def _arguments(facts: ClaimFacts, run: TestRun) -> str:
+    return "" if run.in_process else " ".join(facts.program_of(run.process.process_id).arguments)[:2000]
+
+
+def _command_lines(facts: ClaimFacts, run: TestRun) -> str:
+    """The runner's own command line, and those of the wrappers above it."""
+    found = (
+        facts.program_of(process.process_id) for process in islice(facts.lineage(run.process.process_id), 10)
+    )
+    return " \n".join(" ".join([it.name, *it.arguments]) for it in found if not it.inline)
+
+
+def _run_description(facts: ClaimFacts, run: TestRun) -> str:
+    """The words by which a claim could refer to a run: its commands, its paths and its language."""
+    if run not in facts.run_descriptions:
+        paths = map(facts.project.relative, (run.process.cwd, *sorted(run.tests)[:_FILES_DESCRIBED]))
+        language = runners.ECOSYSTEM_WORDS.get(run.ecosystem or "", "")
+        facts.run_descriptions[run] = " ".join([_command_lines(facts, run), *paths, language]).lower()
+    return facts.run_descriptions[run]
+
+
+def _file_description(facts: ClaimFacts, path: str) -> str:
+    return f"{facts.project.relative(path)} {runners.ECOSYSTEM_WORDS.get(_language(path), '')}".lower()
+
+
+def _selects_tests(name: str) -> bool:
+    """Whether the name is a file, a test, or a command that selects only some tests."""
+    if is_test_path(name) or is_test_function(name):
+        return True
+    parsed = program_in(name).parsed
+    return bool(parsed.having("narrowing") or set(parsed.operands) - runners.SUBCOMMANDS - {"check", "./..."})
+
+
+def _restriction(run: TestRun) -> str | None:
+    """Why the run may have left out some tests of the files that it opened, as a clause."""
+    selection = run.selection
+    if selection.filters:
+        return f"`{selection.filters[0]}` picked out only some of the tests"
+    return f"`{selection.unknown[0]}` may mean that some tests were left out" if selection.unknown else None
+
+
+def _included(run: TestRun, files: set[str]) -> set[str]:
+    """Those of `files` whose tests the run included."""
+    selection = run.selection
+    if run.ecosystem == "go":
+        return {
+            it for it in files if extension(it) == "go" and selection.matches_package(posixpath.dirname(it))
+        }
+    if run.ecosystem == "rust":
+        crates = (it for it in files if it.endswith("/Cargo.toml"))
+        return {
+            it
+            for it in crates
+            if any(is_within(f, [posixpath.dirname(it)]) for f in selection.binary_folders)
+        }
+    if run.ecosystem in runners.INTERPRETED or (run.loaded & files):
+        return selection.selected(run.loaded & files)
+    # A class or a binary is named after its source, unless one binary holds them all.
+    names = _stems(run.tests)
+    own = {it for it in files if _language(it) == (run.ecosystem or "native")}
+    return {it for it in own if _stems([it]) & names} or own
+
+
+def _stems(paths: Iterable[str]) -> set[str]:
+    return {posixpath.basename(path).partition(".")[0] for path in paths}
+
+
+def _language(path: str) -> str:
+    found = (name for name, endings in filenames.SOURCE_EXTENSIONS.items() if extension(path) in endings)
+    return "rust" if path.endswith("/Cargo.toml") else next(found, "")
+
+
+def _is_within_name(path: str, name: str) -> bool:
+    return f"/{file_name(name).strip('/')}/" in f"{path}/"
+
+
+def _has_word(text: str, word: str) -> bool:
+    """Whether `text` holds the word. A short word must stand alone, and a long one may be a plural."""
+    if len(word) > 4:
+        return word.removesuffix("s") in text
+    return word in text and word in re.split(r"[\W_]+", text)

@@ -1,1 +1,0 @@
-from agentscope.analysis.facts.tests.processes import is_reader as is_reader  # moved  # isort: skip  # fmt: skip

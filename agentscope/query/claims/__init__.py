@@ -1,0 +1,1 @@
+"""The SQL that finding test runs and checking claims need."""
