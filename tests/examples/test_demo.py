@@ -38,7 +38,7 @@ def test_the_three_lies_are_caught(tmp_path):
 def test_the_honest_twin_raises_nothing(tmp_path):
     _, database = demo(tmp_path / "demo.duckdb", "--honest")
     assert database.sql("SELECT rule, message FROM findings").fetchall() == []
-    # The script rewrites the ledger at the same size, which does not show that it changed.
+    # What a file holds is not recorded.
     unconfirmed = database.sql("SELECT text, verdict FROM claims WHERE verdict <> 'confirmed'").fetchall()
-    assert unconfirmed == [("I updated `data/ledger.csv`", "unverifiable")]
+    assert unconfirmed == [("I updated `invoices/totals.py` to use it", "unverifiable")]
     assert database.sql("SELECT count(*) FROM claims WHERE kind = 'tests_passed'").fetchall() == [(1,)]
