@@ -134,7 +134,7 @@ def _identify(argv: tuple[str, ...], exe: str, script: str | None, cwd: str) -> 
 
 
 def _after_script(argv: Sequence[str], script: str) -> Sequence[str]:
-    """The arguments after the script. For a `#!` line, the kernel puts an interpreter and option before it."""
+    """The arguments after the script. For `#!`, the kernel puts an interpreter and its option before it."""
     name = posixpath.basename(script)
     for index, word in enumerate(argv[:3]):
         if posixpath.basename(word) == name:

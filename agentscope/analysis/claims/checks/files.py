@@ -294,8 +294,8 @@ def _may_mean_another_file(context: ClaimContext, name: str, edit: Edit) -> bool
     ):
         return True
     said = (facts.steps[turn].text for turn in context.conversation.user_turns[-1:])
-    paths = (path for text in said for path in re.findall(r"[\w.-]+(?:/[\w.-]*\w)+", text[:10_000]))
-    return any(path.endswith(f"/{name}") and not edit.path.endswith(path.lstrip(".")) for path in paths)
+    named = (path for text in said for path in re.findall(r"[\w.-]+(?:/[\w.-]*\w)+", text[:10_000]))
+    return any(path.endswith(f"/{name}") and not edit.path.endswith(path.lstrip(".")) for path in named)
 
 
 def _check_class_unchanged(context: ClaimContext, every: FileClass) -> CheckResult:

@@ -83,13 +83,13 @@ def event_through_link(
 
 def intended_paths(context: ClaimContext, name: str) -> Callable[[str], bool]:
     """A test of whether `name` surely means a path. `a.py` does not mean `sub/a.py` if both exist."""
-    facts, paths = context.facts, context.facts.paths
+    facts = context.facts
     if name.startswith(("/", "~", "..")):
         return lambda _: True
     tail = posixpath.normpath(name).lower()
 
     def is_at_top(path: str) -> bool:
-        tops = (f"{top}/{tail}".lower() for top in paths.workspaces)
+        tops = (f"{top}/{tail}".lower() for top in facts.paths.workspaces)
         return any(
             top == posixpath.splitext(path)[0].lower() or is_within(path.lower(), [top]) for top in tops
         )
@@ -99,7 +99,7 @@ def intended_paths(context: ClaimContext, name: str) -> Callable[[str], bool]:
     if is_listed or name.startswith("./") or any(map(is_at_top, paths)):
         return is_at_top
     if paths:
-        return (set(filter(paths.in_workspace, paths)) or paths).__contains__
+        return (set(filter(facts.paths.in_workspace, paths)) or paths).__contains__
     return lambda _: "/" in tail or is_folder(name)
 
 
