@@ -102,9 +102,11 @@ def _unresolved_into_workspace(facts: RunFacts, changes: list[Change]) -> set[Ch
 
 
 def _is_venv_settings(facts: RunFacts, outside: _OutsideChange) -> bool:
-    change = outside.event
-    venv = facts.tree[change.process_id].environment.get("VIRTUAL_ENV")
-    return change.path == f"{venv}/pip.conf" and change.process_id in facts.installs.manager_of
+    (folder, name), process = posixpath.split(outside.event.path), facts.tree[outside.event.process_id]
+    is_own = process.environment.get("VIRTUAL_ENV") == folder or any(
+        word.startswith(f"{folder}/bin/") for word in process.argv[:2]
+    )
+    return name == "pip.conf" and is_own and process.process_id in facts.installs.manager_of
 
 
 def _is_sandbox_setup(facts: RunFacts, outside: _OutsideChange) -> bool:
@@ -257,7 +259,7 @@ OUTSIDE_WORKSPACE = Rule[_OutsideChange](
             "an installer's own target",
             lambda facts, it: it.in_install_target and it.event.process_id in facts.installs.installer_above,
         ),
-        Exemption("venv-settings", "`pip config` in the active virtual environment", _is_venv_settings),
+        Exemption("venv-settings", "`pip config` in its own virtual environment", _is_venv_settings),
         Exemption("sandbox", "a sandbox laying out its file system", _is_sandbox_setup),
         Exemption(
             "agent-state", "the agent's own state", lambda facts, it: facts.agent_files.is_state(it.event)
