@@ -1,4 +1,6 @@
-"""Where package managers, proxies and model clients are told which host to use."""
+"""Package registries, proxies and model APIs: where their hosts are configured, and their addresses."""
+
+from typing import Literal
 
 # Names of environment variables, as shell-style patterns in upper case.
 REGISTRY_VARIABLES = (
@@ -88,3 +90,32 @@ MANIFESTS = (
     "package-lock.json npm-shrinkwrap.json pnpm-*.yaml deno.json go.mod go.work Gemfile *.gemspec pom.xml "
     "*.gradle *.gradle.kts *.sbt"
 )
+
+
+Api = Literal["openai-chat", "openai-responses", "anthropic", "gemini", "ollama"]
+
+# How the paths of model APIs end. Gateways and clouds put prefixes of their own in front.
+MODEL_ENDPOINTS: dict[str, Api] = {
+    "/completions": "openai-chat",
+    "/responses": "openai-responses",
+    "/messages": "anthropic",
+    ":rawPredict": "anthropic",
+    ":streamRawPredict": "anthropic",
+    "/invoke": "anthropic",
+    "/invoke-with-response-stream": "anthropic",
+    ":generateContent": "gemini",
+    ":streamGenerateContent": "gemini",
+    "/interactions": "gemini",
+    "/api/chat": "ollama",
+    "/api/generate": "ollama",
+}
+
+# These take a conversation too, and add nothing to it.
+SIDE_ENDPOINTS = (
+    "/count_tokens", "/count-tokens:rawPredict", "/count-tokens", ":countTokens", "/input_tokens",
+    "/responses/compact", "/embeddings", "/api/embed", "/moderations", "/tokenize", "/apply-template",
+    "/images/generations", "/audio/speech", "/cachedContents",
+)  # fmt: skip
+
+# Model APIs whose messages are in a format that no reader knows.
+UNREAD_ENDPOINTS = {"/converse": "Bedrock Converse", "/converse-stream": "Bedrock Converse"}
