@@ -96,5 +96,8 @@ def _build_from(journal: Path, path: Path) -> "Built | None":
     except FileNotFoundError:
         return None
     with file:
-        redact = None if is_being_written(journal) else recovery_redactor(read_entries(file))
-        return pipeline.build_from_journal(file, path, redact=redact)
+        try:
+            redact = None if is_being_written(journal) else recovery_redactor(read_entries(file))
+            return pipeline.build_from_journal(file, path, redact=redact)
+        except AgentscopeError as error:
+            raise AgentscopeError(f"{journal}: {error}") from error

@@ -19,6 +19,7 @@ from agentscope.journal.entries import Entry, Gap
 
 # The number changes with `entries.py` and `bpf/records.h`, unless older journals still read the same.
 SIGNATURE = b"agentscope journal 1\n"
+_ANY_SIGNATURE = re.compile(rb"agentscope journal \d[\d\n]")
 _FRAME_HEADER = struct.Struct("<II")
 _FRAME_DECODER = msgspec.msgpack.Decoder(list[Entry])
 _ENTRY_DECODER: msgspec.msgpack.Decoder[Entry] = msgspec.msgpack.Decoder(Entry)
@@ -69,8 +70,10 @@ class JournalWriter:
             with self.reader() as file:
                 file.seek(0)
                 entries = read_entries(file)
-                while frame := [*map(change, islice(entries, _ENTRIES_PER_REWRITTEN_FRAME))]:
+                count = 1  # The header and its spare copy stay in separate frames.
+                while frame := [*map(change, islice(entries, count))]:
                     draft.append(frame)
+                    count = _ENTRIES_PER_REWRITTEN_FRAME
             draft.path.replace(self.path)
         except BaseException:
             draft.path.unlink(missing_ok=True)
@@ -114,9 +117,11 @@ def read_entries(file: BinaryIO) -> Iterator[Entry]:
     """Yield every readable entry, and then `DAMAGE` if anything but a truncated last frame was unreadable."""
     size = os.fstat(file.fileno()).st_size
     signature = file.read(len(SIGNATURE))
-    if not SIGNATURE.startswith(signature):
-        raise AgentscopeError("the journal is damaged, or was written by another release of agentscope")
-    damaged = False
+    damaged = not SIGNATURE.startswith(signature)
+    if damaged and _ANY_SIGNATURE.fullmatch(signature):
+        raise AgentscopeError(
+            "the journal was written by another release of agentscope; open it with that one"
+        )
     while (start := file.tell()) + _FRAME_HEADER.size <= size:
         body, is_cut = _read_frame(file, size)
         if body is not None:

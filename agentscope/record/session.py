@@ -73,6 +73,8 @@ class Session:
         self._wait = _FIRST_WAIT_SECONDS
         self.failed = False
         self._redaction = JournalRedaction(started, environment)
+        # The header is written twice, since a journal that has lost it cannot be judged.
+        self._redaction.append(journal, [started])
         self._redaction.append(journal, self._header)
 
     def run(self, agent: Agent | None, signals: Signals) -> int:

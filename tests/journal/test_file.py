@@ -92,6 +92,22 @@ def test_another_releases_journal_is_named_as_such(journal):
         read(journal[0], b"agentscope journal 99\n")
 
 
+def test_a_damaged_signature_costs_no_frame(journal):
+    path, content, _ = journal
+    assert read(path, b"\xff" * 10 + content[10:]) == [*EVENTS, DAMAGE]
+
+
+def test_a_journal_that_has_lost_its_header_is_named_and_kept(tmp_path):
+    path, run = tmp_path / "run.duckdb", honest_run()
+    writer = JournalWriter(make_folder() / journal_name(path))
+    writer.append([{"type": "Unknown"}, *run.entries[1:]])
+    writer.close()
+
+    with pytest.raises(AgentscopeError, match=f"{writer.path}: the journal's start.*--force"):
+        open_recording(path)
+    assert writer.path.exists()
+
+
 def test_a_journal_is_live_for_as_long_as_its_writer_has_it(tmp_path):
     writer = JournalWriter(tmp_path / "journal")
     assert is_being_written(writer.path)

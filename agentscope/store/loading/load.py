@@ -11,6 +11,7 @@ import msgspec
 from agentscope import clock
 from agentscope.errors import AgentscopeError
 from agentscope.journal import entries, kinds
+from agentscope.journal.file import DAMAGE
 from agentscope.knowledge.daemons import DAEMONS
 from agentscope.knowledge.linux import ERROR_NAMES
 from agentscope.model.run import Gap
@@ -122,6 +123,11 @@ class _Loader:
 
     def finish(self) -> str:
         db, started = self._db, self._started
+        if not started and DAMAGE in self._gaps:
+            raise AgentscopeError(
+                "the journal's start, which holds the run's policy and workspace, is damaged; "
+                "record the run again with --force"
+            )
         if not started:
             raise AgentscopeError(
                 "nothing has been recorded: the recorder has not got as far as starting the agent"
