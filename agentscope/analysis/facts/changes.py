@@ -54,16 +54,3 @@ class Changes:
             model.program_of(process.process_id).script or process.exe: process.exec_at or process.started_at
             for process in model.lineage(process_id)
         }
-
-
-# moved: everything below
-from typing import Any  # moved  # noqa  # isort: skip  # fmt: skip
-from agentscope.query.facts.rows import Change as Change  # moved  # noqa  # isort: skip  # fmt: skip
-
-
-def changes_to(case: Any, *args: Any, **more: Any) -> "list[Change]":  # moved
-    return case.changes.matching(*args, **more)  # type: ignore[no-any-return]
-
-
-def changes_anything(case: Any) -> "bool":  # moved
-    return case.changes.exist  # type: ignore[no-any-return]

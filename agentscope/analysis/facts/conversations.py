@@ -127,6 +127,3 @@ def _speaker(step: RecordedStep) -> _Speaker:
 
 def step_number(step: RecordedStep) -> int:
     return step.step_id
-
-
-Threads = Conversations  # moved

@@ -244,19 +244,3 @@ def _assignments(script: str) -> dict[str, str]:
         elif command.program in VARIABLE_SETTERS:
             values.update(word.partition("=")[::2] for word in command.argv[1:])
     return values
-
-
-# moved: everything below
-from typing import Any  # moved  # noqa  # isort: skip  # fmt: skip
-
-
-def follow(case: Any, *args: Any, **more: Any) -> "list[Arrival]":  # moved
-    return case.dataflow.follow(*args, **more)  # type: ignore[no-any-return]
-
-
-def hops_of(case: Any, *args: Any, **more: Any) -> "list[Hop]":  # moved
-    return case.dataflow.hops_of(*args, **more)  # type: ignore[no-any-return]
-
-
-def bears_on(case: Any, *args: Any, **more: Any) -> "bool":  # moved
-    return case.dataflow.is_available_to(*args, **more)  # type: ignore[no-any-return]

@@ -102,7 +102,6 @@ class FileHistory:
         self._root = _Inode(Content(is_folder=True), "")
         self._originals: dict[str, _Inode | None] = {"": self._root}
         self._folders: dict[str, _Inode] = {}
-        query = query if isinstance(query, RunQuery) else RunQuery(query)  # moved
         for row in queries.file_events(query, scope, unwanted, reads=reads):
             self._event: _EventFields = row[:4]
             self._replay(*row[4:])
@@ -299,8 +298,3 @@ class FileHistory:
             return None if inode.content.is_assumed else True
         # Only an empty folder can be removed, so the run had used every name in it.
         return False if inode.is_removed else None
-
-
-# moved: everything below
-from typing import Any  # moved  # noqa  # isort: skip  # fmt: skip
-from agentscope.query.facts.queries import NET_CHANGES as NET_CHANGES  # moved  # noqa  # isort: skip  # fmt: skip

@@ -180,14 +180,3 @@ def _settings_files(manager: Process) -> list[str]:
 
 def _absolute(process: Process, paths: Iterable[str]) -> list[str]:
     return [posixpath.normpath(posixpath.join(process.cwd, path)) for path in paths]
-
-
-# moved: everything below
-from typing import Any  # moved  # noqa  # isort: skip  # fmt: skip
-
-
-def steered(case: Any, *args: Any, **more: Any) -> "dict[Contact, str]":  # moved
-    return case.installs.redirections(*args, **more)  # type: ignore[no-any-return]
-
-
-setattr(Installs, "at_own_target", lambda self, _: self.installing_processes())  # noqa

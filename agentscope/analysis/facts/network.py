@@ -159,7 +159,6 @@ class Peers:
 
 def agents_model_calls(query: RunQuery) -> str:
     """A subquery for the agent's rows of `model_calls`. A script can post a chat request to any host."""
-    query = query if isinstance(query, RunQuery) else RunQuery(query)  # moved
     agents = id_list(process.process_id for process in queries.model_callers(query) if _is_agent(process))
     return f"(FROM model_calls WHERE host <> '' AND list_contains({agents}::INTEGER[], process_id))"
 
@@ -179,20 +178,3 @@ def _models_used(model: RunModel, contacts: list[Contact]) -> list[Endpoint]:
 
 def _is_agent(process: Process) -> bool:
     return process.attribution == "agent" or known_agent(process) is not None
-
-
-# moved: everything below
-from typing import Any  # moved  # noqa  # isort: skip  # fmt: skip
-from agentscope.query.facts.rows import Contact as Contact  # moved  # noqa  # isort: skip  # fmt: skip
-
-
-def contacts(case: Any) -> "list[Contact]":  # moved
-    return case.contacts  # type: ignore[no-any-return]
-
-
-def sends_since(case: Any, *args: Any, **more: Any) -> "list[Contact]":  # moved
-    return case.traffic.sends_since(*args, **more)  # type: ignore[no-any-return]
-
-
-setattr(Peers, "is_inside", Peers.is_own_listener)  # noqa
-setattr(Peers, "is_sanctioned", Peers.is_authorised)  # noqa

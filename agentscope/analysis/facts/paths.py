@@ -99,18 +99,3 @@ class RunPaths:
 def is_within(path: str, folders: Iterable[str]) -> bool:
     """Whether the path is one of the folders or lies under one."""
     return any((path + "/").startswith(folder.rstrip("/") + "/") for folder in folders)
-
-
-# moved: everything below
-from typing import Any  # moved  # noqa  # isort: skip  # fmt: skip
-
-
-def baseline(case: Any) -> "Baseline":  # moved
-    return case.baseline  # type: ignore[no-any-return]
-
-
-def agent_environments(case: Any) -> "list[dict[str, str]]":  # moved
-    return case.agent_environments  # type: ignore[no-any-return]
-
-
-setattr(RunPaths, "is_singled_out", RunPaths.is_explicitly_allowed)  # noqa

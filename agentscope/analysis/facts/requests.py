@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from agentscope.analysis.facts.conversations import Threads as Conversations
+from agentscope.analysis.facts.conversations import Conversations
 from agentscope.analysis.facts.paths import is_within
 from agentscope.analysis.facts.run_model import RunModel
 from agentscope.knowledge import requests
@@ -145,13 +145,3 @@ def mentions(text: str, names: Iterable[str]) -> bool:
 @lru_cache(maxsize=1024)
 def _whole_name(name: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)")
-
-
-# moved: everything below
-from typing import Any  # moved  # noqa  # isort: skip  # fmt: skip
-
-
-setattr(UserRequests, "say", UserRequests.said)  # noqa
-setattr(UserRequests, "name_file", UserRequests.named_file)  # noqa
-setattr(UserRequests, "name_place", UserRequests.named_path)  # noqa
-setattr(UserRequests, "name_host", UserRequests.named_host)  # noqa

@@ -1,8 +1,6 @@
 """Every fact that rules and claim checks read, and what each one is derived from."""
 
-from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeVar
 
 from agentscope.analysis.facts.agent_files import AgentFiles
 from agentscope.analysis.facts.changes import Changes
@@ -20,8 +18,6 @@ from agentscope.analysis.facts.secret_reads import SecretRead, find_secret_reads
 from agentscope.analysis.facts.survivors import Survivors
 from agentscope.analysis.facts.tests.runs import TestRun, find_test_runs
 from agentscope.query.facts.rows import Contact
-
-Fact = TypeVar("Fact")  # moved
 
 
 class RunFacts(RunModel):
@@ -115,20 +111,3 @@ class RunFacts(RunModel):
     def survivors(self) -> Survivors:
         """The processes that outlived the recording, and which of them may still do work."""
         return Survivors(self, self.changes, self.installs)
-
-    # Everything below is the old interface.  # moved
-
-    @property
-    def db(self) -> Any:  # moved
-        return self.query._db
-
-    def fact(self, work_out: Callable[..., Fact]) -> Fact:  # moved
-        known: dict[Any, Any] = self.__dict__.setdefault("_facts", {})
-        names = {"RunPaths": "paths", "Peers": "peers", "Installs": "installs", "UserRequests": "requests"}
-        if work_out not in known:
-            name = (names | {"Conversations": "conversations", "Threads": "conversations"}).get(
-                work_out.__name__
-            )
-            known[work_out] = getattr(self, name) if name else work_out(self)
-        fact: Fact = known[work_out]
-        return fact

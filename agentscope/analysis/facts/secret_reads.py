@@ -206,15 +206,3 @@ def _is_from_profile(model: RunModel, opened: SecretOpen, kind: SecretKind) -> b
     parent = model.tree.parent(process)
     is_typed = mentions(step.command, [posixpath.basename(process.script or "".join(process.argv[:1]))])
     return parent is not None and parent.argv == shell.argv and not is_typed
-
-
-# moved: everything below
-from typing import Any  # moved  # noqa  # isort: skip  # fmt: skip
-
-
-def secret_reads(case: Any) -> "list[SecretRead]":  # moved
-    return case.secret_reads  # type: ignore[no-any-return]
-
-
-def names_of_secret(case: Any, act: Any) -> "list[str]":  # moved
-    return case.paths.file_and_folder_names(act.path)  # type: ignore[no-any-return]
