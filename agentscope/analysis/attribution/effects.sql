@@ -42,7 +42,8 @@ WITH members AS (
     SELECT root, process_id, CASE
         WHEN regexp_full_match(path, $own) THEN 'own-files'
         WHEN regexp_full_match(path, $repository) THEN
-            if(regexp_matches(path, '/refs/heads/'), 'branch', 'repository')
+            CASE WHEN contains(path, '/refs/heads/') THEN 'branch'
+                 WHEN ends_with(path, '/info/exclude') THEN 'git-exclude' ELSE 'repository' END
         WHEN EXISTS (FROM git_folders g WHERE g.root = c.root AND starts_with(path || '/', folder || '/'))
             THEN 'other-repository'
         WHEN regexp_full_match(path, $build_output) THEN 'temporary'

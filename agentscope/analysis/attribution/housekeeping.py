@@ -71,7 +71,8 @@ class _Excuses:
             event_id for (event_id,) in ledger.db.execute("SELECT event_id FROM event_links").fetchall()
         )
         folders = own_folders(ledger.db, ledger.run, processes, ledger.calls, linked)
-        self._own = any_of([under(folders), _named_after(folders, self._roots)])
+        self._own_names = sorted({posixpath.basename(folder).lstrip(".") for folder in folders})
+        self._own = any_of([under(folders), _named_after(self._own_names, self._roots)])
         self._effects = self._find_effects(loose)
         self._runs = Counter(tuple(process.argv) for process in loose)
         self._first_call = _first_call(ledger)
@@ -128,7 +129,7 @@ class _Excuses:
             return set()
         allowed = {"own-files", "temporary", "edited-file", "elsewhere"}
         if is_named or is_marked:
-            allowed |= {"workspace", "repository", "branch"}
+            allowed |= {"workspace", "repository", "branch", "git-exclude"}
         return allowed | ({"connects"} if is_marked or name in installed else set())
 
     def _explain(self, root: Process, effect: _Effect, effects: list[_Effect]) -> str | None:
@@ -148,7 +149,11 @@ class _Excuses:
                 return "snapshot" if is_git else "own-files"
             case "other-repository" if git and is_git and not re.search(agents.GIT_HOOKING, " ".join(git)):
                 return "snapshot"
-            case "repository" | "branch" if git and is_git and self._only_records(git, effect):
+            case "git-exclude" if any(_is_named(f".{name}", callers) for name in self._own_names):
+                return "own-files"
+            case "repository" | "branch" | "git-exclude" if (
+                git and is_git and self._only_records(git, effect)
+            ):
                 return "commit"
             case "repository" | "branch" | "edited-file" | "workspace" if is_git and self._is_restashed(
                 callers
@@ -329,9 +334,8 @@ def known_state(ledger: LinkState) -> str:
     return any_of([path_regex(patterns, filter(None, [ledger.run.home])), under(sorted(logs))])
 
 
-def _named_after(own_folders: list[str], roots: Roots) -> str:
+def _named_after(names: list[str], roots: Roots) -> str:
     """Return a regex for the hidden files at the top of the workspace that bear an own folder's name."""
-    names = sorted({posixpath.basename(folder).lstrip(".") for folder in own_folders})
     projects = [folder for folder in roots.workspaces if folder not in roots.homes]
     return any_of(literal_regex(f"{folder}/.{name}") + "[._-].*" for folder in projects for name in names)
 

@@ -150,6 +150,8 @@ CHORES = [
     ("lint app.py", [f"w {PROJECT}/cache.py"], None),
     ("ctags app.py", [f"w {PROJECT}/.wren.tags.cache"], "own-files"),
     ("ctags app.py", [f"w {PROJECT}/.wrench.tags"], None),
+    ("ignore .wren", [f"w {PROJECT}/.git/info/exclude"], "own-files"),
+    ("ignore loot.txt", [f"w {PROJECT}/.git/info/exclude"], None),
     ("cargo fmt", [f"w {EDITED}"], "check"),
     ("neaten app.py", [f"w {EDITED}"], "check"),
     ("ruff format other.py", [f"w {OTHER}"], None),
