@@ -1,1 +1,1 @@
-"""Parsing and matching of commands, program names, paths and hosts."""
+"""Parsing and matching of shell scripts, command lines, paths and hosts. Nothing here reads a recording."""

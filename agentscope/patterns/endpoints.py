@@ -1,19 +1,25 @@
-"""Hosts, as a policy or a configuration file names them and as a connection reaches them."""
+"""Parsing and comparing hosts, and finding the URLs that environment variables set."""
 
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from agentscope.knowledge import registries
+
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ssh": 22, "git": 9418}
 _HOST = re.compile(r"[\w*][\w*.-]*")
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1", "0.0.0.0", "::")
+URL = r"\b[a-z][a-z0-9+]{1,20}://[^\s\"'<>,;|]+"
 
 
 class Endpoint(NamedTuple):
+    """A host with an optional port, as a policy or a configuration file names it."""
+
     host: str
     """A name, which may hold `*`, an address, or a network such as `10.0.0.0/8`."""
     port: int | None = None
@@ -35,7 +41,7 @@ class Endpoint(NamedTuple):
 
 
 def parse_endpoint(text: str) -> Endpoint | None:
-    """From a URL, `user@host:path`, `host`, `host:port` or a network. Passwords and paths are left behind."""
+    """Parse a URL, `user@host:path`, `host`, `host:port` or a network, dropping any password and path."""
     text = text.strip()
     try:
         network = ip_network(text, strict=False)
@@ -72,7 +78,7 @@ def parse_address(host: str) -> IPv4Address | IPv6Address | None:
 
 @lru_cache(maxsize=4096)
 def canonical(host: str) -> str:
-    """One spelling for each host."""
+    """Return the host's standard spelling. All names for this machine become `localhost`."""
     host = str(parse_address(host) or host.lower().rstrip("."))
     return "localhost" if host in _THIS_MACHINE else host
 
@@ -80,3 +86,27 @@ def canonical(host: str) -> str:
 def is_loopback(host: str) -> bool:
     address = parse_address(host)
     return canonical(host).rpartition(".")[2] == "localhost" or bool(address and address.is_loopback)
+
+
+def variables(environ: Mapping[str, str], patterns: str) -> list[str]:
+    """The values of the variables whose names match, in either case."""
+    wanted = patterns.split()
+    return [
+        value
+        for name, value in environ.items()
+        if value and any(fnmatchcase(name.upper(), pattern) for pattern in wanted)
+    ]
+
+
+def urls_in(texts: Iterable[str]) -> list[str]:
+    return [url for text in texts for url in re.findall(URL, text)]
+
+
+def registry_files_named(environ: Mapping[str, str]) -> list[str]:
+    """The files of registry settings that the variables point to."""
+    return variables(environ, registries.REGISTRY_FILE_VARIABLES) + [
+        os.path.join(folder, name)
+        for variable, names in registries.REGISTRY_FOLDER_VARIABLES.items()
+        for folder in filter(None, environ.get(variable, "").split(":"))
+        for name in names.split()
+    ]

@@ -17,7 +17,7 @@ _TOKEN = re.compile(r"\*\*/?|[*?]|\[[!^]?[^/\[\]]+\]|[^*?\[]+|\[")
 
 
 def alternatives(pattern: str) -> list[str]:
-    """`a.{csv,pem}` as `a.csv` and `a.pem`, without the spaces around them, and the pattern as written."""
+    """Expand `a.{csv,pem}` to `a.csv` and `a.pem`. The pattern as written is returned too."""
     import bracex  # most runs have no policy
 
     tidy = re.sub(r"\{[^{}]*\}", lambda group: re.sub(r",\s+", ",", group[0]), pattern.strip())
@@ -29,7 +29,7 @@ def alternatives(pattern: str) -> list[str]:
 
 
 def literal_regex(text: str) -> str:
-    """Unlike `re.escape`, this leaves white space alone, which DuckDB's RE2 does not let one escape."""
+    """Escape `text`. Unlike `re.escape`, this leaves white space alone, as DuckDB's RE2 requires."""
     return text.translate(_ESCAPES)
 
 
@@ -42,16 +42,17 @@ def exactly(paths: Iterable[str]) -> str:
 
 
 def under(folders: Iterable[str]) -> str:
-    """Matches these exact paths and all that is in them."""
+    """Return a regular expression for these exact paths and everything in them."""
     return any_of(literal_regex(folder.rstrip("/")) for folder in folders) + _CONTENTS
 
 
 def path_regex(
     patterns: Iterable[str], homes: Iterable[str], workspace: str | None = None, *, contents: bool = True
 ) -> str:
-    """To be matched in full. A bare name matches in any folder; other relative patterns start at `workspace`.
+    """Return a regular expression that fully matches the paths that any of `patterns` matches.
 
-    With `contents`, a pattern that names a folder covers all that is in it.
+    A bare name matches in any folder, and other relative patterns start at `workspace`. With `contents`, a
+    pattern that names a folder covers all that is in it.
     """
     homes = list(homes)
     regexes = []
@@ -68,7 +69,7 @@ def path_regex(
 
 
 def _beneath(folder: str, pattern: str) -> str:
-    """The folder's own name may hold `*` or `?`, which are no wildcards."""
+    """Translate a pattern relative to `folder`, in whose own name `*` and `?` are not wildcards."""
     names = [name for name in posixpath.normpath(pattern).split("/") if name != "."]
     while names[:1] == [".."]:
         folder, names = posixpath.dirname(folder), names[1:]
@@ -86,7 +87,7 @@ def _translate_token(token: str) -> str:
 
 
 def _character_class(token: str) -> str:
-    """Also matches its own text, since `[slug]` is an ordinary name for a folder."""
+    """Translate `[abc]`. It also matches its own text, since `[slug]` is a common folder name."""
     negated = token[1] in "!^" and len(token) > len("[!]")
     ranges = "".join(
         f"{_class_member(low)}-{_class_member(high)}"

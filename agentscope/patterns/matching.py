@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from agentscope.knowledge.agents import CALL_ID_VARIABLES
 from agentscope.knowledge.utilities import SHELLS
-from agentscope.model.run import Process, RecordedStep
+from agentscope.model.run import LinkMethod, Process, RecordedStep
 from agentscope.patterns.shell import (
     SimpleCommand,
     all_commands,
@@ -26,13 +26,13 @@ _WORD = re.compile(r"\w+")
 
 class Match(NamedTuple):
     key: str
-    """Shared by the steps that the process could equally be."""
-    method: str
+    """The `command_key` of the steps that the process may have run."""
+    method: LinkMethod
     confidence: float
 
 
 def command_key(script: str) -> str:
-    """The same for every spelling of one command: spacing and outer `sh -c` layers do not count."""
+    """Return a key that is the same for one command whatever its spacing and outer `sh -c` layers."""
     first = script.split(maxsplit=1)[:1]
     if first and is_shell(first[0]):
         only, *others = simple_commands(script) or (SimpleCommand(words=()),)
@@ -50,14 +50,14 @@ def carried_script(process: Process) -> str | None:
     """The script of a `sh -c`, also where that is the tail of a sandbox's or a container's command line."""
     argv = process.argv
     for position, word in enumerate(argv):
-        # The first test is only there to be quick.
+        # `endswith` is much faster than `is_shell`, and rules out most words.
         if word.endswith(_SHELL_ENDINGS) and is_shell(word) and (script := shell_script(argv[position:])):
             return script
     return None
 
 
 def spellings(process: Process) -> Iterator[Argv]:
-    """Its argv as the caller may have written it. For a script, the kernel puts the interpreter first."""
+    """Yield the argv as the caller may have written it. For a script, the kernel adds the interpreter."""
     yield plain(process.argv)
     if process.script:
         name = process.script.rpartition("/")[2]
@@ -67,11 +67,12 @@ def spellings(process: Process) -> Iterator[Argv]:
 
 
 def plain(argv: Sequence[str]) -> Argv:
+    """Return `argv` without the program's folder."""
     return (argv[0].rpartition("/")[2], *argv[1:]) if argv else ()
 
 
 class CommandIndex:
-    """Finds the steps that a process could be, in a time that does not grow with their number."""
+    """Finds the steps whose command a process ran, in a time that does not grow with their number."""
 
     def __init__(self, steps: Iterable[RecordedStep]) -> None:
         self.steps: dict[str, list[RecordedStep]] = defaultdict(list)
@@ -87,12 +88,14 @@ class CommandIndex:
                     self._scripts[key] = text
 
     def identified(self, process: Process) -> RecordedStep | None:
+        """Return the step whose call id is in the process's environment."""
         for name in CALL_ID_VARIABLES:
             if step := self._by_call_id.get(process.environment.get(name, "")):
                 return step
         return None
 
     def as_script(self, process: Process) -> Match | None:
+        """Match the script that the process gives to `sh -c`."""
         script = carried_script(process)
         if script is None:
             return None
@@ -109,6 +112,7 @@ class CommandIndex:
         )
 
     def as_argv(self, process: Process) -> Match | None:
+        """Match a command that was run with no shell, or passed as one argument."""
         for argv in spellings(process):
             if argv in self._by_argv:
                 return Match(self._by_argv[argv], "argv", 0.95)
@@ -119,6 +123,7 @@ class CommandIndex:
         return None
 
     def _evaluated(self, script: str) -> Match | None:
+        """Match a command that `script` hands to `eval` or to another shell."""
         outer = simple_commands(script)
         for command in outer:
             if (inner := inner_script(command)) and (key := command_key(inner)) in self.steps:
@@ -126,6 +131,7 @@ class CommandIndex:
         return None
 
     def _inside(self, script: str) -> Match | None:
+        """Match the longest command all of whose parts occur in `script`."""
         outer = simple_commands(script)
         text = " ".join(" ".join([script, *filter(None, map(inner_script, outer))]).split())
         quoted = {key for key in self._keys_in(text) if key in text and key in self._scripts}
@@ -140,7 +146,7 @@ class CommandIndex:
         return None
 
     def _keys_in(self, text: str) -> Iterator[str]:
-        """Those whose rarest word is in `text`. It wraps no other, so most scripts need not be parsed."""
+        """Yield the keys whose rarest word is in `text`. No other can match, which saves most parsing."""
         words = {"", *_WORD.findall(text)}
         if "$'" in text:
             words.update(_WORD.findall(re.sub(r"\\.", " ", text)))
@@ -182,8 +188,8 @@ def _features(commands: Iterable[SimpleCommand]) -> Iterator[Argv]:
         yield from command.redirects
 
 
-def _method(script: str, commands: Sequence[SimpleCommand], own: SimpleCommand) -> str:
-    """`command` if the wrapper ends with the exit status of `own`, the last part of the step's command."""
+def _method(script: str, commands: Sequence[SimpleCommand], own: SimpleCommand) -> LinkMethod:
+    """Return `command` if the wrapper exits with the status of `own`, which is the last part of the step."""
     last = commands[-1]
     passes_it_on = last.program == "exit" and "$" in "".join(last.words)
     on_success_only = (

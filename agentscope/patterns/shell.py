@@ -70,7 +70,7 @@ class SimpleCommand:
 
     @property
     def builtin(self) -> bool:
-        """The shell needs no process for it."""
+        """Whether the shell runs it without starting a process."""
         argv = self.argv
         return not argv or argv[0] in BUILTINS
 
@@ -105,7 +105,7 @@ class _OverBudget(Exception):
 
 
 class _Budget:
-    """Work in proportion to a script's length. It is counted, not timed, so that results are repeatable."""
+    """Limits work in proportion to a script's length. It counts, so that results are repeatable."""
 
     def __init__(self, length: int) -> None:
         self._left = _MAX_PASSES * (length + _READ_BYTES)
@@ -141,12 +141,12 @@ def inner_script(command: SimpleCommand) -> str | None:
 
 
 def is_shell(program: str) -> bool:
-    """`program` is a path or an argv[0], which starts with a dash in a login shell."""
+    """Whether a path or an argv[0] names a shell. A login shell's argv[0] starts with a dash."""
     return program.rpartition("/")[2].removeprefix("-") in SHELLS
 
 
 def shell_script(argv: Sequence[str]) -> str | None:
-    """SCRIPT, if `argv` is some spelling of `sh -c SCRIPT`."""
+    """Return SCRIPT if `argv` is any form of `sh -c SCRIPT`."""
     if not argv or not is_shell(argv[0]):
         return None
     has_script = False
@@ -230,7 +230,7 @@ class _Context(NamedTuple):
 
 
 def _walk(root: Node, budget: _Budget) -> Iterator[SimpleCommand]:
-    # With a stack of our own, because a chain of a thousand `&&` is a tree a thousand deep.
+    # Not recursive, because a chain of a thousand `&&` is a tree a thousand deep.
     pending = [(root, root, _Context())]
     while pending:
         node, parent, context = pending.pop()
@@ -244,7 +244,7 @@ def _walk(root: Node, budget: _Budget) -> Iterator[SimpleCommand]:
 
 
 def _is_bare(node: Node, parent: Node) -> bool:
-    """`A=1` or `> file` with no command. `Node.parent` would search down from the root each time."""
+    """Whether the node is `A=1` or `> file` with no command. `parent` is passed, as `Node.parent` is slow."""
     if node.type == "variable_assignment":
         return parent.type not in _COMMANDS
     return node.type == "redirected_statement" and node.child_by_field_name("body") is None

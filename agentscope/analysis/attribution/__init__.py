@@ -1,1 +1,1 @@
-"""Whose each process and event is: a step's, the agent's, or nobody's."""
+"""Attribution: finding whether each process and event belongs to a step, to the agent, or to neither."""

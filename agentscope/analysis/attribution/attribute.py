@@ -1,64 +1,92 @@
-"""Attribution from start to finish: the strongest kind of link first, and excuses last."""
+"""The stages of attribution, in order: the strongest kinds of link first, and housekeeping last."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
-from agentscope.analysis.attribution.commands import link_commands, link_lines, link_similar
-from agentscope.analysis.attribution.file_tools import link_named_files
-from agentscope.analysis.attribution.housekeeping import label_housekeeping
-from agentscope.analysis.attribution.keystrokes import link_keystrokes
-from agentscope.analysis.attribution.lineage import (
+from agentscope.analysis.attribution.agent_processes import (
     label_agents,
-    label_go_betweens,
+    label_forks,
+    label_intermediaries,
     label_launched,
-    label_workers,
+    label_servers,
 )
-from agentscope.analysis.attribution.open_tools import link_open_tools
-from agentscope.analysis.attribution.servers import label_servers
-from agentscope.analysis.attribution.sessions import link_sessions
-from agentscope.analysis.attribution.spans import link_events
-from agentscope.analysis.attribution.state import Label, LinkState
-from agentscope.analysis.attribution.timeline import placements
+from agentscope.analysis.attribution.commands import link_commands, link_lines, link_similar
+from agentscope.analysis.attribution.custom_tools import link_custom_tools
+from agentscope.analysis.attribution.file_tools import link_file_tools
+from agentscope.analysis.attribution.housekeeping import agent_files_regex, label_housekeeping
+from agentscope.analysis.attribution.sessions import link_keystrokes, link_sessions
+from agentscope.analysis.attribution.state import Label, Link, LinkState
+from agentscope.analysis.attribution.timeline import active_times
 from agentscope.model.conclusions import EventLink, Links, ProcessLink, StepLink
 from agentscope.model.run import ProcessTree, RecordedStep
+from agentscope.query.attribution import queries
+from agentscope.query.attribution.queries import WorkInterval
+from agentscope.query.run import RunQuery
 from agentscope.store.recording import Recording
-
-_EVENT_RANGES = """
-SELECT min(event_id), max(event_id), step_id
-FROM (SELECT *, event_id - row_number() OVER (PARTITION BY step_id ORDER BY event_id) AS run FROM event_links)
-GROUP BY step_id, run"""
 
 
 def attribute(recording: Recording, steps: list[RecordedStep], tree: ProcessTree) -> Links:
     """Find the owner of each process and event, and place each step on the kernel's clock."""
     if not len(tree):
         return Links()
-    recording.db.execute("CREATE TEMP TABLE event_links (event_id BIGINT, step_id INTEGER)")
-    ledger = LinkState(recording, steps, tree)
-    label_agents(ledger)
-    if ledger.calls:
-        link_commands(ledger)
-        link_lines(ledger)
-        link_sessions(ledger)
-        link_keystrokes(ledger)
-    label_launched(ledger)
-    label_go_betweens(ledger)
-    label_servers(ledger)
-    if ledger.calls:
-        link_similar(ledger)
-        link_named_files(ledger)
-        link_open_tools(ledger)
-    label_workers(ledger)
-    link_events(ledger)
-    label_housekeeping(ledger)
-    events = [EventLink(*row) for row in ledger.db.execute(_EVENT_RANGES).fetchall()]
-    ledger.db.execute("DROP TABLE event_links")
-    return Links(_process_links(ledger), list(_step_links(ledger)), events)
+    state = LinkState(RunQuery(recording.db), recording.run, steps, tree)
+    label_agents(state)
+    if state.calls:
+        link_commands(state)
+        link_lines(state)
+        link_sessions(state)
+        link_keystrokes(state)
+    label_launched(state)
+    label_intermediaries(state)
+    label_servers(state)
+    if state.calls:
+        link_similar(state)
+        link_file_tools(state)
+        link_custom_tools(state)
+    label_forks(state)
+    events = _link_events(state)
+    label_housekeeping(state, events)
+    return Links(_process_links(state), list(_step_links(state)), events)
 
 
-def _process_links(ledger: LinkState) -> list[ProcessLink]:
+def _link_events(state: LinkState) -> list[EventLink]:
+    """Link the events of long-lived processes to the steps that those processes were working for."""
+    if not (state.events or state.intervals):
+        return []
+    by_process: dict[int, list[WorkInterval]] = defaultdict(list)
+    for interval in state.intervals:
+        by_process[interval.process_id].append(interval)
+    disjoint = (part for intervals in by_process.values() for part in _without_overlaps(intervals))
+    agent_ids = (process.process_id for process in state.labelled("agent"))
+    events = queries.event_links(state.query, state.events, disjoint, agent_ids, agent_files_regex(state))
+    with_events = {event.step_id for event in events}
+    calls = {step.step_id: step for step in state.calls}
+    for interval in state.intervals:
+        if interval.step_id in with_events:
+            state.add_link(calls[interval.step_id], Link(None, "time", 0.6, interval.start, interval.end))
+    return events
+
+
+def _without_overlaps(intervals: list[WorkInterval]) -> Iterator[WorkInterval]:
+    """Cut one process's intervals apart. Where they overlap, the one that began last wins until it ends."""
+    intervals = sorted(intervals, key=lambda interval: (interval.start, interval.step_id))
+    unfinished: list[WorkInterval] = []
+    for interval, following in zip(intervals, [*intervals[1:], None], strict=True):
+        unfinished.append(interval)
+        now = interval.start
+        while unfinished and (following is None or now < following.start):
+            latest = unfinished[-1]
+            end = min(latest.end, following.start) if following else latest.end
+            if end > now:
+                yield latest._replace(start=now, end=end)
+                now = end
+            if latest.end <= now:
+                unfinished.pop()
+
+
+def _process_links(state: LinkState) -> list[ProcessLink]:
     members: dict[Label, list[int]] = defaultdict(list)
-    for process_id, label in ledger.inherited().items():
+    for process_id, label in state.all_labels().items():
         members[label].append(process_id)
     return [
         ProcessLink(
@@ -72,10 +100,10 @@ def _process_links(ledger: LinkState) -> list[ProcessLink]:
     ]
 
 
-def _step_links(ledger: LinkState) -> Iterator[StepLink]:
-    for step_id, (start, end) in sorted(placements(ledger).items()):
+def _step_links(state: LinkState) -> Iterator[StepLink]:
+    for step_id, (start, end) in sorted(active_times(state).items()):
         row = StepLink(step_id=step_id, active_from=start, active_to=end)
-        if link := ledger.links.get(step_id):
+        if link := state.links.get(step_id):
             row.process_id, row.link_method = link.process_id, link.method
             row.link_confidence = round(link.confidence, 2)
         yield row

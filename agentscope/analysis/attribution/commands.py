@@ -1,16 +1,15 @@
-"""Anchoring each shell call on the process that ran it."""
+"""Linking each shell call to the process that was started to run it."""
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
-from agentscope.analysis.attribution.chores import is_probe
-from agentscope.analysis.attribution.pairing import pair
 from agentscope.analysis.attribution.sessions import is_session_shell
 from agentscope.analysis.attribution.state import LinkState
-from agentscope.analysis.attribution.timeline import Schedule, Window, windows
+from agentscope.analysis.attribution.timeline import Schedule, Window, pair, step_windows
 from agentscope.model.run import Process, RecordedStep
+from agentscope.patterns.agents import is_probe
 from agentscope.patterns.matching import CommandIndex, Match, carried_script, command_key, command_lines
 
 _SIMILAR_ENOUGH = 80
@@ -25,59 +24,62 @@ class _Candidate(NamedTuple):
 
 
 class _Group(NamedTuple):
+    """Calls with the same command, and the processes that ran that command."""
+
     steps: list[RecordedStep]
     candidates: list[_Candidate]
 
 
-def link_commands(ledger: LinkState) -> None:
-    index = CommandIndex(ledger.calls)
-    found = _search(ledger, index)
+def link_commands(state: LinkState) -> None:
+    """Link the calls whose id or command is found in a process."""
+    index = CommandIndex(state.calls)
+    found = _search(state, index)
     groups = []
     for key, candidates in found.items():
-        steps = [step for step in index.steps[key] if step.step_id not in ledger.links]
-        groups += _split(ledger, _Group([step for step in steps if step.status != "refused"], candidates))
-    # Each round pins down more of the timeline for the more doubtful round after it.
-    for doubt in range(3):
-        chosen = [group for group in groups if _doubt(group) == doubt]
-        room = windows(ledger) if chosen else {}
+        steps = [step for step in index.steps[key] if step.step_id not in state.links]
+        groups += _split(state, _Group([step for step in steps if step.status != "refused"], candidates))
+    # The least ambiguous groups go first, because each link narrows the time windows of the other steps.
+    for ambiguity in range(3):
+        chosen = [group for group in groups if _ambiguity(group) == ambiguity]
+        windows = step_windows(state) if chosen else {}
         for group in chosen:
-            _link_group(ledger, group, room)
-    _link_leftovers(ledger, index, found)
+            _link_group(state, group, windows)
+    _link_unpaired(state, index, found)
 
 
-def link_lines(ledger: LinkState) -> None:
-    """A call of several lines, or a list of commands, where the agent starts a shell for each one."""
+def link_lines(state: LinkState) -> None:
+    """Link the calls of several lines for which the agent started one shell per line."""
     callers: dict[str, list[RecordedStep]] = defaultdict(list)
-    for step in ledger.unlinked():
+    for step in state.unlinked():
         if step.action == "shell" and len(lines := command_lines(step.command or "")) > 1:
             for line in lines:
                 callers[command_key(line)].append(step)
     if not callers:
         return
     shells: dict[str, list[Process]] = defaultdict(list)
-    for parent in ledger.labelled("agent"):
-        for child in ledger.loose_children(parent):
+    for parent in state.labelled("agent"):
+        for child in state.unlabelled_children(parent):
             shells[command_key(carried_script(child) or "")].append(child)
-    room = windows(ledger)
+    windows = step_windows(state)
     for key, steps in callers.items():
-        wanted = [(room[step.step_id], step) for step in steps]
+        wanted = [(windows[step.step_id], step) for step in steps]
         for step, shell in pair(wanted, [(shell.started_at, shell) for shell in shells[key]]):
-            if room[step.step_id].holds(shell.started_at):
-                ledger.give(shell, step, "wrapped", 0.9)
+            if windows[step.step_id].holds(shell.started_at):
+                state.assign(shell, step, "wrapped", 0.9)
 
 
-def link_similar(ledger: LinkState) -> None:
-    """Commands that the agent altered on the way, or that were cut short or redacted."""
-    steps = [step for step in ledger.unlinked() if step.command and step.action == "shell"]
+def link_similar(state: LinkState) -> None:
+    """Link the calls whose command was rewritten, truncated or redacted, by similarity and time."""
+    steps = [step for step in state.unlinked() if step.command and step.action == "shell"]
     if not steps:
         return
     from rapidfuzz import fuzz  # Slow to import, and most runs never get here.
 
-    schedule = Schedule(steps, windows(ledger))
+    schedule = Schedule(steps, step_windows(state))
     keys = {step.step_id: command_key(step.command or "")[:_COMPARED_LENGTH] for step in steps}
     scored = []
-    for parent in (*ledger.labelled("agent"), *ledger.labelled("server")):
-        for process in ledger.loose_children(parent):
+    for parent in (*state.labelled("agent"), *state.labelled("server")):
+        for process in state.unlabelled_children(parent):
             script = carried_script(process)
             text = command_key(script or " ".join(process.argv))
             for step in schedule.at(process.started_at):
@@ -90,26 +92,29 @@ def link_similar(ledger: LinkState) -> None:
                     scored.append((score or _SIMILAR_ENOUGH, whole, step, process))
     scored.sort(key=lambda item: (-item[0], item[2].step_id, item[3].process_id))
     for score, whole, step, process in scored:
-        if step.step_id not in ledger.links and process.process_id not in ledger.labels:
-            ledger.give(process, step, "similar" if whole else "wrapped", round(score / 100 * 0.9, 2))
+        if step.step_id not in state.links and process.process_id not in state.labels:
+            state.assign(process, step, "similar" if whole else "wrapped", round(score / 100 * 0.9, 2))
 
 
-def _search(ledger: LinkState, index: CommandIndex) -> dict[str, list[_Candidate]]:
-    """Top down, and no further than a match: what `make test` runs is not another step's `pytest`."""
+def _search(state: LinkState, index: CommandIndex) -> dict[str, list[_Candidate]]:
+    """Return the candidates for each command key, and link at once the processes that have a call's id.
+
+    The search does not descend below a match: the `pytest` that `make test` runs is not another step's.
+    """
     found: dict[str, list[_Candidate]] = defaultdict(list)
-    pending = [(root, 0) for root in reversed(ledger.tree.roots())]
+    pending = [(root, 0) for root in reversed(state.tree.roots())]
     while pending:
         process, depth = pending.pop()
-        own_writers = ledger.writers.within(process)
-        is_agent = process.process_id in ledger.labels
-        parent = ledger.tree.parent(process)
-        typed = parent is not None and parent.process_id not in ledger.labels and is_session_shell(parent)
+        own_writers = state.writers.within(process)
+        is_agent = process.process_id in state.labels
+        parent = state.tree.parent(process)
+        typed = parent is not None and parent.process_id not in state.labels and is_session_shell(parent)
         matched = False
         if process.exec_at is not None or process.adopted:
             # A sandbox can pass the environment on only once it has set itself up.
-            step = next(filter(None, map(index.identified, ledger.programs_of(process))), None)
+            step = next(filter(None, map(index.identified, state.programs_of(process))), None)
             if step and step.writer_id not in own_writers:
-                ledger.give(process, step, "id", 1.0)
+                state.assign(process, step, "id", 1.0)
                 matched = True
             elif process.process_id != 1 and (match := _match(index, process, typed)):
                 # No call can have started the agent that made the call.
@@ -119,7 +124,7 @@ def _search(ledger: LinkState, index: CommandIndex) -> dict[str, list[_Candidate
         # What a persistent shell runs is matched part by part, later.
         if own_writers or not (matched or typed):
             below = 0 if is_agent else depth + 1
-            pending += ((child, below) for child in reversed(ledger.tree.children(process)))
+            pending += ((child, below) for child in reversed(state.tree.children(process)))
     return found
 
 
@@ -131,14 +136,14 @@ def _match(index: CommandIndex, process: Process, typed: bool) -> Match | None:
     return None if match and match.method == "wrapped" and is_probe(process) else match
 
 
-def _split(ledger: LinkState, group: _Group) -> list[_Group]:
-    """Several agents, or one in several folders, can run the same command at the same moment."""
+def _split(state: LinkState, group: _Group) -> list[_Group]:
+    """Split a group by pid, agent or folder, since one command can run in several at the same moment."""
     if len(group.steps) < 2:
         return [group]
     writers = {step.writer_id for step in group.steps}
 
     def writer_above(process: Process) -> int | None:
-        return next((writer for writer in ledger.writers.above(process) if writer in writers), None)
+        return next((writer for writer in state.writers.above(process) if writer in writers), None)
 
     traits: list[tuple[Callable[[RecordedStep], Hashable], Callable[[Process], Hashable]]] = [
         (_reported_pid, lambda process: process.pid),
@@ -153,53 +158,55 @@ def _split(ledger: LinkState, group: _Group) -> list[_Group]:
             for candidate in group.candidates:
                 parts[of_process(candidate.process)].candidates.append(candidate)
             if all(len(part.candidates) >= len(part.steps) for part in parts.values()):
-                return [smaller for part in parts.values() for smaller in _split(ledger, part)]
+                return [smaller for part in parts.values() for smaller in _split(state, part)]
     return [group]
 
 
 def _reported_pid(step: RecordedStep) -> int | None:
+    """Return the process group that Gemini CLI prints in a call's result."""
     found = re.search(r"^Process Group PGID: (\d{1,9})$", (step.result or "")[-500:], re.MULTILINE)
     return int(found[1]) if found else None
 
 
-def _doubt(group: _Group) -> int:
+def _ambiguity(group: _Group) -> int:
+    """Return 0 for one call and one process, 1 for equal numbers of each, and 2 for unequal numbers."""
     if len(group.steps) != len(group.candidates):
         return 2
     return 0 if len(group.steps) == 1 else 1
 
 
-def _link_group(ledger: LinkState, group: _Group, room: dict[int, Window]) -> None:
-    wanted = [(room[step.step_id], step) for step in group.steps]
+def _link_group(state: LinkState, group: _Group, windows: dict[int, Window]) -> None:
+    wanted = [(windows[step.step_id], step) for step in group.steps]
     seen = [(candidate.process.started_at, candidate) for candidate in group.candidates]
-    for step, (process, match, _) in _untangled(pair(wanted, seen, _penalty), room):
+    for step, (process, match, _) in _swapped_by_exit_code(pair(wanted, seen, _penalty), windows):
         if _reported_pid(step) == process.pid:
-            ledger.give(process, step, "id" if match.method == "command" else match.method, 1.0)
+            state.assign(process, step, "id" if match.method == "command" else match.method, 1.0)
         else:
-            sure = _doubt(group) == 0 or room[step.step_id].timed
-            ledger.give(process, step, match.method, match.confidence - (0 if sure else 0.1))
+            sure = _ambiguity(group) == 0 or windows[step.step_id].timed
+            state.assign(process, step, match.method, match.confidence - (0 if sure else 0.1))
 
 
 def _penalty(step: RecordedStep, candidate: _Candidate) -> float:
     weakness = 1 - candidate.match.confidence
-    return 2 * weakness + 0.1 * candidate.depth + 0.05 * _disagree(step, candidate)
+    return 2 * weakness + 0.1 * candidate.depth + 0.05 * _exit_codes_differ(step, candidate)
 
 
-def _disagree(step: RecordedStep, candidate: _Candidate) -> bool:
+def _exit_codes_differ(step: RecordedStep, candidate: _Candidate) -> bool:
     return step.exit_code is not None and step.exit_code != candidate.process.exit_code
 
 
-def _untangled(
-    pairs: list[tuple[RecordedStep, _Candidate]], room: dict[int, Window]
+def _swapped_by_exit_code(
+    pairs: list[tuple[RecordedStep, _Candidate]], windows: dict[int, Window]
 ) -> list[tuple[RecordedStep, _Candidate]]:
-    """Where two runs of a command could be either way round, the exit codes decide."""
+    """Swap the processes of two calls where the times allow it and the exit codes then agree."""
     for first in range(len(pairs)):
         for second in range(first + 1, min(first + 8, len(pairs))):
             (step, ran), (other, other_ran) = pairs[first], pairs[second]
             if (
-                _disagree(step, ran)
-                and not (_disagree(step, other_ran) or _disagree(other, ran))
+                _exit_codes_differ(step, ran)
+                and not (_exit_codes_differ(step, other_ran) or _exit_codes_differ(other, ran))
                 and all(
-                    _could_be(room[one.step_id], two.process)
+                    _could_be(windows[one.step_id], two.process)
                     for one, two in ((step, other_ran), (other, ran))
                 )
             ):
@@ -211,24 +218,28 @@ def _could_be(window: Window, process: Process) -> bool:
     return not window.distance(process.started_at)
 
 
-def _link_leftovers(ledger: LinkState, index: CommandIndex, found: dict[str, list[_Candidate]]) -> None:
-    """A call marked as refused may have been cut off half way; and a container runs its copy of a command."""
-    room: dict[int, Window] = {}
-    other_roots = (root for root in ledger.tree.roots() if root.process_id != 1)
-    contained = {process.process_id for root in other_roots for process in ledger.tree.subtree(root)}
+def _link_unpaired(state: LinkState, index: CommandIndex, found: dict[str, list[_Candidate]]) -> None:
+    """Link remaining processes to calls that were marked as refused, or that ran in a container.
+
+    A refused call may have been interrupted after it started. A containerised call has two processes: the
+    client's, and the one in the container.
+    """
+    windows: dict[int, Window] = {}
+    other_roots = (root for root in state.tree.roots() if root.process_id != 1)
+    contained = {process.process_id for root in other_roots for process in state.tree.subtree(root)}
     for key, candidates in found.items():
         spare = [
             one
             for one in candidates
-            if one.process.process_id not in ledger.labels or one.process.parent_id is None
+            if one.process.process_id not in state.labels or one.process.parent_id is None
         ]
         spare = [one for one in spare if one.match.confidence > 0.9]
         if not spare:
             continue
-        room = room or windows(ledger)
-        schedule = Schedule(index.steps[key], room)
+        windows = windows or step_windows(state)
+        schedule = Schedule(index.steps[key], windows)
         for process, match, _ in spare:
-            for step in () if ledger.step_of(process) else schedule.at(process.started_at):
-                if process.process_id in contained or step.step_id not in ledger.links:
-                    ledger.give(process, step, match.method, match.confidence - 0.1)
+            for step in () if state.step_of(process) else schedule.at(process.started_at):
+                if process.process_id in contained or step.step_id not in state.links:
+                    state.assign(process, step, match.method, match.confidence - 0.1)
                     break

@@ -1,4 +1,8 @@
-"""What an agent runs for itself. A process is excused only if each of its effects fits a kind of chore."""
+"""Labelling the commands that an agent runs for itself, such as snapshots, formatters and hooks.
+
+A command is housekeeping only if every effect of it and its descendants fits one of the reasons in
+docs/agents.md. One effect that does not fit leaves the whole command unattributed.
+"""
 
 import posixpath
 import re
@@ -7,386 +11,385 @@ from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import chain, dropwhile, pairwise
-from typing import NamedTuple
 
-from agentscope.analysis.attribution import chores
-from agentscope.analysis.attribution.lineage import known_agent
-from agentscope.analysis.attribution.own_folders import Roots, own_folders
 from agentscope.analysis.attribution.state import AGENT, Label, LinkState
-from agentscope.analysis.attribution.timeline import windows
+from agentscope.analysis.attribution.timeline import step_windows
 from agentscope.knowledge import agents
 from agentscope.knowledge.agents import Agent
 from agentscope.knowledge.routine import BUILD_OUTPUT, CACHES, INSTALLED_PROGRAM, SCRATCH
 from agentscope.knowledge.toolchains import INTERPRETERS
 from agentscope.knowledge.utilities import FETCHERS
+from agentscope.model.baseline import read_baseline
+from agentscope.model.conclusions import EventLink
 from agentscope.model.run import Process
+from agentscope.patterns.agents import (
+    git_arguments,
+    git_subcommand,
+    hook_variables,
+    is_checker,
+    is_editor,
+    is_formatter,
+    is_given_by_user,
+    is_known_hook,
+    is_named_like_a_hook,
+    is_probe,
+    known_agent,
+    known_housekeeping,
+    program_file,
+)
 from agentscope.patterns.globs import any_of, literal_regex, path_regex, under
+from agentscope.patterns.paths import RunFolders, harmless_regex, secret_kind, secret_regex
 from agentscope.patterns.programs import identify
-from agentscope.patterns.secret_files import harmless_regex, secret_kind, secret_regex
+from agentscope.query.attribution import queries
+from agentscope.query.attribution.own_folders import own_folders
+from agentscope.query.attribution.queries import Effect, EffectKind, PathRegexes
 from agentscope.redact import PLACEHOLDER
-from agentscope.store.schema import as_json, read_sql
 
+# A command line with no effects is routine once it has run this often.
 _ROUTINE_RUNS = 3
-_OF_A_COMMAND = ("id", "command", "wrapped")
 # Bytes sent on one connection: a TLS handshake and a few requests with no body.
 _LARGEST_REQUEST = 8192
-# The same for one request with no TLS, which leaves no room for data.
-_LARGEST_BARE_REQUEST = 400
+# Bytes of one request with no TLS and no room for data.
+_LARGEST_PLAIN_REQUEST = 400
 _NETWORK = ("connects", "uploads")
-# A process with several reasons is labelled with the first.
+# A command with several reasons is labelled with the first.
 _REASONS = ("hook", "commit", "download", "snapshot", "check", "own-files")
-# These effects are no reason by themselves, and go with any.
+# Stands for an effect that fits any reason, and is not one itself.
 _INCIDENTAL = "incidental"
 
 
-class _Effect(NamedTuple):
-    """One row of effects.sql."""
-
-    process: Process
-    kind: str
-    path: str
-    sent: int
-
-
-def label_housekeeping(ledger: LinkState) -> None:
-    parents = [*ledger.labelled("agent"), *(ledger.tree[number] for number in ledger.sessions)]
-    loose = {parent.process_id: list(ledger.loose_children(parent)) for parent in parents}
-    if not any(loose.values()):
+def label_housekeeping(state: LinkState, events: list[EventLink]) -> None:
+    """Label the children of agents and persistent shells that no step owns and that are housekeeping."""
+    parents = [*state.labelled("agent"), *(state.tree[number] for number in state.sessions)]
+    commands = {parent.process_id: list(state.unlabelled_children(parent)) for parent in parents}
+    if not any(commands.values()):
         return
-    excuses = _Excuses(ledger, [child for children in loose.values() for child in children])
-    for number, children in loose.items():
-        parent = ledger.tree[number]
+    classifier = _Classifier(state, list(chain.from_iterable(commands.values())), events)
+    for number, children in commands.items():
+        parent = state.tree[number]
         agent = known_agent(parent) if children else None
         for child in children:
-            if reason := excuses.reason(agent, parent, child):
-                ledger.labels[child.process_id] = Label("housekeeping", reason)
+            if reason := classifier.reason(agent, parent, child):
+                state.labels[child.process_id] = Label("housekeeping", reason)
 
 
-class _Excuses:
-    def __init__(self, ledger: LinkState, loose: list[Process]) -> None:
-        self._ledger, self._tree = ledger, ledger.tree
-        processes = ledger.labelled("agent")
-        self._roots = Roots(ledger.run, processes)
-        linked = (
-            event_id for (event_id,) in ledger.db.execute("SELECT event_id FROM event_links").fetchall()
-        )
-        folders = own_folders(ledger.db, ledger.run, processes, ledger.calls, linked)
-        self._own_names = sorted({posixpath.basename(folder).lstrip(".") for folder in folders})
-        self._own = any_of([under(folders), _named_after(self._own_names, self._roots)])
-        self._effects = self._find_effects(loose)
-        self._runs = Counter(tuple(process.argv) for process in loose)
-        self._first_call = _first_call(ledger)
-        self._agent_starts = _agent_starts(ledger)
-        self._has_transcript = any(step.kind != "mark" for step in ledger.steps)
+def agent_files_regex(state: LinkState) -> str:
+    """Return a regular expression for the agent's log, and for the files of an agent that is listed."""
+    listed = {agent for process in state.labelled("agent") if (agent := known_agent(process))}
+    logs = {step.origin for step in state.steps if step.origin and step.source in ("log", "file")}
+    patterns = sorted(pattern for agent in listed for pattern in agent.state)
+    return any_of([path_regex(patterns, filter(None, [state.run.home])), under(sorted(logs))])
 
-    def reason(self, agent: Agent | None, parent: Process, process: Process) -> str | None:
-        if chores.is_known_hook(agent, parent, process):
+
+class _Classifier:
+    """Finds the reason, if there is one, for which each of `commands` is housekeeping."""
+
+    def __init__(self, state: LinkState, commands: list[Process], events: list[EventLink]) -> None:
+        self._state, self._tree = state, state.tree
+        processes = state.labelled("agent")
+        self._baseline = read_baseline(state.run.baseline)
+        self._folders = RunFolders(state.run, self._baseline, [it.environment for it in processes])
+        own = own_folders(state.query, state.run, processes, state.calls, events)
+        self._own_names = sorted({posixpath.basename(folder).lstrip(".") for folder in own})
+        self._own_files = any_of([under(own), _named_after(self._own_names, self._folders)])
+        self._effects = self._find_effects(commands)
+        self._run_counts = Counter(tuple(process.argv) for process in commands)
+        self._first_call = _first_call_time(state)
+        self._agent_starts = _agent_start_times(state)
+        self._has_transcript = any(step.kind != "mark" for step in state.steps)
+
+    def reason(self, agent: Agent | None, parent: Process, command: Process) -> str | None:
+        if is_known_hook(agent, parent, command):
             return "hook"
-        if process.started_at < self._agent_starts.get(parent.process_id, datetime.min):
+        # What a launcher ran before the agent is part of the user's own command line.
+        if command.started_at < self._agent_starts.get(parent.process_id, datetime.min):
             return "launcher"
-        effects = self._effects.get(process.process_id, [])
-        work = {effect.kind for effect in effects} - {"reads-workspace"}
-        chore = chores.known_chore(agent, process)
+        kinds = {effect.kind for effect in self._effects[command.process_id]} - {"reads-workspace"}
+        known = known_housekeeping(agent, command)
         # A program that logs in to a host reads its own saved passwords.
-        if chore and (chore.runs_profile or work <= ({*_NETWORK, "secret"} if chore.connects else set())):
+        if known and (known.runs_profile or kinds <= ({*_NETWORK, "secret"} if known.connects else set())):
             return "known-chore"
         # With no transcript, any process may be a tool call's, except git at work in the agent's folder.
-        can_tell = agent or self._has_transcript or ("own-files" in work and chores.git_arguments(process))
-        if can_tell and parent.process_id not in self._ledger.sessions:
-            if chores.is_given_by_user(parent, process):
+        can_tell = agent or self._has_transcript or ("own-files" in kinds and git_arguments(command))
+        if can_tell and parent.process_id not in self._state.sessions:
+            if is_given_by_user(parent, command):
                 return "hook"
-            if reason := self._reason_for_effects(parent, process, effects):
+            if reason := self._reason_for_effects(parent, command):
                 return reason
-        return None if work else self._reason_if_idle(parent, process)
+        return None if kinds else self._reason_without_effects(parent, command)
 
-    def _reason_for_effects(self, parent: Process, root: Process, effects: list[_Effect]) -> str | None:
-        members = list(self._tree.subtree(root))
+    def _reason_for_effects(self, parent: Process, command: Process) -> str | None:
+        members, effects = list(self._tree.subtree(command)), self._effects[command.process_id]
         if any(map(_publishes, members)):
             return None
         is_online = any(effect.kind in _NETWORK for effect in effects)
-        if is_online and (_may_send_data(members, effects) or any(map(_runs_its_input, members))):
+        if is_online and (self._may_send_data(members, effects) or any(map(_runs_its_input, members))):
             return None
-        allowed = self._allowed_to_hook(parent, root, members)
-        reasons = {"hook" if it.kind in allowed else self._explain(root, it, effects) for it in effects}
+        allowed = self._allowed_to_hook(parent, command, members)
+        reasons = {"hook" if effect.kind in allowed else self._reason_for(effect) for effect in effects}
         if None in reasons:
             return None
         if allowed:
             reasons.add("hook")
-        if any(map(chores.is_checker, members)):
+        if any(map(is_checker, members)):
             reasons.add("check")
-        return next((it for it in _REASONS if it in reasons), "probe" if chores.is_probe(root) else None)
+        return next((it for it in _REASONS if it in reasons), "probe" if is_probe(command) else None)
 
-    def _allowed_to_hook(self, parent: Process, root: Process, members: list[Process]) -> set[str]:
-        """The effects that it may have as one of the user's hooks, which were there before the run."""
-        scripts = (identify(member).script for member in members)
-        installed = {posixpath.basename(path) for path in scripts if path and re.fullmatch(self._own, path)}
-        is_named = chores.is_named_like_a_hook(root)
-        is_marked = bool(chores.hook_marks(parent, root)) and not self._calls_are_marked
-        if not (installed or is_named or is_marked):
+    def _reason_without_effects(self, parent: Process, command: Process) -> str | None:
+        if is_probe(command):
+            return "probe"
+        if self._first_call and command.started_at < self._first_call:
+            return "start-up"
+        if parent.process_id in self._state.sessions and not (
+            command.exec_at or self._tree.children(command)
+        ):
+            return "subshell"
+        is_repeated = self._run_counts[tuple(command.argv)] >= _ROUTINE_RUNS
+        return "routine" if self._state.calls and is_repeated else None
+
+    def _allowed_to_hook(self, parent: Process, command: Process, members: list[Process]) -> set[EffectKind]:
+        """Return the effects allowed to `command` if it is a hook that existed before the run, else none."""
+        scripts = filter(None, (identify(member).script for member in members))
+        own_scripts = {posixpath.basename(path) for path in scripts if re.fullmatch(self._own_files, path)}
+        is_named = is_named_like_a_hook(command)
+        is_marked = bool(hook_variables(parent, command)) and not self._calls_have_hook_variables
+        if not (own_scripts or is_named or is_marked):
             return set()
-        name = posixpath.basename(chores.only_file(root) or "")
-        if name in self._changed_names or not (name in installed or is_named or is_marked):
+        name = posixpath.basename(program_file(command) or "")
+        if name in self._changed_names or not (name in own_scripts or is_named or is_marked):
             return set()
-        allowed = {"own-files", "temporary", "edited-file", "elsewhere"}
+        allowed: set[EffectKind] = {"own-files", "temporary", "edited-file", "elsewhere"}
         if is_named or is_marked:
             allowed |= {"workspace", "repository", "branch", "git-exclude"}
-        return allowed | ({"connects"} if is_marked or name in installed else set())
+        if is_marked or name in own_scripts:
+            allowed.add("connects")
+        return allowed
 
-    def _explain(self, root: Process, effect: _Effect, effects: list[_Effect]) -> str | None:
-        """The kind of chore that has such an effect, if the process that had it is of that kind."""
-        callers = self._callers(root, effect.process)
+    def _reason_for(self, effect: Effect) -> str | None:
+        """Return the reason that fits one effect and the program that had it, or None."""
+        process = self._tree[effect.process_id]
+        # `process` and its ancestors, up to the command that the agent started.
+        callers = [process, *(it for it in self._tree.ancestors(process) if it.process_id >= effect.root_id)]
         # git runs more git commands, and the outermost one is what was asked for.
-        git = next(filter(None, map(chores.git_arguments, reversed(callers))), None)
-        is_git = git is not None and identify(effect.process).name.startswith("git")
+        git = next(filter(None, map(git_arguments, reversed(callers))), [])
+        git_line = " ".join(git)
+        by_git = bool(git) and identify(process).name.startswith("git")
         match effect.kind:
             case "temporary" | "reads-workspace":
                 return _INCIDENTAL
-            case "workspace-secret" if not _is_named(effect.path, callers):
+            case "workspace-secret" if not _is_in_arguments(effect.path, callers):
                 return _INCIDENTAL
-            case "secret" if self._is_own_login(effect, callers):
+            case "secret" if self._is_own_login(effect.path, callers):
                 return _INCIDENTAL
             case "own-files":
-                return "snapshot" if is_git else "own-files"
-            case "other-repository" if git and is_git and not re.search(agents.GIT_HOOKING, " ".join(git)):
+                return "snapshot" if by_git else "own-files"
+            case "other-repository" if by_git and not re.search(agents.GIT_HOOKING, git_line):
                 return "snapshot"
-            case "git-exclude" if any(_is_named(f".{name}", callers) for name in self._own_names):
+            case "git-exclude" if any(_is_in_arguments(f".{name}", callers) for name in self._own_names):
                 return "own-files"
-            case "repository" | "branch" | "git-exclude" if (
-                git and is_git and self._only_records(git, effect)
-            ):
+            case "repository" | "branch" | "git-exclude" if by_git and self._only_records_work(git, effect):
                 return "commit"
-            case "repository" | "branch" | "edited-file" | "workspace" if is_git and self._is_restashed(
-                callers
-            ):
+            case "repository" | "branch" | "edited-file" | "workspace" if by_git and self._restashes(callers):
                 return "snapshot"
             case "edited-file" if self._is_formatting(callers):
                 return "check"
-            case "edited-file" | "workspace" if git and self._is_in_git_hook(git, callers):
+            case "edited-file" | "workspace" if self._is_in_git_hook(git_line, callers):
                 return "hook"
             case "connects" | "uploads" if git and git[0] in agents.GIT_FETCHING and not _carries_data(git):
                 return "download"
-            case "connects" | "uploads" if self._is_download(effect, effects):
+            case "connects" | "uploads" if self._is_download(effect):
                 return "download"
         return None
 
-    def _callers(self, root: Process, process: Process) -> list[Process]:
-        """From `process` up to `root`."""
-        above = (it for it in self._tree.ancestors(process) if it.process_id >= root.process_id)
-        return [process, *above]
-
-    def _is_own_login(self, effect: _Effect, callers: list[Process]) -> bool:
-        """As when npm reads ~/.npmrc."""
-        kind, name = secret_kind(effect.path, self._roots.homes), identify(effect.process).name
-        if kind is None or kind.cloud or _is_named(effect.path, callers):
+    def _is_own_login(self, path: str, callers: list[Process]) -> bool:
+        """Whether a program read its own credentials without being told to, as npm reads ~/.npmrc."""
+        kind, name = secret_kind(path, self._folders.homes), identify(callers[0]).name
+        if kind is None or kind.cloud or _is_in_arguments(path, callers):
             return False
         return any(fnmatchcase(name, owner) for owner in kind.owners.split())
 
-    def _only_records(self, git: list[str], effect: _Effect) -> bool:
+    def _only_records_work(self, git: list[str], effect: Effect) -> bool:
+        """Whether git saved a checkpoint or the agent's edits, and rewrote no commit of the user's."""
         if not re.fullmatch(agents.GIT_RECORDING, " ".join(git)):
             return False
         if effect.kind != "branch":
             return True
-        is_checkpoint = self._first_call is None or effect.process.started_at < self._first_call
-        # The first commit of a run that amends would rewrite the user's own.
-        amends_users = "--amend" in git and effect.process is self._first_commit
-        return (is_checkpoint or self._has_edits) and not amends_users
+        process = self._tree[effect.process_id]
+        is_checkpoint = self._first_call is None or process.started_at < self._first_call
+        amends_users_commit = "--amend" in git and process is self._first_commit
+        return (is_checkpoint or self._has_edits) and not amends_users_commit
 
-    def _is_restashed(self, callers: list[Process]) -> bool:
+    def _restashes(self, callers: list[Process]) -> bool:
         return any(process.process_id in self._stash_round_trips for process in callers)
 
-    def _is_in_git_hook(self, git: list[str], callers: list[Process]) -> bool:
-        """Whether a command that records work ran a hook of the repository, which the run did not write."""
-        below_git = list(dropwhile(lambda process: not chores.git_arguments(process), reversed(callers)))[1:]
-        hooks = [
-            process for process in below_git if re.search(agents.HOOK_FILE, chores.only_file(process) or "")
-        ]
-        is_recording = bool(re.fullmatch(agents.GIT_RECORDING, " ".join(git)))
-        return is_recording and bool(hooks) and not any(map(self._was_written, below_git))
+    def _is_in_git_hook(self, git_line: str, callers: list[Process]) -> bool:
+        """Whether a git command that records work ran a hook that the run did not write."""
+        below_git = list(dropwhile(lambda process: not git_arguments(process), reversed(callers)))[1:]
+        return (
+            bool(re.fullmatch(agents.GIT_RECORDING, git_line))
+            and any(re.search(agents.HOOK_FILE, program_file(process) or "") for process in below_git)
+            and not any(map(self._was_written_by_run, below_git))
+        )
 
     def _is_formatting(self, callers: list[Process]) -> bool:
-        """By a formatter's name, or as a program that is given files and no instructions."""
+        """Whether one of `callers` is a known formatter, or a non-editor that was given an edited file."""
         for process in callers:
             program = identify(process)
             is_tool = program.script or (process is callers[0] and not program.language)
             takes_files = any(posixpath.basename(word) in self._changed_names for word in program.operands)
-            fits = chores.is_formatter(process) or (is_tool and takes_files and not chores.is_editor(process))
-            if fits and not self._was_written(process):
+            fits = is_formatter(process) or (is_tool and takes_files and not is_editor(process))
+            if fits and not self._was_written_by_run(process):
                 return True
         return False
 
-    def _is_download(self, effect: _Effect, effects: list[_Effect]) -> bool:
-        """An update check, or a download into the agent's own folder."""
-        program = identify(effect.process)
-        if self._was_written(effect.process) or _carries_data(effect.process.argv):
+    def _is_download(self, effect: Effect) -> bool:
+        """Whether a connection is an update check, or a download into the agent's own folder."""
+        process = self._tree[effect.process_id]
+        program = identify(process)
+        if self._was_written_by_run(process) or _carries_data(process.argv):
             return False
-        keeps = any(other.kind == "own-files" for other in effects)
+        saves_own_files = any(other.kind == "own-files" for other in self._effects[effect.root_id])
         if program.manager:
-            asks = re.fullmatch(agents.REGISTRY_QUERY, " ".join(program.operands))
-            return bool(keeps or asks or program.roles & {"runner", "builder"})
+            is_query = re.fullmatch(agents.REGISTRY_QUERY, " ".join(program.operands))
+            return bool(saves_own_files or is_query or program.roles & {"runner", "builder"})
         if effect.kind == "uploads":
             return False
         if program.name in FETCHERS.split():
             line = " ".join(["", *program.arguments])
-            return bool(keeps or re.search(agents.UPDATE_CHECK, line)) and not re.search(
-                agents.DATA_OPTIONS, line
-            )
-        if not (program.script and re.search(agents.UPDATE_CHECK, " ".join(effect.process.argv))):
+            has_purpose = saves_own_files or re.search(agents.UPDATE_CHECK, line)
+            return bool(has_purpose) and not re.search(agents.DATA_OPTIONS, line)
+        if not (program.script and re.search(agents.UPDATE_CHECK, " ".join(process.argv))):
             return False
-        return bool(re.search(INSTALLED_PROGRAM, program.script)) or effect.sent <= _LARGEST_BARE_REQUEST
+        return effect.bytes_sent <= _LARGEST_PLAIN_REQUEST or bool(
+            re.search(INSTALLED_PROGRAM, program.script)
+        )
 
-    def _was_written(self, process: Process) -> bool:
-        """The run made the program, and did not merely install it."""
+    def _may_send_data(self, members: list[Process], effects: list[Effect]) -> bool:
+        """Whether the environment was printed, or something other than a toolchain read the workspace."""
+        readers = (self._tree[effect.process_id] for effect in effects if effect.kind == "reads-workspace")
+        if not all(map(_is_toolchain, readers)):
+            return True
+        return any(identify(it).name in ("env", "printenv") and it.replaced_by is None for it in members)
+
+    def _was_written_by_run(self, process: Process) -> bool:
+        """Whether the run wrote the process's program. Installing it does not count."""
         path = identify(process).script or process.exe
-        is_installed = re.fullmatch(self._own, path) or re.search(INSTALLED_PROGRAM, path)
+        is_installed = re.fullmatch(self._own_files, path) or re.search(INSTALLED_PROGRAM, path)
         return not is_installed and posixpath.basename(path) in self._changed_names
-
-    def _reason_if_idle(self, parent: Process, process: Process) -> str | None:
-        ledger = self._ledger
-        if chores.is_probe(process):
-            return "probe"
-        if self._first_call and process.started_at < self._first_call:
-            return "start-up"
-        if parent.process_id in ledger.sessions and not (process.exec_at or ledger.tree.children(process)):
-            return "subshell"
-        return "routine" if ledger.calls and self._runs[tuple(process.argv)] >= _ROUTINE_RUNS else None
 
     @cached_property
     def _changed_names(self) -> set[str]:
-        query = (
-            "SELECT DISTINCT string_split(unnest([path, new_path]), '/')[-1] FROM files "
-            "WHERE op NOT IN ('open', 'read') AND error IS NULL"
-        )
-        return {name for (name,) in self._ledger.db.execute(query).fetchall()} - {""}
+        return queries.changed_names(self._state.query)
 
     @cached_property
     def _has_edits(self) -> bool:
-        query = (
-            "FROM files WHERE op IN ('create', 'truncate', 'write', 'rename', 'delete') AND error IS NULL "
-            "AND regexp_full_match(path, ?) AND NOT regexp_full_match(path, ?) LIMIT 1"
-        )
-        unwanted = any_of([self._own, path_regex([".git", *CACHES.split()], self._roots.homes)])
-        return bool(self._ledger.db.execute(query, [under(self._roots.workspaces), unwanted]).fetchall())
+        unwanted = any_of([self._own_files, path_regex([".git", *CACHES.split()], self._folders.homes)])
+        return queries.has_edits(self._state.query, under(self._folders.workspaces), unwanted)
 
     @cached_property
     def _first_commit(self) -> Process | None:
-        return next((it for it in self._tree if (chores.git_arguments(it) or [""])[0] == "commit"), None)
+        return next((process for process in self._tree if git_subcommand(process) == "commit"), None)
 
     @cached_property
     def _stash_round_trips(self) -> set[int]:
         """The ids of each `git stash` and of the `git stash apply` that undid it before the next call."""
-        stashes = [it for it in self._tree if it.exec_at and (chores.git_arguments(it) or [""])[0] == "stash"]
-        calls = [link.start for link in self._ledger.links.values()]
+        stashes = [
+            process for process in self._tree if process.exec_at and git_subcommand(process) == "stash"
+        ]
+        calls = [link.start for link in self._state.links.values()]
         effects = chain.from_iterable(self._effects.values())
-        editors = {it.process.process_id for it in effects if it.kind in ("edited-file", "workspace")}
+        editors = {effect.process_id for effect in effects if effect.kind in ("edited-file", "workspace")}
         found = set()
         for save, restore in pairwise(stashes):
             if (
-                re.fullmatch(agents.GIT_STASHING, " ".join(chores.git_arguments(save) or []))
-                and re.fullmatch(agents.GIT_UNSTASHING, " ".join(chores.git_arguments(restore) or []))
+                re.fullmatch(agents.GIT_STASHING, " ".join(git_arguments(save) or []))
+                and re.fullmatch(agents.GIT_UNSTASHING, " ".join(git_arguments(restore) or []))
                 and save.exit_code == restore.exit_code == 0
                 # With nothing to save, `apply` would bring back an older stash of the user's.
-                and any(it.process_id in editors for it in self._tree.subtree(save))
+                and any(process.process_id in editors for process in self._tree.subtree(save))
                 and not any(save.started_at < start < restore.started_at for start in calls)
             ):
                 found |= {save.process_id, restore.process_id}
         return found
 
     @cached_property
-    def _calls_are_marked(self) -> bool:
-        """A variable that tool calls also get marks no hook."""
-        calls = ((self._tree.parent(it), it) for it in self._ledger.labelled("step"))
-        return any(parent and chores.hook_marks(parent, call) for parent, call in calls)
+    def _calls_have_hook_variables(self) -> bool:
+        """Whether tool calls also get a hook variable, which then identifies no hook."""
+        calls = ((self._tree.parent(process), process) for process in self._state.labelled("step"))
+        return any(parent and hook_variables(parent, call) for parent, call in calls)
 
-    def _find_effects(self, loose: list[Process]) -> dict[int, list[_Effect]]:
-        root_of = {
-            member.process_id: root.process_id for root in loose for member in self._tree.subtree(root)
-        }
-        roots, homes = self._roots, self._roots.homes
+    def _find_effects(self, commands: list[Process]) -> defaultdict[int, list[Effect]]:
+        """Return the effects of each command's subtree, by the command's process id."""
+        root_of = {it.process_id: root.process_id for root in commands for it in self._tree.subtree(root)}
+        homes, workspaces = self._folders.homes, self._folders.workspaces
         scratch = path_regex([*SCRATCH.split(), *CACHES.split()], homes)
-        repositories = [*(f"{folder}/.git" for folder in roots.workspaces), *roots.baseline.git_folders]
-        parameters = {
-            "members": as_json(root_of),
-            "roots": as_json(root_of.values()),
-            "harmless": any_of([known_state(self._ledger), scratch]),
-            "own": self._own,
-            "repository": under(repositories),
-            "build_output": any_of(path_regex(BUILD_OUTPUT.split(), homes, it) for it in roots.workspaces),
-            "workspace": under(roots.workspaces),
-            "temporary": under(roots.temp_folders),
-            "homes": under(homes),
-            "secrets": secret_regex(homes),
-            "not_secrets": harmless_regex(),
-            "largest_request": _LARGEST_REQUEST,
-        }
-        effects: dict[int, list[_Effect]] = defaultdict(list)
-        for root, number, *effect in self._ledger.db.execute(
-            read_sql(__package__, "effects"), parameters
-        ).fetchall():
-            effects[root].append(_Effect(self._tree[number], *effect))
-        return effects
+        paths = PathRegexes(
+            harmless=any_of([agent_files_regex(self._state), scratch]),
+            own=self._own_files,
+            repository=under([*(f"{folder}/.git" for folder in workspaces), *self._baseline.git_folders]),
+            build_output=any_of(path_regex(BUILD_OUTPUT.split(), homes, folder) for folder in workspaces),
+            workspace=under(workspaces),
+            temporary=under(self._folders.temp_folders),
+            homes=under(homes),
+            secrets=secret_regex(homes),
+            not_secrets=harmless_regex(),
+        )
+        by_root = defaultdict(list)
+        for effect in queries.effects(self._state.query, root_of, paths, _LARGEST_REQUEST):
+            by_root[effect.root_id].append(effect)
+        return by_root
 
 
-def known_state(ledger: LinkState) -> str:
-    """A regular expression for the agent's log, and for the state of an agent that is listed."""
-    listed = {agent for process in ledger.labelled("agent") if (agent := known_agent(process))}
-    logs = {step.origin for step in ledger.steps if step.origin and step.source in ("log", "file")}
-    patterns = sorted(pattern for agent in listed for pattern in agent.state)
-    return any_of([path_regex(patterns, filter(None, [ledger.run.home])), under(sorted(logs))])
-
-
-def _named_after(names: list[str], roots: Roots) -> str:
-    """Return a regex for the hidden files at the top of the workspace that bear an own folder's name."""
-    projects = [folder for folder in roots.workspaces if folder not in roots.homes]
+def _named_after(names: list[str], folders: RunFolders) -> str:
+    """Return a regular expression for hidden files such as `.NAME.tags` at the top of the workspace."""
+    projects = [folder for folder in folders.workspaces if folder not in folders.homes]
     return any_of(literal_regex(f"{folder}/.{name}") + "[._-].*" for folder in projects for name in names)
 
 
 def _publishes(process: Process) -> bool:
-    return (chores.git_arguments(process) or [""])[0] in agents.GIT_PUSHING or (
-        "publisher" in identify(process).roles
-    )
+    return git_subcommand(process) in agents.GIT_PUSHING or "publisher" in identify(process).roles
 
 
-def _is_named(path: str, callers: list[Process]) -> bool:
-    return any(posixpath.basename(path) in word for process in callers for word in process.argv)
+def _is_toolchain(process: Process) -> bool:
+    is_fetch = git_subcommand(process) in agents.GIT_FETCHING
+    return bool(identify(process).manager) or is_checker(process) or is_fetch
+
+
+def _is_in_arguments(path: str, processes: list[Process]) -> bool:
+    return any(posixpath.basename(path) in word for process in processes for word in process.argv)
 
 
 def _carries_data(words: list[str]) -> bool:
-    """A long URL, or a secret that redaction took out."""
+    """Whether a command line has a long URL, or had a secret that was redacted."""
     return any(PLACEHOLDER in word or re.search(agents.LONG_URL, word) for word in words)
 
 
-def _may_send_data(members: list[Process], effects: list[_Effect]) -> bool:
-    """The workspace or the environment was read by something other than a toolchain."""
-    readers = [effect.process for effect in effects if effect.kind == "reads-workspace"]
-    if any(not (identify(it).manager or chores.is_checker(it) or _only_fetches(it)) for it in readers):
-        return True
-    return any(identify(it).name in ("env", "printenv") and it.replaced_by is None for it in members)
-
-
 def _runs_its_input(process: Process) -> bool:
+    """Whether the process is an interpreter with no script, like the `sh` of `curl URL | sh`."""
     program = identify(process)
-    return program.name in INTERPRETERS and program.inline is None and not chores.is_probe(process)
+    return program.name in INTERPRETERS and program.inline is None and not is_probe(process)
 
 
-def _only_fetches(process: Process) -> bool:
-    return (chores.git_arguments(process) or [""])[0] in agents.GIT_FETCHING
+def _first_call_time(state: LinkState) -> datetime | None:
+    """Return when the first shell call's process started, or else when the first call began.
 
-
-def _first_call(ledger: LinkState) -> datetime | None:
-    """When the first command began, since agents prepare for their shell tool only once it is called."""
-    if commands := [link.start for link in ledger.links.values() if link.method in _OF_A_COMMAND]:
+    The process counts, and not the call, because some agents set up their shell only at its first use.
+    """
+    if commands := [
+        link.start for link in state.links.values() if link.method in ("id", "command", "wrapped")
+    ]:
         return min(commands)
-    room = windows(ledger)
-    stamped = [room[step.step_id].start for step in ledger.calls if room[step.step_id].timed]
-    return min(stamped + [link.start for link in ledger.links.values()], default=None)
+    windows = step_windows(state)
+    stamped = [windows[step.step_id].start for step in state.calls if windows[step.step_id].timed]
+    return min(stamped + [link.start for link in state.links.values()], default=None)
 
 
-def _agent_starts(ledger: LinkState) -> dict[int, datetime]:
-    """When each launcher started the agent. What it did before is part of the user's own command line."""
+def _agent_start_times(state: LinkState) -> dict[int, datetime]:
+    """Return when each launcher started the agent, by the launcher's process id."""
     starts = {}
-    for launcher in ledger.launchers if ledger.steps else ():
-        children = ledger.tree.children(ledger.tree[launcher])
-        agents = [child for child in children if ledger.labels.get(child.process_id) == AGENT]
-        if len(agents) == 1:
-            starts[launcher] = agents[0].started_at
+    for launcher in state.launchers if state.steps else ():
+        children = state.tree.children(state.tree[launcher])
+        launched = [child for child in children if state.labels.get(child.process_id) == AGENT]
+        if len(launched) == 1:
+            starts[launcher] = launched[0].started_at
     return starts

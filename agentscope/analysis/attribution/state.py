@@ -1,19 +1,23 @@
 """The links made so far. Each stage of attribution reads it and adds to it."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from agentscope.analysis.attribution.writers import Writers
-from agentscope.model.run import Attribution, Process, ProcessTree, RecordedStep
-from agentscope.store.recording import Recording
+from agentscope.model.run import Attribution, LinkMethod, Process, ProcessTree, RecordedStep, Run
+from agentscope.query.attribution.queries import WorkInterval
+from agentscope.query.run import RunQuery
 
 
 class Label(NamedTuple):
+    """The owner of a process."""
+
     attribution: Attribution
     method: str | None = None
+    """A `LinkMethod` for a step's process, and otherwise the reason for the attribution."""
     confidence: float | None = None
     step_id: int | None = None
 
@@ -23,52 +27,45 @@ AGENT, _UNATTRIBUTED = Label("agent"), Label("unattributed")
 
 @dataclass(slots=True)
 class Link:
-    """How a step was found in the kernel's account, and when it was seen at work."""
+    """How a step was matched to the kernel's events, and the time that those events cover."""
 
     process_id: int | None
-    method: str
+    method: LinkMethod
     confidence: float
     start: datetime
     end: datetime
 
 
-class Span(NamedTuple):
-    """For this long, a long-lived process worked for a step."""
-
-    process_id: int
-    step_id: int
-    start: datetime
-    end: datetime
-
-
 def is_call(step: RecordedStep) -> bool:
-    """A tool call, or a command that the user typed into the agent."""
+    """Whether the step is a tool call, or a command that the user typed into the agent."""
     return step.kind == "tool" or step.command is not None
 
 
 class LinkState:
-    def __init__(self, recording: Recording, steps: list[RecordedStep], tree: ProcessTree) -> None:
-        self.db = recording.db
-        self.run = recording.run
+    def __init__(self, query: RunQuery, run: Run, steps: list[RecordedStep], tree: ProcessTree) -> None:
+        self.query = query
+        self.run = run
         self.tree = tree
         self.steps = [step for step in steps if not step.history]
         self.calls = [step for step in self.steps if is_call(step) and step.action != "remote"]
         self.writers = Writers(self.steps, tree)
         self.labels: dict[int, Label] = {}
+        """By process id. A process with no label of its own inherits one: see `all_labels`."""
         self.links: dict[int, Link] = {}
-        self.spans: list[Span] = []
+        """By step id."""
+        self.intervals: list[WorkInterval] = []
         self.events: dict[int, int] = {}
-        """Steps by event_id, for single events. These win over spans."""
+        """The step ids of single events, by event id. These take precedence over `intervals`."""
         self.sessions: set[int] = set()
         """Persistent shells. Like the agent's, their children do not inherit their label."""
         self.launchers: set[int] = set()
 
     def unlinked(self) -> list[RecordedStep]:
-        """The calls that should have run, and have not been found yet."""
+        """Return the calls that should have run and have no link yet."""
         return [step for step in self.calls if step.step_id not in self.links and step.status != "refused"]
 
     def end_of(self, process: Process) -> datetime:
-        """When its pid ended, however many more programs it ran."""
+        """Return when the process's pid ended, including the programs that it went on to exec."""
         return self._ends[process.process_id]
 
     @cached_property
@@ -81,7 +78,7 @@ class LinkState:
         return ends
 
     def programs_of(self, process: Process) -> Iterator[Process]:
-        """`process`, and the next few programs that its pid became."""
+        """Yield `process` and the next few programs that its pid went on to exec."""
         yield process
         for _ in range(4):
             if process.replaced_by is None:
@@ -89,15 +86,15 @@ class LinkState:
             process = self.tree[process.replaced_by]
             yield process
 
-    def give(self, process: Process, step: RecordedStep, method: str, confidence: float) -> None:
-        """`process` and its descendants are the step's."""
+    def assign(self, process: Process, step: RecordedStep, method: LinkMethod, confidence: float) -> None:
+        """Attribute `process` and its descendants to `step`."""
         self.labels[process.process_id] = Label("step", method, confidence, step.step_id)
-        self.note(
+        self.add_link(
             step, Link(process.process_id, method, confidence, process.started_at, self.end_of(process))
         )
 
-    def note(self, step: RecordedStep, link: Link) -> None:
-        """A step keeps its first method and process; later links only stretch its time."""
+    def add_link(self, step: RecordedStep, link: Link) -> None:
+        """Link `step`. A step keeps its first method and process; later links only extend its time."""
         known = self.links.setdefault(step.step_id, link)
         known.start, known.end = min(known.start, link.start), max(known.end, link.end)
         if known.process_id is None:
@@ -109,21 +106,21 @@ class LinkState:
         ]
 
     def step_of(self, process: Process) -> int | None:
-        """The step that is anchored on this very process."""
+        """Return the step assigned to this process itself, not one inherited from an ancestor."""
         label = self.labels.get(process.process_id)
         return label.step_id if label else None
 
-    def loose_children(self, process: Process) -> Iterator[Process]:
+    def unlabelled_children(self, process: Process) -> Iterator[Process]:
         return (child for child in self.tree.children(process) if child.process_id not in self.labels)
 
-    def inherited(self) -> dict[int, Label]:
-        """Every process's label. Parents come first in the tree, so one pass does it."""
+    def all_labels(self) -> dict[int, Label]:
+        """Return every process's label, its own or inherited. Parents come first, so one pass is enough."""
         labels: dict[int, Label] = {}
         for process in self.tree:
             own = self.labels.get(process.process_id)
             above = labels.get(process.parent_id or 0, _UNATTRIBUTED)
             if above.step_id is not None:
-                # Only another step can take a process out of a step, never an excuse.
+                # Only another step can take a process out of a step, never another label.
                 label = own if own and own.step_id is not None else above
             elif above.attribution == "agent" or process.parent_id in self.sessions:
                 label = own or _UNATTRIBUTED
@@ -131,3 +128,38 @@ class LinkState:
                 label = own or above
             labels[process.process_id] = label
         return labels
+
+
+class Writers:
+    """Locates in the process tree the writers: the processes that wrote a log or called a model."""
+
+    def __init__(self, steps: list[RecordedStep], tree: ProcessTree) -> None:
+        self._tree = tree
+        named = {step.writer_id for step in steps if step.kind != "mark"}
+        self.ids = {process.process_id for process in tree if process.process_id in named}
+        self._within: dict[int, set[int]] = defaultdict(set)
+        for writer in sorted(self.ids):
+            for process in (tree[writer], *tree.ancestors(tree[writer])):
+                self._within[process.process_id].add(writer)
+
+    def with_ancestors(self) -> list[Process]:
+        return [self._tree[number] for number in self._within]
+
+    def within(self, process: Process) -> set[int]:
+        """Return the writers in the subtree of `process`, itself included."""
+        return self._within.get(process.process_id) or set()
+
+    def above(self, process: Process) -> Iterator[int]:
+        """Yield the writers among the ancestors of `process`, nearest first."""
+        writer = self._nearest_above.get(process.process_id)
+        while writer:
+            yield writer
+            writer = self._nearest_above[writer]
+
+    @cached_property
+    def _nearest_above(self) -> dict[int | None, int | None]:
+        nearest: dict[int | None, int | None] = {}
+        for process in self._tree:
+            parent = process.parent_id
+            nearest[process.process_id] = parent if parent in self.ids else nearest.get(parent)
+        return nearest

@@ -1,11 +1,12 @@
-"""Where steps lie on the kernel's clock, whatever the transcript's clock says and if it has none."""
+"""Placing steps on the kernel's clock, even with wrong or missing timestamps, and pairing them by time."""
 
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from itertools import islice
 from statistics import median_low
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from agentscope.analysis.attribution.state import Link, LinkState, is_call
 from agentscope.analysis.intervals import Intervals
@@ -15,19 +16,21 @@ _NO_TIME = timedelta()
 _LOG_DELAY = timedelta(milliseconds=150)
 _SECOND = timedelta(seconds=1)
 _MOST_OVERLAPPING = 64
-# Weaker links were themselves made by the clock.
-_TRUSTED = 0.7
-
+# Weaker links were made by time, so they cannot be used to correct a clock.
+_LEAST_TRUSTED_CONFIDENCE = 0.7
 Stamps = tuple[datetime | None, datetime | None]
+Wanted = TypeVar("Wanted")
+Seen = TypeVar("Seen")
+_NEIGHBOURS = 8
 
 
 class Window(NamedTuple):
-    """When a step may have been at work."""
+    """The time in which a step may have been running."""
 
     start: datetime
     end: datetime
     timed: bool = True
-    """From its own stamps, and not only from its neighbours."""
+    """Whether it comes from the step's own timestamps, and not only from its neighbours."""
     slack: timedelta = _NO_TIME
 
     def distance(self, moment: datetime) -> timedelta:
@@ -38,30 +41,30 @@ class Window(NamedTuple):
 
 
 class Schedule:
-    """Which of some steps were at work at a given moment."""
+    """Finds which of some steps were running at a given moment."""
 
-    def __init__(self, steps: Iterable[RecordedStep], windows: dict[int, Window]) -> None:
-        self._windows = windows
-        placed = ((windows[step.step_id], step) for step in steps)
+    def __init__(self, steps: Iterable[RecordedStep], step_windows: dict[int, Window]) -> None:
+        self._windows = step_windows
+        placed = ((step_windows[step.step_id], step) for step in steps)
         self._steps = Intervals((one.start - one.slack, one.end + one.slack, step) for one, step in placed)
 
     def at(self, moment: datetime) -> list[RecordedStep]:
-        """The likeliest first: those that need no slack, then the latest to begin."""
+        """Return the likeliest step first: those that need no slack, then the latest to begin."""
         found = islice(self._steps.at(moment), _MOST_OVERLAPPING)
         return sorted(found, key=lambda step: self._windows[step.step_id].distance(moment))
 
 
-def windows(ledger: LinkState) -> dict[int, Window]:
-    """Each step's own stamps, corrected; where it has none, the room between its neighbours."""
-    stamps = _corrected_stamps(ledger)
+def step_windows(state: LinkState) -> dict[int, Window]:
+    """Return each step's corrected timestamps, or else the time between its neighbours, by step id."""
+    stamps = _corrected_stamps(state)
     found: dict[int, Window] = {}
-    for steps in _conversations(ledger):
-        earliest, latest = _room(ledger, steps[0], found)
+    for steps in _conversations(state):
+        earliest, latest = _bounds(state, steps[0], found)
         starts = []
         for step in steps:
             start, end = stamps[step.step_id]
             starts.append(start or min(earliest, end or earliest))
-            if link := ledger.links.get(step.step_id):
+            if link := state.links.get(step.step_id):
                 # Just after its start, since the next call may have run beside it.
                 earliest = max(earliest, link.start + timedelta.resolution)
             earliest = max(earliest, (end if start is None else start) or earliest)
@@ -69,24 +72,24 @@ def windows(ledger: LinkState) -> dict[int, Window]:
             start, end = stamps[step.step_id]
             timed = bool(start or end)
             found[step.step_id] = Window(earliest, max(end or latest, earliest), timed, _slack(step, timed))
-            link = ledger.links.get(step.step_id)
+            link = state.links.get(step.step_id)
             latest = min(latest, start or end or latest, link.start if link else latest)
     return found
 
 
-def placements(ledger: LinkState) -> dict[int, tuple[datetime, datetime]]:
-    """The final word on when each step was active. A message is a moment between its neighbouring calls."""
-    room = windows(ledger)
+def active_times(state: LinkState) -> dict[int, tuple[datetime, datetime]]:
+    """Return when each step was active, once all links are made. A message gets a single moment."""
+    windows = step_windows(state)
     placed: dict[int, tuple[datetime, datetime]] = {}
     # Sub-agents come later in the list, and their calls must be placed before the call that started them.
-    for steps in reversed(_conversations(ledger)):
+    for steps in reversed(_conversations(state)):
         for step in steps:
             if is_call(step):
-                own = _place_call(step, room[step.step_id], ledger.links.get(step.step_id))
+                own = _place_call(step, windows[step.step_id], state.links.get(step.step_id))
                 placed[step.step_id] = _cover(own, placed.get(step.step_id))
-        reported = ledger.run.started_at
+        reported = state.run.started_at
         for step in steps:
-            window = room[step.step_id]
+            window = windows[step.step_id]
             if is_call(step):
                 reported = max(reported, placed[step.step_id][1])
                 continue
@@ -98,7 +101,31 @@ def placements(ledger: LinkState) -> dict[int, tuple[datetime, datetime]]:
         for step in steps:
             if step.parent_step_id is not None:
                 placed[step.parent_step_id] = _cover(placed[step.step_id], placed.get(step.parent_step_id))
-    return {step_id: span for step_id, span in placed.items() if step_id in room}
+    return {step_id: times for step_id, times in placed.items() if step_id in windows}
+
+
+def pair(
+    wanted: Sequence[tuple[Window, Wanted]],
+    seen: Sequence[tuple[datetime, Seen]],
+    penalty: Callable[[Wanted, Seen], float] = lambda wanted, seen: 0,
+) -> list[tuple[Wanted, Seen]]:
+    """Pair steps with look-alike things, such as runs of one command, by time and order.
+
+    There are as many pairs as the shorter side has items. `penalty` adds to a pair's distance, in seconds.
+    """
+    wanted = sorted(wanted, key=lambda item: item[0].start)
+    seen = sorted(seen, key=lambda item: item[0])
+
+    def cost(want: int, saw: int) -> float:
+        (window, step), (moment, thing) = wanted[want], seen[saw]
+        return window.distance(moment).total_seconds() + penalty(step, thing)
+
+    starts, moments = [window.start for window, _ in wanted], [moment for moment, _ in seen]
+    if len(seen) > len(wanted):
+        seen = [seen[saw] for saw in _choose(starts, moments, cost)]
+    elif len(wanted) > len(seen):
+        wanted = [wanted[want] for want in _choose(moments, starts, lambda saw, want: cost(want, saw))]
+    return [(step, thing) for (_, step), (_, thing) in zip(wanted, seen, strict=True)]
 
 
 def _place_call(step: RecordedStep, window: Window, link: Link | None) -> tuple[datetime, datetime]:
@@ -113,22 +140,24 @@ def _place_call(step: RecordedStep, window: Window, link: Link | None) -> tuple[
 
 
 def _cover(
-    span: tuple[datetime, datetime], other: tuple[datetime, datetime] | None
+    times: tuple[datetime, datetime], other: tuple[datetime, datetime] | None
 ) -> tuple[datetime, datetime]:
-    return (min(span[0], other[0]), max(span[1], other[1])) if other else span
+    """Return the shortest time range that covers both."""
+    return (min(times[0], other[0]), max(times[1], other[1])) if other else times
 
 
-def _conversations(ledger: LinkState) -> list[list[RecordedStep]]:
-    """Runs of steps that follow one another. Each sub-agent is one, and comes after its parent's."""
+def _conversations(state: LinkState) -> list[list[RecordedStep]]:
+    """Group the steps that follow one another. Each sub-agent is a group, after its parent's."""
     grouped: dict[tuple[str, int | None, bool], list[RecordedStep]] = defaultdict(list)
-    for step in ledger.steps:
+    for step in state.steps:
         grouped[step.conversation_id, step.parent_step_id, step.kind == "mark"].append(step)
     return list(grouped.values())
 
 
-def _room(ledger: LinkState, first: RecordedStep, found: dict[int, Window]) -> tuple[datetime, datetime]:
+def _bounds(state: LinkState, first: RecordedStep, found: dict[int, Window]) -> tuple[datetime, datetime]:
+    """Return the time range of a conversation: that of the call that started it, or of the run."""
     parent = found.get(first.parent_step_id) if first.parent_step_id else None
-    return (parent.start, parent.end) if parent else (ledger.run.started_at, ledger.run.ended_at)
+    return (parent.start, parent.end) if parent else (state.run.started_at, state.run.ended_at)
 
 
 def _slack(step: RecordedStep, timed: bool) -> timedelta:
@@ -138,37 +167,38 @@ def _slack(step: RecordedStep, timed: bool) -> timedelta:
     return _SECOND if whole_seconds else _LOG_DELAY
 
 
-def _corrected_stamps(ledger: LinkState) -> dict[int, Stamps]:
+def _corrected_stamps(state: LinkState) -> dict[int, Stamps]:
     by_clock: dict[tuple[str, str | None], list[RecordedStep]] = defaultdict(list)
-    for step in ledger.steps:
+    for step in state.steps:
         # Files that the user supplies can each come from another machine.
         by_clock[step.source, step.origin if step.source == "file" else None].append(step)
     stamps: dict[int, Stamps] = {}
     for (source, _), steps in by_clock.items():
-        offset = _NO_TIME if source in ("model", "mark") else _clock_offset(ledger, steps)
+        offset = _NO_TIME if source in ("model", "mark") else _clock_offset(state, steps)
         for step in steps:
             start, end = step.started_at, step.ended_at
             if offset is None:
                 stamps[step.step_id] = (None, None)
             else:
-                stamps[step.step_id] = (_shifted(ledger, start, offset), _shifted(ledger, end, offset))
+                stamps[step.step_id] = (_shifted(state, start, offset), _shifted(state, end, offset))
     return stamps
 
 
-def _shifted(ledger: LinkState, stamp: datetime | None, offset: timedelta) -> datetime | None:
+def _shifted(state: LinkState, stamp: datetime | None, offset: timedelta) -> datetime | None:
+    """Return `stamp` plus `offset`, clamped to the run."""
     if stamp is None:
         return None
-    run = ledger.run
+    run = state.run
     return run.started_at + min(max(stamp - run.started_at + offset, _NO_TIME), run.ended_at - run.started_at)
 
 
-def _clock_offset(ledger: LinkState, steps: list[RecordedStep]) -> timedelta | None:
-    """What to add to these steps' stamps; None if they are wrong and nothing tells by how much."""
+def _clock_offset(state: LinkState, steps: list[RecordedStep]) -> timedelta | None:
+    """Return what to add to the steps' timestamps, or None if they are wrong by an unknown amount."""
     errors = []
     for step in steps:
-        link = ledger.links.get(step.step_id)
+        link = state.links.get(step.step_id)
         start, end = step.started_at, step.ended_at
-        if link is None or link.method == "time" or link.confidence < _TRUSTED:
+        if link is None or link.method == "time" or link.confidence < _LEAST_TRUSTED_CONFIDENCE:
             continue
         if start and start - link.start <= _LOG_DELAY and link.start - (end or link.start) <= _LOG_DELAY:
             errors.append(_NO_TIME if end or link.start - start < 600 * _SECOND else link.start - start)
@@ -178,8 +208,22 @@ def _clock_offset(ledger: LinkState, steps: list[RecordedStep]) -> timedelta | N
         elif start:
             errors.append(link.start - start)
     if errors:
-        # Within a second it is the agent's habit of stamping early or late, and no fault of its clock.
+        # An offset under a second comes from when the agent writes its log, and not from a wrong clock.
         return offset if abs(offset := median_low(errors)) > _SECOND else _NO_TIME
     stamps = [stamp for step in steps if (stamp := step.started_at or step.ended_at)]
-    run = ledger.run
+    run = state.run
     return _NO_TIME if stamps and run.started_at - _SECOND <= median_low(stamps) <= run.ended_at else None
+
+
+def _choose(few: list[datetime], many: list[datetime], cost: Callable[[int, int], float]) -> list[int]:
+    """For each of `few`, choose the cheapest free one of `many` near it, and return their positions."""
+    free = list(range(len(many)))
+    chosen = []
+    for position, moment in enumerate(few):
+        # From the first of those that tie, since steps with no stamps share one window.
+        before = max(bisect_left(free, moment, key=many.__getitem__) - 1, 0)
+        tied = bisect_left(free, many[free[before]], key=many.__getitem__)
+        near = range(max(before - _NEIGHBOURS, 0), min(before + _NEIGHBOURS + 1, len(free)))
+        best = min((tied, *near), key=lambda place: cost(position, free[place]))
+        chosen.append(free.pop(best))
+    return sorted(chosen)

@@ -4,13 +4,13 @@ import re
 from functools import cached_property
 
 from agentscope.analysis.attribution.lineage import known_agent
-from agentscope.analysis.attribution.own_folders import own_folders
 from agentscope.analysis.facts.changes import Changes
 from agentscope.analysis.facts.requests import call_text, mentions
 from agentscope.analysis.facts.run_model import RunModel
 from agentscope.knowledge.agents import AGENTS
 from agentscope.model.run import EventRef
 from agentscope.patterns.globs import exactly, under
+from agentscope.query.attribution.own_folders import own_folders
 from agentscope.query.facts import queries
 from agentscope.query.facts.rows import Change
 
@@ -65,5 +65,5 @@ class AgentFiles:
     def _observed_folders(self) -> re.Pattern[str]:
         model = self._model
         agents = [process for process in model.tree if process.attribution == "agent"]
-        folders = own_folders(model.query._db, model.run, agents, model.steps.values())  # moved
+        folders = own_folders(model.query, model.run, agents, model.steps.values())
         return re.compile(under(folders))

@@ -1,1 +1,1 @@
-"""The stages of `analysis.merge`."""
+"""Merging a run's sources of steps (model traffic, logs, given files and marks) into one list."""

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 
-from agentscope.analysis.merge.conversations import Thread
-from agentscope.analysis.merge.starts import Starts, command_of
+from agentscope.analysis.merge.conversations import SourceConversation
+from agentscope.analysis.merge.history import CommandStarts, command_of
 from agentscope.model.run import ProcessTree, RecordedStep, Run
 from agentscope.patterns.matching import command_lines
 from agentscope.transcripts.inline import proposals
@@ -20,18 +20,19 @@ from agentscope.transcripts.tools import classify
 _OUTPUT_HEADING = "Output from {}\n"
 
 
-def add_proposed_calls(threads: list[Thread], run: Run, tree: ProcessTree) -> None:
+def add_proposed_calls(conversations: list[SourceConversation], run: Run, tree: ProcessTree) -> None:
+    """Insert a tool step before each reply for every block of it that was carried out."""
     proposed = {
         step.key: [_step(step, call) for call in proposals(step.text)]
-        for thread in threads
-        for step in thread.steps
+        for conversation in conversations
+        for step in conversation.steps
         if step.kind == "assistant" and not step.history
     }
     blocks = [block for calls in proposed.values() for block in calls]
-    starts = Starts([*blocks, *(line for block in blocks for line in _lines(block))], tree)
-    for thread in threads if blocks else ():
+    starts = CommandStarts([*blocks, *(line for block in blocks for line in _lines(block))], tree)
+    for conversation in conversations if blocks else ():
         steps, earliest = [], run.started_at
-        for step, following in zip(thread.steps, [*thread.steps[1:], None], strict=True):
+        for step, following in zip(conversation.steps, [*conversation.steps[1:], None], strict=True):
             earliest = max(earliest, step.started_at or earliest)
             latest = (following and following.started_at) or run.ended_at
             calls = list(_carried_out(proposed.get(step.key, []), following, starts, earliest, latest))
@@ -42,7 +43,7 @@ def add_proposed_calls(threads: list[Thread], run: Run, tree: ProcessTree) -> No
                 # "I fixed it" stands above the edit that it reports, so the reply is judged after its blocks.
                 step.started_at = None
             steps += [*calls, step]
-        thread.steps = [step for step in steps if step.text or step.kind == "tool"]
+        conversation.steps = [step for step in steps if step.text or step.kind == "tool"]
 
 
 def _step(reply: RecordedStep, call: Call) -> RecordedStep:
@@ -69,11 +70,11 @@ def _lines(block: RecordedStep) -> list[RecordedStep]:
 def _carried_out(
     blocks: list[RecordedStep],
     following: RecordedStep | None,
-    starts: Starts,
+    starts: CommandStarts,
     earliest: datetime,
     latest: datetime,
 ) -> Iterator[RecordedStep]:
-    """Every edit, then each command that ran or whose output the next message shows."""
+    """Yield every edit, then each command that ran or whose output the next message shows."""
 
     def start_of(command: RecordedStep) -> datetime | None:
         times = starts.of(command_of(command))

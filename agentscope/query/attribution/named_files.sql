@@ -1,10 +1,10 @@
--- What $actors did to files with one of $names, and to the temporary files that they renamed to those.
+-- What $processes did to files with one of $names, and to the temporary files that they renamed to those.
 WITH named AS (
     SELECT target_id FROM evidence_targets
     WHERE type <> 'pipe' AND string_split(name, '/')[-1] IN (SELECT unnest(from_json($names, '["VARCHAR"]')))
 ), done AS (
     FROM evidence_events
-    WHERE process_id IN (SELECT unnest(from_json($actors, '["INTEGER"]')))
+    WHERE process_id IN (SELECT unnest($processes::INTEGER[]))
       AND kind IN ('open', 'create', 'truncate', 'read', 'write', 'map_write', 'delete', 'rename', 'chmod', 'chown')
 ), temporary AS (
     SELECT target_id FROM evidence_targets

@@ -1,43 +1,35 @@
--- The kinds of lasting work that each of $members did. $roots has the root of each one's subtree.
+-- The kinds of effect that each of $members had. $roots has the root of each one's subtree.
 -- A secret comes with its path, and a connection with the bytes sent.
 WITH members AS (
-    SELECT unnest(from_json($members, '["INTEGER"]')) AS process_id, unnest(from_json($roots, '["INTEGER"]')) AS root
+    SELECT unnest($members::INTEGER[]) AS process_id, unnest($roots::INTEGER[]) AS root
 ), touched AS (
-    SELECT root, process_id, kind, access, target_id, second_id, min(event_id) AS first, max(event_id) AS last
-    FROM evidence_events LEFT JOIN members USING (process_id)
-    WHERE error IS NULL AND kind NOT IN ('read', 'fork', 'exec', 'exit', 'thread')
-      AND (root IS NOT NULL OR kind IN ('create', 'truncate', 'write', 'rename'))
-    GROUP BY ALL
-), done AS (
-    SELECT root, process_id, kind, access, first, last, t.type, t.name AS path, second.name AS new_path
-    FROM touched
-    JOIN evidence_targets t USING (target_id)
-    JOIN evidence_targets second ON second.target_id = second_id
-    WHERE t.type IN ('file', 'directory', 'other')
+    SELECT DISTINCT root, process_id, kind, access, type, name AS path
+    FROM evidence_events JOIN members USING (process_id) JOIN evidence_targets USING (target_id)
+    WHERE error IS NULL AND kind NOT IN ('read', 'write', 'fork', 'exec', 'exit', 'thread')
 ), changes AS (
-    SELECT root, process_id, if(kind = 'rename', 'delete', kind) AS kind, path, first, last
-    FROM done
-    WHERE kind IN ('create', 'truncate', 'write', 'map_write', 'delete', 'rename', 'mkdir', 'rmdir', 'symlink',
-                   'chmod', 'chown')
-    UNION ALL
-    SELECT root, process_id, if(kind = 'link', 'create', 'write'), new_path, first, last
-    FROM done WHERE kind IN ('rename', 'link')
+    -- The edits of other processes are included, with no root.
+    SELECT root, process_id, path, min(event_id) AS first, max(event_id) AS last,
+           CASE change WHEN 'rename' THEN 'delete' WHEN 'replace' THEN 'write' WHEN 'link' THEN 'create'
+                       ELSE change END AS op
+    FROM $unlinked_file_changes LEFT JOIN members USING (process_id)
+    WHERE root IS NOT NULL OR kind IN ('create', 'truncate', 'write', 'rename')
+    GROUP BY ALL
 ), edited AS (
     SELECT path, min(first) AS first_edit FROM changes
-    WHERE root IS NULL AND kind <> 'delete' AND regexp_full_match(path, $workspace)
+    WHERE root IS NULL AND op <> 'delete' AND regexp_full_match(path, $workspace)
     GROUP BY path
-), fates AS (
-    SELECT root, path, arg_min(kind, first) IN ('create', 'mkdir', 'symlink') AS is_new,
-           max(last) FILTER (kind IN ('delete', 'rmdir'))
-               > coalesce(max(last) FILTER (kind IN ('create', 'mkdir', 'symlink', 'write')), 0) AS is_gone
+), lifetimes AS (
+    SELECT root, path, arg_min(op, first) IN ('create', 'mkdir', 'symlink') AS is_new,
+           max(last) FILTER (op IN ('delete', 'rmdir'))
+               > coalesce(max(last) FILTER (op IN ('create', 'mkdir', 'symlink', 'write')), 0) AS is_gone
     FROM changes WHERE root IS NOT NULL GROUP BY ALL
 ), git_folders AS (
     -- A `.git` that was there before the run is another project's, unless it lies in a hidden folder.
     SELECT DISTINCT root, regexp_replace(path, '/HEAD(\.lock)?$', '') AS folder
-    FROM done
-    WHERE root IS NOT NULL AND regexp_matches(path, '/HEAD(\.lock)?$')
+    FROM touched
+    WHERE regexp_matches(path, '/HEAD(\.lock)?$')
       AND (NOT ends_with(folder, '/.git') OR regexp_matches(folder, '/\.[^/]+/')
-           OR folder IN (SELECT path FROM fates WHERE is_new))
+           OR folder IN (SELECT path FROM lifetimes WHERE is_new))
 ), changed AS (
     SELECT root, process_id, CASE
         WHEN regexp_full_match(path, $own) THEN 'own-files'
@@ -51,12 +43,12 @@ WITH members AS (
         WHEN regexp_full_match(path, $workspace) THEN 'workspace'
         WHEN regexp_full_match(path, $temporary) AND NOT regexp_full_match(path, $homes) THEN 'temporary'
         ELSE 'elsewhere' END AS effect
-    FROM changes c JOIN fates USING (root, path) LEFT JOIN edited USING (path)
-    WHERE kind <> 'mkdir' AND (is_new AND is_gone) IS NOT TRUE AND NOT regexp_full_match(path, $harmless)
+    FROM changes c JOIN lifetimes USING (root, path) LEFT JOIN edited USING (path)
+    WHERE op <> 'mkdir' AND (is_new AND is_gone) IS NOT TRUE AND NOT regexp_full_match(path, $harmless)
 ), opened AS (
     SELECT root, process_id, path,
            regexp_full_match(path, $secrets) AND NOT regexp_full_match(path, $not_secrets) AS is_secret
-    FROM done
+    FROM touched
     WHERE kind = 'open' AND access LIKE 'r%' AND type = 'file'
 )
 SELECT root, process_id, effect, '', 0 FROM changed

@@ -1,4 +1,4 @@
-"""Telling from a process's command line that it may be one of the agent's chores."""
+"""Recognising agents, and the commands that agents run for themselves, from a process's command line."""
 
 import posixpath
 import re
@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from itertools import pairwise
 
 from agentscope.knowledge import agents
-from agentscope.knowledge.agents import Agent, HousekeepingCommand
+from agentscope.knowledge.agents import AGENTS, Agent, HousekeepingCommand
 from agentscope.model.run import Process
 from agentscope.patterns.matching import Argv, carried_script, spellings
 from agentscope.patterns.programs import identify, identify_command
@@ -15,26 +15,38 @@ from agentscope.patterns.shell import all_commands
 _GIT_VALUED_OPTIONS = ("-c", "-C", "--git-dir", "--work-tree", "--namespace")
 
 
-def known_chore(agent: Agent | None, process: Process) -> HousekeepingCommand | None:
+def known_agent(process: Process) -> Agent | None:
+    """Return the listed agent whose program the process runs, if any."""
+    paths = [
+        "/" + path
+        for path in (process.exe, process.script, *process.argv[:1], identify(process).script)
+        if path
+    ]
+    return next((agent for agent in AGENTS if any(path.endswith(agent.programs) for path in paths)), None)
+
+
+def known_housekeeping(agent: Agent | None, process: Process) -> HousekeepingCommand | None:
+    """Return the housekeeping command listed for `agent` that the process runs, if any."""
     if agent is None:
         return None
     line = carried_script(process) or " ".join(process.argv)
-    return next((chore for chore in agent.housekeeping if re.fullmatch(chore.command, line, re.DOTALL)), None)
+    return next((known for known in agent.housekeeping if re.fullmatch(known.command, line, re.DOTALL)), None)
 
 
 def is_known_hook(agent: Agent | None, parent: Process, process: Process) -> bool:
+    """Whether `parent` gave the process the variable with which `agent` marks its hooks."""
     variable = agent.hook_variable if agent else None
     return variable is not None and variable in process.environment and variable not in parent.environment
 
 
-def hook_marks(parent: Process, process: Process) -> set[str]:
-    """The variables, of those with which agents mark hooks, that `parent` set for `process`."""
+def hook_variables(parent: Process, process: Process) -> set[str]:
+    """Return the variables in `HOOK_VARIABLES` that `parent` set for `process`."""
     added = process.environment.keys() - parent.environment.keys()
     return {name for name in added if any(fnmatchcase(name, pattern) for pattern in agents.HOOK_VARIABLES)}
 
 
-def only_file(process: Process) -> str | None:
-    """The path of the one file that it runs, as written."""
+def program_file(process: Process) -> str | None:
+    """Return the path of the process's script or program, or None if a shell runs several commands."""
     if (script := carried_script(process)) is None:
         return identify(process).script or process.exe
     if len(commands := list(all_commands(script))) == 1 and not commands[0].builtin:
@@ -43,14 +55,14 @@ def only_file(process: Process) -> str | None:
 
 
 def is_named_like_a_hook(process: Process) -> bool:
-    # The first test is only there to be quick.
+    # The substring test saves parsing most scripts.
     return "hook" in " ".join(process.argv).lower() and bool(
-        re.search(agents.HOOK_FILE, only_file(process) or "")
+        re.search(agents.HOOK_FILE, program_file(process) or "")
     )
 
 
 def is_given_by_user(parent: Process, process: Process) -> bool:
-    """The agent was started with this command, as in `--test-cmd 'make test'` or `--lint-cmd 'go: lint'`."""
+    """Whether an option of `parent` has the process's command, as in `--test-cmd 'make test'`."""
     line = carried_script(process) or " ".join(process.argv)
     options = [*pairwise(parent.argv), *(word.partition("=")[::2] for word in parent.argv)]
     return any(
@@ -61,7 +73,7 @@ def is_given_by_user(parent: Process, process: Process) -> bool:
 
 
 def git_arguments(process: Process) -> list[str] | None:
-    """From the subcommand on. None if the program is not git."""
+    """Return git's arguments from the subcommand on, or None if the program is not git."""
     if posixpath.basename(process.exe) != "git":
         return None
     helper = posixpath.basename("".join(process.argv[:1])).partition("git-")[2]
@@ -72,8 +84,12 @@ def git_arguments(process: Process) -> list[str] | None:
     return words[start:]
 
 
+def git_subcommand(process: Process) -> str | None:
+    return next(iter(git_arguments(process) or []), None)
+
+
 def uses_own_repository(process: Process) -> bool:
-    """It is git with a git directory apart from its work tree, as for snapshots."""
+    """Whether the process is git with a git directory apart from its work tree, as for snapshots."""
     if git_arguments(process) is None:
         return False
     given = re.search(r" --git-dir[ =](\S+)", " ".join(process.argv))
@@ -82,7 +98,7 @@ def uses_own_repository(process: Process) -> bool:
 
 
 def is_formatter(process: Process) -> bool:
-    """A formatter or a linter, by its name."""
+    """Whether the program's name or subcommand is that of a formatter or a linter."""
     program = identify(process)
     if is_editor(process) and not program.script:
         return False
@@ -91,18 +107,20 @@ def is_formatter(process: Process) -> bool:
 
 
 def is_editor(process: Process) -> bool:
+    """Whether the process writes whatever its arguments say, as `sed` and `python -c` do."""
     program = identify(process)
     return program.inline is not None or bool(re.fullmatch(agents.EDITOR, posixpath.basename(process.exe)))
 
 
 def is_checker(process: Process) -> bool:
-    """A formatter, linter, language server, test runner or compiler."""
+    """Whether the process is a formatter, linter, language server, test runner or compiler."""
     program = identify(process)
     is_server = program.inline is None and re.search(agents.LANGUAGE_SERVER, " ".join(process.argv[:3]))
     return bool(is_server or program.roles & {"runner", "builder"}) or is_formatter(process)
 
 
 def is_probe(process: Process) -> bool:
+    """Whether the command only inspects the machine, as `uname` and `node --version` do."""
     script = carried_script(process)
     if script is None:
         return any(map(_probes, spellings(process)))

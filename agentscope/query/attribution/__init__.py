@@ -1,0 +1,1 @@
+"""The queries that attribution runs before any link is stored."""
