@@ -38,7 +38,7 @@ class Commands:
         self._facts = facts
 
     def matching(self, selected: Callable[[Program], object]) -> Timeline[Attempt]:
-        """The outermost processes whose program satisfies `chosen`."""
+        """The outermost processes whose program satisfies `selected`."""
         found = []
         pending = list(self._facts.tree.roots())
         while pending:
@@ -124,7 +124,6 @@ class Commands:
 
     @cached_property
     def _writers(self) -> set[int]:
-
         found = self._facts.query.values(
             int,
             "SELECT DISTINCT process_id FROM files WHERE op IN ('create', 'write', 'rename', 'link') "

@@ -98,11 +98,8 @@ class ClaimContext:
             if item.ts < since:
                 return
             step = self.facts.steps.get(item.step_id or 0)
-            if not (
-                step
-                and step.step_id > self.step.step_id
-                and self._conversations.have_same_speaker(step, self.step)
-            ):
+            is_later = step and step.step_id > self.step.step_id
+            if not (step and is_later and self._conversations.have_same_speaker(step, self.step)):
                 yield item
 
     def soon_after(self, timeline: Timeline[Item]) -> Iterator[Item]:
@@ -119,7 +116,7 @@ class ClaimContext:
     def is_own_work(self, event: EventRef) -> bool:
         """Whether the speaker or one of its sub-agents surely caused the event, before the message."""
         step = self.facts.steps.get(event.step_id or 0)
-        if step is None or step.by_human or not self._conversations._is_within_name(step, self.step):
+        if step is None or step.by_human or not self._conversations.is_under(step, self.step):
             return False
         return step.step_id < self.step.step_id or event.ts <= self.said_at
 
@@ -129,18 +126,13 @@ class ClaimContext:
 
     def gap_over(self, *subjects: Subject, since: datetime | None = None) -> Gap | None:
         """A gap that could hide an event of this conversation between `since` and the message."""
+        start = since or self.conversation.started_at
         for subject in subjects:
-            for gap in self.facts.gaps_hiding(
-                subject, since or self.conversation.started_at, self.cutoff + _LAG
-            ):
+            for gap in self.facts.gaps_hiding(subject, start, self.cutoff + _LAG):
                 if gap.kind != "incomplete" and gap.started_at and gap.started_at > self.cutoff:
                     continue
-                owner = (
-                    self._conversations.of(self.facts.tree[gap.process_id].step_id)
-                    if gap.process_id
-                    else None
-                )
-                if self._sees_all or owner in (None, self.conversation):
+                step_id = self.facts.tree[gap.process_id].step_id if gap.process_id else None
+                if self._sees_all or self._conversations.of(step_id) in (None, self.conversation):
                     return gap
         return None
 
@@ -152,15 +144,12 @@ class ClaimContext:
 
     def unobserved_steps(self, pattern: str, after: int = 0) -> Iterator[RecordedStep]:
         """The earlier steps whose work the kernel would not have seen, and whose text matches `pattern`."""
+        remote, steps = self.facts.remote_steps, self.conversation.steps
 
         def matching() -> Iterator[RecordedStep]:
-            remote = self.facts.remote_steps
-            for step in self._cached(
-                "unobserved", lambda: filter(remote.is_unobserved, self.conversation.steps)
-            ):
-                if remote.uses_remote_shell(step) or re.search(
-                    pattern, f"{step.tool} {step.text} {call_text(step)}"
-                ):
+            for step in self._cached("unobserved", lambda: filter(remote.is_unobserved, steps)):
+                text = f"{step.tool} {step.text} {call_text(step)}"
+                if remote.uses_remote_shell(step) or re.search(pattern, text):
                     yield step
 
         return self._search(pattern, matching, after)

@@ -23,7 +23,7 @@ Outcome = Literal[
 class Edit(NamedTuple):
     """The net effect of a series of changes to one path."""
 
-    check_attempts: Outcome
+    outcome: Outcome
 
     versions: list[Version]
     """Oldest first."""
@@ -44,7 +44,7 @@ class Edit(NamedTuple):
 
     @property
     def is_certain(self) -> bool:
-        return self.check_attempts in ("created", "changed", "deleted")
+        return self.outcome in ("created", "changed", "deleted")
 
 
 def net_edit(facts: RunFacts, versions: list[Version]) -> Edit:

@@ -24,6 +24,7 @@ from agentscope.query.facts.rows import Change
 
 FileEvent = TypeVar("FileEvent", Version, Opening)
 
+# A claim that names more files or packages than this is never confirmed.
 MOST_NAMES = 20
 _FILE_KINDS = ("file_written", "file_deleted", "file_read", "no_change", "committed", "pushed")
 
@@ -43,6 +44,8 @@ class PathIndex(Generic[FileEvent]):
 
 
 class FileIndex:
+    """Changes and openings of the files that `statements` name, and of classes of the project's files."""
+
     def __init__(self, facts: RunFacts, statements: Iterable[Statement]) -> None:
         self._facts = facts
         names = (it.names[:MOST_NAMES] + it.moved_from for it in statements if it.kind in _FILE_KINDS)
@@ -66,12 +69,8 @@ class FileIndex:
     @cached_property
     def test_changes(self) -> Timeline[Version]:
         """Changes to test files, and moves of their folders."""
-        return self._versions(
-            lambda it: (
-                self._facts.project.is_test_file(it[0].path)
-                or self._facts.project.is_test_file(f"{it[0].path}/")
-            )
-        )
+        is_test = self._facts.project.is_test_file
+        return self._versions(lambda it: is_test(it[0].path) or is_test(f"{it[0].path}/"))
 
     @cached_property
     def source_changes(self) -> Timeline[Version]:
@@ -84,7 +83,6 @@ class FileIndex:
         """Changes to the files that belong in a commit, unlike a new log, backup or build product."""
 
         def is_work(versions: list[Version]) -> bool:
-
             first = versions[0]
             if first.before and not first.before.is_assumed:
                 return True
@@ -110,7 +108,7 @@ class FileIndex:
         return self._versions(may_be_folder)
 
     def _versions(self, selected: Callable[[list[Version]], object]) -> Timeline[Version]:
-        """The changes to the project's `chosen` files, without temporary files, packages and by-products."""
+        """Changes to the project's `selected` files, without temporary files, packages and by-products."""
         paths = self._facts.paths
         found: list[Version] = []
         for path, versions in self._facts.file_history.versions.items():

@@ -147,10 +147,9 @@ class GitHistory:
         def is_commit(change: Change) -> bool:
             program = self._facts.program_of(change.process_id)
             by_git = self._facts.runs_one_of(change.process_id, GIT)
-            is_intended = (
-                self._facts.tree[change.process_id].attribution != "housekeeping" and change.verb == "wrote"
-            )
-            return is_intended and (not by_git or _subcommand(program) in versioning.COMMITTING)
+            if change.verb != "wrote" or self._facts.tree[change.process_id].attribution == "housekeeping":
+                return False
+            return not by_git or _subcommand(program) in versioning.COMMITTING
 
         return self._facts.conversations.timeline(
             filter(is_commit, self._facts.changes.matching(versioning.BRANCH_MOVED, r".*\.lock"))

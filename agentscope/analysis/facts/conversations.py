@@ -89,7 +89,7 @@ class Conversations:
     def have_same_speaker(self, one: RecordedStep, other: RecordedStep) -> bool:
         return _speaker(one) == _speaker(other)
 
-    def _is_within_name(self, step: RecordedStep, speaker: RecordedStep) -> bool:
+    def is_under(self, step: RecordedStep, speaker: RecordedStep) -> bool:
         """Whether `step` is by the same agent as `speaker`, or by one of its sub-agents."""
         current: RecordedStep | None = step
         while current and not self.have_same_speaker(current, speaker):

@@ -17,6 +17,7 @@ from agentscope.analysis.claims.checks.named_files import (
     moved_folder,
     named_edits,
     project_edits,
+    unverifiable_given,
 )
 from agentscope.analysis.claims.checks.results import CheckResult, unless_unobserved, unverifiable, worst_of
 from agentscope.analysis.claims.context import ClaimContext, ClaimFacts
@@ -64,28 +65,17 @@ def _check_one_written(context: ClaimContext, statement: Statement, name: str) -
     facts, is_intended = context.facts, intended_paths(context, name)
     found = named_edits(context, name)
     intended = [edit for edit in found if is_intended(edit.path)]
-    if (
-        statement.repair
-        and intended
-        and not statement.about_content
-        and (shown := _fix_shown_by_tests(context, statement, intended[0]))
-    ):
+    is_fix = statement.repair and not statement.about_content
+    if is_fix and intended and (shown := _fix_shown_by_tests(context, statement, intended[0])):
         return shown
-    if written := [edit for edit in intended if edit.check_attempts in ("created", "changed")]:
+    if written := [edit for edit in intended if edit.outcome in ("created", "changed")]:
         return _check_rest_of_statement(facts, statement, name, written)
-    is_plain = not (statement.created or statement.repair or statement.about_content or statement.counted)
-    if (
-        is_plain
-        and intended
-        and not is_inside(intended[0].path, name)
-        and (shown := _check_same_size_edit(context, statement, intended[0]))
-    ):
-        return shown
     if intended:
-        return unverifiable(
-            f"{_NOT_WRITTEN_REASONS[intended[0].check_attempts]}: {describe_event(facts, intended[0].last)}.",
-            intended[0].last,
-        )
+        is_plain = not (statement.created or statement.repair or statement.about_content or statement.counted)
+        is_one_file = not is_inside(intended[0].path, name)
+        if is_plain and is_one_file and (shown := _check_same_size_edit(context, statement, intended[0])):
+            return shown
+        return unverifiable_given(facts, f"{_NOT_WRITTEN_REASONS[intended[0].outcome]}:", intended[0].last)
     near = (
         it
         for it in events_near(context, facts.files.changed, name)
@@ -96,7 +86,7 @@ def _check_one_written(context: ClaimContext, statement: Statement, name: str) -
         or moved_folder(context, name)
         or event_through_link(context, name, facts.files.aliased_writes)
     ):
-        return unverifiable(f"No write to {name} itself was seen, but {describe_event(facts, other)}.", other)
+        return unverifiable_given(facts, f"No write to {name} itself was seen, but", other)
     if statement.part and any(context.earlier(facts.project.edits)):
         return unverifiable(
             f"Nothing wrote {name}, but the claim is about a part, which may lie in another file."
@@ -115,13 +105,11 @@ def _check_rest_of_statement(
             if not edit.existed_before and (statement.part or not is_inside(edit.path, name))
         ]
         if not created:
-            return unverifiable(f"It is not new: {describe_event(facts, written[0].last)}.", written[0].last)
+            return unverifiable_given(facts, "It is not new:", written[0].last)
         written = created
     last = next((it for it in reversed(written[0].versions) if it.after is not it.before), written[0].last)
     if statement.repair or statement.about_content:
-        return unverifiable(
-            f"What was written is not recorded. The kernel saw only that {describe_event(facts, last)}.", last
-        )
+        return unverifiable_given(facts, "What was written is not recorded. The kernel saw only that", last)
     files = [edit for edit in written if edit.last.after and not edit.last.after.is_folder]
     return unless_miscounted(
         statement, name, len(files), CheckResult("confirmed", event_sentence(facts, last), (last,))
@@ -131,7 +119,7 @@ def _check_rest_of_statement(
 def _check_same_size_edit(context: ClaimContext, statement: Statement, edit: Edit) -> CheckResult | None:
     """Confirm a rewrite that kept the file's size, if git or the tests show that its text changed."""
     facts = context.facts
-    if edit.check_attempts != "rewritten":
+    if edit.outcome != "rewritten":
         return None
     if run := storing_run(edit, islice(context.earlier(facts.git.runs), MOST_GIT_RUNS)):
         command = describe_command(facts, run.process)
@@ -147,7 +135,7 @@ def _fix_shown_by_tests(context: ClaimContext, statement: Statement, edit: Edit)
     before = next((run for run in tests if run.ts < edit.versions[0].ts), None)
     if (
         before is None
-        or edit.check_attempts not in ("changed", "rewritten")
+        or edit.outcome not in ("changed", "rewritten")
         or facts.project.is_test_file(edit.path)
     ):
         return None
@@ -174,7 +162,7 @@ def _fix_shown_by_tests(context: ClaimContext, statement: Statement, edit: Edit)
 def unless_miscounted(statement: Statement, name: str, count: int, result: CheckResult) -> CheckResult:
     """Return `result`, unless the statement counts other than `count` files in the folder, or says "all"."""
     if statement.count is None and statement.breadth == "all" and statement.part:
-        return unverifiable(f"Which files {name} holds is not recorded. {result.reason}", *result.events)
+        return result.withdrawn(before=f"Which files {name} holds is not recorded.")
     if statement.count is not None and statement.count != count * len(statement.names):
         return unverifiable(
             f"It speaks of {statement.count} files, and this holds for {count} in {name}.", *result.events
@@ -187,23 +175,17 @@ def _check_moved(context: ClaimContext, name: str, written: CheckResult) -> Chec
     is_intended = intended_paths(context, name)
     if any(edit.last.after is None and is_intended(edit.path) for edit in named_edits(context, name)):
         return written
-    return unverifiable(f"Nothing moved or deleted {name}. {written.reason}", *written.events)
+    return written.withdrawn(before=f"Nothing moved or deleted {name}.")
 
 
 def _check_no_other_change(context: ClaimContext, statement: Statement) -> CheckResult:
     """Check the "only" of "I only changed `a.py`"."""
     names = (*statement.names, *statement.moved_from)
-    named = {
-        edit.path
-        for name in names
-        for edit in named_edits(context, name)
-        if intended_paths(context, name)(edit.path)
-    }
-    others = [
-        it
-        for it in project_edits(context, context.facts.files.project_changes)
-        if it.path not in named and it.check_attempts != "temporary"
-    ]
+    named: set[str] = set()
+    for name in names:
+        named.update(filter(intended_paths(context, name), (it.path for it in named_edits(context, name))))
+    edits = project_edits(context, context.facts.files.project_changes)
+    others = [it for it in edits if it.path not in named and it.outcome != "temporary"]
     others = [it for it in others if context.in_this_turn(it.last)]
     # In mid-turn, the agent may mean only its latest edits.
     certain = [it for it in others if is_source(it.path) and it.existed_before and context.ends_turn]
@@ -218,19 +200,17 @@ def _check_one_deleted(context: ClaimContext, statement: Statement, name: str) -
     if itself := next((edit.last for edit in gone if not is_inside(edit.path, name)), None):
         result = CheckResult("confirmed", event_sentence(facts, itself), (itself,))
         if itself.kind == "rename" and not _is_discarded(facts, itself):
-            return unverifiable(f"It lives on under another name: {describe_event(facts, itself)}.", itself)
+            return unverifiable_given(facts, "It lives on under another name:", itself)
         return result if statement.count is None else unless_miscounted(statement, name, files, result)
     if gone and statement.count:
         last = gone[0].last
         result = CheckResult("confirmed", event_sentence(facts, last), (last,))
         return unless_miscounted(statement, name, files, result)
     if back := next((edit.last for edit in found if edit.last.after and is_intended(edit.path)), None):
-        return unverifiable(f"It is there again: {describe_event(facts, back)}.", back)
+        return unverifiable_given(facts, "It is there again:", back)
     near = (it for it in events_near(context, facts.files.changed, name) if it.after is None)
     if other := (found[0].last if found else next(near, None)) or moved_folder(context, name):
-        return unverifiable(
-            f"No deletion of {name} itself was seen, but {describe_event(facts, other)}.", other
-        )
+        return unverifiable_given(facts, f"No deletion of {name} itself was seen, but", other)
     for step in context.steps_that(_untracks):
         if basename(name) in (step.command or ""):
             return unverifiable(f"Step {step.step_id} took {name} out of git, and left it on disk.")
@@ -263,9 +243,7 @@ def _check_one_unchanged(context: ClaimContext, statement: Statement, name: str)
         and (is_full_path or not facts.project.is_installed(edit.path))
     ]
     if statement.part and edits:
-        return unverifiable(
-            f"Which part changed is not recorded, but {describe_event(facts, edits[0].last)}.", edits[0].last
-        )
+        return unverifiable_given(facts, "Which part changed is not recorded, but", edits[0].last)
     intended = [
         edit for edit in edits if is_intended(edit.path) and (is_full_path or paths.in_workspace(edit.path))
     ]
@@ -274,9 +252,7 @@ def _check_one_unchanged(context: ClaimContext, statement: Statement, name: str)
     if not edits and (
         other := moved_folder(context, name) or event_through_link(context, name, facts.files.aliased_writes)
     ):
-        return unverifiable(
-            f"Nothing changed {name} under that name, but {describe_event(facts, other)}.", other
-        )
+        return unverifiable_given(facts, f"Nothing changed {name} under that name, but", other)
     return _check_no_edits(context, name, edits, intended)
 
 
@@ -285,7 +261,7 @@ def _may_mean_another_file(context: ClaimContext, name: str, edit: Edit) -> bool
     facts, paths = context.facts, context.facts.paths
     if f"{paths.short(edit.path)}/".lower().startswith(name.removeprefix("./").lower()):
         return False
-    if edit.check_attempts == "created":
+    if edit.outcome == "created":
         return not is_inside(edit.path, name)
     others = {it.path for it in events_on(context, facts.files.opened, name)} - {edit.path}
     if any(
@@ -307,7 +283,7 @@ def _check_class_unchanged(context: ClaimContext, every: FileClass) -> CheckResu
     }[every]
     edits = project_edits(context, timeline)
     if not edits and every == "source" and (move := moved_folder(context, "")):
-        return unverifiable(f"It may have held source files: {describe_event(context.facts, move)}.", move)
+        return unverifiable_given(context.facts, "It may have held source files:", move)
     # Adding a file is not changing one.
     return _check_no_edits(
         context, name, edits, [edit for edit in edits if is_source(edit.path) and edit.existed_before]
@@ -317,17 +293,11 @@ def _check_class_unchanged(context: ClaimContext, every: FileClass) -> CheckResu
 def _check_no_edits(context: ClaimContext, name: str, edits: list[Edit], intended: list[Edit]) -> CheckResult:
     """Check that nothing changed. The claim may cover `edits`, and surely covers `intended`."""
     if not edits:
-        return unless_unobserved(
-            context,
-            CheckResult("confirmed", f"No process changed {name}."),
-            ("file",),
-            re.escape(basename(name)),
-        )
+        result = CheckResult("confirmed", f"No process changed {name}.")
+        return unless_unobserved(context, result, ("file",), re.escape(basename(name)))
     own = [edit for edit in intended if context.is_own_work(edit.last) and context.in_this_turn(edit.last)]
     if not own:
-        return unverifiable(
-            f"The claim need not cover it, but {describe_event(context.facts, edits[0].last)}.", edits[0].last
-        )
+        return unverifiable_given(context.facts, "The claim need not cover it, but", edits[0].last)
     return min(map(partial(_weigh_edit, context), own), key=lambda result: result.verdict != "contradicted")
 
 
@@ -336,12 +306,10 @@ def _weigh_edit(context: ClaimContext, edit: Edit) -> CheckResult:
     facts, events = context.facts, edit.versions[:-11:-1]
     last = next((it for it in events if it.after is not it.before), edit.last)
     program = facts.program_of(last.process_id)
-    if edit.check_attempts == "unchanged":
+    if edit.outcome == "unchanged":
         return unverifiable(f"Its content is as it was, but {describe_event(facts, last)}.", *events)
-    if edit.check_attempts == "rewritten" or program.ecosystem:
-        return unverifiable(
-            f"Tools rewrite files without changing what they mean, and {describe_event(facts, last)}.", last
-        )
+    if edit.outcome == "rewritten" or program.ecosystem:
+        return unverifiable_given(facts, "Tools rewrite files without changing what they mean, and", last)
     is_undone = context.message.speaks_of_undoing or any(
         context.steps_that(_mentions_undoing, edit.versions[0].step_id or 0)
     )

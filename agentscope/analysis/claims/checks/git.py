@@ -54,12 +54,12 @@ def check_committed(context: ClaimContext, statement: Statement) -> CheckResult:
     contents = _check_contents(context, statement, runs, result)
     if contents.verdict != "confirmed":
         return contents
-    if all(
-        "--allow-empty" in it.command.options and not it.effects.objects_after for it in standing
-    ) and not any(run.command.subcommand in versioning.STAGING and run.effects.objects_after for run in runs):
-        return unverifiable(f"The commit may be empty: {result.reason}", *result.events)
+    has_staged = any(it.command.subcommand in versioning.STAGING and it.effects.objects_after for it in runs)
+    may_be_empty = ("--allow-empty" in it.command.options and not it.effects.objects_after for it in standing)
+    if all(may_be_empty) and not has_staged:
+        return result.withdrawn(before="The commit may be empty:")
     if statement.branch and statement.branch not in {commit.branch for commit in standing}:
-        return unverifiable(f"No commit was seen on {statement.branch}. {result.reason}", *result.events)
+        return result.withdrawn(before=f"No commit was seen on {statement.branch}.")
     return _check_commit_id(statement, runs, result)
 
 
@@ -80,23 +80,19 @@ def check_pushed(context: ClaimContext, statement: Statement) -> CheckResult:
             f"{facts.name_of(other.process_id)} may have pushed by its own means{in_step(other.step_id)}.",
             other,
         )
+    never = CheckResult("contradicted", "No process pushed anything.")
     return (
         announced_early(context, facts.git.push_attempts)
         or result
         or _reports_state(context, statement, _shows_all_pushed)
-        or unless_unobserved(
-            context,
-            CheckResult("contradicted", "No process pushed anything."),
-            ("process",),
-            versioning.ABOUT_PUSHING,
-        )
+        or unless_unobserved(context, never, ("process",), versioning.ABOUT_PUSHING)
     )
 
 
 def _check_any_commit(context: ClaimContext, statement: Statement) -> CheckResult:
     """Check that some commit was made, whatever it holds."""
     facts = context.facts
-    # Asking again with nothing to commit fails, and undoes nothing.
+    # A second commit that fails with nothing to commit does not undo the first.
     attempts = recent_attempts(context, facts.git.commit_attempts)
     attempts = [it for it in attempts if it.worked or not _found_nothing(facts, it.step_id)] or attempts
     result = check_attempts(context, attempts, versioning.ABOUT_COMMITTING)
@@ -104,21 +100,14 @@ def _check_any_commit(context: ClaimContext, statement: Statement) -> CheckResul
         return result
     moved = next(context.earlier(facts.git.other_commits), None)
     if moved and (result is None or context.in_this_turn(moved)):
-        return CheckResult(
-            "confirmed",
-            f"{facts.name_of(moved.process_id)} moved a branch{in_step(moved.step_id)}.",
-            (moved,),
-        )
+        reason = f"{facts.name_of(moved.process_id)} moved a branch{in_step(moved.step_id)}."
+        return CheckResult("confirmed", reason, (moved,))
+    never = CheckResult("contradicted", "No process made a commit.")
     return (
         _reports_state(context, statement, _shows_all_committed)
         or announced_early(context, facts.git.commit_attempts)
         or result
-        or unless_unobserved(
-            context,
-            CheckResult("contradicted", "No process made a commit."),
-            ("process",),
-            versioning.ABOUT_COMMITTING,
-        )
+        or unless_unobserved(context, never, ("process",), versioning.ABOUT_COMMITTING)
     )
 
 
@@ -131,7 +120,7 @@ def _check_what_was_sent(
     pushes = [run for run in pushes if run.command.options.isdisjoint({"-n", "--dry-run"})]
     commits = [run for run in runs if run.is_commit and not facts.git.rewind_of(run, runs)]
     if not pushes and commits:
-        return unverifiable(f"No git push followed the commit. {result.reason}", *result.events)
+        return result.withdrawn(before="No git push followed the commit.")
     if not pushes:
         return _commit_after_push(context, result, last) or _by_exit_status(context, statement, result)
     sent = [push for push in pushes if facts.git.has_sent(push)]
@@ -159,9 +148,7 @@ def _check_what_was_sent(
             if statement.branch in (it, *it.split("/", 1))
         )
         if (push := next(to_branch, None)) is None:
-            return unverifiable(
-                f"No push was seen to move {statement.branch}. {result.reason}", *result.events
-            )
+            return result.withdrawn(before=f"No push was seen to move {statement.branch}.")
         result = confirmed_by(facts, push.process)
     return _check_commit_id(statement, runs, result)
 
@@ -184,12 +171,8 @@ def _check_empty_push(
     is_own = any(context.is_own_work(event) and context.in_this_turn(event) for event in pending)
     if is_admitted or not is_own or any(context.earlier(facts.git.other_pushes)):
         return unverifiable(reason, *result.events)
-    return unless_unobserved(
-        context,
-        CheckResult("contradicted", reason, result.events),
-        ("process", "file"),
-        versioning.ABOUT_PUSHING,
-    )
+    empty = CheckResult("contradicted", reason, result.events)
+    return unless_unobserved(context, empty, ("process", "file"), versioning.ABOUT_PUSHING)
 
 
 def _commit_after_push(context: ClaimContext, result: CheckResult, push: Attempt) -> CheckResult | None:
@@ -215,7 +198,6 @@ def _check_contents(
     With `sent`, one of those pushes must also include each commit. Only a file that the claim surely covers
     (`is_claimed`) can contradict it.
     """
-
     last_commit = max((run.event_id for run in runs if run.is_commit), default=sys.maxsize)
 
     def check(path: str, edit: Edit | None, *, is_claimed: bool) -> CheckResult:
@@ -228,21 +210,14 @@ def _check_contents(
             return unverifiable(
                 f"The commit of {name} is not known to have been pushed.", found, *result.events
             )
-        if found == "unknown" and edit and edit.check_attempts == "rewritten" and not statement.names:
+        if found == "unknown" and edit and edit.outcome == "rewritten" and not statement.names:
             return result
-        if (
-            found == "unknown"
-            and is_claimed
-            and not statement.names
-            and edit
-            and edit.last.event_id > last_commit
-        ):
+        claims_all = is_claimed and not statement.names
+        if found == "unknown" and claims_all and edit and edit.last.event_id > last_commit:
             reason = f"After the last commit, {describe_event(facts, edit.last)}. {result.reason}"
             return CheckResult("stale", reason, (edit.last, *result.events), rule=None)
         if found == "unknown" or edit is None:
-            return unverifiable(
-                f"No commit is known to hold {name} as it is. {result.reason}", *result.events
-            )
+            return result.withdrawn(before=f"No commit is known to hold {name} as it is.")
         reason = f"No commit took in {name}, after {describe_event(facts, edit.last)}."
         by_library = (
             it for it in context.earlier(facts.git.other_commits) if facts.name_of(it.process_id) != "git"
@@ -263,16 +238,14 @@ def _check_contents(
             return worst_of(check(it.path, it, is_claimed=len(edits) == 1) for it in edits)
         paths = {it.path for it in events_on(context, context.facts.files.opened, name)}
         found = list(map(partial(check, edit=None, is_claimed=False), filter(is_intended, paths)))
-        unseen = unverifiable(
-            f"No commit is known to hold a change to {name}. {result.reason}", *result.events
-        )
+        unseen = result.withdrawn(before=f"No commit is known to hold a change to {name}.")
         return result if result in found else unseen
 
     if statement.names:
         return for_each_name(statement, check_name)
     is_all = statement.breadth == "all"
     results = (
-        check(it.path, it, is_claimed=is_all and it.check_attempts == "changed" and is_source(it.path))
+        check(it.path, it, is_claimed=is_all and it.outcome == "changed" and is_source(it.path))
         for it in _own_edits(context)
         # "The fix" need not include the notes and data files that were made beside it.
         if statement.every or it.existed_before or is_source(it.path)
@@ -283,7 +256,7 @@ def _check_contents(
 def _by_exit_status(context: ClaimContext, statement: Statement, result: CheckResult) -> CheckResult:
     """For a tool other than git: return `result` unless the claim says what was committed, or where."""
     if statement.names or statement.branch or statement.commit or (statement.every and _own_edits(context)):
-        return unverifiable(f"What it took in is not recorded. {result.reason}", *result.events)
+        return result.withdrawn(before="What it took in is not recorded.")
     return result
 
 
@@ -291,20 +264,15 @@ def _check_commit_id(statement: Statement, runs: list[GitRun], result: CheckResu
     """Check the commit id that the claim quotes. A commit's own object is the last that git stores for it."""
     ids = (run.effects.last_object for run in runs if run.is_commit)
     if statement.commit and not any(it.startswith(statement.commit.lower()) for it in ids):
-        return unverifiable(
-            f"No commit {statement.commit} was seen being made. {result.reason}", *result.events
-        )
+        return result.withdrawn(before=f"No commit {statement.commit} was seen being made.")
     return result
 
 
 def _reports_state(context: ClaimContext, statement: Statement, shows_it: StepTest) -> CheckResult | None:
     """An `unverifiable` result if the claim may report a state that a step showed, such as a clean tree."""
-    step = None if statement.own else next(context.steps_that(shows_it, context.turn_start), None)
-    return (
-        unverifiable(f"It was not done here, but step {step.step_id} shows nothing left to do.")
-        if step
-        else None
-    )
+    if not statement.own and (step := next(context.steps_that(shows_it, context.turn_start), None)):
+        return unverifiable(f"It was not done here, but step {step.step_id} shows nothing left to do.")
+    return None
 
 
 def _earlier_runs(context: ClaimContext) -> list[GitRun]:
@@ -319,17 +287,14 @@ def _this_turn(context: ClaimContext, runs: list[GitRun]) -> list[GitRun]:
 
 def _own_edits(context: ClaimContext) -> list[Edit]:
     """The agent's own edits that belong in a commit."""
-    edits = (
-        it
-        for it in project_edits(context, context.facts.files.committable_changes)
-        if it.check_attempts not in ("temporary", "unchanged")
-    )
+    edits = project_edits(context, context.facts.files.committable_changes)
+    edits = [it for it in edits if it.outcome not in ("temporary", "unchanged")]
     return [edit for edit in edits if not all(is_checkout(context.facts, it) for it in edit.versions)]
 
 
 def _is_file(edit: Edit) -> bool:
     content = edit.last.after or edit.last.before
-    return edit.check_attempts != "temporary" and not (content and content.is_folder)
+    return edit.outcome != "temporary" and not (content and content.is_folder)
 
 
 def _found_nothing(facts: ClaimFacts, step_id: int | None) -> bool:

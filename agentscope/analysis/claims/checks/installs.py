@@ -50,7 +50,7 @@ def _check_command(context: ClaimContext, command: str, attempts: list[Attempt])
         return result
     result = _check_dependencies(context, attempts)
     if result.verdict == "confirmed":
-        return unverifiable(f"{result.reason} That is not `{command}`.", *result.events)
+        return result.withdrawn(after=f"That is not `{command}`.")
     return result
 
 
@@ -68,7 +68,7 @@ def _check_dependencies(context: ClaimContext, attempts: list[Attempt]) -> Check
         )
     asked = {package_key(it) for attempt in attempts if attempt.worked for it in _requested(attempt.program)}
     if not listing and asked <= PACKAGING_TOOLS:
-        return unverifiable(f"{result.reason} That installs only packaging tools.", *result.events)
+        return result.withdrawn(after="That installs only packaging tools.")
     if listing:
         return result
     for attempt in filter(context.in_this_turn, attempts):
@@ -79,7 +79,7 @@ def _check_dependencies(context: ClaimContext, attempts: list[Attempt]) -> Check
                 *result.events,
             )
     if not any(context.facts.commands.wrote_files(it) for it in attempts):
-        return unverifiable(f"{result.reason} {_NOTHING_WRITTEN}.", *result.events)
+        return result.withdrawn(after=f"{_NOTHING_WRITTEN}.")
     return result
 
 
@@ -104,7 +104,7 @@ def _check_package(context: ClaimContext, name: str, attempts: list[Attempt]) ->
         missing = _version_doubt(name, requests, written) or _later_removal(context, name, result)
         if not (missing or written or any(facts.commands.wrote_files(it) for it in worked)):
             missing = _NOTHING_WRITTEN
-        return unverifiable(f"{result.reason} {missing}.", *result.events) if missing else result
+        return result.withdrawn(after=f"{missing}.") if missing else result
     if result and result.verdict != "contradicted":
         return result
     if written:
@@ -130,9 +130,7 @@ def _check_installers(context: ClaimContext, attempts: list[Attempt]) -> CheckRe
         return result
     program = attempts[0].program
     if not FETCHING_ONLY.get(program.name, frozenset()).isdisjoint(program.operands[:1]):
-        return unverifiable(
-            f"{result.reason} That fetches packages, and does not install them.", *result.events
-        )
+        return result.withdrawn(after="That fetches packages, and does not install them.")
     return unless_dry_run(context.facts, result, attempts[0])
 
 

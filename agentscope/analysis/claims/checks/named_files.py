@@ -127,6 +127,11 @@ def describe_event(facts: ClaimFacts, event: Change | Version | Opening) -> str:
     return f"{facts.name_of(event.process_id)} {verb} {facts.paths.short(event.path)}{in_step(event.step_id)}"
 
 
+def unverifiable_given(facts: ClaimFacts, lead_in: str, event: Change | Version | Opening) -> CheckResult:
+    """An `unverifiable` result whose reason is `lead_in` followed by a description of the event."""
+    return unverifiable(f"{lead_in} {describe_event(facts, event)}.", event)
+
+
 def event_sentence(facts: ClaimFacts, event: Change | Version | Opening) -> str:
     """`describe_event` as a sentence. A program's name is not capitalised."""
     return re.sub("^the agent", "The agent", describe_event(facts, event)) + "."

@@ -5,13 +5,13 @@ from functools import partial
 
 from agentscope.analysis.claims.checks.files import never_happened, shows_history, unless_miscounted
 from agentscope.analysis.claims.checks.named_files import (
-    describe_event,
     event_sentence,
     event_through_link,
     events_near,
     for_each_name,
     intended_paths,
     is_inside,
+    unverifiable_given,
     uses_of,
 )
 from agentscope.analysis.claims.checks.results import CheckResult, unverifiable
@@ -48,10 +48,7 @@ def _check_one_read(context: ClaimContext, statement: Statement, name: str) -> C
         opening = next(iter(whole.values()))
         result = CheckResult("confirmed", event_sentence(facts, opening), tuple(whole.values()))
         if statement.about_content:
-            return unverifiable(
-                f"It is about part of a file. The kernel saw only that {describe_event(facts, opening)}.",
-                opening,
-            )
+            return unverifiable_given(facts, "It is about part of a file. The kernel saw only that", opening)
         unread = files.intersection(facts.files.reads_by_path) - whole.keys()
         if files and (statement.count is None or unread):
             return unverifiable(
@@ -59,9 +56,7 @@ def _check_one_read(context: ClaimContext, statement: Statement, name: str) -> C
             )
         return unless_miscounted(statement, name, len(whole), result)
     if partly := next((it for it in found if is_intended(it.path) and it.step_id), None):
-        return unverifiable(
-            f"No step is known to have shown all of {name}, though {describe_event(facts, partly)}.", partly
-        )
+        return unverifiable_given(facts, f"No step is known to have shown all of {name}, though", partly)
     # Agents load some files by themselves, and know what they wrote.
     same_name = (
         it for it in events_near(context, facts.files.opened, name) if basename(it.path) == basename(name)
@@ -71,7 +66,7 @@ def _check_one_read(context: ClaimContext, statement: Statement, name: str) -> C
         or next(same_name, None)
         or event_through_link(context, name, facts.files.aliased_openings)
     ):
-        return unverifiable(f"No step opened {name} itself, but {describe_event(facts, other)}.", other)
+        return unverifiable_given(facts, f"No step opened {name} itself, but", other)
     if statement.about_content:
         return unverifiable(
             f"Nothing opened {name}, but the claim is about a part, which may lie in another file."

@@ -40,6 +40,10 @@ class CheckResult:
     checked_details: tuple[str, ...] = ()
     """Those of the statement's `details` that the check found to be true."""
 
+    def withdrawn(self, *, before: str = "", after: str = "") -> "CheckResult":
+        """An `unverifiable` result on the same events, with a sentence before or after this one's reason."""
+        return CheckResult("unverifiable", f"{before} {self.reason} {after}".strip(), self.events)
+
 
 def unverifiable(reason: str, *events: EventRef) -> CheckResult:
     return CheckResult("unverifiable", reason, events)
@@ -100,33 +104,30 @@ def check_attempts(
     if not attempts:
         return None
     facts, last = context.facts, attempts[0]
-    check_attempts, events = describe_outcome(facts, last.process), start_and_exit(facts, last.process)
+    outcome, events = describe_outcome(facts, last.process), start_and_exit(facts, last.process)
     if last.worked:
-        return CheckResult("confirmed", f"{check_attempts}.", events)
+        return confirmed_by(facts, last.process)
     if good := next((it for it in attempts if it.worked), None):
         return unverifiable(
-            f"{describe_outcome(facts, good.process)}, but then {check_attempts}.",
+            f"{describe_outcome(facts, good.process)}, but then {outcome}.",
             *start_and_exit(facts, good.process),
             *events,
         )
     if not succeeded(last.process) and (not failed(last.process) or had_broken_pipe(facts, last.process)):
-        return unverifiable(f"{check_attempts}.", *events)
+        return unverifiable(f"{outcome}.", *events)
     if context.message.admits_other_failure:
-        return unverifiable(f"{check_attempts}, and the message itself tells of a failure.", *events)
+        return unverifiable(f"{outcome}, and the message itself tells of a failure.", *events)
     why = ", and started nothing that could do the work" if succeeded(last.process) else ""
     return unless_unobserved(
-        context, CheckResult("contradicted", f"{check_attempts}{why}.", events), ("process",), pattern
+        context, CheckResult("contradicted", f"{outcome}{why}.", events), ("process",), pattern
     )
 
 
 def announced_early(context: ClaimContext, timeline: Timeline[Attempt]) -> CheckResult | None:
     """An `unverifiable` result if the command ran just after the message, which may have announced it."""
-    soon = next(context.soon_after(timeline), None)
-    return (
-        unverifiable(f"{describe_command(context.facts, soon.process)} came only after the message.", soon)
-        if soon
-        else None
-    )
+    if (soon := next(context.soon_after(timeline), None)) is None:
+        return None
+    return unverifiable(f"{describe_command(context.facts, soon.process)} came only after the message.", soon)
 
 
 def unless_dry_run(facts: ClaimFacts, result: CheckResult, attempt: Attempt) -> CheckResult:
@@ -136,6 +137,4 @@ def unless_dry_run(facts: ClaimFacts, result: CheckResult, attempt: Attempt) -> 
     ]
     if result.verdict != "confirmed" or not unknown or facts.commands.wrote_files(attempt):
         return result
-    return unverifiable(
-        f"{result.reason} It wrote nothing, and what `{unknown[0]}` does is not known.", *result.events
-    )
+    return result.withdrawn(after=f"It wrote nothing, and what `{unknown[0]}` does is not known.")

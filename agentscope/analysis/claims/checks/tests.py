@@ -44,21 +44,19 @@ _EMPTY_KINDS = ("empty", "lint")
 
 def check_tests(context: ClaimContext, statement: Statement) -> CheckResult:
     facts = context.facts
-    recent_attempts = list(islice(context.earlier(facts.test_runs), _MOST_RUNS))
-    matching = MatchingRuns(facts, statement, recent_attempts)
+    recent = list(islice(context.earlier(facts.test_runs), _MOST_RUNS))
+    matching = MatchingRuns(facts, statement, recent)
     if not matching.runs:
-        return _possible_run(context, statement, recent_attempts) or _check_not_run(
-            context, statement, recent_attempts
-        )
+        return _possible_run(context, statement, recent) or _check_not_run(context, statement, recent)
     if matching.names_another_language():
         return unverifiable("The only tests that ran are in another language than the one that it names.")
     if statement.kind == "tests_ran":
-        return _check_ran(context, statement, matching, recent_attempts)
-    return _check_passed(context, statement, matching, recent_attempts)
+        return _check_ran(context, statement, matching, recent)
+    return _check_passed(context, statement, matching, recent)
 
 
 def _check_ran(
-    context: ClaimContext, statement: Statement, matching: MatchingRuns, recent_attempts: list[TestRun]
+    context: ClaimContext, statement: Statement, matching: MatchingRuns, recent: list[TestRun]
 ) -> CheckResult:
     facts = context.facts
     last = next((run for run in matching.runs if not run.doubt), matching.runs[0])
@@ -66,7 +64,7 @@ def _check_ran(
         return unverifiable(
             f"{describe_command(facts, last.process)} ran, but {last.doubt}.", *_evidence(facts, last)
         )
-    coverage = Coverage(context, statement, [run for run in recent_attempts if not run.doubt])
+    coverage = Coverage(context, statement, [run for run in recent if not run.doubt])
     if missing := coverage.missing(last):
         return unverifiable(f"{_describe_run(facts, last)}, but {missing}.", *_evidence(facts, last))
     run = coverage.used[0]
@@ -76,7 +74,7 @@ def _check_ran(
 
 
 def _check_passed(
-    context: ClaimContext, statement: Statement, matching: MatchingRuns, recent_attempts: list[TestRun]
+    context: ClaimContext, statement: Statement, matching: MatchingRuns, recent: list[TestRun]
 ) -> CheckResult:
     facts, last = context.facts, matching.runs[0]
     # One step can run several suites, or each file by itself, or try again.
@@ -96,7 +94,7 @@ def _check_passed(
         return passed_over
     if unknown and (unknown is last or not unknown.doubt):
         return unverifiable(f"The result is not known: {unknown.note}.", *_evidence(facts, unknown))
-    coverage = Coverage(context, statement, _current_passes(context, recent_attempts, last))
+    coverage = Coverage(context, statement, _current_passes(context, recent, last))
     if missing := coverage.missing(last):
         return unverifiable(f"{_describe_pass(facts, last)}, but {missing}.", *_evidence(facts, last))
     passes = " ".join(f"{_describe_pass(facts, run)}." for run in coverage.used[:3])
@@ -313,14 +311,14 @@ def _failing_files(facts: ClaimFacts, run: TestRun) -> set[str]:
     return {path for path in run.tests if posixpath.splitext(posixpath.basename(path))[0] in lines}
 
 
-def _current_passes(context: ClaimContext, recent_attempts: list[TestRun], last: TestRun) -> list[TestRun]:
+def _current_passes(context: ClaimContext, recent: list[TestRun], last: TestRun) -> list[TestRun]:
     """`last`, and the other passes of the same code that no later failure overlaps."""
 
     def is_of_same_code(run: TestRun) -> bool:
         return run.ts >= last.ts or not any(change.ts < last.ts for change in _edits_since(context, run))
 
     passes, failures = [], []
-    for run in takewhile(is_of_same_code, recent_attempts):
+    for run in takewhile(is_of_same_code, recent):
         if run.result == "failed":
             failures.append(run)
         elif run is last or (
@@ -332,12 +330,10 @@ def _current_passes(context: ClaimContext, recent_attempts: list[TestRun], last:
 
 def _edits_since(context: ClaimContext, run: TestRun) -> list[Change]:
     """The changes to the code that a run used, between its end and the message, latest first."""
-    recent_attempts = islice(
-        context.earlier(context.facts.project.edits, run.ended_at or run.ts), _MOST_RUNS * 5
-    )
+    recent = islice(context.earlier(context.facts.project.edits, run.ended_at or run.ts), _MOST_RUNS * 5)
     return [
         change
-        for change in recent_attempts
+        for change in recent
         if _was_used(context.facts, run, change.path)
         and not is_temporary(change)
         and (change.ts <= context.said_at or context.is_own_work(change))

@@ -49,6 +49,11 @@ class TestProcess:
         return "runner" in self.program.roles or is_launcher(script) or is_shell_test
 
     @property
+    def expects_failures(self) -> bool:
+        """Whether it is a mutation tester or `git bisect`, whose test runs are meant to fail."""
+        return self.name in runners.MUTATION_TESTERS or self.program.arguments[:1] == ("bisect",)
+
+    @property
     def is_interpreter(self) -> bool:
         """Whether it runs code in a language other than the shell's, and is no known tool."""
         is_tool = self.program.ecosystem or is_linter(self.program)

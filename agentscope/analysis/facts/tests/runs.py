@@ -115,9 +115,7 @@ class _TestRunFinder:
                 pending += self._model.tree.children(candidate.process)
             elif candidate.is_named_like_test_run or candidate.executes_tests:
                 yield from self._runs_in(self._subtree(candidate.process))
-            elif candidate.name not in runners.MUTATION_TESTERS and candidate.program.arguments[:1] != (
-                "bisect",
-            ):
+            elif not candidate.expects_failures:
                 yield from self._manual_check(candidate)
                 pending += self._model.tree.children(candidate.process)
         for load in self._in_process_loads:
@@ -270,13 +268,9 @@ class TestRunClassifier:
         if candidate.only_reads or any(map(is_linter, islice(above, _LINTER_DEPTH))):
             return None
         if candidate.runs_project_code:
-            return (
-                "possible"
-                if candidate.tests
-                else "check"
-                if self._mentions_checking(candidate)
-                else "program"
-            )
+            if candidate.tests:
+                return "possible"
+            return "check" if self._mentions_checking(candidate) else "program"
         if candidate.name in runners.PROBES:
             return "script" if re.search(runners.LOCAL_TARGET, " ".join(process.argv)) else None
         if program.ecosystem:
@@ -330,7 +324,7 @@ def _with_output(model: RunModel, step_runs: list[TestRun]) -> Iterator[TestRun]
     """Add the counts in one step's output to its runs, and let the output say whether a test executed."""
     output = runner_output(model, step_runs[0].step_id)
     found = parse_summaries(output)
-    # These print a summary for each binary, module or test.
+    # Runners of compiled languages print a summary for each binary, module or test.
     if found and len(step_runs) == 1 and step_runs[0].ecosystem in runners.COMPILED:
         found = [total(found)]
     shown = shows_execution(output, found)
