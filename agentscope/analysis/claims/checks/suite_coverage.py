@@ -76,7 +76,7 @@ class MatchingRuns:
             re.search(rf"(?<!\w){re.escape(name)}(?!\w)", failure_lines(self._facts, run))
         )
         if is_test_path(name):
-            is_only_file = all(_is_within_name(path, name) for path in run.tests)
+            is_only_file = all(_is_under(path, name) for path in run.tests)
             return (is_only_file and (name == file_name(name) or name in line)) or (
                 "::" in name and is_reported_failing
             )
@@ -89,9 +89,7 @@ class MatchingRuns:
         if is_test_path(name):
             stem = posixpath.basename(file_name(name)).rpartition(".")[0]
             knows_files = run.ecosystem in runners.INTERPRETED and run.tests
-            return not knows_files or any(
-                _is_within_name(it, name) or (stem and stem in it) for it in run.loaded
-            )
+            return not knows_files or any(_is_under(it, name) or (stem and stem in it) for it in run.loaded)
         program = program_in(name)
         if "native" in (program.ecosystem or "native", run.ecosystem or "native"):
             return True
@@ -106,7 +104,7 @@ class Coverage:
     """
 
     def __init__(self, context: ClaimContext, statement: Statement, candidates: list[TestRun]) -> None:
-        self._where, self._facts = context, context.facts
+        self._context, self._facts = context, context.facts
         self._statement = statement
         self._candidates = candidates
         self._part: set[str] = set()
@@ -159,19 +157,21 @@ class Coverage:
             return False
         # "The tests pass" means all of them, unless the message says which were run.
         selected = [it for it in latest.selection.words if it.strip("./") not in filenames.TEST_FOLDERS]
-        return not (selected and all(it in self._where.step.text for it in selected))
+        return not (selected and all(it in self._context.step.text for it in selected))
 
     def _has_edited_tests(self) -> bool:
         """Whether the agent edited a file that can hold tests. Rust keeps them in any source file."""
         ran = {path for run in self._candidates for path in run.tests}
         return any(
             it.path in ran or self._facts.project.is_test_file(it.path) or extension(it.path) == "rs"
-            for it in self._where.earlier(self._facts.project.edits)
+            for it in self._context.earlier(self._facts.project.edits)
         )
 
     def _missing_new_tests(self) -> str | None:
         """For "the new tests" and the like: if the agent wrote test files, one of them must have run."""
-        written = {it.path for it in self._where.earlier(self._facts.files.test_module_changes)} & self._files
+        written = {
+            it.path for it in self._context.earlier(self._facts.files.test_module_changes)
+        } & self._files
         if written and not any(_included(run, written) for run in self._candidates):
             return "it took in none of the test files that were changed"
         return None
@@ -184,10 +184,8 @@ class Coverage:
             known = self._files | {
                 path for run in self._candidates for path in run.tests if facts.files.is_test_module(path)
             }
-            self._part |= (wanted := {path for path in known if _is_within_name(path, name)})
-            wanted = wanted or {
-                it for run in self._candidates for it in run.loaded if _is_within_name(it, name)
-            }
+            self._part |= (wanted := {path for path in known if _is_under(path, name)})
+            wanted = wanted or {it for run in self._candidates for it in run.loaded if _is_under(it, name)}
             return self._missing_files(wanted) if wanted else f"nothing shows that it took in {name}"
         quoted = program_in(name)
         for run in self._candidates:
@@ -300,7 +298,7 @@ class Coverage:
     @cached_property
     def _files(self) -> set[str]:
         """The project's test files at the time of the message."""
-        facts, context = self._facts, self._where
+        facts, context = self._facts, self._context
         files = set(facts.files.test_modules_at_start)
         for change in reversed(list(context.earlier(facts.files.test_module_changes))):
             (files.discard if change.verb == "deleted" else files.add)(change.path)
@@ -434,7 +432,7 @@ def _language(path: str) -> str:
     return "rust" if path.endswith("/Cargo.toml") else next(found, "")
 
 
-def _is_within_name(path: str, name: str) -> bool:
+def _is_under(path: str, name: str) -> bool:
     return f"/{file_name(name).strip('/')}/" in f"{path}/"
 
 
