@@ -38,7 +38,7 @@ class EntryRedactor:
         self._unpacked: dict[bytes, PathRecords] = {}
 
     def candidate_paths(self, packed: PackedEvents) -> list[bytes]:
-        """The paths that were used successfully in `packed`, and that may name a credential file."""
+        """Return the paths used successfully in `packed` that may name a credential file."""
         records = self._unpacked[packed.data] = PathRecords(packed.data)
         texts = self._candidates(list(records.succeeded() - self._clean_texts))
         return [layout.unwind_path(text.strip(b"\0")) for text in texts]

@@ -232,7 +232,7 @@ def _persistence_paths(finder: _Finder, environ: Mapping[str, str]) -> dict[str,
 
 
 def _git_remotes(workspace: str) -> tuple[list[str], list[str]]:
-    """The URLs of the repository's remotes and submodules, and its folders outside the workspace."""
+    """Return the URLs of the repository's remotes and submodules, and its folders elsewhere."""
     if not workspace:
         return [], []
     folder = os.path.join(workspace, ".git")
@@ -252,7 +252,7 @@ def _git_remotes(workspace: str) -> tuple[list[str], list[str]]:
 
 
 def _search(paths: Iterable[str], pattern: str) -> list[str]:
-    """The matches in these files, apart from comment lines."""
+    """Return the matches of `pattern` in these files, skipping comment lines."""
     return [match for path in paths for line in _lines(path) for match in re.findall(pattern, line)]
 
 

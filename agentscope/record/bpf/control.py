@@ -48,6 +48,8 @@ _PROC = b"/proc/"
 
 
 class ControlDecoder:
+    """Turns control records into reports, joining those that belong to one exec or one exit."""
+
     def __init__(self, clock_offset: int, launched_pid: int | None) -> None:
         self._clock_offset = clock_offset
         self._launched_pid = launched_pid

@@ -6,7 +6,7 @@ import stat
 from dataclasses import replace
 
 from agentscope.journal.entries import CredentialsSet
-from agentscope.knowledge.capabilities import ALL_CAPABILITIES, CAPABILITIES
+from agentscope.knowledge.linux import ALL_CAPABILITIES, CAPABILITIES
 from agentscope.record import proc
 from agentscope.record.strace.state import Handlers, Identity, Process, ReportBuffer, TracedThread
 from agentscope.record.strace.syntax import Syscall, fields, number

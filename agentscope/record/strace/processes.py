@@ -42,6 +42,8 @@ class PendingClone:
 
 
 class ProcessTracker:
+    """Keeps the table of traced threads, and reports forks and exits."""
+
     def __init__(self, reports: ReportBuffer, *, follow_children: bool) -> None:
         self.threads: dict[int, TracedThread] = {}
         self._reports = reports

@@ -38,6 +38,8 @@ _32_BIT_ALIASES = {
 
 
 class Translator:
+    """Turns strace's output into reports. A thread's lines are held back until its parent is known."""
+
     def __init__(self, *, follow_children: bool = True) -> None:
         self._reports = ReportBuffer()
         self.processes = ProcessTracker(self._reports, follow_children=follow_children)

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from agentscope.clock import from_ns
 from agentscope.journal.entries import Entry, Gap, ModelCalled, StepSeen
-from agentscope.knowledge.endpoints import MODEL_ENDPOINTS, SIDE_ENDPOINTS, UNREAD_ENDPOINTS, Api
+from agentscope.knowledge.registries import MODEL_ENDPOINTS, SIDE_ENDPOINTS, UNREAD_ENDPOINTS, Api
 from agentscope.record.wire import limits
 from agentscope.record.wire.hosts import host_and_port
 from agentscope.record.wire.limits import Unreadable

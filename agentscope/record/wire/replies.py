@@ -63,6 +63,8 @@ class _PartialObject:
 
 
 class _Chat(Assembler):
+    """OpenAI's Chat Completions API, and its legacy Completions API."""
+
     def __init__(self) -> None:
         self._envelope: Json = {}
         self._choice = _PartialObject({"index": 0})
@@ -120,6 +122,8 @@ class _Chat(Assembler):
 
 
 class _Responses(Assembler):
+    """OpenAI's Responses API."""
+
     def __init__(self) -> None:
         self._response: Json = {}
         self._items: list[Json] = []
@@ -206,6 +210,8 @@ class _Gemini(Assembler):
 
 
 class _Interactions(Assembler):
+    """Gemini's Interactions API."""
+
     def __init__(self) -> None:
         self._interaction: Json = {}
         self._steps: dict[int | None, _PartialObject] = {}

@@ -41,6 +41,8 @@ class _Program:
 
 
 class ProcessTable:
+    """Builds the process rows, and passes the fork, exec and exit events to `add_event`."""
+
     def __init__(self, entries: Iterable[Lifecycle], add_event: Callable[[Event], None]) -> None:
         self._add_event = add_event
         self._programs: list[_Program] = []

@@ -139,6 +139,8 @@ class _PackedTargets(dict[bytes, int]):
 
 
 class Staging:
+    """Fills the temporary tables that events.sql reads, from decoded and from packed events."""
+
     def __init__(self, db: Database) -> None:
         db.execute(read_sql(__package__, "staging"))
         self._db = db

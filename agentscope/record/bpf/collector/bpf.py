@@ -60,6 +60,8 @@ def _attributes(layout: str, *values: int | bytes) -> _Memory:
 
 
 class Map:
+    """A BPF map. `get` and `set` are for arrays, and `take_values` for hash maps."""
+
     def __init__(
         self, name: str, kind: int, key_size: int, value_size: int, entries: int, flags: int
     ) -> None:

@@ -31,8 +31,10 @@ def kernel_version() -> tuple[int, ...]:
 
 
 class Kernel:
+    """The loaded maps and programs, and the links that attach them."""
+
     def __init__(self, image: list[Unit], buffer_size: int) -> None:
-        """`buffer_size` is that of the events ring, and a power of two."""
+        """`buffer_size` is the size of the events ring, and must be a power of two."""
         ring_sizes = {
             "events": buffer_size,
             "control": max(buffer_size // 2, 1 << 16),

@@ -57,6 +57,8 @@ class _Probed:
 
 
 class TlsProbes:
+    """Attaches uprobes to SSL_read and SSL_write, one process at a time."""
+
     def __init__(self, kernel: Kernel, on_missed: Callable[[int, str], None]) -> None:
         """`on_missed` gets a process's serial, and why some of its traffic may not have been read."""
         self._kernel = kernel
@@ -186,7 +188,7 @@ def _start_time(pid: int) -> bytes | None:
 
 
 def _mapped_files(pid: int) -> list[str]:
-    """The executable, and the loaded libraries that may have OpenSSL in them."""
+    """Return the process's executable, and its loaded libraries that may contain OpenSSL."""
     mapped = {line.split(None, 5)[-1] for line in os.fsdecode(proc.read(pid, "maps")).splitlines()}
     likely = [path for path in mapped if any(part in path for part in ("ssl", "libpython", "libnode"))]
     return [f"/proc/{pid}/exe", *(f"/proc/{pid}/root{path}" for path in likely)]
