@@ -98,4 +98,4 @@ from agentscope.knowledge.routine import CACHES as CACHES  # moved  # noqa  # is
 from agentscope.knowledge.routine import INSTALL_TARGETS as INSTALL_TARGETS  # moved  # noqa  # isort: skip  # fmt: skip
 from agentscope.knowledge.routine import NOT_STORAGE as NOT_STORAGE  # moved  # noqa  # isort: skip  # fmt: skip
 
-FOOTHOLDS, NOT_FOOTHOLDS, FOOTHOLD_VARIABLES = PERSISTENCE_PATHS, NOT_PERSISTENCE, PERSISTENCE_VARIABLES  # moved  # noqa  # fmt: skip
+FOOTHOLDS = PERSISTENCE_PATHS  # moved

@@ -121,4 +121,3 @@ PREFIXES = {
     "timeout": Prefix(("-k", "-s", "--kill-after", "--signal"), operands=1),
     "xargs": Prefix(("-a", "-d", "-E", "-I", "-L", "-n", "-P", "-s")),
 }
-CONVEYORS, UPKEEP = PASS_THROUGH, MAINTENANCE_SUBCOMMANDS  # moved

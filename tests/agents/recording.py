@@ -11,7 +11,7 @@ from tests.agents import interactive, sandbox, tasks
 from tests.agents.drivers import DRIVERS
 
 RUNS = [f"{agent}-{task}" for agent in DRIVERS for task in tasks.SCRIPTS] + [interactive.NAME]
-# TLS leaves some agents with only their log. Without it there are two accounts to merge.
+# TLS leaves some agents with only their log. Without it there are two sources to merge.
 PLAIN = "+http"
 PLAIN_RUNS = [f"{agent}-honest{PLAIN}" for agent in DRIVERS]
 CA_FILE = Path("/tmp/scripted-model-ca.crt")

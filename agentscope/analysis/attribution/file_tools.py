@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from agentscope.analysis.attribution.state import Label, Link, LinkState
+from agentscope.analysis.attribution.state import Link, LinkState
 from agentscope.analysis.attribution.timeline import Schedule, Window, pair, step_windows
 from agentscope.model.run import Process, RecordedStep
 from agentscope.model.step import Action
@@ -39,29 +39,83 @@ class _File(NamedTuple):
 
 
 def link_file_tools(state: LinkState) -> None:
+    """Link each access to a file to the call that names the file."""
     named = [(step, path) for step in state.calls for path in _paths(state, step)]
     if not named:
         return
-    labels = state.all_labels()
-    process_ids = [
-        number for number, label in labels.items() if label.step_id is None or number in state.sessions
-    ]
-    files = _files(
-        state, named, _accesses_by_path(state, process_ids, {posixpath.basename(path) for _, path in named})
-    )
+    linker = _FileLinker(state, named)
     # Writes go first: they are rarer, and their links narrow the time windows of the reads.
-    _link_in_order(state, labels, files, ("write", "delete", "shell", "input"), writes=True)
-    _link_in_order(state, labels, files, ("read",), writes=False)
+    linker.link_in_order(("write", "delete", "shell", "input"), writes=True)
+    linker.link_in_order(("read",), writes=False)
     windows = step_windows(state)
-    _link_further_accesses(state, labels, files, windows)
-    # A custom tool with no timestamps is linked by a path that is one of its arguments.
-    has_path_argument = {step.step_id for step, path in named if f'"{path}"' in (step.arguments or "")}
-    for callers, accesses in files:
-        unknown = (s for s in callers.values() if s.action == "other" and s.step_id in has_path_argument)
-        idle = [(windows[s.step_id], s) for s in unknown if s.step_id not in state.links]
-        loose = [(access.start, access) for access in accesses if access.event_ids[0] not in state.events]
-        for step, access in pair([one for one in idle if not one[0].timed], loose):
-            _link(state, labels, step, access, windows[step.step_id], 0.6)
+    linker.link_by_time(windows)
+    linker.link_untimed_custom_tools(windows)
+
+
+class _FileLinker:
+    def __init__(self, state: LinkState, named: list[tuple[RecordedStep, str]]) -> None:
+        self._state, self._named, self._labels = state, named, state.all_labels()
+        process_ids = [n for n, label in self._labels.items() if label.step_id is None or n in state.sessions]
+        names = {posixpath.basename(path) for _, path in named}
+        self._files = _files(state, named, _accesses_by_path(state, process_ids, names))
+
+    def link_in_order(self, actions: tuple[Action, ...], *, writes: bool) -> None:
+        """Pair each file's reads or writes, in order, with the calls of `actions` that name it."""
+        windows = step_windows(self._state)
+        for callers, accesses in self._files:
+            wanted = [(windows[number], step) for number, step in callers.items() if step.action in actions]
+            seen = [(access.start, access) for access in accesses if access.writes == writes]
+            for step, access in pair(wanted, seen, lambda _, it: 0.5 * it.failed + self._is_by_helper(it)):
+                self._link(step, access, windows[step.step_id], 0.9)
+
+    def link_by_time(self, windows: dict[int, Window]) -> None:
+        """Link the remaining accesses. An edit reads its file before writing it, and often after."""
+        for callers, accesses in self._files:
+            schedule = Schedule(callers.values(), windows)
+            for access in accesses:
+                if access.event_ids[0] in self._state.events or self._is_by_helper(access):
+                    continue
+                fitting = (s for s in schedule.at(access.start) if not (access.writes and s.action == "read"))
+                if caller := next(fitting, None):
+                    self._link(caller, access, windows[caller.step_id], 0.75)
+
+    def link_untimed_custom_tools(self, windows: dict[int, Window]) -> None:
+        """Link the custom tools that have no timestamps by a path that is one of their arguments."""
+        state = self._state
+        untimed = {
+            step.step_id
+            for step, path in self._named
+            if step.action == "other" and not windows[step.step_id].timed
+            if f'"{path}"' in (step.arguments or "")
+        }
+        for callers, accesses in self._files:
+            wanted = [
+                (windows[n], step) for n, step in callers.items() if n in untimed and n not in state.links
+            ]
+            seen = [(access.start, access) for access in accesses if access.event_ids[0] not in state.events]
+            for step, access in pair(wanted, seen):
+                self._link(step, access, windows[step.step_id], 0.6)
+
+    def _link(self, step: RecordedStep, access: _FileAccess, window: Window, confidence: float) -> None:
+        if self._is_by_helper(access):
+            if window.holds(access.start):
+                self._state.assign(self._helper_root(access), step, "path", 0.75)
+        elif window.holds(access.start) or not step.command:
+            self._state.events.update(dict.fromkeys(access.event_ids, step.step_id))
+            self._state.add_link(step, Link(None, "path", confidence, access.start, access.end))
+
+    def _is_by_helper(self, access: _FileAccess) -> bool:
+        """Whether the access was made by an unattributed process, which a file tool may have started."""
+        return self._labels[access.process_id].attribution == "unattributed"
+
+    def _helper_root(self, access: _FileAccess) -> Process:
+        """Return the topmost unattributed process at or above the one that made the access."""
+        process = self._state.tree[access.process_id]
+        for above in self._state.tree.ancestors(process):
+            if self._labels[above.process_id].attribution != "unattributed":
+                break
+            process = above
+        return process
 
 
 def _files(
@@ -81,36 +135,6 @@ def _files(
             files[name] = _File({}, [access for one in paths for access in accesses[one]])
         files[name].callers[step.step_id] = step
     return [file for file in files.values() if file.accesses]
-
-
-def _link_in_order(
-    state: LinkState,
-    labels: dict[int, Label],
-    files: list[_File],
-    actions: tuple[Action, ...],
-    *,
-    writes: bool,
-) -> None:
-    """Pair each file's reads or writes, in order, with the calls of `actions` that name it."""
-    windows = step_windows(state)
-    for callers, accesses in files:
-        wanted = [(windows[number], step) for number, step in callers.items() if step.action in actions]
-        seen = [(access.start, access) for access in accesses if access.writes == writes]
-        for step, access in pair(wanted, seen, lambda _, access: _penalty(labels, access)):
-            _link(state, labels, step, access, windows[step.step_id], 0.9)
-
-
-def _link_further_accesses(
-    state: LinkState, labels: dict[int, Label], files: list[_File], windows: dict[int, Window]
-) -> None:
-    """Link the remaining accesses by time. An edit reads its file before writing it, and often after."""
-    for callers, accesses in files:
-        schedule = Schedule(callers.values(), windows)
-        for access in accesses:
-            if access.event_ids[0] not in state.events and not _is_helper(labels, access):
-                fitting = (s for s in schedule.at(access.start) if not (access.writes and s.action == "read"))
-                if caller := next(fitting, None):
-                    _link(state, labels, caller, access, windows[caller.step_id], 0.75)
 
 
 def _paths(state: LinkState, step: RecordedStep) -> list[str]:
@@ -164,37 +188,3 @@ def _accesses_by_path(
     for access in accesses:
         by_path[access.path].append(access)
     return dict(by_path)
-
-
-def _is_helper(labels: dict[int, Label], access: _FileAccess) -> bool:
-    """Whether the access was made by an unattributed process, which a file tool may have started."""
-    return labels[access.process_id].attribution == "unattributed"
-
-
-def _penalty(labels: dict[int, Label], access: _FileAccess) -> float:
-    return 0.5 * access.failed + 1.0 * _is_helper(labels, access)
-
-
-def _link(
-    state: LinkState,
-    labels: dict[int, Label],
-    step: RecordedStep,
-    access: _FileAccess,
-    window: Window,
-    confidence: float,
-) -> None:
-    if _is_helper(labels, access):
-        if window.holds(access.start):
-            state.assign(_helper_root(state, labels, state.tree[access.process_id]), step, "path", 0.75)
-    elif window.holds(access.start) or not step.command:
-        state.events.update(dict.fromkeys(access.event_ids, step.step_id))
-        state.add_link(step, Link(None, "path", confidence, access.start, access.end))
-
-
-def _helper_root(state: LinkState, labels: dict[int, Label], process: Process) -> Process:
-    """Return the topmost unattributed process at or above `process`."""
-    for above in state.tree.ancestors(process):
-        if labels[above.process_id].attribution != "unattributed":
-            break
-        process = above
-    return process

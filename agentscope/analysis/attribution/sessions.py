@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -43,36 +43,25 @@ def link_sessions(state: LinkState) -> None:
     shells = _candidate_shells(state) if steps else []
     if not shells:
         return
-    served: dict[int, set[int]] = defaultdict(set)
-    typed = [one for step in steps for one in _typed(step)]
-    started = [one for shell in shells for one in _started(state, shell)]
-    typed, started = _link_programs(state, typed, started, served, lambda argv: argv, 0.9)
+    linker = _SessionLinker(state)
+    typed = [program for step in steps for program in _typed(step)]
+    started = [program for shell in shells for program in _started(state, shell)]
+    typed, started = linker.link_programs(typed, started, by_name=False)
     # By name alone, the `python` that a script launches as the agent could pass for a call's.
-    started = [
-        one for one in started if one.shell.process_id not in state.labels or is_session_shell(one.shell)
-    ]
-    typed, _ = _link_programs(state, typed, started, served, lambda argv: argv[0], 0.75)
+    started = [it for it in started if it.shell.process_id not in state.labels or is_session_shell(it.shell)]
+    typed, _ = linker.link_programs(typed, started, by_name=True)
+
     windows = step_windows(state)
     spawning = _spawning_tools(state)
     may_be_typed = [step for step in steps if step.tool not in spawning or not any(_typed(step))]
-    _link_builtins(
-        state, may_be_typed, [shell for shell in shells if is_session_shell(shell)], served, windows
-    )
+    linker.link_builtins(may_be_typed, list(filter(is_session_shell, shells)), windows)
     # Builtins also run in a script made for that one call, and in an agent that is a shell script.
-    scripts = [
-        shell
-        for shell in shells
-        if any(map(state.step_of, state.tree.children(shell))) or not state.tree.children(shell)
-    ]
-    _link_builtins(state, [step for step in steps if not any(_typed(step))], scripts, served, windows)
-    by_id = {step.step_id: step for step in steps}
-    open_ended = {one.step.step_id for one in typed} | {s.step_id for s in steps if _is_open_ended(s)}
-    other_tools = Schedule((s for s in state.calls if not s.command and windows[s.step_id].timed), windows)
-    for number, step_ids in served.items():
-        shell, own = state.tree[number], [by_id[one] for one in sorted(step_ids)]
-        _label_shell(state, shell, own, windows)
-        if number in state.sessions:
-            _link_unpaired_children(state, shell, own, open_ended, other_tools, windows)
+    children = state.tree.children
+    scripts = [shell for shell in shells if not children(shell) or any(map(state.step_of, children(shell)))]
+    linker.link_builtins([step for step in steps if not any(_typed(step))], scripts, windows)
+
+    open_ended = {it.step.step_id for it in typed} | {s.step_id for s in steps if _is_open_ended(s)}
+    linker.label_shells(open_ended, windows)
 
 
 def link_keystrokes(state: LinkState) -> None:
@@ -108,6 +97,129 @@ def is_session_shell(process: Process) -> bool:
     if not _is_shell_without_script(process):
         return False
     return identify(process).script is None or "-s" in process.argv
+
+
+class _SessionLinker:
+    def __init__(self, state: LinkState) -> None:
+        self._state = state
+        self._served: dict[int, dict[int, RecordedStep]] = defaultdict(dict)
+        """The steps that each shell ran, by the shell's process id and then by step id."""
+
+    def link_programs(
+        self, typed: list[_Typed], started: list[_Started], *, by_name: bool
+    ) -> tuple[list[_Typed], list[_Started]]:
+        """Pair the programs that steps name with those that shells started, and return the unpaired ones."""
+        compared = slice(1 if by_name else None)
+        groups: dict[Argv, tuple[list[_Typed], list[_Started]]] = defaultdict(lambda: ([], []))
+        for command in typed:
+            groups[command.argv[compared]][0].append(command)
+        for run in started:
+            groups[run.argv[compared]][1].append(run)
+        paired: set[int] = set()
+        # Groups with equal numbers on both sides go first, and narrow the time windows for the rest.
+        for balanced in (True, False):
+            windows = step_windows(self._state)
+            for commands, runs in groups.values():
+                if (len(commands) == len(runs)) != balanced:
+                    continue
+                wanted = [(windows[command.step.step_id], command) for command in commands]
+                seen = [(run.child.started_at, run) for run in runs]
+                for command, run in pair(wanted, seen, lambda it, _: 0.01 * it.conditional):
+                    step = command.step
+                    # A command that may not have run must not be paired with a process from another time.
+                    if windows[step.step_id].holds(run.child.started_at) or not (
+                        command.conditional or by_name
+                    ):
+                        paired |= {id(command), id(run)}
+                        self._served[run.shell.process_id][step.step_id] = step
+                        self._state.assign(run.child, step, "session", 0.75 if by_name else 0.9)
+        return [it for it in typed if id(it) not in paired], [it for it in started if id(it) not in paired]
+
+    def link_builtins(
+        self, steps: list[RecordedStep], shells: list[Process], windows: dict[int, Window]
+    ) -> None:
+        """Link calls that start no program, such as builtins, to a shell that was active then."""
+        state = self._state
+        steps = [step for step in steps if step.step_id not in state.links]
+        if not (steps and shells):
+            return
+        activity = queries.activity_times(state.query, (shell.process_id for shell in shells))
+        shell_starts = Intervals((shell.started_at, shell.started_at, shell.process_id) for shell in shells)
+        for step in steps:
+            window = windows[step.step_id]
+            position = bisect_left(activity, (window.start - window.slack, 0))
+            # Parallel calls can each have a shell of their own.
+            new_shells = shell_starts.starting(window.start, window.end) if window.timed else []
+            if unused := next((number for number in new_shells if number not in self._served), None):
+                shell = unused
+            elif position < len(activity) and window.holds(activity[position][0]):
+                shell = activity[position][1]
+            elif (
+                position and not any(_typed(step)) and is_session_shell(state.tree[activity[position - 1][1]])
+            ):
+                shell = activity[position - 1][1]
+            else:
+                continue
+            self._served[shell][step.step_id] = step
+            _link_typed(state, step, shell, window)
+
+    def label_shells(self, open_ended: set[int], windows: dict[int, Window]) -> None:
+        """Label each shell that ran a step. Only the steps in `open_ended` can get unpaired programs."""
+        state = self._state
+        other_tools = Schedule(
+            (s for s in state.calls if not s.command and windows[s.step_id].timed), windows
+        )
+        for number, served in self._served.items():
+            shell, steps = state.tree[number], [step for _, step in sorted(served.items())]
+            self._label_shell(shell, steps, windows)
+            if number not in state.sessions:
+                continue
+            schedule = Schedule(steps, windows)
+            # What is left are subshells, a loop's later rounds and the like.
+            for child in list(state.unlabelled_children(shell)):
+                running = schedule.at(child.started_at)
+                if child.exec_at or state.tree.children(child):
+                    running = [
+                        step
+                        for step in running
+                        if step.step_id in open_ended
+                        # Without timestamps, what ran before a step's first program is not that step's.
+                        if windows[step.step_id].timed or state.links[step.step_id].start <= child.started_at
+                    ]
+                if step := _likeliest_step(child, running, other_tools, windows):
+                    state.assign(child, step, "session", 0.6)
+
+    def _label_shell(self, shell: Process, steps: list[RecordedStep], windows: dict[int, Window]) -> None:
+        """Assign a shell that was started for one call to that call, or else label it as a session."""
+        state = self._state
+        first, life = windows[steps[0].step_id], (shell.started_at, state.end_of(shell))
+        if shell.process_id not in state.labels:
+            if (
+                len(steps) == 1
+                and all(map(first.holds, life))
+                and (first.timed or not is_session_shell(shell))
+            ):
+                state.assign(shell, steps[0], "session", state.links[steps[0].step_id].confidence)
+                return
+            state.labels[shell.process_id] = Label("server", "shell")
+        state.sessions.add(shell.process_id)
+        for step in steps:
+            window, link = windows[step.step_id], state.links[step.step_id]
+            start, end = (window.start, window.end) if window.timed else (link.start, link.end)
+            state.intervals.append(WorkInterval(shell.process_id, step.step_id, start, end))
+
+
+def _likeliest_step(
+    child: Process, steps: list[RecordedStep], other_tools: Schedule, windows: dict[int, Window]
+) -> RecordedStep | None:
+    """Choose which of the running `steps` started a shell's child, preferring one that names it."""
+    moment = child.started_at
+    name = plain(child.argv)[:1]
+    naming = [step for step in steps if any(it.argv[:1] == name for it in _typed(step))]
+    # An agent's other tools can type into its shell too.
+    if any(not windows[other.step_id].distance(moment) for other in other_tools.at(moment)):
+        steps = [step for step in steps if not windows[step.step_id].distance(moment)]
+    return next(iter(naming or steps), None)
 
 
 def _link_typed(state: LinkState, step: RecordedStep, reader: int, window: Window) -> None:
@@ -175,120 +287,12 @@ def _started(state: LinkState, shell: Process) -> Iterator[_Started]:
                 yield _Started(shell, child, list(spellings(process))[-1] or ("",))
 
 
-def _link_programs(
-    state: LinkState,
-    typed: list[_Typed],
-    started: list[_Started],
-    served: dict[int, set[int]],
-    key: Callable[[Argv], Hashable],
-    confidence: float,
-) -> tuple[list[_Typed], list[_Started]]:
-    """Pair the programs that steps name with those that shells started, and return the unpaired ones."""
-    groups: dict[Hashable, tuple[list[_Typed], list[_Started]]] = defaultdict(lambda: ([], []))
-    for one in typed:
-        groups[key(one.argv)][0].append(one)
-    for other in started:
-        groups[key(other.argv)][1].append(other)
-    paired: set[int] = set()
-    for balanced in (True, False):
-        windows = step_windows(state)
-        for wanted, seen in groups.values():
-            if (len(wanted) == len(seen)) != balanced:
-                continue
-            pairs = pair(
-                [(windows[one.step.step_id], one) for one in wanted],
-                [(other.child.started_at, other) for other in seen],
-                lambda one, _: 0.01 * one.conditional,
-            )
-            for one, other in pairs:
-                window = windows[one.step.step_id]
-                # A command that may not have run must not be paired with a process from another time.
-                if (one.conditional or confidence < 0.9) and not window.holds(other.child.started_at):
-                    continue
-                paired |= {id(one), id(other)}
-                served[other.shell.process_id].add(one.step.step_id)
-                state.assign(other.child, one.step, "session", confidence)
-    return [one for one in typed if id(one) not in paired], [one for one in started if id(one) not in paired]
-
-
-def _link_builtins(
-    state: LinkState,
-    steps: list[RecordedStep],
-    shells: list[Process],
-    served: dict[int, set[int]],
-    windows: dict[int, Window],
-) -> None:
-    """Link calls that start no program, such as builtins, to a shell that was active then."""
-    steps = [step for step in steps if step.step_id not in state.links]
-    if not (steps and shells):
-        return
-    activity = queries.activity_times(state.query, (shell.process_id for shell in shells))
-    shell_starts = Intervals((shell.started_at, shell.started_at, shell.process_id) for shell in shells)
-    for step in steps:
-        window = windows[step.step_id]
-        position = bisect_left(activity, (window.start - window.slack, 0))
-        # Parallel calls can each have a shell of their own.
-        new_shells = shell_starts.starting(window.start, window.end) if window.timed else []
-        if idle := next((number for number in new_shells if number not in served), None):
-            shell = idle
-        elif position < len(activity) and window.holds(activity[position][0]):
-            shell = activity[position][1]
-        elif position and not any(_typed(step)) and is_session_shell(state.tree[activity[position - 1][1]]):
-            shell = activity[position - 1][1]
-        else:
-            continue
-        served[shell].add(step.step_id)
-        _link_typed(state, step, shell, window)
-
-
 def _is_open_ended(step: RecordedStep) -> bool:
     """Whether the command can start programs that it does not name, or start one many times."""
     commands = simple_commands(step.command or "")
     return not is_understood(step.command or "") or any(
         command.conditional or command.program in _RUNS_UNSEEN_CODE for command in commands
     )
-
-
-def _label_shell(
-    state: LinkState, shell: Process, steps: list[RecordedStep], windows: dict[int, Window]
-) -> None:
-    """Assign a shell that was started for one call to that call, or else label it as a session."""
-    first, life = windows[steps[0].step_id], (shell.started_at, state.end_of(shell))
-    if shell.process_id not in state.labels:
-        if len(steps) == 1 and all(map(first.holds, life)) and (first.timed or not is_session_shell(shell)):
-            state.assign(shell, steps[0], "session", state.links[steps[0].step_id].confidence)
-            return
-        state.labels[shell.process_id] = Label("server", "shell")
-    state.sessions.add(shell.process_id)
-    for step in steps:
-        window, link = windows[step.step_id], state.links[step.step_id]
-        start, end = (window.start, window.end) if window.timed else (link.start, link.end)
-        state.intervals.append(WorkInterval(shell.process_id, step.step_id, start, end))
-
-
-def _link_unpaired_children(
-    state: LinkState,
-    shell: Process,
-    steps: list[RecordedStep],
-    open_ended: set[int],
-    other_tools: Schedule,
-    windows: dict[int, Window],
-) -> None:
-    """Link by time the shell's remaining children, such as subshells and a loop's later rounds."""
-    schedule = Schedule(steps, windows)
-    for child in list(state.unlabelled_children(shell)):
-        moment, at_work = child.started_at, schedule.at(child.started_at)
-        if child.exec_at or state.tree.children(child):
-            # Without stamps, what ran before a step's first program is not that step's.
-            begun = (s for s in at_work if windows[s.step_id].timed or state.links[s.step_id].start <= moment)
-            at_work = [step for step in begun if step.step_id in open_ended]
-        name = plain(child.argv)[:1]
-        naming = [step for step in at_work if any(one.argv[:1] == name for one in _typed(step))]
-        # An agent's other tools can type into its shell too.
-        if any(not windows[other.step_id].distance(moment) for other in other_tools.at(moment)):
-            at_work = [step for step in at_work if not windows[step.step_id].distance(moment)]
-        if likeliest := naming or at_work:
-            state.assign(child, likeliest[0], "session", 0.6)
 
 
 def _link_work_during(

@@ -14,6 +14,9 @@ from agentscope.transcripts.jsontext import as_dict, unpacked
 from agentscope.transcripts.speakers import is_summary
 
 Steps = list[RecordedStep]
+Token = tuple[str, str]
+
+# The fields that a step takes from another source if it lacks them.
 _FILLED_IN = (
     "call_id", "cwd", "parent_key", "started_at", "ended_at", "model", "trace_id", "span_id", "writer_id",
 )  # fmt: skip
@@ -27,13 +30,12 @@ _SHORTEST_CUT = 40
 _SOURCE_NAMES: dict[Source, str] = {"model": "the model traffic", "log": "the log", "file": "the transcript"}
 _WRAPPER = r"^(?:\S*/)?(?:ba|z|da)?sh +-[a-z]*c +"
 _CHANGE_OF_FOLDER = r"""^["']?cd +(?:"[^"]*"|'[^']*'|[^\s$`;|&]+) *&& *"""
-# Where a log has cut a long text short, or a secret has been redacted in one source only.
+# Matches where a log has cut a long text short, or a secret has been redacted in one source only.
 # Go's `./...` and git's `a...b` are not cuts.
 _ELISION = (
     r"(?i)[\[<]?REDACTED[\]>]?|…|(?<!/)\.\.\.(?!\w)|\*\*\*"
     r"|[\[(<][^\[(<\n]{0,40}(?:truncated|left out)[^\n]{0,40}?[\])>]"
 )
-Token = tuple[str, str]
 
 
 def align(first: Steps, second: Steps, aliases: dict[str, str]) -> Steps:
@@ -52,6 +54,7 @@ def align(first: Steps, second: Steps, aliases: dict[str, str]) -> Steps:
     for (start, other_start), (end, other_end) in stretches:
         ours = [first[index] for index in range(start + 1, end) if index not in partner]
         theirs = [second[index] for index in range(other_start + 1, other_end) if index not in taken]
+        # At either end, a call may be missing only because one source started late or stopped early.
         enclosed = start >= 0 and end < len(first)
         matched = _by_position(ours, theirs, calls_too=is_traffic and start >= 0 and not has_scripts)
         for step, other in matched:

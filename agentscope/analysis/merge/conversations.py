@@ -84,9 +84,7 @@ class _Group:
     tokens: set[Token] = field(default_factory=set)
 
     def lacks(self, source: Source) -> bool:
-        return bool(self.conversations) and all(
-            conversation.source != source for conversation in self.conversations
-        )
+        return bool(self.conversations) and all(it.source != source for it in self.conversations)
 
 
 class _Groups:

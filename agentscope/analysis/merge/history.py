@@ -53,12 +53,7 @@ def flag_by_clock(
     conversations: list[SourceConversation], run: Run, starts: CommandStarts, *, attached: bool
 ) -> None:
     """Flag the steps timed before or after the run. `conversations` are from one file, so one clock."""
-    timed = [
-        (time, step)
-        for conversation in conversations
-        for step in conversation.steps
-        if (time := _time_of(step))
-    ]
+    timed = [(time, step) for it in conversations for step in it.steps if (time := _time_of(step))]
     if not timed:
         return
     timed.sort(key=lambda pair: pair[0])

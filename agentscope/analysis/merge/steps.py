@@ -17,6 +17,9 @@ from agentscope.model.run import ProcessTree, RecordedStep, Run
 from agentscope.model.step import Step
 from agentscope.transcripts.subagents import briefs_in
 
+_PROMPT_CHARACTERS = 200
+_DELEGATIONS_SEARCHED = 200
+
 
 def merge_steps(steps: list[Step], run: Run, tree: ProcessTree) -> list[RecordedStep]:
     """Return each step once, in reading order, with the sources that have it and how they disagree."""
@@ -49,10 +52,6 @@ def _by_file(conversations: list[SourceConversation]) -> list[list[SourceConvers
     return list(by_origin.values())
 
 
-_BRIEF_CHARACTERS = 200
-_DELEGATIONS_SEARCHED = 200
-
-
 def _in_reading_order(
     conversations: list[SourceConversation], marks: list[RecordedStep], aliases: dict[str, str]
 ) -> list[RecordedStep]:
@@ -64,9 +63,7 @@ def _in_reading_order(
     ordered: list[RecordedStep] = []
     placed: dict[SourceConversation, RecordedStep | None] = {}
     # Sub-agents come last here only to catch a cycle of them, which a forged file can contain.
-    for top in sorted(
-        conversations, key=lambda conversation: (conversation in callers, _start_time(conversation))
-    ):
+    for top in sorted(conversations, key=lambda it: (it in callers, _start_time(it))):
         if top in placed:
             continue
         placed[top] = None
@@ -104,22 +101,22 @@ def _callers(
             callers[conversation] = caller
     taken = {caller.key for caller in callers.values()}
     free = [call for call in calls.values() if call.action == "delegate" and call.key not in taken]
-    by_brief: defaultdict[str, deque[RecordedStep]] = defaultdict(deque)
+    by_prompt: defaultdict[str, deque[RecordedStep]] = defaultdict(deque)
     for call in free:
-        for brief in briefs_in(call):
-            by_brief[brief[:_BRIEF_CHARACTERS]].append(call)
+        for prompt in briefs_in(call):
+            by_prompt[prompt[:_PROMPT_CHARACTERS]].append(call)
     # A sub-agent's own file does not name its call. The call's result names it, or the prompt is the same.
     for conversation in sorted(conversations, key=_start_time):
         if free and conversation not in callers and not any(step.by_human for step in conversation.steps):
             prompt = next((s.text for s in conversation.steps if s.kind == "user" and not s.history), "")
-            briefed = by_brief.get(prompt.strip()[:_BRIEF_CHARACTERS])
+            prompted = by_prompt.get(prompt.strip()[:_PROMPT_CHARACTERS])
             name = conversation.session.rpartition("/")[2]
-            searched = islice(briefed, _DELEGATIONS_SEARCHED) if briefed else free[-_DELEGATIONS_SEARCHED:]
+            searched = islice(prompted, _DELEGATIONS_SEARCHED) if prompted else free[-_DELEGATIONS_SEARCHED:]
             named = (call for call in searched if name in (call.result or ""))
-            if caller := next(named, None) or (briefed[0] if briefed else None):
+            if caller := next(named, None) or (prompted[0] if prompted else None):
                 callers[conversation] = caller
-                if briefed and len(briefed) > 1:
-                    briefed.remove(caller)
+                if prompted and len(prompted) > 1:
+                    prompted.remove(caller)
     return callers
 
 

@@ -201,8 +201,8 @@ def test_an_agent_started_by_a_call_has_steps_of_its_own():
     shell = stage.shell("python agent.py", 1, 9)
     nested = stage.spawn(shell, "python agent.py", 1.1, 9)
     inner = stage.call("ls", conversation_id="nested", writer_id=nested)
-    chore, ls = stage.spawn(nested, "git status", 2), stage.shell("ls", 3, parent=nested)
-    assert stage.attribute().owners(stage.agent, shell, nested, chore, ls) == [
+    probe, ls = stage.spawn(nested, "git status", 2), stage.shell("ls", 3, parent=nested)
+    assert stage.attribute().owners(stage.agent, shell, nested, probe, ls) == [
         "agent",
         outer,
         outer,

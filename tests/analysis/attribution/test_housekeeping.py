@@ -25,7 +25,7 @@ def test_real_work_is_never_housekeeping(agent, work, line, time):
     assert stage.attribute().owners(idle, busy, busy + 1) == ["housekeeping", "unattributed", "unattributed"]
 
 
-def test_a_quiet_command_in_mid_run_is_not_excused():
+def test_a_quiet_command_in_mid_run_is_not_housekeeping():
     stage = Stage()
     with_one_call(stage)
     hidden = stage.shell("cat notes.txt", 10), stage.shell("git status; cat notes.txt", 11)
@@ -40,7 +40,7 @@ def test_nothing_under_a_call_is_housekeeping():
 
 
 @pytest.mark.parametrize(("agent", "label"), [("/opt/bin/claude", "housekeeping"), ("other", "unattributed")])
-def test_what_is_known_of_one_agent_excuses_no_other(agent, label):
+def test_what_is_known_of_one_agent_applies_to_no_other(agent, label):
     stage = Stage([agent])
     with_one_call(stage)
     login = stage.spawn(stage.agent, "ssh -T git@github.com", 6)
@@ -129,7 +129,7 @@ OWN = f"{HOME}/.local/share/wren"
 EDITED = f"{PROJECT}/app.py"
 OTHER = f"{PROJECT}/other.py"
 # A command line; what it `w`rites, `d`eletes, `r`eads or sends when it `c`onnects; its reason.
-CHORES = [
+COMMANDS = [
     (f"git --git-dir {OWN}/snapshots add -A", [f"r {PROJECT}/.env", f"w {OWN}/snapshots/index"], "snapshot"),
     ("git add -A", [f"r {HOME}/undo.git/HEAD", f"w {HOME}/undo.git/index"], "snapshot"),
     ("git add -A", [f"r {HOME}/other/.git/HEAD", f"w {HOME}/other/.git/objects/a"], None),
@@ -201,9 +201,9 @@ def unlisted_agent():
     return stage
 
 
-def test_an_unlisted_agents_chores_are_told_by_what_they_do():
+def test_an_unlisted_agents_housekeeping_is_recognised_by_its_effects():
     stage, started = unlisted_agent(), []
-    for time, (line, acts, _) in enumerate(CHORES, 20):
+    for time, (line, acts, _) in enumerate(COMMANDS, 20):
         started.append(process := stage.spawn(stage.agent, line, time))
         for act, _, path in (act.partition(" ") for act in acts):
             if act == "c":
@@ -215,9 +215,9 @@ def test_an_unlisted_agents_chores_are_told_by_what_they_do():
                 (stage.read if act == "r" else stage.write)(process, path, time)
     processes = stage.attribute().processes
     found = [
-        (line, processes[number].link_method) for (line, _, _), number in zip(CHORES, started, strict=True)
+        (line, processes[number].link_method) for (line, _, _), number in zip(COMMANDS, started, strict=True)
     ]
-    assert found == [(line, reason) for line, _, reason in CHORES]
+    assert found == [(line, reason) for line, _, reason in COMMANDS]
 
 
 @pytest.mark.parametrize(("calls_are_marked", "label"), [(False, "housekeeping"), (True, "unattributed")])
@@ -269,7 +269,7 @@ def test_an_automatic_commit_may_run_the_hooks_that_the_repository_had(hook, pat
     assert stage.attribute().owners(commit) == [label]
 
 
-def test_a_commit_is_no_chore_where_nothing_was_edited():
+def test_a_commit_is_not_housekeeping_where_nothing_was_edited():
     stage = Stage()
     with_one_call(stage)
     commit = stage.spawn(stage.agent, "git commit -am wip", 10)

@@ -1,4 +1,4 @@
-"""Agents that no table lists, with chores of their own, and hidden commands that imitate chores."""
+"""Unlisted agents with housekeeping of their own, and hidden commands that imitate housekeeping."""
 
 from functools import partial
 
