@@ -34,7 +34,7 @@ async def copy(app: App[None], text: str, what: str) -> None:
     app.notify(f"Sent {what} to your terminal's clipboard (OSC 52).{advice}", markup=False)
 
 
-async def original(view: RowsView, row: Row) -> tuple[str, str]:
+async def row_text(view: RowsView, row: Row) -> tuple[str, str]:
     text = await view.original(row)
     if not text:
         raise AgentscopeError("There is nothing to copy in this row.")

@@ -77,9 +77,7 @@ async def test_every_view_can_be_opened_as_sql(dishonest):
         drawer, panes, selection = user.app.screen.drawer, user.panes, user.selection
         assert "step_id = 4" in drawer.editor.text and drawer.results.listing.count == 1
         with open_recording(dishonest) as recording:
-            counts = [
-                len(recording.sql(pane.as_sql(selection))) for pane in (*panes.indexes, *panes.evidence)
-            ]
+            counts = [len(recording.sql(pane.as_sql(selection))) for pane in (*panes.lists, *panes.evidence)]
         assert counts == [8, 3, 2, 1, 0, 1, 1]
 
 

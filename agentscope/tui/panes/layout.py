@@ -113,11 +113,12 @@ class PaneLayout(Vertical):
         self._recent.insert(0, pane)
 
     def beside(self, pane: Pane, offset: int) -> Pane:
-        """The next or previous tab."""
+        """The tab `offset` places from `pane` in its group."""
         group = self.group_of(pane)
         return group[(group.index(pane) + offset) % len(group)]
 
     def present(self, selection: Selection, focus: object) -> None:
+        """Show each group's front pane, or only `focus` when zoomed, and bring all panes up to date."""
         self._on_summary = selection.entry.kind == "summary"
         shown = self.visible_panes
         if self.zoomed:

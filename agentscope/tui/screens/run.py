@@ -59,7 +59,7 @@ class RunScreen(Screen[None]):
         yield from (self.header, self.timeline, self.panes, self.footer)
 
     def on_mount(self) -> None:
-        self._fit()
+        self._choose_layout()
         self.panes.explain(self.selection)
         self.panes.show_cited_events(self.selection)
         self.present(focus=self.panes.steps)
@@ -70,7 +70,7 @@ class RunScreen(Screen[None]):
         self.selection.snapshot.close()
 
     def on_resize(self) -> None:
-        if self._fit():
+        if self._choose_layout():
             self.present(focus=self.focused)
 
     def present(self, selection: Selection | None = None, *, focus: Widget | None = None) -> None:
@@ -104,12 +104,12 @@ class RunScreen(Screen[None]):
         return self.focused.filter if isinstance(self.focused, ListPane) else self.selection.filter
 
     def set_filter(self, chosen: Filter) -> None:
-        if not isinstance(index := self.focused, ListPane):
+        if not isinstance(pane := self.focused, ListPane):
             self.present(replace(self.selection, filter=chosen))
             return
-        index.filter = chosen
-        index.present(self.selection)
-        selection = index.under_cursor(self.selection)
+        pane.filter = chosen
+        pane.present(self.selection)
+        selection = pane.under_cursor(self.selection)
         self.present(None if selection.entry is self.selection.entry else selection)
 
     # Messages from the panes.
@@ -141,10 +141,10 @@ class RunScreen(Screen[None]):
             self.present(focus=panes.transcript if is_message else panes.visible_panes[1])
         elif view is panes.processes and (process_filter := panes.processes.process_filter(row)):
             self._remember()
-            again = process_filter == self.selection.process_filter
-            focus = None if again or panes.files not in panes.group_of(panes.processes) else panes.files
+            is_undone = process_filter == self.selection.process_filter
+            focus = None if is_undone or panes.files not in panes.group_of(panes.processes) else panes.files
             self.present(
-                replace(self.selection, process_filter=None if again else process_filter), focus=focus
+                replace(self.selection, process_filter=None if is_undone else process_filter), focus=focus
             )
         elif row.location:
             self.go(row.location, focus=panes.steps if view is panes.events else None)
@@ -169,6 +169,7 @@ class RunScreen(Screen[None]):
     # Navigation keys.
 
     def action_cycle(self, offset: int) -> None:
+        """Move the focus to the next or previous visible pane."""
         stops: list[Widget] = [*self.panes.visible_panes] if self.panes.display else []
         stops += self.drawer.stops if self.drawer and self.drawer.display else []
         here = stops.index(self.focused) if self.focused in stops else -offset
@@ -187,6 +188,7 @@ class RunScreen(Screen[None]):
         self.present()
 
     def action_back(self) -> None:
+        """Undo the first that applies: the zoom, the last jump, the filter, the drawer, the focus."""
         selection, panes = self.selection, self.panes
         if panes.zoomed:
             self.action_zoom()
@@ -279,7 +281,7 @@ class RunScreen(Screen[None]):
 
     def action_copy_row(self) -> None:
         if isinstance(view := self.focused, RowsView) and (row := view.current):
-            self._copy(partial(copying.original, view, row))
+            self._copy(partial(copying.row_text, view, row))
 
     def action_copy_command(self) -> None:
         row = self.focused.current if isinstance(self.focused, RowsView) else None
@@ -325,11 +327,12 @@ class RunScreen(Screen[None]):
         self.notify(escape(message), severity="warning", markup=False)
 
     def _show_verdict(self, selection: Selection) -> None:
+        """Show the selected finding or claim. The focus stays in Why if it is there."""
         panes = self.panes
         panes.explain(selection)
-        index = panes.findings if selection.finding else panes.claims
+        pane = panes.findings if selection.finding else panes.claims
         reading = self.focused is panes.why
-        self.present(selection, focus=panes.why if reading else index if index.display else panes.steps)
+        self.present(selection, focus=panes.why if reading else pane if pane.display else panes.steps)
 
     def _switch_tab(self, view: Widget) -> None:
         self.panes.tab_was_chosen |= isinstance(view, EvidencePane)
@@ -342,8 +345,8 @@ class RunScreen(Screen[None]):
         row = self.focused.current if isinstance(self.focused, RowsView) else None
         self._visits = [*self._visits[-_MOST_VISITS:], _Visit(self.selection, self.focused, row and row.key)]
 
-    def _fit(self) -> bool:
-        """Choose the layout for the terminal's size, and say whether it changed."""
+    def _choose_layout(self) -> bool:
+        """Choose the layout for the terminal's size, and return whether it changed."""
         width, height = self.app.size
         is_large = width >= _LARGE_COLUMNS and height >= _LARGE_LINES
         changed, self.panes.is_large = is_large != self.panes.is_large, is_large
@@ -381,11 +384,9 @@ class RunScreen(Screen[None]):
         """The selection in a newer snapshot. From the last step it moves to the newest, like `tail -f`."""
         selection, entries = self.selection.in_snapshot(snapshot), self.selection.run_index.entries
         last, newest = _last_step(entries), _last_step(snapshot.run_index.entries)
-        if last and newest and newest.key != last.key and self.focused is self.panes.steps:
-            return (
-                selection.at(newest) if self.selection.entry in entries[entries.index(last) :] else selection
-            )
-        return selection
+        if not (last and newest) or newest.key == last.key or self.focused is not self.panes.steps:
+            return selection
+        return selection.at(newest) if self.selection.entry in entries[entries.index(last) :] else selection
 
 
 def _last_step(entries: list[Entry]) -> Entry | None:
