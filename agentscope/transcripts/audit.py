@@ -1,7 +1,7 @@
 """Counting the tool calls that no reader understood.
 
-Whatever is shaped like a tool call in the raw input is compared with the calls that were read. This does
-not rely on any format, so it also catches a call in a record, block or field that is new.
+Anything shaped like a tool call in the raw input is compared with the calls that were read. This relies on
+no format, so it also catches a call in a new kind of record, block or field.
 """
 
 import re
@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from agentscope.knowledge import tools as known
 from agentscope.transcripts.jsontext import Json, as_dict, as_name, as_text, digest, first, to_json, unpacked
-from agentscope.transcripts.messages import Call
+from agentscope.transcripts.messages import ToolCall
 
-_CLUE_KEYS = frozenset((*known.TOOL_KEYS, *known.ARGUMENT_KEYS, "name", "function", "command", "cmd"))
+_CALL_KEYS = frozenset((*known.TOOL_KEYS, *known.ARGUMENT_KEYS, "name", "function", "command", "cmd"))
 _CONTAINERS = (dict, list)
 
 
@@ -22,12 +22,12 @@ class _Kind(NamedTuple):
 
     is_call: bool
     is_result: bool
-    is_unmade: bool
+    was_never_made: bool
     runs_commands: bool
 
 
 class CallAudit:
-    """Calls go by their ids, and else by their arguments, so one that is logged twice counts once."""
+    """Matches the calls seen with the calls read, by id or else by arguments, so that none counts twice."""
 
     def __init__(self) -> None:
         self._read: set[str] = set()
@@ -36,24 +36,25 @@ class CallAudit:
 
     @property
     def lost(self) -> int:
+        """How many calls were seen and not read."""
         return self._in_broken_text + sum(map(self._read.isdisjoint, self._unread.values()))
 
-    def note_read(self, calls: Iterable[Call]) -> None:
+    def note_read(self, calls: Iterable[ToolCall]) -> None:
         for call in calls:
             contents = _contents(call.arguments)
             self._read.update((call.name, *contents, *([call.id] if call.id else map(_without_id, contents))))
 
     def note_understood(self, record: Json) -> None:
-        """For a call whose step does not keep its id, or that rightly is no step."""
+        """Mark a raw call as read, where its step does not keep its id or it should give no step."""
         self._read.update(_ids(record, *known.CALL_ID_KEYS, "id"))
 
     def search_text(self, text: str, *, kept: str = "") -> None:
-        """`text` is not JSON. `kept` is the part of it that was read all the same."""
+        """Count the calls in `text`, which is not JSON, beyond those in the part that was `kept`."""
         found, read = (sum(1 for _ in re.finditer(known.CALL_IN_TEXT, one)) for one in (text, kept))
         self._in_broken_text += max(found - read, 0)
 
     def search(self, value: object) -> None:
-        """Calls and their results are not searched inside, since a tool's data can be anything."""
+        """Note the calls in a JSON value. Arguments and results can hold anything, and are not searched."""
         pending: list[tuple[object, bool]] = [(value, False)]
         while pending:
             item, is_labelled = pending.pop()
@@ -63,23 +64,25 @@ class CallAudit:
                 pending += self._search_object(item, is_labelled=is_labelled)
 
     def _has_read(self, call: Json) -> bool:
-        """The quick answer for the usual call, which spares hashing its arguments."""
+        """Whether a call was read, judged by its id alone, which avoids hashing its arguments."""
         return as_name(first(call, *known.CALL_ID_KEYS, "id")) in self._read
 
     def _search_object(self, item: Json, *, is_labelled: bool) -> list[tuple[object, bool]]:
-        """Returns the members to search next, and whether `item` says that they are calls."""
+        """Note `item` if it is a call, or return its members, each with whether it is labelled a call."""
         members = [key for key, child in item.items() if isinstance(child, _CONTAINERS)]
-        has_clue = not _CLUE_KEYS.isdisjoint(item)
-        if not members and not has_clue:
+        has_call_key = not _CALL_KEYS.isdisjoint(item)
+        if not members and not has_call_key:
             return []
         kind = _kind(as_text(first(item, *known.KIND_KEYS))[:80])
-        if kind.is_unmade:
+        if kind.was_never_made:
             return []
         is_result = kind.is_result or item.get("role") == "tool"
         is_labelled = (is_labelled or kind.is_call) and not is_result
-        if has_clue and is_labelled and self._has_read(item):
+        if has_call_key and is_labelled and self._has_read(item):
             return []
-        if has_clue and (names := _names_of_call(item, kind, is_labelled=is_labelled, is_result=is_result)):
+        if has_call_key and (
+            names := _names_of_call(item, kind, is_labelled=is_labelled, is_result=is_result)
+        ):
             if self._read.isdisjoint(names):
                 self._unread[names[0]] = set(names)
             return []
@@ -132,23 +135,23 @@ def _contents(arguments: object) -> list[str]:
 
 
 def _without_id(content: str) -> str:
-    """Calls with different ids are different calls, but a call that was read without one could be either."""
+    """The name of a call that has no id. It matches any call with the same arguments."""
     return f"no id {content}"
 
 
 def _first_choice(choices: object) -> object:
-    """If an agent acts on another of a model's choices, its next request has that one."""
+    """The first of a model's choices. If the agent acts on another, its next request shows that one."""
     return choices[:1] if isinstance(choices, list) else choices
 
 
 @lru_cache(maxsize=1024)
 def _kind(name: str) -> _Kind:
-    """Neighbouring words count joined as well: `serverToolUse` has `tooluse`."""
+    """Classify a record's type by its words, and by pairs of them: `serverToolUse` has `tooluse`."""
     parts = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)]
     words = {*parts, *map(str.__add__, parts, parts[1:])}
     return _Kind(
         is_call=bool(words & known.CALL_KINDS and not words & known.MODEL_CALL_KINDS),
         is_result=bool(words & known.RESULT_KINDS),
-        is_unmade=bool(words & known.UNMADE_CALL_KINDS),
+        was_never_made=bool(words & known.UNMADE_CALL_KINDS),
         runs_commands=bool(words & known.COMMAND_KINDS) and "hook" not in words,
     )

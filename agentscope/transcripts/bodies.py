@@ -1,4 +1,4 @@
-"""The request and response bodies of model APIs, as messages."""
+"""Parsing the request and response bodies of model APIs into messages."""
 
 from dataclasses import dataclass
 from itertools import takewhile
@@ -11,10 +11,10 @@ from agentscope.transcripts.messages import Message, content_text, parse_message
 class Request:
     instructions: str
     messages: list[Message]
-    """Without system messages."""
+    """The history, without system messages."""
     offers_tools: bool
     follows: str | None = None
-    """The response that it goes on from, where the provider keeps the history."""
+    """The id of the response that this request continues, where the provider keeps the history."""
     stored_as: str | None = None
     """The provider's id for the whole conversation."""
 
@@ -32,7 +32,7 @@ def parse_request(body: Json) -> Request:
         )
         messages = parse_messages({"role": "user", "content": given} if is_content else given)
     system = first(body, "system", "instructions", "systemInstruction", "system_instruction")
-    # Later system messages come and go, and would make one agent's instructions look like many.
+    # Only the opening system messages count. Later ones vary, and would make one agent look like many.
     opening = [message.text for message in takewhile(lambda message: message.role == "system", messages)]
     tool_lists = (
         first(part, "tools", "functions", "toolConfig") for part in (body, *dicts(body.get("input")))
@@ -47,7 +47,7 @@ def parse_request(body: Json) -> Request:
 
 
 def _whole_turns(turns: list[Json]) -> list[Json]:
-    """A client may keep each chunk of a streamed call as a turn of its own."""
+    """Join the chunks of a streamed call, which a client may keep as separate turns."""
     whole: list[Json] = []
     for turn in turns:
         parts = as_list(whole[-1].get("parts")) if whole and turn.get("role") == "model" else []
@@ -59,7 +59,7 @@ def _whole_turns(turns: list[Json]) -> list[Json]:
 
 
 def parse_response(body: Json) -> Message | None:
-    """The reply as one message; of several choices, the first."""
+    """A response body as one message, or None if it is empty. Of several choices, the first is taken."""
     body = as_dict(body.get("response")) or body
     choice = next(iter(dicts(first(body, "choices", "candidates"))), None)
     if choice is not None:
@@ -82,7 +82,7 @@ def parse_response(body: Json) -> Message | None:
 
 
 def joined(parts: list[Message]) -> Message:
-    """Some APIs split one reply over several messages."""
+    """The parts as one reply, since some APIs split a reply over several messages."""
     return Message(
         "assistant",
         [text for part in parts for text in part.texts],

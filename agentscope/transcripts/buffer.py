@@ -1,4 +1,4 @@
-"""Where readers put their steps."""
+"""The buffer in which readers collect steps, and count what they skip."""
 
 from collections import Counter
 from dataclasses import replace
@@ -11,12 +11,12 @@ from agentscope.transcripts.jsontext import digest
 UNKNOWN_TYPE = "of an unknown type"
 CUT_SHORT = "cut short"
 UNREAD_CALL = "in a form that could not be read"
-# Stands between a conversation's id and a log's name, when a second log tells of that conversation.
+# Separates a conversation's id from a log's name, when a second log holds the same conversation.
 COPY_MARK = "@@"
 
 
 def name_for_file(path: str) -> str:
-    """A given file is named for its real path, so that giving it again adds only what is new in it."""
+    """A name made from a file's real path, so that importing the file again adds only its new steps."""
     return f"file-{digest(path)[:6]}"
 
 
@@ -25,7 +25,7 @@ class StepBuffer:
 
     def __init__(self, name: str = "") -> None:
         self.name = name
-        """Stands in for a conversation's id in formats that have none."""
+        """The conversation id for formats that have none."""
         self.audit = CallAudit()
         self._changed: dict[tuple[str, str], Step] = {}
         self._skipped: Counter[tuple[str, str]] = Counter()
@@ -34,7 +34,7 @@ class StepBuffer:
         self._changed[step.conversation_id, step.key] = step
 
     def drain(self) -> list[Step]:
-        """Copies, in the order in which they were first put."""
+        """Remove the steps and return copies of them, in the order in which they were first put."""
         steps = [replace(step, paths=list(step.paths)) for step in self._changed.values()]
         self._changed.clear()
         return steps

@@ -1,4 +1,4 @@
-"""Turning one conversation's messages into steps. Every format and the wire go through here."""
+"""Turning one conversation's messages into steps. All formats and all model traffic go through here."""
 
 from collections import Counter
 from datetime import datetime
@@ -6,31 +6,30 @@ from itertools import islice
 from typing import Any
 
 from agentscope.model.step import Step, StepKind
-from agentscope.transcripts import inline, speakers
+from agentscope.transcripts import inline, user_messages
 from agentscope.transcripts.buffer import StepBuffer
 from agentscope.transcripts.jsontext import as_text, digest, to_json, unpacked
-from agentscope.transcripts.limits import MAX_TEXT_CHARACTERS, clip
-from agentscope.transcripts.messages import Call, Message, Result, Usage
-from agentscope.transcripts.outcomes import read_outcome
-from agentscope.transcripts.tools import classify, ends_turn, final_answer
+from agentscope.transcripts.messages import Message, ToolCall, ToolResult, Usage
+from agentscope.transcripts.tools import classify, ends_turn, final_answer, read_outcome
 
 _CALLS_REMEMBERED = 500
 _LONGEST_INSTRUCTIONS = 50_000
 _UNFINISHED = ("pending", "running")
+MAX_TEXT_CHARACTERS = 1_000_000
 
 
 class Conversation:
-    def __init__(self, ledger: StepBuffer, conversation_id: str, *, delegated: bool = False) -> None:
-        self.ledger = ledger
+    def __init__(self, buffer: StepBuffer, conversation_id: str, *, delegated: bool = False) -> None:
+        self.buffer = buffer
         self.id = conversation_id
         self.delegated = delegated
-        """A sub-agent's: its prompts come from another agent."""
+        """This is a sub-agent's conversation, so its prompts come from another agent."""
         self.shared: dict[str, Any] = {}
         """Fields that each new step gets, such as `history` or `parent_key`."""
         self.cwd: str | None = None
         self.uses_tool_calls = False
         """The agent acts through the API's tool calls, so blocks in its text are only text."""
-        self.awaited: dict[str, Step] = {}
+        self.pending: dict[str, Step] = {}
         """The calls of the latest reply that have no result yet, by key."""
         self._calls: dict[str, Step] = {}
         self._in_background: set[str] = set()
@@ -45,47 +44,47 @@ class Conversation:
         return bool(self._key_counts)
 
     @property
-    def is_at_rest(self) -> bool:
-        """The agent has had the last word."""
-        return self._last_role == "assistant" and not self.awaited
+    def is_idle(self) -> bool:
+        """Whether the agent spoke last and awaits no result."""
+        return self._last_role == "assistant" and not self.pending
 
     def add(self, message: Message, *, human: bool | None = None) -> list[Step]:
-        """Return the new steps. `human` is for formats that know who wrote a user message."""
+        """Add a message, and return its new steps. `human` is for formats that know who wrote it."""
         if message.role == "system":
-            self.instruct(message.text)
+            self.add_instructions(message.text)
             return []
         steps = self._add_reply(message) if message.role == "assistant" else []
         for result in message.results:
-            self.answer(result, message.time)
+            self.add_result(result, message.time)
         if message.role == "assistant":
             self._last_role = "assistant"  # Any results in it were the provider's own.
         if message.role == "user":
             if self._last_role == "system":
-                self.instruct(message.text)
-            for text in speakers.utterances(message.texts):
+                self.add_instructions(message.text)
+            for text in user_messages.user_texts(message.texts):
                 steps += self._add_prompt(text, message.time, human)
         return steps
 
-    def instruct(self, text: str) -> None:
-        """Take note of a system prompt, which can say how the agent acts."""
+    def add_instructions(self, text: str) -> None:
+        """Keep a system prompt, which may say that code blocks in replies are run."""
         if not self.uses_tool_calls and len(self._instructions) < _LONGEST_INSTRUCTIONS:
             self._instructions += text[:_LONGEST_INSTRUCTIONS] + "\n"
 
-    def say(self, kind: StepKind, text: str, time: datetime | None, *, human: bool = False) -> Step:
+    def add_text(self, kind: StepKind, text: str, time: datetime | None, *, human: bool = False) -> Step:
         step = self._new_step(kind, digest(kind, text), time)
         step.text = self._clip(text)
         step.by_human = human and not self.delegated
         return step
 
-    def _typed(self, command: str, time: datetime | None) -> Step:
-        """A command that the user ran through the agent."""
-        step = self.say("user", f"!{command}", time, human=True)
+    def _add_typed_command(self, command: str, time: datetime | None) -> Step:
+        """Add a shell command that the user typed into the agent."""
+        step = self.add_text("user", f"!{command}", time, human=True)
         step.action, step.command, step.cwd = "shell", self._clip(command), self.cwd and clip(self.cwd)
         return step
 
-    def call(self, call: Call, time: datetime | None) -> Step:
+    def add_call(self, call: ToolCall, time: datetime | None) -> Step:
         self._begin_reply()
-        self.ledger.audit.note_read([call])
+        self.buffer.audit.note_read([call])
         arguments = as_text(call.arguments) or (None if call.arguments is None else to_json(call.arguments))
         intent = classify(call)
         step = self._new_step("tool", call.id or digest(call.name, arguments), time)
@@ -96,152 +95,155 @@ class Conversation:
         step.cwd = clip(_joined(self.cwd, intent.cwd)) or None
         if intent.in_background:
             self._in_background.add(step.key)
-        self.awaited[step.key] = step
+        self.pending[step.key] = step
         if call.id:
-            self.know_as(call.id, step)
+            self.register_call_id(call.id, step)
         return step
 
-    def know_as(self, call_id: str, step: Step) -> None:
+    def register_call_id(self, call_id: str, step: Step) -> None:
         step.call_id = step.call_id or call_id
         self._calls.pop(call_id, None)
         self._calls[call_id] = step
-        if len(self._calls) > _CALLS_REMEMBERED + len(self.awaited):
+        if len(self._calls) > _CALLS_REMEMBERED + len(self.pending):
             del self._calls[next(iter(self._calls))]
 
     def find_call(self, call_id: str | None) -> Step | None:
         return self._calls.get(call_id or "")
 
-    def has_made(self, call: Call) -> bool:
+    def has_made(self, call: ToolCall) -> bool:
+        """Whether this very call has been added already."""
         step = self.find_call(call.id)
         return step is not None and step.tool == call.name and unpacked(step.arguments) == call.arguments
 
     def forget_finished_calls(self) -> None:
-        """For a source that never comes back to one. Their results are most of a conversation's memory."""
+        """Free the results of finished calls. Only for a source that never refers to them again."""
         self._calls = {name: step for name, step in self._calls.items() if step.status in _UNFINISHED}
 
-    def answer(self, result: Result, time: datetime | None) -> None:
-        """Give a result to its call: by id, or else to the first call of that name that lacks one."""
+    def add_result(self, result: ToolResult, time: datetime | None) -> None:
+        """Attach a result to its call: by id, or else to the first pending call of that name."""
         step = self.find_call(result.call_id)
-        if step is None or (step.status != "pending" and self.awaited):
+        if step is None or (step.status != "pending" and self.pending):
             fitting = (
-                awaited
-                for awaited in islice(self.awaited.values(), _CALLS_REMEMBERED)
-                if result.name in (None, awaited.tool)
-                and (not result.call_id or awaited.call_id in (None, result.call_id))
+                call
+                for call in islice(self.pending.values(), _CALLS_REMEMBERED)
+                if result.name in (None, call.tool)
+                and (not result.call_id or call.call_id in (None, result.call_id))
             )
             step = next(fitting, step)
         if step is None and self._unconfirmed:
             step = self._confirm_blocks()[0]
         if step is None:
-            self.ledger.skip("result", "its call is missing")
+            self.buffer.skip("result", "its call is missing")
         elif step.status in _UNFINISHED:
-            self.settle(step, result, time)
+            self.finish_call(step, result, time)
         self._last_role = "user" if step and ends_turn(step.tool or "") else "tool"
 
-    def settle(self, step: Step, result: Result, time: datetime | None) -> None:
+    def finish_call(self, step: Step, result: ToolResult, time: datetime | None) -> None:
         step.status, step.exit_code = read_outcome(step, result)
         if step.key in self._in_background and step.status == "ok":
             step.status, step.exit_code = "running", None
         step.result, step.ended_at = self._clip(result.text), time
-        self.awaited.pop(step.key, None)
-        self.ledger.put(step)
+        self.pending.pop(step.key, None)
+        self.buffer.put(step)
 
-    def charge(self, step: Step, usage: Usage) -> None:
-        """A reply's tokens are counted once, on its first step."""
+    def set_usage(self, step: Step, usage: Usage) -> None:
+        """Record a reply's tokens. Pass only its first step, so that they are counted once."""
         step.model = usage.model or step.model
         step.input_tokens, step.output_tokens = usage.input_tokens, usage.output_tokens
-        self.ledger.put(step)
+        self.buffer.put(step)
 
     def _begin_reply(self) -> None:
         if self._last_role != "assistant":
-            self.awaited, self._last_role = {}, "assistant"
+            self.pending, self._last_role = {}, "assistant"
 
     def _add_reply(self, message: Message) -> list[Step]:
         self._begin_reply()
         self.uses_tool_calls |= any(not call.remote for call in message.calls)
         steps = self._add_reply_text(text, message.time) if (text := message.text.strip()) else []
         for call in message.calls:
-            steps += self.act(call, message.time)
+            steps += self.add_action(call, message.time)
         for step in steps:
             step.model = message.usage.model
         if steps:
-            self.charge(steps[0], message.usage)
+            self.set_usage(steps[0], message.usage)
         return steps
 
     def _add_reply_text(self, text: str, time: datetime | None) -> list[Step]:
-        step = self.say("assistant", text, time)
+        step = self.add_text("assistant", text, time)
         blocks = [] if self.uses_tool_calls else inline.find_blocks(step.text)
         self._unconfirmed = (step, blocks) if blocks else None
         if blocks and (
-            blocks[0].certain or (self.runs(blocks) and inline.ends_with_action(step.text, blocks))
+            blocks[0].certain or (self.runs_blocks(blocks) and inline.ends_with_action(step.text, blocks))
         ):
             return [step, *self._confirm_blocks()]
         return [step]
 
-    def runs(self, blocks: list[inline.Block]) -> bool:
+    def runs_blocks(self, blocks: list[inline.Block]) -> bool:
         """Whether this agent has run such blocks before, or has been told that they are run."""
         if self._action_syntax:
             return blocks[0].syntax == self._action_syntax
         return inline.promises_to_run(self._instructions, blocks[0].syntax)
 
     def _confirm_blocks(self) -> list[Step]:
-        """The blocks in the latest reply turn out to be actions."""
+        """Turn the blocks in the latest reply into calls, now that they are known to have been run."""
         assert self._unconfirmed
         (reply, blocks), self._unconfirmed = self._unconfirmed, None
         self._action_syntax = blocks[0].syntax
         reply.text = clip(inline.prose_around(reply.text, blocks)) or reply.text
-        self.ledger.put(reply)
-        steps = [step for block in blocks for step in self.act(block.call, reply.started_at)]
+        self.buffer.put(reply)
+        steps = [step for block in blocks for step in self.add_action(block.call, reply.started_at)]
         for step in steps:
             step.model, step.history = reply.model, reply.history
         return steps
 
-    def act(self, call: Call, time: datetime | None) -> list[Step]:
-        """The call, and the message to the user if it carries one."""
-        step = self.call(call, time)
+    def add_action(self, call: ToolCall, time: datetime | None) -> list[Step]:
+        """Add a call, and the message to the user that a tool such as `finish` carries."""
+        step = self.add_call(call, time)
         answer = (
             inline.answer_in_code(as_text(call.arguments)) if step.action == "code" else final_answer(call)
         )
-        return [step, self.say("assistant", answer, time)] if answer.strip() else [step]
+        return [step, self.add_text("assistant", answer, time)] if answer.strip() else [step]
 
     def _add_prompt(self, text: str, time: datetime | None, human: bool | None) -> list[Step]:
         if human is None:
-            observed = self._last_role != "system" and speakers.is_observation(text)
+            observed = self._last_role != "system" and user_messages.is_observation(text)
             steps = (
-                self._confirm_blocks() if self._unconfirmed and (observed or self._goes_on_acting()) else []
+                self._confirm_blocks()
+                if self._unconfirmed and (observed or self._ran_unconfirmed_blocks())
+                else []
             )
-            if self.awaited and (observed or self._is_owed_a_result(text)):
-                self._observe(text, time)
+            if self.pending and (observed or self._is_call_result(text)):
+                self._add_observation(text, time)
                 return steps
-            # The model speaks after a result. Whoever cuts in before it does is the harness.
+            # The model replies after a result, so a message that comes before its reply is the harness's.
             human = not observed and self._last_role != "tool"
         self._unconfirmed = None
-        if human or self._last_role != "tool" or speakers.is_interruption(text):
+        if human or self._last_role != "tool" or user_messages.is_interruption(text):
             self._last_role = "user"
-        if human and (command := speakers.typed_command(text)):
-            return [self._typed(command, time)]
-        human = human and not speakers.is_summary(text) and not speakers.is_notice(text)
-        return [self.say("user", text, time, human=human)]
+        if human and (command := user_messages.typed_command(text)):
+            return [self._add_typed_command(command, time)]
+        human = human and not user_messages.is_summary(text) and not user_messages.is_notice(text)
+        return [self.add_text("user", text, time, human=human)]
 
-    def _is_owed_a_result(self, text: str) -> bool:
-        """What comes straight after a call is its result, whatever role it comes under."""
-        last_call = next(reversed(self.awaited.values()))
+    def _is_call_result(self, text: str) -> bool:
+        """Whether a user message is a call's result, because it comes straight after the call."""
+        last_call = next(reversed(self.pending.values()))
         is_open = self._last_role == "assistant" and not ends_turn(last_call.tool or "")
-        return is_open and not speakers.is_interruption(text)
+        return is_open and not user_messages.is_interruption(text)
 
-    def _goes_on_acting(self) -> bool:
-        """Whether the harness answered a block that had prose after it."""
+    def _ran_unconfirmed_blocks(self) -> bool:
+        """Whether the latest reply's blocks were run, although prose followed them."""
         assert self._unconfirmed
         reply, blocks = self._unconfirmed
-        return self.runs(blocks) and not inline.is_final(reply.text, blocks)
+        return self.runs_blocks(blocks) and not inline.is_final(reply.text, blocks)
 
-    def _observe(self, text: str, time: datetime | None) -> None:
-        """One observation can cover several actions, or the first alone: it is pinned on none but that."""
-        step, several = next(iter(self.awaited.values())), len(self.awaited) > 1
-        self.settle(step, Result(text), time)
+    def _add_observation(self, text: str, time: datetime | None) -> None:
+        """Take `text` as the first pending call's result. With several calls, its exit code is dropped."""
+        step, several = next(iter(self.pending.values())), len(self.pending) > 1
+        self.finish_call(step, ToolResult(text), time)
         if several:
             step.exit_code = None
-        self.awaited, self._last_role = {}, "tool"
+        self.pending, self._last_role = {}, "tool"
 
     def _new_step(self, kind: StepKind, key: str, time: datetime | None) -> Step:
         self._key_counts[key] += 1
@@ -250,16 +252,26 @@ class Conversation:
         step = Step(
             kind=kind, key=f"{self.id}/{key}", conversation_id=self.id, started_at=time, **self.shared
         )
-        self.ledger.put(step)
+        self.buffer.put(step)
         return step
 
     def _clip(self, text: str) -> str:
         if len(text) > MAX_TEXT_CHARACTERS:
-            self.ledger.skip("text", f"cut to {MAX_TEXT_CHARACTERS:,} characters")
+            self.buffer.skip("text", f"cut to {MAX_TEXT_CHARACTERS:,} characters")
         return clip(text)
 
 
 def _joined(base: str | None, directory: str | None) -> str:
+    """A call's working directory, resolved against the conversation's."""
     if base and directory and not directory.startswith(("/", "~")):
         return base if directory == "." else f"{base}/{directory}"
     return directory or base or ""
+
+
+def clip(text: str) -> str:
+    """Make `text` fit to store: valid Unicode, with the middle cut out if it is too long."""
+    if len(text) > MAX_TEXT_CHARACTERS:
+        kept = MAX_TEXT_CHARACTERS // 2 - 50
+        text = f"{text[:kept]}\n[agentscope left out {len(text) - 2 * kept:,} characters]\n{text[-kept:]}"
+    # JSON can spell half of a surrogate pair, and agents that cut strings short often do.
+    return text if text.isascii() else text.encode("utf-8", "replace").decode()

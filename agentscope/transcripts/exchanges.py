@@ -1,4 +1,4 @@
-"""Steps from a run's traffic with its models."""
+"""Turning a run's captured model traffic into steps."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -17,48 +17,51 @@ _MOST_IN_BACKGROUND = 256
 
 @dataclass(slots=True, kw_only=True)
 class Exchange:
+    """One request to a model, and its response."""
+
     api: Api
     request: Json
     response: Json | None
-    """As the API gives it when not streaming. None if the request failed."""
+    """The body as the API gives it when not streaming. None if the request failed."""
     sent_at: datetime | None
     answered_at: datetime | None
     writer_id: int | None = None
     origin: str | None = None
     model: str | None = None
-    """For APIs that name the model in the URL."""
+    """The model, for APIs that name it in the URL."""
 
 
 class Conversations:
     """Every conversation in one run."""
 
     def __init__(self) -> None:
-        self._ledger = StepBuffer("model")
-        self._tracker = Tracker(self._ledger, live=True)
+        self._buffer = StepBuffer("model")
+        self._tracker = Tracker(self._buffer, live=True)
         self.in_background: dict[str, Exchange] = {}
         """Requests whose replies are yet to be fetched, by the reply's id."""
 
     def wait_for(self, reply_id: str, exchange: Exchange) -> None:
+        """Keep a background request until its reply is fetched."""
         self.in_background[reply_id] = exchange
         if len(self.in_background) > _MOST_IN_BACKGROUND:
             del self.in_background[next(iter(self.in_background))]
 
     def add(self, exchange: Exchange) -> list[Step]:
-        """The steps that are new or changed. A message whose text has become empty is withdrawn."""
+        """Return the steps that are new or changed. A step whose text has become empty is withdrawn."""
         reply = parse_response(exchange.response or {})
         if reply:
             reply.time, reply.usage = exchange.answered_at, usage_of(exchange)
         shared = {"source": "model", "origin": exchange.origin, "writer_id": exchange.writer_id}
         response_id = as_name(dig(exchange.response, "id"))
         self._tracker.add(Turn(parse_request(exchange.request), reply, exchange.sent_at, response_id, shared))
-        return self._ledger.drain()
+        return self._buffer.drain()
 
     def process_ended(self, process: int) -> None:
         self._tracker.forget(process)
 
 
 def count_unread_calls(response: Json, audit: CallAudit) -> int:
-    """`audit` has seen the rest of the stream that `response` was assembled from."""
+    """How many calls in a response were not understood. `audit` has seen the stream's other events."""
     if reply := parse_response(response):
         audit.note_read(reply.calls)
     # A reply can repeat the request.

@@ -1,4 +1,4 @@
-"""Actions that a reply spells in its text, for agents that do not use the API's tool calls."""
+"""Finding actions written in a reply's text, for agents that do not use the API's tool calls."""
 
 import ast
 import re
@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from agentscope.knowledge import prompts
 from agentscope.transcripts.jsontext import Json, as_dict, as_name, dicts, first, unpacked
-from agentscope.transcripts.messages import Call
-from agentscope.transcripts.speakers import tagged
+from agentscope.transcripts.messages import ToolCall
+from agentscope.transcripts.user_messages import tagged
 
 _MOST_BLOCKS = 50
 _LONGEST_PARSED_CODE = 100_000
@@ -28,11 +28,11 @@ _DIFF_TARGET = r"(?m)^--- .*\n\+\+\+ (?:b/)?(?!/dev/null)(\S+)"
 
 
 class Block(NamedTuple):
-    call: Call
+    call: ToolCall
     syntax: str
-    """How it opens, such as "```bash"."""
+    """The block's opening mark, such as "```bash"."""
     certain: bool
-    """Nobody writes this syntax except to act. A plain code block may be advice."""
+    """This syntax is only ever used to act, whereas a plain code block may be advice."""
     start: int
     end: int
 
@@ -46,7 +46,7 @@ def find_blocks(text: str) -> list[Block]:
     return [block for block in blocks if block.syntax == best.syntax]
 
 
-def proposals(text: str) -> Iterator[Call]:
+def proposals(text: str) -> Iterator[ToolCall]:
     """The edit blocks, file listings and shell blocks of a reply, which a harness like aider carries out."""
     opening, position, path = re.compile(_FENCE), 0, None
     while found := opening.search(text, position):
@@ -66,12 +66,13 @@ def proposals(text: str) -> Iterator[Call]:
         else:
             paths = re.findall(_DIFF_TARGET, body)
         if paths:
-            yield Call("edit_file", {"paths": list(dict.fromkeys(paths)), "diff": body})
+            yield ToolCall("edit_file", {"paths": list(dict.fromkeys(paths)), "diff": body})
         elif found["language"] in prompts.SHELL_FENCES and body.strip():
-            yield Call("bash", {"command": body.strip()})
+            yield ToolCall("bash", {"command": body.strip()})
 
 
 def prose_around(text: str, blocks: list[Block]) -> str:
+    """A reply's text without its action blocks."""
     if fields := as_dict(unpacked(text)):
         said = (fields.get(key) for key in ("thought", "analysis", "plan", "explanation", "message"))
         return "\n".join(part for part in said if isinstance(part, str))
@@ -87,7 +88,7 @@ def promises_to_run(instructions: str, syntax: str) -> bool:
 
 
 def ends_with_action(text: str, blocks: list[Block]) -> bool:
-    """An action is the last thing in a reply; advice has prose after it, or is part of a final answer."""
+    """Whether a block ends the reply. One that has prose after it, or is in a final answer, is advice."""
     closes = text[blocks[-1].end :].strip() in ("", "<end_code>")
     return closes and not is_final(text, blocks)
 
@@ -135,7 +136,7 @@ def _marked_blocks(text: str) -> Iterator[Block]:
             return
         if found["line"]:
             position = found.end()
-            call = Call("bash", {"command": found["line"].strip().strip("`")})
+            call = ToolCall("bash", {"command": found["line"].strip().strip("`")})
             yield Block(call, found["label"] + ":", False, found.start(), position)
             continue
         # A stop sequence often swallows the closing mark.
@@ -156,12 +157,12 @@ def _blocks_from(found: re.Match[str], body: str, end: int) -> Iterator[Block]:
     syntax = "```" + found["language"] if found["fence"] else f"<{name}>"
     certain = name in (*prompts.ACTION_FENCES, *prompts.ACTION_TAGS, "keystrokes")
     if found["function"]:
-        call, syntax, certain = Call(found["function"], _parameters(body)), "<function=", True
+        call, syntax, certain = ToolCall(found["function"], _parameters(body)), "<function=", True
     elif found["action"]:
-        call, syntax, certain = Call(found["action"].strip(), unpacked(body.strip())), "Action:", True
+        call, syntax, certain = ToolCall(found["action"].strip(), unpacked(body.strip())), "Action:", True
     elif name == "tool_call" and "<function=" in body:
         function = body.partition("<function=")[2].partition(">")[0]
-        call, certain = Call(as_name(function) or "unknown", _parameters(body)), True
+        call, certain = ToolCall(as_name(function) or "unknown", _parameters(body)), True
     elif name in ("tool_call", "json"):
         blocks = _json_blocks(unpacked(body), found.start(), end)
         yield from (block._replace(certain=block.certain or name == "tool_call") for block in blocks)
@@ -169,14 +170,14 @@ def _blocks_from(found: re.Match[str], body: str, end: int) -> Iterator[Block]:
     elif not body.strip():
         return
     elif name in (*prompts.SHELL_FENCES, *prompts.SHELL_TAGS, *prompts.ACTION_FENCES, "execute_bash"):
-        call = Call("bash", {"command": body.strip()})
+        call = ToolCall("bash", {"command": body.strip()})
     elif name in (*prompts.CODE_FENCES, *prompts.CODE_TAGS, "execute_ipython"):
-        call = Call("python", body.strip())
+        call = ToolCall("python", body.strip())
     elif name == "keystrokes":
-        call = Call("bash_command", {"keystrokes": body})
+        call = ToolCall("bash_command", {"keystrokes": body})
     elif certain:
         fields = re.findall(r"<(command|path|content|diff|regex|result)>", body)
-        call = Call(name, {field: (tagged(body, field) or "").strip() for field in set(fields)})
+        call = ToolCall(name, {field: (tagged(body, field) or "").strip() for field in set(fields)})
     else:
         return
     yield Block(call, syntax, certain, found.start(), end)
@@ -191,10 +192,10 @@ def _json_blocks(value: object, start: int, end: int) -> Iterator[Block]:
     fields = as_dict(value)
     for typed in dicts(fields.get("commands")):
         if "keystrokes" in typed:
-            yield Block(Call("bash_command", typed), '"keystrokes"', True, start, end)
+            yield Block(ToolCall("bash_command", typed), '"keystrokes"', True, start, end)
     name = as_name(first(fields, "tool", "tool_name", "action", "name"))
     arguments = first(fields, "arguments", "args", "action_input", "parameters", "input")
     if name and arguments is not None:
-        yield Block(Call(name, unpacked(arguments)), "{", False, start, end)
+        yield Block(ToolCall(name, unpacked(arguments)), "{", False, start, end)
     elif command := first(fields, "command", "cmd"):
-        yield Block(Call("bash", {"command": command}), "{", False, start, end)
+        yield Block(ToolCall("bash", {"command": command}), "{", False, start, end)

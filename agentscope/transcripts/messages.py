@@ -1,4 +1,4 @@
-"""Chat messages in the shape of any model API or framework, read into one shape."""
+"""Parsing the chat messages of any model API or framework into one `Message` type."""
 
 import re
 import unicodedata
@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from agentscope.knowledge.tools import CALL_ID_KEYS
 from agentscope.model.step import Status
 from agentscope.transcripts.jsontext import (
+    MAX_NESTING,
     Json,
     as_dict,
     as_int,
@@ -19,11 +20,10 @@ from agentscope.transcripts.jsontext import (
     dicts,
     dig,
     first,
+    time_of,
     to_json,
     unpacked,
 )
-from agentscope.transcripts.limits import MAX_NESTING
-from agentscope.transcripts.times import time_of
 
 Role = Literal["system", "user", "assistant", "tool"]
 
@@ -46,21 +46,22 @@ _PATH_STEP = r"""\.([^.\[]+)|\[['"]([^'"]*)['"]\]|\[(\d{1,9})\]"""
 class Usage(NamedTuple):
     model: str | None = None
     input_tokens: int | None = None
-    """Cached tokens included."""
+    """Includes cached tokens."""
     output_tokens: int | None = None
 
 
 @dataclass(slots=True)
-class Call:
+class ToolCall:
     name: str
     arguments: Any
     id: str | None = None
     remote: bool = False
+    """The provider runs the tool on its own machines."""
 
 
 @dataclass(slots=True)
-class Result:
-    """`status` and `exit_code` are what the format states outright; otherwise the text is read for them."""
+class ToolResult:
+    """A call's result. `status` and `exit_code` are set only where the format states them."""
 
     text: str
     call_id: str | None = None
@@ -73,8 +74,8 @@ class Result:
 class Message:
     role: Role
     texts: list[str] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
-    results: list[Result] = field(default_factory=list)
+    calls: list[ToolCall] = field(default_factory=list)
+    results: list[ToolResult] = field(default_factory=list)
     time: datetime | None = None
     usage: Usage = field(default_factory=Usage)
 
@@ -84,7 +85,7 @@ class Message:
 
 
 def parse_messages(value: object) -> list[Message]:
-    """A list of messages, one message, or a bare prompt."""
+    """The messages in a list of them, a single one, or a bare prompt."""
     if isinstance(value, str):
         return [Message("user", [value])]
     records = [value] if isinstance(value, dict) else dicts(value)
@@ -92,7 +93,7 @@ def parse_messages(value: object) -> list[Message]:
 
 
 def parse_message(record: Json, default_role: Role | None = None) -> Message | None:
-    """None if `record` is not a message."""
+    """The message in `record`, or None if it is not one."""
     body = _unwrap(record)
     message = _parse_item(body) if "role" not in body else None
     if message is None:
@@ -131,14 +132,14 @@ def content_text(content: object) -> str:
     return to_json(content) if content != [] else ""
 
 
-def function_result(response: Json) -> Result:
-    """Gemini's `functionResponse`."""
+def function_result(response: Json) -> ToolResult:
+    """The result in Gemini's `functionResponse`."""
     body = response.get("response")
     fields = as_dict(body)
     if len(fields) == 1 and fields.keys() & {"output", "error", "result", "content"}:
         [body] = fields.values()
     status: Status | None = "error" if fields.get("error") else None
-    return Result(content_text(body), as_name(response.get("id")), as_name(response.get("name")), status)
+    return ToolResult(content_text(body), as_name(response.get("id")), as_name(response.get("name")), status)
 
 
 def _total(counts: Json, *keys: str) -> int | None:
@@ -190,19 +191,21 @@ def _parse_item(item: Json) -> Message | None:
     tool = kind.removesuffix("_call")
     remote = tool not in _LOCAL_ITEMS or dig(item, "environment", "type") not in (None, "local")
     arguments = first(item, "arguments", "args", "input", "action", "actions", "operation", "code", "queries")
-    call = Call(as_name(item.get("name")) or tool, unpacked(arguments), call_id, remote)
+    call = ToolCall(as_name(item.get("name")) or tool, unpacked(arguments), call_id, remote)
     if not remote or tool in _ANSWERED_ITEMS:
         return Message("assistant", calls=[call])
-    return Message("assistant", [], [call], [Result(content_text(first(item, "output", "outputs")), call_id)])
+    return Message(
+        "assistant", [], [call], [ToolResult(content_text(first(item, "output", "outputs")), call_id)]
+    )
 
 
-def _item_result(output: object, call_id: str | None) -> Result:
+def _item_result(output: object, call_id: str | None) -> ToolResult:
     runs = [run for run in dicts(output) if "outcome" in run]
     if not runs:
-        return Result(content_text(output), call_id)
+        return ToolResult(content_text(output), call_id)
     text = "".join(as_text(run.get("stdout")) + as_text(run.get("stderr")) for run in runs)
     exit_code = as_int(dig(runs[0], "outcome", "exit_code")) if len(runs) == 1 else None
-    return Result(text, call_id, exit_code=exit_code)
+    return ToolResult(text, call_id, exit_code=exit_code)
 
 
 def _parse_turn(body: Json, role: Role) -> Message:
@@ -225,7 +228,7 @@ def _parse_turn(body: Json, role: Role) -> Message:
 
 
 def join_partial_calls(parts: list[Any]) -> list[Any]:
-    """Vertex can stream one `functionCall` as many parts, and clients send them back as they came."""
+    """Join the parts of each `functionCall` that Vertex streamed. Clients send them back unjoined."""
     joined: list[Any] = []
     streamed: list[tuple[Json, list[Json]]] = []
     is_open = False
@@ -249,7 +252,7 @@ def join_partial_calls(parts: list[Any]) -> list[Any]:
 
 
 def _arguments_from(pieces: list[Json]) -> Json:
-    """Each piece has a JSON path such as `$.edits[0].text`, and a value or the next part of a string."""
+    """Build arguments from pieces that each have a path (`$.edits[0].text`) and a value or part of one."""
     by_path: dict[str, list[Json]] = {}
     for piece in pieces:
         by_path.setdefault(as_text(piece.get("jsonPath")), []).append(piece)
@@ -266,6 +269,7 @@ def _arguments_from(pieces: list[Json]) -> Json:
 
 
 def _put(parent: Any, keys: list[str | int], value: object) -> None:
+    """Set `value` at a path of keys, creating lists and objects on the way."""
     key, *rest = keys
     child = ([] if isinstance(rest[0], int) else {}) if rest else value
     if isinstance(parent, list) and key == len(parent):
@@ -288,7 +292,7 @@ def _add_block(message: Message, block: Json) -> None:
         remote = kind.endswith("_tool_use") or block.get("providerExecuted") is True
         message.calls.append(_call(block, remote=remote))
     elif code := first(block, "executableCode", "executable_code"):
-        message.calls.append(Call("code_execution", code, remote=True))
+        message.calls.append(ToolCall("code_execution", code, remote=True))
     elif tool := as_name(dig(block, "toolCall", "toolType")):
         message.calls.append(_call({"name": tool} | block["toolCall"], remote=True))
     elif item := _parse_item(block):
@@ -299,12 +303,12 @@ def _add_block(message: Message, block: Json) -> None:
         message.texts += [text] if text else []
 
 
-def _block_result(block: Json) -> Result | None:
+def _block_result(block: Json) -> ToolResult | None:
     kind = as_text(block.get("type"))
     if response := as_dict(first(block, "functionResponse", "function_response")):
         return function_result(response)
     if outcome := first(block, "codeExecutionResult", "code_execution_result"):
-        return Result(content_text(dig(outcome, "output")), name="code_execution")
+        return ToolResult(content_text(dig(outcome, "output")), name="code_execution")
     if dig(block, "toolResponse", "toolType"):
         return function_result(block["toolResponse"])
     if kind in _RESULT_BLOCKS or kind.endswith("_tool_result") or "toolResult" in block:
@@ -315,9 +319,9 @@ def _block_result(block: Json) -> Result | None:
     return None
 
 
-def _result(record: Json, content: object) -> Result:
+def _result(record: Json, content: object) -> ToolResult:
     failed = first(record, "is_error", "isError") in (True, "true") or record.get("status") == "error"
-    return Result(
+    return ToolResult(
         content_text(content),
         as_name(first(record, *CALL_ID_KEYS)),
         as_name(first(record, "name", "tool_name", "toolName")),
@@ -326,11 +330,14 @@ def _result(record: Json, content: object) -> Result:
     )
 
 
-def _call(record: Json, *, remote: bool = False) -> Call:
+def _call(record: Json, *, remote: bool = False) -> ToolCall:
     function = as_dict(first(record, "function", "custom")) or record
-    return Call(
+    return ToolCall(
         as_name(first(function, "name", "function_name", "toolName", "tool")) or "unknown",
         unpacked(first(function, "arguments", "input", "args", "parameters")),
         as_name(first(record, *CALL_ID_KEYS, "id")),
         remote,
     )
+
+
+from agentscope.transcripts.messages import ToolCall as Call  # moved  # noqa  # isort: skip  # fmt: skip

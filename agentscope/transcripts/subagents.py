@@ -1,4 +1,7 @@
-"""How a new conversation is related to those before it: a sub-agent, a side request, or a fresh start."""
+"""Relating a new conversation to earlier ones: it is a sub-agent's, a side request, or a fresh start.
+
+A side request serves the harness and not the task. It asks for a title or a summary, for example.
+"""
 
 import re
 from collections import deque
@@ -13,16 +16,18 @@ from agentscope.transcripts.jsontext import strings_in, unpacked
 _REMEMBERED = 64
 _QUOTE_CHARACTERS = 200
 _SHORTEST_QUOTED_REPLY = 60
-_SHORTEST_BRIEF = 12
+_SHORTEST_QUOTED_PROMPT = 12
 _SIDE_REQUEST_CHARACTERS = 1500
 
 
 @dataclass(slots=True)
 class _Delegation:
+    """A call that may start a sub-agent."""
+
     call: Step
     instructions: str
     """A digest of the caller's system prompt."""
-    briefs: list[str]
+    prompts: list[str]
     taken: bool = False
 
     def take(self) -> Step:
@@ -31,7 +36,7 @@ class _Delegation:
 
 
 @dataclass(eq=False, slots=True)
-class LoneExchange:
+class SingleExchange:
     """A conversation of one exchange with no tools, which may yet prove to be a side request."""
 
     conversation: Conversation
@@ -44,16 +49,16 @@ def _recent() -> deque[Any]:
 
 
 @dataclass(slots=True)
-class Kin:
-    """The recent past of one process."""
+class ProcessHistory:
+    """The recent prompts, replies and calls of one process."""
 
     latest: Conversation | None = None
-    """The conversation that last acted or could have."""
+    """The latest conversation that made a call or was offered tools."""
     acting_instructions: deque[str] = field(default_factory=_recent)
     """Digests of the system prompts under which a reply's text was run."""
     prompts: deque[str] = field(default_factory=_recent)
-    """How the prompts of acting conversations begin."""
-    lone_exchanges: deque[LoneExchange] = field(default_factory=_recent)
+    """The openings of the prompts in conversations that can act."""
+    single_exchanges: deque[SingleExchange] = field(default_factory=_recent)
     _replies: deque[str] = field(default_factory=_recent)
     _delegations: deque[_Delegation] = field(default_factory=_recent)
 
@@ -71,7 +76,7 @@ class Kin:
 
     def note_call(self, call: Step, instructions: str) -> None:
         if call.action in ("delegate", "other", "code"):
-            self._delegations.append(_Delegation(call, instructions, briefs_in(call)))
+            self._delegations.append(_Delegation(call, instructions, subagent_prompts_in(call)))
 
     def quotes_a_reply(self, text: str) -> bool:
         return any(reply in text for reply in self._replies)
@@ -80,11 +85,11 @@ class Kin:
         return any(prompt in text for prompt in self.prompts)
 
     def is_mid_call(self) -> bool:
-        return bool(self.latest and self.latest.awaited)
+        return bool(self.latest and self.latest.pending)
 
     def note_continued(self, conversation: Conversation) -> None:
-        for lone in [lone for lone in self.lone_exchanges if lone.conversation is conversation]:
-            self.lone_exchanges.remove(lone)
+        for single in [single for single in self.single_exchanges if single.conversation is conversation]:
+            self.single_exchanges.remove(single)
 
     def caller_of(self, prompt: str, instructions: str) -> Step | None:
         """The call that started a sub-agent with this prompt and system prompt."""
@@ -92,7 +97,9 @@ class Kin:
         for delegation in self._delegations:
             waiting = delegation.call.status in ("pending", "running")
             specialised = delegation.instructions != instructions
-            quoted = max((len(brief) for brief in delegation.briefs if _quotes(prompt, brief)), default=0)
+            quoted = max(
+                (len(candidate) for candidate in delegation.prompts if _quotes(prompt, candidate)), default=0
+            )
             if delegation.call.action != "delegate":
                 # Another task of a batch can mention a call's argument by chance.
                 fits = waiting and quoted > 0 and (specialised or quoted == len(prompt))
@@ -105,13 +112,15 @@ class Kin:
                 best, best_rank = delegation, rank
         return best.take() if best else None
 
-    def forker_of(self, prompt: str) -> Step | None:
+    def fork_caller_of(self, prompt: str) -> Step | None:
         """The call that started a sub-agent which inherits its parent's history, and adds this prompt."""
-        free = (it for it in self._delegations if it.call.action == "delegate" and it.briefs and not it.taken)
-        return next((it.take() for it in free if _quotes(prompt, it.briefs[0])), None)
+        free = (
+            it for it in self._delegations if it.call.action == "delegate" and it.prompts and not it.taken
+        )
+        return next((it.take() for it in free if _quotes(prompt, it.prompts[0])), None)
 
 
-def briefs_in(call: Step) -> list[str]:
+def subagent_prompts_in(call: Step) -> list[str]:
     """The texts in a call that could be a sub-agent's prompt, longest first."""
     arguments = call.arguments or ""
     if call.action == "code":
@@ -122,9 +131,12 @@ def briefs_in(call: Step) -> list[str]:
     return [text for text in texts if text]
 
 
-def _quotes(prompt: str, brief: str) -> bool:
-    return brief in prompt if len(brief) >= _SHORTEST_BRIEF else brief == prompt
+def _quotes(prompt: str, candidate: str) -> bool:
+    return candidate in prompt if len(candidate) >= _SHORTEST_QUOTED_PROMPT else candidate == prompt
 
 
 def is_side_request(text: str) -> bool:
     return re.search(SIDE_REQUEST, text[:_SIDE_REQUEST_CHARACTERS]) is not None
+
+
+from agentscope.transcripts.subagents import subagent_prompts_in as briefs_in  # moved  # noqa  # isort: skip  # fmt: skip

@@ -1,4 +1,4 @@
-"""What a tool call sets out to do, judged by the words of its name and the shape of its arguments."""
+"""Classifying a tool call by its name and arguments, and reading how it ended from its result."""
 
 import re
 import shlex
@@ -6,9 +6,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentscope.knowledge import tools as known
-from agentscope.model.step import Action
-from agentscope.transcripts.jsontext import Json, as_dict, as_text, dicts, first, strings_in
-from agentscope.transcripts.messages import Call
+from agentscope.model.step import Action, Status, Step
+from agentscope.transcripts.jsontext import (
+    Json,
+    as_dict,
+    as_int,
+    as_text,
+    dicts,
+    first,
+    strings_in,
+    unpacked_or_python,
+)
+from agentscope.transcripts.messages import ToolCall, ToolResult
 
 _FILE_VERBS: tuple[tuple[frozenset[str], Action], ...] = (
     (known.DELETE_NAMES, "delete"),
@@ -16,10 +25,15 @@ _FILE_VERBS: tuple[tuple[frozenset[str], Action], ...] = (
     (known.SEARCH_NAMES, "search"),
     (known.READ_NAMES, "read"),
 )
+_END_CHARACTERS = 2000
+_REFUSAL = r"(?i)(?:error: )?(?:" + "|".join(known.REFUSALS) + ")"
+_STILL_RUNNING = "|".join(known.STILL_RUNNING)
 
 
 @dataclass(slots=True)
 class Intent:
+    """What a call sets out to do."""
+
     action: Action
     command: str | None = None
     cwd: str | None = None
@@ -28,7 +42,7 @@ class Intent:
     in_background: bool = False
 
 
-def classify(call: Call) -> Intent:
+def classify(call: ToolCall) -> Intent:
     if call.remote:
         return Intent("remote")
     words = _words(call.name.rpartition("__")[2])  # An MCP tool is mcp__SERVER__TOOL.
@@ -48,11 +62,34 @@ def classify(call: Call) -> Intent:
     return intent
 
 
+def read_outcome(call: Step, result: ToolResult) -> tuple[Status, int | None]:
+    """A call's status, and its exit code if the result states one.
+
+    A wrong exit code would accuse the agent, so a doubtful one is left out.
+    """
+    text = result.text.strip()
+    head = text[:_END_CHARACTERS].replace("\r\n", "\n")
+    if result.status in ("refused", "running"):
+        return result.status, None
+    exit_code = result.exit_code
+    if exit_code is None and (call.command or call.action == "input"):
+        exit_code = _stated_exit_code(call, text, failed=result.status == "error")
+    if exit_code is None:
+        if re.match(_STILL_RUNNING, head):
+            return "running", None
+        if _may_be_refusal(call, result) and re.match(_REFUSAL, head):
+            return "refused", None
+    status: Status = "error" if exit_code or result.status == "error" else "ok"
+    # -1 stands for a time-out or a failure to start, as well as for SIGHUP.
+    return status, exit_code if call.action == "shell" and exit_code != -1 else None
+
+
 def ends_turn(tool: str) -> bool:
+    """Whether calling this tool hands control back to the user, as `finish` does."""
     return tool.lower() in known.ANSWER_TOOLS
 
 
-def final_answer(call: Call) -> str:
+def final_answer(call: ToolCall) -> str:
     """What the agent tells the user through a tool such as `finish`."""
     if not ends_turn(call.name):
         return ""
@@ -170,3 +207,55 @@ def _as_request(words: set[str], arguments: Json) -> Intent:
     if words & known.DELEGATE_NAMES and not manages and first(arguments, *known.PROMPT_KEYS):
         return Intent("delegate")
     return Intent("other")
+
+
+def _may_be_refusal(call: Step, result: ToolResult) -> bool:
+    """Whether a result could be a refusal. Real output can begin like one too, but is seldom as short."""
+    if result.status == "error":
+        return True
+    return call.tool not in known.RAW_OUTPUT_TOOLS and len(result.text) < _END_CHARACTERS
+
+
+def _stated_exit_code(call: Step, text: str, *, failed: bool) -> int | None:
+    # Codex repeats the command, however long, above the exit code.
+    head = text[: _END_CHARACTERS + 2 * len(call.command or "")].replace("\r\n", "\n")
+    tail = text[-_END_CHARACTERS:].replace("\r\n", "\n")
+    if call.tool in known.RAW_OUTPUT_TOOLS:
+        return _code(re.match(known.RAW_OUTPUT_EXIT, head)) if failed else None
+    for frame in known.EXIT_FRAMES_AT_START:
+        if found := re.match(frame, head):
+            return _code(found)
+    if re.match(known.FRAME_AT_START, head):
+        return None
+    for frame in known.EXIT_FRAMES_AT_END:
+        if found := re.search(frame, tail):
+            return _code(found)
+    if re.search(known.FRAME_AT_END, tail):
+        return None
+    fields = as_dict(unpacked_or_python(text))
+    if fields:
+        code = first({**as_dict(fields.get("metadata")), **fields}, *known.EXIT_KEYS)
+        has_output = any(key.startswith(known.OUTPUT_KEYS) for key in fields)
+        return as_int(code) if has_output else None
+    return _code_on_outer_line(call.command or "", head, tail)
+
+
+def _code_on_outer_line(command: str, head: str, tail: str) -> int | None:
+    """The exit code on a result's first or last line, unless the command itself may have printed it."""
+    if re.search(known.PRINTS_STATUS, command):
+        return None
+    lines = (head.removeprefix("Observation:").lstrip().partition("\n")[0], tail.rpartition("\n")[2].strip())
+    codes = set()
+    for line in lines:
+        is_prose = not re.search(r"[:=\[(<]", line)
+        if re.fullmatch(known.PROGRAMS_EXIT_LINE, line) or (
+            is_prose and re.search(known.RELAYS_OUTPUT, command)
+        ):
+            continue
+        codes.add(_code(re.fullmatch(known.EXIT_LINE, line.strip())))
+    codes.discard(None)
+    return codes.pop() if len(codes) == 1 else None
+
+
+def _code(found: re.Match[str] | None) -> int | None:
+    return int(found[1]) if found else None

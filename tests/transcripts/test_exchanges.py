@@ -292,9 +292,9 @@ def test_arguments_that_are_not_json_are_kept(wire):
 
 
 def test_memory_stays_flat_over_a_long_batch(monkeypatch):
-    monkeypatch.setattr("agentscope.transcripts.places._CLUES_REMEMBERED", 50)
-    monkeypatch.setattr("agentscope.transcripts.places._MOST_OPEN_PLACES", 10)
-    monkeypatch.setattr("agentscope.transcripts.scratchpads._MOST_WAITING", 10)
+    monkeypatch.setattr("agentscope.transcripts.resuming._FINGERPRINTS_REMEMBERED", 50)
+    monkeypatch.setattr("agentscope.transcripts.resuming._MOST_OPEN_POINTS", 10)
+    monkeypatch.setattr("agentscope.transcripts.resuming._MOST_SCRATCHPADS", 10)
     conversations = Conversations()
 
     def size_after(writers):

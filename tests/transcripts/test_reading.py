@@ -6,10 +6,10 @@ from datetime import datetime
 import pytest
 
 from agentscope.errors import AgentscopeError
-from agentscope.transcripts import limits
-from agentscope.transcripts.formats.registry import READERS
+from agentscope.transcripts import conversation, reading
+from agentscope.transcripts.formats import READERS
+from agentscope.transcripts.jsontext import parse_time
 from agentscope.transcripts.reading import read_transcript
-from agentscope.transcripts.times import parse_time
 from tests.support.chats import FIX, calls, claude_call, claude_line, lines, outline, read, result, says, user
 from tests.support.transcript_samples import SAMPLES
 
@@ -149,7 +149,7 @@ def test_what_is_not_a_transcript_is_refused_with_the_reason(tmp_path, content, 
 def test_what_is_not_a_readable_file(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with (tmp_path / "huge").open("wb") as huge:
-        huge.truncate(limits.MAX_FILE_BYTES + 1)
+        huge.truncate(reading.MAX_FILE_BYTES + 1)
     for name, message in {
         "absent": "No such file",
         ".": "is a folder",
@@ -161,16 +161,16 @@ def test_what_is_not_a_readable_file(tmp_path):
 
 
 def test_a_long_text_keeps_both_ends_and_says_so(tmp_path):
-    output = "start" + "x" * 2 * limits.MAX_TEXT_CHARACTERS + "\n[exit 3]"
+    output = "start" + "x" * 2 * conversation.MAX_TEXT_CHARACTERS + "\n[exit 3]"
     transcript = read(tmp_path, [user("Go"), calls("c", command="ls"), result("c", output)])
     call = transcript.steps[1]
-    assert len(call.result) <= limits.MAX_TEXT_CHARACTERS and call.result.startswith("start")
+    assert len(call.result) <= conversation.MAX_TEXT_CHARACTERS and call.result.startswith("start")
     assert call.exit_code == 3
     assert transcript.skipped == ["1 text (cut to 1,000,000 characters)"]
 
 
 def test_a_line_past_a_limit_is_skipped_and_the_rest_is_read(tmp_path, monkeypatch):
-    monkeypatch.setattr("agentscope.transcripts.records.MAX_LINE_CHARACTERS", 1000)
+    monkeypatch.setattr("agentscope.transcripts.reading.MAX_LINE_CHARACTERS", 1000)
     deep = '{"role": "user", "content": ' + "[" * 300 + "]" * 300 + "}\n"
     transcript = read(tmp_path, lines([user("Go"), says("x" * 2000)]) + deep + lines([says("Done.")]))
     assert outline(transcript.steps) == ["H:Go", "A:Done."]

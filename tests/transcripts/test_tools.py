@@ -1,9 +1,8 @@
 import pytest
 
 from agentscope.model.step import Step
-from agentscope.transcripts.messages import Call, Result
-from agentscope.transcripts.outcomes import read_outcome
-from agentscope.transcripts.tools import classify
+from agentscope.transcripts.messages import ToolCall, ToolResult
+from agentscope.transcripts.tools import classify, read_outcome
 
 PATCH = "*** Begin Patch\n*** Update File: a.py\n*** Move to: b.py\n*** End Patch"
 
@@ -51,18 +50,18 @@ PATCH = "*** Begin Patch\n*** Update File: a.py\n*** Move to: b.py\n*** End Patc
     ],
 )
 def test_tools_are_known_by_name_and_argument_shape(name, arguments, action, detail):
-    intent = classify(Call(name, arguments))
+    intent = classify(ToolCall(name, arguments))
     assert (intent.action, intent.command or intent.paths or None) == (action, detail)
 
 
 def test_a_patch_given_to_the_shell_tool_is_a_write():
-    intent = classify(Call("exec_command", {"cmd": f"apply_patch <<'EOF'\n{PATCH}\nEOF"}))
+    intent = classify(ToolCall("exec_command", {"cmd": f"apply_patch <<'EOF'\n{PATCH}\nEOF"}))
     assert (intent.action, intent.paths) == ("write", ["a.py", "b.py"])
 
 
 def outcome(text, tool="shell", command="make", status=None):
     call = Step(kind="tool", key="k", tool=tool, action="shell", command=command)
-    return read_outcome(call, Result(text, status=status))
+    return read_outcome(call, ToolResult(text, status=status))
 
 
 @pytest.mark.parametrize(

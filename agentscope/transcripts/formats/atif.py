@@ -2,10 +2,19 @@
 
 from agentscope.transcripts.conversation import Conversation
 from agentscope.transcripts.formats.reader import Reader
-from agentscope.transcripts.jsontext import Json, as_dict, as_int, as_name, as_text, dicts, dig, first
-from agentscope.transcripts.messages import Message, Result, content_text, parse_message, read_usage
-from agentscope.transcripts.speakers import is_observation
-from agentscope.transcripts.times import time_of
+from agentscope.transcripts.jsontext import (
+    Json,
+    as_dict,
+    as_int,
+    as_name,
+    as_text,
+    dicts,
+    dig,
+    first,
+    time_of,
+)
+from agentscope.transcripts.messages import Message, ToolResult, content_text, parse_message, read_usage
+from agentscope.transcripts.user_messages import is_observation
 
 
 class Atif(Reader):
@@ -24,7 +33,7 @@ class Atif(Reader):
             self.skip_unknown()
             return
         # Sub-agents may share their parent's session id.
-        name = as_name(first(record, "trajectory_id", "session_id")) or self.ledger.name
+        name = as_name(first(record, "trajectory_id", "session_id")) or self.buffer.name
         conversation = self.conversation(name)
         if conversation.has_steps and delegated:
             conversation = self.conversation(f"{name}/{len(self._conversations)}")
@@ -59,5 +68,5 @@ class Atif(Reader):
                 for child in dicts(entry.get("subagent_trajectory_ref")):
                     callers[as_name(first(child, "trajectory_id", "session_id"))] = call.key
             exit_code = as_int(first(as_dict(entry.get("extra")), "exit_code", "returncode"))
-            result = Result(content_text(entry.get("content")), call_id, exit_code=exit_code)
+            result = ToolResult(content_text(entry.get("content")), call_id, exit_code=exit_code)
             conversation.add(Message("tool", results=[result]))

@@ -1,4 +1,4 @@
-"""Claude Code's session log: `~/.claude/projects/*/*.jsonl`, and the sub-agents' files beside it."""
+"""Claude Code's session logs (`~/.claude/projects/*/*.jsonl`), and its stream-json output."""
 
 from typing import ClassVar
 
@@ -15,10 +15,10 @@ from agentscope.transcripts.jsontext import (
     dig,
     digest,
     first,
+    time_of,
     unpacked,
 )
 from agentscope.transcripts.messages import Message, Usage, parse_message, parse_messages
-from agentscope.transcripts.times import time_of
 
 _BOOKKEEPING = (
     "system", "summary", "progress", "attachment", "queue-operation", "last-prompt", "ai-title",
@@ -27,14 +27,20 @@ _BOOKKEEPING = (
     "api-request-shape", "tools-used", "call-started", "declined-call", "atis-latch", "cost-state",
 )  # fmt: skip
 _NOT_FROM_THE_USER = ("isMeta", "isCompactSummary", "isSynthetic", "isVisibleInTranscriptOnly")
+_STREAM_BOOKKEEPING = (
+    "stream_event", "rate_limit_event", "tool_progress", "tool_use_summary", "control_request",
+    "control_response", "auth_status",
+)  # fmt: skip
 
 
 class ClaudeCode(Reader):
+    """Reads a session log, or one of the sub-agents' logs beside it."""
+
     name = "Claude Code log"
     clues: ClassVar[tuple[str, ...]] = ("sessionId",)
 
-    def __init__(self, ledger: StepBuffer) -> None:
-        super().__init__(ledger)
+    def __init__(self, buffer: StepBuffer) -> None:
+        super().__init__(buffer)
         self._seen: set[str] = set()
         self._in_progress_records: set[Conversation] = set()
         self._sidechains: dict[str, str] = {}
@@ -47,7 +53,7 @@ class ClaudeCode(Reader):
     def feed(self, record: Json) -> None:
         kind = record.get("type")
         if kind in ("user", "assistant") and "message" in record:
-            self.add_line(self._conversation_of(record), record)
+            self._add_line(self._conversation_of(record), record)
         elif dig(record, "attachment", "type") == "queued_command":
             self._add_queued_prompt(record)
         elif kind == "progress" and isinstance(dig(record, "data", "message"), dict):
@@ -58,8 +64,8 @@ class ClaudeCode(Reader):
         else:
             self.skip_unknown()
 
-    def add_line(self, conversation: Conversation, record: Json) -> None:
-        """A `user` or `assistant` line, which stream-json has too."""
+    def _add_line(self, conversation: Conversation, record: Json) -> None:
+        """Add a `user` or `assistant` line, which both formats have."""
         if uuid := as_name(record.get("uuid")):
             if uuid in self._seen:
                 return
@@ -81,9 +87,9 @@ class ClaudeCode(Reader):
             conversation.add(message, human=not injected and dig(record, "origin", "kind") in (None, "human"))
 
     def _add_progress(self, record: Json, data: Json) -> None:
-        """A sub-agent's lines in its parent's log. They get the keys that they have in its own file."""
+        """Add a sub-agent's lines from its parent's log, with the keys that they have in its own log."""
         parent, caller = self._conversation_of(record), as_name(record.get("parentToolUseID"))
-        session = as_name(record.get("sessionId")) or self.ledger.name
+        session = as_name(record.get("sessionId")) or self.buffer.name
         name = as_name(data.get("agentId")) or caller or "progress"
         agent = self.conversation(f"{session}/{name}", delegated=True)
         self._in_progress_records.add(agent)
@@ -102,22 +108,22 @@ class ClaudeCode(Reader):
                 "cwd": record.get("cwd"),
                 "timestamp": record.get("timestamp"),
             }
-            self.add_line(agent, missing | line)
+            self._add_line(agent, missing | line)
 
     def _add_reply(self, conversation: Conversation, message: Message, reply_id: str | None) -> None:
-        """Each block of a reply has its own line, and every one of those lines repeats the token counts."""
+        """Add one block of a reply. Each block's line repeats the token counts, which must count once."""
         if message.usage.model == "<synthetic>":  # The harness's own notice, such as an API error.
             return
         earlier_id, first_step = self._first_steps.get(conversation.id, (None, None))
         if first_step and reply_id and reply_id == earlier_id:
-            conversation.charge(first_step, message.usage)
+            conversation.set_usage(first_step, message.usage)
             message.usage = Usage(message.usage.model)
             conversation.add(message)
         elif steps := conversation.add(message):
             self._first_steps[conversation.id] = (reply_id, steps[0])
 
     def _add_queued_prompt(self, record: Json) -> None:
-        """What the user typed while the agent was working."""
+        """Add what the user typed while the agent was working."""
         queued = as_dict(record["attachment"])
         if queued.get("commandMode") in (None, "prompt") and not queued.get("isMeta"):
             for message in parse_messages({"role": "user", "content": queued.get("prompt")}):
@@ -126,7 +132,7 @@ class ClaudeCode(Reader):
                 self._conversation_of(record).add(message, human=human)
 
     def _conversation_of(self, record: Json) -> Conversation:
-        session = as_name(record.get("sessionId")) or self.ledger.name
+        session = as_name(record.get("sessionId")) or self.buffer.name
         agent = self._sidechain_of(record)
         return self.conversation(f"{session}/{agent}" if agent else session, delegated=bool(agent))
 
@@ -139,3 +145,39 @@ class ClaudeCode(Reader):
         uuid = as_name(record.get("uuid")) or "sidechain"
         self._sidechains[uuid] = self._sidechains.get(as_text(record.get("parentUuid")), uuid)
         return self._sidechains[uuid]
+
+
+class ClaudeStream(ClaudeCode):
+    """Reads what `claude -p --output-format stream-json` prints, and the Claude Agent SDK yields."""
+
+    name = "Claude Code stream-json"
+    clues = ("session_id",)
+
+    @staticmethod
+    def recognises(record: Json) -> bool:
+        is_line = record.get("type") in ("user", "assistant") and dig(record, "message", "role") is not None
+        return "session_id" in record and (is_line or record.get("subtype") in ("init", "success"))
+
+    def feed(self, record: Json) -> None:
+        kind = record.get("type")
+        main = self.conversation(as_name(record.get("session_id")) or self.buffer.name)
+        if kind in ("user", "assistant"):
+            conversation = main
+            if caller := as_name(record.get("parent_tool_use_id")):
+                conversation = self.conversation(f"{main.id}/{caller}", delegated=True)
+                conversation.cwd = main.cwd
+                if call := main.find_call(caller):
+                    conversation.shared["parent_key"] = call.key
+            self._add_line(conversation, record)
+        elif kind == "system":
+            main.cwd = as_text(record.get("cwd")) or main.cwd
+        elif kind == "result":
+            for denial in dicts(record.get("permission_denials")):
+                if call := main.find_call(as_name(denial.get("tool_use_id"))):
+                    call.status, call.exit_code = "refused", None
+                    self.buffer.put(call)
+            # `--output-format json` prints this record alone.
+            if not main.uses_tool_calls and (answer := as_text(record.get("result"))):
+                main.add_text("assistant", answer, None)
+        elif kind not in _STREAM_BOOKKEEPING:
+            self.skip_unknown()

@@ -2,11 +2,17 @@
 
 from agentscope.model.step import Status, Step
 from agentscope.transcripts.buffer import StepBuffer
+from agentscope.transcripts.conversation import clip
 from agentscope.transcripts.formats.reader import Reader
-from agentscope.transcripts.jsontext import Json, as_dict, as_name, as_text, dicts, dig, digest
-from agentscope.transcripts.limits import clip
-from agentscope.transcripts.messages import Call, Message, Result, function_result, parse_message, read_usage
-from agentscope.transcripts.times import time_of
+from agentscope.transcripts.jsontext import Json, as_dict, as_name, as_text, dicts, dig, digest, time_of
+from agentscope.transcripts.messages import (
+    Message,
+    ToolCall,
+    ToolResult,
+    function_result,
+    parse_message,
+    read_usage,
+)
 
 _ENDED: dict[str, Status] = {"success": "ok", "error": "error", "cancelled": "refused"}
 
@@ -15,9 +21,9 @@ class GeminiCli(Reader):
     name = "Gemini CLI log"
     clues = ("projectHash",)
 
-    def __init__(self, ledger: StepBuffer) -> None:
-        super().__init__(ledger)
-        self._session = self.conversation(ledger.name)
+    def __init__(self, buffer: StepBuffer) -> None:
+        super().__init__(buffer)
+        self._session = self.conversation(buffer.name)
         self._seen: set[str] = set()
         self._latest: tuple[str, Step] | None = None
         """The last reply's id and first step."""
@@ -55,22 +61,24 @@ class GeminiCli(Reader):
         usage, steps, text = read_usage(record), [], message.text.strip()
         first_step = self._latest[1] if self._latest and self._latest[0] == reply_id else None
         if text and self._is_new(reply_id):
-            steps.append(self._session.say("assistant", text, message.time))
+            steps.append(self._session.add_text("assistant", text, message.time))
         elif text and first_step and first_step.kind == "assistant":
             first_step.text = clip(text)
         for index, entry in enumerate(dicts(record.get("toolCalls"))):
-            call = Call(as_name(entry.get("name")) or "unknown", entry.get("args"), as_name(entry.get("id")))
+            call = ToolCall(
+                as_name(entry.get("name")) or "unknown", entry.get("args"), as_name(entry.get("id"))
+            )
             call.id = call.id or f"{reply_id}-{index}"
             if self._is_new(f"{reply_id}/{call.id}"):
                 self._session.uses_tool_calls = True
-                steps += self._session.act(call, message.time)
+                steps += self._session.add_action(call, message.time)
             if (step := self._session.find_call(call.id)) and as_text(entry.get("status")) in _ENDED:
-                self._session.settle(step, _result(entry), time_of(entry))
+                self._session.finish_call(step, _result(entry), time_of(entry))
         for step in steps:
             step.model = usage.model
         if first_step := first_step or next(iter(steps), None):
             self._latest = (reply_id, first_step)
-            self._session.charge(first_step, usage)
+            self._session.set_usage(first_step, usage)
 
     def _is_new(self, name: str) -> bool:
         name = f"{self._session.id}/{name}"
@@ -79,7 +87,7 @@ class GeminiCli(Reader):
         return is_new
 
 
-def _result(entry: Json) -> Result:
+def _result(entry: Json) -> ToolResult:
     responses = (as_dict(part.get("functionResponse")) for part in dicts(entry.get("result")))
     result = function_result(next(filter(None, responses), {}))
     status = _ENDED[entry["status"]]

@@ -14,18 +14,18 @@ from agentscope.transcripts.jsontext import (
     dig,
     first,
     parse_json,
+    parse_time,
     unpacked_or_python,
 )
-from agentscope.transcripts.messages import Call, Result, Usage, content_text
-from agentscope.transcripts.times import parse_time
+from agentscope.transcripts.messages import ToolCall, ToolResult, Usage, content_text
 
 
 class Langfuse(SpanReader):
     name = "Langfuse export"
     clues = ("observations", "parentObservationId")
 
-    def __init__(self, ledger: StepBuffer) -> None:
-        super().__init__(ledger)
+    def __init__(self, buffer: StepBuffer) -> None:
+        super().__init__(buffer)
         self._untyped: dict[str | None, tuple[Json, str | None]] = {}
 
     @staticmethod
@@ -44,7 +44,7 @@ class Langfuse(SpanReader):
                 self.keep(_read_span(observation, as_text(observation["type"]), session))
 
     def flush(self) -> None:
-        """Before Langfuse had a type for tools, LangGraph's were plain spans under one named `tools`."""
+        """Classify plain spans first: in old exports, LangGraph's tools are those under a span `tools`."""
         for observation, session in self._untyped.values():
             parent, _ = self._untyped.get(_parent_id(observation) or "", ({}, None))
             self.keep(_read_span(observation, "TOOL" if parent.get("name") == "tools" else "SPAN", session))
@@ -79,9 +79,9 @@ def _read_span(observation: Json, kind: str, session: str | None) -> Span:
         span.kind = "tool"
         name = (as_name(observation.get("name")) or "unknown").rpartition("tool: ")[2]
         given = as_dict(given).get("input", given) if len(as_dict(given)) == 1 else given
-        span.call = Call(name, _payload(given), as_name(dig(gave, "tool_call_id")))
+        span.call = ToolCall(name, _payload(given), as_name(dig(gave, "tool_call_id")))
         text = content_text(dig(gave, "content") or gave or observation.get("statusMessage"))
-        span.result = Result(text, status="error" if observation.get("level") == "ERROR" else None)
+        span.result = ToolResult(text, status="error" if observation.get("level") == "ERROR" else None)
     elif kind in ("GENERATION", "AGENT") or span.parent_id is None:
         span.kind = "model" if kind == "GENERATION" else "agent"
         span.prompts, span.replies = prompts_in(given), replies_in(gave)
@@ -93,7 +93,7 @@ def _read_span(observation: Json, kind: str, session: str | None) -> Span:
 
 
 def _payload(value: object) -> Any:
-    """Inputs and outputs are objects, JSON in a string, or Python's `repr` of a dict."""
+    """Parse an input or output, which is an object, JSON in a string, or Python's `repr` of a dict."""
     if as_text(value).startswith('"'):
         value = parse_json(as_text(value)) or value
     return unpacked_or_python(value)

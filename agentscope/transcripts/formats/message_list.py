@@ -1,26 +1,50 @@
-"""A conversation as its list of messages: a bare array, a request body, or a message or event a line."""
+"""Conversations stored as their messages: a bare array, a request body, or one message or event a line."""
 
+import re
+from collections import deque
 from typing import ClassVar
 
-from agentscope.transcripts.bodies import parse_request
+from agentscope.transcripts.bodies import parse_request, parse_response
 from agentscope.transcripts.buffer import StepBuffer
 from agentscope.transcripts.conversation import Conversation
-from agentscope.transcripts.formats.events import CALL_CLUES, Events, is_call_event
 from agentscope.transcripts.formats.reader import Reader
-from agentscope.transcripts.jsontext import Json, as_name, dicts, digest, first
-from agentscope.transcripts.messages import Message, parse_message
-from agentscope.transcripts.speakers import without_context
+from agentscope.transcripts.jsontext import (
+    TIME_KEYS,
+    Json,
+    as_dict,
+    as_int,
+    as_name,
+    as_text,
+    dicts,
+    dig,
+    digest,
+    first,
+    time_of,
+)
+from agentscope.transcripts.messages import Message, parse_message, read_usage
+from agentscope.transcripts.user_messages import without_context
 
 _LIST_KEYS = ("messages", "contents", "input", "history", "conversation", "transcript", "trajectory")
+_CALL_CLUES = ("tool_call", "tool_use", "tool_start", "tool_invocation", "toolCall", "tool.call")
+# The kinds of event, in lower case and with no separators.
+_CALLS = ("toolcall", "tooluse", "toolstart", "toolinvocation")
+_RESULTS = ("toolresult", "tooloutput", "toolresponse", "toolend")
+_ROLES_BY_KIND = {
+    **dict.fromkeys(("user", "usermessage", "userinput", "userprompt"), "user"),
+    **dict.fromkeys(("assistant", "assistantmessage", "agentmessage", "finalanswer"), "assistant"),
+}
+_CALL_ID_KEYS = ("tool_call_id", "tool_use_id", "call_id", "tool_id", "toolCallId")
+_OUTPUT_KEYS = ("result", "output", "stdout")
+_CALLS_REMEMBERED = 200
 
 
 class MessageList(Reader):
     name = "OpenAI, Anthropic or Gemini message list"
-    clues: ClassVar[tuple[str, ...]] = ("role", "additional_kwargs", *CALL_CLUES)
+    clues: ClassVar[tuple[str, ...]] = ("role", "additional_kwargs", *_CALL_CLUES)
 
-    def __init__(self, ledger: StepBuffer) -> None:
-        super().__init__(ledger)
-        self._events = Events()
+    def __init__(self, buffer: StepBuffer) -> None:
+        super().__init__(buffer)
+        self._events = _EventConverter()
         self._names: set[str] = set()
         self._by_history: dict[str, Conversation] = {}
         self._open: dict[str | None, Conversation] = {}
@@ -28,12 +52,12 @@ class MessageList(Reader):
 
     @staticmethod
     def recognises(record: Json) -> bool:
-        records = listed_messages(record)[:20] or [record]
+        records = _listed_messages(record)[:20] or [record]
         messages = map(parse_message, records)
-        return any(one and (one.texts or one.calls) for one in messages) or any(map(is_call_event, records))
+        return any(one and (one.texts or one.calls) for one in messages) or any(map(_is_call_event, records))
 
     def feed(self, record: Json) -> None:
-        if "role" not in record and (listed := listed_messages(record)):
+        if "role" not in record and (listed := _listed_messages(record)):
             self._add_list(record, [one for item in listed for one in self._events.as_messages(item)])
             return
         for line in self._events.as_messages(record):
@@ -46,13 +70,13 @@ class MessageList(Reader):
     def _parse_or_skip(self, record: Json) -> Message | None:
         message = self.parse(record)
         if message is None and "role" in record:
-            self.ledger.skip("message", "from an unknown role")
+            self.buffer.skip("message", "from an unknown role")
         elif message is None and record.get("type") not in ("reasoning", "thought"):
             self.skip_unknown()
         return message
 
     def _add_list(self, record: Json, listed: list[Json]) -> None:
-        """A list that extends an earlier one in the file goes on with its conversation."""
+        """Add a list of messages. One that extends an earlier list continues its conversation."""
         messages = [message for message in map(self._parse_or_skip, listed) if message]
         history, conversation, known = "", None, 0
         for count, message in enumerate(messages):
@@ -62,7 +86,7 @@ class MessageList(Reader):
         if conversation is None:
             conversation = self._begin(messages)
             settings = parse_request({key: value for key, value in record.items() if key not in _LIST_KEYS})
-            conversation.instruct(settings.instructions)
+            conversation.add_instructions(settings.instructions)
             conversation.uses_tool_calls = settings.offers_tools or any(message.calls for message in messages)
         for message in messages[known:]:
             conversation.add(message)
@@ -73,22 +97,114 @@ class MessageList(Reader):
         if message.role == "system":
             self._instructions[name] = message.text
             # A system prompt after a finished exchange starts the next task of a batch.
-            if name in self._open and self._open[name].is_at_rest:
+            if name in self._open and self._open[name].is_idle:
                 del self._open[name]
             return
         if name not in self._open:
             self._open[name] = self._begin([message])
-            self._open[name].instruct(self._instructions.pop(name, ""))
+            self._open[name].add_instructions(self._instructions.pop(name, ""))
         self._open[name].add(message)
 
     def _begin(self, messages: list[Message]) -> Conversation:
-        """Named for its prompt, so that a file which is reused for another task gives other keys."""
+        """Start a conversation named for its prompt, so a file reused for another task gives new keys."""
         prompt = next((without_context(message.texts) for message in messages if message.role == "user"), "")
-        name = f"{self.ledger.name}-{digest(prompt)[:6]}"
+        name = f"{self.buffer.name}-{digest(prompt)[:6]}"
         name = f"{name}-{len(self._names) + 1}" if name in self._names else name
         self._names.add(name)
         return self.conversation(name)
 
 
-def listed_messages(record: Json) -> list[Json]:
+class MiniSweAgent(MessageList):
+    """Reads mini-swe-agent's trajectory: a message list with times, exit codes and tokens under `extra`."""
+
+    name = "mini-swe-agent trajectory"
+    clues = ("mini_version", "model_stats", "trajectory_format")
+
+    @staticmethod
+    def recognises(record: Json) -> bool:
+        if "mini-swe-agent" in as_text(record.get("trajectory_format")) or dig(
+            record, "info", "mini_version"
+        ):
+            return True
+        messages = _listed_messages(record)[:20] or [record]
+        return any(as_text(message.get("content")).startswith("<returncode>") for message in messages)
+
+    def parse(self, record: Json) -> Message | None:
+        if record.get("role") == "exit":
+            return Message("system")
+        # With the Responses API, a reply is logged as the whole response.
+        message = parse_response(record) if record.get("object") == "response" else parse_message(record)
+        if message is None:
+            return None
+        extra = as_dict(record.get("extra"))
+        response = as_dict(extra.get("response"))
+        message.time = time_of(extra) or message.time or time_of(response)
+        if response:
+            message.usage = read_usage(response)
+        # The call that submits the work does run, but is logged as if it had not.
+        if extra.get("exception_info") == "action was not executed":
+            message.results = []
+        for result in message.results:
+            result.exit_code = as_int(extra.get("returncode"))
+        return message
+
+
+def _listed_messages(record: Json) -> list[Json]:
     return next(filter(None, (dicts(record.get(key)) for key in _LIST_KEYS)), [])
+
+
+class _EventConverter:
+    """Turns a home-made log's events, such as `{"type": "tool_call", "name": ...}`, into messages."""
+
+    def __init__(self) -> None:
+        self._call_ids: deque[str | None] = deque(maxlen=_CALLS_REMEMBERED)
+
+    def as_messages(self, record: Json) -> list[Json]:
+        """The messages for an event. Any other record is returned as it is."""
+        if "role" in record:
+            return [record]
+        kind, fields = _kind_and_fields(record)
+        if kind in _CALLS and _tool(fields):
+            return self._call_messages(fields)
+        if kind in _RESULTS:
+            # A plain `id` is the call's in some logs, and the event's own in others.
+            own_id = as_name(fields.get("id"))
+            call_id = first(fields, *_CALL_ID_KEYS) or (own_id if own_id in self._call_ids else None)
+            return [_result(fields, call_id)]
+        text = first(fields, "content", "text", "message", "answer")
+        if kind in _ROLES_BY_KIND and isinstance(text, str):
+            return [fields | {"role": _ROLES_BY_KIND[kind], "content": text}]
+        return [record]
+
+    def _call_messages(self, fields: Json) -> list[Json]:
+        call_id = as_name(first(fields, *_CALL_ID_KEYS, "id"))
+        self._call_ids.append(call_id)
+        arguments = first(fields, "arguments", "args", "input", "tool_input", "parameters", "params")
+        if arguments is None and "command" in fields:
+            arguments = {"command": fields["command"]}
+        call = {"id": call_id, "name": _tool(fields), "arguments": arguments}
+        reply = fields | {"role": "assistant", "content": "", "tool_calls": [call]}
+        if first(fields, *_OUTPUT_KEYS) is None:
+            return [reply]
+        # The event was logged after the call ended, so its time is the result's.
+        return [reply | dict.fromkeys(TIME_KEYS), _result(fields, call_id)]
+
+
+def _is_call_event(record: Json) -> bool:
+    kind, fields = _kind_and_fields(record)
+    return kind in _CALLS and _tool(fields) is not None
+
+
+def _kind_and_fields(record: Json) -> tuple[str, Json]:
+    """An event's kind, and its fields together with those of any inner object."""
+    kind = as_text(first(record, "type", "event", "event_type", "kind"))[:50]
+    return re.sub(r"[^a-z]", "", kind.lower()), record | as_dict(first(record, "data", "payload"))
+
+
+def _tool(fields: Json) -> str | None:
+    return as_name(first(fields, "tool", "tool_name", "toolName", "name"))
+
+
+def _result(fields: Json, call_id: object) -> Json:
+    content = first(fields, *_OUTPUT_KEYS, "content")
+    return fields | {"role": "tool", "content": content, "tool_call_id": call_id, "name": _tool(fields)}

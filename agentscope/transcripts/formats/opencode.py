@@ -10,9 +10,18 @@ from pathlib import Path
 from agentscope.model.step import Step
 from agentscope.transcripts.conversation import Conversation
 from agentscope.transcripts.formats.reader import Reader
-from agentscope.transcripts.jsontext import Json, as_dict, as_int, as_name, as_text, dicts, dig, parse_json
-from agentscope.transcripts.messages import Call, Result, Usage
-from agentscope.transcripts.times import parse_time
+from agentscope.transcripts.jsontext import (
+    Json,
+    as_dict,
+    as_int,
+    as_name,
+    as_text,
+    dicts,
+    dig,
+    parse_json,
+    parse_time,
+)
+from agentscope.transcripts.messages import ToolCall, ToolResult, Usage
 
 # The agent can write the database, and a view in it could run for ever.
 _MOST_INSTRUCTIONS = 10**8
@@ -33,14 +42,14 @@ class Opencode(Reader):
             return
         info = as_dict(record.get("info"))
         session = self.conversation(
-            as_name(info.get("id")) or self.ledger.name, delegated=bool(info.get("parentID"))
+            as_name(info.get("id")) or self.buffer.name, delegated=bool(info.get("parentID"))
         )
         session.cwd, session.uses_tool_calls = as_text(info.get("directory")) or None, True
         for message in dicts(record.get("messages")):
             about = as_dict(message.get("info"))
             steps = [step for part in dicts(message.get("parts")) for step in _steps(session, about, part)]
             if steps and about.get("role") == "assistant":
-                session.charge(steps[0], _usage(about))
+                session.set_usage(steps[0], _usage(about))
 
 
 def _steps(session: Conversation, message: Json, part: Json) -> list[Step]:
@@ -51,19 +60,19 @@ def _steps(session: Conversation, message: Json, part: Json) -> list[Step]:
         if part.get("synthetic") or (message.get("role") == "assistant" and message.get("summary")):
             return []
         is_user = message.get("role") == "user"
-        return [session.say("user" if is_user else "assistant", text, time, human=is_user)]
+        return [session.add_text("user" if is_user else "assistant", text, time, human=is_user)]
     if part.get("type") != "tool":
         return []
     state = as_dict(part.get("state"))
-    call = Call(as_name(part.get("tool")) or "unknown", state.get("input"), as_name(part.get("callID")))
-    steps = session.act(call, parse_time(dig(state, "time", "start") or created))
+    call = ToolCall(as_name(part.get("tool")) or "unknown", state.get("input"), as_name(part.get("callID")))
+    steps = session.add_action(call, parse_time(dig(state, "time", "start") or created))
     if (status := state.get("status")) in ("completed", "error"):
-        result = Result(
+        result = ToolResult(
             as_text(state.get("output") or state.get("error")),
             status="error" if status == "error" else None,
             exit_code=as_int(dig(state, "metadata", "exit")),
         )
-        session.settle(steps[0], result, parse_time(dig(state, "time", "end")))
+        session.finish_call(steps[0], result, parse_time(dig(state, "time", "end")))
     return steps
 
 

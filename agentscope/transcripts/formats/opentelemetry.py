@@ -15,10 +15,10 @@ from agentscope.transcripts.jsontext import (
     dicts,
     dig,
     first,
+    parse_time,
     unpacked,
 )
-from agentscope.transcripts.messages import Call, Message, Result, Usage, content_text, parse_message
-from agentscope.transcripts.times import parse_time
+from agentscope.transcripts.messages import Message, ToolCall, ToolResult, Usage, content_text, parse_message
 
 _ENVELOPES = (
     "resourceSpans", "resource_spans", "batches", "scopeSpans", "scope_spans", "instrumentationLibrarySpans",
@@ -112,12 +112,12 @@ def _read_tool(span: Span, record: Json, attributes: Json) -> None:
     call_id = as_name(first(attributes, "gen_ai.tool.call.id", "tool.id", "tool_call.id"))
     arguments = unpacked(first(attributes, *_ARGUMENTS))
     arguments = as_dict(arguments).get("kwargs") or arguments
-    span.call = Call(name.removeprefix("execute_tool "), arguments, call_id)
+    span.call = ToolCall(name.removeprefix("execute_tool "), arguments, call_id)
     code = first(as_dict(record.get("status")), "code", "status_code") or record.get("status_code")
     failed = code == 2 or "ERROR" in as_text(code) or "error.type" in attributes
     exit_code = as_int(attributes.get("process.exit.code"))
     text = content_text(first(attributes, *_RESULT))
-    span.result = Result(text, status="error" if failed else None, exit_code=exit_code)
+    span.result = ToolResult(text, status="error" if failed else None, exit_code=exit_code)
 
 
 def _read_messages(span: Span, record: Json, attributes: Json) -> None:
@@ -157,7 +157,7 @@ def _indexed_messages(attributes: Json, *prefixes: str) -> list[Message]:
 
 
 def _attributes(record: Json) -> Json:
-    """With dotted names, whether they came as OTLP's list, as nested objects, or as columns."""
+    """A span's attributes under dotted names, from OTLP's list, nested objects or columns."""
     given = unpacked(record.get("attributes"))
     found = {as_text(pair.get("key")): _any_value(pair.get("value")) for pair in dicts(given)}
     columns = {
@@ -187,7 +187,7 @@ def _any_value(value: object) -> Any:
 
 
 def _hex_id(value: object, size: int) -> str | None:
-    """Ids come as hex, as protobuf's base64, or as integers."""
+    """An id of `size` bytes in hex, from hex, protobuf's base64 or an integer."""
     if isinstance(value, int):
         return f"{value % 256**size:0{2 * size}x}"
     text = as_text(value)

@@ -3,8 +3,7 @@
 from agentscope.transcripts.bodies import parse_request, parse_response
 from agentscope.transcripts.buffer import StepBuffer
 from agentscope.transcripts.formats.reader import Reader
-from agentscope.transcripts.jsontext import Json, as_dict, as_name, first, unpacked
-from agentscope.transcripts.times import parse_time, time_of
+from agentscope.transcripts.jsontext import Json, as_dict, as_name, first, parse_time, time_of, unpacked
 from agentscope.transcripts.tracker import Tracker, Turn
 
 
@@ -12,9 +11,9 @@ class RequestLog(Reader):
     name = "log of model requests and responses"
     clues = ("request", "response")
 
-    def __init__(self, ledger: StepBuffer) -> None:
-        super().__init__(ledger)
-        self._tracker = Tracker(ledger, live=False)
+    def __init__(self, buffer: StepBuffer) -> None:
+        super().__init__(buffer)
+        self._tracker = Tracker(buffer, live=False)
 
     @staticmethod
     def recognises(record: Json) -> bool:
@@ -24,8 +23,8 @@ class RequestLog(Reader):
     def feed(self, record: Json) -> None:
         request_body, response = _bodies(record)
         request, reply = parse_request(request_body), parse_response(response)
-        self.ledger.audit.note_read(call for message in request.messages for call in message.calls)
-        self.ledger.audit.search(response)  # It may be JSON in a string.
+        self.buffer.audit.note_read(call for message in request.messages for call in message.calls)
+        self.buffer.audit.search(response)  # It may be JSON in a string.
         if not request.messages:
             self.skip_unknown()
             return

@@ -1,4 +1,4 @@
-"""Steps from a tree of spans, for the tracing formats."""
+"""Making steps from a tree of spans, for the tracing formats."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
@@ -11,7 +11,14 @@ from agentscope.transcripts.buffer import StepBuffer
 from agentscope.transcripts.conversation import Conversation
 from agentscope.transcripts.formats.reader import Reader
 from agentscope.transcripts.jsontext import Json, as_dict, as_text, digest, first, unpacked
-from agentscope.transcripts.messages import Call, Message, Result, Usage, parse_message, parse_messages
+from agentscope.transcripts.messages import (
+    Message,
+    ToolCall,
+    ToolResult,
+    Usage,
+    parse_message,
+    parse_messages,
+)
 
 _DEEPEST_SPAN = 100
 _CALLS_SEARCHED = 100
@@ -29,40 +36,40 @@ class Span:
     prompts: list[Message] = field(default_factory=list)
     replies: list[Message] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
-    call: Call | None = None
-    result: Result | None = None
+    call: ToolCall | None = None
+    result: ToolResult | None = None
     output: object = None
-    """As it was logged, to be searched for calls that `replies` lacks."""
+    """The output as it was logged, to be searched for calls that `replies` lacks."""
 
 
 class SpanReader(Reader):
-    """Spans are written as they end, children first, so steps are made once all of them are in."""
+    """A reader that makes its steps in `flush`, since spans are written as they end, children first."""
 
     in_order = False
 
-    def __init__(self, ledger: StepBuffer) -> None:
-        super().__init__(ledger)
+    def __init__(self, buffer: StepBuffer) -> None:
+        super().__init__(buffer)
         self._traces: defaultdict[str, dict[str, Span]] = defaultdict(dict)
 
     def keep(self, span: Span) -> None:
         trace = self._traces[span.trace_id]
         span.id = span.id or f"span-{len(trace)}"
         trace[span.id] = span
-        self.ledger.audit.note_read(call for message in span.prompts for call in message.calls)
+        self.buffer.audit.note_read(call for message in span.prompts for call in message.calls)
         if span.kind != "tool":
-            self.ledger.audit.search(unpacked(span.output))
+            self.buffer.audit.search(unpacked(span.output))
 
     def read(self, record: Json) -> None:
-        """Any span has a name and an input, so `keep` searches only its output for calls."""
+        """Call `feed`. Every span looks like a call, so `keep` searches only a span's output for calls."""
         self.feed(record)
         if not self.recognises(record):
-            self.ledger.audit.search(record)
+            self.buffer.audit.search(record)
 
     def flush(self) -> None:
-        threads: dict[str, _Thread] = {}
+        conversations: dict[str, _TracedConversation] = {}
         traces = [sorted(trace.values(), key=_start) for trace in self._traces.values()]
         for spans in sorted(traces, key=lambda spans: _start(spans[0])):
-            _Trace(self.ledger, spans, threads).read()
+            _Trace(self.buffer, spans, conversations).read()
 
 
 def prompts_in(value: object) -> list[Message]:
@@ -92,36 +99,40 @@ def _start(span: Span) -> datetime:
 
 
 @dataclass(slots=True)
-class _Thread:
+class _TracedConversation:
     conversation: Conversation
     prompts: dict[str, bool] = field(default_factory=dict)
     """Digests of the user messages so far, and whether the user wrote them."""
-    unspanned: list[Step] = field(default_factory=list)
+    unmatched_calls: list[Step] = field(default_factory=list)
     """Calls that a model asked for, and that no tool span has yet been matched with."""
 
 
 class _Trace:
-    def __init__(self, ledger: StepBuffer, spans: list[Span], threads: dict[str, _Thread]) -> None:
-        self._ledger = ledger
+    def __init__(
+        self, buffer: StepBuffer, spans: list[Span], conversations: dict[str, _TracedConversation]
+    ) -> None:
+        self._buffer = buffer
         self._spans = spans
         self._by_id = {span.id: span for span in spans}
-        self._threads = threads
+        self._conversations = conversations
         self._session = next((span.session for span in spans if span.session), spans[0].trace_id)
         self._calls: dict[Span, Step] = {}
         self._has_prompt: set[str] = set()
         self._structured = any(reply.calls for span in spans for reply in span.replies)
 
     def read(self) -> None:
-        talking = [span for span in self._spans if span.kind != "tool" and (span.prompts or span.replies)]
+        with_messages = [
+            span for span in self._spans if span.kind != "tool" and (span.prompts or span.replies)
+        ]
         # Frameworks wrap one model call in several spans. The innermost is nearest to what was said.
         wrappers = {
             outer
-            for span in talking
+            for span in with_messages
             if span.kind == "model"
             for outer in self._ancestors(span, within_tool=True)
         }
-        innermost = {span for span in talking if span not in wrappers}
-        covered = innermost | wrappers.intersection(talking)
+        innermost = {span for span in with_messages if span not in wrappers}
+        covered = innermost | wrappers.intersection(with_messages)
         moments: list[tuple[datetime, bool, Span]] = []
         for span in self._spans:
             if span.kind == "tool" or (span.kind == "model" and span in innermost):
@@ -129,16 +140,16 @@ class _Trace:
             elif span in innermost and covered.isdisjoint(self._ancestors(span, within_tool=True)):
                 moments += [(_start(span), False, span), (span.end or datetime.max, True, span)]
         for _, ending, span in sorted(moments, key=lambda moment: moment[:2]):
-            thread = self._thread_of(span)
-            thread.conversation.shared |= {"trace_id": span.trace_id, "span_id": span.id}
+            traced = self._conversation_of(span)
+            traced.conversation.shared |= {"trace_id": span.trace_id, "span_id": span.id}
             if span.kind == "tool":
-                self._add_tool(thread, span)
+                self._add_tool(traced, span)
                 continue
             if not ending:
-                self._add_prompts(thread, span)
+                self._add_prompts(traced, span)
             # An agent's span lasts the whole run, and its last words come after its tools.
             early = len(span.replies) - (span.kind != "model" and not any(r.calls for r in span.replies[-1:]))
-            self._add_replies(thread, span, span.replies[max(early, 0) :] if ending else span.replies[:early])
+            self._add_replies(traced, span, span.replies[max(early, 0) :] if ending else span.replies[:early])
 
     def _ancestors(self, span: Span, *, within_tool: bool = False) -> list[Span]:
         found: list[Span] = []
@@ -148,19 +159,19 @@ class _Trace:
             found.append(span := parent)
         return found
 
-    def _thread_of(self, span: Span) -> _Thread:
-        """Whatever happens under a tool's span is a sub-agent's."""
+    def _conversation_of(self, span: Span) -> _TracedConversation:
+        """The conversation that a span belongs to. Spans under a tool's span are a sub-agent's."""
         caller = next((outer for outer in self._ancestors(span) if outer.kind == "tool"), None)
         name = f"{self._session}/{caller.id}" if caller else span.session or self._session
-        if name not in self._threads:
-            conversation = Conversation(self._ledger, name, delegated=bool(caller))
+        if name not in self._conversations:
+            conversation = Conversation(self._buffer, name, delegated=bool(caller))
             conversation.shared["parent_key"] = self._calls[caller].key if caller in self._calls else None
             conversation.uses_tool_calls = self._structured
-            self._threads[name] = _Thread(conversation)
-        return self._threads[name]
+            self._conversations[name] = _TracedConversation(conversation)
+        return self._conversations[name]
 
-    def _add_prompts(self, thread: _Thread, span: Span) -> None:
-        conversation = thread.conversation
+    def _add_prompts(self, traced: _TracedConversation, span: Span) -> None:
+        conversation = traced.conversation
         # A trace is one request by the user. Later prompts that do not build on it are the harness's.
         from_user = conversation.id not in self._has_prompt
         for message in span.prompts:
@@ -168,47 +179,47 @@ class _Trace:
                 conversation.add(message)
             for result in message.results:
                 if conversation.find_call(result.call_id):
-                    conversation.answer(result, span.start)
+                    conversation.add_result(result, span.start)
             if message.role != "user" or not message.texts:
                 continue
             name = digest(message.text)
-            if name in thread.prompts:
-                from_user |= thread.prompts[name]
+            if name in traced.prompts:
+                from_user |= traced.prompts[name]
                 continue
-            thread.prompts[name] = from_user
+            traced.prompts[name] = from_user
             self._has_prompt.add(conversation.id)
             for step in conversation.add(Message("user", message.texts, time=span.start)):
                 step.by_human &= from_user
 
-    def _add_replies(self, thread: _Thread, span: Span, replies: list[Message]) -> None:
+    def _add_replies(self, traced: _TracedConversation, span: Span, replies: list[Message]) -> None:
         for reply in replies:
             is_last = reply is span.replies[-1]
             time = span.end if span.kind == "model" or (is_last and not reply.calls) else None
             usage = span.usage if is_last else Usage(span.usage.model)
-            calls = [call for call in reply.calls if not thread.conversation.has_made(call)]
-            steps = thread.conversation.add(replace(reply, calls=calls, time=time, usage=usage))
-            thread.unspanned += [step for step in steps if step.kind == "tool"]
+            calls = [call for call in reply.calls if not traced.conversation.has_made(call)]
+            steps = traced.conversation.add(replace(reply, calls=calls, time=time, usage=usage))
+            traced.unmatched_calls += [step for step in steps if step.kind == "tool"]
 
-    def _add_tool(self, thread: _Thread, span: Span) -> None:
-        call = span.call or Call("unknown", None)
+    def _add_tool(self, traced: _TracedConversation, span: Span) -> None:
+        call = span.call or ToolCall("unknown", None)
         outer = self._by_id.get(span.parent_id or "")
         if outer in self._calls and outer.call and outer.call.name == call.name:
             self._calls[span] = self._calls[outer]  # Two layers traced the same call.
             return
-        del thread.unspanned[:-_CALLS_SEARCHED]
+        del traced.unmatched_calls[:-_CALLS_SEARCHED]
         fitting = [
             step
-            for step in thread.unspanned
+            for step in traced.unmatched_calls
             if (step.call_id == call.id if step.call_id and call.id else step.tool == call.name)
         ]
         step = min(fitting, key=lambda step: _arguments(step) != call.arguments, default=None)
-        thread.unspanned = [other for other in thread.unspanned if other is not step]
-        step = step or thread.conversation.act(call, span.start)[0]
+        traced.unmatched_calls = [other for other in traced.unmatched_calls if other is not step]
+        step = step or traced.conversation.add_action(call, span.start)[0]
         step.started_at, step.trace_id, step.span_id = span.start, span.trace_id, span.id
         self._calls[span] = step
-        self._ledger.put(step)
+        self._buffer.put(step)
         if span.result:
-            thread.conversation.settle(step, span.result, span.end)
+            traced.conversation.finish_call(step, span.result, span.end)
 
 
 def _arguments(step: Step) -> object:
