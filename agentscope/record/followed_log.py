@@ -11,8 +11,7 @@ from agentscope.model.step import Step
 from agentscope.record.privilege import as_caller
 from agentscope.text import decode
 from agentscope.transcripts.buffer import UNKNOWN_TYPE, UNREAD_CALL
-from agentscope.transcripts.revisions import Revisions
-from agentscope.transcripts.tail import Reading, Tail
+from agentscope.transcripts.tail import Revisions, Tail, TailUpdate
 
 _MAX_OPEN_FILES = 200
 # Rereading a whole file costs more as it grows, so rereading may take at most this share of the time.
@@ -44,8 +43,8 @@ class FollowedLog:
         self._tail = Tail(name)
         self._revisions = Revisions()
         self._old_steps: list[Step] = []
-        self._provisional: Reading | None = None
-        """The latest provisional reading, which is used at the end if no definite one has come."""
+        self._provisional: TailUpdate | None = None
+        """The latest provisional update, which is used at the end if no definite one has come."""
 
     @property
     def has_steps(self) -> bool:
@@ -69,8 +68,8 @@ class FollowedLog:
         """
         if not self.hold() and os.path.lexists(self.path):
             raise AgentscopeError(f"--transcript {decode(self.path)} is not a regular file that can be read.")
-        reading = self._read(final=False)
-        self._old_steps = reading.steps if reading else []
+        update = self._read(final=False)
+        self._old_steps = update.steps if update else []
         if self._tail.problem and self._descriptor and os.fstat(self._descriptor).st_size > _TRIVIAL_BYTES:
             self.release()
             raise AgentscopeError(f"{decode(self.path)} {self._tail.problem}")
@@ -143,12 +142,12 @@ class FollowedLog:
         if self._provisional:
             found += self._take(self._provisional._replace(provisional=False))
         earlier, self._old_steps = self._old_steps, []
-        found += self._accept(Reading(earlier, whole=False))
+        found += self._accept(TailUpdate(earlier, whole=False))
         name = decode(self.path)
         if removed := self._revisions.removals():
             found.append(_rewrite_gap(f"{name} lost {removed} during the run; the recording keeps them."))
         if self.has_steps:
-            found += skip_gaps(name, self._tail.ledger.skipped())
+            found += skip_gaps(name, self._tail.skipped())
         if self.given and not self.has_steps:
             problem = self._tail.problem or ("holds no steps." if self._version else "was never written.")
             found.append(Gap(kind="transcript", detail=f"{name} {problem}"))
@@ -159,10 +158,10 @@ class FollowedLog:
     def _read_changes(self, *, final: bool) -> list[Step | Gap]:
         found: list[Step | Gap] = []
         # Finish reading the open file first, if it has been deleted or replaced.
-        if self._is_detached() and (reading := self._read(final=final and not os.path.lexists(self.path))):
-            found += self._take(reading)
-        if self.hold() and (reading := self._read(final=final)):
-            found += self._take(reading)
+        if self._is_detached() and (update := self._read(final=final and not os.path.lexists(self.path))):
+            found += self._take(update)
+        if self.hold() and (update := self._read(final=final)):
+            found += self._take(update)
         self._new_writer = None
         self.release_if_over_limit()
         return found
@@ -181,40 +180,40 @@ class FollowedLog:
         changed, self._version = version != self._version, version
         return changed
 
-    def _read(self, *, final: bool) -> Reading | None:
+    def _read(self, *, final: bool) -> TailUpdate | None:
         started = time.thread_time()
         try:
             if self._descriptor is None or not (self._has_changed(self._descriptor) or final):
                 return None
-            reading = self._tail.read(self._descriptor, final=final)
+            update = self._tail.read(self._descriptor, final=final)
         except OSError:
             return None
-        if reading.whole and (cost := time.thread_time() - started) > _CHEAP_SECONDS:
+        if update.whole and (cost := time.thread_time() - started) > _CHEAP_SECONDS:
             self._busy_until = time.monotonic() + cost / _SHARE_OF_TIME
-        return reading
+        return update
 
-    def _take(self, reading: Reading) -> list[Step | Gap]:
-        if reading.steps:
-            self._provisional = reading if reading.provisional else None
-        return [] if reading.provisional else self._accept(self._reconcile_old_steps(reading))
+    def _take(self, update: TailUpdate) -> list[Step | Gap]:
+        if update.steps:
+            self._provisional = update if update.provisional else None
+        return [] if update.provisional else self._accept(self._reconcile_old_steps(update))
 
-    def _reconcile_old_steps(self, reading: Reading) -> Reading:
+    def _reconcile_old_steps(self, update: TailUpdate) -> TailUpdate:
         """Mark the steps from before the run as history if the agent added to them, or else drop them."""
-        if not self._old_steps or not (reading.whole or reading.steps):
-            return reading
+        if not self._old_steps or not (update.whole or update.steps):
+            return update
         earlier, self._old_steps = self._old_steps, []
-        steps = list({step.key: step for step in ([] if reading.whole else earlier) + reading.steps}.values())
+        steps = list({step.key: step for step in ([] if update.whole else earlier) + update.steps}.values())
         if [step.key for step in steps[: len(earlier)]] != [step.key for step in earlier]:
-            return reading
+            return update
         if len(steps) == len(earlier):
             self._old_steps = steps
-            return Reading([], whole=False)
+            return TailUpdate([], whole=False)
         for step in steps[: len(earlier)]:
             step.history = True
-        return Reading(steps, whole=True)
+        return TailUpdate(steps, whole=True)
 
-    def _accept(self, reading: Reading) -> list[Step | Gap]:
-        steps, rewrites = self._revisions.accept(reading, self._new_writer or self._writer)
+    def _accept(self, update: TailUpdate) -> list[Step | Gap]:
+        steps, rewrites = self._revisions.accept(update, self._new_writer or self._writer)
         if steps and self._origin is None:
             self._origin = decode(self.path)
         for step in steps:
