@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from agentscope.analysis.attribution.own_folders import own_folders
 from agentscope.analysis.facts.file_history import FileHistory
 from agentscope.analysis.facts.network import agents_model_calls
 from agentscope.errors import AgentscopeError
@@ -18,6 +17,7 @@ from agentscope.model.run import Gap, Process, Run
 from agentscope.patterns.globs import any_of, path_regex, under
 from agentscope.patterns.programs import Program, identify
 from agentscope.policy.reading import parse_policy
+from agentscope.query.attribution.own_folders import own_folders
 from agentscope.query.report import (
     Change,
     Host,
@@ -146,7 +146,7 @@ def _suppressed(db: Database) -> list[Suppressed]:
 def _changes(recording: Recording) -> tuple[int, int, list[Change]]:
     db, run, steps = recording.db, recording.run, recording.steps()
     agents = select_rows(db, Process, "processes WHERE attribution = 'agent'")
-    own = own_folders(db, run, agents, steps) if any(step.kind != "mark" for step in steps) else []
+    own = own_folders(RunQuery(db), run, agents, steps) if any(step.kind != "mark" for step in steps) else []
     homes = [run.home] if run.home else []
     parameters = {
         "workspace": run.workspace and run.workspace.rstrip("/") + "/",
