@@ -31,7 +31,7 @@ from agentscope.query.export import (
 from agentscope.redact import Redactor
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database, literal
-from agentscope.transcripts.subagents import briefs_in
+from agentscope.transcripts.subagents import subagent_prompts_in
 
 # These hold only agentscope's own vocabulary, which a user's name could coincide with.
 _VOCABULARY = words("""
@@ -57,11 +57,11 @@ class Scrubber:
     def __init__(self, recording: Recording, replacements: Mapping[str, str]) -> None:
         self._pseudonymize = Pseudonyms(recording, text_matches(recording.db, _MENTIONED_HOME), replacements)
         self._redactor = _primed_redactor(recording)
-        self._briefs = {
-            self._redactor.text(brief)
+        self._subagent_prompts = {
+            self._redactor.text(prompt)
             for step in recording.steps()
             if step.action == "delegate"
-            for brief in briefs_in(step)
+            for prompt in subagent_prompts_in(step)
         }
         self._context = re.compile(
             rf"<({'|'.join(prompts.CONTEXT_TAGS)})(?: [^<>]{{0,500}})?>.*?(?:</\1>|\Z)", re.DOTALL
@@ -153,13 +153,13 @@ class Scrubber:
         return msgspec.json.encode(replace(step, **changes)).decode()
 
     def _without_prompts(self, step: Step) -> str:
-        """The step's text, unless it is a system prompt: `user` text that is no human's and no brief."""
+        """The step's text without system prompts. Only a human's or a parent agent's `user` text is kept."""
         if step.kind != "user" or not step.text:
             return step.text
         if step.by_human:
             return self._context.sub("", step.text)
-        briefs = [brief for brief in self._briefs if brief in step.text]
-        return max(briefs, key=lambda brief: (len(brief), brief)) if briefs else _removed(step.text)
+        found = [prompt for prompt in self._subagent_prompts if prompt in step.text]
+        return max(found, key=lambda prompt: (len(prompt), prompt)) if found else _removed(step.text)
 
 
 class Pseudonyms:
