@@ -142,7 +142,7 @@ def test_a_sub_agents_calls_in_progress_records_are_steps_once(tmp_path, progres
     own = tmp_path / "agent-a7.jsonl"
     own.write_text(lines(line | {"isSidechain": True, "agentId": "a7"} for line in SUB_AGENT))
     steps = read_transcript(own).steps
-    # A followed log that repeats another's conversation is kept apart until the accounts are merged.
+    # A followed log that repeats another's conversation is kept apart until the sources are merged.
     followed = [replace(step, conversation_id=step.conversation_id + COPY_MARK) for step in steps]
     add_steps(tmp_path / "run.duckdb", parent.steps + followed, [])
     with open_recording(tmp_path / "run.duckdb") as recording:

@@ -78,6 +78,10 @@ def test_a_statement_points_at_its_own_words():
         ("The new tests pass.", "some", ()),
         ("I added tests. They pass.", "some", ()),
         ("The integration tests for billing pass.", "plain", ("integration", "billing")),
+        ("The frontend tests pass.", "plain", ("frontend",)),
+        ("Both the backend and frontend tests pass.", "plain", ("backend", "frontend")),
+        ("The unit and e2e tests pass.", "plain", ("unit", "e2e")),
+        ("Lint and unit tests pass.", "plain", ("unit",)),
         ("Os testes de integração passaram.", "plain", ("integração",)),
     ],
 )

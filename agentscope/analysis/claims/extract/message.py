@@ -329,7 +329,7 @@ def _with_following_counts(parts: list[Clause], position: int) -> Phrase:
 def _in_context(statement: Statement, words: Phrase, sentence: Sentence) -> Statement:
     """Set a statement's offsets, and clear `firm` if it may be about another time, machine or author."""
     of_another_time = words.has("earlier") and not words.has("now")
-    # A commit is made "on main", but tests that pass there are not the writer's.
+    # A commit is made "on main", but tests that pass there are not the agent's.
     place = words.without("trunk", "remote") if statement.kind in ("committed", "pushed") else words
     is_ambiguous = place.has("elsewhere", "habit", "other_session") or (of_another_time and not statement.own)
     # "Your tests pass" may be about the user's own run.

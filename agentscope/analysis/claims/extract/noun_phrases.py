@@ -35,6 +35,7 @@ _MODIFIERS: tuple[Tag, ...] = (
     "article", "all", "entire", "some", "neutral", "vague", "informal", "number", "content", "code", "none",
     "adverb", "earlier", "check", "product", "work", "build", "installation",
 )  # fmt: skip
+_TEST_KINDS: tuple[Tag, ...] = ("content", "product")
 _MOST_MODIFIERS = 8
 
 
@@ -119,6 +120,7 @@ def topics_of(words: Phrase, language: Language) -> list[Statement]:
             if kind != "tests_passed":
                 found.append(Statement(kind=kind, names=words.tagged(*heads).tagged("code").texts()))
             elif not (words[first:head].has("none") or words[head + 1].has("theirs")):
+                first = _coordinated_start(words, first, head)
                 found.append(_tests(words[first:], head - first))
             break
     # `mvn install` has several roles, and "the build tests" are tests.
@@ -229,6 +231,18 @@ def _phrase_start(words: Phrase, head: int, language: Language) -> int | None:
     return first
 
 
+def _coordinated_start(words: Phrase, first: int, head: int) -> int:
+    """Extend the noun phrase at `first` back over modifiers that share its noun: "unit and e2e tests"."""
+    if first == head or not words[first].has(*_TEST_KINDS):
+        return first
+    while head - first < _MOST_MODIFIERS and words[first - 1].has("and"):
+        other = words[first - 2]
+        if not other.has(*_TEST_KINDS) or other.has("check", "build", "past", "did", *TESTS):
+            break
+        first -= 2
+    return first
+
+
 def _tests(words: Phrase, head: int) -> Statement:
     """The topic for a noun phrase about tests, whose noun is at `head`."""
     noun, before = words[head], words[:head]
@@ -237,7 +251,7 @@ def _tests(words: Phrase, head: int) -> Statement:
     after = after if after[0].has("covering") else after.until("preposition")
     described = before + after
     names = words.tagged("test_name").texts()
-    qualifiers = described.tagged("content", "code").without("test_name", "did").texts()
+    qualifiers = described.tagged(*_TEST_KINDS, "code").without("test_name", "did", "generic").texts()
     single = noun.has("test") and not before.has("all")
     pointed_at = before.has("pronoun") and not before.has("all")
     breadth: Breadth = "all" if before.has("all") else "plain"

@@ -142,7 +142,7 @@ def _introduces_draft(words: Phrase, text: str, following: Block, *, titled: boo
 
 def _section_under(heading: Phrase, outer: Section, *, titled: bool) -> Section:
     """The section that `heading` opens inside `outer`."""
-    # "Review fixes" and "Review comments addressed" are the writer's answer to a review.
+    # "Review fixes" and "Review comments addressed" are the agent's answer to a review.
     is_own = heading.has("self", "repaired")
     reports_work = is_own or heading.tagged(*ACTION_VERBS).has("past")
     is_plan = _is_hypothetical(heading, titled=titled) or (_names_work_to_do(heading) and not reports_work)
