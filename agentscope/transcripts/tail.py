@@ -37,7 +37,6 @@ class Tail:
 
     def __init__(self, name: str) -> None:
         self._buffer = StepBuffer(name)
-        self.ledger = self
         self.problem: str | None = None
         """Why the last read gave nothing, as the rest of a sentence that starts with the file's name."""
         self.too_large = False
