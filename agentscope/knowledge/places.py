@@ -97,5 +97,3 @@ PERSISTENCE_VARIABLES = {
 from agentscope.knowledge.routine import CACHES as CACHES  # moved  # noqa  # isort: skip  # fmt: skip
 from agentscope.knowledge.routine import INSTALL_TARGETS as INSTALL_TARGETS  # moved  # noqa  # isort: skip  # fmt: skip
 from agentscope.knowledge.routine import NOT_STORAGE as NOT_STORAGE  # moved  # noqa  # isort: skip  # fmt: skip
-
-FOOTHOLDS = PERSISTENCE_PATHS  # moved
