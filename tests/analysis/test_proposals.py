@@ -3,10 +3,10 @@
 import pytest
 
 from agentscope.recordings import open_recording
-from agentscope.transcripts import speakers
 from agentscope.transcripts.inline import proposals
 from agentscope.transcripts.messages import Message
 from agentscope.transcripts.tools import classify
+from agentscope.transcripts.user_messages import without_staged
 from tests.support.invented import InventedRun
 
 CHANGE = "<<<<<<< SEARCH\na\n=======\nb\n>>>>>>> REPLACE\n"
@@ -70,5 +70,5 @@ def test_made_up_exchanges_are_dropped_from_a_request():
         "Fix it", "Ok.", "Output from ls\na.py", "Ok", "Go on",
     ]  # fmt: skip
     messages = [Message("assistant" if number % 2 else "user", [text]) for number, text in enumerate(texts)]
-    kept = [message.text for message in speakers.without_staged(messages)]
+    kept = [message.text for message in without_staged(messages)]
     assert kept == ["Fix it", "Ok.", "Output from ls\na.py", "Go on"]

@@ -11,7 +11,7 @@ from agentscope.model.run import RecordedStep
 from agentscope.model.step import Source
 from agentscope.text import shorten
 from agentscope.transcripts.jsontext import as_dict, unpacked
-from agentscope.transcripts.speakers import is_summary
+from agentscope.transcripts.user_messages import is_summary
 
 Steps = list[RecordedStep]
 Token = tuple[str, str]

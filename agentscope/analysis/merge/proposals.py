@@ -14,7 +14,7 @@ from agentscope.model.run import ProcessTree, RecordedStep, Run
 from agentscope.patterns.matching import command_lines
 from agentscope.transcripts.inline import proposals
 from agentscope.transcripts.jsontext import to_json
-from agentscope.transcripts.messages import Call
+from agentscope.transcripts.messages import ToolCall
 from agentscope.transcripts.tools import classify
 
 _OUTPUT_HEADING = "Output from {}\n"
@@ -46,7 +46,7 @@ def add_proposed_calls(conversations: list[SourceConversation], run: Run, tree: 
         conversation.steps = [step for step in steps if step.text or step.kind == "tool"]
 
 
-def _step(reply: RecordedStep, call: Call) -> RecordedStep:
+def _step(reply: RecordedStep, call: ToolCall) -> RecordedStep:
     intent = classify(call)
     return replace(
         reply,
@@ -64,7 +64,7 @@ def _step(reply: RecordedStep, call: Call) -> RecordedStep:
 
 
 def _lines(block: RecordedStep) -> list[RecordedStep]:
-    return [_step(block, Call("bash", {"command": line})) for line in command_lines(block.command or "")]
+    return [_step(block, ToolCall("bash", {"command": line})) for line in command_lines(block.command or "")]
 
 
 def _carried_out(

@@ -15,7 +15,7 @@ from agentscope.analysis.merge.ownership import own_conversations
 from agentscope.analysis.merge.proposals import add_proposed_calls
 from agentscope.model.run import ProcessTree, RecordedStep, Run
 from agentscope.model.step import Step
-from agentscope.transcripts.subagents import briefs_in
+from agentscope.transcripts.subagents import subagent_prompts_in
 
 _PROMPT_CHARACTERS = 200
 _DELEGATIONS_SEARCHED = 200
@@ -103,7 +103,7 @@ def _callers(
     free = [call for call in calls.values() if call.action == "delegate" and call.key not in taken]
     by_prompt: defaultdict[str, deque[RecordedStep]] = defaultdict(deque)
     for call in free:
-        for prompt in briefs_in(call):
+        for prompt in subagent_prompts_in(call):
             by_prompt[prompt[:_PROMPT_CHARACTERS]].append(call)
     # A sub-agent's own file does not name its call. The call's result names it, or the prompt is the same.
     for conversation in sorted(conversations, key=_start_time):
