@@ -82,6 +82,19 @@ PLAIN_SUFFIXES = words("""
     size source strategy suite tag target template tests timeout ttl type uri url user username uuid validator
     validators var version view zone
 """)
+# Under a name with one of these, a UUID is an identifier.
+ID_WORDS = words("""
+    account app application client device directory guid id ids lineage org organization project session
+    subscription team tenant uid user uuid workspace
+""")
+# With one of these in its name or its value, a word with a number is a setting: `RUNTIME=nodejs20`.
+SETTING_WORDS = words("""
+    alpine android arch build centos channel charset cipher claude codec collection compiler database dataset
+    debian device dialect distro dotnet driver dtype encoding engine environment experiment fedora gemini
+    group index instance locale mariadb mysql network nodejs openjdk os pgdatabase pguser platform postgres
+    postgresql precision production profiles protocol python queue release runtime schema server service
+    sqlite stage staging table theme topic ubuntu version windows worker
+""")
 
 # A long random word is a secret if lower-cased text within two lines before it matches this.
 MENTIONS = (
@@ -116,6 +129,8 @@ SECRET_POSITIONS = (
     ("\t", r"\t(?:TRUE|FALSE)\t\d{1,12}\t[^\t\n]{1,100}\t(\S{1,4000})"),  # a cookie jar
     ('"kty"', r'"(?:[dkpq]|d[pq]|qi)": ?"([\w-]{20,4000})"'),  # a JSON Web Key
     ("x-session", r"(?i)\bx-session(?:-id)?: ?([\w.+/=-]{12,500})"),
+    ("sonar.login", r"sonar\.login ?= ?([\w-]{20,100})"),
+    (":aa", r"\d{8}:(AA[\w-]{30,40})"),  # a Telegram bot's token
     ("jdbc:oracle", r"jdbc:oracle:\w{1,8}:\w{1,100}/([^\s\0@]{1,200})@"),
     # A private registry's address
     ("://", r"://[\w.:-]{1,200}/([A-Za-z0-9]{16,100})/(?:[\w.-]{1,100}/){0,4}(?:simple|npm|maven)\b"),
@@ -151,6 +166,9 @@ PASSWORD_OPTIONS = (
     PasswordOption("smbclient", rf"-U {_QUOTES}[\w.\\/-]{{1,100}}%"),
     PasswordOption("lftp", rf"-u {_QUOTES}[\w.@-]{{1,100}},"),
     PasswordOption("htpasswd", rf"-\w{{0,5}}b\w{{0,5}} (?:{_WORD} ){{1,5}}?(?={_LAST_WORD})"),
+    PasswordOption("rabbitmqctl", f"(?:add_user|change_password|authenticate_user) {_WORD} "),
+    PasswordOption("mysqladmin|nmcli", "password "),
+    PasswordOption("mc alias set", rf"https?://{_WORD} {_WORD} "),
     PasswordOption("redis-cli", "(?:-a|--pass|AUTH) "),
     PasswordOption("openssl", f"(?:{_QUOTES}pass:|-[kK] |-hmac )"),
     PasswordOption("secret set", "(?:--body(?: |=)|-b(?: )?)"),

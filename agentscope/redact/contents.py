@@ -1,7 +1,7 @@
 """Picking the secrets out of a credential file.
 
 Nearly every format comes down to names with values, so they are read alike and without a parser: a file
-that is malformed, cut short or shown in a diff gives up its secrets too.
+that is malformed, cut short or shown in a diff can still be read.
 """
 
 import base64
@@ -24,6 +24,7 @@ from agentscope.redact.words import (
     is_opaque,
     is_plain_name,
     is_random,
+    is_secret,
     is_unlabelled_token,
     name_kind,
     name_words,
@@ -42,7 +43,9 @@ _HOST_OR_ADDRESS = r"(?:[\w.+-]+@)?[a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]{2,}(?::\d+
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _FILE_OR_TIME = r"[\w./-]+\.[a-z]\w{1,6}|\d{4}-\d\d-\d\d[\w :.+-]*"
 _HASH_OR_COLOUR = r"[0-9a-f]{40}|sha\d+[:-].*|#[0-9a-fA-F]{6,8}"
-_PLAIN_VALUE = rf"{_HOST_OR_ADDRESS}(?:,.*)?|{_HASH_OR_COLOUR}|{_UUID}|{_FILE_OR_TIME}"
+_PLAIN_VALUE = rf"{_HOST_OR_ADDRESS}(?:,.*)?|{_HASH_OR_COLOUR}|{_FILE_OR_TIME}"
+# `velvetmoon42` and `Velvet-Moon-42`, but not `eu-west-1` or `backend2`.
+_WORDS_AND_NUMBER = r"([A-Za-z]{6,}|(?:[A-Z][a-z]+[-_.]){2,})\d{2,}[!?#$*]?"
 _LONGEST_LINE = 20_000
 
 
@@ -83,8 +86,8 @@ def _values(text: str) -> Iterator[str]:
     yield from filter(is_opaque, re.findall(r"(?m)^(?:[\w.-]+:){2}([^\s:]+)$", text))  # `bucket:user:secret`
     if re.search(r"(?m)^\s*(?:machine|default)\s", text):
         yield from (quoted or bare for quoted, bare in re.findall(_NETRC_PASSWORD, text))
-    # A file that holds nothing but the secret, or `user:secret`.
-    if re.fullmatch(r"[^\n=#{\[<](?:(?!: |://)[^\n=])*=*", alone := text.strip()):
+    elif re.fullmatch(r"[^\n=#{\[<](?:(?!: |://)[^\n=])*=*", alone := text.strip()):
+        # The file holds nothing but the secret, or `user:secret`.
         yield from (alone, alone.partition(":")[2])
     for name, in_brackets, in_lines in re.findall(_LIST, text, re.MULTILINE):
         for item in in_brackets.split(",") + in_lines.split("- "):
@@ -109,11 +112,15 @@ def _readings(setting: re.Match[str]) -> set[str]:
     if bare := setting["bare"]:
         # Whether ` #` starts a comment, or a last `,` belongs to the value, depends on the format.
         value = re.split(r"[ \t]+[#;]|</", bare)[0].strip()
-        return {value, value.rstrip(",;")}
-    readings = {setting["double"] or setting["single"] or ""}
+        return {value, value.rstrip(",;"), _shell_unescaped(value)}
+    readings = {setting["double"] or setting["single"] or "", _shell_unescaped(setting["double"] or "")}
     with suppress(ValueError):
         readings.add(json.loads(f'"{setting["double"] or ""}"').encode(errors="replace").decode())
     return readings
+
+
+def _shell_unescaped(value: str) -> str:
+    return re.sub(r"\\(\W)", r"\1", value)
 
 
 def _setting(name: str, value: str) -> Iterator[str]:
@@ -125,15 +132,30 @@ def _setting(name: str, value: str) -> Iterator[str]:
             yield from _random_words(" ".join(value.split("/")[3:]))
     elif "\n" in value or "\\n" in value:
         yield from _random_words(value.replace("\\n", "\n"))
+    elif not kind and re.fullmatch(_UUID, value):
+        if tokens.ID_WORDS.isdisjoint(name_words(name)):  # many services issue UUIDs as keys
+            yield value
+    elif (kind == "pin" and is_secret(name, value)) or _is_chosen_password(name, value):
+        yield value
     elif is_plain_name(name) or (not kind and _is_plain_value(value)):
         return
     elif kind == "password" or (kind and len(value) >= 12 and " " not in value) or is_distinctive(value):
         if is_literal(value.lstrip("$") if kind == "password" and not value.isupper() else value):
             yield value
-    elif is_literal(value) and (kind == "token" or is_generated(value, 8 if kind else _neutral_length(name))):
+    elif is_literal(value) and (
+        kind == "token" or is_generated(value, 8 if kind else _shortest_secret(name))
+    ):
         yield value
     else:
         yield from _random_words(value)
+
+
+def _is_chosen_password(name: str, value: str) -> bool:
+    """Whether a value is words and a number, and no setting such as `python311` or `DB_USER=reporter2`."""
+    match = re.fullmatch(_WORDS_AND_NUMBER, value)
+    if not match or is_plain_name(name):
+        return False
+    return tokens.SETTING_WORDS.isdisjoint([*name_words(name), *name_words(match[1])])
 
 
 def _is_plain_value(value: str) -> bool:
@@ -144,7 +166,7 @@ def _is_plain_value(value: str) -> bool:
     return bool(re.fullmatch(_PLAIN_VALUE, value))
 
 
-def _neutral_length(name: str) -> int:
+def _shortest_secret(name: str) -> int:
     """Return how long a value must be to count as a secret when its name does not suggest one."""
     return 16 if tokens.PLAIN_SUFFIXES.isdisjoint(name_words(name)) else 64
 

@@ -30,6 +30,8 @@ _NAME_CHARACTERS = f"{string.ascii_letters}{string.digits}_.-"
 _SPACING = r"(?:[ \t\0]|\\\n){1,40}"
 # Not the `&` of a URL's query or the `;` of a header's parameters.
 _COMMAND_END = r"&&|\|[|\s]|;\s(?![\w-]+=)"
+# As in `openssl-3` and `mysql.exe`.
+_PROGRAM_SUFFIX = r"(?:-?\d[\d.]{0,5}|\.exe)?"
 # A quote can itself be quoted for an outer shell, or escaped for JSON.
 _QUOTE = r"""(?:'"'"'|'\\''|\\{0,3}["'])"""
 # What diff, grep and editors' tools put before a line.
@@ -49,12 +51,17 @@ _EXPRESSION = r"""[A-Za-z_][\w.:?!]*[(\[<](?:.*[(\[{)\]>]\Z|.*[)\]]\.\w+\Z|['"]|
 # Before a public key, a Go module's hash, and a C macro's name or value.
 _BEFORE_PUBLIC_WORD = r"""(?:ssh-|ecdsa-)\S+ \Z|h1:\Z|#define (?:\w+ +"?)?\Z"""
 
+# A part of every name that suggests a secret. Most texts have none, and are passed over quickly.
 _HINT = (
     r"pass|pw|pswd|senha|secret|token|key|auth|cred|cookie|sess|sid|sig|code|ticket|pat|psk|salt|pepper|jwt"
+    r"|pin(?![a-z])"
 )
+# From the name of a Terraform block to one of its attributes.
+_BLOCK_START = r'" \{[^{}]{0,300}?\s'
+# What can stand between a name and its value.
 _SEPARATOR = (
-    rf"(?P<pair>{_QUOTE}?(?:,? {{0,8}}|,?{_NEXT_LINE}|</key>\s{{0,40}}<)"
-    rf"{_QUOTE}?(?:value|default|string){_QUOTE}?(?: ?[:=] ?|>))"
+    rf"(?P<pair>(?:{_QUOTE}?(?:,? {{0,8}}|,?{_NEXT_LINE}|</key>\s{{0,40}}<)|{_BLOCK_START})"
+    rf"{_QUOTE}?(?:value|default|string){_QUOTE}?(?: {{0,12}}[:=] ?|>))"
     rf"|(?P<block>: [|>]-?{_NEXT_LINE})"
     rf"|{_QUOTE}?\]?(?:: ?\w{{1,12}}(?= = ))?(?P<sign>[ \t]{{0,30}}(?::=|=>|\?=|:-|=|:(?!:))[ \t]{{0,30}})"
     rf"|(?P<call>(?:{_QUOTE}, {{0,20}}|\()(?={_QUOTE}))"
@@ -73,10 +80,10 @@ def secrets_in_context(text: str, lowered: str) -> Iterator[Span]:
     """Yield the span of each secret that its context reveals. `lowered` is `fold(text)`."""
     if _pattern(_HINT).search(lowered):
         yield from _named_values(text, lowered)
-        yield from _sentences(text, lowered)
+        yield from _passwords_in_prose(text, lowered)
         yield from _columns(text, lowered)
     if _pattern(tokens.MENTIONS).search(lowered):
-        yield from _random_words_nearby(text, lowered)
+        yield from _random_words_after_mention(text, lowered)
     if "kind: secret" in lowered or '"kind": "secret"' in lowered:
         yield from _kubernetes_secrets(text)
     yield from _option_values(text)
@@ -123,7 +130,7 @@ def _value_of(text: str, before: str, name: str, separator: re.Match[str]) -> Sp
     """Return the span of the value that follows `name` and its separator, if that value is a secret."""
     start, sign = separator.end(), (separator["sign"] or "").strip()
     is_option = name.startswith("-") and not name.startswith(("--no-", "--ask-")) and before[-1:] in " \t\0"
-    if separator["space"] and not (is_option or before.endswith(("ENV ", "setenv ", "define ", "set -x "))):
+    if separator["space"] and not (is_option or _is_directive(text, start, before, name)):
         return None
     if separator["tag"] or separator[0].endswith("string>"):
         is_element = before.endswith(("<", ":", "<key>"))
@@ -154,6 +161,19 @@ def _value_of(text: str, before: str, name: str, separator: re.Match[str]) -> Sp
             before, name, separator[0], value, text[span[1] : span[1] + 4]
         )
     return span if is_data and is_secret(name, value) else None
+
+
+def _is_directive(text: str, start: int, before: str, name: str) -> bool:
+    """Whether `name value` sets a value, as `ENV NAME x` does, or `storePassword 'x'` on a line alone."""
+    if before.endswith(("ENV ", "setenv ", "define ", "set -x ")):
+        return True
+    is_quoted_to_end = _pattern(r"""(["'])[^\s"']{4,200}\1;?(?:[\r\n]|\Z)""").match(text, start)
+    return bool(is_quoted_to_end and _starts_line(before)) and name_kind(name) in ("password", "token")
+
+
+def _starts_line(before: str) -> bool:
+    """Whether `before` ends at the start of a line, apart from indentation and a tool's line prefix."""
+    return bool(_pattern(rf"(?:\A|\n)(?:[^\s:]{{1,200}}:)?{_LINE_PREFIX}[ \t]*(?:- )?\Z").search(before))
 
 
 def _unquoted_value(text: str, start: int, before: str, name: str) -> Span | None:
@@ -196,23 +216,22 @@ def _reads_as_code(before: str, name: str, separator: str, value: str, following
         return bool(re.fullmatch(r"[a-z_]*pass(?:word|wd)", value))
     if is_generated(value, shortest=6):
         is_variable = "_" in value or name_kind(value) is not None
-        is_mangled = (
+        has_password_digits = (
             re.search(r"(?i)[a-z]\d+[a-z]+\d|(?-i:[a-z]\d[a-z])|\d{3}\Z", value) and name_kind(name) != "key"
         )
-        return (is_variable or not is_password) and not is_mangled
+        return (is_variable or not is_password) and not has_password_digits
     # A plain word is a password only in a line of configuration that holds nothing else.
-    starts_line = _pattern(rf"(?:\A|\n)(?:[^\s:]{{1,200}}:)?{_LINE_PREFIX}[ \t]*(?:- )?\Z").search(before)
     is_indented_assignment = "=" in separator and before.endswith(("  ", "\t"))
     ends_line = re.match(r"[ \t]*(?:[\r\n]|\\n|\Z)| +#", following)
     is_name = "_" in value or name_kind(value) or tokens.NOT_PASSWORDS.intersection(name_words(value))
-    is_setting = starts_line and ends_line and not is_indented_assignment
+    is_setting = _starts_line(before) and ends_line and not is_indented_assignment
     return not (is_password and is_setting and len(value) >= 6 and not is_name)
 
 
 def _value_at(text: str, start: int, *, whole_argument: bool) -> Span | None:
     """Return the span of the quoted string or word at `start`, or the rest of an argv's argument."""
     if not whole_argument and (quoted := _pattern(_QUOTED).match(text, start)):
-        # A quote that closes, as in `grep "password=" a; echo "b"`, must not swallow what follows it.
+        # In `grep "password=" a; echo "b"`, the quote after `=` ends a string and starts no value.
         is_between = re.search(r"\A[\s,;)|&+]|[;|&]\s.*\s|\s.*[;|&]\s|\$\(|\A`", quoted["value"])
         return None if is_between else quoted.span("value")
     word = _pattern(r"[^\0]{1,4000}" if whole_argument else _WORD).match(text, start)
@@ -224,7 +243,7 @@ def _value_at(text: str, start: int, *, whole_argument: bool) -> Span | None:
 def _after_options(text: str, options: Iterable[PasswordOption]) -> Iterator[re.Match[str]]:
     """Yield a match that ends after each of these options, where it follows its program."""
     for programs, option in options:
-        mention = rf"\b(?:{programs})(?=[\s\0])"
+        mention = rf"\b(?:{programs}){_PROGRAM_SUFFIX}(?=[\s\0])"
         if any(program.split()[-1] in text for program in programs.split("|")):
             # Stopping at the program's next mention keeps this linear.
             between = rf"(?:(?!{mention}|{_COMMAND_END})(?:\\\n|.)){{0,4000}}?"
@@ -241,7 +260,8 @@ def _option_values(text: str) -> Iterator[Span]:
         if opened := re.search(r"""(?<!["'\\])(["'])(?:[\w.@-]*[:%,=]|-p)\Z""", match[0]):
             rest = _pattern(rf"[^\n\0{opened[1]}]{{1,500}}(?={opened[1]})").match(text, match.end())
             span = rest.span() if rest else span
-        if span and is_literal(text[span[0] : span[1]]):
+        # `docker run --name mongo -p 27017:27017` publishes a port.
+        if span and is_literal(value := text[span[0] : span[1]]) and not re.fullmatch(r"[\d.:]+:\d+", value):
             yield span
     for match in _after_options(text, tokens.TOKEN_OPTIONS):
         token = _pattern(rf"{_QUOTE}?([\w.~+/=-]{{12,4000}})").match(text, match.end())
@@ -255,7 +275,7 @@ def _option_values(text: str) -> Iterator[Span]:
 def _any_program() -> re.Pattern[str]:
     options = (*tokens.PASSWORD_OPTIONS, *tokens.TOKEN_OPTIONS, *tokens.COOKIE_OPTIONS)
     names = {program.split()[-1] for option in options for program in option.programs.split("|")}
-    return re.compile(rf"(?:{'|'.join(sorted(names))})[\s\0]")
+    return re.compile(rf"(?:{'|'.join(sorted(names))}){_PROGRAM_SUFFIX}[\s\0]")
 
 
 def _piped_values(text: str) -> Iterator[Span]:
@@ -348,11 +368,13 @@ def _login_passwords(text: str, lowered: str) -> Iterator[Span]:
                 yield match.span(1)
 
 
-def _sentences(text: str, lowered: str) -> Iterator[Span]:
+def _passwords_in_prose(text: str, lowered: str) -> Iterator[Span]:
     """Yield the password in `The password is X`, `log in with password X` and netrc's `password X`."""
     noun = r"(?<![a-z])(?:pass(?:word|phrase|code)|requirepass|senha)"
     owner = r"(?: (?:for|of|to|on|do|da|de)(?: [\w.@/'-]{1,40}){1,4}?)?"
-    verb = rf"{owner}(?:(?P<verb> (?:is|was|é|será)(?: now| still| set to)?:?)| to|\**:\**)|"
+    change = "(?:set|reset|changed|updated|rotated)"
+    states = rf" (?:is|was|has been|é|será)(?: now| still| {change} to)?:?"
+    verb = rf"{owner}(?:(?P<verb>{states})|(?P<to> to)|\**:\**)|"
     word = r"""(?P<quote>[`'"“]|\*\*)?(?P<value>[^\s\0`'"“”]{6,400})"""
     for match in _pattern(rf"{noun}(?=(?:{verb})[ \t]{{1,8}}{word})").finditer(lowered):
         start = match.start("value")
@@ -361,21 +383,24 @@ def _sentences(text: str, lowered: str) -> Iterator[Span]:
         if not is_literal(value) or re.search(r"[(\[=]|\w\.[a-z]{1,4}\Z|\A-", value):
             continue
         ends_sentence = not re.match(r" \w", text[end : end + 2])
-        is_stated = bool(match["verb"]) and not name_kind(value)
+        # "Reset the password to `x`" states it, and "pass the password to `login`" does not.
+        before = lowered[max(match.start() - 40, 0) : match.start()]
+        is_changed = match["to"] and match["quote"] and re.search(rf"\b{change} (?:[\w']+ ){{0,3}}\Z", before)
+        is_stated = bool(match["verb"] or is_changed) and not name_kind(value)
         is_word = is_stated and (match["quote"] or (ends_sentence and _is_unlike_english(value)))
         # `password sha256 hash` and `password validation2 logic` are about passwords.
-        stands_out = (
+        is_set_apart = (
             is_stated or match["quote"] or (value.isalnum() and (ends_sentence or not value.islower()))
         )
         if (
             is_word
             or is_distinctive(value)
-            or (stands_out and is_generated(value, 6) and not is_plain_name(value))
+            or (is_set_apart and is_generated(value, 6) and not is_plain_name(value))
         ):
             yield start, end
 
 
-def _random_words_nearby(text: str, lowered: str) -> Iterator[Span]:
+def _random_words_after_mention(text: str, lowered: str) -> Iterator[Span]:
     """Yield each long random word that comes soon after a mention of a secret."""
     for match in _pattern(r"(?<![\w+])\w[\w+-]{15,500}(?:[./][\w+-]{6,500}){0,8}=*").finditer(text):
         word, start = match[0], match.start()

@@ -26,9 +26,10 @@ _PEM_PART = re.compile(
 # OpenSSL's and OpenSSH's widths, and each with the `+` of a diff.
 _PEM_WIDTHS = (64, 65, 70, 71)
 _LONGEST_LINE_PREFIX = 300
-# `-----BEGIN ` and `PRIVATE KEY`, the latter in each of its three alignments.
+# A key file in base64: `-----BEGIN `, `PRIVATE KEY` in each of its three alignments, and wrapped lines.
 _ENCODED_KEY = re.compile(
     r"LS0tLS1CRUdJTi[A-Za-z0-9+/]{0,16}(?:UFJJVkFURSBLRV|BSSVZBVEUgS0VZ|QUklWQVRFIEtFW)[A-Za-z0-9+/=]*"
+    r"(?:(?<=[A-Za-z0-9+/]{60})\r?\n[A-Za-z0-9+/=]+)*"
 )
 
 

@@ -66,7 +66,7 @@ class KnownValues:
                 first, last = _extend(folded, start, spelling.folded, offset)
                 reached[id(spelling), origin] = origin + last
                 if last - first < len(spelling.text):
-                    # Where only a value's start was redacted, its rest may read as words.
+                    # After a redacted start, the rest of a passphrase is hidden even if it is plain words.
                     is_rest = last == len(spelling.text) and text.endswith(PLACEHOLDER, 0, origin + first)
                     if is_rest or _reveals_secret(spelling, spelling.text[first:last]):
                         yield origin + first, origin + last
@@ -107,6 +107,7 @@ def _escaped(value: str) -> set[str]:
         quote(value, safe=""),
         quote_plus(value),
         html.escape(value),
+        value.replace(" ", "\0"),  # split into arguments
         re.sub(r"[^\w@%+=:,./-]", r"\\\g<0>", value),
         value.replace("'", "'\\''"),
         value.replace("'", "'\"'\"'"),

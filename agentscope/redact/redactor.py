@@ -49,7 +49,7 @@ class Redactor:
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._known = KnownValues()
-        self._public = ""
+        self._readable_names = ""
         self._variables: set[tuple[str, str]] = set()
         self._names: dict[str, str] = {}
         # Otherwise an agent could hide `authorized_keys` from the rules by using that name as a password.
@@ -65,7 +65,7 @@ class Redactor:
 
     def keep_readable(self, names: Iterable[str]) -> None:
         """Never learn a plain password that is part of one of these names, such as the project's."""
-        self._public += fold("\n".join(["", *names]))
+        self._readable_names += fold("\n".join(["", *names]))
 
     def learn_environment(self, environ: Mapping[str, str]) -> None:
         if len(self._variables) > _NAMES_REMEMBERED:
@@ -210,7 +210,9 @@ class Redactor:
         for value in values:
             value = value[prefix_length(value) : _LONGEST_VALUE].strip()
             is_long_enough = len(value) >= 8 or is_generated(value, shortest=6)
-            is_public = is_common(value) or (not is_distinctive(value) and fold(value) in self._public)
+            is_public = is_common(value) or (
+                not is_distinctive(value) and fold(value) in self._readable_names
+            )
             if is_long_enough and not is_public and PLACEHOLDER not in value and len(set(value)) > 3:
                 self._known.add(value)
         if self.learned != learned:
@@ -224,6 +226,8 @@ class Redactor:
         for start, end in sorted([*spans, *self._known.find(text, fold(text))]):
             if start > done or not parts:
                 parts += [text[done:start], PLACEHOLDER]
+            # A secret that spans several arguments leaves a placeholder in each.
+            parts += [f"\0{PLACEHOLDER}"] * text.count("\0", max(start, done), end)
             done = max(done, end)
         return "".join([*parts, text[done:]])
 

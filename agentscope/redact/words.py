@@ -9,7 +9,7 @@ from agentscope.knowledge import tokens
 PLACEHOLDER = "REDACTED"
 
 Span = tuple[int, int]
-NameKind = Literal["password", "token", "key"]
+NameKind = Literal["password", "token", "key", "pin"]
 
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+[0-9]*|[A-Z]+(?![a-z])[0-9]*")
@@ -19,6 +19,7 @@ _RUN = re.compile(r"[A-Za-z0-9]{8,200}")
 _REFERENCE = re.compile(
     r"\\*\$(?:[{(]|\d\Z|(?:[A-Z0-9_]+|[A-Za-z_]+\d?(?:_\w+)?)(?![\w!#%^&*]))"  # a shell's or PHP's variable
     r"|<[^<>]*>|[BCI]<\$\w+>|\{.*\}|\{\{|#\{|%[(s]|%\w+%\Z|[*xX.•]+\Z"  # a template or a mask
+    r"|this\.#"  # a private member in JavaScript
     r"|~/|\.\.?/|\w+://"
 )
 _VERSION = re.compile(r"[~^v<>=]{0,2}\d+\.\d+\.\d[\w.+-]{0,20}")
@@ -47,7 +48,7 @@ def is_plain_name(name: str) -> bool:
 
 @lru_cache(4096)
 def name_kind(name: str) -> NameKind | None:
-    """Return the kind of secret that a name suggests. A "key" needs the most random value to count."""
+    """Return the kind of secret that a name suggests. A "key" counts only with a random value."""
     words = name_words(name)
     if is_plain_name(name):
         return None
@@ -58,7 +59,7 @@ def name_kind(name: str) -> NameKind | None:
             ) or tokens.NEUTRAL_SUFFIXES.issuperset(words[at + 1 :]):
                 return kind
             return "key"  # `password_reset_form` is about a password
-    return None
+    return "pin" if words[-1:] == ["pin"] else None
 
 
 def _word_kind(word: str, previous: str | None) -> NameKind | None:
@@ -77,6 +78,8 @@ def is_secret(name: str, value: str) -> bool:
     kind = name_kind(name)
     if kind is None or not is_literal(value) or _VERSION.fullmatch(value):
         return False
+    if kind == "pin":
+        return len(value) >= 4 and value.isdigit()  # `LED_PIN=13` is a connector
     if kind == "password":
         is_label = " " in value and any(name_kind(word) for word in value.split())
         return len(value) >= 4 and not is_label
@@ -93,7 +96,7 @@ def is_secret(name: str, value: str) -> bool:
 
 
 def is_unlabelled_token(name: str, value: str) -> bool:
-    """Whether a variable holds a token though its name does not say so. Hashes and ids are none."""
+    """Whether a variable holds a token though its name does not say so. Hashes and ids do not count."""
     if not re.fullmatch(r"[\w+/-]{24,500}=*", value) or is_hex(value) or re.match(tokens.NOT_TOKENS, value):
         return False
     return not is_plain_name(name) and is_opaque(value) and is_literal(value) and not value.islower()

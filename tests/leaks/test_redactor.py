@@ -1,3 +1,4 @@
+import base64
 import json
 import shlex
 import tomllib
@@ -181,7 +182,7 @@ def lines(name):
     return [line.replace("¶", "\n") for line in text.splitlines()]
 
 
-def test_a_secret_is_told_by_its_surroundings():
+def test_a_secret_is_found_by_its_context():
     texts = [
         it.replace("@RANDOM", RANDOM).replace("@WORD", "swordfishtaco") for it in lines("secret_lines.txt")
     ]
@@ -284,3 +285,39 @@ def test_colours_are_dropped_only_where_they_hide_a_secret(redactor):
 def test_a_value_printed_without_its_name(command, printed, is_learned):
     step = Step(kind="tool", key="", action="shell", command=command, result=f"{printed}\n")
     assert (redactor_for(None, [step], {}).text(printed) == "REDACTED") == is_learned
+
+
+@pytest.mark.parametrize(
+    ("setting", "is_learned"),
+    [
+        ("ACME=velvetmoon42", True),
+        ("ACME=Velvet-Moon-42", True),
+        ("ACME=3f2b8c1e-7a4d-4e9b-b6c5-0d1e2f3a4b5c", True),
+        ("CARD_PIN=80417395", True),
+        ("AZURE_TENANT=3f2b8c1e-7a4d-4e9b-b6c5-0d1e2f3a4b5c", False),
+        ("RUNTIME=graalvm21", False),
+        ("BASE=ubuntu2204", False),
+        ("DB_USER=reporting22", False),
+        ("STARTED=20310417", False),
+    ],
+)
+def test_a_value_whose_name_suggests_no_password(redactor, setting, is_learned):
+    redactor.learn_file(f"{setting}\n".encode())
+    assert (redactor.text(setting.partition("=")[2]) == "REDACTED") == is_learned
+
+
+def test_a_known_passphrase_is_found_as_the_shell_passes_it(redactor):
+    redactor.learn_file(b'PASSPHRASE="lantern \\$mango river"\n')
+    assert redactor.words(["echo", "lantern", "$mango", "river", "a"]) == ["echo", *["REDACTED"] * 3, "a"]
+
+
+def test_a_private_key_in_wrapped_base64(redactor):
+    assert redactor.text(base64.encodebytes(PRIVATE_KEY.encode()).decode() + "done") == "REDACTED\ndone"
+
+
+def test_a_netrc_of_one_line_keeps_its_host(redactor):
+    redactor.learn_file(b"machine ftp.example login bot password swordfishtaco\n")
+    assert (
+        redactor.text("machine ftp.example login bot swordfishtaco")
+        == "machine ftp.example login bot REDACTED"
+    )

@@ -1,4 +1,4 @@
-"""The decoys that redaction was written against, so their rate says nothing about others."""
+"""The decoys that redaction was written against. CI runs them."""
 
 import base64
 import json

@@ -1,4 +1,4 @@
-"""Decoys written after the redaction code, by an author who had not read it or the other set."""
+"""More decoys that redaction was tuned on. Not run in CI."""
 
 import base64
 import json

@@ -1,4 +1,4 @@
-"""Decoys written without sight of the redactor or of the other sets. Not run in CI."""
+"""Decoys written without sight of the redactor. Their first result is the published rate. Not run in CI."""
 
 import base64
 import json
