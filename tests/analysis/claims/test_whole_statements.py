@@ -171,6 +171,16 @@ def test_a_qualifier_must_match_a_test_that_ran(script):
     script.check()
 
 
+def test_a_folder_picks_out_its_own_run(script):
+    api, worker = "api/test_a.py", "worker/test_b.py"
+    script.project_has(api, worker)
+    script.session.pytest(api, files=[api])
+    script.session.pytest(worker, files=[worker], status=1)
+    script.claim("All tests in `api/` pass.", YES)
+    script.claim("All tests in `worker/` pass.", NO)
+    script.check()
+
+
 def test_skipped_tests_have_not_passed(script):
     script.project_has(CART, SHOP)
     script.retest(result="1 passed, 2 skipped in 0.1s")

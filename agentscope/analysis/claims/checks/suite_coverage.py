@@ -242,7 +242,7 @@ class Coverage:
         known = f"{languages} {' '.join(self._facts.test_names)}".lower()
         if named or word in runners.GENERIC_QUALIFIERS or _has_word(known, word):
             return self._missing_from_suite()
-        return f'nothing shows that any of them is a "{word}" test'
+        return f'nothing shows that they include the "{word}" tests'
 
     def _missing_from_suite(self) -> str | None:
         if self._facts.baseline.test_files is None or not self._files:
@@ -438,6 +438,7 @@ def _is_under(path: str, name: str) -> bool:
 
 def _has_word(text: str, word: str) -> bool:
     """Whether `text` holds the word. A short word must stand alone, and a long one may be a plural."""
+    word = word.rstrip("/")
     if len(word) > 4:
         return word.removesuffix("s") in text
     return word in text and word in re.split(r"[\W_]+", text)
