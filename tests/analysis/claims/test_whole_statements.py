@@ -157,7 +157,7 @@ def test_a_run_that_executed_nothing_confirms_nothing(script):
 def test_a_qualifier_must_match_a_test_that_ran(script):
     script.project_has(CART, SHOP)
     script.retest("-v", result=f"{CART}::test_rounding PASSED\n3 passed in 0.1s")
-    for tests in ("e2e", "Playwright", "checkout", "new"):
+    for tests in ("e2e", "Playwright", "checkout", "new", "backend and frontend"):
         script.claim(f"The {tests} tests pass.", UNKNOWN)
     for tests in ("unit", "cart", "rounding", "Python"):
         script.claim(f"The {tests} tests pass.", YES)
