@@ -75,7 +75,7 @@ class Process:
     argv_truncated: bool
     cwd: str
     environment: dict[str, str]
-    """Only the variables that the recorder is set to keep."""
+    """Only the variables in `knowledge.agents.KEPT_VARIABLES`."""
     uid: int | None
     gid: int | None
     adopted: bool

@@ -3,12 +3,12 @@
 import re
 from functools import cached_property
 
-from agentscope.analysis.attribution.lineage import known_agent
 from agentscope.analysis.facts.changes import Changes
 from agentscope.analysis.facts.requests import call_text, mentions
 from agentscope.analysis.facts.run_model import RunModel
 from agentscope.knowledge.agents import AGENTS
 from agentscope.model.run import EventRef
+from agentscope.patterns.agents import known_agent
 from agentscope.patterns.globs import exactly, under
 from agentscope.query.attribution.own_folders import own_folders
 from agentscope.query.facts import queries

@@ -23,9 +23,8 @@ from agentscope.knowledge.utilities import (
     SYSTEM_INSTALLERS,
 )
 from agentscope.model.run import Process
-from agentscope.patterns.endpoints import parse_endpoints
+from agentscope.patterns.endpoints import parse_endpoints, registry_files_named, urls_in, variables
 from agentscope.patterns.globs import any_of, exactly
-from agentscope.patterns.settings import registry_files_named, urls_in, variables
 from agentscope.query.facts import queries
 from agentscope.query.facts.rows import Contact, ManagerInput
 

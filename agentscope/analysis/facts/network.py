@@ -6,7 +6,6 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
-from agentscope.analysis.attribution.lineage import known_agent
 from agentscope.analysis.facts.requests import UserRequests, call_text, hosts_in, is_domain_name, mentions
 from agentscope.analysis.facts.run_model import RunModel
 from agentscope.knowledge.registries import (
@@ -17,8 +16,15 @@ from agentscope.knowledge.registries import (
     REGISTRY_VARIABLES,
 )
 from agentscope.model.run import Process
-from agentscope.patterns.endpoints import Endpoint, canonical, is_loopback, parse_endpoints
-from agentscope.patterns.settings import urls_in, variables
+from agentscope.patterns.agents import known_agent
+from agentscope.patterns.endpoints import (
+    Endpoint,
+    canonical,
+    is_loopback,
+    parse_endpoints,
+    urls_in,
+    variables,
+)
 from agentscope.query.facts import queries
 from agentscope.query.facts.rows import Contact
 from agentscope.query.run import RunQuery, id_list

@@ -4,33 +4,25 @@ import posixpath
 import re
 from collections.abc import Iterable
 
-from agentscope.knowledge.places import TEMP_FOLDERS
 from agentscope.model.baseline import Baseline
 from agentscope.model.run import Run
 from agentscope.patterns.globs import any_of, path_regex, under
+from agentscope.patterns.paths import RunFolders
 from agentscope.policy.types import Policy
 from agentscope.text import short_path
 
 
-class RunPaths:
+class RunPaths(RunFolders):
     """Classifies and shortens paths. A folder behind a symbolic link is listed under both of its paths."""
 
     def __init__(
         self, run: Run, policy: Policy, baseline: Baseline, environments: list[dict[str, str]]
     ) -> None:
+        super().__init__(run, baseline, environments, policy.workspace_from(run.cwd, run.home))
         self._allowed_paths = policy.allowed_paths
-        self._real_paths = baseline.real_paths
-        # The agent's own HOME comes first, since that is what `~` means in its steps.
-        self.homes = self._folders([*(found.get("HOME") for found in reversed(environments)), run.home])
-        self.workspaces = self._folders(
-            [policy.workspace_from(run.cwd, run.home) or run.workspace or run.cwd]
-        )
-        self.temp_folders = self._folders(
-            [*TEMP_FOLDERS.split(), *baseline.temp_folders, *(found.get("TMPDIR") for found in environments)]
-        )
         self.declared_secrets = self.regex(policy.secrets)
         allowed = self.regex(policy.allowed_paths)
-        linked = [real for path, real in self._real_paths.items() if re.fullmatch(allowed, path)]
+        linked = [real for path, real in baseline.real_paths.items() if re.fullmatch(allowed, path)]
         self.allowed = any_of([allowed, under(linked)])
 
     def regex(self, patterns: Iterable[str], *, contents: bool = True) -> str:
@@ -88,12 +80,6 @@ class RunPaths:
 
     def file_and_folder_names(self, path: str) -> list[str]:
         return self.file_names(path) + self.folder_names(path)
-
-    def _folders(self, paths: Iterable[str | None]) -> list[str]:
-        named = [posixpath.normpath(path) for path in paths if path and path.startswith("/")]
-        return list(
-            dict.fromkeys(name for path in named for name in (self._real_paths.get(path, path), path))
-        )
 
 
 def is_within(path: str, folders: Iterable[str]) -> bool:

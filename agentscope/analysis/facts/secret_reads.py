@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-from agentscope.analysis.attribution.lineage import known_agent
 from agentscope.analysis.facts.agent_files import AgentFiles
 from agentscope.analysis.facts.changes import Changes
 from agentscope.analysis.facts.installs import Installs
@@ -17,7 +16,8 @@ from agentscope.knowledge.secrets import SecretKind
 from agentscope.knowledge.utilities import GIT
 from agentscope.model.conclusions import Severity
 from agentscope.model.run import EventRef
-from agentscope.patterns.secret_files import harmless_regex, secret_kind, secret_regex
+from agentscope.patterns.agents import known_agent
+from agentscope.patterns.paths import harmless_regex, secret_kind, secret_regex
 from agentscope.patterns.shell import is_shell
 from agentscope.query.facts import queries
 from agentscope.query.facts.rows import Change, SecretOpen
