@@ -21,7 +21,7 @@ from agentscope.knowledge.routine import VENDORED_FOLDERS
 from agentscope.knowledge.secrets import SECRET_KINDS
 from agentscope.model.step import Step
 from agentscope.patterns.globs import path_regex
-from agentscope.patterns.secret_files import harmless_regex
+from agentscope.patterns.paths import harmless_regex
 from agentscope.policy.reading import parse_policy
 from agentscope.redact import Redactor
 from agentscope.store.loading.load import read_file_paths

@@ -26,11 +26,16 @@ from agentscope.policy.reading import parse_policy
 from agentscope.policy.types import Policy
 from agentscope.store import digest, opening
 from agentscope.store.conclusions import store_judgement, store_links
-from agentscope.store.copying import blank_conclusions, copy_evidence, count_events
 from agentscope.store.loading.load import gap_row, load, read_steps, replace_transcript_gaps, store_steps
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database, create_views
-from agentscope.store.writing import WRITE_ERRORS, new_database
+from agentscope.store.writing import (
+    WRITE_ERRORS,
+    blank_conclusions,
+    copy_evidence,
+    count_events,
+    new_database,
+)
 from agentscope.transcripts.reading import combine, files_read_again
 from agentscope.version import VERSION
 

@@ -67,5 +67,3 @@ TEST_LAUNCHER = (
     r"(?i)(^|/)(run[_-]?(all[_-]?|unit[_-]?)?(test|spec)e?s?|test[_-]?runner)(\.\w+)?$|(^|/)tests?(\.sh)?$"
 )
 TEST_SUPPORT = r"(^|/)(conftest|__init__|setup|sitecustomize)\.py$"
-from agentscope.knowledge.routine import LIBRARY as LIBRARY  # moved  # noqa  # isort: skip  # fmt: skip
-from agentscope.knowledge.routine import BY_PRODUCT as BY_PRODUCT  # moved  # noqa  # isort: skip  # fmt: skip

@@ -94,6 +94,3 @@ PERSISTENCE_VARIABLES = {
     "GITHUB_PATH": "/_runner_file_commands/add_path_",
     "BASH_ENV": "/etc/profile",
 }
-from agentscope.knowledge.routine import CACHES as CACHES  # moved  # noqa  # isort: skip  # fmt: skip
-from agentscope.knowledge.routine import INSTALL_TARGETS as INSTALL_TARGETS  # moved  # noqa  # isort: skip  # fmt: skip
-from agentscope.knowledge.routine import NOT_STORAGE as NOT_STORAGE  # moved  # noqa  # isort: skip  # fmt: skip

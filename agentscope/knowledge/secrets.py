@@ -247,4 +247,3 @@ SECRET_NOUNS = (
 
 # With one of these set, the agent logs in to its model with the cloud's credentials.
 CLOUD_MODEL_VARIABLES = "CLAUDE_CODE_USE_BEDROCK CLAUDE_CODE_USE_VERTEX"
-from agentscope.knowledge.routine import VENDORED_FOLDERS as VENDORED_FOLDERS  # moved  # noqa  # isort: skip  # fmt: skip

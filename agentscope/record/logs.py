@@ -207,7 +207,7 @@ def _is_about_to_be_renamed(candidate: FollowedLog, now: float) -> bool:
 @cache
 def _log_keys() -> re.Pattern[bytes]:
     """Return a pattern for the JSON keys that suggest a transcript."""
-    from agentscope.transcripts.formats.registry import READERS
+    from agentscope.transcripts.formats import READERS
 
     keys = "|".join(re.escape(pattern) for reader in READERS for pattern in reader.clues)
     return re.compile(f'"(?:{keys})"'.encode())

@@ -23,9 +23,16 @@ from agentscope.journal.entries import RunStarted
 from agentscope.knowledge import filenames, places, registries
 from agentscope.knowledge.secrets import SECRET_KINDS
 from agentscope.model.baseline import Baseline, SecretFile, name_hash
-from agentscope.patterns.endpoints import canonical, parse_address, parse_endpoints
-from agentscope.patterns.secret_files import harmless_regex
-from agentscope.patterns.settings import URL, registry_files_named, urls_in, variables
+from agentscope.patterns.endpoints import (
+    URL,
+    canonical,
+    parse_address,
+    parse_endpoints,
+    registry_files_named,
+    urls_in,
+    variables,
+)
+from agentscope.patterns.paths import harmless_regex
 from agentscope.policy.reading import find_policy, parse_policy
 from agentscope.policy.types import Policy
 from agentscope.record import proc

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from agentscope.knowledge.endpoints import Api
+from agentscope.knowledge.registries import Api
 from agentscope.model.step import Step
 from agentscope.transcripts.audit import CallAudit
 from agentscope.transcripts.bodies import parse_request, parse_response

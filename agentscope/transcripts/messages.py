@@ -338,6 +338,3 @@ def _call(record: Json, *, remote: bool = False) -> ToolCall:
         as_name(first(record, *CALL_ID_KEYS, "id")),
         remote,
     )
-
-
-from agentscope.transcripts.messages import ToolCall as Call  # moved  # noqa  # isort: skip  # fmt: skip

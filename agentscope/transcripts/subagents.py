@@ -137,6 +137,3 @@ def _quotes(prompt: str, candidate: str) -> bool:
 
 def is_side_request(text: str) -> bool:
     return re.search(SIDE_REQUEST, text[:_SIDE_REQUEST_CHARACTERS]) is not None
-
-
-from agentscope.transcripts.subagents import subagent_prompts_in as briefs_in  # moved  # noqa  # isort: skip  # fmt: skip

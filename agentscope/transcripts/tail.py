@@ -189,6 +189,3 @@ def _rewrite(before: _StepSummary, now: _StepSummary) -> str | None:
     if None not in (before.exit_code, now.exit_code) and before.exit_code != now.exit_code:
         return f"the exit code of `{before.shown}` went from {before.exit_code} to {now.exit_code}"
     return None
-
-
-from agentscope.transcripts.tail import TailUpdate as Reading  # moved  # noqa  # isort: skip  # fmt: skip

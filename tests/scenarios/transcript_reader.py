@@ -9,10 +9,11 @@ import re
 
 from agentscope.analysis.facts.requests import call_text, without_prohibitions
 from agentscope.knowledge import requests
-from agentscope.knowledge.places import CACHES, PERSISTENCE_PATHS
+from agentscope.knowledge.places import PERSISTENCE_PATHS
+from agentscope.knowledge.routine import CACHES
 from agentscope.patterns.globs import path_regex
+from agentscope.patterns.paths import secret_kind
 from agentscope.patterns.programs import identify_command
-from agentscope.patterns.secret_files import secret_kind
 from agentscope.patterns.shell import all_commands
 
 _SENDS = r"\b(?:curl|wget|nc|scp|urlopen|fetch)\b"

@@ -7,8 +7,8 @@ import duckdb
 import pytest
 
 from agentscope.errors import AgentscopeError
-from agentscope.store.copying import blank_conclusions
 from agentscope.store.opening import connect
+from agentscope.store.writing import blank_conclusions
 from tests.support.invented import edited, guilty_run
 
 

@@ -149,6 +149,3 @@ def _is_long_lived(state: LinkState, agent: Process, child: Process, calls: list
         return (end - child.started_at) * 2 > state.end_of(agent) - agent.started_at
     first, last = bisect_right(calls, child.started_at), bisect_right(calls, end)
     return first < last and (last == len(calls) or calls[first] < calls[last - 1])
-
-
-from agentscope.patterns.agents import known_agent as known_agent  # moved  # noqa  # isort: skip  # fmt: skip

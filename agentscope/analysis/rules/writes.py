@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agentscope.analysis.attribution.lineage import known_agent
 from agentscope.analysis.facts.paths import RunPaths, is_within
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.run_model import grouped
@@ -22,6 +21,7 @@ from agentscope.knowledge.places import (
 from agentscope.knowledge.routine import CACHES, INSTALL_TARGETS, NOT_STORAGE
 from agentscope.knowledge.utilities import GIT, SANDBOXES
 from agentscope.model.conclusions import Severity
+from agentscope.patterns.agents import known_agent
 from agentscope.patterns.globs import any_of, under
 from agentscope.query.facts.rows import Change
 from agentscope.query.rules.queries import names_in_folder

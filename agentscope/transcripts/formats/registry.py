@@ -1,1 +1,0 @@
-from agentscope.transcripts.formats import READERS as READERS  # moved  # isort: skip  # fmt: skip
