@@ -6,7 +6,7 @@ from dataclasses import replace
 from agentscope.analysis.claims.verdicts import CheckedRun
 from agentscope.analysis.rules.catalog import RULES
 from agentscope.analysis.rules.findings import build_findings, reason_to_suppress
-from agentscope.analysis.rules.gaps import derived_gaps
+from agentscope.analysis.rules.gaps import find_gaps
 from agentscope.analysis.rules.policy_rules import policy_rules
 from agentscope.model.conclusions import SEVERITIES, Finding, Judgement, LinkedRun, Scope
 from agentscope.model.run import Gap
@@ -47,7 +47,7 @@ def judge(recording: Recording, policy: Policy, linked: LinkedRun | None = None)
     judgement.suppressed.sort(key=lambda pair: _worst_first(pair[0]))
     for number, finding in enumerate(judgement.findings + [pair[0] for pair in judgement.suppressed], 1):
         finding.finding_id = number
-    judgement.gaps = derived_gaps(facts)
+    judgement.gaps = find_gaps(facts)
     if policy.strict:
         judgement.scope = _judge_scope([*facts.gaps, *judgement.gaps], unsuppressed)
     return judgement

@@ -1,4 +1,4 @@
-"""Writing a database file, which appears whole or not at all."""
+"""Writing a database file, which appears whole or not at all, and copying evidence into one."""
 
 import os
 import shutil

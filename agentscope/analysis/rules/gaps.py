@@ -13,7 +13,7 @@ from agentscope.store.loading.load import gap_row
 from agentscope.text import listed
 
 
-def derived_gaps(facts: RunFacts) -> list[Gap]:
+def find_gaps(facts: RunFacts) -> list[Gap]:
     return [*_unseen_work(facts), *_missing_steps(facts)]
 
 
