@@ -103,7 +103,8 @@ def _digest(db: Database, *, evidence: bool) -> str:
 
 def _is_evidence(table: str, column: str) -> bool:
     """Format 1 kept the links to steps, which are conclusions, in its evidence tables."""
-    return table.startswith("evidence_") and column != "step_id"
+    is_link = column == "step_id" and table in ("evidence_events", "evidence_connections")
+    return table.startswith("evidence_") and not is_link
 
 
 def _is_unused_addition(db: Database, table: str, column: str) -> bool:
