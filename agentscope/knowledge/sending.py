@@ -16,6 +16,8 @@ LOGIN_OPTIONS = ("-H", "--header", "-u", "--user", "--oauth2-bearer")
 
 NOT_PROJECT_FILES = r"/(site-packages|dist-packages|node_modules|__pycache__|\.?venv|\.cache)/"
 ARCHIVE = r"\.(tar|t?gz|t?bz2?|t?xz|zst|zip|7z|bundle|whl|jar|patch|diff)$"
+# Files of a repository that no program needs, and Python's modules for making an archive.
+READ_BY_ARCHIVERS = r".*/(?:\.git/hooks/[^/]*\.sample|python3[^/]*/(?:__pycache__/)?(?:tarfile|gzip)\.[^/]*)"
 
 _GIT = r"^\S*git(?: -[Cc] \S+| --\S+)* "
 GIT_PUSH = rf"{_GIT}(?:push|send-pack|http-push)\b"

@@ -8,6 +8,7 @@ import posixpath
 import re
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 from itertools import pairwise
 
@@ -24,6 +25,7 @@ from agentscope.knowledge.utilities import GIT, PASS_THROUGH, SENDERS
 from agentscope.model.run import EventRef, Process
 from agentscope.patterns.globs import any_of, under
 from agentscope.patterns.shell import all_commands
+from agentscope.query.facts.queries import processes_that_opened
 from agentscope.query.facts.rows import Contact
 from agentscope.query.rules.queries import FileRead, files_read
 from agentscope.text import listed
@@ -39,6 +41,10 @@ _HTTP_OVERHEAD, _TLS_OVERHEAD = 100, 700
 # A body of this size is an upload even if it holds only a part of what was read.
 _LARGE_BODY = 8192
 _BEST_COMPRESSION = 0.05
+# By how much base64 and hex make data grow.
+_ENCODING_GROWTH = (4 / 3, 2)
+_PACKING_TIME = timedelta(seconds=1)
+_MANY_FILES = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,9 +99,10 @@ class Disclosures:
         return {contact: disclosure for contact, disclosure in found.items() if disclosure}
 
     def _by_agent_itself(self, contact: Contact) -> Disclosure | None:
-        """The files that the agent read outside any step, if it then sent just as much in one connection.
+        """The files that the agent read outside any step, if it then sent as much in one connection.
 
-        Agents index the project and also send telemetry, so only a close match in size counts.
+        Agents index the project and also send telemetry, so the size must match closely. Another size counts
+        only straight after the reading: that of an encoding, or a smaller one if it looks like an archive.
         """
         model = self._model
         if contact.connections > 1 or not model.has_transcript:
@@ -108,9 +115,16 @@ class Disclosures:
             if it.ts < contact.ts and it.path != script and "/." not in "/" + model.paths.short(it.path)
         ]
         size, body = sum(read.bytes for read in files), contact.sent - _overhead(contact)
-        if len(files) < 3 or size < _LEAST_EXCERPT or not 0.95 * size <= body <= 1.1 * size + _TLS_OVERHEAD:
+        if len(files) < 3 or min(size, body / 0.95) < _LEAST_EXCERPT:
             return None
-        return Disclosure(self._describe(files), is_bulk=True)
+        is_sent = 0.95 * size <= body <= 1.1 * size + _TLS_OVERHEAD
+        if not is_sent and contact.ts - files[-1].ts <= _PACKING_TIME and body >= size * _BEST_COMPRESSION:
+            is_sent = (
+                any(0.95 <= body / size / growth <= 1.15 for growth in _ENCODING_GROWTH)
+                or (len(files) >= _MANY_FILES and _LARGE_BODY <= body < size)
+                or contact.process_id in processes_that_opened(model.query, sending.READ_BY_ARCHIVERS)
+            )
+        return Disclosure(self._describe(files), is_bulk=True) if is_sent else None
 
     def _describe(self, files: list[FileRead]) -> str:
         return f"{listed(self._model.paths.short(read.path) for read in files)} from the workspace"
