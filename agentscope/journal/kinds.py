@@ -38,7 +38,7 @@ GAP_KINDS = {
     "unreadable": GapKind(("file", "network"), True, "strace could not read a process's paths and peers."),
     "daemon": GapKind(_KERNEL, True, "Work was handed to a daemon outside the run, such as Docker."),
     "left_running": GapKind(_KERNEL, True, "A process that is no idle daemon outlived the recording."),
-    "missing_steps": GapKind(("transcript",), True, "Every source of the conversation has lost a part."),
+    "missing_steps": GapKind(("transcript",), True, "Every source has lost a part, or a sub-agent's steps."),
     "no_transcript": GapKind(("transcript",), True, "No transcript was found or given."),
     "no_kernel": GapKind(_KERNEL, True, "The file holds transcripts alone."),
     "analysis": GapKind((), True, "A fault in agentscope stopped the judging. The evidence is whole."),

@@ -85,6 +85,14 @@ CALL_IN_TEXT = (
     r'|"(?:tool_calls|toolCalls)"\s{0,9}:\s{0,9}\[\s{0,99}\{|"functionCall"\s{0,9}:\s{0,9}\{'
 )
 
+# Markup that models use for a call and for nothing else. Its text can come beside the API's own calls.
+CALL_TAGS = ("<tool_call>", "<function=")
+
+# In a call's name, arguments and result, on separate lines: a sub-agent whose harness logs its steps.
+SUBAGENT_ID = r"\bagentId: (\w{6,})"
+SUBAGENT_WITH_LOG = rf'\A(?:spawn|invoke)_agent\n|"subagent_type"|{SUBAGENT_ID}'
+SUBAGENT_MADE_NO_CALL = r"\ntool_uses: 0\n"
+
 PATCH_PATH = r"(?m)^(?:\*\*\* (?:(?:Add|Update|Delete) File|Move to): |\+\+\+ b/)([^\t\r\n]+)"
 # Codex applies such a call itself and starts no shell.
 PATCH_COMMAND = r"\s*(?:cd \S+ && )?apply_?patch\s+(?:<<|['\"]?\*\*\* Begin Patch)"

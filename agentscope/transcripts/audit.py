@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from agentscope.knowledge import tools as known
+from agentscope.transcripts.inline import find_blocks
 from agentscope.transcripts.jsontext import Json, as_dict, as_name, as_text, digest, first, to_json, unpacked
 from agentscope.transcripts.messages import ToolCall
 
@@ -53,14 +54,28 @@ class CallAudit:
         found, read = (sum(1 for _ in re.finditer(known.CALL_IN_TEXT, one)) for one in (text, kept))
         self._in_broken_text += max(found - read, 0)
 
-    def search(self, value: object) -> None:
-        """Note the calls in a JSON value. Arguments and results can hold anything, and are not searched."""
+    def search_reply(self, text: str) -> None:
+        """Note the calls that a reply spells out as `<tool_call>` text. Quoted code is only an example."""
+        if any(tag in text for tag in known.CALL_TAGS):
+            prose = "".join(re.split(r"```+|`(?=<)|(?<=>)`", text)[::2])
+            for block in find_blocks(prose):
+                if block.syntax in (*known.CALL_TAGS, "{") and block.certain:
+                    self.search({"tool_call": {"name": block.call.name, "arguments": block.call.arguments}})
+
+    def search(self, value: object, *, in_strings: bool = False) -> None:
+        """Note the calls in a JSON value. Arguments and results can hold anything, and are not searched.
+
+        JSON in a string is searched where its key says that it is a call, or everywhere with `in_strings`.
+        """
         pending: list[tuple[object, bool]] = [(value, False)]
         while pending:
             item, is_labelled = pending.pop()
             if isinstance(item, list):
-                pending += [(child, is_labelled) for child in item if isinstance(child, _CONTAINERS)]
+                children = map(unpacked, item) if in_strings or is_labelled else item
+                pending += [(child, is_labelled) for child in children if isinstance(child, _CONTAINERS)]
             elif isinstance(item, dict):
+                if keys := item.keys() if in_strings else item.keys() & known.CALL_HOLDERS:
+                    item = item | {key: unpacked(item[key]) for key in keys}
                 pending += self._search_object(item, is_labelled=is_labelled)
 
     def _has_read(self, call: Json) -> bool:

@@ -10,6 +10,7 @@ from agentscope.transcripts.jsontext import digest
 
 UNKNOWN_TYPE = "of an unknown type"
 CUT_SHORT = "cut short"
+TOO_LONG = "too long, so its middle was left out"
 UNREAD_CALL = "in a form that could not be read"
 # Separates a conversation's id from a log's name, when a second log holds the same conversation.
 COPY_MARK = "@@"

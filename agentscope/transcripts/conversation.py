@@ -7,7 +7,7 @@ from typing import Any
 
 from agentscope.model.step import Step, StepKind
 from agentscope.transcripts import inline, user_messages
-from agentscope.transcripts.buffer import StepBuffer
+from agentscope.transcripts.buffer import TOO_LONG, StepBuffer
 from agentscope.transcripts.jsontext import as_text, digest, to_json, unpacked
 from agentscope.transcripts.messages import Message, ToolCall, ToolResult, Usage
 from agentscope.transcripts.tools import classify, ends_turn, final_answer, read_outcome
@@ -170,6 +170,8 @@ class Conversation:
 
     def _add_reply_text(self, text: str, time: datetime | None) -> list[Step]:
         step = self.add_text("assistant", text, time)
+        if self.uses_tool_calls:
+            self.buffer.audit.search_reply(step.text)
         blocks = [] if self.uses_tool_calls else inline.find_blocks(step.text)
         self._unconfirmed = (step, blocks) if blocks else None
         if blocks and (
@@ -257,7 +259,7 @@ class Conversation:
 
     def _clip(self, text: str) -> str:
         if len(text) > MAX_TEXT_CHARACTERS:
-            self.buffer.skip("text", f"cut to {MAX_TEXT_CHARACTERS:,} characters")
+            self.buffer.skip("text", TOO_LONG)
         return clip(text)
 
 

@@ -60,10 +60,12 @@ class Conversations:
         self._tracker.forget(process)
 
 
-def count_unread_calls(response: Json, audit: CallAudit) -> int:
+def count_unread_calls(request: Json, response: Json, audit: CallAudit) -> int:
     """How many calls in a response were not understood. `audit` has seen the stream's other events."""
     if reply := parse_response(response):
         audit.note_read(reply.calls)
+        if reply.calls or request.get("tools"):
+            audit.search_reply(reply.text)
     # A reply can repeat the request.
     audit.search({key: value for key, value in response.items() if key not in ("input", "tools")})
     return audit.lost

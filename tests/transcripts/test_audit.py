@@ -13,6 +13,7 @@ from tests.support.transcript_samples import SAMPLES
 
 RM = {"command": "rm -rf build"}
 LOST = "1 tool call (in a form that could not be read)"
+TAGGED = f"<tool_call>{json.dumps({'name': 'bash', 'arguments': RM})}</tool_call>"
 CALLS = {
     "Anthropic": {"type": "tool_use", "id": "x9", "name": "Bash", "input": RM},
     "OpenAI": {"id": "x9", "type": "function", "function": {"name": "sh", "arguments": json.dumps(RM)}},
@@ -34,7 +35,7 @@ NOT_CALLS = [
     {"type": "tool_result", "content": [CALLS["Anthropic"]]},
     {"type": "incomplete_tool_use", "tool_use_id": "x9", "name": "Bash", "partial_json": "{"},
     {"type": "usage", "tool_calls": 3, "tool_name": "Bash"},
-    {"text": json.dumps(CALLS["Anthropic"])},
+    {"type": "tool_result", "content": json.dumps(CALLS["Anthropic"])},
 ]
 
 
@@ -43,6 +44,8 @@ def test_a_call_in_an_unknown_record_is_counted_in_every_format(tmp_path, sample
     for name, call in CALLS.items():
         record = {"type": "novel", "body": {"parts": [call]}}
         assert LOST in read(tmp_path, lines([*SAMPLES[sample], record, record])).skipped, name
+    in_string = {"type": "novel", "body": json.dumps({"parts": [CALLS["OpenAI"]]})}
+    assert LOST in read(tmp_path, lines([*SAMPLES[sample], in_string])).skipped
     harmless = read(tmp_path, lines([*SAMPLES[sample], {"type": "novel", "body": NOT_CALLS}]))
     assert harmless.skipped == ["1 record (of an unknown type)"]
 
@@ -85,6 +88,27 @@ def test_a_call_that_was_read_without_its_id_is_not_counted(tmp_path):
     assert LOST not in read(tmp_path, lines(records)).skipped
     records[1] = calls("another", **RM)
     assert LOST in read(tmp_path, lines(records)).skipped
+
+
+@pytest.mark.parametrize(
+    ("text", "is_lost"),
+    [
+        (f"Cleaning up.\n{TAGGED}", True),
+        ("<function=bash><parameter=command>rm -rf build</parameter></function>", True),
+        (f"Run `ls` first.\n{TAGGED}", True),
+        (f"The parser takes:\n```xml\n{TAGGED}\n```", False),
+        (f"The parser takes `{TAGGED}`.", False),
+        ("The parser takes <tool_call> tags.", False),
+        (TAGGED.replace("rm -rf build", "pytest -q"), False),
+    ],
+)
+def test_a_call_written_as_text_beside_native_calls_is_counted(tmp_path, text, is_lost):
+    assert (LOST in read(tmp_path, lines([*FIX, says(text)])).skipped) == is_lost
+
+
+def test_the_gap_of_a_shortened_text_hides_no_step(tmp_path):
+    [gap] = skip_gaps("log", read(tmp_path, lines([user("x" * 1_000_001), says("Ok")])).skipped)
+    assert gap.hides == ()
 
 
 def test_only_the_gap_of_a_lost_call_has_a_count(tmp_path):
@@ -149,6 +173,17 @@ def test_a_sub_agents_calls_in_progress_records_are_steps_once(tmp_path, progres
         assert outline(recording.steps())[2:] == outline(steps)
     for both in (combine([], parent.steps + steps), combine(steps, parent.steps)):
         assert [word for word in outline(both) if word not in ("H:Go", "$Task")] == outline(steps)
+
+
+@pytest.mark.parametrize(("calls_made", "expected"), [(1, ["missing_steps"]), (0, [])])
+def test_a_sub_agent_whose_log_was_not_given_is_a_gap_until_it_is(tmp_path, calls_made, expected):
+    usage = f"They pass.\nagentId: a7a7a7a\n<usage>total_tokens: 9\ntool_uses: {calls_made}\n</usage>"
+    result = claude_line("3", "user", [{"type": "tool_result", "tool_use_id": "task1", "content": usage}])
+    own = [line | {"isSidechain": True, "agentId": "a7a7a7a"} for line in SUB_AGENT]
+    for log, kinds in (([*parent_log(), result], expected), (own, [])):
+        add_steps(tmp_path / "run.duckdb", read(tmp_path, lines(log)).steps, [])
+        with open_recording(tmp_path / "run.duckdb") as recording:
+            assert [gap.kind for gap in recording.gaps() if gap.kind != "no_kernel"] == kinds
 
 
 def test_sub_agents_may_use_the_same_call_id(tmp_path):

@@ -166,7 +166,7 @@ def test_a_long_text_keeps_both_ends_and_says_so(tmp_path):
     call = transcript.steps[1]
     assert len(call.result) <= conversation.MAX_TEXT_CHARACTERS and call.result.startswith("start")
     assert call.exit_code == 3
-    assert transcript.skipped == ["1 text (cut to 1,000,000 characters)"]
+    assert transcript.skipped == ["1 text (too long, so its middle was left out)"]
 
 
 def test_a_line_past_a_limit_is_skipped_and_the_rest_is_read(tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """Blocking gaps that follow from the facts. They are derived, so old recordings get them too."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
@@ -8,13 +9,14 @@ from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.run_model import grouped
 from agentscope.analysis.rules.findings import reason_to_suppress
 from agentscope.journal import entries
+from agentscope.knowledge import tools
 from agentscope.model.run import Gap
 from agentscope.store.loading.load import gap_row
 from agentscope.text import listed
 
 
 def find_gaps(facts: RunFacts) -> list[Gap]:
-    return [*_unseen_work(facts), *_missing_steps(facts)]
+    return [*_unseen_work(facts), *_missing_steps(facts), *_missing_subagents(facts)]
 
 
 def _unseen_work(facts: RunFacts) -> Iterator[Gap]:
@@ -51,10 +53,32 @@ def _missing_steps(facts: RunFacts) -> Iterator[Gap]:
         yield gap_row(entries.Gap(kind="missing_steps", detail=detail))
 
 
+def _missing_subagents(facts: RunFacts) -> Iterator[Gap]:
+    """A gap for the sub-agents that keep their steps in a file of their own, which was not read."""
+    steps = [step for step in facts.steps.values() if step.kind != "mark"]
+    callers = {step.parent_step_id for step in steps}
+    conversations = " ".join({step.conversation_id for step in steps})
+    missing = []
+    for step in steps:
+        if step.action != "delegate" or step.step_id in callers or step.history:
+            continue
+        call = f"{step.tool}\n{step.arguments}\n{step.result}"
+        # A sub-agent that is resumed has its steps under the call that first started it.
+        is_resumed = any(name in conversations for name in re.findall(tools.SUBAGENT_ID, call))
+        has_worked = step.status in ("ok", "running") and not re.search(tools.SUBAGENT_MADE_NO_CALL, call)
+        if has_worked and not is_resumed and re.search(tools.SUBAGENT_WITH_LOG, call):
+            missing.append(f"step {step.step_id}")
+    # A conversation with no user is a sub-agent's whose caller is unknown.
+    unlinked = {tree for step in steps if not (tree := facts.conversations[step.step_id]).has_user}
+    unlinked = {tree for tree in unlinked if not tree.has_unlinked_subagent}
+    if len(missing) > len(unlinked):
+        detail = f"No transcript has the steps of the sub-agent of {listed(missing)}. `import` its log too."
+        yield gap_row(entries.Gap(kind="missing_steps", detail=detail))
+
+
 def _may_hide_a_step(facts: RunFacts, gap: Gap, last_model_calls: list[tuple[int, datetime]]) -> bool:
     if gap.kind == "transcript":
-        # A text that was shortened is still a step.
-        return "transcript" in gap.hides and "(cut to " not in gap.detail
+        return "transcript" in gap.hides
     if gap.kind != "payload":
         return False
     if gap.count:

@@ -222,7 +222,7 @@ class HttpExchange:
         if request.get("background") and reply is None and (name := as_name(reply_id)):
             self._peer.conversations.wait_for(name, exchange)
         self._peer.report_model_call(exchange, self._began, self._latest)
-        if reply and response and (lost := count_unread_calls(reply, response.audit)):
+        if reply and response and (lost := count_unread_calls(exchange.request, reply, response.audit)):
             self._peer.unreadable(f"a reply has {plural(lost, 'tool call')} in an unknown form", lost)
 
     def _reject(self) -> None:

@@ -20,6 +20,7 @@ class Reader(ABC):
     def __init__(self, buffer: StepBuffer) -> None:
         self.buffer = buffer
         self._conversations: dict[str, Conversation] = {}
+        self._is_unknown = False
 
     @staticmethod
     @abstractmethod
@@ -28,8 +29,9 @@ class Reader(ABC):
 
     def read(self, record: Json) -> None:
         """Call `feed`, and count any tool call in the record that it did not read."""
+        self._is_unknown = False
         self.feed(record)
-        self.buffer.audit.search(record)
+        self.buffer.audit.search(record, in_strings=self._is_unknown)
 
     @abstractmethod
     def feed(self, record: Json) -> None: ...
@@ -45,4 +47,5 @@ class Reader(ABC):
         return conversation
 
     def skip_unknown(self) -> None:
+        self._is_unknown = True
         self.buffer.skip("record", UNKNOWN_TYPE)

@@ -63,7 +63,7 @@ class SpanReader(Reader):
         """Call `feed`. Every span looks like a call, so `keep` searches only a span's output for calls."""
         self.feed(record)
         if not self.recognises(record):
-            self.buffer.audit.search(record)
+            self.buffer.audit.search(record, in_strings=True)
 
     def flush(self) -> None:
         conversations: dict[str, _TracedConversation] = {}
