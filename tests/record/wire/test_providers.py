@@ -190,6 +190,7 @@ def test_a_reply_made_in_the_background_is_read_when_it_is_fetched(api, waiting,
         (CHAT, [{"choices": [{"delta": {"novel": [CALL]}, "finish_reason": "stop"}]}]),
         (CHAT, {"answer": CALL}),
         (GEMINI, gemini({"novel": {"name": "shell", "args": LS}})),
+        (GEMINI, gemini({"text": "<function=rm></function>"}, {"functionCall": {"name": "sh", "args": LS}})),
     ],
 )
 def test_a_call_in_an_unknown_form_is_a_gap_with_a_count(api, reply):
