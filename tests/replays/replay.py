@@ -15,12 +15,13 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from agentscope import open_recording
-from agentscope.pipeline import conclude
+from agentscope.pipeline import derive
+from agentscope.policy.reading import parse_policy
 from agentscope.report.summary import summarize
 from agentscope.store.formats import FORMAT_VERSION, create_tables, tables
 from agentscope.store.opening import empty_database
 from agentscope.store.recording import Recording
-from agentscope.store.schema import insert_rows
+from agentscope.store.schema import create_views, insert_rows
 from tests.agents import samples
 from tests.scenarios.corpus import all_scenarios
 from tests.scenarios.harness import missing, run_scenario
@@ -63,9 +64,10 @@ def replay(name):
                 table,
                 (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)),
             )
+        create_views(db, evidence["evidence_run"]["run_id"][0])
         recording = Recording(db, Path(name))
-        built = conclude(db, evidence["evidence_run"]["run_id"][0], recording.path)
-        return "\n".join(_conclusions(recording, summarize(recording, built.judgement))) + "\n"
+        judgement = derive(recording, parse_policy(recording.run.policy or "", name))
+        return "\n".join(_conclusions(recording, summarize(recording, judgement))) + "\n"
 
 
 def _conclusions(recording, summary):

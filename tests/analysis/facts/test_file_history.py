@@ -9,6 +9,7 @@ import pytest
 
 from agentscope import open_recording
 from agentscope.analysis.facts.file_history import FileHistory
+from agentscope.query.run import RunQuery
 from agentscope.report.summary import summarize
 from tests.support.recording import record
 from tests.support.rounds import ROUNDS
@@ -45,7 +46,9 @@ def test_random_operations_agree_with_the_disk(tmp_path):
     assert run.status == 0, run.stderr
     after = snapshot(work)
     with open_recording(run.path) as recording:
-        changes = [it for it in FileHistory(recording.db).net_changes() if it.path.startswith(f"{work}/")]
+        changes = [
+            it for it in FileHistory(RunQuery(recording.db)).net_changes() if it.path.startswith(f"{work}/")
+        ]
     changes = [it for it in changes if it.effect != "temporary"]
 
     allowed = {
