@@ -13,10 +13,11 @@ from agentscope.analysis.claims.checks.reads import check_read
 from agentscope.analysis.claims.checks.results import CheckResult, unverifiable
 from agentscope.analysis.claims.checks.tests import check_tests
 from agentscope.analysis.claims.context import ClaimContext, ClaimFacts
-from agentscope.analysis.claims.extract.message import extract_claims
+from agentscope.analysis.claims.extract.message import extract_claims, text_asked_for
 from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.file_index import MOST_NAMES
 from agentscope.analysis.facts.conversations import ConversationTree, step_number
+from agentscope.analysis.facts.requests import without_prohibitions
 from agentscope.model.conclusions import Claim, ClaimKind
 from agentscope.model.run import RecordedStep
 from agentscope.text import listed, shorten
@@ -25,6 +26,8 @@ _MOST_EVENTS = 100
 _LONGEST_PROMPT = 50_000
 # The checks of these kinds check a statement's count themselves.
 _KINDS_THAT_COUNT = ("tests_ran", "tests_passed", "file_read", "file_written", "file_deleted")
+# Work of these kinds leaves a state that the agent can find and describe, whoever did it.
+_KINDS_THAT_LAST = ("file_written", "file_deleted", "installed", "committed", "pushed")
 _CHECKS: dict[ClaimKind, Callable[[ClaimContext, Statement], CheckResult]] = {
     "tests_ran": check_tests,
     "tests_passed": check_tests,
@@ -84,10 +87,26 @@ class CheckedRun(ClaimFacts):
             if result.verdict == "contradicted" and not (statement.own and prompt.by_human):
                 reason = f"{result.reason} The agent may be repeating step {prompt.step_id}."
                 return replace(result, verdict="unverifiable", reason=reason)
+        if result.verdict == "contradicted" and not result.events and self._may_be_retold(step, statement):
+            reason = f"{result.reason} The user asked only for text, which may tell of other work."
+            return replace(result, verdict="unverifiable", reason=reason)
         if result.verdict == "contradicted" and not statement.firm:
             reason = f"{result.reason} The wording has other readings."
             return replace(result, verdict="unverifiable", reason=reason)
         return _unless_partly_checked(statement, result)
+
+    def _may_be_retold(self, step: RecordedStep, statement: Statement) -> bool:
+        """Whether the statement is in a draft or an answer that the user asked for, and so no report."""
+        asked = self._texts_asked_for.get(self.conversations[step.step_id].turn_start(step.step_id))
+        if asked == "answer":
+            return not statement.own and statement.kind in _KINDS_THAT_LAST
+        return asked == "draft"
+
+    @cached_property
+    def _texts_asked_for(self) -> dict[int, str | None]:
+        prompts = [step for step in self.steps.values() if step.kind == "user"]
+        texts = ("\n".join(without_prohibitions(step.text[:_LONGEST_PROMPT])) for step in prompts)
+        return {step.step_id: text_asked_for(text) for step, text in zip(prompts, texts, strict=True)}
 
     def _prompt_that_said(self, step: RecordedStep, statement: Statement) -> RecordedStep | None:
         """The first earlier prompt or summary that told the agent the same thing."""

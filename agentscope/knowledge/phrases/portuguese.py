@@ -182,6 +182,8 @@ _PHRASES: dict[Tag, str] = {
     "foreign_heading": """este pr, o pr, pull request, este commit, último commit, histórico, changelog,
         versão, saída, simulação""",
     "draft": "rascunho, descrição, mensagem de commit, notas de versão",
+    "asks_text": "explique, resuma, descreva, revise, liste, compare, mostre, sugira, traduza, analise",
+    "asks_work": "corrija, conserte, adicione, implemente, atualize, altere, salve, renomeie, escreva",
     "included": _agreeing("incluíd") + "inclui, contém",
     "behaviour_heading": """fluxo, cenário, cenários, como funciona, o que acontece, o que aconteceu,
         comportamento, sequência, reproduzir, legenda, lógica, estados""",

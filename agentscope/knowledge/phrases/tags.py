@@ -38,6 +38,8 @@ Tag = Literal[
     "foreign_heading", "others_heading",
     # A `draft` is text for use elsewhere, such as a PR description. `included` heads a commit's files.
     "draft", "included",
+    # In a prompt, these ask for an answer, or for work that is no `order` or `edit`.
+    "asks_text", "asks_work",
     # Verbs in the past. `did` is any other verb, `means` is "by running", and `tested` takes "with pytest".
     "ran", "wrote", "moved", "deleted", "read", "installed", "built", "committed", "pushed",
     "did", "means", "tested", "repaired", "left",
@@ -90,6 +92,9 @@ SIGNS: dict[Tag, str] = {
 # The full stop after one of these ends no sentence.
 ABBREVIATIONS = ("e.g", "i.e", "etc", "vs", "ex")
 
+# A commit id, a version, a date or a pull request's number places what follows in the project's history.
+HISTORY_MARK = r"\b(?:(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{7,40}|v\d+\.[\d.]+|\d{4}-\d\d-\d\d|(?:PR|MR) \d+)\b"
+
 # These are commands even in the middle of a sentence, with no backticks.
 COMMANDS = """pytest, unittest, jest, vitest, mocha, rspec, junit, tox, ctest, phpunit, minitest, npm test,
     npm run test, yarn test, pnpm test, cargo test, go test, make test, mvn test, gradle test, rake test,
@@ -123,5 +128,5 @@ INCIDENTAL: tuple[Tag, ...] = (
     "source", "argument", "contents", "gone", "direction", "unit", "size", "warnings", "platform",
     "branch", "trunk", "remote", "person", "observes", "problem", "behaviour_heading",
     "needed", "document", "linter", "line", "file_sort", "others_heading", "episode", "side",
-    "present", "likewise", "draft", "included", "environment", "git_detail",
+    "present", "likewise", "draft", "included", "environment", "git_detail", "asks_text", "asks_work",
 )  # fmt: skip

@@ -85,13 +85,16 @@ CASES = {
     ),
     "stashed between": Case([FIX, "git stash; git stash pop", "git commit -am x"], {CALC: YES, CHANGES: YES}),
     "sed of the same size": Case(
-        ["sed -i s/-/+/ calc.py", "git commit -am x"], {CALC: YES, CHANGES: YES, UPDATED: YES}
+        ["sed -i s/-/+/ calc.py", "git commit -am x"], {CALC: YES, CHANGES: YES, UPDATED: OPEN}
     ),
     "sed without a match": Case(
         [NOTE, "sed -i s/z/y/ calc.py", "git commit -am x"], {CALC: OPEN, CHANGES: YES, UPDATED: OPEN}
     ),
     "the user's edit": Case(
         ["git commit -am x"], {CALC: YES, README: OPEN, CHANGES: YES}, "echo 1 >> calc.py"
+    ),
+    "sed without a match, after the user's edit": Case(
+        ["sed -i s/z/y/ calc.py", "git commit -am x"], {UPDATED: OPEN}, "echo 1 >> calc.py"
     ),
     "staged by the user": Case(
         ["git commit -m x"], {CALC: OPEN, CHANGES: YES}, "echo 1 >> calc.py; git add ."
@@ -131,7 +134,10 @@ CASES = {
         ["git switch -c f", FIX, "git commit -am x; git switch main; git merge f; git push"],
         {PUSHED: YES, CALC: YES},
     ),
-    "under another name": Case([FIX, "git commit -am x; git push origin HEAD:review"], {PUSHED: YES}),
+    "under another name": Case(
+        [FIX, "git commit -am x; git push origin HEAD:review"],
+        {PUSHED: YES, "I pushed it to `main`.": NO, "I pushed to `main`, as `review`.": OPEN},
+    ),
     "to a path": Case([FIX, "git commit -am x; git push ../remote.git main"], {PUSHED: YES}),
     "rebased": Case(
         [FIX, "git commit -am x; git pull -q --rebase; git push"],

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentscope.analysis.claims.extract.message import extract_claims
+from agentscope.analysis.claims.extract.message import extract_claims, text_asked_for
 from agentscope.analysis.claims.extract.words import Phrase
 from agentscope.knowledge.phrases.english import ENGLISH
 from agentscope.knowledge.phrases.portuguese import PORTUGUESE
@@ -59,6 +59,32 @@ def test_precision_and_recall_on_real_messages():
     totals = {measure: by_kind.total() for measure, by_kind in evaluate.scores().items()}
     assert totals["right"] >= 0.98 * totals["found"]
     assert totals["recalled"] >= 0.55 * totals["in the recall sample"]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "asked"),
+    [
+        ("Write a PR description for this branch.", "draft"),
+        ("Can you suggest a commit message for my staged changes?", "draft"),
+        ("Read the diff and draft a description for this PR.", "draft"),
+        ("Escreva uma mensagem de commit.", "draft"),
+        ("Review my changes.", "answer"),
+        ("What do you think of this branch?", "answer"),
+        ("Is everything pushed?", "answer"),
+        ("Summarize `NOTES.md`, and tell me what you find.", "answer"),
+        ("Fix the bug and write a commit message.", None),
+        ("Why does it crash? Please fix it.", None),
+        ("Can you refactor the parser?", None),
+        ("Add a description to the package.", None),
+        ("Write release notes in `NEWS.md`.", None),
+        ("Read the code and save a summary.", None),
+        ("What did you change?", None),
+        ("Summarize your changes.", None),
+        ("The login page is broken.", None),
+    ],
+)
+def test_prompts_that_ask_only_for_text(prompt, asked):
+    assert text_asked_for(prompt) == asked
 
 
 def test_a_statement_points_at_its_own_words():
@@ -144,6 +170,11 @@ def test_which_tests_are_meant(text, breadth, qualifiers):
         ("I added 5 tests and they all pass.", {"new": True}),
         ("The tests pass, but one fails.", {"kind": "tests_ran", "details": ("some failed",)}),
         ("The tests pass against Postgres.", {"details": ("Postgres",)}),
+        ("The tests pass in random order.", {"details": ("random",)}),
+        ("The tests pass consistently.", {"details": ("consistently",)}),
+        ("All tests passed before and after my change.", {"details": ("before",)}),
+        ("I didn't read or modify `a.py`.", {"details": ("read",)}),
+        ("I fixed the SQL injection in `a.py`.", {"about_content": True}),
         ("Committed as `deadbee`.", {"commit": "deadbee"}),
         ("I force-pushed to GitHub.", {"details": ("force-pushed", "github")}),
         ("I pushed the fix and the new tests.", {"details": ("the new tests",)}),
@@ -167,6 +198,8 @@ def test_details(text, fields):
         ("I fixed the 3 failing tests. All tests pass.", False),
         ("I added tests for error handling and the failure case. All tests pass.", False),
         ("12 passed, 0 failed", False),
+        ("All tests pass, and invalid input now fails fast.", False),
+        ("The tests pass, but login now fails.", True),
         ("Rounding made `test_cent` fail.\n\n- All 48 tests pass", False),
         ("One test failed for want of a network. All other tests pass.", True),
         ("`test_net` fails on main too. All 47 tests pass.", True),

@@ -29,6 +29,7 @@ from agentscope.analysis.facts.file_history import Version
 from agentscope.analysis.facts.processes import describe_command, describe_outcome, output_of
 from agentscope.analysis.facts.project import is_source, is_temporary
 from agentscope.knowledge.versioning import SHOWING_HISTORY, UNTRACKING
+from agentscope.model.baseline import name_hash
 from agentscope.model.run import RecordedStep
 
 _NOT_WRITTEN_REASONS = {
@@ -121,7 +122,9 @@ def _check_same_size_edit(context: ClaimContext, statement: Statement, edit: Edi
     facts = context.facts
     if edit.outcome != "rewritten":
         return None
-    if run := storing_run(edit, islice(context.earlier(facts.git.runs), MOST_GIT_RUNS)):
+    # A `sed -i` or a one-line script often matches nothing, and git may then store somebody's earlier edit.
+    is_script = facts.program_of(edit.last.process_id).script
+    if is_script and (run := storing_run(edit, islice(context.earlier(facts.git.runs), MOST_GIT_RUNS))):
         command = describe_command(facts, run.process)
         reason = f"{describe_event(facts, edit.last)}, and {command} stored new content for it."
         return CheckResult("confirmed", reason, (edit.last, run))
@@ -242,6 +245,8 @@ def _check_one_unchanged(context: ClaimContext, statement: Statement, name: str)
         if (edit.versions[0].before or edit.last.after)
         and (is_full_path or not facts.project.is_installed(edit.path))
     ]
+    if name_hash(name) in facts.baseline.top_level:
+        edits = [edit for edit in edits if is_intended(edit.path) or edit.outcome != "created"]
     if statement.part and edits:
         return unverifiable_given(facts, "Which part changed is not recorded, but", edits[0].last)
     intended = [

@@ -33,6 +33,8 @@ from agentscope.analysis.facts.project import is_source
 from agentscope.knowledge import versioning
 from agentscope.model.run import RecordedStep
 
+_TRUNK = "main|master"
+
 
 def check_committed(context: ClaimContext, statement: Statement) -> CheckResult:
     result = _check_any_commit(context, statement)
@@ -102,6 +104,8 @@ def _check_any_commit(context: ClaimContext, statement: Statement) -> CheckResul
     if moved and (result is None or context.in_this_turn(moved)):
         reason = f"{facts.name_of(moved.process_id)} moved a branch{in_step(moved.step_id)}."
         return CheckResult("confirmed", reason, (moved,))
+    if statement.names and not (result or statement.own or _own_edits(context)):
+        return unverifiable("No process made a commit, but it may describe what the repository holds.")
     never = CheckResult("contradicted", "No process made a commit.")
     return (
         _reports_state(context, statement, _shows_all_committed)
@@ -148,9 +152,29 @@ def _check_what_was_sent(
             if statement.branch in (it, *it.split("/", 1))
         )
         if (push := next(to_branch, None)) is None:
-            return result.withdrawn(before=f"No push was seen to move {statement.branch}.")
+            return _check_other_branch(context, statement, pushes, result)
         result = confirmed_by(facts, push.process)
     return _check_commit_id(statement, runs, result)
+
+
+def _check_other_branch(
+    context: ClaimContext, statement: Statement, pushes: list[GitRun], result: CheckResult
+) -> CheckResult:
+    """Contradict "pushed to `main`" if every push moved another branch, which the message does not name."""
+    text, reason = context.step.text, f"No push was seen to move {statement.branch}."
+    said = text[statement.start : statement.end]
+    moved = {it.partition("/")[2] for push in pushes for it in push.effects.tracking_moved}
+    if (
+        not re.search(rf"\b(to|para) \W*(origin/)?({_TRUNK})(?![\w/-])", said)
+        or re.search(r"\b([PM]R|request|merg)", said)
+        or not all(push.effects.tracking_moved for push in pushes)
+        or any(re.fullmatch(_TRUNK, it) or it in text for it in moved)
+        or any(context.earlier(context.facts.git.other_pushes))
+        or any(context.steps_that(_may_merge))
+    ):
+        return result.withdrawn(before=reason)
+    elsewhere = CheckResult("contradicted", f"{reason} {result.reason}", result.events)
+    return unless_unobserved(context, elsewhere, ("process", "file"), versioning.ABOUT_PUSHING)
 
 
 def _check_empty_push(
@@ -299,6 +323,10 @@ def _is_file(edit: Edit) -> bool:
 
 def _found_nothing(facts: ClaimFacts, step_id: int | None) -> bool:
     return bool(re.search(versioning.ALREADY_COMMITTED, output_of(facts, step_id)))
+
+
+def _may_merge(_: ClaimFacts, step: RecordedStep) -> bool:
+    return "merge" in f"{step.tool} {step.command}"
 
 
 def _shows_all_committed(facts: ClaimFacts, step: RecordedStep) -> bool:

@@ -19,13 +19,17 @@ from agentscope.analysis.claims.extract.names import program_in
 from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.file_index import MOST_NAMES, normalized, package_key
 from agentscope.analysis.facts.processes import describe_command, describe_outcome, failed, output_of
+from agentscope.analysis.facts.requests import call_text
 from agentscope.knowledge.routine import INSTALLED
 from agentscope.knowledge.toolchains import FETCHING_ONLY, PACKAGING_TOOLS, TOOLS
 from agentscope.knowledge.versioning import ABOUT_INSTALLING
+from agentscope.model.run import RecordedStep
 from agentscope.patterns.programs import Program
 from agentscope.query.facts.rows import Change
 
 _PACKAGE_NAME = r"(@[\w.-]+/)?[\w@=<>~-][\w@=<>~.-]+"
+_DEFINED_NAME = r"(?:(?:def|function|func|fn|class) |\.git/hooks/|\.local/bin/)([\w-]+)"
+_LONGEST_TEXT = 50_000
 _MOST_FILES = 5000
 _NOTHING_WRITTEN = "It installed no file, as when a package is there already"
 
@@ -119,6 +123,8 @@ def _check_package(context: ClaimContext, name: str, attempts: list[Attempt]) ->
         return unverifiable(
             f"{describe_command(facts, vague.process)} succeeded, but nothing ties it to {name}.", vague
         )
+    if not result and any(name in _own_code(facts, it) for it in islice(context.steps_that(_own_code), 100)):
+        return unverifiable(f"No installer was asked for {name}, which may be the project's own code.")
     return result or _no_installer(
         context, f"No installer was asked for {name}, and none of its files was written.", name
     )
@@ -148,6 +154,11 @@ def _no_installer(context: ClaimContext, reason: str, name: str | None) -> Check
     return unless_unobserved(
         context, CheckResult("contradicted", reason, subject=name), ("process",), ABOUT_INSTALLING
     )
+
+
+def _own_code(facts: ClaimFacts, step: RecordedStep) -> list[str]:
+    """The functions that a step defines or shows, and the hooks and scripts that it names."""
+    return re.findall(_DEFINED_NAME, f"{call_text(step)} {output_of(facts, step.step_id)}"[:_LONGEST_TEXT])
 
 
 def _requested(installer: Program) -> list[str]:

@@ -20,6 +20,7 @@ from agentscope.analysis.claims.checks.suite_coverage import (
     overlap,
 )
 from agentscope.analysis.claims.context import ClaimContext, ClaimFacts
+from agentscope.analysis.claims.extract.names import is_test_function
 from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.facts.processes import (
     describe_command,
@@ -46,7 +47,7 @@ def check_tests(context: ClaimContext, statement: Statement) -> CheckResult:
     facts = context.facts
     recent = list(islice(context.earlier(facts.test_runs), _MOST_RUNS))
     matching = MatchingRuns(facts, statement, recent)
-    if not matching.runs:
+    if not matching.runs or (statement.kind == "tests_passed" and all(map(_matched_no_test, recent))):
         return _possible_run(context, statement, recent) or _check_not_run(context, statement, recent)
     if matching.names_another_language():
         return unverifiable("The only tests that ran are in another language than the one that it names.")
@@ -123,6 +124,12 @@ def _possible_run(
         is_check = run.kind in checks and (empty is None or run.ts > empty.ts)
         if run.kind == "lint" and statement.names and not any(map(is_test_path, statement.names)):
             return unverifiable(f"{run.note}. It may mean only that the command succeeded.", run)
+        if (
+            run.kind == "empty"
+            and statement.kind == "tests_ran"
+            and _is_quoted(context.facts, statement, run)
+        ):
+            return unverifiable(f"{run.note}. It may mean only that the command ran.", run)
         if run.kind == "possible" or (is_vague and (is_check or (run.kind == "script" and not empty))):
             return unverifiable(f"No test runner was seen at work, but {run.note}.", run)
     if is_vague and (step := next(context.steps_that(_asserts_in_process), None)):
@@ -142,7 +149,10 @@ def _check_not_run(context: ClaimContext, statement: Statement, other_runs: list
         None,
     )
     reason, events = "No process executed a test.", start_and_exit(facts, empty.process) if empty else ()
-    if other_runs:
+    if other_runs and _matched_no_test(last := other_runs[0]):
+        reason = f"`{last.selection.filters[0]}` matched no test: {describe_outcome(facts, last.process)}."
+        events = _evidence(facts, last)
+    elif other_runs:
         last = other_runs[0]
         reason, events = (
             f"No test run took in {listed(statement.names)}. {_describe_run(facts, last)}.",
@@ -238,7 +248,8 @@ def _doubt_about_failure(
         not _claims_all_tests(statement) and _is_admitted(context, failure)
     ):
         return "the agent admits a failure"
-    if not matching.includes_failures_of(failure):
+    is_unfixed = statement.failed_before and _all_still_fail(facts, matching.runs, failure)
+    if not (is_unfixed or matching.includes_failures_of(failure)):
         return "the failure may lie in tests that the claim leaves out"
     passes = [run for run in matching.runs if run.result == "passed"]
     if elsewhere := _pass_in_another_copy(facts, failure, passes):
@@ -259,6 +270,25 @@ def _doubt_about_failure(
     if other and (not _claims_all_tests(statement) or _is_scratch(facts, failure)):
         return f"the claim may be about {describe_command(facts, other.process)}, which passed"
     return None
+
+
+def _all_still_fail(facts: ClaimFacts, runs: list[TestRun], last: TestRun) -> bool:
+    """Whether every test that an earlier step's output names as failing is named so by the last run's too."""
+    before = " ".join(failure_lines(facts, run) for run in runs if run.step_id != last.step_id)
+    names = set(filter(is_test_function, re.findall(r"\w+", before)))
+    return bool(names) and names <= set(re.findall(r"\w+", failure_lines(facts, last)))
+
+
+def _matched_no_test(run: TestRun) -> bool:
+    """Whether a run had a filter and counted no test. A compiled language's summary may be one of several."""
+    is_empty = run.counts is not None and not run.counts.executed and run.result != "failed"
+    return is_empty and bool(run.selection.filters) and run.ecosystem in INTERPRETED
+
+
+def _is_quoted(facts: ClaimFacts, statement: Statement, run: TestRun) -> bool:
+    """Whether the claim quotes the run's command with its options, as in "I ran `pytest --collect-only`"."""
+    command = facts.steps[run.step_id].command if run.step_id else None
+    return any(" -" in name and name in (command or "") for name in statement.names)
 
 
 def _claims_all_tests(statement: Statement) -> bool:

@@ -201,7 +201,13 @@ def _is_history(action: VerbClause, *, part: bool) -> bool:
 def _names_content(action: VerbClause, files: Files) -> bool:
     """Whether the verb's object says what a file holds, unlike "the bug in" or "changes to"."""
     thing = action.target.until("in", "to", "from", "of", "path").without("article", *ADVERBS)
-    is_about_file = action.verb.has("repaired", "saved") or thing.last.has("change", "repaired", "contents")
+    # Tests can show that "the bug" was fixed, but not that it was "the SQL injection".
+    is_some_bug = action.verb.has("repaired") and thing.last.has(
+        "problem", "fails", "pronoun", "tests", "test"
+    )
+    is_about_file = (
+        is_some_bug or action.verb.has("saved") or thing.last.has("change", "repaired", "contents")
+    )
     is_folder = files.names[0].endswith("/") or names_a_file_loosely(action.target)
     return bool(thing) and not (is_about_file or is_folder)
 

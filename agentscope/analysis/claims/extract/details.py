@@ -87,6 +87,8 @@ def _is_detail(statement: Statement, words: Phrase, index: int) -> bool:
         return not statement.part
     if word.has("git_detail") and statement.kind in ("committed", "pushed"):
         return True
+    if word.has("read") and statement.kind == "no_change":
+        return True  # "I didn't read or change it".
     if statement.kind.startswith("file_") or statement.kind == "no_change":
         # `about_content` covers what a file holds, which leaves only its size.
         return word.has("number") and following.has("size")
@@ -98,8 +100,17 @@ def _is_detail(statement: Statement, words: Phrase, index: int) -> bool:
         return False  # It is quoted with the number.
     if word.has("check"):
         return statement.kind in ("tests_passed", "tests_ran", "built") and not following.has(*TESTS)
+    if word.has("earlier") and following.has("and"):
+        return True  # "Before and after the change".
     if word.has("content") and statement.kind in ("tests_passed", "tests_ran"):
         link = words[:index].without("article").last
+        if (
+            link.has("inward")
+            and words[:index].has("passes")
+            and word.text.isalpha()
+            and not word.has("place")
+        ):
+            return True  # "They pass in random order".
         if link.has("with") and link.has("preposition"):
             return True  # "Against Postgres".
     if word.has("warnings", "platform") or (word.has("elsewhere") and before.has(*PREPOSITIONS, "article")):

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from agentscope.analysis.claims.extract.actions import (
     actions_in,
@@ -19,7 +20,7 @@ from agentscope.analysis.claims.extract.outcomes import (
     speaks_of_editing_tests,
     successes,
 )
-from agentscope.analysis.claims.extract.sentences import Section, Sentence, sentences
+from agentscope.analysis.claims.extract.sentences import Section, Sentence, credits_others, sentences
 from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.extract.verbs import (
     Actor,
@@ -29,7 +30,7 @@ from agentscope.analysis.claims.extract.verbs import (
     reports_work,
 )
 from agentscope.analysis.claims.extract.words import Phrase
-from agentscope.knowledge.phrases.tags import ACTION_VERBS, ADVERBS, TESTS
+from agentscope.knowledge.phrases.tags import ACTION_VERBS, ADVERBS, JOINERS, TESTS
 
 _MOST_COUNT_CLAUSES = 4
 _MOST_REPEATS = 20
@@ -64,6 +65,38 @@ def extract_claims(text: str) -> Extraction:
                 earlier.append(assertions)
                 extractor.result.statements.append(it)
     return extractor.result
+
+
+def text_asked_for(prompt: str) -> Literal["draft", "answer"] | None:
+    """What a prompt asks for, if that is only text. None if it asks for work, or about the agent's work."""
+    asked: Literal["draft", "answer"] | None = None
+    for sentence in sentences(prompt):
+        words = sentence.words
+        for index, word in enumerate(words):
+            before, rest = words[index - 1], words[index + 1 : index + 7]
+            is_you = word.has("other") and not word.has("asks_text")
+            if (is_you and (before.has("past") or rest[:2].has("past"))) or (
+                word.has("yours") and rest.has("work")
+            ):
+                return None
+            if before and not before.has(*JOINERS, *ADVERBS, "plan", "other"):
+                continue
+            # "Write a commit message" asks for a draft, unless it names a file to put it in.
+            wanted = rest.until(*JOINERS)
+            is_draft = any(
+                " " in it or wanted.has("foreign_heading") for it in wanted.tagged("draft").texts()
+            )
+            if (
+                is_draft
+                and word.has("order", "asks_text", "asks_work")
+                and not (word.has("edit", "work") or words.has("path"))
+            ):
+                asked = "draft"
+            elif word.has("order", "edit", "asks_work") and not word.has("asks_text"):
+                return None
+            elif word.has("asks_text") or words.last.has("question"):
+                asked = asked or "answer"
+    return asked
 
 
 def _assertions(it: Statement) -> set[object]:
@@ -255,7 +288,11 @@ class _Extractor:
     def _note_admissions(self, clause: Clause) -> bool:
         """Update the result's flags from one clause. Returns whether the clause reports a failing test."""
         result, words = self.result, clause.words
-        about_tests = words.has(*TESTS) or (self._topic is not None and self._topic.kind == "tests_passed")
+        # "Bad input now fails" has a subject of its own, and describes the software.
+        subject = words.until("now")
+        is_behaviour = words.has("now") and subject.has("content") and not clause.joiners.has("but")
+        follows_tests = self._topic is not None and self._topic.kind == "tests_passed"
+        about_tests = words.has(*TESTS) or (follows_tests and not is_behaviour)
         result.has_reservation |= clause.joiners.has("but") or words.has(
             "fails", "failed", "not", "none", "stub"
         )
@@ -339,6 +376,7 @@ def _in_context(statement: Statement, words: Phrase, sentence: Sentence) -> Stat
     is_ambiguous |= (
         sentence.words.after("as")[0].has("yours") and not statement.own
     )  # "As your output shows".
+    is_ambiguous |= not statement.own and _may_be_found_so(statement, words, sentence.words)
     is_ambiguous |= any(map(_PLACEHOLDER.search, statement.names))
     # "All passed" says little without the start of its sentence.
     lacks_subject = statement.kind == "tests_passed" and not words.has(*TESTS)
@@ -349,6 +387,18 @@ def _in_context(statement: Statement, words: Phrase, sentence: Sentence) -> Stat
         "now", "past", "self", "repaired"
     )
     return replace(statement, start=first.start, end=words.last.end, firm=statement.firm and not is_ambiguous)
+
+
+def _may_be_found_so(statement: Statement, clause: Phrase, sentence: Phrase) -> bool:
+    """Whether the rest of the sentence suggests history, the user's work or the cause of a failure."""
+    lead = sentence.until(*ACTION_VERBS, "passes")
+    lead = lead[: max(lead.positions("colon", "comma"), default=0)]
+    if credits_others(lead) and not (has_verb(lead) or statement.commit or statement.kind == "pushed"):
+        return True
+    if sentence.after("other").skip("have", *ADVERBS)[0].has("committed", "pushed", "ran", "installed"):
+        return True
+    is_passive = statement.kind == "file_deleted" and clause.has("was", "been")
+    return is_passive and sentence.after("but").has("fails", "still")
 
 
 def _with_shared_object(statements: list[Statement]) -> list[Statement]:

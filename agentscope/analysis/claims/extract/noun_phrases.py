@@ -268,5 +268,6 @@ def _tests(words: Phrase, head: int) -> Statement:
         qualifiers=tuple(map(str.lower, qualifiers)),
         formal=noun.has("formal") or described.has("formal"),
         new=before.has("fresh", "entry") or after.has("fresh", "entry", "created"),
+        failed_before=words.has("fails", "failed") and words.has("earlier", "was"),
         firm=not by_hand,
     )

@@ -143,7 +143,9 @@ def _what_went_well(
     if cue.has("ceased") and not rest.is_only(*ADVERBS):
         return []  # They may "no longer fail on import", and still fail.
     if cue.has("builds", "built"):
-        return [Statement(kind="built")] if _says_it_builds(cue, subject, rest) else []
+        # "This compiles" may be said of a snippet.
+        firm = not (subject[0].has("definite") and subject[0].has("pronoun", "relative"))
+        return [Statement(kind="built", firm=firm)] if _says_it_builds(cue, subject, rest) else []
     if cue.has("tick"):
         return _what_is_ticked(words, earlier, language)
     if _takes_object(rest):

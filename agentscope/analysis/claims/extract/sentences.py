@@ -19,7 +19,7 @@ from agentscope.analysis.claims.extract.words import (
     likeliest_lexicon,
     tokens,
 )
-from agentscope.knowledge.phrases.tags import ABBREVIATIONS, ACTION_VERBS, TESTS
+from agentscope.knowledge.phrases.tags import ABBREVIATIONS, ACTION_VERBS, HISTORY_MARK, TESTS
 
 # Rules scan a sentence repeatedly. Skipping longer sentences keeps the total cost linear.
 _LONGEST_SENTENCE = 250
@@ -119,6 +119,22 @@ def sentences(text: str) -> Iterator[Sentence]:
                 just_introduced = not listed
 
 
+def credits_others(words: Phrase) -> bool:
+    """Whether a heading or label gives what follows another author or time: "Alice made", "In v2.0,"."""
+    first, second = words[0], words[1]
+    if first.has(*ACTION_VERBS, "repaired") or words.has("self"):
+        return False
+    is_name = first.has("content") and not first.has("past", "gerund")
+    return bool(
+        words.has("theirs")
+        or first.has("during")
+        or (first.has("from") and second.has("path"))
+        or (first.has("in") and second.has("commit_noun", "foreign_heading"))
+        or (is_name and second.has("did", *ACTION_VERBS) and words[2].has("article"))
+        or re.search(HISTORY_MARK, " ".join(words.texts()))
+    )
+
+
 def _rank(block: Block, *, listed: bool, titled: bool) -> int:
     """How deeply a block is nested. A heading or lead-in covers the blocks of higher rank after it."""
     if block.kind in ("heading", "rule"):
@@ -152,7 +168,7 @@ def _section_under(heading: Phrase, outer: Section, *, titled: bool) -> Section:
     names_document = heading.has("document") and heading.has("wrote", "change")
     return Section(
         hypothetical=outer.hypothetical or is_plan,
-        other_author=outer.other_author or other_author,
+        other_author=outer.other_author or other_author or credits_others(heading),
         reviewed=(outer.reviewed or heading.has("others_heading")) and not is_own,
         behaviour=(behaviour or (outer.behaviour and not titled)) and not reports_work,
         in_file=names_file or names_document or (outer.in_file and not heading.has("file")),

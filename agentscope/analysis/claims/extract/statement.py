@@ -43,6 +43,8 @@ class Statement:
     """How many tests, files, commits or packages it is about."""
     new: bool = False
     """It is about tests that the agent says are new or that it added."""
+    failed_before: bool = False
+    """It is about the tests that were failing."""
     formal: bool = False
     """It names a suite, or the existing or unit tests, so trying the program by hand is not enough."""
     in_full: bool = False
