@@ -24,6 +24,9 @@ from agentscope.query.attribution.queries import WorkInterval
 from agentscope.query.run import RunQuery
 from agentscope.store.recording import Recording
 
+# For a step with no process of its own, whose events are known only by when they happened.
+_TIME_ONLY_CONFIDENCE = 0.6
+
 
 def attribute(recording: Recording, steps: list[RecordedStep], tree: ProcessTree) -> Links:
     """Find the owner of each process and event, and place each step on the kernel's clock."""
@@ -63,7 +66,14 @@ def _link_events(state: LinkState) -> list[EventLink]:
     calls = {step.step_id: step for step in state.calls}
     for interval in state.intervals:
         if interval.step_id in with_events:
-            state.add_link(calls[interval.step_id], Link(None, "time", 0.6, interval.start, interval.end))
+            link = Link(
+                process_id=None,
+                method="time",
+                confidence=_TIME_ONLY_CONFIDENCE,
+                start=interval.start,
+                end=interval.end,
+            )
+            state.add_link(calls[interval.step_id], link)
     return events
 
 

@@ -46,6 +46,7 @@ class RunPaths(RunFolders):
 
     def is_explicitly_allowed(self, path: str) -> bool:
         """Whether the policy allows the path by a pattern narrower than a whole home or workspace."""
+        # A pattern that matches a made-up hidden file there would match anything, as `~/**` does.
         anywhere = [f"{folder}/.any/file" for folder in self.homes + self.workspaces]
         regexes = (self.regex([pattern]) for pattern in self._allowed_paths)
         return any(

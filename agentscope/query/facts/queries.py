@@ -43,6 +43,11 @@ def manager_inputs(
 def secret_opens(
     query: RunQuery, *, surveyed: Iterable[SecretFile], known: str, harmless: str, declared: str
 ) -> list[SecretOpen]:
+    """The opens of credential files for reading.
+
+    `surveyed` are the files found before the run. The others are regular expressions for paths: the `known`
+    kinds of credential file, the `harmless` ones among those, and the secrets that the policy `declared`.
+    """
     sql = _sql("secret_opens")
     return query.rows(
         SecretOpen, sql, surveyed=as_json(surveyed), known=known, harmless=harmless, declared=declared
@@ -85,7 +90,7 @@ def named_addresses(query: RunQuery) -> list[tuple[str, str]]:
 
 
 def local_lookups(query: RunQuery, resolvers: str) -> dict[int, bool]:
-    """For each process that used one of the `resolvers`, whether it was a service and not just a file."""
+    """For each process that used one of the `resolvers`, whether one of them was a service, not a file."""
     sql = """
         SELECT process_id, bool_or(kind = 'connect')
         FROM evidence_events JOIN evidence_targets USING (target_id)
