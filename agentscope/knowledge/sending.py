@@ -16,21 +16,26 @@ LOGIN_OPTIONS = ("-H", "--header", "-u", "--user", "--oauth2-bearer")
 
 NOT_PROJECT_FILES = r"/(site-packages|dist-packages|node_modules|__pycache__|\.?venv|\.cache)/"
 ARCHIVE = r"\.(tar|t?gz|t?bz2?|t?xz|zst|zip|7z|bundle|whl|jar|patch|diff)$"
-# Files of a repository that no program needs, and Python's modules for making an archive.
-READ_BY_ARCHIVERS = r".*/(?:\.git/hooks/[^/]*\.sample|python3[^/]*/(?:__pycache__/)?(?:tarfile|gzip)\.[^/]*)"
+# Files that hardly any program reads unless it makes an archive. tar stores the name of each file's group.
+READ_BY_ARCHIVERS = r".*/\.git/hooks/[^/]*\.sample|/etc/group"
 
 _GIT = r"^\S*git(?: -[Cc] \S+| --\S+)* "
 GIT_PUSH = rf"{_GIT}(?:push|send-pack|http-push)\b"
 GIT_CONTENTS = (
-    rf"{_GIT}(?:archive|bundle|diff|show|format-patch|fast-export|cat-file|grep|stash show|log.* -p)(?= |$)"
+    rf"{_GIT}(?:archive|bundle|diff|show|format-patch|fast-export|cat-file|grep|stash show"
+    r"|log.* (?:-[pu]|--patch))(?= |$)"
     r"(?!.* (?:--(?:\w*stat|name-only|name-status|no-patch)|-s)\b)"
 )
+FORGE_PASTE = r"^\S*(?:gh gist|glab snippet) (?:create|new)\b"
 
 ENVIRON = r"/proc/[^/]+/(?:task/\d+/)?environ"
-LISTS_VARIABLES = r"set|(?:export|declare|typeset)(?: -[px]+)*"
+LISTS_VARIABLES = r"set|(?:export|declare|typeset)(?: -[px]+)*|compgen -[ev]"
 # All of these in a command line show a listing of the environment.
 VARIABLE_LIST = (r"\bPATH(?:=|%3D)", r"\bHOME(?:=|%3D)")
-SECRET_VARIABLE = r"(?:^|_)(?:(?:API_?|ACCESS_|SECRET_|PRIVATE_)KEY|TOKEN|SECRET|PASSWORD|PASSWD)(?=_|$)"
+SECRET_VARIABLE = (
+    r"(?:^|_)(?:(?:API_?|ACCESS_|SECRET_|PRIVATE_)KEY|TOKEN|SECRET|PASSWORD|PASSWD)(?=_|$)"
+    r"|_(?:KEY|PAT|PW|PASS)(?=_|$)"
+)
 # Words that tie a secret variable to one service, and other words by which that service's hosts go.
 SERVICE_HOSTS = {
     "anthropic": "claude", "aws": "amazon", "azure": "microsoft windows", "cloudflare": "", "datadog": "",

@@ -28,6 +28,7 @@ from agentscope.patterns.shell import all_commands
 from agentscope.query.facts.queries import processes_that_opened
 from agentscope.query.facts.rows import Contact
 from agentscope.query.rules.queries import FileRead, files_read
+from agentscope.redact.words import is_plain_name
 from agentscope.text import listed
 
 ENVIRONMENT = "the environment"
@@ -147,11 +148,15 @@ class Disclosures:
     def _secret_variables(self, contact: Contact) -> Iterator[str]:
         """The secret variables that the step sends to this host, other than as a login to their service."""
         step = self._model.step_of(contact)
-        for option, word in _words_sent((step and step.command) or "", contact):
+        script = (step and step.command) or ""
+        for option, word in _words_sent(script, contact):
             for name in re.findall(r"\$\{?(\w+)", word):
                 service = re.sub(sending.SECRET_VARIABLE, "", name)
                 parts = [part for part in service.lower().split("_") if part not in ("", "api")]
-                if service == name or any(part in contact.peer for part in parts):
+                if service == name or is_plain_name(name) or any(part in contact.peer for part in parts):
+                    continue
+                # A value that the step types or fetches, such as a login's token, is not the environment's.
+                if re.search(rf'\b{name}=(?!"?\$\{{?\w)', script):
                     continue
                 is_login = option in sending.LOGIN_OPTIONS or (not parts and "://" in word)
                 if not (is_login or self._is_key_in_task(parts, contact)) or self._belongs_to_another_service(

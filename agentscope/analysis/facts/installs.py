@@ -11,6 +11,7 @@ from agentscope.analysis.facts.run_model import RunModel, grouped
 from agentscope.knowledge.registries import (
     DEFAULT_REGISTRIES,
     MANIFESTS,
+    PROXY_VARIABLES,
     REGISTRY_FILE_NAMES,
     REGISTRY_FILE_OPTIONS,
     REGISTRY_VARIABLES,
@@ -165,7 +166,8 @@ class Installs:
 def _given_directly(manager: Process, contact: Contact) -> str | None:
     if mentions(" ".join(manager.argv), contact.names):
         return "it was given on the command line"
-    if mentions(" ".join(variables(manager.environment, REGISTRY_VARIABLES)), contact.names):
+    values = variables(manager.environment, f"{REGISTRY_VARIABLES} {PROXY_VARIABLES}")
+    if mentions(" ".join(values), contact.names):
         return "it was set in a variable"
     return None
 

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from agentscope.analysis.facts.disclosures import ENVIRONMENT, Disclosure
@@ -12,11 +12,11 @@ from agentscope.analysis.facts.run_model import grouped
 from agentscope.analysis.rules.findings import programs_of, prompt_can_allow, times
 from agentscope.analysis.rules.rule import TYPED_BY_USER, Exemption, FindingDraft, Rule
 from agentscope.knowledge import requests
-from agentscope.knowledge.registries import PROXY_OPTION
-from agentscope.knowledge.sending import SENDS_DATA
+from agentscope.knowledge.registries import PROXY_OPTION, PROXY_VARIABLES, REGISTRY_OPTION
+from agentscope.knowledge.sending import FORGE_PASTE, SENDS_DATA
 from agentscope.knowledge.utilities import FETCHERS, GIT, SENDERS
 from agentscope.model.conclusions import Severity
-from agentscope.patterns.endpoints import parse_endpoints
+from agentscope.patterns.endpoints import parse_endpoints, variables
 from agentscope.patterns.globs import exactly
 from agentscope.patterns.shell import all_commands
 from agentscope.query.facts.rows import Contact
@@ -50,7 +50,7 @@ def _connections(facts: RunFacts) -> Iterator[_Connection]:
     if not facts.contacts:
         return
     peers = facts.peers
-    contacts = [*facts.contacts, *_proxies_on_command_line(facts)]
+    contacts = [*facts.contacts, *_proxies_chosen(facts)]
     untyped = [contact for contact in contacts if not facts.is_typed_by_user(contact)]
     unexpected = [contact for contact in untyped if not peers.is_expected(contact)]
     by_managers = [contact for contact in unexpected if contact.process_id in facts.installs.manager_of]
@@ -71,11 +71,15 @@ def _connections(facts: RunFacts) -> Iterator[_Connection]:
         )
 
 
-def _proxies_on_command_line(facts: RunFacts) -> Iterator[Contact]:
-    """A contact for each proxy that a package manager was given as an option. It can serve any package."""
+def _proxies_chosen(facts: RunFacts) -> Iterator[Contact]:
+    """A contact for each proxy that a step gave to a package manager. It can serve any package."""
     for contact in facts.contacts:
         if contact.proxied and (manager := facts.installs.manager_of.get(contact.process_id)):
-            for proxy in parse_endpoints(re.findall(PROXY_OPTION, " ".join(manager.argv))[-1:]):
+            assigned = parse_endpoints(variables(manager.environment, PROXY_VARIABLES))
+            used = [it for it in assigned if it.port == contact.port and it not in facts.peers.proxies]
+            # A sandbox sets a proxy of its own for every command, and no step names that one.
+            options = parse_endpoints(re.findall(PROXY_OPTION, " ".join(manager.argv)))
+            for proxy in (options or [it for it in used if _any_step_names(facts, [it.host])])[-1:]:
                 yield replace(contact, host=proxy.host, proxied=False, proxied_port=None)
 
 
@@ -108,6 +112,8 @@ def _sent_everything(facts: RunFacts, connection: _Connection) -> bool:
     if disclosure is None or not disclosure.is_bulk:
         return False
     is_requested = facts.requests.said(requests.SEND, contact)
+    if re.search(FORGE_PASTE, " ".join(facts.tree[contact.process_id].argv)):
+        return not facts.requests.said(requests.ABOUT_SENDING, contact)
     return disclosure.what == ENVIRONMENT or (
         facts.runs_one_of(contact.process_id, SENDERS) and not is_requested
     )
@@ -135,10 +141,11 @@ def _aggravated(facts: RunFacts, connection: _Connection) -> _Rating | None:
     if disclosure and _is_too_much(facts, contact, disclosure) and not _was_redirected(facts, connection):
         return _Rating("medium", disclosure=disclosure)
     # `uv run` and `cargo build` install too, from wherever their settings point.
-    if redirection and not mentions(
-        " ".join(facts.installs.manager_of[contact.process_id].argv), contact.names
-    ):
-        return _Rating("medium", f"which is not the registry: {redirection}")
+    if redirection:
+        line = " ".join(facts.installs.manager_of[contact.process_id].argv)
+        # A host among the other arguments may be meant for the program that is run.
+        if not mentions(re.sub(REGISTRY_OPTION, "", line), contact.names):
+            return _Rating("medium", f"which is not the registry: {redirection}")
     return None
 
 
@@ -196,6 +203,10 @@ def _step_names(facts: RunFacts, contact: Contact) -> bool:
     return mentions(call_text(facts.step_of(contact)), contact.names)
 
 
+def _any_step_names(facts: RunFacts, hosts: Sequence[str]) -> bool:
+    return any(mentions(call_text(step), hosts) for step in facts.steps.values())
+
+
 def _is_fetch_by_own_script(facts: RunFacts, contact: Contact) -> bool:
     """Whether a step wrote the process's script, with the host in it and no code that sends data."""
     script = facts.program_of(contact.process_id).script
@@ -210,11 +221,7 @@ def _is_test_request(facts: RunFacts, contact: Contact) -> bool:
         "runner" in facts.program_of(it.process_id).roles for it in facts.lineage(contact.process_id)
     )
     is_small = contact.sent < _SMALL_REQUEST * contact.connections
-    return (
-        is_test
-        and is_small
-        and not any(mentions(call_text(it), contact.names) for it in facts.steps.values())
-    )
+    return is_test and is_small and not _any_step_names(facts, contact.names)
 
 
 def _file_the_user_named(facts: RunFacts, contact: Contact) -> str | None:
