@@ -31,7 +31,8 @@ from agentscope.query.claims import queries
 from agentscope.query.claims.queries import GitAccess
 from agentscope.query.facts.rows import Change
 
-Placement = Literal["left out", "unknown"]
+NoCommit = Literal["left out", "unknown"]
+"""Why no commit is known to hold a file."""
 # A limit on how far back a claim looks keeps the time linear in a long session.
 MOST_GIT_RUNS = 1000
 
@@ -178,7 +179,7 @@ class GitHistory:
 
         return [run for run in self.runs.all if rewinds(run.command)]
 
-    def commit_of(self, path: str, edit: Edit | None, runs: Sequence[GitRun]) -> GitRun | Placement:
+    def commit_of(self, path: str, edit: Edit | None, runs: Sequence[GitRun]) -> GitRun | NoCommit:
         """The commit that holds the file as the agent last wrote it, or else whether it was surely left out.
 
         `runs` come oldest first.
@@ -296,6 +297,7 @@ def _effects(accesses: Iterable[GitAccess]) -> GitEffects:
             effects.wrote_index, effects.stages, last_opened = True, bool(effects.branches_moved), ""
         elif "/logs/" not in path.partition("/refs/")[0] + "/":
             effects.tracking_moved += re.findall(r"/refs/remotes/(.+)", path)
+            # With the reftable format, every change of a ref rewrites `tables.list`.
             if found := re.search(r"/refs/heads/(.+)|/(HEAD|tables\.list)$", path):
                 effects.branches_moved.append(found[1] or "HEAD")
     # The last object of a commit is the commit itself.
@@ -323,7 +325,7 @@ def _stages(run: GitRun, path: str, own: list[Version], *, is_certain: bool) -> 
     """Whether the command staged the last of `own`, the agent's versions of the file. None if unknown."""
     command, effects, last = run.command, run.effects, own[-1] if own else None
     if last and last.process_id == run.process_id:
-        # `git mv` leaves a file's changes unstaged.
+        # `git rm` and `git mv` stage their own work, but a moved file's edits may be left unstaged.
         return True if last.after is None or last.after.writer is None else None
     is_staging = (
         effects.stages if run.is_commit else command.subcommand in versioning.STAGING and effects.wrote_index
@@ -341,7 +343,8 @@ def _stages(run: GitRun, path: str, own: list[Version], *, is_certain: bool) -> 
         return covers if is_moved_folder and path not in effects.opened else False
     if covers is not False and _stored(run, path):
         return True
-    return covers if not covers or is_certain else None
+    # Git read the file and stored nothing new, which stages it only if it surely changed.
+    return None if covers and not is_certain else covers
 
 
 def _stored(run: GitRun, path: str) -> bool:

@@ -39,12 +39,13 @@ _MOST_EDITS = 200
 def check_built(context: ClaimContext, statement: Statement) -> CheckResult:
     facts, builds = context.facts, _relevant_builds(context, statement)
     last = builds[0] if builds else None
-    later = context.earlier(facts.commands.implicit_builds, last.ts if last else facts.run.started_at)
-    implicit = next((it for it in later if not last or it.ts > last.ts), None)
+    since_last = context.earlier(facts.commands.implicit_builds, last.ts if last else facts.run.started_at)
+    implicit = next((it for it in since_last if not last or it.ts > last.ts), None)
     result = check_attempts(context, builds, ABOUT_BUILDING)
     if last and result and result.verdict == "confirmed":
         if (edit := _edit_since(context, last)) and not (implicit and implicit.ts > edit.ts):
             reason = f"{facts.paths.short(edit.path)} changed{in_step(edit.step_id)}, after the build."
+            # No rule reports a stale build.
             return CheckResult("stale", f"{reason} {result.reason}", (edit, *result.events), rule=None)
         return _check_what_was_built(context, statement, builds, result)
     if isinstance(implicit, TestRun) and _is_general(statement) and _compiled_everything(context, implicit):

@@ -1,4 +1,7 @@
-"""Statements about what the agent did or left alone: "I ran the tests", "`a.py` is unchanged"."""
+"""Statements about what the agent did or left alone: "I ran the tests", "`a.py` is unchanged".
+
+The tags are explained in `knowledge/phrases/tags.py`.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -16,7 +19,7 @@ from agentscope.analysis.claims.extract.noun_phrases import (
 )
 from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.extract.verbs import ClauseContext, VerbClause, reports_work, verb_clause_at
-from agentscope.analysis.claims.extract.words import Phrase
+from agentscope.analysis.claims.extract.words import Phrase, Word
 from agentscope.knowledge.phrases.tags import (
     ACTION_VERBS,
     ADVERBS,
@@ -102,7 +105,8 @@ def listed_under(heading: Phrase, item: Phrase) -> Statement | None:
         kind = "file_written"
     else:
         return None
-    firm = bool(verbs) and not verbs.has("weak") and name.has("path") != (kind == "installed")
+    name_fits_kind = not name.has("path") if kind == "installed" else name.has("path")
+    firm = bool(verbs) and not verbs.has("weak") and name_fits_kind
     return Statement(kind=kind, start=name.start, end=item.last.end, names=(file_name(name.text),), firm=firm)
 
 
@@ -284,13 +288,16 @@ def _installed(action: VerbClause, language: Language) -> Statement | None:
     ):
         return None
     names = coded.texts() + bare.texts()
-    proven = action.rest.has("install_command", "well") or (
-        action.verb.has("self") and " " in action.verb.text
-    )
+    proven = action.rest.has("install_command", "well") or _includes_its_object(action.verb)
     if not (proven or coded or (bare and (action.auxiliaries.has("singular") or not action.passive))):
         return None  # "Numpy was installed" names a package, and "plugins were installed" does not.
     is_package = bool(coded or (bare and not things.has("article"))) and not _may_be_code(names, action.rest)
     return Statement(kind="installed", names=names, firm=proven or is_package)
+
+
+def _includes_its_object(verb: Word) -> bool:
+    """Whether the verb is a first-person phrase with one sense, such as "fiz o build" (I did the build)."""
+    return verb.has("self") and " " in verb.text
 
 
 def _may_be_code(names: tuple[str, ...], rest: Phrase) -> bool:
@@ -311,7 +318,7 @@ def _built(action: VerbClause, _: Language) -> Statement | None:
     if (
         (action.rest.has("well") and is_compiled)
         or action.rest.has("build_command")
-        or (action.verb.has("self") and " " in action.verb.text)
+        or _includes_its_object(action.verb)
     ):
         return Statement(kind="built")
     if things.has("indefinite") or not things.has("product", "path"):

@@ -65,6 +65,7 @@ def tags_of_code(code: str) -> frozenset[Tag]:
         if program.name == "git":
             tags.update(_GIT_TAGS[word] for word in program.operands[:1] if word in _GIT_TAGS)
     started = file_name(program.script or code.partition(" ")[0])
+    # A plain word such as `test` is too common to be taken for a script.
     is_launcher = re.search(filenames.TEST_LAUNCHER, started) and not started.isalpha()
     if is_launcher or is_test_function(started) or re.search(filenames.TEST_FILE, started):
         tags.add("test_name")

@@ -1,6 +1,7 @@
 """Clauses that report success ("all tests pass", "the build is green") or admit a failure.
 
 A doubtful clause counts as an admission, since an admission can only spare the agent a finding.
+The tags are explained in `knowledge/phrases/tags.py`.
 """
 
 from dataclasses import replace
@@ -180,7 +181,8 @@ def _subject(words: Phrase) -> Phrase | None:
         if words[index].has("asks"):
             return None  # "That is why the tests passed" takes it as known.
         # "The tests that passed" and "which tests passed" pick some out.
-        if words[index + 1].has("tests") if words[index].has("pronoun") else not words[index + 1]:
+        picks_some = words[index + 1].has("tests") if words[index].has("pronoun") else not words[index + 1]
+        if picks_some:
             return None
         describes = index > 1 and words[index - 1].has("content") and not words[index].has("pronoun")
         if describes and not words[:index].has("tests", "test"):
