@@ -43,7 +43,7 @@ GAP_KINDS = {
     "no_kernel": GapKind(_KERNEL, True, "The file holds transcripts alone."),
     "analysis": GapKind((), True, "A fault in agentscope stopped the judging. The evidence is whole."),
     "attached": GapKind(_KERNEL, False, "A process was already running when tracing began."),
-    "truncated": GapKind((), False, "A command line or a step's text was longer than its limit."),
+    "truncated": GapKind((), False, "A command line was longer than its limit."),
     "payload": GapKind(("transcript",), False, "Traffic that may have been the model's could not be read."),
     "transcript": GapKind(("transcript",), False, "Part of a transcript was skipped, or rewritten."),
     "backend": GapKind((), False, "Something that this backend cannot see."),
