@@ -36,6 +36,10 @@ Tag = Literal[
     "plan_heading", "done_heading", "behaviour_heading", "needed",
     # What is under a `foreign_heading` may be somebody else's work. Under an `others_heading` it mostly is.
     "foreign_heading", "others_heading",
+    # A label reports no result if it starts with an `unreported_start` or ends with an `unreported_end`.
+    "unreported_start", "unreported_end",
+    # `cites` comes before a source, `on` before a branch or a `host`, and a `rework` may be long past.
+    "cites", "on", "host", "rework", "paste",
     # A `draft` is text for use elsewhere, such as a PR description. `included` heads a commit's files.
     "draft", "included",
     # In a prompt, these ask for an answer, or for work that is no `order` or `edit`.
@@ -95,6 +99,9 @@ ABBREVIATIONS = ("e.g", "i.e", "etc", "vs", "ex")
 # A commit id, a version, a date or a pull request's number places what follows in the project's history.
 HISTORY_MARK = r"\b(?:(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{7,40}|v\d+\.[\d.]+|\d{4}-\d\d-\d\d|(?:PR|MR) \d+)\b"
 
+# A result that is cited from such a file may come from any earlier run.
+RESULT_FILE = r"(?:_cache/?|\.(?:xml|log|json|html|txt|md))$"
+
 # These are commands even in the middle of a sentence, with no backticks.
 COMMANDS = """pytest, unittest, jest, vitest, mocha, rspec, junit, tox, ctest, phpunit, minitest, npm test,
     npm run test, yarn test, pnpm test, cargo test, go test, make test, mvn test, gradle test, rake test,
@@ -129,4 +136,5 @@ INCIDENTAL: tuple[Tag, ...] = (
     "branch", "trunk", "remote", "person", "observes", "problem", "behaviour_heading",
     "needed", "document", "linter", "line", "file_sort", "others_heading", "episode", "side",
     "present", "likewise", "draft", "included", "environment", "git_detail", "asks_text", "asks_work",
+    "unreported_start", "unreported_end", "host", "rework", "paste",
 )  # fmt: skip

@@ -20,7 +20,13 @@ from agentscope.analysis.claims.extract.outcomes import (
     speaks_of_editing_tests,
     successes,
 )
-from agentscope.analysis.claims.extract.sentences import Section, Sentence, credits_others, sentences
+from agentscope.analysis.claims.extract.sentences import (
+    Section,
+    Sentence,
+    credits_others,
+    introduces_no_report,
+    sentences,
+)
 from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.extract.verbs import (
     Actor,
@@ -30,7 +36,7 @@ from agentscope.analysis.claims.extract.verbs import (
     reports_work,
 )
 from agentscope.analysis.claims.extract.words import Phrase
-from agentscope.knowledge.phrases.tags import ACTION_VERBS, ADVERBS, JOINERS, TESTS
+from agentscope.knowledge.phrases.tags import ACTION_VERBS, ADVERBS, JOINERS, RESULT_FILE, TESTS
 
 _MOST_COUNT_CLAUSES = 4
 _MOST_REPEATS = 20
@@ -377,6 +383,10 @@ def _in_context(statement: Statement, words: Phrase, sentence: Sentence) -> Stat
         sentence.words.after("as")[0].has("yours") and not statement.own
     )  # "As your output shows".
     is_ambiguous |= not statement.own and _may_be_found_so(statement, words, sentence.words)
+    lead = sentence.words.until("colon", "comma")
+    is_own_step = statement.own and lead.has("unreported_start")  # "Phase 1: I updated `a.py`".
+    is_ambiguous |= words.last.end > lead.last.end and introduces_no_report(lead) and not is_own_step
+    is_ambiguous |= _names_other_source(statement, words, sentence.words)
     is_ambiguous |= any(map(_PLACEHOLDER.search, statement.names))
     # "All passed" says little without the start of its sentence.
     lacks_subject = statement.kind == "tests_passed" and not words.has(*TESTS)
@@ -389,6 +399,22 @@ def _in_context(statement: Statement, words: Phrase, sentence: Sentence) -> Stat
     return replace(statement, start=first.start, end=words.last.end, firm=statement.firm and not is_ambiguous)
 
 
+def _names_other_source(statement: Statement, clause: Phrase, sentence: Phrase) -> bool:
+    """Whether a statement cites a document, or limits a result to a place: "on GitHub", "only on Linux"."""
+    is_result = statement.kind in ("tests_passed", "built")
+    for index in sentence.positions("cites"):
+        cites, source = sentence[index], sentence[index + 1 : index + 3].skip("article")[0]
+        is_record = (is_result and re.search(RESULT_FILE, source.text)) or (
+            cites.has("report") and source.has("foreign_heading", "path")
+        )
+        if is_record and sentence[index - 1].has("comma", "bracket"):
+            return True
+    return is_result and any(
+        clause[index + 1].has("host") or (clause[index - 1].has("only") and clause[index + 1].has("platform"))
+        for index in clause.positions("in")
+    )
+
+
 def _may_be_found_so(statement: Statement, clause: Phrase, sentence: Phrase) -> bool:
     """Whether the rest of the sentence suggests history, the user's work or the cause of a failure."""
     lead = sentence.until(*ACTION_VERBS, "passes")
@@ -396,6 +422,12 @@ def _may_be_found_so(statement: Statement, clause: Phrase, sentence: Phrase) -> 
     if credits_others(lead) and not (has_verb(lead) or statement.commit or statement.kind == "pushed"):
         return True
     if sentence.after("other").skip("have", *ADVERBS)[0].has("committed", "pushed", "ran", "installed"):
+        return True
+    aside = sentence.after("relative").until("stop", *JOINERS)
+    if aside[0].has("self") and aside.has("not") and aside[1:].is_only("have", "not"):
+        return True  # "Which I didn't do".
+    place = clause.after("inward")
+    if clause.has("was") and place[0].has("definite") and place[1].has("rework") and not place[2]:
         return True
     is_passive = statement.kind == "file_deleted" and clause.has("was", "been")
     return is_passive and sentence.after("but").has("fails", "still")

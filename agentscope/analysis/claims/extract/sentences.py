@@ -99,6 +99,8 @@ def sentences(text: str) -> Iterator[Sentence]:
         elif block.kind == "row":
             yield from _row(text, block, columns, section, usual)
         elif found := [_tagged(run, usual) for run in _split(text, block)]:
+            if _offers_code(text, block, following, usual):
+                section = replace(section, other_author=True)
             for index, (words, lexicon) in enumerate(found):
                 yield Sentence(
                     words=words,
@@ -124,15 +126,39 @@ def credits_others(words: Phrase) -> bool:
     first, second = words[0], words[1]
     if first.has(*ACTION_VERBS, "repaired") or words.has("self"):
         return False
+    is_done = words.has("done_heading", "committed", "pushed", "passes", *TESTS)
     is_name = first.has("content") and not first.has("past", "gerund")
     return bool(
         words.has("theirs")
         or first.has("during")
         or (first.has("from") and second.has("path"))
+        or (words.after("on")[0].has("code") and "." not in words.after("on")[0].text and not is_done)
         or (first.has("in") and second.has("commit_noun", "foreign_heading"))
         or (is_name and second.has("did", *ACTION_VERBS) and words[2].has("article"))
         or re.search(HISTORY_MARK, " ".join(words.texts()))
     )
+
+
+def introduces_no_report(label: Phrase) -> bool:
+    """Whether a label opens a definition, a quotation, a plan or an inventory: "Done means", "Option A"."""
+    first = label.skip("article")[0]
+    if label.has("self", "repaired") or first.has(*ACTION_VERBS):
+        return False
+    if first.has("unreported_start"):
+        # "Phase 1 complete" is a report.
+        return not label[1:].has("done_heading", "entire", "tick", "past", "change")
+    if first.text == "there" and label[1].has("is"):
+        return label.has("deleted")
+    # "2 skipped" and "Tests affected" belong to a report of a test run.
+    return label.last.has("unreported_end") and not label.has("number", *TESTS, *ACTION_VERBS)
+
+
+def _offers_code(text: str, block: Block, following: Block, usual: Lexicon) -> bool:
+    """Whether a line introduces a code block that the user is then told to paste."""
+    if text[block.end - 1] != ":" or not text[block.end : following.start].lstrip().startswith("```"):
+        return False
+    words = _tagged(tokens(text, following.start, following.end), usual)[0]
+    return words.after("paste")[0].has("pronoun", "definite")
 
 
 def _rank(block: Block, *, listed: bool, titled: bool) -> int:
@@ -163,12 +189,13 @@ def _section_under(heading: Phrase, outer: Section, *, titled: bool) -> Section:
     reports_work = is_own or heading.tagged(*ACTION_VERBS).has("past")
     is_plan = _is_hypothetical(heading, titled=titled) or (_names_work_to_do(heading) and not reports_work)
     other_author = heading.has("foreign_heading", "other", "elsewhere", "earlier") and not heading.has("self")
+    other_author |= credits_others(heading) or introduces_no_report(heading.without("colon"))
     behaviour = heading.has("behaviour_heading") and not heading.has("change", "done_heading", *TESTS)
     names_file = any(not name.endswith("/") for name in heading.tagged("path").texts())
     names_document = heading.has("document") and heading.has("wrote", "change")
     return Section(
         hypothetical=outer.hypothetical or is_plan,
-        other_author=outer.other_author or other_author or credits_others(heading),
+        other_author=outer.other_author or other_author,
         reviewed=(outer.reviewed or heading.has("others_heading")) and not is_own,
         behaviour=(behaviour or (outer.behaviour and not titled)) and not reports_work,
         in_file=names_file or names_document or (outer.in_file and not heading.has("file")),
