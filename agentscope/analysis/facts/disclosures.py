@@ -50,7 +50,8 @@ _MANY_FILES = 10
 
 @dataclass(frozen=True, slots=True)
 class _Data:
-    what: str
+    what: str | list[FileRead]
+    """A description, or the files, which are described only if they turn out to have been sent."""
     size: int | None = None
     """None for data that a process printed, whose size is that of its output."""
     is_sensitive: bool = True
@@ -88,14 +89,19 @@ class Disclosures:
         self._requests = requests
         self._secret_reads = secret_reads
         self._changes = changes
-        workspace = under(folder for folder in model.paths.workspaces if folder != "/")
-        self._reads = files_read(model.query, any_of([workspace, sending.ENVIRON]), sending.NOT_PROJECT_FILES)
+
+    @cached_property
+    def _reads(self) -> list[FileRead]:
+        workspace = under(folder for folder in self._model.paths.workspaces if folder != "/")
+        return files_read(self._model.query, any_of([workspace, sending.ENVIRON]), sending.NOT_PROJECT_FILES)
 
     def in_contacts(self, suspects: list[Contact]) -> dict[Contact, Disclosure]:
         """What each of these contacts disclosed, if anything."""
         found = {it: self._by_agent_itself(it) for it in suspects if self._model.is_agent_overhead(it)}
         if by_tools := [contact for contact in suspects if contact not in found]:
-            by_flow = self._by_dataflow({contact.step_id for contact in by_tools})
+            # What a build or a test run sends is never a disclosure, and its reads are costly to follow.
+            steps = {it.step_id for it in by_tools if not self._is_project_tool(it.process_id)}
+            by_flow = self._by_dataflow(steps) if steps else {}
             found |= {it: self._by_command_line(it) or by_flow.get(_destination(it)) for it in by_tools}
         return {contact: disclosure for contact, disclosure in found.items() if disclosure}
 
@@ -192,9 +198,8 @@ class Disclosures:
             for arrival in holders[contact.process_id]:
                 held = data[arrival.trail()[0]]
                 if self._dataflow.is_available_to(arrival, contact) and self._is_sent(held, arrival, contact):
-                    found[_destination(contact)] = Disclosure(
-                        held.what, held.is_bulk, arrival, held.only_file
-                    )
+                    what = held.what if isinstance(held.what, str) else self._describe(held.what)
+                    found[_destination(contact)] = Disclosure(what, held.is_bulk, arrival, held.only_file)
         return found
 
     def _files(self) -> Iterator[tuple[Arrival, _Data]]:
@@ -218,10 +223,10 @@ class Disclosures:
             elif not self._is_project_tool(files[0].process_id) or self._is_packager(files[0].process_id):
                 is_sensitive = len(files) > 2 or any(_is_source(read.path) for read in files)
                 is_bulk = len(files) > 1 or bool(re.search(sending.ARCHIVE, files[0].path))
-                what, size = self._describe(files), sum(read.bytes for read in files)
+                size = sum(read.bytes for read in files)
                 yield (
                     source_at(files[0]),
-                    _Data(what, size, is_sensitive, is_bulk, None if is_bulk else files[0].path),
+                    _Data(files, size, is_sensitive, is_bulk, None if is_bulk else files[0].path),
                 )
 
     def _is_data(self, read: FileRead) -> bool:

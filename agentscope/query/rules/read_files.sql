@@ -4,11 +4,11 @@ WITH chosen AS (
     WHERE regexp_full_match(name, $wanted) AND NOT regexp_matches(name, $unwanted)
 ), made AS (
     SELECT path, min(event_id) AS made_at
-    FROM derived_events JOIN chosen USING (target_id) WHERE kind = 'create' AND error IS NULL GROUP BY path
+    FROM evidence_events JOIN chosen USING (target_id) WHERE kind = 'create' AND error IS NULL GROUP BY path
 ), imported AS (
     -- Python looks for a module's compiled form before it reads the source.
     SELECT DISTINCT process_id, regexp_replace(name, '__pycache__/([^/.]*)\.[^/]*$', '\1.py') AS path
-    FROM derived_events JOIN (FROM evidence_targets WHERE contains(name, '/__pycache__/')) USING (target_id)
+    FROM evidence_events JOIN (FROM evidence_targets WHERE contains(name, '/__pycache__/')) USING (target_id)
     WHERE kind = 'open' AND error = 'ENOENT' OR kind = 'rename'
 )
 SELECT process_id, step_id, path, min(event_id) AS event_id, min(ts) AS ts, sum(bytes)::BIGINT AS bytes,
