@@ -1,5 +1,6 @@
 -- The public views. The run's id is filled in as a literal, which keeps joins out of every query.
 -- Columns are spelled out, so that a new one in a table becomes public only on purpose.
+-- These are stored in each file, so DuckDB 1.1 must understand them. It cannot read a stored `if()`.
 
 CREATE VIEW derived_process_steps AS
 SELECT process_id, step_id FROM evidence_processes LEFT JOIN derived_process_links USING (process_id);
@@ -17,21 +18,23 @@ SELECT run_id, command, cwd, started_at, ended_at, exit_code, backend, lost_even
        recorder_pids, recorder_paths, release, format_version, answer AS scope, reasons AS scope_reasons
 FROM evidence_run LEFT JOIN derived_scope ON true;
 
--- One inner join finds the step, by event or else by process. A union or an outer join would reorder the rows.
+-- One last join finds the step, by event or else by process. Every row matches, so the rows keep their order.
+-- A union would reorder them, and so would an inner join, whose sides DuckDB 1.5 swaps.
 CREATE VIEW events AS
 SELECT e.event_id, e.ts, e.process_id, e.pid, link.step_id, e.kind, t.name AS target, e.error,
        second.name AS new_target, t.type AS target_type, e.bytes, e.access, e.detail, e.duration_us,
        e.target_id, $run_id AS run_id
 FROM (
-    SELECT *, if(event_id IN (SELECT event_id FROM derived_event_links), -event_id, process_id) AS link_key
+    SELECT *, CASE WHEN event_id IN (SELECT event_id FROM derived_event_links) THEN -event_id
+                   ELSE process_id END AS link_key
     FROM evidence_events
 ) e
-JOIN (
+JOIN evidence_targets t USING (target_id)
+JOIN evidence_targets second ON second.target_id = e.second_id
+LEFT JOIN (
     SELECT process_id AS link_key, step_id FROM derived_process_steps
     UNION ALL SELECT -event_id, step_id FROM derived_event_links
-) link USING (link_key)
-JOIN evidence_targets t USING (target_id)
-JOIN evidence_targets second ON second.target_id = e.second_id;
+) link USING (link_key);
 
 CREATE VIEW processes AS
 SELECT p.process_id, p.parent_id, p.pid, p.exe, p.argv, p.cwd, p.uid, p.started_at, p.ended_at,
