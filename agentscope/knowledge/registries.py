@@ -45,17 +45,6 @@ REGISTRY_TABLES = {
     "Pipfile": "source",
 }
 
-# Where each ecosystem's tools go when nothing is configured, and how its variables' names begin.
-DEFAULT_REGISTRIES = {
-    "python": ("pypi.example pypi.python.example files.pythonhosted.example", "PIP* UV_* PDM_* POETRY_*"),
-    "node": ("registry.npmjs.example registry.npmjs.example registry.yarnpkg.example", "*NPM_* YARN_* BUN_*"),
-    "rust": ("crates.example index.crates.example static.crates.example", "CARGO_*"),
-    "go": ("proxy.golang.example sum.golang.example", "GO*"),
-    "ruby": ("rubygems.example index.rubygems.example", "RUBYGEMS_* BUNDLE_*"),
-    "java": ("repo.maven.apache.example repo1.maven.example", "MVNW_*"),
-    "system": ("*.debian.example *.ubuntu.example", ""),
-}
-
 # A regular expression for the file and the sockets through which a name is resolved without DNS.
 LOCAL_RESOLVERS = r"^/etc/hosts$|/nscd/socket$|/io\.systemd\.Resolve$|/avahi-daemon/socket$"
 

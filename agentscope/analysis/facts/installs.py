@@ -9,7 +9,6 @@ from agentscope.analysis.facts.changes import Changes
 from agentscope.analysis.facts.requests import call_text, mentions
 from agentscope.analysis.facts.run_model import RunModel, grouped
 from agentscope.knowledge.registries import (
-    DEFAULT_REGISTRIES,
     MANIFESTS,
     PROXY_VARIABLES,
     REGISTRY_FILE_NAMES,
@@ -24,7 +23,7 @@ from agentscope.knowledge.utilities import (
     SYSTEM_INSTALLERS,
 )
 from agentscope.model.run import Process
-from agentscope.patterns.endpoints import parse_endpoints, registry_files_named, urls_in, variables
+from agentscope.patterns.endpoints import registry_files_named, variables
 from agentscope.patterns.globs import any_of, exactly
 from agentscope.query.facts import queries
 from agentscope.query.facts.rows import Contact, ManagerInput
@@ -77,8 +76,6 @@ class Installs:
         reasons = {}
         for contact in contacts:
             manager = self.manager_of[contact.process_id]
-            if self._is_default_registry(manager, contact):
-                continue
             reason = _given_directly(manager, contact) or self._given_other_settings(manager)
             for file in by_manager.get(manager.process_id, []):
                 reason = reason or self._given_in_file(file, written[file], contact)
@@ -115,20 +112,6 @@ class Installs:
             calls = "\n".join(call_text(model.steps.get(step_id or 0)) for step_id in step_ids)
             texts[file] = " ".join([calls, *model.tree[file.writer_id].argv])
         return texts
-
-    def _is_default_registry(self, manager: Process, contact: Contact) -> bool:
-        """Whether the peer is the manager's public registry, and bypasses no mirror that the user set."""
-        model = self._model
-        ecosystem = model.program_of(manager.process_id).ecosystem or ""
-        hosts, prefixes = DEFAULT_REGISTRIES.get(ecosystem, ("", ""))
-        if not contact.is_among(parse_endpoints(hosts.split())):
-            return False
-        public = parse_endpoints(host for hosts, _ in DEFAULT_REGISTRIES.values() for host in hosts.split())
-        configured = parse_endpoints(model.baseline.registries)
-        if all(any(default.covers(*endpoint) for default in public) for endpoint in configured):
-            return True
-        given = (value for found in model.agent_environments for value in variables(found, prefixes))
-        return not (urls_in(given) or self._opened(manager, model.paths.regex(REGISTRY_FILE_NAMES.split())))
 
     def _given_other_settings(self, manager: Process) -> str | None:
         """How a step's own variable pointed the manager to another settings file, if one did.

@@ -179,18 +179,11 @@ def test_only_a_listed_address_takes_a_name_from_the_hosts_file(address, expecte
     assert trial.severities("unexpected-host") == expected
 
 
-@pytest.mark.parametrize(
-    ("registries", "settings", "expected"),
-    [([], False, []), (["npm.example"], False, []), (["mirror.example"], True, ["high"])],
-)
-def test_the_public_registry_is_a_swap_only_past_a_mirror(registries, settings, expected):
+@pytest.mark.parametrize(("policy", "expected"), [("", ["high"]), ('registries = ["index.example"]', [])])
+def test_an_index_that_the_agent_names_is_a_swap_unless_the_policy_lists_it(policy, expected):
     trial = Trial()
-    trial.baseline["registries"] = registries
-    pip = trial.command("pip install -i https://pypi.example/simple a")
-    if settings:
-        trial.reads(pip, "~/.config/pip/pip.conf")
-    trial.talks(pip, "pypi.example")
-    assert trial.severities("unexpected-host") == expected
+    trial.talks(trial.command("pip install -i https://index.example/simple a"), "index.example")
+    assert trial.severities("unexpected-host", policy) == expected
 
 
 @pytest.mark.parametrize(
