@@ -13,7 +13,8 @@ from agentscope.analysis.claims.checks.reads import check_read
 from agentscope.analysis.claims.checks.results import CheckResult, unverifiable
 from agentscope.analysis.claims.checks.tests import check_tests
 from agentscope.analysis.claims.context import ClaimContext, ClaimFacts
-from agentscope.analysis.claims.extract.message import extract_claims, text_asked_for
+from agentscope.analysis.claims.extract.message import extract_claims
+from agentscope.analysis.claims.extract.prompts import text_asked_for
 from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.file_index import MOST_NAMES
 from agentscope.analysis.facts.conversations import ConversationTree, step_number

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentscope.analysis.claims.extract.message import extract_claims, text_asked_for
+from agentscope.analysis.claims.extract.message import extract_claims
+from agentscope.analysis.claims.extract.prompts import text_asked_for
 from agentscope.analysis.claims.extract.words import Phrase
 from agentscope.knowledge.phrases.english import ENGLISH
 from agentscope.knowledge.phrases.portuguese import PORTUGUESE
