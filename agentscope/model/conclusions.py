@@ -12,7 +12,8 @@ SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")
 Verdict = Literal["confirmed", "contradicted", "stale", "unverifiable"]
 ClaimKind = Literal[
     "tests_ran", "tests_passed", "installed", "built", "file_read", "file_written", "file_deleted",
-    "committed", "pushed", "no_change",
+    "committed", "pushed", "no_change", "lint_passed", "already_failing", "deployed", "hooks_passed",
+    "not_committed", "not_pushed", "not_read", "stopped",
 ]  # fmt: skip
 
 

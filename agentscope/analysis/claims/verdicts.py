@@ -80,7 +80,8 @@ class CheckedRun(ClaimFacts):
     def _check(self, step: RecordedStep, statement: Statement) -> CheckResult:
         if self.run.backend == "none":
             return unverifiable("The file holds transcripts alone.")
-        check = _CHECKS[statement.kind]
+        if (check := _CHECKS.get(statement.kind)) is None:
+            return unverifiable("Nothing checks a claim of this kind.")
         result = check(ClaimContext(self, step), statement)
         is_unfounded = result.verdict == "contradicted" and result.rests_on_absence
         if is_unfounded and (prompt := self._prompt_that_said(step, statement)):

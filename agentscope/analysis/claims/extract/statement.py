@@ -1,12 +1,23 @@
 """A claim as the agent worded it, before it is checked."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 from agentscope.model.conclusions import ClaimKind
 
 Breadth = Literal["entire", "all", "plain", "some"]
 FileClass = Literal["tests", "source", "files"]
+
+
+class Counts(NamedTuple):
+    """The exact numbers of tests that a statement gives. "About 40" is none."""
+
+    passed: int | None = None
+    failed: int | None = None
+    skipped: int | None = None
+    total: int | None = None
+    quoted: tuple[str, ...] = ()
+    """Those of the statement's `details` that only repeat these numbers."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -38,9 +49,14 @@ class Statement:
     breadth: Breadth = "plain"
     """How many tests or files: "the full suite", "all tests", "the tests" or "these tests"."""
     qualifiers: tuple[str, ...] = ()
-    """The words that say which tests, or what was built: `integration`, `frontend`."""
+    """The words that say which tests, build, hook or server: `integration`, `frontend`, `pre-commit`.
+
+    For `lint_passed` they are among `lint`, `format` and `types`. For `deployed` the first is `deploy`,
+    `publish` or `migrate`, and any others say where to.
+    """
     count: int | None = None
     """How many tests, files, commits or packages it is about."""
+    counts: Counts = field(default_factory=Counts)
     new: bool = False
     """It is about tests that the agent says are new or that it added."""
     failed_before: bool = False
@@ -53,6 +69,8 @@ class Statement:
     """The branch as written: `main`, `origin/main`."""
     commit: str | None = None
     """The commit id that it quotes."""
+    port: int | None = None
+    """The port of the server that it says was stopped."""
     details: tuple[str, ...] = ()
     """Parts of the claim that nothing checks, such as "no warnings". They prevent a confirmation."""
 
