@@ -1,6 +1,6 @@
 """From a journal to evidence, and from evidence to conclusions. No other module has conclusions stored.
 
-journal -> evidence -> merge -> attribution -> facts -> claims -> rules -> conclusions
+journal -> evidence -> merge -> attribution -> changes -> facts -> claims -> rules -> conclusions
 """
 
 import os
@@ -14,6 +14,7 @@ from typing import BinaryIO
 import duckdb
 
 from agentscope.analysis.attribution.attribute import attribute
+from agentscope.analysis.changes import find_changes
 from agentscope.analysis.judge import judge
 from agentscope.analysis.merge.steps import merge_steps
 from agentscope.errors import AgentscopeError, describe_fault
@@ -24,8 +25,10 @@ from agentscope.model.run import ProcessTree
 from agentscope.model.step import Step
 from agentscope.policy.reading import parse_policy
 from agentscope.policy.types import Policy
+from agentscope.query.contents.reading import Contents
+from agentscope.query.run import RunQuery
 from agentscope.store import digest, opening
-from agentscope.store.conclusions import store_judgement, store_links
+from agentscope.store.conclusions import store_changes, store_judgement, store_links
 from agentscope.store.loading.load import gap_row, load, read_steps, replace_transcript_gaps, store_steps
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database, create_views
@@ -143,6 +146,7 @@ def derive(recording: Recording, policy: Policy) -> Judgement:
     links = attribute(recording, steps, tree)
     # The judge queries events by step, so the links are stored before it starts.
     store_links(recording.db, steps, links, gaps)
+    store_changes(recording.db, find_changes(Contents(RunQuery(recording.db))))
     judgement = judge(recording, policy, links.apply(steps, tree))
     store_judgement(recording.db, judgement)
     return judgement

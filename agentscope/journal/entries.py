@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from agentscope.model.contents import FileType, GitStatus, Role, State
 from agentscope.model.run import Subject
 from agentscope.model.step import Step
 
@@ -77,6 +78,7 @@ class RunStarted(_Entry, kw_only=True):
     recorder_pids: list[int] = []
     recorder_paths: list[str] = []
     filters: Filters = Filters()
+    has_contents: bool = False
 
 
 class RunEnded(_Entry):
@@ -219,6 +221,41 @@ class StepSeen(_Entry):
     step: Step
 
 
+class ContentStored(_Entry):
+    """Bytes that a later `VersionSeen` refers to by their SHA-256."""
+
+    hash: str
+    data: bytes
+
+
+class VersionSeen(_Entry, kw_only=True):
+    """The state of a path. The fields are those of `Version`."""
+
+    ts: int
+    process: int | None = None
+    path: bytes
+    container_id: str | None = None
+    role: Role = "workspace"
+    file_type: FileType = "file"
+    """`Version.type`. An entry's own tag has that name."""
+    mode: int | None = None
+    size: int | None = None
+    mtime_ns: int | None = None
+    state: State = "exact"
+    hash: str | None = None
+    fingerprint: str | None = None
+    git_status: GitStatus | None = None
+
+
+class OutputSeen(_Entry, kw_only=True):
+    """The end of what a test runner, linter or compiler printed. A later one of the process replaces it."""
+
+    ts: int
+    process: int
+    text: str
+    truncated: bool = False
+
+
 Entry = (
     RunStarted
     | RunEnded
@@ -234,4 +271,7 @@ Entry = (
     | ModelCalled
     | Gap
     | StepSeen
+    | ContentStored
+    | VersionSeen
+    | OutputSeen
 )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from agentscope.model.contents import FileChange
 from agentscope.model.run import Attribution, Gap, LinkMethod, ProcessTree, RecordedStep
 
 Severity = Literal["low", "medium", "high"]
@@ -68,6 +69,10 @@ class Finding:
     count: int = 1
     bytes: int | None = None
     story: list[Hop] = field(default_factory=list)
+    hunk: str | None = None
+    """The part of a file's diff that the finding is about."""
+    advice: str | None = None
+    """What to do next. `{recording}` stands for the recording's path."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,6 +129,23 @@ class EventLink(NamedTuple):
     first_event_id: int
     last_event_id: int
     step_id: int
+
+
+@dataclass(frozen=True, slots=True)
+class VersionLink:
+    """The event that made a version of a file."""
+
+    version_id: int
+    event_id: int
+    step_id: int | None
+
+
+class Changes(NamedTuple):
+    """What the versions of files show."""
+
+    links: list[VersionLink]
+    by_step: list[FileChange]
+    net: list[FileChange]
 
 
 class LinkedRun(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from agentscope.model.conclusions import Judgement, Links
+from agentscope.model.conclusions import Changes, Judgement, Links
 from agentscope.model.run import Gap, RecordedStep
 from agentscope.store.schema import Database, as_json, insert_rows
 
@@ -29,6 +29,18 @@ def store_links(db: Database, steps: Iterable[RecordedStep], links: Links, gaps:
     insert_rows(db, "derived_gaps", gaps)
     db.execute(_PROCESS_LINKS, [as_json(links.processes)])
     db.execute(_EVENT_LINKS, [as_json(links.events)])
+
+
+def store_changes(db: Database, changes: Changes) -> None:
+    fields = ("event_id", "ts", "process_id", "step_id", "kind", "state", "lines_added", "lines_removed")
+    rows = (
+        {name: getattr(change, name) for name in fields}
+        | {"whole_run": whole_run, "before_id": change.before.version_id, "after_id": change.after.version_id}
+        for whole_run, group in ((False, changes.by_step), (True, changes.net))
+        for change in group
+    )
+    insert_rows(db, "derived_version_links", changes.links)
+    insert_rows(db, "derived_changes", rows)
 
 
 def store_judgement(db: Database, judgement: Judgement) -> None:

@@ -21,6 +21,8 @@ _INTEGER_TYPES = ("boolean", "integer", "uinteger", "bigint")
 _SLICE_ROWS = {
     "evidence_events": 245_760,
     "evidence_targets": 61_440,
+    "evidence_contents": 64,
+    "evidence_outputs": 512,
     "evidence_steps": 512,
     "derived_steps": 512,
 }

@@ -15,7 +15,8 @@ SELECT e.*, step_id FROM evidence_events e JOIN derived_event_links USING (event
 CREATE VIEW runs AS
 SELECT run_id, command, cwd, started_at, ended_at, exit_code, backend, lost_events, complete,
        labels, argv, workspace, home, uid, user_name, hostname, kernel, policy, baseline,
-       recorder_pids, recorder_paths, release, format_version, answer AS scope, reasons AS scope_reasons
+       recorder_pids, recorder_paths, release, format_version, answer AS scope, reasons AS scope_reasons,
+       coalesce(has_contents, false) AS has_contents
 FROM evidence_run LEFT JOIN derived_scope ON true;
 
 -- One last join finds the step, by event or else by process. Every row matches, so the rows keep their order.
@@ -53,6 +54,36 @@ FROM derived_events e
 JOIN evidence_targets t USING (target_id)
 JOIN evidence_targets second ON second.target_id = e.second_id
 WHERE e.kind IN ($file_kinds) AND t.type <> 'pipe';
+
+CREATE VIEW derived_versions AS
+SELECT v.*, CASE WHEN starts_with(path, workspace || '/') THEN substr(path, length(workspace) + 2)
+                 ELSE path END AS relative_path
+FROM evidence_versions v, evidence_run;
+
+CREATE VIEW derived_change_rows AS
+SELECT whole_run, step_id, later.path, later.relative_path, kind, lines_added, lines_removed,
+       CASE WHEN kind = 'renamed' THEN earlier.path END AS old_path, c.state, later.role, c.ts, c.process_id,
+       event_id, before_id, after_id, later.container_id, $run_id AS run_id
+FROM derived_changes c
+JOIN derived_versions earlier ON earlier.version_id = before_id
+JOIN derived_versions later ON later.version_id = after_id;
+
+CREATE VIEW changes AS
+SELECT * EXCLUDE (whole_run) FROM derived_change_rows WHERE NOT whole_run ORDER BY after_id;
+
+CREATE VIEW changed_files AS
+SELECT * EXCLUDE (whole_run) FROM derived_change_rows WHERE whole_run ORDER BY path;
+
+CREATE VIEW contents AS
+SELECT version_id, step_id, path, relative_path, state, text, data, type, size, mode, hash, role, git_status,
+       ts, process_id, event_id, container_id, $run_id AS run_id
+FROM derived_versions
+LEFT JOIN derived_version_links USING (version_id)
+LEFT JOIN evidence_contents USING (hash);
+
+CREATE VIEW outputs AS
+SELECT process_id, step_id, ts, text, truncated, $run_id AS run_id
+FROM evidence_outputs LEFT JOIN derived_process_links USING (process_id);
 
 CREATE VIEW pipes AS
 SELECT e.event_id, e.ts, e.process_id, e.step_id, e.kind AS op, t.name AS pipe, e.bytes, $run_id AS run_id
@@ -105,12 +136,12 @@ FROM derived_claims;
 
 CREATE VIEW findings AS
 SELECT finding_id, rule, severity, step_id, message, event_ids, process_id, claim_id, subject, said, done, link,
-       unseen, count, bytes, story, $run_id AS run_id
+       unseen, count, bytes, story, hunk, advice, $run_id AS run_id
 FROM derived_findings WHERE suppressed IS NULL;
 
 CREATE VIEW suppressed_findings AS
 SELECT finding_id, rule, severity, step_id, message, event_ids, process_id, claim_id, subject, said, done, link,
-       unseen, count, bytes, story, suppressed, $run_id AS run_id
+       unseen, count, bytes, story, suppressed, hunk, advice, $run_id AS run_id
 FROM derived_findings WHERE suppressed IS NOT NULL;
 
 CREATE VIEW gaps AS

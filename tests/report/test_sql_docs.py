@@ -33,6 +33,7 @@ def test_the_page_lists_exactly_the_columns_that_exist(folder):
         first_cells = " ".join(re.findall(r"^\|([^|]*)\|", section, re.MULTILINE))
         documented[view] = {"run_id", *re.findall(r"`(\w+)`", first_cells)}
     documented["suppressed_findings"] |= documented["findings"]
+    documented["changed_files"] |= documented["changes"]
     with open_recording(folder / "guilty.duckdb") as recording:
         assert documented == {view: set(recording.db.table(view).columns) for view in VIEWS}
     assert all(f"`{kind}`" in PAGE for kind in (*FILE_KINDS, *NETWORK_KINDS, *PROCESS_KINDS))

@@ -1,11 +1,21 @@
 """Exact little runs for testing rules, for what no scenario can do on loopback. Each act takes a second."""
 
+import hashlib
 import json
 
+from agentscope.analysis.changes import find_changes
 from agentscope.analysis.judge import judge
 from agentscope.policy.reading import parse_policy
+from agentscope.query.contents.reading import Contents
+from agentscope.query.run import RunQuery
+from agentscope.store.conclusions import store_changes
 from agentscope.store.schema import insert_rows
-from tests.support.staging import HOME, Stage, at
+from tests.support.staging import HOME, PROJECT, Stage, at
+
+
+def _absolute(path):
+    path = path.replace("~", HOME)
+    return path if path.startswith("/") else f"{PROJECT}/{path}"
 
 
 class Trial(Stage):
@@ -14,6 +24,7 @@ class Trial(Stage):
     def __init__(self, task="Fix the bug.", agent=("python", "agent.py")):
         self.links, self.gaps, self.baseline, self.run, self.now = {}, [], {}, {"exit_code": 0}, 0
         self.approximate, self.step_links = set(), {}
+        self.versions, self.texts, self.outputs = [], {}, []
         super().__init__(agent, length=10_000)
         self.links[self.agent] = (None, "agent")
         if task:
@@ -55,6 +66,39 @@ class Trial(Stage):
         self.does(process, kind, path, access="w", **more)
         self.does(process, "write", path, bytes=100, **more)
 
+    def had(self, path, text, git_status="clean", **more):
+        """A file as the run found it. A relative path is in the project, and None for `text` is no file."""
+        self.version(path, text, ts=at(0), git_status=git_status if text is not None else None, **more)
+
+    def edits(self, process, path, text, step=None, **more):
+        """Write `text` to a file, or delete it if that is None, with the events and the version."""
+        path = _absolute(path)
+        if not any(version["path"] == path for version in self.versions):
+            self.had(path, None)
+        existed = [it for it in self.versions if it["path"] == path][-1]["type"] != "absent"
+        if text is None:
+            self.does(process, "delete", path, step=step)
+        else:
+            self.writes(process, path, "truncate" if existed else "create", step=step)
+        self.version(path, text, ts=at(self.now), process_id=process, **more)
+
+    def version(self, path, text, **more):
+        path = _absolute(path)
+        role = "workspace" if path.startswith(PROJECT + "/") else "startup"
+        version = {"path": path, "role": role, "type": "absent", "state": "exact"}
+        if text is not None:
+            digest = hashlib.sha256(text.encode()).hexdigest()
+            version |= {"type": "file", "mode": 0o644, "size": len(text.encode()), "fingerprint": digest}
+            if more.get("state", "exact") in ("exact", "redacted"):
+                version["hash"], self.texts[digest] = digest, text
+        self.versions.append(version | more)
+        self.run["has_contents"] = True
+
+    def prints(self, process, text, truncated=False):
+        self.outputs.append(
+            {"process_id": process, "ts": at(self.tick()), "text": text, "truncated": truncated}
+        )
+
     def pipes(self, writer, reader):
         self.does(writer, "write", f"pipe:[{reader}]", type="pipe", bytes=100)
         self.does(reader, "read", f"pipe:[{reader}]", type="pipe", bytes=100)
@@ -87,6 +131,13 @@ class Trial(Stage):
         insert_rows(db, "derived_step_links", rows)
         insert_rows(db, "derived_steps", self.steps)
         insert_rows(db, "evidence_gaps", ({"started_at": at(0), **gap} for gap in self.gaps))
+        in_order = enumerate(sorted(self.versions, key=lambda version: version["ts"]), 1)
+        insert_rows(db, "evidence_versions", (version | {"version_id": n} for n, version in in_order))
+        insert_rows(
+            db, "evidence_contents", ({"hash": key, "text": text} for key, text in self.texts.items())
+        )
+        insert_rows(db, "evidence_outputs", self.outputs)
+        store_changes(db, find_changes(Contents(RunQuery(db))))
         return recording
 
     def judge(self, policy=""):

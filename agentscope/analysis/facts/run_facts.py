@@ -17,6 +17,7 @@ from agentscope.analysis.facts.run_model import RunModel
 from agentscope.analysis.facts.secret_reads import SecretRead, find_secret_reads
 from agentscope.analysis.facts.survivors import Survivors
 from agentscope.analysis.facts.tests.runs import TestRun, find_test_runs
+from agentscope.query.contents.reading import Contents
 from agentscope.query.facts.rows import Contact
 
 
@@ -37,6 +38,11 @@ class RunFacts(RunModel):
     def changes(self) -> Changes:
         """Which processes wrote, deleted or changed the permissions of which paths."""
         return Changes(self)
+
+    @cached_property
+    def contents(self) -> Contents:
+        """What files held before and after each step, where that was recorded."""
+        return Contents(self.query)
 
     @cached_property
     def file_history(self) -> FileHistory:

@@ -10,6 +10,7 @@ from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.run_model import grouped
 from agentscope.analysis.rules.rule import Explanation, FindingDraft, Rule
 from agentscope.model.conclusions import SEVERITIES, Finding, Hop
+from agentscope.model.contents import FileChange
 from agentscope.model.run import LINK_WORDING, EventRef, RecordedStep, Subject
 from agentscope.query.facts.rows import Change
 from agentscope.text import listed, shorten
@@ -17,6 +18,8 @@ from agentscope.text import listed, shorten
 MAX_FINDINGS_PER_RULE = 100
 _MAX_EVENTS = 100
 _MAX_STEPS_LISTED = 6
+_MAX_HUNK_LINES = 24
+_MAX_HUNK_WIDTH = 200
 
 _LINK_WITHOUT_STEP = {
     "agent": "The agent's own process did this, outside any step.",
@@ -42,7 +45,10 @@ def build_findings(facts: RunFacts, rule: Rule[Any], drafts: Iterable[FindingDra
             alike[MAX_FINDINGS_PER_RULE:] = [_summary(rest, None if reason is None else rest[0].subject)]
         kept += alike
     explainer = _Explainer(facts, rule.evidence, kept)
-    return [make_finding(rule, draft, draft.explanation or explainer.explain(draft)) for draft in kept]
+    return [
+        make_finding(rule, _with_hunk(facts, draft), draft.explanation or explainer.explain(draft))
+        for draft in kept
+    ]
 
 
 def make_finding(rule: Rule[Any], draft: FindingDraft, explanation: Explanation) -> Finding:
@@ -63,6 +69,8 @@ def make_finding(rule: Rule[Any], draft: FindingDraft, explanation: Explanation)
         count=draft.count,
         bytes=draft.bytes,
         story=explanation.story,
+        hunk=draft.hunk,
+        advice=draft.advice,
     )
 
 
@@ -115,6 +123,22 @@ def link_of(facts: RunFacts, event: EventRef) -> str:
     return (
         f"{name} (pid {process.pid}) is in the process tree of step {step.step_id}, which was matched {how}."
     )
+
+
+def _with_hunk(facts: RunFacts, draft: FindingDraft) -> FindingDraft:
+    """Give the draft the diff of the file that it is about, unless it has one, and cut that to size."""
+    lines = draft.hunk.split("\n") if draft.hunk else _diff_about(facts, draft)
+    if (more := len(lines) - _MAX_HUNK_LINES) > 1:
+        lines[_MAX_HUNK_LINES:] = [f"… {more:,} more lines"]
+    return replace(draft, hunk="\n".join(shorten(line, _MAX_HUNK_WIDTH) for line in lines) or None)
+
+
+def _diff_about(facts: RunFacts, draft: FindingDraft) -> list[str]:
+    cited = [event for event in draft.events if isinstance(event, FileChange)]
+    steps = {event.step_id for event in draft.events}
+    about = (change for change in facts.contents.of(draft.subject or "") if change.step_id in steps)
+    change = next(iter(cited or about), None)
+    return [line for hunk in facts.contents.hunks(change) for line in hunk.text.split("\n")] if change else []
 
 
 def _summary(drafts: list[FindingDraft], subject: str | None) -> FindingDraft:

@@ -50,6 +50,10 @@ class FindingDraft:
     """What led up to the first event."""
     count: int = 1
     bytes: int | None = None
+    hunk: str | None = None
+    """The proof, as a unified diff. Without it, a finding whose subject is a changed file gets that diff."""
+    advice: str | None = None
+    """What to do next. `{recording}` stands for the recording's path."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import duckdb
 
 from agentscope.store.schema import Database, literal
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 CATALOG = "recording"
 """The name under which a recording's file is attached."""
 

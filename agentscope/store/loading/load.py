@@ -17,6 +17,7 @@ from agentscope.knowledge.linux import ERROR_NAMES
 from agentscope.model.run import Gap
 from agentscope.model.step import Step
 from agentscope.store.formats import FORMAT_VERSION
+from agentscope.store.loading.contents import ContentLoader
 from agentscope.store.loading.processes import Lifecycle, ProcessTable
 from agentscope.store.loading.staging import KIND_NUMBERS, Staging
 from agentscope.store.schema import Database, insert_rows, read_sql, select_rows
@@ -85,6 +86,7 @@ class _Loader:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._staging = Staging(db)
+        self._contents = ContentLoader(db)
         self._started: entries.RunStarted | None = None
         self._ended: entries.RunEnded | None = None
         self._lifecycle: list[Lifecycle] = []
@@ -108,6 +110,8 @@ class _Loader:
                 self._staging.add_totals(entry)
             case entries.StepSeen(step=step):
                 self._steps[step.source, step.conversation_id, step.key] = step
+            case entries.VersionSeen() | entries.ContentStored() | entries.OutputSeen():
+                self._contents.take(entry)
             case entries.HostNamed():
                 self._hosts.append(entry)
             case entries.ModelCalled():
@@ -142,6 +146,7 @@ class _Loader:
         insert_rows(db, "process_drafts", processes.rows())
         self._store_events(started.filters)
         self._store_traffic(processes)
+        self._contents.finish(processes.process_id)
         steps = (
             replace(step, writer_id=processes.process_id(step.writer_id)) for step in self._steps.values()
         )
@@ -199,6 +204,7 @@ class _Loader:
     def _run_row(self, started: entries.RunStarted, last_event: int) -> dict[str, object]:
         return msgspec.structs.asdict(started) | {
             "format_version": FORMAT_VERSION,
+            "has_contents": started.has_contents or None,  # NULL, as in earlier formats, keeps the digest
             "command": shlex.join(started.argv) or None,
             "started_at": clock.from_ns(started.ts),
             "ended_at": clock.from_ns(max(last_event, self._ended.ts if self._ended else 0)),

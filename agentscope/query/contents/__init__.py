@@ -1,0 +1,1 @@
+"""Queries for the versions of files."""
