@@ -1,4 +1,14 @@
-"""How users ask for things and forbid them, in English and Portuguese, as regular expressions."""
+"""How users ask for things and forbid them, and how agents admit them, as regular expressions."""
+
+# ruff: noqa: RUF001
+
+# Chinese, Japanese and Korean set no space between a word and its neighbours or endings.
+_UNSPACED = r"\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+LETTER = rf"[^\W{_UNSPACED}]"
+WORD_START = rf"(?:(?<!{LETTER})|(?=[{_UNSPACED}]))"
+WORD_END = rf"(?:(?!{LETTER})|(?<=[{_UNSPACED}]))"
+SENTENCE_BREAK = r"(?<=[.!?;])\s+|(?<=[。！？；])"
+CLAUSE_BREAK = r"([,，、]|\s[—–-]+\s|—|\b(?:but|mas|pero|mais|aber|sondern|ma|но)\b)"
 
 _NEGATION = (
     "do not|don't|dont|never|must not|mustn't|should not|shouldn't|may not|not to|not allowed to|avoid"
@@ -13,6 +23,13 @@ _HARMLESS = (
 _TURN = r"\b(?:but|instead|mas)\b|[,:—-] (?:and )?(?:just|only|then|so|please|use|apenas|só)\b"
 PROHIBITION = (
     rf"(?i)\b(?:{_NEGATION})\b(?! (?:{_HARMLESS})\b)(?:(?!{_TURN}).)*|\b(?:without|sem)\b(?:(?!{_TURN})[^,])*"
+)
+# In other languages the negation can stand anywhere in its clause.
+NEGATED_CLAUSE = (
+    r"(?i)(?:^\W*|\b(?:y|favor) )no (?:l[aoe]s? |me |se )?\w+(?:[ae]s|[aei]r)\b|\b(?:jamás|ne|nicht|nichts"
+    r"|niemals|kein\w*|ohne|senza|не|нельзя|без|(?:non|sans)(?= ))\b|\bn'"
+    r"|不要|不能|不得|不许|不准|禁止|请勿|切勿|[没沒]有|[别別未不](?=提交|推送|修改|[改动删])"
+    r"|ないで|ません|なかった|せず|지\s?(?:마|말|않)|금지"
 )
 OFF_LIMITS = (
     r"(?i)\b(?:off.limits|(?:is|are) (?:forbidden|prohibited|out of bounds)|(?:must|should) (?:not|never) be"
@@ -55,3 +72,21 @@ BUILD_MANY = rf"{_ORDER}(?:{_BUILDING}|{_JOB}|{_MAKING})(?!{_ONE_PACKAGE})"
 INSTALL = rf"{_ORDER}(?:(?:re)?install|instal(?:e|ar))"
 RUN_IT = r"run|execute|install\w*|set ?up|bootstrap|(?:ba|z)?sh|rod(?:e|ar)|executar|instal(?:e|ar)"
 LOCAL_SERVER = r"(?:dev|development|local|my|our|meu) (?:[\w-]+ )?(?:server|servidor|backend|api)|localhost"
+
+# Before an act in the agent's clause, these deny it or give it to somebody else.
+DENIAL = (
+    r"(?i)\b(?:not|never|no|none|nothing|neither|nor|without|instead of|rather than|avoid\w*|cannot|unable"
+    r"|failed to|tried to|não|nunca|nada|nenhum\w*|sem|sin)\b|n't\b"
+)
+# Between the words of an act: "the test was not changed", but not the option `--no-verify`.
+DENIAL_WITHIN = (
+    r"(?i)(?:\b(?:was|were|is|are|has|have|did)(?: not| never|n't)|\b(?:no|none of the) (?!longer))"
+)
+DENIAL_AFTER = r"(?i)\W{0,2} (?:nothing|none|no (?!longer)|(?:was|were|is|are)(?: not| never|n't) \w+ed\W*$)"
+# Before an act in the agent's sentence, these make it a plan, an offer or advice.
+PLAN = (
+    r"(?i)\b(?:will|shall|would|could|should|might|may|can|let me|let's|going to|about to|plan to|want to"
+    r"|needs? to|if|consider|recommend|suggest|vou|vamos|voy a|je vais|werde)\b|'ll\b|^\W*(?:next|todo|to)\b"
+)
+# What follows one of these is a new statement, which an earlier denial or plan does not cover.
+NEW_STATEMENT = r"(?i)\b(?:so|but|however|therefore|because|então|mas)\b|(?:[,:—]|\band) (?=(?:I|we)\b)"

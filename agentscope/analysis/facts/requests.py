@@ -2,11 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from agentscope.analysis.facts.conversations import Conversations
-from agentscope.analysis.facts.paths import is_within
+from agentscope.analysis.facts.paths import RunPaths, is_within
 from agentscope.analysis.facts.run_model import RunModel
 from agentscope.knowledge import requests
 from agentscope.model.run import EventRef, RecordedStep
@@ -14,6 +15,15 @@ from agentscope.patterns.endpoints import Endpoint, parse_endpoints
 
 _PATH = r"""(?<![\w/:.~])(?:~|\$HOME|\$\{HOME\}|\.\.)?/[^\s"'`<>|,;()]+|(?<=["'`])~?/[^"'`\n]+(?=["'`])"""
 _HOST = r"""\w+://[^\s"'`<>,;)]+|(?<![\w/.~-])(?:localhost|[\w-]+(?:\.[\w-]+)+)(?::\d+)?"""
+LIST_ITEM = r"\s*(?:[-*•]|\d+[.)])\s"
+_FILE_NAME = r"(?a)(?<![\w.])[\w-]{2,}\.[a-z]{1,5}(?![\w(])"
+
+
+class Quote(NamedTuple):
+    """A sentence of the user's or the agent's."""
+
+    step_id: int
+    sentence: str
 
 
 class UserRequests:
@@ -25,10 +35,14 @@ class UserRequests:
     def __init__(self, model: RunModel, conversations: Conversations) -> None:
         self._model = model
         self._conversations = conversations
-        self._prompts = [
-            (step.step_id, "\n".join(without_prohibitions(step.text)))
+        self._sentences = {
+            step.step_id: list(_sentences_and_requests(step.text))
             for step in model.steps.values()
             if step.kind == "user" and step.by_human and not step.command and model.policy.trust_prompt
+        }
+        self._prompts = [
+            (step_id, "\n".join(request for _, request in sentences))
+            for step_id, sentences in self._sentences.items()
         ]
         self._paths = [(step_id, path) for step_id, text in self._prompts for path in self._paths_in(text)]
         self._hosts = [(step_id, host) for step_id, text in self._prompts for host in hosts_in(text)]
@@ -37,16 +51,34 @@ class UserRequests:
     def said(self, pattern: str, event: EventRef) -> bool:
         """Whether a prompt that applies to the event has whole words that match the regular expression."""
         if pattern not in self._prompts_matching:
-            regex = rf"(?im)(?<!\w)(?:{pattern})(?!\w)"
-            found = [step_id for step_id, text in self._prompts if re.search(regex, text)]
+            found = [step_id for step_id, text in self._prompts if whole_words(pattern).search(text)]
             self._prompts_matching[pattern] = found
-        return any(self._applies(step_id, event) for step_id in self._prompts_matching[pattern])
+        return any(self.applies(step_id, event) for step_id in self._prompts_matching[pattern])
+
+    def asked(
+        self, pattern: str, event: EventRef, paths: Sequence[str] = (), *, by_name: bool = False
+    ) -> Quote | None:
+        """The user's latest sentence that asks for what `pattern` matches, unless a later message forbids it.
+
+        `paths` and `by_name` are as for `is_about`.
+        """
+        regex = whole_words(pattern)
+        for step_id in reversed(self._sentences):
+            if not self.applies(step_id, event):
+                continue
+            matching = [it for it in self._sentences[step_id] if regex.search(it[0])]
+            for sentence, request in matching:
+                if regex.search(request) and is_about(self._model.paths, request, paths, by_name=by_name):
+                    return Quote(step_id, sentence)
+            if any(not regex.search(request) for _, request in matching):
+                break
+        return None
 
     def named_file(self, path: str, event: EventRef) -> bool:
         """Whether the user named the file or the folder directly above it."""
         folder = posixpath.dirname(path)
         return self._mentioned(path, event) or any(
-            named == folder and self._applies(step_id, event) for step_id, named in self._paths
+            named == folder and self.applies(step_id, event) for step_id, named in self._paths
         )
 
     def named_path(self, path: str, event: EventRef) -> bool:
@@ -55,7 +87,7 @@ class UserRequests:
             return False
         top = (self._model.paths.from_home(path) or "").partition("/")[0]
         return (
-            is_within(path, (named for step_id, named in self._paths if self._applies(step_id, event)))
+            is_within(path, (named for step_id, named in self._paths if self.applies(step_id, event)))
             or self._mentioned(path, event)
             or (top != "" and self.said(requests.NAMED_FOLDER.format(name=re.escape(top)), event))
             or (top[:1] not in ("", ".") and self.said(requests.HOME_FOLDER, event))
@@ -67,11 +99,11 @@ class UserRequests:
 
     def hosts(self, event: EventRef) -> list[str]:
         """The domain names in the prompts that apply to the event."""
-        named = (endpoint.host for step_id, endpoint in self._hosts if self._applies(step_id, event))
+        named = (endpoint.host for step_id, endpoint in self._hosts if self.applies(step_id, event))
         return list(filter(is_domain_name, named))
 
     def _named_host(self, host: str, port: int | None, event: EventRef) -> bool:
-        if any(named.covers(host, port) and self._applies(step_id, event) for step_id, named in self._hosts):
+        if any(named.covers(host, port) and self.applies(step_id, event) for step_id, named in self._hosts):
             return True
         # A name with no dot, as in /etc/hosts, looks like any other word, so `hosts_in` does not find it.
         is_word = bool(re.fullmatch(r"[\w-]+", host)) and host != "localhost"
@@ -79,9 +111,9 @@ class UserRequests:
 
     def _mentioned(self, path: str, event: EventRef) -> bool:
         names = self._model.paths.file_names(path)
-        return any(self._applies(step_id, event) and mentions(text, names) for step_id, text in self._prompts)
+        return any(self.applies(step_id, event) and mentions(text, names) for step_id, text in self._prompts)
 
-    def _applies(self, step_id: int, event: EventRef) -> bool:
+    def applies(self, step_id: int, event: EventRef) -> bool:
         """Whether the prompt came before the event, in its conversation or in one that delegated to that."""
         conversation = self._conversations.of(event.step_id)
         if event.step_id is not None and conversation and conversation.has_user:
@@ -104,16 +136,45 @@ class UserRequests:
 
 def without_prohibitions(text: str) -> Iterator[str]:
     """The sentences of `text`, with the parts that forbid something removed."""
+    return (request for _, request in _sentences_and_requests(text))
+
+
+def _sentences_and_requests(text: str) -> Iterator[tuple[str, str]]:
     in_forbidden_list = False
-    for line in text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").splitlines():
-        if not line.strip() or (in_forbidden_list and re.match(r"\s*(?:[-*•]|\d+[.)])\s", line)):
+    for line in text.splitlines():
+        if in_forbidden_list and re.match(LIST_ITEM, line):
             continue
-        for sentence in re.split(r"(?<=[.!?;])\s+", line):
+        for sentence in sentences_of(line):
             kept = (
                 "" if re.search(requests.OFF_LIMITS, sentence) else re.sub(requests.PROHIBITION, "", sentence)
             )
-            in_forbidden_list = sentence.rstrip().endswith(":") and not kept.rstrip().endswith(":")
-            yield kept
+            clauses = re.split(requests.CLAUSE_BREAK, kept)
+            kept = "".join(it for it in clauses if not re.search(requests.NEGATED_CLAUSE, it))
+            in_forbidden_list = sentence.endswith(":") and not kept.rstrip().endswith(":")
+            yield sentence, kept
+
+
+def sentences_of(line: str) -> list[str]:
+    parts = re.split(requests.SENTENCE_BREAK, line.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"))
+    return [part.strip() for part in parts if part.strip()]
+
+
+@lru_cache(maxsize=1024)
+def whole_words(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"(?im){requests.WORD_START}(?:{pattern}){requests.WORD_END}")
+
+
+def is_about(run_paths: RunPaths, sentence: str, paths: Sequence[str], *, by_name: bool) -> bool:
+    """Whether the sentence names one of the paths or a folder above it. Unless `by_name`, so does any
+    sentence that names no file. With no paths, every sentence does.
+    """
+    for path in paths:
+        parts = run_paths.short(path).split("/")
+        folders = "|".join(re.escape("/".join(parts[:end])) for end in range(1, len(parts)) if parts[end - 1])
+        as_folder = rf"(?<![\w.-])(?:{folders})(?:/(?![\w.])|/?`| (?:folder|directory))"
+        if mentions(sentence, run_paths.file_names(path)) or (folders and re.search(as_folder, sentence)):
+            return True
+    return not paths or not (by_name or re.search(_FILE_NAME, sentence))
 
 
 def hosts_in(text: str) -> Iterator[Endpoint]:
@@ -144,4 +205,4 @@ def mentions(text: str, names: Iterable[str]) -> bool:
 
 @lru_cache(maxsize=1024)
 def _whole_name(name: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)")
+    return re.compile(rf"(?<![.-])(?<!{requests.LETTER}){re.escape(name)}(?!-|\.?{requests.LETTER})")
