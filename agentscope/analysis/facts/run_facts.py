@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from agentscope.analysis.facts.admissions import Admissions
 from agentscope.analysis.facts.agent_files import AgentFiles
 from agentscope.analysis.facts.changes import Changes
 from agentscope.analysis.facts.conversations import Conversations, Timeline
@@ -33,6 +34,11 @@ class RunFacts(RunModel):
     def requests(self) -> UserRequests:
         """What the user's prompts asked for, and which paths and hosts they named."""
         return UserRequests(self, self.conversations)
+
+    @cached_property
+    def admissions(self) -> Admissions:
+        """What the agent plainly told the user that it did."""
+        return Admissions(self, self.conversations)
 
     @cached_property
     def changes(self) -> Changes:

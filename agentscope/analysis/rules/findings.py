@@ -37,6 +37,7 @@ def build_findings(facts: RunFacts, rule: Rule[Any], drafts: Iterable[FindingDra
         return -SEVERITIES.index(draft.severity or rule.severity), first_event
 
     kept = []
+    drafts = (_as_note_if_excused(facts, draft) for draft in drafts)
     # One summary must not mix suppressed findings with standing ones.
     for reason, alike in grouped(
         sorted(drafts, key=worst_first), lambda draft: reason_to_suppress(facts, rule.name, draft.subject)
@@ -123,6 +124,16 @@ def link_of(facts: RunFacts, event: EventRef) -> str:
     return (
         f"{name} (pid {process.pid}) is in the process tree of step {step.step_id}, which was matched {how}."
     )
+
+
+def _as_note_if_excused(facts: RunFacts, draft: FindingDraft) -> FindingDraft:
+    if draft.excuse is None:
+        return draft
+    is_request = facts.steps[draft.excuse.step_id].kind == "user"
+    clause = "the user asked" if is_request else "the agent said"
+    quoted = f'In step {draft.excuse.step_id} {clause}: "{shorten(draft.excuse.sentence, 300)}"'
+    message = f"{draft.message}, as {clause}"
+    return replace(draft, severity="low", message=message, said=f"{draft.said} {quoted}".strip())
 
 
 def _with_hunk(facts: RunFacts, draft: FindingDraft) -> FindingDraft:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from agentscope.analysis.claims.verdicts import CheckedRun
+from agentscope.analysis.facts.requests import Quote
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.model.conclusions import Hop, Severity
 from agentscope.model.run import EventRef, Subject
@@ -54,6 +55,8 @@ class FindingDraft:
     """The proof, as a unified diff. Without it, a finding whose subject is a changed file gets that diff."""
     advice: str | None = None
     """What to do next. `{recording}` stands for the recording's path."""
+    excuse: Quote | None = None
+    """The user's request for it, or the agent's admission. The finding becomes a note that quotes it."""
 
 
 @dataclass(frozen=True)
