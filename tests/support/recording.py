@@ -40,17 +40,18 @@ def scratch_environment(home, extra=None):
     }
 
 
-def record(command, *, cwd, env=None, options=(), **run_options):
+def record(command, *, cwd, env=None, options=(), prefix=(), **run_options):
     """Record `command` (a list, or a shell script) in `cwd`. `env` adds to a scratch environment.
 
     The backend is eBPF unless `options` say otherwise. The recording and HOME go beside `cwd`.
+    `prefix` goes before `agentscope` itself.
     """
     beside = Path(tempfile.mkdtemp(prefix="recorded-", dir=Path(cwd).parent))
     (beside / "home").mkdir()
     command = ["sh", "-c", command] if isinstance(command, str) else [*map(str, command)]
     path = beside / "run.duckdb"
     done = subprocess.run(
-        [*AGENTSCOPE, "record", "--backend", "bpf", "-o", path, *map(str, options), "--", *command],
+        [*prefix, *AGENTSCOPE, "record", "--backend", "bpf", "-o", path, *map(str, options), "--", *command],
         cwd=cwd,
         env=scratch_environment(beside / "home", env),
         capture_output=True,

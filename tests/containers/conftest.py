@@ -1,0 +1,14 @@
+import os
+import shutil
+
+import pytest
+
+from tests.containers.engine import sealed_engine
+
+
+@pytest.fixture(scope="session")
+def engine():
+    if os.geteuid() != 0 or not shutil.which("apt-get"):
+        pytest.skip("a container engine of the tests' own needs root and Debian's packages")
+    with sealed_engine() as started:
+        yield started
