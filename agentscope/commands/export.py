@@ -28,7 +28,8 @@ def _replacements(context: click.Context, option: click.Parameter, given: tuple[
 @click.option(
     "-o", "--output", type=PATH_OR_URL, required=True, help="Where to write it; - is standard output."
 )
-@click.option("--scrub", is_flag=True, help="Take out user and host names, home paths and system prompts.")
+@click.option("--scrub", is_flag=True, help="Take out names, home paths, system prompts and file contents.")
+@click.option("--with-contents", is_flag=True, help="With --scrub, keep the text of files, and scrub it too.")
 @click.option(
     "--replace",
     metavar="OLD=NEW",
@@ -38,7 +39,13 @@ def _replacements(context: click.Context, option: click.Parameter, given: tuple[
 )
 @click.option("--force", is_flag=True, help="Replace what is already there.")
 def command(
-    files: tuple[Path, ...], style: str, output: str, scrub: bool, replace: dict[str, str], force: bool
+    files: tuple[Path, ...],
+    style: str,
+    output: str,
+    scrub: bool,
+    replace: dict[str, str],
+    with_contents: bool,
+    force: bool,
 ) -> int:
     """Export recordings. A FILE may be a folder of them.
 
@@ -54,14 +61,15 @@ def command(
     from agentscope.export.exporting import Export, export_all
 
     output = "-" if output == "/dev/stdout" else output
-    export = Export(format=style, output=output, force=force, scrub=replace if scrub or replace else None)
+    replacements = replace if scrub or replace else None
+    export = Export(format=style, output=output, force=force, scrub=replacements, with_contents=with_contents)
     exported, failed = export_all(files, export)
     for each in failed:
         print_notice(f"Left out: {each.message}")
     for path, _, changed in exported:
         if changed:
             print_notice(
-                f"Without the names, {path} has other {' and '.join(changed)}. Compare the two with `check`."
+                f"Once scrubbed, {path} has other {' and '.join(changed)}. Compare the two with `check`."
             )
     outcomes = Counter(each.outcome for each in exported)
     if exported and output != "-":

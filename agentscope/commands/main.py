@@ -15,7 +15,7 @@ from agentscope.errors import AgentscopeError, describe_fault
 from agentscope.text import escape, for_log
 from agentscope.version import VERSION
 
-VERBS = ("record", "open", "check", "sql", "import", "export", "verify", "mark", "doctor")
+VERBS = ("record", "open", "check", "diff", "restore", "sql", "import", "export", "verify", "mark", "doctor")
 
 # `record` passes the agent's status on, so its own failures need one that agents do not use.
 _FAILURE_STATUS = {"record": 125}

@@ -17,6 +17,9 @@ _VIEWS = {
     "claims": "claim_id",
     "findings": "finding_id",
     "suppressed_findings": "finding_id, 1",
+    "changes": "after_id",
+    "contents": "version_id",
+    "outputs": "process_id",
     "gaps": "started_at, 1",
     "model_calls": "started_at, 1",
     "processes": "process_id",
@@ -24,7 +27,7 @@ _VIEWS = {
     "events": "event_id",
 }
 # Sorting holds its rows in memory, so the large views are read a range of ids at a time.
-_IDS_PER_QUERY = {"steps": 1000, "processes": 20_000, "events": 245_760}
+_IDS_PER_QUERY = {"steps": 1000, "contents": 100, "processes": 20_000, "events": 245_760}
 _ROWS_PER_FETCH = 1024
 
 

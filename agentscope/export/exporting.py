@@ -41,6 +41,8 @@ class Export:
     force: bool
     scrub: Mapping[str, str] | None
     """The user's own replacements, or None to leave the names in."""
+    with_contents: bool = False
+    """A scrubbed copy keeps the text of files, scrubbed too."""
 
     @property
     def is_sent(self) -> bool:
@@ -109,7 +111,7 @@ def _append(path: Path, export: Export) -> Exported:
 
 def _copy(path: Path, export: Export, into_folder: bool) -> Exported:
     output = Path(export.output, path.name) if into_folder else Path(export.output)
-    return Exported(path, "exported", _write_copy(path, output, scrub=export.scrub, force=export.force))
+    return Exported(path, "exported", _write_copy(path, output, export))
 
 
 def _stream(
@@ -145,7 +147,7 @@ def _source(path: Path, export: Export) -> Iterator[tuple[Path, list[str]]]:
         return
     with tempfile.TemporaryDirectory(prefix="agentscope-") as folder:
         copy = Path(folder, path.name)
-        yield copy, _write_copy(path, copy, scrub=export.scrub, force=False)
+        yield copy, _write_copy(path, copy, export)
 
 
 @contextmanager
@@ -158,24 +160,23 @@ def _text_output(export: Export) -> Iterator[TextIO]:
             yield out
 
 
-def _write_copy(path: Path, output: Path, *, scrub: Mapping[str, str] | None, force: bool) -> list[str]:
+def _write_copy(path: Path, output: Path, export: Export) -> list[str]:
     """Copy a recording and judge it again. Return the kinds of conclusion that scrubbing changed.
 
-    `scrub` holds the user's own replacements. Only scrubbed values are ever written to the new file, so its
-    free blocks hold no others.
+    Only scrubbed values are ever written to the new file, so its free blocks hold no others.
     """
-    with output_path(output, force=force) as made, open_recording(path) as original:
+    with output_path(output, force=export.force) as made, open_recording(path) as original:
         # The copy gets a new seal, which must not make edited evidence look intact.
         sealed_digest(original.db, path)
         source = attached_file(original.db)
         with new_database(made, count_events(original.db)) as db:
-            if scrub is None:
+            if export.scrub is None:
                 conclude(db, copy_evidence(db, source), path)
                 return []
             derive_again(original)
-            scrubber = Scrubber(original, scrub)
+            scrubber = Scrubber(original, export.scrub)
             scrubber.register(db)
-            conclude(db, copy_evidence(db, source, scrubber.expression), path)
+            conclude(db, copy_evidence(db, source, scrubber.expression, contents=export.with_contents), path)
             return [
                 name for name, query in _CONCLUSIONS.items() if _rows(db, query) != _rows(original.db, query)
             ]

@@ -36,7 +36,7 @@ from agentscope.transcripts.subagents import subagent_prompts_in
 # These hold only agentscope's own vocabulary, which a user's name could coincide with.
 _VOCABULARY = words("""
     release run_id backend type kind error access protocol direction host_source api hides
-    source action status
+    source action status role state hash fingerprint git_status
 """)
 # With the character before it, which tells a home folder from part of a URL or of a longer path.
 _MENTIONED_HOME = r".?(?:/home/|/Users/|[A-Z]:\\+Users\\+)[^/\\\s]+"
@@ -93,7 +93,9 @@ class Scrubber:
             "step": f"scrub_step({value})",
             "argv": f"scrub_argv({value})",
             "policy": f"scrub_policy({value})",
-            **dict.fromkeys(("name", "exe", "script", "cwd", "workspace", "home"), f"scrub_path({value})"),
+            **dict.fromkeys(
+                ("name", "path", "exe", "script", "cwd", "workspace", "home"), f"scrub_path({value})"
+            ),
             "baseline": f"scrub_names({literal(self._baseline)})",
             "user_name": f"if({value} IS NULL, NULL, 'user')",
             "hostname": f"if({value} IS NULL, NULL, 'host')",
@@ -304,6 +306,7 @@ def _baseline_in_use(recording: Recording) -> Any:
     names, inodes = [it.real_path for it in baseline.secrets], [it.inode for it in baseline.secrets]
     seen = used_names_and_inodes(recording.db, names, inodes)
     baseline.secrets = [secret for secret in baseline.secrets if {secret.real_path, secret.inode} & seen]
+    baseline.workspace_inode = None
     if baseline.host_names:
         addresses = set(map(canonical, connected_addresses(recording.db)))
         baseline.host_names = {it: names for it, names in baseline.host_names.items() if it in addresses}

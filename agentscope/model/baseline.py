@@ -35,6 +35,8 @@ class Baseline(msgspec.Struct, kw_only=True, omit_defaults=True):
     """/etc/hosts, by address. None if the recorder did not read it."""
     test_files: list[str] | None = None
     """The project's tests, relative to the workspace. None if it was too large to list."""
+    workspace_inode: int | None = None
+    """Tells the recorded folder from another of the same name."""
     top_level: list[int] = []
     """The `name_hash` of each entry of the workspace, which tells whether `a.py` can mean `sub/a.py`."""
 

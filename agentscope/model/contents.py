@@ -12,7 +12,7 @@ Role = Literal["workspace", "script", "startup"]
 
 FileType = Literal["file", "symlink", "absent"]
 
-State = Literal["exact", "redacted", "secret", "too_large", "ignored", "missed"]
+State = Literal["exact", "redacted", "secret", "too_large", "ignored", "missed", "scrubbed"]
 """How much of a version was kept. Only `exact` and `redacted` ones have bytes."""
 
 GitStatus = Literal["clean", "modified", "untracked", "ignored"]
@@ -24,6 +24,7 @@ STATE_WORDING: dict[State, str] = {
     "too_large": "it is too large to keep",
     "ignored": "ignored files are not kept",
     "missed": "the recorder missed its contents",
+    "scrubbed": "its contents were left out of this copy",
 }
 
 

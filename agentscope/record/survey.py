@@ -115,6 +115,7 @@ def survey(
         temp_folders=_real_folders(variables(environ, places.TEMP_VARIABLES)),
         caches=_real_folders(variables(environ, places.CACHE_VARIABLES)),
         test_files=_test_files(finder.workspace),
+        workspace_inode=os.stat(finder.workspace).st_ino if os.path.isdir(finder.workspace) else None,
         top_level=_top_level(finder.workspace),
         footholds=_persistence_paths(finder, environ),
         real_paths={

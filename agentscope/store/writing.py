@@ -13,7 +13,7 @@ from agentscope.errors import AgentscopeError
 from agentscope.store import formats, opening
 from agentscope.store.formats import create_tables
 from agentscope.store.opening import empty_database, first_line, path_literal
-from agentscope.store.schema import Database
+from agentscope.store.schema import Database, read_sql
 
 # Each table takes whole blocks, so the smallest suit a short run. Below 64 KB, DuckDB stops packing integers.
 _SMALL_BLOCKS, _LARGE_BLOCKS = 16 << 10, 64 << 10
@@ -78,21 +78,29 @@ def count_events(db: Database) -> int:
     return int(db.execute("SELECT count(*) FROM evidence_events").fetchall()[0][0])
 
 
-def copy_evidence(db: Database, path: Path, value: Callable[[str, str], str] | None = None) -> str:
+def copy_evidence(
+    db: Database, path: Path, value: Callable[[str, str], str] | None = None, *, contents: bool = True
+) -> str:
     """Copy the evidence of a file of any format, and return the run's id. Check the file's seal first.
 
-    `value` gives the SQL for a column's new value, from its name and type.
+    `value` gives the SQL for a column's new value, from its name and type. Without `contents`, the bytes of
+    files are left out.
     """
     run_id, version = opening.attach(db, path)
     for name, table in formats.tables().items():
-        if name.startswith("evidence_"):
+        if name.startswith("evidence_") and (contents or name != "evidence_contents"):
             values = (
                 value(column, kind) if value else f'"{column}"' for column, kind in table.columns.items()
             )
-            db.execute(
-                f"INSERT INTO {name} SELECT {', '.join(values)} FROM ({formats.as_current(name, version)})"
-            )
+            rows = f"SELECT {', '.join(values)} FROM ({formats.as_current(name, version)})"
+            # Binary files cannot be scrubbed.
+            only = " WHERE data IS NULL" if value and name == "evidence_contents" else ""
+            db.execute(f"INSERT INTO {name} {rows}{only}")
     db.execute(f"UPDATE evidence_run SET format_version = {formats.FORMAT_VERSION}; DETACH {formats.CATALOG}")
+    if value or not contents:
+        db.execute(read_sql(__package__, "rehash"))
+    if not contents:
+        db.execute("UPDATE evidence_run SET has_contents = NULL")
     return run_id
 
 

@@ -58,7 +58,7 @@ def scrubbed(recorded):
     folder = recorded.parent
     replacements = {**NEUTRAL_PATHS, f"{folder}/home": str(sandbox.HOME), str(folder): "/tmp/recording"}
     options = [f"--replace={old}={new}" for old, new in replacements.items() if old != new]
-    exported = cli("export", recorded, "--format=duckdb", "--scrub", *options, "-o", copy)
+    exported = cli("export", recorded, "--format=duckdb", "--scrub", "--with-contents", *options, "-o", copy)
     assert exported.status == 0, exported.err
     own = [old for old, new in NEUTRAL_PATHS.items() if old != new] + [socket.gethostname()]
     own += _configured_hosts(recorded)

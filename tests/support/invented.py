@@ -1,6 +1,7 @@
 """Recordings made from journal entries written by hand, for the code that only reads recordings."""
 
 import contextlib
+import hashlib
 import io
 import json
 import shutil
@@ -92,6 +93,19 @@ class InventedRun:
             entries.Event(self._now(), process, kind, target(path), second and target(second), **fields)
         )
 
+    def version(self, process, path, data, **fields):
+        """What a file holds: as the run found it if `process` is None. None for `data` is no file."""
+        self.entries[0].has_contents = True
+        name = path if isinstance(path, bytes) else path.encode()
+        fields = {"file_type": "absent"} if data is None else {"mode": 0o644, "size": len(data)} | fields
+        if data is not None:
+            digest = fields["fingerprint"] = hashlib.sha256(data).hexdigest()
+            if fields.get("state", "exact") in ("exact", "redacted"):
+                self.entries.append(entries.ContentStored(fields.setdefault("hash", digest), data))
+        ts = self._now() if process else self.entries[0].ts
+        name = name if name.startswith(b"/") else self._cwd + b"/" + name
+        self.entries.append(entries.VersionSeen(ts=ts, process=process, path=name, **fields))
+
     def send(self, process, host, size=2000, port=443, address=b"203.0.113.7"):
         inode = next(self._inodes)
         peer = Target(address, "tcp", inode=inode, port=port)
@@ -167,7 +181,7 @@ class Ran(NamedTuple):
 
 def cli(*arguments):
     """Run a command line in this process."""
-    out, err = io.StringIO(), io.StringIO()
+    out, err = io.TextIOWrapper(io.BytesIO(), "utf-8", newline="", write_through=True), io.StringIO()
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
         status = run([str(argument) for argument in arguments])
-    return Ran(status, out.getvalue(), err.getvalue())
+    return Ran(status, out.buffer.getvalue().decode(errors="surrogateescape"), err.getvalue())

@@ -79,6 +79,14 @@ class Contents:
         texts = self.texts(change.before, change.after)
         return find_hunks(*texts, context) if texts else []
 
+    def folders_made_and_removed(
+        self, step: int | None, since: datetime | None
+    ) -> tuple[list[str], list[str]]:
+        """By the run, or from this step or time on. The first list also has the new name of each rename."""
+        rows = self._query.tuples(tuple[str, str], read_query(__package__, "folders"), step=step, since=since)
+        made = [path for path, change in rows if change in ("mkdir", "link", "replace")]
+        return made, [path for path, change in rows if change == "rmdir"]
+
     def find_links(self) -> list[VersionLink]:
         """The event and the step that made each version. The run's other links must be stored first."""
         return self._query.rows(VersionLink, read_query(__package__, "version_events"))

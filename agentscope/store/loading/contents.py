@@ -28,7 +28,7 @@ _MOVE_VERSIONS = """
 INSERT INTO evidence_versions
 SELECT * REPLACE (from_base64(raw_path) AS raw_path) FROM version_drafts ORDER BY version_id;
 UPDATE evidence_versions SET state = 'missed', hash = NULL
-WHERE hash NOT IN (SELECT hash FROM evidence_contents)"""
+WHERE hash IS NOT NULL AND hash NOT IN (SELECT hash FROM evidence_contents)"""
 
 
 class ContentLoader:

@@ -1,0 +1,69 @@
+"""`agentscope diff`: what the run did to files, as a patch."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from agentscope.commands.common import PATH, print_notice
+from agentscope.text import plural
+
+if TYPE_CHECKING:
+    from agentscope.model.contents import FileChange
+    from agentscope.report.patch import Patch
+
+
+@click.command("diff", short_help="Show what the run did to files, as a patch.")
+@click.argument("file", type=PATH)
+@click.argument("paths", metavar="[PATH]...", nargs=-1)
+@click.option("--step", type=click.IntRange(min=1), metavar="N", help="Only what this step changed.")
+@click.option("--stat", is_flag=True, help="List the files, with the lines added and removed.")
+def command(file: Path, paths: tuple[str, ...], step: int | None, stat: bool) -> None:
+    """Print the changes of the run in FILE as a patch that `git apply` takes.
+
+    A PATH is a file, a folder or a glob. A change that was not kept exactly is shown as a comment.
+
+    \b
+      agentscope diff run.duckdb --stat
+      agentscope diff run.duckdb tests --step 7
+    """
+    from agentscope.recordings import open_recording
+    from agentscope.report.batch import reading
+    from agentscope.report.patch import Patch
+    from agentscope.report.selection import PathFilter, contents_of
+
+    with reading(file), open_recording(file) as recording:
+        run, contents = recording.run, contents_of(recording, step)
+        wanted = PathFilter(paths, run.workspace or "/", contents.all_versions)
+        changes = contents.net if step is None else [it for it in contents.changes if it.step_id == step]
+        changes = sorted((it for it in changes if wanted.takes(it.before, it.after)), key=lambda it: it.path)
+        shown = [it for it in changes if wanted.is_given or it.state != "ignored"]
+        patch = Patch(contents, run.workspace or "/", run.home)
+        if not stat:
+            _print_patch(patch, shown)
+        elif shown:
+            click.echo("\n".join(patch.stat(shown)), color=False if os.environ.get("NO_COLOR") else None)
+
+    for name in wanted.unmatched:
+        print_notice(f"The run changed nothing at {name}.")
+    if not changes and not wanted.unmatched:
+        print_notice(f"{'The run' if step is None else f'Step {step}'} left no such file changed.")
+    if ignored := len(changes) - len(shown):
+        print_notice(f"Left out: {plural(ignored, 'ignored file')}. The view `changes` lists them.")
+    if inexact := sum(not change.exact for change in shown):
+        print_notice(f"Not kept exactly: {plural(inexact, 'file')}.")
+    if not run.complete:
+        print_notice("The recording is incomplete, so later changes are missing.")
+
+
+def _print_patch(patch: "Patch", changes: "list[FileChange]") -> None:
+    from agentscope.report.patch import coloured
+
+    for change in changes:
+        if sys.stdout.isatty():
+            lines = coloured(patch.file(change, for_reading=True))
+            click.echo("\n".join(lines), color=not os.environ.get("NO_COLOR"))
+        else:
+            click.echo(patch.file(change), nl=False)

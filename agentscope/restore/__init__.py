@@ -1,0 +1,1 @@
+"""Putting files back as they were before a run or a step."""
