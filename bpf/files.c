@@ -48,18 +48,22 @@ int on_open(struct bpf_raw_tracepoint_args *context) {
         return 0;
     }
 
-    struct identity identity;
-    identify(file, &identity);
-    describe(record, &identity);
+    identify(file, &draft->identity);
+    describe(record, &draft->identity);
     if ((READ32(file, f_mode, file) & FMODE_CREATED) || (flags & (O_TMPFILE | O_PATH)) == O_TMPFILE)
         record->kind = KIND_CREATE;
-    else if ((flags & (O_TRUNC | O_PATH)) == O_TRUNC && identity.type == TYPE_FILE)
+    else if ((flags & (O_TRUNC | O_PATH)) == O_TRUNC && record->type == TYPE_FILE)
         record->kind = KIND_TRUNCATE;
     append_file(draft, file);
     emit_event(record, draft_size(draft));
     if (STARTS_WITH(text + 1, "libssl")) {
         note_tls_user(draft->process);
         alert_tls(bpf_get_current_task(), record, draft_size(draft));
+    }
+    if (record->kind != KIND_OPEN) {
+        draft->file = file;
+        draft->size = 0;
+        handlers.call(context, HANDLER_COPY);
     }
     return 0;
 }

@@ -18,13 +18,6 @@ INLINE u64 file_of(u64 descriptor) {
     return PEEK(u64, READ64(fdtable, fd, table) + index * sizeof(u64));
 }
 
-struct identity {
-    u64 number;
-    u64 superblock;
-    u32 generation;
-    u8 type;
-};
-
 INLINE u8 type_of(u16 mode) {
     switch (mode & S_IFMT) {
     case S_IFREG:

@@ -150,6 +150,8 @@ int on_exec(struct bpf_raw_tracepoint_args *context) {
         return 0;
     draft->process = new_serial(LANE_EXEC);
     set_serial(bpf_get_current_pid_tgid() >> 32, draft->process);
+    end_output(previous);
+    begin_output(draft->process);
 
     u64 mm = READ64(task_struct, mm, task);
     u64 argv_start = READ64(mm_struct, arg_start, mm), argv_end = READ64(mm_struct, arg_end, mm);
@@ -211,6 +213,8 @@ int on_exit(struct bpf_raw_tracepoint_args *context) {
                         ? READ32(signal_struct, group_exit_code, group)
                         : READ32(task_struct, exit_code, task);
     record.peak_pages = peak_pages_of(task);
+    if (record.kind == KIND_EXIT)
+        end_output(process);
     emit_control(&record, sizeof(record));
     return 0;
 }

@@ -137,6 +137,48 @@ struct payload {
     char padding[6];
 };
 
+enum limit {
+    LIMIT_OUTPUT_SIZE = 65536,
+    LIMIT_FILE_SIZE = 1048576,
+};
+
+// The end of what a program printed follows. Byte n of all that it printed is at n % LIMIT_OUTPUT_SIZE.
+struct output {
+    u64 ts;
+    u64 printed;
+    u64 uncopied; // the bytes before the first that was copied
+    u32 process;
+    char padding[4];
+};
+
+enum action {
+    ACTION_NONE,
+    ACTION_EMPTY,
+    ACTION_WRITE,
+    ACTION_CLONE,
+    ACTION_UNKNOWN,
+    ACTION_READ,
+};
+
+// What a call did to a file's bytes. The file's path follows, leaf first and NUL-terminated. Then come the
+// bytes of a write or read, or the path of a clone's source.
+struct copy {
+    u64 ts;
+    u64 since; // for a read, when the file last changed
+    u64 offset;
+    u64 file_size; // after the call
+    u32 left; // the call's bytes that are in later records
+    u8 action;
+    char padding[3];
+};
+
+// Bits that say what a program or a folder is, by its name.
+enum name {
+    NAME_UTILITY = 1,
+    NAME_COMPILER = 2,
+    NAME_SKIPPED_FOLDER = 4,
+};
+
 struct total_key {
     u64 inode;
     u32 process;
@@ -158,6 +200,7 @@ struct losses {
     u64 events;
     u64 control;
     u64 payloads;
+    u64 copies;
 };
 
 struct settings {
@@ -167,6 +210,7 @@ struct settings {
     u32 follow_children;
     u32 comm_uid;
     char comm[16];
+    u64 copy_files;
 };
 
 enum handler {
@@ -176,6 +220,9 @@ enum handler {
     HANDLER_TRANSFER,
     HANDLER_SOCKET,
     HANDLER_OTHER,
+    HANDLER_OUTPUT,
+    HANDLER_COPY,
+    HANDLER_SEND_COPY,
 };
 
 // How a call passes what its `buffer` or `flags` argument stands for.

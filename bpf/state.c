@@ -10,10 +10,12 @@ BPF_ARRAY(traced, u32, PID_LIMIT);
 BPF_RINGBUF_OUTPUT(events, 16);
 BPF_RINGBUF_OUTPUT(control, 16);
 BPF_RINGBUF_OUTPUT(payloads, 16);
+BPF_RINGBUF_OUTPUT(outputs, 16);
+BPF_RINGBUF_OUTPUT(copies, 16);
 BPF_RINGBUF_OUTPUT(tls_alerts, 16);
 BPF_ARRAY(losses, struct losses, 1);
 BPF_ARRAY(settings, struct settings, 1);
-BPF_PROG_ARRAY(handlers, 8);
+BPF_PROG_ARRAY(handlers, 16);
 
 struct shared {
     // The collector's own view of the machine, which traced processes are compared with.
@@ -34,6 +36,14 @@ struct cursor {
     u64 left_at_address;
     u64 next_iovec;
     u64 left;
+    u64 contiguous;
+};
+
+struct identity {
+    u64 number;
+    u64 superblock;
+    u32 generation;
+    u8 type;
 };
 
 #define DRAFT_MASK 0x3fff
@@ -52,10 +62,14 @@ struct draft {
     u64 mount; // with the next member, a struct path
     u64 dentry;
     u64 mount_root;
+    u64 file;
+    struct identity identity;
     struct cursor cursor;
+    struct cursor copying;
     union {
         struct record record;
         struct process_record process_record;
+        struct copy copy;
         char bytes[DRAFT_MASK + 1 + PATH_MAX];
     };
 };

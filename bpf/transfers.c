@@ -84,7 +84,7 @@ INLINE bool add_to_total(struct draft *draft, struct total_key *key, u32 in_use)
     if (!total)
         return false;
     __sync_fetch_and_add(&total->size, draft->size);
-    total->last_ts = now;
+    total->last_ts = draft->record.ts = now;
     return true;
 }
 
@@ -231,18 +231,26 @@ int on_transfer(struct bpf_raw_tracepoint_args *context) {
     if (draft->call.kind == KIND_OPEN) // vmsplice goes whichever way its pipe does
         transfer.sent = READ32(file, f_mode, file) & FMODE_WRITE;
 
-    struct identity identity;
-    identify(file, &identity);
-    struct total_key key = {.inode = identity.number, .process = draft->process};
-    key.generation = identity.generation;
+    struct identity *identity = &draft->identity;
+    identify(file, identity);
+    draft->file = file;
+    struct total_key key = {.inode = identity->number, .process = draft->process};
+    key.generation = identity->generation;
     key.kind = transfer.sent ? KIND_WRITE : KIND_READ;
     key.phase_or_peer = state->phase;
     key.dentry = READ64(path, dentry, file + OFFSET(file, f_path));
-    if (identity.type == TYPE_SOCKET)
+    if (identity->type == TYPE_SOCKET)
         count_on_socket(draft, &transfer, sock_of(file), &key, config);
-    else if (identity.type != TYPE_OTHER)
-        count_on_file(draft, file, &identity, &key, config);
+    else if (identity->type != TYPE_OTHER)
+        count_on_file(draft, file, identity, &key, config);
 
+    if (!transfer.more && !draft->cursor.left) {
+        if (transfer.sent)
+            handlers.call(context, HANDLER_OUTPUT);
+        else if (identity->type == TYPE_FILE)
+            handlers.call(context, HANDLER_COPY);
+        return 0;
+    }
     FRESH(bool, draft->more) = transfer.more;
     copy_payload(&draft->cursor);
     if (FRESH(bool, draft->more)) {

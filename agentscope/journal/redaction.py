@@ -14,6 +14,7 @@ from agentscope.journal.entries import (
     Gap,
     HostNamed,
     ModelCalled,
+    OutputSeen,
     PackedEvents,
     RunStarted,
     StepSeen,
@@ -72,6 +73,8 @@ class EntryRedactor:
                 return replace(entry, host=redactor.path(entry.host))
             case ModelCalled():
                 return replace(entry, host=redactor.path(entry.host), model=redactor.paths_in(entry.model))
+            case OutputSeen():
+                return replace(entry, text=redactor.text(entry.text))
             case Gap():
                 return replace(entry, detail=redactor.text(entry.detail))
             case RunStarted():

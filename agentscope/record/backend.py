@@ -1,7 +1,8 @@
 """The interface between the recorder and a tracing backend."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from agentscope.errors import AgentscopeError
 from agentscope.journal.entries import Entry
@@ -23,6 +24,8 @@ class Selection:
     uid: int
     """The user who ran `record`. `--comm` matches only that user's processes."""
     follow_children: bool = True
+    copy_files: bool = False
+    """Whether to report `Copied`."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -54,7 +57,34 @@ class JsonWritten:
     path: bytes
 
 
-Report = Entry | Payload | JsonWritten
+class Change(NamedTuple):
+    """What one call did to a file's bytes, or saw of them."""
+
+    ts: int
+    path: bytes
+    action: str
+    """A name from `enum action` in bpf/records.h."""
+    data: bytes = b""
+    """The bytes written or read, or the path of the file that was cloned."""
+    offset: int | None = None
+    """None for the end of the file."""
+    size: int | None = None
+    """The file's size afterwards, if that is known."""
+    since: int = 0
+    """For a read, when the file last changed."""
+
+
+@dataclass(slots=True)
+class Copied:
+    """Changes to small files. They can hold secrets. Few are needed, so they are decoded on demand."""
+
+    changes: Iterable[Change] = ()
+    size: int = 0
+    lost: tuple[int, int] | None = None
+    """Two times between which changes are missing."""
+
+
+Report = Entry | Payload | JsonWritten | Copied
 
 
 class Backend(Protocol):

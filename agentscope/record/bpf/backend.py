@@ -20,7 +20,7 @@ from agentscope.journal import layout
 from agentscope.journal.entries import UNSETTLED_NS, Gap, PackedEvents, PackedTotals
 from agentscope.model.run import Subject
 from agentscope.record import privilege
-from agentscope.record.backend import BackendUnavailable, Payload, Report, Selection
+from agentscope.record.backend import BackendUnavailable, Change, Copied, Payload, Report, Selection
 from agentscope.record.bpf.collector.protocol import Frame, take_frames
 from agentscope.record.bpf.control import ControlDecoder
 from agentscope.record.hints import install
@@ -35,6 +35,7 @@ _BOOTSTRAP = (
 )
 _PIPE_SIZE = 1 << 20
 _CHANNEL_NAMES: dict[int, Any] = {number: name for name, number in layout.CHANNELS.items()}
+_ACTION_NAMES = {number: name for name, number in layout.ACTIONS.items()}
 _HIDDEN_BY_LOSS: dict[str, tuple[Subject, ...]] = {
     "events": ("file", "network"),
     "control": ("process", "file"),
@@ -161,8 +162,12 @@ class BpfBackend:
             yield from self._control.decode(body)
         elif frame == Frame.PAYLOADS:
             yield from self._payloads(body)
+        elif frame == Frame.COPIES:
+            yield Copied(self._changes(body), len(body))
+        elif frame == Frame.OUTPUTS:
+            yield from self._control.decode_outputs(body)
         elif frame == Frame.LOSSES:
-            yield from self._loss_gaps(*json.loads(body))
+            yield from self._losses(*json.loads(body))
         elif frame == Frame.TLS_MISSED:
             process, why = json.loads(body)
             yield Gap(kind="payload", detail=f"A process's traffic may be unread: {why}.", process=process)
@@ -181,13 +186,30 @@ class BpfBackend:
                     data=span[start + layout.PAYLOAD.size : start + layout.PAYLOAD.size + head.size],
                 )
 
-    def _loss_gaps(self, since: int, until: int, lost: dict[str, int]) -> Iterator[Gap]:
+    def _changes(self, span: bytes) -> Iterator[Change]:
+        for start, end in layout.ring_records(span):
+            copy = layout.COPY.unpack(span, start)
+            action = _ACTION_NAMES[copy.action]
+            path, _, data = span[start + layout.COPY.size : end].partition(b"\0")
+            yield Change(
+                ts=copy.ts + self._clock_offset,
+                path=layout.unwind_path(path),
+                action=action,
+                data=layout.unwind_path(data[:-1]) if action == "clone" else data,
+                offset=copy.offset,
+                size=None if action == "write" and copy.left else copy.file_size,
+                since=copy.since + self._clock_offset,
+            )
+
+    def _losses(self, since: int, until: int, lost: dict[str, int]) -> Iterator[Report]:
         start, end = since + self._clock_offset, until + self._clock_offset
         for ring, count in lost.items():
             if ring in _HIDDEN_BY_LOSS:
                 detail = f"A full buffer lost {plural(count, 'event')}; a larger --buffer-size may help."
                 hides = _HIDDEN_BY_LOSS[ring]
                 yield Gap(kind="lost_events", detail=detail, ts=start, ended=end, hides=hides, count=count)
+            elif ring == "copies":
+                yield Copied(lost=(start, end))
             else:
                 detail = f"A full buffer lost {plural(count, 'piece')} of network traffic."
                 yield Gap(kind="payload", detail=detail, ts=start, ended=end)

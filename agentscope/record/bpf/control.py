@@ -11,11 +11,12 @@ from msgspec.structs import replace
 
 from agentscope.journal import entries
 from agentscope.journal.entries import Event, Gap, Target
-from agentscope.journal.layout import KINDS, PROCESS_RECORD, RECORD, ring_records, unwind_path
+from agentscope.journal.layout import KINDS, OUTPUT, PROCESS_RECORD, RECORD, ring_records, unwind_path
 from agentscope.journal.targets import join_name, pipe_target, read_target
 from agentscope.knowledge import linux
 from agentscope.record import proc
 from agentscope.record.backend import JsonWritten, Report
+from agentscope.record.outputs import OUTPUT_SIZE, is_output_kept, output_entry
 from agentscope.text import decode
 
 _KIND_NAMES = {number: name for name, number in KINDS.items()}
@@ -58,6 +59,7 @@ class ControlDecoder:
         self._ended_threads_cpu: dict[int, int] = {}
         self._inherited_peak: dict[int, int] = {}
         self._ended: dict[int, entries.Exited] = {}
+        self._output_wanted: set[int] = set()
 
     def decode(self, span: bytes) -> Iterator[Report]:
         self._resolver.clear_cache()
@@ -69,6 +71,17 @@ class ControlDecoder:
             read = self._read_process if about_process else self._read_event
             if report := read(kind, record.ts + self._clock_offset, record, text):
                 yield report
+
+    def decode_outputs(self, span: bytes) -> Iterator[Report]:
+        """Decode the outputs ring, and drop all that is not a runner's, linter's or compiler's."""
+        for start, end in ring_records(span):
+            output = OUTPUT.unpack(span, start)
+            if output.process in self._output_wanted:
+                self._output_wanted.remove(output.process)
+                circular, turn = span[start + OUTPUT.size : end], output.printed % OUTPUT_SIZE
+                ordered = circular[turn:OUTPUT_SIZE] + circular[:turn]
+                copied = ordered[max(len(ordered) - (output.printed - output.uncopied), 0) :]
+                yield output_entry(output.ts + self._clock_offset, output.process, copied, output.printed)
 
     def _read_process(self, kind: str, ts: int, record: Any, text: bytes) -> Report | None:
         if kind == "fork":
@@ -109,7 +122,7 @@ class ControlDecoder:
         self._ended_threads_cpu[record.process] = other_threads_cpu
         replaced_peak = self._peak_if_grown(record.previous, record)
         self._inherited_peak[record.process] = record.inherited_peak_pages
-        return entries.Executed(
+        executed = entries.Executed(
             ts=ts,
             process=record.process,
             previous=record.previous,
@@ -124,6 +137,9 @@ class ControlDecoder:
             cpu_ns=other_threads_cpu + record.cpu_ns,
             peak_rss=replaced_peak,
         )
+        if is_output_kept(executed):
+            self._output_wanted.add(record.process)
+        return executed
 
     def _peak_if_grown(self, process: int, record: Any) -> int | None:
         """Return the program's peak memory if it exceeds the peak inherited through exec, or else None."""

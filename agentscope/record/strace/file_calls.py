@@ -6,7 +6,7 @@ from typing import Literal
 from agentscope.journal.entries import Target
 from agentscope.knowledge.linux import MARK_PREFIX
 from agentscope.record.strace.paths import File, PathArguments, PathResolver
-from agentscope.record.strace.state import Handlers, ReportBuffer, TracedThread
+from agentscope.record.strace.state import Handlers, OpenFile, ReportBuffer, TracedThread
 from agentscope.record.strace.syntax import Syscall, descriptor, fields, number
 from agentscope.text import decode
 
@@ -54,7 +54,8 @@ class FileCalls:
             "chdir": partial(self._chdir, _PATH),
             "fchdir": partial(self._chdir, _DESCRIPTOR),
             "mmap": self._map,
-            **dict.fromkeys(("dup", "dup2", "dup3", "fcntl", "memfd_create"), _note_descriptor),
+            "memfd_create": _note_descriptor,
+            **dict.fromkeys(("dup", "dup2", "dup3", "fcntl"), _note_duplicate),
         }
 
     def _open(self, where: PathArguments, thread: TracedThread, call: Syscall) -> None:
@@ -63,7 +64,7 @@ class FileCalls:
         if call.error:
             self._failed_open(where, thread, call, flags)
             return
-        _note_descriptor(thread, call)
+        _note_descriptor(thread, call, appends="O_APPEND" in flags)
         if where.directory is not None and (base := descriptor(call.arguments[0])).number is None:
             thread.fs.cwd = base.path or thread.fs.cwd
         path = descriptor(call.result).path
@@ -193,11 +194,18 @@ class FileCalls:
         self._reports.event(thread, call.ended, kind, target, second=second, error=call.error, detail=detail)
 
 
-def _note_descriptor(thread: TracedThread, call: Syscall) -> None:
-    if call.succeeded and not call.result.startswith("0x"):
-        made = descriptor(call.result)
-        if made.number is not None and made.path:
-            thread.descriptors[made.number] = made.path
+def _note_descriptor(thread: TracedThread, call: Syscall, *, appends: bool = False) -> None:
+    if call.value is not None and call.succeeded and (path := descriptor(call.result).path):
+        thread.descriptors[call.value] = OpenFile(path, 0, appends)
+
+
+def _note_duplicate(thread: TracedThread, call: Syscall) -> None:
+    if call.value is None or call.error:
+        return
+    if call.name != "fcntl" or call.arguments[1].startswith("F_DUPFD"):
+        thread.descriptors[call.value] = thread.open_file(descriptor(call.arguments[0]))
+    elif call.arguments[1] == "F_SETFL":
+        thread.open_file(descriptor(call.arguments[0])).appends = "O_APPEND" in call.arguments[2]
 
 
 def _named(thread: TracedThread, path: bytes, type: Literal["file", "directory"] = "file") -> Target:

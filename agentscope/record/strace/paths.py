@@ -175,7 +175,8 @@ class PathResolver:
             return path
         if found[3]:
             number = int(found[3])
-            return owner.descriptors.get(number) or proc.link(owner.tid, f"fd/{number}") or path
+            opened = owner.descriptors.get(number)
+            return (opened and opened.path) or proc.link(owner.tid, f"fd/{number}") or path
         return {b"cwd": owner.fs.cwd, b"root": owner.fs.root, b"exe": owner.process.exe}[found[2]]
 
     def _find(self, path: bytes) -> _Node | None:

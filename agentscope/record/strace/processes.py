@@ -8,9 +8,19 @@ from itertools import count
 from agentscope.journal.entries import Adopted, Event, Executed, Exited, Forked, Target
 from agentscope.knowledge.linux import NAMESPACES
 from agentscope.record import proc
+from agentscope.record.outputs import is_output_kept
 from agentscope.record.strace.credential_calls import enter_user_namespace, identity_after_exec
 from agentscope.record.strace.paths import PathArguments, PathResolver, file_status, read_shebang
-from agentscope.record.strace.state import FsContext, Handlers, Identity, Process, ReportBuffer, TracedThread
+from agentscope.record.strace.state import (
+    FsContext,
+    Handlers,
+    Identity,
+    OpenFile,
+    Output,
+    Process,
+    ReportBuffer,
+    TracedThread,
+)
 from agentscope.record.strace.syntax import (
     Ended,
     Signalled,
@@ -74,7 +84,7 @@ class ProcessTracker:
             launching=launched,
             own_pids=proc.has_own(pid, "pid"),
         )
-        descriptors = proc.descriptors(pid)
+        descriptors = {number: OpenFile(path) for number, path in proc.descriptors(pid).items()}
         for tid in {pid, *proc.numbers(pid, "task")}:
             self.threads[tid] = TracedThread(tid=tid, process=process, fs=fs, descriptors=descriptors)
         parent = self.threads.get(parent_pid or 0)
@@ -145,6 +155,7 @@ class ProcessTracker:
         process = thread.process
         if thread.tid != process.pid or not process.reported:
             return
+        self._reports.end_output(process)
         # A process that is not yet reaped still shows its CPU time.
         cpu_ns = proc.cpu_ns(process.pid) or process.cpu_ns
         exited = Exited(ending.ts, process.serial, ending.exit_code, ending.signal, cpu_ns, process.peak_rss)
@@ -259,6 +270,7 @@ class ExecCalls:
         environment: list[bytes],
     ) -> None:
         process = thread.process
+        self._reports.end_output(process)
         previous, peak_rss = process.serial, process.peak_rss
         process.serial, process.exe = self._processes.next_serial(), exe
         process.launching, process.peak_rss, process.reported_gaps = False, None, set()
@@ -286,6 +298,8 @@ class ExecCalls:
             peak_rss=peak_rss,
         )
         self._reports.add_for(process, executed)
+        if is_output_kept(executed):
+            process.output = Output([thread.descriptors[it] for it in (1, 2) if it in thread.descriptors])
         if is_setuid and not honoured:
             detail = f"Under strace, {decode(exe)} ran without the privileges of its setuid or setgid bit."
             self._reports.gap(process, ts, "backend", detail)

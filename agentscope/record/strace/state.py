@@ -7,7 +7,8 @@ from typing import Any, Self
 from agentscope.journal.entries import Credentials, Event, Gap, Target
 from agentscope.model.run import Subject
 from agentscope.record.backend import Report
-from agentscope.record.strace.syntax import Syscall
+from agentscope.record.outputs import OUTPUT_SIZE, output_entry
+from agentscope.record.strace.syntax import Descriptor, Syscall
 
 SUMMING_NS = 20_000_000
 
@@ -37,6 +38,35 @@ class Identity:
         return Credentials(*self.uids[:2], *self.gids[:2], self.capabilities, self.in_user_namespace)
 
 
+@dataclass(slots=True, eq=False)
+class OpenFile:
+    """What a descriptor shares with its duplicates, also in other processes."""
+
+    path: bytes
+    position: int | None = None
+    """None if it is not known."""
+    appends: bool = False
+
+
+@dataclass(slots=True)
+class Output:
+    """The end of what a program has printed, as in bpf/outputs.c."""
+
+    streams: list[OpenFile]
+    end: bytearray = field(default_factory=bytearray)
+    printed: int = 0
+    ts: int = 0
+
+    def goes_to(self, file: OpenFile) -> bool:
+        return any(file is it or file.path == it.path != b"/dev/null" for it in self.streams)
+
+    def add(self, ts: int, data: bytes, size: int) -> None:
+        """`data` is less than `size` where strace cut it."""
+        self.ts, self.printed = ts, self.printed + size
+        self.end += data[-OUTPUT_SIZE:]
+        del self.end[: -OUTPUT_SIZE if len(data) == size else None]
+
+
 @dataclass(slots=True, kw_only=True)
 class Process:
     pid: int
@@ -53,6 +83,8 @@ class Process:
     cpu_ns: int | None = None
     reported_gaps: set[str] = field(default_factory=set)
     """The gaps that have been reported for this program."""
+    output: Output | None = None
+    """None unless this program's output is kept."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -60,8 +92,8 @@ class TracedThread:
     tid: int
     process: Process
     fs: FsContext
-    descriptors: dict[int, bytes]
-    """The path last opened as each descriptor. Closes are ignored: a call on a closed one fails anyway."""
+    descriptors: dict[int, OpenFile]
+    """The file last opened as each descriptor. Closes are ignored: a call on a closed one fails anyway."""
     children_have_own_pids: bool = False
     previous_call: str = ""
 
@@ -71,6 +103,13 @@ class TracedThread:
         if root != b"/" and (path == root or path.startswith(root + b"/")):
             return path[len(root) :] or b"/"
         return path
+
+    def open_file(self, descriptor: Descriptor) -> OpenFile:
+        """Return what is behind a descriptor. If its path has changed, nothing more is known of it."""
+        number, path = descriptor.number or 0, descriptor.path or b""
+        if number not in self.descriptors or self.descriptors[number].path != path:
+            self.descriptors[number] = OpenFile(path)
+        return self.descriptors[number]
 
     def cloned(self, tid: int, process: Process, flags: str) -> Self:
         """Return a child thread that shares or copies this one's state, as the clone's `flags` say."""
@@ -130,6 +169,11 @@ class ReportBuffer:
         if total:
             self._release(key)
         self._sums[key] = _Sum(ts, ts, size)
+
+    def end_output(self, process: Process) -> None:
+        output, process.output = process.output, None
+        if output and output.printed:
+            self.add_for(process, output_entry(output.ts, process.serial, bytes(output.end), output.printed))
 
     def gap(
         self, process: Process, ts: int, kind: str, detail: str, hides: tuple[Subject, ...] | None = None

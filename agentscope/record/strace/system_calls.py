@@ -10,7 +10,7 @@ from agentscope.record import proc
 from agentscope.record.strace.credential_calls import enter_user_namespace
 from agentscope.record.strace.paths import PathArguments, PathResolver
 from agentscope.record.strace.processes import new_namespaces
-from agentscope.record.strace.state import Handlers, ReportBuffer, TracedThread
+from agentscope.record.strace.state import Handlers, OpenFile, ReportBuffer, TracedThread
 from agentscope.record.strace.syntax import Syscall, descriptor, number, translated_pid
 
 SIGNAL_CALLS = {
@@ -150,11 +150,11 @@ def _pid(thread: TracedThread, text: str) -> bytes:
 
 def _note_pidfd(thread: TracedThread, call: Syscall) -> None:
     if call.value is not None and call.succeeded:
-        thread.descriptors[call.value] = b"/proc/" + _pid(thread, call.arguments[0])
+        thread.descriptors[call.value] = OpenFile(b"/proc/" + _pid(thread, call.arguments[0]))
 
 
 def _pid_of_pidfd(thread: TracedThread, pidfd: int) -> bytes:
-    if (pid := os.path.basename(thread.descriptors.get(pidfd, b""))).isdigit():
+    if (opened := thread.descriptors.get(pidfd)) and (pid := os.path.basename(opened.path)).isdigit():
         return pid
     found = re.search(rb"^Pid:\s(\d+)", proc.read(thread.tid, f"fdinfo/{pidfd}"), re.MULTILINE)
     return found[1] if found else b""

@@ -65,6 +65,9 @@ class TransferCalls:
         file = descriptor(call.arguments[position])
         # Stamped so that a write always comes before the read that it feeds.
         ts = call.started if sent else call.ended
+        output = thread.process.output
+        if output and sent and message.data and message.size > 0 and output.goes_to(thread.open_file(file)):
+            output.add(ts, call.buffer(message.data, message.size), message.size)
         if socket := self._sockets.find(thread, file.path):
             self._transfer_on_socket(thread, call, ts, socket, sent, message)
         elif message.size <= 0:

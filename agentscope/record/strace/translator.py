@@ -94,6 +94,8 @@ class Translator:
         for line in self._reader.finish():
             self._route(line)
         self._adopt_orphans(None)
+        for thread in self.processes.threads.values():
+            self._reports.end_output(thread.process)
         self.processes.release(None)
         self._sockets.release(None)
         self._report_losses(now)

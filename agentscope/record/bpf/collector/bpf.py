@@ -60,7 +60,7 @@ def _attributes(layout: str, *values: int | bytes) -> _Memory:
 
 
 class Map:
-    """A BPF map. `get` and `set` are for arrays, and `take_values` for hash maps."""
+    """A BPF map. `get` and `set` are for arrays, and `insert` and `take_values` for hash maps."""
 
     def __init__(
         self, name: str, kind: int, key_size: int, value_size: int, entries: int, flags: int
@@ -80,6 +80,10 @@ class Map:
     def set(self, index: int, content: bytes) -> None:
         self._index.value, self._value.buffer.raw = index, content
         _bpf(_MAP_UPDATE, self._element)
+
+    def insert(self, key: bytes, content: bytes) -> None:
+        memory, self._value.buffer.raw = _Memory(key), content
+        _bpf(_MAP_UPDATE, _attributes("I4xQQ8x", self.fd, memory.address, self._value.address))
 
     @cached_property
     def _batch(self) -> tuple[_Memory, _Memory, _Memory, _Memory]:

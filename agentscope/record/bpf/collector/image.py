@@ -20,10 +20,13 @@ KERNEL_BTF = Path("/sys/kernel/btf/vmlinux")
 CACHE = Path("/var/cache/agentscope")
 _CACHED_IMAGES = 8
 
-# Two halves that compile side by side. BCC rewrites map calls only in its main file, so the sources of each
+# Units that compile side by side. BCC rewrites map calls only in its main file, so the sources of each
 # are joined rather than included.
 _SHARED = ("records.h", "kernel.h", "state.c", "paths.c")
-_UNITS = (("files.c", "payloads.c", "tls.c", "sockets.c", "transfers.c"), ("processes.c", "syscalls.c"))
+_UNITS = (
+    ("files.c", "payloads.c", "tls.c", "sockets.c", "transfers.c"),
+    ("buffers.c", "outputs.c", "copies.c", "processes.c", "syscalls.c"),
+)
 _MEMBER_USE = re.compile(r"(?:OFFSET|READ\d+|LOAD\d+)\((\w+),\s+(\w+)|OFFSET__(\w+?)__(\w+)")
 
 _STRUCT, _UNION = 4, 5

@@ -7,7 +7,8 @@ import struct
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from agentscope.journal.layout import HANDLERS, SETTINGS
+from agentscope.journal.layout import HANDLERS, NAMES, SETTINGS
+from agentscope.knowledge import capture
 from agentscope.record.bpf.collector import bpf
 from agentscope.record.bpf.collector.image import Unit
 from agentscope.record.bpf.collector.syscalls import SYSCALLS
@@ -25,6 +26,12 @@ _HOOKS = {
     "sys_exit": "on_syscall_exit",
 }
 
+_KNOWN_NAMES = {
+    NAMES["utility"]: capture.UTILITIES,
+    NAMES["compiler"]: capture.COMPILERS,
+    NAMES["skipped_folder"]: capture.SKIPPED_FOLDERS,
+}
+
 
 def kernel_version() -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
@@ -39,6 +46,8 @@ class Kernel:
             "events": buffer_size,
             "control": max(buffer_size // 2, 1 << 16),
             "payloads": 1 << 26,
+            "outputs": 1 << 23,
+            "copies": 1 << 24,
             "tls_alerts": 1 << 20,
         }
         self._unit_of = {name: unit for unit in image for name in unit["programs"]}
@@ -81,6 +90,10 @@ class Kernel:
         for name, index in HANDLERS.items():
             if index:
                 self.maps["handlers"].set(index, struct.pack("<I", self._programs[f"on_{name}"]))
+        known = self.maps["known_names"]
+        for name in frozenset[str]().union(*_KNOWN_NAMES.values()):
+            bits = sum(bit for bit, names in _KNOWN_NAMES.items() if name in names)
+            known.insert(name.encode().ljust(known.key_size, b"\0"), bytes([bits]))
         syscalls = dict(SYSCALLS)
         # Before Linux 6.0 this tracepoint has other arguments; without io_uring it is absent.
         if kernel_version() >= (6, 0) and "on_io_uring_request" in self._programs:

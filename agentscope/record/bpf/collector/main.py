@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 
-from agentscope.journal.layout import LOSSES, ring_records
+from agentscope.journal.layout import LOSSES, RING_HEADER_SIZE, ring_records
 from agentscope.record.bpf.collector.bpf import Ring, VerifierError, load_empty_program
 from agentscope.record.bpf.collector.image import get_image
 from agentscope.record.bpf.collector.kernel import MACHINES, OLDEST_KERNEL, Kernel, kernel_version
@@ -25,6 +25,7 @@ _RELEASE_SECONDS = 1.0
 _TICK_SECONDS, _FAST_TICK_SECONDS = 0.05, 0.01
 _FAST_ABOVE_SHARE = 1 / 64
 _TOTALS_MAPS = 2
+_RINGS = ("events", "control", "payloads", "outputs", "copies")
 
 
 def main() -> None:
@@ -57,9 +58,8 @@ class Drain:
     def __init__(self, kernel: Kernel, outbox: Outbox) -> None:
         self._kernel = kernel
         self._outbox = outbox
-        self._events, self._control, self._payloads = (
-            Ring(kernel.maps[name]) for name in ("events", "control", "payloads")
-        )
+        self._rings = [Ring(kernel.maps[name]) for name in _RINGS]
+        self._events, self._control, self._payloads, self._outputs, self._copies = self._rings
         self._totals_in_use = 0
         self._quiet_ticks = 0
         self._losses = bytes(LOSSES.size)
@@ -69,7 +69,7 @@ class Drain:
         """Empty the rings, and return the seconds until the next tick."""
         if self._outbox.full:  # let the rings overflow instead: the kernel counts what they lose
             return _FAST_TICK_SECONDS
-        fullest = max(self._control.share_used, self._events.share_used, self._payloads.share_used)
+        fullest = max(ring.share_used for ring in self._rings)
         self._quiet_ticks += 1
         # While the rings stay empty there can be no new total and no loss, so the maps need no reading.
         if fullest or self._quiet_ticks <= _TOTALS_MAPS:
@@ -82,21 +82,32 @@ class Drain:
         """Send what is left. Call this after the hooks are detached."""
         for _ in range(_TOTALS_MAPS):
             self._empty()
+        # The output so far of the programs that are still running, each as if it were from the ring.
+        tails = self._kernel.maps["tails"]
+        values, size = tails.take_values(), tails.value_size
+        header = size.to_bytes(RING_HEADER_SIZE, "little")
+        for start in range(0, len(values), size):
+            self._outbox.queue(Frame.OUTPUTS, header + values[start : start + size])
 
     def _empty(self) -> None:
+        outputs = self._outputs.take()  # taken first and sent last, so that each follows its program's exec
         # Taken before the payloads and sent after them, so that a process's last payload precedes its exit.
         control = self._control.take()
-        totals = self._swap_totals()
+        totals, events = self._swap_totals(), self._events.take()
+        # Taken last and sent first, with word of any loss, so that no change is known before its bytes.
+        copies = self._copies.take()
+        self._count_losses(dropping_copies=bool(copies) and self._outbox.behind)
         for frame, body in (
-            (Frame.EVENTS, self._events.take()),
+            (Frame.COPIES, b"" if self._outbox.behind else copies),
+            (Frame.EVENTS, events),
             (Frame.TOTALS, totals),
             (Frame.PAYLOADS, self._payloads.take()),
             (Frame.CONTROL, control),
+            (Frame.OUTPUTS, outputs),
         ):
             if body:
                 self._outbox.queue(frame, body)
                 self._quiet_ticks = 0
-        self._count_losses()
 
     def _swap_totals(self) -> bytes:
         """Empty the idle totals map and make it the active one. No program has used it for a whole tick."""
@@ -105,12 +116,13 @@ class Drain:
         self._kernel.configure(totals_in_use=self._totals_in_use)
         return totals
 
-    def _count_losses(self) -> None:
+    def _count_losses(self, *, dropping_copies: bool) -> None:
         since, self._counted_at = self._counted_at, _boot_time()
         before, self._losses = self._losses, self._kernel.maps["losses"].get(0)
-        if before != self._losses:
+        if before != self._losses or dropping_copies:
             counts = zip(LOSSES.codes, LOSSES.unpack(before), LOSSES.unpack(self._losses), strict=True)
             newly = {ring: now - then for ring, then, now in counts if now > then}
+            newly |= {"copies": 1} if dropping_copies else {}
             self._outbox.queue(Frame.LOSSES, json.dumps([since, _boot_time(), newly]).encode())
 
 
@@ -122,6 +134,7 @@ def _collect(outbox: Outbox, buffer_size: int, pythons: list[str]) -> None:
     if not (line := sys.stdin.buffer.readline()):
         return
     request = json.loads(line)
+    kernel.configure(copy_files=request["copy_files"])
     targets = Targets(kernel, request)
     targets.follow()
     for pid in targets.adopted:

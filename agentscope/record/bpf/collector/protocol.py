@@ -14,6 +14,7 @@ from enum import IntEnum
 FRAME_HEADER = struct.Struct("<BI")
 
 _MAX_BACKLOG = 256 << 20
+_LONG_BACKLOG = 32 << 20
 
 
 class Frame(IntEnum):
@@ -32,6 +33,8 @@ class Frame(IntEnum):
     """Holds JSON: the process's serial, and why."""
     DONE = 10
     NO_BCC = 11
+    COPIES = 12
+    OUTPUTS = 13
 
 
 def take_frames(received: bytearray) -> Iterator[tuple[Frame, bytes]]:
@@ -71,6 +74,11 @@ class Outbox:
     @property
     def full(self) -> bool:
         return self.backlog > _MAX_BACKLOG
+
+    @property
+    def behind(self) -> bool:
+        """Whether the recorder is so slow that it should be sent only what it cannot do without."""
+        return self.backlog > _LONG_BACKLOG
 
     def queue(self, frame: Frame, body: bytes = b"") -> None:
         """Add a frame to be written later. Any thread may call this."""
