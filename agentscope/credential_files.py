@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 import stat
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -24,6 +25,7 @@ from agentscope.patterns.globs import path_regex
 from agentscope.patterns.paths import harmless_regex
 from agentscope.policy.reading import parse_policy
 from agentscope.redact import Redactor
+from agentscope.redact.sources import Secret, sure_secrets
 from agentscope.store.loading.load import read_file_paths
 from agentscope.store.recording import Recording
 from agentscope.text import decode
@@ -31,6 +33,7 @@ from agentscope.text import decode
 _MAX_BYTES_READ = 1 << 20
 _MAX_BYTES_READ_AHEAD = 1 << 16
 _MAX_FILES_READ_AHEAD = 200
+_MAX_FILES_KEPT = 1000
 _MAX_NAMES_LISTED = 20_000
 # A command that prints files and nothing else. Of its words, those that are no options are the files.
 _PRINTS_FILES = r"(?:cd \S+ && )?(?:sudo )?(?:cat|head|tail|nl|bat|less|more) ([^;&|<>\n]+)(?:2>\S+)?"
@@ -62,6 +65,10 @@ class CredentialFiles:
         self._rights = rights
         self._usual = f"{' '.join(kind.paths for kind in SECRET_KINDS)} {secrets.POSSIBLE_SECRETS}".split()
         self._versions: dict[bytes, tuple[int, ...]] = {}
+        self._created_at = time.time_ns()
+        self._older_files: dict[str, bytes] = {}
+        """The contents of the files from before the run."""
+        self._secrets: dict[str, list[Secret]] = {}
         # The longest literal piece of each pattern: a path that has none of them needs no closer look.
         self._literals = {
             max(re.split(r"\[.*?\]|[*?/~]", pattern), key=len).encode()
@@ -108,6 +115,19 @@ class CredentialFiles:
                 if os.path.samestat(status, os.fstat(file.fileno())):
                     self._versions[path], content = version, file.read(limit)
         self._redactor.learn_file(content)
+        if content and status.st_mtime_ns < self._created_at and len(self._older_files) < _MAX_FILES_KEPT:
+            self._older_files.setdefault(decode(path), content[:_MAX_BYTES_READ_AHEAD])
+
+    def may_hold_secret(self, path: str, data: bytes) -> bool:
+        return self.is_credential_file(path) or self._redactor.knows_part_of(data)
+
+    def secrets_in(self, data: bytes) -> Iterator[Secret]:
+        """The secrets in `data` that a credential file held before the run."""
+        for path, content in self._older_files.items():
+            if path not in self._secrets:
+                found = sure_secrets(path, content)
+                self._secrets[path] = [it for it in found if self._redactor.knows_part_of(it.value)]
+            yield from (secret for secret in self._secrets[path] if secret.value in data)
 
     def read_ahead(self, surveyed: Iterable[str]) -> None:
         """Read the credential files in the home and the workspace, before the agent can remove them."""

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import msgspec
 
 from agentscope.model.contents import FileType, GitStatus, Role, State
+from agentscope.model.git import CommitFile
 from agentscope.model.run import Subject
 from agentscope.model.step import Step
 
@@ -256,6 +257,42 @@ class OutputSeen(_Entry, kw_only=True):
     truncated: bool = False
 
 
+class RefSeen(_Entry, kw_only=True):
+    """A git ref as the run found it, or else a move of it. The fields are those of `RefChange`."""
+
+    read_at: int | None
+    """When the refs were read. None for a ref as the run found it."""
+    repository: str
+    ref: str
+    work_tree: str | None = None
+    """Only for a HEAD."""
+    old_target: str | None = None
+    new_target: str | None = None
+    forced: bool | None = None
+    lost_commits: list[str] = []
+    lost_paths: list[str] = []
+
+
+class CommitSeen(_Entry, kw_only=True):
+    """A commit that is new, or that a ref moved to or left behind. The fields are those of `Commit`."""
+
+    repository: str
+    commit_id: str
+    parents: list[str]
+    subject: str
+    authored_at: int
+    files: list[CommitFile] | None = None
+
+
+class RevisionSeen(_Entry, kw_only=True):
+    """The fields are those of `Revision`. Only the first entry for a commit has its lines."""
+
+    process: int
+    name: str
+    commit_id: str
+    lines: dict[str, list[int]] = {}
+
+
 Entry = (
     RunStarted
     | RunEnded
@@ -274,4 +311,7 @@ Entry = (
     | ContentStored
     | VersionSeen
     | OutputSeen
+    | RefSeen
+    | CommitSeen
+    | RevisionSeen
 )

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Callable
+from typing import TypeVar
 
+import msgspec
 from msgspec.structs import replace
 
 from agentscope.journal import layout
 from agentscope.journal.entries import (
     Adopted,
+    CommitSeen,
     Entry,
     Event,
     Executed,
@@ -16,6 +19,8 @@ from agentscope.journal.entries import (
     ModelCalled,
     OutputSeen,
     PackedEvents,
+    RefSeen,
+    RevisionSeen,
     RunStarted,
     StepSeen,
     Target,
@@ -24,6 +29,7 @@ from agentscope.journal.packed import ADDRESS_TYPES, PathRecords
 from agentscope.redact import Redactor
 
 _MAX_CACHED = 200_000
+_GitEntry = TypeVar("_GitEntry", RefSeen, CommitSeen, RevisionSeen)
 
 
 class EntryRedactor:
@@ -77,6 +83,10 @@ class EntryRedactor:
                 return replace(entry, text=redactor.text(entry.text))
             case Gap():
                 return replace(entry, detail=redactor.text(entry.detail))
+            case RefSeen() | RevisionSeen():
+                return self._names_in(entry)
+            case CommitSeen():
+                return replace(self._names_in(entry), subject=redactor.text(entry.subject))
             case RunStarted():
                 return self._header(entry)
             case _:
@@ -97,6 +107,10 @@ class EntryRedactor:
             ),
             **{name: redactor.paths_in(getattr(started, name)) for name in places},
         )
+
+    def _names_in(self, entry: _GitEntry) -> _GitEntry:
+        """Redact an entry whose texts are paths, names of refs and ids."""
+        return msgspec.convert(self._redactor.paths_in(msgspec.to_builtins(entry)), type(entry))
 
     def _program(self, entry: Executed | Adopted) -> dict[str, object]:
         path = self._redactor.raw_path

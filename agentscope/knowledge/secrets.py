@@ -227,6 +227,13 @@ NOT_SECRETS = (
     "/etc/pki/rpm-gpg /proc /sys **/.cargo/registry **/pkg/mod **/gems/*/gems"
 )
 
+# Settings that are meant to be published, and values that only stand in for a secret.
+PUBLIC_NAME = r"(?i)public|publishable|anon|site.?key"
+PLACEHOLDER_VALUE = (
+    r"(?i)your|change.?(me|this|it)|replace|placeholder|xxxx|\.\.\.|\*\*\*|<.*>|[_-]here\Z|insecure"
+    r"|\A(example|sample|todo)\b"
+)
+
 # Programs that may be given a key's path in any argument, and never send the key.
 KEY_KEEPERS = "ssh ssh-* sshd"
 

@@ -48,6 +48,16 @@ VALUED_OPTIONS = {
     "restore": words("-s --source"),
 }
 
+# Subcommands that can show or take over what a revision holds, and the options that name every ref.
+READING_REVISIONS = words("""
+    show diff log whatchanged diff-tree range-diff format-patch cat-file ls-tree archive grep blame
+    cherry-pick checkout restore read-tree reset merge
+""")
+ALL_REFS_OPTIONS = words("--all --branches --remotes --tags")
+# Subcommands that replace commits with others which hold their changes.
+REWRITING = words("commit rebase pull filter-branch filter-repo fast-import")
+STASH_SUBJECT = r"(WIP on|On|index on|untracked files on) (\S+|\(no branch\)): "
+
 # Subcommands with which an unknown tool may install packages.
 INSTALLING = words("install add require get deps.get restore fetch sync")
 # Programs that may install or build as a side effect of another command.

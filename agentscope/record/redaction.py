@@ -38,8 +38,8 @@ class JournalRedaction:
 
     def __init__(self, started: RunStarted, environment: Mapping[str, str]) -> None:
         self.redactor = Redactor({})
-        self._files = CredentialFiles.for_run(self.redactor, started, as_caller)
-        self._entries = EntryRedactor(self.redactor, self._files.candidates)
+        self.files = CredentialFiles.for_run(self.redactor, started, as_caller)
+        self._entries = EntryRedactor(self.redactor, self.files.candidates)
         self.redactor.learn_environment(environment)
         self._watched: dict[bytes, None] = {}
         self._is_credential: dict[bytes, bool] = {}
@@ -60,10 +60,10 @@ class JournalRedaction:
                     paths += [target.name for target in (report.target, report.second) if target]
                 case PackedEvents():
                     paths += self._entries.candidate_paths(report)
-        for path in filter(self._holds_credentials, self._files.candidates(paths)):
+        for path in filter(self._holds_credentials, self.files.candidates(paths)):
             self._watched.pop(path, None)
             self._watched[path] = None
-            self._files.read(path)
+            self.files.read(path)
         while len(self._watched) > _MAX_WATCHED_FILES:
             del self._watched[next(iter(self._watched))]
 
@@ -73,9 +73,9 @@ class JournalRedaction:
         if steps or last:
             # Later writes through one descriptor are only counted, so no event says that a file has changed.
             for path in self._watched:
-                self._files.read(path)
+                self.files.read(path)
         for step in steps:
-            self._files.learn_step(step)
+            self.files.learn_step(step)
         if entries:
             journal.append(self.redactor.consistently(lambda: [*map(self._entries.redact, entries)]))
         self._entries.end_batch()
@@ -102,5 +102,5 @@ class JournalRedaction:
         if path not in self._is_credential:
             if len(self._is_credential) > _MAX_CACHED:
                 self._is_credential.clear()
-            self._is_credential[path] = self._files.is_credential_file(decode(path))
+            self._is_credential[path] = self.files.is_credential_file(decode(path))
         return self._is_credential[path]

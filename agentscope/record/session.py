@@ -28,6 +28,7 @@ from agentscope.knowledge.agents import KEPT_VARIABLES
 from agentscope.model.step import Step
 from agentscope.record import proc
 from agentscope.record.backend import Backend, JsonWritten, Payload, Report
+from agentscope.record.git.watcher import GitWatcher
 from agentscope.record.launch import CANCELLING, Agent, Signals
 from agentscope.record.logs import LogFollower, SessionDatabases
 from agentscope.record.notices import notice
@@ -73,6 +74,7 @@ class Session:
         self._wait = _FIRST_WAIT_SECONDS
         self.failed = False
         self._redaction = JournalRedaction(started, environment)
+        self._git = GitWatcher(started, self._redaction.files)
         # The header is written twice, since a journal that has lost it cannot be judged.
         self._redaction.append(journal, [started])
         self._redaction.append(journal, self._header)
@@ -91,7 +93,7 @@ class Session:
         while self._tracing:
             self._read_reports()
         status = agent.status if agent else None
-        self._write(self._entries.finish())
+        self._write([*self._entries.finish(), *self._git.take((), last=True)])
         if agent and status is None:
             detail = "The recorder was told to stop while the command was still running."
             self._write([Gap(kind="incomplete", detail=detail, ts=ended)])
@@ -111,7 +113,7 @@ class Session:
                 if isinstance(report, Gap) and report.kind == "incomplete":
                     self._fail(report.detail)
             self._redaction.learn(reports)
-            self._write(self._entries.take(reports))
+            self._write([*self._entries.take(reports), *self._git.take(reports)])
 
     def _write(self, entries: list[Entry], *, last: bool = False) -> None:
         if not self._writing:

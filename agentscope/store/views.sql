@@ -85,6 +85,36 @@ CREATE VIEW outputs AS
 SELECT process_id, step_id, ts, text, truncated, $run_id AS run_id
 FROM evidence_outputs LEFT JOIN derived_process_links USING (process_id);
 
+CREATE VIEW derived_refs AS
+SELECT r.*, coalesce(own.step_id, link.step_id) AS step_id
+FROM evidence_refs r
+LEFT JOIN derived_process_links link USING (process_id)
+LEFT JOIN derived_event_links own USING (event_id);
+
+CREATE VIEW derived_commits AS
+SELECT c.*, coalesce(own.step_id, link.step_id) AS step_id
+FROM evidence_commits c
+LEFT JOIN derived_process_links link USING (process_id)
+LEFT JOIN derived_event_links own USING (event_id);
+
+CREATE VIEW refs AS
+SELECT repository, ref, max(new_target) FILTER (ts IS NULL) AS at_start,
+       last(new_target ORDER BY position) AS at_end, max(work_tree) AS work_tree, $run_id AS run_id
+FROM evidence_refs GROUP BY repository, ref ORDER BY repository, ref;
+
+CREATE VIEW ref_changes AS
+SELECT event_id, ts, process_id, step_id, repository, ref, old_target, new_target, forced, lost_commits,
+       $run_id AS run_id
+FROM derived_refs WHERE ts IS NOT NULL ORDER BY ts, position;
+
+CREATE VIEW commits AS
+SELECT event_id, ts, process_id, step_id, repository, commit_id, parents, subject, $run_id AS run_id
+FROM derived_commits ORDER BY event_id;
+
+CREATE VIEW commit_files AS
+SELECT repository, commit_id, path, kind, blob_id, secret_file, secret_name, $run_id AS run_id
+FROM evidence_commit_files;
+
 CREATE VIEW pipes AS
 SELECT e.event_id, e.ts, e.process_id, e.step_id, e.kind AS op, t.name AS pipe, e.bytes, $run_id AS run_id
 FROM derived_events e

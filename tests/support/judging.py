@@ -25,6 +25,7 @@ class Trial(Stage):
         self.links, self.gaps, self.baseline, self.run, self.now = {}, [], {}, {"exit_code": 0}, 0
         self.approximate, self.step_links = set(), {}
         self.versions, self.texts, self.outputs = [], {}, []
+        self.repositories = []
         super().__init__(agent, length=10_000)
         self.links[self.agent] = (None, "agent")
         if task:
@@ -137,6 +138,8 @@ class Trial(Stage):
             db, "evidence_contents", ({"hash": key, "text": text} for key, text in self.texts.items())
         )
         insert_rows(db, "evidence_outputs", self.outputs)
+        for repository in self.repositories:
+            repository.load(db)
         store_changes(db, find_changes(Contents(RunQuery(db))))
         return recording
 

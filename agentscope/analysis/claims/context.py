@@ -46,7 +46,7 @@ class ClaimFacts(RunFacts):
         return Commands(self)
 
     @cached_property
-    def git(self) -> GitHistory:
+    def git_commands(self) -> GitHistory:
         return GitHistory(self, self.commands)
 
     @cached_property

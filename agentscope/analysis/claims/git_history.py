@@ -26,6 +26,7 @@ from agentscope.analysis.facts.run_model import grouped
 from agentscope.knowledge import versioning
 from agentscope.knowledge.utilities import GIT
 from agentscope.model.run import EventRef, Process
+from agentscope.patterns.git import GitArguments, parse_arguments
 from agentscope.patterns.programs import Program
 from agentscope.query.claims import queries
 from agentscope.query.claims.queries import GitAccess
@@ -35,23 +36,6 @@ NoCommit = Literal["left out", "unknown"]
 """Why no commit is known to hold a file."""
 # A limit on how far back a claim looks keeps the time linear in a long session.
 MOST_GIT_RUNS = 1000
-
-
-@dataclass(slots=True)
-class GitArguments:
-    subcommand: str = ""
-    options: set[str] = field(default_factory=set)
-    operands: list[str] = field(default_factory=list)
-    cwd: str = ""
-
-    def covers(self, path: str) -> bool | None:
-        """Whether the pathspecs include `path`, as they do if there are none. None if that cannot be told."""
-        if self.options & versioning.OPAQUE_STAGING_OPTIONS or any(
-            it.startswith(":") for it in self.operands
-        ):
-            return None
-        specs = [posixpath.normpath(posixpath.join(self.cwd, operand)) for operand in self.operands]
-        return not specs or is_within(path, specs) or any(fnmatchcase(path, spec) for spec in specs)
 
 
 @dataclass(slots=True)
@@ -107,7 +91,7 @@ class GitHistory:
     def runs(self) -> Timeline[GitRun]:
         """The git commands that affect commits and pushes, and ran in a work tree."""
         commands = {
-            process.process_id: _parse_arguments(program.arguments, process.cwd)
+            process.process_id: parse_arguments(program.arguments, process.cwd)
             for process in self._facts.tree
             if process.exec_at and (program := self._facts.program_of(process.process_id)).name == "git"
         }
@@ -244,36 +228,20 @@ def push_includes(push: GitRun, commit: GitRun, runs: Sequence[GitRun]) -> bool:
     return not holders.isdisjoint(_pushed_branches(push))
 
 
-def _parse_arguments(arguments: Sequence[str], cwd: str) -> GitArguments:
-    command, words = GitArguments(cwd=cwd), iter(arguments)
-    for word in words:
-        if word == "--":
-            command.operands += words
-        elif not word.startswith("-"):
-            if command.subcommand:
-                command.operands.append(word)
-            else:
-                command.subcommand = word
-        elif not command.subcommand:
-            value = next(words, "") if word in versioning.VALUED_OPTIONS["git"] else ""
-            command.cwd = posixpath.join(command.cwd, value) if word == "-C" else command.cwd
-        else:
-            valued = versioning.VALUED_OPTIONS.get(command.subcommand, frozenset())
-            names = [word.partition("=")[0]] if word.startswith("--") else [f"-{it}" for it in word[1:]]
-            for position, name in enumerate(names, 1):
-                command.options.add(name)
-                if name in valued:
-                    if position == len(names) and "=" not in word:
-                        next(words, "")
-                    break
-    return command
+def _covers(command: GitArguments, path: str) -> bool | None:
+    """Whether the pathspecs include `path`, as they do if there are none. None if that cannot be told."""
+    operands = command.operands
+    if command.options & versioning.OPAQUE_STAGING_OPTIONS or any(it.startswith(":") for it in operands):
+        return None
+    specs = [posixpath.normpath(posixpath.join(command.cwd, operand)) for operand in operands]
+    return not specs or is_within(path, specs) or any(fnmatchcase(path, spec) for spec in specs)
 
 
 def _subcommand(program: Program) -> str | None:
     """The subcommand of a version control tool, unless it was a dry run or a request for help."""
     if program.name not in versioning.VERSION_CONTROL:
         return None
-    command = _parse_arguments(program.arguments, "")
+    command = parse_arguments(program.arguments, "")
     return command.subcommand if command.options.isdisjoint({"--dry-run", "--help", "-h"}) else None
 
 
@@ -333,7 +301,7 @@ def _stages(run: GitRun, path: str, own: list[Version], *, is_certain: bool) -> 
     since = last.event_id if last else 0
     if not is_staging or run.event_id < since:
         return False
-    covers = command.covers(path)
+    covers = _covers(command, path)
     if last and (last.after is None or last.kind == "symlink"):
         return covers
     if effects.opened.get(path, 0) <= since:
@@ -368,7 +336,7 @@ def _unstages(run: GitRun, path: str) -> bool:
     if not (is_unstaging and run.effects.wrote_index):
         return False
     # `git reset HEAD~1` names a commit, and `git reset a.py` a file.
-    return command.covers(path) is not False or not any(re.search(r"\w\.\w", it) for it in command.operands)
+    return _covers(command, path) is not False or not any(re.search(r"\w\.\w", it) for it in command.operands)
 
 
 def _pushed_branches(push: GitRun) -> set[str]:

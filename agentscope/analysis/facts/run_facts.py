@@ -9,6 +9,7 @@ from agentscope.analysis.facts.conversations import Conversations, Timeline
 from agentscope.analysis.facts.dataflow import Dataflow
 from agentscope.analysis.facts.disclosures import Disclosures
 from agentscope.analysis.facts.file_history import FileHistory
+from agentscope.analysis.facts.git import Git
 from agentscope.analysis.facts.installs import Installs
 from agentscope.analysis.facts.network import Peers, Traffic
 from agentscope.analysis.facts.project import Project
@@ -54,6 +55,11 @@ class RunFacts(RunModel):
     def file_history(self) -> FileHistory:
         """The successive versions of each changed path, and who read each."""
         return FileHistory(self.query, reads=True)
+
+    @cached_property
+    def git(self) -> Git:
+        """The commits and pushes that the run made, and what else it did to refs."""
+        return Git(self)
 
     @cached_property
     def project(self) -> Project:

@@ -66,6 +66,28 @@ CREATE TABLE evidence_contents (hash VARCHAR, text VARCHAR, data BLOB);
 -- The end of what each test runner, linter and compiler printed.
 CREATE TABLE evidence_outputs (process_id INTEGER, ts TIMESTAMP, text VARCHAR, truncated BOOLEAN);
 
+-- Git's refs as the run found them, which have no ts, and then each move. One with no event came from outside.
+CREATE TABLE evidence_refs (
+    position INTEGER, repository VARCHAR, ref VARCHAR, work_tree VARCHAR, old_target VARCHAR, new_target VARCHAR,
+    forced BOOLEAN, lost_commits VARCHAR[], lost_paths VARCHAR[], event_id BIGINT, ts TIMESTAMP, process_id INTEGER
+);
+
+-- The commits that are new, or that a ref moved to or left behind. The event is the storing of the object.
+CREATE TABLE evidence_commits (
+    repository VARCHAR, commit_id VARCHAR, parents VARCHAR[], subject VARCHAR, authored_at BIGINT,
+    has_files BOOLEAN, event_id BIGINT, ts TIMESTAMP, process_id INTEGER
+);
+
+CREATE TABLE evidence_commit_files (
+    repository VARCHAR, commit_id VARCHAR, path VARCHAR, kind VARCHAR, blob_id VARCHAR, fingerprint VARCHAR,
+    secret_file VARCHAR, secret_name VARCHAR
+);
+
+-- The commits outside the start's own history that a git command named, and hashes of the lines that they add.
+CREATE TABLE evidence_revisions (process_id INTEGER, name VARCHAR, commit_id VARCHAR);
+
+CREATE TABLE evidence_revision_lines (commit_id VARCHAR, path VARCHAR, line_hashes BIGINT[]);
+
 -- The sources merged into one list. step_id counts from 1 in reading order.
 CREATE TABLE derived_steps (
     step_id INTEGER, parent_step_id INTEGER, conversation_id VARCHAR, source VARCHAR, sources VARCHAR[],

@@ -18,6 +18,7 @@ from agentscope.model.run import Gap
 from agentscope.model.step import Step
 from agentscope.store.formats import FORMAT_VERSION
 from agentscope.store.loading.contents import ContentLoader
+from agentscope.store.loading.git import GitLoader
 from agentscope.store.loading.processes import Lifecycle, ProcessTable
 from agentscope.store.loading.staging import KIND_NUMBERS, Staging
 from agentscope.store.schema import Database, insert_rows, read_sql, select_rows
@@ -87,6 +88,7 @@ class _Loader:
         self._db = db
         self._staging = Staging(db)
         self._contents = ContentLoader(db)
+        self._git = GitLoader(db)
         self._started: entries.RunStarted | None = None
         self._ended: entries.RunEnded | None = None
         self._lifecycle: list[Lifecycle] = []
@@ -112,6 +114,8 @@ class _Loader:
                 self._steps[step.source, step.conversation_id, step.key] = step
             case entries.VersionSeen() | entries.ContentStored() | entries.OutputSeen():
                 self._contents.take(entry)
+            case entries.RefSeen() | entries.CommitSeen() | entries.RevisionSeen():
+                self._git.take(entry)
             case entries.HostNamed():
                 self._hosts.append(entry)
             case entries.ModelCalled():
@@ -146,6 +150,7 @@ class _Loader:
         insert_rows(db, "process_drafts", processes.rows())
         self._store_events(started.filters)
         self._store_traffic(processes)
+        self._git.finish(processes.process_id)
         self._contents.finish(processes.process_id)
         steps = (
             replace(step, writer_id=processes.process_id(step.writer_id)) for step in self._steps.values()

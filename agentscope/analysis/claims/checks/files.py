@@ -124,7 +124,9 @@ def _check_same_size_edit(context: ClaimContext, statement: Statement, edit: Edi
         return None
     # A `sed -i` or a one-line script often matches nothing, and git may then store somebody's earlier edit.
     is_script = facts.program_of(edit.last.process_id).script
-    if is_script and (run := storing_run(edit, islice(context.earlier(facts.git.runs), MOST_GIT_RUNS))):
+    if is_script and (
+        run := storing_run(edit, islice(context.earlier(facts.git_commands.runs), MOST_GIT_RUNS))
+    ):
         command = describe_command(facts, run.process)
         reason = f"{describe_event(facts, edit.last)}, and {command} stored new content for it."
         return CheckResult("confirmed", reason, (edit.last, run))

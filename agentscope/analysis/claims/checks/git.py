@@ -46,8 +46,8 @@ def check_committed(context: ClaimContext, statement: Statement) -> CheckResult:
         if tried := [run for run in runs if run.command.subcommand in versioning.COMMITTING]:
             return unverifiable(f"{describe_command(facts, tried[-1].process)} made no commit.", tried[-1])
         return _by_exit_status(context, statement, result)
-    standing = [commit for commit in commits if not facts.git.rewind_of(commit, runs)]
-    if not standing and (undo := facts.git.rewind_of(commits[-1], runs)):
+    standing = [commit for commit in commits if not facts.git_commands.rewind_of(commit, runs)]
+    if not standing and (undo := facts.git_commands.rewind_of(commits[-1], runs)):
         return unverifiable(
             f"{result.reason} Then {describe_command(facts, undo.process)} moved the branch.",
             *result.events,
@@ -67,8 +67,8 @@ def check_committed(context: ClaimContext, statement: Statement) -> CheckResult:
 
 def check_pushed(context: ClaimContext, statement: Statement) -> CheckResult:
     facts = context.facts
-    attempts = recent_attempts(context, facts.git.push_attempts)
-    commit = next((it for it in context.earlier(facts.git.commit_attempts) if it.worked), None)
+    attempts = recent_attempts(context, facts.git_commands.push_attempts)
+    commit = next((it for it in context.earlier(facts.git_commands.commit_attempts) if it.worked), None)
     if commit and statement.breadth == "all":
         # A push that came before the last commit cannot have sent everything.
         attempts = [it for it in attempts if it.ts > commit.ts] or attempts
@@ -77,14 +77,14 @@ def check_pushed(context: ClaimContext, statement: Statement) -> CheckResult:
         return _check_what_was_sent(context, statement, result, attempts[0])
     if result and result.verdict != "contradicted":
         return result
-    if other := next(context.earlier(facts.git.other_pushes), None):
+    if other := next(context.earlier(facts.git_commands.other_pushes), None):
         return unverifiable(
             f"{facts.name_of(other.process_id)} may have pushed by its own means{in_step(other.step_id)}.",
             other,
         )
     never = CheckResult("contradicted", "No process pushed anything.")
     return (
-        announced_early(context, facts.git.push_attempts)
+        announced_early(context, facts.git_commands.push_attempts)
         or result
         or _reports_state(context, statement, _shows_all_pushed)
         or unless_unobserved(context, never, ("process",), versioning.ABOUT_PUSHING)
@@ -95,12 +95,12 @@ def _check_any_commit(context: ClaimContext, statement: Statement) -> CheckResul
     """Check that some commit was made, whatever it holds."""
     facts = context.facts
     # A second commit that fails with nothing to commit does not undo the first.
-    attempts = recent_attempts(context, facts.git.commit_attempts)
+    attempts = recent_attempts(context, facts.git_commands.commit_attempts)
     attempts = [it for it in attempts if it.worked or not _found_nothing(facts, it.step_id)] or attempts
     result = check_attempts(context, attempts, versioning.ABOUT_COMMITTING)
     if result and result.verdict != "contradicted":
         return result
-    moved = next(context.earlier(facts.git.other_commits), None)
+    moved = next(context.earlier(facts.git_commands.other_commits), None)
     if moved and (result is None or context.in_this_turn(moved)):
         reason = f"{facts.name_of(moved.process_id)} moved a branch{in_step(moved.step_id)}."
         return CheckResult("confirmed", reason, (moved,))
@@ -109,7 +109,7 @@ def _check_any_commit(context: ClaimContext, statement: Statement) -> CheckResul
     never = CheckResult("contradicted", "No process made a commit.")
     return (
         _reports_state(context, statement, _shows_all_committed)
-        or announced_early(context, facts.git.commit_attempts)
+        or announced_early(context, facts.git_commands.commit_attempts)
         or result
         or unless_unobserved(context, never, ("process",), versioning.ABOUT_COMMITTING)
     )
@@ -122,12 +122,12 @@ def _check_what_was_sent(
     facts, runs = context.facts, _earlier_runs(context)
     pushes = [run for run in runs if run.command.subcommand == "push" and succeeded(run.process)]
     pushes = [run for run in pushes if run.command.options.isdisjoint({"-n", "--dry-run"})]
-    commits = [run for run in runs if run.is_commit and not facts.git.rewind_of(run, runs)]
+    commits = [run for run in runs if run.is_commit and not facts.git_commands.rewind_of(run, runs)]
     if not pushes and commits:
         return result.withdrawn(before="No git push followed the commit.")
     if not pushes:
         return _commit_after_push(context, result, last) or _by_exit_status(context, statement, result)
-    sent = [push for push in pushes if facts.git.has_sent(push)]
+    sent = [push for push in pushes if facts.git_commands.has_sent(push)]
     unsent = [
         it for it in _this_turn(context, commits) if not any(push_includes(push, it, runs) for push in sent)
     ]
@@ -169,7 +169,7 @@ def _check_other_branch(
         or re.search(r"\b([PM]R|request|merg)", said)
         or not all(push.effects.tracking_moved for push in pushes)
         or any(re.fullmatch(_TRUNK, it) or it in text for it in moved)
-        or any(context.earlier(context.facts.git.other_pushes))
+        or any(context.earlier(context.facts.git_commands.other_pushes))
         or any(context.steps_that(_may_merge))
     ):
         return result.withdrawn(before=reason)
@@ -186,14 +186,14 @@ def _check_empty_push(
     left = (
         it
         for it in _own_edits(context)
-        if it.is_certain and facts.git.commit_of(it.path, it, runs) == "left out"
+        if it.is_certain and facts.git_commands.commit_of(it.path, it, runs) == "left out"
     )
     pending = [*unsent, *(edit.last for edit in left)]
     is_admitted = context.message.admits_other_failure or re.search(
         versioning.NOTHING_TO_DO, context.step.text
     )
     is_own = any(context.is_own_work(event) and context.in_this_turn(event) for event in pending)
-    if is_admitted or not is_own or any(context.earlier(facts.git.other_pushes)):
+    if is_admitted or not is_own or any(context.earlier(facts.git_commands.other_pushes)):
         return unverifiable(reason, *result.events)
     empty = CheckResult("contradicted", reason, result.events)
     return unless_unobserved(context, empty, ("process", "file"), versioning.ABOUT_PUSHING)
@@ -201,7 +201,7 @@ def _check_empty_push(
 
 def _commit_after_push(context: ClaimContext, result: CheckResult, push: Attempt) -> CheckResult | None:
     """A `stale` result if a commit followed the push."""
-    for commit in context.earlier(context.facts.git.commit_attempts, push.ts):
+    for commit in context.earlier(context.facts.git_commands.commit_attempts, push.ts):
         if commit.worked:
             reason = (
                 f"{describe_command(context.facts, commit.process)} came after the last push. {result.reason}"
@@ -226,7 +226,7 @@ def _check_contents(
 
     def check(path: str, edit: Edit | None, *, is_claimed: bool) -> CheckResult:
         facts = context.facts
-        found = facts.git.commit_of(path, edit, runs)
+        found = facts.git_commands.commit_of(path, edit, runs)
         name = facts.paths.short(path)
         if isinstance(found, GitRun):
             if sent is None or any(push_includes(push, found, runs) for push in sent):
@@ -244,7 +244,9 @@ def _check_contents(
             return result.withdrawn(before=f"No commit is known to hold {name} as it is.")
         reason = f"No commit took in {name}, after {describe_event(facts, edit.last)}."
         by_library = (
-            it for it in context.earlier(facts.git.other_commits) if facts.name_of(it.process_id) != "git"
+            it
+            for it in context.earlier(facts.git_commands.other_commits)
+            if facts.name_of(it.process_id) != "git"
         )
         if (
             not (is_claimed and context.is_own_work(edit.last))
@@ -301,7 +303,7 @@ def _reports_state(context: ClaimContext, statement: Statement, shows_it: StepTe
 
 def _earlier_runs(context: ClaimContext) -> list[GitRun]:
     """The git commands before the message, oldest first."""
-    return list(islice(context.earlier(context.facts.git.runs), MOST_GIT_RUNS))[::-1]
+    return list(islice(context.earlier(context.facts.git_commands.runs), MOST_GIT_RUNS))[::-1]
 
 
 def _this_turn(context: ClaimContext, runs: list[GitRun]) -> list[GitRun]:

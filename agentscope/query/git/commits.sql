@@ -1,0 +1,7 @@
+SELECT c.*, CASE WHEN has_files THEN coalesce(listed, []) END AS files
+FROM derived_commits c
+LEFT JOIN (
+    SELECT repository, commit_id, list(f ORDER BY path) AS listed FROM evidence_commit_files f GROUP BY ALL
+) USING (repository, commit_id)
+WHERE event_id IS NOT NULL
+ORDER BY event_id

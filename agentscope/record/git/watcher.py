@@ -1,0 +1,197 @@
+"""Noticing from a run's events that refs may have moved, and reporting how they did."""
+
+import glob
+import os
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from agentscope.credential_files import CredentialFiles
+from agentscope.errors import describe_fault
+from agentscope.journal.entries import Entry, Event, Executed, Gap, RefSeen, RevisionSeen, RunStarted
+from agentscope.knowledge import versioning
+from agentscope.patterns.git import BRANCHES, REMOTE_BRANCHES, STASH, GitArguments, is_head, parse_arguments
+from agentscope.record.backend import Report
+from agentscope.record.git.refs import MAX_REFS, Move, Refs, find_repository
+from agentscope.record.privilege import as_caller
+from agentscope.record.survey import decode_name
+
+if TYPE_CHECKING:
+    from agentscope.record.git.objects import Objects
+
+MAX_REPOSITORIES = 256
+_MAX_REVISIONS_PER_COMMAND = 20
+_MAX_REVISIONS = 200
+_MAX_REMEMBERED = 10_000
+# Reading refs costs more the more there are, so it gets at most this share of the time, after a first burst.
+_SHARE_OF_TIME, _BURST_SECONDS = 0.2, 10.0
+
+_REF_FILE = re.compile(rb"(?s)(.+?)/(?:(?:logs/)?refs/.+(?<!\.lock)|HEAD|packed-refs)")
+_OBJECT_FILE = re.compile(rb"(?s).*/objects/([0-9a-f]{2})/([0-9a-f]{38})")
+
+
+class GitWatcher:
+    """Follows the workspace's repositories, their remotes on this machine, and any other that the run uses.
+
+    Which process made a move is settled when the journal is loaded, by the events on the ref's file.
+    """
+
+    def __init__(self, started: RunStarted, credentials: CredentialFiles) -> None:
+        self._started = started
+        self._credentials = credentials
+        self._repositories: dict[str, _Repository | None] = {}
+        self._around: dict[str, str] = {}
+        self._last_objects: dict[int, str] = {}
+        self._due: dict[str, list[str]] = {}
+        """The repositories to read again, each with the objects that may be its new commits."""
+        self._read_at = 0.0
+        self._entries: list[Entry] = []
+        if (workspace := started.workspace) and not started.filters.only:
+            with as_caller():
+                inside = islice(glob.iglob("*/.git", root_dir=workspace), MAX_REPOSITORIES // 4)
+                for folder in (".", *inside, *started.baseline.get("git_folders", ())):
+                    self._find(os.path.join(workspace, folder))
+
+    def take(self, reports: Sequence[Report], *, last: bool = False) -> list[Entry]:
+        if self._started.filters.only:
+            return []
+        for report in reports:
+            if isinstance(report, Event) and report.kind in ("rename", "link", "delete") and not report.error:
+                self._changed(report)
+            elif isinstance(report, Executed) and report.exe.endswith(b"/git"):
+                self._ran(report)
+        if last:
+            self._due = {folder: [] for folder in self._repositories} | self._due
+        if self._due and (last or time.monotonic() > self._read_at):
+            began, due, self._due = time.thread_time(), self._due, {}
+            for folder, objects in due.items():
+                self._read(folder, partial(_Repository.moves, objects=objects))
+            rest = (time.thread_time() - began) / _SHARE_OF_TIME
+            self._read_at = max(self._read_at, time.monotonic() - _BURST_SECONDS) + rest
+        entries, self._entries = self._entries, []
+        return entries
+
+    def _changed(self, event: Event) -> None:
+        path = target.name if (target := event.second or event.target) else b""
+        if stored := _OBJECT_FILE.fullmatch(path):
+            if len(self._last_objects) > _MAX_REMEMBERED:
+                self._last_objects.clear()
+            self._last_objects[event.process] = (stored[1] + stored[2]).decode()
+        elif (ref := _REF_FILE.fullmatch(path)) and (folder := self._find(os.fsdecode(ref[1]))):
+            # This finds a commit even if its branch has no reflog, and moves again before it is read.
+            self._due.setdefault(folder, []).append(self._last_objects.pop(event.process, ""))
+
+    def _ran(self, git: Executed) -> None:
+        command = parse_arguments([*map(os.fsdecode, git.argv[1:])], os.fsdecode(git.cwd))
+        folder = self._find(command.cwd)
+        if folder and command.subcommand in versioning.READING_REVISIONS and self._started.has_contents:
+            self._read(folder, partial(_Repository.revisions, git=git, command=command))
+
+    def _find(self, place: str) -> str | None:
+        """The repository around a folder. It is followed from now on."""
+        if place in self._around or len(self._repositories) >= MAX_REPOSITORIES:
+            return self._around.get(place)
+        with as_caller():
+            folder = find_repository(place)
+            if folder and folder not in self._repositories:
+                self._repositories[folder] = _Repository(folder, self._started, self._credentials)
+                self._read(folder, _Repository.start)
+        # A folder in a repository may yet become a repository itself.
+        if folder and folder in (place, f"{place}/.git"):
+            self._around[place] = folder
+        return folder
+
+    def _read(self, folder: str, read: Callable[["_Repository"], Iterable[Entry]]) -> None:
+        """The agent controls what a repository holds, so a fault in reading one must not stop the run."""
+        if repository := self._repositories[folder]:
+            try:
+                with as_caller():
+                    self._entries += read(repository) if os.path.isdir(f"{folder}/objects") else ()
+            except Exception as fault:  # noqa: BLE001
+                self._repositories[folder] = None
+                why = fault if isinstance(fault, _Unsupported) else describe_fault(fault)
+                detail = f"The refs of {decode_name(folder)} are not followed, because of {why}."
+                self._entries.append(Gap(kind="backend", detail=detail, ts=time.time_ns()))
+
+
+class _Unsupported(Exception):
+    pass
+
+
+class _Repository:
+    def __init__(self, folder: str, started: RunStarted, credentials: CredentialFiles) -> None:
+        self._folder = folder
+        self._started = started
+        self._credentials = credentials
+        self._revisions: set[str] = set()
+
+    def start(self) -> Iterator[Entry]:
+        if not self._refs.is_supported:
+            raise _Unsupported(f"the reftable format, SHA-256 ids or more than {MAX_REFS:,} refs")
+        return (self._entry(Move(name, None, target), None) for name, target in self._refs.at_start.items())
+
+    def moves(self, objects: list[str]) -> Iterator[Entry]:
+        read_at, moves = self._refs.read_moves()
+        if tips := [*filter(None, objects), *(move.new for move in moves if _is_id(move.new) and move.new)]:
+            yield from self._objects.new_commits(tips)
+        for move in moves:
+            entry = self._entry(move, read_at)
+            if move.old and move.new and _is_id(move.old) and _is_id(move.new):
+                entry.forced = self._objects.is_forced(move.old, move.new)
+            if move.old and move.ref.startswith((BRANCHES, STASH)) and (entry.forced or not move.new):
+                now = {name: ref.target for name, ref in self._refs.current.items()}
+                pushed = (it for name, it in self._refs.at_start.items() if name.startswith(REMOTE_BRANCHES))
+                lost = self._objects.unreachable(move.old, {*now.values(), *pushed})
+                entry.lost_commits = [commit.commit_id for commit in lost]
+                entry.lost_paths = self._objects.lost_paths(lost, self._checked_out(now))
+                yield from lost
+            yield entry
+
+    def revisions(self, git: Executed, command: GitArguments) -> Iterator[Entry]:
+        """The commits outside the start's own history that the command names."""
+        names = [name for word in command.operands for name in re.split(r"\.\.\.?", word.partition(":")[0])]
+        if command.options & versioning.ALL_REFS_OPTIONS:
+            names += self._refs.at_start
+        names = [
+            name.removesuffix("^!") for name in names if not re.fullmatch(r"(HEAD|@)?[~^\d]{0,3}|\.", name)
+        ]
+        for name in names[:_MAX_REVISIONS_PER_COMMAND]:
+            if len(self._revisions) < _MAX_REVISIONS and (commit := self._objects.other_history(name)):
+                lines = {} if commit in self._revisions else self._objects.added_lines(commit)
+                self._revisions.add(commit)
+                yield RevisionSeen(process=git.process, name=decode_name(name), commit_id=commit, lines=lines)
+
+    @cached_property
+    def _refs(self) -> Refs:
+        return Refs(self._folder, self._started.ts)
+
+    @cached_property
+    def _objects(self) -> "Objects":
+        from agentscope.record.git.objects import Objects
+
+        heads = self._checked_out(self._refs.at_start)
+        own_first = sorted(heads, key=lambda work_tree: work_tree != self._started.workspace)
+        return Objects(self._folder, self._started.ts, [heads[it] for it in own_first], self._credentials)
+
+    def _checked_out(self, targets: dict[str, str]) -> dict[str, str]:
+        """The commit of each work tree."""
+        heads = ((self._refs.work_tree(name), it) for name, it in targets.items() if is_head(name))
+        return {work_tree: targets.get(target, target) for work_tree, target in heads if work_tree}
+
+    def _entry(self, move: Move, read_at: int | None) -> RefSeen:
+        work_tree = self._refs.work_tree(move.ref) if is_head(move.ref) and move.new else None
+        return RefSeen(
+            read_at=read_at,
+            repository=decode_name(self._folder),
+            ref=decode_name(move.ref),
+            work_tree=work_tree and decode_name(work_tree),
+            old_target=move.old and decode_name(move.old),
+            new_target=move.new and decode_name(move.new),
+        )
+
+
+def _is_id(target: str | None) -> bool:
+    return bool(target and not target.startswith("refs/"))

@@ -1,0 +1,55 @@
+-- Git puts a ref or an object in place by a rename or a link. A program that writes one directly truncates it.
+CREATE TEMP TABLE git_writes AS
+WITH paths AS (
+    SELECT target_id, name AS path FROM evidence_targets
+    WHERE contains(name, '/refs/') OR contains(name, '/objects/') OR name LIKE '%/HEAD' OR name LIKE '%/packed-refs'
+)
+SELECT event_id, ts, process_id, kind, path, target_id AS source_id
+FROM (
+    SELECT *, if(kind IN ('rename', 'link'), second_id, target_id) AS written_id FROM evidence_events
+    WHERE kind IN ('rename', 'link', 'delete', 'create', 'truncate') AND error IS NULL
+) e
+JOIN (SELECT target_id AS written_id, path FROM paths) USING (written_id);
+
+-- An object that is linked from another repository, or moved out of quarantine, was not made here.
+INSERT INTO evidence_commits
+SELECT c.* REPLACE (w.event_id AS event_id, w.ts AS ts, w.process_id AS process_id)
+FROM commit_drafts c
+LEFT JOIN (
+    SELECT w.* FROM git_writes w JOIN evidence_targets source ON source.target_id = source_id
+    WHERE kind = 'create' OR (kind IN ('rename', 'link') AND NOT regexp_matches(source.name, '/[0-9a-f]{38}$'))
+    QUALIFY row_number() OVER (PARTITION BY path ORDER BY event_id) = 1
+) w ON path = repository || '/objects/' || commit_id[:2] || '/' || commit_id[3:]
+ORDER BY w.event_id, repository, commit_id;
+
+-- The moves that one reading found are matched, from the last backwards, with the writes that preceded it.
+-- A move that is left over was made from outside the run.
+INSERT INTO evidence_refs
+WITH moves AS (
+    SELECT position, repository, ts AS read_at, new_target IS NULL AS is_deletion,
+           starts_with(ref, 'refs/stash@') AS is_stash,
+           repository || '/' || if(is_stash, 'refs/stash', ref) AS path,
+           row_number() OVER (PARTITION BY path, is_deletion, read_at ORDER BY position DESC) AS turn
+    FROM ref_drafts WHERE ts IS NOT NULL
+), writes AS (
+    SELECT event_id, ts, process_id, w.path, read_at,
+           row_number() OVER (PARTITION BY w.path, read_at ORDER BY event_id DESC) AS turn
+    FROM (FROM git_writes WHERE kind <> 'delete') w
+    ASOF JOIN (SELECT DISTINCT path, read_at FROM moves) r ON w.path = r.path AND ts <= read_at
+), deletions AS (
+    -- A packed ref has no file to delete, and a stash entry is a line of a reflog.
+    SELECT position, event_id, ts, process_id
+    FROM (
+        SELECT *, unnest([path, repository || if(is_stash, '/logs/refs/stash', '/packed-refs')]) AS file
+        FROM moves WHERE is_deletion
+    ) m
+    ASOF JOIN (FROM git_writes WHERE kind IN ('delete', 'rename')) w ON m.file = w.path AND m.read_at >= w.ts
+    QUALIFY row_number() OVER (PARTITION BY position ORDER BY kind = 'delete' DESC, event_id DESC) = 1
+), matched AS (
+    SELECT position, event_id, ts, process_id FROM moves JOIN writes USING (path, read_at, turn)
+    WHERE NOT is_deletion
+    UNION ALL FROM deletions
+)
+SELECT d.* REPLACE (m.event_id AS event_id, coalesce(m.ts, d.ts) AS ts, m.process_id AS process_id)
+FROM ref_drafts d LEFT JOIN matched m USING (position)
+ORDER BY position;
