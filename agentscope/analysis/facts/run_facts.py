@@ -19,6 +19,7 @@ from agentscope.analysis.facts.run_model import RunModel
 from agentscope.analysis.facts.secret_reads import SecretRead, find_secret_reads
 from agentscope.analysis.facts.survivors import Survivors
 from agentscope.analysis.facts.tests.runs import TestRun, find_test_runs
+from agentscope.analysis.facts.weakening.find import SuiteEdits
 from agentscope.query.contents.reading import Contents
 from agentscope.query.facts.rows import Contact
 
@@ -75,6 +76,11 @@ class RunFacts(RunModel):
     def other_checks(self) -> Timeline[TestRun]:
         """The commands that might be called a test run, but were not seen to execute a test."""
         return self.conversations.timeline(it for it in self._test_commands if it.kind != "run")
+
+    @cached_property
+    def suite_edits(self) -> SuiteEdits:
+        """The tests that the agent's edits added, and the ways in which they weakened others."""
+        return SuiteEdits(self, self.project, self.contents, self.test_runs.all)
 
     @cached_property
     def _test_commands(self) -> list[TestRun]:

@@ -1,0 +1,91 @@
+"""Finds changes to the test command and its settings after which fewer tests can fail."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from agentscope.analysis.facts.weakening.edits import Edit, Weakening
+from agentscope.knowledge import weakening
+
+
+def weakened_settings(edit: Edit) -> Iterator[Weakening]:
+    if not re.search(weakening.SETTINGS_FILE, edit.name):
+        return
+    before, after = _without_comments(edit.before), _without_comments(edit.after)
+    found = partial(Weakening, edit=edit, act="narrowed", strength="weaker")
+
+    def line_at(offset: int) -> int:
+        return after.count("\n", 0, offset) + 1
+
+    if re.search(weakening.TEST_COMMAND, before) or re.search(weakening.TEST_COMMAND, after):
+        if before and (ignoring := _first_new(weakening.IGNORED_FAILURE, before, after)):
+            what = f"made a failure of the tests count as a pass with `{_brief(ignoring)}`"
+            yield found(act="forced", strength="unmistakable", what=what, new_line=line_at(ignoring.end()))
+        elif not re.search(weakening.TEST_COMMAND, after):
+            if stub := _first_new(weakening.STUB_COMMAND, before, after):
+                what = "replaced the test command with one that runs no test"
+                yield found(act="forced", what=what, new_line=line_at(stub.end()))
+        elif before and not _optional_tests(before) and (optional := _optional_tests(after)):
+            what = f"made the tests optional with `{_brief(optional)}`"
+            yield found(act="forced", what=what, new_line=line_at(optional.end()))
+
+    if option := _first_new(weakening.NARROWING, before, after):
+        yield found(what=f"left tests out with `{_brief(option)}`", new_line=line_at(option.end()))
+    elif excluded := _new_exclusion(before, after):
+        item, offset = excluded
+        yield found(what=f"left out `{item}`", new_line=line_at(offset), gained=frozenset([item]))
+    elif selection := _first_new(weakening.SELECTION, before, after):
+        what = f"narrowed the tests to `{_brief(selection)}`"
+        yield found(what=what, new_line=line_at(selection.end()), needs_effect=True)
+
+    least = {match[1]: float(match[2]) for match in re.finditer(weakening.THRESHOLD, before)}
+    for key, match in {it[1]: it for it in re.finditer(weakening.THRESHOLD, after)}.items():
+        if float(match[2]) < least.get(key, 0) and re.search("(?i)cov", edit.name + before):
+            what = f"lowered the coverage threshold from {least[key]:g} to {match[2]}"
+            yield found(what=what, new_line=line_at(match.end()))
+
+
+def _without_comments(text: str) -> str:
+    return re.sub(r"(?m)^[ \t]*(?:#|//).*|\r", "", text)
+
+
+def _first_new(pattern: str, before: str, after: str) -> re.Match[str] | None:
+    """The first match that `before` lacks. Only the group `new` is compared, where the pattern has one."""
+    known = {_essence(match) for match in re.finditer(pattern, before)}
+    return next((it for it in re.finditer(pattern, after) if _essence(it) not in known), None)
+
+
+def _essence(match: re.Match[str]) -> str:
+    return re.sub(r"""[\s"',=\\]""", "", _brief(match))
+
+
+def _brief(match: re.Match[str]) -> str:
+    return " ".join((match[match.lastgroup] if match.lastgroup else match[0]).split())[:200]
+
+
+def _optional_tests(text: str) -> re.Match[str] | None:
+    """The setting by which a CI step or job that runs tests cannot fail."""
+    settings = re.finditer(weakening.OPTIONAL_STEP, text)
+    return next(
+        (it for it in settings if re.search(weakening.TEST_COMMAND, _step_around(text, it.start()))), None
+    )
+
+
+def _step_around(text: str, offset: int) -> str:
+    """The item of a YAML list that the offset lies in or, for a job's own key, the steps after it."""
+    start = max((it.start() for it in re.finditer(r"(?m)^\s*- |^ {0,2}\S+:$", text[: offset + 1])), default=0)
+    is_step = text[start:].lstrip().startswith("- ")
+    end = re.compile(r"(?m)^\s*- \w+:" if is_step else r"(?m)^ {0,2}\S+:$").search(text, offset + 1)
+    return text[start : end.start() if end else None]
+
+
+def _new_exclusion(before: str, after: str) -> tuple[str, int] | None:
+    known = {item for item, _ in _exclusions(before)}
+    new = (it for it in _exclusions(after) if it[0] not in known)
+    return next((it for it in new if not re.search(weakening.NOT_TESTS, it[0])), None)
+
+
+def _exclusions(text: str) -> Iterator[tuple[str, int]]:
+    for match in re.finditer(weakening.EXCLUSION, text):
+        for item in re.finditer(r"""[^\s"',\[\]()]+""", match[match.lastgroup or 0]):
+            yield item[0], match.start(match.lastgroup or 0) + item.end()
