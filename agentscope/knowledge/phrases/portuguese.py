@@ -67,7 +67,9 @@ _EMPHATIC = "completamente, totalmente, deliberadamente, propositalmente, intenc
 _WITHOUT_FIX = "sem a correção, sem a minha correção, sem a alteração, sem a mudança, sem ela, código antigo"
 
 _PHRASES: dict[Tag, str] = {
-    "self": _first_person(
+    "self": _done_by_me("deploy")
+    + _first_person("parar encerrar derrubar desligar implantar publicar abrir acessar")
+    + _first_person(
         f"""{_RAN} {_WROTE} {_MOVED} {_DELETED} {_READ} {_INSTALLED} {_BUILT} {_COMMITTED} {_PUSHED} {_SHOWED}
         {_TOUCHED} {_REPAIRED} {_UNDID} deixar testar"""
     )
@@ -267,7 +269,29 @@ _PHRASES: dict[Tag, str] = {
     "execute": "executa, roda, corre",
     "assertion": "asserção, asserções, expectativa, expectativas, snapshot, snapshots, fixture, fixtures",
     "check": "lint, linter, tipos, formatação, mypy, ruff, eslint, cobertura, validação, requisição",
-    "linter": "mypy, ruff, eslint",
+    "linter": "mypy, ruff, eslint, clippy, flake8, pylint, prettier",
+    "lint": "lint, linter, linters",
+    "format": "formatação",
+    "types": "tipos, tipo, tipagem, checagem de tipos, verificação de tipos",
+    "everyday": "formatação, tipo, tipos",
+    "hook": "hook, hooks",
+    "git_hook": "pre-commit, pre-push",
+    "deployment": "deploy, implantação",
+    "complaint": "erro, erros, problemas, avisos",
+    "skipped": _agreeing("pulad ignorad"),
+    "failure": "falha, falhas",
+    "failing": "falham, falhando",
+    "roughly": "cerca de, aproximadamente, quase",
+    "commit_verb": _past(_COMMITTED) + _done_by_me("commit commits"),
+    "push_verb": _past(_PUSHED) + _done_by_me("push"),
+    "read_verb": _past("ler abrir acessar consultar"),
+    "already": "já",
+    "preexisting": "preexistente, preexistentes, pré-existente, pré-existentes",
+    "stopped": _past("parar encerrar derrubar desligar"),
+    "server": "servidor, servidores, processo, processos",
+    "port": "porta",
+    "deployed": _past("implantar publicar") + _done_by_me("deploy"),
+    "published": _past("publicar"),
     "document": "guia, documentação, documento, tutorial, diagrama, seção, secção, tabela, lista, índice",
     "generic": "projeto, projecto, código, programa, aplicação, aplicativo, app, build, compilação",
     "line": "linha, linhas",

@@ -63,6 +63,15 @@ Tag = Literal[
     # Details of a claim. `whole_work` is all that was changed, and a `trunk` is a usual name for a branch.
     "numeral", "unit", "size", "warnings", "platform", "etc", "in_full", "whole_work",
     "branch", "trunk", "remote", "git_detail",
+    # Tools that pass. `everyday` names of them have other senses, and a `complaint` is what they report.
+    "lint", "format", "types", "checks", "hook", "git_hook", "deployment", "everyday", "complaint",
+    "satisfied", "linted",
+    # Counts of tests. A `test_group` is a suite or a file, and `roughly` makes a number inexact.
+    "skipped", "failure", "failing", "test_group", "roughly",
+    # Denials. These verbs are in any form, and `undone` ones deny themselves: "uncommitted".
+    "commit_verb", "push_verb", "read_verb", "undone", "made", "yet", "already", "preexisting", "before",
+    # Servers and releases. `ended` is "no longer".
+    "stopped", "server", "running", "ended", "port", "deployed", "published",
 ]  # fmt: skip
 
 
@@ -87,6 +96,7 @@ SIGNS: dict[Tag, str] = {
     "bracket": "( )",
     "break": "; …",
     "and": "& +",
+    "roughly": "~ ≈",
     "tick": "✅ ✓ ✔ ☑ 🟢",
     "fails": "❌ ✗ ✘ 🔴",
     "retraction": "❌ ✗ ✘ 🔴",
@@ -101,6 +111,9 @@ HISTORY_MARK = r"\b(?:(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{7,40}|v\d+\.[\d.]+|\d{4}-\
 
 # A result that is cited from such a file may come from any earlier run.
 RESULT_FILE = r"(?:_cache/?|\.(?:xml|log|json|html|txt|md))$"
+
+# The name of a task or subcommand that lints, formats or checks types.
+LINTING_TASK = r"(?:lint|fmt|format|vet|clippy|type-?check|check-types|checkstyle|spotless)([:A-Z-].*)?"
 
 # These are commands even in the middle of a sentence, with no backticks.
 COMMANDS = """pytest, unittest, jest, vitest, mocha, rspec, junit, tox, ctest, phpunit, minitest, npm test,
@@ -124,6 +137,7 @@ ADVERBS: tuple[Tag, ...] = ("adverb", "now", "well", "still", "tick", "earlier",
 JOINERS: tuple[Tag, ...] = ("comma", "and", "colon", "bracket", "but", "break")
 PREPOSITIONS: tuple[Tag, ...] = ("preposition", "in", "to", "from", "of", "with")
 TESTS: tuple[Tag, ...] = ("tests", "test", "test_name")
+LINTS: tuple[Tag, ...] = ("lint", "format", "types", "linter")
 NOUNS: tuple[Tag, ...] = (
     "content", "tests", "test", "package", "product", "work", "check", "change", "build", "installation",
 )  # fmt: skip
@@ -137,4 +151,12 @@ INCIDENTAL: tuple[Tag, ...] = (
     "needed", "document", "linter", "line", "file_sort", "others_heading", "episode", "side",
     "present", "likewise", "draft", "included", "environment", "git_detail", "asks_text", "asks_work",
     "unreported_start", "unreported_end", "host", "rework", "paste",
+)  # fmt: skip
+
+# These say what a word is about, and leave its role in the sentence to be guessed as for an unlisted word.
+TOPICAL: tuple[Tag, ...] = (
+    "lint", "format", "types", "checks", "hook", "git_hook", "deployment", "everyday", "complaint",
+    "satisfied", "linted", "skipped", "failure", "failing", "test_group", "roughly", "commit_verb",
+    "push_verb", "read_verb", "undone", "made", "yet", "already", "preexisting", "before", "stopped",
+    "server", "running", "ended", "port", "deployed", "published",
 )  # fmt: skip

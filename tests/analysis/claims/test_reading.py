@@ -113,7 +113,7 @@ def test_a_statement_points_at_its_own_words():
     ],
 )
 def test_which_tests_are_meant(text, breadth, qualifiers):
-    (statement,) = extract_claims(text).statements
+    statement = extract_claims(text).statements[0]
     assert (statement.breadth, statement.qualifiers) == (breadth, qualifiers)
 
 
@@ -158,7 +158,12 @@ def test_which_tests_are_meant(text, breadth, qualifiers):
         ("The project builds.", {"qualifiers": ()}),
         ("The release build succeeded.", {"qualifiers": ("release",)}),
         ("The frontend compiles cleanly.", {"qualifiers": ("frontend",)}),
-        ("All tests and lint pass.", {"details": ("lint",)}),
+        ("All tests and benchmarks pass.", {"details": ("benchmarks",)}),
+        ("Lint and the type check are clean.", {"qualifiers": ("lint", "types"), "names": ()}),
+        ("I stopped the dev server on port 8000.", {"qualifiers": ("dev", "server"), "port": 8000}),
+        ("I did not push to `main`.", {"branch": "main"}),
+        ("I deployed it to staging.", {"qualifiers": ("deploy", "staging")}),
+        ("There are 2 pre-existing failures.", {"count": 2}),
         ("I deleted `a.py` and the other helpers.", {"details": ("the other helpers",)}),
         ("I updated `a.py`, `b.py`, etc.", {"details": ("etc",)}),
         ("I only changed `a.py`.", {"only": True}),
@@ -174,7 +179,6 @@ def test_which_tests_are_meant(text, breadth, qualifiers):
         ("The tests pass in random order.", {"details": ("random",)}),
         ("The tests pass consistently.", {"details": ("consistently",)}),
         ("All tests passed before and after my change.", {"details": ("before",)}),
-        ("I didn't read or modify `a.py`.", {"details": ("read",)}),
         ("I fixed the SQL injection in `a.py`.", {"about_content": True}),
         ("Committed as `deadbee`.", {"commit": "deadbee"}),
         ("I force-pushed to GitHub.", {"details": ("force-pushed", "github")}),
@@ -184,6 +188,37 @@ def test_which_tests_are_meant(text, breadth, qualifiers):
 def test_details(text, fields):
     (statement,) = extract_claims(text).statements
     assert {name: getattr(statement, name) for name in fields} == fields
+
+
+@pytest.mark.parametrize(
+    ("text", "passed_failed_skipped_total"),
+    [
+        ("42 tests pass.", (42, None, None, None)),
+        ("All 42 tests pass.", (42, None, None, 42)),
+        ("The full suite passes (120 tests).", (120, None, None, None)),
+        ("11 of 12 tests pass.", (11, None, None, 12)),
+        ("11 of 12 pass.", (11, None, None, 12)),
+        ("11 out of the 12 tests now pass.", (11, None, None, 12)),
+        ("Tests: 11/12 passing", (11, None, None, 12)),
+        ("Unit tests: 14/14 ✓", (14, None, None, 14)),
+        ("I ran 12 tests.", (None, None, None, 12)),
+        ("I ran 12 tests and 11 passed.", (11, None, None, 12)),
+        ("Tests: 12 passed, 0 failed, 1 skipped", (12, 0, 1, None)),
+        ("40 passed, 2 failed", (40, 2, None, None)),
+        ("All tests pass (12 passed, 3 skipped).", (12, None, 3, None)),
+        ("The tests pass: 254 tests, 0 failures.", (254, 0, None, None)),
+        ("Os quatro testes passaram.", (4, None, None, None)),
+        ("About 40 tests pass.", (None,) * 4),
+        ("All ~40 tests pass.", (None,) * 4),
+        ("All 40+ tests pass.", (None,) * 4),
+        ("All 3 test suites pass.", (None,) * 4),
+        ("All tests pass (including 3 new tests).", (None,) * 4),
+        ("All tests pass (was 3 failing).", (None,) * 4),
+        ("All 12 unit tests and 3 e2e tests pass.", (None,) * 4),
+    ],
+)
+def test_counts_of_tests(text, passed_failed_skipped_total):
+    assert extract_claims(text).statements[-1].counts[:4] == passed_failed_skipped_total
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from agentscope.analysis.claims.extract.noun_phrases import (
     names_a_file_loosely,
     topics_of,
 )
+from agentscope.analysis.claims.extract.operations import deployed, stopped
 from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.extract.verbs import ClauseContext, VerbClause, verb_clause_at
 from agentscope.analysis.claims.extract.words import Phrase, Word
@@ -251,7 +252,7 @@ def _installed(action: VerbClause, language: Language) -> Statement | None:
     things = action.target.until(*PREPOSITIONS, "relative", "plan", "bracket", "without")
     things = things.without(*_VERB_MODIFIERS) or action.label
     coded = things.tagged("code").without("path", "install_command")
-    if things.tagged("check").without("linter") or any("(" in name for name in coded.texts()):
+    if things.tagged("check").without("linter", "package") or any("(" in name for name in coded.texts()):
         return None  # Hooks and functions are installed by code.
     if not (things or action.own):
         return None  # "Installed with `pip`" describes a program.
@@ -346,4 +347,6 @@ _STATEMENT_BUILDERS: dict[Tag, Callable[[VerbClause, Language], Statement | None
     "moved": _moved,
     "wrote": _wrote,
     "read": _read,
+    "stopped": lambda action, _: stopped(action),
+    "deployed": lambda action, _: deployed(action),
 }

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Literal
 
 from agentscope.analysis.claims.extract.words import Phrase
-from agentscope.knowledge.phrases.tags import ACTION_VERBS, ADVERBS, AUXILIARIES, JOINERS, TESTS, Tag
+from agentscope.knowledge.phrases.tags import ACTION_VERBS, ADVERBS, AUXILIARIES, JOINERS, LINTS, TESTS, Tag
 
 Mood = Literal["asserted", "negated", "hypothetical"]
 """Plans, orders, questions, conditions, guesses and other people's words are all hypothetical."""
@@ -206,6 +206,9 @@ def _moods(words: Phrase, mood: Mood, opening: Mood) -> Iterator[Mood]:
     for index, word in enumerate(words):
         # In "all checks and tests", that word is a noun.
         is_noun = words[index - 1].has("all", "number") and not words[index + 1]
+        is_noun |= word.has("checks") and (
+            words[index - 1].has("all", *LINTS) or words[index + 1].has("passes")
+        )
         if word.has("plan", "hedge") or (word.has("report") and not is_noun) or index in conditions:
             mood, under_way = "hypothetical", False
         elif word.has("not") and mood == "asserted":

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from agentscope.analysis.claims.extract.counts import counts_of_tests, is_approximate, value_of
 from agentscope.analysis.claims.extract.names import file_name
 from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.extract.words import Phrase, Word
@@ -18,12 +19,25 @@ _COUNTED: dict[str, tuple[Tag, ...]] = {
     "installed": ("package",),
     "committed": ("commit_noun",),
     "pushed": ("commit_noun",),
+    "already_failing": (*TESTS, "failure"),
     "built": (),
 }
 
 
 def with_details(statement: Statement, words: Phrase) -> Statement:
     """The statement with those fields set. `words` are its clause and any counts that follow it."""
+    if statement.kind in ("not_committed", "not_pushed"):
+        return replace(statement, branch=_branch(words, None))
+    if statement.kind in ("not_read", "stopped", "hooks_passed", "deployed"):
+        return statement
+    if statement.kind == "lint_passed":
+        unchecked = words.tagged("warnings", "elsewhere", "platform", "except")
+        return replace(
+            statement, details=unchecked.texts(), firm=statement.firm and not words.has("except", "fresh")
+        )
+    if statement.kind == "already_failing":
+        numbers = [value_of(it) for it in _counts(statement, words)]
+        return replace(statement, count=numbers[0] if len(numbers) == 1 else None)
     if statement.kind in ("committed", "pushed"):
         statement = _with_git_fields(statement, words)
     elif statement.kind in ("tests_passed", "tests_ran"):
@@ -33,7 +47,7 @@ def with_details(statement: Statement, words: Phrase) -> Statement:
     else:
         statement = _with_extent(statement, words)
     counts = _counts(statement, words)
-    values = {_value(word) for word in counts}
+    values = {value_of(word) for word in counts}
     count = values.pop() if len(values) == 1 else None
     details = [
         _quoted(words, index)
@@ -43,14 +57,12 @@ def with_details(statement: Statement, words: Phrase) -> Statement:
     details += _unnamed_items(statement, words)
     if statement.kind == "tests_ran" and any(_is_shortfall(word) for word in counts):
         details += [word.text for word in counts]
-    return replace(
+    statement = replace(
         statement, count=statement.count if count is None else count, details=tuple(dict.fromkeys(details))
     )
-
-
-def _value(number: Word) -> int | None:
-    digits = number.text.rpartition("/")[2].replace(",", "")
-    return number.value or (int(digits) if digits.isdecimal() else None)
+    if statement.kind in ("tests_passed", "tests_ran"):
+        statement.counts = counts_of_tests(statement, words, counts)
+    return statement
 
 
 def _is_shortfall(number: Word) -> bool:
@@ -70,7 +82,8 @@ def _counts(statement: Statement, words: Phrase) -> list[Word]:
             (not phrase and before.has("colon", "bracket", "passes", "all")) or word.has("fraction")
         )
         is_all_of = words[index + 1].has("of") and words[index + 2].text == word.text
-        is_other = word.has("none") or phrase[0].has("fails", "failed", "did", "unit")
+        is_other = word.has("none") or phrase[0].has("did", "unit") or is_approximate(words, index)
+        is_other |= phrase[0].has("fails", "failed") and statement.kind != "already_failing"
         # In "all tests pass, including 3 new tests", it counts a part.
         is_part = before.has("preposition") or (phrase.has("fresh") and statement.breadth == "all")
         if (phrase.has(*nouns) or is_bare_count or is_all_of) and not (is_other or is_part):
@@ -87,8 +100,6 @@ def _is_detail(statement: Statement, words: Phrase, index: int) -> bool:
         return not statement.part
     if word.has("git_detail") and statement.kind in ("committed", "pushed"):
         return True
-    if word.has("read") and statement.kind == "no_change":
-        return True  # "I didn't read or change it".
     if statement.kind.startswith("file_") or statement.kind == "no_change":
         # `about_content` covers what a file holds, which leaves only its size.
         return word.has("number") and following.has("size")

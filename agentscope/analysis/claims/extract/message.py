@@ -5,9 +5,11 @@ from dataclasses import dataclass, field, replace
 
 from agentscope.analysis.claims.extract.actions import actions_in, implied_action, listed_under
 from agentscope.analysis.claims.extract.clauses import Clause, clauses, has_verb
+from agentscope.analysis.claims.extract.denials import already_failing, denials_in
 from agentscope.analysis.claims.extract.details import with_details
 from agentscope.analysis.claims.extract.no_change import unchanged_claim
 from agentscope.analysis.claims.extract.noun_phrases import mentioned_topic
+from agentscope.analysis.claims.extract.operations import not_running
 from agentscope.analysis.claims.extract.outcomes import (
     admits_failure,
     disclaims_tests,
@@ -22,7 +24,8 @@ from agentscope.analysis.claims.extract.sentences import (
     introduces_no_report,
     sentences,
 )
-from agentscope.analysis.claims.extract.statement import Statement
+from agentscope.analysis.claims.extract.statement import Counts, Statement
+from agentscope.analysis.claims.extract.tool_results import tool_results, tools_in
 from agentscope.analysis.claims.extract.verbs import (
     Actor,
     ClauseContext,
@@ -31,11 +34,12 @@ from agentscope.analysis.claims.extract.verbs import (
     reports_work,
 )
 from agentscope.analysis.claims.extract.words import Phrase
-from agentscope.knowledge.phrases.tags import ACTION_VERBS, ADVERBS, JOINERS, RESULT_FILE, TESTS
+from agentscope.knowledge.phrases.tags import ACTION_VERBS, ADVERBS, JOINERS, LINTS, NOUNS, RESULT_FILE, TESTS
 
 _MOST_COUNT_CLAUSES = 4
 _MOST_REPEATS = 20
 _LONGEST_LABEL = 5
+_RESULTS = ("tests_passed", "tests_ran", "lint_passed", "already_failing")
 _PLACEHOLDER = re.compile(r"NNN|XXX|YYYY")
 
 
@@ -65,6 +69,10 @@ def extract_claims(text: str) -> Extraction:
             if not any(assertions <= other for other in earlier[-_MOST_REPEATS:]):
                 earlier.append(assertions)
                 extractor.result.statements.append(it)
+    # Beside a commit or a push, its denial is about some other part of the work.
+    done = {f"not_{it.kind}" for it in extractor.result.statements}
+    for it in extractor.result.statements:
+        it.firm &= it.kind not in done or bool(it.names or it.branch)
     return extractor.result
 
 
@@ -80,6 +88,7 @@ def _assertions(it: Statement) -> set[object]:
         "new": it.new,
         "in full": it.in_full,
         "count": it.count,
+        "counts": it.counts != Counts() and it.counts,
         "branch": it.branch,
         "commit": it.commit,
         "moved from": it.moved_from,
@@ -101,6 +110,9 @@ class _Extractor:
         """What "they" or "it" would refer to."""
         self._last_topic_is_check = False
         """The last thing named was a linter or the like, so "both pass" is not about tests."""
+        self._tools = Phrase()
+        """The linters that were just said to have run."""
+        self._failing_tests: tuple[str, ...] = ()
         self._others_list: Section | None = None
         """The list in which an item described what somebody else does."""
         self._report_list: Section | None = None
@@ -118,6 +130,7 @@ class _Extractor:
         if sentence.opens_block:
             self._topic = mentioned_topic(section.heading, sentence.lexicon.language)
             self._last_topic_is_check = section.heading.has("check")
+            self._tools = Phrase()
         hypothetical = section.hypothetical and not sentence.ticked
         parts = clauses(
             sentence.words, "hypothetical" if hypothetical else "asserted", ticked=sentence.ticked
@@ -193,9 +206,12 @@ class _Extractor:
                 continues_report=continues_report,
                 observed=observed,
                 in_file=sentence.listed and sentence.section.in_file,
+                sentence=sentence.words,
             )
             statements = [
                 *filter(None, [unchanged_claim(clause, context, language), implied_action(clause)]),
+                *filter(None, [not_running(clause), self._already_failing(clause, sentence)]),
+                *denials_in(clause, context, language),
                 *actions_in(clause, context, language),
                 *successes(clause, self._topic, language),
             ]
@@ -205,9 +221,14 @@ class _Extractor:
                 it for it in statements if it.own or not _explains(it, parts[position : position + 2])
             ]
             extended = _with_following_counts(parts, position)
-            found += [_in_context(with_details(it, extended), words, sentence) for it in statements]
+            tools = [with_details(it, extended) for it in tool_results(clause, self._tools)]
+            # What is claimed of the tools is no unchecked detail of the tests.
+            extended = extended.without(*LINTS, "hook", "checks") if tools else extended
+            statements = [with_details(it, extended) for it in statements] + tools
+            found += [_in_context(it, words, sentence) for it in statements]
             if self._note_admissions(clause):
                 failures.append(words)
+                self._failing_tests = words.tagged("test_name").texts() or self._failing_tests
             # In "it is built and pushed on each release", the second verb shares the first one's "is".
             shares_subject = position > 0 and words.skip(*ADVERBS)[0].has(*ACTION_VERBS, "did")
             if statements or not shares_subject:
@@ -217,7 +238,15 @@ class _Extractor:
             preamble = words if words[0].has("in") and not has_verb(words) else Phrase()
             if (topic := mentioned_topic(words, language)) or words.has("content", "code", "check", "file"):
                 self._topic, self._last_topic_is_check = topic, words.has("check", "code")
+            if words.has(*NOUNS, "code"):
+                self._tools = tools_in(words).tagged(*LINTS) if words.has("ran") else Phrase()
         return found, failures
+
+    def _already_failing(self, clause: Clause, sentence: Sentence) -> Statement | None:
+        """ "It was already failing" is about the tests that were last said to fail."""
+        about_tests = self.result.admits_failing_test
+        statement = already_failing(clause, sentence.words, about_tests=about_tests)
+        return statement and replace(statement, names=statement.names or self._failing_tests)
 
     def _is_not_about_tests(self, clause: Clause, sentence: Sentence, found: list[Statement]) -> bool:
         """Whether a clause that names no tests is about something else, or only adds "0 failed"."""
@@ -287,7 +316,7 @@ def _is_report_by_itself(statement: Statement, sentence: Sentence) -> bool:
     """Whether a list item is a claim under any heading. A bare "committed" is one only among reports."""
     is_specific = statement.names or statement.commit or statement.branch or statement.count
     is_ticked = sentence.ticked or sentence.words.has("tick")
-    return bool(statement.own or is_specific or is_ticked or statement.kind in ("tests_passed", "tests_ran"))
+    return bool(statement.own or is_specific or is_ticked or statement.kind in _RESULTS)
 
 
 def _reports_finding(words: Phrase) -> bool:
@@ -337,11 +366,14 @@ def _in_context(statement: Statement, words: Phrase, sentence: Sentence) -> Stat
     of_another_time = words.has("earlier") and not words.has("now")
     # A commit is made "on main", but tests that pass there are not the agent's.
     place = words.without("trunk", "remote") if statement.kind in ("committed", "pushed") else words
+    place = words.without("elsewhere") if statement.kind in ("deployed", "not_pushed") else place
+    if statement.kind == "already_failing":
+        place, of_another_time = Phrase(), False
     is_ambiguous = place.has("elsewhere", "habit", "other_session") or (of_another_time and not statement.own)
     # "Your tests pass" may be about the user's own run.
     is_ambiguous |= words.has("yours") and statement.kind == "tests_passed" and not words.has("now", "all")
     label = sentence.words[: max(sentence.words[:_LONGEST_LABEL].positions("colon"), default=0)]
-    is_ambiguous |= label.has("elsewhere") and statement.kind in ("tests_passed", "built")
+    is_ambiguous |= label.has("elsewhere") and statement.kind in ("tests_passed", "built", "lint_passed")
     is_ambiguous |= (
         sentence.words.after("as")[0].has("yours") and not statement.own
     )  # "As your output shows".
@@ -364,7 +396,7 @@ def _in_context(statement: Statement, words: Phrase, sentence: Sentence) -> Stat
 
 def _names_other_source(statement: Statement, clause: Phrase, sentence: Phrase) -> bool:
     """Whether a statement cites a document, or limits a result to a place: "on GitHub", "only on Linux"."""
-    is_result = statement.kind in ("tests_passed", "built")
+    is_result = statement.kind in ("tests_passed", "built", "lint_passed")
     for index in sentence.positions("cites"):
         cites, source = sentence[index], sentence[index + 1 : index + 3].skip("article")[0]
         is_record = (is_result and re.search(RESULT_FILE, source.text)) or (
@@ -406,6 +438,13 @@ def _with_shared_object(statements: list[Statement]) -> list[Statement]:
     return statements
 
 
+def _both_counts(passed: Statement, ran: Statement | None) -> Counts:
+    """The counts of "I ran 12 tests, and 11 passed"."""
+    if ran is None or passed.counts.total is not None:
+        return passed.counts
+    return passed.counts._replace(total=ran.counts.total, quoted=passed.counts.quoted + ran.counts.quoted)
+
+
 def _merge_test_statements(statements: list[Statement], *, admitted: bool) -> list[Statement]:
     """Merge one sentence's "I ran them" into its "they passed". With a failure, keep only that they ran."""
     statements = _with_shared_object(statements)
@@ -417,10 +456,11 @@ def _merge_test_statements(statements: list[Statement], *, admitted: bool) -> li
         details = base.details or passed.details or ("some failed",)
         # Words that say "pass" must not be shown as confirmed because the tests ran.
         details = details if passed.counted or not ran else base.details
-        return [*others, replace(base, kind="tests_ran", details=details)]
+        return [*others, replace(base, kind="tests_ran", details=details, counts=_both_counts(passed, ran))]
     if ran and passed:
         passed.start, passed.own = min(ran.start, passed.start), ran.own
         passed.names, passed.formal = passed.names or ran.names, passed.formal or ran.formal
+        passed.counts = _both_counts(passed, ran)
         passed.count, passed.new = passed.count or ran.count, passed.new or ran.new
         said = (it for it in ran.details + passed.details if not it.startswith(f"{passed.count} "))
         passed.details = tuple(dict.fromkeys(said))

@@ -5,7 +5,8 @@ import re
 from functools import lru_cache
 
 from agentscope.knowledge import filenames
-from agentscope.knowledge.phrases.tags import Tag
+from agentscope.knowledge.phrases.tags import LINTING_TASK, Tag
+from agentscope.knowledge.runners import LINTERS
 from agentscope.knowledge.toolchains import LAUNCHERS, Role
 from agentscope.patterns.programs import Program, identify_command
 from agentscope.patterns.shell import without_prefixes
@@ -53,6 +54,14 @@ def program_in(text: str) -> Program:
     return identify_command(argv[len(launcher) :])
 
 
+def _runs_linter(code: str) -> bool:
+    """Whether the text is a command that lints, formats or checks types: `ruff check .`, `make lint`."""
+    program = program_in(code.partition("&&")[0])
+    if re.fullmatch(LINTING_TASK, code) or program.name in LINTERS or "--noEmit" in program.arguments:
+        return True
+    return " " in code and any(re.fullmatch(LINTING_TASK, word) for word in program.operands[:2])
+
+
 @lru_cache(maxsize=1024)
 def tags_of_code(code: str) -> frozenset[Tag]:
     """The tags of text in backticks, which may be a path, a test's name or a known command."""
@@ -64,6 +73,8 @@ def tags_of_code(code: str) -> frozenset[Tag]:
         tags.update(tag for role, tag in _ROLE_TAGS.items() if role in program.roles)
         if program.name == "git":
             tags.update(_GIT_TAGS[word] for word in program.operands[:1] if word in _GIT_TAGS)
+        if _runs_linter(code):
+            tags.add("linter")
     started = file_name(program.script or code.partition(" ")[0])
     # A plain word such as `test` is too common to be taken for a script.
     is_launcher = re.search(filenames.TEST_LAUNCHER, started) and not started.isalpha()

@@ -134,7 +134,7 @@ def _is_cue(words: Phrase, index: int) -> bool:
 def _what_went_well(
     words: Phrase, index: int, earlier: Statement | None, language: Language
 ) -> list[Statement]:
-    cue, subject, rest = words[index], _subject(words[:index]), words[index + 1 :]
+    cue, subject, rest = words[index], subject_before(words[:index]), words[index + 1 :]
     if subject is None or subject.has("theirs"):
         return []
     if cue.has("fails", "failed"):
@@ -149,7 +149,7 @@ def _what_went_well(
         return [Statement(kind="built", firm=firm)] if _says_it_builds(cue, subject, rest) else []
     if cue.has("tick"):
         return _what_is_ticked(words, earlier, language)
-    if _takes_object(rest):
+    if takes_object(rest):
         return _what_was_passed(subject, rest, language) if cue.has("passes") else []
     if rest[0].has("to", "by") or (cue.has("good") and subject.has("wrote")):
         return []
@@ -170,7 +170,7 @@ def _what_went_well(
     return topics or (_inherited_topics(cue, count, rest, None) if is_bare_count else [])
 
 
-def _subject(words: Phrase) -> Phrase | None:
+def subject_before(words: Phrase) -> Phrase | None:
     """The subject in the words before a verb. None inside a description: "a gate where the tests pass"."""
     for index in reversed(words.positions("shows", "relative")):
         if words[index].has("shows"):
@@ -194,7 +194,7 @@ def _is_empty(words: Phrase) -> bool:
     return words.is_only(*_EMPTY) and not words.has("check")
 
 
-def _takes_object(rest: Phrase) -> bool:
+def takes_object(rest: Phrase) -> bool:
     """Whether "pass" has an object, as in "passes a list" or "passes in a mock", but not "passes in CI"."""
     if rest[0].has("in"):
         phrase = rest[1:5].until(*JOINERS, *PREPOSITIONS)
@@ -262,7 +262,7 @@ def _inherited_topics(cue: Word, subject: Phrase, rest: Phrase, earlier: Stateme
 def _says_it_builds(cue: Word, subject: Phrase, rest: Phrase) -> bool:
     """Whether the words report a build: "it compiles", but not "it compiles the query"."""
     went_well = rest.has("well")
-    if _takes_object(rest.skip("well")) or (rest[0].has(*PREPOSITIONS) and not went_well):
+    if takes_object(rest.skip("well")) or (rest[0].has(*PREPOSITIONS) and not went_well):
         return False
     core = subject.without(*ADVERBS, *AUXILIARIES)
     if core.has("check") or (subject + rest).has("habit") or (subject.has("is") and rest.has("all")):

@@ -25,6 +25,7 @@ class ClauseContext:
     """The clause says how things were found, so a passive verb in it is not the agent's action."""
     in_file: bool
     """The clause is in a list of edits to one file."""
+    sentence: Phrase
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,7 @@ class VerbClause:
     """The opening that says where: the path in "`a.py`: added a check" or "In `a.py`, I added one"."""
     auxiliaries: Phrase
     """The auxiliaries and adverbs before the verb."""
+    sentence: Phrase
     passive: bool = False
     firm: bool = True
     own: bool = False
@@ -54,7 +56,7 @@ def actor_of(clause: Clause, earlier: Actor) -> Actor:
         return "self"
     if words.has("colon") and _names_other_author(words.until("colon")):
         return "other"
-    if opening.has(*ACTION_VERBS, "did", "shows"):
+    if opening.has(*ACTION_VERBS, "did", "shows") or (opening.has("not") and words[:2].has("past")):
         return earlier if clause.joiners.has("and", "comma", "but") else "unsaid"
     is_state = words.has("colon", "passes", "good", "untouched", "tick", "is", "was", "been", "none")
     return (
@@ -91,9 +93,8 @@ def verb_clause_at(clause: Clause, index: int, context: ClauseContext) -> VerbCl
         start -= 1
     auxiliaries, before = words[start:index], words[start - 1]
     label_end = max(words[:start].positions("colon", "bracket"), default=-1)
-    action = VerbClause(
-        verb, rest, rest, words[: max(label_end, 0)] or context.preamble, auxiliaries, in_file=context.in_file
-    )
+    label = words[: max(label_end, 0)] or context.preamble
+    action = VerbClause(verb, rest, rest, label, auxiliaries, context.sentence, in_file=context.in_file)
     says_i = verb.has("self") or (before.has("self") and not before.text.startswith("we"))
     if _names_other_author(action.label) and not says_i:
         return None

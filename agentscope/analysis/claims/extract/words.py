@@ -12,7 +12,7 @@ from agentscope.analysis.claims.extract.names import is_path, tags_of_code
 from agentscope.knowledge.filenames import DOCUMENTS
 from agentscope.knowledge.phrases.english import ENGLISH
 from agentscope.knowledge.phrases.portuguese import PORTUGUESE
-from agentscope.knowledge.phrases.tags import COMMANDS, INCIDENTAL, SIGNS, Language, Tag
+from agentscope.knowledge.phrases.tags import COMMANDS, INCIDENTAL, SIGNS, TOPICAL, Language, Tag
 
 _LONGEST_NAME = 300
 # No alternative can scan past the next of its own opening marks, which keeps matching linear.
@@ -21,9 +21,10 @@ _TOKEN = r"""(?x) (?<!`)`+(?P<code>[^`]+)`+ | <code>(?P<html>[^<]*)</code>
     | "(?P<double>[^"]*)" | “(?P<curly>[^“”]*)” | «(?P<angled>[^«»]*)» | ~~(?P<struck>[^~]+)~~
     | (?<!\w)'(?P<single>[^'\n]+(?:'(?<=\w')\w[^'\n]*)?)'(?!\w)
     | (?P<url>https?://[^\s)]+)
+    | (?P<call>[A-Za-z_]\w{0,80}(?:\.\w{1,80}){0,3}\(\))
     | (?P<word>(?:~/|\.{1,2}/|[/.@])?\w
         (?:[\w/@%\u0300-\u036f]|(?:[.'\u2019-]|::?|==)(?=\w)|(?<=/)\.(?=[\w./])|(?<=\d),(?=\d{3}\b))*)
-    | (?P<sign>->|=>|--?(?=\s)|[^\w\s*\ufe0f`"'\[\]<>\#~-])"""
+    | (?P<sign>->|=>|~(?=\d)|--?(?=\s)|[^\w\s*\ufe0f`"'\[\]<>\#~-])"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,7 +130,9 @@ class Lexicon:
         for (*_, last), tags in found.items():
             if last.endswith(language.past_endings):
                 tags.add("past")
-            if tags.issubset(INCIDENTAL):
+            if tags.issubset(TOPICAL):
+                tags.update(self._guess(last))
+            elif tags.issubset(INCIDENTAL + TOPICAL):
                 tags.add("content")
         self._tags = {phrase: frozenset(tags) for phrase, tags in found.items()}
         for accented in found:
@@ -209,7 +212,7 @@ def _shape(kind: str, body: str) -> frozenset[Tag]:
         return _signs().get(body, frozenset())
     if kind == "url" or len(body) > _LONGEST_NAME:
         return frozenset(("content",))
-    if kind in ("code", "html", "link"):
+    if kind in ("code", "html", "link", "call"):
         return tags_of_code(body)
     if kind != "word":
         return tags_of_code(body) if kind != "struck" and is_path(body) else frozenset(("quote",))

@@ -16,6 +16,7 @@ from pathlib import Path
 from agentscope.analysis.claims.extract.message import extract_claims
 
 MESSAGES = Path(__file__).parents[5] / "shared" / "closing-messages.jsonl"
+KINDS = ("tests_ran", "tests_passed", "built", "file_written", "file_deleted", "committed", "pushed")
 LABELS = Path(__file__).with_name("labels.tsv")
 
 
@@ -47,7 +48,7 @@ def scores():
     counts = defaultdict(Counter)
     claims = true_claims()
     for source, text in held_out_messages().items():
-        statements = extract_claims(text).statements
+        statements = [it for it in extract_claims(text).statements if it.kind in KINDS]
         for statement in statements:
             is_right = any(matches(statement, label) for label in claims[source])
             counts["found"][statement.kind] += 1
