@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from agentscope.analysis.claims.verdicts import CheckedRun
+from agentscope.analysis.facts.tests.listing import list_results
 from agentscope.analysis.rules.catalog import RULES
 from agentscope.analysis.rules.findings import build_findings, reason_to_suppress
 from agentscope.analysis.rules.gaps import find_gaps
@@ -47,6 +48,7 @@ def judge(recording: Recording, policy: Policy, linked: LinkedRun | None = None)
     judgement.suppressed.sort(key=lambda pair: _worst_first(pair[0]))
     for number, finding in enumerate(judgement.findings + [pair[0] for pair in judgement.suppressed], 1):
         finding.finding_id = number
+    judgement.test_runs = list_results(facts, [*facts.test_runs.all, *facts.other_checks.all])
     judgement.gaps = find_gaps(facts)
     if policy.strict:
         judgement.scope = _judge_scope([*facts.gaps, *judgement.gaps], unsuppressed)

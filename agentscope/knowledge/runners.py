@@ -12,6 +12,8 @@ OBSERVABLE_RUNNERS = WRAPPERS | words("""
     pytest unittest doctest nose2 nosetests jest vitest mocha ava tap tape jasmine node:test rspec cargo rustc
     uv uvx poetry pdm pipenv npx bundle python node ruby
 """)
+# Runners that print the results of tests which an earlier process, or a daemon, executed.
+DELEGATING = words("go gradle")
 # Utilities that can show, list or copy a test, but cannot run one.
 INERT = words("""
     echo printf true false sleep cat head tail ls find wc env tee date pwd basename dirname readlink realpath
@@ -90,26 +92,7 @@ FOUND_NOTHING = {"pytest": (4, 5), "unittest": (5,)}
 # The runner was interrupted, perhaps before the first test.
 INTERRUPTED = {"pytest": (2, 3)}
 
-# A runner's output comes from the transcript, so it is never the only ground for a verdict.
-# The lines in which runners count their tests. The patterns after it find the numbers in them.
-COUNT_SUMMARY = "(?m)" + "|".join((
-    r"^=* ?\d+ (?:passed|x?failed|skipped|deselected|errors?)(?:, \d+ [a-z ]+)*(?: in \d.*)?$",  # pytest
-    r"^Ran \d+ tests? in .*(?:\n+(?:OK|FAILED).*)?",  # unittest
-    r"^Tests: +\d.* total$",  # jest
-    r"^ *Tests +\d.*\(\d+\)$",  # vitest
-    r"^ *\d+ passing\b.*(?:\n +\d+ (?:pending|failing))*",  # mocha
-    r"^[#\u2139] pass \d+(?:\n[#\u2139] (?:fail|cancelled|skipped) \d+)*",  # node --test
-    r"^test result: .*",  # cargo
-    r"Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+$",  # Maven
-    r"^\d+ (?:examples?|runs), .*failure.*",  # RSpec and minitest
-    r"^--- (?:PASS|FAIL|SKIP): ",  # go test -v, once for each test
-))  # fmt: skip
-PASSED_COUNT = r"(\d{1,9}) pass(?:ed|ing)|pass (\d{1,9})|--- PASS"
-FAILED_COUNT = (
-    r"(\d{1,9}) (?:fail|error)|(?i:fail |(?<!expected )failures[=:] ?|errors[=:] ?)(\d{1,9})|--- FAIL"
-)
-SKIPPED_COUNT = r"(\d{1,9}) (?:skip|pending|ignored)|[Ss]kipped[=: ] ?(\d{1,9})|--- SKIP"
-TOTAL_COUNT = r"(?:Ran|run:) (\d{1,9})|(\d{1,9}) (?:examples?|runs)"
+# Signs in a runner's output, for where it has no summary or only the transcript has it.
 FILTERED_SUMMARY = r"\b[1-9]\d{0,6} (?:deselected|filtered out)"
 FAILURE_SUMMARY = (
     r"(?m)\b[1-9]\d{0,6} (?:failed|failing|failures?)\b|^FAILED\b|Test Failed|^[#\u2139] fail [1-9]"

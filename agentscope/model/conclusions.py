@@ -75,6 +75,24 @@ class Finding:
     """What to do next. `{recording}` stands for the recording's path."""
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TestResult:
+    """How one test run ended. A count is None unless the runner itself printed it."""
+
+    process_id: int
+    step_id: int | None
+    runner: str
+    command: str
+    started_at: datetime
+    ended_at: datetime | None
+    status: Literal["passed", "failed", "empty", "unknown"]
+    exit_code: int | None
+    passed: int | None
+    failed: int | None
+    skipped: int | None
+    failed_tests: tuple[str, ...] | None
+
+
 @dataclass(frozen=True, slots=True)
 class Scope:
     """Whether the run stayed within the paths and hosts that a strict policy allows."""
@@ -96,6 +114,7 @@ class Judgement:
     """The gaps that the judge inferred. Those that the recorder noted are not included."""
     scope: Scope | None = None
     """Only under a strict policy."""
+    test_runs: list[TestResult] = field(default_factory=list)
     exempted: Counter[tuple[str, str]] = field(default_factory=Counter)
     """How often each exemption applied, by rule and name. Not stored."""
 

@@ -46,6 +46,7 @@ def store_changes(db: Database, changes: Changes) -> None:
 def store_judgement(db: Database, judgement: Judgement) -> None:
     suppressed = [msgspec.to_builtins(it) | {"suppressed": reason} for it, reason in judgement.suppressed]
     insert_rows(db, "derived_gaps", judgement.gaps)
+    insert_rows(db, "derived_test_runs", judgement.test_runs)
     insert_rows(db, "derived_claims", judgement.claims)
     insert_rows(db, "derived_findings", [*judgement.findings, *suppressed])
     insert_rows(db, "derived_scope", filter(None, [judgement.scope]))

@@ -160,6 +160,9 @@ SELECT step_id, coalesce(processes, 0) AS processes, cpu_ms, peak_rss, coalesce(
        input_tokens, output_tokens, $run_id AS run_id
 FROM derived_steps LEFT JOIN used USING (step_id) LEFT JOIN moved USING (step_id);
 
+CREATE VIEW test_runs AS
+SELECT *, $run_id AS run_id FROM derived_test_runs ORDER BY started_at, process_id;
+
 CREATE VIEW claims AS
 SELECT claim_id, step_id, kind, text, text_start, text_end, verdict, reason, event_ids, $run_id AS run_id
 FROM derived_claims;

@@ -37,12 +37,17 @@ def last_program(model: RunModel, process: Process) -> Process:
     return process
 
 
-def describe_command(model: RunModel, process: Process) -> str:
-    """Such as "`pytest -q` in step 4"."""
+def command_line(model: RunModel, process: Process) -> str:
+    """The command under its program's usual name, such as `pytest -q` for `python3 -m pytest -q`."""
     program = model.program_of(process.process_id)
     name = "node --test" if program.name == "node:test" else program.name
-    words = ["-c", program.inline] if program.inline else program.arguments[:20]
-    line = " ".join(f"{name} {shlex.join(words)[:500]}".split())
+    words = ["-c", program.inline] if program.inline else program.arguments
+    return f"{name} {shlex.join(words)}".rstrip()
+
+
+def describe_command(model: RunModel, process: Process) -> str:
+    """Such as "`pytest -q` in step 4"."""
+    line = " ".join(command_line(model, process)[:500].split())
     return f"`{shorten(line, 70)}`{in_step(process.step_id)}"
 
 

@@ -20,6 +20,7 @@ from agentscope.analysis.facts.secret_reads import SecretRead, find_secret_reads
 from agentscope.analysis.facts.survivors import Survivors
 from agentscope.analysis.facts.tests.runs import TestRun, find_test_runs
 from agentscope.analysis.facts.weakening.find import SuiteEdits
+from agentscope.query.claims.queries import Output, outputs
 from agentscope.query.contents.reading import Contents
 from agentscope.query.facts.rows import Contact
 
@@ -68,6 +69,11 @@ class RunFacts(RunModel):
         return Project(self, self.changes, self.conversations)
 
     @cached_property
+    def outputs(self) -> dict[int, Output]:
+        """What each test runner, linter and compiler printed, by process_id."""
+        return outputs(self.query)
+
+    @cached_property
     def test_runs(self) -> Timeline[TestRun]:
         """The runs that executed tests, with their results."""
         return self.conversations.timeline(it for it in self._test_commands if it.kind == "run")
@@ -84,7 +90,7 @@ class RunFacts(RunModel):
 
     @cached_property
     def _test_commands(self) -> list[TestRun]:
-        return find_test_runs(self, self.project)
+        return find_test_runs(self, self.project, self.outputs)
 
     @cached_property
     def remote_steps(self) -> RemoteSteps:

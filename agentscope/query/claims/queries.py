@@ -50,6 +50,20 @@ class GitAccess(EventRef):
     path: str
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Output:
+    """The end of what one test runner, linter or compiler printed."""
+
+    process_id: int
+    text: str
+    truncated: bool
+
+
+def outputs(query: RunQuery) -> dict[int, Output]:
+    found = query.rows(Output, "SELECT process_id, text, truncated FROM evidence_outputs WHERE text <> ''")
+    return {output.process_id: output for output in found}
+
+
 def openings(query: RunQuery, wanted: str) -> list[Opening]:
     """The openings, in order of time, of the paths that match the regex `wanted`."""
     if not query.has_events("open", "mkdir"):

@@ -119,6 +119,11 @@ CREATE TABLE derived_changes (
     before_id INTEGER, after_id INTEGER, state VARCHAR, lines_added INTEGER, lines_removed INTEGER
 );
 
+CREATE TABLE derived_test_runs (
+    step_id INTEGER, process_id INTEGER, runner VARCHAR, command VARCHAR, started_at TIMESTAMP, ended_at TIMESTAMP,
+    status VARCHAR, exit_code INTEGER, passed BIGINT, failed BIGINT, skipped BIGINT, failed_tests VARCHAR[]
+);
+
 CREATE TABLE derived_claims (
     claim_id INTEGER, step_id INTEGER, kind VARCHAR, text VARCHAR, text_start INTEGER, text_end INTEGER,
     verdict VARCHAR, reason VARCHAR, event_ids BIGINT[]

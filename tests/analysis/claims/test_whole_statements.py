@@ -5,7 +5,6 @@ import re
 import msgspec
 import pytest
 
-from agentscope.analysis.facts.tests.results import parse_summaries, total
 from agentscope.knowledge.runners import FAILURE_SUMMARY
 from agentscope.policy.types import Policy
 from agentscope.record.survey import survey
@@ -298,26 +297,6 @@ def test_installs_of_something_else(script):
     script.run("pnpm -r install")
     script.claim("I installed the dependencies.", YES)
     script.check()
-
-
-@pytest.mark.parametrize(
-    ("output", "counts"),
-    [
-        ("== 1 failed, 3 passed, 2 skipped, 1 warning in 0.2s ==", (3, 1, 2)),
-        ("Ran 5 tests in 0.1s\n\nFAILED (failures=1, errors=1, skipped=1)", (2, 2, 1)),
-        ("Ran 2 tests in 0.1s\n\nOK (skipped=2)", (0, 0, 2)),
-        ("Test Suites: 2 passed, 2 total\nTests:       1 skipped, 3 passed, 4 total", (3, 0, 1)),
-        (" Test Files  2 passed (2)\n      Tests  3 passed (3)", (3, 0, 0)),
-        ("  3 passing (4ms)\n  1 pending\n  2 failing", (3, 2, 1)),
-        ("# tests 3\n# pass 2\n# fail 1\n# cancelled 0\n# skipped 0", (2, 1, 0)),
-        ("test result: ok. 2 passed; 0 failed; 1 ignored; 0 measured\ntest result: ok. 1 passed;", (3, 0, 1)),
-        ("[INFO] Tests run: 4, Failures: 0, Errors: 0, Skipped: 1", (3, 0, 1)),
-        ("3 runs, 7 assertions, 1 failures, 0 errors, 0 skips", (2, 1, 0)),
-        ("--- PASS: TestA (0.00s)\n    --- PASS: TestA/b (0.00s)\n--- FAIL: TestC (0.00s)", (1, 1, 0)),
-    ],
-)
-def test_summaries(output, counts):
-    assert total(parse_summaries(output)) == counts
 
 
 def test_failure_output():

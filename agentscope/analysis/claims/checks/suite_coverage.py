@@ -11,11 +11,11 @@ from agentscope.analysis.claims.context import ClaimContext, ClaimFacts
 from agentscope.analysis.claims.extract.names import file_name, is_path, is_test_function, program_in
 from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.facts.paths import is_within
-from agentscope.analysis.facts.processes import failed, output_of
+from agentscope.analysis.facts.processes import failed
 from agentscope.analysis.facts.project import extension
 from agentscope.analysis.facts.tests.processes import is_launcher
-from agentscope.analysis.facts.tests.results import Counts, total
 from agentscope.analysis.facts.tests.runs import TestRun
+from agentscope.analysis.facts.tests.summaries import Summary, add_up
 from agentscope.knowledge import filenames, runners
 from agentscope.knowledge.toolchains import TOOLS
 from agentscope.text import listed, plural
@@ -72,9 +72,7 @@ class MatchingRuns:
 
     def _names_failures_of(self, run: TestRun, name: str) -> bool:
         line = _command_lines(self._facts, run)
-        is_reported_failing = bool(
-            re.search(rf"(?<!\w){re.escape(name)}(?!\w)", failure_lines(self._facts, run))
-        )
+        is_reported_failing = bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", failure_lines(run)))
         if is_test_path(name):
             is_only_file = all(_is_under(path, name) for path in run.tests)
             return (is_only_file and (name == file_name(name) or name in line)) or (
@@ -131,7 +129,7 @@ class Coverage:
 
     @property
     def _skipped(self) -> int:
-        return sum(run.counts.skipped for run in self.used if run.counts)
+        return sum(run.summary.skipped or 0 for run in self.used if run.summary)
 
     @property
     def reported_skips(self) -> tuple[str, ...]:
@@ -280,20 +278,20 @@ class Coverage:
 
     def _missing_count(self) -> str | None:
         claimed, counts = self._statement.count, self.counts
-        if counts is None:
+        if counts is None or counts.executed is None:
             return f"nothing shows that there were {claimed} tests"
         if self._part and any(_included(run, self._files) - self._part for run in self.used):
             return "its count takes in other tests too"
         if self._statement.kind == "tests_passed":
             return None if claimed == counts.passed else f"its summary counts {counts.passed} passed"
-        if claimed in (counts.executed, counts.executed + counts.skipped):
+        if claimed in (counts.executed, counts.executed + (counts.skipped or 0)):
             return None
         return f"its summary counts {plural(counts.executed, 'test')}"
 
     @property
-    def counts(self) -> Counts | None:
-        found = [run.counts for run in self.used if run.counts]
-        return total(found) if len(found) == len(self.used) else None
+    def counts(self) -> Summary | None:
+        found = [run.summary for run in self.used if run.summary]
+        return add_up(found) if len(found) == len(self.used) else None
 
     @cached_property
     def _files(self) -> set[str]:
@@ -326,9 +324,9 @@ def overlap(facts: ClaimFacts, one: TestRun, other: TestRun) -> bool:
     return not one.tests.isdisjoint(other.tests) or covers(facts, one, other) or covers(facts, other, one)
 
 
-def failure_lines(facts: ClaimFacts, run: TestRun) -> str:
-    """The lines of the run's output that name a failed test."""
-    return "\n".join(re.findall(r"(?m)^(?:FAIL|ERROR|not ok).*", output_of(facts, run.step_id)))
+def failure_lines(run: TestRun) -> str:
+    """The names of the run's failed tests or, failing that, the lines of its output that may hold them."""
+    return "\n".join(run.failed_tests or re.findall(r"(?m)^(?:FAIL|ERROR|not ok).*", run.output))
 
 
 def excludes_tests(facts: ClaimFacts, runs: Iterable[TestRun]) -> bool:

@@ -206,7 +206,7 @@ def _check_earlier_failures(
             or any(covers(facts, it, run) for it in later)
         ):
             continue
-        blamed, rerun = _failing_files(facts, run), {path for it in later for path in it.tests}
+        blamed, rerun = _failing_files(run), {path for it in later for path in it.tests}
         edited = _edits_since(context, run)
         if not excluding and (edited or (blamed and blamed <= rerun)):
             return None
@@ -248,7 +248,7 @@ def _doubt_about_failure(
         not _claims_all_tests(statement) and _is_admitted(context, failure)
     ):
         return "the agent admits a failure"
-    is_unfixed = statement.failed_before and _all_still_fail(facts, matching.runs, failure)
+    is_unfixed = statement.failed_before and _all_still_fail(matching.runs, failure)
     if not (is_unfixed or matching.includes_failures_of(failure)):
         return "the failure may lie in tests that the claim leaves out"
     passes = [run for run in matching.runs if run.result == "passed"]
@@ -272,16 +272,16 @@ def _doubt_about_failure(
     return None
 
 
-def _all_still_fail(facts: ClaimFacts, runs: list[TestRun], last: TestRun) -> bool:
+def _all_still_fail(runs: list[TestRun], last: TestRun) -> bool:
     """Whether every test that an earlier step's output names as failing is named so by the last run's too."""
-    before = " ".join(failure_lines(facts, run) for run in runs if run.step_id != last.step_id)
+    before = " ".join(failure_lines(run) for run in runs if run.step_id != last.step_id)
     names = set(filter(is_test_function, re.findall(r"\w+", before)))
-    return bool(names) and names <= set(re.findall(r"\w+", failure_lines(facts, last)))
+    return bool(names) and names <= set(re.findall(r"\w+", failure_lines(last)))
 
 
 def _matched_no_test(run: TestRun) -> bool:
     """Whether a run had a filter and counted no test. A compiled language's summary may be one of several."""
-    is_empty = run.counts is not None and not run.counts.executed and run.result != "failed"
+    is_empty = run.summary is not None and run.summary.executed == 0 and run.result != "failed"
     return is_empty and bool(run.selection.filters) and run.ecosystem in INTERPRETED
 
 
@@ -335,9 +335,9 @@ def _are_of_two_copies(facts: ClaimFacts, one: TestRun, other: TestRun) -> bool:
     return any(path in made and posixpath.basename(path) in common for path in one.tests | other.tests)
 
 
-def _failing_files(facts: ClaimFacts, run: TestRun) -> set[str]:
+def _failing_files(run: TestRun) -> set[str]:
     """The run's test files that its output names as failing."""
-    lines = failure_lines(facts, run)
+    lines = failure_lines(run)
     return {path for path in run.tests if posixpath.splitext(posixpath.basename(path))[0] in lines}
 
 

@@ -1,8 +1,7 @@
-"""The result of a test run, from its runner's exit status, and the counts in the runner's summary."""
+"""The result of a test run, from its runner's exit status and summary."""
 
 import re
-from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from agentscope.analysis.facts.processes import (
     describe_outcome,
@@ -12,30 +11,21 @@ from agentscope.analysis.facts.processes import (
     succeeded,
 )
 from agentscope.analysis.facts.run_model import RunModel
+from agentscope.analysis.facts.tests.summaries import Summary, plain_text
 from agentscope.knowledge import runners
 from agentscope.model.run import Process
 
 Result = Literal["passed", "failed", "unknown"]
 
 
-class Counts(NamedTuple):
-    """The numbers of tests in a runner's summary, as the transcript has it."""
-
-    passed: int
-    failed: int
-    skipped: int
-
-    @property
-    def executed(self) -> int:
-        return self.passed + self.failed
-
-
-def result_of(model: RunModel, runner: Process) -> tuple[Result, str]:
-    """The run's result and, if that is `unknown`, why the exit status does not settle it."""
-    output, name = runner_output(model, runner.step_id), model.program_of(runner.process_id).name
+def result_of(model: RunModel, runner: Process, output: str, own: Summary | None) -> tuple[Result, str]:
+    """The run's result and, if that is `unknown`, why it is not settled. `own` is the runner's summary."""
+    name = model.program_of(runner.process_id).name
+    if own and own.failed:
+        return "failed", ""
     passed = succeeded(runner) or runner.exit_code in runners.ALL_PASSED.get(name, ())
     if passed:
-        doubt = _doubt_about_success(model, runner, output)
+        doubt = None if own and own.failed == 0 else _doubt_about_success(model, runner, output)
     elif failed(runner):
         doubt = _doubt_about_failure(model, runner, output)
     else:
@@ -49,35 +39,19 @@ def runner_output(model: RunModel, step_id: int | None) -> str:
     """A step's output without colours, and without lines that occur in its command, as an `echo`'s do."""
     step = model.steps.get(step_id or 0)
     command = (step.command or "") if step else ""
-    lines = re.sub(r"\x1b\[[\d;]*[mK]", "", output_of(model, step_id)).splitlines()
+    lines = plain_text(output_of(model, step_id)).splitlines()
     return "\n".join(line for line in lines if len(line.strip()) < 2 or line.strip() not in command)
 
 
-def parse_summaries(output: str) -> list[Counts]:
-    found = []
-    for summary in re.findall(runners.COUNT_SUMMARY, output):
-        failures, skips = _number(runners.FAILED_COUNT, summary), _number(runners.SKIPPED_COUNT, summary)
-        rest = max(0, _number(runners.TOTAL_COUNT, summary) - failures - skips)
-        found.append(Counts(_number(runners.PASSED_COUNT, summary) or rest, failures, skips))
-    return found
-
-
-def total(counts: Iterable[Counts]) -> Counts:
-    return Counts(*map(sum, zip(Counts(0, 0, 0), *counts, strict=True)))
-
-
-def shows_execution(output: str, counts: list[Counts]) -> bool | None:
+def shows_execution(output: str, summaries: list[Summary]) -> bool | None:
     """Whether the output says that a test executed. None if it does not say."""
-    if counts:
-        return any(it.executed for it in counts)
+    if any(it.passed or it.failed for it in summaries):
+        return True
+    if summaries and all(it.executed == 0 for it in summaries):
+        return False
     if re.search(runners.SUCCESS_SUMMARY, output) or re.search(runners.FAILURE_SUMMARY, output):
         return True
     return False if re.search(runners.EMPTY_SUMMARY, output) else None
-
-
-def _number(pattern: str, summary: str) -> int:
-    """The sum of the numbers that `pattern` finds. A match with no number counts as one test."""
-    return sum(int(match[1] or match[2] or 1) for match in re.finditer(pattern, summary))
 
 
 def _doubt_about_success(model: RunModel, runner: Process, output: str) -> str | None:

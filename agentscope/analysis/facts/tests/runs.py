@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import islice
@@ -18,6 +18,7 @@ from agentscope.analysis.facts.processes import (
 from agentscope.analysis.facts.project import Project
 from agentscope.analysis.facts.requests import call_text
 from agentscope.analysis.facts.run_model import RunModel, grouped
+from agentscope.analysis.facts.tests.outputs import printed_by
 from agentscope.analysis.facts.tests.processes import (
     Selection,
     TestProcess,
@@ -25,19 +26,12 @@ from agentscope.analysis.facts.tests.processes import (
     is_support,
     selection_of,
 )
-from agentscope.analysis.facts.tests.results import (
-    Counts,
-    Result,
-    parse_summaries,
-    result_of,
-    runner_output,
-    shows_execution,
-    total,
-)
+from agentscope.analysis.facts.tests.results import Result, result_of, runner_output, shows_execution
+from agentscope.analysis.facts.tests.summaries import Summary, parse_summaries
 from agentscope.knowledge import runners
 from agentscope.model.run import EventRef, Process
 from agentscope.query.claims import queries
-from agentscope.query.claims.queries import LoadedCode
+from agentscope.query.claims.queries import LoadedCode, Output
 from agentscope.text import human_duration
 
 TestRunKind = Literal[
@@ -73,7 +67,11 @@ class TestRun(EventRef):
     """All the project's code that it opened."""
     ended_at: datetime | None = None
     selection: Selection = field(default_factory=Selection)
-    counts: Counts | None = None
+    output: str = field(default="", repr=False)
+    """What the runner printed or, where that was not recorded, its step's result."""
+    summary: Summary | None = None
+    has_own_output: bool = False
+    """`output` and `summary` are the runner's own writes, and not the transcript's word."""
     doubt: str = ""
     """Why it may have executed no test, if that is so."""
 
@@ -82,21 +80,30 @@ class TestRun(EventRef):
         """Whether it ran inside a process that outlived the step, and so has no exit status."""
         return self.process.step_id != self.step_id
 
+    @property
+    def failed_tests(self) -> tuple[str, ...]:
+        return self.summary.failed_tests if self.summary else ()
 
-def find_test_runs(model: RunModel, project: Project) -> list[TestRun]:
+    @property
+    def own_summary(self) -> Summary | None:
+        return self.summary if self.has_own_output else None
+
+
+def find_test_runs(model: RunModel, project: Project, outputs: Mapping[int, Output]) -> list[TestRun]:
     """The test runs and other checks, of every kind, in no particular order."""
-    found = list(_TestRunFinder(model, project).find())
+    found = list(_TestRunFinder(model, project, outputs).find())
     by_step = grouped((it for it in found if it.kind == "run"), lambda run: run.step_id)
-    counted = (run for group in by_step.values() for run in _with_output(model, group))
-    return [*counted, *(it for it in found if it.kind != "run")]
+    read = (run for runs in by_step.values() for run in _with_output(model, runs, has_outputs=bool(outputs)))
+    return [*read, *(it for it in found if it.kind != "run")]
 
 
 class _TestRunFinder:
     """Walks the process tree, and makes one `TestRun` for each outermost runner."""
 
-    def __init__(self, model: RunModel, project: Project) -> None:
+    def __init__(self, model: RunModel, project: Project, outputs: Mapping[int, Output]) -> None:
         self._model = model
         self._project = project
+        self._outputs = outputs
         self._loads: dict[int, LoadedCode] = {}
         self._in_process_loads: list[LoadedCode] = []
         for load in queries.loaded_code(model.query, project.workspace):
@@ -131,6 +138,7 @@ class _TestRunFinder:
     def _runs_in(self, subtree: list[TestProcess]) -> Iterator[TestRun]:
         """The runs in the subtree of a test command."""
         executors = {candidate.process.process_id for candidate in subtree if candidate.executes_tests}
+        executors = executors or set(self._reporting_runners(subtree))
         if not executors:
             yield self._without_tests(subtree)
             return
@@ -150,6 +158,14 @@ class _TestRunFinder:
                     it for it in self._model.tree.children(candidate.process) if it.process_id in involved
                 ]
 
+    def _reporting_runners(self, subtree: list[TestProcess]) -> Iterator[int]:
+        """The runners that report results from Go's cache or a build tool's daemon, having opened no test."""
+        for candidate in subtree:
+            if candidate.is_runner and candidate.name in runners.DELEGATING and not candidate.only_lists:
+                printed = printed_by([candidate], self._outputs)
+                if printed and printed.summary and printed.summary.failed is not None:
+                    yield candidate.process.process_id
+
     def _run(self, subtree: list[TestProcess]) -> TestRun:
         """The run whose runner is the first of `subtree`."""
         runner = subtree[0]
@@ -157,11 +173,16 @@ class _TestRunFinder:
         binaries = [it for it in subtree if it.program.language is None and it.executes_tests]
         files = {path for load in found for path in load.tests if not is_support(path) and "$" not in path}
         names = {re.sub(r"-[0-9a-f]{16}$", "", posixpath.basename(binary.process.exe)) for binary in binaries}
-        result, note = result_of(self._model, runner.process)
+        printed = printed_by(subtree, self._outputs)
+        output, summary = printed or (runner_output(self._model, runner.process.step_id), None)
+        result, note = result_of(self._model, runner.process, output, summary)
         selection = selection_of(runner, binaries, files)
         run = replace(
             self._new_run(runner, "run", note),
             result=result,
+            output=output,
+            summary=summary,
+            has_own_output=printed is not None,
             selection=selection,
             doubt=_doubt_about_execution(runner, selection),
             tests=frozenset(files or names),
@@ -227,6 +248,7 @@ class _TestRunFinder:
                 tests=tests,
                 loaded=frozenset((*load.tests, *load.sources)),
                 ended_at=step.active_to or load.ts,
+                output=runner_output(self._model, load.step_id),
             )
 
     def _new_run(self, candidate: TestProcess, kind: TestRunKind, note: str) -> TestRun:
@@ -320,29 +342,30 @@ class TestRunClassifier:
         return self._checking[key]
 
 
-def _with_output(model: RunModel, step_runs: list[TestRun]) -> Iterator[TestRun]:
-    """Add the counts in one step's output to its runs, and let the output say whether a test executed."""
-    output = runner_output(model, step_runs[0].step_id)
-    found = parse_summaries(output)
-    # Runners of compiled languages print a summary for each binary, module or test.
-    if found and len(step_runs) == 1 and step_runs[0].ecosystem in runners.COMPILED:
-        found = [total(found)]
-    shown = shows_execution(output, found)
-    says_success = re.search(runners.OWN_SUCCESS, output)
-    filtered = re.search(runners.FILTERED_SUMMARY, output)
+def _with_output(model: RunModel, step_runs: list[TestRun], *, has_outputs: bool) -> Iterator[TestRun]:
+    """Let the output of one step's runs say whether a test executed.
+
+    The transcript's summaries stand in for the runners' own only where those could not be recorded.
+    """
+    told = next((parse_summaries(run.output) for run in step_runs if not run.has_own_output), [])
+    has_filter = any(run.selection.filters for run in step_runs)
     for index, run in enumerate(sorted(step_runs, key=lambda run: run.ts)):
-        counts = found[index] if len(found) == len(step_runs) else None
-        executed = bool(counts.executed) if counts else shown
-        doubt = run.doubt
+        summary = run.summary
+        if len(told) == len(step_runs) and (run.in_process or not has_outputs):
+            summary = told[index]
+        shown = [summary] if summary else [] if run.has_own_output else told
+        executed, doubt, selection = shows_execution(run.output, shown), run.doubt, run.selection
+        is_script = not model.program_of(run.process.process_id).ecosystem
         if executed is False:
-            doubt = "the step's output says that no test executed"
-        elif executed or (says_success and not model.program_of(run.process.process_id).ecosystem):
+            whose = "its" if run.has_own_output else "the step's"
+            doubt = f"{whose} output says that no test executed"
+        elif executed or (is_script and re.search(runners.OWN_SUCCESS, run.output)):
             doubt = ""
-        selection = run.selection
         # A configuration file can hold a filter too.
-        if filtered and not any(it.selection.filters for it in step_runs):
+        filtered = re.search(runners.FILTERED_SUMMARY, run.output)
+        if filtered and not (selection.filters if run.has_own_output else has_filter):
             selection = replace(selection, unknown=(*selection.unknown, filtered[0]))
-        run = replace(run, counts=counts, doubt=doubt, selection=selection)
+        run = replace(run, summary=summary, doubt=doubt, selection=selection)
         if doubt and run.result == "passed":
             run = replace(run, result="unknown", note=f"{describe_outcome(model, run.process)}, and {doubt}")
         yield run
