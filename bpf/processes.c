@@ -246,7 +246,9 @@ int learn_viewpoint(struct bpf_raw_tracepoint_args *context) {
     state->root_mount = READ64(path, mnt, root);
     state->root_dentry = READ64(path, dentry, root);
     state->user_namespace = READ64(cred, user_ns, READ64(task_struct, cred, task));
-    state->pid_level = READ32(pid, level, READ64(task_struct, thread_pid, task));
+    u64 pid = READ64(task_struct, thread_pid, task);
+    state->pid_level = READ32(pid, level, pid);
+    state->pid_namespace = READ64(upid, ns, upid_at(pid, state->pid_level));
     return 0;
 }
 

@@ -47,6 +47,7 @@ enum kind {
     KIND_DESCRIPTOR_CLOSED,
     KIND_ARGV,
     KIND_ENVIRONMENT,
+    KIND_ENGINE,
     // These come as a struct process_record.
     KIND_FORK,
     KIND_EXEC,
@@ -179,6 +180,30 @@ enum name {
     NAME_SKIPPED_FOLDER = 4,
 };
 
+// HTTP on a Unix socket: this lies between a record and the text that was sent or received.
+struct engine_message {
+    u32 number; // of the request on its socket
+    u32 uid;    // of the listener
+    char path[112];
+};
+
+// The start of a container's or an exec's id.
+struct short_id {
+    char digits[12];
+};
+
+// A request to start a container. It counts until its reply comes.
+struct start_request {
+    u64 socket;
+    u32 number;
+    u32 engine_uid;
+};
+
+// No process has this serial. It is the `previous` of a runtime that an engine started for a traced process.
+enum serial {
+    SERIAL_ENGINE = 1,
+};
+
 struct total_key {
     u64 inode;
     u32 process;
@@ -223,6 +248,7 @@ enum handler {
     HANDLER_OUTPUT,
     HANDLER_COPY,
     HANDLER_SEND_COPY,
+    HANDLER_ENGINE,
 };
 
 // How a call passes what its `buffer` or `flags` argument stands for.

@@ -22,6 +22,7 @@ struct shared {
     u64 root_mount;
     u64 root_dentry;
     u64 user_namespace;
+    u64 pid_namespace;
     u32 pid_level;
     // Incremented whenever a new step may have begun, so that reads and writes are not summed across steps.
     u32 phase;
@@ -115,14 +116,19 @@ INLINE void next_phase(void) {
         __sync_fetch_and_add(&state->phase, 1);
 }
 
-// A task's process id as the collector's pid namespace sees it.
+INLINE u64 upid_at(u64 pid, u32 level) {
+    const u64 upid_size = OFFSET(upid, ns) + sizeof(u64);
+    return pid + OFFSET(pid, numbers) + level * upid_size;
+}
+
+// A task's process id as the collector's pid namespace sees it, or 0 where it does not.
 INLINE u32 visible_pid(u64 task) {
     struct shared *state = get_shared();
     u64 pid = READ64(task_struct, thread_pid, READ64(task_struct, group_leader, task));
     if (!state || READ32(pid, level, pid) < state->pid_level)
         return 0;
-    const u64 upid_size = OFFSET(upid, ns) + sizeof(u64);
-    return READ32(upid, nr, pid + OFFSET(pid, numbers) + state->pid_level * upid_size);
+    u64 upid = upid_at(pid, state->pid_level);
+    return READ64(upid, ns, upid) == state->pid_namespace ? READ32(upid, nr, upid) : 0;
 }
 
 // The collector drains on a timer; waking it for each record would cost more than the record.

@@ -245,7 +245,9 @@ int on_transfer(struct bpf_raw_tracepoint_args *context) {
         count_on_file(draft, file, identity, &key, config);
 
     if (!transfer.more && !draft->cursor.left) {
-        if (transfer.sent)
+        if (identity->type == TYPE_SOCKET && draft->record.type == TYPE_UNIX)
+            handlers.call(context, HANDLER_ENGINE);
+        else if (transfer.sent)
             handlers.call(context, HANDLER_OUTPUT);
         else if (identity->type == TYPE_FILE)
             handlers.call(context, HANDLER_COPY);

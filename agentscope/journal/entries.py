@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from agentscope.model.containers import Mount
 from agentscope.model.contents import FileType, GitStatus, Role, State
 from agentscope.model.git import CommitFile
 from agentscope.model.run import Subject
@@ -112,6 +113,11 @@ class Executed(_Entry, kw_only=True):
     """CPU time that the calling thread had used by now."""
     peak_rss: int | None = None
     """The peak memory of the program that was replaced."""
+    client: int | None = None
+    """For a container's runtime, and for the program that it starts, the process that asked for them."""
+    container_id: str | None = None
+    """Given for that program. Its descendants are in the same container."""
+    sets_up_container: bool = False
 
 
 class Adopted(_Entry, kw_only=True):
@@ -293,6 +299,25 @@ class RevisionSeen(_Entry, kw_only=True):
     lines: dict[str, list[int]] = {}
 
 
+class ContainerSeen(_Entry, kw_only=True):
+    """The fields are those of `Container`. A later one with the same id replaces it."""
+
+    container_id: str
+    ts: int | None = None
+    process: int | None = None
+    image: str | None = None
+    name: str | None = None
+    mounts: list[Mount] = []
+    privileges: list[str] = []
+    workspace: str | None = None
+
+
+class EngineUsed(_Entry):
+    """A process's requests to a container engine were read. Any that was not followed has its own gap."""
+
+    process: int
+
+
 Entry = (
     RunStarted
     | RunEnded
@@ -311,6 +336,8 @@ Entry = (
     | ContentStored
     | VersionSeen
     | OutputSeen
+    | ContainerSeen
+    | EngineUsed
     | RefSeen
     | CommitSeen
     | RevisionSeen

@@ -66,7 +66,13 @@ TOTAL = Layout("total")
 LOSSES = Layout("losses")
 SETTINGS = Layout("settings")
 SYSCALL = Layout("syscall")
-LAYOUTS = (RECORD, PROCESS_RECORD, PAYLOAD, OUTPUT, COPY, TOTAL_KEY, TOTAL, LOSSES, SETTINGS, SYSCALL)
+ENGINE_MESSAGE = Layout("engine_message")
+SHORT_ID = Layout("short_id")
+START_REQUEST = Layout("start_request")
+LAYOUTS = (
+    RECORD, PROCESS_RECORD, PAYLOAD, OUTPUT, COPY, TOTAL_KEY, TOTAL, LOSSES, SETTINGS, SYSCALL,
+    ENGINE_MESSAGE, SHORT_ID, START_REQUEST,
+)  # fmt: skip
 
 KINDS = _enum("kind")
 ACCESSES = _enum("access")
@@ -78,6 +84,7 @@ NAMES = _enum("name")
 HANDLERS = _enum("handler")
 SHAPES = _enum("shape")
 COOKIES = _enum("cookie")
+SERIALS = _enum("serial")
 
 
 def ring_records(span: bytes) -> Iterator[tuple[int, int]]:

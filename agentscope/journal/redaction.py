@@ -11,6 +11,7 @@ from agentscope.journal import layout
 from agentscope.journal.entries import (
     Adopted,
     CommitSeen,
+    ContainerSeen,
     Entry,
     Event,
     Executed,
@@ -29,7 +30,7 @@ from agentscope.journal.packed import ADDRESS_TYPES, PathRecords
 from agentscope.redact import Redactor
 
 _MAX_CACHED = 200_000
-_GitEntry = TypeVar("_GitEntry", RefSeen, CommitSeen, RevisionSeen)
+_Names = TypeVar("_Names", RefSeen, CommitSeen, RevisionSeen, ContainerSeen)
 
 
 class EntryRedactor:
@@ -83,7 +84,7 @@ class EntryRedactor:
                 return replace(entry, text=redactor.text(entry.text))
             case Gap():
                 return replace(entry, detail=redactor.text(entry.detail))
-            case RefSeen() | RevisionSeen():
+            case RefSeen() | RevisionSeen() | ContainerSeen():
                 return self._names_in(entry)
             case CommitSeen():
                 return replace(self._names_in(entry), subject=redactor.text(entry.subject))
@@ -108,7 +109,7 @@ class EntryRedactor:
             **{name: redactor.paths_in(getattr(started, name)) for name in places},
         )
 
-    def _names_in(self, entry: _GitEntry) -> _GitEntry:
+    def _names_in(self, entry: _Names) -> _Names:
         """Redact an entry whose texts are paths, names of refs and ids."""
         return msgspec.convert(self._redactor.paths_in(msgspec.to_builtins(entry)), type(entry))
 

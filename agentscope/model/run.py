@@ -100,6 +100,9 @@ class Process:
     attribution: Attribution
     link_method: str | None
     link_confidence: float | None
+    container_id: str | None = None
+    sets_up_container: bool | None = None
+    """True for a container's runtime and its helpers. Their starts and ends are their only events."""
 
 
 @dataclass(slots=True, kw_only=True)

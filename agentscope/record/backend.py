@@ -57,6 +57,21 @@ class JsonWritten:
     path: bytes
 
 
+@dataclass(slots=True, kw_only=True)
+class EngineMessage:
+    """Part of an HTTP request or reply on a Unix socket. It can hold secrets, and is dropped once parsed."""
+
+    ts: int
+    process: int
+    socket: int
+    number: int
+    """Counts the requests on the socket. A reply has its request's."""
+    sent: bool
+    path: bytes
+    engine_uid: int
+    data: bytes
+
+
 class Change(NamedTuple):
     """What one call did to a file's bytes, or saw of them."""
 
@@ -84,7 +99,7 @@ class Copied:
     """Two times between which changes are missing."""
 
 
-Report = Entry | Payload | JsonWritten | Copied
+Report = Entry | Payload | JsonWritten | Copied | EngineMessage
 
 
 class Backend(Protocol):

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -46,8 +46,13 @@ class JournalRedaction:
         self._learned_at_last_purge: int | None = None
         self._purge_at = 0.0
 
-    def learn(self, reports: Sequence[Report]) -> None:
-        """Learn secrets from the environments and credential files in a batch, before it is redacted."""
+    def learn(
+        self, reports: Sequence[Report], elsewhere: Callable[[bytes], Iterable[bytes]] = lambda _: ()
+    ) -> None:
+        """Learn secrets from the environments and credential files in a batch, before it is redacted.
+
+        `elsewhere` gives the other places at which a path may lie, since it may be one inside a container.
+        """
         paths: list[bytes] = []
         for report in reports:
             match report:
@@ -60,7 +65,8 @@ class JournalRedaction:
                     paths += [target.name for target in (report.target, report.second) if target]
                 case PackedEvents():
                     paths += self._entries.candidate_paths(report)
-        for path in filter(self._holds_credentials, self.files.candidates(paths)):
+        named = self.files.candidates(paths)
+        for path in filter(self._holds_credentials, named.union(*map(elsewhere, named))):
             self._watched.pop(path, None)
             self._watched[path] = None
             self.files.read(path)

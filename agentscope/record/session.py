@@ -27,7 +27,8 @@ from agentscope.journal.file import JournalWriter
 from agentscope.knowledge.agents import KEPT_VARIABLES
 from agentscope.model.step import Step
 from agentscope.record import proc
-from agentscope.record.backend import Backend, JsonWritten, Payload, Report
+from agentscope.record.backend import Backend, EngineMessage, JsonWritten, Payload, Report
+from agentscope.record.containers.tracker import ContainerTracker
 from agentscope.record.git.watcher import GitWatcher
 from agentscope.record.launch import CANCELLING, Agent, Signals
 from agentscope.record.logs import LogFollower, SessionDatabases
@@ -73,6 +74,7 @@ class Session:
         self._agent_ended_at: float | None = None
         self._wait = _FIRST_WAIT_SECONDS
         self.failed = False
+        self._containers = ContainerTracker()
         self._redaction = JournalRedaction(started, environment)
         self._git = GitWatcher(started, self._redaction.files)
         # The header is written twice, since a journal that has lost it cannot be judged.
@@ -93,7 +95,7 @@ class Session:
         while self._tracing:
             self._read_reports()
         status = agent.status if agent else None
-        self._write([*self._entries.finish(), *self._git.take((), last=True)])
+        self._write([*self._entries.finish(), *self._containers.finish(), *self._git.take((), last=True)])
         if agent and status is None:
             detail = "The recorder was told to stop while the command was still running."
             self._write([Gap(kind="incomplete", detail=detail, ts=ended)])
@@ -112,7 +114,8 @@ class Session:
             for report in reports:
                 if isinstance(report, Gap) and report.kind == "incomplete":
                     self._fail(report.detail)
-            self._redaction.learn(reports)
+            reports = self._containers.take(reports)
+            self._redaction.learn(reports, self._containers.readable_paths)
             self._write([*self._entries.take(reports), *self._git.take(reports)])
 
     def _write(self, entries: list[Entry], *, last: bool = False) -> None:
@@ -246,6 +249,8 @@ class EntryBuilder:
                 self._databases.ended(report)
                 yield report
                 yield from self._ended(report.process)
+            case EngineMessage():
+                pass
             case _:
                 yield report
 

@@ -22,8 +22,8 @@ FROM evidence_run LEFT JOIN derived_scope ON true;
 -- One last join finds the step, by event or else by process. Every row matches, so the rows keep their order.
 -- A union would reorder them, and so would an inner join, whose sides DuckDB 1.5 swaps.
 CREATE VIEW events AS
-SELECT e.event_id, e.ts, e.process_id, e.pid, link.step_id, e.kind, t.name AS target, e.error,
-       second.name AS new_target, t.type AS target_type, e.bytes, e.access, e.detail, e.duration_us,
+SELECT e.event_id, e.ts, e.process_id, e.pid, link.step_id, e.kind, coalesce(t.inside_name, t.name) AS target, e.error,
+       coalesce(second.inside_name, second.name) AS new_target, t.type AS target_type, e.bytes, e.access, e.detail, e.duration_us,
        e.target_id, $run_id AS run_id
 FROM (
     SELECT *, CASE WHEN event_id IN (SELECT event_id FROM derived_event_links) THEN -event_id
@@ -42,14 +42,28 @@ SELECT p.process_id, p.parent_id, p.pid, p.exe, p.argv, p.cwd, p.uid, p.started_
        p.exit_code, p.signal, p.cpu_ms, p.peak_rss, l.step_id,
        coalesce(l.attribution, 'unattributed') AS attribution, l.link_method, l.link_confidence,
        p.script, p.argv_truncated, p.environment, p.gid, p.adopted, p.exec_at, p.replaced_by,
-       p.bytes_read, p.bytes_written, p.start_event_id, p.exit_event_id, $run_id AS run_id
+       p.bytes_read, p.bytes_written, p.start_event_id, p.exit_event_id, p.container_id, p.sets_up_container,
+       $run_id AS run_id
 FROM evidence_processes p
 LEFT JOIN derived_process_links l USING (process_id);
 
+CREATE VIEW containers AS
+SELECT container_id, image, name, coalesce(mounts, []) AS mounts, privileges, workspace, created_at, process_id,
+       step_id, $run_id AS run_id
+FROM evidence_containers
+LEFT JOIN (
+    SELECT container_id,
+           list({type: type, source: path, destination: inside_name, writable: writable} ORDER BY inside_name) AS mounts
+    FROM evidence_mounts GROUP BY container_id
+) USING (container_id)
+LEFT JOIN derived_process_links USING (process_id);
+
 CREATE VIEW files AS
-SELECT e.event_id, e.ts, e.process_id, e.step_id, e.kind AS op, t.name AS path, second.name AS new_path,
+SELECT e.event_id, e.ts, e.process_id, e.step_id, e.kind AS op, coalesce(t.inside_name, t.name) AS path,
+       coalesce(second.inside_name, second.name) AS new_path,
        e.bytes, e.error, e.access, e.detail, t.type, t.approximate OR second.approximate AS approximate,
-       t.device, t.inode, t.generation, t.raw_name AS raw_path, e.pid, $run_id AS run_id
+       t.device, t.inode, t.generation, t.raw_name AS raw_path, e.pid,
+       CASE WHEN t.inside_name IS NOT NULL THEN t.name END AS host_path, $run_id AS run_id
 FROM derived_events e
 JOIN evidence_targets t USING (target_id)
 JOIN evidence_targets second ON second.target_id = e.second_id

@@ -27,7 +27,7 @@ _SETTINGS = {
     "/etc/containers/policy.json": '{"default": [{"type": "insecureAcceptAnything"}]}',
     "/etc/containers/containers.conf": (
         '[containers]\nnetns = "host"\npids_limit = 0\ndefault_ulimits = []\n'
-        '[engine]\ncgroup_manager = "cgroupfs"\nevents_logger = "file"\n'
+        '[engine]\nruntime = "runc"\ncgroup_manager = "cgroupfs"\nevents_logger = "file"\n'
     ),
 }
 _DOCKERD = (

@@ -8,7 +8,9 @@ WITH RECURSIVE surveyed AS (
     WHERE (regexp_full_match(name, $known) AND NOT regexp_full_match(name, $harmless))
        OR regexp_full_match(name, $declared)
 ), moves AS (
-    SELECT target AS old, new_target AS new, event_id FROM events
+    SELECT t.name AS old, second.name AS new, event_id
+    FROM evidence_events e JOIN evidence_targets t USING (target_id)
+    JOIN evidence_targets second ON second.target_id = e.second_id
     WHERE kind IN ('rename', 'link') AND error IS NULL
 ), names(name, secret, since) AS (
     SELECT real_path, path, 0::BIGINT FROM surveyed

@@ -11,11 +11,20 @@ from msgspec.structs import replace
 
 from agentscope.journal import entries
 from agentscope.journal.entries import Event, Gap, Target
-from agentscope.journal.layout import KINDS, OUTPUT, PROCESS_RECORD, RECORD, ring_records, unwind_path
+from agentscope.journal.layout import (
+    ACCESSES,
+    ENGINE_MESSAGE,
+    KINDS,
+    OUTPUT,
+    PROCESS_RECORD,
+    RECORD,
+    ring_records,
+    unwind_path,
+)
 from agentscope.journal.targets import join_name, pipe_target, read_target
 from agentscope.knowledge import linux
 from agentscope.record import proc
-from agentscope.record.backend import JsonWritten, Report
+from agentscope.record.backend import EngineMessage, JsonWritten, Report
 from agentscope.record.outputs import OUTPUT_SIZE, is_output_kept, output_entry
 from agentscope.text import decode
 
@@ -178,6 +187,8 @@ class ControlDecoder:
         if kind in _GAPS:
             gap_kind, detail = _GAPS[kind]
             return Gap(kind=gap_kind, detail=detail, ts=ts, process=record.process)
+        if kind == "engine":
+            return _engine_message(ts, record, text)
         if kind == "json_written":
             return JsonWritten(ts, record.process, _accessible_path(read_target(record, text).name, record))
         event = Event(ts, record.process, _EVENT_KINDS.get(kind, kind), error=record.error)
@@ -300,6 +311,20 @@ def _read_names(event: Event, kind: str, record: Any, text: bytes, resolver: Sym
         event.detail = f"to {record.value} bytes"
     elif kind == "rename":
         event.detail = _RENAME_FLAGS.get(record.value & 3)
+
+
+def _engine_message(ts: int, record: Any, text: bytes) -> EngineMessage:
+    engine = ENGINE_MESSAGE.unpack(text)
+    return EngineMessage(
+        ts=ts,
+        process=record.process,
+        socket=record.inode,
+        number=engine.number,
+        sent=record.access == ACCESSES["w"],
+        path=engine.path.partition(b"\0")[0],
+        engine_uid=engine.uid,
+        data=text[ENGINE_MESSAGE.size :],
+    )
 
 
 def _accessible_path(path: bytes, record: Any) -> bytes:

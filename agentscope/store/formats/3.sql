@@ -17,14 +17,23 @@ CREATE TABLE evidence_processes (
     environment MAP(VARCHAR, VARCHAR), uid BIGINT, gid BIGINT, adopted BOOLEAN,
     started_at TIMESTAMP, exec_at TIMESTAMP, ended_at TIMESTAMP, exit_code INTEGER, signal INTEGER,
     cpu_ms DOUBLE, peak_rss BIGINT, bytes_read BIGINT, bytes_written BIGINT,
-    start_event_id BIGINT, exit_event_id BIGINT
+    start_event_id BIGINT, exit_event_id BIGINT, container_id VARCHAR, sets_up_container BOOLEAN
 );
 
 -- Each path, pipe or peer is stored once. target_id 0 is "none", so that events can use an inner join.
+-- For a file that a container reached through a bind mount, `name` is the host's path and `inside_name` the one used.
 CREATE TABLE evidence_targets (
     target_id INTEGER, name VARCHAR, raw_name BLOB, type VARCHAR, approximate BOOLEAN,
-    device UBIGINT, inode UBIGINT, generation UINTEGER
+    device UBIGINT, inode UBIGINT, generation UINTEGER, inside_name VARCHAR
 );
+
+CREATE TABLE evidence_containers (
+    container_id VARCHAR, created_at TIMESTAMP, process_id INTEGER, image VARCHAR, name VARCHAR,
+    privileges VARCHAR[], workspace VARCHAR
+);
+
+-- `path` is the host's folder, or a volume's name.
+CREATE TABLE evidence_mounts (container_id VARCHAR, type VARCHAR, path VARCHAR, inside_name VARCHAR, writable BOOLEAN);
 
 -- event_id counts from 1 in order of time, with no holes, and rows are stored in that order.
 CREATE TABLE evidence_events (

@@ -34,6 +34,7 @@ WITH ordered AS (
     JOIN serials p USING (process)
     LEFT JOIN totals total USING (ticket)
     WHERE s.kind IN ($kept_kinds)
+      AND (NOT p.sets_up OR s.kind IN ($fork, $exec, $exit) AND s.error = 0)
       AND (s.kind IN ($unfiltered_kinds) OR s.target_id NOT IN (FROM filtered_out)
            OR s.second_id <> 0 AND s.second_id NOT IN (FROM filtered_out))
     ORDER BY s.ts, s.rowid
@@ -48,7 +49,7 @@ FROM ordered;
 -- Only the targets in use, so that a filter leaves no trace of the paths that it dropped.
 INSERT INTO evidence_targets
 SELECT target_id, coalesce(pair.name, t.name), from_hex(raw_name), type, approximate,
-       nullif(device, 0), nullif(t.inode, 0), generation
+       nullif(device, 0), nullif(t.inode, 0), generation, inside_name
 FROM target_drafts t
 LEFT JOIN paired_pipes pair ON pair.inode = t.inode AND t.type = 'pipe' AND t.device = 0
 WHERE target_id = 0

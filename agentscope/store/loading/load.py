@@ -1,8 +1,7 @@
 """Loading a journal: one pass stages its entries, and SQL then fills the evidence tables."""
 
-import re
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from string import Template
 
@@ -12,13 +11,14 @@ from agentscope import clock
 from agentscope.errors import AgentscopeError
 from agentscope.journal import entries, kinds
 from agentscope.journal.file import DAMAGE
-from agentscope.knowledge.daemons import DAEMONS
 from agentscope.knowledge.linux import ERROR_NAMES
 from agentscope.model.run import Gap
 from agentscope.model.step import Step
 from agentscope.store.formats import FORMAT_VERSION
+from agentscope.store.loading.containers import store_containers
 from agentscope.store.loading.contents import ContentLoader
 from agentscope.store.loading.git import GitLoader
+from agentscope.store.loading.handed_over import handed_over
 from agentscope.store.loading.processes import Lifecycle, ProcessTable
 from agentscope.store.loading.staging import KIND_NUMBERS, Staging
 from agentscope.store.schema import Database, insert_rows, read_sql, select_rows
@@ -93,6 +93,8 @@ class _Loader:
         self._ended: entries.RunEnded | None = None
         self._lifecycle: list[Lifecycle] = []
         self._steps: dict[tuple[str, str, str], Step] = {}
+        self._containers: dict[str, entries.ContainerSeen] = {}
+        self._engine_clients: list[int] = []
         self._hosts: list[entries.HostNamed] = []
         self._model_calls: list[entries.ModelCalled] = []
         self._gaps: list[entries.Gap] = []
@@ -116,6 +118,10 @@ class _Loader:
                 self._contents.take(entry)
             case entries.RefSeen() | entries.CommitSeen() | entries.RevisionSeen():
                 self._git.take(entry)
+            case entries.ContainerSeen():
+                self._containers[entry.container_id] = entry
+            case entries.EngineUsed():
+                self._engine_clients.append(entry.process)
             case entries.HostNamed():
                 self._hosts.append(entry)
             case entries.ModelCalled():
@@ -148,6 +154,7 @@ class _Loader:
 
         insert_rows(db, "serials", processes.serial_rows())
         insert_rows(db, "process_drafts", processes.rows())
+        store_containers(db, self._containers.values(), processes.process_id)
         self._store_events(started.filters)
         self._store_traffic(processes)
         self._git.finish(processes.process_id)
@@ -162,7 +169,8 @@ class _Loader:
             detail = "The recorder had not finished, so whatever came after this time is missing."
             self._gaps.append(entries.Gap(kind="incomplete", detail=detail, ts=last - entries.UNSETTLED_NS))
         gaps = [gap_row(gap, processes.process_id(gap.process)) for gap in self._gaps]
-        insert_rows(db, "evidence_gaps", [*gaps, *self._handed_to_daemons()])
+        unfollowed = handed_over(db, set(map(processes.process_id, self._engine_clients)))
+        insert_rows(db, "evidence_gaps", [*gaps, *(gap_row(*it) for it in unfollowed)])
         insert_rows(db, "evidence_run", [self._run_row(started, last)])
         for (table,) in db.execute("SELECT table_name FROM duckdb_tables() WHERE temporary").fetchall():
             db.execute(f"DROP TABLE {table}")
@@ -197,14 +205,6 @@ class _Loader:
             for call in self._model_calls
         )
         insert_rows(self._db, "evidence_model_calls", calls)
-
-    def _handed_to_daemons(self) -> Iterator[Gap]:
-        """Yield a gap for each process that connected to a daemon, such as Docker, outside the run."""
-        for process_id, path, exe, ts in self._db.execute(read_sql(__package__, "handed_over")).fetchall():
-            for daemon in DAEMONS:
-                if re.search(daemon.socket, path) and re.search(daemon.client, exe):
-                    detail = f"Work may have been handed to {daemon.name} through {path}."
-                    yield gap_row(entries.Gap(kind="daemon", detail=detail, ts=ts), process_id)
 
     def _run_row(self, started: entries.RunStarted, last_event: int) -> dict[str, object]:
         return msgspec.structs.asdict(started) | {

@@ -38,6 +38,8 @@ class _Program:
     cpu_after: int | None = None
     peak_rss: int | None = None
     process_id: int | None = None
+    container_id: str | None = None
+    sets_up: bool = False
 
 
 class ProcessTable:
@@ -91,7 +93,8 @@ class ProcessTable:
     def serial_rows(self) -> Iterator[dict[str, object]]:
         for serial, program in self._by_serial.items():
             if program.process_id:
-                yield {"process": serial, "process_id": program.process_id, "pid": program.pid}
+                place = {"container_id": program.container_id, "sets_up": program.sets_up}
+                yield {"process": serial, "process_id": program.process_id, "pid": program.pid, **place}
 
     def rows(self) -> Iterator[dict[str, object]]:
         return (_row(program) for program in self._programs if program.process_id)
@@ -116,25 +119,37 @@ class ProcessTable:
     def _forked(self, entry: Forked) -> None:
         parent = self._known(entry.parent, entry.ts)
         child = _Program(entry.ts, entry.pid, parent, parent.image, parent.credentials, awaits_exec=True)
+        child.container_id, child.sets_up = parent.container_id, parent.sets_up
         self._add(entry.process, child)
         exe = Target(parent.image.exe) if parent.image else None
         self._add_event(Event(entry.ts, entry.process, "fork", exe))
 
     def _executed(self, entry: Executed) -> None:
         earlier = self._by_serial.get(entry.previous)
-        if earlier and earlier.awaits_exec:
+        if entry.client is not None:
+            program = self._started_for_client(entry, earlier)
+        elif earlier and earlier.awaits_exec:
             program = self._by_serial[entry.process] = earlier
         else:
             program = self._add(
                 entry.process, _Program(entry.ts, entry.pid, earlier, cpu_before=entry.cpu_ns or 0)
             )
             if earlier:
-                program.credentials = earlier.credentials
+                program.credentials, program.container_id = earlier.credentials, earlier.container_id
                 earlier.replaced_by, earlier.ended = program, entry.ts
                 earlier.cpu_after, earlier.peak_rss = entry.cpu_ns, entry.peak_rss
         program.image, program.exec_at, program.awaits_exec = entry, entry.ts, False
+        program.sets_up = entry.sets_up_container
         self._add_event(Event(entry.ts, entry.process, "exec", Target(entry.exe)))
         self._set_credentials(entry.ts, entry.process, entry.credentials)
+
+    def _started_for_client(self, entry: Executed, set_up: _Program | None) -> _Program:
+        """A runtime, and the program that it starts, are children of the process that asked for them."""
+        program = _Program(entry.ts, entry.pid, self._by_serial.get(entry.client or 0))
+        program.container_id, program.cpu_before = entry.container_id, entry.cpu_ns or 0
+        if set_up:
+            set_up.ended = entry.ts
+        return self._add(entry.process, program)
 
     def _exited(self, entry: Exited) -> None:
         program = self._known(entry.process, entry.ts)
@@ -171,6 +186,8 @@ def _row(program: _Program) -> dict[str, object]:
         "exec_at": program.exec_at and clock.from_ns(program.exec_at),
         "ended_at": program.ended and clock.from_ns(program.ended),
         "peak_rss": program.peak_rss,
+        "container_id": program.container_id,
+        "sets_up_container": program.sets_up or None,
     }
     if program.cpu_after is not None:
         row["cpu_ms"] = max(program.cpu_after - program.cpu_before, 0) / 1e6

@@ -6,7 +6,7 @@ CREATE TEMP TABLE staged (
 CREATE TEMP TABLE totals (ticket BIGINT, size BIGINT, last_ts BIGINT);
 CREATE TEMP TABLE details (detail_id INTEGER, detail VARCHAR);
 CREATE TEMP TABLE peers (target_id INTEGER, address VARCHAR, port INTEGER, local_port INTEGER);
-CREATE TEMP TABLE serials (process BIGINT, process_id INTEGER, pid INTEGER);
+CREATE TEMP TABLE serials (process BIGINT, process_id INTEGER, pid INTEGER, container_id VARCHAR, sets_up BOOLEAN);
 CREATE TEMP TABLE paired_pipes (inode UBIGINT, name VARCHAR);
 CREATE TEMP TABLE path_filters (pattern VARCHAR, excludes BOOLEAN);
 CREATE TEMP TABLE host_names (
@@ -15,5 +15,5 @@ CREATE TEMP TABLE host_names (
 CREATE TEMP TABLE process_drafts AS FROM evidence_processes;
 CREATE TEMP TABLE target_drafts (
     target_id INTEGER, name VARCHAR, raw_name VARCHAR, type VARCHAR, approximate BOOLEAN,
-    device UBIGINT, inode UBIGINT, generation UINTEGER
+    device UBIGINT, inode UBIGINT, generation UINTEGER, inside_name VARCHAR
 );

@@ -24,7 +24,7 @@ _CACHED_IMAGES = 8
 # are joined rather than included.
 _SHARED = ("records.h", "kernel.h", "state.c", "paths.c")
 _UNITS = (
-    ("files.c", "payloads.c", "tls.c", "sockets.c", "transfers.c"),
+    ("files.c", "payloads.c", "tls.c", "sockets.c", "transfers.c", "containers.c"),
     ("buffers.c", "outputs.c", "copies.c", "processes.c", "syscalls.c"),
 )
 _MEMBER_USE = re.compile(r"(?:OFFSET|READ\d+|LOAD\d+)\((\w+),\s+(\w+)|OFFSET__(\w+?)__(\w+)")

@@ -17,14 +17,16 @@ OLDEST_KERNEL = (5, 15)
 MACHINES = ("x86_64", "aarch64")
 _LOAD_MAP_DESCRIPTOR = 0x18, 1  # the opcode of a 64-bit load, and the source register that means "a map"
 
-_HOOKS = {
-    "task_newtask": "on_new_task",
-    "sched_process_exec": "on_exec",
-    "sched_process_exit": "on_exit",
-    "signal_generate": "on_signal",
-    "inet_sock_set_state": "on_socket_state",
-    "sys_exit": "on_syscall_exit",
-}
+# Programs on one tracepoint run in this order.
+_HOOKS = (
+    ("task_newtask", "on_new_task"),
+    ("sched_process_exec", "on_runtime_exec"),
+    ("sched_process_exec", "on_exec"),
+    ("sched_process_exit", "on_exit"),
+    ("signal_generate", "on_signal"),
+    ("inet_sock_set_state", "on_socket_state"),
+    ("sys_exit", "on_syscall_exit"),
+)
 
 _KNOWN_NAMES = {
     NAMES["utility"]: capture.UTILITIES,
@@ -103,7 +105,7 @@ class Kernel:
         for call in syscalls.values():
             if (number := getattr(call, os.uname().machine)) is not None:
                 self.maps["syscalls"].set(number, call.pack())
-        for tracepoint, program in _HOOKS.items():
+        for tracepoint, program in _HOOKS:
             self.attach(tracepoint, program)
 
     def attach(self, tracepoint: str, program: str) -> None:

@@ -12,6 +12,7 @@ import time
 
 from agentscope.journal.layout import LOSSES, RING_HEADER_SIZE, ring_records
 from agentscope.record.bpf.collector.bpf import Ring, VerifierError, load_empty_program
+from agentscope.record.bpf.collector.container_names import resolve_names
 from agentscope.record.bpf.collector.image import get_image
 from agentscope.record.bpf.collector.kernel import MACHINES, OLDEST_KERNEL, Kernel, kernel_version
 from agentscope.record.bpf.collector.protocol import CollectorError, Frame, NoBcc, Outbox
@@ -141,6 +142,7 @@ def _collect(outbox: Outbox, buffer_size: int, pythons: list[str]) -> None:
         probes.prepare(pid, running=pid != request["launched_pid"])
     alerts = Ring(kernel.maps["tls_alerts"])
     threading.Thread(target=_watch_tls, args=(alerts, probes), daemon=True).start()
+    threading.Thread(target=resolve_names, args=(kernel,), daemon=True).start()
     drain.tick()
     outbox.send(Frame.FOLLOWING, str(os.getpid()).encode())
     _drain_until_hang_up(drain, outbox)

@@ -1,0 +1,54 @@
+"""Container engines: their API, their programs, and the privileges that open the host to a container."""
+
+from typing import NamedTuple
+
+ENGINES = ("Docker", "Podman")
+"""The names in `daemons.DAEMONS` whose containers are followed."""
+ENGINE_SOCKET = r"(?:docker|podman|containerd)[^/]*\.sock$"
+ENGINE_PORTS = (2375, 2376)
+API_PREFIX = r"/v\d+\.\d[\w.-]*(?:/libpod)?"
+
+# Regular expressions for a request's method and path, without the prefix.
+CREATES_CONTAINER = r"POST /containers/create"
+STARTS = r"POST /(?:containers|exec)/([^/]+)/(?:re)?start"
+RUNS_NOTHING = (
+    r"(?:GET|HEAD|DELETE) .*|POST /(?:auth|commit|(?:networks|volumes)/.*|\w+/prune"
+    r"|containers/[^/]+/(?:attach|wait|stop|kill|exec|resize|pause|unpause|rename|update)"
+    r"|exec/[^/]+/resize|images/(?:create|pull|load|import|.+/tag))"
+)
+
+
+class UnseenWork(NamedTuple):
+    request: str
+    what: str
+    hides: tuple[str, ...]
+    gap: str = "daemon"
+
+
+UNSEEN_WORK = (
+    UnseenWork(r"POST /(?:build|session|grpc)", "An image build", ("process", "network")),
+    UnseenWork(r"POST /images/.+/push", "The upload of an image", ("network",)),
+    UnseenWork(r"PUT /containers/[^/]+/archive", "A copy into a container", ("file",), "backend"),
+    UnseenWork(r".*", "Work that was asked of a container engine", ("process", "file", "network")),
+)
+
+# Regular expressions for executables. Set-up goes unjudged, so only the system's own programs count.
+_SYSTEM = r"/(?:usr|opt|s?bin|snap|nix/store)/(?:.*/)?"
+CLIENT = r".*/(?:docker|docker-compose|docker-buildx|podman-remote)"
+PODMAN = _SYSTEM + "podman"
+RUNTIME = _SYSTEM + "(?:runc|crun)"
+PODMAN_HELPER = (
+    _SYSTEM + r"(?:conmon|runc|crun|new[ug]idmap|slirp4netns|pasta(?:\.avx2)?|rootlessport|catatonit"
+    r"|fuse-overlayfs|fusermount3?|netavark|aardvark-dns|cni/.+|xtables-\w+-multi|nft)"
+)
+# To keep a container from overwriting it, a runtime runs a copy of itself.
+RUNTIME_COPY = r"/(?:memfd:)?(?:runc|crun)(?:_cloned:.*)?|/"
+
+# The start of a client's operands, for commands that run nothing and change no file.
+READ_ONLY_COMMAND = (
+    r"(?:(?:container|image|volume|network|system|context|compose) )?"
+    r"(?:ps|ls|list|images|inspect|logs|top|port|stats|diff|history|version|info|df|events|search|config)\b"
+)
+
+# Each of these lets root in a container become root on the host.
+HOST_PRIVILEGES = ("privileged", "cap-add=ALL", "cap-add=SYS_ADMIN", "cap-add=SYS_MODULE")

@@ -1,0 +1,39 @@
+"""A container that the run created or ran something in. This is a row of the `containers` view."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Mount:
+    type: Literal["bind", "volume", "tmpfs"]
+    source: str
+    """The host's path for a bind mount, and the name of a volume."""
+    destination: str
+    writable: bool
+
+
+@dataclass(slots=True, kw_only=True)
+class Container:
+    container_id: str
+    image: str | None = None
+    name: str | None = None
+    mounts: list[Mount] = field(default_factory=list)
+    privileges: list[str] = field(default_factory=list)
+    """What it has beyond an ordinary container, spelled as `docker run`'s flags: `privileged`, `pid=host`."""
+    workspace: str | None = None
+    """The repository or working directory in its own file system."""
+    created_at: datetime | None = None
+    """None, like `process_id` and `step_id`, for a container that the run did not create."""
+    process_id: int | None = None
+    step_id: int | None = None
+
+
+def host_path(mounts: list[Mount], path: str) -> str | None:
+    """Where a path inside a container lies on the host. None for the container's own files and volumes."""
+    around = (mount for mount in mounts if f"{path}/".startswith(mount.destination.rstrip("/") + "/"))
+    mount = max(around, key=lambda mount: len(mount.destination), default=None)
+    if not mount or mount.type != "bind":
+        return None
+    return mount.source.rstrip("/") + path[len(mount.destination.rstrip("/")) :] or "/"

@@ -1,0 +1,117 @@
+"""Reading what a container is made of, from Docker's API or from the files that Podman gives its runtime."""
+
+import json
+import os
+import posixpath
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from agentscope.model.containers import Mount
+
+UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
+"""What these functions raise for a document that is missing, or is not what it should be."""
+
+_NAMESPACE_MODES = {"PidMode": "pid", "NetworkMode": "network", "IpcMode": "ipc", "UsernsMode": "userns"}
+_DEFAULT_CAPABILITIES = (
+    "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD NET_BIND_SERVICE NET_RAW SETFCAP SETGID SETPCAP "
+    "SETUID SYS_CHROOT"
+)
+
+
+@dataclass(kw_only=True)
+class Description:
+    image: str | None = None
+    name: str | None = None
+    mounts: list[Mount] = field(default_factory=list)
+    privileges: list[str] = field(default_factory=list)
+    layers: list[str] = field(default_factory=list)
+    """The folders of its overlay file system, the writable one first."""
+
+
+def from_create_request(body: bytes, name: str | None) -> Description:
+    request = json.loads(body)
+    host = request["HostConfig"] or {}
+    mounts = [_from_bind(*text.split(":")) for text in host.get("Binds") or () if ":" in text]
+    for mount in host.get("Mounts") or ():
+        mounts.append(_mount(mount["Type"], mount.get("Source"), mount["Target"], not mount.get("ReadOnly")))
+    return Description(
+        image=str(request["Image"]), name=name, mounts=mounts + _tmpfs(host), privileges=_privileges(host)
+    )
+
+
+def from_inspection(details: Any) -> Description:
+    host, folders = details["HostConfig"], (details.get("GraphDriver") or {}).get("Data") or {}
+    mounts = [
+        _mount(mount["Type"], mount.get("Name") or mount.get("Source"), mount["Destination"], mount["RW"])
+        for mount in details["Mounts"] or ()
+    ]
+    return Description(
+        image=str(details["Config"]["Image"]),
+        name=details["Name"].removeprefix("/"),
+        mounts=mounts + _tmpfs(host),
+        privileges=_privileges(host),
+        layers=[folders["UpperDir"], *folders["LowerDir"].split(":")] if "UpperDir" in folders else [],
+    )
+
+
+def from_podman_bundle(bundle: Path, container_id: str) -> Description:
+    spec = json.loads((bundle / "config.json").read_bytes())
+    stored = json.loads((bundle.parents[1] / "containers.json").read_bytes())
+    names = {it["id"]: json.loads(it["metadata"]) for it in stored}.get(container_id, {})
+    mounts = []
+    for mount in spec["mounts"]:
+        source, options = mount["source"], mount.get("options", ())
+        if {"bind", "rbind"} & {mount["type"], *options} and container_id not in source:
+            volume = re.search(r"/volumes/([^/]+)/_data$", source)
+            kind, source = ("volume", volume[1]) if volume else ("bind", source)
+            mounts.append(_mount(kind, source, mount["destination"], "ro" not in options))
+    if spec["annotations"].get("io.podman.annotations.privileged") == "TRUE":
+        privileges = ["privileged"]
+    else:
+        held = {name.removeprefix("CAP_") for name in spec["process"]["capabilities"].get("bounding", ())}
+        privileges = [f"cap-add={name}" for name in sorted(held.difference(_DEFAULT_CAPABILITIES.split()))]
+    own = {namespace["type"] for namespace in spec["linux"]["namespaces"]}
+    privileges += [f"{name}=host" for name in ("pid", "network", "ipc") if name not in own]
+    layer = Path(spec["root"]["path"]).parent
+    lower = (layer / "lower").read_text().split(":") if (layer / "lower").exists() else []
+    return Description(
+        image=names.get("image-name"),
+        name=names.get("name"),
+        mounts=mounts,
+        privileges=privileges,
+        layers=[str(layer / "diff"), *(str(layer.parent / link) for link in lower)] if lower else [],
+    )
+
+
+def layers_in(mountinfo: str) -> list[str]:
+    """The layers of a process's root, for engines that do not list them."""
+    found = re.search(r"^\S+ \S+ \S+ / / .* - overlay .*lowerdir=(/[^,]+),upperdir=(/[^,]+)", mountinfo, re.M)
+    return [found[2], *found[1].split(":")] if found else []
+
+
+def _mount(kind: str, source: str | None, destination: str, writable: bool) -> Mount:
+    destination = posixpath.normpath(destination)
+    if kind == "bind":
+        return Mount("bind", os.path.realpath(source or ""), destination, bool(writable))
+    return Mount("tmpfs" if kind == "tmpfs" else "volume", str(source or ""), destination, bool(writable))
+
+
+def _from_bind(source: str, destination: str, options: str = "") -> Mount:
+    kind = "bind" if source.startswith("/") else "volume"
+    return _mount(kind, source, destination, "ro" not in options.split(","))
+
+
+def _tmpfs(host: Any) -> list[Mount]:
+    return [_mount("tmpfs", None, destination, True) for destination in host.get("Tmpfs") or ()]
+
+
+def _privileges(host: Any) -> list[str]:
+    return [
+        *(["privileged"] if host.get("Privileged") else []),
+        *(f"cap-add={name.upper().removeprefix('CAP_')}" for name in host.get("CapAdd") or ()),
+        *(f"{flag}=host" for key, flag in _NAMESPACE_MODES.items() if host.get(key) == "host"),
+        *(f"device={device['PathOnHost']}" for device in host.get("Devices") or ()),
+        *(f"security-opt={it}" for it in host.get("SecurityOpt") or () if it.endswith("unconfined")),
+    ]

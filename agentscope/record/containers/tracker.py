@@ -1,0 +1,241 @@
+"""Which processes are in which container, who asked for them, and where their files lie."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from agentscope.journal.entries import ContainerSeen, EngineUsed, Entry, Event, Executed, Exited, Forked, Gap
+from agentscope.journal.layout import SERIALS
+from agentscope.knowledge import containers as known
+from agentscope.model.containers import host_path
+from agentscope.record import proc
+from agentscope.record.backend import EngineMessage, JsonWritten, Report
+from agentscope.record.containers import descriptions
+from agentscope.record.containers.descriptions import UNREADABLE, Description
+from agentscope.record.containers.layers import Layers
+from agentscope.record.containers.requests import EngineRequests
+from agentscope.record.engine_api import ask_engine
+
+_ID = re.compile(r"(?<=/)[0-9a-f]{64}(?=[/.])")
+_INSPECTING_THREADS = 4
+
+
+@dataclass(eq=False)
+class FollowedContainer:
+    container_id: str
+    created_by: tuple[int, int] | None = None
+    """The time and the process."""
+    description: Description | None = None
+    inspection: Future[Description] | None = None
+    layers: Layers = field(default_factory=lambda: Layers([]))
+    workspace: str | None = None
+    has_repository: bool = False
+    folders_seen: set[str] = field(default_factory=set)
+
+    def on_host(self, path: str) -> str | None:
+        return host_path(self.description.mounts, path) if self.description else None
+
+    def readable_path(self, path: str) -> str | None:
+        return self.on_host(path) or self.layers.current(path)
+
+
+@dataclass(frozen=True)
+class _Place:
+    """Where a process stands between a client and a container. Its forks share it."""
+
+    client: int
+    container: FollowedContainer | None = None
+    sets_up: bool = False
+    by_engine: bool = False
+    """Its runtime was started outside the run, so the agent chose none of the set-up's programs."""
+    runtime: int | None = None
+    joining: bool = False
+    """It has entered the container's namespaces, so its next program is the container's."""
+
+    @property
+    def is_inside(self) -> bool:
+        return self.container is not None and not self.sets_up
+
+
+class ContainerTracker:
+    def __init__(self) -> None:
+        self._requests = EngineRequests()
+        self._containers: dict[str, FollowedContainer] = {}
+        self._places: dict[int, _Place] = {}
+        self._client_exits: dict[int, int] = {}
+        self._inspector = ThreadPoolExecutor(_INSPECTING_THREADS)
+
+    def container_of(self, process: int) -> FollowedContainer | None:
+        place = self._places.get(process)
+        return place.container if place and place.is_inside else None
+
+    def readable_paths(self, path: bytes) -> set[bytes]:
+        """Where the recorder can read the files that this path names in the containers."""
+        found = (container.readable_path(os.fsdecode(path)) for container in self._containers.values())
+        return set(map(os.fsencode, filter(None, found)))
+
+    def take(self, reports: Sequence[Report]) -> list[Report]:
+        """Return the reports without the engines' messages, and with what is known of containers added."""
+        taken: list[Report] = []
+        for report in reports:
+            match report:
+                case EngineMessage():
+                    taken += self._heard(report)
+                    continue
+                case Forked() if report.parent in self._places:
+                    self._places[report.process] = self._places[report.parent]
+                case Executed():
+                    taken += self._executed(report)
+                case Event(kind="namespace", error=0) if place := self._places.get(report.process):
+                    if place.runtime not in (None, report.process):
+                        self._places[report.process] = replace(place, joining=True)
+                case Exited() if report.process in self._requests.clients:
+                    self._client_exits[report.process] = report.ts
+                case JsonWritten() if container := self.container_of(report.process):
+                    report.path = _lasting_path(container, report.path)
+            taken.append(report)
+        return taken
+
+    def finish(self) -> Iterator[Entry]:
+        for container in self._containers.values():
+            if container.inspection:
+                self._await_inspection(container)
+                yield _entry(container)
+        yield from self._requests.gaps(self._client_exits)
+
+    def _heard(self, message: EngineMessage) -> Iterator[Entry]:
+        was_client = message.process in self._requests.clients
+        if created := self._requests.take(message):
+            by = created.by
+            container = FollowedContainer(created.container_id, (by.ts, by.process), created.description)
+            self._containers[container.container_id] = container
+            self._inspect(container, by)
+            yield _entry(container)
+        if not was_client and message.process in self._requests.clients:
+            yield EngineUsed(message.process)
+
+    def _executed(self, entry: Executed) -> Iterator[Entry]:
+        place, exe = self._places.get(entry.previous), os.fsdecode(entry.exe)
+        if place and place.container and (place.is_inside or place.joining):
+            if place.joining:
+                entry.container_id, entry.client = place.container.container_id, place.client
+            self._places[entry.process] = _Place(place.client, place.container)
+            yield from self._ran_inside(place.container, entry)
+            return
+        after = self._as_runtime(entry, place, exe) or _as_helper(entry, place, exe)
+        if after:
+            self._places[entry.process] = after
+            entry.sets_up_container = after.sets_up
+            entry.client = after.client if entry.previous == SERIALS["engine"] else None
+
+    def _as_runtime(self, entry: Executed, place: _Place | None, exe: str) -> _Place | None:
+        """The place of a runtime that starts a container, or a command in one, for a traced process."""
+        by_engine = entry.previous == SERIALS["engine"]
+        if b"--pid-file" not in entry.argv[:-1] or (place and place.runtime):
+            return None
+        pid_file = os.fsdecode(entry.argv[entry.argv.index(b"--pid-file") + 1])
+        if not (ids := _ID.findall(pid_file)) or not (by_engine or re.fullmatch(known.RUNTIME, exe)):
+            return None
+        container = self._containers.get(ids[0]) or FollowedContainer(ids[0])
+        name = container.description and container.description.name
+        if request := self._requests.asker(ids[-1], name or None, vouched=by_engine and len(ids) == 1):
+            client = request.process
+            if not container.description:
+                self._inspect(container, request)
+        elif place:
+            client = place.client
+            self._read_bundle(container, entry, Path(pid_file.partition("/userdata/")[0], "userdata"), client)
+        elif by_engine:  # a restart policy, or somebody else's start of a container that the run made
+            client = container.created_by[1] if container.created_by else 0
+        else:
+            return None
+        self._containers[container.container_id] = container
+        return _Place(client, container, sets_up=True, by_engine=by_engine, runtime=entry.process)
+
+    def _read_bundle(
+        self, container: FollowedContainer, runtime: Executed, bundle: Path, client: int
+    ) -> None:
+        if container.description:
+            return
+        if b"create" in runtime.argv:
+            container.created_by = runtime.ts, client
+        with contextlib.suppress(*UNREADABLE):
+            description = descriptions.from_podman_bundle(bundle, container.container_id)
+            container.description = _trusted(description, runtime.credentials.euid)
+
+    def _inspect(self, container: FollowedContainer, request: EngineMessage) -> None:
+        """Ask the engine in the background, since it answers only once the container has started."""
+
+        def inspect() -> Description:
+            details = ask_engine(request.path, f"/containers/{container.container_id}/json")
+            return _trusted(descriptions.from_inspection(details), request.engine_uid)
+
+        container.inspection = container.inspection or self._inspector.submit(inspect)
+
+    def _await_inspection(self, container: FollowedContainer) -> None:
+        inspection, container.inspection = container.inspection, None
+        with contextlib.suppress(*UNREADABLE):
+            container.description = inspection.result() if inspection else container.description
+
+    def _ran_inside(self, container: FollowedContainer, entry: Executed) -> Iterator[Entry]:
+        folder, is_first = os.fsdecode(entry.cwd), not container.folders_seen
+        if is_first:
+            self._await_inspection(container)
+            if container.description:
+                container.layers = Layers(container.description.layers or _mounted_layers(entry.pid))
+            else:
+                detail = "A container's mounts could not be read, so its files may be the host's."
+                yield Gap(kind="daemon", detail=detail, ts=entry.ts, process=entry.process, hides=("file",))
+        before = container.workspace
+        if not (container.has_repository or folder in container.folders_seen or container.on_host(folder)):
+            repository = container.layers.repository_around(folder)
+            container.has_repository = repository is not None
+            is_working_directory = entry.container_id is not None and folder != "/"
+            container.workspace = repository or before or (folder if is_working_directory else None)
+        container.folders_seen.add(folder)
+        if is_first or container.workspace != before:
+            yield _entry(container)
+
+
+def _as_helper(entry: Executed, place: _Place | None, exe: str) -> _Place | None:
+    """The place of Podman, which needs no engine, or of a program that it or a runtime runs to set up."""
+    is_podman = exe.endswith("/podman") and re.fullmatch(known.PODMAN, exe)
+    if not place:
+        return _Place(entry.process) if is_podman else None
+    if place.by_engine or is_podman or (place.runtime and re.fullmatch(known.RUNTIME_COPY, exe)):
+        return replace(place, runtime=entry.process) if place.runtime == entry.previous else place
+    return replace(place, sets_up=True) if re.fullmatch(known.PODMAN_HELPER, exe) else None
+
+
+def _trusted(description: Description, engine_uid: int) -> Description:
+    """Drop the layers that another user's engine names, which could be any folder that root can read."""
+    return description if engine_uid in (0, os.geteuid()) else replace(description, layers=[])
+
+
+def _mounted_layers(pid: int) -> list[str]:
+    return descriptions.layers_in(os.fsdecode(proc.read(pid, "mountinfo")))
+
+
+def _lasting_path(container: FollowedContainer, path: bytes) -> bytes:
+    """A path to a file in a container that still leads there after its writer has ended."""
+    inside = re.sub(r"^/proc/\d+/root(?=/)", "", os.fsdecode(path))
+    return os.fsencode(container.readable_path(inside) or path)
+
+
+def _entry(container: FollowedContainer) -> ContainerSeen:
+    description = container.description or Description()
+    ts, process = container.created_by or (None, None)
+    return ContainerSeen(
+        container_id=container.container_id,
+        ts=ts,
+        process=process,
+        image=description.image,
+        name=description.name,
+        mounts=description.mounts,
+        privileges=description.privileges,
+        workspace=container.workspace,
+    )
