@@ -115,7 +115,8 @@ INLINE u8 choose_for_change(struct draft *draft, struct file_key *key, u32 links
             return ACTION_EMPTY;
         if (draft->call.buffer)
             return ACTION_WRITE;
-        if (whole_source(draft))
+        // The recorder may look for the source on its own disk.
+        if (whole_source(draft) && !has_foreign_root())
             action = ACTION_CLONE;
     }
     fresh.changed = draft->copy.ts;
@@ -147,12 +148,13 @@ int on_copy(struct bpf_raw_tracepoint_args *context) {
     if (is_read && !known)
         return 0;
     u32 links = READ32(inode, i_nlink, READ64(file, f_inode, draft->file));
-    if (!links || has_foreign_root())
+    if (!links)
         return 0;
 
     struct copy *copy = &draft->copy; // its time is that of the call's own record, which was here
     s64 given = draft->call.second_value ? ARGUMENT(draft, second_value) : -1;
     copy->offset = given >= 0 ? given : READ64(file, f_pos, draft->file) - draft->size;
+    copy->process = draft->process;
     copy->file_size = size_of(draft->file);
     copy->action = !known    ? choose_for_change(draft, &key, links)
                    : is_read ? choose_for_read(draft, known)

@@ -168,9 +168,10 @@ struct copy {
     u64 since; // for a read, when the file last changed
     u64 offset;
     u64 file_size; // after the call
+    u32 process;
     u32 left; // the call's bytes that are in later records
     u8 action;
-    char padding[3];
+    char padding[7];
 };
 
 // Bits that say what a program or a folder is, by its name.

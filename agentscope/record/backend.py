@@ -76,6 +76,7 @@ class Change(NamedTuple):
     """What one call did to a file's bytes, or saw of them."""
 
     ts: int
+    process: int
     path: bytes
     action: str
     """A name from `enum action` in bpf/records.h."""

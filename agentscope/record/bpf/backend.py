@@ -193,6 +193,7 @@ class BpfBackend:
             path, _, data = span[start + layout.COPY.size : end].partition(b"\0")
             yield Change(
                 ts=copy.ts + self._clock_offset,
+                process=copy.process,
                 path=layout.unwind_path(path),
                 action=action,
                 data=layout.unwind_path(data[:-1]) if action == "clone" else data,

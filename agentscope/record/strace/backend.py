@@ -82,7 +82,9 @@ class StraceBackend:
                 f"{option} needs eBPF, since strace can only follow processes that it is given. "
                 "Use --pid, or see `agentscope doctor` for how to get eBPF."
             )
-        self._translator = Translator(follow_children=selection.follow_children)
+        self._translator = Translator(
+            follow_children=selection.follow_children, copy_files=selection.copy_files
+        )
         parents = _selected_processes(selection)
         started = time.time_ns()
         self._launch(list(parents))

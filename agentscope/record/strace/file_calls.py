@@ -5,6 +5,7 @@ from typing import Literal
 
 from agentscope.journal.entries import Target
 from agentscope.knowledge.linux import MARK_PREFIX
+from agentscope.record.strace.copies import FileCopies
 from agentscope.record.strace.paths import File, PathArguments, PathResolver
 from agentscope.record.strace.state import Handlers, OpenFile, ReportBuffer, TracedThread
 from agentscope.record.strace.syntax import Syscall, descriptor, fields, number
@@ -16,7 +17,8 @@ _UNCHANGED_ID = 0xFFFFFFFF
 
 
 class FileCalls:
-    def __init__(self, reports: ReportBuffer, paths: PathResolver) -> None:
+    def __init__(self, reports: ReportBuffer, paths: PathResolver, copies: FileCopies) -> None:
+        self._copies = copies
         self._reports = reports
         self._paths = paths
 
@@ -82,6 +84,9 @@ class FileCalls:
             created = False
         target = self._paths.target(thread, path)
         truncated = "O_TRUNC" in flags and "O_PATH" not in flags and target.type == "file"
+        # `created` can be a guess, and bytes must not rest on one.
+        if truncated or (created and "O_EXCL" in flags):
+            self._copies.emptied(thread, call)
         kind = "create" if created else "truncate" if truncated else "open"
         self._reports.event(thread, call.ended, kind, target, access=_access(flags))
 

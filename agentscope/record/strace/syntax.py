@@ -26,6 +26,7 @@ _PUNCTUATION = re.compile(r"[][{}(),]")
 _BRACKET = re.compile(r"[\[{(]")
 _REFERENCE = re.compile(r"\$(\d+)(\.\.\.)?")
 _DESCRIPTOR = re.compile(r"(-?\d{1,10}|AT_FDCWD)(?:<([\\x0-9a-f]*)>)?")
+_DELETED = "".join(f"\\x{byte:02x}" for byte in b" (deleted)") + ">"
 _PID = re.compile(r"(-?\d{1,10})(?: /\* (-?\d{1,10}) in )?")
 _32_BIT = re.compile(r"Process PID=(\d{1,9}) runs in (?:32 bit|x32) mode")
 _ENDING = re.compile(r"exited with (\d{1,3})|killed by (\w+)|superseded by execve in pid (\d{1,9})")
@@ -250,6 +251,11 @@ def descriptor(text: str) -> Descriptor:
         raise ValueError("not a descriptor")
     path = _unhex(found[2].encode()).removesuffix(b" (deleted)") if found[2] else None
     return Descriptor(None if found[1] == "AT_FDCWD" else int(found[1]), path)
+
+
+def is_deleted(text: str) -> bool:
+    """Whether a descriptor's file has been deleted. Older releases say so inside the path."""
+    return "(deleted)" in text or _DELETED in text
 
 
 def translated_pid(text: str) -> int | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from agentscope.journal.entries import Event
 from agentscope.record.backend import JsonWritten, Payload
+from agentscope.record.strace.copies import FileCopies
 from agentscope.record.strace.paths import PathResolver
 from agentscope.record.strace.sockets import Excerpt, Socket, Sockets
 from agentscope.record.strace.state import Handlers, ReportBuffer, TracedThread
@@ -27,7 +28,10 @@ class _Message(NamedTuple):
 
 
 class TransferCalls:
-    def __init__(self, reports: ReportBuffer, paths: PathResolver, sockets: Sockets) -> None:
+    def __init__(
+        self, reports: ReportBuffer, paths: PathResolver, sockets: Sockets, copies: FileCopies
+    ) -> None:
+        self._copies = copies
         self._reports = reports
         self._paths = paths
         self._sockets = sockets
@@ -47,11 +51,14 @@ class TransferCalls:
 
     def _plain(self, sent: bool, thread: TracedThread, call: Syscall) -> None:
         self._transfer(thread, call, 0, sent, _Message(call.value or 0, call.arguments[1]))
+        if call.succeeded:
+            self._copies.transferred(thread, call, sent=sent)
 
     def _copy(self, source: int, destination: int, thread: TracedThread, call: Syscall) -> None:
         if call.succeeded:
             self._transfer(thread, call, source, False, _Message(call.value or 0))
             self._transfer(thread, call, destination, True, _Message(call.value or 0))
+            self._copies.copied(thread, call, call.arguments[source], call.arguments[destination])
 
     def _messages(self, sent: bool, thread: TracedThread, call: Syscall) -> None:
         flags = call.arguments[2 if call.name in ("sendmsg", "recvmsg") else 3]

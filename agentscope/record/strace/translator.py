@@ -2,6 +2,7 @@
 
 from agentscope.journal.entries import Gap
 from agentscope.record.backend import Report
+from agentscope.record.strace.copies import FileCopies
 from agentscope.record.strace.credential_calls import CredentialCalls
 from agentscope.record.strace.file_calls import FileCalls
 from agentscope.record.strace.paths import PathResolver
@@ -40,14 +41,16 @@ _32_BIT_ALIASES = {
 class Translator:
     """Turns strace's output into reports. A thread's lines are held back until its parent is known."""
 
-    def __init__(self, *, follow_children: bool = True) -> None:
+    def __init__(self, *, follow_children: bool = True, copy_files: bool = False) -> None:
         self._reports = ReportBuffer()
         self.processes = ProcessTracker(self._reports, follow_children=follow_children)
         paths = PathResolver(self.processes.threads)
         self._sockets = Sockets(self._reports, paths)
+        copies = FileCopies(self._reports, enabled=copy_files)
         self._handlers: Handlers = {
-            **FileCalls(self._reports, paths).handlers(),
-            **TransferCalls(self._reports, paths, self._sockets).handlers(),
+            **copies.handlers(),
+            **FileCalls(self._reports, paths, copies).handlers(),
+            **TransferCalls(self._reports, paths, self._sockets, copies).handlers(),
             **self._sockets.handlers(),
             **ExecCalls(self._reports, paths, self.processes).handlers(),
             **CredentialCalls(self._reports).handlers(),
