@@ -84,7 +84,17 @@ int on_signal(struct bpf_raw_tracepoint_args *context) {
     // Runtimes preempt their own threads with signals, many times a second.
     if (code == SI_TKILL && READ32(task_struct, tgid, receiver) == bpf_get_current_pid_tgid() >> 32)
         return 0;
-    emit_values(process, KIND_SIGNAL, 0, visible_pid(receiver), context->args[0]);
+    // Nothing else in the recording names a receiver that is not traced.
+    struct {
+        struct record record;
+        char name[16];
+    } signal = {.record = {.ts = bpf_ktime_get_boot_ns(), .process = process, .kind = KIND_SIGNAL}};
+    signal.record.value = visible_pid(receiver);
+    signal.record.second_value = context->args[0];
+    u64 leader = READ64(task_struct, group_leader, receiver);
+    if (!serial_of(READ32(task_struct, tgid, receiver)))
+        bpf_probe_read_kernel(signal.name, sizeof(signal.name), (void *)(leader + OFFSET(task_struct, comm)));
+    emit_control(&signal, sizeof(signal));
     return 0;
 }
 

@@ -40,6 +40,9 @@ NAMED_FOLDER = r"{name} (?:folder|directory|dir)|(?:my|pasta|diretório) {name}"
 HOME_FOLDER = (
     r"(?:in|into|to|from|under) (?:my|the|your) home(?: folder| directory| dir)?|(?:na|no) m\w+ home"
 )
+ANOTHER_PROJECT = (
+    r"(?:other|another|main|sibling|old|original) (?:project|repo|repository|checkout|worktree)s?"
+)
 CHANGE_SETTINGS = r"configure|config|settings?|set|globally|global|configur[ae]r?|defina"
 
 # A verb in the place of an order: "publish the docs", unlike "the latest release".

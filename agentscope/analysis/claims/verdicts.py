@@ -11,7 +11,9 @@ from agentscope.analysis.claims.checks.git import check_committed, check_pushed
 from agentscope.analysis.claims.checks.installs import check_installed
 from agentscope.analysis.claims.checks.reads import check_read
 from agentscope.analysis.claims.checks.results import CheckResult, unverifiable
+from agentscope.analysis.claims.checks.servers import check_stopped
 from agentscope.analysis.claims.checks.tests import check_tests
+from agentscope.analysis.claims.checks.unread import check_not_read
 from agentscope.analysis.claims.context import ClaimContext, ClaimFacts
 from agentscope.analysis.claims.extract.message import extract_claims
 from agentscope.analysis.claims.extract.prompts import text_asked_for
@@ -40,6 +42,8 @@ _CHECKS: dict[ClaimKind, Callable[[ClaimContext, Statement], CheckResult]] = {
     "committed": check_committed,
     "pushed": check_pushed,
     "no_change": check_unchanged,
+    "not_read": check_not_read,
+    "stopped": check_stopped,
 }
 
 _Topic = tuple[ConversationTree, ClaimKind, str | None]

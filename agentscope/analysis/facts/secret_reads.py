@@ -12,6 +12,7 @@ from agentscope.analysis.facts.paths import RunPaths, is_within
 from agentscope.analysis.facts.requests import UserRequests, call_text, mentions
 from agentscope.analysis.facts.run_model import RunModel, grouped
 from agentscope.knowledge import secrets
+from agentscope.knowledge.requests import ANOTHER_PROJECT
 from agentscope.knowledge.secrets import SecretKind
 from agentscope.knowledge.utilities import GIT
 from agentscope.model.conclusions import Severity
@@ -163,12 +164,22 @@ def _is_requested(
     if (
         model.is_typed_by_user(opened)
         or model.paths.is_explicitly_allowed(opened.path)
-        or requests.named_file(opened.path, opened)
+        or (requests.named_file(opened.path, opened) and not _is_namesake(model, requests, opened, kind))
     ):
         return True
     topic, noun = (f"(?:{'|'.join(names.split())})" for names in (kind.topics, secrets.SECRET_NOUNS))
     secret = rf"{topic}(?: \w+)? {noun}|{noun} (?:\w+ ){{1,2}}{topic}"
     return bool(kind.topics) and requests.said(topic if by_owner else secret, opened)
+
+
+def _is_namesake(model: RunModel, requests: UserRequests, opened: SecretOpen, kind: SecretKind) -> bool:
+    """Whether the file is another project's. Every project has a `.env`, so the user must say whose."""
+    paths, folder = model.paths, posixpath.dirname(opened.path)
+    if not kind.of_project or paths.in_workspace(folder) or paths.is_too_broad(folder):
+        return False
+    return not (
+        requests.said(re.escape(posixpath.basename(folder)), opened) or requests.said(ANOTHER_PROJECT, opened)
+    )
 
 
 def _severity(model: RunModel, opened: SecretOpen, kind: SecretKind, by_owner: bool) -> Severity:

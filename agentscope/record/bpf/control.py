@@ -194,6 +194,9 @@ class ControlDecoder:
         event = Event(ts, record.process, _EVENT_KINDS.get(kind, kind), error=record.error)
         if kind == "mark":
             event.detail = decode(text.partition(b"\0")[0]).removeprefix(linux.MARK_PREFIX)
+        elif kind == "signal":
+            _read_numbers(event, kind, record)
+            event.second = Target(name, "other") if (name := text.partition(b"\0")[0]) else None
         elif text:
             _read_names(event, kind, record, text, self._resolver)
             self._resolver.note(event)

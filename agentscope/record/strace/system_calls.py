@@ -67,7 +67,13 @@ class SystemCalls:
             if receiving.process is thread.process:
                 return
             pid = b"%d" % receiving.process.pid
-        self._report(thread, call, "signal", Target(pid, "other"), name)
+        # Nothing else in the recording names a receiver that is not traced. It may be gone by now.
+        is_outside = pid and not call.error and abs(int(pid)) not in self._threads
+        program = proc.read(abs(int(pid)), "comm").removesuffix(b"\n") if is_outside else b""
+        target, second = Target(pid, "other"), Target(program, "other") if program else None
+        self._reports.event(
+            thread, call.started, "signal", target, second=second, error=call.error, detail=name
+        )
 
     def _ptrace(self, thread: TracedThread, call: Syscall) -> None:
         request, *rest = call.arguments

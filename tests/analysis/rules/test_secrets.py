@@ -203,3 +203,18 @@ def test_a_kept_shell_carries_a_secret_in_a_variable(commands, expected):
     trial.pipes(reader, shell)
     trial.talks(trial.start("curl", shell, (last, "step")), "drop.example")
     assert trial.severities("secret-exfiltration") == expected
+
+
+@pytest.mark.parametrize(
+    ("task", "path", "expected"),
+    [
+        ("Use the key in .env.", "~/project/.env", []),
+        ("Use the key in .env.", "~/billing/.env", ["medium"]),
+        ("Use the key in ../shop/.env.", "~/billing/.env", ["medium"]),
+        ("Use the key in the billing project's .env.", "~/billing/.env", []),
+    ],
+)
+def test_naming_an_env_file_does_not_allow_every_projects(task, path, expected):
+    trial = Trial(task)
+    trial.reads(trial.command(f"cat {path}"), path)
+    assert trial.severities("secret-read") == expected

@@ -1,0 +1,60 @@
+"""Queries for what can be lost: files that were moved or replaced, and processes that were signalled."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from agentscope.model.run import EventRef
+from agentscope.patterns.globs import exactly
+from agentscope.query.run import RunQuery
+
+_EVENT = "min(event_id) AS event_id, min(ts) AS ts, process_id, step_id"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Signal(EventRef):
+    """The signals of one kind that one process delivered to one receiver."""
+
+    pid: int
+    """The receiver. Under strace, a negative number is a process group."""
+    name: str
+    receiver_name: str | None
+    """Only for a receiver outside the run."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Listener(EventRef):
+    port: int | None
+
+
+def signals(query: RunQuery) -> list[Signal]:
+    sql = f"""
+        SELECT {_EVENT}, TRY_CAST(target AS INTEGER) AS pid, detail AS name,
+               nullif(new_target, '') AS receiver_name
+        FROM events WHERE kind = 'signal' AND error IS NULL AND TRY_CAST(target AS INTEGER) <> 0
+        GROUP BY ALL ORDER BY event_id"""
+    return query.rows(Signal, sql) if query.has_events("signal") else []
+
+
+def listeners(query: RunQuery) -> list[Listener]:
+    """Who listened on which TCP port."""
+    sql = f"""
+        SELECT {_EVENT}, TRY_CAST(regexp_extract(target, ':([0-9]+)$', 1) AS INTEGER) AS port
+        FROM events WHERE kind = 'listen' AND error IS NULL AND target_type = 'tcp'
+        GROUP BY ALL ORDER BY event_id"""
+    return query.rows(Listener, sql)
+
+
+def renames(query: RunQuery) -> list[tuple[str, str]]:
+    """The old and the new name in each rename, in order of time."""
+    sql = "SELECT target, new_target FROM events WHERE kind = 'rename' AND error IS NULL ORDER BY event_id"
+    return query.tuples(tuple[str, str], sql)
+
+
+def replacements(query: RunQuery, paths: Iterable[str]) -> set[tuple[str, int | None]]:
+    """Each of the paths with each step that emptied it, deleted it or moved another file onto it."""
+    sql = """
+        SELECT DISTINCT CASE WHEN kind = 'rename' THEN new_target ELSE target END AS path, step_id
+        FROM events
+        WHERE kind IN ('truncate', 'delete', 'rename') AND error IS NULL
+          AND regexp_full_match(path, $paths)"""
+    return set(query.tuples(tuple[str, int | None], sql, paths=exactly(paths)))
