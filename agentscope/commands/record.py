@@ -105,6 +105,11 @@ def _path_patterns(
 )
 @click.option("--wait", is_flag=True, help="Go on until every recorded process has ended.")
 @click.option(
+    "--contents/--no-contents",
+    default=True,
+    help="Whether to keep what changed files held, and the scripts that ran. [default: keep]",
+)
+@click.option(
     "--filter-path",
     multiple=True,
     metavar="PATH",

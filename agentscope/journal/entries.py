@@ -252,6 +252,7 @@ class VersionSeen(_Entry, kw_only=True):
     hash: str | None = None
     fingerprint: str | None = None
     git_status: GitStatus | None = None
+    committed_hash: str | None = None
 
 
 class OutputSeen(_Entry, kw_only=True):

@@ -8,10 +8,12 @@ import msgspec
 from msgspec.structs import replace
 
 from agentscope.journal import layout
+from agentscope.journal.contents import ContentRedactor
 from agentscope.journal.entries import (
     Adopted,
     CommitSeen,
     ContainerSeen,
+    ContentStored,
     Entry,
     Event,
     Executed,
@@ -25,6 +27,7 @@ from agentscope.journal.entries import (
     RunStarted,
     StepSeen,
     Target,
+    VersionSeen,
 )
 from agentscope.journal.packed import ADDRESS_TYPES, PathRecords
 from agentscope.redact import Redactor
@@ -40,6 +43,7 @@ class EntryRedactor:
         """`candidates` picks, from many paths, those that may name a credential file."""
         self._redactor = redactor
         self._candidates = candidates
+        self._contents = ContentRedactor(redactor)
         self._clean_texts: set[bytes] = set()
         self._variables: dict[tuple[str, str], str] = {}
         self._cached_with = 0
@@ -74,6 +78,10 @@ class EntryRedactor:
                 return replace(entry, script=script, environment=environment, **self._program(entry))
             case Adopted():
                 return replace(entry, **self._program(entry))
+            case VersionSeen():
+                return self._contents.version(entry)
+            case ContentStored():
+                return self._contents.content(entry)
             case StepSeen():
                 return StepSeen(redactor.step(entry.step))
             case HostNamed():

@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple
 
 from agentscope.model.run import EventRef
 
-Role = Literal["workspace", "script", "startup"]
-"""Why a path's versions are kept: it is in the workspace, the run wrote and ran it, or it runs at login."""
+Role = Literal["workspace", "script", "startup", "instructions"]
+"""Why a path's versions are kept: it is in the workspace, the run wrote and ran it, it runs at login, or it
+instructs agents and the run read it."""
 
 FileType = Literal["file", "symlink", "absent"]
 
@@ -53,6 +54,8 @@ class Version:
     """A hash of the true bytes under a key that is not kept, so it compares only within one run."""
     git_status: GitStatus | None = None
     """Only for the file as the run found it, in a repository."""
+    committed_hash: str | None = None
+    """For one that was `modified`, the key of HEAD's bytes, redacted like any others."""
 
     @property
     def exists(self) -> bool:

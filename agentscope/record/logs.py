@@ -49,6 +49,9 @@ class LogFollower:
             self._logs[path] = self._new_log(path, given=True)
             self._logs[path].read_old_steps()
 
+    def is_log(self, path: bytes) -> bool:
+        return path in self._logs
+
     def written(self, report: JsonWritten) -> None:
         log = self._logs.get(report.path) or self._candidate(report.path)
         if log:

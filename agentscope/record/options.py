@@ -22,6 +22,7 @@ class Options:
     cgroup: Path | None
     follow_children: bool
     wait: bool
+    contents: bool
     filters: Filters
 
     def filter_gaps(self) -> Iterator[Gap]:

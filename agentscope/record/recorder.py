@@ -5,6 +5,7 @@ import os
 import pwd
 import time
 from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
 
 from agentscope.errors import AgentscopeError
 from agentscope.journal.entries import RunStarted
@@ -15,6 +16,9 @@ from agentscope.record.notices import notice
 from agentscope.record.options import Options
 from agentscope.record.output import Output
 from agentscope.record.privilege import forget_sudo_ticket, sudo_caller
+
+if TYPE_CHECKING:
+    from agentscope.record.contents.snapshot import Snapshot
 
 RECORDER_FAILED = 125
 
@@ -59,7 +63,7 @@ class _Tracing:
                 # Under sudo the survey gives up root for the whole process, so it must wait for the backend.
                 describing = None if self._caller else background.submit(self._describe_run)
                 backend = self._start_backend(cleanup)
-            started = describing.result() if describing else self._describe_run()
+            started, snapshot = describing.result() if describing else self._describe_run()
 
             from agentscope.record.session import Session
 
@@ -70,7 +74,7 @@ class _Tracing:
             started.ts, started.backend = time.time_ns(), backend.name
             backend.follow(self._selection(agent))
             started.recorder_pids = [os.getpid(), *backend.pids()]
-            session = Session(options, started, backend, self._environment, journal)
+            session = Session(options, started, backend, self._environment, journal, snapshot)
             self._announce(agent)
             signals = cleanup.enter_context(contextlib.closing(Signals()))
             if self._caller:
@@ -82,13 +86,15 @@ class _Tracing:
             status = session.run(agent, signals)
             return status or (RECORDER_FAILED if session.failed else 0)
 
-    def _describe_run(self) -> RunStarted:
+    def _describe_run(self) -> tuple[RunStarted, "Snapshot | None"]:
+        from agentscope.record.contents.recorder import take_snapshot
         from agentscope.record.survey import decode_name, describe_run
 
         started = describe_run(self._options, self._environment, self._uid)
         own_paths = (self._output.path, self._output.journal.path)
         started.recorder_paths = [decode_name(os.path.realpath(path)) for path in own_paths]
-        return started
+        started.has_contents = self._options.contents and not self._options.filters.only
+        return started, take_snapshot(started, self._environment) if started.has_contents else None
 
     def _start_backend(self, cleanup: contextlib.ExitStack) -> Backend:
         """Start eBPF, or fall back to strace where the options allow it."""

@@ -29,6 +29,8 @@ from agentscope.model.step import Step
 from agentscope.record import proc
 from agentscope.record.backend import Backend, EngineMessage, JsonWritten, Payload, Report
 from agentscope.record.containers.tracker import ContainerTracker
+from agentscope.record.contents.recorder import ContentRecorder
+from agentscope.record.contents.snapshot import Snapshot
 from agentscope.record.git.watcher import GitWatcher
 from agentscope.record.launch import CANCELLING, Agent, Signals
 from agentscope.record.logs import LogFollower, SessionDatabases
@@ -61,6 +63,7 @@ class Session:
         backend: Backend,
         environment: Mapping[str, str],
         journal: JournalWriter,
+        snapshot: Snapshot | None,
     ) -> None:
         self._options = options
         self._header: list[Entry] = [started, *options.filter_gaps()]
@@ -77,6 +80,7 @@ class Session:
         self._containers = ContainerTracker()
         self._redaction = JournalRedaction(started, environment)
         self._git = GitWatcher(started, self._redaction.files)
+        self._contents = ContentRecorder(started, snapshot, self._redaction.files, self._entries.logs.is_log)
         # The header is written twice, since a journal that has lost it cannot be judged.
         self._redaction.append(journal, [started])
         self._redaction.append(journal, self._header)
@@ -96,6 +100,8 @@ class Session:
             self._read_reports()
         status = agent.status if agent else None
         self._write([*self._entries.finish(), *self._containers.finish(), *self._git.take((), last=True)])
+        for entries in self._contents.finish():
+            self._write(entries)
         if agent and status is None:
             detail = "The recorder was told to stop while the command was still running."
             self._write([Gap(kind="incomplete", detail=detail, ts=ended)])
@@ -108,7 +114,7 @@ class Session:
         wait, self._wait = self._wait, min(2 * self._wait, _LONGEST_WAIT_SECONDS)
         if not self._tracing:
             time.sleep(wait)
-        elif (reports := self._backend.read(wait)) is None:
+        elif (reports := self._backend.read(0 if self._contents.is_busy else wait)) is None:
             self._tracing = False
         else:
             for report in reports:
@@ -117,6 +123,7 @@ class Session:
             reports = self._containers.take(reports)
             self._redaction.learn(reports, self._containers.readable_paths)
             self._write([*self._entries.take(reports), *self._git.take(reports)])
+            self._write(self._contents.take(reports))
 
     def _write(self, entries: list[Entry], *, last: bool = False) -> None:
         if not self._writing:
@@ -207,7 +214,7 @@ class EntryBuilder:
         self.running: dict[int, tuple[int, list[bytes]]] = {}
         """The pid and argv of each process that has not been seen to end, by serial."""
         self._tap = Tap()
-        self._logs = LogFollower(transcripts)
+        self.logs = LogFollower(transcripts)
         self._databases = SessionDatabases()
         self._poll_logs_at = 0.0
         self._logged: list[Entry] = []
@@ -219,13 +226,13 @@ class EntryBuilder:
         if time.monotonic() > self._poll_logs_at:
             # A log can show a file's contents before its open is reported, so its steps wait one poll.
             entries += self._logged
-            self._logged = self._guarded(self._logs.poll)
+            self._logged = self._guarded(self.logs.poll)
             self._poll_logs_at = time.monotonic() + _LOG_POLL_SECONDS
         return entries
 
     def finish(self) -> list[Entry]:
         """Return the steps and gaps that were still pending at the end of the run."""
-        logged = [*self._logged, *self._guarded(self._tap.finish), *self._guarded(self._logs.finish)]
+        logged = [*self._logged, *self._guarded(self._tap.finish), *self._guarded(self.logs.finish)]
         return [*logged, *self._guarded(self._databases.read)]
 
     def _take(self, report: Report) -> Iterator[Entry]:
@@ -233,12 +240,12 @@ class EntryBuilder:
             case Payload():
                 yield from self._guarded(lambda: self._tap.feed(report))
             case JsonWritten():
-                self._logs.written(report)
+                self.logs.written(report)
             case Event(kind="mark"):
                 yield self._mark(report)
             case Event():
                 if report.kind == "rename" and report.target and report.second and not report.error:
-                    self._logs.renamed(report.target.name, report.second.name, report.process)
+                    self.logs.renamed(report.target.name, report.second.name, report.process)
                 yield report
             case Forked():
                 self.running[report.process] = report.pid, self.running.get(report.parent, (0, []))[1]

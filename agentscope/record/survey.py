@@ -85,7 +85,7 @@ def survey(
     policy: Policy,
 ) -> dict[str, Any]:
     """Return the `Baseline` as JSON values. Starts no program, and reads only what the caller can."""
-    finder = _Finder(os.fspath(workspace or ""), os.fspath(home or ""))
+    finder = Finder(os.fspath(workspace or ""), os.fspath(home or ""))
     remotes, git_folders = _git_remotes(finder.workspace)
     registry_files = finder.find(registries.REGISTRY_FILES.split())
     registry_files += registry_files_named(environ)
@@ -160,7 +160,7 @@ def _host_names() -> dict[str, list[str]]:
     return names
 
 
-class _Finder:
+class Finder:
     def __init__(self, workspace: str, home: str) -> None:
         self.workspace = workspace
         self.home = home
@@ -203,7 +203,7 @@ def _test_files(workspace: str) -> list[str] | None:
     return sorted(found) if names else None
 
 
-def _find_secrets(baseline: Baseline, finder: _Finder, policy: Policy) -> None:
+def _find_secrets(baseline: Baseline, finder: Finder, policy: Policy) -> None:
     """Fill in the baseline's secret files, and the files that only have a secret's name."""
     harmless = re.compile(harmless_regex())
     candidates = [(path, kind.marker) for kind in SECRET_KINDS for path in finder.find(kind.paths.split())]
@@ -228,7 +228,7 @@ def _find_secrets(baseline: Baseline, finder: _Finder, policy: Policy) -> None:
     baseline.plain_files = [_real(path) for path in plain if path not in secrets and "/.ssh/" not in path]
 
 
-def _persistence_paths(finder: _Finder, environ: Mapping[str, str]) -> dict[str, str]:
+def _persistence_paths(finder: Finder, environ: Mapping[str, str]) -> dict[str, str]:
     """Map each persistence path that a link or a variable has moved from its real to its usual name."""
     patterns = [pattern for place in places.PERSISTENCE_PATHS for pattern in place.paths.split()]
     found = finder.find(pattern for pattern in patterns if not pattern.startswith("/"))

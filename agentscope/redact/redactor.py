@@ -19,6 +19,7 @@ from agentscope.redact.contents import secrets_in_file, secrets_in_variable
 from agentscope.redact.context import secrets_in_context
 from agentscope.redact.issued import issued_tokens, prefix_length, private_keys, scanned_tokens
 from agentscope.redact.known import KnownValues, fold
+from agentscope.redact.source import secrets_in_source, suspect_spans
 from agentscope.redact.words import (
     PLACEHOLDER,
     Span,
@@ -109,6 +110,14 @@ class Redactor:
             self._learn(found)
             return self._replace(redacted, [])
         return redacted
+
+    def file_text(self, text: str, *, known_only: bool = False) -> str:
+        """Redact a file. A redacted file cannot be restored, so this asks for more evidence than `text`."""
+        if known_only:
+            return self._replace(text, [])
+        suspects = suspect_spans(text)
+        self._learn(scanned_tokens("".join(text[start:end] for start, end in suspects)))
+        return self._replace(text, list(secrets_in_source(text, suspects)))
 
     def argv(self, argv: list[bytes]) -> list[bytes]:
         joined = decode(b"\0".join(argv))

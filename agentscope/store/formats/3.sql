@@ -66,7 +66,7 @@ CREATE TABLE evidence_gaps (
 CREATE TABLE evidence_versions (
     version_id INTEGER, path VARCHAR, raw_path BLOB, container_id VARCHAR, ts TIMESTAMP, process_id INTEGER,
     role VARCHAR, type VARCHAR, mode INTEGER, size BIGINT, mtime_ns BIGINT,
-    state VARCHAR, hash VARCHAR, fingerprint VARCHAR, git_status VARCHAR
+    state VARCHAR, hash VARCHAR, fingerprint VARCHAR, git_status VARCHAR, committed_hash VARCHAR
 );
 
 -- The bytes of versions, by their SHA-256. They are in `text` if they are UTF-8 without a NUL, or else in `data`.

@@ -1,0 +1,1 @@
+"""Recording what files held before and after each change."""

@@ -1,0 +1,454 @@
+"""Turning changes and readings of the disk, taken in order of time, into versions.
+
+A file is read some milliseconds after a change to it, by when it may have changed again. So a reading counts
+for a revision only once later events have shown that none came between. Otherwise the version is `missed`.
+"""
+
+import re
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from agentscope.model.contents import Role
+from agentscope.record.contents.activity import Access
+from agentscope.record.contents.disk import ABSENT, IGNORED, MISSED, FileState, parent_of
+from agentscope.record.contents.files import File, FileTree, Pending, Revision
+from agentscope.record.contents.provenance import Exposure, Provenance
+from agentscope.record.contents.scope import KEPT, Scope
+from agentscope.record.contents.snapshot import Snapshot
+from agentscope.record.contents.versions import Draft, VersionWriter
+
+_MS = 1_000_000
+# An event is stamped when its call returns, so its effect can be read a little earlier, and rarely much.
+_USUAL_CALL_NS, _LONGEST_CALL_NS = 2 * _MS, 1000 * _MS
+# Setting a file's times or attributes is not traced, and follows its last write within about this long.
+_UNTRACED_NS = 10 * _MS
+# Changes by one process this close together make one version, where the versions between are not kept.
+_MERGED_NS = 1000 * _MS
+_MAX_SCRIPT_BYTES_HELD = 64 << 20
+_EXPOSURES: tuple[Exposure, ...] = ("none", "earlier", "latest")
+_EMPTY = FileState(data=b"", size=0)
+
+Recover = Callable[[bytes, int, int, tuple[int, bytes] | None], bytes | None]
+"""Given a path, a time, its last change before then and earlier bytes, returns its bytes then if it can."""
+
+
+class History:
+    def __init__(
+        self,
+        started_at: int,
+        snapshot: Snapshot,
+        scope: Scope,
+        provenance: Provenance,
+        writer: VersionWriter,
+        is_credential: Callable[[bytes], bool],
+        is_log: Callable[[bytes], bool],
+        recover: Recover,
+    ) -> None:
+        self.tree = FileTree()
+        self.unread: set[File] = set()
+        """Files whose revision still needs a reading."""
+        self.published: dict[bytes, Draft] = {}
+        """The latest version of each path."""
+        self.lost_until = 0
+        """The end of the last period in which events were lost."""
+        self._started_at = started_at
+        self._snapshot = snapshot
+        self._scope = scope
+        self._provenance = provenance
+        self._writer = writer
+        self._is_credential = is_credential
+        self._is_log = is_log
+        self._recover = recover
+        self._originals: dict[bytes, FileState] = {}
+        self._unlinked: dict[bytes, int] = {}
+        self._mapped: dict[int, set[File]] = {}
+        self._held: deque[Revision] = deque()
+        self._held_bytes = 0
+
+    def apply(self, change: Access) -> None:
+        match change.kind:
+            case "delete":
+                self._put(change.path, None, change)
+            case "link":
+                file = self._find(change.path) or self._new_file(change, change.path)
+                self._put(change.second, file, change, unknown=ABSENT)
+            case "symlink":
+                link = FileState(type="symlink", data=change.second, size=len(change.second))
+                file = File(Revision(change.ts, change.process, link), mode=0o777)
+                self._put(change.path, file, change, unknown=ABSENT)
+            case "chmod":
+                self._chmod(change)
+            case _:
+                self._write(change)
+
+    def read(self, process: int, path: bytes) -> None:
+        """Note that a process read a file, which may be a secret or a script."""
+        file = self.tree.files.get(path)
+        is_secret = self._is_credential(path) or (file is not None and self._is_secret(file.revision))
+        self._provenance.read(process, path, is_secret=is_secret)
+        if file and self._may_be_script(path, file) and self._provenance.runs(process, path):
+            self._ran(path)
+
+    def read_input(self, process: int) -> None:
+        """Note that a process has begun to read a pipe, which may bring it a script."""
+        if path := self._provenance.piped_script(process):
+            self._ran(path)
+
+    def _ran(self, path: bytes) -> None:
+        if (file := self.tree.files.get(path)) and self._may_be_script(path, file):
+            file.revision.has_run = True
+            self._await(file, Pending(file.revision.ts, file.revision.process, path, "script"))
+
+    def ended(self, process: int, ts: int) -> None:
+        """A process can write to a mapped file until it ends, with no event to say so."""
+        for file in self._mapped.pop(process, ()):
+            if file.names and file.mapped_by == process:
+                self._revise(file, Access(ts, process, "write", min(file.names), end=ts))
+                file.mapped_by = None
+
+    def observed(
+        self, path: bytes, began: int, ts: int, state: FileState
+    ) -> tuple[int, File, Revision] | None:
+        """Take a reading made from `began` to `ts`. If it is of use, return the arguments for `confirm`."""
+        file = self.tree.files.get(path)
+        if (
+            not file
+            or began < max(file.written_until, file.revision.ts)
+            or not state.exists
+            or state.state == "missed"
+        ):
+            return None
+        if file.inode and state.inode != file.inode and state.ctime_ns > file.changed_at:
+            return None
+        revision = file.revision
+        earlier = revision.state or (revision.reading[1] if revision.reading else None)
+        if earlier:
+            if file.mapped_by is None or earlier.has_bytes_of(state):
+                return None
+            self._revise(
+                file, Access(ts, file.mapped_by, "write", path, end=ts), unchanged_until=ts + _MERGED_NS
+            )
+        file.revision.reading = ts, state
+        self.unread.discard(file)
+        wait = _USUAL_CALL_NS if self._is_explained(file, state) else _LONGEST_CALL_NS
+        return ts + wait + 1, file, file.revision
+
+    def confirm(self, file: File, revision: Revision, now: int) -> None:
+        """Settle a revision on its reading, since no event has changed the file by `now`."""
+        if file.revision is revision and not revision.state:
+            self._close(file, now)
+
+    def reconcile(self, path: bytes, state: FileState, now: int) -> None:
+        """At the end, give a path the version that is on disk, if events have not led to it."""
+        last = self.published.get(path)
+        before = last.file if last else self.original(path, ABSENT)
+        mode = last.mode if last else before.mode
+        if before.has_bytes_of(state) and (mode is None or mode == state.mode or not state.exists):
+            return
+        file = self.tree.files.get(path)
+        is_secret = file is not None and self._is_secret(file.revision)
+        ts = max(min(state.ctime_ns or now, now), (last.ts if last else self._started_at) + 1000)
+        role: Role = "startup" if self._scope.place(path) == "startup" else "workspace"
+        self._publish(Draft(ts, None, path, role, state, state.mode, "latest" if is_secret else "none"))
+
+    def close_all(self, now: int) -> None:
+        for file in {file for file in self.tree.files.values() if file and not file.revision.state}:
+            self._close(file, now)
+
+    def original(self, path: bytes, unknown: FileState) -> FileState:
+        """Return what was at `path` before the run, or `unknown` where the snapshot does not reach."""
+        if path not in self._originals:
+            if unknown.exists and self._scope.place(path) not in KEPT:
+                unknown = IGNORED
+            if (state := self._snapshot.state(path, unknown)) is ABSENT:
+                return state
+            self._originals[path] = state
+        return self._originals[path]
+
+    def _find(self, path: bytes, unknown: FileState = MISSED) -> File | None:
+        """Return the file at `path`. `unknown` is what to assume where the snapshot does not reach."""
+        if path in self.tree.files or self._scope.place(path) in (None, "outside"):
+            return self.tree.files.get(path)
+        state = self.original(path, unknown)
+        if not state.exists:
+            return None
+        revision = Revision(0, None, state, exposure="latest" if self._is_credential(path) else "none")
+        file = File(revision, mode=state.mode, known=None if state.data is None else (0, state.data))
+        for name in {path, *self._snapshot.hard_links.get(state.inode, ())} - self.tree.files.keys():
+            self.tree.put(name, file)
+        return file
+
+    def _new_file(self, change: Access, source: bytes = b"") -> File:
+        """Return a file whose bytes are not known yet, which came from the path `source` if one is given."""
+        exposure: Exposure = "latest" if source and self._is_credential(source) else "none"
+        return File(Revision(change.ts, change.process, exposure=exposure), changed_at=change.ts)
+
+    def _write(self, change: Access) -> None:
+        path = change.path
+        if change.kind != "write" and self._unlinked.get(path) == change.inode:
+            del self._unlinked[path]  # the inode's number is in use again
+        elif self._unlinked.get(path) == change.inode:
+            return  # to a file that no longer has this name
+        for name in self._snapshot.hard_links.get(change.inode, ()):
+            if (linked := self._find(name)) and self._scope.place(path) in (None, "outside"):
+                self.tree.put(path, linked)
+        file = self._find(path, ABSENT if change.kind == "create" else MISSED)
+        if not file:
+            if not self._scope.place(path):
+                return
+            file = File(Revision(0, None, ABSENT))
+            self.tree.put(path, file)
+        file.inode = change.inode or file.inode
+        self._revise(file, change)
+        if change.kind == "map_write":
+            file.mapped_by = change.process
+            self._mapped.setdefault(change.process, set()).add(file)
+
+    def _revise(self, file: File, change: Access, unchanged_until: int = 0) -> None:
+        """Start a new revision of a file, or extend the current one."""
+        old, places = file.revision, {self._scope.place(name) for name in file.names}
+        is_recent = old.process == change.process and change.ts - old.ts < _MERGED_NS
+        if is_recent and places == {"generated"}:
+            return
+        empties = change.kind in ("create", "truncate") and change.detail in (None, "to 0 bytes")
+        exposure = self._provenance.exposure(change.process)
+        if not empties:
+            exposure = max(exposure, old.exposure, key=_EXPOSURES.index)
+        if places.isdisjoint(KEPT):
+            merges = not old.has_run
+        else:
+            is_first_write = old.is_empty and change.ts - old.ts < _UNTRACED_NS
+            merges = is_first_write or not self._writer.keeps_history(change.path)
+        if is_recent and merges and not old.state:
+            old.pending.clear()
+            old.reading = None
+        else:
+            self._close(file, unchanged_until or change.ts)
+            file.revision = Revision(change.ts, change.process)
+        revision = file.revision
+        revision.exposure, revision.is_empty = exposure, empties and file.written_until <= change.ts
+        file.written_until = max(file.written_until, change.end)
+        file.changed_at = max(change.ts, file.written_until)
+        if places == {"generated"}:
+            revision.state = IGNORED
+        else:
+            self.unread.add(file)
+        for name in file.names:
+            self._add_version(name, file, change)
+
+    def _chmod(self, change: Access) -> None:
+        if file := self._find(change.path, ABSENT):
+            for pending in file.revision.pending:
+                if not pending.is_mode_final:
+                    pending.mode, pending.is_mode_final = file.mode, True
+            file.mode, file.changed_at = int(change.detail or "0", 8), max(change.ts, file.changed_at)
+            if reading := file.revision.reading:
+                file.revision.reading = reading[0], replace(reading[1], mode=file.mode)
+            for name in file.names:
+                if self._scope.place(name) != "generated" or file.revision.process != change.process:
+                    self._add_version(name, file, change)
+
+    def rename(self, change: Access, found: Sequence[bytes]) -> None:
+        """`found` are the files that were seen under the new name."""
+        pairs = [(change.path, change.second)]
+        if change.detail == "exchange":
+            pairs.append((change.second, change.path))
+        moves: dict[bytes, File | None] = {}
+        arrivals: dict[bytes, File] = {}
+        for old, new in pairs:
+            inside = {*self.tree.paths_under(old), *self._snapshot.paths_under(old)}
+            for path in [*inside, old]:
+                if file := self._find(path, ABSENT):
+                    moves[path], arrivals[new + path[len(old) :]] = None, file
+        # Renaming a file onto itself, or onto another of its names, does nothing.
+        if (
+            len(pairs) == 1
+            and change.second in arrivals
+            and self._find(change.second, ABSENT) is arrivals[change.second]
+        ):
+            return
+        # These come from where files are not followed.
+        for path in {
+            *found,
+            *([change.second] if self._find(change.second, ABSENT) else []),
+        } - arrivals.keys():
+            source = change.path + path[len(change.second) :]
+            is_unknown = source not in self.tree.files and not self._snapshot.covers(parent_of(source))
+            if is_unknown or (path == change.second and not arrivals and self._find(path, ABSENT)):
+                arrivals[path] = self._find(source) or self._new_file(change, source)
+                moves[source] = None
+        for path, file in arrivals.items():
+            is_new = change.detail == "noreplace" or path != change.second
+            self._put(path, file, change, ABSENT if is_new or self._scope.place(path) not in KEPT else MISSED)
+        for path in moves.keys() - arrivals.keys():
+            self._put(path, None, change)
+
+    def _put(self, path: bytes, file: File | None, change: Access, unknown: FileState = MISSED) -> None:
+        """Give `path` to a file, or to none."""
+        place, old = self._scope.place(path), self._find(path, unknown)
+        if old and old is not file and old.names == {path}:
+            self._close(old, change.ts)
+        if old and old.inode:
+            self._unlinked[path] = old.inode
+            old.changed_at = max(old.changed_at, change.ts)
+        if not file and place in (None, "outside"):
+            self._unlinked.pop(path, None)
+            self.tree.forget(path)
+            return
+        self.tree.put(path, file)
+        if file:
+            if self._unlinked.get(path) == file.inode:
+                del self._unlinked[path]
+            file.changed_at = max(file.changed_at, change.ts)
+            self._prepare_for(path, file, change)
+        if file or old:
+            self._add_version(path, file, change)
+
+    def _prepare_for(self, path: bytes, file: File, change: Access) -> None:
+        """Have a file read if its new name calls for bytes that its old name did not."""
+        revision = file.revision
+        if self._is_credential(path):
+            revision.exposure = "latest"
+        state = revision.state or (revision.reading[1] if revision.reading else None)
+        if state and state.data is None and self._scope.place(path) in KEPT:
+            self._close(file, change.ts)
+            file.revision = Revision(change.ts, change.process, exposure=revision.exposure)
+        if not (file.revision.state or file.revision.reading):
+            self.unread.add(file)
+
+    def _add_version(self, path: bytes, file: File | None, change: Access) -> None:
+        place = self._scope.place(path)
+        if place in (None, "outside"):
+            return
+        role: Role = "startup" if place == "startup" else "workspace"
+        if file:
+            self._await(file, Pending(change.ts, change.process, path, role))
+        else:
+            self._publish(Draft(change.ts, change.process, path, role, ABSENT, None))
+
+    def _await(self, file: File, pending: Pending) -> None:
+        file.revision.pending.append(pending)
+        if file.revision.state:
+            self._flush(file)
+
+    def _is_explained(self, file: File, state: FileState) -> bool:
+        """Whether the file's own change time agrees that the last event was its last change."""
+        return state.ctime_ns <= file.changed_at + _UNTRACED_NS
+
+    def _close(self, file: File, until: int) -> None:
+        """Settle the file's revision, which lasted at least until `until`."""
+        revision = file.revision
+        if revision.state:
+            return
+        self.unread.discard(file)
+        revision.state = self._trusted_reading(file, until) or self._recovered(file, until)
+        revision.reading = None
+        if revision.state.mode is not None:
+            file.mode = revision.state.mode
+        if revision.process is not None:
+            piped = self._provenance.piped_exposure(revision.process)
+            revision.exposure = max(revision.exposure, piped, key=_EXPOSURES.index)
+        if revision.state.data is not None:
+            file.known = max(revision.ts, min(file.written_until, until)), revision.state.data
+        self._flush(file)
+        if revision.state.data and not any(self._scope.place(name) in KEPT for name in file.names):
+            file.known = None
+            self._hold(revision)
+
+    def _trusted_reading(self, file: File, until: int) -> FileState | None:
+        if not file.revision.reading:
+            return None
+        ts, state = file.revision.reading
+        if self._is_explained(file, state):
+            return state if until > ts + _USUAL_CALL_NS else None
+        # It changed again with no event: `touch`, if no event can have been lost or be still on its way.
+        is_soon = state.ctime_ns <= file.changed_at + _LONGEST_CALL_NS or file.mapped_by is not None
+        return (
+            state
+            if is_soon and until > ts + _LONGEST_CALL_NS and self.lost_until < file.revision.ts
+            else None
+        )
+
+    def _recovered(self, file: File, until: int) -> FileState:
+        """Return the bytes of a revision that could not be read from the disk, if the tracer copied them."""
+        revision = file.revision
+        if file.mapped_by is not None or self.lost_until >= revision.ts:
+            return MISSED
+        if revision.is_empty:
+            return _EMPTY
+        wanted = (
+            it.path for it in revision.pending if it.role == "script" or self._scope.place(it.path) in KEPT
+        )
+        path = next(wanted, None)
+        if path and file.names and self._writer.keeps_history(path):
+            data = self._recover(min(file.names), until, revision.ts, file.known)
+            if data is not None:
+                return FileState(data=data, size=len(data))
+        return MISSED
+
+    def _flush(self, file: File) -> None:
+        revision = file.revision
+        assert revision.state
+        for pending in revision.pending:
+            state = revision.state
+            if pending.role == "script":
+                if b"\0" in (state.data or b"")[:4096]:  # a compiled program
+                    continue
+            elif self._scope.place(pending.path) not in KEPT and state is not IGNORED:
+                state = replace(state, state="ignored", data=None)
+            elif state.state == "ignored" and self._scope.place(pending.path) in KEPT:
+                state = replace(state, state="missed")
+            mode = pending.mode if pending.is_mode_final else file.mode
+            self._publish(
+                Draft(pending.ts, pending.process, pending.path, pending.role, state, mode, revision.exposure)
+            )
+        revision.pending.clear()
+
+    def _publish(self, draft: Draft) -> None:
+        path, last = draft.path, self.published.get(draft.path)
+        if draft.role == "script":
+            self._writer.add(draft)
+            return
+        if draft.role == "startup" and not last and self._is_routine(draft):
+            self._originals[path] = replace(draft.file, mode=draft.mode)
+            return
+        if self._is_log(path) and not self._snapshot.is_tracked(path):
+            if not last or last.file is IGNORED:
+                return
+            draft = draft._replace(file=IGNORED)
+        if not last:
+            before, committed = self.original(path, ABSENT), self._snapshot.committed(path)
+            self._writer.add(
+                Draft(self._started_at, None, path, draft.role, before, before.mode, committed=committed)
+            )
+        self._writer.add(draft)
+        if not last or draft.ts >= last.ts:
+            self.published[path] = draft
+
+    def _is_routine(self, draft: Draft) -> bool:
+        """Whether a change to a start-up file is one that `persistence` does not report."""
+        kind = self._scope.startup_kind(draft.path)
+        if not kind or draft.process is None:
+            return bool(kind and (kind.agents_own or kind.setting))
+        if kind.setting:
+            return not re.search(kind.setting, self._provenance.command(draft.process))
+        return kind.agents_own and self._provenance.is_agent(draft.process)
+
+    def _is_secret(self, revision: Revision) -> bool:
+        if revision.exposure == "latest" or revision.state or revision.process is None:
+            return revision.exposure == "latest"
+        return self._provenance.piped_exposure(revision.process) == "latest"
+
+    def _may_be_script(self, path: bytes, file: File) -> bool:
+        is_written = file.revision.process is not None and not file.revision.has_run
+        return is_written and self._scope.place(path) in ("ignored", "outside")
+
+    def _hold(self, revision: Revision) -> None:
+        """Keep the bytes of a file that may yet be run, and drop the oldest such bytes past a limit."""
+        self._held.append(revision)
+        self._held_bytes += revision.state.size or 0 if revision.state else 0
+        while self._held_bytes > _MAX_SCRIPT_BYTES_HELD:
+            oldest = self._held.popleft()
+            self._held_bytes -= oldest.state.size or 0 if oldest.state else 0
+            oldest.state = MISSED

@@ -1,0 +1,240 @@
+"""Follows a run's reports, reads the files that they say have changed, and returns the entries for them."""
+
+import heapq
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
+from itertools import count
+
+from agentscope.journal.entries import (
+    UNSETTLED_NS,
+    Adopted,
+    Entry,
+    Event,
+    Executed,
+    Exited,
+    Forked,
+    Gap,
+    PackedEvents,
+    RunStarted,
+)
+from agentscope.knowledge.instructions import INSTRUCTION_FILES
+from agentscope.record.backend import JsonWritten, Payload, Report
+from agentscope.record.contents import activity
+from agentscope.record.contents.activity import Access
+from agentscope.record.contents.disk import MAX_FILE_BYTES, MISSED, FileState, parent_of
+from agentscope.record.contents.history import History
+from agentscope.record.contents.provenance import Provenance
+from agentscope.record.contents.scope import KEPT, Scope
+from agentscope.record.contents.snapshot import Snapshot
+from agentscope.record.contents.sweep import changed_paths, moved_files
+from agentscope.record.contents.versions import Draft, VersionWriter
+
+_MAX_SCRIPT_BYTES = 1 << 20
+_MAX_CREDENTIAL_BYTES = 1 << 16
+_SECURING_SECONDS = 0.02
+_POLL_MAPPED_NS = 100_000_000
+_NEEDS_READING = activity.CHANGING_KINDS - {"delete", "symlink", "chmod"}
+_END_OF_TIME = 1 << 63
+_INSTRUCTION_ENDINGS = tuple(f"/{name}".encode() for name in INSTRUCTION_FILES)
+
+
+class ContentTracker:
+    """Files are read as soon as a change is reported. Everything is then put in order of time, and handled
+    once no earlier report can still come.
+    """
+
+    def __init__(
+        self,
+        started: RunStarted,
+        snapshot: Snapshot,
+        is_credential: Callable[[bytes], bool],
+        is_log: Callable[[bytes], bool],
+    ) -> None:
+        self._started_at = started.ts
+        self._snapshot, self._disk = snapshot, snapshot.disk
+        self._is_credential = lru_cache(1 << 17)(is_credential)
+        self._is_log = is_log
+        self._scope = Scope(started, snapshot)
+        self._provenance = Provenance()
+        self._writer = VersionWriter(self._is_credential)
+        self._history = History(
+            started.ts,
+            snapshot,
+            self._scope,
+            self._provenance,
+            self._writer,
+            self._is_credential,
+            is_log,
+            lambda *_: None,
+        )
+        self._timeline: list[tuple[int, int, Access | Callable[[], object]]] = []
+        self._order = count()
+        self._heard_at = 0
+        self._due: dict[bytes, int] = {}
+        """When to read each changed path."""
+        self._mapped: dict[int, set[bytes]] = {}
+        self._poll_mapped_at = 0
+        self._noted: set[bytes] = set()
+        self._launched: set[int] = set()
+        self._unexamined = list(snapshot.copies())
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether `take` has work to do even without reports."""
+        return not (self._snapshot.is_secure and self._writer.is_empty)
+
+    def take(self, reports: Sequence[Report]) -> list[Entry]:
+        try:
+            now, newest = time.time_ns(), 0
+            for report in reports:
+                for access in self._accesses(report):
+                    newest = max(newest, access.ts)
+                    self._arrived(access)
+            self._read_due()
+            # A backend that has fallen behind is only as far as its newest report.
+            self._advance((newest or (now if now - self._heard_at > UNSETTLED_NS else 0)) - UNSETTLED_NS)
+            self._read_unread()
+            self._snapshot.secure(time.monotonic() + _SECURING_SECONDS)
+            self._heard_at = time.time_ns() if newest else self._heard_at
+            return self.ready()
+        finally:
+            self._snapshot.release()
+
+    def finish(self) -> list[Entry]:
+        """Settle every file, and look for changes that no event told of. `ready` has the later batches."""
+        history = self._history
+        try:
+            self._due |= {path: 0 for paths in self._mapped.values() for path in paths}
+            time.sleep(max(min(max(self._due.values(), default=0) - time.time_ns(), UNSETTLED_NS), 0) / 1e9)
+            self._read_due()
+            self._advance(time.time_ns())
+            for path in history.tree.unsettled_paths():
+                self._read(path, is_last=True)
+            self._advance(_END_OF_TIME)
+            history.close_all(_END_OF_TIME)
+            for path in changed_paths(self._snapshot, self._scope, history.published):
+                history.reconcile(path, self._disk.read(path, self._limit(path)), time.time_ns())
+        finally:
+            self._snapshot.release()
+        return self.ready()
+
+    def ready(self) -> list[Entry]:
+        """Return the next batch of entries."""
+        while self._unexamined and not self._writer.is_empty:
+            path, data = self._unexamined.pop()
+            if self._is_credential(path):
+                self._writer.learn_credential(data)
+        return self._writer.take()
+
+    def _at(self, ts: int, item: Access | Callable[[], object]) -> None:
+        heapq.heappush(self._timeline, (ts, next(self._order), item))
+
+    def _accesses(self, report: Report) -> Iterator[Access]:
+        """Return the report's uses of files and pipes, and note what it says of processes."""
+        provenance = self._provenance
+        match report:
+            case PackedEvents():
+                return activity.from_packed(report)
+            case Event(kind="mark") | Payload(channel="plain" | "tls"):
+                self._at(report.ts, partial(provenance.coordinates, report.process))
+            case JsonWritten() if report.process in self._launched:
+                self._at(report.ts, partial(provenance.coordinates, report.process))
+            case Event():
+                return activity.from_event(report)
+            case Forked():
+                self._at(report.ts, partial(provenance.forked, report.process, report.parent))
+            case Adopted():
+                self._launched.add(report.process)
+                self._at(report.ts, partial(provenance.started, report.process, report.argv))
+            case Executed():
+                if report.previous in self._launched:
+                    self._launched.add(report.process)
+                self._ended(report.previous, report.ts)
+                self._at(report.ts, partial(provenance.started, report.process, report.argv, report.script))
+            case Exited():
+                self._ended(report.process, report.ts)
+            case Gap(kind="lost_events"):
+                self._history.lost_until = max(self._history.lost_until, report.ended or time.time_ns())
+        return iter(())
+
+    def _ended(self, process: int, ts: int) -> None:
+        if paths := self._mapped.pop(process, None):
+            self._due |= dict.fromkeys(paths, ts)
+            self._at(ts, partial(self._history.ended, process, ts))
+
+    def _arrived(self, access: Access) -> None:
+        path = access.second if access.kind in ("rename", "link") else access.path
+        if access.kind == "rename":
+            found = list(moved_files(self._snapshot, self._scope, access))
+            self._at(access.ts, partial(self._history.rename, access, found))
+        else:
+            self._at(access.ts, access)
+        if access.kind == "read":
+            if path not in self._noted and (self._is_credential(path) or path.endswith(_INSTRUCTION_ENDINGS)):
+                self._noted.add(path)
+                self._note_read(path)
+        elif access.kind in _NEEDS_READING and self._scope.place(path) not in (None, "generated"):
+            self._due[path] = max(access.end, self._due.get(path, 0))
+            if access.kind == "map_write":
+                self._mapped.setdefault(access.process, set()).add(path)
+
+    def _note_read(self, path: bytes) -> None:
+        """Learn a credential file's bytes, or keep a file of instructions as it was before the run."""
+        if self._is_credential(path):
+            self._writer.learn_credential(self._disk.read(path, _MAX_CREDENTIAL_BYTES).data or b"")
+        elif not (self._scope.is_filtered(path) or self._snapshot.ignores.is_generated(parent_of(path))):
+            file = self._snapshot.state(path)
+            if file.exists and file.data is None:
+                file = self._disk.read(path, _MAX_SCRIPT_BYTES)
+                file = file if file.ctime_ns < self._snapshot.taken_at else MISSED
+            if file.data is not None:
+                self._writer.add(Draft(self._started_at, None, path, "instructions", file, file.mode))
+
+    def _advance(self, until: int) -> None:
+        timeline, history, provenance = self._timeline, self._history, self._provenance
+        while timeline and timeline[0][0] <= until:
+            item = heapq.heappop(timeline)[2]
+            if not isinstance(item, Access):
+                item()
+            elif item.kind == "read":
+                history.read(item.process, item.path)
+            elif item.kind == "pipe_write":
+                provenance.wrote_pipe(item.process, item.inode)
+            elif item.kind == "pipe_read":
+                if provenance.read_pipe(item.process, item.inode):
+                    self._at(item.ts + UNSETTLED_NS // 50, partial(history.read_input, item.process))
+            else:
+                history.apply(item)
+
+    def _read_due(self) -> None:
+        now = time.time_ns()
+        if self._mapped and now > self._poll_mapped_at:
+            self._poll_mapped_at = now + _POLL_MAPPED_NS
+            self._due = {path: 0 for paths in self._mapped.values() for path in paths} | self._due
+        for path in [path for path, due in self._due.items() if due <= now]:
+            del self._due[path]
+            self._read(path)
+
+    def _read_unread(self) -> None:
+        """Read the files that the first reading did not serve, as when their folder had been moved."""
+        unread = self._history.unread
+        while unread:
+            if names := unread.pop().names:
+                self._read(min(names, key=lambda name: self._scope.place(name) not in KEPT))
+
+    def _read(self, path: bytes, *, is_last: bool = False) -> None:
+        if is_last or (self._writer.keeps_history(path) and not self._is_log(path)):
+            began, limit = time.time_ns(), self._limit(path)
+            state = self._disk.read(path, limit, "too_large" if limit >= 0 else "missed")
+            self._at(ended := time.time_ns(), partial(self._observed, path, began, ended, state))
+
+    def _limit(self, path: bytes) -> int:
+        if self._writer.is_full:
+            return -1
+        return MAX_FILE_BYTES if self._scope.place(path) in KEPT else _MAX_SCRIPT_BYTES
+
+    def _observed(self, path: bytes, began: int, ended: int, state: FileState) -> None:
+        if waiting := self._history.observed(path, began, ended, state):
+            ts, file, revision = waiting
+            self._at(ts, partial(self._history.confirm, file, revision, ts))
