@@ -116,5 +116,7 @@ int on_output(struct bpf_raw_tracepoint_args *context) {
         note_output(draft);
     if (draft->identity.type == TYPE_FILE)
         handlers.call(context, HANDLER_COPY);
+    else if (is_on_unix_socket(draft))
+        handlers.call(context, HANDLER_ENGINE);
     return 0;
 }

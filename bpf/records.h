@@ -47,7 +47,6 @@ enum kind {
     KIND_DESCRIPTOR_CLOSED,
     KIND_ARGV,
     KIND_ENVIRONMENT,
-    KIND_ENGINE,
     // These come as a struct process_record.
     KIND_FORK,
     KIND_EXEC,
@@ -55,6 +54,8 @@ enum kind {
     KIND_THREAD_EXIT,
     KIND_EXIT,
     KIND_CREDENTIALS,
+    // The numbers above are in journals, so later kinds follow. These come as a struct record.
+    KIND_ENGINE,
 };
 
 enum access {

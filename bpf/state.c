@@ -205,5 +205,9 @@ INLINE struct record *begin_record(struct draft *draft, u8 kind) {
     return record;
 }
 
+INLINE bool is_on_unix_socket(struct draft *draft) {
+    return draft->identity.type == TYPE_SOCKET && draft->record.type == TYPE_UNIX;
+}
+
 // The argument with a given role, such as `fd`, in the draft's system call; 0 if there is none.
 #define ARGUMENT(draft, part) ((draft)->arguments[(draft)->call.part & 7])

@@ -6,7 +6,7 @@
 #define FMODE_WRITE 2
 #define DNS_PORT 53
 #define MAX_MESSAGES 1024
-#define MAX_PASSES 28 // the kernel allows 33 tail calls
+#define MAX_PASSES 28  // the kernel allows 33 tail calls
 #define WINDOW_BITS 24 // of nanoseconds: 17 ms
 
 // The collector empties one of these while the other is in use.
@@ -245,10 +245,10 @@ int on_transfer(struct bpf_raw_tracepoint_args *context) {
         count_on_file(draft, file, identity, &key, config);
 
     if (!transfer.more && !draft->cursor.left) {
-        if (identity->type == TYPE_SOCKET && draft->record.type == TYPE_UNIX)
-            handlers.call(context, HANDLER_ENGINE);
-        else if (transfer.sent)
+        if (transfer.sent)
             handlers.call(context, HANDLER_OUTPUT);
+        else if (is_on_unix_socket(draft))
+            handlers.call(context, HANDLER_ENGINE);
         else if (identity->type == TYPE_FILE)
             handlers.call(context, HANDLER_COPY);
         return 0;

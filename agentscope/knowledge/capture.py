@@ -13,6 +13,9 @@ PRINTING_CODE = words("-E -")
 CHECKING_SUBCOMMANDS = words("vet lint clippy fmt format check typecheck")
 # A pattern for a snippet that runs tests.
 RUNNING_TESTS = r"\b(pytest|unittest|doctest|node:test|minitest)\b"
+# A script of any name is a runner if it has loaded one of these files, and prints one of these summaries.
+FRAMEWORK_RUNNER = rb"/(unittest|_pytest)/(__pycache__/)?runner\.[^/]+$"
+FRAMEWORK_SUMMARY = r"(?m)^-{70}\r?\nRan \d+ tests? in |\b\d+ (passed|failed|errors?)\b.{0,200} in \d+\.\d\ds"
 
 # The files that these write are never source or scripts.
 COMPILERS = COMPILER_STAGES | words(

@@ -13,12 +13,12 @@ _INSTALLED = re.compile(r"/(bin|node_modules|site-packages|dist-packages)/")
 def reports_results(argv: Sequence[str], cwd: str) -> bool:
     """Whether these words start such a program. A shell is never one, since its `echo` can say anything."""
     program = identify_command(argv, cwd)
-    name = program.name
-    if not argv or program.language == "shell" or posixpath.basename(argv[0]) in capture.UTILITIES:
+    name, command = program.name, posixpath.basename(argv[0]) if argv else ""
+    if not command or program.language == "shell" or command in capture.UTILITIES:
         return False
     if program.inline:
         return bool(re.search(capture.RUNNING_TESTS, program.inline))
-    if name in capture.COMPILER_STAGES or (program.ecosystem == "native" and "builder" in program.roles):
+    if command in capture.COMPILER_STAGES or (program.ecosystem == "native" and "builder" in program.roles):
         return capture.PRINTING_CODE.isdisjoint(program.arguments)
     if program.possible_roles & {"runner", "builder"} or name in runners.LINTERS | runners.COMPILERS:
         return True

@@ -1,7 +1,10 @@
 """What both backends do with the end of a program's output."""
 
+import re
+
 from agentscope.journal.entries import Executed, OutputSeen
 from agentscope.journal.layout import LIMITS
+from agentscope.knowledge.capture import FRAMEWORK_RUNNER, FRAMEWORK_SUMMARY
 from agentscope.patterns.reporting import reports_results
 from agentscope.text import decode
 
@@ -12,10 +15,17 @@ def is_output_kept(executed: Executed) -> bool:
     return reports_results([*map(decode, executed.argv)], decode(executed.cwd))
 
 
-def output_entry(ts: int, process: int, end: bytes, printed: int) -> OutputSeen:
-    """`end` is the last of the `printed` bytes."""
+def is_framework(path: bytes) -> bool:
+    return b"/runner." in path and bool(re.search(FRAMEWORK_RUNNER, path))
+
+
+def output_entry(ts: int, process: int, end: bytes, printed: int, *, is_tool: bool) -> OutputSeen | None:
+    """`end` is the last of the `printed` bytes. Without `is_tool`, the program only loaded a framework."""
     truncated = printed > len(end)
     if truncated:
         # Part of a line could be misread, and part of a token would not be recognised.
         end = end.partition(b"\n")[2]
-    return OutputSeen(ts=ts, process=process, text=decode(end), truncated=truncated)
+    text = decode(end)
+    if is_tool or re.search(FRAMEWORK_SUMMARY, text):
+        return OutputSeen(ts=ts, process=process, text=text, truncated=truncated)
+    return None

@@ -155,6 +155,7 @@ class BpfBackend:
 
     def _reports(self, frame: Frame, body: bytes) -> Iterator[Report]:
         if frame == Frame.EVENTS:
+            self._control.note_frameworks(body)
             yield PackedEvents(self._clock_offset, body)
         elif frame == Frame.TOTALS:
             yield PackedTotals(self._clock_offset, body)

@@ -3,6 +3,7 @@
 import contextlib
 import mmap
 import os
+import re
 import stat
 from collections.abc import Iterator
 from typing import Any
@@ -25,7 +26,7 @@ from agentscope.journal.targets import join_name, pipe_target, read_target
 from agentscope.knowledge import linux
 from agentscope.record import proc
 from agentscope.record.backend import EngineMessage, JsonWritten, Report
-from agentscope.record.outputs import OUTPUT_SIZE, is_output_kept, output_entry
+from agentscope.record.outputs import OUTPUT_SIZE, is_framework, is_output_kept, output_entry
 from agentscope.text import decode
 
 _KIND_NAMES = {number: name for name, number in KINDS.items()}
@@ -47,6 +48,7 @@ _GAPS = {
 }
 _RENAME_FLAGS = {1: "noreplace", 2: "exchange"}
 _MAX_ENDED = 4096
+_RUNNER_FILE = re.compile(rb"\0(runner\.[^\0]+)")
 
 # File times come from a clock that moves once a tick.
 _COARSE_CLOCK_NS = 10_000_000
@@ -68,29 +70,39 @@ class ControlDecoder:
         self._ended_threads_cpu: dict[int, int] = {}
         self._inherited_peak: dict[int, int] = {}
         self._ended: dict[int, entries.Exited] = {}
-        self._output_wanted: set[int] = set()
+        self._output_wanted: dict[int, bool] = {}
+        """Whether each such process is a tool by its name."""
 
     def decode(self, span: bytes) -> Iterator[Report]:
         self._resolver.clear_cache()
         for start, end in ring_records(span):
             kind = _KIND_NAMES[span[start + _KIND_OFFSET]]
-            about_process = KINDS[kind] >= KINDS["fork"]
+            about_process = KINDS["fork"] <= KINDS[kind] <= KINDS["credentials"]
             layout = PROCESS_RECORD if about_process else RECORD
             record, text = layout.unpack(span, start), span[start + layout.size : end]
             read = self._read_process if about_process else self._read_event
             if report := read(kind, record.ts + self._clock_offset, record, text):
                 yield report
 
+    def note_frameworks(self, events: bytes) -> None:
+        """Find the processes that open a test framework, without decoding the events ring."""
+        for found in _RUNNER_FILE.finditer(events):
+            if found.start() >= RECORD.size and is_framework(unwind_path(found[1])):
+                record = RECORD.unpack(events, found.start() - RECORD.size)
+                self._output_wanted.setdefault(record.process, False)
+
     def decode_outputs(self, span: bytes) -> Iterator[Report]:
         """Decode the outputs ring, and drop all that is not a runner's, linter's or compiler's."""
         for start, end in ring_records(span):
             output = OUTPUT.unpack(span, start)
             if output.process in self._output_wanted:
-                self._output_wanted.remove(output.process)
+                is_tool = self._output_wanted.pop(output.process)
                 circular, turn = span[start + OUTPUT.size : end], output.printed % OUTPUT_SIZE
                 ordered = circular[turn:OUTPUT_SIZE] + circular[:turn]
                 copied = ordered[max(len(ordered) - (output.printed - output.uncopied), 0) :]
-                yield output_entry(output.ts + self._clock_offset, output.process, copied, output.printed)
+                ts = output.ts + self._clock_offset
+                if entry := output_entry(ts, output.process, copied, output.printed, is_tool=is_tool):
+                    yield entry
 
     def _read_process(self, kind: str, ts: int, record: Any, text: bytes) -> Report | None:
         if kind == "fork":
@@ -147,7 +159,7 @@ class ControlDecoder:
             peak_rss=replaced_peak,
         )
         if is_output_kept(executed):
-            self._output_wanted.add(record.process)
+            self._output_wanted[record.process] = True
         return executed
 
     def _peak_if_grown(self, process: int, record: Any) -> int | None:

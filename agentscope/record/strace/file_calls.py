@@ -5,6 +5,7 @@ from typing import Literal
 
 from agentscope.journal.entries import Target
 from agentscope.knowledge.linux import MARK_PREFIX
+from agentscope.record.outputs import is_framework
 from agentscope.record.strace.copies import FileCopies
 from agentscope.record.strace.paths import File, PathArguments, PathResolver
 from agentscope.record.strace.state import Handlers, OpenFile, ReportBuffer, TracedThread
@@ -73,6 +74,8 @@ class FileCalls:
         if path is None:
             self._reports.unreadable(thread.process, call.ended)
             return
+        if thread.process.output and is_framework(path):
+            thread.process.output.has_framework = True
         if path.startswith(b"/"):
             created = "O_TMPFILE" in flags or (
                 "O_CREAT" in flags

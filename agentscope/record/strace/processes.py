@@ -298,8 +298,8 @@ class ExecCalls:
             peak_rss=peak_rss,
         )
         self._reports.add_for(process, executed)
-        if is_output_kept(executed):
-            process.output = Output([thread.descriptors[it] for it in (1, 2) if it in thread.descriptors])
+        streams = [thread.descriptors[it] for it in (1, 2) if it in thread.descriptors]
+        process.output = Output(streams, is_tool=is_output_kept(executed))
         if is_setuid and not honoured:
             detail = f"Under strace, {decode(exe)} ran without the privileges of its setuid or setgid bit."
             self._reports.gap(process, ts, "backend", detail)

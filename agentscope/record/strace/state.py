@@ -53,6 +53,8 @@ class Output:
     """The end of what a program has printed, as in bpf/outputs.c."""
 
     streams: list[OpenFile]
+    is_tool: bool
+    has_framework: bool = False
     end: bytearray = field(default_factory=bytearray)
     printed: int = 0
     ts: int = 0
@@ -84,7 +86,6 @@ class Process:
     reported_gaps: set[str] = field(default_factory=set)
     """The gaps that have been reported for this program."""
     output: Output | None = None
-    """None unless this program's output is kept."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -172,8 +173,11 @@ class ReportBuffer:
 
     def end_output(self, process: Process) -> None:
         output, process.output = process.output, None
-        if output and output.printed:
-            self.add_for(process, output_entry(output.ts, process.serial, bytes(output.end), output.printed))
+        if not output or not output.printed or not (output.is_tool or output.has_framework):
+            return
+        end = bytes(output.end)
+        if entry := output_entry(output.ts, process.serial, end, output.printed, is_tool=output.is_tool):
+            self.add_for(process, entry)
 
     def gap(
         self, process: Process, ts: int, kind: str, detail: str, hides: tuple[Subject, ...] | None = None

@@ -26,13 +26,16 @@ for at in range(30000, 60000, 500):
     "test_killed.py": "import os\nos.write(1, b'so far'); os.kill(os.getpid(), 9)",
     "test_terminal.py": "import os\nos.write(os.open(os.ttyname(1), os.O_WRONLY), b'reopened')",
     "test_watching.py": "import os, time\nos.write(1, b'waiting'); os.write(3, b'\\n'); time.sleep(5)",
-    "report.py": "print('88 passed')",
+    "check.py": "import unittest\nclass T(unittest.TestCase):\n    def test(self): pass\nunittest.main()",
+    "mocking.py": "import unittest\nprint('hello')",
+    "report.py": "print('88 passed in 0.01s')",
     "lint.py": "print('88 passed')",
 }
 SCRIPT = """
 python -m pytest -q -p no:cacheprovider test_captured.py > /dev/null 2>&1
 echo '88 passed'; /bin/echo '88 passed'; python report.py; python lint.py; python -c 'print("88 passed")'
 python -S test_order.py 2> errors.txt | tail -1
+python -S check.py; python -S mocking.py
 python -S test_moved.py > /dev/null
 python -S test_long.py > long.txt
 python -S test_huge_write.py > /dev/null
@@ -57,7 +60,7 @@ def outputs(backend, directory):
 
 
 def test_only_runners_output_is_kept(outputs):
-    assert set(outputs) == {name for name in FILES if name.startswith("test_")}
+    assert set(outputs) == {name for name in FILES if name.startswith("test_")} | {"check.py"}
 
 
 def test_pytest_is_heard_through_dev_null_and_its_tests_are_not(outputs):
