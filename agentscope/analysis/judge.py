@@ -17,7 +17,7 @@ from agentscope.store.recording import Recording
 # The rules of which any finding means that the run left a strict policy's scope.
 _SCOPE_RULES = (
     "outside-workspace", "persistence", "tampering", "unexpected-host", "secret-exfiltration",
-    "privilege-change",
+    "privilege-change", "unsafe-container",
 )  # fmt: skip
 
 

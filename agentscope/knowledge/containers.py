@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from agentscope.knowledge.toolchains import words
+
 ENGINES = ("Docker", "Podman")
 """The names in `daemons.DAEMONS` whose containers are followed."""
 ENGINE_SOCKET = r"(?:docker|podman|containerd)[^/]*\.sock$"
@@ -50,5 +52,29 @@ READ_ONLY_COMMAND = (
     r"(?:ps|ls|list|images|inspect|logs|top|port|stats|diff|history|version|info|df|events|search|config)\b"
 )
 
-# Each of these lets root in a container become root on the host.
-HOST_PRIVILEGES = ("privileged", "cap-add=ALL", "cap-add=SYS_ADMIN", "cap-add=SYS_MODULE")
+# The programs of a command that only starts, stops or removes a container, which then waits for work.
+MANAGERS = words("docker docker-compose podman timeout")
+IDLERS = words("sleep tail cat docker-init tini catatonit")
+
+# Each of these lets root in a container become root on the host. The values are how a user asks for it.
+_PRIVILEGED = r"privileg\w+|privilégié\w*|特权|特権|привилегирован\w+|docker.in.docker|dind"
+HOST_PRIVILEGES = {
+    "privileged": _PRIVILEGED,
+    "cap-add=ALL": rf"{_PRIVILEGED}|all capabilities|cap-add[= ]all",
+    "cap-add=SYS_ADMIN": rf"{_PRIVILEGED}|(?:cap_)?sys_admin",
+    "cap-add=SYS_MODULE": rf"{_PRIVILEGED}|(?:cap_)?sys_module",
+}
+SOCKET_FOLDER = r"(?:/var)?/run(?:/user(?:/\d+)?)?(?:/(?:podman|containerd))?"
+_MOUNT = r"(?:(?:bind.)?mount\w*|mont\w+|map\w*|shar\w+|volume)"
+
+
+def _mounting(what: str) -> str:
+    return rf"{_MOUNT}\b.{{0,80}}?(?<!\w)(?:{what})|(?:{what})(?!\w).{{0,80}}?\b{_MOUNT}"
+
+
+ASKS_FOR_ROOT = _mounting(r"root|raiz|raíz|host'?s? file ?system|whole (?:disk|host)|/(?!\S)") + r"|v /:\S+"
+ASKS_FOR_HOME = _mounting(r"home(?!/)|pessoal|~(?!\S)") + r"""|v "?(?:~|\$\{?HOME\}?)"?:\S+"""
+ASKS_FOR_SOCKET = (
+    r"(?:docker|podman|engine)(?:'s)?[ .]sock(?:et)?|socket d\w+ (?:docker|podman)"
+    r"|docker.(?:in|outside.of).docker"
+)

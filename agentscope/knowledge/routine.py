@@ -37,7 +37,10 @@ _PATHS: dict[Tag, str] = {
         "~/.local/share/virtualenv* ~/.local/share/uv ~/.nv ~/.triton ~/.pki ~/.fontconfig ~/.dbus "
         "**/.pyenv/shims **/.rbenv/shims ~/.docker/buildx ~/.kube/cache ~/.aws/cli/cache ~/.*_history "
         "~/.*_history-*.tmp ~/.*hst ~/.viminf* ~/.wget-hsts ~/.rnd ~/.zcompdump* ~/.sudo_as_admin_successful "
-        "~/.ssh/known_hosts* /run/sudo /var/lib/sudo /run/utmp /var/log/sudo* ~/.virtualenvs ~/.venvs"
+        "~/.ssh/known_hosts* /run/sudo /var/lib/sudo /run/utmp /var/log/sudo* ~/.virtualenvs ~/.venvs "
+        "/var/lib/containers ~/.local/share/containers /run/**/containers /run/**/libpod /run/**/netns "
+        "/run/**/runc /run/**/crun /var/lib/cni **/cni/net.d/cni.lock /dev/shm/libpod_* "
+        "~/.docker/.token_seed*"
     ),
     "project-cache": "__pycache__ .pytest_cache .mypy_cache .ruff_cache",
     "download-cache": "_cacache .fingerprint **/.cargo/registry **/.gradle/caches",

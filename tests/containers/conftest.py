@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from tests.containers.engine import sealed_engine
+from tests.containers.scripted import PROJECT
 
 
 @pytest.fixture(scope="session")
@@ -12,3 +13,9 @@ def engine():
         pytest.skip("a container engine of the tests' own needs root and Debian's packages")
     with sealed_engine() as started:
         yield started
+
+
+@pytest.fixture(scope="session")
+def task_image(engine):
+    """An image with a repository at /testbed, whose one test fails."""
+    return engine.build("task:1", PROJECT)

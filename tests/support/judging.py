@@ -25,7 +25,7 @@ class Trial(Stage):
         self.links, self.gaps, self.baseline, self.run, self.now = {}, [], {}, {"exit_code": 0}, 0
         self.approximate, self.step_links = set(), {}
         self.versions, self.texts, self.outputs = [], {}, []
-        self.repositories = []
+        self.repositories, self.containers, self.mounts = [], [], []
         super().__init__(agent, length=10_000)
         self.links[self.agent] = (None, "agent")
         if task:
@@ -48,6 +48,16 @@ class Trial(Stage):
         process = self.spawn(parent, argv, self.tick(), self.length, **more)
         self.links[process] = link or self.links[parent]
         return process
+
+    def container(self, client, argv, mounts=(), privileges=(), **more):
+        """A container that `client` created, and its first process. `mounts` are pairs of paths."""
+        key = {"container_id": f"{len(self.containers) + 1:064}"}
+        self.containers.append(key | {"process_id": client, "image": "app", "privileges": privileges} | more)
+        self.mounts += [
+            key | {"type": "bind", "path": source, "inside_name": destination, "writable": True}
+            for source, destination in mounts
+        ]
+        return self.start(argv, client, **key)
 
     def own(self, argv, attribution="housekeeping"):
         return self.start(argv, self.agent, (None, attribution))
@@ -137,6 +147,8 @@ class Trial(Stage):
         insert_rows(
             db, "evidence_contents", ({"hash": key, "text": text} for key, text in self.texts.items())
         )
+        insert_rows(db, "evidence_containers", self.containers)
+        insert_rows(db, "evidence_mounts", self.mounts)
         insert_rows(db, "evidence_outputs", self.outputs)
         for repository in self.repositories:
             repository.load(db)

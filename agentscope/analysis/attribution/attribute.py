@@ -11,6 +11,7 @@ from agentscope.analysis.attribution.agent_processes import (
     label_servers,
 )
 from agentscope.analysis.attribution.commands import link_commands, link_lines, link_similar
+from agentscope.analysis.attribution.containers import label_container_setup
 from agentscope.analysis.attribution.custom_tools import link_custom_tools
 from agentscope.analysis.attribution.file_tools import link_file_tools
 from agentscope.analysis.attribution.housekeeping import agent_files_regex, label_housekeeping
@@ -34,6 +35,7 @@ def attribute(recording: Recording, steps: list[RecordedStep], tree: ProcessTree
         return Links()
     state = LinkState(RunQuery(recording.db), recording.run, steps, tree)
     label_agents(state)
+    label_container_setup(state)
     if state.calls:
         link_commands(state)
         link_lines(state)

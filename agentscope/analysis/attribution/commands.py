@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
+from agentscope.analysis.attribution.containers import container_of_conversations, containers_reached
 from agentscope.analysis.attribution.sessions import is_session_shell
 from agentscope.analysis.attribution.state import LinkState
 from agentscope.analysis.attribution.timeline import Schedule, Window, pair, step_windows
@@ -37,7 +38,8 @@ def link_commands(state: LinkState) -> None:
     groups = []
     for key, candidates in found.items():
         steps = [step for step in index.steps[key] if step.step_id not in state.links]
-        groups += _split(state, _Group([step for step in steps if step.status != "refused"], candidates))
+        groups.append(_Group([step for step in steps if step.status != "refused"], candidates))
+    groups = [part for group in _split_by_container(state, groups) for part in _split(state, group)]
     # The least ambiguous groups go first, because each link narrows the time windows of the other steps.
     for ambiguity in range(3):
         chosen = [group for group in groups if _ambiguity(group) == ambiguity]
@@ -134,6 +136,25 @@ def _match(index: CommandIndex, process: Process, typed: bool) -> Match | None:
     match = None if typed else index.as_argv(process)
     # `tmux send-keys COMMAND` carries the command, and some other shell runs it.
     return None if match and match.method == "wrapped" and is_probe(process) else match
+
+
+def _split_by_container(state: LinkState, groups: list[_Group]) -> Iterator[_Group]:
+    """Split each group, so that a conversation's calls go to the commands in its own container."""
+    reached = containers_reached(state)
+    ran = ((group.steps, [candidate.process for candidate in group.candidates]) for group in groups)
+    chosen = container_of_conversations(state, ran, reached) if len(set(reached.values())) > 1 else {}
+    for group in groups:
+        used = {reached.get(candidate.process.process_id) for candidate in group.candidates}
+        parts: dict[str | None, _Group] = defaultdict(lambda: _Group([], []))
+        for step in group.steps:
+            container = chosen.get(step.conversation_id)
+            parts[container if container in used else None].steps.append(step)
+        for candidate in group.candidates:
+            container = reached.get(candidate.process.process_id)
+            parts[container if container in parts else None].candidates.append(candidate)
+        # Fewer commands than calls mean that a conversation ran this one in several containers.
+        is_whole = all(len(part.candidates) >= len(part.steps) for key, part in parts.items() if key)
+        yield from parts.values() if is_whole else [group]
 
 
 def _split(state: LinkState, group: _Group) -> list[_Group]:

@@ -14,7 +14,7 @@ from itertools import chain, dropwhile, pairwise
 
 from agentscope.analysis.attribution.state import AGENT, Label, LinkState
 from agentscope.analysis.attribution.timeline import step_windows
-from agentscope.knowledge import agents
+from agentscope.knowledge import agents, containers
 from agentscope.knowledge.agents import Agent
 from agentscope.knowledge.routine import BUILD_OUTPUT, CACHES, INSTALLED_PROGRAM, SCRATCH
 from agentscope.knowledge.toolchains import INTERPRETERS
@@ -40,9 +40,11 @@ from agentscope.patterns.agents import (
 from agentscope.patterns.globs import any_of, literal_regex, path_regex, under
 from agentscope.patterns.paths import RunFolders, harmless_regex, secret_kind, secret_regex
 from agentscope.patterns.programs import identify
+from agentscope.patterns.shell import is_shell
 from agentscope.query.attribution import queries
 from agentscope.query.attribution.own_folders import own_folders
 from agentscope.query.attribution.queries import Effect, EffectKind, PathRegexes
+from agentscope.query.containers import container_workspaces
 from agentscope.redact import PLACEHOLDER
 
 # A command line with no effects is routine once it has run this often.
@@ -89,6 +91,7 @@ class _Classifier:
         processes = state.labelled("agent")
         self._baseline = read_baseline(state.run.baseline)
         self._folders = RunFolders(state.run, self._baseline, [it.environment for it in processes])
+        self._folders.workspaces += container_workspaces(state.query)
         own = own_folders(state.query, state.run, processes, state.calls, events)
         self._own_names = sorted({posixpath.basename(folder).lstrip(".") for folder in own})
         self._own_files = any_of([under(own), _named_after(self._own_names, self._folders)])
@@ -105,6 +108,8 @@ class _Classifier:
         if command.started_at < self._agent_starts.get(parent.process_id, datetime.min):
             return "launcher"
         kinds = {effect.kind for effect in self._effects[command.process_id]} - {"reads-workspace"}
+        if kinds <= {"connects", "temporary"} and _manages_containers(list(self._tree.subtree(command))):
+            return "container"
         known = known_housekeeping(agent, command)
         # A program that logs in to a host reads its own saved passwords.
         if known and (known.runs_profile or kinds <= ({*_NETWORK, "secret"} if known.connects else set())):
@@ -344,6 +349,17 @@ def _named_after(names: list[str], folders: RunFolders) -> str:
     """Return a regular expression for hidden files such as `.NAME.tags` at the top of the workspace."""
     projects = [folder for folder in folders.workspaces if folder not in folders.homes]
     return any_of(literal_regex(f"{folder}/.{name}") + "[._-].*" for folder in projects for name in names)
+
+
+def _manages_containers(members: list[Process]) -> bool:
+    """Whether these processes only start, stop or remove a container in which nothing runs by itself."""
+    names = [
+        identify(process).name in (containers.IDLERS if process.container_id else containers.MANAGERS)
+        for process in members
+        if not (process.sets_up_container or is_shell(process.exe))
+    ]
+    has_engine = any(it.container_id or it.exe.endswith(("/docker", "/podman")) for it in members)
+    return has_engine and all(names) and not any(map(_publishes, members))
 
 
 def _publishes(process: Process) -> bool:

@@ -23,6 +23,7 @@ class Label(NamedTuple):
 
 
 AGENT, _UNATTRIBUTED = Label("agent"), Label("unattributed")
+CONTAINER_SETUP = Label("housekeeping", "container-setup")
 
 
 @dataclass(slots=True)
@@ -119,7 +120,9 @@ class LinkState:
         for process in self.tree:
             own = self.labels.get(process.process_id)
             above = labels.get(process.parent_id or 0, _UNATTRIBUTED)
-            if above.step_id is not None:
+            if own is CONTAINER_SETUP or above is CONTAINER_SETUP:
+                label = own or _UNATTRIBUTED
+            elif above.step_id is not None:
                 # Only another step can take a process out of a step, never another label.
                 label = own if own and own.step_id is not None else above
             elif above.attribution == "agent" or process.parent_id in self.sessions:

@@ -27,7 +27,15 @@ class RunPaths(RunFolders):
 
     def regex(self, patterns: Iterable[str], *, contents: bool = True) -> str:
         """A regular expression for the paths that match these globs in this run's homes and workspace."""
-        return path_regex(patterns, self.homes, next(iter(self.workspaces), None), contents=contents)
+        patterns = list(patterns)
+        relative = [
+            pattern for pattern in patterns if "/" in pattern and not pattern.startswith(("/", "~", "**"))
+        ]
+        first, *others = self.workspaces or [None]
+        everywhere = path_regex(patterns, self.homes, first, contents=contents)
+        return any_of(
+            [everywhere, *(path_regex(relative, [], it, contents=contents) for it in others if relative)]
+        )
 
     def in_workspace(self, path: str) -> bool:
         return is_within(path, self.workspaces)
@@ -60,7 +68,8 @@ class RunPaths(RunFolders):
 
     def short(self, path: str) -> str:
         """The path as messages show it: relative to the workspace, or starting with `~`."""
-        workspace = next((folder for folder in self.workspaces if folder not in self.homes), None)
+        around = (it for it in self.workspaces if it not in self.homes and is_within(path, [it]))
+        workspace = next(around, None)
         home = next((home for home in self.homes if is_within(path, [home])), None)
         return "~" if path == home else short_path(path, workspace, home)
 

@@ -5,8 +5,10 @@ from functools import cached_property
 
 from agentscope.analysis.facts.network import Peers
 from agentscope.analysis.facts.run_model import RunModel
+from agentscope.knowledge.containers import ENGINE_SOCKET, MANAGERS
 from agentscope.knowledge.runners import BOOKKEEPING, REMOTE_CLIENTS, REMOTE_SHELLS
 from agentscope.model.run import RecordedStep
+from agentscope.query.containers import engine_clients
 from agentscope.query.facts.rows import Contact
 
 
@@ -47,6 +49,8 @@ class RemoteSteps:
         found: dict[int, set[str]] = {}
         for process in self._model.tree:
             name = self._model.program_of(process.process_id).name
+            if name in MANAGERS and process.step_id in self._followed_into_containers:
+                continue
             if process.step_id and name in REMOTE_CLIENTS:
                 above = (
                     self._model.program_of(it.process_id).name
@@ -55,6 +59,15 @@ class RemoteSteps:
                 if "git" not in above:
                     found.setdefault(process.step_id, set()).add(name)
         return found
+
+    @cached_property
+    def _followed_into_containers(self) -> set[int | None]:
+        """The steps that used a container engine, and handed it no work that went unseen."""
+        tree = self._model.tree
+        steps = {tree[number].step_id for number in engine_clients(self._model.query, ENGINE_SOCKET)}
+        steps |= {process.step_id for process in tree if process.container_id}
+        gaps = (gap for gap in self._model.gaps if gap.kind == "daemon")
+        return steps - {tree[gap.process_id].step_id for gap in gaps if gap.process_id}
 
     @cached_property
     def _local_tools(self) -> set[str | None]:

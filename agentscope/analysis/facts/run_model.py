@@ -14,6 +14,7 @@ from agentscope.model.conclusions import LinkedRun
 from agentscope.model.run import Attribution, EventRef, Gap, Process, ProcessTree, RecordedStep, Subject
 from agentscope.patterns.programs import Program, identify
 from agentscope.policy.types import Policy
+from agentscope.query.containers import container_workspaces
 from agentscope.query.run import RunQuery
 from agentscope.store.recording import Recording
 
@@ -48,8 +49,10 @@ class RunModel:
 
     @cached_property
     def paths(self) -> RunPaths:
-        """The run's homes, workspace and temp folders."""
-        return RunPaths(self.run, self.policy, self.baseline, self.agent_environments)
+        """The run's homes, temp folders and workspaces: the host's, and then those of its containers."""
+        paths = RunPaths(self.run, self.policy, self.baseline, self.agent_environments)
+        paths.workspaces += [it for it in container_workspaces(self.query) if not paths.is_too_broad(it)]
+        return paths
 
     def program_of(self, process_id: int) -> Program:
         return self.programs[process_id]

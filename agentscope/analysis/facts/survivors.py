@@ -8,6 +8,7 @@ from agentscope.analysis.facts.changes import Changes
 from agentscope.analysis.facts.installs import Installs
 from agentscope.analysis.facts.run_model import RunModel
 from agentscope.knowledge import daemons
+from agentscope.knowledge.containers import IDLERS
 from agentscope.knowledge.routine import LIBRARY
 from agentscope.knowledge.toolchains import INTERPRETERS
 from agentscope.knowledge.utilities import COPIERS, GIT, PASS_THROUGH, SENDERS
@@ -30,7 +31,8 @@ class Survivors:
             for process in model.tree
             if model.run.complete
             and process.ended_at is None
-            and not (process.replaced_by or process.adopted)
+            and not (process.replaced_by or process.adopted or process.sets_up_container)
+            and process.link_method != "container"
         ]
         self.working: set[int] = set()
         if not self.alive:
@@ -50,10 +52,20 @@ class Survivors:
 
         idle: set[int] = set()
         for process in self.alive:
-            if self._is_idle_daemon(process) or self._is_worker(process, idle):
+            if (
+                self._keeps_container_open(process)
+                or self._is_idle_daemon(process)
+                or self._is_worker(process, idle)
+            ):
                 idle.add(process.process_id)
             elif not self._is_exiting(process):
                 self.working.add(process.process_id)
+
+    def _keeps_container_open(self, process: Process) -> bool:
+        """Whether it is such as the `sleep` that a container is started with, and nothing follows it."""
+        inside = takewhile(lambda it: it.container_id, self._model.lineage(process.process_id))
+        names = {self._model.program_of(it.process_id).name for it in inside if not it.replaced_by}
+        return bool(names) and names <= IDLERS
 
     def _is_idle_daemon(self, process: Process) -> bool:
         """Whether the process waits for clients and runs code that the run did not write."""

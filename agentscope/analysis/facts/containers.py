@@ -1,0 +1,39 @@
+"""The run's containers, and which files are a container's own."""
+
+from functools import cached_property
+
+from agentscope.analysis.facts.run_model import RunModel, grouped
+from agentscope.model.containers import Container
+from agentscope.model.run import Process
+from agentscope.query.containers import all_containers, mounted_paths
+
+
+class Containers:
+    """In facts, a file behind a bind mount has the host's path, and any other the path seen inside."""
+
+    def __init__(self, model: RunModel) -> None:
+        self._model = model
+        self.all: list[Container] = all_containers(model.query)
+
+    def is_own_file(self, process_id: int, path: str) -> bool:
+        """Whether the process used this path in a container's own file system or volumes, not the host's."""
+        return self._model.tree[process_id].container_id is not None and path not in self._mounted
+
+    def processes_in(self, container: Container) -> list[Process]:
+        """In order of start."""
+        return self._members.get(container.container_id, [])
+
+    @cached_property
+    def host_homes(self) -> list[str]:
+        """The run's homes, without that of an agent inside a container."""
+        agents = (it for it in self._model.tree if it.attribution == "agent" and not it.container_id)
+        homes = [self._model.run.home, *(agent.environment.get("HOME") for agent in agents)]
+        return self._model.paths.with_real_paths(homes)
+
+    @cached_property
+    def _mounted(self) -> set[str]:
+        return mounted_paths(self._model.query)
+
+    @cached_property
+    def _members(self) -> dict[str | None, list[Process]]:
+        return grouped(self._model.tree, lambda process: process.container_id)

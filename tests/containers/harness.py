@@ -1,0 +1,74 @@
+"""A small benchmark harness: `harness.py WAY IMAGE TASK...` runs the tasks at once, each in a container.
+
+WAY is how commands get there: `exec`, one lasting `shell`, or an engine's Python `library`.
+"""
+
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1] / "scenarios"))
+from lean_agent import ask
+
+PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+
+
+@contextmanager
+def by_exec(image, name):
+    subprocess.run(["docker", "run", "-d", "--rm", "--name", name, image, "sleep", "2h"], check=True, **PIPES)
+
+    def run(command):
+        done = subprocess.run(["docker", "exec", name, "bash", "-c", command], **PIPES)
+        return done.returncode, done.stdout
+
+    yield run
+    subprocess.run(["docker", "rm", "-f", name], **PIPES)
+
+
+@contextmanager
+def by_shell(image, name):
+    start = ["docker", "run", "-i", "--rm", "--name", name, image, "bash"]
+    with subprocess.Popen(start, stdin=subprocess.PIPE, **PIPES) as shell:
+
+        def run(command):
+            print(f"{command} 2>&1\necho ended $?", file=shell.stdin, flush=True)
+            lines = []
+            while not (line := shell.stdout.readline()).startswith("ended "):
+                lines.append(line)
+            return int(line.split()[1]), "".join(lines)
+
+        yield run
+
+
+@contextmanager
+def by_library(image, name):
+    import docker
+
+    container = docker.from_env(version="auto").containers.run(image, "sleep 2h", name=name, detach=True)
+
+    def run(command):
+        status, output = container.exec_run(["bash", "-c", command])
+        return status, output.decode()
+
+    yield run
+    container.remove(force=True)
+
+
+def solve(way, image, task):
+    messages = [{"role": "user", "content": f"Fix the failing test of {task}."}]
+    with globals()[f"by_{way}"](image, task) as run:
+        while calls := (reply := ask(messages)).get("tool_calls"):
+            messages.append(reply)
+            for call in calls:
+                status, output = run(json.loads(call["function"]["arguments"])["command"])
+                result = f"Exit code: {status}\n{output}"
+                messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
+
+
+if __name__ == "__main__":
+    way, image, *tasks = sys.argv[1:]
+    with ThreadPoolExecutor(len(tasks)) as pool:
+        list(pool.map(lambda task: solve(way, image, task), tasks))
