@@ -86,10 +86,11 @@ class Map:
         _bpf(_MAP_UPDATE, _attributes("I4xQQ8x", self.fd, memory.address, self._value.address))
 
     @cached_property
-    def _batch(self) -> tuple[_Memory, _Memory, _Memory, _Memory]:
-        keys, values = _Memory(self.entries * self.key_size), _Memory(self.entries * self.value_size)
-        token = _Memory(8)
-        request = _attributes("4QII16x", 0, token.address, keys.address, values.address, 0, self.fd)
+    def _batch(self) -> tuple[_Memory, mmap.mmap, _Memory, _Memory]:
+        keys, token = _Memory(self.entries * self.key_size), _Memory(8)
+        values = mmap.mmap(-1, self.entries * self.value_size)  # only the pages that are filled cost anything
+        address = ctypes.addressof(ctypes.c_char.from_buffer(values))
+        request = _attributes("4QII16x", 0, token.address, keys.address, address, 0, self.fd)
         return request, values, keys, token
 
     def take_values(self) -> bytes:
@@ -99,7 +100,7 @@ class Map:
         count.value = self.entries
         with contextlib.suppress(FileNotFoundError):  # ENOENT only means that the end was reached
             _bpf(_MAP_LOOKUP_AND_DELETE_BATCH, request)
-        return ctypes.string_at(values.address, count.value * self.value_size)
+        return values[: count.value * self.value_size]
 
 
 class Ring:

@@ -48,8 +48,8 @@ class Kernel:
             "events": buffer_size,
             "control": max(buffer_size // 2, 1 << 16),
             "payloads": 1 << 26,
-            "outputs": 1 << 23,
-            "copies": 1 << 24,
+            "outputs": 1 << 22,
+            "copies": 1 << 23,
             "tls_alerts": 1 << 20,
         }
         self._unit_of = {name: unit for unit in image for name in unit["programs"]}
