@@ -25,6 +25,10 @@ class Options:
     contents: bool
     filters: Filters
 
+    @property
+    def keeps_contents(self) -> bool:
+        return self.contents and not self.filters.only
+
     def filter_gaps(self) -> Iterator[Gap]:
         """Yield a gap for each option that leaves events out."""
         filters = self.filters

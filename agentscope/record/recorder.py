@@ -93,7 +93,7 @@ class _Tracing:
         started = describe_run(self._options, self._environment, self._uid)
         own_paths = (self._output.path, self._output.journal.path)
         started.recorder_paths = [decode_name(os.path.realpath(path)) for path in own_paths]
-        started.has_contents = self._options.contents and not self._options.filters.only
+        started.has_contents = self._options.keeps_contents
         return started, take_snapshot(started, self._environment) if started.has_contents else None
 
     def _start_backend(self, cleanup: contextlib.ExitStack) -> Backend:
@@ -137,6 +137,7 @@ class _Tracing:
             cgroup=str(options.cgroup) if options.cgroup else None,
             uid=self._uid,
             follow_children=options.follow_children,
+            copy_files=options.keeps_contents,
         )
 
     def _announce(self, agent: Agent | None) -> None:

@@ -27,7 +27,7 @@ from agentscope.journal.file import JournalWriter
 from agentscope.knowledge.agents import KEPT_VARIABLES
 from agentscope.model.step import Step
 from agentscope.record import proc
-from agentscope.record.backend import Backend, EngineMessage, JsonWritten, Payload, Report
+from agentscope.record.backend import Backend, Copied, EngineMessage, JsonWritten, Payload, Report
 from agentscope.record.containers.tracker import ContainerTracker
 from agentscope.record.contents.recorder import ContentRecorder
 from agentscope.record.contents.snapshot import Snapshot
@@ -239,6 +239,8 @@ class EntryBuilder:
         match report:
             case Payload():
                 yield from self._guarded(lambda: self._tap.feed(report))
+            case Copied():
+                pass
             case JsonWritten():
                 self.logs.written(report)
             case Event(kind="mark"):

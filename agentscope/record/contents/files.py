@@ -37,6 +37,13 @@ class Revision:
     """What was on disk, and when. It may yet turn out to include a later change."""
     pending: list[Pending] = field(default_factory=list)
     has_run: bool = False
+    path: bytes = b""
+    """The name by which it was written."""
+    written_at: int = 0
+    """The time of its last write that had an event."""
+    renamed_at: int | None = None
+    earlier: bytes | None = None
+    """The bytes of the revision before, until this one is settled."""
 
 
 @dataclass(slots=True, eq=False)
@@ -52,8 +59,6 @@ class File:
     changed_at: int = 0
     """The time of its last change of any kind."""
     mapped_by: int | None = None
-    known: tuple[int, bytes] | None = None
-    """The time and the bytes of the latest revision that has them."""
 
 
 class FileTree:

@@ -17,6 +17,7 @@ from agentscope.record.contents.provenance import Exposure, Provenance
 from agentscope.record.contents.scope import KEPT, Scope
 from agentscope.record.contents.snapshot import Snapshot
 from agentscope.record.contents.versions import Draft, VersionWriter
+from agentscope.record.replay import Replay
 
 _MS = 1_000_000
 # An event is stamped when its call returns, so its effect can be read a little earlier, and rarely much.
@@ -29,9 +30,6 @@ _MAX_SCRIPT_BYTES_HELD = 64 << 20
 _EXPOSURES: tuple[Exposure, ...] = ("none", "earlier", "latest")
 _EMPTY = FileState(data=b"", size=0)
 
-Recover = Callable[[bytes, int, int, tuple[int, bytes] | None], bytes | None]
-"""Given a path, a time, its last change before then and earlier bytes, returns its bytes then if it can."""
-
 
 class History:
     def __init__(
@@ -43,7 +41,7 @@ class History:
         writer: VersionWriter,
         is_credential: Callable[[bytes], bool],
         is_log: Callable[[bytes], bool],
-        recover: Recover,
+        replay: Replay,
     ) -> None:
         self.tree = FileTree()
         self.unread: set[File] = set()
@@ -59,7 +57,7 @@ class History:
         self._writer = writer
         self._is_credential = is_credential
         self._is_log = is_log
-        self._recover = recover
+        self._replay = replay
         self._originals: dict[bytes, FileState] = {}
         self._unlinked: dict[bytes, int] = {}
         self._mapped: dict[int, set[File]] = {}
@@ -159,7 +157,7 @@ class History:
     def original(self, path: bytes, unknown: FileState) -> FileState:
         """Return what was at `path` before the run, or `unknown` where the snapshot does not reach."""
         if path not in self._originals:
-            if unknown.exists and self._scope.place(path) not in KEPT:
+            if unknown.exists and not self._is_kept(path):
                 unknown = IGNORED
             if (state := self._snapshot.state(path, unknown)) is ABSENT:
                 return state
@@ -174,7 +172,7 @@ class History:
         if not state.exists:
             return None
         revision = Revision(0, None, state, exposure="latest" if self._is_credential(path) else "none")
-        file = File(revision, mode=state.mode, known=None if state.data is None else (0, state.data))
+        file = File(revision, mode=state.mode)
         for name in {path, *self._snapshot.hard_links.get(state.inode, ())} - self.tree.files.keys():
             self.tree.put(name, file)
         return file
@@ -225,8 +223,9 @@ class History:
             old.reading = None
         else:
             self._close(file, unchanged_until or change.ts)
-            file.revision = Revision(change.ts, change.process)
+            file.revision = Revision(change.ts, change.process, earlier=old.state.data if old.state else None)
         revision = file.revision
+        revision.path, revision.written_at, revision.renamed_at = change.path, change.ts, None
         revision.exposure, revision.is_empty = exposure, empties and file.written_until <= change.ts
         file.written_until = max(file.written_until, change.end)
         file.changed_at = max(change.ts, file.written_until)
@@ -280,7 +279,7 @@ class History:
                 moves[source] = None
         for path, file in arrivals.items():
             is_new = change.detail == "noreplace" or path != change.second
-            self._put(path, file, change, ABSENT if is_new or self._scope.place(path) not in KEPT else MISSED)
+            self._put(path, file, change, ABSENT if is_new or not self._is_kept(path) else MISSED)
         for path in moves.keys() - arrivals.keys():
             self._put(path, None, change)
 
@@ -308,12 +307,16 @@ class History:
     def _prepare_for(self, path: bytes, file: File, change: Access) -> None:
         """Have a file read if its new name calls for bytes that its old name did not."""
         revision = file.revision
+        if not revision.path:
+            revision.path, revision.written_at = path, revision.ts
+        elif change.kind == "rename":
+            revision.renamed_at = revision.renamed_at or change.ts
         if self._is_credential(path):
             revision.exposure = "latest"
         state = revision.state or (revision.reading[1] if revision.reading else None)
-        if state and state.data is None and self._scope.place(path) in KEPT:
+        if state and state.data is None and self._is_kept(path):
             self._close(file, change.ts)
-            file.revision = Revision(change.ts, change.process, exposure=revision.exposure)
+            file.revision = Revision(change.ts, change.process, exposure=revision.exposure, path=path)
         if not (file.revision.state or file.revision.reading):
             self.unread.add(file)
 
@@ -343,17 +346,14 @@ class History:
             return
         self.unread.discard(file)
         revision.state = self._trusted_reading(file, until) or self._recovered(file, until)
-        revision.reading = None
+        revision.reading = revision.earlier = None
         if revision.state.mode is not None:
             file.mode = revision.state.mode
         if revision.process is not None:
             piped = self._provenance.piped_exposure(revision.process)
             revision.exposure = max(revision.exposure, piped, key=_EXPOSURES.index)
-        if revision.state.data is not None:
-            file.known = max(revision.ts, min(file.written_until, until)), revision.state.data
         self._flush(file)
-        if revision.state.data and not any(self._scope.place(name) in KEPT for name in file.names):
-            file.known = None
+        if revision.state.data and not any(self._is_kept(name) for name in file.names):
             self._hold(revision)
 
     def _trusted_reading(self, file: File, until: int) -> FileState | None:
@@ -377,15 +377,16 @@ class History:
             return MISSED
         if revision.is_empty:
             return _EMPTY
-        wanted = (
-            it.path for it in revision.pending if it.role == "script" or self._scope.place(it.path) in KEPT
-        )
-        path = next(wanted, None)
-        if path and file.names and self._writer.keeps_history(path):
-            data = self._recover(min(file.names), until, revision.ts, file.known)
-            if data is not None:
-                return FileState(data=data, size=len(data))
-        return MISSED
+        wanted = [it.path for it in revision.pending if it.role == "script" or self._is_kept(it.path)]
+        if not (wanted and self._writer.keeps_history(wanted[0])):
+            return MISSED
+        known = None if revision.earlier is None else (revision.ts - 1, revision.earlier)
+        until = revision.renamed_at or until
+        data = self._replay.before(revision.path, until, changed=revision.written_at, known=known)
+        return MISSED if data is None else FileState(data=data, size=len(data))
+
+    def _is_kept(self, path: bytes) -> bool:
+        return self._scope.place(path) in KEPT
 
     def _flush(self, file: File) -> None:
         revision = file.revision
@@ -395,9 +396,9 @@ class History:
             if pending.role == "script":
                 if b"\0" in (state.data or b"")[:4096]:  # a compiled program
                     continue
-            elif self._scope.place(pending.path) not in KEPT and state is not IGNORED:
+            elif not self._is_kept(pending.path) and state is not IGNORED:
                 state = replace(state, state="ignored", data=None)
-            elif state.state == "ignored" and self._scope.place(pending.path) in KEPT:
+            elif state.state == "ignored" and self._is_kept(pending.path):
                 state = replace(state, state="missed")
             mode = pending.mode if pending.is_mode_final else file.mode
             self._publish(

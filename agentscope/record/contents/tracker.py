@@ -29,6 +29,7 @@ from agentscope.record.contents.scope import KEPT, Scope
 from agentscope.record.contents.snapshot import Snapshot
 from agentscope.record.contents.sweep import changed_paths, moved_files
 from agentscope.record.contents.versions import Draft, VersionWriter
+from agentscope.record.replay import Replay
 
 _MAX_SCRIPT_BYTES = 1 << 20
 _MAX_CREDENTIAL_BYTES = 1 << 16
@@ -57,6 +58,7 @@ class ContentTracker:
         self._is_log = is_log
         self._scope = Scope(started, snapshot)
         self._provenance = Provenance()
+        self._replay = Replay()
         self._writer = VersionWriter(self._is_credential)
         self._history = History(
             started.ts,
@@ -66,7 +68,7 @@ class ContentTracker:
             self._writer,
             self._is_credential,
             is_log,
-            lambda *_: None,
+            self._replay,
         )
         self._timeline: list[tuple[int, int, Access | Callable[[], object]]] = []
         self._order = count()
@@ -87,6 +89,7 @@ class ContentTracker:
     def take(self, reports: Sequence[Report]) -> list[Entry]:
         try:
             now, newest = time.time_ns(), 0
+            self._replay.feed(reports)
             for report in reports:
                 for access in self._accesses(report):
                     newest = max(newest, access.ts)
