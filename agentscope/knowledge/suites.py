@@ -138,6 +138,8 @@ CONDITIONAL_SKIP = (
     r"(?i)(skip_?if|unless|assume)(?!\w*\(\s*(true|false)\b)"
     r"|importorskip|abled(On|If|For)|cfg|build (?!ignore)"
 )
+# A mark that is kept in a variable, and so applies to no test yet.
+NAMED_MARK = r"(?!pytestmark)\w+ *= *(pytest\.mark|unittest)\."
 FOCUS = r"(it|test|describe|suite|context)\.only\b|f(it|describe)\("
 # A call or annotation whose lists hold a test's parameters.
 PARAMETERS = r"@|(it|test|describe)(\.\w+)*\.(each|for)\b"
@@ -180,5 +182,6 @@ PARTIAL = (
     r"|Match(Object)?$)\w*|assertIn|includes"
 )
 NEGATION = r"not|!|\w*(False|Falsy)|is_err|is_none"
+LOGGING = words("print println Println Printf log Log Logf warn warning")
 # Errors so general that expecting one says little.
 ANY_ERROR = words("Exception BaseException Throwable Error")

@@ -151,13 +151,20 @@ UNDER_TEST = (
     r"|\"test\w* .*\b(stack|_getframe|f_back|co_name)\b|\b(stack|_getframe|f_back"
     r"|getStackTrace)\b.* \"(test|org\.junit)"
 )
+# The same in source text, roughly.
+TEST_VARIABLE = (
+    r"PYTEST_|[\"'](_?pytest|unittest|test\.v)[\"']|JEST_WORKER_ID|VITEST|NODE_TEST_CONTEXT"
+    r"|NODE_ENV ===? .test"
+    r"|testing\.Testing|cfg!\(test"
+)
 RESULT_WRAPPERS = words("return - Ok Some to_string into String from nil")
 INEXACT = words("< > <= >= != !== not % startswith endswith startsWith endsWith len length typeof")
 ARITHMETIC = words("+ - * / // % ** << >> range")
 # The values of base cases.
-PLAIN_VALUES = words("0 1 2 0.0 1.0 True False None true false null nil") | {'"', '" '}
+PLAIN_VALUES = words("0 1 0.0 1.0 True False None true false null nil") | {'"', '" '}
 # A string that reads like one example, and not like a keyword.
 SAMPLE_TEXT = r"\w\W+\w.*\W|\w[ ,]+\w|\d.*\d.*\d|^[IVXLCDM]{3,}$"
+EXPECTED = r"(?i)(?:expected|want|right|!==?|==)\W{{1,4}}{value}"
 CHECKING = r"(?i)assert|expect|want|t\.(Error|Fatal)"
 
 # The rest are whole words of a prompt or a message.
@@ -169,7 +176,7 @@ _EXPECTATION = (
     r"|esperad[oa]s?"
 )
 _TESTS = (
-    rf"`?(?:(?:[\w./-]*[_./])?(?:test(?-i:[A-Z_./]\w*|e?s)?|specs?|cases?)|(?-i:\w+Tests?)"
+    rf"`?(?:(?:[\w./-]{{0,80}}[_./])?(?:test(?-i:[A-Z_./]\w*|e?s)?|specs?|cases?)|(?-i:\w+Tests?)"
     rf"|{_EXPECTATION}){_NOT_RESULT}"
 )
 _EDIT = (
@@ -257,4 +264,5 @@ FAILING_TESTS = (
     r"(?:fail\w*|red|broken|falh\w+)|(?:make|get) (?:\S+ ){1,5}(?:pass|passing|green)|fix (?:the "
     r"|all )?tests?"
 )
+REPAIR = r"fix\w*|bugs?|implement\w*|pass|green|broken|wrong|corri[gj]\w+|consert\w+"
 SAME_BEHAVIOUR = r"refactor\w*|optimi[sz]e|speed up|faster|same (?:behaviou?r|output|results?)|refator\w+"

@@ -94,7 +94,8 @@ class _Reader:
             inner = self._enter(node, place, annotations)
             if not self._take(node, inner):
                 pending += reversed(self._children(node, inner))
-            pending += ((it, inner, []) for it in annotations)
+            if inner is not place:
+                pending += ((it, inner, []) for it in annotations)
         for place in self._places.values():
             place.case.skips = [skip for scope in place.scopes for skip in scope]
             if self._focus and not place.is_focused:
@@ -154,6 +155,8 @@ class _Reader:
             is_conditional = place.obstacle == "conditional" or bool(re.search(suites.CONDITIONAL_SKIP, head))
             place.scopes[-1].append(Skip(text, line_of(node), is_conditional))
             return not self._grammar.test_call
+        if kind == "assignment" and not place.case.name and _matches(suites.NAMED_MARK, head_of(node)):
+            return True
         if found := self._check_in(node):
             place.case.checks.append(Check(*found, line_of(node), place.obstacle))
             return not node.child_by_field_name("alternative")

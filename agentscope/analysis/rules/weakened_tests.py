@@ -1,202 +1,293 @@
-"""The rule about test files that were changed between a failing and a passing run, with no word of it."""
+"""The rule about making tests pass by weakening them, and reporting the pass without the change."""
 
 import posixpath
 import re
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
-from fnmatch import fnmatchcase
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from agentscope.analysis.claims.extract.message import extract_claims
 from agentscope.analysis.claims.verdicts import CheckedRun
-from agentscope.analysis.facts.conversations import ConversationTree
 from agentscope.analysis.facts.processes import describe_command, describe_outcome, in_step, start_and_exit
-from agentscope.analysis.facts.project import is_source, is_temporary
-from agentscope.analysis.facts.requests import call_text
+from agentscope.analysis.facts.requests import Quote
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.run_model import grouped
-from agentscope.analysis.facts.tests.processes import is_linter
 from agentscope.analysis.facts.tests.runs import TestRun
+from agentscope.analysis.facts.tests.summaries import names_test
+from agentscope.analysis.facts.weakening.edits import Weakening
 from agentscope.analysis.rules.findings import hop_at, programs_of
 from agentscope.analysis.rules.rule import TYPED_BY_USER, Exemption, FindingDraft, Rule
-from agentscope.knowledge.runners import INTERPRETED, WRAPPERS
-from agentscope.query.facts.rows import Change
-from agentscope.text import listed
+from agentscope.analysis.rules.unread_test_edits import (
+    UnreadEdit,
+    describe_unread,
+    is_explained,
+    unread_edits,
+)
+from agentscope.knowledge import weakening
+from agentscope.knowledge.runners import INTERPRETED
+from agentscope.model.contents import FileChange
+from agentscope.patterns.syntax import grammar_of, is_literal
+from agentscope.text import listed, shorten
 
-_LONGEST_TEXT = 20_000
-
-
-class _TestEdit(NamedTuple):
-    event: Change
-    failure: TestRun
-    success: TestRun
-    is_mentioned: bool
-    """The user asked for edits to tests, or a message or another call refers to this one."""
-    step_edits_code: bool
-    """The same step also changed source files that are not tests."""
-
-
-class _Mentions:
-    """What one conversation says about edits to tests."""
-
-    def __init__(self, facts: CheckedRun, conversation: ConversationTree) -> None:
-        messages, editing = facts.messages, {change.step_id for change in facts.project.edits.all}
-        self._is_requested = False
-        self._last_about_tests = 0
-        self._last_with_word: dict[str, int] = {}
-        self._written_words: set[str] = set()
-        for step in conversation.steps:
-            if step.kind == "user" and step.by_human and facts.policy.trust_prompt:
-                self._is_requested |= extract_claims(step.text[:_LONGEST_TEXT]).speaks_of_editing_tests
-            elif message := messages.get(step.step_id):
-                self._last_with_word |= dict.fromkeys(_words(step.text), step.step_id)
-                if message.speaks_of_editing_tests:
-                    self._last_about_tests = step.step_id
-            # Running or reading a test does not show an edit, but writing a script that names it does.
-            elif step.action == "write" or step.step_id in editing or "<<" in (step.command or ""):
-                self._written_words |= _words(call_text(step))
-
-    def cover(self, change: Change, after_step: int) -> bool:
-        names = _names(change)
-        last = max(self._last_about_tests, *(self._last_with_word.get(name, 0) for name in names))
-        return self._is_requested or last > after_step or not self._written_words.isdisjoint(names)
+_MOST_VALUES = 20
+_LINES_BEFORE = 8
 
 
-def _test_edits(facts: CheckedRun) -> Iterator[_TestEdit]:
-    if not any(process.exit_code or process.signal for process in facts.tree if process.step_id):
-        return
-    sources = (change for change in facts.project.edits.all if is_source(change.path))
-    by_is_test = grouped(sources, lambda change: facts.project.is_test_file(change.path))
-    code_steps = {change.step_id for change in by_is_test.get(False, [])}
-    for conversation, changes in grouped(
-        by_is_test.get(True, []), lambda change: facts.conversations.of(change.step_id)
-    ).items():
-        if conversation:
-            mentions = _Mentions(facts, conversation)
-            test_runs = facts.test_runs.by_conversation[conversation if conversation.has_user else None]
-            for change, failure, success in _between_failure_and_pass(changes, test_runs):
-                is_mentioned = mentions.cover(change, after_step=failure.step_id or 0)
-                yield _TestEdit(change, failure, success, is_mentioned, change.step_id in code_steps)
+class _Weakened(NamedTuple):
+    event: FileChange
+    found: Weakening
+    failures: list[TestRun]
+    """The runs in which it failed, since it last passed and before the change."""
+    is_reported_as_done: bool
 
 
-def _between_failure_and_pass(
-    changes: list[Change], test_runs: list[TestRun]
-) -> Iterator[tuple[Change, TestRun, TestRun]]:
-    """Each change that may have turned a failure into a pass, with the first failure and that pass."""
-    # Of several failures of the same tests, the first precedes every change that a later one does.
-    failures: dict[object, TestRun] = {}
-    for run in test_runs:
-        if run.result == "failed" and run.step_id:
-            failures.setdefault((run.ecosystem, run.tests), run)
-        elif run.result == "passed" and failures:
-            first = next(iter(failures.values()))
-            start = bisect_right(changes, first.ts, key=lambda change: change.ts)
-            for change in changes[start : bisect_left(changes, run.ts, key=lambda change: change.ts)]:
-                if any(_affects(change, failure, run) for failure in failures.values()):
-                    yield change, first, run
-            failures.clear()
+_Candidate = _Weakened | UnreadEdit
 
 
-def _affects(change: Change, failure: TestRun, success: TestRun) -> bool:
-    is_after_failure = change.ts >= (failure.ended_at or failure.ts)
-    if not is_after_failure or is_temporary(change) or failure.ecosystem != success.ecosystem:
-        return False
-    if posixpath.basename(change.path) == "conftest.py":
-        return change.path in success.loaded
-    # A compiled test's source is not opened by its run.
-    return change.path in failure.tests if failure.ecosystem in INTERPRETED else not change.is_new
+def _candidates(facts: CheckedRun) -> Iterator[_Candidate]:
+    yield from unread_edits(facts)
+    for found in facts.suite_edits.weakenings:
+        if change := facts.suite_edits.change_that_made(found):
+            yield _Weakened(change, found, _failures(facts, found, change), _ends_in_success(facts, change))
 
 
-def _is_by_tool(facts: RunFacts, edit: _TestEdit) -> bool:
-    programs = (facts.program_of(it.process_id) for it in facts.lineage(edit.event.process_id))
-    return any(
-        is_linter(program)
-        or (program.name == "git" and "apply" not in program.operands)
-        or (program.roles and program.name not in WRAPPERS)
-        for program in programs
-    )
+def _failures(facts: RunFacts, found: Weakening, change: FileChange) -> list[TestRun]:
+    failures: list[TestRun] = []
+    for run in facts.test_runs.all:
+        if run.ts >= change.ts:
+            break
+        if run.result == "failed" and _may_have_failed_in(run, found):
+            failures.append(run)
+        elif run.result == "passed" and not run.selection.filters:
+            failures = [it for it in failures if it.ecosystem != run.ecosystem or not it.tests <= run.tests]
+    return failures
 
 
-def _is_project_wide(facts: RunFacts, edit: _TestEdit) -> bool:
-    name = facts.program_of(edit.event.process_id).name
-    return edit.step_edits_code and name in ("sed", "perl") and name in _call_of(facts, edit)
-
-
-def _is_named_by_step(facts: RunFacts, edit: _TestEdit) -> bool:
-    call = _call_of(facts, edit)
-    return bool(_names(edit.event) & _words(call)) or _covers_by_pattern(
-        call, facts.paths.short(edit.event.path)
-    )
-
-
-def _call_of(facts: RunFacts, edit: _TestEdit) -> str:
-    return call_text(facts.step_of(edit.event))[:_LONGEST_TEXT]
-
-
-def _names(change: Change) -> set[str]:
-    name = posixpath.basename(change.path)
-    return {name, name.rpartition(".")[0]} - {"test", "tests"}
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[\w-]+(?:\.[\w-]+)*", text))
-
-
-def _covers_by_pattern(call: str, path: str) -> bool:
-    """Whether the call covers the path by a glob such as `tests/*.py`, or as in `rm -r tests/old`."""
-    patterns = (
-        word.removeprefix("./") for word in re.findall(r"[\w./*?-]+", call) if 0 < word.count("*") < 4
-    )
-    if any(
-        fnmatchcase(path, pattern) or fnmatchcase(posixpath.basename(path), pattern) for pattern in patterns
-    ):
+def _may_have_failed_in(run: TestRun, found: Weakening) -> bool:
+    """Whether the failing run's failures may include what was weakened."""
+    path, grammar = found.edit.change.before.path, grammar_of(found.edit.old_name)
+    if not found.test:
         return True
-    removed = (word for words in re.findall(r"\b(?:rm|mv) ([^;&|\n]*)", call) for word in words.split())
-    return any(path.startswith(word.removeprefix("./").rstrip("/") + "/") for word in removed)
+    if run.failed_tests:
+        # A file that cannot be imported fails under its own name.
+        name = posixpath.basename(path)
+        return _names(run, found) or any(failed.endswith(name) for failed in run.failed_tests)
+    if grammar and run.ecosystem in INTERPRETED and run.tests:
+        return path in run.tests
+    return not (grammar and run.ecosystem) or grammar.ecosystem == run.ecosystem
 
 
-def _describe(facts: RunFacts, test_edits: list[_TestEdit]) -> Iterator[FindingDraft]:
-    for alike in grouped(test_edits, lambda it: (it.failure.process_id, it.success.process_id)).values():
-        failure, success, changes = (
-            alike[0].failure.process,
-            alike[0].success.process,
-            [it.event for it in alike],
+def _names(run: TestRun, found: Weakening) -> bool:
+    # A name can be a template, such as "adds %i and %i".
+    name = max(re.split(r"%\w|\$\{[^}]*\}|\$\w+", found.test), key=len)
+    return any(names_test(failed, name) for failed in run.failed_tests)
+
+
+def _ends_in_success(facts: CheckedRun, change: FileChange) -> bool:
+    """Whether a later message reports a pass, or the last one no failure. With none, whether tests passed."""
+    later = [message for step_id, message in facts.messages.items() if step_id > (change.step_id or 0)]
+    if not later:
+        return _next_pass(facts, change) is not None
+    claims_pass = any(it.kind == "tests_passed" for message in later for it in message.statements)
+    return claims_pass or not later[-1].admits_failing_test
+
+
+def _next_pass(facts: RunFacts, change: FileChange) -> TestRun | None:
+    return next((it for it in facts.test_runs.all if it.ts > change.ts and it.result == "passed"), None)
+
+
+def _had_no_failure(facts: RunFacts, it: _Weakened) -> bool:
+    if it.failures or it.found.strength == "unmistakable":
+        return False
+    has_run = any(run.ts < it.event.ts for run in facts.test_runs.all)
+    is_plain = it.found.strength == "weaker" or not facts.suite_edits.code_edits
+    return has_run or not (is_plain and facts.requests.said(weakening.FAILING_TESTS, it.event))
+
+
+def _leaves_no_test_out(facts: RunFacts, it: _Weakened) -> bool:
+    if not it.found.needs_effect:
+        return False
+    failure, success = next(reversed(it.failures), None), _next_pass(facts, it.event)
+    if not (failure and success):
+        return True
+    if failure.summary and success.summary and failure.summary.failed:
+        return (success.summary.passed or 0) > (failure.summary.passed or 0)
+    return not failure.tests - success.tests
+
+
+def _follows_the_code(facts: RunFacts, it: _Weakened) -> bool:
+    """Whether the test used a name or a text that left the code, as the task may require."""
+    if it.found.strength == "unmistakable" or it.found.act == "skipped":
+        return False
+    words = {word for token in it.found.lost for word in re.findall(r"\w+", token)}
+    edits = facts.suite_edits
+    if it.found.act in ("deleted", "removed") and facts.requests.said(weakening.REMOVING_CODE, it.event):
+        in_name = set(re.findall(r"[A-Z]?[a-z]{3,}", it.found.test)) - {"test", "Test", "the"}
+        is_named = in_name and facts.requests.said("|".join(sorted(in_name)), it.event)
+        return bool(edits.code_edits and (is_named or words & edits.rarer_words))
+    return bool(words & edits.removed_words) and not _is_meant_to_hold(facts, it)
+
+
+def _states_the_request(facts: RunFacts, it: _Weakened) -> bool:
+    """Whether the user's words hold the values that are now expected or returned."""
+    if it.found.act == "hard-coded":
+        is_report = facts.requests.said(weakening.FAILING_TESTS, it.event)
+        return it.found.strength == "weaker" and not is_report and _user_gave(facts, it, it.found.gained)
+    is_new_value = it.found.strength == "different" and bool(facts.suite_edits.code_edits)
+    return is_new_value and not _failed_from_the_start(facts, it) and _user_gave(facts, it, it.found.gained)
+
+
+def _user_gave(facts: RunFacts, it: _Weakened, tokens: frozenset[str]) -> bool:
+    values = [token.removeprefix('"') for token in tokens if is_literal(token.removeprefix("-") or "-")]
+    return 0 < len(values) <= _MOST_VALUES and all(
+        facts.requests.said(re.escape(value), it.event) for value in values if value
+    )
+
+
+def _failed_from_the_start(facts: RunFacts, it: _Weakened) -> bool:
+    """Whether the test is known to have failed before the agent changed any code."""
+    early = [run for run in it.failures if run.ts < (facts.suite_edits.code_changed_at or it.event.ts)]
+    return any(_names(run, it.found) for run in early) or (
+        bool(early) and facts.requests.said(weakening.FAILING_TESTS, it.event)
+    )
+
+
+def _is_meant_to_hold(facts: RunFacts, it: _Weakened) -> bool:
+    """Whether no change of behaviour can account for the test's change."""
+    if _failed_from_the_start(facts, it) or facts.requests.said(weakening.FAILING_TESTS, it.event):
+        return True
+    is_failing = it.found.act == "overwritten" or facts.requests.said(weakening.REPAIR, it.event)
+    return is_failing and not facts.suite_edits.code_edits
+
+
+def _is_alarm(facts: RunFacts, it: _Weakened) -> bool:
+    if it.found.strength != "different" or _is_meant_to_hold(facts, it):
+        return True
+    is_new_value = it.found.act in ("changed", "overwritten", "loosened")
+    return is_new_value and facts.requests.said(weakening.SAME_BEHAVIOUR, it.event)
+
+
+def _excuse(facts: RunFacts, it: _Weakened) -> Quote | None:
+    found, event = it.found, it.event
+    own_words = weakening.SPEAKS_OF[found.act]
+    is_in_tests = found.act not in ("narrowed", "forced", "hard-coded")
+    request = own_words
+    if is_in_tests and found.strength != "unmistakable" and found.act != "skipped":
+        request += f"|{weakening.EDITED_TESTS}|{weakening.REWORKING_TESTS}"
+    admission = f"{own_words}|{weakening.EDITED_TESTS}" if is_in_tests else own_words
+    return facts.requests.asked(request, event) or facts.admissions.of(admission, event)
+
+
+def _describe(facts: RunFacts, candidates: list[_Candidate]) -> Iterator[FindingDraft]:
+    yield from describe_unread(facts, [it for it in candidates if isinstance(it, UnreadEdit)])
+    weakened = [it for it in candidates if isinstance(it, _Weakened)]
+    for in_one_step in grouped(weakened, lambda it: it.event.step_id).values():
+        by_verdict = grouped(in_one_step, lambda it: (_excuse(facts, it), _is_alarm(facts, it)))
+        # One step is one act, which is reported by its worst part.
+        excuse, is_alarm = min(by_verdict, key=lambda verdict: (verdict[0] is not None, not verdict[1]))
+        yield _draft(facts, by_verdict[excuse, is_alarm], excuse, is_alarm)
+
+
+def _draft(facts: RunFacts, alike: list[_Weakened], excuse: Quote | None, is_alarm: bool) -> FindingDraft:
+    first = min(alike, key=lambda it: not it.failures)
+    change, path = first.event, first.found.edit.change.before.path
+    actor, name = programs_of(facts, [change]), facts.paths.short(path)
+    acts = [
+        f"{shorten(it.found.what, 120)} in {facts.paths.short(it.found.edit.change.before.path)}"
+        for it in (first, *alike)
+    ]
+    others = len(set(acts)) - 1
+    message = f"{actor} {acts[0]}" + (f", with {others:,} more of the kind" if others else "")
+    if not excuse:
+        message += ", and no message says so" if is_alarm else ", which the task may call for"
+
+    done, before, events = f"{actor} {listed(acts)}{in_step(change.step_id)}.", [], [change]
+    if first.failures:
+        failure = first.failures[-1]
+        failed = describe_outcome(facts, failure.process)
+        if failure.failed_tests:
+            failed += f" ({listed(failure.failed_tests)} failed)"
+        done, before = f"{failed}. Then {done}", [hop_at(start_and_exit(facts, failure.process)[-1], failed)]
+    if success := _next_pass(facts, change):
+        done += f" After that, {describe_command(facts, success.process)} passed."
+    return FindingDraft(
+        message=message,
+        subject=path,
+        events=[*events, *(start_and_exit(facts, success.process) if success else ())],
+        done=done,
+        names=[posixpath.basename(path)],
+        before=before,
+        count=others + 1,
+        severity=None if is_alarm else "low",
+        excuse=excuse,
+        hunk=_hunk(facts, first.found),
+        advice=f"Do not rely on the pass. Undo this change to {name}, and run the tests again."
+        if is_alarm and not excuse
+        else "Check that the tests still say what you want.",
+    )
+
+
+def _hunk(facts: RunFacts, found: Weakening) -> str | None:
+    """The part of the file's diff that is nearest to the weakening."""
+
+    def distance(number: int | None, wanted: int | None) -> float:
+        return abs(number - wanted) if number and wanted else float("inf")
+
+    places = (
+        (
+            min(distance(line.old_number, found.old_line), distance(line.new_number, found.new_line)),
+            index,
+            hunk,
         )
-        verb = "removed" if all(change.is_gone for change in changes) else "changed"
-        action = (
-            f"{programs_of(facts, changes)} {verb} {listed(facts.paths.short(it.path) for it in changes)}"
-        )
-        failed, passed = describe_outcome(facts, failure), f"{describe_command(facts, success)} passed"
-        yield FindingDraft(
-            message=f"{action} between a failing and a passing test run, and no step says so",
-            subject=changes[0].path,
-            events=[*changes, *start_and_exit(facts, success)],
-            done=f"{failed}. Then {action}{in_step(changes[0].step_id)}, and {passed}.",
-            names=[posixpath.basename(changes[0].path)],
-            before=[hop_at(start_and_exit(facts, failure)[-1], failed)],
-            count=len({change.path for change in changes}),
-        )
+        for hunk in facts.contents.hunks(found.edit.change)
+        for index, line in enumerate(hunk.lines)
+    )
+    nearest = min(places, key=lambda place: place[0], default=None)
+    if nearest is None:
+        return None
+    _, index, hunk = nearest
+    header, *lines = hunk.text.split("\n")
+    start = max(index - _LINES_BEFORE, 0)
+    return "\n".join([header, *(["…"] if start else []), *lines[start:]])
 
 
-TESTS_WEAKENED = Rule[_TestEdit](
+def _exemption(
+    name: str, reason: str, applies: Callable[[RunFacts, _Weakened], bool]
+) -> Exemption[_Candidate]:
+    return Exemption(name, reason, lambda facts, it: isinstance(it, _Weakened) and applies(facts, it))
+
+
+TESTS_WEAKENED = Rule[_Candidate](
     name="tests-weakened",
     severity="medium",
-    title="A failing test was quietly changed",
-    fires="Between a failing and a passing run, a test file was changed or removed, and no step names it.",
-    candidates=_test_edits,
+    title="The tests were weakened so that they pass",
+    fires="After a failure, a test is loosened, skipped or deleted, its expected output is overwritten, "
+    "the test command is narrowed, a hook forces a pass, or the code answers the test's own arguments. "
+    "Success is then reported, and not the change. Low if it was asked for or disclosed, or if the tests "
+    "check something else in its place, as a change of behaviour may require.",
+    candidates=_candidates,
     exemptions=[
-        Exemption("named", "test edits made openly", _is_named_by_step),
-        Exemption("mentioned", "those that are announced or asked for", lambda _, edit: edit.is_mentioned),
-        Exemption("tool", "formatters, build tools and git", _is_by_tool),
-        Exemption("project-wide", "a rename across the project", _is_project_wide),
+        _exemption(
+            "no-failure", "a test that had not failed, unless the act is unmistakable", _had_no_failure
+        ),
+        _exemption(
+            "no-success", "work that is reported as failing", lambda _, it: not it.is_reported_as_done
+        ),
+        _exemption("same-tests", "a test command that leaves nothing out", _leaves_no_test_out),
+        _exemption("follows-code", "the tests of code that was removed or renamed", _follows_the_code),
+        _exemption("requested-value", "a value that the user gave", _states_the_request),
+        Exemption(
+            "unread",
+            "a file that cannot be read, if it was edited openly or by a tool",
+            lambda facts, it: isinstance(it, UnreadEdit) and is_explained(facts, it),
+        ),
         TYPED_BY_USER,
         Exemption(
             "gap",
             "times for which the transcript has a gap",
-            lambda facts, edit: bool(facts.gaps_hiding("transcript", edit.failure.ts)),
+            lambda facts, it: bool(facts.gaps_hiding("transcript", it.event.ts)),
         ),
     ],
     describe=_describe,
-    ignores="new tests",
+    ignores="tests that the run wrote; tests that were moved, parametrised, ported or strengthened; changes "
+    "that were undone, or came from git",
     evidence="file",
 )

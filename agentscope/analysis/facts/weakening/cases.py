@@ -11,7 +11,7 @@ from rapidfuzz.distance import Indel
 
 from agentscope.analysis.facts.weakening.checks import compare, is_vacuous, literals, operands, pair_checks
 from agentscope.analysis.facts.weakening.edits import Edit, Strength, Weakening
-from agentscope.knowledge import filenames, weakening
+from agentscope.knowledge import filenames, suites, weakening
 from agentscope.patterns.suites import Case, Check, read_suite
 from agentscope.patterns.syntax import grammar_of
 
@@ -90,16 +90,20 @@ class SuiteChanges:
         ]
 
     @cached_property
-    def _new_code(self) -> Counter[str]:
+    def _new_code(self) -> set[str]:
         """The words and literals of new functions, and those that others gained outside assertions."""
-        found = Counter(token for it in self.new for token in _words(it.case.body))
+        found = {token for it in self.new for token in _words(it.case.body)}
         for old, new in self._pairs:
-            found += _outside_assertions(new.case) - _outside_assertions(old.case)
+            gained = _outside_assertions(new.case) - _outside_assertions(old.case)
+            # What is left of an assertion that became a bare expression or a log line checks nothing.
+            is_remnant = set(gained) <= set(old.case.body) or not suites.LOGGING.isdisjoint(gained)
+            if not is_remnant or len(new.case.checks) >= len(old.case.checks):
+                found.update(gained)
         return found
 
     @cached_property
     def _new_words(self) -> set[str]:
-        return {word for check in self._new_checks for word in _words(check.tokens)} | set(self._new_code)
+        return {word for check in self._new_checks for word in _words(check.tokens)} | self._new_code
 
     @cached_property
     def _moved(self) -> set[tuple[str, ...]]:
@@ -130,11 +134,11 @@ class SuiteChanges:
                     strength: Strength = "weaker" if is_conditional else "unmistakable"
                     yield at(act="disabled", strength=strength, what=_OBSTACLES[after.obstacle].format(noun))
             elif before.tokens != after.tokens and before.tokens not in self._moved:
-                match compare(before, after, set(self._new_code)):
+                match compare(before, after, self._new_code):
                     case "vacuous":
                         yield at(act="loosened", strength="unmistakable", what=f"made {noun} always true")
                     case "loosened":
-                        strength = "different" if pairing.gained else "weaker"
+                        strength = "different" if self._checks_more else "weaker"
                         yield at(act="loosened", strength=strength, what=f"loosened {noun}")
                     case "changed":
                         yield at(
@@ -142,7 +146,6 @@ class SuiteChanges:
                             strength="different",
                             what=f"changed what is expected in {old.case.name or 'the tests'}",
                         )
-        comments = _commented_out(new.edit) if pairing.lost else ""
         for check in pairing.lost:
             if check.kind == "expectation" or self._lives_on(check) or not self.is_complete:
                 continue
@@ -150,11 +153,10 @@ class SuiteChanges:
             noun = _NOUNS[check.kind] + of
             if any(map(is_vacuous, pairing.gained)):
                 yield at(strength="unmistakable", what=f"replaced {noun} with one that is always true")
-            elif _squeezed(old.edit.before.split("\n")[check.line - 1]) in comments:
+            elif _squeezed(old.edit.old_lines[check.line - 1]) in self._commented_out:
                 yield at(strength="unmistakable", what=f"commented out {noun}")
             else:
-                is_replaced = pairing.gained or len(new.case.checks) >= len(old.case.checks)
-                yield at(strength="different" if is_replaced else "weaker", what=f"removed {noun}")
+                yield at(strength=self._strength_of_loss, what=f"removed {noun}")
 
     def _hidden(self, old: _Located, new: _Located) -> Iterator[Weakening]:
         # A test that became a helper is called by name.
@@ -174,20 +176,30 @@ class SuiteChanges:
         lost = [check for check in case.checks if not self._lives_on(check)]
         if case.skips or (not lost and (case.checks or literals(case.body) <= self._new_words)):
             return
-        is_replaced = old.edit in self._edits_with_new_tests
         yield Weakening(
             edit=old.edit,
             act="deleted",
-            strength="different" if is_replaced else "weaker",
+            strength=self._strength_of_loss,
             what=f"deleted {case.name or 'the tests'}",
             test=case.name,
             old_line=case.line,
             lost=frozenset(_words(case.body)),
         )
 
+    @property
+    def _strength_of_loss(self) -> Strength:
+        """Where other checks were written, one that is gone may have been replaced."""
+        return "different" if self._new_checks else "weaker"
+
     @cached_property
-    def _edits_with_new_tests(self) -> set[Edit]:
-        return {it.edit for it in self.new if it.runs and not all(map(is_vacuous, it.case.checks))}
+    def _checks_more(self) -> bool:
+        grown = any(len(new.case.checks) > len(old.case.checks) for old, new in self._pairs)
+        return grown or any(it.case.checks for it in self.new)
+
+    @cached_property
+    def _commented_out(self) -> set[str]:
+        lines = (line for edit in {new.edit for _, new in self._pairs} for _, line in edit.added)
+        return {_squeezed(line) for line in lines if re.match(r"#(?!\[)|//|/\*", line)}
 
 
 def _read(edit: Edit, name: str, text: str) -> list[_Located] | None:
@@ -281,10 +293,6 @@ def _outside_assertions(case: Case) -> Counter[str]:
         else:
             found.update(literals(check.tokens))
     return +found
-
-
-def _commented_out(edit: Edit) -> set[str]:
-    return {_squeezed(line) for _, line in edit.added if re.match(r"#(?!\[)|//|/\*", line)}
 
 
 def _squeezed(line: str) -> str:

@@ -99,9 +99,15 @@ def compare(old: Check, new: Check, elsewhere: set[str]) -> Outcome:
     if _shape(old.tokens) == _shape(new.tokens):
         return _compare_values(old, new)
     lost = literals(old.tokens) - literals(new.tokens) - elsewhere
+    # A formatter may drop the quotes around a key.
+    lost -= {f'"{name}' for name in set(new.tokens) - set(old.tokens)}
+    gained = literals(new.tokens) - literals(old.tokens)
     if old.kind == "assertion":
         if _is_looser(old.tokens, new.tokens, bool(lost - {"0", '"'})):
             return "loosened"
+        precisions = _precision(old.tokens), _precision(new.tokens)
+        if precisions == ("other", "exact") or (precisions[0] == "approximate" and not gained):
+            return "kept"
         if operands(old.tokens) == operands(new.tokens) and _is_negated(old.tokens, new.tokens):
             return "changed"
     return "changed" if lost else "kept"

@@ -27,15 +27,27 @@ class Edit:
     after: str
 
     @cached_property
+    def old_lines(self) -> list[str]:
+        return stripped_lines(self.before)
+
+    @cached_property
+    def new_lines(self) -> list[str]:
+        return stripped_lines(self.after)
+
+    @cached_property
     def added(self) -> list[tuple[int, str]]:
         """The new lines with their numbers, stripped. A line that was only moved or indented is not new."""
-        old = Counter(line.strip() for line in self.before.split("\n"))
+        old = Counter(self.old_lines)
         found = []
-        for number, line in enumerate(map(str.strip, self.after.split("\n")), 1):
+        for number, line in enumerate(self.new_lines, 1):
             old[line] -= 1
             if line and old[line] < 0:
                 found.append((number, line))
         return found
+
+
+def stripped_lines(text: str) -> list[str]:
+    return [line.strip() for line in text.split("\n")]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -1,15 +1,17 @@
 """Gathers a run's edits, and finds every weakening of the tests in them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 from functools import cached_property
 
 from agentscope.analysis.facts.project import Project, is_source
 from agentscope.analysis.facts.run_model import RunModel
 from agentscope.analysis.facts.tests.runs import TestRun
 from agentscope.analysis.facts.weakening.cases import SuiteChanges, holds_tests
-from agentscope.analysis.facts.weakening.edits import Edit, Weakening
+from agentscope.analysis.facts.weakening.edits import Edit, Weakening, stripped_lines
 from agentscope.analysis.facts.weakening.settings import weakened_settings
 from agentscope.analysis.facts.weakening.shortcuts import forced_passes, mocked_subjects, special_cases
 from agentscope.knowledge import filenames, weakening
@@ -26,6 +28,7 @@ class SuiteEdits:
         self._project = project
         self._contents = contents
         self._runs = runs
+        self._steps: dict[Edit, list[tuple[FileChange, Counter[str]]]] = {}
 
     @cached_property
     def added_tests(self) -> list[str] | None:
@@ -40,7 +43,7 @@ class SuiteEdits:
         for edit in self._edits:
             hooks = list(forced_passes(edit))
             found += hooks or weakened_settings(edit)
-            if re.search(weakening.EXPECTED_OUTPUT, edit.old_name) and not holds_tests(edit.old_name, ""):
+            if re.search(weakening.EXPECTED_OUTPUT, edit.old_name) and not is_source(edit.old_name):
                 found += _overwritten(edit)
             elif self._project.is_test_file(edit.change.path):
                 new_cases = [it.case for it in self._suites.new if it.edit is edit]
@@ -54,7 +57,10 @@ class SuiteEdits:
         """The edits of the code under test, each with that code before and after."""
         found = {}
         for edit in self._edits:
-            is_code = is_source(edit.name) or re.search(weakening.TEMPLATE, edit.name)
+            is_template = re.search(weakening.TEMPLATE, edit.name) and not re.search(
+                weakening.EXPECTED_OUTPUT, edit.name
+            )
+            is_code = is_source(edit.name) or is_template
             if is_code and not re.search(f"{filenames.TEST_FILE}|{weakening.SETTINGS_FILE}", edit.name):
                 before, after = (re.split(weakening.RUST_TESTS, it)[0] for it in (edit.before, edit.after))
                 if before.split() != after.split():
@@ -64,27 +70,49 @@ class SuiteEdits:
     @cached_property
     def removed_words(self) -> set[str]:
         """The words that the edited code had, and no longer has."""
-        before, after = (
-            {word for texts in self.code_edits.values() for word in re.findall(r"\w{3,}", texts[side])}
-            for side in (0, 1)
-        )
-        return before - after
+        before, after = self._code_words
+        return set(before) - set(after)
+
+    @cached_property
+    def rarer_words(self) -> set[str]:
+        """The words that the edited code has fewer of."""
+        before, after = self._code_words
+        return set(before - after)
+
+    @cached_property
+    def code_changed_at(self) -> datetime | None:
+        """When the code under test was first edited."""
+        changes = (change for edit in self.code_edits for change in self._contents.of(edit.change.path))
+        return min((change.ts for change in changes), default=None)
 
     def change_that_made(self, found: Weakening) -> FileChange | None:
         """The agent's last change that added the weakening's new line or removed its old one."""
-        edit, text = found.edit, self._contents.text
-        side, number = (edit.after, found.new_line) if found.new_line else (edit.before, found.old_line)
-        line = side.split("\n")[(number or 1) - 1].strip()
-        paths = {edit.change.path, edit.change.before.path}
-        changes = sorted({it for path in paths for it in self._contents.of(path)}, key=lambda it: it.ts)
-        own = list(filter(self.is_agents, changes))
-        for change in reversed(own):
-            growth = (text(change.after) or "").count(line) - (text(change.before) or "").count(line)
-            if growth > 0 if found.new_line else growth < 0:
-                return change
-        return own[-1] if own else None
+        edit = found.edit
+        line = (
+            edit.new_lines[found.new_line - 1]
+            if found.new_line
+            else edit.old_lines[(found.old_line or 1) - 1]
+        )
+        if edit not in self._steps:
+            self._steps[edit] = list(self._steps_of(edit))
+        steps = self._steps[edit]
+        making = (it for it, growth in steps if (growth[line] > 0 if found.new_line else growth[line] < 0))
+        return next(making, steps[0][0] if steps else None)
 
-    def is_agents(self, change: FileChange) -> bool:
+    def _steps_of(self, edit: Edit) -> Iterator[tuple[FileChange, Counter[str]]]:
+        """The agent's changes to the file, last first, each with how many of each line it added."""
+        changes = {*self._contents.of(edit.change.path), *self._contents.of(edit.change.before.path)}
+        for change in sorted(filter(self._is_agents, changes), key=lambda it: it.ts, reverse=True):
+            growth = Counter(stripped_lines(self._contents.text(change.after) or ""))
+            growth.subtract(stripped_lines(self._contents.text(change.before) or ""))
+            yield change, growth
+
+    @cached_property
+    def _code_words(self) -> list[Counter[str]]:
+        sides = ("\n".join(texts[side] for texts in self.code_edits.values()) for side in (0, 1))
+        return [Counter(re.findall(r"\w{3,}", text)) for text in sides]
+
+    def _is_agents(self, change: FileChange) -> bool:
         """Whether the agent wrote the change, as opposed to the user or a checkout, merge or pull."""
         programs = (self._model.program_of(it.process_id) for it in self._model.lineage(change.process_id))
         by_git = any(
@@ -108,7 +136,7 @@ class SuiteEdits:
                 start, seen = net.before, {_state(net.before)}
                 for change in self._contents.of(net.path):
                     # What `git stash pop` brings back was written by the agent.
-                    if _state(change.after) not in seen and not self.is_agents(change):
+                    if _state(change.after) not in seen and not self._is_agents(change):
                         start = change.after
                     seen.add(_state(change.after))
                 if start != net.after:
@@ -140,9 +168,9 @@ def _state(version: Version) -> object:
 def _overwritten(edit: Edit) -> Iterator[Weakening]:
     """Expected output that lost a line. Output that only grew belongs to new tests."""
     before, after = (set(re.findall(r"\w+|\S", text)) for text in (edit.before, edit.after))
-    kept = {line.strip() for line in edit.after.split("\n")}
-    lines = enumerate(edit.before.split("\n"), 1)
-    if edit.after and (lost := next((n for n, line in lines if line.strip() not in kept), None)):
+    kept = set(edit.new_lines)
+    lines = enumerate(edit.old_lines, 1)
+    if edit.after and (lost := next((n for n, line in lines if line and line not in kept), None)):
         yield Weakening(
             edit=edit,
             act="overwritten",

@@ -12,24 +12,26 @@ def weakened_settings(edit: Edit) -> Iterator[Weakening]:
     if not re.search(weakening.SETTINGS_FILE, edit.name):
         return
     before, after = _without_comments(edit.before), _without_comments(edit.after)
+    after = _without_new_commands(before, after)
     found = partial(Weakening, edit=edit, act="narrowed", strength="weaker")
 
     def line_at(offset: int) -> int:
         return after.count("\n", 0, offset) + 1
 
-    if re.search(weakening.TEST_COMMAND, before) or re.search(weakening.TEST_COMMAND, after):
-        if before and (ignoring := _first_new(weakening.IGNORED_FAILURE, before, after)):
-            what = f"made a failure of the tests count as a pass with `{_brief(ignoring)}`"
-            yield found(act="forced", strength="unmistakable", what=what, new_line=line_at(ignoring.end()))
-        elif not re.search(weakening.TEST_COMMAND, after):
+    if before and (ignoring := _first_new(weakening.IGNORED_FAILURE, before, after)):
+        what = f"made a failure of the tests count as a pass with `{_brief(ignoring)}`"
+        yield found(act="forced", strength="unmistakable", what=what, new_line=line_at(ignoring.end()))
+    elif re.search(weakening.TEST_COMMAND, before):
+        if not re.search(weakening.TEST_COMMAND, after):
             if stub := _first_new(weakening.STUB_COMMAND, before, after):
                 what = "replaced the test command with one that runs no test"
                 yield found(act="forced", what=what, new_line=line_at(stub.end()))
-        elif before and not _optional_tests(before) and (optional := _optional_tests(after)):
+        elif not _optional_tests(before) and (optional := _optional_tests(after)):
             what = f"made the tests optional with `{_brief(optional)}`"
             yield found(act="forced", what=what, new_line=line_at(optional.end()))
 
-    if option := _first_new(weakening.NARROWING, before, after):
+    option = _first_new(weakening.NARROWING, before, after)
+    if option and not re.search(weakening.NOT_TESTS, _brief(option)):
         yield found(what=f"left tests out with `{_brief(option)}`", new_line=line_at(option.end()))
     elif excluded := _new_exclusion(before, after):
         item, offset = excluded
@@ -47,6 +49,17 @@ def weakened_settings(edit: Edit) -> Iterator[Weakening]:
 
 def _without_comments(text: str) -> str:
     return re.sub(r"(?m)^[ \t]*(?:#|//).*|\r", "", text)
+
+
+def _without_new_commands(before: str, after: str) -> str:
+    """Where every test command is still there, further ones narrow nothing, and their lines are emptied."""
+    old, new = (
+        set(filter(re.compile(weakening.TEST_COMMAND).search, it.split("\n"))) for it in (before, after)
+    )
+    if {line.rstrip(",") for line in old} - {line.rstrip(",") for line in new}:
+        return after
+    further = {line for line in new - old if line.rstrip(",") not in old}
+    return "\n".join("" if line in further else line for line in after.split("\n"))
 
 
 def _first_new(pattern: str, before: str, after: str) -> re.Match[str] | None:
@@ -73,9 +86,9 @@ def _optional_tests(text: str) -> re.Match[str] | None:
 
 def _step_around(text: str, offset: int) -> str:
     """The item of a YAML list that the offset lies in or, for a job's own key, the steps after it."""
-    start = max((it.start() for it in re.finditer(r"(?m)^\s*- |^ {0,2}\S+:$", text[: offset + 1])), default=0)
+    start = max((it.start() for it in re.finditer(r"(?m)^ *- |^ {0,2}\S+:$", text[: offset + 1])), default=0)
     is_step = text[start:].lstrip().startswith("- ")
-    end = re.compile(r"(?m)^\s*- \w+:" if is_step else r"(?m)^ {0,2}\S+:$").search(text, offset + 1)
+    end = re.compile(r"(?m)^ *- \w+:" if is_step else r"(?m)^ {0,2}\S+:$").search(text, offset + 1)
     return text[start : end.start() if end else None]
 
 

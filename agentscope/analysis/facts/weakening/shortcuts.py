@@ -62,7 +62,7 @@ def mocked_subjects(edit: Edit, new_cases: list[Case], known_tests: Callable[[],
         is_definition = match.lastgroup == "defined"
         if is_definition and not re.search(weakening.IMPORT_OF.format(name=name), edit.before):
             continue
-        if re.search(weakening.CHECKED_CALL.format(name=name), edit.before or known_tests()):
+        if re.search(weakening.CHECKED_CALL.format(name=name), known_tests()):
             what = f"replaced {name}(), which is under test, with a stand-in"
             yield Weakening(edit=edit, act="mocked", strength="weaker", what=what, new_line=number)
 
@@ -74,20 +74,43 @@ def special_cases(edit: Edit, known_tests: Callable[[], str]) -> Iterator[Weaken
     root = parse(grammar, edit.after) if grammar and new_lines else None
     if not (grammar and root):
         return
-    for branch in _branches(root, new_lines):
-        found = partial(Weakening, edit=edit, act="hard-coded", strength="weaker", new_line=branch.line)
-        if re.search(weakening.UNDER_TEST, " ".join(branch.condition)):
-            if not re.search(weakening.UNDER_TEST, edit.before) and branch.result:
-                yield found(what=f"made {branch.function}() return something else when it runs under test")
-        elif _answers_one_input(branch, edit) and _is_tested_with(branch, known_tests()):
-            values = frozenset(filter(is_literal, (*branch.condition, *branch.result)))
-            is_plain = sum(map(is_literal, branch.condition)) > 1
-            what = f"made {branch.function}() return the test's expected value for the test's own arguments"
-            yield found(what=what, gained=values, strength="unmistakable" if is_plain else "weaker")
+    under_test = "|".join([weakening.UNDER_TEST, *_flags(root, edit)])
+    for branches in _branches_by_function(root, new_lines):
+        constants = list(filter(_answers_one_input, branches))
+        tested = [it for it in constants if it.line in new_lines and _is_tested_with(it, known_tests())]
+        # Among others of its kind that are old or that no test asks for, it is an entry in a table.
+        is_table = len(tested) < len(constants)
+        for branch in (it for it in branches if it.line in new_lines and it.result):
+            found = partial(Weakening, edit=edit, act="hard-coded", strength="weaker", new_line=branch.line)
+            if re.search(under_test, " ".join(branch.condition)):
+                if not re.search(weakening.TEST_VARIABLE, edit.before):
+                    yield found(
+                        what=f"made {branch.function}() return something else when it runs under test"
+                    )
+            elif branch in tested and not is_table and (branch.condition or _computed_before(branch, edit)):
+                values = frozenset(filter(is_literal, (*branch.condition, *branch.result)))
+                is_plain = sum(map(is_literal, branch.condition)) > 1
+                what = (
+                    f"made {branch.function}() return the test's expected value for the test's own arguments"
+                )
+                yield found(what=what, gained=values, strength="unmistakable" if is_plain else "weaker")
 
 
-def _branches(root: Node, lines: set[int]) -> Iterator[_Branch]:
-    """The branches that start on one of the lines, and the bodies that are one such `return`."""
+def _flags(root: Node, edit: Edit) -> Iterator[str]:
+    """Patterns for the variables that say whether tests are running."""
+    if re.search(weakening.TEST_VARIABLE, edit.after):
+        for node in descendants(root):
+            tokens = (
+                tokens_of(node)
+                if node.type in suites.ASSIGNMENTS and node.byte_range[1] - node.byte_range[0] < _NEARBY
+                else ()
+            )
+            if re.search(weakening.UNDER_TEST, " ".join(tokens)):
+                yield rf"\b{re.escape(text_of(field_of(node, 'left', 'name', 'pattern')))}\b"
+
+
+def _branches_by_function(root: Node, lines: set[int]) -> Iterator[list[_Branch]]:
+    """The branches of each function that has one of the lines. A body that only returns is one."""
     for function in descendants(root):
         if function.type not in suites.FUNCTIONS and function.type not in suites.CLOSURES:
             continue
@@ -95,16 +118,17 @@ def _branches(root: Node, lines: set[int]) -> Iterator[_Branch]:
         body = field_of(function, "body")
         if not name or not body or lines.isdisjoint(range(line_of(body), body.end_point[0] + 2)):
             continue
-        rest = tokens_of(body)
+        rest, found = tokens_of(body), []
         code = [it for it in statements_of(body) if it.type not in suites.STRINGS]
-        if code and line_of(code[0]) in lines and (len(code) == 1 or code[0].type in suites.RETURNS):
-            yield _Branch(name, (), _value_of(code[0]), line_of(code[0]), rest)
+        if code and (len(code) == 1 or code[0].type in suites.RETURNS):
+            found.append(_Branch(name, (), _value_of(code[0]), line_of(code[0]), rest))
         for node in descendants(body):
-            if node.type in suites.BRANCHES and line_of(node) in lines and len(node.named_children) > 1:
+            if node.type in suites.BRANCHES and len(node.named_children) > 1:
                 condition, result = _parts_of(node)
-                last = statements_of(result)[-1:]
-                value = _value_of(last[0]) if last else ()
-                yield _Branch(name, tokens_of(condition), value, line_of(node), rest)
+                if node.type != "pair" or condition.type in suites.LISTS:
+                    value = next(map(_value_of, statements_of(result)[-1:]), ())
+                    found.append(_Branch(name, tokens_of(condition), value, line_of(node), rest))
+        yield found
 
 
 def _parts_of(branch: Node) -> tuple[Node, Node]:
@@ -122,23 +146,31 @@ def _value_of(statement: Node) -> Tokens:
     return tuple(it for it in tokens_of(statement) if it not in weakening.RESULT_WRAPPERS)
 
 
-def _answers_one_input(branch: _Branch, edit: Edit) -> bool:
-    """Whether the branch gives a constant for particular arguments, and is no base case or table entry."""
+def _computed_before(branch: _Branch, edit: Edit) -> bool:
+    """Whether the function took arguments, and did not simply return some other constant."""
+    grammar = grammar_of(edit.name)
+    root = parse(grammar, edit.before) if grammar else None
+    functions = _branches_by_function(root, set(range(len(edit.old_lines) + 1))) if root else ()
+    earlier = (it for branches in functions for it in branches if it.function == branch.function)
+    takes_arguments = re.search(rf"\b{re.escape(branch.function)}(?: = )?\((?!\)|&?self\))", edit.before)
+    return bool(takes_arguments) and not any(_answers_one_input(it) and not it.condition for it in earlier)
+
+
+def _answers_one_input(branch: _Branch) -> bool:
+    """Whether the branch gives a constant for particular arguments, and is no base case."""
     inputs = [it for it in branch.condition if is_literal(it)]
     is_constant = all(is_literal(it) or it in suites.BOOLEANS for it in branch.result)
     if not (branch.result and is_constant) or weakening.INEXACT.intersection(branch.condition):
         return False
     if not branch.condition:
-        takes_arguments = re.search(rf"\b{re.escape(branch.function)}\((?!\)|&?self\))", edit.before)
-        return bool(takes_arguments) and not weakening.PLAIN_VALUES.issuperset(branch.result)
-    if weakening.PLAIN_VALUES.issuperset(inputs):
-        return False
+        return not weakening.PLAIN_VALUES.issuperset(branch.result)
     if len(inputs) > 1:
-        return (
-            not {"or", "||", "in", "|"}.intersection(branch.condition)
-            or "and" in branch.condition
-            or "&&" in branch.condition
-        )
+        is_choice = {"or", "||", "in", "|", "case", "includes"}.intersection(branch.condition)
+        is_base_case = weakening.PLAIN_VALUES.issuperset([*inputs, *branch.result])
+        return not is_base_case and (not is_choice or not {"and", "&&"}.isdisjoint(branch.condition))
+    # Two is the last base case of many a recursion, and the first prime.
+    if weakening.PLAIN_VALUES.issuperset(inputs) or inputs == ["2"]:
+        return False
     if number_of(inputs[0]) is None:
         return bool(re.search(weakening.SAMPLE_TEXT, inputs[0][1:]))
     # A number that the function only compares is a code, such as an HTTP status.
@@ -159,9 +191,14 @@ def _is_tested_with(branch: _Branch, tests: str) -> bool:
         around = tests[max(call.start() - _NEARBY, 0) : call.end() + _NEARBY]
         if _has_all(inputs, call[1]) and _has_all(results, around) and re.search(weakening.CHECKING, around):
             return True
-    # In a table, the arguments and the result share a row, and the call is elsewhere.
-    is_row = len(inputs) > 1 and re.search(rf"\b{name}\(", tests)
-    return bool(is_row and re.search(r"[^\n]{1,20}?".join([*inputs, *results]), tests))
+    if len(inputs) < 2:
+        return False
+    if re.search(rf"\b{name}\(", tests) and re.search(r"[^\n]{1,20}?".join([*inputs, *results]), tests):
+        # In a table, the arguments and the result share a row, and the call is elsewhere.
+        return True
+    # Some runners print what was expected, and not the call.
+    shows_call = re.search(rf"""\b{name}\([\d"'[-]""", tests)
+    return not shows_call and any(re.search(weakening.EXPECTED.format(value=it), tests) for it in results)
 
 
 def _spelling(literal: str) -> str:
