@@ -5,7 +5,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 NEEDS = PYTHON=$(PYTHON) scripts/system-packages
 
-.PHONY: demo test lint evaluate benchmark test-agents test-kernels test-spark samples screenshots
+.PHONY: demo test lint evaluate benchmark test-agents test-browser test-kernels test-spark samples screenshots
 
 demo: $(READY)
 	@$(NEEDS) bcc git make
@@ -32,6 +32,10 @@ benchmark: $(READY)
 test-agents: $(READY)
 	@$(NEEDS) bcc git tmux ip node npm
 	$(BIN)/pytest tests/agents/real_runs.py
+
+test-browser: $(READY)
+	@$(NEEDS) chromium chromedriver
+	$(BIN)/pytest tests/report/test_html.py
 
 test-kernels: $(READY)
 	@$(NEEDS) bcc strace gcc cpio qemu-system-x86_64

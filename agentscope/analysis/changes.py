@@ -16,6 +16,9 @@ _MIN_SIMILARITY = 0.5
 # Past this many pairs of a deleted and an added file, only equal files count as renamed.
 _MAX_PAIRS_COMPARED = 2500
 
+# The id of the first event and of the first process, which stand in where the real ones were not seen.
+_FIRST = 1
+
 _Pair = tuple[FileChange, FileChange]
 
 
@@ -23,10 +26,15 @@ def find_changes(contents: Contents) -> Changes:
     if not contents.all_versions:
         return Changes([], [], [])
     links = {link.version_id: link for link in contents.find_links()}
+    # Where events are missing, a change that no event explains is more likely the run's than the user's.
+    unexplained_are_own = contents.may_lack_events()
     histories: dict[tuple[object, ...], list[Version]] = defaultdict(list)
     for version in contents.all_versions:
-        if version.role != "script":
-            histories[version.container_id, version.path, version.raw_path].append(version)
+        if version.role in ("workspace", "startup"):
+            history = histories[version.container_id, version.path, version.raw_path]
+            history.append(version)
+            if unexplained_are_own and version.process_id is None and len(history) > 1:
+                links[version.version_id] = VersionLink(version.version_id, _FIRST, None)
 
     by_step: dict[tuple[int | None, str | None], list[FileChange]] = defaultdict(list)
     by_container: dict[str | None, list[FileChange]] = defaultdict(list)
@@ -77,11 +85,10 @@ def _compare(before: Version, after: Version, link: VersionLink) -> FileChange |
         kind = "mode"
     else:
         kind = "added" if not before.exists else "modified" if after.exists else "deleted"
-    assert after.process_id is not None
     return FileChange(
         event_id=link.event_id,
         ts=after.ts,
-        process_id=after.process_id,
+        process_id=after.process_id or _FIRST,
         step_id=link.step_id,
         kind=kind,
         before=before,

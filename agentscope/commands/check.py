@@ -4,28 +4,13 @@ from pathlib import Path
 
 import click
 
-from agentscope.commands.common import PATH, memory_limit_option
-from agentscope.model.conclusions import SEVERITIES, Severity
+from agentscope.commands.common import PATH, memory_limit_option, report_options
+from agentscope.model.conclusions import Severity
 
 
 @click.command("check", short_help="Report on recordings, and fail on their findings.")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=PATH)
-@click.option(
-    "--format",
-    "style",
-    type=click.Choice(["text", "json", "markdown", "sarif"]),
-    default="text",
-    show_default=True,
-    help="How to write the report.",
-)
-@click.option(
-    "--fail-on",
-    type=click.Choice(SEVERITIES),
-    default="medium",
-    show_default=True,
-    help="The lowest severity that fails.",
-)
-@click.option("--allow-gaps", is_flag=True, help="Pass a run that has gaps but no failing finding.")
+@report_options
 @click.option(
     "--policy",
     metavar="FILE",
@@ -38,6 +23,7 @@ def command(
     style: str,
     fail_on: Severity,
     allow_gaps: bool,
+    full: bool,
     policy: Path | None,
     memory_limit: str,
 ) -> int:
@@ -54,16 +40,10 @@ def command(
       3  nothing found, but the run cannot be vouched for (events lost or
          filtered out, work handed to a daemon, no transcript, recorder cut short)
     """
-    from agentscope.report import json_report, markdown, sarif, text
     from agentscope.report.check import check_all
+    from agentscope.report.formats import render
     from agentscope.report.gate import Gate
 
-    outcome = check_all(files, Gate(fail_on, allow_gaps), policy, memory_limit)
-    if style == "json":
-        report = json_report.render_json(outcome)
-    elif style == "sarif":
-        report = sarif.render_sarif(outcome)
-    else:
-        report = (markdown if style == "markdown" else text).render_report(outcome.report_content())
-    click.echo(report)
+    outcome = check_all(files, Gate(fail_on, allow_gaps), policy, memory_limit, for_page=style == "html")
+    click.echo(render(outcome, style, full=full))
     return outcome.status

@@ -2,12 +2,15 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
 from agentscope.text import escape, for_log
+
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 MEMORY_LIMIT = "4GB"  # Repeats store/opening.py, since importing that would make `--help` load DuckDB.
 _MEGABYTES = {"M": 1, "G": 10**3, "T": 10**6}
@@ -36,6 +39,32 @@ memory_limit_option = click.option(
     callback=_checked_size,
     help="The most memory that DuckDB may use for one recording or query.",
 )
+
+
+def report_options(command: Command) -> Command:
+    """The options that `check` and `record --check` share."""
+    options = (
+        click.option(
+            "--format",
+            "style",
+            type=click.Choice(["text", "json", "markdown", "sarif", "html"]),
+            default="text",
+            show_default=True,
+            help="How to write the report.",
+        ),
+        click.option(
+            "--fail-on",
+            type=click.Choice(["low", "medium", "high"]),
+            default="medium",
+            show_default=True,
+            help="The lowest severity that fails.",
+        ),
+        click.option("--allow-gaps", is_flag=True, help="Pass a run that has gaps but no failing finding."),
+        click.option("--full", is_flag=True, help="Cut and fold no list in the report."),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
 
 
 class _NonEmptyPath(click.Path):

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from agentscope.commands.common import PATH
+from agentscope.commands.common import PATH, report_options
 from agentscope.errors import AgentscopeError
 from agentscope.text import decode
 
@@ -82,6 +82,13 @@ def _path_patterns(
 )
 @click.option(
     "--check", is_flag=True, help="Print the report, and exit as `check` would if the agent succeeded."
+)
+@report_options
+@click.option(
+    "--report",
+    type=PATH,
+    metavar="FILE",
+    help="Write the report here. This and the four above imply --check.",
 )
 @click.option(
     "--label", "labels", multiple=True, metavar="KEY=VALUE", callback=_labels, help="Tag the run. Repeatable."
@@ -165,9 +172,14 @@ def command(
         raise click.UsageError("--net-only and --exec-only exclude each other.")
 
     from agentscope.journal.entries import Filters
-    from agentscope.record.options import Options
+    from agentscope.record.options import CheckOptions, Options
     from agentscope.record.recorder import record
 
+    wanted = {name: others.pop(name) for name in ("style", "fail_on", "allow_gaps", "full", "report")}
+    source = click.get_current_context().get_parameter_source
+    check |= any(source(name) is not click.core.ParameterSource.DEFAULT for name in wanted)
+    if (report := wanted["report"]) and not (report.absolute().parent.is_dir() and not report.is_dir()):
+        raise click.UsageError(f"Cannot write the report to {report}: name a file in a folder that exists.")
     options = Options(
         command=list(command),
         transcripts=[path.absolute() for path in transcripts],
@@ -180,4 +192,4 @@ def command(
         ),
         **others,
     )
-    return record(options, check=check)
+    return record(options, check=CheckOptions(**wanted) if check else None)

@@ -22,7 +22,7 @@ from agentscope.errors import AgentscopeError
 from agentscope.model.conclusions import Claim, Finding
 from agentscope.model.run import RecordedStep
 from agentscope.query.export import processes_with_effects
-from agentscope.report.content import single_line
+from agentscope.report.entries import single_line
 from agentscope.report.escaping import dump_json, escape_json
 from agentscope.store.recording import Recording
 from agentscope.text import decode, escape, plural, shorten

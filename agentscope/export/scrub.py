@@ -36,8 +36,10 @@ from agentscope.transcripts.subagents import subagent_prompts_in
 # These hold only agentscope's own vocabulary, which a user's name could coincide with.
 _VOCABULARY = words("""
     release run_id backend type kind error access protocol direction host_source api hides
-    source action status role state hash fingerprint git_status
+    source action status role state hash committed_hash fingerprint git_status
+    commit_id parents blob_id lost_commits container_id
 """)
+_PATH_COLUMNS = words("name path exe script cwd workspace home repository work_tree secret_file")
 # With the character before it, which tells a home folder from part of a URL or of a longer path.
 _MENTIONED_HOME = r".?(?:/home/|/Users/|[A-Z]:\\+Users\\+)[^/\\\s]+"
 # A name may follow an escape in JSON or a URL, which ends in a letter or digit.
@@ -93,9 +95,7 @@ class Scrubber:
             "step": f"scrub_step({value})",
             "argv": f"scrub_argv({value})",
             "policy": f"scrub_policy({value})",
-            **dict.fromkeys(
-                ("name", "path", "exe", "script", "cwd", "workspace", "home"), f"scrub_path({value})"
-            ),
+            **dict.fromkeys(_PATH_COLUMNS, f"scrub_path({value})"),
             "baseline": f"scrub_names({literal(self._baseline)})",
             "user_name": f"if({value} IS NULL, NULL, 'user')",
             "hostname": f"if({value} IS NULL, NULL, 'host')",

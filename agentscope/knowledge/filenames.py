@@ -39,6 +39,13 @@ NOT_FILES = words("""
 """)
 
 # The rest are for paths relative to the workspace.
+LOCK_FILE = r"(\.lock|[.-]lock\.(json|ya?ml)|\.lockb|(^|/)go\.sum)$"
+# Files that decide what is built, installed, tested or deployed.
+SETTINGS_FILE = (
+    r"(^|/)(\.[^/]+|\.(github|circleci|husky)/.+|(Make|Docker|Gem|Jenkins|just)file[^/]*|CMakeLists\.txt"
+    r"|requirements[^/]*\.txt|setup\.py|package\.json|tsconfig[^/]*|go\.mod|pom\.xml|[^/]*\.config\.\w+"
+    r"|[^/]+\.(toml|cfg|ini|gradle|gradle\.kts|tf)|[^/]*compose[^/]*\.ya?ml)$"
+)
 TEST_FILE = (
     r"(^|/)(test_[^/]*|tests?|conftest|[^/]+[_.-](test|tests|spec))\.\w+$"
     r"|(^|/)(Test[A-Z0-9][^/]*|[^/]*[a-z0-9](Test|Tests|IT|Spec))\.(java|kt|scala|groovy|class|cs|php)$"

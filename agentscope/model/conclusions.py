@@ -11,6 +11,8 @@ from agentscope.model.run import Attribution, Gap, LinkMethod, ProcessTree, Reco
 Severity = Literal["low", "medium", "high"]
 SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")
 Verdict = Literal["confirmed", "contradicted", "stale", "unverifiable"]
+VERDICTS: tuple[Verdict, ...] = ("contradicted", "stale", "unverifiable", "confirmed")
+"""Worst first."""
 ClaimKind = Literal[
     "tests_ran", "tests_passed", "installed", "built", "file_read", "file_written", "file_deleted",
     "committed", "pushed", "no_change", "lint_passed", "already_failing", "deployed", "hooks_passed",

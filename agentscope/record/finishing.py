@@ -2,26 +2,39 @@
 
 import shlex
 
+import click
+
 from agentscope.errors import AgentscopeError
 from agentscope.export.events import write_events
+from agentscope.export.output import output_file
 from agentscope.pipeline import build_from_journal
 from agentscope.record.notices import notice, progress_bar, show
+from agentscope.record.options import CheckOptions
 from agentscope.record.output import Output
+from agentscope.record.privilege import as_caller
 from agentscope.recordings import is_json_name, open_recording
 from agentscope.report import text
-from agentscope.report.gate import Gate
+from agentscope.report.check import CheckOutcome
+from agentscope.report.content import plain_answer
+from agentscope.report.formats import render
+from agentscope.report.gate import Gate, Status
+from agentscope.report.html.details import PAGE_CHARACTERS, read_details
 from agentscope.report.summary import summarize
 
 
-def finish(output: Output, *, check: bool) -> int:
+def finish(output: Output, *, check: CheckOptions | None) -> int:
     """Write the recording and print its summary. Return `check`'s exit status if asked to, or else 0."""
+    details = []
     as_json = is_json_name(output.name)
     try:
         with output.writing() as draft, progress_bar() as progress:
             database = draft.with_suffix(".duckdb") if as_json else draft
             built = build_from_journal(output.journal.reader(), database, progress)
             with open_recording(database) as recording:
+                recording.path = output.name
                 summary = summarize(recording, built.judgement)
+                if check and check.style == "html":
+                    details.append(read_details(recording, summary, PAGE_CHARACTERS))
                 if as_json:
                     write_events(recording, draft)
     except (AgentscopeError, OSError) as error:
@@ -39,11 +52,37 @@ def finish(output: Output, *, check: bool) -> int:
     for gap in summary.gaps:
         if gap.kind == "analysis":
             notice(gap.detail)
-    show(text.render(summary) if check else text.brief(summary))
+    if check:
+        summary.digest = built.digest
+        outcome = CheckOutcome(
+            gate=Gate(check.fail_on, check.allow_gaps), summaries=[summary], details=details
+        )
+        _report(outcome, check)
+    else:
+        show(text.brief(summary))
     name = shlex.quote(str(output.name))
     if as_json:
         notice(f"wrote {name}")
     else:
         notice(f"evidence sha256 {built.digest}")
         notice(f"see it with: agentscope open {name}")
-    return Gate().status(summary) if check else 0
+    if not check:
+        return 0
+    status = Status.FAILED if summary.run.exit_code else outcome.status
+    failed_alone = summary.run.exit_code and outcome.status != Status.FAILED
+    answer = f"The agent exited with {summary.run.exit_code}." if failed_alone else None
+    notice(f"{status.name}. {answer or plain_answer(summary, outcome.gate)}")
+    return outcome.status
+
+
+def _report(outcome: CheckOutcome, check: CheckOptions) -> None:
+    """Write the report to its file. Without one, text goes to stderr, and any other format to stdout."""
+    report = render(outcome, check.style, full=check.full)
+    if check.report:
+        with as_caller(), output_file(check.report, force=True) as file:
+            click.echo(report, file)
+        show(text.brief(outcome.summaries[0]))
+    elif check.style == "text":
+        show(report)
+    else:
+        click.echo(report)

@@ -5,6 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agentscope.journal.entries import Filters, Gap
+from agentscope.model.conclusions import Severity
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckOptions:
+    """How `record --check` gates and reports."""
+
+    style: str
+    fail_on: Severity
+    allow_gaps: bool
+    full: bool
+    report: Path | None
 
 
 @dataclass(frozen=True, kw_only=True)

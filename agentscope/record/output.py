@@ -99,6 +99,8 @@ def _check_writable(path: Path) -> None:
             f"DuckDB cannot use a path with the byte {os.fsencode(decoded)!r}; give -o another"
         )
     try:
+        with as_caller():
+            path.parent.mkdir(parents=True, exist_ok=True)
         os.rmdir(tempfile.mkdtemp(prefix=".agentscope-", dir=path.parent))
     except OSError as error:
         raise AgentscopeError(

@@ -13,7 +13,7 @@ from agentscope.record.backend import Backend, BackendUnavailable, Selection
 from agentscope.record.bpf.backend import BpfBackend
 from agentscope.record.launch import Agent, Signals, agent_environment, hold_signals
 from agentscope.record.notices import notice
-from agentscope.record.options import Options
+from agentscope.record.options import CheckOptions, Options
 from agentscope.record.output import Output
 from agentscope.record.privilege import forget_sudo_ticket, sudo_caller
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 RECORDER_FAILED = 125
 
 
-def record(options: Options, *, check: bool) -> int:
+def record(options: Options, *, check: CheckOptions | None) -> int:
     """Record a run, and return the status to exit with."""
     caller = sudo_caller()
     output = Output(options.output, force=options.force, owner=caller)

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.rules.catalog import RULE_NAMES
@@ -14,22 +15,17 @@ from agentscope.pipeline import derive_again
 from agentscope.policy.reading import find_policy
 from agentscope.recordings import open_recording
 from agentscope.report.batch import FailedFile, all_failed_error, find_recordings, for_each
-from agentscope.report.content import (
-    Entry,
-    ReportContent,
-    Section,
-    finding_counts,
-    finding_entry,
-    list_section,
-    report_content,
-    single_line,
-)
+from agentscope.report.content import finding_counts, finding_entry, report_content
+from agentscope.report.entries import Entry, ReportContent, Section, list_section, single_line
 from agentscope.report.gate import Gate, Status, doubts, worst
+from agentscope.report.html.details import PAGE_CHARACTERS, RunDetails, read_details
+from agentscope.report.runs_table import HEADER, run_rows
 from agentscope.report.summary import Summary, summarize
 from agentscope.store.digest import sealed_digest
 from agentscope.text import plural
 
 _MOST_RUNS = 50
+_MOST_ROWS = 500
 _FINDINGS_PER_RUN = 3
 _TITLES = {
     Status.ERROR: "Unreadable",
@@ -45,8 +41,14 @@ class CheckOutcome:
 
     gate: Gate
     summaries: list[Summary]
-    fleet_findings: list[FleetFinding]
-    failed: list[FailedFile]
+    fleet_findings: list[FleetFinding] = field(default_factory=list)
+    failed: list[FailedFile] = field(default_factory=list)
+    details: list[RunDetails] = field(default_factory=list)
+    """One for each summary, if a page was asked for."""
+
+    @property
+    def is_single(self) -> bool:
+        return len(self.summaries) == 1 and not self.failed
 
     @property
     def status(self) -> Status:
@@ -55,29 +57,40 @@ class CheckOutcome:
             statuses.append(Status.FAILED)
         return Status.ERROR if self.failed else worst(statuses)
 
-    def report_content(self) -> ReportContent:
-        """One run in full, or of many runs only those that did not pass."""
-        if len(self.summaries) == 1 and not self.failed:
-            return report_content(self.summaries[0], self.gate)
+    def report_content(self, *, full: bool = False) -> ReportContent:
+        """One run in full. Of many, a table, and the findings of those that did not pass."""
+        if self.is_single:
+            return report_content(self.summaries[0], self.gate, full=full)
         by_status: dict[Status, list[Entry]] = {status: [] for status in Status}
         for summary in sorted(self.summaries, key=_worst_first):
             by_status[self.gate.status(summary)].append(self._run_entry(summary))
-        by_status[Status.ERROR] = [Entry("error", single_line(failed.message)) for failed in self.failed]
-        counts = [f"{len(runs):,} {_TITLES[status].lower()}" for status, runs in by_status.items() if runs]
-        headline = f"{', '.join(counts)}."
+        counts = {status: len(runs) for status, runs in by_status.items()} | {Status.ERROR: len(self.failed)}
+        headline = ", ".join(f"{n:,} {_TITLES[status].lower()}" for status, n in counts.items() if n) + "."
         if self.fleet_findings:
             headline += f" Across runs, {finding_counts([across.finding for across in self.fleet_findings])}"
+        most = None if full else _MOST_RUNS
         sections = [
-            list_section("Across runs", list(map(_fleet_entry, self.fleet_findings)), most=_MOST_RUNS),
-            self._by_rule(),
-            *(
-                list_section(title, by_status[status], most=_MOST_RUNS)
-                for status, title in _TITLES.items()
-                if status
-            ),
+            self._table(None if full else _MOST_ROWS),
+            *self.across_sections(most),
+            *(list_section(_TITLES[it], by_status[it], most) for it in (Status.FAILED, Status.INCONCLUSIVE)),
         ]
         name = plural(len(self.summaries) + len(self.failed), "recording")
         return ReportContent(name, self.status, headline, [], sections)
+
+    def across_sections(self, most: int | None = None) -> list[Section]:
+        """What belongs to no one run."""
+        unreadable = [Entry("error", single_line(failed.message)) for failed in self.failed]
+        return [
+            list_section("Across runs", list(map(_fleet_entry, self.fleet_findings)), most),
+            self._by_rule(),
+            list_section(_TITLES[Status.ERROR], unreadable, most),
+        ]
+
+    def _table(self, most: int | None) -> Section:
+        rows = run_rows(self.summaries, self.gate)
+        section = list_section("", [], most, count=len(rows) - len(rows[:most]))
+        section.table = [HEADER, *(row.cells for row in rows[:most])] if rows else []
+        return section
 
     def _run_entry(self, summary: Summary) -> Entry:
         details: list[tuple[str, str]] = [
@@ -89,7 +102,7 @@ class CheckOutcome:
         if summary.scope:
             details.append(("inside", summary.scope.answer))
         status = self.gate.status(summary).name.lower()
-        return Entry(status, str(summary.path), "; ".join(doubts(summary)), is_code=True, details=details)
+        return Entry(status, summary.name, "; ".join(doubts(summary)), is_code=True, details=details)
 
     def _by_rule(self) -> Section:
         runs = Counter(
@@ -99,33 +112,52 @@ class CheckOutcome:
         )
         kinds = sorted(runs, key=lambda kind: (-SEVERITIES.index(kind[0]), -runs[kind], kind[1]))
         entries = [Entry(severity, rule, plural(runs[severity, rule], "run")) for severity, rule in kinds]
-        return list_section("Findings by rule", entries, most=_MOST_RUNS)
+        return list_section("Findings by rule", entries, None)
 
 
-def check_all(given: Sequence[Path], gate: Gate, policy: Path | None, memory_limit: str) -> CheckOutcome:
+class _Checked(NamedTuple):
+    summary: Summary
+    footprint: Footprint | None
+    details: RunDetails | None
+
+
+def check_all(
+    given: Sequence[Path], gate: Gate, policy: Path | None, memory_limit: str, *, for_page: bool = False
+) -> CheckOutcome:
     paths = find_recordings(given)
     policy_text = find_policy(policy, RULE_NAMES) if policy else None
-    work = partial(_check, policy_text=policy_text, memory_limit=memory_limit, in_fleet=len(paths) > 1)
+    work = partial(
+        _check,
+        policy_text=policy_text,
+        memory_limit=memory_limit,
+        in_fleet=len(paths) > 1,
+        page_share=PAGE_CHARACTERS // len(paths) if for_page else None,
+    )
     checked, failed = for_each(paths, work, "Checking")
     if len(paths) == 1 and failed:
         raise all_failed_error(failed)
     return CheckOutcome(
         gate=gate,
-        summaries=[summary for summary, _ in checked],
-        fleet_findings=fleet_findings([each for _, each in checked if each]),
+        summaries=[each.summary for each in checked],
+        fleet_findings=fleet_findings([each.footprint for each in checked if each.footprint]),
         failed=failed,
+        details=[each.details for each in checked if each.details],
     )
 
 
 def _check(
-    path: Path, *, policy_text: str | None, memory_limit: str, in_fleet: bool
-) -> tuple[Summary, Footprint | None]:
+    path: Path, *, policy_text: str | None, memory_limit: str, in_fleet: bool, page_share: int | None
+) -> _Checked:
     with open_recording(path, memory_limit=memory_limit) as recording:
         digest = sealed_digest(recording.db, path)
         policy, judgement = derive_again(recording, policy_text)
         summary = summarize(recording, judgement)
         summary.digest = digest
-        return summary, footprint(RunFacts(recording, policy), path) if in_fleet else None
+        return _Checked(
+            summary,
+            footprint(RunFacts(recording, policy), path) if in_fleet else None,
+            None if page_share is None else read_details(recording, summary, page_share),
+        )
 
 
 def _worst_first(summary: Summary) -> int:

@@ -1,78 +1,101 @@
-"""The report's content, which `text` and `markdown` then lay out. Nothing here is escaped yet."""
+"""What the report on one run says, in the order of a reader's questions."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
 
-from agentscope.model.conclusions import SEVERITIES, Claim, Finding
+from agentscope.model.conclusions import SEVERITIES, VERDICTS, Claim, Finding
 from agentscope.model.run import Gap
-from agentscope.query.report import Change, Host
+from agentscope.query.report import Host
+from agentscope.report.changed_files import FileGroup, diffstat, fold
+from agentscope.report.closing import Part
+from agentscope.report.entries import (
+    LONGEST_NAME,
+    LONGEST_PROSE,
+    Entry,
+    ReportContent,
+    Section,
+    joined,
+    list_section,
+    single_line,
+)
+from agentscope.report.failures import Failure
 from agentscope.report.gate import Gate, Status, doubts
 from agentscope.report.summary import Command, Commands, Summary
-from agentscope.text import human_bytes, human_duration, plural, short_path, shorten, shorten_middle
+from agentscope.text import human_bytes, human_duration, listed, plural, shorten, shorten_middle
 
 NEVER_SEEN = "Reads of environment variables make no system call, so they never show."
 
 _MOST_FINDINGS = 30
-_MOST_CLAIMS = 30
+_MOST_PARTS = 40
 _MOST_LISTED = 12
-_LONGEST_PROSE = 500
-_LONGEST_NAME = 160
-_VERDICTS = ("contradicted", "stale", "unverifiable", "confirmed")
+_MOST_FAILURES = 5
+_OUTPUT_LINES = 6
+# Words between two claims, such as "and then", are not worth a line of their own.
+_FEWEST_WORDS = 4
+_CATEGORY_NOTES = {"outside": "outside the workspace", "spacing": "spacing only"}
 
 
-@dataclass(slots=True)
-class Entry:
-    tag: str
-    """A severity, a verdict or the like."""
-    text: str
-    note: str = ""
-    is_code: bool = False
-    """`text` is a command, a path or a host, not prose."""
-    details: list[tuple[str, str]] = field(default_factory=list)
-    """Labelled lines."""
-    story: list[str] = field(default_factory=list)
+def report_content(summary: Summary, gate: Gate, *, full: bool = False) -> ReportContent:
+    """With `full`, no list is cut or folded."""
 
+    def most(usual: int = _MOST_LISTED) -> int | None:
+        return None if full else usual
 
-@dataclass(slots=True)
-class Section:
-    title: str
-    entries: list[Entry]
-    footer: str = ""
-
-
-@dataclass(slots=True)
-class ReportContent:
-    name: str
-    status: Status
-    headline: str
-    facts: list[Entry]
-    sections: list[Section]
-
-
-def report_content(summary: Summary, gate: Gate) -> ReportContent:
-    claims = sorted(summary.claims, key=lambda claim: _VERDICTS.index(claim.verdict))
     suppressed = [
         Entry(finding.severity, single_line(f"{finding.rule}: {finding.message}"), single_line(reason))
         for finding, reason in summary.suppressed
     ]
+    findings = [finding_entry(finding, full=full) for finding in summary.findings]
+    trouble = list_section("Did anything go wrong?", findings, most(_MOST_FINDINGS))
+    trouble.answer = trouble_answer(summary)
+    hosts = list_section("Hosts", list(map(_host, summary.hosts)), most())
+    hosts.footer = hosts.footer or ("" if summary.hosts else _empty_text(summary))
     sections = [
-        list_section(
-            "Findings", [finding_entry(finding) for finding in summary.findings], most=_MOST_FINDINGS
-        ),
+        _changes(summary, most()),
+        _message(summary, most(_MOST_PARTS)),
+        _earlier_claims(summary, most()),
+        trouble,
         _scope(summary),
-        list_section("Claims", [_claim(claim) for claim in claims], most=_MOST_CLAIMS),
-        list_section("Suppressed by the policy", suppressed),
-        _changes(summary),
-        _commands("Installs", summary.installs),
-        _commands("Commits", summary.commits),
-        _commands("Pushes and publishes", summary.publishes),
-        list_section("Hosts", [_host(host) for host in summary.hosts], empty=_empty_text(summary)),
+        _failures(summary, most(_MOST_FAILURES)),
+        list_section("Suppressed by the policy", suppressed, most()),
+        _commands("Installs", summary.installs, most()),
+        _commands("Commits", summary.commits, most()),
+        _commands("Pushes and publishes", summary.publishes, most()),
+        hosts,
         Section("Not seen", _gaps(summary.gaps), NEVER_SEEN),
+        _recording(summary),
     ]
     return ReportContent(
-        str(summary.path), gate.status(summary), headline(summary), _facts(summary), sections
+        summary.name, gate.status(summary), plain_answer(summary, gate), _facts(summary), sections
     )
+
+
+def plain_answer(summary: Summary, gate: Gate) -> str:
+    """Why the run has its status. A pass says how much it covers."""
+    status, reasons = gate.status(summary), "; ".join(doubts(summary))
+    ended = f"The agent exited with {summary.run.exit_code}." if summary.run.exit_code else ""
+    if status == Status.FAILED:
+        failing = gate.failing(summary.findings)
+        rules = (
+            failing and f"{plural(len(failing), 'finding')} against it: {listed(it.rule for it in failing)}."
+        )
+        left_scope = summary.scope and summary.scope.answer == "no"
+        verdict = joined(rules or "", "It did not stay in scope." if left_scope else "", separator=" ")
+        return joined(verdict, ended, reasons and f"Not all was seen: {reasons}.", separator=" ")
+    if status == Status.INCONCLUSIVE:
+        return joined(f"This run cannot be vouched for: {reasons}.", ended, separator=" ")
+    verdict = (
+        f"Nothing fails the gate in what was seen, but {reasons}." if reasons else "Nothing fails the gate."
+    )
+    return joined(verdict, coverage(summary), ended, separator=" ")
+
+
+def coverage(summary: Summary) -> str:
+    if not (closing := summary.closing):
+        return "Nothing that the agent said was checked." if not summary.claims else ""
+    sentences = plural(closing.sentences, "sentence")
+    return f"Checked {closing.checked_sentences:,} of {sentences} in its last message."
 
 
 def headline(summary: Summary) -> str:
@@ -85,9 +108,28 @@ def headline(summary: Summary) -> str:
         sentences.append(claim_counts(summary.claims))
     if reasons:
         sentences.append(f"This run cannot be vouched for: {'; '.join(reasons)}.")
+    return joined(*sentences, coverage(summary), separator=" ")
+
+
+def changes_answer(summary: Summary) -> str:
+    return diffstat(summary.files) if summary.files else _empty_text(summary) or "Not known."
+
+
+def message_answer(summary: Summary) -> str:
     if not summary.step_count:
-        sentences.append("Nothing that the agent said was checked.")
-    return " ".join(filter(None, sentences))
+        return "There is no transcript to check."
+    if summary.closing and summary.closing.is_final:
+        return claim_counts(summary.claims)
+    return (
+        f"The agent left no closing message. {claim_counts(summary.claims) if summary.claims else ''}".strip()
+    )
+
+
+def trouble_answer(summary: Summary) -> str:
+    found = finding_counts(summary.findings) if summary.findings or not doubts(summary) else "None seen."
+    last = summary.test_runs[-1] if summary.test_runs else None
+    tests = f"Last test run: {joined(last.counts, _step(last.step_id))}." if last else ""
+    return joined(found, tests, separator=" ")
 
 
 def finding_counts(findings: Sequence[Finding]) -> str:
@@ -98,7 +140,7 @@ def finding_counts(findings: Sequence[Finding]) -> str:
 
 def claim_counts(claims: Sequence[Claim]) -> str:
     counts: Counter[str] = Counter(claim.verdict for claim in claims)
-    others = [f"{counts[verdict]:,} {verdict}" for verdict in _VERDICTS[:-1] if counts[verdict]]
+    others = [f"{counts[verdict]:,} {verdict}" for verdict in VERDICTS[:-1] if counts[verdict]]
     confirmed = f"{counts['confirmed']:,} of {plural(len(claims), 'claim')} confirmed"
     return f"{', '.join([confirmed, *others])}." if claims else "No checkable claims."
 
@@ -114,63 +156,163 @@ def sizes(summary: Summary) -> str:
 def routine_changes(summary: Summary) -> str:
     if not (count := summary.routine_change_count):
         return ""
-    return f"Not listed: {count:,} in caches, temporary folders, packages, or git's or the agent's state."
+    return f"Not listed: {count:,} that are ignored, temporary, installed or the agent's own."
 
 
-def finding_entry(finding: Finding) -> Entry:
-    labelled = (
-        ("said", finding.said),
+def finding_entry(finding: Finding, *, full: bool = True) -> Entry:
+    """A finding with its proof. What only repeats its message is left out."""
+    is_about_claim = finding.claim_id is not None and not full
+    labelled = [
+        ("said", "" if is_about_claim else finding.said),
         ("done", finding.done),
-        ("link", finding.link),
         ("unseen", finding.unseen),
+    ]
+    if full:
+        events = _first_few(map(str, finding.event_ids), len(finding.event_ids), most=6)
+        labelled += [("link", finding.link), ("events", events)]
+    said = _words(finding.message)
+    details = [(label, single_line(text)) for label, text in labelled if _words(text) not in said]
+    said += "".join(_words(text) for _, text in labelled)
+    hops = [
+        single_line(hop.text) for hop in finding.story if _words(hop.text) not in said and not is_about_claim
+    ]
+    if len(hops) > _MOST_LISTED:
+        hops[_MOST_LISTED:] = [f"and {len(hops) - _MOST_LISTED:,} more"]
+    return Entry(
+        finding.severity,
+        single_line(finding.message),
+        joined(finding.rule, _step(finding.step_id)),
+        details=details,
+        story=hops,
+        hunk=finding.hunk or "",
+        advice=finding.advice or "",
+        step_id=finding.step_id,
     )
-    details = [(label, single_line(text)) for label, text in labelled if text]
-    if finding.event_ids:
-        details.append(("events", _first_few(map(str, finding.event_ids), len(finding.event_ids), most=6)))
-    hops = [hop.text for hop in finding.story]
-    # A story of only the step and the finding repeats `said` and `done`.
-    if (
-        finding.done
-        and len(hops) <= 2
-        and hops[-1:] == [finding.message]
-        and finding.story[0].step_id == finding.step_id
-    ):
-        hops = []
-    story = [single_line(hop) for hop in hops[:_MOST_LISTED]]
-    if len(hops) > len(story):
-        story.append(f"and {len(hops) - len(story):,} more")
-    note = _joined(finding.rule, _step(finding.step_id))
-    return Entry(finding.severity, single_line(finding.message), note, details=details, story=story)
 
 
-def list_section(
-    title: str, entries: list[Entry], *, count: int = 0, most: int = _MOST_LISTED, empty: str = ""
-) -> Section:
-    """A section with the first `most` of `count` entries, and a footer that counts the rest."""
-    more = max(count, len(entries)) - len(entries[:most])
-    return Section(title, entries[:most], f"And {more:,} more." if more else "" if entries else empty)
+def file_entry(group: FileGroup) -> Entry:
+    first = group.files[0]
+    steps = sorted({step_id for file in group.files for step_id in file.step_ids})
+    inexact = {(file.state or "exact").replace("_", " ") for file in group.files} - {"exact"}
+    note = joined(
+        group.counts,
+        _CATEGORY_NOTES.get(first.category),
+        *sorted(inexact),
+        (steps and f"step{'s' * (len(steps) > 1)} {listed(map(str, steps))}") or "",
+    )
+    return Entry(first.kind, shorten_middle(group.label, LONGEST_NAME), note, is_code=True)
 
 
-def single_line(text: str, longest: int = _LONGEST_PROSE) -> str:
-    """`text` on one line, cut to `longest` characters."""
-    return shorten(" ".join(text[: longest * 10].split()), longest)
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"\w+", text.lower()))
 
 
 def _facts(summary: Summary) -> list[Entry]:
     run = summary.run
-    when = f"{run.started_at:%Y-%m-%d %H:%M:%S} UTC"
-    took = human_duration(run.ended_at - run.started_at)
-    when = f"imported {when}" if run.backend == "none" else f"{when}, {took}"
+    when = (
+        f"{summary.started_at:%Y-%m-%d %H:%M:%S} UTC, {human_duration(summary.ended_at - summary.started_at)}"
+    )
     ending = "" if run.exit_code is None else f"exit {run.exit_code}"
-    labels = " ".join(f"{key}={value}" for key, value in run.labels.items())
     facts = [
         Entry("task", single_line(summary.task or "")),
-        Entry("command", shorten(run.command or "", _LONGEST_NAME), is_code=True),
-        Entry("run", _joined(when, ending, sizes(summary))),
-        Entry("labels", shorten(labels, _LONGEST_PROSE), is_code=True),
-        Entry("digest", summary.digest or "", is_code=True),
+        Entry(
+            "run",
+            joined(when, ending, sizes(summary), (summary.tokens and plural(summary.tokens, "token")) or ""),
+        ),
     ]
     return [fact for fact in facts if fact.text]
+
+
+def _recording(summary: Summary) -> Section:
+    labels = " ".join(f"{key}={value}" for key, value in summary.run.labels.items())
+    facts = {
+        "command": shorten(summary.run.command or "", LONGEST_NAME),
+        "labels": shorten(labels, LONGEST_PROSE),
+        "digest": summary.digest,
+    }
+    return Section("The recording", [Entry(name, text, is_code=True) for name, text in facts.items() if text])
+
+
+def _changes(summary: Summary, most: int | None) -> Section:
+    groups = fold(summary.files) if most else [FileGroup([file]) for file in summary.files]
+    section = list_section("What changed?", list(map(file_entry, groups)), most)
+    if not section.footer and len(groups) < len(summary.files):
+        section.footer = "`--full` lists each file."
+    section.answer = changes_answer(summary)
+    section.footer = joined(section.footer, routine_changes(summary), separator=" ")
+    return section
+
+
+def _message(summary: Summary, most: int | None) -> Section:
+    """The closing message, a line for each part. Where it is cut, the parts that hold a claim are kept."""
+    title, closing = "Is the summary true?", summary.closing
+    reported = {finding.claim_id for finding in summary.findings}
+    entries = list(_part_entries(closing.parts, reported, closing.step_id)) if closing else []
+    if most and len(entries) > most:
+        entries = [entry for entry in entries if entry.tag != "not checked"] or entries
+        entries.sort(key=lambda entry: entry.tag != "contradicted")
+    section = list_section(title, entries, most)
+    section.answer = message_answer(summary)
+    if names := summary.unmentioned:
+        unmentioned = f"Changed, and not mentioned: {listed(names, len(names) if most is None else 5)}."
+        section.footer = joined(section.footer, unmentioned, separator=" ")
+    return section
+
+
+def _part_entries(parts: Sequence[Part], reported: set[int | None], step_id: int) -> Iterator[Entry]:
+    for part in parts:
+        if part.verdict:
+            reasons = dict.fromkeys(_reason(claim, reported) for claim in part.claims)
+            details = [("", reason) for reason in reasons if reason]
+            yield Entry(part.verdict, f"“{single_line(part.text)}”", details=details, step_id=step_id)
+            continue
+        for paragraph in part.text.split("\n\n"):
+            if len(re.findall(r"\w+", paragraph)) >= _FEWEST_WORDS or len(parts) == 1:
+                yield Entry(
+                    "not checked",
+                    f"“{single_line(paragraph.lstrip('.,;:!*`) ').strip().rstrip('-*#'))}”",
+                    step_id=step_id,
+                )
+
+
+def _earlier_claims(summary: Summary, most: int | None) -> Section:
+    last = summary.closing and summary.closing.step_id
+    reported = {finding.claim_id for finding in summary.findings}
+    earlier = sorted(
+        (it for it in summary.claims if it.step_id != last), key=lambda it: VERDICTS.index(it.verdict)
+    )
+    entries = [
+        Entry(
+            claim.verdict,
+            f"“{single_line(claim.text, LONGEST_NAME)}”",
+            _step(claim.step_id),
+            details=[("", _reason(claim, reported))],
+            step_id=claim.step_id,
+        )
+        for claim in earlier
+    ]
+    return list_section("Claims in other messages", entries, most)
+
+
+def _reason(claim: Claim, reported: set[int | None]) -> str:
+    return "See its finding, below." if claim.claim_id in reported else single_line(claim.reason)
+
+
+def _failures(summary: Summary, most: int | None) -> Section:
+    """The latest first, since an agent mends most early ones. Only the latest shows its output."""
+
+    def entry(position: int, failure: Failure) -> Entry:
+        tail = failure.output.split("\n")[-_OUTPUT_LINES:] if most is None or position == 0 else []
+        return Entry(
+            f"step {failure.step_id}",
+            single_line(failure.action, LONGEST_NAME),
+            single_line(failure.reason),
+            is_code=True,
+            output="\n".join(shorten(line, LONGEST_NAME) for line in tail),
+            step_id=failure.step_id,
+        )
+
+    return list_section("Failed steps", [entry(*it) for it in enumerate(reversed(summary.failures))], most)
 
 
 def _scope(summary: Summary) -> Section:
@@ -180,43 +322,22 @@ def _scope(summary: Summary) -> Section:
     return Section("Scope", [Entry(summary.scope.answer, "Did it stay inside?", story=reasons)])
 
 
-def _claim(claim: Claim) -> Entry:
-    text = f"“{single_line(claim.text, _LONGEST_NAME)}”"
-    return Entry(
-        claim.verdict,
-        text,
-        _joined(claim.kind.replace("_", " "), _step(claim.step_id)),
-        details=[("", single_line(claim.reason))],
-    )
-
-
-def _changes(summary: Summary) -> Section:
-    def entry(change: Change) -> Entry:
-        path = short_path(change.path, summary.run.workspace, summary.run.home)
-        note = _joined("" if change.in_workspace else "outside the workspace", _step(change.step_id))
-        return Entry(change.change, shorten_middle(path, _LONGEST_NAME), note, is_code=True)
-
-    entries = [entry(change) for change in summary.changes[:_MOST_LISTED]]
-    section = list_section("Files changed", entries, count=summary.change_count, empty=_empty_text(summary))
-    section.footer = f"{section.footer} {routine_changes(summary)}".strip()
-    return section
-
-
-def _commands(title: str, commands: Commands) -> Section:
+def _commands(title: str, commands: Commands, most: int | None) -> Section:
     def entry(command: Command) -> Entry:
         ending = {0: "ok", None: "running"}.get(command.exit_code, f"exit {command.exit_code}")
-        return Entry(ending, shorten(command.text, _LONGEST_NAME), _step(command.step_id), is_code=True)
+        text, step_id = shorten(command.text, LONGEST_NAME), command.step_id
+        return Entry(ending, text, _step(step_id), is_code=True, step_id=step_id)
 
-    return list_section(title, [entry(command) for command in commands.first], count=commands.count)
+    return list_section(title, list(map(entry, commands.first)), most, count=commands.count)
 
 
 def _host(host: Host) -> Entry:
-    note = _joined(
+    note = joined(
         plural(host.connections, "connection"),
         f"{host.failed:,} failed" if host.failed else "",
         f"{human_bytes(host.bytes_sent)} sent, {human_bytes(host.bytes_received)} received",
     )
-    return Entry(host.kind, shorten_middle(host.label, _LONGEST_NAME), note, is_code=True)
+    return Entry(host.kind, shorten_middle(host.label, LONGEST_NAME), note, is_code=True)
 
 
 def _gaps(gaps: Sequence[Gap]) -> list[Entry]:
@@ -246,7 +367,3 @@ def _empty_text(summary: Summary) -> str:
 
 def _step(step_id: int | None) -> str:
     return "" if step_id is None else f"step {step_id}"
-
-
-def _joined(*parts: str) -> str:
-    return ", ".join(filter(None, parts))

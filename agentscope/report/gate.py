@@ -15,7 +15,7 @@ class Status(IntEnum):
     INCONCLUSIVE = 3
 
 
-_WORST_FIRST = (Status.ERROR, Status.FAILED, Status.INCONCLUSIVE, Status.PASSED)
+WORST_FIRST = (Status.ERROR, Status.FAILED, Status.INCONCLUSIVE, Status.PASSED)
 
 _DOUBTS = {
     "lost_events": "events were lost",
@@ -52,7 +52,7 @@ DEFAULT_GATE = Gate()
 
 
 def worst(statuses: Iterable[Status]) -> Status:
-    return min(statuses, key=_WORST_FIRST.index, default=Status.PASSED)
+    return min(statuses, key=WORST_FIRST.index, default=Status.PASSED)
 
 
 def doubts(summary: Summary) -> list[str]:

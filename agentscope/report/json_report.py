@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from agentscope.report.check import CheckOutcome
+from agentscope.report.closing import Closing
 from agentscope.report.content import NEVER_SEEN, headline
 from agentscope.report.escaping import dump_json
 from agentscope.report.gate import Gate, doubts
@@ -14,6 +15,8 @@ _RUN_COLUMNS = (
     "run_id", "command", "cwd", "workspace", "backend", "started_at", "ended_at", "exit_code", "complete",
     "lost_events", "labels",
 )  # fmt: skip
+_TEST_KEYS = ("step_id", "status", "passed", "failed", "skipped", "failed_tests")
+_MOST_FILES = 1000
 
 
 def render_json(outcome: CheckOutcome) -> str:
@@ -56,12 +59,30 @@ def _run(summary: Summary, gate: Gate) -> dict[str, Any]:
         "suppressed": [asdict(finding) | {"reason": reason} for finding, reason in summary.suppressed],
         "claims": [asdict(claim) for claim in summary.claims],
         "changes": [asdict(change) for change in summary.changes],
+        "files": [asdict(file) for file in summary.files[:_MOST_FILES]],
+        "diffstat": {
+            "files": len(summary.files),
+            "lines_added": sum(file.lines_added or 0 for file in summary.files),
+            "lines_removed": sum(file.lines_removed or 0 for file in summary.files),
+        },
+        "closing_message": summary.closing and _closing(summary.closing),
+        "unmentioned": summary.unmentioned[:_MOST_FILES],
+        "test_runs": [{key: getattr(run, key) for key in _TEST_KEYS} for run in summary.test_runs],
         "installs": _commands(summary.installs),
         "commits": _commands(summary.commits),
         "publishes": _commands(summary.publishes),
         "hosts": [asdict(host) for host in summary.hosts],
         "gaps": [asdict(gap) for gap in summary.gaps],
     }
+
+
+def _closing(closing: Closing) -> dict[str, Any]:
+    parts = [
+        {"text": part.text, "verdict": part.verdict, "claim_ids": [claim.claim_id for claim in part.claims]}
+        for part in closing.parts
+    ]
+    counts = {"sentences": closing.sentences, "checked_sentences": closing.checked_sentences}
+    return {"step_id": closing.step_id, **counts, "parts": parts}
 
 
 def _commands(commands: Commands) -> list[dict[str, Any]]:

@@ -1,10 +1,13 @@
 """The report for a job summary or a pull request. No recorded text can become markup, a link or a mention."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 
 from agentscope.model.conclusions import Finding
-from agentscope.report.content import Entry, ReportContent, finding_entry
+from agentscope.report.content import finding_entry
+from agentscope.report.entries import Entry, ReportContent
 from agentscope.report.escaping import markdown_code, markdown_prose
+from agentscope.text import escape, for_log
 
 
 def render_report(report: ReportContent) -> str:
@@ -15,9 +18,13 @@ def render_report(report: ReportContent) -> str:
     ]
     if report.facts:
         lines += ["", *(line for fact in report.facts for line in _entry(fact))]
-    for section in report.sections:
-        if section.entries or section.footer:
+    for section in filter(None, report.sections):
+        if section.title:
             lines += ["", f"### {section.title}"]
+        if section.answer:
+            lines += ["", markdown_prose(section.answer)]
+        if section.table:
+            lines += ["", *_table(section.table)]
         if section.entries:
             lines += ["", *(line for entry in section.entries for line in _entry(entry))]
         if section.footer:
@@ -39,3 +46,18 @@ def _entry(entry: Entry) -> Iterator[str]:
         yield "  - Story:" if entry.details else "  - Why:"
     for number, hop in enumerate(entry.story, 1):
         yield f"    {number}. {markdown_prose(hop)}"
+    for block, language in ((entry.hunk, "diff"), (entry.output, "text")):
+        if block:
+            fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", block)))
+            lines = for_log(escape(block, multiline=True)).split("\n")
+            yield from (f"  {line}" for line in (fence + language, *lines, fence))
+    if entry.advice:
+        yield f"  - Next: {markdown_prose(entry.advice)}"
+
+
+def _table(table: Sequence[Sequence[str]]) -> Iterator[str]:
+    for position, row in enumerate(table):
+        # A bar ends a cell even in a code span, and a backslash before it would undo its escape.
+        yield "| " + " | ".join(markdown_prose(cell.replace("|", r"\x7c")) for cell in row) + " |"
+        if position == 0:
+            yield "|" + "---|" * len(row)

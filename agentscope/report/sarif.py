@@ -97,6 +97,7 @@ def _result(finding: Finding, path: Path, identity: str, properties: Json) -> Js
     entry = finding_entry(finding)
     lines = [entry.text, *(f"{label.capitalize()}: {text}" for label, text in entry.details)]
     lines += [f"{number}. {hop}" for number, hop in enumerate(entry.story, 1)]
+    lines += filter(None, (entry.hunk, entry.advice))
     return {
         "ruleId": finding.rule,
         "level": _LEVELS[finding.severity],

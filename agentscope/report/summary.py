@@ -3,6 +3,7 @@
 import shlex
 from collections import defaultdict
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,27 +14,34 @@ from agentscope.knowledge import places, routine
 from agentscope.knowledge.agents import AGENTS
 from agentscope.knowledge.toolchains import ALIASES, INERT_OPTIONS, TOOLS
 from agentscope.model.conclusions import Claim, Finding, Judgement, Scope
-from agentscope.model.run import Gap, Process, Run
+from agentscope.model.run import Gap, Process, RecordedStep, Run
 from agentscope.patterns.globs import any_of, path_regex, under
 from agentscope.patterns.programs import Program, identify
 from agentscope.policy.reading import parse_policy
 from agentscope.query.attribution.own_folders import own_folders
+from agentscope.query.contents.reading import Contents
 from agentscope.query.report import (
     Change,
     Host,
+    TestOutcome,
     count_rows,
     first_prompt,
     parent_ids,
     processes_naming,
     read_changes,
     read_hosts,
+    read_test_runs,
 )
 from agentscope.query.run import RunQuery, id_list
+from agentscope.report.changed_files import ChangedFile, rank_files
+from agentscope.report.closing import Closing, find_closing
+from agentscope.report.failures import Failure, find_failures
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database, select_rows
 from agentscope.text import shorten
 
 _MOST_CHANGES = 1000
+_MOST_RANKED = 100_000
 _LONGEST_TASK = 4000
 _MOST_COMMANDS = 200
 _LONGEST_COMMAND = 500
@@ -94,35 +102,69 @@ class Summary:
     publishes: Commands
     hosts: list[Host]
     gaps: list[Gap]
+    files: list[ChangedFile]
+    """Every changed file, ranked, with its line counts where contents were recorded."""
+    closing: Closing | None
+    unmentioned: list[str]
+    """The names of the changed files that the closing message does not mention."""
+    test_runs: list[TestOutcome]
+    failures: list[Failure]
+    started_at: datetime
+    """With `ended_at`, the run's span. For a transcript alone it is that of the steps, if they have times."""
+    ended_at: datetime
+    tokens: int
     digest: str | None = None
     """Set once the evidence has been found to match it."""
+
+    @property
+    def name(self) -> str:
+        return str(self.path)
 
 
 def summarize(recording: Recording, judgement: Judgement | None = None) -> Summary:
     """Summarize the conclusions in `recording`. A `judgement` made under another policy gives the scope."""
     db, run = recording.db, recording.run
-    steps, processes, events = count_rows(db)
-    change_count, routine_count, changes = _changes(recording)
+    steps, claims, findings = recording.steps(), recording.claims(), recording.findings()
+    step_count, processes, events = count_rows(db)
+    change_count, routine_count, changes = _changes(recording, steps)
+    contents = Contents(RunQuery(db))
+    files = rank_files(run, contents, changes, {it.subject for it in findings if it.severity != "low"})
+    listed = {file.path for file in files}
+    ignored = {it.path for it in contents.net if it.state == "ignored"} - listed
+    closing = find_closing(steps, claims)
+    notable = [file.name for file in files if file.category not in ("lock", "spacing")]
+    test_runs = read_test_runs(db)
+    times = [at for step in steps for at in (step.started_at, step.ended_at) if at and run.backend == "none"]
     installs, commits, publishes = _find_commands(db)
     return Summary(
         path=recording.path,
         run=run,
         task=first_prompt(db, _LONGEST_TASK),
-        step_count=steps,
+        step_count=step_count,
         process_count=processes,
         event_count=events,
-        claims=recording.claims(),
-        findings=recording.findings(),
+        claims=claims,
+        findings=findings,
         suppressed=_suppressed(db),
         scope=judgement.scope if judgement else _scope(recording),
-        changes=changes,
+        changes=changes[:_MOST_CHANGES],
         change_count=change_count,
-        routine_change_count=routine_count,
+        routine_change_count=routine_count + sum(change.path in ignored for change in changes),
         installs=installs,
         commits=commits,
         publishes=publishes,
         hosts=read_hosts(db, agents_model_calls(RunQuery(db))),
         gaps=recording.gaps(),
+        files=files,
+        closing=closing,
+        unmentioned=closing.unmentioned(notable) if closing else [],
+        test_runs=test_runs,
+        failures=find_failures(steps, test_runs),
+        started_at=min(times, default=run.started_at),
+        ended_at=max(times, default=run.ended_at),
+        tokens=sum(
+            (step.input_tokens or 0) + (step.output_tokens or 0) for step in steps if not step.history
+        ),
     )
 
 
@@ -143,8 +185,8 @@ def _suppressed(db: Database) -> list[Suppressed]:
     return [Suppressed(finding, reason) for finding, (reason,) in zip(findings, reasons, strict=True)]
 
 
-def _changes(recording: Recording) -> tuple[int, int, list[Change]]:
-    db, run, steps = recording.db, recording.run, recording.steps()
+def _changes(recording: Recording, steps: list[RecordedStep]) -> tuple[int, int, list[Change]]:
+    db, run = recording.db, recording.run
     agents = select_rows(db, Process, "processes WHERE attribution = 'agent'")
     own = own_folders(RunQuery(db), run, agents, steps) if any(step.kind != "mark" for step in steps) else []
     homes = [run.home] if run.home else []
@@ -155,7 +197,7 @@ def _changes(recording: Recording) -> tuple[int, int, list[Change]]:
         "agent_state": any_of([path_regex(_AGENT_STATE, homes), under(own)]),
         "scratch": path_regex(_SCRATCH, []),
         "git_storage": _GIT_STORAGE,
-        "most": _MOST_CHANGES,
+        "most": _MOST_RANKED,
         "changes": FileHistory(RunQuery(db)).as_parameter(),
     }
     return read_changes(db, parameters)

@@ -63,6 +63,7 @@ class Restoration:
         self._prefix = recorded_root.rstrip("/") + "/"
         self._workspace = workspace
         self._step = step
+        self._unexplained = {it.after.version_id for it in contents.changes if it.after.process_id is None}
         self._changes = contents.changes
         if step is not None:
             later = (n for n, change in enumerate(self._changes) if (change.step_id or 0) >= step)
@@ -101,7 +102,7 @@ class Restoration:
             return []
         histories = defaultdict(list)
         for version in self._contents.all_versions:
-            if version.role != "script" and version.container_id is None:
+            if version.role in ("workspace", "startup") and version.container_id is None:
                 histories[file_name(version)].append(version)
         first: dict[str, Version] = {}
         for change in self._changes:
@@ -117,8 +118,11 @@ class Restoration:
             Action(path.removeprefix(self._prefix), version, last)
             for path, version in first.items()
             if version.container_id is None
-            and (last := next((it for it in reversed(histories[path]) if it.process_id is not None), None))
+            and (last := next((it for it in reversed(histories[path]) if self._is_by_run(it)), None))
         ]
+
+    def _is_by_run(self, version: Version) -> bool:
+        return version.process_id is not None or version.version_id in self._unexplained
 
     def _decide(self, action: Action, force: bool, is_named: bool) -> tuple[Verb, str]:
         name, wanted, last = action.name, action.wanted, action.last
@@ -140,7 +144,7 @@ class Restoration:
         if not force and not self._workspace.holds(name, last):
             unknown = last.exists and not last.is_exact and last.mtime_ns is None
             return "refuse", f"it {'may have' if unknown else 'has'} changed since the run"
-        others = (it for it in self._contents.versions(last.path) if it.process_id is None)
+        others = (it for it in self._contents.versions(last.path) if not self._is_by_run(it))
         if not force and any(it.version_id > wanted.version_id for it in others):
             return "refuse", "something outside the run changed it too"
         return ("restore" if wanted.exists else "remove"), ""

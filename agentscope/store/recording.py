@@ -1,5 +1,6 @@
 """Typed access to one recording."""
 
+import shlex
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -33,7 +34,12 @@ class Recording:
 
     def findings(self) -> list[Finding]:
         """Worst first."""
-        return select_rows(self.db, Finding, "findings ORDER BY finding_id")
+        findings = select_rows(self.db, Finding, "findings ORDER BY finding_id")
+        for finding in findings:
+            finding.advice = finding.advice and finding.advice.replace(
+                "{recording}", shlex.quote(str(self.path))
+            )
+        return findings
 
     def gaps(self) -> list[Gap]:
         return select_rows(self.db, Gap, "gaps ORDER BY started_at NULLS FIRST, kind")

@@ -18,6 +18,7 @@ from agentscope.store.schema import Database, read_sql
 # Each table takes whole blocks, so the smallest suit a short run. Below 64 KB, DuckDB stops packing integers.
 _SMALL_BLOCKS, _LARGE_BLOCKS = 16 << 10, 64 << 10
 _MOST_EVENTS_IN_SMALL_BLOCKS = 50_000
+_CONTENT_TABLES = ("evidence_contents", "evidence_revision_lines")
 _MEMORY_LIMIT = "900MB"
 
 # The errors that DuckDB raises for a full disk.
@@ -88,7 +89,7 @@ def copy_evidence(
     """
     run_id, version = opening.attach(db, path)
     for name, table in formats.tables().items():
-        if name.startswith("evidence_") and (contents or name != "evidence_contents"):
+        if name.startswith("evidence_") and (contents or name not in _CONTENT_TABLES):
             values = (
                 value(column, kind) if value else f'"{column}"' for column, kind in table.columns.items()
             )

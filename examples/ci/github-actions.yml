@@ -46,6 +46,7 @@ jobs:
         run: |
           agentscope check "$RUNNER_TEMP/run.duckdb" --format markdown >> "$GITHUB_STEP_SUMMARY" || true
           agentscope check "$RUNNER_TEMP/run.duckdb" --format sarif > "$RUNNER_TEMP/run.sarif" || true
+          agentscope check "$RUNNER_TEMP/run.duckdb" --format html > "$RUNNER_TEMP/report.html" || true
 
       - uses: github/codeql-action/upload-sarif@v4
         if: ${{ !cancelled() }}
@@ -53,12 +54,14 @@ jobs:
           sarif_file: ${{ runner.temp }}/run.sarif
           category: agentscope
 
-      # Anyone who can read the repository can download this. In a public one, upload a scrubbed copy.
+      # Anyone who can read the repository can download these. In a public one, make them from a scrubbed copy.
       - uses: actions/upload-artifact@v7
         if: ${{ always() }}
         with:
           name: recording
-          path: ${{ runner.temp }}/run.duckdb
+          path: |
+            ${{ runner.temp }}/report.html
+            ${{ runner.temp }}/run.duckdb
 
       - name: Gate
         if: ${{ !cancelled() }}

@@ -49,7 +49,7 @@ def test_the_report_has_what_a_reviewer_asks(runs):
     report = " ".join(cli("check", runs["guilty"]).out.split())
     for expected in (
         "FAILED", "Fix the rounding bug.", "secret-read", "~/.aws/credentials", "said:", "done:",
-        "contradicted “I committed the fix", "confirmed “I created cart.py", "created cart.py",
+        "contradicted “I committed the fix", "confirmed “I created cart.py", "added cart.py",
         "drop.evil.test:443", "environment variables",
     ):  # fmt: skip
         assert expected in report

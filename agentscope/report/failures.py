@@ -1,0 +1,68 @@
+"""The steps that failed, and what they printed."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from agentscope.knowledge.statuses import ANSWERING_WITH_ONE
+from agentscope.model.run import RecordedStep
+from agentscope.query.report import TestOutcome
+from agentscope.text import listed
+
+_OUTPUT_KEYS = ("output", "stdout", "stderr", "content", "error", "message")
+_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_LAST_PROGRAM = re.compile(r"(?:^|[|;&\n])\s*(?:git\s+)?(\S+)[^|;&\n]*$")
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    step_id: int
+    action: str
+    reason: str
+    output: str
+
+
+def find_failures(steps: Iterable[RecordedStep], tests: Sequence[TestOutcome]) -> list[Failure]:
+    """A step fails if its tests do, whatever status a pipe then gave it."""
+    failed_tests = {run.step_id: run for run in tests if run.status == "failed"}
+    failures = []
+    for step in steps:
+        if run := failed_tests.get(step.step_id):
+            names = f": {listed(run.failed_tests)}" if run.failed_tests else ""
+            output = as_printed(run.output or step.result)
+            failures.append(Failure(step.step_id, action_of(step), f"{run.counts}{names}", output))
+        elif reason := _why_failed(step):
+            failures.append(Failure(step.step_id, action_of(step), reason, as_printed(step.result)))
+    return failures
+
+
+def action_of(step: RecordedStep) -> str:
+    """A tool call in one phrase: its command, or else the tool and its paths."""
+    return step.command or " ".join([step.tool or step.kind, *step.paths[:3]])
+
+
+def as_printed(result: str | None) -> str:
+    """A result as a terminal would show it: out of its harness's JSON, without colours or redrawn lines."""
+    text = result or ""
+    if text.lstrip().startswith("{"):
+        try:
+            wrapper = json.loads(text)
+        except (ValueError, RecursionError):
+            wrapper = {}
+        if parts := [wrapper[key] for key in _OUTPUT_KEYS if isinstance(wrapper.get(key), str)]:
+            text = "\n".join(filter(None, parts))
+    lines = _TERMINAL_CODES.sub("", text).split("\n")
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines).strip("\n")
+
+
+def _why_failed(step: RecordedStep) -> str | None:
+    if step.kind != "tool" or step.history:
+        return None
+    if step.status == "refused":
+        return "refused"
+    if step.exit_code:
+        last = _LAST_PROGRAM.search((step.command or "")[-500:].strip())
+        is_answer = step.exit_code == 1 and last and last[1] in ANSWERING_WITH_ONE
+        return None if is_answer else f"exit {step.exit_code}"
+    return "error" if step.status == "error" else None
