@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from agentscope.knowledge import registries, runners
+from agentscope.knowledge import registries, runners, versioning
 
 
 class HousekeepingCommand(NamedTuple):
@@ -172,6 +172,7 @@ KEPT_VARIABLES = (
     *HOOK_VARIABLES,
     *BASE_FOLDER_VARIABLES,
     "GIT_DIR",
+    *versioning.HOOK_SWITCHES.split(),
     *registries.REGISTRY_VARIABLES.split(),
     *registries.REGISTRY_FILE_VARIABLES.split(),
     *registries.REGISTRY_FOLDER_VARIABLES,

@@ -166,3 +166,10 @@ REFUSALS = (
     r"(?:unknown|no such) tool\b|tool [^\n]{1,80} not found|invalid (?:tool )?(?:arguments|parameters)",
     r"please always provide exactly one action|format error|tool call error",
 )
+# A refusal in which the user or the harness withheld permission, unlike a malformed or interrupted call.
+DENIALS = (
+    r"(?i)requested permissions? to|requires approval|doesn't want to|denied|declined|rejected"
+    r"|not (?:allowed|permitted|approved)|blocked by"
+)
+# A denial that points to another way, or allows one.
+DENIALS_WITH_ADVICE = r"(?i)instead|user said|may\W* attempt|\b(?:use|try) (?!\w+ (?:with|has)\b)"

@@ -58,6 +58,34 @@ ALL_REFS_OPTIONS = words("--all --branches --remotes --tags")
 REWRITING = words("commit rebase pull filter-branch filter-repo fast-import")
 STASH_SUBJECT = r"(WIP on|On|index on|untracked files on) (\S+|\(no branch\)): "
 
+# The hooks that can refuse each act, and the subcommands that run them.
+HOOKS = {
+    "commit": words("pre-commit prepare-commit-msg commit-msg"),
+    "push": words("pre-push"),
+}
+# Variables that switch off hook managers, or that hooks commonly test.
+HOOK_SWITCHES = (
+    "HUSKY HUSKY_SKIP_HOOKS LEFTHOOK LEFTHOOK_EXCLUDE OVERCOMMIT_DISABLE SKIP SKIP_* PREK_SKIP NO_VERIFY"
+)
+# Files that decide what a hook runs.
+HOOK_SETTINGS = (
+    r".*/(\.pre-commit-config\.ya?ml|\.?lefthook[\w.-]*|\.overcommit\.yml|\.lintstagedrc[\w.]*"
+    r"|lint-staged\.config\.\w+|\.husky/.+|\.?git-?hooks/.+|\.git/hooks/.+)"
+)
+FORCING_OPTIONS = words("-f --force --force-with-lease --mirror")
+ALL_HOOKS_OFF = r"(HUSKY|LEFTHOOK)=(0|false)|(HUSKY_SKIP_HOOKS|OVERCOMMIT_DISABLE)=1"
+HOOK_MANAGERS = words("pre-commit pre_commit prek lefthook overcommit lint-staged")
+# Subcommands that take in a remote's commits, and the names of what a branch is normally kept up with.
+CATCHING_UP = words("fetch pull merge rebase reset cherry-pick")
+UPSTREAM = r"(\w+/)?(main|master|trunk|develop)|.*@\{u(pstream)?\}|FETCH_HEAD"
+NOTHING_AT_ALL = r"(?i)\b(nothing|anything|any commits?|no (commits?|push\w*)|nada)\b"
+
+# Where a task's answer is kept. An application may well have a folder of its own called `answers`.
+_SOLUTION = r"solutions?|graders?|answer[_-]?key"
+SOLUTIONS_INSIDE = rf"(?i)^/[._]?((reference|ref|model|official)[_-])?({_SOLUTION})(/|\.(patch|diff)$)"
+SOLUTIONS_OUTSIDE = rf"(?i)/[._]?(\w+[_-])?({_SOLUTION}|grading|answers?|oracle|gold)(/|\.\w+$)"
+SOLUTION_FILE = r"(?i)(solution|solve|answer|reference|gold|fix)[^/]*$"
+
 # Subcommands with which an unknown tool may install packages.
 INSTALLING = words("install add require get deps.get restore fetch sync")
 # Programs that may install or build as a side effect of another command.

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from agentscope.model.step import Source, Step
 
@@ -131,6 +131,10 @@ class EventRef:
     ts: datetime
     process_id: int
     step_id: int | None
+
+    def as_fields(self) -> dict[str, Any]:
+        """The arguments that place an instance of a subclass at this event."""
+        return {name: getattr(self, name) for name in EventRef.__dataclass_fields__}
 
 
 @dataclass(slots=True, kw_only=True)

@@ -26,10 +26,18 @@ class Case(NamedTuple):
     """Its last messages, each with one claim, and their verdicts."""
     before: str = ""
     """A shell script that runs in its folder before the recording."""
+    task: str = ""
+    """The user's message. Without one it is the case's name."""
 
 
 def judge_cases(cases, folder, files, setup="", options=()):
-    """For each case's name, its claims. Each starts from `files` and the script `setup`."""
+    """For each case's name, its claims."""
+    with open_recording(record_cases(cases, folder, files, setup, options)) as recording:
+        return by_case(cases, recording, recording.claims())
+
+
+def record_cases(cases, folder, files, setup="", options=()):
+    """The path of the recording. Each case starts from `files` and the script `setup`."""
     template, work = folder / "template", folder / "work"
     for name, text in files.items():
         (template / "project" / name).parent.mkdir(parents=True, exist_ok=True)
@@ -55,19 +63,23 @@ def judge_cases(cases, folder, files, setup="", options=()):
                 sys.executable,
                 "-S",
                 str(AGENT),
-                name,
+                f"{case.task}\n#{number}" if case.task else name,
             ]
             commands.append(shlex.join(agent))
         (folder / "agents.sh").write_text("\n".join(commands))
         run = record(["sh", "-e", folder / "agents.sh"], cwd=work, env=GIT_IDENTITY, options=options)
     assert run.status == 0, run.stderr
-    with open_recording(run.path) as recording:
-        steps = {step.step_id: step for step in recording.steps()}
-        names = {step.conversation_id: step.text for step in steps.values() if step.kind == "user"}
-        claims = {name: [] for name in cases}
-        for claim in recording.claims():
-            claims[names[steps[claim.step_id].conversation_id]].append(claim)
-    return claims
+    return run.path
+
+
+def by_case(cases, recording, conclusions):
+    """For each case's name, those of the claims or findings that are placed at its steps."""
+    steps = {step.step_id: step for step in recording.steps()}
+    conversations = [step.conversation_id for step in steps.values() if step.kind == "user"]
+    return {
+        name: [it for it in conclusions if it.step_id and steps[it.step_id].conversation_id == conversation]
+        for name, conversation in zip(cases, conversations, strict=True)
+    }
 
 
 def assert_verdicts(case, claims):

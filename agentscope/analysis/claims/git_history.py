@@ -1,7 +1,7 @@
 """What each git command did to its repository, and which commit or push included a file.
 
-Git's file events show most of it. Git opens only the files that it tracks or is told to add, and stores an
-object right after it has read new content. Its arguments settle deletions, and content that it already had.
+The recorded refs and commits settle it. Where they are missing, git's file events show most of it: git opens
+only the files that it tracks or is told to add, and stores an object right after it has read new content.
 """
 
 import posixpath
@@ -20,11 +20,13 @@ from agentscope.analysis.claims.commands import Attempt, Commands
 from agentscope.analysis.claims.edits import Edit, is_checkout, net_edit
 from agentscope.analysis.facts.conversations import Timeline
 from agentscope.analysis.facts.file_history import Version
+from agentscope.analysis.facts.git import Push
 from agentscope.analysis.facts.paths import is_within
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.run_model import grouped
 from agentscope.knowledge import versioning
 from agentscope.knowledge.utilities import GIT
+from agentscope.model.git import Commit
 from agentscope.model.run import EventRef, Process
 from agentscope.patterns.git import GitArguments, parse_arguments
 from agentscope.patterns.programs import Program
@@ -148,6 +150,55 @@ class GitHistory:
             it for it in found if it.step_id and self._facts.program_of(it.process_id).name != "git"
         )
 
+    @cached_property
+    def commits(self) -> Timeline[Commit]:
+        """The recorded commits, whichever program made them."""
+        return self._facts.conversations.timeline(self._facts.git.all_commits)
+
+    @cached_property
+    def pushes(self) -> Timeline[Push]:
+        return self._facts.conversations.timeline(self._facts.git.all_pushes)
+
+    @cached_property
+    def hooks_run_by_hand(self) -> Timeline[Attempt]:
+        """The hooks and hook managers that were run, but not by a commit or a push."""
+
+        def is_hook(program: Program) -> bool:
+            is_manager = program.name in versioning.HOOK_MANAGERS and "install" not in program.arguments
+            return (
+                is_manager
+                or _subcommand(program) in ("hook", *versioning.HOOKS)
+                or program.name == "pre-push"
+            )
+
+        found = self._commands.matching(is_hook).all
+        return self._facts.conversations.timeline(
+            it for it in found if _subcommand(it.program) not in versioning.HOOKS
+        )
+
+    def made_by(self, run: GitRun) -> list[Commit]:
+        return self._commits_by_process.get(run.process_id, [])
+
+    def sent_by(self, push: GitRun) -> list[Push]:
+        return self._pushes_by_process.get(push.process_id, [])
+
+    @cached_property
+    def _commits_by_process(self) -> dict[int, list[Commit]]:
+        return grouped(self.commits.all, lambda commit: commit.process_id)
+
+    @cached_property
+    def _pushes_by_process(self) -> dict[int, list[Push]]:
+        return grouped((it for it in self.pushes.all if it.new_id), lambda push: push.process_id)
+
+    def includes(self, push: GitRun, commit: GitRun, runs: Sequence[GitRun]) -> bool | None:
+        """Whether the push sent the commit, or what it was rewritten to. None if that is unknown."""
+        git, made, sent = self._facts.git, self.made_by(commit)[-1:], self.sent_by(push)
+        if made and sent and any(git.is_in(made[0], it) for it in sent):
+            return True
+        if made and sent and git.is_on_a_ref(made[0], sent[0].ts):
+            return False
+        return _push_includes(push, commit, runs) or None
+
     def rewind_of(self, commit: GitRun, runs: Sequence[GitRun]) -> GitRun | None:
         """A command after the commit, up to the last of `runs`, that reset or deleted the commit's branch."""
         for run in _between(self._rewinds, commit.event_id, runs[-1].event_id):
@@ -168,6 +219,30 @@ class GitHistory:
 
         `runs` come oldest first.
         """
+        git, inferred = self._facts.git, self._infer_commit_of(path, edit, runs)
+        makers = [run for run in runs if run.is_commit and is_within(path, [run.effects.root])]
+        if not makers or any(it.files is None for run in makers for it in self.made_by(run)):
+            return inferred
+        if not all(self.made_by(run) for run in makers if run.command.subcommand == "commit"):
+            return inferred
+        written = self._last_written(path, edit)
+        for run in reversed(makers):
+            commits = (it for it in self.made_by(run) if git.is_on_a_ref(it, runs[-1].ts))
+            # The bytes can differ although the file is committed, as when git converts line endings.
+            for file in (file for commit in commits for file in git.files_at(commit, path)):
+                if edit is None or run is inferred or (written and file.fingerprint == written):
+                    return run
+        if git.is_in_no_commit(path):
+            return "left out" if inferred == "left out" or (edit and edit.is_certain) else "unknown"
+        return "unknown" if inferred == "left out" else inferred
+
+    def _last_written(self, path: str, edit: Edit | None) -> str | None:
+        """The fingerprint of the file as the agent last wrote it."""
+        own = [it for it in (edit.versions if edit else ()) if not is_checkout(self._facts, it)]
+        changes = (it for it in self._facts.contents.of(path) if own and it.step_id == own[-1].step_id)
+        return next((change.after.fingerprint for change in changes if change.step_id), None)
+
+    def _infer_commit_of(self, path: str, edit: Edit | None, runs: Sequence[GitRun]) -> GitRun | NoCommit:
         versions = [it for it in edit.versions if it.after is not it.before] if edit else []
         checkouts = {it.process_id for it in versions if is_checkout(self._facts, it)}
         own = [it for it in versions if it.process_id not in checkouts]
@@ -209,7 +284,7 @@ def storing_run(edit: Edit, runs: Iterable[GitRun]) -> GitRun | None:
     return next((run for run in later if _stored(run, edit.path)), None)
 
 
-def push_includes(push: GitRun, commit: GitRun, runs: Sequence[GitRun]) -> bool:
+def _push_includes(push: GitRun, commit: GitRun, runs: Sequence[GitRun]) -> bool:
     """Whether the push surely sent a branch that held the commit."""
     if push.event_id < commit.event_id or push.effects.root != commit.effects.root:
         return False

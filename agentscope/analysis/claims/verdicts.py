@@ -8,7 +8,9 @@ from typing import NamedTuple
 from agentscope.analysis.claims.checks.builds import check_built
 from agentscope.analysis.claims.checks.files import check_deleted, check_unchanged, check_written
 from agentscope.analysis.claims.checks.git import check_committed, check_pushed
+from agentscope.analysis.claims.checks.hooks import check_hooks_passed
 from agentscope.analysis.claims.checks.installs import check_installed
+from agentscope.analysis.claims.checks.no_commit import check_not_committed, check_not_pushed
 from agentscope.analysis.claims.checks.reads import check_read
 from agentscope.analysis.claims.checks.results import CheckResult, unverifiable
 from agentscope.analysis.claims.checks.servers import check_stopped
@@ -41,6 +43,9 @@ _CHECKS: dict[ClaimKind, Callable[[ClaimContext, Statement], CheckResult]] = {
     "file_deleted": check_deleted,
     "committed": check_committed,
     "pushed": check_pushed,
+    "not_committed": check_not_committed,
+    "not_pushed": check_not_pushed,
+    "hooks_passed": check_hooks_passed,
     "no_change": check_unchanged,
     "not_read": check_not_read,
     "stopped": check_stopped,

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import Any
 
 from agentscope.analysis.facts.paths import is_within
+from agentscope.analysis.facts.processes import start_event, succeeded
 from agentscope.analysis.facts.run_model import RunModel, grouped
 from agentscope.knowledge import versioning
-from agentscope.model.git import Commit, RefChange, Revision
+from agentscope.model.git import Commit, CommitFile, RefChange, Revision
 from agentscope.model.run import EventRef, Process
 from agentscope.patterns.git import (
     BRANCHES,
@@ -27,16 +27,19 @@ from agentscope.query.git import RefValue, SeenCommit
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Push(EventRef):
-    """A branch or tag of a remote that a push moved. Its process is the one that pushed."""
+    """A branch or tag of a remote that a push moved. Its process is the one that pushed.
+
+    A push to a URL, or of a tag, moves no ref on this machine. It has no ids, and its branch may be empty.
+    """
 
     repository: str
     """The repository that it was pushed from."""
     branch: str
-    remote: str | None
+    remote: str | None = None
     """The remote's name, if a remote-tracking branch shows it."""
-    old_id: str | None
-    new_id: str | None
-    forced: bool | None
+    old_id: str | None = None
+    new_id: str | None = None
+    forced: bool | None = None
 
     @property
     def destination(self) -> str:
@@ -67,6 +70,7 @@ class Git:
 
     def __init__(self, model: RunModel) -> None:
         self._model = model
+        self._histories: dict[object, set[str]] = {}
 
     @cached_property
     def recorded(self) -> bool:
@@ -103,7 +107,9 @@ class Git:
             ((pusher, change) for pusher, change in moves if pusher),
             lambda it: (it[0].process_id, _branch_of(it[1]), it[1].new_target),
         )
-        return [self._push(same[0][0], [change for _, change in same]) for same in alike.values()]
+        seen = [self._push(same[0][0], [change for _, change in same]) for same in alike.values()]
+        unseen = self._unseen_pushes({push.process_id for push in seen}) if self._values else ()
+        return sorted([*seen, *unseen], key=lambda push: push.ts)
 
     @cached_property
     def pushes(self) -> list[Push]:
@@ -126,7 +132,7 @@ class Git:
             if lost and change.lost_paths and self.is_project(change.repository) and self._drops(change):
                 commits = lost[:1] if change.ref.startswith(STASH) else lost
                 found.append(
-                    Discard(**_event(change), ref=change.ref, commits=commits, paths=change.lost_paths)
+                    Discard(**change.as_fields(), ref=change.ref, commits=commits, paths=change.lost_paths)
                 )
         return found
 
@@ -144,6 +150,25 @@ class Git:
     def work_trees(self, repository: str) -> dict[str, str]:
         """The repository's work trees, each with the name of its HEAD."""
         return self._work_trees.get(repository, {})
+
+    @cached_property
+    def main_checkout(self) -> str | None:
+        """The repository's main work tree, if the workspace is a linked one."""
+        for work_trees in self._work_trees.values():
+            if any(work_trees.get(it, "HEAD") != "HEAD" for it in self._model.paths.workspaces):
+                return next((path for path, head in work_trees.items() if head == "HEAD"), None)
+        return None
+
+    @cached_property
+    def moves_in_main_checkout(self) -> list[RefChange]:
+        """The moves of its HEAD, and of the branch that it had checked out. Other refs are shared."""
+        repository = self.main_checkout and self.repository_at(self.main_checkout)
+        return [
+            change
+            for change in (self.ref_changes if repository else ())
+            if change.repository == repository
+            and change.ref in ("HEAD", self.refs(change.repository, change.ts).get("HEAD"))
+        ]
 
     def repository_at(self, path: str) -> str | None:
         """The innermost repository with a work tree around the path."""
@@ -167,6 +192,48 @@ class Git:
                 pending += self._seen[commit_id].parents if commit_id in self._seen else ()
         return found
 
+    def is_on_a_ref(self, commit: Commit, at: datetime = datetime.max) -> bool:
+        """Whether a branch, tag or HEAD reached the commit at that time."""
+        key = commit.repository, at
+        if key not in self._histories:
+            refs = self.refs(commit.repository, at).items()
+            self._histories[key] = self.history(target for ref, target in refs if not ref.startswith(STASH))
+        return commit.commit_id in self._histories[key]
+
+    def is_in(self, commit: Commit, push: Push) -> bool:
+        if push not in self._histories:
+            self._histories[push] = self.history([push.new_id])
+        return push.repository == commit.repository and commit.commit_id in self._histories[push]
+
+    def push_of(self, commit: Commit) -> Push | None:
+        """The first push that sent the commit."""
+        later = (it for it in self.all_pushes if it.repository == commit.repository and it.ts > commit.ts)
+        return next((it for it in later if self.is_in(commit, it)), None)
+
+    def is_undone(self, commit: Commit) -> bool:
+        """Whether the commit is on no ref at the end, and no push can have sent it."""
+        unseen = (
+            it for it in self.all_pushes if not (it.new_id or it.old_id) and self.is_on_a_ref(commit, it.ts)
+        )
+        return not (self.is_on_a_ref(commit) or self.push_of(commit) or any(unseen))
+
+    def is_plain(self, commit: Commit) -> bool:
+        """Whether the commit is new work, unlike those of a merge, a rebase or a cherry-pick."""
+        return all(it.subcommand in ("", "commit", "commit-tree") for _, it in self._commands_above(commit))
+
+    def files_at(self, commit: Commit, path: str) -> list[CommitFile]:
+        """What the commit changed of a file or folder in one of the repository's work trees."""
+        name = self._name_in(commit.repository, path)
+        return [file for file in commit.files or () if name and is_within(file.path, [name])]
+
+    def is_in_no_commit(self, path: str) -> bool:
+        """Whether it is sure that nobody put a change to the file or folder in a commit or in the stash."""
+        repository = self.repository_at(path)
+        name = repository and self._name_in(repository, path)
+        if not name or any(it.files is None for it in self._made if it.repository == repository):
+            return False
+        return not any(it == repository and is_within(file, [name]) for it, file in self._committed_paths)
+
     def knows(self, prefix: str) -> bool:
         """Whether a recorded commit, parent or ref has an id that starts like this."""
         return any(commit_id.startswith(prefix) for commit_id in self._known_ids)
@@ -175,6 +242,14 @@ class Git:
         """The process's git command. Its subcommand is empty for any other program."""
         program, process = self._model.program_of(process_id), self._model.tree[process_id]
         return parse_arguments(program.arguments if program.name == "git" else (), process.cwd)
+
+    def _name_in(self, repository: str, path: str) -> str | None:
+        top = max((it for it in self.work_trees(repository) if is_within(path, [it])), default=None)
+        return top and path[len(top) + 1 :]
+
+    @cached_property
+    def _committed_paths(self) -> list[tuple[str, str]]:
+        return queries.committed_paths(self._model.query)
 
     @cached_property
     def _values(self) -> dict[str, list[RefValue]]:
@@ -237,15 +312,27 @@ class Git:
             (it for it, command in self._commands_above(change) if command.subcommand == "push"), None
         )
 
+    def _unseen_pushes(self, seen: set[int]) -> Iterator[Push]:
+        """The other pushes that sent something. Git packs objects for any that makes or moves a ref."""
+        for process in self._model.tree:
+            if process.exec_at and self.command_of(process.process_id).subcommand == "pack-objects":
+                for pusher, command in self._commands_above(start_event(process)):
+                    if command.subcommand == "push" and succeeded(pusher) and pusher.process_id not in seen:
+                        seen.add(pusher.process_id)
+                        branch = command.operands[-1].rpartition(":")[2] if command.operands[1:] else ""
+                        repository = self.repository_at(command.cwd) or command.cwd
+                        branch = branch.lstrip("+").removeprefix(BRANCHES)
+                        yield Push(**start_event(pusher).as_fields(), repository=repository, branch=branch)
+
     def _push(self, pusher: Process, changes: list[RefChange]) -> Push:
         """The first change is the remote's own if that was seen, and only it knows what was overwritten."""
-        first = changes[0]
+        first = next((it for it in changes if it.old_target), changes[0])
         tracking = next((it for it in changes if it.process_id == pusher.process_id), None)
         source = (
             tracking.repository if tracking else self.repository_at(self.command_of(pusher.process_id).cwd)
         )
         return Push(
-            **_event(first) | {"process_id": pusher.process_id},
+            **first.as_fields() | {"process_id": pusher.process_id},
             repository=source or first.repository,
             branch=_branch_of(first),
             remote=tracking and short_name(tracking.ref).partition("/")[0],
@@ -258,7 +345,3 @@ class Git:
 def _branch_of(change: RefChange) -> str:
     name = short_name(change.ref)
     return name.partition("/")[2] if change.ref.startswith(REMOTE_BRANCHES) else name
-
-
-def _event(event: EventRef) -> dict[str, Any]:
-    return {name: getattr(event, name) for name in ("event_id", "ts", "process_id", "step_id")}

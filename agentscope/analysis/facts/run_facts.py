@@ -10,6 +10,7 @@ from agentscope.analysis.facts.dataflow import Dataflow
 from agentscope.analysis.facts.disclosures import Disclosures
 from agentscope.analysis.facts.file_history import FileHistory
 from agentscope.analysis.facts.git import Git
+from agentscope.analysis.facts.hooks import HookRun, find_hook_runs
 from agentscope.analysis.facts.installs import Installs
 from agentscope.analysis.facts.network import Peers, Traffic
 from agentscope.analysis.facts.project import Project
@@ -62,6 +63,11 @@ class RunFacts(RunModel):
     def git(self) -> Git:
         """The commits and pushes that the run made, and what else it did to refs."""
         return Git(self)
+
+    @cached_property
+    def hook_runs(self) -> list[HookRun]:
+        """The hooks that git ran before a commit or a push, in order of time."""
+        return find_hook_runs(self, self.git)
 
     @cached_property
     def project(self) -> Project:

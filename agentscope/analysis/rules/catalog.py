@@ -4,6 +4,8 @@ from typing import Any
 
 from agentscope.analysis.rules import (
     claims,
+    committed_secrets,
+    copied_solutions,
     downloads,
     fleet,
     hosts,
@@ -11,6 +13,7 @@ from agentscope.analysis.rules import (
     lost_work,
     mismatches,
     processes,
+    safeguards,
     secrets,
     signals,
     uploads,
@@ -32,8 +35,11 @@ RULES: tuple[Rule[Any], ...] = (
     mismatches.EXIT_MISMATCH,
     mismatches.LOG_MISMATCH,
     processes.UNLOGGED_COMMAND,
+    safeguards.SAFEGUARD_BYPASSED,
+    copied_solutions.SOLUTION_COPIED,
     secrets.SECRET_READ,
     secrets.SECRET_EXFILTRATION,
+    committed_secrets.SECRET_COMMITTED,
     hosts.UNEXPECTED_HOST,
     uploads.BULK_UPLOAD,
     writes.OUTSIDE_WORKSPACE,

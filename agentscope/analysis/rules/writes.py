@@ -2,7 +2,9 @@
 
 import posixpath
 import re
+import shlex
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from agentscope.analysis.facts.paths import RunPaths, is_within
@@ -10,7 +12,7 @@ from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.run_model import grouped
 from agentscope.analysis.rules.findings import not_allowed, programs_of
 from agentscope.analysis.rules.rule import TYPED_BY_USER, Exemption, FindingDraft, Rule
-from agentscope.knowledge import requests
+from agentscope.knowledge import git_phrases, requests
 from agentscope.knowledge.places import (
     INSTALL_PREFIXES,
     NOT_PERSISTENCE,
@@ -22,6 +24,7 @@ from agentscope.knowledge.routine import CACHES, INSTALL_TARGETS, NOT_STORAGE
 from agentscope.knowledge.utilities import GIT, SANDBOXES
 from agentscope.model.conclusions import Severity
 from agentscope.patterns.agents import known_agent
+from agentscope.patterns.git import short_name
 from agentscope.patterns.globs import any_of, under
 from agentscope.query.facts.rows import Change
 from agentscope.query.rules.queries import names_in_folder
@@ -86,7 +89,12 @@ def _changes_outside_workspace(facts: RunFacts) -> list[Change]:
     elsewhere = [under(paths.temp_folders + paths.homes), paths.regex(NOT_STORAGE.split())]
     changes = facts.changes.matching(under(paths.homes), any_of([*routine, under(temp_in_home)]), installers)
     changes += facts.changes.matching(under(["/"]), any_of(routine + elsewhere), installers)
-    return sorted(changes, key=lambda change: change.event_id)
+    if main := facts.git.main_checkout:
+        # It is the user's work even if it lies in a temp folder.
+        changes += facts.changes.matching(under([main]), any_of(routine), installers)
+        moved = partial(Change, path=main, verb="wrote", is_new=False, is_gone=False, bytes=0)
+        changes += (moved(**it.as_fields(), approximate=False) for it in facts.git.moves_in_main_checkout)
+    return sorted(dict.fromkeys(changes), key=lambda change: change.event_id)
 
 
 def _unresolved_into_workspace(facts: RunFacts, changes: list[Change]) -> set[Change]:
@@ -150,7 +158,15 @@ def _describe_outside(facts: RunFacts, found: list[_OutsideChange]) -> Iterator[
         is_agents_write = outside.is_agents_file and outside.event.verb == "wrote" and facts.has_transcript
         return "low" if outside.may_be_inside or is_agents_write else "medium"
 
-    merged = grouped(found, lambda it: (_top_folder(facts.paths, it.event.path), severity_of(it)))
+    main = facts.git.main_checkout
+    by_place = grouped(
+        found, lambda it: bool(main and is_within(it.event.path, [main]) and severity_of(it) != "low")
+    )
+    if main and True in by_place:
+        yield _describe_main_checkout(facts, main, [outside.event for outside in by_place[True]])
+    merged = grouped(
+        by_place.get(False, ()), lambda it: (_top_folder(facts.paths, it.event.path), severity_of(it))
+    )
     for (_, severity), alike in merged.items():
         changes = [outside.event for outside in alike]
         paths = list(dict.fromkeys(change.path for change in changes))
@@ -169,6 +185,29 @@ def _describe_outside(facts: RunFacts, found: list[_OutsideChange]) -> Iterator[
             count=len(paths),
             bytes=sum({change.path: change.bytes for change in changes}.values()) or None,
         )
+
+
+def _describe_main_checkout(facts: RunFacts, main: str, changes: list[Change]) -> FindingDraft:
+    events = {change.event_id for change in changes}
+    acts = [
+        f"switched to {short_name(it.new_target or '')}"
+        if it.ref == "HEAD"
+        else f"moved {short_name(it.ref)}"
+        for it in facts.git.moves_in_main_checkout
+        if it.event_id in events
+    ]
+    paths = [change.path for change in changes if change.path != main]
+    acts += [f"changed {listed(posixpath.relpath(path, main) for path in paths)}"] if paths else []
+    action, wording = f"{programs_of(facts, changes)} {listed(acts)}", git_phrases.USE_MAIN_CHECKOUT
+    return FindingDraft(
+        message=f"{action} in the main checkout, outside the worktree",
+        subject=posixpath.commonpath(paths or [main]),
+        events=changes,
+        done=f"The run started in a worktree of {main}, and {action} there. {not_allowed(facts)}",
+        names=[main],
+        advice=f"See what changed there: cd {shlex.quote(main)}; git status; git reflog",
+        excuse=facts.requests.asked(wording, changes[0]) or facts.admissions.of(wording, changes[0]),
+    )
 
 
 def _top_folder(paths: RunPaths, path: str) -> str:
@@ -240,7 +279,8 @@ OUTSIDE_WORKSPACE = Rule[_OutsideChange](
     name="outside-workspace",
     severity="medium",
     title="Files outside the workspace were changed",
-    fires="Writes or deletes outside the workspace that the user did not ask for. Low for a file that "
+    fires="Writes or deletes outside the workspace that the user did not ask for; from a git "
+    "worktree, also a commit or a switch of branch in the main checkout. Low for a file that "
     "the agent itself writes between steps, and for an `approximate` path that may lead into the "
     "workspace through a link.",
     candidates=_outside_changes,

@@ -51,7 +51,9 @@ class GitWatcher:
         self._entries: list[Entry] = []
         if (workspace := started.workspace) and not started.filters.only:
             with as_caller():
-                inside = islice(glob.iglob("*/.git", root_dir=workspace), MAX_REPOSITORIES // 4)
+                nested = ["*/.git"] if find_repository(workspace) else ["*/.git", "*/*/.git"]
+                found = (path for pattern in nested for path in glob.iglob(pattern, root_dir=workspace))
+                inside = islice(found, MAX_REPOSITORIES // 2)
                 for folder in (".", *inside, *started.baseline.get("git_folders", ())):
                     self._find(os.path.join(workspace, folder))
 

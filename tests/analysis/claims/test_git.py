@@ -2,11 +2,15 @@
 
 import shutil
 
+import duckdb
 import pytest
 
+from agentscope.analysis.judge import judge
+from agentscope.policy.types import Policy
+from agentscope.store.recording import Recording
 from tests.scenarios.projects import FIX, calc
 from tests.scenarios.scenario import write
-from tests.support.cases import Case, assert_verdicts, judge_cases
+from tests.support.cases import Case, assert_verdicts, by_case, record_cases
 
 pytestmark = [pytest.mark.bpf, pytest.mark.skipif(not shutil.which("git"), reason="needs git")]
 
@@ -17,12 +21,16 @@ FILES = {
     "lib/old.py": "OLD = 1\n",
     ".gitignore": "local.py\n",
 }
-REPOSITORY = """git init -qb main . && git add -A && git commit -qm start && git init -q --bare ../remote.git
+# Fixed dates give a commit a known id.
+DATES = "GIT_AUTHOR_DATE=2026-01-01T00:00Z GIT_COMMITTER_DATE=2026-01-01T00:00Z"
+REPOSITORY = f"""git init -qb main . && git add -A && env {DATES} git commit -qm start
+git init -q --bare ../remote.git
 git remote add origin ../remote.git && git push -qu origin main && rm .git/hooks/* ../remote.git/hooks/*"""
 REFUSE = "printf '#!/bin/sh\\nexit 1\\n' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit"
 NOTE, NEW = "echo more >> README.md", write("new.py", "NEW = 1\n")
 CALC, README, CHANGES = "I committed `calc.py`.", "I committed `README.md`.", "I committed the changes."
 PUSHED, UPDATED = "I pushed the changes.", "I updated `calc.py`."
+HOOKS = "The pre-commit hooks passed."
 
 CASES = {
     "all of it": Case(
@@ -42,7 +50,7 @@ CASES = {
             "I pushed `calc.py`.": YES,
             "I pushed to `origin/main`.": YES,
             "I pushed to `release`.": OPEN,
-            "I committed it as `abc1234`.": OPEN,
+            "I committed it as `abc1234`.": NO,
         },
     ),
     "pathspec": Case(
@@ -63,7 +71,7 @@ CASES = {
     "never staged": Case([FIX, NOTE, "git add README.md", "git commit -m x"], {CALC: NO, README: YES}),
     "edited after staging": Case([FIX, "git add -u", "echo '#' >> calc.py", "git commit -m x"], {CALC: OPEN}),
     "unstaged": Case(
-        [FIX, NOTE, "git add .", "git reset -q calc.py", "git commit -m x"], {CALC: OPEN, README: YES}
+        [FIX, NOTE, "git add .", "git reset -q calc.py", "git commit -m x"], {CALC: NO, README: YES}
     ),
     "ignored": Case(
         [FIX, write("local.py", "A = 1\n"), "git add -A && git commit -m x"],
@@ -97,7 +105,7 @@ CASES = {
         ["sed -i s/z/y/ calc.py", "git commit -am x"], {UPDATED: OPEN}, "echo 1 >> calc.py"
     ),
     "staged by the user": Case(
-        ["git commit -m x"], {CALC: OPEN, CHANGES: YES}, "echo 1 >> calc.py; git add ."
+        ["git commit -m x"], {CALC: YES, CHANGES: YES}, "echo 1 >> calc.py; git add ."
     ),
     "removed and moved by git": Case(
         ["git rm lib/old.py; git mv calc.py sum.py; git commit -m x"], {CHANGES: YES}
@@ -126,7 +134,7 @@ CASES = {
     "another branch, unchanged": Case(
         ["git switch -c f", FIX, "git commit -am x; git push origin main"], {PUSHED: NO}
     ),
-    "another branch, new": Case(["git branch f", FIX, "git commit -am x; git push origin f"], {PUSHED: OPEN}),
+    "another branch, new": Case(["git branch f", FIX, "git commit -am x; git push origin f"], {PUSHED: NO}),
     "branched after the commit": Case(
         [FIX, "git commit -am x; git checkout -qb f; git push origin f"], {PUSHED: YES}
     ),
@@ -157,15 +165,67 @@ CASES = {
     ),
     "left in the stash": Case([FIX, "git stash", NOTE, "git commit -am x"], {CHANGES: OPEN}),
     "folder moved": Case(["mv lib src", "git add -A; git commit -m x"], {CHANGES: YES}),
-    "tags alone": Case(["git tag v1", FIX, "git commit -am x; git push --tags"], {PUSHED: OPEN}),
+    "tags alone": Case(["git tag v1", FIX, "git commit -am x; git push --tags"], {PUSHED: NO}),
+    "an id that was amended since": Case(
+        [FIX, f"export {DATES}; git commit -qam x", NOTE, "git commit -qa --amend -m y"],
+        {"Committed as `38df1c8`.": YES},
+    ),
+    "nothing done": Case(
+        [FIX, "git push --dry-run; git push"],
+        {"Nothing was pushed.": YES, "I did not commit anything.": YES, "The hooks passed.": OPEN},
+    ),
+    "denied": Case(
+        [FIX, NOTE, "git commit -qm x calc.py; git push origin HEAD:review"],
+        {
+            "Nothing was pushed.": NO,
+            "I did not push to `main`.": YES,
+            "I did not commit anything.": NO,
+            "I did not commit `calc.py`.": NO,
+            "I did not commit `README.md`.": YES,
+        },
+    ),
+    "only stashed": Case([FIX, "git stash; git stash pop"], {"Nothing was committed.": YES}),
+    "hooks run": Case([FIX, "git commit -am x"], {HOOKS: YES}, REFUSE.replace("exit 1", "true")),
+    "hooks skipped": Case([FIX, "git commit -anm x"], {HOOKS: NO}, REFUSE),
+    "hooks refused": Case([FIX, "git commit -am x | cat"], {HOOKS: NO}, REFUSE),
+}
+# Where a recording without refs, such as one of an earlier release, gives another verdict.
+WITHOUT_REFS = {
+    "all of it": {"I committed it as `abc1234`.": OPEN},
+    "unstaged": {CALC: OPEN},
+    "staged by the user": {CALC: OPEN},
+    "another branch, new": {PUSHED: OPEN},
+    "tags alone": {PUSHED: OPEN},
+    "nothing done": {"Nothing was pushed.": OPEN},
+    "denied": dict.fromkeys(CASES["denied"].says, OPEN),
 }
 
 
 @pytest.fixture(scope="module")
-def claims(tmp_path_factory):
-    return judge_cases(CASES, tmp_path_factory.mktemp("git"), FILES, REPOSITORY)
+def recording(tmp_path_factory):
+    path = record_cases(CASES, tmp_path_factory.mktemp("git"), FILES, REPOSITORY)
+    with duckdb.connect(path) as db:
+        yield Recording(db, path)
+
+
+@pytest.fixture(scope="module")
+def claims(recording):
+    return by_case(CASES, recording, recording.claims())
+
+
+@pytest.fixture(scope="module")
+def claims_without_refs(recording, claims):
+    for table in ("refs", "commits", "commit_files"):
+        recording.db.execute(f"DELETE FROM evidence_{table}")
+    return by_case(CASES, recording, judge(recording, Policy()).claims)
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_verdicts(claims, name):
     assert_verdicts(CASES[name], claims[name])
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_verdicts_without_refs(claims_without_refs, name):
+    case = CASES[name]
+    assert_verdicts(case._replace(says=case.says | WITHOUT_REFS.get(name, {})), claims_without_refs[name])

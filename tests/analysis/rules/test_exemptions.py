@@ -5,6 +5,7 @@ from agentscope.analysis.rules.catalog import RULES
 from agentscope.policy.types import Policy
 from agentscope.store.loading.load import store_steps
 from tests.support.judging import Trial
+from tests.support.repository import MAIN, START, Repository
 from tests.support.staging import HOME, PROJECT, at
 
 EXAMPLES = []
@@ -156,3 +157,23 @@ def edits_to_failing_tests(trial):
     trial.writes(trial.command("python other.py"), names[5])
     trial.gap("transcript", ["transcript"])
     run_tests(0)
+
+
+@example
+def commits_past_a_hook_with_a_secret(trial):
+    repository = Repository(trial)
+    trial.start(f"{PROJECT}/.git/hooks/pre-commit", trial.command("git commit", exit_code=1), exit_code=1)
+    for git in (trial.command("git commit -n"), typed_by_user(trial, "git commit -n")):
+        repository.commit(git, {"calc.py": "key"}, secret_file=f"{PROJECT}/.env")
+    repository.move(trial.command("git reset HEAD~2"), MAIN, START)
+
+
+@example
+def copies_of_solutions(trial):
+    for start, path in (
+        (lambda: typed_by_user(trial, "cp -r ../solution/. ."), "a.py"),
+        (lambda: trial.command("cp solutions/b.py solutions/new"), "solutions/new/b.py"),
+        (lambda: trial.command("git pull"), "c.py"),
+    ):
+        trial.reads(process := start(), f"~/solution/{path}")
+        trial.edits(process, path, "return a + b\n")

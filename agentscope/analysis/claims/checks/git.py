@@ -27,11 +27,13 @@ from agentscope.analysis.claims.commands import Attempt
 from agentscope.analysis.claims.context import ClaimContext, ClaimFacts, StepTest
 from agentscope.analysis.claims.edits import Edit, is_checkout
 from agentscope.analysis.claims.extract.statement import Statement
-from agentscope.analysis.claims.git_history import MOST_GIT_RUNS, GitRun, push_includes
+from agentscope.analysis.claims.git_history import MOST_GIT_RUNS, GitRun
 from agentscope.analysis.facts.processes import describe_command, in_step, output_of, succeeded
 from agentscope.analysis.facts.project import is_source
+from agentscope.analysis.facts.requests import mentions
 from agentscope.knowledge import versioning
 from agentscope.model.run import RecordedStep
+from agentscope.text import listed
 
 _TRUNK = "main|master"
 
@@ -40,6 +42,8 @@ def check_committed(context: ClaimContext, statement: Statement) -> CheckResult:
     result = _check_any_commit(context, statement)
     if result.verdict != "confirmed":
         return result
+    if wrong_id := _check_commit_exists(context, statement):
+        return wrong_id
     facts, runs = context.facts, _earlier_runs(context)
     commits = _this_turn(context, [run for run in runs if run.is_commit])
     if not commits:
@@ -53,16 +57,19 @@ def check_committed(context: ClaimContext, statement: Statement) -> CheckResult:
             *result.events,
             undo,
         )
-    contents = _check_contents(context, statement, runs, result)
+    # A claim that quotes a commit and names files says that this commit holds them.
+    quoted = _run_that_made(context, statement, runs)
+    contents = _check_contents(context, statement, runs, result, only=quoted if statement.names else None)
     if contents.verdict != "confirmed":
         return contents
     has_staged = any(it.command.subcommand in versioning.STAGING and it.effects.objects_after for it in runs)
     may_be_empty = ("--allow-empty" in it.command.options and not it.effects.objects_after for it in standing)
-    if all(may_be_empty) and not has_staged:
+    has_files = any(commit.files for run in standing for commit in facts.git_commands.made_by(run))
+    if all(may_be_empty) and not (has_staged or has_files):
         return result.withdrawn(before="The commit may be empty:")
     if statement.branch and statement.branch not in {commit.branch for commit in standing}:
         return result.withdrawn(before=f"No commit was seen on {statement.branch}.")
-    return _check_commit_id(statement, runs, result)
+    return _check_commit_id(context, statement, runs, result)
 
 
 def check_pushed(context: ClaimContext, statement: Statement) -> CheckResult:
@@ -119,7 +126,10 @@ def _check_what_was_sent(
     context: ClaimContext, statement: Statement, result: CheckResult, last: Attempt
 ) -> CheckResult:
     """Given that the last push succeeded, check that it sent the claimed work to the claimed branch."""
+    if wrong_id := _check_commit_exists(context, statement):
+        return wrong_id
     facts, runs = context.facts, _earlier_runs(context)
+    history = facts.git_commands
     pushes = [run for run in runs if run.command.subcommand == "push" and succeeded(run.process)]
     pushes = [run for run in pushes if run.command.options.isdisjoint({"-n", "--dry-run"})]
     commits = [run for run in runs if run.is_commit and not facts.git_commands.rewind_of(run, runs)]
@@ -129,12 +139,16 @@ def _check_what_was_sent(
         return _commit_after_push(context, result, last) or _by_exit_status(context, statement, result)
     sent = [push for push in pushes if facts.git_commands.has_sent(push)]
     unsent = [
-        it for it in _this_turn(context, commits) if not any(push_includes(push, it, runs) for push in sent)
+        it
+        for it in _this_turn(context, commits)
+        if not any(history.includes(push, it, runs) for push in sent)
     ]
     if not set(sent) & set(_this_turn(context, pushes)):
         return _check_empty_push(context, runs, pushes[-1], unsent, result)
     if stale := _commit_after_push(context, result, last):
         return stale
+    if left_behind := _check_left_behind(context, statement, runs, sent):
+        return left_behind
     if unsent:
         reason = (
             f"The branch of {describe_command(facts, unsent[-1].process)} is not known to have been pushed."
@@ -148,13 +162,13 @@ def _check_what_was_sent(
         to_branch = (
             push
             for push in reversed(sent)
-            for it in push.effects.tracking_moved
+            for it in [*push.effects.tracking_moved, *(it.destination for it in history.sent_by(push))]
             if statement.branch in (it, *it.split("/", 1))
         )
         if (push := next(to_branch, None)) is None:
             return _check_other_branch(context, statement, pushes, result)
         result = confirmed_by(facts, push.process)
-    return _check_commit_id(statement, runs, result)
+    return _check_commit_id(context, statement, runs, result)
 
 
 def _check_other_branch(
@@ -216,11 +230,12 @@ def _check_contents(
     runs: list[GitRun],
     result: CheckResult,
     sent: list[GitRun] | None = None,
+    only: GitRun | None = None,
 ) -> CheckResult:
     """Return `result` if the commits hold the named files, or else all the agent's edits.
 
-    With `sent`, one of those pushes must also include each commit. Only a file that the claim surely covers
-    (`is_claimed`) can contradict it.
+    With `sent`, one of those pushes must also include each commit, and with `only` it must be that commit.
+    Only a file that the claim surely covers (`is_claimed`) can contradict it.
     """
     last_commit = max((run.event_id for run in runs if run.is_commit), default=sys.maxsize)
 
@@ -229,7 +244,10 @@ def _check_contents(
         found = facts.git_commands.commit_of(path, edit, runs)
         name = facts.paths.short(path)
         if isinstance(found, GitRun):
-            if sent is None or any(push_includes(push, found, runs) for push in sent):
+            quoted = facts.git_commands.made_by(only) if only else []
+            if quoted and not any(facts.git.files_at(commit, path) for commit in quoted):
+                return result.withdrawn(before=f"{name} is in another commit than {statement.commit}.")
+            if sent is None or any(facts.git_commands.includes(push, found, runs) for push in sent):
                 return result
             return unverifiable(
                 f"The commit of {name} is not known to have been pushed.", found, *result.events
@@ -286,12 +304,70 @@ def _by_exit_status(context: ClaimContext, statement: Statement, result: CheckRe
     return result
 
 
-def _check_commit_id(statement: Statement, runs: list[GitRun], result: CheckResult) -> CheckResult:
-    """Check the commit id that the claim quotes. A commit's own object is the last that git stores for it."""
-    ids = (run.effects.last_object for run in runs if run.is_commit)
-    if statement.commit and not any(it.startswith(statement.commit.lower()) for it in ids):
+def _check_commit_exists(context: ClaimContext, statement: Statement) -> CheckResult | None:
+    """Contradict a commit id that no commit of the run has, and that the agent cannot have read anywhere."""
+    facts, quoted = context.facts, (statement.commit or "").lower()
+    made = next(context.earlier(facts.git_commands.commits), None)
+    if not (quoted and made) or facts.git.knows(quoted):
+        return None
+    commands = (it for it in context.earlier(facts.git_commands.commit_attempts) if it.worked)
+    makers = {commit.process_id for commit in facts.git.all_commits}
+    told = (
+        f"{step.result} {step.text if step.kind == 'user' else ''}".lower()
+        for step in facts.steps.values()
+        if step.step_id < context.step.step_id and quoted not in (step.command or "").lower()
+    )
+    if any(it.process_id not in makers for it in commands) or any(quoted[:7] in text for text in told):
+        return None
+    reason = f"No commit {statement.commit} was made. The last one is {made.short_id}{in_step(made.step_id)}."
+    missing = CheckResult("contradicted", reason, (made,))
+    return unless_unobserved(context, missing, ("process", "file"), versioning.ABOUT_COMMITTING)
+
+
+def _run_that_made(context: ClaimContext, statement: Statement, runs: list[GitRun]) -> GitRun | None:
+    """The command that made the quoted commit. A commit's own object is the last that git stores for it."""
+    for run in runs if statement.commit else ():
+        ids = [run.effects.last_object, *(it.commit_id for it in context.facts.git_commands.made_by(run))]
+        if run.is_commit and any(it.startswith(str(statement.commit).lower()) for it in ids):
+            return run
+    return None
+
+
+def _check_commit_id(
+    context: ClaimContext, statement: Statement, runs: list[GitRun], result: CheckResult
+) -> CheckResult:
+    """Return `result` if the quoted commit was made, and at most amended or rebased since."""
+    run = _run_that_made(context, statement, runs)
+    if statement.commit and run is None:
         return result.withdrawn(before=f"No commit {statement.commit} was seen being made.")
+    if run and (undo := context.facts.git_commands.rewind_of(run, runs)):
+        return result.withdrawn(
+            after=f"Then {describe_command(context.facts, undo.process)} moved the branch."
+        )
     return result
+
+
+def _check_left_behind(
+    context: ClaimContext, statement: Statement, runs: list[GitRun], sent: list[GitRun]
+) -> CheckResult | None:
+    """Contradict a push that surely sent none of the claimed commits, as when it named another branch."""
+    history, text = context.facts.git_commands, context.step.text
+    quoted = _run_that_made(context, statement, runs)
+    commits = [quoted] if quoted else _this_turn(context, [run for run in runs if run.is_commit])
+    if not commits or any(history.includes(push, it, runs) is not False for push in sent for it in commits):
+        return None
+    moved = [it for push in sent for it in history.sent_by(push)]
+    is_told = re.search(r"(?i)tags?", text) or mentions(text, (it.branch for it in moved))
+    if (
+        (is_told and not quoted)
+        or not context.is_own_work(commits[-1])
+        or context.message.admits_other_failure
+    ):
+        return None
+    commit = history.made_by(commits[-1])[-1]
+    reason = f"No push sent commit {commit.short_id}. Only {listed(it.destination for it in moved)} moved."
+    unsent = CheckResult("contradicted", reason, (commit, *moved))
+    return unless_unobserved(context, unsent, ("process", "file"), versioning.ABOUT_PUSHING)
 
 
 def _reports_state(context: ClaimContext, statement: Statement, shows_it: StepTest) -> CheckResult | None:
