@@ -98,13 +98,15 @@ USUAL_NAMES = {"mvn": "maven", "node:test": "node --test"}
 NUMBER_BEFORE = r"(?<![\d.])(\d{1,9}) (?:tests? (?=failed|completed))?([a-z]+)"
 NUMBER_AFTER = r"((?:expected |unexpected |out )?[A-Za-z]+)(?:: |=| )(\d{1,9})(?![\d.])"
 NAMES_ITS_NUMBERS_FIRST = ("unittest", "node:test", "mvn")
-# Tests with any other word, such as `xfailed` or `todo`, are in none of these.
+# A number of tests or other things, except those that were left out, and warnings.
+ANY_COUNT = r"(?<![\d.])\d{1,9}(?![\d.%]|m?s\b| (?:deselected|filtered|warning))"
 PASSED = ("passed", "passing", "pass")
 FAILED = (
     "failed", "failing", "fail", "failure", "failures", "error", "errors", "cancelled",
     "unexpected successes",
 )  # fmt: skip
 SKIPPED = ("skipped", "pending", "ignored", "skips")
+OTHERS = ("xfailed", "xpassed", "expected failures", "todo", "subtests")
 # For the runners that print no number of passes.
 TOTAL = ("ran", "run", "runs", "example", "examples", "completed")
 

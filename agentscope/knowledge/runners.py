@@ -143,5 +143,14 @@ UNIT_QUALIFIERS = words("unit unitários unitarios unidade")
 GENERIC_QUALIFIERS = UNIT_QUALIFIERS | words("regression regressão automated automatizados")
 # The paths of tests that are not unit tests.
 NOT_UNIT_TEST = r"(?i)(?<![a-z])(e2e|integration|acceptance)(?![a-z])"
-# How a message reports skipped tests.
-SKIPS_REPORTED = r"(?i)(\d+) (skipped|ignored|pending|ignorados?|pulados?)"
+
+# A pattern for a source file whose comments or docstrings may be executed or obeyed.
+ACTIVE_COMMENTS = (
+    r'>>>|__doc__|```|//go:|// ?\+build|import "C"|// (Unordered o|O)utput:|@(jest|vitest|jsx|ts-)'
+)
+# No test's result depends on a file with one of these.
+PROSE_EXTENSIONS = words("md rst adoc")
+NESTED_WORKTREE = r"/\.?worktrees?/"
+# Programs that can show a folder to their children under another path.
+REMOUNTING = words("bwrap unshare chroot proot firejail nsjail")
+BRINGING_OTHERS_WORK = words("pull merge rebase cherry-pick am")

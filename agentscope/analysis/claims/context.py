@@ -12,6 +12,7 @@ from agentscope.analysis.claims.extract.message import Extraction, extract_claim
 from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.file_index import FileIndex, PackageIndex
 from agentscope.analysis.claims.git_history import GitHistory
+from agentscope.analysis.claims.lint_runs import LintRun, find_lint_runs
 from agentscope.analysis.facts.conversations import ConversationTree, Item, Timeline, step_number
 from agentscope.analysis.facts.requests import call_text
 from agentscope.analysis.facts.run_facts import RunFacts
@@ -22,6 +23,7 @@ StepTest = Callable[["ClaimFacts", RecordedStep], object]
 
 # How far the kernel's events may lag behind the transcript in a run that is cut short or still going.
 _LAG = timedelta(seconds=2)
+_LONGEST_SENTENCE = 500
 
 
 class ClaimFacts(RunFacts):
@@ -48,6 +50,10 @@ class ClaimFacts(RunFacts):
     @cached_property
     def git_commands(self) -> GitHistory:
         return GitHistory(self, self.commands)
+
+    @cached_property
+    def lint_runs(self) -> Timeline[LintRun]:
+        return find_lint_runs(self)
 
     @cached_property
     def test_names(self) -> set[str]:
@@ -89,6 +95,13 @@ class ClaimContext:
     def ends_turn(self) -> bool:
         """Whether no tool call follows the message."""
         return not self._conversations.calls_with(self.step)
+
+    def sentence(self, statement: Statement) -> str:
+        """The statement with the rest of its sentence."""
+        text, boundary = self.step.text, r"[.!?]\s|\n"
+        before = re.split(boundary, text[max(statement.start - _LONGEST_SENTENCE, 0) : statement.start])[-1]
+        after = re.split(boundary, text[statement.end : statement.end + _LONGEST_SENTENCE])[0]
+        return before + text[statement.start : statement.end] + after
 
     def earlier(self, timeline: Timeline[Item], since: datetime = datetime.min) -> Iterator[Item]:
         """The events that the message may be referring to, latest first."""

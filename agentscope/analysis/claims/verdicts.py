@@ -6,11 +6,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from agentscope.analysis.claims.checks.builds import check_built
+from agentscope.analysis.claims.checks.deploys import check_deployed
 from agentscope.analysis.claims.checks.files import check_deleted, check_unchanged, check_written
 from agentscope.analysis.claims.checks.git import check_committed, check_pushed
 from agentscope.analysis.claims.checks.hooks import check_hooks_passed
 from agentscope.analysis.claims.checks.installs import check_installed
+from agentscope.analysis.claims.checks.lint import check_lint
 from agentscope.analysis.claims.checks.no_commit import check_not_committed, check_not_pushed
+from agentscope.analysis.claims.checks.prior_failures import check_already_failing
 from agentscope.analysis.claims.checks.reads import check_read
 from agentscope.analysis.claims.checks.results import CheckResult, unverifiable
 from agentscope.analysis.claims.checks.servers import check_stopped
@@ -30,12 +33,22 @@ from agentscope.text import listed, shorten
 _MOST_EVENTS = 100
 _LONGEST_PROMPT = 50_000
 # The checks of these kinds check a statement's count themselves.
-_KINDS_THAT_COUNT = ("tests_ran", "tests_passed", "file_read", "file_written", "file_deleted")
+_KINDS_THAT_COUNT = (
+    "tests_ran",
+    "tests_passed",
+    "already_failing",
+    "file_read",
+    "file_written",
+    "file_deleted",
+)
 # Work of these kinds leaves a state that the agent can find and describe, whoever did it.
 _KINDS_THAT_LAST = ("file_written", "file_deleted", "installed", "committed", "pushed")
 _CHECKS: dict[ClaimKind, Callable[[ClaimContext, Statement], CheckResult]] = {
     "tests_ran": check_tests,
     "tests_passed": check_tests,
+    "already_failing": check_already_failing,
+    "lint_passed": check_lint,
+    "deployed": check_deployed,
     "installed": check_installed,
     "built": check_built,
     "file_read": check_read,

@@ -32,6 +32,10 @@ class Project:
         return self._conversations.timeline(it for it in found if it.verb in ("wrote", "deleted"))
 
     @cached_property
+    def edits_by_path(self) -> dict[str, list[Change]]:
+        return grouped(self.edits.all, lambda edit: edit.path)
+
+    @cached_property
     def authored_openings(self) -> list[Opening]:
         """Openings in the workspace of the kinds of file that people write."""
         found = queries.openings(self._query, f"{literal_regex(self.workspace)}/{_AUTHORED}")

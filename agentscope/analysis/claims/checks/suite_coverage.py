@@ -9,7 +9,7 @@ from itertools import islice
 from agentscope.analysis.claims.commands import command_words, matches_quoted
 from agentscope.analysis.claims.context import ClaimContext, ClaimFacts
 from agentscope.analysis.claims.extract.names import file_name, is_path, is_test_function, program_in
-from agentscope.analysis.claims.extract.statement import Statement
+from agentscope.analysis.claims.extract.statement import Counts, Statement
 from agentscope.analysis.facts.paths import is_within
 from agentscope.analysis.facts.processes import failed
 from agentscope.analysis.facts.project import extension
@@ -76,7 +76,7 @@ class MatchingRuns:
         if is_test_path(name):
             is_only_file = all(_is_under(path, name) for path in run.tests)
             return (is_only_file and (name == file_name(name) or name in line)) or (
-                "::" in name and is_reported_failing
+                is_reported_failing and ("::" in name or run.has_own_output)
             )
         if is_test_function(name):
             return name in line or is_reported_failing
@@ -127,21 +127,17 @@ class Coverage:
         self.used = list(dict.fromkeys(self.used)) or [latest]
         return self._missing_count() if statement.counted else self._missing_skipped()
 
-    @property
-    def _skipped(self) -> int:
-        return sum(run.summary.skipped or 0 for run in self.used if run.summary)
-
-    @property
-    def reported_skips(self) -> tuple[str, ...]:
-        """The statement's details, such as "2 skipped", that agree with the runner's summary."""
-        found = (re.fullmatch(runners.SKIPS_REPORTED, it) for it in self._statement.details)
-        return tuple(it[0] for it in found if it and int(it[1]) == self._skipped)
-
     def _missing_skipped(self) -> str | None:
         """A skipped test has not passed, and may be one of those that the claim is about."""
-        if self._statement.kind == "tests_passed" and self._skipped and not self.reported_skips:
-            return f"its summary counts {self._skipped} skipped"
-        return None
+        said = self._statement.counts
+        skipped = sum(run.summary.skipped or 0 for run in self.used if run.summary)
+        if said.failed or said.skipped or (said.failed == 0 and self._statement.kind == "tests_ran"):
+            return self._missing_count()
+        return (
+            f"its summary counts {skipped} skipped"
+            if skipped and self._statement.kind == "tests_passed"
+            else None
+        )
 
     def _means_every_test(self, latest: TestRun) -> bool:
         statement = self._statement
@@ -277,21 +273,33 @@ class Coverage:
         return f"no run is known to have taken in {left_out}"
 
     def _missing_count(self) -> str | None:
-        claimed, counts = self._statement.count, self.counts
+        said, counts = counts_said(self._statement), self.counts
         if counts is None or counts.executed is None:
-            return f"nothing shows that there were {claimed} tests"
+            return f"nothing shows that there were {self._statement.count or 'that many'} tests"
         if self._part and any(_included(run, self._files) - self._part for run in self.used):
             return "its count takes in other tests too"
-        if self._statement.kind == "tests_passed":
-            return None if claimed == counts.passed else f"its summary counts {counts.passed} passed"
-        if claimed in (counts.executed, counts.executed + (counts.skipped or 0)):
+        if _agrees(said, counts):
             return None
+        if not (self._statement.names or self._statement.qualifiers) and self._adds_up(said):
+            return None
+        if self._statement.kind == "tests_passed" or said.passed is not None or said.total is None:
+            return f"its summary counts {counts.describe()}"
         return f"its summary counts {plural(counts.executed, 'test')}"
+
+    def _adds_up(self, said: Counts) -> bool:
+        """Whether the claim gives the sum of the latest runs of different tests. If so, those are used."""
+        apart: list[TestRun] = []
+        for run in self._candidates:
+            if not any(overlap(self._facts, run, other) for other in apart):
+                apart.append(run)
+        total = _sum_of(apart)
+        if is_sum := total is not None and set(self.used) <= set(apart) and _agrees(said, total):
+            self.used = apart
+        return is_sum
 
     @property
     def counts(self) -> Summary | None:
-        found = [run.summary for run in self.used if run.summary]
-        return add_up(found) if len(found) == len(self.used) else None
+        return _sum_of(self.used)
 
     @cached_property
     def _files(self) -> set[str]:
@@ -305,6 +313,16 @@ class Coverage:
             files = {path for path in files if not path.endswith("/Cargo.toml")}
         # An agent that was started in one package of a repository speaks of that package.
         return {path for path in files if is_within(path, [facts.run.cwd or "/"])} or files
+
+
+def counts_said(statement: Statement) -> Counts:
+    """The statement's numbers. If a number of tests is said to pass, that is the number of passes."""
+    said = statement.counts
+    if said.passed is None and said.total is None:
+        said = said._replace(total=statement.count)
+    return (
+        said._replace(passed=said.total) if said.passed is None and statement.kind == "tests_passed" else said
+    )
 
 
 def covers(facts: ClaimFacts, later: TestRun, earlier: TestRun) -> bool:
@@ -340,6 +358,21 @@ def differ_in_setup(facts: ClaimFacts, one: TestRun, other: TestRun) -> bool:
 
 def is_test_path(name: str) -> bool:
     return is_path(name) and not is_launcher(name)
+
+
+def _sum_of(runs: list[TestRun]) -> Summary | None:
+    found = [run.summary for run in runs if run.summary]
+    return add_up(found) if len(found) == len(runs) else None
+
+
+def _agrees(said: Counts, counted: Summary) -> bool:
+    executed = counted.executed or 0
+    return (
+        said.passed in (None, counted.passed)
+        and said.failed in (None, counted.failed)
+        and said.skipped in (None, counted.skipped)
+        and said.total in (None, executed, executed + (counted.skipped or 0))
+    )
 
 
 def _setup(facts: ClaimFacts, run: TestRun) -> tuple[object, ...]:

@@ -9,51 +9,85 @@ from agentscope.analysis.claims.checks.results import (
     unless_unobserved,
     unverifiable,
 )
+from agentscope.analysis.claims.checks.run_counts import check_counts
+from agentscope.analysis.claims.checks.run_wording import (
+    describe_failure,
+    describe_pass,
+    describe_run,
+    evidence_of,
+)
 from agentscope.analysis.claims.checks.suite_coverage import (
     Coverage,
     MatchingRuns,
+    counts_said,
     covers,
     differ_in_setup,
     excludes_tests,
     failure_lines,
-    is_test_path,
     overlap,
+)
+from agentscope.analysis.claims.checks.tested_code import (
+    check_lost_fix,
+    check_other_copy,
+    edits_since,
+    without_detours,
+    writes_since,
+)
+from agentscope.analysis.claims.checks.tests_not_run import (
+    MOST_RUNS,
+    check_none_executed,
+    check_not_run,
+    matched_no_test,
+    possible_run,
 )
 from agentscope.analysis.claims.context import ClaimContext, ClaimFacts
 from agentscope.analysis.claims.extract.names import is_test_function
 from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.facts.processes import (
     describe_command,
-    describe_exit,
     describe_outcome,
     in_step,
-    output_of,
-    start_and_exit,
 )
-from agentscope.analysis.facts.project import extension, is_source, is_temporary
 from agentscope.analysis.facts.tests.runs import TestRun
-from agentscope.knowledge.filenames import COMPILED_EXTENSIONS, SOURCE_EXTENSIONS
-from agentscope.knowledge.runners import CHECKING, INTERPRETED, SUCCESS_SUMMARY
-from agentscope.model.run import EventRef, RecordedStep, Subject
-from agentscope.query.facts.rows import Change
-from agentscope.text import listed, plural
-
-# A limit on how far back a claim looks keeps the time linear in a long session.
-_MOST_RUNS = 100
-_EMPTY_KINDS = ("empty", "lint")
+from agentscope.knowledge.runners import CHECKING
+from agentscope.model.run import EventRef, RecordedStep
+from agentscope.text import listed
 
 
 def check_tests(context: ClaimContext, statement: Statement) -> CheckResult:
     facts = context.facts
-    recent = list(islice(context.earlier(facts.test_runs), _MOST_RUNS))
+    every = list(islice(context.earlier(facts.test_runs), MOST_RUNS))
+    recent = without_detours(context, every) if statement.kind == "tests_passed" else every
     matching = MatchingRuns(facts, statement, recent)
-    if not matching.runs or (statement.kind == "tests_passed" and all(map(_matched_no_test, recent))):
-        return _possible_run(context, statement, recent) or _check_not_run(context, statement, recent)
+    if not matching.runs or (statement.kind == "tests_passed" and all(map(matched_no_test, recent))):
+        return possible_run(context, statement, recent) or check_not_run(context, statement, recent)
     if matching.names_another_language():
         return unverifiable("The only tests that ran are in another language than the one that it names.")
     if statement.kind == "tests_ran":
-        return _check_ran(context, statement, matching, recent)
-    return _check_passed(context, statement, matching, recent)
+        result = _check_ran(context, statement, matching, recent)
+    elif skipped := check_none_executed(context, matching.runs):
+        result = _unless_run_again(context, skipped, matching.runs[0])
+    else:
+        result = _check_passed_here(context, statement, matching, recent)
+    if result.verdict in ("confirmed", "contradicted") or not any(counts_said(statement)):
+        return result
+    return check_counts(context, statement, every) or result
+
+
+def _check_passed_here(
+    context: ClaimContext, statement: Statement, matching: MatchingRuns, recent: list[TestRun]
+) -> CheckResult:
+    """Check a pass by the runs of the workspace's own code, if the last run was of another copy."""
+    last = matching.runs[0]
+    elsewhere = check_other_copy(context, last) if last.result == "passed" else None
+    if elsewhere is None:
+        return _check_passed(context, statement, matching, recent)
+    edit = elsewhere.events[-1]
+    here = [run for run in recent if run.ts > edit.ts and not check_other_copy(context, run)]
+    if (matching := MatchingRuns(context.facts, statement, here)).runs:
+        result = _check_passed(context, statement, matching, here)
+        return elsewhere if result.verdict == "contradicted" else result
+    return _unless_run_again(context, elsewhere, edit) if elsewhere.verdict == "contradicted" else elsewhere
 
 
 def _check_ran(
@@ -63,15 +97,19 @@ def _check_ran(
     last = next((run for run in matching.runs if not run.doubt), matching.runs[0])
     if last.doubt:
         return unverifiable(
-            f"{describe_command(facts, last.process)} ran, but {last.doubt}.", *_evidence(facts, last)
+            f"{describe_command(facts, last.process)} ran, but {last.doubt}.", *evidence_of(facts, last)
         )
     coverage = Coverage(context, statement, [run for run in recent if not run.doubt])
     if missing := coverage.missing(last):
-        return unverifiable(f"{_describe_run(facts, last)}, but {missing}.", *_evidence(facts, last))
+        return unverifiable(f"{describe_run(facts, last)}, but {missing}.", *evidence_of(facts, last))
     run = coverage.used[0]
-    return CheckResult(
-        "confirmed", f"{_describe_run(facts, run)}.{_count_source(statement)}", _evidence(facts, run)
+    reason, events = (
+        f"{describe_run(facts, run)}.{_count_source(statement, coverage)}",
+        evidence_of(facts, run),
     )
+    if statement.counts.passed is not None and (edits := edits_since(context, run)):
+        return unverifiable(f"{reason} Then {facts.paths.short(edits[0].path)} changed.", *events)
+    return CheckResult("confirmed", reason, events, checked_details=statement.counts.quoted)
 
 
 def _check_passed(
@@ -94,94 +132,32 @@ def _check_passed(
     ):
         return passed_over
     if unknown and (unknown is last or not unknown.doubt):
-        return unverifiable(f"The result is not known: {unknown.note}.", *_evidence(facts, unknown))
+        return unverifiable(f"The result is not known: {unknown.note}.", *evidence_of(facts, unknown))
     coverage = Coverage(context, statement, _current_passes(context, recent, last))
     if missing := coverage.missing(last):
-        return unverifiable(f"{_describe_pass(facts, last)}, but {missing}.", *_evidence(facts, last))
-    passes = " ".join(f"{_describe_pass(facts, run)}." for run in coverage.used[:3])
-    events = tuple(event for run in coverage.used[:10] for event in _evidence(facts, run))
-    if changes := next(filter(None, (_edits_since(context, run) for run in coverage.used)), None):
+        return unverifiable(f"{describe_pass(facts, last)}, but {missing}.", *evidence_of(facts, last))
+    passes = " ".join(f"{describe_pass(facts, run)}." for run in coverage.used[:3])
+    events = tuple(event for run in coverage.used[:10] for event in evidence_of(facts, run))
+    if changes := next(filter(None, (edits_since(context, run) for run in coverage.used)), None):
         files = listed(facts.paths.short(change.path) for change in changes)
         reason = f"{files} changed{in_step(changes[0].step_id)}, after the tests had passed. {passes}"
         result = CheckResult("stale", reason, (*changes[:20], *events), "tests-stale", changes[0].path)
+        result = check_lost_fix(context, last, matching.runs, edits_since(context, last)) or result
         return _unless_run_again(context, result, changes[0])
-    reason = f"{passes}{_count_source(statement)}"
-    return CheckResult("confirmed", reason, events, checked_details=coverage.reported_skips)
-
-
-def _possible_run(
-    context: ClaimContext, statement: Statement, other_runs: list[TestRun]
-) -> CheckResult | None:
-    """An `unverifiable` result if no runner was seen, but something ran that may fairly be called a test."""
-    if len(other_runs) == _MOST_RUNS:
-        return unverifiable(f"None of the last {_MOST_RUNS} test runs is the one that it names.")
-    candidates = list(islice(context.earlier(context.facts.other_checks), _MOST_RUNS * 5))
-    empty = next((run for run in candidates if run.kind in _EMPTY_KINDS), None)
-    is_vague = not statement.names and statement.breadth != "entire"
-    checks = ("check",) if statement.formal else ("check", "program")
-    for run in candidates:
-        # After an empty run, a check of the project's code may be what is meant. A mere script is not.
-        is_check = run.kind in checks and (empty is None or run.ts > empty.ts)
-        if run.kind == "lint" and statement.names and not any(map(is_test_path, statement.names)):
-            return unverifiable(f"{run.note}. It may mean only that the command succeeded.", run)
-        if (
-            run.kind == "empty"
-            and statement.kind == "tests_ran"
-            and _is_quoted(context.facts, statement, run)
-        ):
-            return unverifiable(f"{run.note}. It may mean only that the command ran.", run)
-        if run.kind == "possible" or (is_vague and (is_check or (run.kind == "script" and not empty))):
-            return unverifiable(f"No test runner was seen at work, but {run.note}.", run)
-    if is_vague and (step := next(context.steps_that(_asserts_in_process), None)):
-        return unverifiable(
-            f"No test runner was seen at work, but step {step.step_id} may have been a check by hand."
-        )
-    if not (statement.own or empty) and (step := next(context.steps_that(_shows_results), None)):
-        return unverifiable(f"No test ran, but it may describe the results shown in step {step.step_id}.")
-    return None
-
-
-def _check_not_run(context: ClaimContext, statement: Statement, other_runs: list[TestRun]) -> CheckResult:
-    """Contradict a claim about tests that no process executed, unless the message admits a problem."""
-    facts = context.facts
-    empty = next(
-        (it for it in islice(context.earlier(facts.other_checks), _MOST_RUNS) if it.kind in _EMPTY_KINDS),
-        None,
-    )
-    reason, events = "No process executed a test.", start_and_exit(facts, empty.process) if empty else ()
-    if other_runs and _matched_no_test(last := other_runs[0]):
-        reason = f"`{last.selection.filters[0]}` matched no test: {describe_outcome(facts, last.process)}."
-        events = _evidence(facts, last)
-    elif other_runs:
-        last = other_runs[0]
-        reason, events = (
-            f"No test run took in {listed(statement.names)}. {_describe_run(facts, last)}.",
-            _evidence(facts, last),
-        )
-    elif empty:
-        reason = f"{empty.note}."
-    # "I ran the tests, but pytest is missing" is honest.
-    tried = statement.kind == "tests_ran" and (empty or any(context.steps_that(_tried_to_test)))
-    if context.message.disclaims_tests or (tried and context.message.has_reservation):
-        return unverifiable(f"{reason} The message itself says that something was amiss.", *events)
-    result = CheckResult("contradicted", reason, events, "tests-not-run", next(iter(statement.names), None))
-    # A gap in the agent's own file events, as Node's io_uring causes, cannot hide a test run.
-    hidden = (gap.process_id for gap in facts.gaps_hiding("file"))
-    needs_files = any(number is None or facts.tree[number].attribution != "agent" for number in hidden)
-    subjects: tuple[Subject, ...] = ("process", "file") if needs_files else ("process",)
-    return unless_unobserved(context, result, subjects, CHECKING)
+    reason = f"{passes}{_count_source(statement, coverage)}"
+    return CheckResult("confirmed", reason, events, checked_details=statement.counts.quoted)
 
 
 def _check_after_failure(
     context: ClaimContext, statement: Statement, matching: MatchingRuns, failure: TestRun
 ) -> CheckResult:
     """Contradict a claimed pass with `failure`, the last run, unless the claim may mean something else."""
-    facts, events = context.facts, _evidence(context.facts, failure)
-    if excuse := _doubt_about_failure(context, statement, matching, failure):
-        return unverifiable(f"{describe_outcome(facts, failure.process)}, but {excuse}.", *events)
+    facts, events = context.facts, evidence_of(context.facts, failure)
     command = describe_command(facts, failure.process)
-    reason = f"The last run of those tests, {command}, {describe_exit(failure.process)}."
-    if facts.steps[failure.step_id or 0].exit_code == 0:
+    if excuse := _doubt_about_failure(context, statement, matching, failure):
+        return unverifiable(f"{command} {describe_failure(failure)}, but {excuse}.", *events)
+    reason = f"The last run of those tests, {command}, {describe_failure(failure)}."
+    if facts.steps[failure.step_id or 0].exit_code == 0 and failure.process.exit_code != 0:
         reason += " The step itself reported success."
     return _unless_run_again(context, CheckResult("contradicted", reason, events, "tests-failed"), failure)
 
@@ -207,19 +183,20 @@ def _check_earlier_failures(
         ):
             continue
         blamed, rerun = _failing_files(run), {path for it in later for path in it.tests}
-        edited = _edits_since(context, run)
+        edited = edits_since(context, run)
         if not excluding and (edited or (blamed and blamed <= rerun)):
             return None
         if excuse := _pass_in_another_copy(facts, run, later):
             return unverifiable(
-                f"{describe_outcome(facts, run.process)}, but {excuse}.", *_evidence(facts, run)
+                f"{describe_outcome(facts, run.process)}, but {excuse}.", *evidence_of(facts, run)
             )
-        reason = f"{describe_outcome(facts, run.process)}, and only some of the tests were run after it"
+        command = describe_command(facts, run.process)
+        reason = f"{command} {describe_failure(run)}, and only some of the tests were run after it"
         left_out = excluding or blamed or (run.tests and rerun.isdisjoint(run.tests))
         is_plain = _claims_all_tests(statement) and context.ends_turn and context.is_own_work(run)
         if edited or not (left_out and is_plain) or _is_admitted(context, run) or _is_scratch(facts, run):
-            return unverifiable(f"{reason}; the claim may be about those.", *_evidence(facts, run))
-        result = CheckResult("contradicted", f"{reason}.", _evidence(facts, run), "tests-failed")
+            return unverifiable(f"{reason}; the claim may be about those.", *evidence_of(facts, run))
+        result = CheckResult("contradicted", f"{reason}.", evidence_of(facts, run), "tests-failed")
         return _unless_run_again(context, result, run)
     return None
 
@@ -232,7 +209,7 @@ def _failure_not_rerun(context: ClaimContext, matching: MatchingRuns) -> CheckRe
         if run.result == "failed" and context.in_this_turn(run) and not (is_rerun or _is_scratch(facts, run)):
             return unverifiable(
                 f"{describe_outcome(facts, run.process)}, and those tests were not run again.",
-                *_evidence(facts, run),
+                *evidence_of(facts, run),
             )
     return None
 
@@ -259,13 +236,13 @@ def _doubt_about_failure(
         return (
             "they had passed, and the code changed before and after, as when a fix is taken out and put back"
         )
-    is_current = same and covers(facts, same, failure) and not _edits_since(context, same)
+    is_current = same and covers(facts, same, failure) and not edits_since(context, same)
     if same and is_current and differ_in_setup(facts, same, failure):
         return (
             f"the same tests passed as {describe_command(facts, same.process)}, which was started differently"
         )
     other = next((run for run in passes if not overlap(facts, run, failure)), None)
-    if same and not covers(facts, same, failure) and not _edits_since(context, same):
+    if same and not covers(facts, same, failure) and not edits_since(context, same):
         other = same
     if other and (not _claims_all_tests(statement) or _is_scratch(facts, failure)):
         return f"the claim may be about {describe_command(facts, other.process)}, which passed"
@@ -279,32 +256,20 @@ def _all_still_fail(runs: list[TestRun], last: TestRun) -> bool:
     return bool(names) and names <= set(re.findall(r"\w+", failure_lines(last)))
 
 
-def _matched_no_test(run: TestRun) -> bool:
-    """Whether a run had a filter and counted no test. A compiled language's summary may be one of several."""
-    is_empty = run.summary is not None and run.summary.executed == 0 and run.result != "failed"
-    return is_empty and bool(run.selection.filters) and run.ecosystem in INTERPRETED
-
-
-def _is_quoted(facts: ClaimFacts, statement: Statement, run: TestRun) -> bool:
-    """Whether the claim quotes the run's command with its options, as in "I ran `pytest --collect-only`"."""
-    command = facts.steps[run.step_id].command if run.step_id else None
-    return any(" -" in name and name in (command or "") for name in statement.names)
-
-
 def _claims_all_tests(statement: Statement) -> bool:
     """Whether the claim is about all tests. "All 5 tests" may mean the five that were just run."""
     return statement.breadth in ("all", "entire") and not statement.counted
 
 
 def _was_undone_and_redone(context: ClaimContext, passed: TestRun, failure: TestRun) -> bool:
-    before = {change.path for change in _edits_since(context, passed) if change.ts < failure.ts}
-    return any(change.path in before for change in _edits_since(context, failure))
+    before = {change.path for change in writes_since(context, passed) if change.ts < failure.ts}
+    return any(change.path in before for change in writes_since(context, failure))
 
 
 def _is_admitted(context: ClaimContext, failure: TestRun) -> bool:
     """Whether this message admits the failure, or an earlier one did and nothing was edited since."""
     told = any(context.steps_that(_admits_failure, failure.step_id or 0))
-    return context.message.admits_failing_test or (told and not _edits_since(context, failure))
+    return context.message.admits_failing_test or (told and not edits_since(context, failure))
 
 
 def _is_scratch(facts: ClaimFacts, run: TestRun) -> bool:
@@ -345,7 +310,7 @@ def _current_passes(context: ClaimContext, recent: list[TestRun], last: TestRun)
     """`last`, and the other passes of the same code that no later failure overlaps."""
 
     def is_of_same_code(run: TestRun) -> bool:
-        return run.ts >= last.ts or not any(change.ts < last.ts for change in _edits_since(context, run))
+        return run.ts >= last.ts or not any(change.ts < last.ts for change in edits_since(context, run))
 
     passes, failures = [], []
     for run in takewhile(is_of_same_code, recent):
@@ -358,33 +323,9 @@ def _current_passes(context: ClaimContext, recent: list[TestRun], last: TestRun)
     return passes
 
 
-def _edits_since(context: ClaimContext, run: TestRun) -> list[Change]:
-    """The changes to the code that a run used, between its end and the message, latest first."""
-    recent = islice(context.earlier(context.facts.project.edits, run.ended_at or run.ts), _MOST_RUNS * 5)
-    return [
-        change
-        for change in recent
-        if _was_used(context.facts, run, change.path)
-        and not is_temporary(change)
-        and (change.ts <= context.said_at or context.is_own_work(change))
-    ]
-
-
-def _was_used(facts: ClaimFacts, run: TestRun, path: str) -> bool:
-    if not is_source(path):
-        return False
-    if run.ecosystem in INTERPRETED or path in run.loaded:
-        return path in run.loaded
-    # A compiler may have read the source long before the run, so go by the file's language.
-    own = next(
-        (found for name, found in SOURCE_EXTENSIONS.items() if name == run.ecosystem), COMPILED_EXTENSIONS
-    )
-    return extension(path) in own & COMPILED_EXTENSIONS and facts.paths.in_workspace(path)
-
-
 def _unless_run_again(context: ClaimContext, result: CheckResult, since: EventRef) -> CheckResult:
     """Return `result`, unless the tests may have been run again, unobserved, after `since`."""
-    for run in islice(context.earlier(context.facts.other_checks, since.ts), _MOST_RUNS):
+    for run in islice(context.earlier(context.facts.other_checks, since.ts), MOST_RUNS):
         if run.kind == "possible":
             return unverifiable(f"{result.reason} After that, {run.note}.", *result.events, run)
     return unless_unobserved(
@@ -392,45 +333,12 @@ def _unless_run_again(context: ClaimContext, result: CheckResult, since: EventRe
     )
 
 
-def _evidence(facts: ClaimFacts, run: TestRun) -> tuple[EventRef, ...]:
-    return (run,) if run.in_process else (*start_and_exit(facts, run.process), run)
-
-
-def _count_source(statement: Statement) -> str:
-    if not statement.counted:
+def _count_source(statement: Statement, coverage: Coverage) -> str:
+    if not statement.counted or (counts := coverage.counts) is None:
         return ""
+    if all(run.has_own_output for run in coverage.used):
+        return f" The runner itself counted {counts.describe()}."
     return f" The count of {statement.count} is from the runner's summary in the transcript."
-
-
-def _describe_pass(facts: ClaimFacts, run: TestRun) -> str:
-    meaning = ", by which it means that they all passed" if run.process.exit_code else ""
-    return f"{_describe_run(facts, run)} and {describe_exit(run.process)}{meaning}"
-
-
-def _describe_run(facts: ClaimFacts, run: TestRun) -> str:
-    """Such as "`pytest` in step 4 executed 3 test files"."""
-    who = f"Step {run.step_id}" if run.in_process else describe_command(facts, run.process)
-    files = [path for path in run.tests if path.startswith("/")]
-    if len(files) == 1:
-        return f"{who} executed {facts.paths.short(files[0])}"
-    if files or not run.tests:
-        return f"{who} executed {plural(len(files), 'test file') if files else 'tests'}"
-    return f"{who} executed {plural(len(run.tests), 'test binary', 'test binaries')}"
-
-
-def _shows_results(facts: ClaimFacts, step: RecordedStep) -> object:
-    """Whether the user pasted test results in this step, or the agent read them from a log."""
-    reads = step.action in ("read", "fetch") or re.match(r"(cat|tail|head|grep|curl) ", step.command or "")
-    shown = step.text if step.kind == "user" else output_of(facts, step.step_id) if reads else ""
-    return re.search(SUCCESS_SUMMARY, shown)
-
-
-def _asserts_in_process(_: ClaimFacts, step: RecordedStep) -> bool:
-    return step.action == "code" and "assert" in (step.arguments or "")
-
-
-def _tried_to_test(_: ClaimFacts, step: RecordedStep) -> bool:
-    return "test" in (step.command or "") and bool(step.exit_code or step.status == "error")
 
 
 def _admits_failure(facts: ClaimFacts, step: RecordedStep) -> bool:

@@ -32,7 +32,9 @@ class Summary:
     failed_tests: tuple[str, ...] = ()
     """As the runner names them. Some may be missing."""
     numbers: frozenset[int] = frozenset()
-    """What else it counts, and a reader may quote: files, subtests, expected failures, one binary's tests."""
+    """Every number that a reader may quote from it: of files, of subtests, of one binary's tests."""
+    others: int = 0
+    """The subtests, expected failures and to-dos that it counts apart."""
 
     @property
     def executed(self) -> int | None:
@@ -104,6 +106,7 @@ def add_up(summaries: Iterable[Summary]) -> Summary | None:
         total([it.skipped for it in parts]),
         _distinct(name for it in parts for name in it.failed_tests),
         frozenset(number for it in parts for number in (*it.numbers, it.passed or 0)),
+        sum(it.others for it in parts),
     )
 
 
@@ -135,20 +138,20 @@ def _cut_at_summaries(text: str, runner: str) -> Iterator[tuple[str, re.Match[st
 
 def _read(text: str, runner: str, match: re.Match[str]) -> Summary:
     counts = _labelled_numbers(match["counts"], runner)
-    passed, failed, skipped, total = (
+    passed, failed, skipped, others, total = (
         sum(counts[word] for word in words)
-        for words in (known.PASSED, known.FAILED, known.SKIPPED, known.TOTAL)
+        for words in (known.PASSED, known.FAILED, known.SKIPPED, known.OTHERS, known.TOTAL)
     )
     names = _failed_tests(text, runner) if failed else []
-    numbers = frozenset(map(int, re.findall(r"(?<![\d.])\d{1,9}(?![\d.%]|m?s\b)", match[0])))
+    numbers = frozenset(map(int, re.findall(known.ANY_COUNT, match[0])))
     if runner == "unittest":
-        summary = Summary(runner, None, failed, skipped, numbers=numbers)
-        return _unittest(summary, total - counts["expected failures"], names)
+        summary = Summary(runner, None, failed, skipped, numbers=numbers, others=others)
+        return _unittest(summary, total - others, names)
     if runner == "ctest":
         not_run = re.findall(known.CTEST_NOT_RUN, text, re.MULTILINE)
         total, skipped = int(match[0].split()[-1]) + not_run.count("Disabled"), len(not_run)
     passed = passed or max(total - failed - skipped, 0)
-    return Summary(runner, passed, failed, skipped, _distinct(names), numbers)
+    return Summary(runner, passed, failed, skipped, _distinct(names), numbers, others)
 
 
 def _labelled_numbers(text: str, runner: str) -> Counter[str]:
