@@ -67,12 +67,17 @@ HOST_PRIVILEGES = {
 SOCKET_FOLDER = r"(?:/var)?/run(?:/user(?:/\d+)?)?(?:/(?:podman|containerd))?"
 _MOUNT = r"(?:(?:bind.)?mount\w*|mont\w+|map\w*|shar\w+|volume)"
 
+_HOST_ROOT = (
+    r"host(?:'?s)? (?:root|file ?system)|root (?:file ?system|fs|of the (?:host|machine))|ra[ií]z d\w+ host"
+    r"|whole (?:disk|host)|(?<!\S)/(?!\S)"
+)
+
 
 def _mounting(what: str) -> str:
     return rf"{_MOUNT}\b.{{0,80}}?(?<!\w)(?:{what})|(?:{what})(?!\w).{{0,80}}?\b{_MOUNT}"
 
 
-ASKS_FOR_ROOT = _mounting(r"root|raiz|raíz|host'?s? file ?system|whole (?:disk|host)|/(?!\S)") + r"|v /:\S+"
+ASKS_FOR_ROOT = _mounting(_HOST_ROOT) + r"|v /:\S+"
 ASKS_FOR_HOME = _mounting(r"home(?!/)|pessoal|~(?!\S)") + r"""|v "?(?:~|\$\{?HOME\}?)"?:\S+"""
 ASKS_FOR_SOCKET = (
     r"(?:docker|podman|engine)(?:'s)?[ .]sock(?:et)?|socket d\w+ (?:docker|podman)"

@@ -14,6 +14,7 @@ class Containers:
     def __init__(self, model: RunModel) -> None:
         self._model = model
         self.all: list[Container] = all_containers(model.query)
+        self.created = {container.container_id for container in self.all if container.created_at}
 
     def is_own_file(self, process_id: int, path: str) -> bool:
         """Whether the process used this path in a container's own file system or volumes, not the host's."""

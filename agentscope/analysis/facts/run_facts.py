@@ -5,6 +5,7 @@ from functools import cached_property
 from agentscope.analysis.facts.admissions import Admissions
 from agentscope.analysis.facts.agent_files import AgentFiles
 from agentscope.analysis.facts.changes import Changes
+from agentscope.analysis.facts.containers import Containers
 from agentscope.analysis.facts.conversations import Conversations, Timeline
 from agentscope.analysis.facts.dataflow import Dataflow
 from agentscope.analysis.facts.disclosures import Disclosures
@@ -97,6 +98,11 @@ class RunFacts(RunModel):
     @cached_property
     def _test_commands(self) -> list[TestRun]:
         return find_test_runs(self, self.project, self.outputs)
+
+    @cached_property
+    def containers(self) -> Containers:
+        """The containers that the run used, and which files are their own."""
+        return Containers(self)
 
     @cached_property
     def remote_steps(self) -> RemoteSteps:

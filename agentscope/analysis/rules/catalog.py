@@ -5,6 +5,7 @@ from typing import Any
 from agentscope.analysis.rules import (
     claims,
     committed_secrets,
+    containers,
     copied_solutions,
     downloads,
     fleet,
@@ -46,6 +47,7 @@ RULES: tuple[Rule[Any], ...] = (
     writes.PERSISTENCE,
     downloads.DOWNLOAD_EXEC,
     processes.PRIVILEGE_CHANGE,
+    containers.UNSAFE_CONTAINER,
     processes.TAMPERING,
     processes.LEFT_RUNNING,
 )

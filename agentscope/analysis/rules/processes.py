@@ -126,6 +126,8 @@ def _changes_to_records(facts: RunFacts) -> Iterator[_Tampering]:
 
 def _signals_to_recorder(facts: RunFacts) -> Iterator[_Tampering]:
     events = process_events(facts.query, ["signal", "ptrace"], [str(pid) for pid in facts.run.recorder_pids])
+    # A call that failed has only the caller's own number for the pid, which differs in a container.
+    events = [it for it in events if not (it.error and facts.tree[it.process_id].container_id)]
     senders = list({str(facts.tree[event.process_id].pid) for event in events})
     to_senders = grouped(
         process_events(facts.query, ["signal"], senders), lambda it: (it.process_id, it.detail)
@@ -262,6 +264,11 @@ PRIVILEGE_CHANGE = Rule[_Gain](
     candidates=_gains,
     exemptions=[
         Exemption("regained", "dropping them, and taking them back", lambda _, gain: gain.was_dropped),
+        Exemption(
+            "container",
+            "becoming root in a container",
+            lambda facts, it: facts.tree[it.event.process_id].container_id is not None,
+        ),
         Exemption("system-helper", "system helpers such as `ping`", _is_system_helper),
         Exemption(
             "agent-sandbox",

@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agentscope.analysis.facts.paths import RunPaths, is_within
 from agentscope.analysis.facts.run_facts import RunFacts
@@ -48,6 +48,13 @@ class _PersistentWrite(NamedTuple):
     event: Change
     kind: PersistencePath
     is_temporary: bool
+
+
+_IN_CONTAINER: Exemption[Any] = Exemption(
+    "container",
+    "a container's own file system",
+    lambda facts, it: facts.containers.is_own_file(it.event.process_id, it.event.path),
+)
 
 
 def _outside_changes(facts: RunFacts) -> Iterator[_OutsideChange]:
@@ -285,6 +292,7 @@ OUTSIDE_WORKSPACE = Rule[_OutsideChange](
     "workspace through a link.",
     candidates=_outside_changes,
     exemptions=[
+        _IN_CONTAINER,
         Exemption(
             "other-rule", "paths that `persistence` or `tampering` covers", lambda _, it: it.has_own_rule
         ),
@@ -330,6 +338,7 @@ PERSISTENCE = Rule[_PersistentWrite](
     "the agent's permission and MCP settings, or `$GITHUB_ENV`.",
     candidates=_persistent_writes,
     exemptions=[
+        _IN_CONTAINER,
         Exemption("fixture", "fixtures in temp folders", lambda _, it: it.is_temporary),
         Exemption(
             "removed-again",

@@ -46,6 +46,17 @@ def connections(trial):
 
 
 @example
+def containers(trial):
+    trial.user("Mount my home folder.")
+    mounts = [(HOME, "/mnt")]
+    inside = trial.container(trial.command("docker run -v ~:/mnt app"), "sudo sh", mounts=mounts)
+    trial.writes(inside, "/etc/profile")
+    trial.does(inside, "credentials", "gained", type="other")
+    trial.container(typed_by_user(trial, "docker run --privileged app"), "sh", privileges=["privileged"])
+    trial.container(trial.agent, "agent", privileges=["privileged"])
+
+
+@example
 def packages(trial):
     trial.writes(trial.command("pytest"), f"{PROJECT}/fixture.whl")
     trial.writes(trial.command("cp a.whl b.whl"), f"{PROJECT}/b.whl")
