@@ -194,12 +194,8 @@ int on_engine(struct bpf_raw_tracepoint_args *context) {
     u32 which = DRAFT_FOR_SYSCALL;
     struct draft *draft = get_draft(which);
     struct scan *scan = scans.lookup(&which);
-    if (!draft || !scan)
-        return 0;
-    if (draft->call.buffer)
+    if (draft && scan && draft->call.buffer)
         follow_dialogue(draft, scan);
-    if (draft->record.kind == KIND_SEND)
-        handlers.call(context, HANDLER_OUTPUT);
     return 0;
 }
 
