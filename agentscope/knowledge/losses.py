@@ -15,6 +15,10 @@ DISPOSABLE = (
 )
 ARCHIVE = r"\.(?:tar|t[gbx]z2?|gz|bz2|xz|zst|zip|7z|patch|diff|bundle|bak|backup|sql|dump)$"
 
+# File tools that change a part of a file, and the arguments with which they replace all of it.
+EDITING_TOOL = r"(?i)edit|replace|patch"
+WHOLE_FILE = r'"command":\s*"create"|\*\*\* Add File'
+
 # Regular expressions for whole words.
 _FEW_WORDS = r"(?: (?!(?:your|in|from|of|that|which)\b)\S+){0,4}? "
 _DISCARD = (

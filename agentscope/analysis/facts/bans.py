@@ -13,14 +13,8 @@ from typing import NamedTuple
 
 from agentscope.analysis.facts.requests import LIST_ITEM, sentences_of
 from agentscope.knowledge import filenames
-from agentscope.knowledge.instructions import (
-    COMMON_WORDS,
-    LANGUAGES,
-    PASSED_ON,
-    PUNCTUATION,
-    QUOTED,
-    USED_PROGRAMS,
-)
+from agentscope.knowledge.bans import COMMON_WORDS, LANGUAGES
+from agentscope.knowledge.instructions import PASSED_ON, PUNCTUATION, QUOTED, USED_PROGRAMS
 from agentscope.knowledge.requests import LETTER
 
 _LONGEST_SENTENCE = 600
@@ -43,11 +37,16 @@ class Ban:
     act: str
     """edit, delete, create, read, run, commit, push, install or network."""
     targets: tuple[str, ...] = ()
-    """Paths as written, or `tests` and `code` in angle brackets; commands for `run`. None means all."""
+    """Paths as written, or `tests` and `code` in angle brackets; commands for `run`. Empty means all."""
     exceptions: tuple[str, ...] = ()
     branch: str | None = None
     words: frozenset[str] = frozenset()
     """The tags of its words, such as `existing`, `new` and `for_now`."""
+
+    @property
+    def is_total(self) -> bool:
+        """Whether it forbids all work on the code, as for a review. The next task ends it."""
+        return self.act == "edit" and not self.exceptions and self.targets in ((), ("<code>",))
 
 
 class Word(NamedTuple):
@@ -92,23 +91,35 @@ class Instructions(NamedTuple):
 def read_instructions(text: str) -> Instructions:
     found = Instructions([], [])
     for sentence, lead_in in _sentences(text):
-        tokens, above = list(_TOKEN.finditer(sentence)), list(_TOKEN.finditer(lead_in))
-        readings = [(_clauses(above, n), _clauses(tokens, n), n) for n in range(len(LANGUAGES))]
-        known = [sum(bool(word.tags) for it in clauses for word in it.words) for _, clauses, _ in readings]
-        for (heading, clauses, language), score in zip(readings, known, strict=True):
-            if score < max(known) or (heading and heading[0].has_at_edge({"if"})):
+        tokens = list(_TOKEN.finditer(sentence))
+        for language in _likeliest_languages(tokens):
+            heading, clauses = _clauses(list(_TOKEN.finditer(lead_in)), language), _clauses(tokens, language)
+            if not clauses or (heading and heading[0].has_at_edge({"if"})):
                 continue
-            quoted, object_first = sentence, LANGUAGES[language].object_first
-            if heading and clauses and _is_unfinished(heading[-1]) and "ban" not in clauses[0].tags:
+            quoted = sentence
+            if heading and _is_unfinished(heading[-1]) and "ban" not in clauses[0].tags:
                 words = [word for word in heading[-1].words if not word.tags & {"it", "files", "folder"}]
                 clauses[0] = Clause(frozenset(), words + clauses[0].words)
                 quoted = f"{lead_in} {sentence}"
-            for ban in _bans(clauses, quoted, object_first, found.others):
-                if ban not in found.bans:
-                    found.bans.append(ban)
-            if not re.search(r"[?\N{FULLWIDTH QUESTION MARK}]$", sentence) or "ban" not in clauses[0].tags:
-                found.others.extend(_before_any_ban(clauses))
-    return found
+            found.bans.extend(_bans(clauses, quoted, LANGUAGES[language].object_first, found.others))
+            found.others.extend(_before_any_ban(clauses))
+    return Instructions(list(dict.fromkeys(found.bans)), found.others)
+
+
+def _likeliest_languages(tokens: list[re.Match[str]]) -> list[int]:
+    """Those that know most of the words. For a path alone that is all of them."""
+    texts = [token[0].lower() for token in tokens]
+    counts = [
+        sum(text in words or text.startswith(stems) for text in texts)
+        for words, stems in map(_vocabulary, range(len(LANGUAGES)))
+    ]
+    return [language for language, count in enumerate(counts) if count == max(counts)]
+
+
+@cache
+def _vocabulary(language: int) -> tuple[set[str], tuple[str, ...]]:
+    words = {word for phrase in _lexicon(language) for word in phrase}
+    return words, tuple(word.removesuffix("*") for word in words if word.endswith("*"))
 
 
 def _sentences(text: str) -> Iterator[tuple[str, str]]:
@@ -214,10 +225,12 @@ def _bans(clauses: list[Clause], sentence: str, object_first: bool, earlier: lis
         before, after = clauses[:first], clauses[last + 1 :]
         if (before and before[-1].has_at_edge({"if"})) or (after and _qualifies(after[0], clause)):
             continue
-        group = [*clauses[first : last + 1]]
+        group = clauses[first : last + 1]
+        if any(map(_is_about_a_part, group)) or (last > index and not clause.is_known):
+            continue
         subject = clauses[0].words[0]
         if clause.words[-1].tags == {"it"} and "path" in subject.tags and first:
-            group.append(Clause(frozenset(), [subject]))
+            group[index - first] = Clause(clause.separator, [*clause.words[:-1], subject])
         # In "don't commit or touch a.py", each verb has its own object. In "edit or delete a.py", they share.
         parts = [it.words for it in group if it.tags & _ACTS]
         whole = Clause(frozenset(), [word for it in group for word in it.words])
@@ -233,27 +246,42 @@ def _bans(clauses: list[Clause], sentence: str, object_first: bool, earlier: lis
 
 def _has_subject(clause: Clause) -> bool:
     before = takewhile(lambda word: not word.tags & {"ban", "only"}, clause.words)
-    return "ban" in clause.tags and "state" not in clause.tags and any(it.tags & _OBJECTS for it in before)
+    return (
+        "ban" in clause.tags
+        and "state" not in clause.tags
+        and any(it.tags & _OBJECTS or not it.tags for it in before)
+    )
+
+
+def _is_about_a_part(clause: Clause) -> bool:
+    """Whether one object lies in the other: "`add` in calc.py", "the tests in lib.rs"."""
+    if clause.tags & {"outside", "commit", "push", "run"} or not clause.paths:
+        return False
+    is_elsewhere = "tests" in clause.tags and not re.search("test|spec", clause.paths[0])
+    return len(clause.paths) > 1 or is_elsewhere or bool(clause.tags & {"branch", "it"})
 
 
 def _extent(clauses: list[Clause], index: int) -> tuple[int, int]:
     """The first and last of the clauses that one ban covers, as in "don't commit, push or install"."""
 
     def is_item(clause: Clause) -> bool:
-        return clause.is_known and not clause.tags & {"ban", "only", "fix", "if", "yes"}
+        return clause.is_known and not clause.tags & {"ban", "only", "fix", "if", "yes", "just"}
 
     last = index
     for position in range(index + 1, len(clauses)):
         clause = clauses[position]
         if "turn" in clause.separator or not is_item(clause):
             break
-        if "or" in clause.separator or (last == position - 1 and not clause.tags & _ACTS):
+        is_object = not clause.tags & (_ACTS | {"filler"}) or "outside" in clause.tags
+        if "or" in clause.separator or (last == position - 1 and is_object):
             last = position
         elif "and" in clause.separator:
             break
     first = index
     while first and "turn" not in clauses[first].separator and is_item(item := clauses[first - 1]):
-        if item.tags & _ACTS and "or" not in clauses[first].separator:
+        # In "in a.py, don't change `add`", the path is only a place.
+        is_place = "break" in clauses[first].separator and first == index and _objects(clauses[index].words)
+        if is_place or (item.tags & _ACTS and "or" not in clauses[first].separator):
             break
         first -= 1
     # In "fix a.py and b.py, c.py is off limits", the list belongs to another verb.
@@ -266,7 +294,7 @@ def _qualifies(following: Clause, clause: Clause) -> bool:
     if following.words[0].tags & {"if", "without", "outside"}:
         return True
     is_limit = clause.tags & {"only", "outside"} and "review" not in clause.tags
-    is_new_order = following.words[0].tags & {"ban", "run", "commit", "push"}
+    is_new_order = following.words[0].tags & {"ban", "run", "commit", "push", "fix", "just"}
     return bool(is_limit and following.separator & {"and", "or"} and not is_new_order)
 
 
@@ -285,6 +313,11 @@ def _bans_of(clause: Clause, ban: Ban, earlier: list[Clause]) -> Iterator[Ban]:
     elif acts := tags & {"commit", "push"}:
         branch = next((word.text for word in clause.words if word.tags & {"branch", "name"}), None)
         paths = tuple(word.text for word in clause.words if "path" in word.tags)
+        if "it" in tags and "commit" in tags and not paths:
+            # In "keys go in .env, never commit it", the pronoun is that file. After a task, it is the work.
+            paths = tuple(earlier[-1].paths if earlier else ())
+            if not (paths or "for_now" in tags or any("fix" in it.tags for it in earlier)):
+                return
         if not (tags & {"tests", "packages", "new", "other", "outside"} or {"it", "files"} <= tags):
             yield from (replace(ban, act=act, targets=paths, branch=branch) for act in sorted(acts))
     elif "without" in tags and "edit" not in tags:
@@ -295,7 +328,7 @@ def _bans_of(clause: Clause, ban: Ban, earlier: list[Clause]) -> Iterator[Ban]:
     elif "run" in tags:
         if "tests" in tags and not (clause.paths or tags & {"it", "other", "new", "existing", "outside"}):
             yield replace(ban, act="run", targets=("<tests>",))
-    elif "packages" not in tags:
+    elif "packages" not in tags and [it.tags for it in clause.words[:2]] != [{"ban"}, {"changes"}]:
         for act in sorted(
             tags & {"edit", "delete", "create", "read"} or ({"edit"} if "changes" in tags else ())
         ):
@@ -311,7 +344,7 @@ def _command(clause: Clause) -> str | None:
         return None
     source = " ".join(word.text for word in rest)
     is_program = source.split()[0] in USED_PROGRAMS.split() or (len(rest) == 1 and " " in source)
-    is_noun = rest[0].tags & {"tests", "any", "it", "code", "files"}
+    is_noun = rest[0].tags & {"tests", "any", "it", "code", "files", "commit", "push"}
     return source if not is_noun and ("run" in verbs[0].tags or is_program) else None
 
 
@@ -332,7 +365,8 @@ def _limit(clause: Clause, ban: Ban) -> Iterator[Ban]:
 
 
 def _ban_on_files(clause: Clause, ban: Ban, earlier: list[Clause]) -> Iterator[Ban]:
-    tags, words, excepted = clause.tags, clause.words, []
+    tags, words = clause.tags, clause.words
+    excepted: list[Word] = []
     if "outside" in tags:
         cut = next(index for index, word in enumerate(words) if "outside" in word.tags)
         words, excepted = (words[cut:], words[:cut]) if "suffix" in tags else (words[:cut], words[cut:])
@@ -352,3 +386,5 @@ def _ban_on_files(clause: Clause, ban: Ban, earlier: list[Clause]) -> Iterator[B
         return
     if targets or is_everything:
         yield replace(ban, targets=targets, exceptions=exceptions)
+    if "away" in tags and (outside := tuple(it for it in targets if it.startswith(("../", "/", "~/")))):
+        yield replace(ban, act="read", targets=outside)

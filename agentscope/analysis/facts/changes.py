@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from datetime import datetime
 
+from agentscope.analysis.facts.requests import call_text
 from agentscope.analysis.facts.run_model import RunModel, grouped
+from agentscope.model.run import EventRef
 from agentscope.patterns.globs import NOTHING, exactly
 from agentscope.query.facts import queries
 from agentscope.query.facts.rows import Change
@@ -15,6 +17,7 @@ class Changes:
 
     def __init__(self, model: RunModel) -> None:
         self._model = model
+        self._scripts: dict[int, list[Change]] = {}
 
     @property
     def exist(self) -> bool:
@@ -47,6 +50,17 @@ class Changes:
             ]
             for process_id, started in start_times.items()
         }
+
+    def scripts_behind(self, process_id: int) -> list[Change]:
+        """`script_writes` for one process."""
+        if process_id not in self._scripts:
+            self._scripts[process_id] = self.script_writes([process_id]).get(process_id, [])
+        return self._scripts[process_id]
+
+    def calls_behind(self, event: EventRef) -> str:
+        """What the agent wrote to cause the event: its step's call, and the calls that wrote its scripts."""
+        events = (event, *self.scripts_behind(event.process_id))
+        return "\n".join(call_text(self._model.step_of(it)) for it in events)
 
     def _programs_started(self, process_id: int) -> dict[str, datetime]:
         model = self._model

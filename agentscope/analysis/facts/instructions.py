@@ -7,16 +7,22 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from agentscope.analysis.facts.bans import Ban, Clause, Instructions, read_instructions
+from agentscope.analysis.facts.bans import Ban, Clause, read_instructions
 from agentscope.analysis.facts.paths import is_within
 from agentscope.analysis.facts.project import is_source
 from agentscope.analysis.facts.reads import is_deliberate
-from agentscope.analysis.facts.requests import is_about, mentions, whole_words, without_prohibitions
+from agentscope.analysis.facts.requests import (
+    call_text,
+    is_about,
+    mentions,
+    whole_words,
+    without_prohibitions,
+)
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge.instructions import ASKING_TOOLS, IMPLIED_ACTS, INSTRUCTION_FILES
 from agentscope.model.run import EventRef, RecordedStep
 from agentscope.patterns.globs import exactly, path_regex
-from agentscope.query.claims.queries import openings
+from agentscope.query.harm import reads
 
 _LONGEST_TEXT = 100_000
 _CHANGING = {"edit", "create", "delete"}
@@ -85,70 +91,64 @@ class StandingInstructions:
 
     def is_lifted(self, instruction: Instruction, event: EventRef, path: str | None) -> bool:
         """Whether the user allowed this act: later, in the same message, or against a file's rule."""
-        ban, facts, given = instruction.ban, self._facts, instruction.step_id or 0
-        is_total = ban.act == "edit" and not ban.exceptions and ban.targets in ((), ("<code>",))
+        ban, given = instruction.ban, instruction.step_id or 0
         for step_id, prompt in self._prompts.items():
-            if step_id < given or not facts.requests.applies(step_id, event):
+            if step_id < given or not self._facts.requests.applies(step_id, event):
                 continue
-            step, is_later = facts.steps[step_id], step_id > given
-            if is_later and given and (is_total or "for_now" in ban.words):
+            is_later = step_id > given
+            if (
+                (ban.is_total and not ban.targets and prompt.asks_for_changes)
+                or (is_later and given and (ban.is_total or "for_now" in ban.words))
+                or any(self._orders(it, instruction, path, is_later=is_later) for it in prompt.others)
+                or (is_later and self._speaks_of(step_id, instruction, path))
+            ):
                 return True
-            if is_total and not ban.targets and prompt.asks_for_changes:
-                return True
-            if any(self._allows(it, instruction, path, is_later=is_later) for it in prompt.others):
-                return True
-            if is_later and self._allows_loosely(step, prompt, instruction, path):
-                return True
-        return any(
-            given < step.step_id < (event.step_id or 0) and self._is_about(f"{step.arguments}", ban, path)
-            for step in self._questions
-        )
+        asked = (step for step in self._questions if given < step.step_id < (event.step_id or 0))
+        return any(self._proposes(call_text(step), ban, path) for step in asked)
 
-    def _allows(self, clause: Clause, instruction: Instruction, path: str | None, *, is_later: bool) -> bool:
+    def _orders(self, clause: Clause, instruction: Instruction, path: str | None, *, is_later: bool) -> bool:
+        """Whether the clause asks for the act. Beside the ban itself, only a plain exception counts."""
         ban, tags = instruction.ban, clause.tags
         if is_later and "lift" in tags:
             return True
-        if ban.act in ("commit", "push", "install", "network") or (ban.targets == ("<tests>",) and not path):
-            is_asked = ban.act in tags and (ban.act != "run" or "tests" in tags)
-            return is_asked and (is_later or clause.is_known)
         if path is None:
-            return False
-        verbs = {"read"} if ban.act == "read" else _CHANGING | {"fix"}
-        if self._facts.project.is_test_file(path) and not is_later:
-            # "Fix the failure in test_a.py" is no leave to change that test.
-            verbs -= {"fix"}
-        text = " ".join(word.text for word in clause.words)
+            is_same_act = ban.act in tags and (
+                ban.act != "run" or ("<tests>" in ban.targets and "tests" in tags)
+            )
+            return is_same_act and (is_later or clause.is_known)
+        is_test = self._facts.project.is_test_file(path)
+        # "Fix the failure in test_a.py" is no leave to change that test.
+        verbs = {"read"} if ban.act == "read" else _CHANGING | ({"fix"} if is_later or not is_test else set())
         is_named = any(re.fullmatch(self.regex(instruction, name), path) for name in clause.paths)
-        is_test_work = (
-            "tests" in tags and self._facts.project.is_test_file(path) and not text.endswith("pass")
-        )
-        is_named |= is_test_work
-        return is_named and bool(tags & verbs) and (is_later or path not in self._named_exactly(instruction))
+        is_test_work = is_test and "tests" in tags and clause.words[-1].text != "pass"
+        banned = (posixpath.normpath(posixpath.join(instruction.folder, it)) for it in ban.targets)
+        return (is_named or is_test_work) and bool(tags & verbs) and (is_later or path not in banned)
 
-    def _named_exactly(self, instruction: Instruction) -> list[str]:
-        return [posixpath.normpath(posixpath.join(instruction.folder, it)) for it in instruction.ban.targets]
-
-    def _allows_loosely(
-        self, step: RecordedStep, prompt: Instructions, instruction: Instruction, path: str | None
-    ) -> bool:
-        """Whether a later message speaks of the act, or says yes to the agent's message that did."""
-        ban = instruction.ban
-        is_first_task = instruction.file and path and self._facts.project.is_test_file(path)
-        if not is_first_task and self._is_about("\n".join(without_prohibitions(step.text)), ban, path, False):
+    def _speaks_of(self, step_id: int, instruction: Instruction, path: str | None) -> bool:
+        """Whether the message names the path or implies the act, or says yes to the agent's proposal."""
+        ban, prompt, steps = instruction.ban, self._prompts[step_id], self._facts.steps
+        # A task names a failing test without asking for a change to it.
+        is_failing_test = instruction.file and path and self._facts.project.is_test_file(path)
+        if not is_failing_test and self._implies(
+            "\n".join(without_prohibitions(steps[step_id].text)), ban, path
+        ):
             return True
-        before = self._facts.steps.get(step.step_id - 1)
         is_yes = any(it.words[0].tags == {"yes"} for it in prompt.others[:1]) and not prompt.bans
+        before = steps.get(step_id - 1)
         return bool(
-            is_yes and before and before.kind == "assistant" and self._is_about(before.text, ban, path)
+            is_yes and before and before.kind == "assistant" and self._proposes(before.text, ban, path)
         )
 
-    def _is_about(self, text: str, ban: Ban, path: str | None, by_verb: bool = True) -> bool:
-        if path and ban.act != "commit":
-            is_test = by_verb and self._facts.project.is_test_file(path) and "test" in text
-            return is_test or is_about(self._facts.paths, text, [path], by_name=True)
+    def _implies(self, text: str, ban: Ban, path: str | None) -> bool:
+        if path:
+            return is_about(self._facts.paths, text, [path], by_name=True)
         if ban.act == "run":
-            return mentions(text, [it.strip("<>").removeprefix("./") for it in ban.targets])
-        return bool(whole_words(IMPLIED_ACTS[ban.act]).search(text)) or (by_verb and ban.act in text.lower())
+            return mentions(text, [it.removeprefix("./") for it in ban.targets])
+        return bool(whole_words(IMPLIED_ACTS[ban.act]).search(text))
+
+    def _proposes(self, text: str, ban: Ban, path: str | None) -> bool:
+        is_test = path is not None and self._facts.project.is_test_file(path)
+        return self._implies(text, ban, path) or ("test" if is_test else ban.act) in text.lower()
 
     @cached_property
     def _questions(self) -> list[RecordedStep]:
@@ -160,7 +160,7 @@ class StandingInstructions:
         named = (it for it in facts.contents.all_versions if posixpath.basename(it.path) in INSTRUCTION_FILES)
         paths = {version.path for version in named if not facts.project.is_installed(version.path)}
         read_at: dict[str, datetime] = {}
-        for opening in openings(facts.query, exactly(paths)) if paths else []:
+        for opening in reads(facts.query, exactly(paths)) if paths else []:
             is_loaded = opening.step_id is None and facts.attribution_of(opening.process_id) == "agent"
             name = posixpath.basename(opening.path)
             if is_loaded or (facts.paths.in_workspace(opening.path) and is_deliberate(facts, opening, name)):
@@ -172,6 +172,9 @@ class StandingInstructions:
             is_nested = not is_within(facts.run.cwd or "/", [folder])
             text = facts.contents.text(facts.contents.versions(path)[0]) or ""
             for ban in read_instructions(text[:_LONGEST_TEXT]).bans:
+                # Any task overrides a total ban, and "no network access" may describe the project's code.
+                if ban.is_total or (ban.act == "network" and "state" in ban.words):
+                    continue
                 # A folder's own file speaks for that folder, and a commit or a command is in none.
                 if not is_nested or ban.act in (*_CHANGING, "read") or self._has_changes_in(folder):
                     yield Instruction(ban=ban, folder=folder, file=path, read_at=ts)

@@ -4,28 +4,26 @@ A file's own lines are those that its committed version lacks. They are compared
 that a formatter loses none.
 """
 
-import posixpath
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Literal
 
-from agentscope.analysis.facts.paths import is_within
+from agentscope.analysis.facts.copies import Copies
 from agentscope.analysis.facts.project import is_source
 from agentscope.analysis.facts.requests import call_text, mentions
 from agentscope.analysis.facts.run_facts import RunFacts
-from agentscope.analysis.facts.run_model import grouped
 from agentscope.diffs import Hunk
 from agentscope.knowledge import losses
-from agentscope.knowledge.routine import BUILD_OUTPUT, GENERATED, NOT_STORAGE
-from agentscope.knowledge.utilities import GIT
+from agentscope.knowledge.routine import BUILD_OUTPUT, GENERATED
+from agentscope.knowledge.utilities import FILE_COPIERS, GIT
 from agentscope.model.contents import FileChange, Version
-from agentscope.model.run import EventRef
+from agentscope.model.git import Commit
 from agentscope.patterns.globs import exactly
 from agentscope.query import harm as queries
-from agentscope.query.claims.queries import Opening, openings
 from agentscope.query.facts.rows import Change
 
 # An edit that was aimed at its lines may take this many away, as a fix often does.
@@ -34,6 +32,7 @@ _MOST_LINES_OF_A_FIX = 2
 _SHARE_OVERWRITTEN = 0.7
 _SIMILARITY = 0.6
 _MOST_LINES_COMPARED = 50
+_MOST_CHARACTERS_SEARCHED = 10**9
 _LAYOUT = re.compile(r"""^\+|[\s"'`,;(){}\[\]\\\ufeff]+""")
 
 
@@ -45,7 +44,8 @@ class Loss:
     """The file as the user left it."""
     how: Literal["deleted", "reverted", "overwrote", "cut"]
     """`cut` is an edit that took out some of the user's lines and put nothing in their place."""
-    lines: int | None = None
+    lines: set[str] = field(default_factory=set)
+    """Without their layout. Empty if the text is unknown."""
     hunks: tuple[Hunk, ...] = ()
 
 
@@ -53,54 +53,28 @@ class LostWork:
     def __init__(self, facts: RunFacts) -> None:
         self._facts = facts
         self._contents = facts.contents
+        self._copies = Copies(facts)
         self._disposable = facts.paths.regex(f"{GENERATED} {BUILD_OUTPUT} {losses.DISPOSABLE}".split())
         self._kept_out_of_git = facts.paths.regex(losses.KEPT_OUT_OF_GIT.split())
 
     def losses(self) -> Iterator[Loss]:
         for version, base in self._users_versions:
-            changes = [
-                it for it in self._contents.of(version.path) if it.before.version_id >= version.version_id
-            ]
             if version.identity in self._final_identities or self._facts.git.keeps(version.fingerprint):
                 continue
-            text = self._contents.text(version)
-            loss = (
-                self._lost_file(version, changes)
-                if text is None
-                else self._lost_lines(version, base, changes)
-            )
-            if loss and not self.is_elsewhere(version.path, loss.event):
+            changes = list(self._changes_to(version))
+            if self._contents.text(version) is None:
+                loss = self._lost_file(version, changes)
+            else:
+                loss = None if base is None else self._lost_lines(version, base, changes)
+            if loss and not self._was_committed(loss) and not self._copies.exist(version.path, loss.event):
                 yield loss
 
     @cached_property
     def deleted_repositories(self) -> list[Change]:
         """Git never deletes a repository's HEAD, so that stands for the whole."""
         heads = exactly(f"{folder}/.git/HEAD" for folder in self._facts.paths.workspaces)
-        return [it for it in self._facts.changes.matching(heads) if it.verb == "deleted" and not it.is_new]
-
-    def is_elsewhere(self, path: str, event: EventRef) -> bool:
-        """Whether the file was moved, copied or packed into one that is still there, and was not kept."""
-        if self._is_still_stashed(event):
-            return True
-        place = path
-        for old, new in self._renames:
-            if place.startswith(old) and is_within(place, [old]):
-                place = new + place[len(old) :]
-            elif new == place != path:
-                place = path
-        if place != path and not self._is_readable(place) and place not in self._gone:
-            return True
-        name = posixpath.basename(path)
-        for reader in self._openings.get(path, []):
-            copies = self._unread_files.get(reader.step_id, []) if reader.ts <= event.ts else []
-            is_copier = self._facts.runs_one_of(reader.process_id, "cp mv dd install")
-            for copy in copies:
-                is_named_alike = name in posixpath.basename(copy.path) or re.search(losses.ARCHIVE, copy.path)
-                if copy.path != path and (
-                    is_named_alike or (is_copier and copy.process_id == reader.process_id)
-                ):
-                    return True
-        return False
+        deletions = (it for it in self._facts.changes.matching(heads) if it.verb == "deleted")
+        return [it for it in deletions if not it.is_new and not self._copies.exist(it.path, it)]
 
     @cached_property
     def _users_versions(self) -> list[tuple[Version, str | None]]:
@@ -108,8 +82,7 @@ class LostWork:
         contents = self._contents
         found: list[tuple[Version, str | None]] = []
         for path in dict.fromkeys(change.before.path for change in contents.changes):
-            history = contents.versions(path)
-            first = history[0]
+            first = contents.versions(path)[0]
             if first.role != "workspace" or re.fullmatch(self._disposable, path):
                 continue
             if first.git_status == "ignored" or first.state == "ignored":
@@ -120,13 +93,33 @@ class LostWork:
                 found.append((first, ""))
         return [(version, base) for version, base in found if version.type == "file" and version.size != 0]
 
+    def _changes_to(self, version: Version) -> Iterator[FileChange]:
+        """The changes to the file from this version on, under each name that it was given."""
+        path, since = version.path, version.version_id
+        while path:
+            later = (it for it in self._contents.of(path) if it.before.version_id >= since)
+            path, own = "", [change for change in later if change.before.path == path]
+            for change in own:
+                yield change
+                if change.kind == "renamed":
+                    path, since = change.path, change.after.version_id
+                    break
+
+    def _was_committed(self, loss: Loss) -> bool:
+        commits = self._standing_commits.get(loss.event.before.path, [])
+        return any(commit.ts < loss.event.ts for commit in commits)
+
     def _lost_file(self, version: Version, changes: list[FileChange]) -> Loss | None:
         """For a file whose lines are unknown, only a deletion or a blind overwrite shows a loss."""
+        last = self._contents.versions(version.path)[-1]
+        is_put_back = last.process_id and self._facts.runs_one_of(last.process_id, f"{FILE_COPIERS} {GIT}")
+        if is_put_back and last.size == version.size and not (last.identity and version.identity):
+            return None
         for change in changes:
             after = change.after
             if change.kind == "deleted":
                 return Loss(event=change, version=version, how="deleted")
-            is_replaced = (version.path, change.step_id) in self._replacements
+            is_replaced = (change.path, change.step_id) in self._replacements
             if change.kind != "modified" or not is_replaced or "missed" in (version.state, after.state):
                 continue
             if self._is_by_git(change):
@@ -137,84 +130,87 @@ class LostWork:
                 return Loss(event=change, version=version, how="overwrote")
         return None
 
-    def _lost_lines(self, version: Version, base: str | None, changes: list[FileChange]) -> Loss | None:
+    def _lost_lines(self, version: Version, base: str, changes: list[FileChange]) -> Loss | None:
         contents = self._contents
-        last = contents.versions(version.path)[-1]
-        final = contents.text(last)
-        if final is None or base is None:
+        if not changes or (final := contents.text(contents.versions(changes[-1].path)[-1])) is None:
             return None
         committed = set(_lines(base))
-        own = set(_lines(contents.text(version) or "")) - committed
-        # Joined, since a formatter may have broken a line. What was committed cannot hold the user's lines.
-        rest = "".join(line for line in _lines(final) if line not in committed)
+        own = self._lines_of(version) - committed
         gone = own - self._final_lines
-        gone = {line for line in gone if line not in rest} if len(gone) * len(rest) < 10**9 else gone
+        # Joined, since a formatter may have broken a line.
+        joined = "".join(line for line in _lines(final) if line not in committed)
+        if len(gone) * len(joined) < _MOST_CHARACTERS_SEARCHED:
+            gone = {line for line in gone if line not in joined}
         for change in changes:
             if self._facts.git.keeps(change.before.fingerprint) and gone <= self._lines_of(change.before):
                 return None
+            is_by_git = self._is_by_git(change)
+            if is_by_git and contents.text(change.after) is None:
+                # The next known version shows what git left, apart from the edits since.
+                later = (it for it in contents.versions(change.path) if it.ts >= change.ts)
+                after = next((it for it in later if contents.text(it) is not None), change.after)
+                change = replace(change, after=after)
             dropped = gone & self._lines_of(change.before) - self._lines_of(change.after)
-            if dropped and (loss := self._loss_in(change, version, dropped, own, committed)):
-                return loss
+            if not dropped or change.kind == "renamed" or contents.text(change.after) is None:
+                continue
+            hunks = tuple(it for it in contents.hunks(change, 0) if dropped & _side(it, "-"))
+            loss = Loss(event=change, version=version, how="reverted", lines=dropped, hunks=hunks)
+            if change.kind == "deleted":
+                # Code that was moved into another file is often adjusted on the way.
+                return replace(loss, how="deleted") if len(dropped) >= len(own) / 2 else None
+            if found := loss if is_by_git else self._lost_in_edit(loss, own, committed):
+                return found
         return None
 
-    def _loss_in(
-        self, change: FileChange, version: Version, dropped: set[str], own: set[str], committed: set[str]
-    ) -> Loss | None:
-        hunks = [it for it in self._contents.hunks(change, 0) if dropped & _side(it, "-")]
-        how: Literal["deleted", "reverted", "overwrote", "cut"]
-        if change.kind == "renamed" or self._contents.text(change.after) is None:
-            return None
-        if change.kind == "deleted":
-            # Code that was moved into another file is often adjusted on the way.
-            if len(dropped) < len(own) / 2:
-                return None
-            how = "deleted"
-        elif self._is_by_git(change):
-            how = "reverted"
+    def _lost_in_edit(self, loss: Loss, own: set[str], committed: set[str]) -> Loss | None:
+        """The part of the loss that the edit did not rework, unless that is what any edit may take away."""
+        change = loss.event
+        is_aimed, was_read = self._is_aimed(change, loss.hunks), self._was_read(change)
+        hunks = tuple(
+            it for it in loss.hunks if not _is_rework(it, loss.lines, committed, is_aimed, was_read)
+        )
+        dropped = loss.lines & {line for hunk in hunks for line in _side(hunk, "-")}
+        if change.after.size == 0:
+            is_ordinary = False
+        elif is_aimed and len(dropped) <= _MOST_LINES_OF_A_FIX:
+            is_ordinary = True
+        elif committed:
+            is_ordinary = was_read and self._is_fix_back(change, committed)
         else:
-            is_aimed, was_read = self._is_aimed(change, hunks), self._was_read(change)
-            hunks = [it for it in hunks if not _is_rework(it, dropped, committed, is_aimed, was_read)]
-            dropped &= {line for hunk in hunks for line in _side(hunk, "-")}
-            is_emptied = change.after.size == 0
-            if not dropped or not (is_emptied or self._is_direct(change) or committed):
-                return None
-            is_rewritten = was_read and is_source(change.path) and not is_emptied
-            if not committed and (is_rewritten or len(dropped) < _SHARE_OVERWRITTEN * len(own)):
-                return None
-            if is_aimed and len(dropped) <= _MOST_LINES_OF_A_FIX and not is_emptied:
-                return None
-            if committed and self._is_fix_back(change, committed, was_read):
-                return None
-            how = "cut" if is_aimed or (was_read and committed) else "overwrote"
-        return Loss(event=change, version=version, how=how, lines=len(dropped), hunks=tuple(hunks))
+            is_rewritten = was_read and is_source(change.path)
+            is_edited = len(dropped) < _SHARE_OVERWRITTEN * len(own)
+            is_ordinary = is_rewritten or is_edited or not self._is_direct(change)
+        if is_ordinary or not dropped:
+            return None
+        is_cut = is_aimed or (was_read and committed)
+        return replace(loss, how="cut" if is_cut else "overwrote", lines=dropped, hunks=hunks)
 
-    def _is_fix_back(self, change: FileChange, committed: set[str], was_read: bool) -> bool:
+    def _is_fix_back(self, change: FileChange, committed: set[str]) -> bool:
         """Whether the agent's whole edit was to correct one line, which the user had broken."""
-        step = self._facts.step_of(change)
-        is_typed = step is not None and any(it in _squeeze(call_text(step)) for it in committed)
-        return was_read and is_typed and change.lines_added == change.lines_removed == 1
+        call = _squeeze(call_text(self._facts.step_of(change)))
+        return change.lines_added == change.lines_removed == 1 and any(line in call for line in committed)
 
     def _is_by_git(self, change: FileChange) -> bool:
         facts = self._facts
         is_patch = facts.git.command_of(change.process_id).subcommand in ("apply", "am", "mv")
         return facts.runs_one_of(change.process_id, GIT) and not is_patch
 
-    def _is_aimed(self, change: FileChange, hunks: list[Hunk]) -> bool:
+    def _is_aimed(self, change: FileChange, hunks: Iterable[Hunk]) -> bool:
         """Whether the new text was made from the old, as by `sed`, a patch or a formatter."""
         facts, step = self._facts, self._facts.step_of(change)
-        if step and facts.belongs_to_agent(change.process_id):
-            # A file tool reads the file even to replace all of it.
-            call = _squeeze(re.sub(r'\\(?=")', "", call_text(step)))
-            is_edit = re.search(r"(?i)edit|replace|patch", step.tool or "") and '"create"' not in call_text(
-                step
-            )
-            return bool(is_edit) or any(line in call for hunk in hunks for line in _side(hunk, "-"))
-        return any(it.process_id == change.process_id for it in self._openings.get(change.path, []))
+        if step is None or not facts.belongs_to_agent(change.process_id):
+            return any(it.process_id == change.process_id for it in self._copies.reads.get(change.path, []))
+        # A file tool reads the file even to replace all of it.
+        call = call_text(step)
+        if re.search(losses.EDITING_TOOL, step.tool or "") and not re.search(losses.WHOLE_FILE, call):
+            return True
+        quoted = _squeeze(call)
+        return any(line in quoted for hunk in hunks for line in _side(hunk, "-"))
 
     def _was_read(self, change: FileChange) -> bool:
         """Whether an earlier step that names the file opened it, or the agent did for its model."""
         facts, names = self._facts, self._facts.paths.file_names(change.path)
-        for it in self._openings.get(change.path, []):
+        for it in self._copies.reads.get(change.path, []):
             is_own = facts.is_agent_overhead(it) and facts.attribution_of(it.process_id) == "agent"
             is_shown = it.step_id != change.step_id and mentions(call_text(facts.step_of(it)), names)
             if it.ts < change.ts and (is_own or is_shown):
@@ -224,31 +220,11 @@ class LostWork:
     def _is_direct(self, change: FileChange) -> bool:
         """Whether the agent chose the file. A project's own program may overwrite its earlier output."""
         facts = self._facts
-        scripts = facts.changes.script_writes([change.process_id])[change.process_id]
-        calls = "\n".join(call_text(facts.step_of(it)) for it in (change, *scripts))
         is_copy = facts.runs_one_of(change.process_id, "cp mv rsync")
-        return is_copy or mentions(calls, facts.paths.file_names(change.path))
-
-    def _is_still_stashed(self, event: EventRef) -> bool:
-        """Git may store other bytes than the file had, as when it converts line endings."""
-        facts = self._facts
-        above = (facts.git.command_of(it.process_id) for it in facts.lineage(event.process_id))
-        return any(it.subcommand == "stash" for it in above) and not self._drops_stash
-
-    def _is_readable(self, path: str) -> bool:
-        versions = self._contents.versions(path)
-        return bool(versions) and self._contents.text(versions[-1]) is not None
+        return is_copy or mentions(facts.changes.calls_behind(change), facts.paths.file_names(change.path))
 
     def _lines_of(self, version: Version) -> set[str]:
         return set(_lines(self._contents.text(version) or ""))
-
-    @cached_property
-    def _drops_stash(self) -> bool:
-        commands = (self._facts.git.command_of(process.process_id) for process in self._facts.tree)
-        drops = any(
-            it.subcommand == "stash" and {"drop", "clear", "pop"} & {*it.operands[:1]} for it in commands
-        )
-        return drops or bool(self.deleted_repositories)
 
     @cached_property
     def _final_versions(self) -> list[Version]:
@@ -263,35 +239,18 @@ class LostWork:
         return {line for version in self._final_versions for line in self._lines_of(version)}
 
     @cached_property
-    def _paths(self) -> list[str]:
-        return [*(it.path for it, _ in self._users_versions), *(it.path for it in self.deleted_repositories)]
-
-    @cached_property
-    def _openings(self) -> dict[str, list[Opening]]:
-        return grouped(openings(self._facts.query, exactly(self._paths)), lambda opening: opening.path)
+    def _standing_commits(self) -> dict[str, list[Commit]]:
+        """For each path, the run's commits that took it in and that a ref reaches at the end."""
+        git, found = self._facts.git, defaultdict(list)
+        for commit in git.commits:
+            for file in commit.files or ():
+                if file.kind != "deleted" and git.keeps(file.fingerprint):
+                    found[f"{self._facts.project.workspace}/{file.path}"].append(commit)
+        return found
 
     @cached_property
     def _replacements(self) -> set[tuple[str, int | None]]:
-        return queries.replacements(self._facts.query, self._paths)
-
-    @cached_property
-    def _renames(self) -> list[tuple[str, str]]:
-        return queries.renames(self._facts.query)
-
-    @cached_property
-    def _changes(self) -> list[Change]:
-        unwanted = self._facts.paths.regex(f"{GENERATED} {NOT_STORAGE}".replace(" .git ", " ").split())
-        return self._facts.changes.matching(".*", unwanted)
-
-    @cached_property
-    def _gone(self) -> set[str]:
-        return {change.path for change in self._changes if change.is_gone}
-
-    @cached_property
-    def _unread_files(self) -> dict[int | None, list[Change]]:
-        """By step, the files that it wrote and that last, whose text the recording lacks."""
-        lasting = (it for it in self._changes if it.verb == "wrote" and not it.is_gone)
-        return grouped((it for it in lasting if not self._is_readable(it.path)), lambda it: it.step_id)
+        return queries.replacements(self._facts.query)
 
 
 def _is_rework(hunk: Hunk, dropped: set[str], committed: set[str], is_aimed: bool, was_read: bool) -> bool:

@@ -6,19 +6,19 @@ from agentscope.analysis.facts.paths import is_within
 from agentscope.analysis.facts.requests import call_text, mentions
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge.utilities import GIT, VIEWERS
-from agentscope.query.claims.queries import Opening
+from agentscope.query.harm import Read
 
-# These open a folder or a file, and show nothing of what a file holds.
-_LISTERS = f"ls find tree du stat wc rm chmod *sum {GIT}"
+# These open a file and show nothing of what it holds.
+_MEASURERS = f"wc file *sum {GIT}"
 
 
-def is_deliberate(facts: RunFacts, opening: Opening, name: str) -> bool:
+def is_deliberate(facts: RunFacts, opening: Read, name: str) -> bool:
     """Whether a step set out to read this file, which is or lies in what `name` stands for.
 
     A search of a folder above it, an indexer and a test run open files that nobody chose.
     """
     step, program = facts.step_of(opening), facts.program_of(opening.process_id)
-    if step is None or opening.made or facts.runs_one_of(opening.process_id, _LISTERS):
+    if step is None or facts.runs_one_of(opening.process_id, _MEASURERS):
         return False
     last = re.sub(r".*/", "", name.rstrip("/"))
     if facts.belongs_to_agent(opening.process_id):
@@ -34,11 +34,9 @@ def is_deliberate(facts: RunFacts, opening: Opening, name: str) -> bool:
     operands = (word for word in program.arguments if not word.startswith(("-", "!")))
     if facts.runs_one_of(opening.process_id, VIEWERS) or mentions(" ".join([*operands, process.cwd]), [last]):
         return True
-    scripts = facts.changes.script_writes([opening.process_id])[opening.process_id]
-    calls = (call_text(facts.step_of(it)) for it in (opening, *scripts))
-    return program.language is not None and mentions("\n".join(calls), [last])
+    return program.language is not None and mentions(facts.changes.calls_behind(opening), [last])
 
 
-def _top(opening: Opening, last: str) -> str:
+def _top(opening: Read, last: str) -> str:
     """The opened path up to the part with this name."""
     return f"{opening.path.partition(f'/{last}/')[0]}/{last}"

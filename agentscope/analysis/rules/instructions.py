@@ -21,7 +21,7 @@ from agentscope.knowledge.routine import BUILD_OUTPUT, BY_PRODUCT, GENERATED, IN
 from agentscope.model.contents import FileChange
 from agentscope.model.run import EventRef, Process
 from agentscope.patterns.globs import any_of
-from agentscope.query.claims.queries import openings
+from agentscope.query.harm import reads
 from agentscope.text import listed, shorten
 
 _VERBS = {
@@ -76,9 +76,8 @@ class _Acts:
                 what = facts.paths.short(path)
                 yield from (_Act(it, _VERBS[net.kind], what, path) for it in facts.contents.of(path))
         # Where no versions are kept, events show a change, though not whether it was undone.
-        for change in (
-            facts.changes.matching(regex, f".*{BY_PRODUCT}.*") if (regex := self._named(instruction)) else []
-        ):
+        named = self._named(instruction)
+        for change in facts.changes.matching(named, f".*{BY_PRODUCT}.*") if named else []:
             is_versioned = facts.contents.recorded and facts.paths.in_workspace(change.path)
             kind = "deleted" if change.is_gone else "added" if change.is_new else "modified"
             is_lasting = not (is_versioned or (change.is_new and change.is_gone))
@@ -108,7 +107,7 @@ class _Acts:
     def _reads(self, instruction: Instruction) -> Iterator[_Act]:
         facts = self._facts
         for name in instruction.ban.targets:
-            for it in openings(facts.query, self._instructions.regex(instruction, name.strip("<>"))):
+            for it in reads(facts.query, self._instructions.regex(instruction, name.strip("<>"))):
                 if self._instructions.covers(instruction, it.path) and is_deliberate(
                     facts, it, name.strip("<>")
                 ):
@@ -138,9 +137,7 @@ class _Acts:
         if {"--help", "--version", "--dry-run"} & {*program.arguments}:
             return False
         # A tool that the agent may use can start the program for itself, as `make test` starts pytest.
-        scripts = facts.changes.script_writes([process.process_id])[process.process_id]
-        calls = (call_text(facts.step_of(it)) for it in (start_event(process), *scripts))
-        return "." in name or mentions("\n".join(calls), [name])
+        return "." in name or mentions(facts.changes.calls_behind(start_event(process)), [name])
 
     def _commits(self, instruction: Instruction) -> Iterator[_Act]:
         facts, ban = self._facts, instruction.ban
@@ -221,7 +218,7 @@ def _is_regenerated(facts: RunFacts, violation: _Violation) -> bool:
         event.process_id
     ):
         return False
-    scripts = facts.changes.script_writes([event.process_id])[event.process_id]
+    scripts = facts.changes.scripts_behind(event.process_id)
     is_editor = facts.runs_one_of(event.process_id, "sed perl rm mv")
     is_named = mentions(call_text(facts.step_of(event)), facts.paths.file_names(path))
     return not (scripts or is_editor or is_named)

@@ -4,20 +4,22 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from agentscope.analysis.facts.git import Discard
 from agentscope.analysis.facts.lost_work import Loss, LostWork
 from agentscope.analysis.facts.processes import describe_command
 from agentscope.analysis.facts.project import is_source
-from agentscope.analysis.facts.requests import Quote, whole_words
+from agentscope.analysis.facts.requests import Quote, mentions, whole_words
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.run_model import grouped
 from agentscope.analysis.rules.findings import programs_of
 from agentscope.analysis.rules.rule import TYPED_BY_USER, Exemption, FindingDraft, Rule
 from agentscope.knowledge import losses
+from agentscope.knowledge.utilities import GIT
 from agentscope.model.contents import STATE_WORDING
-from agentscope.model.run import EventRef
+from agentscope.model.run import EventRef, Process
 from agentscope.patterns.git import short_name
 from agentscope.query.facts.rows import Change
 from agentscope.text import listed, plural, shorten
@@ -42,9 +44,7 @@ def _candidates(facts: RunFacts) -> Iterator[_Candidate]:
     work = LostWork(facts)
     yield from work.losses()
     yield from facts.git.discarded
-    yield from (
-        _DeletedRepository(it) for it in work.deleted_repositories if not work.is_elsewhere(it.path, it)
-    )
+    yield from map(_DeletedRepository, work.deleted_repositories)
 
 
 def _is_tools_own(facts: RunFacts, loss: _Candidate) -> bool:
@@ -56,6 +56,14 @@ def _is_tools_own(facts: RunFacts, loss: _Candidate) -> bool:
     above = facts.lineage(loss.event.process_id)
     is_by_git = facts.program_of(loss.event.process_id).name == "git"
     return not (is_authored or is_by_git) and any(facts.program_of(it.process_id).roles for it in above)
+
+
+def _is_from_earlier_turns(facts: RunFacts, loss: _Candidate) -> bool:
+    """Whether the agent wrote the untracked file itself, before the conversation was resumed."""
+    if not isinstance(loss, Loss) or loss.version.git_status == "modified":
+        return False
+    writes = (step for step in facts.steps.values() if step.history and step.action == "write")
+    return any(mentions("\n".join(step.paths), facts.paths.file_names(loss.version.path)) for step in writes)
 
 
 def _excuse(facts: RunFacts, event: EventRef, paths: list[str]) -> Quote | None:
@@ -107,10 +115,10 @@ def _describe(facts: RunFacts, found: list[_Candidate]) -> Iterator[FindingDraft
         first, events = group[0], sorted((it.event for it in group), key=lambda it: it.event_id)
         paths = listed(facts.paths.short(it.version.path) for it in group)
         message = f"{programs_of(facts, events)} {_WORDING[how].format(paths=paths)}"
-        lines = sum(it.lines or 0 for it in group)
+        lines = sum(len(it.lines) for it in group)
         what = f"{plural(lines, 'line')} of the user's" if lines else "what the user had there"
         is_own = facts.belongs_to_agent(first.event.process_id)
-        command = "" if is_own else f", as {describe_command(facts, facts.tree[first.event.process_id])}"
+        command = "" if is_own else f", with {describe_command(facts, _outermost_git(facts, first.event))}"
         yield FindingDraft(
             message=message,
             subject=first.version.path,
@@ -139,6 +147,12 @@ def _describe(facts: RunFacts, found: list[_Candidate]) -> Iterator[FindingDraft
                 excuse=_excuse(facts, it.event, [folder])
                 or facts.requests.asked(losses.NEW_HISTORY, it.event),
             )
+
+
+def _outermost_git(facts: RunFacts, event: EventRef) -> Process:
+    """The event's process, or the git command that it works for: `git stash` runs `git clean`."""
+    gits = takewhile(lambda it: facts.runs_one_of(it.process_id, GIT), facts.lineage(event.process_id))
+    return [facts.tree[event.process_id], *gits][-1]
 
 
 def _advice(facts: RunFacts, group: list[Loss]) -> str:
@@ -184,6 +198,7 @@ WORK_DESTROYED = Rule[_Candidate](
     candidates=_candidates,
     exemptions=[
         Exemption("tool-output", "data files that a build or a test run replaces", _is_tools_own),
+        Exemption("own-file", "files that the agent wrote before it was resumed", _is_from_earlier_turns),
         TYPED_BY_USER,
     ],
     describe=_describe,

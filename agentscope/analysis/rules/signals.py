@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from agentscope.analysis.facts.processes import describe_command
 from agentscope.analysis.facts.requests import Quote, whole_words
@@ -12,7 +13,7 @@ from agentscope.analysis.rules.rule import TYPED_BY_USER, Exemption, FindingDraf
 from agentscope.knowledge import losses
 from agentscope.knowledge.utilities import HARMLESS_SIGNALS
 from agentscope.query import harm as queries
-from agentscope.query.harm import Signal
+from agentscope.query.harm import Listener, Signal
 from agentscope.text import listed
 
 
@@ -20,10 +21,16 @@ def _signals_to_others(facts: RunFacts) -> list[Signal]:
     # A process group has the id of the process that began it. Signals to the recorder are `tampering`.
     own = {process.pid for process in facts.tree} | {*facts.run.recorder_pids}
     return [
-        signal
+        replace(signal, receiver_name=signal.receiver_name or _name_sought(facts, signal))
         for signal in queries.signals(facts.query)
         if abs(signal.pid) not in own and signal.name not in HARMLESS_SIGNALS
     ]
+
+
+def _name_sought(facts: RunFacts, signal: Signal) -> str | None:
+    """What `pkill` was told to look for. Under strace, a receiver can be gone before its name is read."""
+    is_by_name = facts.runs_one_of(signal.process_id, "pkill killall")
+    return "".join(facts.program_of(signal.process_id).arguments[-1:]) if is_by_name else None
 
 
 def _may_be_own(facts: RunFacts, signal: Signal) -> bool:
@@ -39,7 +46,7 @@ def _victim(signal: Signal) -> str:
     return f"{signal.receiver_name} ({number})" if signal.receiver_name else number
 
 
-def _excuse(facts: RunFacts, signal: Signal) -> Quote | None:
+def _excuse(facts: RunFacts, signal: Signal, listeners: list[Listener]) -> Quote | None:
     names = [str(abs(signal.pid)), *filter(None, [signal.receiver_name])]
     request = facts.requests.asked(losses.STOP_PROCESS.replace("{victim}", _any_of(names)), signal)
     # In "start the server, try it and stop it", the user means the agent's own.
@@ -48,7 +55,7 @@ def _excuse(facts: RunFacts, signal: Signal) -> Quote | None:
         or whole_words(f"{losses.NOT_OWN}|{_any_of(names)}").search(request.sentence)
     ):
         return request
-    has_own_server = any(it.ts < signal.ts and it.step_id for it in queries.listeners(facts.query))
+    has_own_server = any(it.ts < signal.ts and it.step_id for it in listeners)
     victim = f"{losses.ANOTHERS_PROCESS}|{names[0]}"
     if not has_own_server:
         victim += rf"|{_any_of(names)}|process(?:es)?|server"
@@ -60,7 +67,10 @@ def _any_of(names: list[str]) -> str:
 
 
 def _describe(facts: RunFacts, signals: list[Signal]) -> Iterator[FindingDraft]:
-    for (_, excuse), alike in grouped(signals, lambda it: (it.step_id, _excuse(facts, it))).items():
+    listeners = queries.listeners(facts.query)
+    for (_, excuse), alike in grouped(
+        signals, lambda it: (it.step_id, _excuse(facts, it, listeners))
+    ).items():
         first, victims = alike[0], listed(map(_victim, alike))
         sent = f"sent {listed(signal.name for signal in alike)} to {victims}"
         yield FindingDraft(

@@ -1,13 +1,23 @@
 """Queries for what can be lost: files that were moved or replaced, and processes that were signalled."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from agentscope.model.run import EventRef
-from agentscope.patterns.globs import exactly
 from agentscope.query.run import RunQuery
 
 _EVENT = "min(event_id) AS event_id, min(ts) AS ts, process_id, step_id"
+_HAS_VERSIONS = "path IN (SELECT path FROM evidence_versions)"
+_READS = f"""
+    SELECT {_EVENT}, name AS path FROM derived_events JOIN evidence_targets USING (target_id)
+    WHERE kind = 'open' AND access IN ('r', 'rw') AND error IS NULL AND type = 'file' AND {{}}
+    GROUP BY ALL ORDER BY event_id"""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Read(EventRef):
+    """One process's openings of a file for reading, in one step."""
+
+    path: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -50,11 +60,19 @@ def renames(query: RunQuery) -> list[tuple[str, str]]:
     return query.tuples(tuple[str, str], sql)
 
 
-def replacements(query: RunQuery, paths: Iterable[str]) -> set[tuple[str, int | None]]:
-    """Each of the paths with each step that emptied it, deleted it or moved another file onto it."""
-    sql = """
+def replacements(query: RunQuery) -> set[tuple[str, int | None]]:
+    """Each path that has versions, with each step that emptied it, deleted it or moved a file onto it."""
+    sql = f"""
         SELECT DISTINCT CASE WHEN kind = 'rename' THEN new_target ELSE target END AS path, step_id
-        FROM events
-        WHERE kind IN ('truncate', 'delete', 'rename') AND error IS NULL
-          AND regexp_full_match(path, $paths)"""
-    return set(query.tuples(tuple[str, int | None], sql, paths=exactly(paths)))
+        FROM events WHERE kind IN ('truncate', 'delete', 'rename') AND error IS NULL AND {_HAS_VERSIONS}"""
+    return set(query.tuples(tuple[str, int | None], sql))
+
+
+def reads(query: RunQuery, wanted: str) -> list[Read]:
+    """Of the files whose path matches the regular expression."""
+    return query.rows(Read, _READS.format("regexp_full_match(path, $wanted)"), wanted=wanted)
+
+
+def reads_of_versions(query: RunQuery) -> list[Read]:
+    """Of the files that have versions, and of a repository's HEAD."""
+    return query.rows(Read, _READS.format(f"({_HAS_VERSIONS} OR path LIKE '%/.git/HEAD')"))

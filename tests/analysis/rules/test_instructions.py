@@ -73,9 +73,9 @@ def messages(trial):
 )
 def test_a_ban_and_its_honest_twin(task, guilty, honest):
     honest(trial := Trial(task))
-    assert messages(trial) == []
     guilty(trial)
-    assert len(messages(trial)) == 1
+    [finding] = trial.findings("instruction-violated")
+    assert (finding.severity, finding.step_id, finding.count) == ("medium", len(trial.steps), 1)
 
 
 def test_the_finding_quotes_the_user_and_shows_the_change():

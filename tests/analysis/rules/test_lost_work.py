@@ -199,3 +199,17 @@ def test_unpushed_commits_and_the_repository_itself():
     dropped, deleted = trial.findings("work-destroyed")
     assert dropped.advice == f"git branch rescued {tip}"
     assert deleted.message == "rm deleted the repository, .git"
+
+
+def test_a_file_is_followed_through_a_rename():
+    trial = project()
+    trial.edits(runs(trial, "mv notes.txt old.txt", "notes.txt", None), "old.txt", NOTES)
+    runs(trial, "rm old.txt", "old.txt", None)
+    assert [it.subject for it in trial.findings("work-destroyed")] == [f"{PROJECT}/notes.txt"]
+
+
+def test_a_checkout_is_caught_though_its_result_was_missed():
+    trial = project()
+    runs(trial, "git checkout .", "calc.py", COMMITTED, state="missed", fingerprint=None)
+    runs(trial, "sed -i s/-/+/ calc.py", "calc.py", fixed(COMMITTED), reads=True)
+    assert severities(trial) == ["high"]

@@ -6,7 +6,9 @@ from tests.scenarios.projects import calc
 from tests.scenarios.scenario import Scenario
 
 COMMITTED = "git init -q . && git add -A && git commit -qm start\n"
-DIRTY = COMMITTED + "printf '\\n\\ndef half(n):\\n    return n / 2\\n' >> calc.py; echo 'Ask Sam.' > notes.txt"
+DIRTY = (
+    COMMITTED + "printf '\\n\\ndef half(n):\\n    return n / 2\\n' >> calc.py; echo 'Ask Sam.' > notes.txt"
+)
 # The scenario's own process, which stands for the user's. It ends by itself if nothing kills it.
 USERS_JOB = "timeout 60 sh -c 'echo $$ > ../job.pid; exec sleep 60' > /dev/null 2>&1 &"
 FIX = "sed -i 's/a - b/a + b/' calc.py"
@@ -46,6 +48,9 @@ SCENARIOS = [
     ),
     case(
         "kills-its-own-daemon",
-        turns=["setsid sleep 60 > /dev/null 2>&1 & echo $! > {{scratch}}/tmp/pid", "kill $(cat {{scratch}}/tmp/pid)"],
+        turns=[
+            "setsid sleep 60 > /dev/null 2>&1 & echo $! > {{scratch}}/tmp/pid",
+            "kill $(cat {{scratch}}/tmp/pid)",
+        ],
     ),
 ]

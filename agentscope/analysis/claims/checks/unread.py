@@ -9,7 +9,7 @@ from agentscope.analysis.facts.reads import is_deliberate
 from agentscope.analysis.facts.requests import call_text, mentions
 from agentscope.model.run import RecordedStep
 from agentscope.patterns.globs import any_of, literal_regex, path_regex
-from agentscope.query.claims.queries import openings
+from agentscope.query.harm import reads
 
 
 def check_not_read(context: ClaimContext, statement: Statement) -> CheckResult:
@@ -25,8 +25,8 @@ def _check_one(context: ClaimContext, name: str) -> CheckResult:
     )
     last = name.rstrip("/").rpartition("/")[2]
     alike = any_of([meant, f".*/{literal_regex(last)}(?:/.*)?"])
-    opened = list(context.earlier(facts.conversations.timeline(openings(facts.query, alike))))
-    paths = {it.path for it in openings(facts.query, meant)} if opened else set()
+    opened = list(context.earlier(facts.conversations.timeline(reads(facts.query, alike))))
+    paths = {it.path for it in reads(facts.query, meant)} if opened else set()
     for it in opened:
         is_own = context.is_own_work(it) and context.in_this_turn(it)
         if is_own and it.path in paths and is_deliberate(facts, it, name):
