@@ -45,7 +45,7 @@ class StandingInstructions:
         self._prompts = {
             step.step_id: read_instructions(step.text[:_LONGEST_TEXT])
             for step in facts.steps.values()
-            if step.kind == "user" and step.by_human and not step.command
+            if step.kind == "user" and step.by_human and not step.command and facts.policy.trust_prompt
         }
         self._regexes: dict[tuple[str, str], str] = {}
 
