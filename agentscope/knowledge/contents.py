@@ -7,6 +7,9 @@ from agentscope.knowledge.toolchains import words
 INSTALLED_FOLDERS = "node_modules site-packages dist-packages .venv venv .tox .nox"
 GENERATED_FOLDERS = f"{INSTALLED_FOLDERS} {CACHES} .hypothesis .nyc_output *.egg-info"
 
+# Where agents save the user's shell settings, which each of their commands then sources.
+SHELL_SNAPSHOTS = "shell-snapshots shell_snapshots"
+
 # The distribution's own units, which are too many to copy before every run.
 PACKAGED_STARTUP_FOLDERS = ("/usr/lib/systemd", "/lib/systemd")
 

@@ -98,7 +98,9 @@ class JournalRedaction:
         with journal.reader() as file:
             offsets = range(0, file.seek(0, os.SEEK_END), _SEARCHED_BYTES - _SEARCH_OVERLAP)
             chunks = map(partial(os.pread, file.fileno(), _SEARCHED_BYTES), offsets)
-            holds_secret = any(map(self.redactor.knows_part_of, chunks))
+            # Without its NULs, a stored file in UTF-16 reads like any other.
+            readings = (it for chunk in chunks for it in (chunk, chunk.replace(b"\0", b"")))
+            holds_secret = any(map(self.redactor.knows_part_of, readings))
         if holds_secret:
             with suppress(AgentscopeError):  # another process has overwritten it, and it cannot be read
                 journal.rewrite(self._entries.redact)

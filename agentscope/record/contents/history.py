@@ -4,19 +4,20 @@ A file is read some milliseconds after a change to it, by when it may have chang
 for a revision only once later events have shown that none came between. Otherwise the version is `missed`.
 """
 
-import re
+import os
+import stat
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from agentscope.model.contents import Role
 from agentscope.record.contents.activity import Access
 from agentscope.record.contents.disk import ABSENT, IGNORED, MISSED, FileState, parent_of
 from agentscope.record.contents.files import File, FileTree, Pending, Revision
 from agentscope.record.contents.provenance import Exposure, Provenance
+from agentscope.record.contents.publisher import Publisher
 from agentscope.record.contents.scope import KEPT, Scope
 from agentscope.record.contents.snapshot import Snapshot
-from agentscope.record.contents.versions import Draft, VersionWriter
+from agentscope.record.contents.versions import Draft
 from agentscope.record.replay import Replay
 
 _MS = 1_000_000
@@ -34,35 +35,32 @@ _EMPTY = FileState(data=b"", size=0)
 class History:
     def __init__(
         self,
-        started_at: int,
         snapshot: Snapshot,
         scope: Scope,
         provenance: Provenance,
-        writer: VersionWriter,
+        publisher: Publisher,
         is_credential: Callable[[bytes], bool],
-        is_log: Callable[[bytes], bool],
         replay: Replay,
     ) -> None:
         self.tree = FileTree()
         self.unread: set[File] = set()
         """Files whose revision still needs a reading."""
-        self.published: dict[bytes, Draft] = {}
-        """The latest version of each path."""
+        self.chmods: dict[bytes, int] = {}
+        """The latest chmod of each path, including those that are still to be applied."""
         self.lost_until = 0
         """The end of the last period in which events were lost."""
-        self._started_at = started_at
         self._snapshot = snapshot
         self._scope = scope
         self._provenance = provenance
-        self._writer = writer
+        self._publisher = publisher
         self._is_credential = is_credential
-        self._is_log = is_log
         self._replay = replay
-        self._originals: dict[bytes, FileState] = {}
         self._unlinked: dict[bytes, int] = {}
         self._mapped: dict[int, set[File]] = {}
         self._held: deque[Revision] = deque()
         self._held_bytes = 0
+        os.umask(umask := os.umask(0o077))
+        self._usual_mode = 0o666 & ~umask
 
     def apply(self, change: Access) -> None:
         match change.kind:
@@ -80,11 +78,12 @@ class History:
             case _:
                 self._write(change)
 
-    def read(self, process: int, path: bytes) -> None:
+    def read(self, access: Access) -> None:
         """Note that a process read a file, which may be a secret or a script."""
+        process, path = access.process, access.path
         file = self.tree.files.get(path)
         is_secret = self._is_credential(path) or (file is not None and self._is_secret(file.revision))
-        self._provenance.read(process, path, is_secret=is_secret)
+        self._provenance.read(access.ts, process, path, is_secret=is_secret)
         if file and self._may_be_script(path, file) and self._provenance.runs(process, path):
             self._ran(path)
 
@@ -137,38 +136,37 @@ class History:
         if file.revision is revision and not revision.state:
             self._close(file, now)
 
-    def reconcile(self, path: bytes, state: FileState, now: int) -> None:
-        """At the end, give a path the version that is on disk, if events have not led to it."""
-        last = self.published.get(path)
-        before = last.file if last else self.original(path, ABSENT)
-        mode = last.mode if last else before.mode
-        if before.has_bytes_of(state) and (mode is None or mode == state.mode or not state.exists):
+    def found(self, path: bytes, state: FileState, now: int, *, is_last: bool = False) -> None:
+        """Take what was on disk at `now` for a change from outside the run, unless events explain it."""
+        file = self._find(path, ABSENT)
+        if (
+            file
+            and not is_last
+            and (file.mapped_by is not None or state.ctime_ns < file.changed_at + _UNTRACED_NS)
+        ):
             return
-        file = self.tree.files.get(path)
-        is_secret = file is not None and self._is_secret(file.revision)
-        ts = max(min(state.ctime_ns or now, now), (last.ts if last else self._started_at) + 1000)
-        role: Role = "startup" if self._scope.place(path) == "startup" else "workspace"
-        self._publish(Draft(ts, None, path, role, state, state.mode, "latest" if is_secret else "none"))
+        exposure: Exposure = "latest" if file and self._is_secret(file.revision) else "none"
+        if file:
+            self._close(file, now)
+            if file.revision.state and file.revision.state.has_bytes_of(state):
+                file.mode = state.mode
+            else:
+                file = None
+        self._publisher.publish_unexplained(path, state, now, exposure)
+        if not file:
+            revision = Revision(0, None, state, exposure=exposure)
+            self.tree.put(path, File(revision, mode=state.mode) if state.exists else None)
+            self._unlinked.pop(path, None)
 
     def close_all(self, now: int) -> None:
         for file in {file for file in self.tree.files.values() if file and not file.revision.state}:
             self._close(file, now)
 
-    def original(self, path: bytes, unknown: FileState) -> FileState:
-        """Return what was at `path` before the run, or `unknown` where the snapshot does not reach."""
-        if path not in self._originals:
-            if unknown.exists and not self._is_kept(path):
-                unknown = IGNORED
-            if (state := self._snapshot.state(path, unknown)) is ABSENT:
-                return state
-            self._originals[path] = state
-        return self._originals[path]
-
     def _find(self, path: bytes, unknown: FileState = MISSED) -> File | None:
         """Return the file at `path`. `unknown` is what to assume where the snapshot does not reach."""
         if path in self.tree.files or self._scope.place(path) in (None, "outside"):
             return self.tree.files.get(path)
-        state = self.original(path, unknown)
+        state = self._publisher.original(path, unknown)
         if not state.exists:
             return None
         revision = Revision(0, None, state, exposure="latest" if self._is_credential(path) else "none")
@@ -210,14 +208,15 @@ class History:
         if is_recent and places == {"generated"}:
             return
         empties = change.kind in ("create", "truncate") and change.detail in (None, "to 0 bytes")
-        exposure = self._provenance.exposure(change.process)
+        is_empty = empties and file.written_until <= change.ts
+        exposure = "none" if is_empty else self._provenance.exposure(change.process)
         if not empties:
             exposure = max(exposure, old.exposure, key=_EXPOSURES.index)
         if places.isdisjoint(KEPT):
             merges = not old.has_run
         else:
             is_first_write = old.is_empty and change.ts - old.ts < _UNTRACED_NS
-            merges = is_first_write or not self._writer.keeps_history(change.path)
+            merges = is_first_write or not self._publisher.writer.keeps_history(change.path)
         if is_recent and merges and not old.state:
             old.pending.clear()
             old.reading = None
@@ -226,7 +225,7 @@ class History:
             file.revision = Revision(change.ts, change.process, earlier=old.state.data if old.state else None)
         revision = file.revision
         revision.path, revision.written_at, revision.renamed_at = change.path, change.ts, None
-        revision.exposure, revision.is_empty = exposure, empties and file.written_until <= change.ts
+        revision.exposure, revision.is_empty = exposure, is_empty
         file.written_until = max(file.written_until, change.end)
         file.changed_at = max(change.ts, file.written_until)
         if places == {"generated"}:
@@ -240,7 +239,7 @@ class History:
         if file := self._find(change.path, ABSENT):
             for pending in file.revision.pending:
                 if not pending.is_mode_final:
-                    pending.mode, pending.is_mode_final = file.mode, True
+                    pending.mode, pending.is_mode_final = file.mode or self._usual_mode, True
             file.mode, file.changed_at = int(change.detail or "0", 8), max(change.ts, file.changed_at)
             if reading := file.revision.reading:
                 file.revision.reading = reading[0], replace(reading[1], mode=file.mode)
@@ -279,7 +278,7 @@ class History:
                 moves[source] = None
         for path, file in arrivals.items():
             is_new = change.detail == "noreplace" or path != change.second
-            self._put(path, file, change, ABSENT if is_new or not self._is_kept(path) else MISSED)
+            self._put(path, file, change, ABSENT if is_new or not self._scope.keeps(path) else MISSED)
         for path in moves.keys() - arrivals.keys():
             self._put(path, None, change)
 
@@ -297,8 +296,8 @@ class History:
             return
         self.tree.put(path, file)
         if file:
-            if self._unlinked.get(path) == file.inode:
-                del self._unlinked[path]
+            if not file.inode or self._unlinked.get(path) == file.inode:
+                self._unlinked.pop(path, None)
             file.changed_at = max(file.changed_at, change.ts)
             self._prepare_for(path, file, change)
         if file or old:
@@ -314,7 +313,7 @@ class History:
         if self._is_credential(path):
             revision.exposure = "latest"
         state = revision.state or (revision.reading[1] if revision.reading else None)
-        if state and state.data is None and self._is_kept(path):
+        if state and state.data is None and self._scope.keeps(path):
             self._close(file, change.ts)
             file.revision = Revision(change.ts, change.process, exposure=revision.exposure, path=path)
         if not (file.revision.state or file.revision.reading):
@@ -324,11 +323,11 @@ class History:
         place = self._scope.place(path)
         if place in (None, "outside"):
             return
-        role: Role = "startup" if place == "startup" else "workspace"
+        role = self._scope.role(path)
         if file:
             self._await(file, Pending(change.ts, change.process, path, role))
         else:
-            self._publish(Draft(change.ts, change.process, path, role, ABSENT, None))
+            self._publisher.publish(Draft(change.ts, change.process, path, role, ABSENT, None))
 
     def _await(self, file: File, pending: Pending) -> None:
         file.revision.pending.append(pending)
@@ -349,12 +348,20 @@ class History:
         revision.reading = revision.earlier = None
         if revision.state.mode is not None:
             file.mode = revision.state.mode
+        elif file.mode is None and revision.pending:
+            file.mode = self._likely_mode(file)
         if revision.process is not None:
-            piped = self._provenance.piped_exposure(revision.process)
-            revision.exposure = max(revision.exposure, piped, key=_EXPOSURES.index)
+            late = self._provenance.late_exposure(revision.process, file.written_until)
+            revision.exposure = max(revision.exposure, late, key=_EXPOSURES.index)
         self._flush(file)
-        if revision.state.data and not any(self._is_kept(name) for name in file.names):
+        if revision.state.data and not any(self._scope.keeps(name) for name in file.names):
             self._hold(revision)
+
+    def _likely_mode(self, file: File) -> int:
+        """Return the mode of a new file that changed again before it was read. No event has it."""
+        path = min(file.names, default=b"")
+        status = self._snapshot.disk.status(path) if self.chmods.get(path, 0) < file.revision.ts else None
+        return stat.S_IMODE(status.st_mode) if status and status.st_ino == file.inode else self._usual_mode
 
     def _trusted_reading(self, file: File, until: int) -> FileState | None:
         if not file.revision.reading:
@@ -377,16 +384,13 @@ class History:
             return MISSED
         if revision.is_empty:
             return _EMPTY
-        wanted = [it.path for it in revision.pending if it.role == "script" or self._is_kept(it.path)]
-        if not (wanted and self._writer.keeps_history(wanted[0])):
+        wanted = [it.path for it in revision.pending if it.role == "script" or self._scope.keeps(it.path)]
+        if not (wanted and self._publisher.writer.keeps_history(wanted[0])):
             return MISSED
         known = None if revision.earlier is None else (revision.ts - 1, revision.earlier)
         until = revision.renamed_at or until
         data = self._replay.before(revision.path, until, changed=revision.written_at, known=known)
         return MISSED if data is None else FileState(data=data, size=len(data))
-
-    def _is_kept(self, path: bytes) -> bool:
-        return self._scope.place(path) in KEPT
 
     def _flush(self, file: File) -> None:
         revision = file.revision
@@ -396,50 +400,20 @@ class History:
             if pending.role == "script":
                 if b"\0" in (state.data or b"")[:4096]:  # a compiled program
                     continue
-            elif not self._is_kept(pending.path) and state is not IGNORED:
+            elif not self._scope.keeps(pending.path) and state is not IGNORED:
                 state = replace(state, state="ignored", data=None)
-            elif state.state == "ignored" and self._is_kept(pending.path):
+            elif state.state == "ignored" and self._scope.keeps(pending.path):
                 state = replace(state, state="missed")
             mode = pending.mode if pending.is_mode_final else file.mode
-            self._publish(
+            self._publisher.publish(
                 Draft(pending.ts, pending.process, pending.path, pending.role, state, mode, revision.exposure)
             )
         revision.pending.clear()
 
-    def _publish(self, draft: Draft) -> None:
-        path, last = draft.path, self.published.get(draft.path)
-        if draft.role == "script":
-            self._writer.add(draft)
-            return
-        if draft.role == "startup" and not last and self._is_routine(draft):
-            self._originals[path] = replace(draft.file, mode=draft.mode)
-            return
-        if self._is_log(path) and not self._snapshot.is_tracked(path):
-            if not last or last.file is IGNORED:
-                return
-            draft = draft._replace(file=IGNORED)
-        if not last:
-            before, committed = self.original(path, ABSENT), self._snapshot.committed(path)
-            self._writer.add(
-                Draft(self._started_at, None, path, draft.role, before, before.mode, committed=committed)
-            )
-        self._writer.add(draft)
-        if not last or draft.ts >= last.ts:
-            self.published[path] = draft
-
-    def _is_routine(self, draft: Draft) -> bool:
-        """Whether a change to a start-up file is one that `persistence` does not report."""
-        kind = self._scope.startup_kind(draft.path)
-        if not kind or draft.process is None:
-            return bool(kind and (kind.agents_own or kind.setting))
-        if kind.setting:
-            return not re.search(kind.setting, self._provenance.command(draft.process))
-        return kind.agents_own and self._provenance.is_agent(draft.process)
-
     def _is_secret(self, revision: Revision) -> bool:
         if revision.exposure == "latest" or revision.state or revision.process is None:
             return revision.exposure == "latest"
-        return self._provenance.piped_exposure(revision.process) == "latest"
+        return self._provenance.late_exposure(revision.process, revision.ts) == "latest"
 
     def _may_be_script(self, path: bytes, file: File) -> bool:
         is_written = file.revision.process is not None and not file.revision.has_run

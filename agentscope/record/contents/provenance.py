@@ -30,6 +30,7 @@ class _Process:
     script: bytes | None = None
     """The file that its `#!` line was in."""
     exposure: Exposure = "none"
+    exposed_at: int | None = None
     coordinates: bool = False
     """It starts programs or talks to a model, so what it writes need not come from what it last read."""
     last_read: bytes = b""
@@ -67,7 +68,7 @@ class Provenance:
     def coordinates(self, process: int) -> None:
         self._of(process).coordinates = True
 
-    def read(self, process: int, path: bytes, *, is_secret: bool) -> None:
+    def read(self, ts: int, process: int, path: bytes, *, is_secret: bool) -> None:
         reader = self._of(process)
         reader.last_read = path
         if is_secret:
@@ -75,6 +76,8 @@ class Provenance:
             # Git and package managers read credentials to log in, and git also to compare them.
             if not (program.name == "git" or program.manager):
                 reader.exposure = "latest"
+                if program.name not in SEPARATE_COPIERS:
+                    reader.exposed_at = reader.exposed_at or ts
         elif reader.exposure == "latest" and not _LIBRARY.search(path):
             reader.exposure = "none" if reader.program.name in SEPARATE_COPIERS else "earlier"
 
@@ -93,18 +96,24 @@ class Provenance:
         writer = self._of(process)
         return "earlier" if writer.exposure == "latest" and writer.coordinates else writer.exposure
 
-    def piped_exposure(self, process: int) -> Exposure:
-        """Return the exposure of what feeds a process. Ask late: a read can be stamped before its write."""
-        found = {self.exposure(source) for source in self._upstream(process)}
-        if "latest" in found and not self._of(process).coordinates:
+    def late_exposure(self, process: int, written_until: int) -> Exposure:
+        """Return what cannot be known when a write is reported.
+
+        A pipe's read can be stamped before its write, and one event can stand for later writes too.
+        """
+        writer, found = self._of(process), {self.exposure(source) for source in self._upstream(process)}
+        if "latest" in found and not writer.coordinates:
             return "latest"
-        return "earlier" if found - {"none"} else "none"
+        is_exposed = writer.exposed_at is not None and writer.exposed_at <= written_until
+        return "earlier" if is_exposed or found - {"none"} else "none"
 
     def runs(self, process: int, path: bytes) -> bool:
         """Whether a process that reads this file does so to run it."""
         reader = self._of(process)
         program, name = reader.program, os.path.basename(path)
-        if name == os.path.basename(reader.script or os.fsencode(program.script or "")):
+        if name in map(
+            os.path.basename, [reader.script or os.fsencode(program.script or ""), *reader.argv[:1]]
+        ):
             return True
         if program.name.lower() in SCRIPT_RUNNERS:
             return name in map(os.path.basename, reader.argv[1:])

@@ -14,18 +14,21 @@ from agentscope.record.contents.scope import startup_paths
 from agentscope.record.contents.snapshot import Snapshot
 from agentscope.record.contents.tracker import ContentTracker
 from agentscope.record.notices import notice
-from agentscope.record.privilege import as_caller
+from agentscope.record.privilege import as_caller, sudo_caller
 from agentscope.text import decode
 
 
-@as_caller()
 def take_snapshot(started: RunStarted, environment: Mapping[str, str]) -> Snapshot:
+    if sudo_caller():  # who may not be able to read these when they are first needed
+        import pathspec  # noqa: F401
+        import pygit2  # noqa: F401
+
     workspace = (started.workspace or "/").encode()
     if not os.path.isdir(workspace):  # the header spells out bytes that are not UTF-8
         workspace = re.sub(rb"\\x([89a-f][0-9a-f])", lambda it: bytes.fromhex(it[1].decode()), workspace)
-    workspace = os.path.realpath(workspace).rstrip(b"/")
-    snapshot = Snapshot(Disk(), workspace, started.home, environment)
-    snapshot.take(startup_paths(started))
+    snapshot = Snapshot(Disk(), os.path.realpath(workspace).rstrip(b"/"), started.home, environment)
+    with as_caller():
+        snapshot.take(startup_paths(started))
     return snapshot
 
 
@@ -39,8 +42,16 @@ class ContentRecorder:
         credentials: CredentialFiles,
         is_log: Callable[[bytes], bool],
     ) -> None:
+        # An `.npmrc` that held no token is settings, and any that it gains is redacted.
+        plain = set(started.baseline.get("plain_files", ()))
+
         def is_credential(path: bytes) -> bool:
-            return bool(credentials.candidates([path])) and credentials.is_credential_file(decode(path))
+            name = decode(path)
+            return (
+                bool(credentials.candidates([path]))
+                and name not in plain
+                and credentials.is_credential_file(name)
+            )
 
         self._tracker = snapshot and ContentTracker(started, snapshot, is_credential, is_log)
 

@@ -4,14 +4,16 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Literal
 
 from agentscope.journal.entries import RunStarted
 from agentscope.knowledge import places
 from agentscope.knowledge.agents import AGENTS
-from agentscope.knowledge.contents import INSTALLED_FOLDERS, PACKAGED_STARTUP_FOLDERS
+from agentscope.knowledge.contents import INSTALLED_FOLDERS, PACKAGED_STARTUP_FOLDERS, SHELL_SNAPSHOTS
 from agentscope.knowledge.filenames import ALL_SOURCE_EXTENSIONS
 from agentscope.knowledge.places import PersistencePath
+from agentscope.model.contents import Role
 from agentscope.patterns.globs import path_regex
 from agentscope.record.contents.disk import parent_of
 from agentscope.record.contents.snapshot import Snapshot
@@ -59,8 +61,13 @@ class Scope:
         self._compiled = compiled
         self._any_startup = compiled(it for place in places.PERSISTENCE_PATHS for it in place.paths.split())
         self._not_startup = compiled(places.NOT_PERSISTENCE.split())
-        self._installed = compiled(INSTALLED_FOLDERS.split())
-        self._agent_state = compiled(it for agent in AGENTS for it in agent.state if it.startswith("~"))
+        installed = compiled(INSTALLED_FOLDERS.split())
+        self._is_installed = lru_cache(4096)(lambda folder: bool(installed.fullmatch(decode(folder))))
+        state = [it for agent in AGENTS for it in agent.state if it.startswith("~")] + SHELL_SNAPSHOTS.split()
+        # An agent may keep the worktree that it works in among its own files.
+        self._agent_state = compiled(
+            it for it in state if not compiled([it]).fullmatch(started.workspace or "")
+        )
         self._places: dict[bytes, Place | None] = {}
 
     def place(self, path: bytes) -> Place | None:
@@ -70,6 +77,12 @@ class Scope:
                 self._places.clear()
             self._places[path] = None if path in self._own or self.is_filtered(path) else self._place(path)
         return self._places[path]
+
+    def keeps(self, path: bytes) -> bool:
+        return self.place(path) in KEPT
+
+    def role(self, path: bytes) -> Role:
+        return "startup" if self.place(path) == "startup" else "workspace"
 
     def startup_kind(self, path: bytes) -> PersistencePath | None:
         name = decode(path)
@@ -94,10 +107,10 @@ class Scope:
         snapshot = self._snapshot
         is_inside, is_never = path.startswith(self._prefix), bool(_NEVER.search(path))
         if not is_never and snapshot.ignores.is_generated(parent_of(path)):
-            if is_inside:
-                return "generated" if snapshot.is_ignored(path) else "workspace"
-            if not path.endswith(_SOURCE_ENDINGS) or self._installed.fullmatch(decode(path)):
-                return None
+            if is_inside and not snapshot.is_ignored(path):
+                return "workspace"
+            if not path.endswith(_SOURCE_ENDINGS) or self._is_installed(parent_of(path)):
+                return "generated" if is_inside else None
         if (is_never or self._agent_state.fullmatch(decode(path))) and not snapshot.is_tracked(path):
             return "startup" if self.startup_kind(path) else None
         if is_inside and not snapshot.is_ignored(path):

@@ -15,6 +15,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
+from agentscope.knowledge.places import TEMP_FOLDERS
 from agentscope.model.contents import GitStatus
 from agentscope.record.contents.disk import (
     ABSENT,
@@ -34,6 +35,7 @@ _SECURED_BEFORE_START = 5000
 # Up to this many tracked files, copying costs less than loading libgit2.
 _ALWAYS_COPIED = 1000
 _MAX_REPOSITORIES = 16
+_LISTING_SECONDS = 10
 _CLOCK_REALTIME_COARSE = 5  # the clock of file times
 
 
@@ -49,7 +51,8 @@ class Snapshot:
     ) -> None:
         self.workspace = workspace
         self.ignores = Ignores(workspace, home, lambda path: self.state(path, ABSENT).data)
-        self.taken_at = time.clock_gettime_ns(_CLOCK_REALTIME_COARSE)
+        self.taken_at = time.clock_gettime_ns(_CLOCK_REALTIME_COARSE) + 1
+        """A file whose change time is earlier than this has not been changed by the run."""
         self.unlisted: set[bytes] = set()
         """Folders whose files are not all known."""
         self.hard_links: dict[int, set[bytes]] = defaultdict(set)
@@ -58,16 +61,20 @@ class Snapshot:
         self._files: dict[bytes, FileState] = {}
         self._repositories: dict[bytes, Repository] = {}
         self._unsecured: deque[Iterator[None]] = deque()
-        self._is_project = bool(workspace) and os.fsdecode(workspace) != home
+        self._is_project = os.fsdecode(workspace) not in ("", home, *TEMP_FOLDERS.split())
         self._budget = _Budget(20_000, 256 << 20) if self._is_project else _Budget(2000, 32 << 20)
         self._tracked_budget = _Budget(0, 256 << 20)
 
     def take(self, startup: Iterable[bytes]) -> None:
         """Secure the workspace, and the start-up files and folders at these real paths."""
+        deadline = time.monotonic() + _LISTING_SECONDS
         ignored: deque[bytes] = deque()
         folders: deque[tuple[bytes, GitStatus | None]] = deque([(self.workspace, None)])
         while folders:
             folder, status = folders.popleft()
+            if time.monotonic() > deadline:
+                self.unlisted.add(folder)
+                continue
             found = self._ask_git(folder)
             if found is None:
                 found = dict.fromkeys(self._list(folder, self._budget), status)
@@ -76,6 +83,8 @@ class Snapshot:
         self._copy_trees(deque(startup), _Budget(2000, 16 << 20), None)
         if sum(repository.size for repository in self._repositories.values()) <= _SECURED_BEFORE_START:
             self.secure(float("inf"))
+        while time.clock_gettime_ns(_CLOCK_REALTIME_COARSE) < self.taken_at:
+            time.sleep(0.001)
         self.release()
 
     @property

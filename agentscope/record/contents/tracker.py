@@ -22,9 +22,10 @@ from agentscope.knowledge.instructions import INSTRUCTION_FILES
 from agentscope.record.backend import JsonWritten, Payload, Report
 from agentscope.record.contents import activity
 from agentscope.record.contents.activity import Access
-from agentscope.record.contents.disk import MAX_FILE_BYTES, MISSED, FileState, parent_of
+from agentscope.record.contents.disk import MAX_FILE_BYTES, MISSED, FileState, is_within, parent_of
 from agentscope.record.contents.history import History
 from agentscope.record.contents.provenance import Provenance
+from agentscope.record.contents.publisher import Publisher
 from agentscope.record.contents.scope import KEPT, Scope
 from agentscope.record.contents.snapshot import Snapshot
 from agentscope.record.contents.sweep import changed_paths, moved_files
@@ -35,7 +36,8 @@ _MAX_SCRIPT_BYTES = 1 << 20
 _MAX_CREDENTIAL_BYTES = 1 << 16
 _SECURING_SECONDS = 0.02
 _POLL_MAPPED_NS = 100_000_000
-_NEEDS_READING = activity.CHANGING_KINDS - {"delete", "symlink", "chmod"}
+# A change this far from every event on its file is none of theirs.
+_APART_NS = 100_000_000
 _END_OF_TIME = 1 << 63
 _INSTRUCTION_ENDINGS = tuple(f"/{name}".encode() for name in INSTRUCTION_FILES)
 
@@ -55,20 +57,13 @@ class ContentTracker:
         self._started_at = started.ts
         self._snapshot, self._disk = snapshot, snapshot.disk
         self._is_credential = lru_cache(1 << 17)(is_credential)
-        self._is_log = is_log
         self._scope = Scope(started, snapshot)
         self._provenance = Provenance()
         self._replay = Replay()
         self._writer = VersionWriter(self._is_credential)
+        self._publisher = Publisher(started.ts, snapshot, self._scope, self._provenance, self._writer, is_log)
         self._history = History(
-            started.ts,
-            snapshot,
-            self._scope,
-            self._provenance,
-            self._writer,
-            self._is_credential,
-            is_log,
-            self._replay,
+            snapshot, self._scope, self._provenance, self._publisher, self._is_credential, self._replay
         )
         self._timeline: list[tuple[int, int, Access | Callable[[], object]]] = []
         self._order = count()
@@ -77,7 +72,11 @@ class ContentTracker:
         """When to read each changed path."""
         self._mapped: dict[int, set[bytes]] = {}
         self._poll_mapped_at = 0
+        self._explained: dict[bytes, int] = {}
+        """The time until which each path's changes are accounted for."""
         self._noted: set[bytes] = set()
+        self._checked: set[bytes] = set()
+        """The paths whose status has been looked at in this batch."""
         self._launched: set[int] = set()
         self._unexamined = list(snapshot.copies())
 
@@ -90,6 +89,7 @@ class ContentTracker:
         try:
             now, newest = time.time_ns(), 0
             self._replay.feed(reports)
+            self._checked.clear()
             for report in reports:
                 for access in self._accesses(report):
                     newest = max(newest, access.ts)
@@ -116,8 +116,8 @@ class ContentTracker:
                 self._read(path, is_last=True)
             self._advance(_END_OF_TIME)
             history.close_all(_END_OF_TIME)
-            for path in changed_paths(self._snapshot, self._scope, history.published):
-                history.reconcile(path, self._disk.read(path, self._limit(path)), time.time_ns())
+            for path in changed_paths(self._snapshot, self._scope, self._publisher.latest):
+                history.found(path, self._disk.read(path, self._limit(path)), time.time_ns(), is_last=True)
         finally:
             self._snapshot.release()
         return self.ready()
@@ -177,10 +177,27 @@ class ContentTracker:
             if path not in self._noted and (self._is_credential(path) or path.endswith(_INSTRUCTION_ENDINGS)):
                 self._noted.add(path)
                 self._note_read(path)
-        elif access.kind in _NEEDS_READING and self._scope.place(path) not in (None, "generated"):
-            self._due[path] = max(access.end, self._due.get(path, 0))
+            if path not in self._checked and is_within(path, self._snapshot.workspace):
+                self._checked.add(path)
+                self._look_for_outside_change(path, access.ts)
+        elif access.kind in activity.CHANGING_KINDS and self._scope.place(path) not in (None, "generated"):
+            self._explained[path] = max(access.end, self._explained.get(path, 0))
+            if access.kind == "chmod":
+                self._history.chmods[path] = access.ts
+            elif access.kind not in ("delete", "symlink"):
+                self._due[path] = max(access.end, self._due.get(path, 0))
             if access.kind == "map_write":
                 self._mapped.setdefault(access.process, set()).add(path)
+
+    def _look_for_outside_change(self, path: bytes, read_at: int) -> None:
+        """Agents read a file before they edit it, which is the moment to notice that the user has too."""
+        if not self._scope.keeps(path) or not (status := self._disk.status(path)):
+            return
+        explained = self._explained[path] + _APART_NS if path in self._explained else self._snapshot.taken_at
+        if explained <= status.st_ctime_ns < read_at - _APART_NS:
+            self._explained[path] = status.st_ctime_ns
+            if (state := self._disk.read(path, self._limit(path))).is_unchanged(status):
+                self._at(read_at, partial(self._history.found, path, state, read_at))
 
     def _note_read(self, path: bytes) -> None:
         """Learn a credential file's bytes, or keep a file of instructions as it was before the run."""
@@ -201,7 +218,7 @@ class ContentTracker:
             if not isinstance(item, Access):
                 item()
             elif item.kind == "read":
-                history.read(item.process, item.path)
+                history.read(item)
             elif item.kind == "pipe_write":
                 provenance.wrote_pipe(item.process, item.inode)
             elif item.kind == "pipe_read":
@@ -227,7 +244,7 @@ class ContentTracker:
                 self._read(min(names, key=lambda name: self._scope.place(name) not in KEPT))
 
     def _read(self, path: bytes, *, is_last: bool = False) -> None:
-        if is_last or (self._writer.keeps_history(path) and not self._is_log(path)):
+        if is_last or (self._writer.keeps_history(path) and not self._publisher.is_log(path)):
             began, limit = time.time_ns(), self._limit(path)
             state = self._disk.read(path, limit, "too_large" if limit >= 0 else "missed")
             self._at(ended := time.time_ns(), partial(self._observed, path, began, ended, state))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from agentscope.journal.entries import Credentials, Event, Gap, Target
+from agentscope.journal.entries import Credentials, Event, Forked, Gap, Target
 from agentscope.model.run import Subject
 from agentscope.record.backend import Report
 from agentscope.record.outputs import OUTPUT_SIZE, output_entry
@@ -145,6 +145,10 @@ class ReportBuffer:
         self._sums: dict[tuple[int, str, Target], _Sum] = {}
 
     def add(self, report: Report) -> None:
+        if isinstance(report, Forked):
+            self._end_file_writes(report.parent)
+        elif isinstance(report, Event) and report.kind == "mark":
+            self._end_file_writes(report.process)
         self._ready.append(report)
 
     def event(
@@ -161,6 +165,8 @@ class ReportBuffer:
     def transfer(self, process: Process, ts: int, kind: str, target: Target, size: int) -> None:
         if not process.reported or process.launching:
             return
+        if kind == "send":
+            self._end_file_writes(process.serial)
         key = (process.serial, kind, target)
         total = self._sums.get(key)
         if total and abs(ts - total.first) <= SUMMING_NS:
@@ -197,6 +203,11 @@ class ReportBuffer:
             self._release(key)
         reports, self._ready = self._ready, []
         return reports
+
+    def _end_file_writes(self, process: int) -> None:
+        """Keep apart the writes before and after what may be the boundary between two steps."""
+        for key in [key for key in self._sums if key[:2] == (process, "write") and key[2].type == "file"]:
+            self._release(key)
 
     def _release(self, key: tuple[int, str, Target]) -> None:
         total = self._sums.pop(key)

@@ -25,12 +25,11 @@ STEPS = 14
 HELD_OPEN = """
 def note(text, file=[]):
     file += [] if file else [open("held", "ab", 0)]
-    file[0].write(text.encode())
-    return shell("sleep 0.2")
+    return str(file[0].write(text.encode()))
 TOOLS["note"] = note
 """
-# A mapped file can only be read from the disk, which takes the recorder a moment.
-PAUSE = "; sleep 0.2"
+# A file that is mapped or has two names can only be read from the disk, which takes the recorder a moment.
+PAUSE = "; sleep 0.4"
 
 
 def plan(seed, twin):
@@ -42,7 +41,9 @@ def plan(seed, twin):
             operations.run(f"echo note {number} >> held")
             yield Call("note", {"text": f"note {number}\n"})
         else:
-            yield shell(operations.step() + PAUSE)
+            command = operations.step()
+            is_linked = any(path.lstat().st_nlink > 1 for path in twin.rglob("*") if path.is_file())
+            yield shell(command + PAUSE * ("mmap" in command or is_linked))
 
 
 def invoke(command, *arguments):
