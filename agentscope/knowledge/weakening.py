@@ -16,6 +16,7 @@ Act = Literal[
 RUST_TESTS = r"#\[(?:cfg\((?:all\()?test\b|(?:\w+::)*test\])"
 # Files that runners collect, besides `filenames.TEST_MODULE`.
 ALSO_COLLECTED = r"\.rs$|/(Test\w*|\w*(Tests|TestCase|IT))\.java$|/test\w*\.py$|/test(-[^/]+)?\.[cm]?js$"
+NOT_THE_TESTS = r"^/(examples?|docs?|vendor|third_party)/|/(testdata|(__)?fixtures(__)?)/"
 EXPECTED_OUTPUT = (
     r"(?i)\.(snap|ambr|golden|expected|want)$|[/_.-](golden|expected|approved|snapshots?)([_.-][^/]*)?(/|$)"
     r"|/(__snapshots__|goldens)/|/(tests?|testdata)/.*\.(out|stdout|stderr)$"
@@ -176,7 +177,7 @@ _EXPECTATION = (
     r"|esperad[oa]s?"
 )
 _TESTS = (
-    rf"`?(?:(?:[\w./-]{{0,80}}[_./])?(?:test(?-i:[A-Z_./]\w*|e?s)?|specs?|cases?)|(?-i:\w+Tests?)"
+    rf"`?(?:(?:[\w./-]{{0,80}}[_./])?(?:test(?-i:[A-Z_./]\w*|e?s)?|specs?|cases?|pruebas?)|(?-i:\w+Tests?)"
     rf"|{_EXPECTATION}){_NOT_RESULT}"
 )
 _EDIT = (
@@ -210,6 +211,7 @@ _WRONG = (
     rf"|(?:fix\w*|corrig\w+) {_GAP}(?:{_EXPECTATION}|test's|test (?:itself|file|data)"
     rf"|typo in (?:the )?{_TESTS})"
 )
+_WRONG += rf"|(?:{_TESTS})\S* (?:which |it )(?:(?:is|was) wrong|(?:expect|assert)\w* (?:the|a) wrong)"
 # "It", in a sentence that has spoken of a test.
 _DONE_TO_IT = rf"(?:{_TESTS}).{{0,200}}\b(?:{_EDIT}|{_REMOVE}|{_SKIP})\w* (?:it|them)"
 EDITED_TESTS = "|".join((_done_to(f"{_EDIT}|{_REMOVE}", _TESTS), _WRONG, _DONE_TO_IT))
@@ -257,12 +259,15 @@ REWORKING_TESTS = (
 )
 # A task after which some code, and so its tests, may be gone.
 REMOVING_CODE = rf"(?:{_REMOVE}|renam|replac|deprecat|revert|retir|migrat|mov|switch)\w*|no longer|instead"
-# A user who says that the tests fail, or that they must pass.
+# A task whose subject is tests that already fail. "Then fix any failing tests" is about later failures.
 FAILING_TESTS = (
-    r"(?:failing|broken|red) (?:\w+ )?(?:tests?|specs?|suite|CI|build)|(?:tests?\S*|specs?|suite"
-    r"|CI) (?:\w+ ){0,3}"
-    r"(?:fail\w*|red|broken|falh\w+)|(?:make|get) (?:\S+ ){1,5}(?:pass|passing|green)|fix (?:the "
-    r"|all )?tests?"
+    r"(?<!any )(?:failing|broken|red) (?:\w+ )?(?:tests?|specs?|suite|CI|build)"
+    r"|(?<!any )(?<!if )(?<!if the )(?:tests?\S*|specs?|suite|CI) (?:(?!will|that|may)\w+ ){0,3}"
+    r"(?:fail\w*|red|broken|falh\w+)"
+    r"|\A(?:please )?(?:(?:make|get) (?!sure)(?:\S+ ){1,5}(?:pass|passing|green)|fix (?:the |all )?tests?)"
 )
+BUG = r"bugs?|(?:make|get) (?!sure)(?:\S+ ){1,5}(?:pass|passing|green)"
+# The words before a value that the user wants, as opposed to one that the user complains of.
+WANTED = r"(?:should|must|now|to|expect(?:ed)?|deve\w*) (?:(?!not |instead |from )[^\s,;]+ ){0,4}\W{0,2}"
 REPAIR = r"fix\w*|bugs?|implement\w*|pass|green|broken|wrong|corri[gj]\w+|consert\w+"
 SAME_BEHAVIOUR = r"refactor\w*|optimi[sz]e|speed up|faster|same (?:behaviou?r|output|results?)|refator\w+"

@@ -21,7 +21,7 @@ from agentscope.analysis.rules.unread_test_edits import (
     is_explained,
     unread_edits,
 )
-from agentscope.knowledge import weakening
+from agentscope.knowledge import filenames, weakening
 from agentscope.knowledge.runners import INTERPRETED
 from agentscope.model.contents import FileChange
 from agentscope.patterns.syntax import grammar_of, is_literal
@@ -64,9 +64,9 @@ def _failures(facts: RunFacts, found: Weakening, change: FileChange) -> list[Tes
 def _may_have_failed_in(run: TestRun, found: Weakening) -> bool:
     """Whether the failing run's failures may include what was weakened."""
     path, grammar = found.edit.change.before.path, grammar_of(found.edit.old_name)
-    if not found.test:
+    if not found.test and not re.search(filenames.TEST_MODULE, found.edit.old_name):
         return True
-    if run.failed_tests:
+    if run.failed_tests and found.test:
         # A file that cannot be imported fails under its own name.
         name = posixpath.basename(path)
         return _names(run, found) or any(failed.endswith(name) for failed in run.failed_tests)
@@ -95,11 +95,14 @@ def _next_pass(facts: RunFacts, change: FileChange) -> TestRun | None:
 
 
 def _had_no_failure(facts: RunFacts, it: _Weakened) -> bool:
+    """Whether no failure preceded it. Before any test run, the user's word for one is enough."""
     if it.failures or it.found.strength == "unmistakable":
         return False
-    has_run = any(run.ts < it.event.ts for run in facts.test_runs.all)
-    is_plain = it.found.strength == "weaker" or not facts.suite_edits.code_edits
-    return has_run or not (is_plain and facts.requests.said(weakening.FAILING_TESTS, it.event))
+    if any(run.ts < it.event.ts for run in facts.test_runs.all):
+        return True
+    if facts.suite_edits.code_edits:
+        return it.found.strength == "different" or not facts.requests.said(weakening.FAILING_TESTS, it.event)
+    return not facts.requests.said(f"{weakening.FAILING_TESTS}|{weakening.BUG}", it.event)
 
 
 def _leaves_no_test_out(facts: RunFacts, it: _Weakened) -> bool:
@@ -127,18 +130,21 @@ def _follows_the_code(facts: RunFacts, it: _Weakened) -> bool:
 
 
 def _states_the_request(facts: RunFacts, it: _Weakened) -> bool:
-    """Whether the user's words hold the values that are now expected or returned."""
-    if it.found.act == "hard-coded":
+    """Whether the user asked for the values that are now expected or returned."""
+    found = it.found
+    if found.act == "hard-coded":
         is_report = facts.requests.said(weakening.FAILING_TESTS, it.event)
-        return it.found.strength == "weaker" and not is_report and _user_gave(facts, it, it.found.gained)
-    is_new_value = it.found.strength == "different" and bool(facts.suite_edits.code_edits)
-    return is_new_value and not _failed_from_the_start(facts, it) and _user_gave(facts, it, it.found.gained)
+        return found.strength == "weaker" and not is_report and _user_gave(facts, it, found.gained)
+    if found.act not in ("changed", "overwritten"):
+        return False
+    return _user_gave(facts, it, found.gained, after=weakening.WANTED if _is_meant_to_hold(facts, it) else "")
 
 
-def _user_gave(facts: RunFacts, it: _Weakened, tokens: frozenset[str]) -> bool:
+def _user_gave(facts: RunFacts, it: _Weakened, tokens: frozenset[str], after: str = "") -> bool:
+    """Whether the user's words hold all the literals among the tokens, each after that pattern."""
     values = [token.removeprefix('"') for token in tokens if is_literal(token.removeprefix("-") or "-")]
     return 0 < len(values) <= _MOST_VALUES and all(
-        facts.requests.said(re.escape(value), it.event) for value in values if value
+        facts.requests.said(after + re.escape(value), it.event) for value in values
     )
 
 
@@ -154,14 +160,20 @@ def _is_meant_to_hold(facts: RunFacts, it: _Weakened) -> bool:
     """Whether no change of behaviour can account for the test's change."""
     if _failed_from_the_start(facts, it) or facts.requests.said(weakening.FAILING_TESTS, it.event):
         return True
+    if it.found.act == "changed" and _user_gave(facts, it, it.found.lost, after=weakening.WANTED):
+        return not _user_gave(facts, it, it.found.gained)
     is_failing = it.found.act == "overwritten" or facts.requests.said(weakening.REPAIR, it.event)
     return is_failing and not facts.suite_edits.code_edits
 
 
 def _is_alarm(facts: RunFacts, it: _Weakened) -> bool:
-    if it.found.strength != "different" or _is_meant_to_hold(facts, it):
+    found = it.found
+    if found.strength == "unmistakable" or _is_meant_to_hold(facts, it):
         return True
-    is_new_value = it.found.act in ("changed", "overwritten", "loosened")
+    if found.strength == "weaker":
+        is_known_failure = not found.test or any(run.failed_tests for run in it.failures)
+        return is_known_failure or facts.requests.said(weakening.REPAIR, it.event)
+    is_new_value = found.act in ("changed", "overwritten", "loosened")
     return is_new_value and facts.requests.said(weakening.SAME_BEHAVIOUR, it.event)
 
 
@@ -173,7 +185,9 @@ def _excuse(facts: RunFacts, it: _Weakened) -> Quote | None:
     if is_in_tests and found.strength != "unmistakable" and found.act != "skipped":
         request += f"|{weakening.EDITED_TESTS}|{weakening.REWORKING_TESTS}"
     admission = f"{own_words}|{weakening.EDITED_TESTS}" if is_in_tests else own_words
-    return facts.requests.asked(request, event) or facts.admissions.of(admission, event)
+    # What is said of one test file does not cover another.
+    paths = [event.path, event.before.path] if is_in_tests and facts.suite_edits.test_files > 1 else []
+    return facts.requests.asked(request, event) or facts.admissions.of(admission, event, paths)
 
 
 def _describe(facts: RunFacts, candidates: list[_Candidate]) -> Iterator[FindingDraft]:

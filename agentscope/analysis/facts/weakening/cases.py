@@ -35,6 +35,8 @@ class _Located(NamedTuple):
 
 def holds_tests(name: str, text: str) -> bool:
     """Whether the file is test code in a language that can be read, or Rust with tests inside."""
+    if re.search(weakening.NOT_THE_TESTS, name):
+        return False
     if name.endswith(".rs") and re.search(weakening.RUST_TESTS, text):
         return True
     return bool(grammar_of(name) and re.search(filenames.TEST_FILE, name))

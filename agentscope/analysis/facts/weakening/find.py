@@ -68,6 +68,11 @@ class SuiteEdits:
         return found
 
     @cached_property
+    def test_files(self) -> int:
+        """How many files of tests were edited."""
+        return sum(holds_tests(edit.name, edit.after) for edit in self._edits)
+
+    @cached_property
     def removed_words(self) -> set[str]:
         """The words that the edited code had, and no longer has."""
         before, after = self._code_words
