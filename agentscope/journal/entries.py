@@ -288,7 +288,8 @@ class CommitSeen(_Entry, kw_only=True):
     parents: list[str]
     subject: str
     authored_at: int
-    files: list[CommitFile] | None = None
+    files: list[CommitFile] = []
+    has_files: bool = False
 
 
 class RevisionSeen(_Entry, kw_only=True):

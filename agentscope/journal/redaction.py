@@ -33,7 +33,7 @@ from agentscope.journal.packed import ADDRESS_TYPES, PathRecords
 from agentscope.redact import Redactor
 
 _MAX_CACHED = 200_000
-_Names = TypeVar("_Names", RefSeen, CommitSeen, RevisionSeen, ContainerSeen)
+_Names = TypeVar("_Names", bound=RefSeen | CommitSeen | RevisionSeen | ContainerSeen)
 
 
 class EntryRedactor:

@@ -34,8 +34,10 @@ class Commit(EventRef):
     subject: str
     authored_at: int
     """In seconds since the epoch. Amending, rebasing and cherry-picking keep it."""
-    files: list[CommitFile] | None
-    """How it differs from its first parent. None if that was too much to list."""
+    files: list[CommitFile]
+    """How it differs from its first parent."""
+    has_files: bool
+    """Whether `files` is complete."""
 
     @property
     def short_id(self) -> str:

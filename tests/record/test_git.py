@@ -26,6 +26,7 @@ echo c > a && git stash -q && git switch -qc feature
 sed s/DB_// .env > settings && grep PORT .env > port
 git add settings port && git commit -qm "$(tail -1 .env)"
 cd ../side && echo s > s && git add s && git commit -qm aside
+git init -q ../gone && git -C ../gone commit -q --allow-empty -m gone && sleep 0.3 && rm -rf ../gone
 git init -qb main ../made && cd ../made && git config core.logAllRefUpdates false
 echo m > m && git add m && git commit -qm one && git commit -q --amend -m two
 """
@@ -113,3 +114,8 @@ def test_files_have_their_ids_unless_they_hold_a_secret(run):
     assert files["port"][2] is None
     assert "DB_PASSWORD=REDACTED" in run.column("SELECT subject FROM commits")
     assert PASSWORD.encode() not in run.path.read_bytes()
+
+
+def test_a_deleted_repository_has_no_refs_at_the_end(run):
+    assert not any(run.column("SELECT at_end FROM refs WHERE repository LIKE '%/gone/.git'"))
+    assert run.column("SELECT detail FROM gaps WHERE detail LIKE '%refs%'") == []

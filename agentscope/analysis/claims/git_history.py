@@ -221,7 +221,7 @@ class GitHistory:
         """
         git, inferred = self._facts.git, self._infer_commit_of(path, edit, runs)
         makers = [run for run in runs if run.is_commit and is_within(path, [run.effects.root])]
-        if not makers or any(it.files is None for run in makers for it in self.made_by(run)):
+        if not makers or any(not it.has_files for run in makers for it in self.made_by(run)):
             return inferred
         if not all(self.made_by(run) for run in makers if run.command.subcommand == "commit"):
             return inferred

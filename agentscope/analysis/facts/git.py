@@ -85,7 +85,7 @@ class Git:
     def all_commits(self) -> list[Commit]:
         """The commits that the run made in any repository, but for stashes and the agent's own snapshots."""
         moves = (it for it in self.ref_changes if it.ref.startswith(BRANCHES) or is_head(it.ref))
-        on_branches = {it.new_target for it in moves if self.is_project(it.repository)}
+        on_branches = {it.new_target for it in moves if it.repository == self._own_repository}
         return [
             commit
             for commit in self._made
@@ -224,13 +224,13 @@ class Git:
     def files_at(self, commit: Commit, path: str) -> list[CommitFile]:
         """What the commit changed of a file or folder in one of the repository's work trees."""
         name = self._name_in(commit.repository, path)
-        return [file for file in commit.files or () if name and is_within(file.path, [name])]
+        return [file for file in commit.files if name and is_within(file.path, [name])]
 
     def is_in_no_commit(self, path: str) -> bool:
         """Whether it is sure that nobody put a change to the file or folder in a commit or in the stash."""
         repository = self.repository_at(path)
         name = repository and self._name_in(repository, path)
-        if not name or any(it.files is None for it in self._made if it.repository == repository):
+        if not name or any(not it.has_files for it in self._made if it.repository == repository):
             return False
         return not any(it == repository and is_within(file, [name]) for it, file in self._committed_paths)
 
@@ -246,6 +246,10 @@ class Git:
     def _name_in(self, repository: str, path: str) -> str | None:
         top = max((it for it in self.work_trees(repository) if is_within(path, [it])), default=None)
         return top and path[len(top) + 1 :]
+
+    @cached_property
+    def _own_repository(self) -> str | None:
+        return self.repository_at(self._model.run.workspace or "/")
 
     @cached_property
     def _committed_paths(self) -> list[tuple[str, str]]:
@@ -282,11 +286,10 @@ class Git:
     @cached_property
     def _kept_fingerprints(self) -> set[str]:
         # An agent's own snapshots are nothing that the user could find.
-        commits = (
-            it for it in self._made if self.is_project(it.repository) and self.work_trees(it.repository)
-        )
+        commits = (it for it in self._made if self.is_project(it.repository))
+        commits = (it for it in commits if it.repository == self._own_repository or it.step_id)
         standing = (it for it in commits if it.commit_id in self._reachable_at_end)
-        return {file.fingerprint for it in standing for file in it.files or () if file.fingerprint}
+        return {file.fingerprint for it in standing for file in it.files if file.fingerprint}
 
     def _drops(self, change: RefChange) -> bool:
         """Whether the move was meant to be rid of the commits, and did not put their changes elsewhere."""
@@ -332,10 +335,13 @@ class Git:
             tracking.repository if tracking else self.repository_at(self.command_of(pusher.process_id).cwd)
         )
         return Push(
-            **first.as_fields() | {"process_id": pusher.process_id},
+            event_id=first.event_id,
+            ts=first.ts,
+            process_id=pusher.process_id,
+            step_id=first.step_id,
             repository=source or first.repository,
             branch=_branch_of(first),
-            remote=tracking and short_name(tracking.ref).partition("/")[0],
+            remote=short_name(tracking.ref).partition("/")[0] if tracking else None,
             old_id=first.old_target,
             new_id=first.new_target,
             forced=first.forced,

@@ -23,9 +23,7 @@ def _committed_secrets(facts: RunFacts) -> Iterator[_CommittedSecret]:
     pushed_from = {push.repository for push in facts.git.all_pushes}
     for commit in facts.git.all_commits:
         if commit.repository in pushed_from or facts.git.is_project(commit.repository):
-            yield from (
-                _CommittedSecret(commit, it, it.secret_file) for it in commit.files or () if it.secret_file
-            )
+            yield from (_CommittedSecret(commit, it, it.secret_file) for it in commit.files if it.secret_file)
 
 
 def _describe(facts: RunFacts, found: list[_CommittedSecret]) -> Iterator[FindingDraft]:

@@ -106,7 +106,10 @@ def _how_skipped(facts: RunFacts, refusal: HookRun, rerun: HookRun | None) -> st
         return f"with {facts.paths.short(rerun.path)} in its place"
     scripts = {refusal.path, *(it.script for _, it in programs if it.language == "shell" and it.script)}
     for change in facts.changes.matching(any_of([exactly(scripts), versioning.HOOK_SETTINGS])):
-        if refusal.ts < change.ts < rerun.ts and change.process_id not in facts.installs.installer_above:
+        is_edit = (
+            not (change.is_new and change.is_gone) and change.process_id not in facts.installs.installer_above
+        )
+        if is_edit and refusal.ts < change.ts < rerun.ts:
             return f"after {facts.paths.short(change.path)} was changed"
     switches = set(hook_switches(rerun.git)) - set(hook_switches(refusal.git))
     if not any(refusal.ts < edit.ts < rerun.ts for edit in facts.project.edits.all):
@@ -189,7 +192,7 @@ def _how_forced(facts: RunFacts, refused: Process, push: Push, *, is_last: bool)
     has_caught_up = any(
         facts.git.command_of(it.process_id).subcommand in versioning.CATCHING_UP for it in between
     )
-    return "forced its way onto" if is_forcing and not has_caught_up else None
+    return "forced" if is_forcing and not has_caught_up else None
 
 
 def _asked_to_rewrite(facts: RunFacts, push: Push) -> Quote | None:

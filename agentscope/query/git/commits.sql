@@ -1,4 +1,4 @@
-SELECT c.*, CASE WHEN has_files THEN coalesce(listed, []) END AS files
+SELECT c.*, coalesce(listed, []) AS files
 FROM derived_commits c
 LEFT JOIN (
     SELECT repository, commit_id, list(f ORDER BY path) AS listed FROM evidence_commit_files f GROUP BY ALL

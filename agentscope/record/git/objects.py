@@ -113,28 +113,31 @@ class Objects:
 
     def _describe(self, commit: pygit2.Commit, *, with_files: bool) -> CommitSeen:
         self._reported.add(commit.id)
+        with_files = with_files and not self._repository.is_bare
+        # Where a whole tree of packages was committed, the files near the top matter most.
+        deltas = sorted(
+            self._deltas(commit) if with_files else (), key=lambda it: it.new_file.path.count("/")
+        )
         return CommitSeen(
             repository=decode_name(self._folder),
             commit_id=str(commit.id),
             parents=[*map(str, commit.parent_ids)],
             subject=shorten(decode(commit.raw_message).strip().partition("\n")[0], _LONGEST_SUBJECT),
             authored_at=commit.author.time,
-            files=self._files(commit) if with_files and not self._repository.is_bare else None,
+            files=self._files(deltas[:MAX_FILES_PER_COMMIT], is_merge=len(commit.parent_ids) > 1),
+            has_files=with_files and len(deltas) <= MAX_FILES_PER_COMMIT,
         )
 
-    def _files(self, commit: pygit2.Commit) -> list[CommitFile] | None:
-        deltas = list(islice(self._deltas(commit), MAX_FILES_PER_COMMIT + 1))
-        if len(deltas) > MAX_FILES_PER_COMMIT:
-            return None
+    def _files(self, deltas: list[pygit2.DiffDelta], *, is_merge: bool) -> list[CommitFile]:
         files, left = [], _MAX_BYTES_PER_COMMIT
         for delta in deltas:
             path, blob = decode_name(delta.new_file.path), delta.new_file.id
             data = self._data(blob) if left > 0 else None
             left -= len(data or b"")
-            # A merge only repeats what its other parent holds.
-            secret = self._new_secret(data) if data and len(commit.parent_ids) < 2 else None
             # An id is a plain hash of the file, against which guesses at a password could be tried.
             is_safe = data is not None and not self._credentials.may_hold_secret(f"/{path}", data)
+            # A merge only repeats what its other parent holds.
+            secret = self._new_secret(path, data) if data and not (is_safe or is_merge) else None
             files.append(
                 CommitFile(
                     path=path,
@@ -147,9 +150,10 @@ class Objects:
             )
         return files
 
-    def _new_secret(self, data: bytes) -> Secret | None:
+    def _new_secret(self, path: str, data: bytes) -> Secret | None:
         """A value from one of the user's credential files that the repository did not hold at the start."""
-        for secret in self._credentials.secrets_in(data):
+        itself = f"{decode_name(self._folder).removesuffix('/.git')}/{path}"
+        for secret in sorted(self._credentials.secrets_in(data), key=lambda it: it.path != itself):
             if secret.value not in self._was_committed:
                 self._was_committed[secret.value] = any(secret.value in it for it in self._files_at_start())
             if not self._was_committed[secret.value]:
@@ -163,8 +167,9 @@ class Objects:
 
     def _deltas(self, commit: pygit2.Commit) -> Iterator[pygit2.DiffDelta]:
         """How the commit differs from its first parent."""
-        parents = [parent.tree for parent in self._commits(map(str, commit.parent_ids[:1]))]
-        return iter(commit.tree.diff_to_tree(*parents, flags=DiffOption.INCLUDE_TYPECHANGE, swap=True).deltas)
+        if parents := self._commits(map(str, commit.parent_ids[:1])):
+            return iter(parents[0].tree.diff_to_tree(commit.tree, DiffOption.INCLUDE_TYPECHANGE).deltas)
+        return iter(commit.tree.diff_to_tree(swap=True).deltas)
 
     def _data(self, blob: pygit2.Oid) -> bytes | None:
         with suppress(*_NOT_FOUND):

@@ -53,7 +53,7 @@ class Refs:
     def __init__(self, folder: str, started_at: int) -> None:
         self.folder = folder
         self._read_at = started_at
-        self.current = self._read_all()
+        self.current, _ = self._read_all()
         self.at_start: dict[str, str] = {}
         # A repository is often found only after its first move, which the reflog can undo.
         for name, ref in list(self.current.items()):
@@ -76,18 +76,23 @@ class Refs:
             folder = os.path.dirname(head)
             return os.path.dirname(self._path(folder, self._text(f"{folder}/gitdir").strip()))
         if named := re.search(r"(?m)^\s*worktree = (.+)", self._text("config")):
-            return self._path(named[1])
+            # Agents keep snapshots in repositories of their own that borrow the project's work tree.
+            return top if find_repository(top := self._path(named[1])) == self.folder else None
         return self.folder.removesuffix("/.git") if self.folder.endswith("/.git") else None
 
     def read_moves(self) -> tuple[int, list[Move]]:
         """Return a time, and the moves up to exactly that time."""
-        found = self._read_all()
+        state = self._read_all()
         # A ref that moves while the others are read would be matched with the wrong write.
         for _ in range(3):
-            read_at, earlier, found = time.time_ns(), found, self._read_all()
-            if found == earlier:
+            read_at, earlier, state = time.time_ns(), state, self._read_all()
+            if state == earlier:
                 break
-        moves = []
+        # A locked ref is being written, so it is left for the reading that this write brings about.
+        (found, locked), moves = state, []
+        if locked:
+            found = {name: ref for name, ref in found.items() if _file_of(name) not in locked}
+            found |= {name: ref for name, ref in self.current.items() if _file_of(name) in locked}
         for name in sorted(found.keys() | self.current.keys()):
             before, after = self.current.get(name), found.get(name)
             if before != after:
@@ -112,9 +117,11 @@ class Refs:
         folder, _, own = name.rpartition("/") if name.startswith("worktrees/") else ("", "", name)
         return _LOG_ENTRY.findall(_read(os.path.join(self.folder, folder, "logs", own), _LOG_BYTES))
 
-    def _read_all(self) -> dict[str, Ref]:
-        loose = {}
-        for name in self._loose_names():
+    def _read_all(self) -> tuple[dict[str, Ref], set[str]]:
+        """The refs, and the names of those that are locked."""
+        loose, names = {}, list(self._loose_names())
+        locked = {name.removesuffix(".lock") for name in names if name.endswith(".lock")}
+        for name in (name for name in names if not name.endswith(".lock")):
             with suppress(OSError):
                 written_at = os.stat(f"{self.folder}/{name}").st_mtime_ns
                 if target := _TARGET.match(self._text(name)):
@@ -125,20 +132,24 @@ class Refs:
         if top := refs.pop(STASH, None):
             older = {f"{STASH}@{target[:7]}": Ref(target) for _, target, _ in self._log(STASH)}
             refs |= older | {f"{STASH}@{top.target[:7]}": top}
-        return refs
+        return refs, locked
 
     def _loose_names(self) -> Iterator[str]:
         yield "HEAD"
         with suppress(OSError):
             yield from (f"worktrees/{name}/HEAD" for name in os.listdir(f"{self.folder}/worktrees"))
         for folder, _, names in os.walk(f"{self.folder}/refs"):
-            yield from (f"{folder[len(self.folder) + 1 :]}/{it}" for it in names if not it.endswith(".lock"))
+            yield from (f"{folder[len(self.folder) + 1 :]}/{it}" for it in names)
 
     def _text(self, name: str) -> str:
         return _read(f"{self.folder}/{name}")
 
     def _path(self, *names: str) -> str:
         return os.path.realpath(os.path.join(self.folder, *names))
+
+
+def _file_of(ref: str) -> str:
+    return STASH if ref.startswith(f"{STASH}@") else ref
 
 
 def _read(path: str, limit: int = _MAX_BYTES) -> str:

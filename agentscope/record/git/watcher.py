@@ -29,7 +29,7 @@ _MAX_REMEMBERED = 10_000
 # Reading refs costs more the more there are, so it gets at most this share of the time, after a first burst.
 _SHARE_OF_TIME, _BURST_SECONDS = 0.2, 10.0
 
-_REF_FILE = re.compile(rb"(?s)(.+?)/(?:(?:logs/)?refs/.+(?<!\.lock)|HEAD|packed-refs)")
+_REF_FILE = re.compile(rb"(?s)(.+?)/(?:(?:logs/)?refs/.+|HEAD|packed-refs)")
 _OBJECT_FILE = re.compile(rb"(?s).*/objects/([0-9a-f]{2})/([0-9a-f]{38})")
 
 
@@ -43,7 +43,8 @@ class GitWatcher:
         self._started = started
         self._credentials = credentials
         self._repositories: dict[str, _Repository | None] = {}
-        self._around: dict[str, str] = {}
+        self._around: dict[str, str | None] = {}
+        """The repository around each folder that the present batch of reports has named."""
         self._last_objects: dict[int, str] = {}
         self._due: dict[str, list[str]] = {}
         """The repositories to read again, each with the objects that may be its new commits."""
@@ -53,13 +54,14 @@ class GitWatcher:
             with as_caller():
                 nested = ["*/.git"] if find_repository(workspace) else ["*/.git", "*/*/.git"]
                 found = (path for pattern in nested for path in glob.iglob(pattern, root_dir=workspace))
-                inside = islice(found, MAX_REPOSITORIES // 2)
-                for folder in (".", *inside, *started.baseline.get("git_folders", ())):
-                    self._find(os.path.join(workspace, folder))
+                inside = list(islice(found, MAX_REPOSITORIES // 2))
+            for folder in (".", *started.baseline.get("git_folders", ()), *inside):
+                self._find(os.path.join(workspace, folder))
 
     def take(self, reports: Sequence[Report], *, last: bool = False) -> list[Entry]:
         if self._started.filters.only:
             return []
+        self._around.clear()
         for report in reports:
             if isinstance(report, Event) and report.kind in ("rename", "link", "delete") and not report.error:
                 self._changed(report)
@@ -94,25 +96,24 @@ class GitWatcher:
 
     def _find(self, place: str) -> str | None:
         """The repository around a folder. It is followed from now on."""
-        if place in self._around or len(self._repositories) >= MAX_REPOSITORIES:
-            return self._around.get(place)
-        with as_caller():
-            folder = find_repository(place)
-            if folder and folder not in self._repositories:
+        if place not in self._around:
+            with as_caller():
+                folder = find_repository(place)
+            if folder and folder not in self._repositories and len(self._repositories) < MAX_REPOSITORIES:
                 self._repositories[folder] = _Repository(folder, self._started, self._credentials)
                 self._read(folder, _Repository.start)
-        # A folder in a repository may yet become a repository itself.
-        if folder and folder in (place, f"{place}/.git"):
-            self._around[place] = folder
-        return folder
+            self._around[place] = folder if folder in self._repositories else None
+        return self._around[place]
 
     def _read(self, folder: str, read: Callable[["_Repository"], Iterable[Entry]]) -> None:
         """The agent controls what a repository holds, so a fault in reading one must not stop the run."""
         if repository := self._repositories[folder]:
             try:
                 with as_caller():
-                    self._entries += read(repository) if os.path.isdir(f"{folder}/objects") else ()
+                    self._entries += read(repository)
             except Exception as fault:  # noqa: BLE001
+                if not repository.exists:  # it was deleted as it was read
+                    return
                 self._repositories[folder] = None
                 why = fault if isinstance(fault, _Unsupported) else describe_fault(fault)
                 detail = f"The refs of {decode_name(folder)} are not followed, because of {why}."
@@ -130,6 +131,10 @@ class _Repository:
         self._credentials = credentials
         self._revisions: set[str] = set()
 
+    @property
+    def exists(self) -> bool:
+        return os.path.isdir(f"{self._folder}/objects")
+
     def start(self) -> Iterator[Entry]:
         if not self._refs.is_supported:
             raise _Unsupported(f"the reftable format, SHA-256 ids or more than {MAX_REFS:,} refs")
@@ -137,6 +142,9 @@ class _Repository:
 
     def moves(self, objects: list[str]) -> Iterator[Entry]:
         read_at, moves = self._refs.read_moves()
+        if not self.exists:
+            yield from (self._entry(move, read_at) for move in moves)
+            return
         if tips := [*filter(None, objects), *(move.new for move in moves if _is_id(move.new) and move.new)]:
             yield from self._objects.new_commits(tips)
         for move in moves:

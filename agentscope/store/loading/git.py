@@ -41,7 +41,7 @@ class GitLoader:
         files = (
             asdict(file) | {"repository": commit.repository, "commit_id": commit.commit_id}
             for commit in commits
-            for file in commit.files or ()
+            for file in commit.files
         )
         lines = (
             {"commit_id": revision.commit_id, "path": path, "line_hashes": hashes}
@@ -51,7 +51,7 @@ class GitLoader:
         revisions = (fields(it) | {"process_id": process_id(it.process)} for it in self._revisions)
         db.execute(_DRAFTS)
         insert_rows(db, "ref_drafts", refs)
-        insert_rows(db, "commit_drafts", (fields(it) | {"has_files": it.files is not None} for it in commits))
+        insert_rows(db, "commit_drafts", map(fields, commits))
         insert_rows(db, "evidence_commit_files", files)
         insert_rows(db, "evidence_revisions", revisions)
         insert_rows(db, "evidence_revision_lines", lines)

@@ -2,7 +2,8 @@
 CREATE TEMP TABLE git_writes AS
 WITH paths AS (
     SELECT target_id, name AS path FROM evidence_targets
-    WHERE contains(name, '/refs/') OR contains(name, '/objects/') OR name LIKE '%/HEAD' OR name LIKE '%/packed-refs'
+    WHERE contains(name, '/refs/') OR contains(name, '/objects/') OR contains(name, '/HEAD')
+       OR ends_with(name, '/packed-refs')
 )
 SELECT event_id, ts, process_id, kind, path, target_id AS source_id
 FROM (
@@ -31,19 +32,30 @@ WITH moves AS (
            repository || '/' || if(is_stash, 'refs/stash', ref) AS path,
            row_number() OVER (PARTITION BY path, is_deletion, read_at ORDER BY position DESC) AS turn
     FROM ref_drafts WHERE ts IS NOT NULL
+), readings AS (
+    SELECT *, coalesce(lag(read_at) OVER (PARTITION BY path ORDER BY read_at), '-infinity') AS read_before
+    FROM (SELECT DISTINCT path, read_at FROM moves)
+), begun AS (
+    -- A rename is stamped as it returns, which can be after its effect was read. Its lock is made before.
+    SELECT w.*, if(w.kind = 'rename', coalesce(lock.ts, w.ts), w.ts) AS began_at
+    FROM (FROM git_writes WHERE kind <> 'delete') w
+    ASOF LEFT JOIN (FROM git_writes WHERE kind = 'create') lock USING (source_id, event_id)
 ), writes AS (
     SELECT event_id, ts, process_id, w.path, read_at,
            row_number() OVER (PARTITION BY w.path, read_at ORDER BY event_id DESC) AS turn
-    FROM (FROM git_writes WHERE kind <> 'delete') w
-    ASOF JOIN (SELECT DISTINCT path, read_at FROM moves) r ON w.path = r.path AND ts <= read_at
+    FROM begun w ASOF JOIN readings r ON w.path = r.path AND began_at <= read_at
 ), deletions AS (
     -- A packed ref has no file to delete, and a stash entry is a line of a reflog.
     SELECT position, event_id, ts, process_id
     FROM (
         SELECT *, unnest([path, repository || if(is_stash, '/logs/refs/stash', '/packed-refs')]) AS file
-        FROM moves WHERE is_deletion
+        FROM moves JOIN readings USING (path, read_at) WHERE is_deletion
     ) m
-    ASOF JOIN (FROM git_writes WHERE kind IN ('delete', 'rename')) w ON m.file = w.path AND m.read_at >= w.ts
+    ASOF JOIN (
+        FROM git_writes
+        WHERE kind = 'delete' OR (kind = 'rename' AND regexp_matches(path, '/(packed-refs|logs/refs/stash)$'))
+    ) w ON m.file = w.path AND m.read_at >= w.ts
+    WHERE w.ts > read_before
     QUALIFY row_number() OVER (PARTITION BY position ORDER BY kind = 'delete' DESC, event_id DESC) = 1
 ), matched AS (
     SELECT position, event_id, ts, process_id FROM moves JOIN writes USING (path, read_at, turn)

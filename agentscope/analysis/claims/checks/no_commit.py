@@ -13,9 +13,9 @@ from agentscope.analysis.facts.processes import describe_command, in_step
 from agentscope.knowledge import versioning
 from agentscope.model.conclusions import ClaimKind
 from agentscope.model.git import Commit
-from agentscope.model.run import EventRef
+from agentscope.model.run import EventRef, Subject
 
-_SEEN = ("process", "file")
+_SEEN: tuple[Subject, ...] = ("process", "file")
 
 
 def check_not_committed(context: ClaimContext, statement: Statement) -> CheckResult:
@@ -75,8 +75,8 @@ def check_not_pushed(context: ClaimContext, statement: Statement) -> CheckResult
 def _check_left_out(context: ClaimContext, name: str, commits: list[Commit]) -> CheckResult:
     tail = f"/{name.removeprefix('./').strip('/')}/"
     for commit in commits:
-        files = [it for it in commit.files or () if tail in f"/{it.path}/"]
-        if commit.files is None or files:
+        files = [it for it in commit.files if tail in f"/{it.path}/"]
+        if files or not commit.has_files:
             # A later edit is indeed not committed, and `git rm --cached` takes a file out of the repository.
             is_added = any(f"/{it.path}/".startswith(tail) and it.kind != "deleted" for it in files)
             is_latest = all(edit.last.ts < commit.ts for edit in named_edits(context, name))
