@@ -16,6 +16,8 @@ BPF_TABLE("lru_hash", struct short_id, u32, created_ids, 16384);
 BPF_TABLE("lru_hash", struct short_id, struct start_request, start_requests, 1024);
 BPF_RINGBUF_OUTPUT(start_alerts, 16);
 BPF_ARRAY(engine_in_use, u32, 1);
+// Whether an engine of root's has started something for a traced process.
+BPF_ARRAY(root_obeyed, u32, 1);
 
 // HTTP on one Unix socket. Threads can report a reply before its request, so the two are paired by number.
 struct dialogue {
@@ -251,6 +253,8 @@ int on_runtime_exec(struct bpf_raw_tracepoint_args *context) {
         is_asked_for(word, size - sizeof("/userdata/pidfile"), uid)) {
         u32 tgid = bpf_get_current_pid_tgid() >> 32, serial = SERIAL_ENGINE;
         traced.update(&tgid, &serial);
+        if (uid == 0)
+            root_obeyed.update(&zero, in_use);
     }
     return 0;
 }

@@ -30,10 +30,14 @@ class Container:
     step_id: int | None = None
 
 
+def mount_around(mounts: list[Mount], path: str) -> Mount | None:
+    around = (mount for mount in mounts if f"{path}/".startswith(mount.destination.rstrip("/") + "/"))
+    return max(around, key=lambda mount: len(mount.destination), default=None)
+
+
 def host_path(mounts: list[Mount], path: str) -> str | None:
     """Where a path inside a container lies on the host. None for the container's own files and volumes."""
-    around = (mount for mount in mounts if f"{path}/".startswith(mount.destination.rstrip("/") + "/"))
-    mount = max(around, key=lambda mount: len(mount.destination), default=None)
+    mount = mount_around(mounts, path)
     if not mount or mount.type != "bind":
         return None
     return mount.source.rstrip("/") + path[len(mount.destination.rstrip("/")) :] or "/"

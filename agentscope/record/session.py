@@ -80,7 +80,9 @@ class Session:
         self._containers = ContainerTracker()
         self._redaction = JournalRedaction(started, environment)
         self._git = GitWatcher(started, self._redaction.files)
-        self._contents = ContentRecorder(started, snapshot, self._redaction.files, self._entries.logs.is_log)
+        self._contents = ContentRecorder(
+            started, snapshot, self._redaction.files, self._entries.logs.is_log, self._containers
+        )
         # The header is written twice, since a journal that has lost it cannot be judged.
         self._redaction.append(journal, [started])
         self._redaction.append(journal, self._header)
@@ -122,7 +124,7 @@ class Session:
                     self._fail(report.detail)
             reports = self._containers.take(reports)
             self._redaction.learn(reports, self._containers.readable_paths)
-            self._write([*self._entries.take(reports), *self._git.take(reports)])
+            self._write([*self._entries.take(reports), *self._git.take(self._containers.on_host(reports))])
             self._write(self._contents.take(reports))
 
     def _write(self, entries: list[Entry], *, last: bool = False) -> None:

@@ -58,7 +58,8 @@ def from_inspection(details: Any) -> Description:
 
 def from_podman_bundle(bundle: Path, container_id: str) -> Description:
     spec = json.loads((bundle / "config.json").read_bytes())
-    stored = json.loads((bundle.parents[1] / "containers.json").read_bytes())
+    lists = bundle.parents[1].glob("*containers.json")  # those made with --rm can have a list of their own
+    stored = [container for path in lists for container in json.loads(path.read_bytes())]
     names = {it["id"]: json.loads(it["metadata"]) for it in stored}.get(container_id, {})
     mounts = []
     for mount in spec["mounts"]:

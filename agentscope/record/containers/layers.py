@@ -3,20 +3,35 @@
 The layers outlast the container's processes, and the image's still hold each file as it was before.
 """
 
+import contextlib
 import os
 import posixpath
 import stat
+import subprocess
+from functools import cache
+
+from agentscope.record.engine_api import open_through_collector
 
 
 class Layers:
     def __init__(self, folders: list[str]) -> None:
         """`folders` has the writable layer first."""
-        self._folders = [os.path.realpath(folder) for folder in folders]
+        self._names, self._folders = folders, [*map(_reach, folders)]
+        self.writable = next(iter(self._folders), None)
 
     @property
-    def readable(self) -> bool:
-        """False once the container has been removed, and for a recorder without the engine's privileges."""
-        return bool(self._folders) and os.access(self._folders[0], os.R_OK | os.X_OK)
+    def is_removed(self) -> bool:
+        try:
+            return self.writable is not None and os.stat(self.writable).st_nlink == 0
+        except OSError as error:
+            return isinstance(error, FileNotFoundError)
+
+    @property
+    def has_image(self) -> bool:
+        """Whether `original` can be trusted. A missing layer would leave an older file, or none."""
+        # Docker's own layer, which only has mount points, goes with the container.
+        folders = [it for it, name in zip(self._folders, self._names, strict=True) if "-init/" not in name]
+        return len(folders) > 1 and all(map(os.path.isdir, folders[1:]))
 
     def current(self, path: str) -> str | None:
         """Where the recorder can read this path as it is now. None if there is no such file."""
@@ -26,10 +41,33 @@ class Layers:
         """The same for the path as the image has it."""
         return _find(self._folders[1:], path)
 
+    def changed_since(self, folder: str) -> int:
+        """When something under this folder first differed from the image, or 0 if that is not known."""
+        # The writable layer gets the folder at that moment. Python has no call for a time of birth.
+        with contextlib.suppress(OSError, ValueError):
+            done = subprocess.run(
+                ["stat", "-c", "%.9W", f"{self.writable}{folder}"], capture_output=True, env={}
+            )
+            return int(done.stdout.replace(b".", b""))
+        return 0
+
     def repository_around(self, folder: str) -> str | None:
         while folder != "/" and not self.current(f"{folder}/.git"):
             folder = posixpath.dirname(folder)
         return None if folder == "/" else folder
+
+
+@cache
+def _reach(folder: str) -> str:
+    """Return a path by which the recorder can read a layer. Containers share their image's."""
+    try:
+        os.stat(folder)
+    except PermissionError:
+        with contextlib.suppress(OSError):
+            return f"/proc/{os.getpid()}/fd/{open_through_collector(folder)}"
+    except OSError:  # the container is gone already, and its image's layers are still of use
+        pass
+    return folder
 
 
 def _find(layers: list[str], path: str) -> str | None:

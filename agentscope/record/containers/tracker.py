@@ -8,10 +8,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from msgspec.structs import replace as changed
+
 from agentscope.journal.entries import ContainerSeen, EngineUsed, Entry, Event, Executed, Exited, Forked, Gap
 from agentscope.journal.layout import SERIALS
 from agentscope.knowledge import containers as known
-from agentscope.model.containers import host_path
+from agentscope.model.containers import host_path, mount_around
 from agentscope.record import proc
 from agentscope.record.backend import EngineMessage, JsonWritten, Report
 from agentscope.record.containers import descriptions
@@ -22,6 +24,7 @@ from agentscope.record.engine_api import ask_engine
 
 _ID = re.compile(r"(?<=/)[0-9a-f]{64}(?=[/.])")
 _INSPECTING_THREADS = 4
+_NOWHERE = b"/dev/null"
 
 
 @dataclass(eq=False)
@@ -32,6 +35,9 @@ class FollowedContainer:
     description: Description | None = None
     inspection: Future[Description] | None = None
     layers: Layers = field(default_factory=lambda: Layers([]))
+    first_used_at: int = 0
+    """When a runtime first started something in it for the run."""
+    has_run: bool = False
     workspace: str | None = None
     has_repository: bool = False
     folders_seen: set[str] = field(default_factory=set)
@@ -39,8 +45,21 @@ class FollowedContainer:
     def on_host(self, path: str) -> str | None:
         return host_path(self.description.mounts, path) if self.description else None
 
+    def is_mounted(self, path: str) -> bool:
+        return self.description is not None and mount_around(self.description.mounts, path) is not None
+
     def readable_path(self, path: str) -> str | None:
         return self.on_host(path) or self.layers.current(path)
+
+    def find_workspace(self, folder: str, *, is_working_directory: bool = False) -> None:
+        """The workspace is the first repository that is worked in, or else the first working directory."""
+        if self.has_repository or folder in self.folders_seen or self.on_host(folder):
+            return
+        self.folders_seen.add(folder)
+        if repository := self.layers.repository_around(folder):
+            self.workspace, self.has_repository = repository, True
+        elif is_working_directory and folder != "/":
+            self.workspace = self.workspace or folder
 
 
 @dataclass(frozen=True)
@@ -66,8 +85,46 @@ class ContainerTracker:
         self._requests = EngineRequests()
         self._containers: dict[str, FollowedContainer] = {}
         self._places: dict[int, _Place] = {}
+        self._heard_of: set[int] = set()
         self._client_exits: dict[int, int] = {}
         self._inspector = ThreadPoolExecutor(_INSPECTING_THREADS)
+
+    @property
+    def is_in_use(self) -> bool:
+        """Whether the run has spoken to an engine or run Podman."""
+        return bool(self._requests.clients or self._places)
+
+    def has_heard_of(self, process: int) -> bool:
+        """Whether the process's start has been reported since containers came into use."""
+        return process in self._heard_of
+
+    def is_setup(self, process: int) -> bool:
+        return process in self._places and self._places[process].sets_up
+
+    def on_host(self, reports: list[Report]) -> list[Report]:
+        return [*filter(None, map(self.as_on_host, reports))] if self._places else reports
+
+    def as_on_host(self, report: Report) -> Report | None:
+        """The report with the host's paths. None for an event in a container's set-up or its own files."""
+        if not isinstance(report, Event | Executed) or report.process not in self._places:
+            return report
+        container = self.container_of(report.process)
+        if not container:
+            return None if self.is_setup(report.process) and isinstance(report, Event) else report
+
+        def outside(path: bytes) -> bytes:
+            return os.fsencode(container.on_host(os.fsdecode(path)) or "")
+
+        if isinstance(report, Executed):
+            return changed(report, cwd=outside(report.cwd) or _NOWHERE)
+        if not report.target:
+            return report
+        if not (name := outside(report.target.name)):
+            return None
+        second = report.second
+        if second and report.kind in ("rename", "link"):
+            second = changed(second, name=outside(second.name) or _NOWHERE)
+        return changed(report, target=changed(report.target, name=name), second=second)
 
     def container_of(self, process: int) -> FollowedContainer | None:
         place = self._places.get(process)
@@ -98,13 +155,14 @@ class ContainerTracker:
                 case JsonWritten() if container := self.container_of(report.process):
                     report.path = _lasting_path(container, report.path)
             taken.append(report)
+        if self.is_in_use:
+            self._heard_of.update(it.process for it in reports if isinstance(it, Forked | Executed))
         return taken
 
     def finish(self) -> Iterator[Entry]:
         for container in self._containers.values():
-            if container.inspection:
-                self._await_inspection(container)
-                yield _entry(container)
+            self._await_inspection(container)
+            yield _entry(container)
         yield from self._requests.gaps(self._client_exits)
 
     def _heard(self, message: EngineMessage) -> Iterator[Entry]:
@@ -135,9 +193,8 @@ class ContainerTracker:
     def _as_runtime(self, entry: Executed, place: _Place | None, exe: str) -> _Place | None:
         """The place of a runtime that starts a container, or a command in one, for a traced process."""
         by_engine = entry.previous == SERIALS["engine"]
-        if b"--pid-file" not in entry.argv[:-1] or (place and place.runtime):
+        if not (pid_file := _option(entry, b"--pid-file")) or (place and place.runtime):
             return None
-        pid_file = os.fsdecode(entry.argv[entry.argv.index(b"--pid-file") + 1])
         if not (ids := _ID.findall(pid_file)) or not (by_engine or re.fullmatch(known.RUNTIME, exe)):
             return None
         container = self._containers.get(ids[0]) or FollowedContainer(ids[0])
@@ -148,12 +205,14 @@ class ContainerTracker:
                 self._inspect(container, request)
         elif place:
             client = place.client
-            self._read_bundle(container, entry, Path(pid_file.partition("/userdata/")[0], "userdata"), client)
+            bundle = _option(entry, b"--bundle") or pid_file.partition("/userdata/")[0] + "/userdata"
+            self._read_bundle(container, entry, Path(bundle), client)
         elif by_engine:  # a restart policy, or somebody else's start of a container that the run made
             client = container.created_by[1] if container.created_by else 0
         else:
             return None
         self._containers[container.container_id] = container
+        container.first_used_at = container.first_used_at or entry.ts
         return _Place(client, container, sets_up=True, by_engine=by_engine, runtime=entry.process)
 
     def _read_bundle(
@@ -182,7 +241,7 @@ class ContainerTracker:
             container.description = inspection.result() if inspection else container.description
 
     def _ran_inside(self, container: FollowedContainer, entry: Executed) -> Iterator[Entry]:
-        folder, is_first = os.fsdecode(entry.cwd), not container.folders_seen
+        is_first, container.has_run = not container.has_run, True
         if is_first:
             self._await_inspection(container)
             if container.description:
@@ -191,14 +250,13 @@ class ContainerTracker:
                 detail = "A container's mounts could not be read, so its files may be the host's."
                 yield Gap(kind="daemon", detail=detail, ts=entry.ts, process=entry.process, hides=("file",))
         before = container.workspace
-        if not (container.has_repository or folder in container.folders_seen or container.on_host(folder)):
-            repository = container.layers.repository_around(folder)
-            container.has_repository = repository is not None
-            is_working_directory = entry.container_id is not None and folder != "/"
-            container.workspace = repository or before or (folder if is_working_directory else None)
-        container.folders_seen.add(folder)
+        container.find_workspace(os.fsdecode(entry.cwd), is_working_directory=entry.container_id is not None)
         if is_first or container.workspace != before:
             yield _entry(container)
+
+
+def _option(entry: Executed, name: bytes) -> str | None:
+    return os.fsdecode(entry.argv[entry.argv.index(name) + 1]) if name in entry.argv[:-1] else None
 
 
 def _as_helper(entry: Executed, place: _Place | None, exe: str) -> _Place | None:
@@ -206,7 +264,7 @@ def _as_helper(entry: Executed, place: _Place | None, exe: str) -> _Place | None
     is_podman = exe.endswith("/podman") and re.fullmatch(known.PODMAN, exe)
     if not place:
         return _Place(entry.process) if is_podman else None
-    if place.by_engine or is_podman or (place.runtime and re.fullmatch(known.RUNTIME_COPY, exe)):
+    if place.by_engine or is_podman or (place.sets_up and re.fullmatch(known.RUNTIME_COPY, exe)):
         return replace(place, runtime=entry.process) if place.runtime == entry.previous else place
     return replace(place, sets_up=True) if re.fullmatch(known.PODMAN_HELPER, exe) else None
 

@@ -4,12 +4,18 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from agentscope.credential_files import CredentialFiles
 from agentscope.errors import describe_fault
-from agentscope.journal.entries import Entry, Gap, RunStarted
+from agentscope.journal.entries import UNSETTLED_NS, Entry, Gap, RunStarted
 from agentscope.record.backend import Report
+from agentscope.record.containers.tracker import ContainerTracker, FollowedContainer
 from agentscope.record.contents.disk import Disk
+from agentscope.record.contents.image import ImageSnapshot
+from agentscope.record.contents.routing import Router
 from agentscope.record.contents.scope import startup_paths
 from agentscope.record.contents.snapshot import Snapshot
 from agentscope.record.contents.tracker import ContentTracker
@@ -32,8 +38,17 @@ def take_snapshot(started: RunStarted, environment: Mapping[str, str]) -> Snapsh
     return snapshot
 
 
+@dataclass
+class _Inside:
+    """The tracking of one container's own files."""
+
+    tracker: ContentTracker
+    workspace: str | None
+    removed_at: int = 0
+
+
 class ContentRecorder:
-    """Without a snapshot, it does nothing."""
+    """Has one tracker for the host's files, and one for each container's. Without a snapshot, it has none."""
 
     def __init__(
         self,
@@ -41,6 +56,7 @@ class ContentRecorder:
         snapshot: Snapshot | None,
         credentials: CredentialFiles,
         is_log: Callable[[bytes], bool],
+        containers: ContainerTracker,
     ) -> None:
         # An `.npmrc` that held no token is settings, and any that it gains is redacted.
         plain = set(started.baseline.get("plain_files", ()))
@@ -53,30 +69,76 @@ class ContentRecorder:
                 and credentials.is_credential_file(name)
             )
 
-        self._tracker = snapshot and ContentTracker(started, snapshot, is_credential, is_log)
+        self._started, self._is_credential, self._is_log = started, is_credential, is_log
+        self._router = Router(containers)
+        self._host = snapshot and ContentTracker(started, snapshot, is_credential, is_log)
+        self._inside: dict[FollowedContainer, _Inside] = {}
+        self._ending: list[ContentTracker] = []
+        """The finished trackers of containers, which still have entries to give."""
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._tracker and self._tracker.is_busy)
+        trackers = [self._host, *self._ending, *(inside.tracker for inside in self._inside.values())]
+        return self._host is not None and any(tracker and tracker.is_busy for tracker in trackers)
 
     def take(self, reports: Sequence[Report]) -> list[Entry]:
-        return self._guarded(lambda tracker: tracker.take(reports))
+        return self._guarded(lambda host: self._take(host, reports))
 
     def finish(self) -> Iterator[list[Entry]]:
         """Yield the remaining entries, in batches."""
-        yield self._guarded(ContentTracker.finish)
-        while entries := self._guarded(ContentTracker.ready):
+        yield self.take(())
+        yield self._guarded(lambda _: [entry for it in [*self._inside] for entry in self._end(it)])
+        yield self._guarded(as_caller()(ContentTracker.finish))
+        while entries := self._guarded(lambda host: [*host.ready(), *self._from_ending()]):
             yield entries
 
+    def _take(self, host: ContentTracker, reports: Sequence[Report]) -> list[Entry]:
+        routed, newest = self._router.sort(reports, [*self._inside]), self._router.newest
+        with as_caller():
+            entries = host.take(routed.pop(None, []), newest)
+        # Only root can read an engine's layers, and whoever can use that engine has root's powers.
+        for container in filter(None, routed.keys() | self._inside.keys()):
+            inside = self._inside.get(container)
+            if inside and inside.workspace != container.workspace:
+                entries += self._end(container)
+            inside = self._inside.get(container) or self._begin(container)
+            entries += inside.tracker.take(routed.get(container, []), newest)
+            if not inside.removed_at and container.layers.is_removed:
+                inside.removed_at = time.time_ns()
+            heard_until = newest if reports else time.time_ns()
+            if inside.removed_at and heard_until > inside.removed_at + UNSETTLED_NS:
+                entries += self._end(container)
+        return entries + self._from_ending()
+
+    def _begin(self, container: FollowedContainer) -> _Inside:
+        def is_credential(path: bytes) -> bool:
+            outside = container.on_host(os.fsdecode(path))
+            return self._is_credential(os.fsencode(outside) if outside else path)
+
+        def is_log(path: bytes) -> bool:
+            return self._is_log(os.fsencode(container.layers.writable or "") + path)
+
+        started = replace(self._started, workspace=container.workspace, home=None, baseline={})
+        tracker = ContentTracker(started, ImageSnapshot(container), is_credential, is_log)
+        self._inside[container] = _Inside(tracker, container.workspace)
+        return self._inside[container]
+
+    def _end(self, container: FollowedContainer) -> list[Entry]:
+        self._ending.append(self._inside.pop(container).tracker)
+        return self._ending[-1].finish()
+
+    def _from_ending(self) -> list[Entry]:
+        self._ending = [tracker for tracker in self._ending if tracker.is_busy]
+        return [entry for tracker in self._ending for entry in tracker.ready()]
+
     def _guarded(self, step: Callable[[ContentTracker], list[Entry]]) -> list[Entry]:
-        """The agent controls the tracker's input, so a bug in it must not stop the recording of events."""
-        if not self._tracker:
+        """The agent controls the trackers' input, so a bug in one must not stop the recording of events."""
+        if not self._host:
             return []
         try:
-            with as_caller():
-                return step(self._tracker)
+            return step(self._host)
         except Exception as fault:  # noqa: BLE001
-            self._tracker = None
+            self._host = None
             detail = f"Later contents of files are missing because of {describe_fault(fault)}."
             notice(detail)
             return [Gap(kind="incomplete", detail=detail, ts=time.time_ns(), hides=("file",))]

@@ -46,6 +46,8 @@ class _Budget:
 
 
 class Snapshot:
+    container_id: str | None = None
+
     def __init__(
         self, disk: Disk, workspace: bytes, home: str | None, environment: Mapping[str, str]
     ) -> None:

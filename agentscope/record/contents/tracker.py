@@ -60,7 +60,7 @@ class ContentTracker:
         self._scope = Scope(started, snapshot)
         self._provenance = Provenance()
         self._replay = Replay()
-        self._writer = VersionWriter(self._is_credential)
+        self._writer = VersionWriter(self._is_credential, snapshot.container_id)
         self._publisher = Publisher(started.ts, snapshot, self._scope, self._provenance, self._writer, is_log)
         self._history = History(
             snapshot, self._scope, self._provenance, self._publisher, self._is_credential, self._replay
@@ -85,10 +85,11 @@ class ContentTracker:
         """Whether `take` has work to do even without reports."""
         return not (self._snapshot.is_secure and self._writer.is_empty)
 
-    def take(self, reports: Sequence[Report]) -> list[Entry]:
+    def take(self, reports: Sequence[Report | Access], newest: int = 0) -> list[Entry]:
+        """`newest` is the time of the latest report that went to another tracker, if any did."""
         try:
-            now, newest = time.time_ns(), 0
-            self._replay.feed(reports)
+            now = time.time_ns()
+            self._replay.feed([report for report in reports if not isinstance(report, Access)])
             self._checked.clear()
             for report in reports:
                 for access in self._accesses(report):
@@ -116,6 +117,8 @@ class ContentTracker:
                 self._read(path, is_last=True)
             self._advance(_END_OF_TIME)
             history.close_all(_END_OF_TIME)
+            if self._snapshot.container_id:  # a container's files can be gone by now, and were not deleted
+                return self.ready()
             for path in changed_paths(self._snapshot, self._scope, self._publisher.latest):
                 history.found(path, self._disk.read(path, self._limit(path)), time.time_ns(), is_last=True)
         finally:
@@ -133,10 +136,12 @@ class ContentTracker:
     def _at(self, ts: int, item: Access | Callable[[], object]) -> None:
         heapq.heappush(self._timeline, (ts, next(self._order), item))
 
-    def _accesses(self, report: Report) -> Iterator[Access]:
+    def _accesses(self, report: Report | Access) -> Iterator[Access]:
         """Return the report's uses of files and pipes, and note what it says of processes."""
         provenance = self._provenance
         match report:
+            case Access():
+                return iter([report])
             case PackedEvents():
                 return activity.from_packed(report)
             case Event(kind="mark") | Payload(channel="plain" | "tls"):

@@ -15,6 +15,7 @@ from agentscope.record.bpf.collector.bpf import Ring, VerifierError, load_empty_
 from agentscope.record.bpf.collector.container_names import resolve_names
 from agentscope.record.bpf.collector.image import get_image
 from agentscope.record.bpf.collector.kernel import MACHINES, OLDEST_KERNEL, Kernel, kernel_version
+from agentscope.record.bpf.collector.layer_access import serve_layers
 from agentscope.record.bpf.collector.protocol import CollectorError, Frame, NoBcc, Outbox
 from agentscope.record.bpf.collector.targets import Targets
 from agentscope.record.bpf.collector.uprobes import TlsProbes
@@ -143,6 +144,8 @@ def _collect(outbox: Outbox, buffer_size: int, pythons: list[str]) -> None:
     alerts = Ring(kernel.maps["tls_alerts"])
     threading.Thread(target=_watch_tls, args=(alerts, probes), daemon=True).start()
     threading.Thread(target=resolve_names, args=(kernel,), daemon=True).start()
+    if "SUDO_UID" in os.environ:
+        threading.Thread(target=serve_layers, args=(kernel, request["recorder_pid"]), daemon=True).start()
     drain.tick()
     outbox.send(Frame.FOLLOWING, str(os.getpid()).encode())
     _drain_until_hang_up(drain, outbox)

@@ -1,0 +1,101 @@
+"""A container's own files as they were before the run, read from its image's layers when they are needed."""
+
+import hashlib
+import os
+import stat
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+from agentscope.model.contents import GitStatus
+from agentscope.record.containers.tracker import FollowedContainer
+from agentscope.record.contents.disk import ABSENT, MISSED, Disk, FileState, is_within, parent_of
+from agentscope.record.contents.snapshot import Snapshot
+
+_MAX_EARLIER_BYTES = 64 << 20
+# For a container whose layers are unknown. Only what the tracer copied is then kept.
+_NO_LAYER = b"/dev/null"
+
+
+class ImageSnapshot(Snapshot):
+    """`disk` is the container's writable layer, which has every file that the container has changed."""
+
+    def __init__(self, container: FollowedContainer) -> None:
+        self._container, self._layers = container, container.layers
+        disk = Disk(os.fsencode(self._layers.writable) if self._layers.writable else _NO_LAYER)
+        super().__init__(disk, os.fsencode(container.workspace or "/").rstrip(b"/"), None, {})
+        self.container_id, self.taken_at = container.container_id, container.first_used_at
+        self._doubtful: set[bytes] = set()
+        self._keep_earlier_changes()
+
+    def state(self, path: bytes, unknown: FileState = MISSED) -> FileState:
+        name = os.fsdecode(path)
+        if not self._layers.has_image or self._container.is_mounted(name):
+            return unknown
+        if (file := self._files.get(path)) is None:
+            if path in self._doubtful:
+                return unknown
+            file = _read(self._layers.original(name), path)
+        return replace(file, git_status=self._git_status(path, file)) if file.exists else ABSENT
+
+    def covers(self, folder: bytes) -> bool:
+        return self._layers.has_image and super().covers(folder)
+
+    def is_tracked(self, path: bytes) -> bool:
+        return path in self._blobs
+
+    def is_ignored(self, path: bytes) -> bool:
+        return not self.is_tracked(path) and self.ignores.matches(path)
+
+    def _git_status(self, path: bytes, file: FileState) -> GitStatus | None:
+        if not self._blobs or not is_within(path, self.workspace) or file.data is None:
+            return None
+        if path not in self._blobs:
+            return "untracked"
+        blob = hashlib.sha1(b"blob %d\0%s" % (len(file.data), file.data), usedforsecurity=False)
+        return "clean" if blob.hexdigest() == self._blobs[path] else "modified"
+
+    @cached_property
+    def _blobs(self) -> dict[bytes, str]:
+        """The blob of each file in the index of the image's repository."""
+        index = self._layers.original(os.fsdecode(self.workspace) + "/.git/index")
+        if not index or not stat.S_ISREG(os.lstat(index).st_mode):
+            return {}
+        import pygit2  # slow to import
+
+        with suppress(pygit2.GitError, OSError, ValueError):
+            return {self.workspace + b"/" + os.fsencode(it.path): str(it.id) for it in pygit2.Index(index)}
+        return {}
+
+    def _keep_earlier_changes(self) -> None:
+        """Copy what the container had changed in its workspace, or been given, before the run used it."""
+        folders, budget = [self.workspace] if self.workspace else [], _MAX_EARLIER_BYTES
+        for folder in folders:
+            with suppress(OSError):
+                for path, entry in self.disk.entries(folder):
+                    status = entry.stat(follow_symlinks=False)
+                    if stat.S_ISDIR(status.st_mode):
+                        folders += [] if entry.name == ".git" or self.ignores.is_generated(path) else [path]
+                    elif status.st_ctime_ns < self.taken_at:
+                        file = self.disk.read(path) if budget > 0 else MISSED
+                        self._files[path] = file if file.ctime_ns < self.taken_at else MISSED
+                        budget -= len(file.data or b"")
+                    elif self._may_have_held_changes(parent_of(path)):
+                        self._doubtful.add(path)
+        self.release()
+
+    def _may_have_held_changes(self, folder: bytes) -> bool:
+        """Whether a file that the run has changed already may have differed from the image's before."""
+        is_new = self._container.created_by is not None
+        return not is_new and self._layers.changed_since(os.fsdecode(folder)) < self.taken_at
+
+
+def _read(found: str | None, path: bytes) -> FileState:
+    """`found` is a layer's folder followed by `path`."""
+    if not found:
+        return ABSENT
+    disk = Disk(os.fsencode(found).removesuffix(path))
+    try:
+        return replace(disk.read(path), inode=0, links=1)
+    finally:
+        disk.release()
