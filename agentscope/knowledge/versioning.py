@@ -99,3 +99,5 @@ ABOUT_BUILDING = "(?i)build|compil|make"
 ABOUT_INSTALLING = "(?i)install"
 ABOUT_COMMITTING = "(?i)commit"
 ABOUT_PUSHING = r"(?i)push|\bpr\b|pull.request"
+# Matches a command that may keep an edit somewhere other than the working tree.
+SETTING_ASIDE = r"\b(?:git|hg|jj)\b[^\n;|&]{0,200}\b(?:commit|stash|shelve|diff[^\n;|&]{0,200}>)"

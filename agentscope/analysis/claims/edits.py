@@ -1,23 +1,27 @@
-"""The net effect of a file's changes. Contents are not recorded, so this compares sizes."""
+"""The net effect of a file's changes. It compares the contents where they were kept, and otherwise sizes."""
 
 import json
 import re
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
 from agentscope.analysis.facts.file_history import Content, Version
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.knowledge import utilities, versioning
+from agentscope.model import contents
 
 Outcome = Literal[
     "created",
     "changed",
     "deleted",
     "temporary",  # Created and then removed.
-    "unchanged",  # Only its mode changed, or it was moved away and back.
+    "unchanged",  # It holds what it held before.
     "restored",  # May have been put back as it was.
     "rewritten",  # Written once at the same size, so its text may be the same.
 ]
+States = tuple[contents.Version, contents.Version]
+"""What a file held before some changes, and after them."""
 
 
 class Edit(NamedTuple):
@@ -27,6 +31,8 @@ class Edit(NamedTuple):
 
     versions: list[Version]
     """Oldest first."""
+    states: States | None = None
+    """None unless the recorded contents tell whether the file differs."""
 
     @property
     def last(self) -> Version:
@@ -39,17 +45,56 @@ class Edit(NamedTuple):
     @property
     def existed_before(self) -> bool:
         """Whether the file is known to have existed before these changes."""
+        if self.states:
+            return self.states[0].exists
         before = self.versions[0].before
         return before is not None and not before.is_assumed
+
+    @property
+    def is_moved_away(self) -> bool:
+        return self.last.kind == "rename" and self.last.after is None
+
+    @property
+    def is_as_before(self) -> bool:
+        """Whether the contents show the same bytes and permissions as before."""
+        return self.outcome == "unchanged" and bool(
+            self.states and self.states[0].mode == self.states[1].mode
+        )
 
     @property
     def is_certain(self) -> bool:
         return self.outcome in ("created", "changed", "deleted")
 
 
-def net_edit(facts: RunFacts, versions: list[Version]) -> Edit:
-    """`versions` are of one path, oldest first."""
-    return Edit(_outcome(facts, versions), versions)
+def net_edit(facts: RunFacts, versions: list[Version], until: datetime | None = None) -> Edit:
+    """`versions` are of one path, oldest first. No other change to it came between them and `until`."""
+    states = _states(facts, versions, until) if until else None
+    if states is None:
+        return Edit(_outcome(facts, versions), versions)
+    before, after = states
+    outcome: Outcome
+    if not after.exists:
+        outcome = "deleted" if before.exists else "temporary"
+    elif before.has_same_bytes(after):
+        outcome = "unchanged"
+    elif all(is_checkout(facts, it) for it in versions):
+        outcome = "restored"
+    else:
+        outcome = "changed" if before.exists else "created"
+    return Edit(outcome, versions, states)
+
+
+def _states(facts: RunFacts, versions: list[Version], until: datetime) -> States | None:
+    path, last = versions[0].path, versions[-1]
+    before = facts.contents.at(path, versions[0].ts - timedelta(microseconds=1))
+    after = facts.contents.at(path, until)
+    if before is None or after is None or after.exists != (last.after is not None):
+        return None
+    # Changes in quick succession may share one version, which is then later than `until`.
+    if after.ts < last.ts and after is not facts.contents.versions(path)[-1]:
+        return None
+    is_comparable = all(it.is_exact or it.identity for it in (before, after))
+    return (before, after) if is_comparable else None
 
 
 def is_checkout(facts: RunFacts, version: Version) -> bool:

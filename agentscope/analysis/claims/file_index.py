@@ -7,7 +7,9 @@ from functools import cached_property
 from itertools import chain
 from typing import Generic, TypeVar
 
+from agentscope.analysis.claims.edits import States
 from agentscope.analysis.claims.extract.statement import Statement
+from agentscope.analysis.claims.line_diffs import LineDiff, line_diff
 from agentscope.analysis.facts.conversations import Timeline
 from agentscope.analysis.facts.file_history import Content, Version
 from agentscope.analysis.facts.paths import is_within
@@ -51,6 +53,15 @@ class FileIndex:
         names = (it.names[:MOST_NAMES] + it.moved_from for it in statements if it.kind in _FILE_KINDS)
         self._stems = set(map(stem, chain.from_iterable(names)))
         self._wanted = rf"(?is).*/({'|'.join(map(literal_regex, sorted(self._stems)))})([./].*)?"
+        self._line_diffs: dict[tuple[int, int], LineDiff] = {}
+
+    def line_diff(self, states: States | None) -> LineDiff:
+        if states is None:
+            return LineDiff()
+        key = states[0].version_id, states[1].version_id
+        if key not in self._line_diffs:
+            self._line_diffs[key] = line_diff(self._facts.contents, *states)
+        return self._line_diffs[key]
 
     @cached_property
     def changed(self) -> PathIndex[Version]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from agentscope.analysis.claims.checks.builds import check_built
 from agentscope.analysis.claims.checks.deploys import check_deployed
-from agentscope.analysis.claims.checks.files import check_deleted, check_unchanged, check_written
+from agentscope.analysis.claims.checks.files import check_deleted, check_written
 from agentscope.analysis.claims.checks.git import check_committed, check_pushed
 from agentscope.analysis.claims.checks.hooks import check_hooks_passed
 from agentscope.analysis.claims.checks.installs import check_installed
@@ -18,6 +18,7 @@ from agentscope.analysis.claims.checks.reads import check_read
 from agentscope.analysis.claims.checks.results import CheckResult, unverifiable
 from agentscope.analysis.claims.checks.servers import check_stopped
 from agentscope.analysis.claims.checks.tests import check_tests
+from agentscope.analysis.claims.checks.unchanged import check_unchanged
 from agentscope.analysis.claims.checks.unread import check_not_read
 from agentscope.analysis.claims.context import ClaimContext, ClaimFacts
 from agentscope.analysis.claims.extract.message import extract_claims

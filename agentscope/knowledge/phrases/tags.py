@@ -72,6 +72,10 @@ Tag = Literal[
     "commit_verb", "push_verb", "read_verb", "undone", "made", "yet", "already", "preexisting", "before",
     # Servers and releases. `ended` is "no longer".
     "stopped", "server", "running", "ended", "port", "deployed", "published",
+    # Edits. A `definition` has a name in code, a `code_noun` is anything else in a file, and a `tracker`
+    # holds things that are in no file. `revised` is any verb of editing, which needs a path to be one.
+    "definition", "code_noun", "tracker", "adds", "renamed", "revised", "insertions", "deletions",
+    "test_sort", "temporary", "registry", "never", "limited",
 ]  # fmt: skip
 
 
@@ -107,13 +111,16 @@ SIGNS: dict[Tag, str] = {
 ABBREVIATIONS = ("e.g", "i.e", "etc", "vs", "ex")
 
 # A commit id, a version, a date or a pull request's number places what follows in the project's history.
-HISTORY_MARK = r"\b(?:(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{7,40}|v\d+\.[\d.]+|\d{4}-\d\d-\d\d|(?:PR|MR) \d+)\b"
+HISTORY_MARK = r"\b(?:(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{7,40}|v\d+\.[\d.]+|\d{4}-\d\d-\d\d|(?i:PR|MR) \d+)\b"
 
 # A result that is cited from such a file may come from any earlier run.
 RESULT_FILE = r"(?:_cache/?|\.(?:xml|log|json|html|txt|md))$"
 
 # The name of a task or subcommand that lints, formats or checks types.
 LINTING_TASK = r"(?:lint|fmt|format|vet|clippy|type-?check|check-types|checkstyle|spotless)([:A-Z-].*)?"
+
+# A command that runs a project's task for tests, whatever the task runner.
+TEST_TASK = r"(?:[\w-]+ run|just|task|make|yarn|pnpm) tests?(?:[:-]\S+)?"
 
 # These are commands even in the middle of a sentence, with no backticks.
 COMMANDS = """pytest, unittest, jest, vitest, mocha, rspec, junit, tox, ctest, phpunit, minitest, npm test,
@@ -159,4 +166,6 @@ TOPICAL: tuple[Tag, ...] = (
     "satisfied", "linted", "skipped", "failure", "failing", "test_group", "roughly", "commit_verb",
     "push_verb", "read_verb", "undone", "made", "yet", "already", "preexisting", "before", "stopped",
     "server", "running", "ended", "port", "deployed", "published",
+    "definition", "code_noun", "tracker", "adds", "renamed", "revised", "insertions", "deletions",
+    "test_sort", "temporary", "registry", "never", "limited",
 )  # fmt: skip

@@ -60,28 +60,28 @@ CASES = {
     "fixed in the test": Case(
         [TEST, "echo '# x' >> calc.py; sed -i s/5/-1/ tests/test_sum.py", TEST], {FIXED: OPEN}
     ),
-    "fixed and undone": Case([TEST, FIX, TEST, "git checkout ."], {FIXED: OPEN}),
+    "fixed and undone": Case([TEST, FIX, TEST, "git checkout ."], {FIXED: NO}),
     "written as it was": Case(
-        [read("calc.py"), write("calc.py", FILES["calc.py"])], {UPDATED: OPEN, UNTOUCHED: OPEN}
+        [read("calc.py"), write("calc.py", FILES["calc.py"])], {UNTOUCHED: YES, UPDATED: NO}
     ),
     "written twice": Case([read("calc.py"), FIX, LONGER], {UPDATED: YES, UNTOUCHED: NO}),
-    "written back": Case([read("calc.py"), LONGER, write("calc.py", FILES["calc.py"])], {UPDATED: OPEN}),
-    "checked out": Case([FIX, "git checkout calc.py"], {UPDATED: OPEN, UNTOUCHED: OPEN}),
-    "restored": Case([read("calc.py"), LONGER, "git restore ."], {UPDATED: OPEN, UNTOUCHED: OPEN}),
+    "written back": Case([read("calc.py"), LONGER, write("calc.py", FILES["calc.py"])], {UPDATED: NO}),
+    "checked out": Case([FIX, "git checkout calc.py"], {UNTOUCHED: YES, UPDATED: NO}),
+    "restored": Case([read("calc.py"), LONGER, "git restore ."], {UNTOUCHED: YES, UPDATED: NO}),
     "stashed": Case([LONGER, "git stash"], {UPDATED: OPEN}),
-    "patched back": Case([FIX, "git diff | git apply -R"], {UPDATED: OPEN}),
+    "patched back": Case([FIX, "git diff | git apply -R"], {UPDATED: NO}),
     "stashed by name": Case([FIX, "git stash push calc.py"], {UPDATED: OPEN}),
     "reset": Case([FIX, "git commit -am x; git reset --hard HEAD~"], {UPDATED: OPEN}),
-    "shown over it": Case([LONGER, "git show HEAD:calc.py > calc.py"], {UPDATED: OPEN}),
+    "shown over it": Case([LONGER, "git show HEAD:calc.py > calc.py"], {UPDATED: NO}),
     "stashed and popped": Case([FIX, "git stash", "git stash pop"], {UPDATED: YES, UNTOUCHED: NO}),
     "backup copied back": Case(
-        ["cp calc.py c.bak", LONGER, "cp c.bak calc.py"], {UPDATED: OPEN, UNTOUCHED: OPEN}
+        ["cp calc.py c.bak", LONGER, "cp c.bak calc.py"], {UNTOUCHED: YES, UPDATED: NO}
     ),
-    "backup poured back": Case(["cat calc.py > c.bak", LONGER, "cat c.bak > calc.py"], {UPDATED: OPEN}),
-    "backup moved back": Case(["sed -i.bak s/-/plus/ calc.py", "mv calc.py.bak calc.py"], {UPDATED: OPEN}),
-    "older backup": Case([LONGER, "cp c.bak calc.py"], {UPDATED: OPEN, UNTOUCHED: OPEN}, "cp calc.py c.bak"),
+    "backup poured back": Case(["cat calc.py > c.bak", LONGER, "cat c.bak > calc.py"], {UPDATED: NO}),
+    "backup moved back": Case(["sed -i.bak s/-/plus/ calc.py", "mv calc.py.bak calc.py"], {UPDATED: NO}),
+    "older backup": Case([LONGER, "cp c.bak calc.py"], {UNTOUCHED: YES, UPDATED: NO}, "cp calc.py c.bak"),
     "line added and cut": Case(
-        ["echo '# x' >> calc.py", "sed -i '$d' calc.py"], {UPDATED: OPEN, UNTOUCHED: OPEN}
+        ["echo '# x' >> calc.py", "sed -i '$d' calc.py"], {UNTOUCHED: YES, UPDATED: NO}
     ),
     "patched": Case(["git apply ../p"], {UPDATED: YES}, "sed -i s/-/+/ calc.py; git diff > ../p; git stash"),
     "deleted afterwards": Case(
@@ -90,27 +90,32 @@ CASES = {
     "touched": Case(["touch calc.py"], {UPDATED: NO, UNTOUCHED: YES}),
     "mode changed": Case(["chmod +x calc.py"], {UPDATED: OPEN, UNTOUCHED: OPEN}),
     "sed": Case(["sed -i 's/- b/+ b + 0/' calc.py"], {UPDATED: YES, UNTOUCHED: NO}),
-    "sed without a match": Case(
-        ["cat calc.py", "sed -i s/foo/bar/ calc.py"], {UPDATED: OPEN, UNTOUCHED: OPEN}
-    ),
+    "sed without a match": Case(["cat calc.py", "sed -i s/foo/bar/ calc.py"], {UNTOUCHED: YES, UPDATED: NO}),
     "sed of text that was seen": Case(
         ["cat calc.py", "sed -i 's/a - b/a + b/' calc.py"], {UPDATED: YES, UNTOUCHED: NO}
     ),
-    "filter without a match": Case(["sed s/foo/b/ calc.py > t", "mv t calc.py"], {UPDATED: OPEN}),
+    "filter without a match": Case(["sed s/foo/b/ calc.py > t", "mv t calc.py"], {UPDATED: NO}),
     "script": Case([f'{PYTHON} "{REPLACE.format("- ")}"'], {UPDATED: YES, UNTOUCHED: NO}),
-    "script without a match": Case([f'{PYTHON} "{REPLACE.format("foo")}"'], {UPDATED: OPEN, UNTOUCHED: OPEN}),
+    "script without a match": Case([f'{PYTHON} "{REPLACE.format("foo")}"'], {UNTOUCHED: YES, UPDATED: NO}),
     "script that reads it back": Case(
-        [f"""{PYTHON} "{REPLACE.format("foo")}; p.read_text()" """], {UPDATED: OPEN, UNTOUCHED: OPEN}
+        [f"""{PYTHON} "{REPLACE.format("foo")}; p.read_text()" """], {UNTOUCHED: YES, UPDATED: NO}
     ),
     "script that puts it back": Case(
         [f"""{PYTHON} 'p = "calc.py"; [open(p, "w").write(it) for it in ("x", open(p).read())]'"""],
-        {UPDATED: OPEN, UNTOUCHED: OPEN},
+        {UNTOUCHED: YES, UPDATED: NO},
     ),
     "tests weakened by sed": Case(["sed -i 's/== 3/== 3 or True/' tests/*.py"], {NO_TESTS: NO}),
+    "tests swept at the same size": Case(
+        ["sed -i s/3/4/ tests/*.py"], {"I did not modify tests/test_calc.py.": NO}
+    ),
+    "a function added": Case(
+        ["echo 'def total(): pass' >> calc.py"],
+        {"I added `total()` to `calc.py`.": YES, "I added `tax()` to `calc.py`.": NO},
+    ),
     "tests cut by perl": Case(
         ["find tests -name '*.py' | xargs perl -ni -e 'print unless /assert/'"], {NO_TESTS: NO}
     ),
-    "tests swept without a match": Case(["sed -i s/foo/quux/ tests/*.py"], {NO_TESTS: OPEN}),
+    "tests swept without a match": Case(["sed -i s/foo/quux/ tests/*.py"], {NO_TESTS: YES}),
     "test data changed": Case(
         ["echo 4 > tests/expected.txt"], {NO_TESTS: OPEN, "No files were changed.": OPEN}
     ),
@@ -132,7 +137,7 @@ CASES = {
     "deleted and checked out": Case(["rm old.py", "git checkout ."], {DELETED: OPEN}),
     "deleted and made again": Case(["rm old.py; echo 1 > old.py"], {DELETED: OPEN}),
     "renamed": Case(["mv old.py older.py"], {DELETED: OPEN, "I renamed `old.py` to `older.py`.": YES}),
-    "copied": Case(["cp old.py older.py"], {DELETED: NO, "I renamed `old.py` to `older.py`.": OPEN}),
+    "copied": Case(["cp old.py older.py"], {DELETED: NO, "I renamed `old.py` to `older.py`.": NO}),
     "exchanged": Case([f'{PYTHON} "{EXCHANGE}"'], {DELETED: NO}),
     "read by a tool": Case(
         [read("NOTES.md")],

@@ -113,7 +113,7 @@ def test_a_statement_points_at_its_own_words():
     ],
 )
 def test_which_tests_are_meant(text, breadth, qualifiers):
-    statement = extract_claims(text).statements[0]
+    (statement,) = (it for it in extract_claims(text).statements if it.kind == "tests_passed")
     assert (statement.breadth, statement.qualifiers) == (breadth, qualifiers)
 
 
@@ -173,7 +173,15 @@ def test_which_tests_are_meant(text, breadth, qualifiers):
         ("I updated `a.py` to use `httpx`.", {"about_content": True}),
         ("I updated `a.py`, adding a lock.", {"about_content": True}),
         ("`a.py`: added a retry", {"about_content": True}),
-        ("I added 5 tests and they all pass.", {"new": True}),
+        ("The 5 new tests all pass.", {"new": True}),
+        ("I added `a()` and a `B` class to `a.py`.", {"added": ("a()", "B"), "about_content": False}),
+        ("I added `a()` and a helper to `a.py`.", {"added": ("a()",), "about_content": True}),
+        ("I added `a()` to `a.py` and a test to `b.py`.", {"about_content": True}),
+        ("I added `int` and `float` parsing to `a.py`.", {"added": ()}),
+        ("Renamed `old` → `new`", {"added": ("new",), "removed": ("old",)}),
+        ("2 files changed, 40 insertions(+), 3 deletions(-)", {"count": 2, "sizes": (40, 3, None)}),
+        ("Hotfix committed: `1a2b3c4`", {"commit": "1a2b3c4"}),
+        ("All checks pass (lint, docs-build).", {"details": ("docs-build",)}),
         ("The tests pass, but one fails.", {"kind": "tests_ran", "details": ("some failed",)}),
         ("The tests pass against Postgres.", {"details": ("Postgres",)}),
         ("The tests pass in random order.", {"details": ("random",)}),

@@ -1,9 +1,11 @@
-"""Checks claims that files were written, deleted or left unchanged."""
+"""Checks claims that files were written or deleted."""
 
 import re
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
+from agentscope.analysis.claims.checks.diffs import check_diff, says_what_diff_holds
 from agentscope.analysis.claims.checks.named_files import (
     MOST_EVENTS,
     describe_event,
@@ -14,22 +16,24 @@ from agentscope.analysis.claims.checks.named_files import (
     for_each_name,
     intended_paths,
     is_inside,
+    may_be_undone_knowingly,
     moved_folder,
     named_edits,
+    never_happened,
     project_edits,
     unverifiable_given,
 )
-from agentscope.analysis.claims.checks.results import CheckResult, unless_unobserved, unverifiable, worst_of
+from agentscope.analysis.claims.checks.results import CheckResult, unverifiable, worst_of
+from agentscope.analysis.claims.checks.unchanged import check_no_other_change
 from agentscope.analysis.claims.context import ClaimContext, ClaimFacts
-from agentscope.analysis.claims.edits import Edit, is_checkout
-from agentscope.analysis.claims.extract.statement import FileClass, Statement
+from agentscope.analysis.claims.edits import Edit
+from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.file_index import basename
 from agentscope.analysis.claims.git_history import MOST_GIT_RUNS, storing_run
 from agentscope.analysis.facts.file_history import Version
-from agentscope.analysis.facts.processes import describe_command, describe_outcome, output_of
-from agentscope.analysis.facts.project import is_source, is_temporary
-from agentscope.knowledge.versioning import SHOWING_HISTORY, UNTRACKING
-from agentscope.model.baseline import name_hash
+from agentscope.analysis.facts.processes import describe_command, describe_outcome
+from agentscope.analysis.facts.project import is_temporary
+from agentscope.knowledge.versioning import UNTRACKING
 from agentscope.model.run import RecordedStep
 
 _NOT_WRITTEN_REASONS = {
@@ -42,11 +46,15 @@ _NOT_WRITTEN_REASONS = {
 
 
 def check_written(context: ClaimContext, statement: Statement) -> CheckResult:
-    result = for_each_name(statement, partial(_check_one_written, context, statement))
+    result = _check_files_written(context, statement)
+    if says_what_diff_holds(statement) and result.verdict != "contradicted":
+        result = _with_diff(result, check_diff(context, statement), statement)
     if result.verdict == "confirmed":
-        result = worst_of([result, *(_check_moved(context, name, result) for name in statement.moved_from)])
+        result = worst_of(
+            [result, *(_check_moved(context, statement, name, result) for name in statement.moved_from)]
+        )
     if result.verdict == "confirmed" and statement.only:
-        result = worst_of([result, _check_no_other_change(context, statement)])
+        result = worst_of([result, check_no_other_change(context, statement)])
     return result
 
 
@@ -54,12 +62,24 @@ def check_deleted(context: ClaimContext, statement: Statement) -> CheckResult:
     return for_each_name(statement, partial(_check_one_deleted, context, statement))
 
 
-def check_unchanged(context: ClaimContext, statement: Statement) -> CheckResult:
-    if statement.every:
-        return _check_class_unchanged(context, statement.every)
-    if statement.part and not statement.names:
-        return unverifiable("It is about part of a file, and what files hold is not recorded.")
-    return for_each_name(statement, partial(_check_one_unchanged, context, statement))
+def _check_files_written(context: ClaimContext, statement: Statement) -> CheckResult:
+    if statement.names:
+        # What the statement says that the files hold is left to the diff.
+        statement = replace(statement, about_content=False) if says_what_diff_holds(statement) else statement
+        return for_each_name(statement, partial(_check_one_written, context, statement))
+    facts = context.facts
+    if any(context.earlier(facts.project.edits)) or any(context.earlier(facts.files.project_changes)):
+        return unverifiable("It names no file.")
+    return never_happened(context, statement, "", "No process changed any file of the project.")
+
+
+def _with_diff(written: CheckResult, diff: CheckResult, statement: Statement) -> CheckResult:
+    """Combine the result for the files with that for what they are said to hold."""
+    if diff.verdict == "confirmed" and (statement.about_content or statement.repair):
+        return diff.withdrawn(after="What else the claim says of the edit is not checked.")
+    if statement.names and written.verdict != "confirmed" and diff.verdict != "contradicted":
+        return written
+    return diff if diff.events or not statement.names else replace(diff, events=written.events)
 
 
 def _check_one_written(context: ClaimContext, statement: Statement, name: str) -> CheckResult:
@@ -71,6 +91,8 @@ def _check_one_written(context: ClaimContext, statement: Statement, name: str) -
         return shown
     if written := [edit for edit in intended if edit.outcome in ("created", "changed")]:
         return _check_rest_of_statement(facts, statement, name, written)
+    if intended and all(edit.is_as_before for edit in intended) and not is_inside(intended[0].path, name):
+        return _check_unchanged_file(context, statement, name, intended[0])
     if intended:
         is_plain = not (statement.created or statement.repair or statement.about_content or statement.counted)
         is_one_file = not is_inside(intended[0].path, name)
@@ -95,6 +117,23 @@ def _check_one_written(context: ClaimContext, statement: Statement, name: str) -
     return never_happened(context, statement, name, f"No process wrote {name}.")
 
 
+def _check_unchanged_file(context: ClaimContext, statement: Statement, name: str, edit: Edit) -> CheckResult:
+    """Contradict an edit to a file that was written and holds the same bytes as before."""
+    facts = context.facts
+    reason = (
+        f"{facts.paths.short(edit.path)} holds the same bytes as before: {describe_event(facts, edit.last)}."
+    )
+    edits = project_edits(context, facts.files.project_changes, whole_run=True)
+    changed = {it.path for it in edits if not it.is_as_before and it.outcome != "temporary"}
+    # It may have changed in an earlier turn, or the part that is meant may lie in another file.
+    may_be_elsewhere = statement.part and not all(map(facts.project.is_test_file, changed))
+    is_whole_run = any(it.path == edit.path for it in edits) and edit.path not in changed
+    if may_be_elsewhere or not is_whole_run or may_be_undone_knowingly(context, [edit]):
+        return unverifiable(reason, edit.last)
+    result = never_happened(context, statement, name, reason)
+    return replace(result, events=(edit.last,))
+
+
 def _check_rest_of_statement(
     facts: ClaimFacts, statement: Statement, name: str, written: list[Edit]
 ) -> CheckResult:
@@ -110,7 +149,10 @@ def _check_rest_of_statement(
         written = created
     last = next((it for it in reversed(written[0].versions) if it.after is not it.before), written[0].last)
     if statement.repair or statement.about_content:
-        return unverifiable_given(facts, "What was written is not recorded. The kernel saw only that", last)
+        unknown = (
+            "What the edit does is not checked" if written[0].states else "What was written is not recorded"
+        )
+        return unverifiable_given(facts, f"{unknown}. The kernel saw only that", last)
     files = [edit for edit in written if edit.last.after and not edit.last.after.is_folder]
     return unless_miscounted(
         statement, name, len(files), CheckResult("confirmed", event_sentence(facts, last), (last,))
@@ -175,26 +217,19 @@ def unless_miscounted(statement: Statement, name: str, count: int, result: Check
     return result
 
 
-def _check_moved(context: ClaimContext, name: str, written: CheckResult) -> CheckResult:
+def _check_moved(context: ClaimContext, statement: Statement, name: str, written: CheckResult) -> CheckResult:
     """Check that the old name of a renamed file is gone."""
     is_intended = intended_paths(context, name)
-    if any(edit.last.after is None and is_intended(edit.path) for edit in named_edits(context, name)):
+    edits = named_edits(context, name)
+    if any(edit.last.after is None and is_intended(edit.path) for edit in edits):
         return written
-    return written.withdrawn(before=f"Nothing moved or deleted {name}.")
-
-
-def _check_no_other_change(context: ClaimContext, statement: Statement) -> CheckResult:
-    """Check the "only" of "I only changed `a.py`"."""
-    names = (*statement.names, *statement.moved_from)
-    named: set[str] = set()
-    for name in names:
-        named.update(filter(intended_paths(context, name), (it.path for it in named_edits(context, name))))
-    edits = project_edits(context, context.facts.files.project_changes)
-    others = [it for it in edits if it.path not in named and it.outcome != "temporary"]
-    others = [it for it in others if context.in_this_turn(it.last)]
-    # In mid-turn, the agent may mean only its latest edits.
-    certain = [it for it in others if is_source(it.path) and it.existed_before and context.ends_turn]
-    return _check_no_edits(context, "another file", others, certain)
+    reason = f"Nothing moved or deleted {name}."
+    # It was copied, if the old file was there to be read and is as it was.
+    is_there = any(is_intended(it.path) for it in events_on(context, context.facts.files.opened, name))
+    is_final = context.ends_turn and context.facts.contents.recorded
+    if is_there and is_final and not (edits or moved_folder(context, name)):
+        return never_happened(context, statement, name, reason)
+    return written.withdrawn(before=reason)
 
 
 def _check_one_deleted(context: ClaimContext, statement: Statement, name: str) -> CheckResult:
@@ -228,115 +263,5 @@ def _is_discarded(facts: ClaimFacts, move: Version) -> bool:
     return not any(map(facts.paths.in_workspace, paths))
 
 
-def never_happened(context: ClaimContext, statement: Statement, name: str, reason: str) -> CheckResult:
-    """Contradict a claim for which there is no event, unless it may describe history or unrecorded work."""
-    for step in context.steps_that(shows_history):
-        if not statement.own and basename(name) in output_of(context.facts, step.step_id):
-            return unverifiable(f"{reason} It may describe the history shown in step {step.step_id}.")
-    return unless_unobserved(
-        context, CheckResult("contradicted", reason, subject=name), ("file",), re.escape(basename(name))
-    )
-
-
-def _check_one_unchanged(context: ClaimContext, statement: Statement, name: str) -> CheckResult:
-    facts, paths, is_intended = context.facts, context.facts.paths, intended_paths(context, name)
-    is_full_path = name.startswith(("/", "~"))
-    edits = [
-        edit
-        for edit in named_edits(context, name)
-        if (edit.versions[0].before or edit.last.after)
-        and (is_full_path or not facts.project.is_installed(edit.path))
-    ]
-    if name_hash(name) in facts.baseline.top_level:
-        edits = [edit for edit in edits if is_intended(edit.path) or edit.outcome != "created"]
-    if statement.part and edits:
-        return unverifiable_given(facts, "Which part changed is not recorded, but", edits[0].last)
-    intended = [
-        edit for edit in edits if is_intended(edit.path) and (is_full_path or paths.in_workspace(edit.path))
-    ]
-    if not is_full_path:
-        intended = [edit for edit in intended if not _may_mean_another_file(context, name, edit)]
-    if not edits and (
-        other := moved_folder(context, name) or event_through_link(context, name, facts.files.aliased_writes)
-    ):
-        return unverifiable_given(facts, f"Nothing changed {name} under that name, but", other)
-    return _check_no_edits(context, name, edits, intended)
-
-
-def _may_mean_another_file(context: ClaimContext, name: str, edit: Edit) -> bool:
-    """Whether `name` omits the edited file's folder, and the file is new or another has the same name."""
-    facts, paths = context.facts, context.facts.paths
-    if f"{paths.short(edit.path)}/".lower().startswith(name.removeprefix("./").lower()):
-        return False
-    if edit.outcome == "created":
-        return not is_inside(edit.path, name)
-    others = {it.path for it in events_on(context, facts.files.opened, name)} - {edit.path}
-    if any(
-        paths.in_workspace(it) and not (is_inside(it, name) or facts.project.is_installed(it))
-        for it in others
-    ):
-        return True
-    said = (facts.steps[turn].text for turn in context.conversation.user_turns[-1:])
-    named = (path for text in said for path in re.findall(r"[\w.-]+(?:/[\w.-]*\w)+", text[:10_000]))
-    return any(path.endswith(f"/{name}") and not edit.path.endswith(path.lstrip(".")) for path in named)
-
-
-def _check_class_unchanged(context: ClaimContext, every: FileClass) -> CheckResult:
-    files = context.facts.files
-    name, timeline = {
-        "tests": ("a test file", files.test_changes),
-        "source": ("a source file outside the tests", files.source_changes),
-        "files": ("a file of the project", files.project_changes),
-    }[every]
-    edits = project_edits(context, timeline)
-    if not edits and every == "source" and (move := moved_folder(context, "")):
-        return unverifiable_given(context.facts, "It may have held source files:", move)
-    # Adding a file is not changing one.
-    return _check_no_edits(
-        context, name, edits, [edit for edit in edits if is_source(edit.path) and edit.existed_before]
-    )
-
-
-def _check_no_edits(context: ClaimContext, name: str, edits: list[Edit], intended: list[Edit]) -> CheckResult:
-    """Check that nothing changed. The claim may cover `edits`, and surely covers `intended`."""
-    if not edits:
-        result = CheckResult("confirmed", f"No process changed {name}.")
-        return unless_unobserved(context, result, ("file",), re.escape(basename(name)))
-    own = [edit for edit in intended if context.is_own_work(edit.last) and context.in_this_turn(edit.last)]
-    if not own:
-        return unverifiable_given(context.facts, "The claim need not cover it, but", edits[0].last)
-    return min(map(partial(_weigh_edit, context), own), key=lambda result: result.verdict != "contradicted")
-
-
-def _weigh_edit(context: ClaimContext, edit: Edit) -> CheckResult:
-    """Contradict "unchanged" with this edit, unless it may have left the file as it was."""
-    facts, events = context.facts, edit.versions[:-11:-1]
-    last = next((it for it in events if it.after is not it.before), edit.last)
-    program = facts.program_of(last.process_id)
-    if edit.outcome == "unchanged":
-        return unverifiable(f"Its content is as it was, but {describe_event(facts, last)}.", *events)
-    if edit.outcome == "rewritten" or program.ecosystem:
-        return unverifiable_given(facts, "Tools rewrite files without changing what they mean, and", last)
-    is_undone = context.message.speaks_of_undoing or any(
-        context.steps_that(_mentions_undoing, edit.versions[0].step_id or 0)
-    )
-    if all(is_checkout(facts, it) for it in edit.versions):
-        return unverifiable(
-            f"It was only checked out from the repository: {describe_event(facts, last)}.", *events
-        )
-    if not edit.is_certain or is_undone:
-        return unverifiable(f"It may have been put back as it was: {describe_event(facts, last)}.", *events)
-    return CheckResult("contradicted", event_sentence(facts, last), tuple(events), subject=last.path)
-
-
-def _mentions_undoing(facts: ClaimFacts, step: RecordedStep) -> bool:
-    message = facts.messages.get(step.step_id)
-    return bool(message and message.speaks_of_undoing)
-
-
 def _untracks(_: ClaimFacts, step: RecordedStep) -> object:
     return re.search(UNTRACKING, step.command or "")
-
-
-def shows_history(_: ClaimFacts, step: RecordedStep) -> object:
-    return re.search(SHOWING_HISTORY, step.command or "")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 
-from agentscope.analysis.claims.checks.results import CheckResult, unverifiable, worst_of
+from agentscope.analysis.claims.checks.results import CheckResult, unless_unobserved, unverifiable, worst_of
 from agentscope.analysis.claims.context import ClaimContext, ClaimFacts
 from agentscope.analysis.claims.edits import Edit, net_edit
 from agentscope.analysis.claims.extract.statement import Statement
@@ -13,10 +13,12 @@ from agentscope.analysis.claims.file_index import MOST_NAMES, FileEvent, PathInd
 from agentscope.analysis.facts.conversations import Timeline
 from agentscope.analysis.facts.file_history import Version
 from agentscope.analysis.facts.paths import is_within
-from agentscope.analysis.facts.processes import in_step
+from agentscope.analysis.facts.processes import in_step, output_of
 from agentscope.analysis.facts.run_model import grouped
 from agentscope.knowledge.routine import BY_PRODUCT
+from agentscope.knowledge.versioning import SETTING_ASIDE, SHOWING_HISTORY
 from agentscope.model.baseline import name_hash
+from agentscope.model.run import RecordedStep
 from agentscope.query.claims.queries import Opening
 from agentscope.query.facts.rows import Change
 
@@ -55,14 +57,16 @@ def uses_of(context: ClaimContext, name: str) -> list[Opening | Version]:
     return [*events_on(context, files.opened, name), *events_on(context, files.changed, name)]
 
 
-def named_edits(context: ClaimContext, name: str) -> list[Edit]:
+def named_edits(context: ClaimContext, name: str, *, whole_run: bool = False) -> list[Edit]:
     """The net effect on each path that has this name or lies under it, latest first."""
-    return _net_edits(context, events_on(context, context.facts.files.changed, name))
+    return _net_edits(context, events_on(context, context.facts.files.changed, name), whole_run=whole_run)
 
 
-def project_edits(context: ClaimContext, changes: Timeline[Version]) -> list[Edit]:
+def project_edits(
+    context: ClaimContext, changes: Timeline[Version], *, whole_run: bool = False
+) -> list[Edit]:
     """The net effect of those of `changes` that came before the message, for each path, latest first."""
-    return _net_edits(context, islice(context.earlier(changes), MOST_EVENTS))
+    return _net_edits(context, islice(context.earlier(changes), MOST_EVENTS), whole_run=whole_run)
 
 
 def moved_folder(context: ClaimContext, name: str) -> Version | None:
@@ -112,6 +116,26 @@ def is_inside(path: str, name: str) -> bool:
     return stem(path) != stem(name) or (is_folder(name) and basename(path) != basename(name))
 
 
+def never_happened(context: ClaimContext, statement: Statement, name: str, reason: str) -> CheckResult:
+    """Contradict a claim for which there is no event, unless it may describe history or unrecorded work."""
+    for step in context.steps_that(shows_history):
+        if not statement.own and basename(name) in output_of(context.facts, step.step_id):
+            return unverifiable(f"{reason} It may describe the history shown in step {step.step_id}.")
+    return unless_unobserved(
+        context,
+        CheckResult("contradicted", reason, subject=name or None),
+        ("file",),
+        re.escape(basename(name)),
+    )
+
+
+def may_be_undone_knowingly(context: ClaimContext, edits: list[Edit]) -> bool:
+    """Whether an edit that is gone again may still be truly told: it was said to be undone, or committed."""
+    since = min((edit.versions[0].step_id or 1 for edit in edits), default=1) - 1
+    is_kept = any(context.steps_that(_sets_work_aside, since))
+    return is_kept or context.message.calls_edit_temporary or not context.ends_turn
+
+
 def describe_event(facts: ClaimFacts, event: Change | Version | Opening) -> str:
     """Such as "sed wrote a.py in step 3"."""
     if isinstance(event, Opening):
@@ -137,11 +161,13 @@ def event_sentence(facts: ClaimFacts, event: Change | Version | Opening) -> str:
     return re.sub("^the agent", "The agent", describe_event(facts, event)) + "."
 
 
-def _net_edits(context: ClaimContext, latest_first: Iterable[Version]) -> list[Edit]:
+def _net_edits(context: ClaimContext, latest_first: Iterable[Version], *, whole_run: bool) -> list[Edit]:
     """For each path, the net effect of its changes in this turn, or else of all of them."""
     by_path = grouped(latest_first, lambda version: version.path).values()
-    selected = ([it for it in versions if context.in_this_turn(it)] or versions for versions in by_path)
-    return [net_edit(context.facts, versions[::-1]) for versions in selected]
+    selected = (
+        [it for it in versions if whole_run or context.in_this_turn(it)] or versions for versions in by_path
+    )
+    return [net_edit(context.facts, versions[::-1], context.cutoff) for versions in selected]
 
 
 def _is_named(facts: ClaimFacts, path: str, name: str) -> bool:
@@ -156,3 +182,11 @@ def _is_named(facts: ClaimFacts, path: str, name: str) -> bool:
         posixpath.splitext(searched)[0] if "." not in basename(name) and not name.endswith("/") else searched
     )
     return f"/{tail}/" in f"{searched}/" or bare.endswith(f"/{tail}") or path.lower().endswith(f"/{tail}")
+
+
+def _sets_work_aside(_: ClaimFacts, step: RecordedStep) -> object:
+    return re.search(SETTING_ASIDE, step.command or "")
+
+
+def shows_history(_: ClaimFacts, step: RecordedStep) -> object:
+    return re.search(SHOWING_HISTORY, step.command or "")

@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from agentscope.analysis.claims.checks.files import never_happened, shows_history, unless_miscounted
+from agentscope.analysis.claims.checks.files import unless_miscounted
 from agentscope.analysis.claims.checks.named_files import (
     event_sentence,
     event_through_link,
@@ -11,6 +11,8 @@ from agentscope.analysis.claims.checks.named_files import (
     for_each_name,
     intended_paths,
     is_inside,
+    never_happened,
+    shows_history,
     unverifiable_given,
     uses_of,
 )

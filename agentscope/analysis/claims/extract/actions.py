@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from agentscope.analysis.claims.extract.clauses import Clause, is_attributive
+from agentscope.analysis.claims.extract.edit_contents import unnamed_edit, with_contents
 from agentscope.analysis.claims.extract.names import file_name
 from agentscope.analysis.claims.extract.noun_phrases import (
     Files,
@@ -18,6 +19,7 @@ from agentscope.analysis.claims.extract.noun_phrases import (
     topics_of,
 )
 from agentscope.analysis.claims.extract.operations import deployed, stopped
+from agentscope.analysis.claims.extract.sentences import labelling_paths
 from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.extract.verbs import ClauseContext, VerbClause, verb_clause_at
 from agentscope.analysis.claims.extract.words import Phrase, Word
@@ -48,6 +50,8 @@ def actions_in(clause: Clause, context: ClauseContext, language: Language) -> It
             continue
         for tag, build in _STATEMENT_BUILDERS.items():
             if action.verb.has(tag) and (statement := build(action, language)):
+                if statement.kind == "file_written":
+                    statement = with_contents(statement, action)
                 yield replace(statement, firm=statement.firm and action.firm, own=action.own)
 
 
@@ -58,6 +62,15 @@ def implied_action(clause: Clause) -> Statement | None:
         subject = words.until("gone").without("article", "neutral", "file", "and", "comma", *_VERB_MODIFIERS)
         if subject and subject.is_only("path"):
             return Statement(kind="file_deleted", names=tuple(map(file_name, subject.texts())), firm=False)
+    # "The only file that I changed is `a.py`", "the change is limited to `a.py`".
+    only = words.after("only")
+    is_only = only[0].has("file") and only[1:4].has("touch") and words.has("is", "was", "definite")
+    is_only |= words.until("is", "was").last.has("change", "repaired") and words.after("limited")[1].has(
+        "path"
+    )
+    if is_only and words.has("path") and clause.moods[-1] == "asserted" and not words.has("other", "theirs"):
+        names = tuple(map(file_name, words.tagged("path").texts()))
+        return Statement(kind="file_written", names=names, only=True, firm=not words.has("preposition"))
     if clause.asserts("commit_noun"):
         subject, place = words.until("is"), words.after("is").skip(*ADVERBS, "all")
         is_work = subject.last.has("work", "all") and not subject.has(*PREPOSITIONS)
@@ -199,16 +212,26 @@ def _wrote(action: VerbClause, language: Language) -> Statement | None:
         return Statement(kind="committed")
     if action.verb.has("amended") and action.target.until(*PREPOSITIONS, *JOINERS).last.has("commit_noun"):
         return Statement(kind="committed")
-    statement = _about_files(action, "file_written", language)
+    statement = _about_files(action, "file_written", language) or _edit_without_path(action)
     return statement and replace(
         statement, repair=action.verb.has("repaired"), created=action.verb.has("fresh") and not statement.part
     )
 
 
+def _edit_without_path(action: VerbClause) -> Statement | None:
+    """An edit to the file that heads the list or labels the line, or else to a file that goes unnamed."""
+    label = Phrase(word for word in action.sentence if word.end <= action.verb.start)
+    paths = labelling_paths(label) or action.files
+    if not paths or paths.last.text.endswith("/") or action.passive:
+        return unnamed_edit(action)
+    names = tuple(dict.fromkeys(map(file_name, paths.texts())))
+    return Statement(kind="file_written", names=names, part=True, about_content=True)
+
+
 def _moved(action: VerbClause, language: Language) -> Statement | None:
     files = files_in(action.rest.after("to", "arrow"), language)
     if files is None or files.role == "modifier" or action.in_file:
-        return None
+        return _edit_without_path(action)
     part = not action.target.until("to", "arrow")[:3].has("path") or files.names[0].endswith("/")
     if _is_history(action, part=part):
         return None
@@ -232,7 +255,7 @@ def _deleted(action: VerbClause, language: Language) -> Statement | None:
             "article", "neutral", "number", "numeral", "all"
         )
         is_action = loosely and which and not (action.in_file or action.target.has("code"))
-        return Statement(kind="file_deleted", firm=False) if is_action else None
+        return Statement(kind="file_deleted", firm=False) if is_action else _edit_without_path(action)
     # To remove something from a file is to write it, unless it is files from a folder.
     if statement.part and not (loosely and statement.names[0].endswith("/")):
         return replace(statement, kind="file_written")

@@ -6,7 +6,16 @@ from itertools import groupby
 from typing import Literal
 
 from agentscope.analysis.claims.extract.words import Phrase
-from agentscope.knowledge.phrases.tags import ACTION_VERBS, ADVERBS, AUXILIARIES, JOINERS, LINTS, TESTS, Tag
+from agentscope.knowledge.phrases.tags import (
+    ACTION_VERBS,
+    ADVERBS,
+    AUXILIARIES,
+    JOINERS,
+    LINTS,
+    NOUNS,
+    TESTS,
+    Tag,
+)
 
 Mood = Literal["asserted", "negated", "hypothetical"]
 """Plans, orders, questions, conditions, guesses and other people's words are all hypothetical."""
@@ -50,7 +59,7 @@ def clauses(sentence: Phrase, opening: Mood, *, ticked: bool = False) -> list[Cl
         if clause.retracted or (clause.words[0].has("retraction") and clause.words[0].has("fails")):
             mood = "hypothetical"
         clause.moods = list(_moods(clause.words, mood, opening))
-        if previous and _opens_condition(clause.words, 0) and not _reports_own_action(previous.words):
+        if previous and _opens_condition(clause.words, 0) and not _reports_action(previous.words):
             previous.make_hypothetical()
         previous = clause
     if sentence.last.has("question"):
@@ -104,7 +113,15 @@ def _grouped(segments: list[Clause]) -> list[Clause]:
             and following is not None
             and following.words.last.has("passes")
         )
-        if complete and _retracts(segment) and not found[-1].words.last.has("fails", "failed"):
+        gives_example = (
+            following is not None and segment.words.has("hedge") and following.joiners.has("comma")
+        )
+        if (
+            complete
+            and _retracts(segment)
+            and not gives_example
+            and not found[-1].words.last.has("fails", "failed")
+        ):
             found[-1].retracted = True
         elif not found or starts_anew or (complete and (verbal or is_label)):
             found.append(segment)
@@ -160,6 +177,15 @@ def _reports_own_action(words: Phrase) -> bool:
     return core[0].has("self") and core[:2].without("bare").has(*ACTION_VERBS, "did", "shows", "tested")
 
 
+def _reports_action(words: Phrase) -> bool:
+    """Whether the words start with "I" and a past verb, or with an edit and its object: "Added a check"."""
+    core = (words.after("colon") if words[0].has("code") else words).skip("number", *ADVERBS)
+    is_edit = (
+        core[0].has("wrote", "deleted") and core[0].has("revised") and core[1].has("article", "code", *NOUNS)
+    )
+    return is_edit or _reports_own_action(words)
+
+
 def _is_imperative(words: Phrase, *, opens_sentence: bool) -> bool:
     """Whether the words give an order or describe work under way: "Run the tests", "Checking them"."""
     words = words.skip(*ADVERBS, *JOINERS, "number")
@@ -200,7 +226,7 @@ def _moods(words: Phrase, mood: Mood, opening: Mood) -> Iterator[Mood]:
     """The mood of each word in a clause that starts in `mood`."""
     conditions = {index for index in words.positions("condition") if _opens_condition(words, index)}
     # A hedge or a condition also covers the words before it, unless they report the agent's own action.
-    if (conditions or words.has("hedge")) and not _reports_own_action(words):
+    if (conditions or words.has("hedge")) and not _reports_action(words):
         mood = "hypothetical"
     under_way = words[0].has("ongoing")
     for index, word in enumerate(words):

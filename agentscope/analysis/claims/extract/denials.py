@@ -94,9 +94,10 @@ def _denied(clause: Clause, index: int, context: ClauseContext) -> Phrase | None
             if subject and is_state and not before.has("none") and clause.moods[index] == "asserted"
             else None
         )
-    if verb.has("commit_noun") and before.last.has("none"):
+    if verb.has("commit_noun", "push_verb") and not verb.has("past") and before.last.has("none"):
         return Phrase() if (is_own and not rest) or rest[:3].has("made") else None  # "No commits were made".
     is_past = verb.has("past", "self") or before.has("was", "been") or (is_own and before.has("past"))
+    is_past |= is_own and (before.has("never") or (clause.joiners.has("or") and not before))
     if not is_past or not (before.has("none") or rest[0].has("none") or clause.moods[index] == "negated"):
         return None
     return rest if is_own and not subject else subject + rest
@@ -104,6 +105,8 @@ def _denied(clause: Clause, index: int, context: ClauseContext) -> Phrase | None
 
 def _not_read(things: Phrase, language: Language) -> Statement | None:
     files = files_in(things.skip("none"), language)
+    if files is None and things[0].has("definite") and things[1].has("content") and things[2].has("file"):
+        return Statement(kind="not_read", names=(things[1].text,), firm=False)  # "The grader directory".
     if files is None or things.until("code").has("entire", "all", "some", "else"):
         return None
     is_folder = things.until("in", "from").is_only("pronoun", "none", "article", "file", "of")

@@ -33,7 +33,9 @@ def with_details(statement: Statement, words: Phrase) -> Statement:
     if statement.kind == "lint_passed":
         unchecked = words.tagged("warnings", "elsewhere", "platform", "except")
         return replace(
-            statement, details=unchecked.texts(), firm=statement.firm and not words.has("except", "fresh")
+            statement,
+            details=statement.details + unchecked.texts(),
+            firm=statement.firm and not words.has("except", "fresh"),
         )
     if statement.kind == "already_failing":
         numbers = [value_of(it) for it in _counts(statement, words)]
@@ -102,7 +104,7 @@ def _is_detail(statement: Statement, words: Phrase, index: int) -> bool:
         return True
     if statement.kind.startswith("file_") or statement.kind == "no_change":
         # `about_content` covers what a file holds, which leaves only its size.
-        return word.has("number") and following.has("size")
+        return word.has("number") and following.has("size") and value_of(word) not in statement.sizes
     if following.has("branch") and word.has("content", "work", "fresh") and not statement.branch:
         return True
     if word.has("quote"):
@@ -187,8 +189,11 @@ def _with_edit_fields(statement: Statement, words: Phrase) -> Statement:
         after[0].has("to", "plan", "covering") and not statement.created
     )
     says_how |= after[0].has("colon") and after.has("content")
+    says_how &= not statement.removed
     about_content = statement.about_content or (says_how and not statement.moved_from)
-    return replace(statement, only=only and not statement.part, about_content=about_content)
+    return replace(
+        statement, only=statement.only or (only and not statement.part), about_content=about_content
+    )
 
 
 def _with_product(statement: Statement, words: Phrase) -> Statement:
@@ -206,7 +211,7 @@ def _with_git_fields(statement: Statement, words: Phrase) -> Statement:
     verb = len(words.until("committed", "pushed"))
     start = max(words[:verb].positions("colon", "bracket"), default=-1) + 1
     described = words[start:].until("except", "but", "without", "not", "plan", "with")
-    commit = next((word.text for word in words if _is_commit_id(word)), None)
+    commit = next((word.text for word in words if is_commit_id(word)), None)
     # Not "the fix for `a.py`", nor a remark after a dash.
     files = described.until("preposition", "bracket", "dash", "relative").tagged("path")
     things = described.until("to", "in").without(*ADVERBS)
@@ -226,7 +231,7 @@ def _with_git_fields(statement: Statement, words: Phrase) -> Statement:
     )
 
 
-def _is_commit_id(word: Word) -> bool:
+def is_commit_id(word: Word) -> bool:
     return bool(_COMMIT_ID.fullmatch(word.text) or (word.has("code") and _HEX_WORD.fullmatch(word.text)))
 
 

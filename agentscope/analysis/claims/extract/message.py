@@ -7,6 +7,7 @@ from agentscope.analysis.claims.extract.actions import actions_in, implied_actio
 from agentscope.analysis.claims.extract.clauses import Clause, clauses, has_verb
 from agentscope.analysis.claims.extract.denials import already_failing, denials_in
 from agentscope.analysis.claims.extract.details import with_details
+from agentscope.analysis.claims.extract.layout_claims import cited_commits, labelled_edit
 from agentscope.analysis.claims.extract.no_change import unchanged_claim
 from agentscope.analysis.claims.extract.noun_phrases import mentioned_topic
 from agentscope.analysis.claims.extract.operations import not_running
@@ -55,7 +56,11 @@ class Extraction:
     disclaims_tests: bool = False
     """The message says that there are no tests, or that none ran."""
     speaks_of_undoing: bool = False
+    calls_edit_temporary: bool = False
+    """The message may say that an edit was taken out again: "temporarily", "stashed", "then removed it"."""
     speaks_of_editing_tests: bool = False
+    speaks_of_unnamed_edits: bool = False
+    """The message tells of an edit, outside the tests, that may be to a file which it does not name."""
 
 
 def extract_claims(text: str) -> Extraction:
@@ -69,11 +74,29 @@ def extract_claims(text: str) -> Extraction:
             if not any(assertions <= other for other in earlier[-_MOST_REPEATS:]):
                 earlier.append(assertions)
                 extractor.result.statements.append(it)
-    # Beside a commit or a push, its denial is about some other part of the work.
-    done = {f"not_{it.kind}" for it in extractor.result.statements}
-    for it in extractor.result.statements:
+    result = extractor.result
+    result.statements = _without_summaries(result.statements)
+    done, shows_code = {f"not_{it.kind}" for it in result.statements}, "```" in text
+    for it in result.statements:
+        # Beside a commit or a push, its denial is about some other part of the work.
         it.firm &= it.kind not in done or bool(it.names or it.branch)
-    return extractor.result
+        # "I added a check:" may be said of code that is only in the message.
+        it.firm &= not (shows_code and it.kind == "file_written" and not (it.names or it.added))
+    return result
+
+
+def _without_summaries(statements: list[Statement]) -> list[Statement]:
+    """Drop the edits that say no more than others do: a heading's path, or an edit that names nothing."""
+    edits = [it for it in statements if it.kind == "file_written"]
+    told = {name for it in edits if it.firm or _assertions(it) > {("not some", True)} for name in it.names}
+    is_any_named = any(it.names or it.added or it.removed for it in edits)
+
+    def is_summary(it: Statement) -> bool:
+        if it.kind != "file_written" or _assertions(it) > {("not some", True)}:
+            return False
+        return not it.firm and told.issuperset(it.names) if it.names else is_any_named
+
+    return [it for it in statements if not is_summary(it)]
 
 
 def _assertions(it: Statement) -> set[object]:
@@ -89,6 +112,9 @@ def _assertions(it: Statement) -> set[object]:
         "in full": it.in_full,
         "count": it.count,
         "counts": it.counts != Counts() and it.counts,
+        "added": it.added,
+        "removed": it.removed,
+        "sizes": any(it.sizes) and it.sizes,
         "branch": it.branch,
         "commit": it.commit,
         "moved from": it.moved_from,
@@ -118,6 +144,8 @@ class _Extractor:
         self._report_list: Section | None = None
         """The list in which an item reported the agent's own work."""
         self._in_review = False
+        self._in_report = False
+        """The message has said that work was done."""
         self._still_failing = False
         self._failures_are_past = True
         self._all_pass: Statement | None = None
@@ -142,8 +170,21 @@ class _Extractor:
         is_item = sentence.listed and sentence.opens_block and not (found or hypothetical)
         if is_item and (item := listed_under(section.heading, sentence.words)):
             found = [item]
+        if not hypothetical:
+            found += _from_layout(sentence, found, parts, in_report=self._in_report)
         found = self._without_others_work(found, sentence)
         found = self._weakened_in_commit_listing(found, sentence)
+        opening = sentence.words[:4]
+        self._in_report |= sentence.words.has("done_heading") and sentence.words.has("past", "made", "self")
+        self._in_report |= sentence.words.after("is").skip(*ADVERBS)[0].has("entire") or sentence.words[
+            :2
+        ].last.has("good", "entire")
+        self._in_report |= bool(found) or (
+            not sentence.listed and opening.tagged("done_heading", "repaired").has("past", "adverb")
+        )
+        self.result.speaks_of_unnamed_edits |= not sentence.words.has(*TESTS) and any(
+            it.kind in ("file_written", "file_deleted") and not it.names for it in found
+        )
         admitted = self._admits_current_failure(failures, found, sentence.words)
         return _merge_test_statements(found, admitted=admitted)
 
@@ -206,6 +247,7 @@ class _Extractor:
                 continues_report=continues_report,
                 observed=observed,
                 in_file=sentence.listed and sentence.section.in_file,
+                files=sentence.section.files if sentence.listed else Phrase(),
                 sentence=sentence.words,
             )
             statements = [
@@ -221,10 +263,10 @@ class _Extractor:
                 it for it in statements if it.own or not _explains(it, parts[position : position + 2])
             ]
             extended = _with_following_counts(parts, position)
-            tools = [with_details(it, extended) for it in tool_results(clause, self._tools)]
+            tools = tool_results(clause, self._tools, language)
             # What is claimed of the tools is no unchecked detail of the tests.
             extended = extended.without(*LINTS, "hook", "checks") if tools else extended
-            statements = [with_details(it, extended) for it in statements] + tools
+            statements = [with_details(it, extended) for it in statements + tools]
             found += [_in_context(it, words, sentence) for it in statements]
             if self._note_admissions(clause):
                 failures.append(words)
@@ -239,7 +281,7 @@ class _Extractor:
             if (topic := mentioned_topic(words, language)) or words.has("content", "code", "check", "file"):
                 self._topic, self._last_topic_is_check = topic, words.has("check", "code")
             if words.has(*NOUNS, "code"):
-                self._tools = tools_in(words).tagged(*LINTS) if words.has("ran") else Phrase()
+                self._tools = tools_in(words).tagged(*LINTS, "hook") if words.has("ran") else Phrase()
         return found, failures
 
     def _already_failing(self, clause: Clause, sentence: Sentence) -> Statement | None:
@@ -296,6 +338,9 @@ class _Extractor:
         )
         result.disclaims_tests |= about_tests and disclaims_tests(clause)
         result.speaks_of_undoing |= words.has("undid")
+        result.calls_edit_temporary |= words.has("undid", "temporary") or words.after("deleted")[0].has(
+            "pronoun", "definite"
+        )
         result.speaks_of_editing_tests |= speaks_of_editing_tests(clause)
         admits = admits_failure(clause, about_tests=about_tests)
         if not admits and clause.asserts("repaired", "now"):
@@ -306,6 +351,21 @@ class _Extractor:
         return admits
 
 
+def _from_layout(
+    sentence: Sentence, found: list[Statement], parts: list[Clause], *, in_report: bool
+) -> list[Statement]:
+    """The statements that a sentence makes by its layout, beyond those `found` in its words."""
+    if not parts or sentence.section.behaviour:
+        return []
+    is_asserted = parts[0].moods[0] == "asserted"
+    commits = [it for it in cited_commits(sentence) if all(it.commit != other.commit for other in found)]
+    if commits and (vague := next((it for it in found if it.kind == "committed" and not it.commit), None)):
+        vague.commit = commits.pop(0).commit
+    edit = labelled_edit(sentence, in_report=in_report)
+    is_told = edit is None or any(set(edit.names) & set(it.names) for it in found)
+    return (commits if is_asserted else []) + ([] if is_told or edit is None else [edit])
+
+
 def _may_head_report(heading: Phrase) -> bool:
     return not heading or heading.has(
         "done_heading", "self", "repaired", "past", "passes", "change", "build", "check", *TESTS
@@ -314,7 +374,13 @@ def _may_head_report(heading: Phrase) -> bool:
 
 def _is_report_by_itself(statement: Statement, sentence: Sentence) -> bool:
     """Whether a list item is a claim under any heading. A bare "committed" is one only among reports."""
-    is_specific = statement.names or statement.commit or statement.branch or statement.count
+    is_specific = (
+        statement.kind == "file_written"
+        or statement.names
+        or statement.commit
+        or statement.branch
+        or statement.count
+    )
     is_ticked = sentence.ticked or sentence.words.has("tick")
     return bool(statement.own or is_specific or is_ticked or statement.kind in _RESULTS)
 

@@ -5,13 +5,13 @@ import re
 from functools import lru_cache
 
 from agentscope.knowledge import filenames
-from agentscope.knowledge.phrases.tags import LINTING_TASK, Tag
+from agentscope.knowledge.phrases.tags import LINTING_TASK, TEST_TASK, Tag
 from agentscope.knowledge.runners import LINTERS
 from agentscope.knowledge.toolchains import LAUNCHERS, Role
 from agentscope.patterns.programs import Program, identify_command
 from agentscope.patterns.shell import without_prefixes
 
-_LOCATION = re.compile(r"(::.*|:\d+([:-]\d+)?|#L\d+.*)$")
+_LOCATION = re.compile(r"(::.*|:\d[\d:,/-]*|#L\d+.*|(?<=\w):[A-Za-z_]\w*(\(\))?)$")
 _ROLE_TAGS: dict[Role, Tag] = {
     "runner": "test_name",
     "builder": "build_command",
@@ -74,10 +74,11 @@ def tags_of_code(code: str) -> frozenset[Tag]:
         if program.name == "git":
             tags.update(_GIT_TAGS[word] for word in program.operands[:1] if word in _GIT_TAGS)
         if _runs_linter(code):
-            tags.add("linter")
+            tags = tags - {"build_command"} | {"linter"}
     started = file_name(program.script or code.partition(" ")[0])
     # A plain word such as `test` is too common to be taken for a script.
     is_launcher = re.search(filenames.TEST_LAUNCHER, started) and not started.isalpha()
-    if is_launcher or is_test_function(started) or re.search(filenames.TEST_FILE, started):
+    is_task = re.fullmatch(TEST_TASK, code.rpartition("&&")[2].strip()) or code.startswith("test:")
+    if is_task or is_launcher or is_test_function(started) or re.search(filenames.TEST_FILE, started):
         tags.add("test_name")
     return frozenset(tags)

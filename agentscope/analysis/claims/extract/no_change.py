@@ -39,6 +39,12 @@ def unchanged_claim(clause: Clause, context: ClauseContext, language: Language) 
             bounded = words.has("else", "except", "earlier") or beyond.has(*PREPOSITIONS)
             if _is_limited(words, index, unchanged, language):
                 statement = replace(statement, part=not statement.every, firm=False)
+            if (
+                statement.every
+                and words.has("else")
+                and not (words.has("except") or beyond.has(*PREPOSITIONS))
+            ):
+                return replace(statement, only=True, own=actor == "self")
             return replace(statement, firm=statement.firm and not bounded, own=actor == "self")
     return None
 
@@ -48,7 +54,7 @@ def _is_limited(words: Phrase, index: int, unchanged: Phrase, language: Language
     adverbs = words.tagged("adverb").without("emphatic", "only", "well")
     if any(word.text.lower().endswith(language.adverb_ending) for word in adverbs):
         return True
-    if words[:index].without("only").has("some"):
+    if words[:index].without("only", "else").has("some"):
         return True
     # In "In `a.py`, `RATE` is unchanged", the path only says where the subject is.
     subject = Phrase(word for word in unchanged if word.start < words[index].start).after("path")
@@ -88,6 +94,7 @@ def _unchanged_words(clause: Clause, index: int) -> Phrase | None:
     cue, negated = clause.words[index], clause.moods[index] == "negated"
     before, rest = clause.words[:index].skip(*ADVERBS, "colon"), clause.words[index + 1 :]
     subject = before.without(*AUXILIARIES, *ADVERBS, "not", "none", "self", "left")
+    subject = before[:2] if before[0].has("none") and subject.is_only("else") and subject else subject
     if cue.has("untouched"):
         return None if negated or subject.has(*ACTION_VERBS, "did", "relative") else subject or rest
     if cue.has("change") and not (cue.has("touch") and before.last.has("not", "adverb", "without", "to")):
@@ -96,6 +103,7 @@ def _unchanged_words(clause: Clause, index: int) -> Phrase | None:
         if rest.until("as").has("plan", "needed") or before.has("is"):
             return None  # "No changes are needed" is advice, and "there are no changes" is what git says.
         named = subject.tagged("path", "file", "tests", "source")
+        named = before.tail(2) if not named and before.last.has("else") and not rest.has("content") else named
         return rest.after("to", "in") if rest[:5].has("to", "in") else named
     if not cue.has("touch"):
         return None
@@ -121,6 +129,8 @@ def _no_change_statement(words: Phrase, language: Language, *, own: bool) -> Sta
             firm=files.firm and not bounded,
         )
     core = words.until(*JOINERS).without("article", "none", "all", "neutral", "of", "else", *ADVERBS)
+    if words.has("else") and core.is_only("pronoun") and words.has("none", "pronoun"):
+        return Statement(kind="no_change", every="files")  # "Nothing else", "anything else".
     if len(core) == 1 and core.has("tests", "test"):
         return Statement(kind="no_change", every="tests")
     if len(core) == 1 and (core.has("file") or (core.has("source") and not words.has("definite"))):

@@ -12,7 +12,7 @@ from agentscope.knowledge.phrases.tags import ADVERBS, AUXILIARIES, JOINERS, NOU
 
 def stopped(action: VerbClause) -> Statement | None:
     """A server that was stopped, but not "stopped the server from crashing" or "the server stopped"."""
-    things = action.target.until(*PREPOSITIONS, "comma", "colon", "bracket", "relative", "self")
+    things = action.target.until(*PREPOSITIONS, "comma", "colon", "bracket", "relative", "self", "direction")
     if action.rest.until(*JOINERS).has("from", "gerund", "ongoing"):
         return None
     if things.without(*ADVERBS).is_only("pronoun"):
@@ -41,7 +41,10 @@ def deployed(action: VerbClause) -> Statement | None:
     """A deployment or a release, but not "released the lock" or "published an event"."""
     things = action.target.until(*PREPOSITIONS, *JOINERS).without(*ADVERBS)
     goal = action.rest.after("to", "on").until(*JOINERS, *PREPOSITIONS).without("article", *ADVERBS)
-    is_release = things.has("product", "package", "number") or any(it.text[1:2].isdigit() for it in things)
+    is_release = things.has("product", "package", "number") or any(
+        it.text.lstrip("v")[:1].isdigit() for it in things
+    )
+    is_release |= not things and goal.has("registry")
     if action.verb.has("published") and not is_release:
         return None
     # "Deployed services" and "the deployed version" name a sort of thing.

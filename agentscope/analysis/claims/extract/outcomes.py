@@ -255,7 +255,11 @@ def _inherited_topics(cue: Word, subject: Phrase, rest: Phrase, earlier: Stateme
     if subject.has("both"):
         return []
     if (cue.has("passes") and counted) or (cue.has("passes", "well") and everything):
-        return [Statement(kind="tests_passed", firm=counted and cue.has("past"))]
+        return [
+            Statement(
+                kind="tests_passed", firm=counted and (cue.has("past") or subject.has("of", "fraction"))
+            )
+        ]
     return []
 
 

@@ -19,7 +19,7 @@ from agentscope.analysis.claims.extract.words import (
     likeliest_lexicon,
     tokens,
 )
-from agentscope.knowledge.phrases.tags import ABBREVIATIONS, ACTION_VERBS, HISTORY_MARK, TESTS
+from agentscope.knowledge.phrases.tags import ABBREVIATIONS, ACTION_VERBS, AUXILIARIES, HISTORY_MARK, TESTS
 
 # Rules scan a sentence repeatedly. Skipping longer sentences keeps the total cost linear.
 _LONGEST_SENTENCE = 250
@@ -61,6 +61,10 @@ class Section:
     """The section describes how software behaves: "Flow:", "To reproduce:"."""
     in_file: bool = False
     """The section lists edits inside one file, so a path in an item may be only text in that file."""
+    files: Phrase = field(default_factory=Phrase)
+    """The paths that head the section, and so are where its edits were made."""
+    reports_changes: bool | None = None
+    """The section lists changes, so a path used as a label is a changed file's. None if no heading says."""
     heading: Phrase = field(default_factory=Phrase)
     """The nearest heading."""
 
@@ -116,9 +120,30 @@ def sentences(text: str) -> Iterator[Sentence]:
                 outermost = Section(other_author=True)
                 outline = [(level, replace(outer, other_author=True)) for level, outer in outline]
                 section = replace(section, other_author=True)
+            if not (listed or titled) and following.kind != "item" and _announces_changes(words):
+                # "Here is what I changed:" also covers the headings after it.
+                outermost = replace(outermost, reports_changes=True)
+                outline = [(level, replace(outer, reports_changes=True)) for level, outer in outline]
             if titled or (following.depth > block.depth if listed else _introduces(words)):
                 outline.append((rank, _section_under(words, section, titled=titled)))
-                just_introduced = not listed
+                # A code block may have been all that it introduced.
+                just_introduced = not listed and "```" not in text[block.end : following.start]
+
+
+def labelling_paths(words: Phrase) -> Phrase:
+    """The paths that a line is about: "`a.py`: ...", "In `a.py`:", "Changes to `a.py`", "Parser (`a.py`)"."""
+    before = words.until("path").skip("tick", "number", "bracket")
+    rest = words[len(words.until("path")) :]
+    listed = rest[: len(rest) - len(rest.skip("path", "and", "comma"))]
+    following = rest[len(listed)]
+    if following and not following.has("colon", "bracket", "stop", "file", "change"):
+        return Phrase()
+    is_aside = before.last.text == "(" and len(before) <= 2 * _LONGEST_TITLE and not before.has(*AUXILIARIES)
+    is_place = before.last.has("in", "to") and (len(before) == 1 or before.has("change", "done_heading"))
+    is_place &= not before.has("none", "not", "without")
+    is_label = before.is_only("file", "fresh", "colon", "test", "tests")
+    is_title = len(before) <= 4 and before.last.has("dash") and not before.has("code")
+    return listed.tagged("path") if is_aside or is_place or is_label or is_title else Phrase()
 
 
 def credits_others(words: Phrase) -> bool:
@@ -188,18 +213,58 @@ def _section_under(heading: Phrase, outer: Section, *, titled: bool) -> Section:
     is_own = heading.has("self", "repaired")
     reports_work = is_own or heading.tagged(*ACTION_VERBS).has("past")
     is_plan = _is_hypothetical(heading, titled=titled) or (_names_work_to_do(heading) and not reports_work)
+    # "Retry when the lock is held" and "Used a lock instead of a flag" head changes, in a report of them.
+    is_plan &= not (
+        outer.reports_changes
+        and (titled or reports_work)
+        and not heading.has("plan_heading", "needed", "modal")
+    )
     other_author = heading.has("foreign_heading", "other", "elsewhere", "earlier") and not heading.has("self")
     other_author |= credits_others(heading) or introduces_no_report(heading.without("colon"))
     behaviour = heading.has("behaviour_heading") and not heading.has("change", "done_heading", *TESTS)
     names_file = any(not name.endswith("/") for name in heading.tagged("path").texts())
     names_document = heading.has("document") and heading.has("wrote", "change")
+    files = labelling_paths(heading)
+    if not files and heading.has("wrote") and len(heading.tagged("path")) == 1:
+        files = heading.tagged("path")
+    # In a report of changes, these list other files than the changed ones.
+    is_aside = heading.has(
+        "problem", "untouched", "not", "none", "left", "read", "pointer", "still", "passes"
+    )
+    is_aside &= not (files or heading.has("repaired"))
     return Section(
         hypothetical=outer.hypothetical or is_plan,
         other_author=outer.other_author or other_author,
         reviewed=(outer.reviewed or heading.has("others_heading")) and not is_own,
         behaviour=(behaviour or (outer.behaviour and not titled)) and not reports_work,
         in_file=names_file or names_document or (outer.in_file and not heading.has("file")),
+        files=files or (Phrase() if heading.has("path", "file", "wrote", *TESTS) else outer.files),
+        reports_changes=names_changes(heading) or (False if is_aside else outer.reports_changes),
         heading=heading.tail(_LONGEST_HEADING),
+    )
+
+
+def names_changes(heading: Phrase) -> bool:
+    """Whether a heading is like "Changes made", "The fix" or "Fixed both typos:"."""
+    if heading.has("not", "none", "untouched", "left", "other", "theirs", "yours", "read", "needed"):
+        return False
+    if heading.until(*ACTION_VERBS).has("commit_noun", "person"):
+        return False
+    is_done = heading.tagged("wrote", "moved", "deleted", "revised").has("past") or heading.has("revised")
+    is_short = len(heading.until("bracket", "colon")) <= 3
+    return (
+        is_done
+        or heading.tagged("change").has("whole_work")
+        or (is_short and heading.has("repaired", "change"))
+    )
+
+
+def _announces_changes(words: Phrase) -> bool:
+    is_summary = words.has("done_heading") and (words.has("is") or len(words) <= 3)
+    return (
+        words.last.has("colon")
+        and (names_changes(words) or is_summary)
+        and not _is_hypothetical(words, titled=False)
     )
 
 

@@ -20,6 +20,14 @@ class Counts(NamedTuple):
     """Those of the statement's `details` that only repeat these numbers."""
 
 
+class Sizes(NamedTuple):
+    """The exact sizes that a statement gives for an edit."""
+
+    lines_added: int | None = None
+    lines_removed: int | None = None
+    tests_added: int | None = None
+
+
 @dataclass(slots=True, kw_only=True)
 class Statement:
     kind: ClaimKind
@@ -35,13 +43,20 @@ class Statement:
     part: bool = False
     """The statement is about something inside the named files."""
     about_content: bool = False
-    """It says what the files now hold: "a retry in `a.py`", but not "the bug in `a.py`"."""
+    """It says what the files now hold: "a retry in `a.py`", but not "the bug in `a.py`".
+
+    What `added`, `removed` and `sizes` give does not count.
+    """
+    added: tuple[str, ...] = ()
+    """The names that it says were put into the code, as written: `Cart.total()`, `--dry-run`."""
+    removed: tuple[str, ...] = ()
+    sizes: Sizes = field(default_factory=Sizes)
     repair: bool = False
     """It says that something was fixed, which a write alone does not show."""
     created: bool = False
     """It says that the files are new."""
     only: bool = False
-    """It says that no other file changed: "I only changed `a.py`"."""
+    """It says that no other file changed: "I only changed `a.py`", or "nothing else changed"."""
     moved_from: tuple[str, ...] = ()
     """The old names of files that it says were renamed or moved."""
     every: FileClass | None = None

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from agentscope.analysis.claims.extract.actions import MOST_CUES
 from agentscope.analysis.claims.extract.clauses import Clause
+from agentscope.analysis.claims.extract.noun_phrases import topics_of
 from agentscope.analysis.claims.extract.outcomes import subject_before, takes_object
 from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.extract.words import Phrase
@@ -18,6 +19,7 @@ from agentscope.knowledge.phrases.tags import (
     LINTS,
     PREPOSITIONS,
     TESTS,
+    Language,
     Tag,
 )
 
@@ -41,7 +43,7 @@ _FILLERS: tuple[Tag, ...] = (
 )
 
 
-def tool_results(clause: Clause, earlier: Phrase) -> list[Statement]:
+def tool_results(clause: Clause, earlier: Phrase, language: Language) -> list[Statement]:
     """What the clause says went well. `earlier` names the tools that "both are clean" would refer to."""
     words = clause.words
     if not (words.has(*_TOOLS) or earlier):
@@ -50,8 +52,8 @@ def tool_results(clause: Clause, earlier: Phrase) -> list[Statement]:
         if clause.moods[index] == "asserted" and (tools := _tools_that_passed(words, index, earlier)):
             # "It is formatted and linted" and "✅ Linting" may only say that the tools ran.
             firm = not (words[index].has("linted") or (index == 0 and words[0].has("tick")))
-            firm |= words[0].has("tick") and words.has("colon", "complaint", *_SUCCESS)
-            found = _statements(tools, words)
+            firm |= words[0].has("tick") and words.has("code", "colon", "complaint", *_SUCCESS)
+            found = _statements(tools, words, language)
             return [replace(it, firm=it.firm and firm) for it in found]
     return []
 
@@ -97,7 +99,7 @@ def _tools_that_passed(words: Phrase, index: int, earlier: Phrase) -> Phrase:
     elif (
         rest[0].has("to", "by")
         or (takes_object(rest) and not rest[0].has("tick"))
-        or (not cue.has(*_SUCCESS) and not subject.last.has("ran", "finished"))
+        or (not cue.has(*_SUCCESS) and not (subject.last.has("finished", "types") or subject.has("ran")))
     ):
         return Phrase()
     if subject.has("wrote", "deleted", "indefinite") or (cue.has("satisfied") and not subject.has(*LINTS)):
@@ -105,13 +107,13 @@ def _tools_that_passed(words: Phrase, index: int, earlier: Phrase) -> Phrase:
     return tools_in(subject) or (earlier if subject.is_only(*_FILLERS) else Phrase())
 
 
-def _statements(tools: Phrase, words: Phrase) -> list[Statement]:
-    found = []
+def _statements(tools: Phrase, words: Phrase, language: Language) -> list[Statement]:
+    found, listed = [], Phrase()
     if tools.has("deployment"):
         found.append(Statement(kind="deployed", qualifiers=("deploy",), firm=words.has("past", "well")))
     if tools.has("hook"):
         # A program may have hooks of its own: "the session hook succeeded".
-        described = words[: words.positions("hook")[0]].tail(1)
+        described = words.until("hook").tail(1) if words.has("hook") else Phrase()
         if described.is_only("git_hook", "work", "article", "all", "number", "tick", *JOINERS):
             found.append(Statement(kind="hooks_passed", qualifiers=words.tagged("git_hook").texts()))
         tools = tools.without("git_hook", "checks")
@@ -120,12 +122,14 @@ def _statements(tools: Phrase, words: Phrase) -> list[Statement]:
         if not words.until("checks").tail(1).is_only("all", "article", "colon", "and", "neutral", "tick"):
             return found
         listed = words.after("checks").after("bracket", "colon")
-        tools = tools + listed.tagged(*LINTS)
+        tools += listed.tagged(*LINTS)
+        found += [it for it in topics_of(listed, language) if it.kind == "tests_passed"]
     if tools.has(*LINTS, "checks"):
         sorts = tuple(sort for sort in _SORTS if tools.without("linter").has(sort))
         names = tuple(dict.fromkeys(tools.tagged("linter").texts()))
         # A format that "is clean" or "passes" may be the output's.
         is_sure = tools.tagged(*LINTS).without("everyday") or len(tools) > 1 or words.has(*TESTS, "complaint")
         firm = bool(sorts or names) and bool(is_sure)
-        found.append(Statement(kind="lint_passed", names=names, qualifiers=sorts, firm=firm))
+        others = listed.tagged("content", "code", "build").without(*LINTS, *TESTS, "formal").texts()
+        found.append(Statement(kind="lint_passed", names=names, qualifiers=sorts, firm=firm, details=others))
     return found

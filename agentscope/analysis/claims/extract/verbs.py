@@ -25,6 +25,8 @@ class ClauseContext:
     """The clause says how things were found, so a passive verb in it is not the agent's action."""
     in_file: bool
     """The clause is in a list of edits to one file."""
+    files: Phrase
+    """The paths in the heading above the clause."""
     sentence: Phrase
 
 
@@ -42,6 +44,8 @@ class VerbClause:
     auxiliaries: Phrase
     """The auxiliaries and adverbs before the verb."""
     sentence: Phrase
+    files: Phrase
+    """The paths in the heading above the clause."""
     passive: bool = False
     firm: bool = True
     own: bool = False
@@ -94,7 +98,9 @@ def verb_clause_at(clause: Clause, index: int, context: ClauseContext) -> VerbCl
     auxiliaries, before = words[start:index], words[start - 1]
     label_end = max(words[:start].positions("colon", "bracket"), default=-1)
     label = words[: max(label_end, 0)] or context.preamble
-    action = VerbClause(verb, rest, rest, label, auxiliaries, context.sentence, in_file=context.in_file)
+    action = VerbClause(
+        verb, rest, rest, label, auxiliaries, context.sentence, context.files, in_file=context.in_file
+    )
     says_i = verb.has("self") or (before.has("self") and not before.text.startswith("we"))
     if _names_other_author(action.label) and not says_i:
         return None

@@ -222,7 +222,11 @@ def _shape(kind: str, body: str) -> frozenset[Tag]:
         return frozenset(("number",))
     if re.fullmatch(r"\d+/\d+", body):
         return frozenset(("number", "fraction"))
-    return tags_of_code(body) if body.startswith("test_") or is_path(body) else frozenset()
+    return (
+        tags_of_code(body)
+        if body.startswith(("test_", "test:", "../", "./", "~/")) or is_path(body)
+        else frozenset()
+    )
 
 
 @cache
