@@ -193,8 +193,12 @@ class History:
         if not file:
             if not self._scope.place(path):
                 return
-            file = File(Revision(0, None, ABSENT))
+            # strace can only guess that an open created a file, so the snapshot must agree.
+            is_new = change.kind == "create" and self._snapshot.covers(parent_of(path))
+            file = File(Revision(0, None, _EMPTY if is_new else ABSENT))
             self.tree.put(path, file)
+        elif change.kind == "create":
+            change = change._replace(kind="write")
         file.inode = change.inode or file.inode
         self._revise(file, change)
         if change.kind == "map_write":

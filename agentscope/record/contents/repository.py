@@ -138,7 +138,7 @@ class Repository:
                         ["git", "-C", os.fsdecode(self._folder), *self._options, *command],
                         stdin=subprocess.DEVNULL,
                         stdout=output,
-                        stderr=subprocess.DEVNULL,
+                        stderr=subprocess.PIPE,
                         cwd="/",
                         env=self._environment,
                         user=uid,
@@ -147,8 +147,10 @@ class Repository:
                     stack.enter_context(process)
                     stack.callback(process.kill)
                     started.append((process, output))
-                if any(process.wait(_TIMEOUT_SECONDS) for process, _ in started):
-                    raise GitFailed
+                for process, _ in started:
+                    process.communicate(timeout=_TIMEOUT_SECONDS)  # `wait` polls, and is late
+                    if process.returncode:
+                        raise GitFailed
             except (OSError, subprocess.TimeoutExpired) as error:
                 raise GitFailed from error
             for _, output in started:
