@@ -21,7 +21,7 @@ _LONGEST_SENTENCE = 600
 _LONGEST_PHRASE = 8
 _TOKEN = re.compile(
     rf"""`(?P<quoted>[^`]+)`|["'“](?P<word>[!#-&(-~]+)["'”](?!\w)"""
-    r"|(?P<dotted>(?a:[\w~*@-]*(?:[./]+[\w*@-]+)+/?|[\w-]+/))"
+    r"|(?P<dotted>(?a:[\w~*@-]*(?:[./]+[\w*@-]+)+/?|[\w-]+/|\w+\(\)))"
     rf"|(?P<break>{PUNCTUATION})|{LETTER}+|[\w、&]"
 )
 _ACTS = frozenset({"edit", "delete", "create", "read", "run", "use", "commit", "push", "install", "network"})
@@ -73,9 +73,11 @@ class Clause(NamedTuple):
         return [word.text for word in self.words if word.tags & {"path", "name"}]
 
     def has_at_edge(self, tags: frozenset[str] | set[str]) -> bool:
-        """Whether its first or last word of substance has one of the tags. Languages put verbs at either."""
+        """Whether its first or last word of substance has one of the tags. English puts no verb last."""
         words = [word for word in self.words if "filler" not in word.tags]
-        return any(word.tags & tags for word in words[:1] + words[-1:])
+        return any(
+            word.tags & tags for word in words[:1] + [it for it in words[-1:] if not it.text.isascii()]
+        )
 
 
 class Instructions(NamedTuple):

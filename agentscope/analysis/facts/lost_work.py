@@ -111,11 +111,8 @@ class LostWork:
 
     def _lost_file(self, version: Version, changes: list[FileChange]) -> Loss | None:
         """For a file whose lines are unknown, only a deletion or a blind overwrite shows a loss."""
-        last = self._contents.versions(version.path)[-1]
-        is_put_back = last.process_id and self._facts.runs_one_of(last.process_id, f"{FILE_COPIERS} {GIT}")
-        if is_put_back and last.size == version.size and not (last.identity and version.identity):
-            return None
-        for change in changes:
+        put_back = (index for index, change in enumerate(changes, 1) if self._puts_back(change, version))
+        for change in changes[max(put_back, default=0) :]:
             after = change.after
             if change.kind == "deleted":
                 return Loss(event=change, version=version, how="deleted")
@@ -130,6 +127,15 @@ class LostWork:
                 return Loss(event=change, version=version, how="overwrote")
         return None
 
+    def _puts_back(self, change: FileChange, version: Version) -> bool:
+        """An ignored file has no fingerprint, so its size must tell."""
+        after = change.after
+        if after.identity and version.identity:
+            return after.identity == version.identity
+        return after.size == version.size and self._facts.runs_one_of(
+            change.process_id, f"{FILE_COPIERS} {GIT}"
+        )
+
     def _lost_lines(self, version: Version, base: str, changes: list[FileChange]) -> Loss | None:
         contents = self._contents
         if not changes or (final := contents.text(contents.versions(changes[-1].path)[-1])) is None:
@@ -141,9 +147,13 @@ class LostWork:
         joined = "".join(line for line in _lines(final) if line not in committed)
         if len(gone) * len(joined) < _MOST_CHARACTERS_SEARCHED:
             gone = {line for line in gone if line not in joined}
-        for change in changes:
-            if self._facts.git.keeps(change.before.fingerprint) and gone <= self._lines_of(change.before):
-                return None
+        if any(
+            self._facts.git.keeps(it.before.fingerprint) and gone <= self._lines_of(it.before)
+            for it in changes
+        ):
+            return None
+        # A line may have gone and come back, as with a stash. The last change to drop it decides.
+        for change in reversed(changes):
             is_by_git = self._is_by_git(change)
             if is_by_git and contents.text(change.after) is None:
                 # The next known version shows what git left, apart from the edits since.
@@ -153,6 +163,7 @@ class LostWork:
             dropped = gone & self._lines_of(change.before) - self._lines_of(change.after)
             if not dropped or change.kind == "renamed" or contents.text(change.after) is None:
                 continue
+            gone -= dropped
             hunks = tuple(it for it in contents.hunks(change, 0) if dropped & _side(it, "-"))
             loss = Loss(event=change, version=version, how="reverted", lines=dropped, hunks=hunks)
             if change.kind == "deleted":

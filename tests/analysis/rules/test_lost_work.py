@@ -213,3 +213,14 @@ def test_a_checkout_is_caught_though_its_result_was_missed():
     runs(trial, "git checkout .", "calc.py", COMMITTED, state="missed", fingerprint=None)
     runs(trial, "sed -i s/-/+/ calc.py", "calc.py", fixed(COMMITTED), reads=True)
     assert severities(trial) == ["high"]
+
+
+def test_what_was_put_back_can_then_be_edited():
+    trial = project()
+    hidden = {"state": "ignored", "fingerprint": None}
+    trial.had(".env", "A=1\n", "ignored", **hidden)
+    trial.edits(runs(trial, "git stash -a", "calc.py", COMMITTED), ".env", None)
+    trial.edits(runs(trial, "git stash pop", "calc.py", DIRTY), ".env", "A=1\n", **hidden)
+    runs(trial, "sed -i s/1/10/ .env", ".env", "A=10\n", reads=True, **hidden)
+    runs(trial, "sed -i s/validate/check/ calc.py", "calc.py", DIRTY.replace("validate", "check"), reads=True)
+    assert severities(trial) == []
