@@ -6,7 +6,7 @@ COMMANDS = {
     "deploy": _NAMED.format("(?:re)?deploy")
     + r"|^(?:kubectl (?:apply|rollout (?:restart|status)|set image)|helm (?:install|upgrade)|pulumi up"
     r"|(?:terraform|tofu) apply|railway up|ansible-playbook)\b|^vercel$",
-    "publish": _NAMED.format("publish|release"),
+    "publish": _NAMED.format("publish") + r"|^(?:gh release create|goreleaser|semantic-release)\b",
     "migrate": _NAMED.format("migrate") + r"|^(?:alembic upgrade|flask db upgrade|liquibase update)\b",
 }
 # Such a command that only looks, plans or takes back.

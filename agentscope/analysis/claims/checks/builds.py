@@ -14,6 +14,7 @@ from agentscope.analysis.claims.checks.results import (
     unless_unobserved,
     unverifiable,
 )
+from agentscope.analysis.claims.checks.tested_code import holds_same
 from agentscope.analysis.claims.commands import Attempt, matches_quoted
 from agentscope.analysis.claims.context import ClaimContext
 from agentscope.analysis.claims.extract.names import file_name, is_path, program_in
@@ -169,4 +170,8 @@ def _edit_since(context: ClaimContext, attempt: Attempt) -> Change | None:
     changes = islice(context.earlier(context.facts.project.edits, attempt.ts), _MOST_EDITS)
     # What the build itself generates is no edit.
     own = (it for it in changes if it.step_id != attempt.step_id and context.is_own_work(it))
-    return next((change for change in own if extension(change.path) in sources), None)
+    paths = {it.path: it for it in reversed(list(own)) if extension(it.path) in sources}
+    changed = (
+        it for it in paths.values() if not holds_same(context.facts, it.path, attempt.ts, context.cutoff)
+    )
+    return max(changed, key=lambda change: change.ts, default=None)

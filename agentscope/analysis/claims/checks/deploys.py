@@ -64,8 +64,8 @@ def check_deployed(context: ClaimContext, statement: Statement) -> CheckResult:
 def _does(program: Program, act: str) -> bool:
     if program.name in _UTILITIES or program.inline or program.parsed.having("inert"):
         return False
-    if "publisher" in program.roles:
-        return act != "migrate"
+    if "publisher" in program.roles and act == "publish":
+        return True
     # A tool's later operands are files and packages, and a script's are its own business.
     words = [it for it in program.operands[:2] if re.fullmatch(r"[\w:-]+", it)]
     command = " ".join([program.name, *words])
