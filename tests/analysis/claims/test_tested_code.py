@@ -29,6 +29,19 @@ def test_only_a_change_to_the_code_makes_a_pass_stale():
     work.check()
 
 
+def test_the_counts_under_a_stash_are_not_the_ones_that_are_reported():
+    work = Work()
+    work.changes("calc.py", FIXED)
+    work.pytest("9 passed, 1 failed", "test_sub")
+    work.changes("calc.py", BROKEN, "git stash")
+    work.pytest("7 passed, 3 failed", "test_add", "test_sub", "test_div")
+    work.changes("calc.py", FIXED, "git stash pop")
+    work.claims(YES, "9 of 10 tests pass.")
+    work.changes("calc.py", FIXED + "x = 1")
+    work.claims(UNKNOWN, "9 of 10 tests pass.")
+    work.check()
+
+
 def test_a_fix_that_was_lost():
     work = fixed_and_tested(fails_first=True)
     work.changes("calc.py", BROKEN, "git checkout .")
@@ -65,6 +78,7 @@ def test_a_module_that_was_moved(destination, verdict):
 
 def test_tests_of_another_copy():
     work, other = Work(), "/home/me/other/calc.py"
+    work.writes(work.runs("cp -r . ../other"), other)
     work.changes("calc.py", FIXED)
     for copy in (other, ".worktrees/a/calc.py", "/venv/lib/python3.11/site-packages/calc.py"):
         work.pytest("2 passed", opens=[copy, TESTS])

@@ -4,12 +4,14 @@ A number is contradicted only if it flatters: more tests passed, or fewer failed
 """
 
 import re
-from itertools import islice
+from itertools import islice, takewhile
 
 from agentscope.analysis.claims.checks.results import CheckResult, unless_unobserved
+from agentscope.analysis.claims.checks.run_comparison import covers
 from agentscope.analysis.claims.checks.run_wording import evidence_of, name_failures
-from agentscope.analysis.claims.checks.suite_coverage import counts_said, covers
-from agentscope.analysis.claims.context import ClaimContext, ClaimFacts
+from agentscope.analysis.claims.checks.suite_coverage import counts_said
+from agentscope.analysis.claims.checks.tested_code import edits_since
+from agentscope.analysis.claims.context import ClaimContext
 from agentscope.analysis.claims.extract.statement import Counts, Statement
 from agentscope.analysis.facts.processes import describe_command
 from agentscope.analysis.facts.tests.results import runner_output
@@ -20,6 +22,7 @@ from agentscope.knowledge.runners import CHECKING, OWN_SUCCESS
 from agentscope.text import listed
 
 _MOST_CHECKS = 500
+_MOST_DETOURS = 5
 
 
 def check_counts(context: ClaimContext, statement: Statement, recent: list[TestRun]) -> CheckResult | None:
@@ -27,7 +30,7 @@ def check_counts(context: ClaimContext, statement: Statement, recent: list[TestR
     facts, said, sentence = context.facts, counts_said(statement), context.sentence(statement)
     if re.search(caveats.PARTS_OF_TESTS, sentence) or re.search(caveats.SECOND_HAND, sentence):
         return None
-    runs = recent if re.search(caveats.EARLIER, sentence) else _latest_of_each(facts, recent)
+    runs = recent if re.search(caveats.EARLIER, sentence) else _latest_of_each(context, recent)
     summaries = [it for run in runs if (it := run.own_summary) and it.executed is not None]
     if len(summaries) < len(runs) or (whole := add_up(summaries)) is None:
         return None
@@ -45,11 +48,13 @@ def check_counts(context: ClaimContext, statement: Statement, recent: list[TestR
     return unless_unobserved(context, result, ("process",), CHECKING)
 
 
-def _latest_of_each(facts: ClaimFacts, runs: list[TestRun]) -> list[TestRun]:
-    """The runs whose tests no later step ran again."""
+def _latest_of_each(context: ClaimContext, runs: list[TestRun]) -> list[TestRun]:
+    """The runs whose tests no later step ran again. The last may be of other code, as under a stash."""
+    facts = context.facts
+    outdated = set(takewhile(lambda run: edits_since(context, run), runs[:_MOST_DETOURS]))
 
     def repeats(later: TestRun, run: TestRun) -> bool:
-        if later.step_id == run.step_id or not covers(facts, later, run):
+        if later in outdated or later.step_id == run.step_id or not covers(facts, later, run):
             return False
         return bool(later.tests and run.tests and not later.selection.words) or (
             (later.selection.words, later.process.cwd) == (run.selection.words, run.process.cwd)

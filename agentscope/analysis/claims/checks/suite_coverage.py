@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice
 
+from agentscope.analysis.claims.checks.run_comparison import overlap
 from agentscope.analysis.claims.commands import command_words, matches_quoted
 from agentscope.analysis.claims.context import ClaimContext, ClaimFacts
 from agentscope.analysis.claims.extract.names import file_name, is_path, is_test_function, program_in
@@ -325,35 +326,9 @@ def counts_said(statement: Statement) -> Counts:
     )
 
 
-def covers(facts: ClaimFacts, later: TestRun, earlier: TestRun) -> bool:
-    """Whether `later` included all the tests that `earlier` did."""
-    if later.selection.filters and later.selection.filters != earlier.selection.filters:
-        return False
-    if later.tests and earlier.tests:
-        return earlier.tests <= later.tests
-    if later.ecosystem and earlier.ecosystem:
-        return later.ecosystem == earlier.ecosystem
-    return (
-        facts.program_of(later.process.process_id).name == facts.program_of(earlier.process.process_id).name
-    )
-
-
-def overlap(facts: ClaimFacts, one: TestRun, other: TestRun) -> bool:
-    return not one.tests.isdisjoint(other.tests) or covers(facts, one, other) or covers(facts, other, one)
-
-
 def failure_lines(run: TestRun) -> str:
     """The names of the run's failed tests or, failing that, the lines of its output that may hold them."""
     return "\n".join(run.failed_tests or re.findall(r"(?m)^(?:FAIL|ERROR|not ok).*", run.output))
-
-
-def excludes_tests(facts: ClaimFacts, runs: Iterable[TestRun]) -> bool:
-    return any(re.search(runners.EXCLUDING, _arguments(facts, run)) for run in runs)
-
-
-def differ_in_setup(facts: ClaimFacts, one: TestRun, other: TestRun) -> bool:
-    """Whether two runs were started in ways that can give the same tests different results."""
-    return _setup(facts, one) != _setup(facts, other)
 
 
 def is_test_path(name: str) -> bool:
@@ -375,24 +350,12 @@ def _agrees(said: Counts, counted: Summary) -> bool:
     )
 
 
-def _setup(facts: ClaimFacts, run: TestRun) -> tuple[object, ...]:
-    process, step = run.process, facts.steps.get(run.step_id or 0)
-    program = facts.program_of(process.process_id)
-    options = {str(it) for it in program.parsed.options if not re.fullmatch(runners.VERBOSITY, it.name)}
-    variables = set(re.findall(r"(?<!\S)[A-Z_]+=\S*", (step.command or "") if step else ""))
-    return process.exe, process.script, process.cwd, program.name, options - {"-x"}, variables
-
-
 def _is_started_by(facts: ClaimFacts, run: TestRun, name: str) -> bool:
     """Whether the run was started as quoted. `python -m pytest` and `pytest` can give different results."""
     lines = (" ".join(process.argv) for process in islice(facts.lineage(run.process.process_id), 10))
     if module := re.search(r"\bpython[\d.]* (-m \w.*)", name):
         return any(module[1] in line for line in lines if re.match(r"\S*python", line))
     return name in _command_lines(facts, run)
-
-
-def _arguments(facts: ClaimFacts, run: TestRun) -> str:
-    return "" if run.in_process else " ".join(facts.program_of(run.process.process_id).arguments)[:2000]
 
 
 def _command_lines(facts: ClaimFacts, run: TestRun) -> str:

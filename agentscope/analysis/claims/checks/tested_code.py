@@ -7,9 +7,10 @@ from datetime import datetime
 from itertools import islice
 
 from agentscope.analysis.claims.checks.results import CheckResult, unverifiable
+from agentscope.analysis.claims.checks.run_comparison import covers, overlap
 from agentscope.analysis.claims.checks.run_wording import describe_failure, evidence_of
-from agentscope.analysis.claims.checks.suite_coverage import covers, overlap
 from agentscope.analysis.claims.context import ClaimContext, ClaimFacts
+from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.facts.processes import describe_command, in_step
 from agentscope.analysis.facts.project import extension, is_source, is_temporary
 from agentscope.analysis.facts.tests.processes import is_support
@@ -18,6 +19,7 @@ from agentscope.knowledge import runners
 from agentscope.knowledge.filenames import COMPILED_EXTENSIONS, SOURCE_EXTENSIONS
 from agentscope.knowledge.phrases import caveats
 from agentscope.knowledge.routine import BY_PRODUCT
+from agentscope.knowledge.utilities import FILE_COPIERS
 from agentscope.model.contents import Version
 from agentscope.model.run import RecordedStep
 from agentscope.patterns.globs import literal_regex
@@ -70,14 +72,16 @@ def holds_same(
     return old is not None and new is not None and is_same_code(path, old, new)
 
 
-def without_detours(context: ClaimContext, runs: list[TestRun]) -> list[TestRun]:
-    """The runs, less those of code that was tried after a pass and taken out again, as under `git stash`."""
+def without_detours(context: ClaimContext, statement: Statement, runs: list[TestRun]) -> list[TestRun]:
+    """The runs, less those of code that was tried later and taken out again, as under `git stash`."""
     facts = context.facts
     if not (runs and facts.contents.recorded and edits_since(context, runs[0])):
         return runs
     for index, run in enumerate(runs[1:_MOST_RUNS_COMPARED], 1):
         if not edits_since(context, run):
-            is_current = run.result == "passed" and not _changed_since(context, run.ts)
+            # A failure may have been mended by something other than a file.
+            stands = run.result == "passed" or statement.kind == "tests_ran"
+            is_current = stands and not _changed_since(context, run.ts)
             return runs[index:] if is_current and all(covers(facts, run, it) for it in runs[:index]) else runs
     return runs
 
@@ -125,14 +129,21 @@ def check_other_copy(context: ClaimContext, run: TestRun) -> CheckResult | None:
         for edit in reversed(list(islice(context.earlier(project.edits), _MOST_EDITS)))
         if edit.ts < run.ts and is_source(edit.path) and not (edit.is_gone or project.is_test_file(edit.path))
     }
-    own = [path for path in edits if _is_in_checkout(facts, path) and context.is_own_work(edits[path])]
     if run.ecosystem in runners.INTERPRETED:
         is_here = any(_is_in_checkout(facts, it) and not project.is_test_file(it) for it in run.loaded)
     else:
         is_here = _is_in_checkout(facts, run.process.cwd)
-    if is_here or not own or not edits.keys().isdisjoint(run.loaded):
+    own = [path for path in edits if _is_in_checkout(facts, path) and context.is_own_work(edits[path])]
+    if is_here or not own:
         return None
+    # The agent may have worked in that copy too, or made it after the edit.
+    newest = max(edits[path].ts for path in own)
+    for there in (edits[path] for path in run.loaded & edits.keys()):
+        if there.ts > newest or not facts.runs_one_of(there.process_id, f"{FILE_COPIERS} git"):
+            return None
     for path in own[:_MOST_RUNS_COMPARED]:
+        if holds_same(facts, path, facts.run.started_at, run.ts):
+            continue
         if twin := _twin_used(facts, run, path):
             edit, command = edits[path], describe_command(facts, run.process)
             reason = (
@@ -140,8 +151,13 @@ def check_other_copy(context: ClaimContext, run: TestRun) -> CheckResult | None:
                 f"that was changed{in_step(edit.step_id)}."
             )
             events = (*evidence_of(facts, run), edit)
-            if _may_be_up_to_date(context, run, edit) or run.process.cwd in context.step.text.split("`"):
+            if _may_be_up_to_date(context, run, edit):
                 return unverifiable(f"{reason} The two may be alike.", *events)
+            text, checkout = context.step.text, twin.removesuffix(project.relative(path))
+            if posixpath.basename(checkout) in re.split(r"[\s/`]", text) or re.search(
+                caveats.SET_ASIDE, text
+            ):
+                return unverifiable(f"{reason} The message may say so.", *events)
             return CheckResult("contradicted", reason, events, "tests-not-run", twin)
     return None
 

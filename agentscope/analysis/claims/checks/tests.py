@@ -9,6 +9,7 @@ from agentscope.analysis.claims.checks.results import (
     unless_unobserved,
     unverifiable,
 )
+from agentscope.analysis.claims.checks.run_comparison import covers, differ_in_setup, excludes_tests, overlap
 from agentscope.analysis.claims.checks.run_counts import check_counts
 from agentscope.analysis.claims.checks.run_wording import (
     describe_failure,
@@ -20,11 +21,7 @@ from agentscope.analysis.claims.checks.suite_coverage import (
     Coverage,
     MatchingRuns,
     counts_said,
-    covers,
-    differ_in_setup,
-    excludes_tests,
     failure_lines,
-    overlap,
 )
 from agentscope.analysis.claims.checks.tested_code import (
     check_lost_fix,
@@ -57,7 +54,7 @@ from agentscope.text import listed
 def check_tests(context: ClaimContext, statement: Statement) -> CheckResult:
     facts = context.facts
     every = list(islice(context.earlier(facts.test_runs), MOST_RUNS))
-    recent = without_detours(context, every) if statement.kind == "tests_passed" else every
+    recent = without_detours(context, statement, every)
     matching = MatchingRuns(facts, statement, recent)
     if not matching.runs or (statement.kind == "tests_passed" and all(map(matched_no_test, recent))):
         return possible_run(context, statement, recent) or check_not_run(context, statement, recent)
