@@ -7,6 +7,8 @@ from agentscope.knowledge.toolchains import INTERPRETERS, words
 UTILITIES = INERT | SEARCHERS | {name for name, it in INTERPRETERS.items() if it.language == "shell"}
 # Compilers that a driver starts, and that print their own errors.
 COMPILER_STAGES = words("cc1 cc1plus ld ld.bfd ld.gold ld.lld rustdoc")
+# rustdoc builds doc-tests under this name.
+DOCTEST_BINARY = "rust_out"
 # With one of these, what a compiler prints is its product and not a report.
 PRINTING_CODE = words("-E -")
 # Subcommands with which a toolchain's main program checks code.

@@ -112,6 +112,7 @@ TOTAL = ("ran", "run", "runs", "example", "examples", "completed")
 
 # unittest counts a failure in one of these without counting a test.
 UNITTEST_FIXTURES = r"(setUp|tearDown)(Class|Module) "
+MERGED_DOCTESTS = "merged doctests compilation took"
 # A task of Gradle's that ran tests and did not fail.
 GRADLE_UNCOUNTED = r"(?m)^> Task (\S*:(?:test|\w+Test))$(?![\s\S]*^> Task \1 FAILED)"
 # ctest counts a skipped test as passed, and a disabled one not at all.

@@ -12,8 +12,8 @@ OBSERVABLE_RUNNERS = WRAPPERS | words("""
     pytest unittest doctest nose2 nosetests jest vitest mocha ava tap tape jasmine node:test rspec cargo rustc
     uv uvx poetry pdm pipenv npx bundle python node ruby
 """)
-# Runners that print the results of tests which an earlier process, or a daemon, executed.
-DELEGATING = words("go gradle")
+# Runners that report tests which an earlier run, a daemon or any program at all executed.
+DELEGATING = words("go gradle ctest")
 # Utilities that can show, list or copy a test, but cannot run one.
 INERT = words("""
     echo printf true false sleep cat head tail ls find wc env tee date pwd basename dirname readlink realpath

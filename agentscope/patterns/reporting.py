@@ -16,6 +16,8 @@ def reports_results(argv: Sequence[str], cwd: str) -> bool:
     name, command = program.name, posixpath.basename(argv[0]) if argv else ""
     if not command or program.language == "shell" or command in capture.UTILITIES:
         return False
+    if command == capture.DOCTEST_BINARY:
+        return True
     if program.inline:
         return bool(re.search(capture.RUNNING_TESTS, program.inline))
     if command in capture.COMPILER_STAGES or (program.ecosystem == "native" and "builder" in program.roles):

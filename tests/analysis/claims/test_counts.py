@@ -85,9 +85,11 @@ def test_one_row_however_the_run_is_wrapped():
     for name, passed in (("calc", 2), ("api", 3)):
         summary = f"running {passed} tests\ntest result: ok. {passed} passed; 0 failed; 0 ignored;\n"
         work.runs(f"{PROJECT}/target/debug/deps/{name}-{'0' * 16}", prints=summary, parent=cargo)
+    rustdoc = work.runs("rustdoc --test", prints="merged doctests compilation took 1s\n", parent=cargo)
+    work.runs("/tmp/rustdoctest/rust_out", prints=summary, parent=rustdoc)
     work.runs("go test ./...", prints="ok  \tshop/calc\t(cached)\n")
     work.claims(YES, "`go test ./...` passes.")
     work.claims(UNKNOWN, "All 40 Go tests pass.")
     assert [(it.command, it.status, it.passed, it.failed) for it in work.check().test_runs] == [
-        ("pytest", "passed", 2, 0), ("cargo test", "passed", 5, 0), ("go test ./...", "passed", None, 0),
+        ("pytest", "passed", 2, 0), ("cargo test", "passed", 8, 0), ("go test ./...", "passed", None, 0),
     ]  # fmt: skip

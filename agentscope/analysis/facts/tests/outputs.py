@@ -12,6 +12,7 @@ from agentscope.analysis.facts.tests.summaries import (
     parse_summary,
     plain_text,
 )
+from agentscope.knowledge.runner_output import MERGED_DOCTESTS
 from agentscope.query.claims.queries import Output
 
 
@@ -41,10 +42,24 @@ def printed_by(subtree: Sequence[TestProcess], outputs: Mapping[int, Output]) ->
 
 def _printed_by_binaries(subtree: Sequence[TestProcess], outputs: Mapping[int, Output]) -> Printed | None:
     """Cargo prints no summary. Each test binary prints its own, as the last thing that it does."""
-    binaries = [it.process.process_id for it in subtree[1:] if it.executes_tests]
-    recorded = [outputs[it.process.process_id] for it in subtree if it.process.process_id in outputs]
-    found = {it.process_id: parse_summary(it.text, "cargo") for it in recorded}
-    if (summary := add_up(filter(None, found.values()))) is None:
+    if "nextest" in subtree[0].program.operands[:1]:
+        return None  # It starts a binary for each test, and may try a test again.
+    texts: list[str] = []
+    is_complete = True
+    below: set[int | None] = set()
+    for member in subtree:
+        number = member.process.process_id
+        if member.process.parent_id in below:
+            below.add(number)
+        elif member is not subtree[0] and member.executes_tests:
+            below.add(number)
+            text = outputs[number].text if number in outputs else ""
+            # rustdoc reports the doc-tests that it runs one by one, and its child those that it merged.
+            merged = [it.process.process_id for it in subtree if it.process.parent_id == number]
+            own = [text, *(outputs[it].text for it in merged if MERGED_DOCTESTS in text and it in outputs)]
+            reports = [it for it in own if parse_summary(it, "cargo")]
+            texts += reports or own
+            is_complete = is_complete and bool(reports)
+    if (summary := add_up(filter(None, (parse_summary(text, "cargo") for text in texts)))) is None:
         return None
-    text = "\n".join(plain_text(it.text) for it in recorded)
-    return Printed(text, summary if all(map(found.get, binaries)) else summary.without_counts())
+    return Printed(plain_text("\n".join(texts)), summary if is_complete else summary.without_counts())

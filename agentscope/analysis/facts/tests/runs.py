@@ -159,7 +159,7 @@ class _TestRunFinder:
                 ]
 
     def _reporting_runners(self, subtree: list[TestProcess]) -> Iterator[int]:
-        """The runners that report results from Go's cache or a build tool's daemon, having opened no test."""
+        """The runners that report results although no test was seen, as Go does from its cache."""
         for candidate in subtree:
             if candidate.is_runner and candidate.name in runners.DELEGATING and not candidate.only_lists:
                 printed = printed_by([candidate], self._outputs)
