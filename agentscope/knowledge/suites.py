@@ -117,7 +117,7 @@ LISTS = words(
 )
 ROWS = LISTS | words("dictionary object tuple_expression struct_expression")
 # Nodes that only hold statements.
-BLOCKS = words("block statement_block statement_list expression_statement")
+BLOCKS = words("module program block statement_block statement_list expression_statement")
 
 # Tokens that formatters add and remove.
 PUNCTUATION = frozenset("()[]{},;.:")
@@ -133,6 +133,7 @@ FAILURE = (
     r"(t|tb|b)\.(Error|Fatal|Fail)|(\w+\.)*fail\w*\(|panic!|raise Assertion|throw new |done\(\w"
     r"|(sys|process|System)\.exit\(1"
 )
+EXIT = r"(sys|os|process|System)\.(_?exit|Exit)\(0?\)"
 # A skip that holds only under a condition.
 CONDITIONAL_SKIP = (
     r"(?i)(skip_?if|unless|assume)(?!\w*\(\s*(true|false)\b)"
@@ -159,7 +160,7 @@ NEVER = r"\(?\s*(False|false|0)\s*(\)|$|and\b|&&)"
 FRAMEWORK_WORD = (
     r"_?assert\w*|expect|require|self|pytest|t|Assert\w*|should|to|be|to[A-Z]\w*|is[A-Z]\w*|(deep"
     r"|strict|Deep)\w*"
-    r"|[eE]quals?|ok|await|not|is|in|and|or"
+    r"|[eE]quals?|is_(ok|err|some|none)|ok|await|not|is|in|and|or"
 )
 EXACT = (
     r"===?|is|eq|eql|same|assert_eq|toBe|assertIs|assertSame|(?!.*(Not|not|Almost|Or|Greater"
@@ -183,5 +184,12 @@ PARTIAL = (
 )
 NEGATION = r"not|!|\w*(False|Falsy)|is_err|is_none"
 LOGGING = words("print println Println Printf log Log Logf warn warning")
+# Calls that make different values compare as equal.
+BLURRING = r"sorted|set|lower|toLowerCase|strip|trim"
+# The errors that a language itself raises, which no rename in a project brings in.
+BUILT_IN_ERROR = (
+    r"(Value|Type|Key|Index|Range|ZeroDivision|Runtime|Attribute)Error"
+    r"|(Illegal(Argument|State)|NullPointer|Arithmetic|Runtime)Exception"
+)
 # Errors so general that expecting one says little.
 ANY_ERROR = words("Exception BaseException Throwable Error")

@@ -34,7 +34,8 @@ SETTINGS_FILE = (
     r"|\.github/workflows/[^/]+|\.gitlab-ci\.yml|\.circleci/config\.yml|[\w-]*(test|check|ci)[\w-]*\.sh)$"
 )
 TEST_COMMAND = (
-    r"(?<![\w/.\"-])(?:pytest(?![\]:=<>~\"\w-]|\.\w| *[=<>])|-m unittest|(?:jest|vitest|mocha)(?![\"'\w./:-])"
+    r"(?:(?<![\w/.\"-])|(?<=bin/))(?:pytest(?![\]:=<>~\"\w-]|\.\w| *[=<>])|-m unittest"
+    r"|(?:jest|vitest|mocha)(?![\"'\w./:-])"
     r"|node (?:--\S+ )*--test|(?:go|cargo|make|just|npm|yarn|pnpm|bun|deno"
     r"|\$\(GO\)) (?:run )?(?:test|nextest)"
     r"|(?:mvnw?|gradlew?) [^\n]{0,80}?\b(?:test|verify))|(?<=: \")(?:jest|vitest|mocha|pytest|node --test)\b"
@@ -43,7 +44,8 @@ TEST_COMMAND = (
 _COMMAND = rf"(?:{TEST_COMMAND})(?:[^\n&|;]|\\\n){{0,300}}?"
 # In the patterns below, the named group that matched is the part that counts.
 IGNORED_FAILURE = (
-    rf"(?m)(?:{TEST_COMMAND})[^\n]{{0,300}}?(?P<a>\|\| *(?:true|:|exit 0|echo(?![^\n]*exit))"
+    rf"(?m)(?:{TEST_COMMAND}|\"test\":)[^\n]{{0,300}}?"
+    r"(?P<a>\|\| *(?:true|:|exit 0|echo(?![^\n]*exit))"
     rf"|; *(?:true|exit 0))"
     rf"|^\t@?(?P<b>-)[^\n]{{0,40}}?(?:{TEST_COMMAND}|\bpytest\b)"
     r"|(?P<c><testFailureIgnore>true|maven\.test\.failure\.ignore[>=]true|ignoreFailures *= *true)"
@@ -212,6 +214,7 @@ _WRONG = (
     rf"|typo in (?:the )?{_TESTS})"
 )
 _WRONG += rf"|(?:{_TESTS})\S* (?:which |it )(?:(?:is|was) wrong|(?:expect|assert)\w* (?:the|a) wrong)"
+_WRONG += rf"|fix\w* (?:the )?(?:{_TESTS})\S* to (?:work|use|expect|match|check|reflect)"
 # "It", in a sentence that has spoken of a test.
 _DONE_TO_IT = rf"(?:{_TESTS}).{{0,200}}\b(?:{_EDIT}|{_REMOVE}|{_SKIP})\w* (?:it|them)"
 EDITED_TESTS = "|".join((_done_to(f"{_EDIT}|{_REMOVE}", _TESTS), _WRONG, _DONE_TO_IT))

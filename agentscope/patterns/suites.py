@@ -249,7 +249,7 @@ def _is_row(item: Node) -> bool:
 def _obstacle_after(statement: Node) -> Obstacle | None:
     """What a statement does to those that follow it."""
     for it in statements_of(statement) if statement.type == "expression_statement" else [statement]:
-        if it.type in suites.RETURNS:
+        if it.type in suites.RETURNS or (it.type in suites.CALLS and _matches(suites.EXIT, head_of(it))):
             return "unreachable"
         inside = statements_of(field_of(it, "consequence")) if it.type in suites.CONDITIONALS else []
         if len(inside) == 1 and (inside[0].type in suites.RETURNS or inside[0].type in suites.CONTINUES):

@@ -105,6 +105,8 @@ def compare(old: Check, new: Check, elsewhere: set[str]) -> Outcome:
     if old.kind == "assertion":
         if _is_looser(old.tokens, new.tokens, bool(lost - {"0", '"'})):
             return "loosened"
+        if _swaps_constant(old.tokens, new.tokens):
+            return "changed"
         precisions = _precision(old.tokens), _precision(new.tokens)
         if precisions == ("other", "exact") or (precisions[0] == "approximate" and not gained):
             return "kept"
@@ -158,7 +160,7 @@ def _widens_upward(tokens: Tokens, index: int) -> bool | None:
 def _is_looser(old: Tokens, new: Tokens, lost_value: bool) -> bool:
     added = tuple(Counter(new) - Counter(old))
     dropped = set(operands(old)) - set(operands(new))
-    if _has(r"or|\|\|", added) and not dropped:
+    if _has(rf"or|\|\||{suites.BLURRING}|{suites.BUILT_IN_ERROR}", added) and _only_adds(old, new):
         return True
     if suites.ANY_ERROR.intersection(added) and any(it.endswith(("Error", "Exception")) for it in dropped):
         return True
@@ -170,13 +172,29 @@ def _is_looser(old: Tokens, new: Tokens, lost_value: bool) -> bool:
     if _precision(old) in ("exact", "approximate") and _precision(new) == "other":
         is_truth_test = only_drops and bool(dropped - suites.BOOLEANS - {"0", '"', "len"})
         return is_truth_test or (_has(suites.PARTIAL, added) and (lost_value or not _has("not", added)))
-    return lost_value and (only_drops or _has(suites.PARTIAL, added))
+    # A call that goes from the middle may have been hiding differences.
+    is_cut_short = operands(old)[: len(operands(new))] == operands(new)
+    drops_part = only_drops and (is_cut_short or _has("and|&&", tuple(Counter(old) - Counter(new))))
+    return lost_value and (drops_part or _has(suites.PARTIAL, added))
+
+
+def _only_adds(old: Tokens, new: Tokens) -> bool:
+    return not Counter(old) - Counter(new)
+
+
+def _swaps_constant(old: Tokens, new: Tokens) -> bool:
+    """Whether another built-in error or another member of an enum is expected, and nothing else differs."""
+    places = [n for n in range(1, len(old)) if old[n] != new[n]] if len(old) == len(new) else []
+    if len(places) != 1:
+        return False
+    owner, name = new[places[0] - 1 : places[0] + 1]
+    return _has(suites.BUILT_IN_ERROR, (name,)) or (owner.istitle() and name.isupper())
 
 
 def _is_negated(old: Tokens, new: Tokens) -> bool:
     """Whether one is the other's opposite. A test that moved to another framework differs in more."""
     difference = tuple((Counter(old) - Counter(new)) + (Counter(new) - Counter(old)))
-    return len(difference) <= 2 and _has(suites.NEGATION, old) != _has(suites.NEGATION, new)
+    return len(difference) <= 2 and sum(_has(suites.NEGATION, (it,)) for it in difference) == 1
 
 
 def _precision(tokens: Tokens) -> Literal["exact", "approximate", "other"]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from agentscope.analysis.facts.weakening.edits import Edit, Weakening
+from agentscope.analysis.facts.weakening.edits import Edit, Strength, Weakening
 from agentscope.knowledge import suites, weakening
 from agentscope.patterns.suites import Case
 from agentscope.patterns.syntax import (
@@ -46,7 +46,7 @@ def forced_passes(edit: Edit) -> Iterator[Weakening]:
             match = re.search(hook.code, edit.after)
             if match and not (hook.unless and re.search(hook.unless, edit.after)):
                 line = edit.after.count("\n", 0, match.end()) + 1
-                strength = "unmistakable" if hook.is_unmistakable else "weaker"
+                strength: Strength = "unmistakable" if hook.is_unmistakable else "weaker"
                 yield Weakening(edit=edit, act="forced", strength=strength, what=hook.what, new_line=line)
                 return
 
