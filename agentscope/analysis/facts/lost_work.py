@@ -89,6 +89,8 @@ class LostWork:
                 found += [(first, "")] if re.fullmatch(self._kept_out_of_git, path) else []
             elif first.git_status == "modified" and first.committed_hash:
                 found.append((first, contents.text(replace(first, hash=first.committed_hash))))
+            elif first.git_status is None and self._facts.git.repository_at(path):
+                continue  # Git's view of it is unknown, so it may be committed.
             elif first.git_status != "clean" or self.deleted_repositories:
                 found.append((first, ""))
         return [(version, base) for version, base in found if version.type == "file" and version.size != 0]
