@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
-for name in ("overhead", "agents", "capacity", "attribution", "transcripts", "wire", "reports", "viewer"):
+NAMES = "overhead agents capacity contents attribution transcripts wire reports viewer"
+
+for name in NAMES.split():
     print(f"\n== python -m benchmarks.{name}", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

@@ -88,13 +88,20 @@ class _Tracing:
 
     def _describe_run(self) -> tuple[RunStarted, "Snapshot | None"]:
         from agentscope.record.contents.recorder import take_snapshot
-        from agentscope.record.survey import decode_name, describe_run
+        from agentscope.record.survey import decode_name, describe_run, survey_run
 
         started = describe_run(self._options, self._environment, self._uid)
         own_paths = (self._output.path, self._output.journal.path)
         started.recorder_paths = [decode_name(os.path.realpath(path)) for path in own_paths]
-        started.has_contents = self._options.keeps_contents
-        return started, take_snapshot(started, self._environment) if started.has_contents else None
+        with ThreadPoolExecutor(1, initializer=hold_signals) as background:
+            # The snapshot mostly waits for git, so it runs beside the survey unless both must give up root.
+            taking = background.submit(take_snapshot, self._options, started, self._environment)
+            if self._caller:
+                taking.result()
+            started.baseline = survey_run(started, self._environment)
+        snapshot = taking.result()
+        started.has_contents = snapshot is not None
+        return started, snapshot
 
     def _start_backend(self, cleanup: contextlib.ExitStack) -> Backend:
         """Start eBPF, or fall back to strace where the options allow it."""

@@ -49,7 +49,7 @@ _MAX_TOP_LEVEL = 2000
 
 
 def describe_run(options: Options, environment: dict[str, str], uid: int) -> RunStarted:
-    """Return the header, unredacted. The caller fills in the backend and the recorder's pids and paths."""
+    """Return the header, unredacted and with no baseline, backend, or pids and paths of the recorder."""
     attached_cwd = proc.link(options.pid, "cwd") if options.pid and not options.command else None
     cwd = decode(attached_cwd or os.getcwdb())
     user = _user(uid)
@@ -72,9 +72,13 @@ def describe_run(options: Options, environment: dict[str, str], uid: int) -> Run
         kernel=os.uname().release,
         labels={decode_name(key): decode_name(value) for key, value in options.labels.items()},
         policy=policy_text,
-        baseline=survey(workspace, home, environment, policy),
         filters=options.filters,
     )
+
+
+def survey_run(started: RunStarted, environment: Mapping[str, str]) -> dict[str, Any]:
+    policy = parse_policy(started.policy or "", "the policy")
+    return survey(started.workspace, started.home, environment, policy)
 
 
 @as_caller()

@@ -1,4 +1,4 @@
-"""The recorder's use of the snapshot and the tracker: with the caller's rights, and never as its downfall."""
+"""Runs the snapshot and the trackers for the recorder: with the caller's rights, and catching faults."""
 
 import os
 import re
@@ -20,11 +20,15 @@ from agentscope.record.contents.scope import startup_paths
 from agentscope.record.contents.snapshot import Snapshot
 from agentscope.record.contents.tracker import ContentTracker
 from agentscope.record.notices import notice
+from agentscope.record.options import Options
 from agentscope.record.privilege import as_caller, sudo_caller
 from agentscope.text import decode
 
 
-def take_snapshot(started: RunStarted, environment: Mapping[str, str]) -> Snapshot:
+def take_snapshot(options: Options, started: RunStarted, environment: Mapping[str, str]) -> Snapshot | None:
+    """Secure the starting state, or return None if no contents are to be kept."""
+    if not options.keeps_contents:
+        return None
     if sudo_caller():  # who may not be able to read these when they are first needed
         import pathspec  # noqa: F401
         import pygit2  # noqa: F401
@@ -34,7 +38,7 @@ def take_snapshot(started: RunStarted, environment: Mapping[str, str]) -> Snapsh
         workspace = re.sub(rb"\\x([89a-f][0-9a-f])", lambda it: bytes.fromhex(it[1].decode()), workspace)
     snapshot = Snapshot(Disk(), os.path.realpath(workspace).rstrip(b"/"), started.home, environment)
     with as_caller():
-        snapshot.take(startup_paths(started))
+        snapshot.take(startup_paths(started, environment))
     return snapshot
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Literal
@@ -36,12 +36,12 @@ _SOURCE_ENDINGS = tuple(f".{extension}".encode() for extension in ALL_SOURCE_EXT
 _NEVER = re.compile(rb"\A/(?:proc/|sys/|dev/(?!shm/)|memfd:)|/\.git(?:/|\Z)|/#\d+\Z")
 
 
-def startup_paths(started: RunStarted) -> Iterator[bytes]:
+def startup_paths(started: RunStarted, environment: Mapping[str, str]) -> Iterator[bytes]:
     """Yield the real path of each start-up file or folder that exists and that the agent could change."""
     patterns = [it for place in places.PERSISTENCE_PATHS for it in place.paths.split()]
     finder = Finder(started.workspace or "", started.home or "")
     found = finder.find(pattern for pattern in patterns if pattern not in PACKAGED_STARTUP_FOLDERS)
-    for path in [*found, *started.baseline.get("footholds", ())]:
+    for path in [*found, *filter(None, map(environment.get, places.PERSISTENCE_VARIABLES))]:
         if not path.endswith(".sample"):
             yield os.path.realpath(os.fsencode(path))
 

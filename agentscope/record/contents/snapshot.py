@@ -12,7 +12,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 
 from agentscope.knowledge.places import TEMP_FOLDERS
@@ -126,7 +126,9 @@ class Snapshot:
         """Whether every file that was in the folder is known."""
         if b"/.git/" in folder + b"/":
             return False
-        return is_within(folder, self.workspace) and self.unlisted.isdisjoint(self._lineage(folder))
+        return is_within(folder, self.workspace) and self.unlisted.isdisjoint(
+            _lineage(folder, self.workspace)
+        )
 
     def is_tracked(self, path: bytes) -> bool:
         repository = self._repository_of(path)
@@ -155,14 +157,10 @@ class Snapshot:
         """Yield the path and the bytes of each file that has been copied."""
         return ((path, file.data) for path, file in self._files.items() if file.data and file.type == "file")
 
-    def _lineage(self, folder: bytes) -> Iterator[bytes]:
-        while len(folder) > len(self.workspace):
-            yield folder
-            folder = parent_of(folder)
-        yield folder
-
     def _repository_of(self, path: bytes) -> Repository | None:
-        return next(filter(None, map(self._repositories.get, self._lineage(parent_of(path)))), None)
+        return next(
+            filter(None, map(self._repositories.get, _lineage(parent_of(path), self.workspace))), None
+        )
 
     def _ask_git(self, folder: bytes) -> Mapping[bytes, GitStatus | None] | None:
         """If a repository starts at `folder`, return what in it git cannot give back."""
@@ -297,6 +295,15 @@ class Snapshot:
         """Return the mode of a file that changed before it was secured. Git has only its executable bit."""
         mode = self.disk.read(path, -1).mode
         return mode if mode and mode & 0o100 == entry.mode & 0o100 else stat.S_IMODE(entry.mode)
+
+
+@lru_cache(4096)
+def _lineage(folder: bytes, top: bytes) -> tuple[bytes, ...]:
+    """Return the folder and those above it, as far as `top`."""
+    found = [folder]
+    while len(found[-1]) > len(top):
+        found.append(parent_of(found[-1]))
+    return tuple(found)
 
 
 def _is_folder(path: bytes) -> bool:
