@@ -28,6 +28,7 @@ struct file_key {
 struct uncopied {
     u64 changed;
     bool is_skipped;
+    bool is_clone; // of a file that the recorder may have, so later writes are still copied
     bool is_announced;
     bool was_read;
 };
@@ -83,7 +84,7 @@ INLINE u64 whole_source(struct draft *draft) {
     return size_of(source) == draft->size && draft->copy.file_size == draft->size ? source : 0;
 }
 
-// These three return the action for the call, or ACTION_NONE.
+// These three return the action for the call.
 
 INLINE u8 choose_for_read(struct draft *draft, struct uncopied *known) {
     if (known->is_skipped || known->was_read || draft->copy.file_size > LIMIT_FILE_SIZE ||
@@ -96,10 +97,9 @@ INLINE u8 choose_for_read(struct draft *draft, struct uncopied *known) {
 }
 
 INLINE u8 choose_for_uncopied(struct draft *draft, struct uncopied *known) {
-    bool announce = !known->is_skipped && !known->is_announced;
-    known->changed = draft->copy.ts;
+    // A version begins with an event, so each one that has such a write also has word of it.
+    bool announce = !known->is_announced || !draft->summed;
     known->is_announced = true;
-    known->was_read = false;
     return announce ? ACTION_UNKNOWN : ACTION_NONE;
 }
 
@@ -108,9 +108,10 @@ INLINE u8 choose_for_change(struct draft *draft, struct file_key *key, u32 links
     __builtin_memset(&fresh, 0, sizeof(fresh));
     FRESH(bool, draft->more) = in_skipped_folder(draft);
     fresh.is_skipped = FRESH(bool, draft->more);
-    u8 action = fresh.is_skipped ? ACTION_NONE : ACTION_UNKNOWN;
+    u8 action = ACTION_UNKNOWN;
     // A file with several names changes under the others too, which no record would say.
-    if (action && links == 1 && draft->copy.file_size <= LIMIT_FILE_SIZE && spend(draft, draft->size)) {
+    if (!fresh.is_skipped && links == 1 && draft->copy.file_size <= LIMIT_FILE_SIZE &&
+        spend(draft, draft->size)) {
         if (draft->call.handler == HANDLER_OPEN)
             return ACTION_EMPTY;
         if (draft->call.buffer)
@@ -120,7 +121,8 @@ INLINE u8 choose_for_change(struct draft *draft, struct file_key *key, u32 links
             action = ACTION_CLONE;
     }
     fresh.changed = draft->copy.ts;
-    fresh.is_announced = action == ACTION_UNKNOWN;
+    fresh.is_clone = action == ACTION_CLONE;
+    fresh.is_announced = true;
     uncopied_files.update(key, &fresh);
     return action;
 }
@@ -137,7 +139,7 @@ int on_copy(struct bpf_raw_tracepoint_args *context) {
             return 0;
         draft->record.ts = bpf_ktime_get_boot_ns();
         draft->file = file_of(ARGUMENT(draft, fd));
-        draft->size = 0;
+        draft->size = draft->summed = 0;
         identify(draft->file, &draft->identity);
     }
     struct file_key key = {draft->identity.number, draft->identity.superblock, draft->identity.generation};
@@ -156,9 +158,16 @@ int on_copy(struct bpf_raw_tracepoint_args *context) {
     copy->offset = given >= 0 ? given : READ64(file, f_pos, draft->file) - draft->size;
     copy->process = draft->process;
     copy->file_size = size_of(draft->file);
-    copy->action = !known    ? choose_for_change(draft, &key, links)
-                   : is_read ? choose_for_read(draft, known)
-                             : choose_for_uncopied(draft, known);
+    if (known && !is_read) {
+        known->changed = copy->ts;
+        known->was_read = false;
+    }
+    if (known && is_read)
+        copy->action = choose_for_read(draft, known);
+    else if (known && !known->is_clone)
+        copy->action = choose_for_uncopied(draft, known);
+    else
+        copy->action = choose_for_change(draft, &key, links);
     if (copy->action != ACTION_NONE)
         handlers.call(context, HANDLER_SEND_COPY);
     return 0;

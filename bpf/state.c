@@ -59,6 +59,7 @@ struct draft {
     u64 size;
     u16 pass;
     bool more;
+    bool summed; // the call was only added to a total
     u32 used;
     u64 mount; // with the next member, a struct path
     u64 dentry;

@@ -195,7 +195,8 @@ INLINE bool starts_like_records(struct draft *draft) {
 INLINE void count_on_file(struct draft *draft, u64 file, struct identity *identity, struct total_key *key,
                           struct settings *config) {
     u32 in_use = config->totals_in_use;
-    if (add_to_total(draft, key, in_use))
+    draft->summed = add_to_total(draft, key, in_use);
+    if (draft->summed)
         return;
     // Another thread can close a descriptor while a call on it blocks, and its number be used again.
     if (!(READ32(file, f_mode, file) & (key->kind == KIND_WRITE ? FMODE_WRITE : FMODE_READ))) {

@@ -27,7 +27,8 @@ _MAX_SOURCES = 32
 _FILE_CLOCK_LAG_NS = 20_000_000
 
 _HIDING_CHANGES = ("lost_events", "io_uring", "32_bit", "unreadable")
-_EVENT_ACTIONS = {"delete": "remove", "symlink": "unknown", "link": "unknown", "chmod": "none"}
+_EVENT_ACTIONS = {"delete": "remove", "symlink": "unknown", "link": "unknown"}
+_CHANGING_KINDS = frozenset((*_EVENT_ACTIONS, "rename", "truncate", "map_write"))
 # After one of these, nothing that the path held before matters.
 _FRESH_STARTS = ("empty", "remove", "move", "unknown")
 _TIME = attrgetter("ts")
@@ -68,7 +69,7 @@ class Replay:
                 self._newer.undecoded.append(report.changes)
                 self._newer.size += report.size
                 self._losses += [_Span(*report.lost)] if report.lost else []
-            elif isinstance(report, Event) and report.target and not report.error:
+            elif isinstance(report, Event) and report.kind in _CHANGING_KINDS and not report.error:
                 events.append(report)
                 self._note_unwatched(report)
             elif isinstance(report, Exited):
@@ -133,12 +134,12 @@ class Replay:
     ) -> bytes | None:
         start, base = known or (0, None)
         changes = [it for it in self._history(path, start + 1) if it.ts < until and it.action != "read"]
-        if not changes or changes[-1].ts < changed or changes[-1].action == "remove" or not sources:
+        if not changes or changes[-1].ts < changed or not sources:
             return None
         fresh = [index for index, change in enumerate(changes) if change.action in _FRESH_STARTS]
         if fresh:
             first, *changes = changes[fresh[-1] :]
-            start, base = first.ts, None if first.action == "unknown" else b""
+            start, base = first.ts, b"" if first.action == "empty" else None
             if first.action == "move":
                 base = self._replayed(first.data, start, 0, None, sources - 1)
         if base is None or not self._is_whole(path, start, until):
@@ -161,9 +162,9 @@ class Replay:
         for change in self._history(path, changed):
             if change.action == "read":
                 reads += [change] if change.since < until else []
-            elif change.action != "none":
-                if change.ts >= until:
-                    break
+            elif change.ts >= until:
+                break
+            else:
                 reads.clear()
         data = bytearray()
         for read in reads:
@@ -187,14 +188,14 @@ class Replay:
 
 def _changes_in(event: Event) -> Iterator[Change]:
     """The changes that need no copied bytes, and so come as ordinary events."""
-    assert event.target
+    if not event.target:
+        return
     ts, process, path = event.ts, event.process, event.target.name
     if event.kind == "rename" and event.second:
         yield Change(ts, process, path, "move" if event.detail == "exchange" else "remove", event.second.name)
         yield Change(ts, process, event.second.name, "move", path)
     elif event.kind == "truncate" and event.detail:
-        size = int(event.detail.split()[1])
-        yield Change(ts, process, path, "resize" if size else "empty", size=size)
+        yield Change(ts, process, path, "resize", size=int(event.detail.split()[1]))
     elif action := _EVENT_ACTIONS.get(event.kind):
         yield Change(
             ts, process, event.second.name if event.kind == "link" and event.second else path, action

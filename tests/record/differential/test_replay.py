@@ -16,7 +16,7 @@ from agentscope.record.strace.backend import StraceBackend
 from tests.record.differential.harness import WORKLOADS
 from tests.support.recording import scratch_environment
 
-SEED = os.environ.get("AGENTSCOPE_TEST_SEED", "1")
+SEED = os.environ.get("DIFFERENTIAL_SEEDS", "2").split(",")[0]
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +64,6 @@ def test_an_append_needs_what_was_there(rebuilt):
     assert rebuilt("appended", known=b"before") == [(b"before and after", b"before and after")]
 
 
-@pytest.mark.parametrize("case", ["through_mapping", "through_link", "through_hole", "large"])
+@pytest.mark.parametrize("case", ["through_mapping", "through_link", "through_hole", "large", "skipped"])
 def test_bytes_that_were_not_seen_are_not_guessed(rebuilt, case):
     assert [got for got, _ in rebuilt(case)] == [None]

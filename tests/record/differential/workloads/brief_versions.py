@@ -109,6 +109,14 @@ for change in (through_mapping, through_link, through_hole):
 Path("large").write_bytes(b"x" * (1 << 20) + b"y")
 note("large", "large", b"")
 
+os.mkdir(".cache")
+with open(".cache/draft", "wb") as file:
+    file.truncate(0)
+    file.write(b"not copied")
+os.rename(".cache/draft", "from cache")
+os.truncate("from cache", 3)
+note("skipped", "from cache", b"not")
+
 with open("earlier", "ab") as file:
     file.write(b" and after")
 note("appended", "earlier", b"before and after")
