@@ -17,7 +17,8 @@ import os; os.remove(__file__)
 END
 python -S ../here.py
 cp template ../copied.sh; sh ../copied.sh; rm ../copied.sh
-echo 'true first' > ../twice.sh; sh ../twice.sh; echo 'true second' > ../twice.sh; sh ../twice.sh; rm ../twice.sh
+echo 'true first' > ../twice.sh; sh ../twice.sh
+echo 'true second' > ../twice.sh; sh ../twice.sh; rm ../twice.sh
 echo 'never run' > ../data.txt; cat ../data.txt; rm ../data.txt
 echo true {TOKEN[:9]}''{TOKEN[9:]} > ../token.sh; sh ../token.sh; rm ../token.sh
 
