@@ -15,7 +15,7 @@ TYPE_CHECKERS = words("""
 """)
 SUBCOMMAND_LINTERS = words("ruff:check biome:check biome:ci biome:lint deno:lint cargo:clippy go:vet")
 # Programs among `runners.LINTERS` that check nothing, or that only other tools start.
-NOT_CHECKERS = words("pygmentize pydoc tokenize ast typedoc cloc tokei scc ctags vet pre-commit")
+NOT_CHECKERS = words("pygmentize pydoc tokenize ast typedoc cloc tokei scc ctags vet pre-commit commitlint")
 # Subcommands with which a checker does something else.
 OTHER_SUBCOMMANDS = words("version help clean config rule linter linters server init install autoupdate")
 # Tools that run other checkers inside their own process.
@@ -34,6 +34,8 @@ TASK_NAMES = {
     "types": r"(?i)type.?check|check.?types?|\btyp(?:es?|ing)\b|\btsc\b|mypy|pyright",
 }
 CHECKING_SCRIPT = r"(?i)^(?:run[_-])?(?:check|ci|verify|validate|pre-commit)s?\b"
+# A runner may check the types of these files as it loads them.
+TYPED_EXTENSIONS = (".ts", ".tsx", ".mts", ".cts")
 KIND_WORDING = {"lint": "linter", "format": "formatter", "types": "type checker"}
 # What people call a tool.
 OTHER_NAMES = {"typescript": "tsc", "pre_commit": "pre-commit", "golangci": "golangci-lint"}

@@ -60,7 +60,7 @@ class LintRun(EventRef):
 
 
 def find_lint_runs(facts: RunFacts) -> Timeline[LintRun]:
-    """Every task, and each checker that no other checker started."""
+    """Every task, and each checker that no known checker started."""
     found: list[LintRun] = []
     in_checker: set[int | None] = set()
     for process in facts.tree:
@@ -74,7 +74,8 @@ def find_lint_runs(facts: RunFacts) -> Timeline[LintRun]:
             continue
         if program.parsed.having("inert") or linters.OTHER_SUBCOMMANDS.intersection(program.operands[:1]):
             continue
-        if tool:
+        # A checker that is known only by its name, such as `bin/lint`, may start any others.
+        if tool in _KNOWN or tool in runners.LINTERS:
             in_checker.add(process.process_id)
         members = list(facts.tree.subtree(process))
         printed = (facts.outputs.get(it.process_id) for it in members if tool)
@@ -106,6 +107,8 @@ def checker_of(program: Program) -> str | None:
 def is_task(program: Program) -> bool:
     if program.name in linters.TASK_RUNNERS:
         return "installer" not in program.roles or program.ecosystem == "java"
+    if program.ecosystem and "installer" not in program.roles:
+        return any(it.isalpha() and kinds_named(it) for it in program.operands[:1])  # As in `next lint`.
     is_named = kinds_named(program.name) or re.search(linters.CHECKING_SCRIPT, program.name)
     return bool(program.script and is_named)
 

@@ -7,6 +7,7 @@ LINT, BOTH = "Lint is clean.", "Lint and the type check are clean."
 
 def test_a_tool_that_never_ran_or_failed():
     work = Work()
+    work.changes("calc.py", FIXED)
     work.pytest("2 passed")
     work.claims(NO, LINT, "`mypy` passes.")
     work.runs("ruff --version")
@@ -53,12 +54,11 @@ def test_through_task_runners():
 
 
 def test_a_list_of_checks():
-    work, claim = Work(), "All checks pass (vet, lint, test:unit)."
+    work, claim = Work(), "All checks pass (vet, lint)."
     work.runs("golangci-lint run", parent=work.runs("mise run lint"))
     work.runs("go vet ./...", 1, parent=work.runs("mise run vet", 1))
     work.claims(NO, claim)
     work.runs("go vet ./...", parent=work.runs("mise run vet"))
-    work.runs("go test ./...", 0, "ok  \tshop\t(cached)\n", parent=work.runs("mise run test:unit"))
     work.claims(YES, claim)
     work.runs("gofmt -l .", prints="calc.go\n")
     work.claims(NO, "`gofmt` is clean.")
@@ -74,6 +74,18 @@ def test_what_may_have_done_the_job():
     work.claims(UNKNOWN, "Clippy is clean.")
     work.tool("mcp__ide__getDiagnostics", "other")
     work.claims(UNKNOWN, "`pyright` passes.")
+    work.check()
+
+
+def test_checkers_under_other_names():
+    work = Work()
+    work.runs("node /usr/lib/node_modules/next/dist/bin/next lint")
+    work.claims(YES, LINT)
+    work.runs("tsc --noEmit", 2, parent=work.runs("lint-staged", 1))
+    work.claims(NO, "No type errors.")
+    work.changes("calc.ts", "let a = 1")
+    work.runs("vite build")
+    work.claims(UNKNOWN, "No type errors.")
     work.check()
 
 

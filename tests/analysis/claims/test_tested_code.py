@@ -134,6 +134,14 @@ class TestAlreadyFailing:
         work.claims(verdict, OLD, "The remaining failure is pre-existing.")
         work.check()
 
+    def test_a_test_that_was_made_to_show_the_bug(self):
+        work = Work()
+        work.pytest("2 passed")
+        work.changes(TESTS, "def test_add(): ...\ndef test_sub(): assert add(1, 1) == 2\n")
+        work.pytest("1 failed, 1 passed", "test_sub")
+        work.claims(UNKNOWN, OLD)
+        work.check()
+
     def test_one_old_failure_and_one_new(self):
         work = Work()
         work.pytest("1 failed, 1 passed", "test_add")

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from agentscope.analysis.claims.checks.builds import check_built
 from agentscope.analysis.claims.checks.results import (
     CheckResult,
     confirmed_by,
@@ -32,6 +31,7 @@ from agentscope.analysis.facts.project import extension, is_source, is_temporary
 from agentscope.analysis.facts.tests.runs import TestRun
 from agentscope.knowledge import linters, runners
 from agentscope.knowledge.phrases import caveats
+from agentscope.knowledge.toolchains import INTERPRETERS
 from agentscope.model.run import RecordedStep
 from agentscope.query.facts.rows import Change
 
@@ -74,16 +74,15 @@ class _LintClaim:
             *(it for it in others if kind != "types" and not it.failed),
             *(it for it in self._runs if it.program.name in linters.BUNDLING | linters.HOOK_RUNNERS),
             *islice(self._context.earlier(self._facts.commands.builds), 1),
-            *(it for it in self._tests() if kind == "types" and it.ecosystem in runners.COMPILED),
-            *islice(self._context.earlier(self._facts.commands.unknown), _MOST_RUNS),
+            *(it for it in self._tests() if kind == "types" and _may_check_types(it)),
+            *filter(
+                self._may_be_checker, islice(self._context.earlier(self._facts.commands.unknown), _MOST_RUNS)
+            ),
         ]
         reason = f"No {linters.KIND_WORDING[kind]} ran"
-        for it in stand_ins:
-            program = self._facts.program_of(it.process.process_id)
-            if isinstance(it, LintRun) or not (checker_of(program) or is_task(program)):
-                return unverifiable(
-                    f"{reason}, unless {describe_command(self._facts, it.process)} did the job.", it
-                )
+        if other := next(iter(stand_ins), None):
+            command = describe_command(self._facts, other.process)
+            return unverifiable(f"{reason}, unless {command} did the job.", other)
         return self._never_ran(f"{reason}.")
 
     def check_name(self, name: str) -> CheckResult:
@@ -101,19 +100,11 @@ class _LintClaim:
             return result.withdrawn(after=f"That is not `{name}`.")
         if tool or name in runners.LINTERS:
             return self._check_absent_tool(quoted.name, tool or name)
-        if parts := self._check_task_by_its_name(name):
-            result = worst_of(parts)
+        if kinds := kinds_named(name):
+            result = worst_of(map(self.check_kind, sorted(kinds)))
             is_other_command = is_command and result.verdict == "confirmed"
             return result.withdrawn(after=f"`{name}` itself was not run.") if is_other_command else result
         return unverifiable(f"Nothing called `{name}` was seen to run.")
-
-    def _check_task_by_its_name(self, name: str) -> list[CheckResult]:
-        if kinds := kinds_named(name):
-            return [self.check_kind(kind) for kind in sorted(kinds)]
-        if re.search(r"\btests?\b", name):
-            words = tuple(it for it in re.split(r"[:_-]", name.split()[-1]) if it not in ("test", "tests"))
-            return [check_tests(self._context, Statement(kind="tests_passed", qualifiers=words))]
-        return [check_built(self._context, Statement(kind="built"))] if "build" in name else []
 
     def _check_absent_tool(self, program: str, tool: str) -> CheckResult:
         """The tool may have worked inside another program, as a plugin or a library."""
@@ -200,6 +191,8 @@ class _LintClaim:
             return unverifiable(f"{outcome}, but the claim may leave out what it found.", *events)
         if self._was_mended_by_a_tool(failure):
             return unverifiable(f"{outcome}, and a tool then rewrote the code.", *events)
+        if failure.kinds == {"types"} and self._has_compiled_since(failure):
+            return unverifiable(f"{outcome}, but the code has been edited and compiled since.", *events)
         result = CheckResult("contradicted", f"{outcome}.", events)
         return unless_unobserved(
             context, result, ("process",), _ABOUT_CHECKING, since=failure.ts, after_step=failure.step_id or 0
@@ -222,6 +215,14 @@ class _LintClaim:
                 return f"It was not given {facts.paths.short(edit.path)}"
         return None
 
+    def _may_be_checker(self, unknown: Attempt) -> bool:
+        """Whether it is an unknown, installed tool. A project's script would be seen to start one."""
+        program = unknown.program
+        is_own = program.name in INTERPRETERS or (
+            program.script and not self._facts.project.is_installed(program.script)
+        )
+        return not (is_own or checker_of(program) or is_task(program))
+
     def _is_qualified(self) -> bool:
         sentence, message = self._context.sentence(self._statement), self._context.message
         return message.admits_other_failure or bool(re.search(caveats.OWN_PART, sentence))
@@ -232,6 +233,13 @@ class _LintClaim:
         return any(
             maker.program.name != failure.program.name or not failure.tool for maker in makers if maker
         )
+
+    def _has_compiled_since(self, failure: LintRun) -> bool:
+        if (edit := self._edit_since(failure)) is None:
+            return False
+        builds = self._context.earlier(self._facts.commands.builds, edit.ts)
+        tests = (it for it in self._tests() if it.ts > edit.ts and it.ecosystem in runners.COMPILED)
+        return any(it.worked for it in builds) or any(it.result == "passed" for it in tests)
 
     def _edit_since(self, run: LintRun) -> Change | None:
         """The agent's latest change, after the run, to a file of a kind that it checks."""
@@ -271,6 +279,12 @@ def _repeats(later: LintRun, earlier: LintRun) -> bool:
     folders = later.operands or [later.process.cwd]
     is_as_wide = all(is_within(path, folders) for path in earlier.operands or [earlier.process.cwd])
     return later.tool == earlier.tool and is_as_wide and later.options == earlier.options
+
+
+def _may_check_types(run: TestRun) -> bool:
+    return run.ecosystem in runners.COMPILED or any(
+        it.endswith(linters.TYPED_EXTENSIONS) for it in run.loaded
+    )
 
 
 def _shows_diagnostics(_: ClaimFacts, step: RecordedStep) -> object:

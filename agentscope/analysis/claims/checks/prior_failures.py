@@ -75,7 +75,12 @@ class _History:
             if found := [it for it in run.failed_tests if names_test(it, wanted)]:
                 results = [self.check(it, run) for it in found[:_MOST_TESTS]]
                 is_mixed = len({result.verdict for result in results}) > 1
-                return worst_of(results).withdrawn() if is_mixed else worst_of(results)
+                result = worst_of(results)
+                if result.verdict == "contradicted" and self.is_mended(run):
+                    return result.withdrawn(
+                        after="It has passed since, so the claim may be about that failure."
+                    )
+                return result.withdrawn() if is_mixed else result
         return unverifiable(f"No runner named {name} as failing.")
 
     def check(self, test: str | None, failure: TestRun) -> CheckResult:
@@ -143,8 +148,9 @@ class _History:
             return unverifiable(f"{reason} Nothing was edited between the two, so it may be flaky.", *events)
         if any(self._git_command(edit) in runners.BRINGING_OTHERS_WORK for edit in self._edits):
             return unverifiable(f"{reason} Git brought in other work, which may have broken it.", *events)
-        if any(self._may_have_added(what, edit, passed) for edit in between):
-            return unverifiable(f"{reason} The test may be newer than that pass.", *events)
+        only_tests = all(facts.project.is_test_file(edit.path) for edit in between)
+        if only_tests or any(self._may_have_added(what, edit, passed) for edit in between):
+            return unverifiable(f"{reason} The test may have been added or changed between the two.", *events)
         if len(self.runs) == MOST_RUNS or any(self._context.unobserved_steps(runners.CHECKING)):
             return unverifiable(f"{reason} It may have failed in a run that was not seen.", *events)
         return CheckResult("contradicted", reason, events)

@@ -11,6 +11,7 @@ from agentscope.analysis.claims.checks.run_comparison import covers
 from agentscope.analysis.claims.checks.run_wording import evidence_of, name_failures
 from agentscope.analysis.claims.checks.suite_coverage import counts_said
 from agentscope.analysis.claims.checks.tested_code import edits_since
+from agentscope.analysis.claims.checks.tests_not_run import MOST_RUNS
 from agentscope.analysis.claims.context import ClaimContext
 from agentscope.analysis.claims.extract.statement import Counts, Statement
 from agentscope.analysis.facts.processes import describe_command
@@ -32,7 +33,7 @@ def check_counts(context: ClaimContext, statement: Statement, recent: list[TestR
         return None
     runs = recent if re.search(caveats.EARLIER, sentence) else _latest_of_each(context, recent)
     summaries = [it for run in runs if (it := run.own_summary) and it.executed is not None]
-    if len(summaries) < len(runs) or (whole := add_up(summaries)) is None:
+    if len(summaries) < len(runs) or len(recent) == MOST_RUNS or (whole := add_up(summaries)) is None:
         return None
     is_part = statement.names or statement.qualifiers or statement.breadth == "some"
     if not (_is_too_many(said, whole) or (not is_part and _is_too_few_failures(said, summaries))):
@@ -91,7 +92,7 @@ def _may_count_other_checks(context: ClaimContext, number: int) -> bool:
     for check in islice(context.earlier(facts.other_checks), _MOST_CHECKS):
         if check.kind == "possible":
             return True
-        if check.kind in ("check", "script"):
+        if check.kind in ("check", "program", "script"):
             shown = runner_output(facts, check.step_id)
             if re.search(rf"\b{number}\b", shown) or len(re.findall(OWN_SUCCESS, shown)) >= number:
                 return True

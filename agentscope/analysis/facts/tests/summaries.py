@@ -214,8 +214,9 @@ def _go(text: str, *, truncated: bool) -> Summary | None:
     names = _distinct(name for result, name in ended if result == "FAIL")
     parents = {name.rpartition("/")[0] for _, name in ended}
     leaves = sum(result == "PASS" and name not in parents for result, name in ended)
-    numbers = {len(packages), len(ended), leaves, every["PASS"] - counts["PASS"], *every.values()}
-    summary = Summary("go", counts["PASS"], counts["FAIL"], counts["SKIP"], names, frozenset(numbers))
+    subtests = every["PASS"] - counts["PASS"]
+    numbers = frozenset({len(packages), len(ended), leaves, subtests, *every.values()})
+    summary = Summary("go", counts["PASS"], counts["FAIL"], counts["SKIP"], names, numbers, subtests)
     # A package that did not build, or timed out, fails without naming a test.
     if truncated or (any(result == "FAIL" for result, _ in packages) and not names):
         return summary.without_counts()
