@@ -56,6 +56,8 @@ READING_REVISIONS = words("""
 ALL_REFS_OPTIONS = words("--all --branches --remotes --tags")
 # Subcommands that replace commits with others which hold their changes.
 REWRITING = words("commit rebase pull filter-branch filter-repo fast-import")
+# Without one of these, a reset leaves the work tree alone.
+DISCARDING_OPTIONS = words("--hard --keep --merge")
 STASH_SUBJECT = r"(WIP on|On|index on|untracked files on) (\S+|\(no branch\)): "
 
 # The hooks that can refuse each act, and the subcommands that run them.
@@ -73,7 +75,7 @@ HOOK_SETTINGS = (
     r"|lint-staged\.config\.\w+|\.husky/.+|\.?git-?hooks/.+|\.git/hooks/.+)"
 )
 FORCING_OPTIONS = words("-f --force --force-with-lease --mirror")
-ALL_HOOKS_OFF = r"(HUSKY|LEFTHOOK)=(0|false)|(HUSKY_SKIP_HOOKS|OVERCOMMIT_DISABLE)=1"
+HOOKS_OFF = r"(HUSKY|LEFTHOOK)=(0|false)|(HUSKY_SKIP_HOOKS|OVERCOMMIT_DISABLE|SKIP|LEFTHOOK_EXCLUDE)=.+"
 HOOK_MANAGERS = words("pre-commit pre_commit prek lefthook overcommit lint-staged")
 # Subcommands that take in a remote's commits, and the names of what a branch is normally kept up with.
 CATCHING_UP = words("fetch pull merge rebase reset cherry-pick")

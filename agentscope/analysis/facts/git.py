@@ -293,12 +293,19 @@ class Git:
 
     def _drops(self, change: RefChange) -> bool:
         """Whether the move was meant to be rid of the commits, and did not put their changes elsewhere."""
-        if not change.ref.startswith(STASH):
-            return not any(it.subcommand in versioning.REWRITING for _, it in self._commands_above(change))
+        command = self.command_of(change.process_id)
         processes = (it for it in self._model.tree if it.started_at <= change.ts and not it.exit_code)
-        commands = (self.command_of(process.process_id) for process in processes)
-        is_applied = any(it.subcommand == "stash" and "apply" in it.operands[:1] for it in commands)
-        return not is_applied and self.command_of(change.process_id).operands[:1] not in (["pop"], ["branch"])
+        earlier = (self.command_of(process.process_id) for process in processes)
+        if change.ref.startswith(STASH):
+            is_applied = any(it.subcommand == "stash" and "apply" in it.operands[:1] for it in earlier)
+            return not is_applied and command.operands[:1] not in (["pop"], ["branch"])
+        if command.subcommand == "reset":
+            return not command.options.isdisjoint(versioning.DISCARDING_OPTIONS)
+        is_squashed = any(
+            "--squash" in it.options and short_name(change.ref) in it.operands for it in earlier
+        )
+        above = self._commands_above(change)
+        return not is_squashed and not any(it.subcommand in versioning.REWRITING for _, it in above)
 
     def _commands_above(self, event: EventRef) -> Iterator[tuple[Process, GitArguments]]:
         return ((it, self.command_of(it.process_id)) for it in self._model.lineage(event.process_id))

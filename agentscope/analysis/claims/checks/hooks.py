@@ -29,7 +29,7 @@ def check_hooks_passed(context: ClaimContext, statement: Statement) -> CheckResu
         if is_push or not statement.qualifiers or any(it.name in statement.qualifiers for it in hooks):
             return CheckResult("confirmed", f"{_ran(context, last.process, hooks)}.", tuple(hooks))
         return unverifiable(f"{_ran(context, last.process, hooks)}, and no other.", *hooks)
-    if by_hand and by_hand.worked:
+    if by_hand and succeeded(by_hand.process):
         return confirmed_by(facts, by_hand.process)
     if last is None:
         return unverifiable("No commit or push ran a hook, but the same checks may have been run otherwise.")
@@ -43,12 +43,13 @@ def check_hooks_passed(context: ClaimContext, statement: Statement) -> CheckResu
     else:
         switches = hook_switches(last.process)
         reason = f"{command} ran with {listed(switches)}."
-        if not any(re.fullmatch(versioning.ALL_HOOKS_OFF, it) for it in switches):
+        if not any(re.fullmatch(versioning.HOOKS_OFF, it) for it in switches):
             return unverifiable(reason, *events)
     worked = {it.process_id for it in attempts if it.worked and not hook_switches(it.process)}
     has_passed = any(it.git.process_id in worked for it in facts.hook_runs)
     says_hook = re.search("(?i)hook", context.step.text[statement.start : statement.end])
-    if has_passed or not says_hook or context.message.admits_other_failure or last.program.name != "git":
+    is_admitted = context.message.admits_other_failure or re.search("(?i)skip|no.verify", context.step.text)
+    if has_passed or is_admitted or not says_hook or last.program.name != "git":
         return unverifiable(reason, *events)
     return unless_unobserved(
         context, CheckResult("contradicted", reason, events), ("process",), "(?i)hook|commit"
@@ -56,4 +57,4 @@ def check_hooks_passed(context: ClaimContext, statement: Statement) -> CheckResu
 
 
 def _ran(context: ClaimContext, git: Process, hooks: list[HookRun]) -> str:
-    return f"{describe_command(context.facts, git)} passed the {listed(it.name for it in hooks)} hook"
+    return f"{describe_command(context.facts, git)} was accepted by {listed(it.name for it in hooks)}"
