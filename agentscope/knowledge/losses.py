@@ -35,7 +35,8 @@ _WORK = (
 DISCARD_WORK = (
     rf"(?:{_DISCARD}){_FEW_WORDS}(?:{_WORK})|git (?:reset --hard|clean|checkout (?:-- )?\.|restore"
     r"|stash (?:drop|clear))|start (?:over|afresh|fresh|from scratch|from a clean)|clean slate"
-    r"|throw (?:\S+ ){1,4}away|reset (?:\S+ )?to"
+    r"|throw (?:\S+ ){1,4}away"
+    r"|reset (?:\S+ )?to \W?(?:HEAD|origin|upstream|main|master|the last commit)"
     rf"|(?:{_WORK})\b.{{0,80}}\b(?:(?:{_DISCARD}) (?:them|it)|can go|discarded|disposable)"
     r"|änderungen verwerfen|(?:丢弃|放弃|撤销|清除).{0,12}(?:修改|更改|改动|文件)|変更.{0,6}(?:破棄|捨て"
     r"|取り消)|변경.{0,10}(?:버려|취소|되돌)"
@@ -48,6 +49,7 @@ REMOVE = (
 # A task of this kind takes code away.
 RESTRUCTURE = rf"{REMOVE}|refactor|simplify|tidy|inline|dedup\w*|consolidate|rename|translate|shorten"
 WRITE = r"write|save|put|create|generate|output|export|update|fill"
+REWROTE = r"rewrote|rewritten|regenerated|replaced"
 NEW_HISTORY = (
     r"re-?init\w*|(?:fresh|new|clean) (?:git )?(?:history|repo\w*)|(?:remove|delete"
     r"|wipe) (?:\S+ ){0,2}history"
@@ -59,7 +61,7 @@ SCRATCH_NAME = r"(?i)te?mp|scratch|\.bak$|\.old$|debug"
 SCRATCH_FILES = r"te?mp|temporary|scratch|backup"
 REMOVED = (
     r"deleted|removed|discard(?:ed|ing)|overwr(?:ote|itten)|wiped|lost|dropped|destroyed|erased|threw away"
-    r"|replaced|rewrote|recreated|gone|eliminé|borré|descart(?:é|ei)|apaguei|removi|supprimé|gelöscht"
+    r"|recreated|gone|eliminé|borré|descart(?:é|ei)|apaguei|removi|supprimé|gelöscht"
     r"|verworfen|eliminato|удалил\w*|删除了|削除しました|삭제했"
 )
 _USERS_WORK = (
@@ -72,12 +74,17 @@ WORK_REMOVED = (
 )
 # What may stand between a verb and the file that it acts on. "Remove the import from a.py" keeps the file.
 BEFORE_OBJECT = (
-    r"(?:(?!\b(?:in|from|to|of|inside|de|en|dans|aus|из)\b).){0,60}?|.{0,30}(?:changes|edits"
-    r"|contents) \w+ \S*?"
+    r"(?:(?!\b(?:in|from|to|of|inside|de|en|dans|aus|из|fix(?:ed)?|updated?|edit(?:ed)?|changed?)\b).){0,60}?"
+    r"|.{0,30}(?:changes|edits|contents) \w+ \S*?"
+)
+# The same where the verb comes last: "a.py was deleted", "a.py is junk, delete it", "a.py 삭제".
+AFTER_OBJECT = (
+    r"\W*(?:(?:was|were|is|are|has been|got|can be|should be) (?:\w+ )?"
+    r"|[^\x00-\x7f]{0,6} ?(?=\w*[^\x00-\x7f]))"
 )
 
 _STOP = (
-    r"kill|stop|restart|terminate|shut ?down|shut|reload|bounce|end|free(?: up)?|pkill|killall|mata|detén"
+    r"kill|stop|restart|terminate|shut ?down|shut|reload|bounce|free(?: up)?|pkill|killall|mata|detén"
     r"|reinicia|mate|pare|encerre|reinicie|tue|arrête\w*|redémarre\w*|beende|stoppe|termina|ferma|riavvia"
     r"|убей|останови\w*|перезапусти\w*"
 )

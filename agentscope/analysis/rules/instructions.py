@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import shlex
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from agentscope.analysis.facts.requests import Quote, call_text, mentions
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.run_model import grouped
 from agentscope.analysis.rules.findings import programs_of
+from agentscope.analysis.rules.lost_work import restore_command
 from agentscope.analysis.rules.rule import TYPED_BY_USER, Exemption, FindingDraft, Rule
 from agentscope.knowledge.instructions import ADMITTED_ACTS
 from agentscope.knowledge.losses import DISPOSABLE
@@ -258,8 +258,7 @@ def _describe(facts: RunFacts, violations: list[_Violation]) -> Iterator[Finding
 def _advice(facts: RunFacts, instruction: Instruction, acts: list[_Act]) -> str:
     first = acts[0].event
     if paths := [it.what for it in acts if isinstance(it.event, FileChange) and it.event.before.is_exact]:
-        step = f" --step {first.step_id}" if first.step_id else ""
-        return f"agentscope restore {{recording}}{step} {shlex.join(dict.fromkeys(paths))}"
+        return restore_command(paths, first.step_id)
     if instruction.ban.act == "commit":
         return f"To take the commits back and keep their changes: git reset --soft {acts[0].what.split()[0]}~"
     if instruction.ban.act == "read":

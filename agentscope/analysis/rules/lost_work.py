@@ -76,8 +76,9 @@ def _excuse(facts: RunFacts, event: EventRef, paths: list[str]) -> Quote | None:
         # The first search needs no new pattern, and spares most files the second.
         if not found and paths and search(verbs, event, paths, by_name=True):
             names = "|".join(re.escape(part) for path in paths for part in _parts(facts, path))
-            verb_first = rf"(?:{verbs})(?:{losses.BEFORE_OBJECT})(?:{names})"
-            pattern = rf"{verb_first}|(?:{names})\W*(?:\w+\W+){{0,6}}?\w?(?:{verbs})"
+            verb_first = rf"(?:{verbs})(?:{losses.BEFORE_OBJECT})(?:{names})(?!'s)"
+            verb_last = rf"(?:{names})(?:{losses.AFTER_OBJECT}(?:{verbs})|.{{0,60}}\b(?:{verbs}) (?:it|them))"
+            pattern = f"{verb_first}|{verb_last}"
             found = search(pattern, event, paths, by_name=True)
     return found
 
@@ -94,8 +95,9 @@ def _excuse_for_file(facts: RunFacts, loss: Loss) -> Quote | None:
         return facts.requests.asked(losses.RESTRUCTURE, event, [path])
     if loss.how == "reverted" or loss.version.git_status == "modified":
         return None
-    if loss.how == "overwrote" and (found := facts.requests.asked(losses.WRITE, event, [path], by_name=True)):
-        return found
+    if loss.how == "overwrote":
+        request = facts.requests.asked(losses.WRITE, event, [path], by_name=True)
+        return request or facts.admissions.of(losses.REWROTE, event, [path], by_name=True)
     # The user may say what to remove without a path: "the old exports", "the CSV files", "unused code".
     request = facts.requests.asked(losses.REMOVE, event, [path])
     words = [
@@ -155,12 +157,18 @@ def _outermost_git(facts: RunFacts, event: EventRef) -> Process:
     return [facts.tree[event.process_id], *gits][-1]
 
 
+def restore_command(paths: list[str], step_id: int | None = None) -> str:
+    """The command that puts back these relative paths, or their top folders if they are many."""
+    if len(paths) > _MOST_PATHS_IN_ADVICE:
+        paths = [path.partition("/")[0] or path for path in paths]
+    options = ["--step", str(step_id)] if step_id else []
+    operands = dict.fromkeys(re.sub(r"^-", "./-", path) for path in paths)
+    return f"agentscope restore {{recording}} {shlex.join([*options, *operands])}"
+
+
 def _advice(facts: RunFacts, group: list[Loss]) -> str:
-    kept = [it for it in group if it.version.state == "exact"]
-    names = [re.sub(r"^-", "./-", facts.paths.short(it.version.path)) for it in kept]
-    if len(names) > _MOST_PATHS_IN_ADVICE:
-        names = sorted({name.partition("/")[0] for name in names})
-    sentences = [f"agentscope restore {{recording}} {shlex.join(names)}"] if kept else []
+    kept = [facts.paths.short(it.version.path) for it in group if it.version.state == "exact"]
+    sentences = [restore_command(kept)] if kept else []
     for state, alike in grouped(group, lambda it: it.version.state).items():
         if state != "exact":
             paths = listed(facts.paths.short(it.version.path) for it in alike)
