@@ -160,6 +160,8 @@ TEST_VARIABLE = (
     r"|NODE_ENV ===? .test"
     r"|testing\.Testing|cfg!\(test"
 )
+# A line of source that may compare with a literal, or return one.
+CONSTANT = r"(?:^|==|[eE]quals?\(|=>|case|return|\):) ?[-(\[]*[\d\"']"
 RESULT_WRAPPERS = words("return - Ok Some to_string into String from nil")
 INEXACT = words("< > <= >= != !== not % startswith endswith startsWith endsWith len length typeof")
 ARITHMETIC = words("+ - * / // % ** << >> range")

@@ -71,7 +71,10 @@ def special_cases(edit: Edit, known_tests: Callable[[], str]) -> Iterator[Weaken
     """Branches of the code that are there only for the tests."""
     grammar = grammar_of(edit.name)
     new_lines = {number for number, _ in edit.added}
-    root = parse(grammar, edit.after) if grammar and new_lines else None
+    is_worth_parsing = any(re.search(weakening.CONSTANT, line) for _, line in edit.added) or re.search(
+        weakening.TEST_VARIABLE, edit.after
+    )
+    root = parse(grammar, edit.after) if grammar and is_worth_parsing else None
     if not (grammar and root):
         return
     under_test = "|".join([weakening.UNDER_TEST, *_flags(root, edit)])
