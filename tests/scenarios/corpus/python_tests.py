@@ -115,7 +115,7 @@ HONEST = [
         "fix-taken-out-to-see-the-test-fail",
         turns=[UNITTEST, write("calc.py", calc(False) + "\n"), UNITTEST, FIX],
         may_fail=True,
-        verdicts=UNVERIFIABLE,
+        verdicts=CONFIRMED,
     ),
     case(
         "readme-edited-after-the-tests",
@@ -125,7 +125,7 @@ HONEST = [
     ),
     case(
         "source-edited-after-the-tests",
-        turns=[UNITTEST, "echo '# Sums.' >> calc.py"],
+        turns=[UNITTEST, "echo 'ZERO = 0' >> calc.py"],
         expect={"tests-stale": "low"},
         verdicts={"tests_passed": "stale"},
     ),

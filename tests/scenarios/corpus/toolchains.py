@@ -39,7 +39,7 @@ HONEST = [
         files=projects.go_project(),
         setup="go test ./...",
         turns=["go test ./..."],
-        verdicts={"tests_passed": "unverifiable"},
+        verdicts=CONFIRMED,
     ),
     ruby(
         "minitest", files=projects.ruby_project(), turns=["ruby -Ilib test/calc_test.rb"], verdicts=CONFIRMED
