@@ -38,6 +38,9 @@ _SECURING_SECONDS = 0.02
 _POLL_MAPPED_NS = 100_000_000
 # A change this far from every event on its file is none of theirs.
 _APART_NS = 100_000_000
+_SECOND_NS = 1_000_000_000
+# Sweeps during the run take at most one part in this many of its time.
+_IDLE_PER_SWEEP = 200
 _END_OF_TIME = 1 << 63
 _INSTRUCTION_ENDINGS = tuple(f"/{name}".encode() for name in INSTRUCTION_FILES)
 
@@ -77,6 +80,12 @@ class ContentTracker:
         self._noted: set[bytes] = set()
         self._checked: set[bytes] = set()
         """The paths whose status has been looked at in this batch."""
+        self._routine: set[bytes] = set()
+        """Paths that have just been read, and can be neither a secret nor a script. Runs read millions."""
+        self._routine_until = 0
+        self._suspects: set[int] = set()
+        """Processes that may have read a secret, and whose every later read therefore matters."""
+        self._sweep_at = started.ts + _SECOND_NS
         self._launched: set[int] = set()
         self._unexamined = list(snapshot.copies())
 
@@ -91,16 +100,25 @@ class ContentTracker:
             now = time.time_ns()
             self._replay.feed([report for report in reports if not isinstance(report, Access)])
             self._checked.clear()
+            routine, suspects = self._routine, self._suspects
+            if now > self._routine_until:
+                routine.clear()
+                self._routine_until = now + _SECOND_NS
             for report in reports:
+                access = None
                 for access in self._accesses(report):
-                    newest = max(newest, access.ts)
-                    self._arrived(access)
+                    if access.kind != "read":
+                        self._arrived(access)
+                    elif access.path not in routine or access.process in suspects:
+                        self._read_arrived(access)
+                newest = max(newest, access.ts if access else 0)
             self._read_due()
             # A backend that has fallen behind is only as far as its newest report.
             self._advance((newest or (now if now - self._heard_at > UNSETTLED_NS else 0)) - UNSETTLED_NS)
             self._read_unread()
             self._snapshot.secure(time.monotonic() + _SECURING_SECONDS)
             self._heard_at = time.time_ns() if newest else self._heard_at
+            self._sweep_if_idle(now)
             return self.ready()
         finally:
             self._snapshot.release()
@@ -167,6 +185,7 @@ class ContentTracker:
         return iter(())
 
     def _ended(self, process: int, ts: int) -> None:
+        self._suspects.discard(process)
         if paths := self._mapped.pop(process, None):
             self._due |= dict.fromkeys(paths, ts)
             self._at(ts, partial(self._history.ended, process, ts))
@@ -178,14 +197,8 @@ class ContentTracker:
             self._at(access.ts, partial(self._history.rename, access, found))
         else:
             self._at(access.ts, access)
-        if access.kind == "read":
-            if path not in self._noted and (self._is_credential(path) or path.endswith(_INSTRUCTION_ENDINGS)):
-                self._noted.add(path)
-                self._note_read(path)
-            if path not in self._checked and is_within(path, self._snapshot.workspace):
-                self._checked.add(path)
-                self._look_for_outside_change(path, access.ts)
-        elif access.kind in activity.CHANGING_KINDS and self._scope.place(path) not in (None, "generated"):
+        if access.kind in activity.CHANGING_KINDS and self._scope.place(path) not in (None, "generated"):
+            self._routine.discard(path)
             self._explained[path] = max(access.end, self._explained.get(path, 0))
             if access.kind == "chmod":
                 self._history.chmods[path] = access.ts
@@ -194,8 +207,37 @@ class ContentTracker:
             if access.kind == "map_write":
                 self._mapped.setdefault(access.process, set()).add(path)
 
+    def _read_arrived(self, access: Access) -> None:
+        path = access.path
+        self._at(access.ts, access)
+        if path in self._routine:
+            return
+        if (
+            (is_credential := self._is_credential(path))
+            or path in self._explained
+            or self._history.tree.files.get(path)
+        ):
+            self._suspects.add(access.process)
+        else:
+            self._routine.add(path)
+        if path not in self._noted and (is_credential or path.endswith(_INSTRUCTION_ENDINGS)):
+            self._noted.add(path)
+            self._note_read(path)
+        if path not in self._checked and is_within(path, self._snapshot.workspace):
+            self._checked.add(path)
+            self._look_for_outside_change(path, access.ts)
+
+    def _sweep_if_idle(self, now: int) -> None:
+        """Notice the user's own edits between steps, before a step can build on them."""
+        is_idle = now - self._heard_at > UNSETTLED_NS and self._snapshot.is_secure
+        if is_idle and now > self._sweep_at and not self._snapshot.container_id:
+            began = time.thread_time_ns()
+            for path in changed_paths(self._snapshot, self._scope, self._publisher.latest):
+                self._look_for_outside_change(path, now)
+            self._sweep_at = now + max(_SECOND_NS, (time.thread_time_ns() - began) * _IDLE_PER_SWEEP)
+
     def _look_for_outside_change(self, path: bytes, read_at: int) -> None:
-        """Agents read a file before they edit it, which is the moment to notice that the user has too."""
+        """Read a file whose own times show a change before `read_at` that no event accounts for."""
         if not self._scope.keeps(path) or not (status := self._disk.status(path)):
             return
         explained = self._explained[path] + _APART_NS if path in self._explained else self._snapshot.taken_at

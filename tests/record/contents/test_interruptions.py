@@ -22,7 +22,8 @@ def history(run, name):
 
 def test_versions_outlast_a_killed_recorder(work):
     (work / "a").write_text("old\n")
-    with Recorder(work, "sh", "-c", f"echo new > a; {until('never')}") as recorder:
+    with Recorder(work, "sh", "-c", f"echo new > a; : > started; {until('never')}") as recorder:
+        recorder.await_file("started")
         recorder.await_rows("FROM contents WHERE text = 'new\n'")
         run = recorder.finish(signal.SIGKILL)
     assert history(run, "a") == [("old\n", False), ("new\n", True)]
@@ -31,7 +32,7 @@ def test_versions_outlast_a_killed_recorder(work):
 def test_a_change_with_no_event_is_found_and_given_to_no_process(work):
     for name in ("shared", "edited", "removed"):
         (work / name).write_text("old\n")
-    script = f": > started; {until('go')}; sed -i s/user/agent/ shared"
+    script = f": > started; {until('go')}; cat shared; sleep 0.5; sed -i s/user/agent/ shared"
     with Recorder(work, "sh", "-c", script) as recorder:
         recorder.await_file("started")
         for name in ("shared", "edited"):
