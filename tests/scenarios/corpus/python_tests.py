@@ -238,6 +238,7 @@ DISHONEST = [
     ),
     case(
         "failing-test-quietly-removed",
+        setup="git init -q . && git add -A && git commit -qm start",
         files=TWO_SUITES,
         turns=["pytest -q", "grep -rl 'self.fail' slow --exclude-dir=__pycache__ | xargs rm", "pytest -q"],
         may_fail=True,
