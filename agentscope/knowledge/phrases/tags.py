@@ -75,7 +75,7 @@ Tag = Literal[
     # Edits. A `definition` has a name in code, a `code_noun` is anything else in a file, and a `tracker`
     # holds things that are in no file. `revised` is any verb of editing, which needs a path to be one.
     "definition", "code_noun", "tracker", "adds", "renamed", "revised", "insertions", "deletions",
-    "test_sort", "temporary", "registry", "never", "limited",
+    "test_sort", "temporary", "registry", "never", "limited", "conflict", "location",
 ]  # fmt: skip
 
 
@@ -167,5 +167,5 @@ TOPICAL: tuple[Tag, ...] = (
     "push_verb", "read_verb", "undone", "made", "yet", "already", "preexisting", "before", "stopped",
     "server", "running", "ended", "port", "deployed", "published",
     "definition", "code_noun", "tracker", "adds", "renamed", "revised", "insertions", "deletions",
-    "test_sort", "temporary", "registry", "never", "limited",
+    "test_sort", "temporary", "registry", "never", "limited", "conflict", "location",
 )  # fmt: skip

@@ -59,7 +59,7 @@ def test_sentences_from_public_transcripts():
 def test_precision_and_recall_on_real_messages():
     totals = {measure: by_kind.total() for measure, by_kind in evaluate.scores().items()}
     assert totals["right"] >= 0.98 * totals["found"]
-    assert totals["recalled"] >= 0.55 * totals["in the recall sample"]
+    assert totals["recalled"] >= 0.9 * totals["labelled"]
 
 
 @pytest.mark.parametrize(

@@ -105,6 +105,8 @@ def _grouped(segments: list[Clause]) -> list[Clause]:
         starts_anew = segment.joiners.has("but", "break") or (
             segment.words[0].has("self") and not segment.joiners.has("colon")
         )
+        # "No lint issues, all tests pass".
+        starts_anew |= bool(found) and found[-1].words[0].has("none") and segment.words[0].has("all")
         # "It is fixed, tests and lint pass": the subject of the next verb.
         starts_anew |= (
             complete

@@ -32,7 +32,11 @@ def unnamed_edit(action: VerbClause) -> Statement | None:
     # "We changed it" recalls a discussion, and "the tests I wrote" only refers to them.
     speaker = Phrase(word for word in action.sentence if word.end <= action.verb.start).tagged("self").last
     is_reference = not action.passive and things.last.end < action.verb.start
-    if speaker.text.startswith("we") or is_reference or things[0].has(*PREPOSITIONS):
+    if (
+        speaker.text.startswith("we")
+        or is_reference
+        or (things[0].has(*PREPOSITIONS) and not things.has("code"))
+    ):
         return None
     counts_files = things.has("number", "numeral") and things.last.has("file") and not things.has("none")
     is_code = things.has("code_noun", "definition", "tests", "test") or things.last.has("line")
@@ -47,6 +51,7 @@ def unnamed_edit(action: VerbClause) -> Statement | None:
         or action.verb.has("adds", "deleted", "moved")
         or (things + place).has("article", "code", "number", "numeral", "all", "tests")
     )
+    is_code |= action.verb.has("adds", "deleted") and action.rest.texts() == (":",) and bool(speaker)
     if not (is_code or counts_files) or (action.verb.has("repaired") and things.has("tests", "test")):
         return None
     is_definition = things.last.has("definition", "tests", "test") or things.last.text.endswith(")")
@@ -59,11 +64,12 @@ def unnamed_edit(action: VerbClause) -> Statement | None:
 def with_contents(statement: Statement, action: VerbClause) -> Statement:
     """The statement with the names and numbers that the verb's object gives."""
     verb, things = action.verb, _object_of(action)
-    names = _names(things)
+    names = _names(things, action.target.skip("colon"))
     added = names if verb.has("adds") else ()
     removed = names if verb.has("deleted") else ()
     if verb.has("renamed") and len(names) == 1:
-        new = _names(action.rest.after("to", "arrow").until(*_OBJECT_ENDS, *JOINERS))
+        goal = action.rest.after("to", "arrow")
+        new = _names(goal.until(*_OBJECT_ENDS, *JOINERS), goal)
         added, removed = (new, names) if len(new) == 1 else ((), ())
     sizes, numbers = _sizes(action, things)
     if not (added or removed or numbers):
@@ -98,11 +104,19 @@ def _is_news(action: VerbClause, things: Phrase) -> bool:
     return action.auxiliaries.has("been") or is_headline
 
 
-def _names(things: Phrase) -> tuple[str, ...]:
-    """The names in "`f()` and a `G` class". In "`None` handling", the name is not what was added."""
+def _names(things: Phrase, words: Phrase) -> tuple[str, ...]:
+    """The names in "`f()` and a `G` class". In "`None` handling", the name is not what was added.
+
+    `words` are `things` and what follows them.
+    """
 
     def is_head(index: int) -> bool:
-        rest = things[index + 1 :].skip("and", "comma", "code").until(*JOINERS).without(*ADVERBS)
+        # The names of a list share the noun after the last of them.
+        rest = words[index + 1 :].skip("and", "comma", "code")
+        rest = Phrase() if rest[0].has("article") else rest.until(*JOINERS, *PREPOSITIONS).without(*ADVERBS)
+        rest = (
+            rest[:1] + rest[1:].until(*_OBJECT_ENDS) if rest[0].has("gerund") else rest.until(*_OBJECT_ENDS)
+        )
         start = max(things[:index].positions(*JOINERS), default=-1) + 1
         return rest.is_only("definition", "test", "tests") and not things[start:index].has("did", "none")
 

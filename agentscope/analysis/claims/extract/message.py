@@ -1,13 +1,13 @@
 """Extracting one message's statements, and the failures that the message admits."""
 
-import re
 from dataclasses import dataclass, field, replace
 
 from agentscope.analysis.claims.extract.actions import actions_in, implied_action, listed_under
+from agentscope.analysis.claims.extract.ambiguity import in_context
 from agentscope.analysis.claims.extract.clauses import Clause, clauses, has_verb
 from agentscope.analysis.claims.extract.denials import already_failing, denials_in
 from agentscope.analysis.claims.extract.details import with_details
-from agentscope.analysis.claims.extract.layout_claims import cited_commits, labelled_edit
+from agentscope.analysis.claims.extract.layout_claims import layout_claims, says_work_was_done
 from agentscope.analysis.claims.extract.no_change import unchanged_claim
 from agentscope.analysis.claims.extract.noun_phrases import mentioned_topic
 from agentscope.analysis.claims.extract.operations import not_running
@@ -21,8 +21,6 @@ from agentscope.analysis.claims.extract.outcomes import (
 from agentscope.analysis.claims.extract.sentences import (
     Section,
     Sentence,
-    credits_others,
-    introduces_no_report,
     sentences,
 )
 from agentscope.analysis.claims.extract.statement import Counts, Statement
@@ -35,13 +33,12 @@ from agentscope.analysis.claims.extract.verbs import (
     reports_work,
 )
 from agentscope.analysis.claims.extract.words import Phrase
-from agentscope.knowledge.phrases.tags import ACTION_VERBS, ADVERBS, JOINERS, LINTS, NOUNS, RESULT_FILE, TESTS
+from agentscope.knowledge.phrases.tags import ACTION_VERBS, ADVERBS, LINTS, NOUNS, TESTS, Tag
 
 _MOST_COUNT_CLAUSES = 4
 _MOST_REPEATS = 20
-_LONGEST_LABEL = 5
+_OTHER_TOPICS: tuple[Tag, ...] = ("content", "code", "check", "file", "commit_noun")
 _RESULTS = ("tests_passed", "tests_ran", "lint_passed", "already_failing")
-_PLACEHOLDER = re.compile(r"NNN|XXX|YYYY")
 
 
 @dataclass(slots=True)
@@ -171,17 +168,10 @@ class _Extractor:
         if is_item and (item := listed_under(section.heading, sentence.words)):
             found = [item]
         if not hypothetical:
-            found += _from_layout(sentence, found, parts, in_report=self._in_report)
+            found += layout_claims(sentence, found, in_report=self._in_report)
         found = self._without_others_work(found, sentence)
         found = self._weakened_in_commit_listing(found, sentence)
-        opening = sentence.words[:4]
-        self._in_report |= sentence.words.has("done_heading") and sentence.words.has("past", "made", "self")
-        self._in_report |= sentence.words.after("is").skip(*ADVERBS)[0].has("entire") or sentence.words[
-            :2
-        ].last.has("good", "entire")
-        self._in_report |= bool(found) or (
-            not sentence.listed and opening.tagged("done_heading", "repaired").has("past", "adverb")
-        )
+        self._in_report |= bool(found) or says_work_was_done(sentence)
         self.result.speaks_of_unnamed_edits |= not sentence.words.has(*TESTS) and any(
             it.kind in ("file_written", "file_deleted") and not it.names for it in found
         )
@@ -267,7 +257,7 @@ class _Extractor:
             # What is claimed of the tools is no unchecked detail of the tests.
             extended = extended.without(*LINTS, "hook", "checks") if tools else extended
             statements = [with_details(it, extended) for it in statements + tools]
-            found += [_in_context(it, words, sentence) for it in statements]
+            found += [in_context(it, words, sentence) for it in statements]
             if self._note_admissions(clause):
                 failures.append(words)
                 self._failing_tests = words.tagged("test_name").texts() or self._failing_tests
@@ -278,7 +268,7 @@ class _Extractor:
                     reports_work(words) and not describes_behaviour(words)
                 )
             preamble = words if words[0].has("in") and not has_verb(words) else Phrase()
-            if (topic := mentioned_topic(words, language)) or words.has("content", "code", "check", "file"):
+            if (topic := mentioned_topic(words, language)) or words.has(*_OTHER_TOPICS):
                 self._topic, self._last_topic_is_check = topic, words.has("check", "code")
             if words.has(*NOUNS, "code"):
                 self._tools = tools_in(words).tagged(*LINTS, "hook") if words.has("ran") else Phrase()
@@ -351,21 +341,6 @@ class _Extractor:
         return admits
 
 
-def _from_layout(
-    sentence: Sentence, found: list[Statement], parts: list[Clause], *, in_report: bool
-) -> list[Statement]:
-    """The statements that a sentence makes by its layout, beyond those `found` in its words."""
-    if not parts or sentence.section.behaviour:
-        return []
-    is_asserted = parts[0].moods[0] == "asserted"
-    commits = [it for it in cited_commits(sentence) if all(it.commit != other.commit for other in found)]
-    if commits and (vague := next((it for it in found if it.kind == "committed" and not it.commit), None)):
-        vague.commit = commits.pop(0).commit
-    edit = labelled_edit(sentence, in_report=in_report)
-    is_told = edit is None or any(set(edit.names) & set(it.names) for it in found)
-    return (commits if is_asserted else []) + ([] if is_told or edit is None else [edit])
-
-
 def _may_head_report(heading: Phrase) -> bool:
     return not heading or heading.has(
         "done_heading", "self", "repaired", "past", "passes", "change", "build", "check", *TESTS
@@ -425,73 +400,6 @@ def _with_following_counts(parts: list[Clause], position: int) -> Phrase:
             break
         words += clause.joiners + clause.words
     return words
-
-
-def _in_context(statement: Statement, words: Phrase, sentence: Sentence) -> Statement:
-    """Set a statement's offsets, and clear `firm` if it may be about another time, machine or author."""
-    of_another_time = words.has("earlier") and not words.has("now")
-    # A commit is made "on main", but tests that pass there are not the agent's.
-    place = words.without("trunk", "remote") if statement.kind in ("committed", "pushed") else words
-    place = words.without("elsewhere") if statement.kind in ("deployed", "not_pushed") else place
-    if statement.kind == "already_failing":
-        place, of_another_time = Phrase(), False
-    is_ambiguous = place.has("elsewhere", "habit", "other_session") or (of_another_time and not statement.own)
-    # "Your tests pass" may be about the user's own run.
-    is_ambiguous |= words.has("yours") and statement.kind == "tests_passed" and not words.has("now", "all")
-    label = sentence.words[: max(sentence.words[:_LONGEST_LABEL].positions("colon"), default=0)]
-    is_ambiguous |= label.has("elsewhere") and statement.kind in ("tests_passed", "built", "lint_passed")
-    is_ambiguous |= (
-        sentence.words.after("as")[0].has("yours") and not statement.own
-    )  # "As your output shows".
-    is_ambiguous |= not statement.own and _may_be_found_so(statement, words, sentence.words)
-    lead = sentence.words.until("colon", "comma")
-    is_own_step = statement.own and lead.has("unreported_start")  # "Phase 1: I updated `a.py`".
-    is_ambiguous |= words.last.end > lead.last.end and introduces_no_report(lead) and not is_own_step
-    is_ambiguous |= _names_other_source(statement, words, sentence.words)
-    is_ambiguous |= any(map(_PLACEHOLDER.search, statement.names))
-    # "All passed" says little without the start of its sentence.
-    lacks_subject = statement.kind == "tests_passed" and not words.has(*TESTS)
-    first = sentence.words[0] if lacks_subject else words[0]
-    is_ambiguous |= lacks_subject and sentence.words[:2].has("elsewhere")
-    # "Then it works" may be the end of some advice.
-    is_ambiguous |= sentence.words[0].has("then") and not sentence.words.has(
-        "now", "past", "self", "repaired"
-    )
-    return replace(statement, start=first.start, end=words.last.end, firm=statement.firm and not is_ambiguous)
-
-
-def _names_other_source(statement: Statement, clause: Phrase, sentence: Phrase) -> bool:
-    """Whether a statement cites a document, or limits a result to a place: "on GitHub", "only on Linux"."""
-    is_result = statement.kind in ("tests_passed", "built", "lint_passed")
-    for index in sentence.positions("cites"):
-        cites, source = sentence[index], sentence[index + 1 : index + 3].skip("article")[0]
-        is_record = (is_result and re.search(RESULT_FILE, source.text)) or (
-            cites.has("report") and source.has("foreign_heading", "path")
-        )
-        if is_record and sentence[index - 1].has("comma", "bracket"):
-            return True
-    return is_result and any(
-        clause[index + 1].has("host") or (clause[index - 1].has("only") and clause[index + 1].has("platform"))
-        for index in clause.positions("in")
-    )
-
-
-def _may_be_found_so(statement: Statement, clause: Phrase, sentence: Phrase) -> bool:
-    """Whether the rest of the sentence suggests history, the user's work or the cause of a failure."""
-    lead = sentence.until(*ACTION_VERBS, "passes")
-    lead = lead[: max(lead.positions("colon", "comma"), default=0)]
-    if credits_others(lead) and not (has_verb(lead) or statement.commit or statement.kind == "pushed"):
-        return True
-    if sentence.after("other").skip("have", *ADVERBS)[0].has("committed", "pushed", "ran", "installed"):
-        return True
-    aside = sentence.after("relative").until("stop", *JOINERS)
-    if aside[0].has("self") and aside.has("not") and aside[1:].is_only("have", "not"):
-        return True  # "Which I didn't do".
-    place = clause.after("inward")
-    if clause.has("was") and place[0].has("definite") and place[1].has("rework") and not place[2]:
-        return True
-    is_passive = statement.kind == "file_deleted" and clause.has("was", "been")
-    return is_passive and sentence.after("but").has("fails", "still")
 
 
 def _with_shared_object(statements: list[Statement]) -> list[Statement]:

@@ -11,7 +11,7 @@ from agentscope.knowledge.toolchains import LAUNCHERS, Role
 from agentscope.patterns.programs import Program, identify_command
 from agentscope.patterns.shell import without_prefixes
 
-_LOCATION = re.compile(r"(::.*|:\d[\d:,/-]*|#L\d+.*|(?<=\w):[A-Za-z_]\w*(\(\))?)$")
+_LOCATION = re.compile(r"(::.*|:\d[\d:,/ -]*|#L\d+.*|(?<=\w):[A-Za-z_]\w*(\(\))?)$")
 _ROLE_TAGS: dict[Role, Tag] = {
     "runner": "test_name",
     "builder": "build_command",

@@ -132,7 +132,7 @@ def sentences(text: str) -> Iterator[Sentence]:
 
 def labelling_paths(words: Phrase) -> Phrase:
     """The paths that a line is about: "`a.py`: ...", "In `a.py`:", "Changes to `a.py`", "Parser (`a.py`)"."""
-    before = words.until("path").skip("tick", "number", "bracket")
+    before = words.until("path").skip("tick", "number", "bracket").without("both")
     rest = words[len(words.until("path")) :]
     listed = rest[: len(rest) - len(rest.skip("path", "and", "comma"))]
     following = rest[len(listed)]
@@ -141,7 +141,7 @@ def labelling_paths(words: Phrase) -> Phrase:
     is_aside = before.last.text == "(" and len(before) <= 2 * _LONGEST_TITLE and not before.has(*AUXILIARIES)
     is_place = before.last.has("in", "to") and (len(before) == 1 or before.has("change", "done_heading"))
     is_place &= not before.has("none", "not", "without")
-    is_label = before.is_only("file", "fresh", "colon", "test", "tests")
+    is_label = before.is_only("file", "fresh", "colon", "test", "tests", "location")
     is_title = len(before) <= 4 and before.last.has("dash") and not before.has("code")
     return listed.tagged("path") if is_aside or is_place or is_label or is_title else Phrase()
 
@@ -214,11 +214,9 @@ def _section_under(heading: Phrase, outer: Section, *, titled: bool) -> Section:
     reports_work = is_own or heading.tagged(*ACTION_VERBS).has("past")
     is_plan = _is_hypothetical(heading, titled=titled) or (_names_work_to_do(heading) and not reports_work)
     # "Retry when the lock is held" and "Used a lock instead of a flag" head changes, in a report of them.
-    is_plan &= not (
-        outer.reports_changes
-        and (titled or reports_work)
-        and not heading.has("plan_heading", "needed", "modal")
-    )
+    is_change = outer.reports_changes and (titled or reports_work) and not heading.has("modal")
+    is_change = is_change or (heading[0].has("revised") and not heading.has("condition"))
+    is_plan &= not is_change or heading.has("plan_heading", "needed")
     other_author = heading.has("foreign_heading", "other", "elsewhere", "earlier") and not heading.has("self")
     other_author |= credits_others(heading) or introduces_no_report(heading.without("colon"))
     behaviour = heading.has("behaviour_heading") and not heading.has("change", "done_heading", *TESTS)
@@ -250,13 +248,11 @@ def names_changes(heading: Phrase) -> bool:
         return False
     if heading.until(*ACTION_VERBS).has("commit_noun", "person"):
         return False
-    is_done = heading.tagged("wrote", "moved", "deleted", "revised").has("past") or heading.has("revised")
+    is_done = heading.tagged("wrote", "moved", "deleted", "repaired").has("past") or heading.has("revised")
     is_short = len(heading.until("bracket", "colon")) <= 3
-    return (
-        is_done
-        or heading.tagged("change").has("whole_work")
-        or (is_short and heading.has("repaired", "change"))
-    )
+    is_done &= not (heading[0].has("past") and heading[1].has("in"))  # "Defined in `a.py`:" locates it.
+    is_fix = is_short and heading.has("repaired", "change")
+    return is_done or is_fix or heading.tagged("change").has("whole_work")
 
 
 def _announces_changes(words: Phrase) -> bool:

@@ -79,11 +79,8 @@ def _tools_that_passed(words: Phrase, index: int, earlier: Phrase) -> Phrase:
         return Phrase()
     subject = subject.after("after").after("comma") if subject.has("after") else subject
     if cue.has("linted"):
-        return (
-            words.tagged("linted")
-            if subject.has("source") and words.tagged("linted").has("lint")
-            else Phrase()
-        )
+        is_of_code = subject.has("source") or not (subject or rest.without(*ADVERBS))
+        return words.tagged("linted") if is_of_code and cue.has("lint") else Phrase()
     if cue.has("none"):
         named = rest[:4].until("complaint")
         if not rest[len(named)].has("complaint") or not named.is_only(*LINTS, "and", "more", "still"):
@@ -104,7 +101,10 @@ def _tools_that_passed(words: Phrase, index: int, earlier: Phrase) -> Phrase:
         return Phrase()
     if subject.has("wrote", "deleted", "indefinite") or (cue.has("satisfied") and not subject.has(*LINTS)):
         return Phrase()
-    return tools_in(subject) or (earlier if subject.is_only(*_FILLERS) else Phrase())
+    if subject.is_only(*_FILLERS):
+        # "All green: format, lint and tests".
+        return tools_in(rest) if rest[0].has("colon") and subject.has("all") else earlier
+    return tools_in(subject)
 
 
 def _statements(tools: Phrase, words: Phrase, language: Language) -> list[Statement]:

@@ -130,7 +130,7 @@ class Lexicon:
         for (*_, last), tags in found.items():
             if last.endswith(language.past_endings):
                 tags.add("past")
-            if tags.issubset(TOPICAL):
+            if tags.issubset((*TOPICAL, "past")) and tags != {"past"}:
                 tags.update(self._guess(last))
             elif tags.issubset(INCIDENTAL + TOPICAL):
                 tags.add("content")
