@@ -74,7 +74,7 @@ SESSION = output(
 def test_a_session():
     reports = translate(SESSION)
     assert [event.kind for event in only(Event, reports)] == [
-        "thread", "create", "connect", "connect_result", "rename", "chmod", "signal", "send", "write",
+        "thread", "create", "connect", "connect_result", "rename", "chmod", "write", "signal", "send",
     ]  # fmt: skip
     [exited] = only(Exited, reports)
     assert (exited.exit_code, exited.signal, exited.cpu_ns) == (None, 15, 40_000_000)
