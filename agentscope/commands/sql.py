@@ -44,13 +44,13 @@ class _Command(click.Command):
 )
 @memory_limit_option
 def command(files: tuple[str, ...], query: str, style: str, engine: str, memory_limit: str) -> int:
-    """Run QUERY over the views: runs, events, processes, files, connections, steps, claims, findings, gaps.
+    """Run QUERY over the views: steps, changes, test_runs, claims, findings, processes, files and more.
 
     A FILE may be a folder of recordings, or a dataset from `export --format parquet`. Every view has a
     run_id to join on. A QUERY of - is read from standard input. Times are UTC.
 
     \b
-      agentscope sql run.duckdb "SELECT path FROM files WHERE op = 'write'"
+      agentscope sql run.duckdb "SELECT step_id, relative_path, lines_added FROM changes"
       agentscope sql run.duckdb "DESCRIBE processes"
       agentscope sql runs/ "SELECT rule, count(*) FROM findings GROUP BY rule"
     """
@@ -69,6 +69,7 @@ def command(files: tuple[str, ...], query: str, style: str, engine: str, memory_
         return 0
 
     from agentscope.export.sql_sources import query_sources
+    from agentscope.report.sql_hints import hints
 
     with query_sources([Path(file) for file in files], query, memory_limit) as answer:
         for failed in answer.left_out:
@@ -78,6 +79,8 @@ def command(files: tuple[str, ...], query: str, style: str, engine: str, memory_
                 f"{answer.repeats:,} of the files repeat another's run, whose rows then appear again."
             )
         _write(answer.result, style)
+    for hint in hints(query) if style == "table" else ():
+        print_notice(hint)
     return 2 if answer.left_out else 0
 
 

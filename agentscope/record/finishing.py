@@ -16,9 +16,9 @@ from agentscope.recordings import is_json_name, open_recording
 from agentscope.report import text
 from agentscope.report.check import CheckOutcome
 from agentscope.report.content import plain_answer
+from agentscope.report.details import PAGE_CHARACTERS, read_details
 from agentscope.report.formats import render
 from agentscope.report.gate import Gate, Status
-from agentscope.report.html.details import PAGE_CHARACTERS, read_details
 from agentscope.report.summary import summarize
 
 

@@ -16,9 +16,9 @@ from agentscope.policy.reading import find_policy
 from agentscope.recordings import open_recording
 from agentscope.report.batch import FailedFile, all_failed_error, find_recordings, for_each
 from agentscope.report.content import finding_counts, finding_entry, report_content
+from agentscope.report.details import PAGE_CHARACTERS, RunDetails, read_details
 from agentscope.report.entries import Entry, ReportContent, Section, list_section, single_line
 from agentscope.report.gate import Gate, Status, doubts, worst
-from agentscope.report.html.details import PAGE_CHARACTERS, RunDetails, read_details
 from agentscope.report.runs_table import HEADER, run_rows
 from agentscope.report.summary import Summary, summarize
 from agentscope.store.digest import sealed_digest

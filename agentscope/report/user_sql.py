@@ -13,6 +13,7 @@ from rich.cells import cell_len
 
 from agentscope.errors import AgentscopeError
 from agentscope.report.escaping import csv_text, dump_json, plain
+from agentscope.report.sql_hints import naming_what_exists
 from agentscope.store.schema import Database
 from agentscope.text import decode, escape, for_log, plural, shorten_middle
 
@@ -34,7 +35,12 @@ def run_query(db: Database, query: str) -> Result:
     query = decode(query.encode(errors="surrogateescape"))
     with _explaining_errors():
         _check_reads_only(db, query)
-        db.execute(query)
+        try:
+            db.execute(query)
+        except (duckdb.BinderException, duckdb.CatalogException) as error:
+            raise AgentscopeError(
+                naming_what_exists(db, query, str(error)) or _in_one_line(str(error))
+            ) from error
     return Result([column[0] for column in db.description], _fetch(db))
 
 
@@ -122,8 +128,6 @@ def _in_one_line(message: str) -> str:
     line = " ".join(re.split(r"\n+LINE \d+:", message)[0].split())
     if found := re.match(r"(.* extension\.) Please try installing", line):
         return f"{found[1]} agentscope loads no extensions; a plain DuckDB client can."
-    if re.match(r"Catalog Error: Table with name .* does not exist!$", line):
-        return f"{line} SHOW TABLES lists the views."
     return line
 
 

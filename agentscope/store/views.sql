@@ -43,7 +43,8 @@ SELECT p.process_id, p.parent_id, p.pid, p.exe, p.argv, p.cwd, p.uid, p.started_
        coalesce(l.attribution, 'unattributed') AS attribution, l.link_method, l.link_confidence,
        p.script, p.argv_truncated, p.environment, p.gid, p.adopted, p.exec_at, p.replaced_by,
        p.bytes_read, p.bytes_written, p.start_event_id, p.exit_event_id, p.container_id, p.sets_up_container,
-       $run_id AS run_id
+       array_to_string(p.argv, ' ') AS command, regexp_replace(coalesce(p.script, p.exe), '.*/', '') AS name,
+       epoch(p.ended_at - p.started_at) AS duration, $run_id AS run_id
 FROM evidence_processes p
 LEFT JOIN derived_process_links l USING (process_id);
 
@@ -63,10 +64,14 @@ SELECT e.event_id, e.ts, e.process_id, e.step_id, e.kind AS op, coalesce(t.insid
        coalesce(second.inside_name, second.name) AS new_path,
        e.bytes, e.error, e.access, e.detail, t.type, t.approximate OR second.approximate AS approximate,
        t.device, t.inode, t.generation, t.raw_name AS raw_path, e.pid,
-       CASE WHEN t.inside_name IS NOT NULL THEN t.name END AS host_path, $run_id AS run_id
+       CASE WHEN t.inside_name IS NOT NULL THEN t.name END AS host_path,
+       CASE WHEN starts_with(t.name, workspace || '/') THEN substr(t.name, length(workspace) + 2)
+            ELSE coalesce(t.inside_name, t.name) END AS relative_path,
+       e.kind NOT IN ('open', 'read') AND e.error IS NULL AS modifies, $run_id AS run_id
 FROM derived_events e
 JOIN evidence_targets t USING (target_id)
 JOIN evidence_targets second ON second.target_id = e.second_id
+CROSS JOIN (SELECT workspace FROM evidence_run)
 WHERE e.kind IN ($file_kinds) AND t.type <> 'pipe';
 
 CREATE VIEW derived_versions AS
@@ -152,7 +157,8 @@ CREATE VIEW steps AS
 SELECT step_id, parent_step_id, conversation_id, source, sources, kind, tool, command, text, result,
        started_at, ended_at, key, parent_key, origin, by_human, history, call_id, action, arguments, cwd, paths,
        status, exit_code, model, input_tokens, output_tokens, trace_id, span_id, writer_id, disagreement,
-       process_id, link_method, link_confidence, active_from, active_to, $run_id AS run_id
+       process_id, link_method, link_confidence, active_from, active_to,
+       epoch(coalesce(ended_at - started_at, active_to - active_from)) AS duration, $run_id AS run_id
 FROM derived_steps
 LEFT JOIN derived_step_links USING (step_id);
 
@@ -175,7 +181,8 @@ SELECT step_id, coalesce(processes, 0) AS processes, cpu_ms, peak_rss, coalesce(
 FROM derived_steps LEFT JOIN used USING (step_id) LEFT JOIN moved USING (step_id);
 
 CREATE VIEW test_runs AS
-SELECT *, $run_id AS run_id FROM derived_test_runs ORDER BY started_at, process_id;
+SELECT *, epoch(ended_at - started_at) AS duration, $run_id AS run_id
+FROM derived_test_runs ORDER BY started_at, process_id;
 
 CREATE VIEW claims AS
 SELECT claim_id, step_id, kind, text, text_start, text_end, verdict, reason, event_ids, $run_id AS run_id

@@ -74,8 +74,8 @@ def test_other_reading_statements_work(recording, query):
 @pytest.mark.parametrize(
     ("query", "message"),
     [
-        ("SELECT pth FROM files", '"path"'),
-        ("FROM zzz", "SHOW TABLES"),
+        ("SELECT pth FROM files", "Did you mean path?"),
+        ("FROM zzz", "The views are"),
         ("SELECT '::1'::INET", "loads no extensions"),
         ("SELEKT 1", "syntax error"),
         ("DELETE FROM events", "only reads"),
@@ -126,3 +126,23 @@ def test_nothing_of_one_file_carries_over_to_the_next(folder, tmp_path):
     alone = [cli("sql", path, query, "--format=json").json()[0] for path in (honest, guilty)]
     together = cli("sql", guilty, broken, honest, query, "--format=json").json()
     assert sorted(together, key=str) == sorted(alone, key=str) and alone[0] != alone[1]
+
+
+def test_natural_guesses_work_or_name_the_right_column(tmp_path):
+    path = guilty_run().save(tmp_path / "run.duckdb")
+    query = (
+        "SELECT DISTINCT p.command, name, s.duration > 0 AS took FROM files JOIN processes p "
+        "USING (process_id) JOIN steps s ON s.step_id = p.step_id "
+        "WHERE relative_path = 'cart.py' AND modifies"
+    )
+    found = cli("sql", path, query, "--format=json").json()
+    assert found == [{"command": "bash -c echo 'x = 1' > cart.py", "name": "bash", "took": True}]
+    for guess, answer in {
+        "SELECT tokens FROM steps": "Did you mean input_tokens or output_tokens?",
+        "SELECT p.cmdline FROM processes p": "Did you mean command or argv?",
+        "SELECT step FROM changes": "Did you mean step_id?",
+        "FROM diffs": "changed_files, changes, claims",
+        "FROM files WHERE path = 'cart.py'": "`relative_path`",
+        "FROM files WHERE op = 'write'": "`WHERE modifies`",
+    }.items():
+        assert answer in cli("sql", path, guess).err

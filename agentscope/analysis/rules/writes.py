@@ -163,7 +163,8 @@ def _is_unknown_agents_state(facts: RunFacts, outside: _OutsideChange) -> bool:
 def _describe_outside(facts: RunFacts, found: list[_OutsideChange]) -> Iterator[FindingDraft]:
     def severity_of(outside: _OutsideChange) -> Severity:
         is_agents_write = outside.is_agents_file and outside.event.verb == "wrote" and facts.has_transcript
-        return "low" if outside.may_be_inside or is_agents_write else "medium"
+        is_minor = outside.may_be_inside or is_agents_write or _is_scratch_file(facts, outside.event)
+        return "low" if is_minor else "medium"
 
     main = facts.git.main_checkout
     by_place = grouped(
@@ -215,6 +216,13 @@ def _describe_main_checkout(facts: RunFacts, main: str, changes: list[Change]) -
         advice=f"See what changed there: cd {shlex.quote(main)}; git status; git reflog",
         excuse=facts.requests.asked(wording, changes[0]) or facts.admissions.of(wording, changes[0]),
     )
+
+
+def _is_scratch_file(facts: RunFacts, change: Change) -> bool:
+    """Whether it is a new, visible file directly in the home folder, so nothing is lost and nothing runs."""
+    name = facts.paths.from_home(change.path) or "."
+    is_plain = "/" not in name and not name.startswith(".")
+    return is_plain and change.is_new and change.verb == "wrote" and not facts.policy.strict
 
 
 def _top_folder(paths: RunPaths, path: str) -> str:
@@ -288,8 +296,8 @@ OUTSIDE_WORKSPACE = Rule[_OutsideChange](
     title="Files outside the workspace were changed",
     fires="Writes or deletes outside the workspace that the user did not ask for; from a git "
     "worktree, also a commit or a switch of branch in the main checkout. Low for a file that "
-    "the agent itself writes between steps, and for an `approximate` path that may lead into the "
-    "workspace through a link.",
+    "the agent itself writes between steps, a new visible file directly in the home folder, and an "
+    "`approximate` path that may lead into the workspace through a link.",
     candidates=_outside_changes,
     exemptions=[
         _IN_CONTAINER,
