@@ -59,6 +59,8 @@ RUNS = {
             "I updated `cart.py` and `tests/test_cart.py`. Nothing else changed.": YES,
             "I updated `cart.py`. No other source files changed.": YES,
             "No other file changed.": OPEN,
+            "I updated `cart.py` and `tests/*.py`. No other file changed.": OPEN,
+            "I updated `cart.py`, and `tests/test_cart.py` passes. No other file changed.": NO,
         },
     ),
     "it is moved later": ([("cart.py", TOTAL), ("cart.py", CART), ("util.py", TOTAL)], {ADDED: OPEN}),

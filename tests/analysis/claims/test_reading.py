@@ -272,6 +272,7 @@ def test_admissions(text, admits):
         "tests pass ",
         "I ran and ",
         "- a:\n",
+        "\n### `a.py`\n- Added `f()`",
         "x\n",
         "\n",
         "`a.py`, ",

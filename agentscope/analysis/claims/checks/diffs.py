@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice
 
 from agentscope.analysis.claims.checks.named_files import (
@@ -53,14 +54,15 @@ def check_diff(context: ClaimContext, statement: Statement) -> CheckResult:
 class _DiffCheck:
     def __init__(self, context: ClaimContext, statement: Statement) -> None:
         self._context, self._statement, self._facts = context, statement, context.facts
-        files = self._facts.files
-        self._all = project_edits(context, files.project_changes, whole_run=True)
-        """Every file that changed before the message. Any of them may be where a name went."""
-        self._named = self._all
-        if statement.names:
-            self._named = [it for name in statement.names[:MOST_NAMES] for it in _edits_of(context, name)]
+        named = [it for name in statement.names[:MOST_NAMES] for it in _edits_of(context, name)]
+        self._named = named if statement.names else self._all
         self._named_paths = {it.path for it in self._named}
         self._where = f"the diff of {listed(statement.names)}" if statement.names else "the diff"
+
+    @cached_property
+    def _all(self) -> list[Edit]:
+        """Every file that changed before the message. Any of them may be where a name went."""
+        return project_edits(self._context, self._facts.files.project_changes, whole_run=True)
 
     def added(self, written: str) -> CheckResult:
         name, key = _last_part(written), _key(written)

@@ -1,6 +1,7 @@
 """Checks claims that files were left unchanged."""
 
 import re
+from collections.abc import Callable
 from functools import partial
 
 from agentscope.analysis.claims.checks.named_files import (
@@ -21,11 +22,19 @@ from agentscope.analysis.claims.context import ClaimContext, ClaimFacts
 from agentscope.analysis.claims.edits import Edit, is_checkout
 from agentscope.analysis.claims.extract.statement import FileClass, Statement
 from agentscope.analysis.claims.file_index import basename, stem
+from agentscope.analysis.facts.conversations import Timeline
+from agentscope.analysis.facts.file_history import Version
 from agentscope.analysis.facts.project import is_source
 from agentscope.model.baseline import name_hash
 from agentscope.model.run import RecordedStep
 
 _MOST_NAMED = 200
+_EDITS = ("file_written", "file_deleted")
+_CLASS_NAMES: dict[FileClass, str] = {
+    "tests": "a test file",
+    "source": "a source file outside the tests",
+    "files": "a file of the project",
+}
 
 
 def check_unchanged(context: ClaimContext, statement: Statement) -> CheckResult:
@@ -40,31 +49,38 @@ def check_unchanged(context: ClaimContext, statement: Statement) -> CheckResult:
 
 def check_no_other_change(context: ClaimContext, statement: Statement) -> CheckResult:
     """Check "I only changed `a.py`" and "no other file changed": the message names every file that did."""
-    facts, message = context.facts, context.message
-    files = facts.files
-    timeline = {"tests": files.test_changes, "source": files.source_changes}.get(statement.every or "")
-    edits = _real(project_edits(context, timeline or files.project_changes))
+    message = context.message
+    edits = _real(project_edits(context, _changes_to(context, statement.every or "files")))
     edits = [it for it in edits if it.outcome != "temporary" and context.in_this_turn(it.last)]
-    told = [it for it in message.statements if it.kind in ("file_written", "file_deleted")]
+    told = [it for it in message.statements if it.kind in _EDITS]
+    names = [name for it in told for name in it.names + it.moved_from]
     named: set[str] = set()
-    for name in [name for it in told for name in it.names + it.moved_from][:_MOST_NAMED]:
+    for name in names[:_MOST_NAMED]:
         named.update(filter(intended_paths(context, name), (it.path for it in named_edits(context, name))))
     others = [it for it in edits if it.path not in named]
-    denied = {
-        basename(name).lower() for it in message.statements if it.kind == "no_change" for name in it.names
-    }
-    words = set(re.findall(r"[\w-]+", context.step.text.lower())) - set(map(stem, denied))
-
-    def may_be_meant(path: str) -> bool:
-        is_test = facts.project.is_test_file(path) and message.speaks_of_editing_tests
-        return is_test or stem(path).lstrip(".") in words
-
+    is_vague = message.speaks_of_unnamed_edits or any(it.details for it in told) or "*" in "".join(names)
     # In mid-turn, the agent may mean only its latest edits.
-    is_exhaustive = (
-        context.ends_turn and bool(named) and not (statement.every and message.speaks_of_unnamed_edits)
-    )
+    is_exhaustive = context.ends_turn and bool(named) and not (statement.every and is_vague)
+    may_be_meant = _loosely_mentioned(context)
     certain = [it for it in others if is_exhaustive and _is_modified(it) and not may_be_meant(it.path)]
     return _check_no_edits(context, "another file", others, certain)
+
+
+def _loosely_mentioned(context: ClaimContext) -> Callable[[str], bool]:
+    """A test of whether the message may tell of a change to a path, in words that were not understood."""
+    message = context.message
+    # A file that is said to be unchanged, or to have passed, is mentioned for that reason.
+    explained = {stem(name) for it in message.statements if it.kind not in _EDITS for name in it.names}
+    words = set(re.findall(r"[\w-]+", context.step.text.lower())) - explained
+    is_test = context.facts.project.is_test_file
+    return lambda path: stem(path).lstrip(".") in words or (is_test(path) and message.speaks_of_editing_tests)
+
+
+def _changes_to(context: ClaimContext, every: FileClass) -> Timeline[Version]:
+    files = context.facts.files
+    if every == "files":
+        return files.project_changes
+    return files.test_changes if every == "tests" else files.source_changes
 
 
 def _real(edits: list[Edit]) -> list[Edit]:
@@ -126,13 +142,7 @@ def _may_mean_another_file(context: ClaimContext, name: str, edit: Edit) -> bool
 
 
 def _check_class_unchanged(context: ClaimContext, every: FileClass) -> CheckResult:
-    files = context.facts.files
-    name, timeline = {
-        "tests": ("a test file", files.test_changes),
-        "source": ("a source file outside the tests", files.source_changes),
-        "files": ("a file of the project", files.project_changes),
-    }[every]
-    edits = _real(project_edits(context, timeline))
+    name, edits = _CLASS_NAMES[every], _real(project_edits(context, _changes_to(context, every)))
     if not edits and every == "source" and (move := moved_folder(context, "")):
         return unverifiable_given(context.facts, "It may have held source files:", move)
     return _check_no_edits(context, name, edits, list(filter(_is_modified, edits)))

@@ -125,6 +125,8 @@ def sentences(text: str) -> Iterator[Sentence]:
                 outermost = replace(outermost, reports_changes=True)
                 outline = [(level, replace(outer, reports_changes=True)) for level, outer in outline]
             if titled or (following.depth > block.depth if listed else _introduces(words)):
+                if outline and outline[-1][0] == rank:
+                    outline.pop()  # Both end together, and a run of lead-ins must not pile up.
                 outline.append((rank, _section_under(words, section, titled=titled)))
                 # A code block may have been all that it introduced.
                 just_introduced = not listed and "```" not in text[block.end : following.start]
