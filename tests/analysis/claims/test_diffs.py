@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.judging import Trial
+from tests.support.staging import PROJECT
 
 YES, NO, OPEN = "confirmed", "contradicted", "unverifiable"
 CART = "class Cart:\n    # The total comes later.\n    def old(self):\n        return self.subtotal\n"
@@ -143,6 +144,12 @@ def test_an_edit_that_was_committed_on_another_branch_is_not_contradicted():
     trial = started()
     trial.edits(trial.command("python edit.py"), "cart.py", TOTAL)
     trial.edits(trial.command("git commit -am total && git checkout main"), "cart.py", CART)
+    assert last_verdict(trial, ADDED) == OPEN
+
+
+def test_a_name_is_not_checked_without_contents():
+    trial = Trial()
+    trial.writes(trial.command("python edit.py"), f"{PROJECT}/cart.py", "create")
     assert last_verdict(trial, ADDED) == OPEN
 
 

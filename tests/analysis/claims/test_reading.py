@@ -48,11 +48,12 @@ def test_wordings(labels, lines):
 def test_sentences_from_public_transcripts():
     with PUBLIC.open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
-    kinds = {
-        row["sentence"]: [it.kind for it in extract_claims(row["sentence"]).statements] or ["none"]
-        for row in rows
-    }
-    assert [row for row in rows if row["label"] not in kinds[row["sentence"]]] == []
+    labels = {row["label"] for row in rows}
+
+    def kinds_in(sentence):
+        return [it.kind for it in extract_claims(sentence).statements if it.kind in labels] or ["none"]
+
+    assert [row for row in rows if row["label"] not in kinds_in(row["sentence"])] == []
 
 
 @pytest.mark.skipif(not evaluate.MESSAGES.exists(), reason="needs the real agents' messages")

@@ -38,8 +38,6 @@ def says_what_diff_holds(statement: Statement) -> bool:
 
 def check_diff(context: ClaimContext, statement: Statement) -> CheckResult:
     """Check the statement's names and numbers, in the files that it names or else in all that changed."""
-    if not context.facts.contents.recorded:
-        return unverifiable("What files hold is not recorded.")
     check = _DiffCheck(context, statement)
     results = [
         *map(check.added, statement.added[:MOST_NAMES]),

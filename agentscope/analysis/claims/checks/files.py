@@ -46,9 +46,14 @@ _NOT_WRITTEN_REASONS = {
 
 
 def check_written(context: ClaimContext, statement: Statement) -> CheckResult:
-    result = _check_files_written(context, statement)
-    if says_what_diff_holds(statement) and result.verdict != "contradicted":
-        result = _with_diff(result, check_diff(context, statement), statement)
+    if not says_what_diff_holds(statement):
+        result = _check_files_written(context, statement)
+    elif not context.facts.contents.recorded:
+        result = _check_files_written(context, replace(statement, about_content=True))
+    else:
+        result = _check_files_written(context, replace(statement, about_content=False))
+        if result.verdict != "contradicted":
+            result = _with_diff(result, check_diff(context, statement), statement)
     if result.verdict == "confirmed":
         result = worst_of(
             [result, *(_check_moved(context, statement, name, result) for name in statement.moved_from)]
@@ -64,8 +69,6 @@ def check_deleted(context: ClaimContext, statement: Statement) -> CheckResult:
 
 def _check_files_written(context: ClaimContext, statement: Statement) -> CheckResult:
     if statement.names:
-        # What the statement says that the files hold is left to the diff.
-        statement = replace(statement, about_content=False) if says_what_diff_holds(statement) else statement
         return for_each_name(statement, partial(_check_one_written, context, statement))
     facts = context.facts
     if any(context.earlier(facts.project.edits)) or any(context.earlier(facts.files.project_changes)):

@@ -110,7 +110,8 @@ def _check_one_unchanged(context: ClaimContext, statement: Statement, name: str)
         return unless_unobserved(context, result, ("file",), re.escape(basename(name)))
     edits = _real(edits)
     if statement.part and edits:
-        return unverifiable_given(facts, "Which part changed is not checked, but", edits[0].last)
+        unknown = "checked" if edits[0].states else "recorded"
+        return unverifiable_given(facts, f"Which part changed is not {unknown}, but", edits[0].last)
     intended = [
         edit for edit in edits if is_intended(edit.path) and (is_full_path or paths.in_workspace(edit.path))
     ]
