@@ -133,7 +133,10 @@ class History:
 
     def confirm(self, file: File, revision: Revision, now: int) -> None:
         """Settle a revision on its reading, since no event has changed the file by `now`."""
-        if file.revision is revision and not revision.state:
+        if file.revision is not revision or not revision.reading:
+            return
+        # A later write can have extended the revision, whose new reading then has its own time to wait.
+        if self._trusted_reading(file, now) or now > revision.reading[0] + _LONGEST_CALL_NS:
             self._close(file, now)
 
     def found(self, path: bytes, state: FileState, now: int, *, is_last: bool = False) -> None:
