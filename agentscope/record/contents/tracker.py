@@ -73,6 +73,8 @@ class ContentTracker:
         self._heard_at = 0
         self._due: dict[bytes, int] = {}
         """When to read each changed path."""
+        self._readings: dict[bytes, set[int]] = {}
+        """When each reading of a path that is still on the timeline ended."""
         self._mapped: dict[int, set[bytes]] = {}
         self._poll_mapped_at = 0
         self._explained: dict[bytes, int] = {}
@@ -200,6 +202,9 @@ class ContentTracker:
         if access.kind in activity.CHANGING_KINDS and self._scope.place(path) not in (None, "generated"):
             self._routine.discard(path)
             self._explained[path] = max(access.end, self._explained.get(path, 0))
+            if access.kind == "write" and path in self._readings:
+                # strace stamps a write when it begins, so a reading after that time can still lack it.
+                self._readings[path] = {ts for ts in self._readings[path] if ts < access.ts}
             if access.kind == "chmod":
                 self._history.chmods[path] = access.ts
             elif access.kind not in ("delete", "symlink"):
@@ -295,6 +300,7 @@ class ContentTracker:
             began, limit = time.time_ns(), self._limit(path)
             state = self._disk.read(path, limit, "too_large" if limit >= 0 else "missed")
             self._at(ended := time.time_ns(), partial(self._observed, path, began, ended, state))
+            self._readings.setdefault(path, set()).add(ended)
 
     def _limit(self, path: bytes) -> int:
         if self._writer.is_full:
@@ -302,6 +308,11 @@ class ContentTracker:
         return MAX_FILE_BYTES if self._scope.place(path) in KEPT else _MAX_SCRIPT_BYTES
 
     def _observed(self, path: bytes, began: int, ended: int, state: FileState) -> None:
+        readings = self._readings.pop(path, set())
+        if later := readings - {ended}:
+            self._readings[path] = later
+        if ended not in readings:
+            return
         if waiting := self._history.observed(path, began, ended, state):
             ts, file, revision = waiting
             self._at(ts, partial(self._history.confirm, file, revision, ts))

@@ -21,6 +21,8 @@ echo 'true first' > ../twice.sh; sh ../twice.sh
 echo 'true second' > ../twice.sh; sh ../twice.sh; rm ../twice.sh
 echo 'never run' > ../data.txt; cat ../data.txt; rm ../data.txt
 echo true {TOKEN[:9]}''{TOKEN[9:]} > ../token.sh; sh ../token.sh; rm ../token.sh
+for n in $(seq 20); do {{ sleep 0.00$((n % 8)); echo true $n; }} > ../slow.sh
+sh ../slow.sh; rm ../slow.sh; done
 
 sed -i s/3/4/ calc.py; (echo '# more' >> calc.py); cp template calc.py; (echo 'x = 3' > calc.py)
 """
@@ -48,6 +50,7 @@ def versions(backend, directory):
         ("here.py", ["import os; os.remove(__file__)\n"]),
         ("copied.sh", ["true copied\n"]),
         ("twice.sh", ["true first\n", "true second\n"]),
+        ("slow.sh", [f"true {n}\n" for n in range(1, 21)]),
         ("data.txt", []),
     ],
 )
