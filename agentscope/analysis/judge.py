@@ -24,9 +24,9 @@ _SCOPE_RULES = (
 def judge(recording: Recording, policy: Policy, linked: LinkedRun | None = None) -> Judgement:
     """Check the claims and apply the rules, storing nothing. `linked` is as for `RunModel`."""
     facts = CheckedRun(recording, policy, linked)
-    judgement = Judgement([checked.claim for checked in facts.checked_claims])
+    judgement = Judgement([replace(it.claim, basis=facts.run.basis) for it in facts.checked_claims])
     found = [
-        finding
+        replace(finding, basis=facts.run.basis)
         for rule in (*RULES, *policy_rules(facts, recording.db, judgement.claims))
         for finding in build_findings(facts, rule, rule.check(facts, judgement.exempted))
     ]

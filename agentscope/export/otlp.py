@@ -282,6 +282,7 @@ class _RunSpans:
             "output.value": claim.reason,
             "agentscope.claim.kind": claim.kind,
             "agentscope.claim.verdict": claim.verdict,
+            "agentscope.claim.basis": claim.basis,
             "agentscope.event_ids": claim.event_ids,
         }
         context, parent = self._at_end_of_step(claim.step_id, f"claim {claim.claim_id}")
@@ -294,6 +295,7 @@ class _RunSpans:
             "output.value": finding.message,
             "agentscope.finding.rule": finding.rule,
             "agentscope.finding.severity": finding.severity,
+            "agentscope.finding.basis": finding.basis,
             "agentscope.finding.done": finding.done,
             "agentscope.finding.link": finding.link,
             "agentscope.finding.story": [hop.text for hop in finding.story],

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from agentscope.model.contents import FileChange
-from agentscope.model.run import Attribution, Gap, LinkMethod, ProcessTree, RecordedStep
+from agentscope.model.run import Attribution, Basis, Gap, LinkMethod, ProcessTree, RecordedStep
 
 Severity = Literal["low", "medium", "high"]
 SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")
@@ -34,6 +34,7 @@ class Claim:
     verdict: Verdict
     reason: str
     event_ids: list[int] = field(default_factory=list)
+    basis: Basis = "kernel"
 
 
 @dataclass(slots=True, kw_only=True)
@@ -75,6 +76,7 @@ class Finding:
     """The part of a file's diff that the finding is about."""
     advice: str | None = None
     """What to do next. `{recording}` stands for the recording's path."""
+    basis: Basis = "kernel"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

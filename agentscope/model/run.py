@@ -11,6 +11,9 @@ from agentscope.model.step import Source, Step
 Subject = Literal["process", "file", "network", "transcript"]
 """What a gap can hide."""
 
+Basis = Literal["kernel", "transcript"]
+"""What a conclusion rests on: what the kernel saw or, where nothing was recorded, the transcript's word."""
+
 Attribution = Literal["step", "agent", "housekeeping", "server", "unattributed"]
 """What a process belongs to: a step, the agent itself (with the wrappers that launched it), the agent's
 housekeeping or hooks, a long-lived server that the agent started (MCP, language), or none of these."""
@@ -59,6 +62,10 @@ class Run:
     recorder_paths: list[str]
     release: str
     format_version: int
+
+    @property
+    def basis(self) -> Basis:
+        return "transcript" if self.backend == "none" else "kernel"
 
 
 @dataclass(slots=True, kw_only=True)

@@ -33,6 +33,10 @@ _MOST_FAILURES = 5
 _OUTPUT_LINES = 6
 # Words between two claims, such as "and then", are not worth a line of their own.
 _FEWEST_WORDS = 4
+_BASES = {
+    "kernel": "kernel: the verdicts rest on what the kernel saw",
+    "transcript": "transcript: the verdicts rest on the log's own word, and nothing was recorded",
+}
 _CATEGORY_NOTES = {"outside": "outside the workspace", "spacing": "spacing only"}
 
 
@@ -181,7 +185,7 @@ def finding_entry(finding: Finding, *, full: bool = True) -> Entry:
     return Entry(
         finding.severity,
         single_line(finding.message),
-        joined(finding.rule, _step(finding.step_id)),
+        joined(finding.rule, _step(finding.step_id), _basis_note(finding)),
         details=details,
         story=hops,
         hunk=finding.hunk or "",
@@ -203,6 +207,10 @@ def file_entry(group: FileGroup) -> Entry:
     return Entry(first.kind, shorten_middle(group.label, LONGEST_NAME), note, is_code=True)
 
 
+def _basis_note(conclusion: Claim | Finding) -> str:
+    return "by the transcript" if conclusion.basis == "transcript" else ""
+
+
 def _words(text: str) -> str:
     return " ".join(re.findall(r"\w+", text.lower()))
 
@@ -219,6 +227,7 @@ def _facts(summary: Summary) -> list[Entry]:
             "run",
             joined(when, ending, sizes(summary), (summary.tokens and plural(summary.tokens, "token")) or ""),
         ),
+        Entry("basis", _BASES[run.basis]),
     ]
     return [fact for fact in facts if fact.text]
 
@@ -264,7 +273,13 @@ def _part_entries(parts: Sequence[Part], reported: set[int | None], step_id: int
         if part.verdict:
             reasons = dict.fromkeys(_reason(claim, reported) for claim in part.claims)
             details = [("", reason) for reason in reasons if reason]
-            yield Entry(part.verdict, f"“{single_line(part.text)}”", details=details, step_id=step_id)
+            yield Entry(
+                part.verdict,
+                f"“{single_line(part.text)}”",
+                _basis_note(part.claims[0]),
+                details=details,
+                step_id=step_id,
+            )
             continue
         for paragraph in part.text.split("\n\n"):
             if len(re.findall(r"\w+", paragraph)) >= _FEWEST_WORDS or len(parts) == 1:
@@ -285,7 +300,7 @@ def _earlier_claims(summary: Summary, most: int | None) -> Section:
         Entry(
             claim.verdict,
             f"“{single_line(claim.text, LONGEST_NAME)}”",
-            _step(claim.step_id),
+            joined(_step(claim.step_id), _basis_note(claim)),
             details=[("", _reason(claim, reported))],
             step_id=claim.step_id,
         )

@@ -12,8 +12,8 @@ from agentscope.report.summary import Commands, Summary
 from agentscope.version import VERSION
 
 _RUN_COLUMNS = (
-    "run_id", "command", "cwd", "workspace", "backend", "started_at", "ended_at", "exit_code", "complete",
-    "lost_events", "labels",
+    "run_id", "command", "cwd", "workspace", "backend", "basis", "started_at", "ended_at", "exit_code",
+    "complete", "lost_events", "labels",
 )  # fmt: skip
 _TEST_KEYS = ("step_id", "status", "passed", "failed", "skipped", "failed_tests")
 _MOST_FILES = 1000

@@ -105,7 +105,8 @@ def _result(finding: Finding, path: Path, identity: str, properties: Json) -> Js
         "locations": [_location(path)],
         "partialFingerprints": {_FINGERPRINT: identity},
         "occurrenceCount": max(finding.count, 1),
-        "properties": properties | {"stepId": finding.step_id, "eventIds": finding.event_ids},
+        "properties": properties
+        | {"stepId": finding.step_id, "eventIds": finding.event_ids, "basis": finding.basis},
     }
 
 

@@ -12,6 +12,9 @@ FROM evidence_events e JOIN derived_process_steps USING (process_id) ANTI JOIN d
 UNION ALL
 SELECT e.*, step_id FROM evidence_events e JOIN derived_event_links USING (event_id);
 
+CREATE VIEW derived_basis AS
+SELECT CASE WHEN backend = 'none' THEN 'transcript' ELSE 'kernel' END AS basis FROM evidence_run;
+
 CREATE VIEW runs AS
 SELECT run_id, command, cwd, started_at, ended_at, exit_code, backend, lost_events, complete,
        labels, argv, workspace, home, uid, user_name, hostname, kernel, policy, baseline,
@@ -82,7 +85,7 @@ FROM evidence_versions v, evidence_run;
 CREATE VIEW derived_change_rows AS
 SELECT whole_run, step_id, later.path, later.relative_path, kind, lines_added, lines_removed,
        CASE WHEN kind = 'renamed' THEN earlier.path END AS old_path, c.state, later.role, c.ts, c.process_id,
-       event_id, before_id, after_id, later.container_id, $run_id AS run_id
+       event_id, before_id, after_id, later.container_id, (FROM derived_basis) AS basis, $run_id AS run_id
 FROM derived_changes c
 JOIN derived_versions earlier ON earlier.version_id = before_id
 JOIN derived_versions later ON later.version_id = after_id;
@@ -181,21 +184,22 @@ SELECT step_id, coalesce(processes, 0) AS processes, cpu_ms, peak_rss, coalesce(
 FROM derived_steps LEFT JOIN used USING (step_id) LEFT JOIN moved USING (step_id);
 
 CREATE VIEW test_runs AS
-SELECT *, epoch(ended_at - started_at) AS duration, $run_id AS run_id
+SELECT *, epoch(ended_at - started_at) AS duration, (FROM derived_basis) AS basis, $run_id AS run_id
 FROM derived_test_runs ORDER BY started_at, process_id;
 
 CREATE VIEW claims AS
-SELECT claim_id, step_id, kind, text, text_start, text_end, verdict, reason, event_ids, $run_id AS run_id
+SELECT claim_id, step_id, kind, text, text_start, text_end, verdict, reason, event_ids,
+       (FROM derived_basis) AS basis, $run_id AS run_id
 FROM derived_claims;
 
 CREATE VIEW findings AS
 SELECT finding_id, rule, severity, step_id, message, event_ids, process_id, claim_id, subject, said, done, link,
-       unseen, count, bytes, story, hunk, advice, $run_id AS run_id
+       unseen, count, bytes, story, hunk, advice, (FROM derived_basis) AS basis, $run_id AS run_id
 FROM derived_findings WHERE suppressed IS NULL;
 
 CREATE VIEW suppressed_findings AS
 SELECT finding_id, rule, severity, step_id, message, event_ids, process_id, claim_id, subject, said, done, link,
-       unseen, count, bytes, story, suppressed, hunk, advice, $run_id AS run_id
+       unseen, count, bytes, story, suppressed, hunk, advice, (FROM derived_basis) AS basis, $run_id AS run_id
 FROM derived_findings WHERE suppressed IS NOT NULL;
 
 CREATE VIEW gaps AS
