@@ -93,7 +93,7 @@ CASES = {
     ),
     "stashed between": Case([FIX, "git stash; git stash pop", "git commit -am x"], {CALC: YES, CHANGES: YES}),
     "sed of the same size": Case(
-        ["sed -i s/-/+/ calc.py", "git commit -am x"], {CALC: YES, CHANGES: YES, UPDATED: OPEN}
+        ["sed -i s/-/+/ calc.py", "git commit -am x"], {CALC: YES, CHANGES: YES, UPDATED: YES}
     ),
     "sed without a match": Case(
         [NOTE, "sed -i s/z/y/ calc.py", "git commit -am x"], {CALC: OPEN, CHANGES: YES, UPDATED: OPEN}

@@ -389,9 +389,17 @@ def _this_turn(context: ClaimContext, runs: list[GitRun]) -> list[GitRun]:
 
 def _own_edits(context: ClaimContext) -> list[Edit]:
     """The agent's own edits that belong in a commit."""
-    edits = project_edits(context, context.facts.files.committable_changes)
-    edits = [it for it in edits if it.outcome not in ("temporary", "unchanged")]
-    return [edit for edit in edits if not all(is_checkout(context.facts, it) for it in edit.versions)]
+    facts = context.facts
+
+    def is_own(edit: Edit) -> bool:
+        # A file that git put back may have its edit in the stash.
+        is_void = edit.outcome == "temporary" or (
+            edit.outcome == "unchanged" and not is_checkout(facts, edit.last)
+        )
+        is_remote = facts.runs_one_of(edit.last.process_id, "git-receive-pack")
+        return not (is_void or is_remote or all(is_checkout(facts, it) for it in edit.versions))
+
+    return [*filter(is_own, project_edits(context, facts.files.committable_changes))]
 
 
 def _is_file(edit: Edit) -> bool:
