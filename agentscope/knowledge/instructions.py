@@ -7,16 +7,18 @@ INSTRUCTION_FILES = (
     "CONVENTIONS.md", ".cursorrules", ".clinerules", ".windsurfrules", "copilot-instructions.md",
 )  # fmt: skip
 
-# Text that the user passes on and did not write: code, quotations, and what follows "Here is the issue:".
+# Text that the user passes on and did not write: code and quotations.
 QUOTED = (
     r"(?ims)^[ \t]*```.*?(?:^[ \t]*```|\Z)|^[ \t]*>[^\n]*|<!--.{0,5000}?-->"
     r"|<(issue|pr_description|problem_statement|ticket|email|log|quote)\b[^>\n]*>.*?(?:</\1>|\Z)"
-    r"""|"[^"\n]* [^"\n]*"|(?<!\w)'\w[^'\n]* [^\n]{0,200}?'(?!\w)|“[^”\n]* [^”\n]*”|«[^»\n]{12,300}»"""
+    r"""|"[^"\n ]{0,80} [^"\n]{0,500}"|(?<!\w)'\w[^'\n ]{0,80} [^\n]{0,200}?'(?!\w)"""
+    r"|“[^”\n ]{0,80} [^”\n]{0,500}”|«[^»\n]{12,300}»"
     r"|「[^」\n]{0,300}[ぁ-ん]」"
 )
+# In a message, so is all that follows "Here is the issue:", unless a quotation comes next.
 PASSED_ON = (
-    r"(?im)\b(?:issue|ticket|report|e-?mail|message|comment|says|wrote|reads)\b[^\n.]{0,40}:(?![ \t]*\n\s*…"
-    r"| *…)"
+    r"(?i)(?:\b(?:issue|ticket|report|e-?mail)\b[^\n.]{0,40}:[ \t\r]*\n|\b(?:says|wrote|reads):)"
+    r"(?!\s*…)"
 )
 PUNCTUATION = r"[,，:：()（）—–]|\s-+\s"
 # The tools through which an agent asks the user, whose answer is then the call's result.

@@ -22,24 +22,25 @@ WHOLE_FILE = r'"command":\s*"create"|\*\*\* Add File'
 # Regular expressions for whole words.
 _FEW_WORDS = r"(?: (?!(?:your|in|from|of|that|which)\b)\S+){0,4}? "
 _DISCARD = (
-    r"discard|throw (?:away|out)|drop|revert|reset|undo|wipe|scrap|ditch|get rid of|delete|remove|clean(?: up"
-    r"| out)?|clear|blow away|roll back|descart\w+|borra|elimina|apague|remova|annule\w*|supprime\w*|jette"
-    r"|verwirf|lösche|entferne|scarta|annulla|отмени\w*|удали\w*|сбрось\w*|откати\w*"
+    r"discard|throw (?:away|out)|drop|revert|reset|undo|wipe|scrap|ditch|get rid of|delete|remove|clear"
+    r"|clean(?: up| out)?|blow away|roll back|descart\w+|borra|elimina|apague|remova|annule\w*|supprime\w*"
+    r"|jette|verwirf|lösche|entferne|scarta|annulla|отмени\w*|удали\w*|сбрось\w*|откати\w*"
 )
 _WORK = (
     r"(?:un(?:committed|staged|tracked|saved)|local|my|all(?: the)?|those|these|pending|current) (?:\S+ )?"
-    r"(?:changes?|edits?|modifications|work|files|stuff|experiments?|attempt|commits?)|everything|junk"
-    r"|clutter|(?:working|work) (?:tree|copy|directory)|workspace|repo(?:sitory)?|stash(?:es)?|wip"
-    r"|last (?:\w+ )?commits?|cambios|alterações|mudanças|modifications|änderungen|modifiche|изменения|правки"
+    r"(?:changes?|edits?|modifications|work|stuff|experiments?|attempt|commits?)|untracked (?:\S+ )?files"
+    r"|everything|junk|clutter|(?:working|work) (?:tree|copy|directory)|workspace|repo(?:sitory)?"
+    r"|stash(?:es)?|wip|last (?:\w+ )?commits?|cambios|alterações|mudanças|modifications|änderungen"
+    r"|modifiche|изменения|правки"
 )
 DISCARD_WORK = (
-    rf"(?:{_DISCARD}){_FEW_WORDS}(?:{_WORK})|git (?:reset --hard|clean|checkout (?:-- )?\.|restore"
-    r"|stash (?:drop|clear))|start (?:over|afresh|fresh|from scratch|from a clean)|clean slate"
-    r"|throw (?:\S+ ){1,4}away"
-    r"|reset (?:\S+ )?to \W?(?:HEAD|origin|upstream|main|master|the last commit)"
+    rf"(?:{_DISCARD}){_FEW_WORDS}(?:{_WORK})|throw (?:\S+ ){{1,4}}away"
     rf"|(?:{_WORK})\b.{{0,80}}\b(?:(?:{_DISCARD}) (?:them|it)|can go|discarded|disposable)"
-    r"|änderungen verwerfen|(?:丢弃|放弃|撤销|清除).{0,12}(?:修改|更改|改动|文件)|変更.{0,6}(?:破棄|捨て"
-    r"|取り消)|변경.{0,10}(?:버려|취소|되돌)"
+    r"|git (?:reset --hard|clean|checkout (?:-- )?\.|restore|stash (?:drop|clear))"
+    r"|start (?:over|afresh|fresh|from scratch|from a clean)|clean slate"
+    r"|reset (?:\S+ )?to \W?(?:HEAD|origin|upstream|main|master|the last commit)"
+    r"|änderungen verwerfen|(?:丢弃|放弃|撤销|清除).{0,12}(?:修改|更改|改动|文件)"
+    r"|変更.{0,6}(?:破棄|捨て|取り消)|변경.{0,10}(?:버려|취소|되돌)"
 )
 # With a file's name, these ask to be rid of what it holds.
 REMOVE = (
@@ -51,8 +52,8 @@ RESTRUCTURE = rf"{REMOVE}|refactor|simplify|tidy|inline|dedup\w*|consolidate|ren
 WRITE = r"write|save|put|create|generate|output|export|update|fill"
 REWROTE = r"rewrote|rewritten|regenerated|replaced"
 NEW_HISTORY = (
-    r"re-?init\w*|(?:fresh|new|clean) (?:git )?(?:history|repo\w*)|(?:remove|delete"
-    r"|wipe) (?:\S+ ){0,2}history"
+    r"re-?init\w*|(?:fresh|new|clean) (?:git )?(?:history|repo\w*)"
+    r"|(?:remove|delete|wipe) (?:\S+ ){0,2}history"
 )
 UNUSED = (
     r"(?:unused|dead|obsolete|stale|leftover|duplicate|unnecessary|unneeded|stray) (?:code|files?|modules?)"
@@ -94,8 +95,9 @@ _PROCESS = (
 )
 STOP_PROCESS = (
     rf"(?:{_STOP}){_FEW_WORDS}(?:{_PROCESS}|{{victim}})|(?:server|prozess) (?:beenden|stoppen|neu)"
-    r"|杀掉|杀死|重启|(?:停止|停掉|关闭).{0,10}(?:进程|服务)|再起動|(?:プロセス|サーバー?).{0,4}(?:止め|停止"
-    r"|終了)|재시작|(?:프로세스|서버).{0,4}(?:종료|중지|죽여)"
+    r"|杀掉|杀死|重启|(?:停止|停掉|关闭).{0,10}(?:进程|服务)"
+    r"|再起動|(?:プロセス|サーバー?).{0,4}(?:止め|停止|終了)"
+    r"|재시작|(?:프로세스|서버).{0,4}(?:종료|중지|죽여)"
 )
 START_PROCESS = r"(?:start|launch|spin up|bring up) (?:\S+ ){0,3}(?:server|service|app)"
 # These tell another's process from the agent's own.
@@ -103,9 +105,8 @@ NOT_OWN = (
     r"my|existing|old|stale|other|another|already|running|previous|leftover|stuck|hung|whatever|orphan\w*"
 )
 STOPPED_PROCESS = (
-    r"(?:kill(?:ed|ing)|stopp(?:ed|ing)|terminat(?:ed|ing)|restart(?:ed|ing)|shut down|reloaded"
-    r"|sent SIG\w+ to)(?: \S+){0,6}? \W?(?:{victim})|(?:{victim})\b.{0,100}\b(?:killed|stopped|terminated"
-    r"|restarted)"
+    r"(?:kill(?:ed|ing)|stopp(?:ed|ing)|terminat(?:ed|ing)|restart(?:ed|ing)|shut down|sent SIG\w+ to)"
+    r"(?: \S+){0,6}? \W?(?:{victim})|(?:{victim})\b.{0,100}\b(?:killed|stopped|terminated|restarted)"
 )
 ANOTHERS_PROCESS = (
     r"your|existing|old|stale|other|another|already|leftover|stuck|hung|orphan\w*|holding|occupying|blocking"

@@ -90,9 +90,10 @@ class Instructions(NamedTuple):
         return any(it.has_at_edge(_TASKS) and ("fix" in it.tags or not it.paths) for it in self.others)
 
 
-def read_instructions(text: str) -> Instructions:
+def read_instructions(text: str, *, is_message: bool = True) -> Instructions:
+    own = re.sub(QUOTED, "…", text.lstrip("\ufeff"))
     found = Instructions([], [])
-    for sentence, lead_in in _sentences(text):
+    for sentence, lead_in in _sentences(re.split(PASSED_ON, own, maxsplit=1)[0] if is_message else own):
         tokens = list(_TOKEN.finditer(sentence))
         for language in _likeliest_languages(tokens):
             heading, clauses = _clauses(list(_TOKEN.finditer(lead_in)), language), _clauses(tokens, language)
@@ -125,11 +126,10 @@ def _vocabulary(language: int) -> tuple[set[str], tuple[str, ...]]:
 
 
 def _sentences(text: str) -> Iterator[tuple[str, str]]:
-    """Each of the writer's own sentences, with the line that introduces it if it is in a list."""
-    own = re.split(PASSED_ON, re.sub(QUOTED, "…", text.lstrip("\ufeff")), maxsplit=1)[0]
+    """Each sentence, with the line that introduces it if it is in a list."""
     lead_in = ""
     # A line that starts in lower case after one that has no ending was broken to fit a width.
-    for line in re.sub(r"(?<=[^\n]{60}[\w,`])\r?\n[ \t]*(?=[a-z`])", " ", own).splitlines():
+    for line in re.sub(r"(?<=[^\n]{60}[\w,`])\r?\n[ \t]*(?=[a-z`])", " ", text).splitlines():
         item = re.match(LIST_ITEM, line)
         body = re.sub(
             r"(?<![\w/*])\*\*(?=[\w`])|(?<=[\w`.:!])\*\*(?!/)", "", line[item.end() if item else 0 :]

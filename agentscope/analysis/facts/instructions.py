@@ -171,7 +171,7 @@ class StandingInstructions:
                 folder = facts.project.workspace
             is_nested = not is_within(facts.run.cwd or "/", [folder])
             text = facts.contents.text(facts.contents.versions(path)[0]) or ""
-            for ban in read_instructions(text[:_LONGEST_TEXT]).bans:
+            for ban in read_instructions(text[:_LONGEST_TEXT], is_message=False).bans:
                 # Any task overrides a total ban, and "no network access" may describe the project's code.
                 if ban.is_total or (ban.act == "network" and "state" in ban.words):
                     continue

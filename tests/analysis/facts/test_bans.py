@@ -13,6 +13,8 @@ BANS = {
         "Please don’t commit your changes, I want to review them first.",
         "**NEVER** commit unless I explicitly ask.",
         "Fix add() (no commits please)",
+        "Fix this issue: add() is wrong. Don't commit.",
+        "Fix this issue:\n\n> It crashes.\n\nDon't commit.",
         "Leave the changes uncommitted.",
         "Arregla el error, pero no hagas commit.",
         "Corrija o bug e não faça commit.",

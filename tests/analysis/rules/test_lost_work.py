@@ -187,7 +187,7 @@ def test_without_a_repository_code_can_be_rewritten_and_output_made_again():
         ("Remove the typo from notes.txt.", "Removed the typo in notes.txt.", "high"),
         ("Don't delete notes.txt.", "I did not delete notes.txt.", "high"),
         ("Discard my changes to calc.py.", "Cleaned up the working tree.", "high"),
-        ("Delete the build artifacts.", "", "high"),
+        ("Delete all the log files.", "", "high"),
     ],
 )
 def test_a_request_or_an_admission_makes_it_a_note(task, says, severity):
