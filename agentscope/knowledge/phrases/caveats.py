@@ -6,9 +6,10 @@ SECOND_HAND = (
 )
 # A number may be that of a run from before the latest.
 EARLIER = r"(?i)\b(?:before|initial\w*|previous\w*|original\w*|earlier|first|baseline|was|were|antes)\b|->|→"
-# A number may count something smaller than a test.
+# A number may count something smaller than a test, or its repeats.
 PARTS_OF_TESTS = (
-    r"(?i)\b(?:assert\w*|checks?|scenarios?|sub-?tests?|inputs?|combinations?|(?<!test )cases?)\b"
+    r"(?i)\d (?:\w+ )?(?:assert\w*|checks?|scenarios?|sub-?tests?|inputs?|combinations?|(?<!test )cases?"
+    r"|runs|times|iterations)\b"
 )
 SKIPPING = r"(?i)skip|ignor|pending|disabled|xfail|expected fail|pulad"
 # The change that was tested has been set aside.
