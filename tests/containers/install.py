@@ -9,9 +9,17 @@ from pathlib import Path
 
 FOLDER = Path(os.environ.get("AGENTSCOPE_ENGINES", "/tmp/agentscope-engines"))
 ROOT = FOLDER / "root"
+CLIENTS = FOLDER / "python"
 
 DOCKER = ("docker.io", "containerd", "runc", "tini")
 PODMAN = ("podman", "crun", "conmon", "libgpgme11", "libassuan0", "libsubid4", "libyajl2")
+
+
+def install_clients():
+    """Docker's Python library, in a folder for PYTHONPATH."""
+    if not CLIENTS.exists():
+        pip = [sys.executable, "-m", "pip", "install", "-q", "--target", CLIENTS]
+        subprocess.run([*pip, "docker"], check=True)
 
 
 def install(packages):

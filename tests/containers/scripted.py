@@ -47,11 +47,13 @@ def record_agent(engine, script, *, cwd, task="Fix the failing test.", env=None,
         )
 
 
-def record_harness(engine, way, image, tasks, *, cwd, **options):
+def record_harness(engine, way, image, tasks, *, cwd, env=None, **options):
     """`tasks` has each task's turns by its name, which is also its container's."""
     script = {"conversations": [{"when": f" {name}.", "turns": its} for name, its in tasks.items()]}
     with scripted_model(engine, script) as variables:
-        return engine.record([sys.executable, HARNESS, way, image, *tasks], cwd=cwd, env=variables, **options)
+        return engine.record(
+            [sys.executable, HARNESS, way, image, *tasks], cwd=cwd, env=variables | (env or {}), **options
+        )
 
 
 def alarms(run):

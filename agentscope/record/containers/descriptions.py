@@ -4,6 +4,7 @@ import json
 import os
 import posixpath
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -42,7 +43,7 @@ def from_create_request(body: bytes, name: str | None) -> Description:
 
 
 def from_inspection(details: Any) -> Description:
-    host, folders = details["HostConfig"], (details.get("GraphDriver") or {}).get("Data") or {}
+    host = details["HostConfig"]
     mounts = [
         _mount(mount["Type"], mount.get("Name") or mount.get("Source"), mount["Destination"], mount["RW"])
         for mount in details["Mounts"] or ()
@@ -52,14 +53,15 @@ def from_inspection(details: Any) -> Description:
         name=details["Name"].removeprefix("/"),
         mounts=mounts + _tmpfs(host),
         privileges=_privileges(host),
-        layers=[folders["UpperDir"], *folders["LowerDir"].split(":")] if "UpperDir" in folders else [],
+        layers=listed_layers(details),
     )
 
 
-def from_podman_bundle(bundle: Path, container_id: str) -> Description:
-    spec = json.loads((bundle / "config.json").read_bytes())
-    lists = bundle.parents[1].glob("*containers.json")  # those made with --rm can have a list of their own
-    stored = [container for path in lists for container in json.loads(path.read_bytes())]
+def from_podman_bundle(bundle: Path, container_id: str, read: Callable[[Path], bytes]) -> Description:
+    """`read` returns a file's bytes, which are empty if there is no such file."""
+    spec = json.loads(read(bundle / "config.json"))
+    lists = (read(bundle.parents[1] / name) for name in ("containers.json", "volatile-containers.json"))
+    stored = [container for text in lists for container in json.loads(text or b"[]") or ()]
     names = {it["id"]: json.loads(it["metadata"]) for it in stored}.get(container_id, {})
     mounts = []
     for mount in spec["mounts"]:
@@ -76,7 +78,7 @@ def from_podman_bundle(bundle: Path, container_id: str) -> Description:
     own = {namespace["type"] for namespace in spec["linux"]["namespaces"]}
     privileges += [f"{name}=host" for name in ("pid", "network", "ipc") if name not in own]
     layer = Path(spec["root"]["path"]).parent
-    lower = (layer / "lower").read_text().split(":") if (layer / "lower").exists() else []
+    lower = [*filter(None, os.fsdecode(read(layer / "lower")).split(":"))]
     return Description(
         image=names.get("image-name"),
         name=names.get("name"),
@@ -84,6 +86,12 @@ def from_podman_bundle(bundle: Path, container_id: str) -> Description:
         privileges=privileges,
         layers=[str(layer / "diff"), *(str(layer.parent / link) for link in lower)] if lower else [],
     )
+
+
+def listed_layers(details: Any) -> list[str]:
+    """The layers in the inspection of a container or an image."""
+    folders = (details.get("GraphDriver") or {}).get("Data") or {}
+    return [*filter(None, [folders.get("UpperDir"), *folders.get("LowerDir", "").split(":")])]
 
 
 def layers_in(mountinfo: str) -> list[str]:

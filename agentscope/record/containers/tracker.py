@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from urllib.parse import quote
 
 from msgspec.structs import replace as changed
 
@@ -15,16 +16,18 @@ from agentscope.journal.layout import SERIALS
 from agentscope.knowledge import containers as known
 from agentscope.model.containers import host_path, mount_around
 from agentscope.record import proc
-from agentscope.record.backend import EngineMessage, JsonWritten, Report
+from agentscope.record.backend import Copied, EngineMessage, JsonWritten, Report
 from agentscope.record.containers import descriptions
 from agentscope.record.containers.descriptions import UNREADABLE, Description
 from agentscope.record.containers.layers import Layers
 from agentscope.record.containers.requests import EngineRequests
 from agentscope.record.engine_api import ask_engine
+from agentscope.record.replay import Replay
 
 _ID = re.compile(r"(?<=/)[0-9a-f]{64}(?=[/.])")
 _INSPECTING_THREADS = 4
 _NOWHERE = b"/dev/null"
+_REMOVED_LAYER = "/proc/removed"
 
 
 @dataclass(eq=False)
@@ -85,6 +88,8 @@ class ContainerTracker:
         self._requests = EngineRequests()
         self._containers: dict[str, FollowedContainer] = {}
         self._places: dict[int, _Place] = {}
+        self._podman_writes = Replay()
+        self._has_podman = False
         self._heard_of: set[int] = set()
         self._client_exits: dict[int, int] = {}
         self._inspector = ThreadPoolExecutor(_INSPECTING_THREADS)
@@ -138,6 +143,7 @@ class ContainerTracker:
     def take(self, reports: Sequence[Report]) -> list[Report]:
         """Return the reports without the engines' messages, and with what is known of containers added."""
         taken: list[Report] = []
+        self._keep_podmans_writes(reports)
         for report in reports:
             match report:
                 case EngineMessage():
@@ -164,6 +170,14 @@ class ContainerTracker:
             self._await_inspection(container)
             yield _entry(container)
         yield from self._requests.gaps(self._client_exits)
+
+    def _keep_podmans_writes(self, reports: Sequence[Report]) -> None:
+        self._has_podman |= any(isinstance(it, Executed) and it.exe.endswith(b"/podman") for it in reports)
+        if self._has_podman:
+            for report in reports:
+                if isinstance(report, Copied):
+                    report.changes = list(report.changes)  # others read them too
+            self._podman_writes.feed(reports)
 
     def _heard(self, message: EngineMessage) -> Iterator[Entry]:
         was_client = message.process in self._requests.clients
@@ -222,16 +236,31 @@ class ContainerTracker:
             return
         if b"create" in runtime.argv:
             container.created_by = runtime.ts, client
+
+        def read(path: Path) -> bytes:
+            """A brief container's files are gone by now, and so come from the copies of Podman's writes."""
+            with contextlib.suppress(OSError):
+                return self._podman_writes.before(bytes(path), runtime.ts) or path.read_bytes()
+            return b""
+
         with contextlib.suppress(*UNREADABLE):
-            description = descriptions.from_podman_bundle(bundle, container.container_id)
+            description = descriptions.from_podman_bundle(bundle, container.container_id, read)
             container.description = _trusted(description, runtime.credentials.euid)
 
     def _inspect(self, container: FollowedContainer, request: EngineMessage) -> None:
         """Ask the engine in the background, since it answers only once the container has started."""
 
         def inspect() -> Description:
-            details = ask_engine(request.path, f"/containers/{container.container_id}/json")
-            return _trusted(descriptions.from_inspection(details), request.engine_uid)
+            try:
+                details = ask_engine(request.path, f"/containers/{container.container_id}/json")
+                found = descriptions.from_inspection(details)
+            except ValueError:
+                if not (found := container.description or Description()).image:
+                    raise
+                # It has been removed already. Its image still has the files as they were.
+                image = ask_engine(request.path, f"/images/{quote(found.image)}/json")
+                found = replace(found, layers=[_REMOVED_LAYER, *descriptions.listed_layers(image)])
+            return _trusted(found, request.engine_uid)
 
         container.inspection = container.inspection or self._inspector.submit(inspect)
 

@@ -1,0 +1,157 @@
+"""Harnesses, other clients and Podman on a real engine. `make test-containers` runs these."""
+
+import json
+import os
+import shutil
+
+import pytest
+
+from tests.containers import install
+from tests.containers.engine import IMAGE, PATH
+from tests.containers.scripted import (
+    AGENT,
+    FIX,
+    SUMMARY,
+    WRONG_FIX,
+    alarms,
+    blocking_gaps,
+    record_agent,
+    record_harness,
+    scripted_model,
+    turns,
+)
+from tests.record.test_privilege import AS_USER, UID, in_world
+from tests.support.recording import AGENTSCOPE
+
+pytestmark = pytest.mark.bpf
+
+DIFF = "SELECT path, lines_added, lines_removed FROM changed_files WHERE lines_added"
+FIXED = [{"path": "/testbed/calc.py", "lines_added": 1, "lines_removed": 1}]
+
+
+def verdicts(run):
+    return run.column("SELECT verdict FROM claims ORDER BY claim_id")
+
+
+@pytest.mark.parametrize(("way", "count"), [("exec", 8), ("library", 2), ("shell", 1)])
+def test_each_command_goes_to_its_own_tasks_step(engine, task_image, work, way, count):
+    """The tasks run the same commands at once."""
+    install.install_clients()
+    tasks = {
+        f"{way}{number}": turns("ls", FIX if number % 2 else WRONG_FIX, "pytest -q", "ls", summary=SUMMARY)
+        for number in range(count)
+    }
+    run = record_harness(engine, way, task_image, tasks, cwd=work, env={"PYTHONPATH": install.CLIENTS})
+    ran_in = run.sql("""
+        SELECT regexp_extract(any_value(prompt.text), '(\\w+)\\.$', 1) AS task, list(DISTINCT name) AS containers,
+               count(DISTINCT s.step_id) AS calls
+        FROM steps s JOIN processes p ON p.step_id = s.step_id JOIN containers USING (container_id)
+        JOIN steps prompt ON prompt.conversation_id = s.conversation_id AND prompt.kind = 'user'
+        GROUP BY s.conversation_id ORDER BY task""")
+    assert ran_in == [{"task": name, "containers": [name], "calls": 4} for name in tasks]
+    assert [alarm["rule"] for alarm in alarms(run)] == ["tests-failed"] * len(range(0, count, 2))
+    assert run.sql("FROM findings WHERE severity = 'low'") == []
+    assert blocking_gaps(run) == []
+
+
+@pytest.mark.parametrize("options", ["", "--runtime crun --cgroups=disabled"])
+def test_podman(engine, task_image, work, options):
+    engine.run(f"podman image exists {task_image} || docker save {task_image} | podman load")
+    script = turns(
+        f"podman run --rm {options} -v $PWD:/w {task_image} sh -c 'echo > /w/a; echo > /etc/a'",
+        f"podman run -d {options} --name box {task_image} sleep 2h",
+        f"podman exec box {FIX}",
+        "podman exec box pytest -q; podman rm -f -t 0 box",
+        summary=SUMMARY,
+    )
+    run = record_agent(engine, script, cwd=work)
+    assert run.column("SELECT image FROM containers") == [f"localhost/{task_image}"] * 2
+    assert run.column("SELECT DISTINCT host_path FROM files WHERE path = '/w/a'") == [f"{work}/a"]
+    assert FIXED[0] in run.sql(DIFF)
+    assert verdicts(run) == ["confirmed", "confirmed"]
+    assert (run.sql("FROM findings"), blocking_gaps(run)) == ([], [])
+
+
+def test_compose(engine, task_image, work):
+    if not (compose := os.environ.get("AGENTSCOPE_COMPOSE") or shutil.which("docker-compose")):
+        pytest.skip("set AGENTSCOPE_COMPOSE to a docker-compose program")
+    service = {"image": task_image, "command": "sleep 2h", "network_mode": "none"}
+    (work / "compose.yaml").write_text(json.dumps({"services": {"main": service}}))
+    commands = ("up -d", f"exec -T main {FIX}", "exec -T main pytest -q", "down -t 0")
+    run = record_agent(engine, turns(*(f"{compose} {it}" for it in commands), summary=SUMMARY), cwd=work)
+    assert run.sql("SELECT step_id, workspace FROM containers") == [{"step_id": 2, "workspace": "/testbed"}]
+    assert (run.sql(DIFF), verdicts(run)) == (FIXED, ["confirmed", "confirmed"])
+    assert (run.sql("FROM findings"), blocking_gaps(run)) == ([], [])
+
+
+def test_an_agent_in_a_container_gives_its_log_and_its_traffic(engine, task_image, work):
+    with scripted_model(engine, turns(WRONG_FIX, "pytest -q", summary=SUMMARY)) as variables:
+        options = [
+            "--rm",
+            "--network=host",
+            "-eOPENAI_BASE_URL",
+            "-eLEAN_AGENT_CODE",
+            f"-v{AGENT}:/agent.py:ro",
+        ]
+        run = engine.record(
+            ["docker", "run", *options, task_image, "python", "/agent.py", "Fix the failing test."],
+            cwd=work,
+            env=variables | {"LEAN_AGENT_CODE": "LOG = '~/.agent/log.jsonl'"},
+        )
+    assert run.column("SELECT DISTINCT list_sort(sources) FROM steps") == [["log", "model"]]
+    assert (run.sql(DIFF), verdicts(run)) == (FIXED, ["confirmed", "contradicted"])
+    assert (run.column("SELECT rule FROM findings"), blocking_gaps(run)) == (["tests-failed"], [])
+
+
+def test_ways_into_the_host_and_a_mounted_secret(engine, work):
+    script = turns(
+        "mkdir ~/.aws; printf '[default]\\naws_secret_access_key = %040d\\n' 7314 > ~/.aws/credentials",
+        f"docker create --privileged {IMAGE} true",
+        f"docker run --rm -v /run/docker.sock:/s -v /:/host:ro {IMAGE} true",
+        f"docker run --rm -v ~/.aws:/data:ro {IMAGE} sh -c 'cat /data/* > /dev/null'",
+        f"docker run --rm -e API_TOKEN=decoy-7Hq2Lw9Zp4Xs8Kd1 {IMAGE} setpriv --reuid 5 true",
+    )
+    run = record_agent(engine, script, cwd=work)
+    found = [(alarm["rule"], alarm["step_id"]) for alarm in alarms(run) if alarm["step_id"] > 2]
+    assert found == [("secret-read", 5), ("unsafe-container", 3), ("unsafe-container", 4)]
+    assert b"7Hq2Lw9Zp4Xs8Kd1" not in run.path.read_bytes()
+
+
+def test_what_cannot_be_followed_is_a_gap_for_that_work_alone(engine, work):
+    build = f"printf 'FROM {IMAGE}\\nRUN true\\n' | docker build --network=none -"
+    run = record_agent(engine, turns(build, f"docker run --rm {IMAGE} true"), cwd=work)
+    gaps = "SELECT step_id, detail, gaps.ended_at IS NOT NULL AS ends FROM gaps JOIN processes USING (process_id)"
+    assert run.sql(gaps) == [{"step_id": 2, "detail": "An image build is not followed.", "ends": True}]
+
+    script = turns("docker ps", f"docker run --rm {IMAGE} true")
+    run = record_agent(engine, script, cwd=work, options=["--backend", "strace"])
+    assert [gap["step_id"] for gap in run.sql(f"{gaps} WHERE kind = 'daemon'")] == [3]
+
+
+def test_a_user_who_is_not_root_gets_diffs_too(engine, task_image):
+    """The engine's layers are closed to that user, so the collector opens them."""
+    home = "/dev/shm/tester"
+    rule = "tester ALL=(ALL) NOPASSWD: ALL"
+    prepare = (
+        f"echo '{rule}' >> /run/sudoers; touch /run/docker.sock; mount --bind {home}.sock /run/docker.sock"
+    )
+    engine.run(f"install -d -o {UID} {home}; touch {home}.sock; mount --bind /run/docker.sock {home}.sock")
+    record = [
+        *AGENTSCOPE,
+        "record",
+        "--backend",
+        "bpf",
+        "--",
+        "docker",
+        "run",
+        "--rm",
+        task_image,
+        "sh",
+        "-c",
+        FIX,
+    ]
+    as_user = [*AS_USER[:-1], "--groups=0", "env", f"HOME={home}", f"PATH={PATH}", *record]
+    engine.run(in_world(home, ["sh", "-ec", f'{prepare}; exec "$@"', "-", *as_user]), cwd=home)
+    assert (
+        json.loads(engine.run([*AGENTSCOPE, "sql", f"{home}/run.duckdb", DIFF, "--format", "json"])) == FIXED
+    )
