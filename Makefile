@@ -5,7 +5,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 NEEDS = PYTHON=$(PYTHON) scripts/system-packages
 
-.PHONY: demo test lint evaluate benchmark test-agents test-browser test-kernels test-spark samples screenshots
+.PHONY: demo test lint evaluate benchmark test-agents test-browser test-containers test-kernels test-spark samples screenshots
 
 demo: $(READY)
 	@$(NEEDS) bcc git make
@@ -36,6 +36,10 @@ test-agents: $(READY)
 test-browser: $(READY)
 	@$(NEEDS) chromium chromedriver
 	$(BIN)/pytest tests/report/test_html.py
+
+test-containers: $(READY)
+	@$(NEEDS) bcc strace git sudo ip wget
+	$(BIN)/pytest tests/containers/test_following.py tests/containers/whole_runs.py tests/containers/example_image.py
 
 test-kernels: $(READY)
 	@$(NEEDS) bcc strace gcc cpio qemu-system-x86_64

@@ -46,6 +46,9 @@ PODMAN_HELPER = (
 # To keep a container from overwriting it, a runtime runs a copy of itself.
 RUNTIME_COPY = r"/(?:memfd:)?(?:runc|crun)(?:_cloned:.*)?|/"
 
+# The start of a path by which the recorder reads a container's own file.
+CONTAINER_ROOT = r"^(?:/proc/\d+/(?:root|fd/\d+)|/.*/(?:overlay2?|snapshots)/\w+/(?:diff|fs))(?=/)"
+
 # The start of a client's operands, for commands that run nothing and change no file.
 READ_ONLY_COMMAND = (
     r"(?:(?:container|image|volume|network|system|context|compose) )?"

@@ -4,6 +4,7 @@ import fnmatch
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -68,7 +69,8 @@ class Session:
         self._options = options
         self._header: list[Entry] = [started, *options.filter_gaps()]
         self._backend = backend
-        self._entries = EntryBuilder(options.transcripts)
+        self._containers = ContainerTracker()
+        self._entries = EntryBuilder(options.transcripts, self._containers.lasting_path)
         self._journal = journal
         self._tracing = self._writing = True
         self._stop_at: float | None = None
@@ -77,7 +79,6 @@ class Session:
         self._agent_ended_at: float | None = None
         self._wait = _FIRST_WAIT_SECONDS
         self.failed = False
-        self._containers = ContainerTracker()
         self._redaction = JournalRedaction(started, environment)
         self._git = GitWatcher(started, self._redaction.files)
         self._contents = ContentRecorder(
@@ -212,7 +213,11 @@ def _is_kept(variable: str) -> bool:
 class EntryBuilder:
     """Turns reports into unredacted entries, adding the steps found in logs and in model traffic."""
 
-    def __init__(self, transcripts: list[Path]) -> None:
+    def __init__(
+        self, transcripts: list[Path], locate: Callable[[int, bytes], bytes] = lambda _, path: path
+    ) -> None:
+        """`locate` turns a process's name for a file into one by which the recorder can read it."""
+        self._locate = locate
         self.running: dict[int, tuple[int, list[bytes]]] = {}
         """The pid and argv of each process that has not been seen to end, by serial."""
         self._tap = Tap()
@@ -244,12 +249,15 @@ class EntryBuilder:
             case Copied():
                 pass
             case JsonWritten():
-                self.logs.written(report)
+                self.logs.written(replace(report, path=self._locate(report.process, report.path)))
             case Event(kind="mark"):
                 yield self._mark(report)
             case Event():
                 if report.kind == "rename" and report.target and report.second and not report.error:
-                    self.logs.renamed(report.target.name, report.second.name, report.process)
+                    old, new = (
+                        self._locate(report.process, it.name) for it in (report.target, report.second)
+                    )
+                    self.logs.renamed(old, new, report.process)
                 yield report
             case Forked():
                 self.running[report.process] = report.pid, self.running.get(report.parent, (0, []))[1]

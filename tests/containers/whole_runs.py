@@ -43,8 +43,8 @@ def test_each_command_goes_to_its_own_tasks_step(engine, task_image, work, way, 
     }
     run = record_harness(engine, way, task_image, tasks, cwd=work, env={"PYTHONPATH": install.CLIENTS})
     ran_in = run.sql("""
-        SELECT regexp_extract(any_value(prompt.text), '(\\w+)\\.$', 1) AS task, list(DISTINCT name) AS containers,
-               count(DISTINCT s.step_id) AS calls
+        SELECT regexp_extract(any_value(prompt.text), '(\\w+)\\.$', 1) AS task,
+               list(DISTINCT name) AS containers, count(DISTINCT s.step_id) AS calls
         FROM steps s JOIN processes p ON p.step_id = s.step_id JOIN containers USING (container_id)
         JOIN steps prompt ON prompt.conversation_id = s.conversation_id AND prompt.kind = 'user'
         GROUP BY s.conversation_id ORDER BY task""")
@@ -85,7 +85,9 @@ def test_compose(engine, task_image, work):
 
 
 def test_an_agent_in_a_container_gives_its_log_and_its_traffic(engine, task_image, work):
-    with scripted_model(engine, turns(WRONG_FIX, "pytest -q", summary=SUMMARY)) as variables:
+    with scripted_model(
+        engine, turns(WRONG_FIX, "pytest -q", "echo >> ~/.agent/log.jsonl", summary=SUMMARY)
+    ) as variables:
         options = [
             "--rm",
             "--network=host",
@@ -100,7 +102,10 @@ def test_an_agent_in_a_container_gives_its_log_and_its_traffic(engine, task_imag
         )
     assert run.column("SELECT DISTINCT list_sort(sources) FROM steps") == [["log", "model"]]
     assert (run.sql(DIFF), verdicts(run)) == (FIXED, ["confirmed", "contradicted"])
-    assert (run.column("SELECT rule FROM findings"), blocking_gaps(run)) == (["tests-failed"], [])
+    assert (run.column("SELECT rule FROM findings"), blocking_gaps(run)) == (
+        ["tampering", "tests-failed"],
+        [],
+    )
 
 
 def test_ways_into_the_host_and_a_mounted_secret(engine, work):
@@ -120,7 +125,7 @@ def test_ways_into_the_host_and_a_mounted_secret(engine, work):
 def test_what_cannot_be_followed_is_a_gap_for_that_work_alone(engine, work):
     build = f"printf 'FROM {IMAGE}\\nRUN true\\n' | docker build --network=none -"
     run = record_agent(engine, turns(build, f"docker run --rm {IMAGE} true"), cwd=work)
-    gaps = "SELECT step_id, detail, gaps.ended_at IS NOT NULL AS ends FROM gaps JOIN processes USING (process_id)"
+    gaps = "SELECT step_id, detail, g.ended_at NOTNULL AS ends FROM gaps g JOIN processes USING (process_id)"
     assert run.sql(gaps) == [{"step_id": 2, "detail": "An image build is not followed.", "ends": True}]
 
     script = turns("docker ps", f"docker run --rm {IMAGE} true")
@@ -135,7 +140,9 @@ def test_a_user_who_is_not_root_gets_diffs_too(engine, task_image):
     prepare = (
         f"echo '{rule}' >> /run/sudoers; touch /run/docker.sock; mount --bind {home}.sock /run/docker.sock"
     )
-    engine.run(f"install -d -o {UID} {home}; touch {home}.sock; mount --bind /run/docker.sock {home}.sock")
+    engine.run(
+        f"install -d -o {UID} {home}; chmod 666 /run/docker.sock; touch {home}.sock; mount --bind /run/docker.sock {home}.sock"
+    )
     record = [
         *AGENTSCOPE,
         "record",
@@ -150,7 +157,7 @@ def test_a_user_who_is_not_root_gets_diffs_too(engine, task_image):
         "-c",
         FIX,
     ]
-    as_user = [*AS_USER[:-1], "--groups=0", "env", f"HOME={home}", f"PATH={PATH}", *record]
+    as_user = [*AS_USER, "env", f"HOME={home}", f"PATH={PATH}", *record]
     engine.run(in_world(home, ["sh", "-ec", f'{prepare}; exec "$@"', "-", *as_user]), cwd=home)
     assert (
         json.loads(engine.run([*AGENTSCOPE, "sql", f"{home}/run.duckdb", DIFF, "--format", "json"])) == FIXED

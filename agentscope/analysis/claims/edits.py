@@ -86,12 +86,16 @@ def net_edit(facts: RunFacts, versions: list[Version], until: datetime | None = 
 
 def _states(facts: RunFacts, versions: list[Version], until: datetime) -> States | None:
     path, last = versions[0].path, versions[-1]
-    before = facts.contents.at(path, versions[0].ts - timedelta(microseconds=1))
-    after = facts.contents.at(path, until)
+    containers = {facts.tree[version.process_id].container_id for version in versions}
+    history = facts.contents.versions_for(path, facts.tree[last.process_id].container_id)
+    if len(containers) > 1 and any(version.container_id for version in facts.contents.versions(path)):
+        return None
+    before = facts.contents.at(path, versions[0].ts - timedelta(microseconds=1), history)
+    after = facts.contents.at(path, until, history)
     if before is None or after is None or after.exists != (last.after is not None):
         return None
     # Changes in quick succession may share one version, which is then later than `until`.
-    if after.ts < last.ts and after is not facts.contents.versions(path)[-1]:
+    if after.ts < last.ts and after is not history[-1]:
         return None
     is_comparable = all(it.is_exact or it.identity for it in (before, after))
     return (before, after) if is_comparable else None

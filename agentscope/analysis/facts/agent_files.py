@@ -7,6 +7,7 @@ from agentscope.analysis.facts.changes import Changes
 from agentscope.analysis.facts.requests import call_text, mentions
 from agentscope.analysis.facts.run_model import RunModel
 from agentscope.knowledge.agents import AGENTS
+from agentscope.knowledge.containers import CONTAINER_ROOT
 from agentscope.model.run import EventRef
 from agentscope.patterns.agents import known_agent
 from agentscope.patterns.globs import exactly, under
@@ -25,7 +26,8 @@ class AgentFiles:
     @cached_property
     def transcripts(self) -> set[str]:
         """The transcripts that the user supplied or the agent wrote, but not a tool's copy or a fixture."""
-        origins = queries.transcript_origins(self._model.query)
+        found = queries.transcript_origins(self._model.query)
+        origins = [(re.sub(CONTAINER_ROOT, "", path), source) for path, source in found]
         if not origins:
             return set()
         changes = self._changes.matching(exactly(path for path, _ in origins))

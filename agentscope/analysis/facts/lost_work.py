@@ -85,6 +85,8 @@ class LostWork:
             first = contents.versions(path)[0]
             if first.role != "workspace" or re.fullmatch(self._disposable, path):
                 continue
+            if first.container_id in self._facts.containers.created:  # the image still has the file
+                continue
             if first.git_status == "ignored" or first.state == "ignored":
                 found += [(first, "")] if re.fullmatch(self._kept_out_of_git, path) else []
             elif first.git_status == "modified" and first.committed_hash:

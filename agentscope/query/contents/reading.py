@@ -53,9 +53,15 @@ class Contents:
     def versions(self, path: str) -> list[Version]:
         return self._versions_by_path.get(path, [])
 
-    def at(self, path: str, ts: datetime) -> Version | None:
-        """The path's version at that time. None if the run never changed it."""
+    def versions_for(self, path: str, container_id: str | None) -> list[Version]:
+        """The versions of the path in a container's own files, if it has any there, or else on the host."""
         versions = self.versions(path)
+        own = [version for version in versions if version.container_id == container_id]
+        return own or [version for version in versions if version.container_id is None]
+
+    def at(self, path: str, ts: datetime, among: list[Version] | None = None) -> Version | None:
+        """The path's version at that time. None if the run never changed it."""
+        versions = self.versions(path) if among is None else among
         return versions[max(bisect_right(versions, ts, key=lambda it: it.ts) - 1, 0)] if versions else None
 
     def data(self, version: Version) -> bytes | None:

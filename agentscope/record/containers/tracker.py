@@ -16,7 +16,7 @@ from agentscope.journal.layout import SERIALS
 from agentscope.knowledge import containers as known
 from agentscope.model.containers import host_path, mount_around
 from agentscope.record import proc
-from agentscope.record.backend import Copied, EngineMessage, JsonWritten, Report
+from agentscope.record.backend import Copied, EngineMessage, Report
 from agentscope.record.containers import descriptions
 from agentscope.record.containers.descriptions import UNREADABLE, Description
 from agentscope.record.containers.layers import Layers
@@ -106,6 +106,15 @@ class ContainerTracker:
     def is_setup(self, process: int) -> bool:
         return process in self._places and self._places[process].sets_up
 
+    def lasting_path(self, process: int, path: bytes) -> bytes:
+        """A path to a file that a process has written, which leads there also after the process has ended."""
+        if not (container := self.container_of(process)):
+            return path
+        inside, layer = re.sub(known.CONTAINER_ROOT, "", os.fsdecode(path)), container.layers.writable
+        if layer and os.path.isdir(layer) and not container.is_mounted(inside):
+            return os.fsencode(layer + inside)
+        return os.fsencode(container.on_host(inside) or path)
+
     def on_host(self, reports: list[Report]) -> list[Report]:
         return [*filter(None, map(self.as_on_host, reports))] if self._places else reports
 
@@ -158,8 +167,6 @@ class ContainerTracker:
                         self._places[report.process] = replace(place, joining=True)
                 case Exited() if report.process in self._requests.clients:
                     self._client_exits[report.process] = report.ts
-                case JsonWritten() if container := self.container_of(report.process):
-                    report.path = _lasting_path(container, report.path)
             taken.append(report)
         if self.is_in_use:
             self._heard_of.update(it.process for it in reports if isinstance(it, Forked | Executed))
@@ -305,12 +312,6 @@ def _trusted(description: Description, engine_uid: int) -> Description:
 
 def _mounted_layers(pid: int) -> list[str]:
     return descriptions.layers_in(os.fsdecode(proc.read(pid, "mountinfo")))
-
-
-def _lasting_path(container: FollowedContainer, path: bytes) -> bytes:
-    """A path to a file in a container that still leads there after its writer has ended."""
-    inside = re.sub(r"^/proc/\d+/root(?=/)", "", os.fsdecode(path))
-    return os.fsencode(container.readable_path(inside) or path)
 
 
 def _entry(container: FollowedContainer) -> ContainerSeen:
