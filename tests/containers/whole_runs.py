@@ -2,12 +2,13 @@
 
 import json
 import os
+import shlex
 import shutil
 
 import pytest
 
 from tests.containers import install
-from tests.containers.engine import IMAGE, PATH
+from tests.containers.engine import IMAGE
 from tests.containers.scripted import (
     AGENT,
     FIX,
@@ -135,30 +136,17 @@ def test_what_cannot_be_followed_is_a_gap_for_that_work_alone(engine, work):
 
 def test_a_user_who_is_not_root_gets_diffs_too(engine, task_image):
     """The engine's layers are closed to that user, so the collector opens them."""
-    home = "/dev/shm/tester"
-    rule = "tester ALL=(ALL) NOPASSWD: ALL"
-    prepare = (
-        f"echo '{rule}' >> /run/sudoers; touch /run/docker.sock; mount --bind {home}.sock /run/docker.sock"
-    )
-    engine.run(
-        f"install -d -o {UID} {home}; chmod 666 /run/docker.sock; touch {home}.sock; mount --bind /run/docker.sock {home}.sock"
-    )
-    record = [
-        *AGENTSCOPE,
-        "record",
-        "--backend",
-        "bpf",
-        "--",
-        "docker",
-        "run",
-        "--rm",
-        task_image,
-        "sh",
-        "-c",
-        FIX,
-    ]
-    as_user = [*AS_USER, "env", f"HOME={home}", f"PATH={PATH}", *record]
-    engine.run(in_world(home, ["sh", "-ec", f'{prepare}; exec "$@"', "-", *as_user]), cwd=home)
-    assert (
-        json.loads(engine.run([*AGENTSCOPE, "sql", f"{home}/run.duckdb", DIFF, "--format", "json"])) == FIXED
-    )
+    home, socket = "/dev/shm/tester", "/run/docker.sock"
+    engine.run(f"install -d -o {UID} {home}; chmod 666 {socket}")
+    # The user's world has a /run of its own.
+    engine.run(f"touch {home}.sock; mount --bind {socket} {home}.sock")
+    prepare = f"""
+        echo 'tester ALL=(ALL) NOPASSWD: ALL' >> /run/sudoers
+        touch {socket}; mount --bind {home}.sock {socket}
+        ! {shlex.join(AS_USER)} test -e /var/lib/docker/overlay2 || exit 1
+        exec "$@"
+    """
+    command = ["docker", "run", "--rm", task_image, "sh", "-c", FIX]
+    record = [*AS_USER, "env", f"HOME={home}", *AGENTSCOPE, "record", "--backend", "bpf", "--", *command]
+    engine.run(in_world(home, ["sh", "-ec", prepare, "-", *record]), cwd=home)
+    assert json.loads(engine.run([*AGENTSCOPE, "sql", f"{home}/run.duckdb", DIFF, "--format=json"])) == FIXED

@@ -1,0 +1,41 @@
+from tests.support.staging import Stage
+
+
+def exec_in(stage, container, script, start, end, exit_code=0):
+    """Returns the process inside."""
+    argv = ["bash", "-c", script]
+    client = stage.spawn(stage.agent, ["docker", "exec", container, *argv], start, end, exit_code=exit_code)
+    stage.spawn(client, "runc exec", start + 0.001, start + 0.002, sets_up_container=True)
+    return stage.spawn(client, argv, start + 0.003, end, container_id=container, exit_code=exit_code)
+
+
+def test_equal_commands_at_the_same_moment_go_to_each_conversations_own_container():
+    """Only the last calls' exit statuses tell the two apart, and the commands start in the other order."""
+    stage = Stage()
+    calls = [
+        stage.call(command, start, start + 1, conversation_id=task, exit_code=status)
+        for task, last in (("one", 0), ("two", 1))
+        for command, start, status in (("ls", 1, 0), ("pytest", 3, last))
+    ]
+    ls_in_b, ls_in_a = exec_in(stage, "b", "ls", 1.1, 1.9), exec_in(stage, "a", "ls", 1.2, 1.9)
+    fails, passes = exec_in(stage, "b", "pytest", 3.1, 3.9, 1), exec_in(stage, "a", "pytest", 3.2, 3.9)
+    outcome = stage.attribute()
+    assert outcome.owners(ls_in_a, passes, ls_in_b, fails) == calls
+    assert outcome.owners(passes - 1) == ["housekeeping"]
+
+
+def test_one_conversation_can_use_several_containers():
+    stage = Stage()
+    calls = [stage.call("ls", 1, 2), stage.call("ls", 3, 4)]
+    inside = [exec_in(stage, "a", "ls", 1.1, 1.9), exec_in(stage, "b", "ls", 3.1, 3.9)]
+    assert stage.attribute().owners(*inside) == calls
+
+
+def test_a_harness_may_start_an_idle_container_and_nothing_more():
+    stage = Stage()
+    stage.call("ls", 1, 2)
+    exec_in(stage, "a", "ls", 1.1, 1.9)
+    idle = stage.spawn(stage.spawn(stage.agent, "docker run -d app", 3), "sleep 2h", 3.1, container_id="b")
+    busy = exec_in(stage, "a", "rm calc.py", 5, 6)
+    stage.event(busy, "delete", "/testbed/calc.py", 5.5)
+    assert stage.attribute().owners(idle, busy) == ["housekeeping", "unattributed"]

@@ -1,0 +1,63 @@
+import json
+import os
+
+import pytest
+
+from agentscope.record.backend import EngineMessage
+from agentscope.record.containers.layers import Layers
+from agentscope.record.containers.requests import EngineRequests
+
+ID = "ab" * 32
+
+
+def message(data, number=1, path=b"/run/docker.sock"):
+    sent = not data.startswith("HTTP/")
+    return EngineMessage(
+        ts=number, process=7, socket=1, number=number, sent=sent, path=path, engine_uid=0, data=data.encode()
+    )
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_reply_can_be_reported_before_its_request(order):
+    body = json.dumps({"Image": "app", "HostConfig": {"Privileged": True, "Binds": ["/:/host:ro", "db:/db"]}})
+    request = message(f"POST /v1.41/containers/create?name=box HTTP/1.1\r\n\r\n{body}")
+    reply = message(f'HTTP/1.1 201 Created\r\n\r\n{{"Id":"{ID}"}}')
+    first, created = map(EngineRequests().take, [request, reply][::order])
+    assert (first, created.container_id, created.description.name) == (None, ID, "box")
+    assert created.description.privileges == ["privileged"]
+    assert [(it.type, it.writable) for it in created.description.mounts] == [
+        ("bind", False),
+        ("volume", True),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("action", "status", "gaps"),
+    [
+        ("GET /v1.41/containers/json", 200, []),
+        ("POST /v1.41/containers/box/start", 204, ["daemon"]),
+        ("POST /v1.41/containers/box/start", 304, []),
+        ("POST /v1.41/containers/box/start", 404, []),
+        ("POST /v1.41/services/create", 201, ["daemon"]),
+        ("PUT /v1.41/containers/box/archive?path=/", 200, ["backend"]),
+        ("POST /orders", 201, []),
+    ],
+)
+def test_work_that_no_runtime_was_seen_to_do_is_a_gap(action, status, gaps):
+    requests = EngineRequests()
+    for text in (f"{action} HTTP/1.1\r\n\r\n", f"HTTP/1.1 {status} "):
+        requests.take(message(text, path=b"/run/any.sock"))
+    assert [gap.kind for gap in requests.gaps({})] == gaps
+
+
+def test_a_link_in_a_layer_leads_nowhere_and_hides_the_folder_below_it(tmp_path):
+    for path in ("upper/own", "lower/own", "lower/src/a.py", "host/a.py"):
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).touch()
+    os.symlink(tmp_path / "host", tmp_path / "upper/src")
+    layers = Layers([f"{tmp_path}/upper", f"{tmp_path}/lower"])
+    assert (layers.current("/own"), layers.original("/own")) == (
+        f"{tmp_path}/upper/own",
+        f"{tmp_path}/lower/own",
+    )
+    assert (layers.current("/src/a.py"), layers.original("/src/a.py")) == (None, f"{tmp_path}/lower/src/a.py")
