@@ -156,7 +156,7 @@ def _excuse(facts: RunFacts, source: Revision | FileRead, change: FileChange) ->
         # "The solution is to add" names no branch called `solution`.
         is_word = re.fullmatch("[a-z]+", name)
         names.append(
-            rf"(?:from|on|in|with|branch|merge\w*|onto) {name}|{name}\W? branch|[`'\"/]{name}|(?<=[/]){name}"
+            rf"(?:from|[oi]n|with|branch|(?:merg|match)\w*|(?:on)?to) {name}|{name}\W? branch|[`'\"/]{name}"
             if is_word
             else name
         )
