@@ -54,6 +54,8 @@ READ_ONLY_COMMAND = (
     r"(?:(?:container|image|volume|network|system|context|compose) )?"
     r"(?:ps|ls|list|images|inspect|logs|top|port|stats|diff|history|version|info|df|events|search|config)\b"
 )
+# The same for commands whose work ends when the client does.
+ATTACHED_COMMAND = r"(?s)(?:\w+ )?(?:run|exec|build|pull|push|cp|stop|kill|rm)\b(?!.* (?:-[a-z]*d|--detach))"
 
 # The programs of a command that only starts, stops or removes a container, which then waits for work.
 MANAGERS = words("docker docker-compose podman timeout")

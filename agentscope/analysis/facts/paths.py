@@ -31,7 +31,7 @@ class RunPaths(RunFolders):
         relative = [
             pattern for pattern in patterns if "/" in pattern and not pattern.startswith(("/", "~", "**"))
         ]
-        first, *others = self.workspaces or [None]
+        first, others = next(iter(self.workspaces), None), self.workspaces[1:]
         everywhere = path_regex(patterns, self.homes, first, contents=contents)
         return any_of(
             [everywhere, *(path_regex(relative, [], it, contents=contents) for it in others if relative)]

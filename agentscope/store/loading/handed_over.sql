@@ -13,7 +13,7 @@ WITH peers AS (
     SELECT parent_id, started_at, true, 'ssh' FROM evidence_processes
     WHERE argv[-1] LIKE '%dial-stdio' AND exe LIKE '%/ssh'
 )
-SELECT process_id, is_remote, address, exe, argv, epoch_ns(min(ts))
+SELECT process_id, is_remote, address, exe, argv, epoch_ns(min(ts)), epoch_ns(ended_at)
 FROM peers JOIN evidence_processes USING (process_id)
 GROUP BY ALL
 ORDER BY 6, 3;
