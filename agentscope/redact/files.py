@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import IO, Any
+from typing import Any, BinaryIO
 
 import zstandard
 
@@ -17,7 +17,7 @@ from agentscope.redact.redactor import Redactor
 
 _MAX_UNPACKED_BYTES = 16 << 20
 _MAX_NESTING = 2
-_OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+_OPENERS: dict[bytes, Callable[[BinaryIO], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
