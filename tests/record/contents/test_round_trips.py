@@ -29,7 +29,7 @@ def note(text, file=[]):
 TOOLS["note"] = note
 """
 # A file that is mapped or has two names can only be read from the disk, which takes the recorder a moment.
-PAUSE = "; sleep 0.4"
+PAUSE = "sleep 0.4"
 
 
 def plan(seed, twin):
@@ -43,7 +43,7 @@ def plan(seed, twin):
         else:
             command = operations.step()
             is_linked = any(path.lstat().st_nlink > 1 for path in twin.rglob("*") if path.is_file())
-            yield shell(command + PAUSE * ("mmap" in command or is_linked))
+            yield shell(f"{PAUSE}; {command}; {PAUSE}" if is_linked or "mmap" in command else command)
 
 
 def invoke(command, *arguments):
