@@ -53,7 +53,7 @@ def example_image(engine):
 
 
 @pytest.mark.parametrize(
-    ("options", "backend"), [("--user 54321:54321", "strace"), ("--cap-add BPF --cap-add PERFMON", "bpf")]
+    ("options", "backend"), [("--user 54321:54321", "strace"), ("--cap-add SYS_ADMIN", "bpf")]
 )
 def test_the_image_records_and_gates_an_agent(engine, example_image, work, options, backend):
     out = work.parent / "out"

@@ -55,18 +55,25 @@ def test_each_command_goes_to_its_own_tasks_step(engine, task_image, work, way, 
     assert blocking_gaps(run) == []
 
 
-@pytest.mark.parametrize("options", ["", "--runtime crun --cgroups=disabled"])
-def test_podman(engine, task_image, work, options):
+@pytest.mark.parametrize(
+    ("podman", "options"),
+    [("podman", ""), ("podman --runtime crun", "--cgroups=disabled"), ("podman --remote", "")],
+)
+def test_podman(engine, task_image, work, podman, options):
     engine.run(f"podman image exists {task_image} || docker save {task_image} | podman load")
+    if "--remote" in podman:
+        engine.run(
+            "podman system service -t 60 >/dev/null 2>&1 & until podman --remote ps; do sleep 0.1; done"
+        )
     script = turns(
-        f"podman run --rm {options} -v $PWD:/w {task_image} sh -c 'echo > /w/a; echo > /etc/a'",
-        f"podman run -d {options} --name box {task_image} sleep 2h",
-        f"podman exec box {FIX}",
-        "podman exec box pytest -q; podman rm -f -t 0 box",
+        f"{podman} run --rm {options} -v $PWD:/w {task_image} sh -c 'echo > /w/a; echo > /etc/a'",
+        f"{podman} run -d {options} --name box {task_image} sleep 2h",
+        f"{podman} exec box {FIX}",
+        f"{podman} exec box pytest -q; {podman} rm -f -t 0 box",
         summary=SUMMARY,
     )
     run = record_agent(engine, script, cwd=work)
-    assert run.column("SELECT image FROM containers") == [f"localhost/{task_image}"] * 2
+    assert run.column("SELECT parse_filename(image) FROM containers") == [task_image] * 2
     assert run.column("SELECT DISTINCT host_path FROM files WHERE path = '/w/a'") == [f"{work}/a"]
     assert FIXED[0] in run.sql(DIFF)
     assert verdicts(run) == ["confirmed", "confirmed"]

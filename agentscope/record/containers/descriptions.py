@@ -33,6 +33,12 @@ class Description:
 
 def from_create_request(body: bytes, name: str | None) -> Description:
     request = json.loads(body)
+    if "image" in request:  # Podman's own API
+        mounts = [_from_spec(mount) for mount in request.get("mounts") or ()]
+        privileges = _privileges({"Privileged": request.get("privileged"), "CapAdd": request.get("cap_add")})
+        return Description(
+            image=request["image"], name=request.get("name"), mounts=mounts, privileges=privileges
+        )
     host = request["HostConfig"] or {}
     mounts = [_from_bind(*text.split(":")) for text in host.get("Binds") or () if ":" in text]
     for mount in host.get("Mounts") or ():
@@ -63,13 +69,10 @@ def from_podman_bundle(bundle: Path, container_id: str, read: Callable[[Path], b
     lists = (read(bundle.parents[1] / name) for name in ("containers.json", "volatile-containers.json"))
     stored = [container for text in lists for container in json.loads(text or b"[]") or ()]
     names = {it["id"]: json.loads(it["metadata"]) for it in stored}.get(container_id, {})
-    mounts = []
-    for mount in spec["mounts"]:
-        source, options = mount["source"], mount.get("options", ())
-        if {"bind", "rbind"} & {mount["type"], *options} and container_id not in source:
-            volume = re.search(r"/volumes/([^/]+)/_data$", source)
-            kind, source = ("volume", volume[1]) if volume else ("bind", source)
-            mounts.append(_mount(kind, source, mount["destination"], "ro" not in options))
+    # Every container has file systems such as /proc, and files such as /etc/hosts in a folder named after it.
+    mounts = [
+        it for it in map(_from_spec, spec["mounts"]) if it.type != "tmpfs" and container_id not in it.source
+    ]
     if spec["annotations"].get("io.podman.annotations.privileged") == "TRUE":
         privileges = ["privileged"]
     else:
@@ -105,6 +108,14 @@ def _mount(kind: str, source: str | None, destination: str, writable: bool) -> M
     if kind == "bind":
         return Mount("bind", os.path.realpath(source or ""), destination, bool(writable))
     return Mount("tmpfs" if kind == "tmpfs" else "volume", str(source or ""), destination, bool(writable))
+
+
+def _from_spec(mount: Any) -> Mount:
+    source, options = mount.get("source", ""), mount.get("options") or ()
+    kind = "bind" if {"bind", "rbind"} & {mount["type"], *options} else "tmpfs"
+    if volume := re.search(r"/volumes/([^/]+)/_data$", source):
+        kind, source = "volume", volume[1]
+    return _mount(kind, source, mount["destination"], "ro" not in options)
 
 
 def _from_bind(source: str, destination: str, options: str = "") -> Mount:

@@ -50,6 +50,8 @@ class EngineRequests:
         self._calls: dict[tuple[int, int], Call] = {}
         self._starts: list[tuple[str, Call]] = []
         """The requests to start something, with its id or name, whose runtime has not been seen."""
+        self._early_runtimes: set[str] = set()
+        """Podman's service runs the runtime as soon as a client attaches, and so before the start."""
         self._unseen: dict[tuple[int, known.UnseenWork], list[Call]] = {}
 
     def take(self, message: EngineMessage) -> Creation | None:
@@ -80,6 +82,8 @@ class EngineRequests:
         if vouched and not matches:
             matches = [it for it in starts if len(it[0]) < len(started_id)]
         self._starts = [it for it in starts if it not in matches[-1:]]
+        if vouched and not matches:
+            self._early_runtimes.add(started_id)
         return matches[-1][1].first if matches else None
 
     def gaps(self, exits: dict[int, int]) -> Iterator[Gap]:
@@ -106,7 +110,9 @@ class EngineRequests:
         self.clients.add(message.process)
         call.action, call.query = f"{line[1]} {line[3]}", line[4]
         if started := re.fullmatch(known.STARTS, call.action):
-            self._starts.append((started[1], call))
+            if started[1] not in self._early_runtimes:
+                self._starts.append((started[1], call))
+            self._early_runtimes.discard(started[1])
         elif not re.fullmatch(f"{known.RUNS_NOTHING}|{known.CREATES_CONTAINER}", call.action):
             work = next(work for work in known.UNSEEN_WORK if re.fullmatch(work.request, call.action))
             self._unseen.setdefault((message.process, work), []).append(call)
