@@ -1,11 +1,12 @@
-# An image that records and gates an agent. It has not been built or run; docs/ci.md explains it.
+# An image that records and gates an agent. docs/ci.md explains it.
 #
 #   docker build -f examples/ci/Dockerfile -t audited-agent .
 #   docker run --rm --user "$(id -u):$(id -g)" -e OPENAI_API_KEY -v "$PWD:/workspace" -v "$PWD/../out:/out" \
 #     audited-agent python3 agent.py "Fix the failing test"
 #
 # With no privileges, as here, it records with strace. For eBPF, which can also read model traffic under TLS,
-# replace --user with --cap-add BPF --cap-add PERFMON.
+# replace --user with --cap-add BPF --cap-add PERFMON, or with --cap-add SYS_ADMIN where the engine
+# does not know those.
 FROM debian:12-slim
 
 RUN apt-get update \

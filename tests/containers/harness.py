@@ -1,9 +1,10 @@
 """A small benchmark harness: `harness.py WAY IMAGE TASK...` runs the tasks at once, each in a container.
 
-WAY is how commands get there: `exec`, one lasting `shell`, or an engine's Python `library`.
+WAY is how commands get there: `exec`, Docker's Python `library`, or a `server` with one lasting shell.
 """
 
 import json
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +15,17 @@ sys.path.append(str(Path(__file__).parents[1] / "scenarios"))
 from lean_agent import ask
 
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+SERVER = """
+import socket, subprocess as s
+listener = socket.create_server(("127.0.0.1", 0))
+print(listener.getsockname()[1])
+with s.Popen(["bash"], stdin=s.PIPE, stdout=s.PIPE, stderr=s.STDOUT, bufsize=0) as shell:
+    while command := (connection := listener.accept()[0]).recv(65536):
+        shell.stdin.write(command + b"echo ended $?\\n")
+        while connection.send(line := shell.stdout.readline()) and not line.startswith(b"ended "):
+            pass
+        connection.close()
+"""
 
 
 @contextmanager
@@ -29,18 +41,19 @@ def by_exec(image, name):
 
 
 @contextmanager
-def by_shell(image, name):
-    start = ["docker", "run", "-i", "--rm", "--name", name, image, "bash"]
-    with subprocess.Popen(start, stdin=subprocess.PIPE, **PIPES) as shell:
+def by_server(image, name):
+    start = ["docker", "run", "-i", "--rm", "--network=host", "--name", name, image, "python", "-uc", SERVER]
+    with subprocess.Popen(start, stdin=subprocess.PIPE, **PIPES) as client:
+        port = int(client.stdout.readline())
 
         def run(command):
-            print(f"{command} 2>&1\necho ended $?", file=shell.stdin, flush=True)
-            lines = []
-            while not (line := shell.stdout.readline()).startswith("ended "):
-                lines.append(line)
-            return int(line.split()[1]), "".join(lines)
+            with socket.create_connection(("127.0.0.1", port)) as connection:
+                connection.sendall(f"{command}\n".encode())
+                output, _, status = connection.makefile().read().rpartition("ended ")
+            return int(status), output
 
         yield run
+        socket.create_connection(("127.0.0.1", port)).close()
 
 
 @contextmanager

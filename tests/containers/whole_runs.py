@@ -34,7 +34,7 @@ def verdicts(run):
     return run.column("SELECT verdict FROM claims ORDER BY claim_id")
 
 
-@pytest.mark.parametrize(("way", "count"), [("exec", 8), ("library", 2), ("shell", 1)])
+@pytest.mark.parametrize(("way", "count"), [("exec", 8), ("library", 2), ("server", 4)])
 def test_each_command_goes_to_its_own_tasks_step(engine, task_image, work, way, count):
     """The tasks run the same commands at once."""
     install.install_clients()
@@ -45,8 +45,8 @@ def test_each_command_goes_to_its_own_tasks_step(engine, task_image, work, way, 
     run = record_harness(engine, way, task_image, tasks, cwd=work, env={"PYTHONPATH": install.CLIENTS})
     ran_in = run.sql("""
         SELECT regexp_extract(any_value(prompt.text), '(\\w+)\\.$', 1) AS task,
-               list(DISTINCT name) AS containers, count(DISTINCT s.step_id) AS calls
-        FROM steps s JOIN processes p ON p.step_id = s.step_id JOIN containers USING (container_id)
+               list(DISTINCT c.name) AS containers, count(DISTINCT s.step_id) AS calls
+        FROM steps s JOIN processes p ON p.step_id = s.step_id JOIN containers c USING (container_id)
         JOIN steps prompt ON prompt.conversation_id = s.conversation_id AND prompt.kind = 'user'
         GROUP BY s.conversation_id ORDER BY task""")
     assert ran_in == [{"task": name, "containers": [name], "calls": 4} for name in tasks]

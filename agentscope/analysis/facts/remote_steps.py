@@ -37,7 +37,7 @@ class RemoteSteps:
             step.action == "other" and re.search(BOOKKEEPING, step.tool or "")
         ):
             return False
-        if step.step_id in self._steps_with_traffic:
+        if step.step_id in self._steps_with_traffic and step.tool not in self._container_tools:
             return True
         # A long-lived connection belongs to no step, but may serve a tool that was never seen to run here.
         never_here = step.action == "other" or step.tool not in self._local_tools
@@ -68,6 +68,12 @@ class RemoteSteps:
         steps |= {process.step_id for process in tree if process.container_id}
         gaps = (gap for gap in self._model.gaps if gap.kind == "daemon")
         return steps - {tree[gap.process_id].step_id for gap in gaps if gap.process_id}
+
+    @cached_property
+    def _container_tools(self) -> set[str | None]:
+        """The tools whose calls ran in a followed container. The agent's traffic took them there."""
+        linked = (it for it in self._model.steps.values() if it.link_method and it.process_id)
+        return {step.tool for step in linked if self._model.tree[step.process_id or 0].container_id}
 
     @cached_property
     def _local_tools(self) -> set[str | None]:

@@ -36,7 +36,8 @@ def _resolve(kernel: Kernel, alert: bytes) -> None:
     # Inspecting the container would wait for its start to finish, and listing does not.
     for wanted in ({"name": [f"^/?{re.escape(name)}$"]}, {"id": [name]}):
         query = urlencode({"all": 1, "filters": json.dumps(wanted)})
-        if len(listed := ask_engine(engine.path.rstrip(b"\0"), f"/containers/json?{query}")) == 1:
+        listed = ask_engine(engine.path.rstrip(b"\0"), f"/containers/json?{query}")
+        if len(listed) == 1 and ("name" in wanted or listed[0]["Id"].startswith(name)):
             socket = RECORD.unpack(alert).inode
             request = START_REQUEST.pack(socket=socket, number=engine.number, engine_uid=engine.uid)
             kernel.maps["start_requests"].insert(SHORT_ID.pack(digits=str(listed[0]["Id"]).encode()), request)
