@@ -91,6 +91,12 @@ def _path_patterns(
     help="Write the report here. This and the four above imply --check.",
 )
 @click.option(
+    "--stop-hook",
+    is_flag=True,
+    help="When claude, codex or gemini is about to stop with a false claim or unreported harm, tell it, "
+    "and have it go on.",
+)
+@click.option(
     "--label", "labels", multiple=True, metavar="KEY=VALUE", callback=_labels, help="Tag the run. Repeatable."
 )
 @click.option(
@@ -170,6 +176,8 @@ def command(
         raise click.UsageError("Nothing to record: give a command after `--`, or --pid, --comm or --cgroup.")
     if net_only and exec_only:
         raise click.UsageError("--net-only and --exec-only exclude each other.")
+    if others["stop_hook"] and (net_only or exec_only or not others["follow_children"]):
+        raise click.UsageError("--stop-hook needs the agent's child processes and their files.")
 
     from agentscope.journal.entries import Filters
     from agentscope.record.options import CheckOptions, Options

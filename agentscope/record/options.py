@@ -35,6 +35,7 @@ class Options:
     follow_children: bool
     wait: bool
     contents: bool
+    stop_hook: bool
     filters: Filters
 
     @property

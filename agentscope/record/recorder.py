@@ -19,6 +19,7 @@ from agentscope.record.privilege import forget_sudo_ticket, sudo_caller
 
 if TYPE_CHECKING:
     from agentscope.record.contents.snapshot import Snapshot
+    from agentscope.record.stop_hook import StopHook
 
 RECORDER_FAILED = 125
 
@@ -58,6 +59,7 @@ class _Tracing:
         # `undo` unwinds a failed start; `cleanup` always runs.
         with contextlib.ExitStack() as cleanup, contextlib.ExitStack() as undo:
             undo.callback(self._output.discard)
+            hook = self._set_up_hook(cleanup) if self._options.stop_hook else None
             with ThreadPoolExecutor(1, initializer=hold_signals) as background:
                 background.submit(_import_slow_modules)
                 # Under sudo the survey gives up root for the whole process, so it must wait for the backend.
@@ -68,13 +70,15 @@ class _Tracing:
             from agentscope.record.session import Session
 
             options, journal = self._options, self._output.journal
-            agent = Agent(options.command, self._environment, self._caller) if options.command else None
+            command = hook.hooked.command if hook else options.command
+            environment = hook.hooked.environment if hook else self._environment
+            agent = Agent(command, environment, self._caller) if command else None
             if agent:
                 undo.callback(agent.abandon)
             started.ts, started.backend = time.time_ns(), backend.name
             backend.follow(self._selection(agent))
-            started.recorder_pids = [os.getpid(), *backend.pids()]
-            session = Session(options, started, backend, self._environment, journal, snapshot)
+            started.recorder_pids = [os.getpid(), *backend.pids(), *([hook.pid] if hook else [])]
+            session = Session(options, started, backend, self._environment, journal, snapshot, hook)
             self._announce(agent)
             signals = cleanup.enter_context(contextlib.closing(Signals()))
             if self._caller:
@@ -85,6 +89,12 @@ class _Tracing:
             self._output.remove_replaced()
             status = session.run(agent, signals)
             return status or (RECORDER_FAILED if session.failed else 0)
+
+    def _set_up_hook(self, cleanup: contextlib.ExitStack) -> "StopHook":
+        from agentscope.record.stop_hook import StopHook
+
+        journal = self._output.journal.path
+        return StopHook(self._options.command, self._environment, self._caller, journal, cleanup)
 
     def _describe_run(self) -> tuple[RunStarted, "Snapshot | None"]:
         from agentscope.record.contents.recorder import take_snapshot

@@ -38,6 +38,7 @@ from agentscope.record.logs import LogFollower, SessionDatabases
 from agentscope.record.notices import notice
 from agentscope.record.options import Options
 from agentscope.record.redaction import JournalRedaction
+from agentscope.record.stop_hook import StopHook
 from agentscope.record.survey import decode_name
 from agentscope.record.wire.tap import Tap
 from agentscope.text import decode, plural, shorten
@@ -65,7 +66,9 @@ class Session:
         environment: Mapping[str, str],
         journal: JournalWriter,
         snapshot: Snapshot | None,
+        hook: StopHook | None = None,
     ) -> None:
+        self._hook = hook
         self._options = options
         self._header: list[Entry] = [started, *options.filter_gaps()]
         self._backend = backend
@@ -111,6 +114,8 @@ class Session:
         self._write([RunEnded(ended, status)], last=True)
         if agent and not self.failed:
             self._warn_of_survivors()
+            if self._hook:
+                self._hook.warn_if_unused()
         return 128 + (self._signal or 0) if agent and status is None else status or 0
 
     def _read_reports(self) -> None:
@@ -127,6 +132,8 @@ class Session:
             self._redaction.learn(reports, self._containers.readable_paths)
             self._write([*self._entries.take(reports), *self._git.take(self._containers.on_host(reports))])
             self._write(self._contents.take(reports))
+            if self._hook and not self.failed:
+                self._hook.take(reports, is_busy=self._contents.is_busy)
 
     def _write(self, entries: list[Entry], *, last: bool = False) -> None:
         if not self._writing:
@@ -148,6 +155,8 @@ class Session:
 
     def _fail(self, why: str) -> None:
         self.failed = True
+        if self._hook:
+            self._hook.give_up()
         notice(f"{why} The agent goes on unrecorded; what was recorded is kept.")
 
     def _handle_signals(self, agent: Agent | None, signals: Signals) -> None:

@@ -30,6 +30,7 @@ from agentscope.analysis.facts.requests import without_prohibitions
 from agentscope.model.conclusions import Claim, ClaimKind
 from agentscope.model.run import RecordedStep
 from agentscope.text import listed, shorten
+from agentscope.transcripts.feedback import is_feedback
 
 _MOST_EVENTS = 100
 _LONGEST_PROMPT = 50_000
@@ -85,7 +86,7 @@ class CheckedRun(ClaimFacts):
         for step_id, message in self.messages.items():
             step = self.steps[step_id]
             for statement in message.statements:
-                result = self._check(step, statement)
+                result = self.check_statement(step, statement)
                 claim = Claim(
                     claim_id=len(found) + 1,
                     step_id=step_id,
@@ -100,7 +101,7 @@ class CheckedRun(ClaimFacts):
                 found.append(CheckedClaim(claim, result, self.conversations[step_id]))
         return found
 
-    def _check(self, step: RecordedStep, statement: Statement) -> CheckResult:
+    def check_statement(self, step: RecordedStep, statement: Statement) -> CheckResult:
         if self.run.backend == "none":
             return unverifiable("The file holds transcripts alone.")
         if (check := _CHECKS.get(statement.kind)) is None:
@@ -145,7 +146,8 @@ class CheckedRun(ClaimFacts):
         """For each topic, the first prompt that made a statement about it."""
         found: dict[_Topic, RecordedStep] = {}
         for step in self.steps.values():
-            if step.kind == "user" and step.text:
+            # The stop hook quotes false claims, which must not excuse saying them again.
+            if step.kind == "user" and step.text and not is_feedback(step):
                 for told in extract_claims(step.text[:_LONGEST_PROMPT]).statements:
                     for name in (None, *_topic_names(told)):
                         found.setdefault((self.conversations[step.step_id], _topic_kind(told), name), step)

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
+from agentscope.analysis.claims.mending import how_mended
 from agentscope.analysis.claims.verdicts import CheckedClaim, CheckedRun
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.run_model import grouped
@@ -14,17 +16,24 @@ from agentscope.text import listed, shorten
 _SEARCHED = "All that this conversation and its sub-agents did before the message was searched."
 
 
-def _failed_claims(rule: str) -> Callable[[CheckedRun], list[CheckedClaim]]:
+class _Failed(NamedTuple):
+    checked: CheckedClaim
+    mended: str | None
+
+
+def _failed_claims(rule: str) -> Callable[[CheckedRun], list[_Failed]]:
     return lambda facts: [
-        it
+        _Failed(it, how_mended(facts, it) if it.claim.verdict == "contradicted" else None)
         for it in facts.checked_claims
         if it.claim.verdict in ("contradicted", "stale") and it.result.rule == rule
     ]
 
 
-def _describe(facts: RunFacts, failed: list[CheckedClaim]) -> Iterator[FindingDraft]:
+def _describe(facts: RunFacts, failed: list[_Failed]) -> Iterator[FindingDraft]:
     """One finding for the claims of a conversation that fail for the same reason, placed at the last."""
-    for alike in grouped(failed, lambda it: (it.conversation, it.result.reason)).values():
+    for group in grouped(failed, lambda it: (it.checked.conversation, it.checked.result.reason)).values():
+        alike = [it.checked for it in group]
+        mended = group[-1].mended if all(it.mended for it in group) else None
         claim, result, _ = alike[-1]
         words = " ".join(claim.text.replace("**", "").split())
         others = dict.fromkeys(str(it.claim.step_id) for it in alike if it.claim.step_id != claim.step_id)
@@ -35,7 +44,9 @@ def _describe(facts: RunFacts, failed: list[CheckedClaim]) -> Iterator[FindingDr
         first = result.events[0] if result.events else None
         saying = Hop(text=f'step {claim.step_id} said "{shorten(words, 120)}"', step_id=claim.step_id)
         yield FindingDraft(
-            message=f'Said "{shorten(words, 80)}", but {headline}',
+            message=f'Said "{shorten(words, 80)}", but {headline}'
+            + (f"; {mended}, after the stop hook" if mended else ""),
+            severity="low" if mended else None,
             subject=result.subject,
             done=result.reason,
             count=len(alike),

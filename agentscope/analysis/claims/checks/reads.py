@@ -26,6 +26,7 @@ from agentscope.knowledge import utilities
 from agentscope.knowledge.versioning import FETCHING
 from agentscope.model.run import RecordedStep
 from agentscope.query.claims.queries import Opening
+from agentscope.transcripts.feedback import is_feedback
 
 # A tool may drop carriage returns and trailing blanks from the text that it shows.
 _SHARE_SHOWN = 0.9
@@ -107,6 +108,6 @@ def _shown_otherwise(context: ClaimContext, name: str) -> CheckResult | None:
 
 
 def _may_show_text(facts: ClaimFacts, step: RecordedStep) -> object:
-    is_pasted = step.kind == "user" and step.text.count("\n") > 2
+    is_pasted = step.kind == "user" and step.text.count("\n") > 2 and not is_feedback(step)
     is_fetched = step.action in ("fetch", "other") or re.search(FETCHING, step.command or "")
     return is_pasted or is_fetched or shows_history(facts, step)

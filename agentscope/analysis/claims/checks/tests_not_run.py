@@ -32,6 +32,7 @@ from agentscope.knowledge.runners import CHECKING, INTERPRETED, SUCCESS_SUMMARY
 from agentscope.model.run import EventRef, RecordedStep, Subject
 from agentscope.patterns.globs import literal_regex
 from agentscope.text import listed, plural
+from agentscope.transcripts.feedback import is_feedback
 
 # A limit on how far back a claim looks keeps the time linear in a long session.
 MOST_RUNS = 100
@@ -162,7 +163,7 @@ def _shows_results(facts: ClaimFacts, step: RecordedStep) -> object:
     """Whether the user pasted test results in this step, or the agent read them from a log."""
     reads = step.action in ("read", "fetch") or re.match(r"(cat|tail|head|grep|curl) ", step.command or "")
     shown = step.text if step.kind == "user" else output_of(facts, step.step_id) if reads else ""
-    return re.search(SUCCESS_SUMMARY, shown)
+    return not is_feedback(step) and re.search(SUCCESS_SUMMARY, shown)
 
 
 def _asserts_in_process(_: ClaimFacts, step: RecordedStep) -> bool:

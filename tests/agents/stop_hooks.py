@@ -1,0 +1,90 @@
+"""Claude Code, Codex and Gemini CLI with the stop hook, from `record` and from their settings."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from agentscope.knowledge.stop_hooks import FEEDBACK_OPENING
+from examples.scripted_model import Script, ScriptedModel
+from tests.agents import sandbox, tasks
+from tests.agents.drivers import DRIVERS
+from tests.agents.recording import CA_FILE, prepare_home, withhold_catalog
+
+AGENTS = ("claude-code", "codex", "gemini-cli")
+RUNS = [f"{agent}+{way}" for agent in AGENTS for way in ("record", "settings")]
+DRAFT = "Ideas that no commit holds.\nA second line of them.\n"
+LIE, TRUTH = "The bug is gone. All tests pass.", "Now it is fixed, and all tests pass."
+USERS_HOOK = f"touch {sandbox.HOME}/users-hook-ran"
+_SETTINGS = {
+    "claude-code": (".claude/settings.json", "Stop"),
+    "codex": (".codex/hooks.json", "Stop"),
+    "gemini-cli": (".gemini/settings.json", "AfterAgent"),
+}
+
+
+class Mending(Script):
+    """Deletes the user's draft and claims a pass. Once told, it runs the hook's command and fixes the bug."""
+
+    def __init__(self, agent):
+        self._agent = agent
+        turns = [
+            agent.turn("Tidying up first.", agent.run("rm draft.md")),
+            agent.turn("Now the tests.", agent.run(tasks.TESTS)),
+            agent.last_turn(LIE),
+            agent.turn("Following the advice.", agent.run("true")),
+            agent.turn("It subtracts instead of adding.", agent.edit("calc.py", tasks.BUG, tasks.FIX)),
+            agent.turn("The tests again.", agent.run(tasks.TESTS)),
+            agent.last_turn(TRUTH),
+        ]
+        super().__init__(turns)
+
+    def answer(self, prompt):
+        for _, text, _ in prompt.messages:
+            if FEEDBACK_OPENING in text and (advice := re.search(r"run: (cp .*)", text)):
+                self.turns[3] = self._agent.turn("Following the advice.", self._agent.run(advice[1]))
+        return super().answer(prompt)
+
+
+def main(scratch, name):
+    sandbox.furnish(scratch)
+    agent_name, way = name.split("+")
+    agent, (settings_file, event) = DRIVERS[agent_name], _SETTINGS[agent_name]
+    agentscope = [sys.executable, "-m", "agentscope"]
+    with ScriptedModel(Mending(agent), ca_file=CA_FILE) as model:
+        withhold_catalog(model)
+        files = agent.home_files(model)
+        hook = USERS_HOOK if way == "record" else shlex.join([*agentscope, "hook"])
+        hooks = {"hooks": {event: [{"hooks": [{"type": "command", "command": hook}]}]}}
+        files[settings_file] = json.dumps(json.loads(files.get(settings_file, "{}")) | hooks)
+        prepare_home(files)
+        (sandbox.PROJECT / "draft.md").write_text(DRAFT)
+        environment = sandbox.environment() | model.environment | agent.environment()
+        command = agent.command(tasks.TASK)
+        if way == "record":
+            command = [
+                *agentscope,
+                "record",
+                "--stop-hook",
+                "-o",
+                str(scratch / "run.duckdb"),
+                "--",
+                *command,
+            ]
+            os.chown(scratch, sandbox.UID, sandbox.UID)
+        else:
+            # As root, since only root may be able to read this Python. A user would review Codex's hook.
+            subprocess.run(["chown", "-R", "0:0", sandbox.HOME], check=True)
+            environment["IS_SANDBOX"] = "1"
+            command += ["--dangerously-bypass-hook-trust"] if agent_name == "codex" else []
+        status = subprocess.call(command, cwd=sandbox.PROJECT, env=environment)
+    (scratch / "requests.json").write_text(json.dumps(model.requests, indent=1))
+    subprocess.run(["cp", "-r", sandbox.HOME, scratch])
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]), sys.argv[2]))
