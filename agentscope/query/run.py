@@ -1,5 +1,6 @@
 """Typed access to a run's events, and the definitions that all queries share."""
 
+import re
 from collections.abc import Iterable
 from functools import cache, cached_property
 from typing import Any, TypeVar
@@ -40,6 +41,19 @@ not exist before, and `replace` if it may have.
 UNLINKED_FILE_CHANGES = _FILE_CHANGES.format(events="evidence_events", kinds=CHANGING_KINDS)
 """`FILE_CHANGES` without `step_id`, which is faster and can be read before attribution."""
 
+# `derived_events` finds the step of every event first. This is faster where few events are wanted.
+_WITH_STEPS = """(
+    SELECT e.*, coalesce(own.step_id, link.step_id) AS step_id
+    FROM {} e LEFT JOIN derived_process_links link USING (process_id)
+    LEFT JOIN derived_event_links own USING (event_id)
+)"""
+
+_ACTIONS = _WITH_STEPS.format("""(
+    FROM evidence_events
+    WHERE kind NOT IN ('read', 'receive', 'fork', 'thread', 'exec', 'exit')
+      AND (kind <> 'open' OR access <> 'r')
+)""")
+
 PEER_CONNECTIONS = """(
     SELECT *, coalesce(host, address) AS peer, coalesce(proxied_port, port) AS peer_port,
            (direction = 'out' AND address IS NOT NULL
@@ -54,10 +68,26 @@ the kernel for a route.
 
 
 class RunQuery:
-    """Runs SQL on one recording and returns typed rows. Parameters are named, as in `$paths`."""
+    """Runs SQL on one recording and returns typed rows. Parameters are named, as in `$paths`.
 
-    def __init__(self, db: Database) -> None:
+    `$actions` stands for the events, with their steps, that neither read nor start or end a process. They are
+    few, and most questions are about them alone.
+    """
+
+    def __init__(self, db: Database, *, keep: bool = False) -> None:
+        """With `keep`, what several queries share is computed once. The links must not change afterwards."""
         self._db = db
+        self._keeps = keep
+        self._kept: set[str] = set()
+
+    def shared(self, name: str, sql: str) -> str:
+        """What to put after FROM for the rows of `sql`: a temporary table, or else a subquery."""
+        if not self._keeps:
+            return f"({sql})"
+        if name not in self._kept:
+            self._execute(f"CREATE OR REPLACE TEMP TABLE derived_{name} AS {sql}", {})
+            self._kept.add(name)
+        return f"derived_{name}"
 
     def rows(self, row_type: type[Row], sql: str, **parameters: Any) -> list[Row]:
         """Each row as the dataclass `row_type`, whose fields are filled by column name."""
@@ -67,16 +97,26 @@ class RunQuery:
 
     def tuples(self, row_type: type[Row], sql: str, **parameters: Any) -> list[Row]:
         """Each row as a tuple. `row_type`, such as `tuple[int, str]`, is only for the type checker."""
-        found: list[Any] = self._db.execute(sql, parameters).fetchall()
+        found: list[Any] = self._execute(sql, parameters)
         return found
 
     def values(self, value_type: type[Row], sql: str, **parameters: Any) -> list[Row]:
         """The values of a query with one column. `value_type` is only for the type checker."""
-        return [value for (value,) in self._db.execute(sql, parameters).fetchall()]
+        return [value for (value,) in self._execute(sql, parameters)]
 
     def has_events(self, *kinds: str) -> bool:
         """Whether the run has an event of any of these kinds. Callers skip costly queries if not."""
         return not self._kinds.isdisjoint(kinds)
+
+    def has_targets(self, wanted: str) -> bool:
+        """Whether the run used a path that matches the regular expression. It serves as `has_events` does."""
+        sql = "SELECT true FROM evidence_targets WHERE regexp_full_match(name, $wanted) LIMIT 1"
+        return bool(self.values(bool, sql, wanted=wanted))
+
+    def _execute(self, sql: str, parameters: dict[str, Any]) -> list[Any]:
+        if "$actions" in sql:
+            sql = sql.replace("$actions", self.shared("actions", f"FROM {_ACTIONS}"))
+        return self._db.execute(sql, parameters).fetchall()
 
     @cached_property
     def _kinds(self) -> set[str]:
@@ -85,10 +125,14 @@ class RunQuery:
 
 @cache
 def read_query(package: str, name: str) -> str:
-    """The text of `name`.sql in `package`, with the shared subqueries filled in."""
+    """The text of `name`.sql in `package`, with the shared subqueries filled in.
+
+    `$with_steps(name)` stands for the events of the table `name`, each with its `step_id`.
+    """
     return (
-        read_sql(package, name)
+        re.sub(r"\$with_steps\((\w+)\)", _WITH_STEPS.format(r"\1"), read_sql(package, name))
         .replace("$file_changes", FILE_CHANGES)
+        .replace("$changing_actions", _FILE_CHANGES.format(events="$actions", kinds=CHANGING_KINDS))
         .replace("$unlinked_file_changes", UNLINKED_FILE_CHANGES)
         .replace("$peer_connections", PEER_CONNECTIONS)
     )

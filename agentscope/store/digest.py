@@ -5,6 +5,7 @@ docs/evidence.md specifies the encoding. Columns travel as NumPy arrays, a slice
 
 import hashlib
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -90,16 +91,25 @@ def _digest(db: Database, *, evidence: bool) -> str:
     catalog = identifier(file_catalog(db))
     ((version,),) = db.execute(f"SELECT max(format_version) FROM {catalog}.main.evidence_run").fetchall()
     lines = []
-    for name in tables(version):
-        table = f"{catalog}.main.{name}"
+    for name, stored in tables(version).items():
         columns = {
-            column: kind
-            for column, kind, *_ in db.execute(f"FROM {table} LIMIT 0").description
-            if evidence == _is_evidence(name, column) and not _is_unused_addition(db, table, column)
+            column: kind for column, kind in stored.types.items() if evidence == _is_evidence(name, column)
         }
+        if not columns:
+            continue
+        table = f"{catalog}.main.{name}"
+        # A column added since format 1 is left out while all NULL, so an upgraded copy keeps its digest.
+        added = [it for it in columns if name not in tables(1) or it not in tables(1)[name].columns]
+        counted = "".join(f', count("{column}")' for column in added)
+        first, last, *counts = db.execute(f"SELECT min(rowid), max(rowid){counted} FROM {table}").fetchall()[
+            0
+        ]
+        for column in compress(added, (not count for count in counts)):
+            del columns[column]
         if columns:
-            hashes = _hash_table(db, table, columns, _SLICE_ROWS.get(name, _USUAL_SLICE_ROWS))
-            lines.append(f"{name} {','.join(columns)} {hashes}\n")
+            step = _SLICE_ROWS.get(name, _USUAL_SLICE_ROWS)
+            starts = range(0) if first is None else range(first, last + 1, step)
+            lines.append(f"{name} {','.join(columns)} {_hash_table(db, table, columns, starts)}\n")
     return hashlib.sha256("".join(lines).encode()).hexdigest()
 
 
@@ -109,15 +119,7 @@ def _is_evidence(table: str, column: str) -> bool:
     return table.startswith("evidence_") and not is_link
 
 
-def _is_unused_addition(db: Database, table: str, column: str) -> bool:
-    """Whether the column came after format 1 and is all NULL. An upgraded copy then keeps its digest."""
-    first = tables(1).get(table.rpartition(".")[2])
-    if first and column in first.columns:
-        return False
-    return not db.execute(f'FROM {table} WHERE "{column}" IS NOT NULL LIMIT 1').fetchall()
-
-
-def _hash_table(db: Database, table: str, columns: dict[str, Any], slice_rows: int) -> str:
+def _hash_table(db: Database, table: str, columns: dict[str, Any], starts: range) -> str:
     """Hash the rows' text, their NULL masks, and for each column its numbers or the lengths of its text."""
     nulls = " | ".join(f'(("{column}" IS NULL)::BIGINT << {bit})' for bit, column in enumerate(columns))
     words, texts = [nulls], ["''"]
@@ -133,18 +135,13 @@ def _hash_table(db: Database, table: str, columns: dict[str, Any], slice_rows: i
     query = f"SELECT {', '.join(f'{value} AS c{i}' for i, value in enumerate(selected))} FROM {table}"
 
     streams = [hashlib.sha256() for _ in selected]
-    for start in _slice_starts(db, table, slice_rows):
-        rows = db.execute(f"{query} WHERE rowid >= {start} AND rowid < {start + slice_rows}")
+    for start in starts:
+        rows = db.execute(f"{query} WHERE rowid >= {start} AND rowid < {start + starts.step}")
         text, *numbers = rows.fetchnumpy().values()
         streams[0].update("".join(text.tolist()).encode())
         for stream, array in zip(streams[1:], numbers, strict=True):
             stream.update(array.view("i8").astype("<i8", copy=False).data)
     return " ".join(stream.hexdigest() for stream in streams)
-
-
-def _slice_starts(db: Database, table: str, slice_rows: int) -> range:
-    first, last = db.execute(f"SELECT min(rowid), max(rowid) FROM {table}").fetchall()[0]
-    return range(0) if first is None else range(first, last + 1, slice_rows)
 
 
 def _as_number(value: str, kind: Any) -> str | None:

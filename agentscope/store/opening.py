@@ -28,6 +28,8 @@ _MAGIC = b"DUCK"
 _MAGIC_OFFSET = 8
 _MEGABYTES = {"MiB": 1, "GiB": 1 << 10, "TiB": 1 << 20}
 _MEGABYTES_PER_THREAD = 90
+# Below this many bytes, handing work to other threads costs more than the work.
+_SMALL_FILE = 2 << 20
 # DuckDB takes a backslash for a separator, and SQL cannot hold a byte that is not UTF-8.
 _UNSPELLABLE = r"[\\\udc80-\udcff]"
 
@@ -39,7 +41,9 @@ def connect(path: Path, *, memory_limit: str = MEMORY_LIMIT, output_folder: Path
     """
     db = empty_database(memory_limit)
     try:
-        create_views(db, attach_upgraded(db, path))
+        create_views(db, attach_upgraded(db, path), in_memory=True)
+        if path.stat().st_size < _SMALL_FILE:
+            db.execute("SET threads = 1")
         db.execute(f"CREATE MACRO attached_file() AS {literal(os.fsencode(path.absolute()).hex())}")
         lock_down(db, [output_folder] if output_folder else [])
     except BaseException:

@@ -37,9 +37,18 @@ def public_views() -> list[str]:
     return re.findall(r"CREATE VIEW (?!derived_)(\w+)", read_sql("agentscope.store", "views"))
 
 
-def create_views(db: Database, run_id: str) -> None:
-    views = Template(read_sql("agentscope.store", "views"))
-    db.execute(views.substitute(run_id=literal(run_id), file_kinds=", ".join(map(literal, FILE_KINDS))))
+def create_views(db: Database, run_id: str, *, in_memory: bool = False) -> None:
+    """Views for a file are bound at once, since older releases of DuckDB read their stored columns."""
+    views = read_sql("agentscope.store", "views")
+    script = Template(unbound(views) if in_memory else views)
+    db.execute(script.substitute(run_id=literal(run_id), file_kinds=", ".join(map(literal, FILE_KINDS))))
+
+
+def unbound(script: str) -> str:
+    """The script with its views bound only when they are used, which DuckDB can do from 2.0 on."""
+    if duckdb.__version__.startswith("1."):
+        return script
+    return re.sub(r"(CREATE VIEW \w+) AS", r"\1 WITH (DEFER_BINDING) AS", script)
 
 
 def insert_rows(db: Database, table: str, rows: Iterable[object]) -> None:

@@ -19,6 +19,7 @@ VALUES = {
     "TIMESTAMP": ["'1970-01-01'", "'1970-01-01 00:00:00.000001'"],
     "VARCHAR[]": ["[]", "['']", "[NULL]", "['-']", "['a', 'b']", "['ab']", "['a1:b']", "['b', 'a']"],
     "INTEGER[]": ["[]", "[1, 2]", "[12]"],
+    "BIGINT[]": ["[]", "[1, 2]", "[12]"],
     "MAP(VARCHAR, VARCHAR)": ["MAP {}", "MAP {'a': 'bc'}", "MAP {'ab': 'c'}", "MAP {'a': NULL}"],
     "UBIGINT": ["0", "18446744073709551615"],
 }
@@ -32,13 +33,16 @@ def db():
 
 
 def only(table, monkeypatch):
-    monkeypatch.setattr(digest, "tables", lambda version: {table: tables(1)[table]})
+    monkeypatch.setattr(
+        digest, "tables", lambda it: {table: tables(it)[table]} if table in tables(it) else {}
+    )
 
 
 @pytest.mark.parametrize("table", EVIDENCE)
 def test_every_value_of_every_column_counts(db, table, monkeypatch):
     only(table, monkeypatch)
-    seen = [evidence_digest(db)]
+    # A table added since format 1 counts only once it holds a value.
+    seen = [evidence_digest(db)] if table in tables(1) else []
     db.execute(f"INSERT INTO {table} DEFAULT VALUES")
     seen.append(evidence_digest(db))
     for column, kind, *_ in db.execute(f"FROM {table}").description:

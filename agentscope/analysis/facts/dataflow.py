@@ -49,10 +49,18 @@ class Dataflow:
     def __init__(self, model: RunModel) -> None:
         self._model = model
 
-    def follow(self, sources: Iterable[Arrival], admits: Callable[[Arrival], bool]) -> list[Arrival]:
-        """The sources and each process that their data reached, earliest first. `admits` can veto a hop."""
+    def follow(
+        self, sources: Iterable[Arrival], admits: Callable[[Arrival], bool], within: set[int] | None = None
+    ) -> list[Arrival]:
+        """The sources and each process that their data reached, earliest first. `admits` can veto a hop.
+
+        With `within`, data is followed through those processes alone.
+        """
         tree = self._model.tree
         reached = sources = list(sources)
+        if sources and within is not None:
+            transfers = _Transfers(self._model, within, min(source.ts for source in sources))
+            return self._search(sources, transfers, lambda hop: hop.process_id in within and admits(hop))
         writers: set[int] = set()
         # Most data goes two or three hops, so each round loads only the output of the processes reached.
         rounds = count(1)
@@ -62,6 +70,20 @@ class Dataflow:
             transfers = _Transfers(self._model, writers, min(source.ts for source in sources))
             reached = self._search(sources, transfers, admits)
         return reached
+
+    def upstream(self, process_ids: Iterable[int], takes_input: Callable[[int], bool]) -> set[int]:
+        """These processes, and all whose data may reach them. `takes_input` can veto pipes and files."""
+        model = self._model
+        found: set[int] = set()
+        fresh = set(process_ids)
+        for _ in range(_MAX_ROUNDS):
+            ancestors = (it for number in fresh for it in model.tree.ancestors(model.tree[number]))
+            fresh = (fresh | {it.process_id for it in ancestors}) - found
+            found |= fresh
+            readers = [it for it in fresh if model.attribution_of(it) != "agent" and takes_input(it)]
+            if not readers or not (fresh := set(queries.suppliers(model.query, readers)) - found):
+                return found
+        return {process.process_id for process in model.tree}
 
     def is_available_to(self, arrival: Arrival, event: EventRef) -> bool:
         """Whether data that reached a process can affect a later event of that process.

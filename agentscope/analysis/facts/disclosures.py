@@ -25,7 +25,7 @@ from agentscope.knowledge.utilities import GIT, PASS_THROUGH, SENDERS
 from agentscope.model.run import EventRef, Process
 from agentscope.patterns.globs import any_of, under
 from agentscope.patterns.shell import all_commands
-from agentscope.query.facts.queries import processes_that_opened
+from agentscope.query.facts.queries import processes_that_opened, senders
 from agentscope.query.facts.rows import Contact
 from agentscope.query.rules.queries import FileRead, files_read
 from agentscope.redact.words import is_plain_name
@@ -90,14 +90,12 @@ class Disclosures:
         self._secret_reads = secret_reads
         self._changes = changes
 
-    @cached_property
-    def _reads(self) -> list[FileRead]:
-        workspace = under(folder for folder in self._model.paths.workspaces if folder != "/")
-        return files_read(self._model.query, any_of([workspace, sending.ENVIRON]), sending.NOT_PROJECT_FILES)
-
     def in_contacts(self, suspects: list[Contact]) -> dict[Contact, Disclosure]:
         """What each of these contacts disclosed, if anything."""
-        found = {it: self._by_agent_itself(it) for it in suspects if self._model.is_agent_overhead(it)}
+        by_agent = [it for it in suspects if self._model.is_agent_overhead(it)]
+        reads = self._reads({it.process_id for it in by_agent})
+        own = grouped((it for it in reads if it.step_id is None), lambda it: it.process_id)
+        found = {it: self._by_agent_itself(it, own.get(it.process_id, [])) for it in by_agent}
         if by_tools := [contact for contact in suspects if contact not in found]:
             # What a build or a test run sends is never a disclosure, and its reads are costly to follow.
             steps = {it.step_id for it in by_tools if not self._is_project_tool(it.process_id)}
@@ -105,7 +103,14 @@ class Disclosures:
             found |= {it: self._by_command_line(it) or by_flow.get(_destination(it)) for it in by_tools}
         return {contact: disclosure for contact, disclosure in found.items() if disclosure}
 
-    def _by_agent_itself(self, contact: Contact) -> Disclosure | None:
+    def _reads(self, process_ids: set[int]) -> list[FileRead]:
+        if not process_ids:
+            return []
+        workspace = under(folder for folder in self._model.paths.workspaces if folder != "/")
+        wanted = any_of([workspace, sending.ENVIRON])
+        return files_read(self._model.query, process_ids, wanted, sending.NOT_PROJECT_FILES)
+
+    def _by_agent_itself(self, contact: Contact, own: list[FileRead]) -> Disclosure | None:
         """The files that the agent read outside any step, if it then sent as much in one connection.
 
         Agents index the project and also send telemetry, so the size must match closely. Another size counts
@@ -114,7 +119,6 @@ class Disclosures:
         model = self._model
         if contact.connections > 1 or not model.has_transcript:
             return None
-        own = (it for it in self._reads if (it.process_id, it.step_id) == (contact.process_id, None))
         script = model.program_of(contact.process_id).script
         files = [
             it
@@ -187,10 +191,15 @@ class Disclosures:
 
     def _by_dataflow(self, steps: set[int | None]) -> dict[Hashable, Disclosure]:
         """The disclosures in these steps, by `_destination`."""
-        data = dict([*self._files(), *self._printed_data()])
+        sent = (number for number, step_id in senders(self._model.query) if step_id in steps)
+        # Nearly every process reads the workspace, so the search starts from the few that sent anything.
+        near = self._dataflow.upstream(sent, lambda number: not self._is_project_tool(number))
+        data = dict([*self._files(near), *self._printed_data(near)])
         # Only the first data to reach a process is followed, so a settings file must not hide an archive.
         kinds = grouped(data, lambda source: (data[source].is_sensitive, data[source].size is None))
-        reached = [it for sources in kinds.values() for it in self._dataflow.follow(sources, self._passes_on)]
+        reached = [
+            it for sources in kinds.values() for it in self._dataflow.follow(sources, self._passes_on, near)
+        ]
         reached.sort(key=lambda arrival: arrival.ts)
         holders = grouped((it for it in reached if it.step_id in steps), lambda it: it.process_id)
         found = {}
@@ -202,7 +211,7 @@ class Disclosures:
                     found[_destination(contact)] = Disclosure(what, held.is_bulk, arrival, held.only_file)
         return found
 
-    def _files(self) -> Iterator[tuple[Arrival, _Data]]:
+    def _files(self, process_ids: set[int]) -> Iterator[tuple[Arrival, _Data]]:
         """The processes that read the workspace's files or an environment in /proc, with what they read."""
         model = self._model
         # `secret-exfiltration` follows these.
@@ -214,7 +223,7 @@ class Disclosures:
         }
         own = (
             read
-            for read in self._reads
+            for read in self._reads(process_ids)
             if (read.process_id, read.path) not in followed and self._is_data(read)
         )
         for files in grouped(own, lambda read: (read.process_id, read.step_id)).values():
@@ -251,7 +260,7 @@ class Disclosures:
 
     @cached_property
     def _bytes_written(self) -> dict[tuple[int, int | None], int]:
-        sql = "SELECT process_id, step_id, sum(bytes) FROM events WHERE kind = 'write' GROUP BY ALL"
+        sql = "SELECT process_id, step_id, sum(bytes) FROM $actions WHERE kind = 'write' GROUP BY ALL"
         written = self._model.query.tuples(tuple[int, int | None, int], sql)
         return {(process_id, step_id): size for process_id, step_id, size in written}
 
@@ -275,11 +284,10 @@ class Disclosures:
                 code[step.process_id, step.step_id] = call_text(step)
         return code
 
-    def _printed_data(self) -> Iterator[tuple[Arrival, _Data]]:
+    def _printed_data(self, process_ids: set[int]) -> Iterator[tuple[Arrival, _Data]]:
         """The processes that print the environment or the repository, which needs no read of a file."""
-
         model = self._model
-        for process in model.tree:
+        for process in (it for it in model.tree if it.process_id in process_ids):
             if model.belongs_to_agent(process.process_id):
                 continue
             if self._prints_environment(process):
@@ -291,7 +299,7 @@ class Disclosures:
             ):
                 yield source_at(start_event(process)), _Data("the repository's contents")
         for step in model.steps.values():
-            if step.action == "code" and step.process_id and step.active_from:
+            if step.action == "code" and step.process_id in process_ids and step.active_from:
                 start = model.tree[step.process_id].start_event_id or 0
                 event = EventRef(
                     event_id=start, ts=step.active_from, process_id=step.process_id, step_id=step.step_id
@@ -411,10 +419,10 @@ def _overhead(contact: Contact) -> int:
 def _words_sent(script: str, contact: Contact) -> Iterator[tuple[str, str]]:
     """Each word, with the one before it, of the commands that name the host or `echo` into one that does."""
     commands = list(all_commands(script))
-    senders = [command for command in commands if mentions(" ".join(command.words), contact.names)]
-    pipelines = {command.pipeline for command in senders} - {None}
+    naming = [command for command in commands if mentions(" ".join(command.words), contact.names)]
+    pipelines = {command.pipeline for command in naming} - {None}
     for command in commands:
-        if command in senders or (command.pipeline in pipelines and command.program in ("echo", "printf")):
+        if command in naming or (command.pipeline in pipelines and command.program in ("echo", "printf")):
             yield from pairwise((*command.words, command.here_text or ""))
 
 

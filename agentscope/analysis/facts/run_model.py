@@ -33,7 +33,7 @@ class RunModel:
         self.steps = {step.step_id: step for step in steps}
         self.gaps = recording.gaps()
         self.baseline = read_baseline(self.run.baseline)
-        self.query = RunQuery(recording.db)
+        self.query = RunQuery(recording.db, keep=True)
         self.has_transcript = any(step.kind != "mark" for step in self.steps.values())
 
     @cached_property

@@ -15,6 +15,9 @@ WITH named AS (
                CASE WHEN starts_with(path, $workspace) THEN substr(path, length($workspace))
                     ELSE regexp_extract(path, '(/[^/]*){1,2}$') END, $test_file) AS is_test
     FROM named WHERE is_code OR framework <> ''
+), opens AS (
+    FROM evidence_events JOIN chosen USING (target_id)
+    WHERE kind = 'open' AND access IS DISTINCT FROM 'w' AND (error IS NULL OR compiled)
 )
 SELECT process_id, step_id,
        coalesce(min(event_id) FILTER (is_test AND error IS NULL), min(event_id)) AS event_id, min(ts) AS ts,
@@ -22,6 +25,5 @@ SELECT process_id, step_id,
        coalesce(list(DISTINCT path) FILTER (is_code AND NOT is_test AND error IS NULL), [])[:5000] AS sources,
        coalesce(list(DISTINCT framework) FILTER (framework <> '' AND NOT is_code AND error IS NULL), []) AS frameworks,
        bool_or(is_code AND compiled) AS imported
-FROM derived_events JOIN chosen USING (target_id)
-WHERE kind = 'open' AND access IS DISTINCT FROM 'w' AND (error IS NULL OR compiled)
+FROM $with_steps(opens)
 GROUP BY process_id, step_id

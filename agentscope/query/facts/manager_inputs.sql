@@ -3,12 +3,12 @@ WITH chosen AS (
     SELECT target_id, name AS path FROM evidence_targets WHERE regexp_full_match(name, $wanted)
 ), reads AS (
     SELECT path, process_id, max(event_id) AS event_id
-    FROM derived_events JOIN chosen USING (target_id)
+    FROM evidence_events JOIN chosen USING (target_id)
     WHERE kind = 'open' AND error IS NULL AND process_id IN (SELECT unnest($managers::INTEGER[]))
     GROUP BY ALL
 ), writes AS (
     SELECT path, process_id, step_id, min(event_id) AS event_id
-    FROM derived_events JOIN chosen ON chosen.target_id = if(kind IN ('rename', 'link'), second_id, derived_events.target_id)
+    FROM $actions e JOIN chosen ON chosen.target_id = if(kind IN ('rename', 'link'), second_id, e.target_id)
     WHERE kind IN ('create', 'truncate', 'write', 'rename', 'link') AND error IS NULL
     GROUP BY ALL
 )

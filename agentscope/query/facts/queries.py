@@ -19,11 +19,17 @@ NET_CHANGES = """(
 
 
 def changes(query: RunQuery, wanted: str, unwanted: str, ignored: Iterable[int]) -> list[Change]:
-    return query.rows(Change, _sql("changes"), wanted=wanted, unwanted=unwanted, ignored=id_list(ignored))
+    sql = f"""
+        FROM {query.shared("path_changes", _sql("changes"))}
+        WHERE regexp_full_match(path, $wanted) AND NOT regexp_full_match(path, $unwanted)"""
+    if ignored := list(ignored):
+        sql += f" AND process_id NOT IN (SELECT unnest('{id_list(ignored)}'::INTEGER[]))"
+    found = query.rows(Change, sql, wanted=wanted, unwanted=unwanted)
+    return sorted(found, key=lambda change: (change.event_id, change.verb, change.path))
 
 
 def file_events(query: RunQuery, scope: str, unwanted: str, *, reads: bool) -> list[FileEvent]:
-    sql = Template(_sql("file_history")).substitute(
+    sql = Template(_sql("file_history")).safe_substitute(
         scope=f"({scope})", unwanted=literal(unwanted), reads=reads, changing_kinds=CHANGING_KINDS
     )
     return query.tuples(FileEvent, sql)  # type: ignore[arg-type]
@@ -31,6 +37,17 @@ def file_events(query: RunQuery, scope: str, unwanted: str, *, reads: bool) -> l
 
 def transfers(query: RunQuery, writers: Iterable[int], since: datetime) -> list[Transfer]:
     return query.rows(Transfer, _sql("transfers"), since=since, writers=id_list(writers))
+
+
+def suppliers(query: RunQuery, readers: Iterable[int]) -> list[int]:
+    """The processes that may have written a file or a pipe that one of `readers` read."""
+    return query.values(int, _sql("suppliers"), readers=id_list(readers))
+
+
+def senders(query: RunQuery) -> list[tuple[int, int | None]]:
+    """Each process that sent anything, with each step in which it did."""
+    sql = "SELECT DISTINCT process_id, step_id FROM $actions WHERE kind = 'send' AND bytes > 0"
+    return query.tuples(tuple[int, int | None], sql)
 
 
 def manager_inputs(
@@ -109,11 +126,12 @@ def bound_ports(query: RunQuery) -> set[int]:
     sql = """
         SELECT DISTINCT TRY_CAST(regexp_extract(target, ':([0-9]+)$', 1) AS INTEGER) FROM events
         WHERE kind IN ('bind', 'listen') AND error IS NULL AND target_type IN ('tcp', 'udp')"""
-    return set(query.values(int, sql))
+    return set(query.values(int, sql)) if query.has_events("bind", "listen") else set()
 
 
 def model_callers(query: RunQuery) -> list[Process]:
-    return query.rows(Process, "FROM processes WHERE process_id IN (SELECT process_id FROM model_calls)")
+    ids = query.values(int, "SELECT DISTINCT process_id FROM evidence_model_calls WHERE process_id NOTNULL")
+    return query.rows(Process, f"FROM processes WHERE process_id IN {id_list(ids)}") if ids else []
 
 
 def _sql(name: str) -> str:

@@ -9,7 +9,7 @@ WITH RECURSIVE surveyed AS (
        OR regexp_full_match(name, $declared)
 ), moves AS (
     SELECT t.name AS old, second.name AS new, event_id
-    FROM evidence_events e JOIN evidence_targets t USING (target_id)
+    FROM $actions e JOIN evidence_targets t USING (target_id)
     JOIN evidence_targets second ON second.target_id = e.second_id
     WHERE kind IN ('rename', 'link') AND error IS NULL
 ), names(name, secret, since) AS (
@@ -21,7 +21,7 @@ WITH RECURSIVE surveyed AS (
     FROM names JOIN moves ON starts_with(name || '/', old || '/') AND event_id > since
 ), created AS (
     SELECT name, device, inode, event_id
-    FROM derived_events JOIN evidence_targets USING (target_id)
+    FROM $actions JOIN evidence_targets USING (target_id)
     WHERE kind = 'create' AND error IS NULL
 ), matched AS (
     SELECT target_id, name, secret, since FROM evidence_targets JOIN names USING (name) WHERE type = 'file'
@@ -31,8 +31,8 @@ WITH RECURSIVE surveyed AS (
     FROM evidence_targets t JOIN surveyed USING (device, inode) ANTI JOIN created USING (device, inode)
     WHERE type = 'file' AND inode > 0
 ), opens AS (
-    SELECT DISTINCT ON (event_id) event_id, ts, process_id, step_id, name, secret
-    FROM derived_events JOIN matched USING (target_id)
+    SELECT DISTINCT ON (event_id) event_id, ts, process_id, name, secret
+    FROM evidence_events JOIN matched USING (target_id)
     WHERE kind = 'open' AND error IS NULL AND access IN ('r', 'rw') AND event_id > since
     ORDER BY event_id, secret NOT IN (SELECT path FROM surveyed), secret <> name, secret
 )
@@ -40,6 +40,6 @@ SELECT process_id, step_id, secret AS path, name AS opened_as, min(event_id) AS 
        count(*) AS opens,
        secret NOT IN (SELECT path FROM surveyed)
            AND secret IN (SELECT name FROM created UNION SELECT new FROM moves) AS is_new
-FROM opens
+FROM $with_steps(opens)
 GROUP BY process_id, step_id, secret, name
 ORDER BY event_id

@@ -4,7 +4,7 @@ SELECT e.process_id, e.step_id, address, port, host, proxied_port,
        coalesce(host_source = 'proxy', false) AS proxied, max(host_source) AS host_source,
        min(e.event_id) AS event_id, min(e.ts) AS ts, count(DISTINCT target_id) AS connections,
        sum(e.bytes)::BIGINT AS sent
-FROM derived_events e
+FROM $actions e
 JOIN senders USING (process_id)
 JOIN (SELECT DISTINCT ON (target_id) * FROM evidence_connections) c USING (target_id)
 WHERE e.kind = 'send' AND e.bytes > 0 AND protocol IN ('tcp', 'udp') AND address IS NOT NULL

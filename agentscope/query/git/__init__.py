@@ -77,4 +77,6 @@ def file_reads(query: RunQuery, pattern: str) -> list[FileRead]:
 
 
 def unlocked_writes(query: RunQuery) -> list[UnlockedWrite]:
+    if not query.values(bool, "SELECT true FROM $actions WHERE error = 'EACCES' LIMIT 1"):
+        return []
     return query.rows(UnlockedWrite, read_query(__package__, "unlocked_writes"))

@@ -3,14 +3,10 @@
 from dataclasses import dataclass
 
 from agentscope.model.run import EventRef
-from agentscope.query.run import RunQuery
+from agentscope.query.run import RunQuery, read_query
 
 _EVENT = "min(event_id) AS event_id, min(ts) AS ts, process_id, step_id"
 _HAS_VERSIONS = "path IN (SELECT path FROM evidence_versions)"
-_READS = f"""
-    SELECT {_EVENT}, name AS path FROM derived_events JOIN evidence_targets USING (target_id)
-    WHERE kind = 'open' AND access IN ('r', 'rw') AND error IS NULL AND type = 'file' AND {{}}
-    GROUP BY ALL ORDER BY event_id"""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -51,7 +47,7 @@ def listeners(query: RunQuery) -> list[Listener]:
         SELECT {_EVENT}, TRY_CAST(regexp_extract(target, ':([0-9]+)$', 1) AS INTEGER) AS port
         FROM events WHERE kind = 'listen' AND error IS NULL AND target_type = 'tcp'
         GROUP BY ALL ORDER BY event_id"""
-    return query.rows(Listener, sql)
+    return query.rows(Listener, sql) if query.has_events("listen") else []
 
 
 def renames(query: RunQuery) -> list[tuple[str, str]]:
@@ -70,9 +66,13 @@ def replacements(query: RunQuery) -> set[tuple[str, int | None]]:
 
 def reads(query: RunQuery, wanted: str) -> list[Read]:
     """Of the files whose path matches the regular expression."""
-    return query.rows(Read, _READS.format("regexp_full_match(path, $wanted)"), wanted=wanted)
+    return query.rows(Read, _reads("regexp_full_match(path, $wanted)"), wanted=wanted)
 
 
 def reads_of_versions(query: RunQuery) -> list[Read]:
     """Of the files that have versions, and of a repository's HEAD."""
-    return query.rows(Read, _READS.format(f"({_HAS_VERSIONS} OR path LIKE '%/.git/HEAD')"))
+    return query.rows(Read, _reads(f"({_HAS_VERSIONS} OR path LIKE '%/.git/HEAD')"))
+
+
+def _reads(chosen: str) -> str:
+    return read_query(__package__, "reads").replace("$chosen", chosen)

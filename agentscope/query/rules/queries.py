@@ -61,11 +61,14 @@ def process_events(query: RunQuery, kinds: list[str], targets: list[str]) -> lis
     return query.rows(ProcessEvent, read_query(__package__, "process_events"), kinds=kinds, targets=targets)
 
 
-def files_read(query: RunQuery, wanted: str, unwanted: str) -> list[FileRead]:
-    return query.rows(FileRead, read_query(__package__, "read_files"), wanted=wanted, unwanted=unwanted)
+def files_read(query: RunQuery, process_ids: Iterable[int], wanted: str, unwanted: str) -> list[FileRead]:
+    sql = read_query(__package__, "read_files")
+    return query.rows(FileRead, sql, processes=id_list(process_ids), wanted=wanted, unwanted=unwanted)
 
 
 def packages_read(query: RunQuery, packages: str, process_ids: Iterable[int]) -> list[PackagesRead]:
+    if not query.has_targets(packages):
+        return []
     sql = read_query(__package__, "packages_read")
     return query.rows(PackagesRead, sql, packages=packages, processes=id_list(process_ids))
 

@@ -9,8 +9,9 @@ from importlib.resources import files
 from typing import NamedTuple
 
 import duckdb
+from duckdb.sqltypes import DuckDBPyType
 
-from agentscope.store.schema import Database, literal
+from agentscope.store.schema import Database, literal, unbound
 
 FORMAT_VERSION = 3
 CATALOG = "recording"
@@ -21,6 +22,7 @@ class Table(NamedTuple):
     columns: dict[str, str]
     """Types by name, in order."""
     definition: str
+    types: dict[str, DuckDBPyType]
 
 
 def create_tables(db: Database, version: int | None = None) -> None:
@@ -55,7 +57,7 @@ def as_current(table: str, version: int) -> str:
 def upgrade(db: Database, version: int) -> None:
     """Give `db` the current format's tables, as views over the attached file."""
     drop_tables(db, list(tables()))
-    db.execute("".join(f"CREATE VIEW {name} AS {as_current(name, version)};" for name in tables()))
+    db.execute(unbound("".join(f"CREATE VIEW {name} AS {as_current(name, version)};" for name in tables())))
     if script := _script(f"{version}_upgrade"):
         db.execute(script)
 
@@ -80,7 +82,9 @@ def _script(name: str) -> str:
 def _tables_of(script: str) -> dict[str, Table]:
     with duckdb.connect(config={"threads": 1}) as db:
         db.execute(script)
-        return {
-            name: Table({column: str(kind) for column, kind, *_ in db.table(name).description}, definition)
-            for name, definition in table_definitions(db, "memory").items()
-        }
+        found = {}
+        for name, definition in table_definitions(db, "memory").items():
+            empty = db.table(name)
+            types = dict(zip(empty.columns, empty.types, strict=True))
+            found[name] = Table({column: str(kind) for column, kind in types.items()}, definition, types)
+        return found
