@@ -42,7 +42,7 @@ test-containers: $(READY)
 	$(BIN)/pytest tests/containers/test_following.py tests/containers/whole_runs.py tests/containers/example_image.py
 
 test-kernels: $(READY)
-	@$(NEEDS) bcc strace gcc cpio qemu-system-x86_64
+	@$(NEEDS) bcc strace gcc cpio qemu-system-x86_64 qemu-system-aarch64
 	$(BIN)/python -m tests.kernels
 
 test-spark: $(READY)

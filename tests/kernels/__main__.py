@@ -12,48 +12,56 @@ from typing import NamedTuple
 from tests.kernels.debian import Release
 from tests.kernels.guest import PROJECT, boot
 
+BULLSEYE, TRIXIE = Release("bullseye"), Release("trixie")
+BACKPORTED = ("6.16", "6.17", "6.18", "6.19", "7.0", "7.1", "7.2", "7.3")
+TESTS = ["tests/record/differential", "tests/record/doctor"]
+PYTEST = ["-m", "pytest", "-v", "--color=no", "--tb=short", "-p", "no:cacheprovider"]
 
-class Combination(NamedTuple):
-    """Where each part comes from. None means this machine's own."""
 
+class Guest(NamedTuple):
+    """Another kernel. It runs `smoke.py`, or pytest if it is given arguments."""
+
+    release: Release
+    series: str
+    backend: str = "bpf"
+
+    def run(self, pytest_arguments):
+        pytest = [*PYTEST, "--disable-plugin-autoload", "--disable-warnings", *pytest_arguments]
+        arguments = pytest if pytest_arguments else ["-m", "tests.kernels.smoke", self.backend]
+        return boot(self.release, self.series, arguments, _requirements(self.backend))
+
+
+class Tools(NamedTuple):
+    """This machine's kernel, with another release's BCC or strace."""
+
+    release: Release
     backend: str
-    kernel: Release | None = None
-    bcc: Release | None = None
-    strace: Release | None = None
 
+    def run(self, pytest_arguments):
+        environment = os.environ | _requirements(self.backend)
+        if self.backend == "bpf":
+            environment["AGENTSCOPE_BCC_PYTHON"] = str(self.release.program("python3-bpfcc", "python3"))
+        else:
+            environment["PATH"] = f"{self.release.program('strace', 'strace').parent}:{os.environ['PATH']}"
+        command = [sys.executable, *PYTEST, *(pytest_arguments or [*TESTS, "-k", self.backend])]
+        return subprocess.run(command, cwd=PROJECT, env=environment).returncode
 
-BULLSEYE, BOOKWORM, TRIXIE = Release("bullseye"), Release("bookworm"), Release("trixie")
 
 COMBINATIONS = {
-    "linux-6.1": Combination("bpf", kernel=BOOKWORM),
-    "bcc-0.31": Combination("bpf", bcc=TRIXIE),
-    "strace-5.10": Combination("strace", strace=BULLSEYE),
-    "strace-6.13": Combination("strace", strace=TRIXIE),
-    "linux-6.12": Combination("bpf", kernel=TRIXIE, bcc=TRIXIE),
-    "arm64": Combination("bpf or strace", kernel=Release("bookworm", "arm64")),
+    "linux-5.10": Guest(Release("bullseye-security"), "5.10", "strace"),
+    "linux-6.1": Guest(Release("bookworm-security"), "6.1"),
+    "linux-6.12": Guest(Release("trixie-security"), "6.12"),
+    **{f"linux-{series}": Guest(Release("trixie-backports"), series) for series in BACKPORTED},
+    "arm64-6.1": Guest(Release("bookworm-security", "arm64"), "6.1"),
+    "arm64-6.12": Guest(Release("bookworm-backports", "arm64"), "6.12"),
+    "bcc-0.31": Tools(TRIXIE, "bpf"),
+    "strace-5.10": Tools(BULLSEYE, "strace"),
+    "strace-6.13": Tools(TRIXIE, "strace"),
 }
-USUAL = ["linux-6.1", "bcc-0.31", "strace-5.10", "strace-6.13"]
-
-TESTS = ["tests/record/differential", "tests/record/doctor"]
 
 
-def run(combination, pytest_arguments):
-    environment = {"AGENTSCOPE_TEST_REQUIRE_BPF": "1"} if "bpf" in combination.backend else {}
-    if combination.bcc:
-        environment["AGENTSCOPE_BCC_PYTHON"] = str(combination.bcc.program("python3-bpfcc", "python3"))
-    if combination.strace:
-        environment["PATH"] = f"{combination.strace.program('strace', 'strace').parent}:{os.environ['PATH']}"
-    pytest = ["-m", "pytest", "-v", "--color=no", "--tb=short", "-p", "no:cacheprovider"]
-    if not combination.kernel:
-        command = [sys.executable, *pytest, *(pytest_arguments or [*TESTS, "-k", combination.backend])]
-        return subprocess.run(command, cwd=PROJECT, env=os.environ | environment).returncode
-    # 5,000 execs take too long in emulation, and so does loading pytest's plugins.
-    selection = pytest_arguments or [*TESTS, "-k", f"({combination.backend}) and not 5000"]
-    return boot(
-        combination.kernel,
-        [*pytest, "--disable-plugin-autoload", "--disable-warnings", *selection],
-        environment,
-    )
+def _requirements(backend):
+    return {"AGENTSCOPE_TEST_REQUIRE_BPF": "1"} if backend == "bpf" else {}
 
 
 def main():
@@ -61,16 +69,17 @@ def main():
     cut = words.index("--") if "--" in words else len(words)
     parser = argparse.ArgumentParser(prog="python -m tests.kernels", description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", metavar="COMBINATION", help=", ".join(COMBINATIONS))
-    names = parser.parse_args(words[:cut]).names or USUAL
+    names = parser.parse_args(words[:cut]).names or list(COMBINATIONS)
     if unknown := set(names) - set(COMBINATIONS):
         parser.error(f"no such combination: {', '.join(sorted(unknown))}")
     statuses = {}
     for name in names:
         print(f"== {name}", flush=True)
-        statuses[name] = run(COMBINATIONS[name], words[cut + 1 :])
+        statuses[name] = COMBINATIONS[name].run(words[cut + 1 :])
     for name, status in statuses.items():
         print(f"{name}: {'FAILED' if status else 'passed'}")
     return any(statuses.values())
 
 
-sys.exit(main())
+if __name__ == "__main__":
+    sys.exit(main())

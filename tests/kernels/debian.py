@@ -20,6 +20,11 @@ class Release:
     def home(self):
         return CACHE / f"{self.suite}-{self.architecture}"
 
+    @property
+    def base(self):
+        """The release that a backports or security suite adds to."""
+        return Release(self.suite.partition("-")[0], self.architecture)
+
     def unpack(self, *packages, dependencies=True):
         """A directory that holds the packages' files. Their install scripts are not run."""
         root = self.home / packages[0]
@@ -42,9 +47,18 @@ class Release:
         shutil.rmtree(staging)
         return root
 
-    def kernel(self):
-        depends = self._apt("apt-cache", "depends", f"linux-image-{self.architecture}")
-        return self.unpack(re.search(r"Depends: (linux-image-\S+)", depends)[1], dependencies=False)
+    def kernel(self, series):
+        """The suite's newest kernel of a series, such as 6.12."""
+        pattern = rf"^linux-image-{re.escape(series)}\.[-+.0-9deb]+-{self.architecture}$"
+        names = re.findall(r"^\S+", self._apt("apt-cache", "search", "--names-only", pattern), re.MULTILINE)
+        if not names:
+            raise SystemExit(f"Debian's {self.suite} has no Linux {series}.")
+        image = max(names, key=lambda name: [*map(int, re.findall(r"\d+", name))])
+        # Recent ones come in parts.
+        parts = re.findall(
+            r"Depends: (linux-(?:binary|modules)-\S+)", self._apt("apt-cache", "depends", image)
+        )
+        return self.unpack(image, *parts, dependencies=False)
 
     def program(self, package, name):
         """A script that runs a program of this release on this release's own libraries."""
@@ -78,14 +92,15 @@ class Release:
         options = [f"-o{name}={value}" for name, value in settings.items()]
         if not list(state.glob("lists/*Packages*")):
             (state / "lists/partial").mkdir(parents=True, exist_ok=True)
-            (state / "sources.list").write_text(f"deb [signed-by={KEYRING}] {_mirror()} {self.suite} main\n")
+            mirror = _mirror("Debian-Security" if self.suite.endswith("-security") else "Debian")
+            (state / "sources.list").write_text(f"deb [signed-by={KEYRING}] {mirror} {self.suite} main\n")
             _output("apt-get", *options, "update")
         return _output(program, *options, *arguments, cwd=cwd)
 
 
-def _mirror():
+def _mirror(label):
     """The one that this machine uses."""
-    mirrors = _output("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()
+    mirrors = _output("apt-get", "indextargets", "--format", "$(REPO_URI)", f"Label: {label}").split()
     if not mirrors:
         raise SystemExit("These tests need a Debian host on which `apt-get update` has been run.")
     return mirrors[0]

@@ -11,6 +11,9 @@ import tempfile
 import tomllib
 from pathlib import Path
 
+from agentscope.record.bpf.backend import bcc_pythons
+from agentscope.record.bpf.collector.image import compile_unit
+
 PROJECT = Path(__file__).parents[2]
 MODULES = ("fs/9p", "fs/netfs", "fs/fscache", "fs/overlayfs", "net/9p", "drivers/virtio")
 MACHINES = {
@@ -18,49 +21,63 @@ MACHINES = {
     "arm64": ("qemu-system-aarch64", "-machine virt -cpu cortex-a72", "ttyAMA0"),
 }
 FOREIGN_PACKAGES = (
-    "python3-bpfcc", "python3", "strace", "base-files", "coreutils", "dash", "bash", "util-linux", "libc-bin",
+    "python3", "strace", "base-files", "coreutils", "dash", "bash", "util-linux", "libc-bin",
 )  # fmt: skip
 
 
-def boot(release, arguments, environment):
-    """Run `python ARGUMENTS` in the project on the release's kernel, and return its exit status."""
+def boot(release, series, arguments, environment):
+    """Run `python ARGUMENTS` in the project on one of the release's kernels, and return its exit status."""
     qemu, machine, console = MACHINES[release.architecture]
     if not shutil.which(qemu):
         package = "qemu-system-x86" if release.architecture == "amd64" else "qemu-system-arm"
         raise SystemExit(f"{qemu} is not installed. Install it with `sudo apt-get install {package}`.")
-    root, python = (
-        ("/", sys.executable) if release.architecture == "amd64" else (_foreign_root(release), "python3")
-    )
+    root, python, shares = "/", sys.executable, {"/run/project": PROJECT}
+    if release.architecture == "amd64":
+        shares |= {PROJECT: PROJECT, sys.prefix: sys.prefix}  # the guest's own /tmp may hide them
+    else:
+        root, python = _foreign_root(release), "python3"
     variables = {
         "PATH": "/usr/bin:/bin:/usr/sbin:/sbin",
         "HOME": "/run/home",
         "LANG": "C.UTF-8",
+        "AGENTSCOPE_BCC_PYTHON": "/run/project/tests/kernels/compile.sh",
         **environment,
     }
     command = ["env", "-i", *(f"{name}={value}" for name, value in variables.items()), python, *arguments]
     # The guest cannot write byte code, and is slow to compile it.
     compileall.compile_dir(PROJECT / "agentscope", quiet=1)
-    kernel = release.kernel()
+    kernel = release.kernel(series)
     with tempfile.TemporaryDirectory() as scratch:
         job = f"cd /run/project && /run/busybox uname -rm && /run/busybox {shlex.join(command)}\n"
+        (exchange := Path(scratch, "exchange")).mkdir()
+        mounts = "".join(f"share{number} {path}\n" for number, path in enumerate(shares))
         return _watch(
             [
                 *(qemu, *machine.split(), "-accel", "tcg", "-smp", "2", "-m", "4G"),
                 *("-nic", "none", "-display", "none", "-monitor", "none", "-serial", "stdio", "-no-reboot"),
-                *("-kernel", next(kernel.glob("boot/vmlinuz-*"))),
-                *("-initrd", _initramfs(Path(scratch), release, kernel, job)),
+                *("-kernel", next(kernel.glob("**/vmlinuz*"))),
+                *("-initrd", _initramfs(Path(scratch), release, kernel, {"job": job, "shares": mounts})),
                 *("-append", f"console={console} loglevel=3 panic=-1 mitigations=off"),
                 *_share("root", root),
-                *_share("project", PROJECT),
-            ]
+                *_share("exchange", exchange, readonly="off"),
+                *(
+                    word
+                    for number, path in enumerate(shares.values())
+                    for word in _share(f"share{number}", path)
+                ),
+            ],
+            exchange,
         )
 
 
-def _share(tag, path):
-    return "-virtfs", f"local,path={path},mount_tag={tag},security_model=none,readonly=on,multidevs=remap"
+def _share(tag, path, readonly="on"):
+    return (
+        "-virtfs",
+        f"local,path={path},mount_tag={tag},security_model=none,readonly={readonly},multidevs=remap",
+    )
 
 
-def _watch(command):
+def _watch(command, exchange):
     status = 1
     with subprocess.Popen(
         command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, errors="replace"
@@ -69,10 +86,19 @@ def _watch(command):
             print(line, end="", flush=True)
             if found := re.fullmatch(r"guest status (\d+)\s*", line):
                 status = int(found[1])
+            elif found := re.fullmatch(r"guest compiles (\d+)\s*", line):
+                _compile(exchange / found[1])
     return status
 
 
-def _initramfs(scratch, release, kernel, job):
+def _compile(job):
+    """Answer `compile.sh`. LLVM would take minutes in emulation."""
+    source, flags = (job.with_suffix(suffix).read_text() for suffix in (".c", ".flags"))
+    job.write_bytes(compile_unit(source, flags.split(), bcc_pythons()))
+    job.rename(job.with_suffix(".json"))
+
+
+def _initramfs(scratch, release, kernel, files):
     tree = scratch / "tree"
     modules = next(kernel.glob("**/lib/modules/*"))
     (destination := tree / "lib/modules" / modules.name).mkdir(parents=True)
@@ -80,17 +106,18 @@ def _initramfs(scratch, release, kernel, job):
         content = lzma.decompress(module.read_bytes()) if module.suffix == ".xz" else module.read_bytes()
         (destination / module.name.removesuffix(".xz")).write_bytes(content)
     (tree / "bin").mkdir()
-    shutil.copy(next(release.unpack("busybox-static").glob("**/bin/busybox")), tree / "bin")
+    shutil.copy(next(release.base.unpack("busybox-static").glob("**/bin/busybox")), tree / "bin")
     shutil.copy(Path(__file__).with_name("init.sh"), tree / "init")
     (tree / "init").chmod(0o755)
-    (tree / "job").write_text(job)
+    for name, text in files.items():
+        (tree / name).write_text(text)
     subprocess.run("find . | cpio --quiet -o -H newc -R 0:0 > ../initramfs", shell=True, cwd=tree, check=True)
     return scratch / "initramfs"
 
 
 def _foreign_root(release):
     """A system for another architecture, with wheels of the project's dependencies for its Python."""
-    root = release.unpack(*FOREIGN_PACKAGES)
+    root = release.base.unpack(*FOREIGN_PACKAGES)
     python = (root / "usr/bin/python3").resolve().name
     site = root / "usr/local/lib" / python / "dist-packages"
     if not (site / "project.pth").exists():

@@ -22,8 +22,12 @@ ln -s /proc/self/fd /guest/dev/fd
 for scratch in tmp var/tmp var/cache run dev/shm; do
     mount -t tmpfs tmpfs "/guest/$scratch"
 done
-mkdir /guest/run/project /guest/run/home
-share project /guest/run/project
+mkdir /guest/run/home /guest/run/exchange
+mount -t 9p -o trans=virtio,version=9p2000.L exchange /guest/run/exchange
+while read -r tag path; do
+    mkdir -p "/guest$path"
+    share "$tag" "/guest$path"
+done < /shares
 cp /job /bin/busybox /guest/run
 ip link set lo up
 

@@ -73,7 +73,9 @@ def get_image(pythons: list[str]) -> list[Unit]:
             return cast(list[Unit], json.loads(cached.read_bytes()))
     flags = ["-g0", *_definitions("".join(sources), btf)]
     with ThreadPoolExecutor() as pool:
-        image: list[Unit] = [*pool.map(lambda source: json.loads(_compile(source, flags, pythons)), sources)]
+        image: list[Unit] = [
+            *pool.map(lambda source: json.loads(compile_unit(source, flags, pythons)), sources)
+        ]
     with contextlib.suppress(OSError):
         _store(cached, json.dumps(image).encode())
     return image
@@ -95,7 +97,7 @@ def _definitions(source: str, btf: bytes) -> list[str]:
     ]
 
 
-def _compile(source: str, flags: list[str], pythons: list[str]) -> bytes:
+def compile_unit(source: str, flags: list[str], pythons: list[str]) -> bytes:
     environment = {"BCC_KERNEL_SOURCE": str(BPF_DIRECTORY / "standin"), "PATH": os.defpath}
     for python in pythons:
         try:
