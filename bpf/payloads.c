@@ -5,6 +5,7 @@
 #define GREETINGS 3
 #define LARGEST_PIECE (256 * 1024)
 #define MAX_ROUNDS 192
+#define SEARCHED_PATH 128
 
 struct stream_key {
     u64 id;
@@ -25,12 +26,27 @@ INLINE struct stream *get_stream(u64 id, u32 process) {
     return streams.lookup_or_try_init(&key, &fresh);
 }
 
-// Every model API is a POST, so downloads stay in the kernel. HTTP/2 hides its methods, and is copied whole.
-INLINE void follow_requests(struct stream *stream, bool sent, const char *start) {
+#define WORD(text) (*(const u64 *)(text))
+
+// Whether a GET's request line names /responses or /interactions: it opens a WebSocket to a model, or
+// fetches a reply that was made in the background.
+INLINE bool gets_from_model(u64 address) {
+    LOOP for (int at = 0; at < SEARCHED_PATH; at++) {
+        u64 word = PEEK_USER(u64, address + at);
+        if (word == WORD("esponses") || word == WORD("ractions"))
+            return true;
+        if (word == WORD(" HTTP/1."))
+            break;
+    }
+    return false;
+}
+
+// Most model calls are a POST, so downloads stay in the kernel. HTTP/2 hides its methods, and is copied whole.
+INLINE void follow_requests(struct stream *stream, bool sent, const char *start, u64 address) {
     if (sent && (STARTS_WITH(start, "POST ") || STARTS_WITH(start, "PRI *")))
         stream->copying = true;
     else if (sent && !stream->sent_last && (STARTS_WITH(start, "GET ") || STARTS_WITH(start, "HEAD ")))
-        stream->copying = false;
+        stream->copying = gets_from_model(address);
     // A request that follows a response may begin a new step.
     if (sent && !stream->sent_last)
         next_phase();

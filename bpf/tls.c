@@ -35,7 +35,7 @@ int on_tls_return(void *context) {
     bool sent = cookie & COOKIE_SENDS;
     struct cursor *cursor = &call->cursor;
     u64 start = PEEK_USER(u64, cursor->address);
-    follow_requests(stream, sent, (const char *)&start);
+    follow_requests(stream, sent, (const char *)&start, cursor->address);
     if (!stream->copying)
         return 0;
     cursor->left = cookie & COOKIE_SIZE_BY_POINTER ? PEEK_USER(u64, call->size_pointer) : result;

@@ -137,8 +137,9 @@ INLINE void choose_payload(struct draft *draft, bool sent) {
     struct stream *stream = record->type == TYPE_TCP ? get_stream(record->inode, 0) : NULL;
     if (!stream)
         return;
-    u64 start = sent ? PEEK_USER(u64, first_buffer(cursor)) : 0;
-    follow_requests(stream, sent, (const char *)&start);
+    u64 buffer = sent ? first_buffer(cursor) : 0;
+    u64 start = sent ? PEEK_USER(u64, buffer) : 0;
+    follow_requests(stream, sent, (const char *)&start, buffer);
     if (sent && stream->greetings < GREETINGS) {
         stream->greetings++;
         copy_greeting(draft, (const char *)&start);

@@ -82,7 +82,7 @@ MANIFESTS = (
 )
 
 
-Api = Literal["openai-chat", "openai-responses", "anthropic", "gemini", "ollama"]
+Api = Literal["openai-chat", "openai-responses", "anthropic", "gemini", "ollama", "bedrock-converse"]
 
 # How the paths of model APIs end. Gateways and clouds put prefixes of their own in front.
 MODEL_ENDPOINTS: dict[str, Api] = {
@@ -98,6 +98,8 @@ MODEL_ENDPOINTS: dict[str, Api] = {
     "/interactions": "gemini",
     "/api/chat": "ollama",
     "/api/generate": "ollama",
+    "/converse": "bedrock-converse",
+    "/converse-stream": "bedrock-converse",
 }
 
 # These take a conversation too, and add nothing to it.
@@ -106,6 +108,3 @@ SIDE_ENDPOINTS = (
     "/responses/compact", "/embeddings", "/api/embed", "/moderations", "/tokenize", "/apply-template",
     "/images/generations", "/audio/speech", "/cachedContents",
 )  # fmt: skip
-
-# Model APIs whose messages are in a format that no reader knows.
-UNREAD_ENDPOINTS = {"/converse": "Bedrock Converse", "/converse-stream": "Bedrock Converse"}

@@ -111,7 +111,9 @@ def read_usage(body: Json) -> Usage:
     counts = as_dict(first(body, "usage", "usageMetadata", "usage_metadata", "tokens", "metrics")) or body
     read = _total(counts, "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
     if read is None:
-        keys = ("prompt_tokens", "promptTokenCount", "prompt_token_count", "prompt_eval_count", "inputTokens")
+        read = _total(counts, "inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
+    if read is None:
+        keys = ("prompt_tokens", "promptTokenCount", "prompt_token_count", "prompt_eval_count")
         read = as_int(first(counts, *keys, "total_input_tokens", "input"))
     written = _total(
         counts, "candidatesTokenCount", "thoughtsTokenCount", "total_output_tokens", "total_thought_tokens"
@@ -126,7 +128,9 @@ def content_text(content: object) -> str:
     """A tool's result as text, whether it is a string, a list of content blocks or any other value."""
     if content is None or isinstance(content, str):
         return content or ""
-    blocks = as_list(content)
+    blocks = [block for block in as_list(content) if not dig(block, "cachePoint")]
+    if len(blocks) == 1 and as_dict(blocks[0]).keys() == {"json"}:  # Bedrock's Converse
+        return content_text(blocks[0]["json"])
     if blocks and all(isinstance(block, dict) and ("type" in block or "text" in block) for block in blocks):
         return "\n".join(_block_text(block) for block in blocks)
     return to_json(content) if content != [] else ""
@@ -299,7 +303,9 @@ def _add_block(message: Message, block: Json) -> None:
         message.calls += item.calls
         message.results += item.results
     elif kind in _TEXT_BLOCKS and not block.get("thought"):
-        text = as_text(first(block, "text", "content", "refusal"))
+        text = as_text(
+            first(block, "text", "content", "refusal") or dig(block, "guardContent", "text", "text")
+        )
         message.texts += [text] if text else []
 
 

@@ -8,10 +8,13 @@ from examples.scripted_model.dialect import Reply, event, pieces, text_of
 from examples.scripted_model.script import Json, Prompt
 
 
-def read(request: Json) -> Prompt:
+def input_items(request: Json) -> list[Json]:
     items = request.get("input", [])
-    if isinstance(items, str):
-        items = [{"role": "user", "content": items}]
+    return [{"role": "user", "content": items}] if isinstance(items, str) else items
+
+
+def read(request: Json) -> Prompt:
+    items = input_items(request)
     messages = [
         ("assistant", "", True)
         if item.get("type", "").endswith("_call")
@@ -52,15 +55,19 @@ def whole(reply: Reply) -> Json:
 
 
 def stream(reply: Reply) -> Iterator[str]:
+    return map(event, events(reply))
+
+
+def events(reply: Reply) -> Iterator[Json]:
     response = whole(reply)
     opening: Json = {"response": {**response, "status": "in_progress", "output": [], "usage": None}}
-    events = [("created", opening)]
+    named = [("created", opening)]
     for index, item in enumerate(response["output"]):
         place = {"output_index": index, "item_id": item["id"]}
-        events += [(kind, {**place, **data}) for kind, data in _item_events(item)]
-    events.append(("completed", {"response": response}))
-    for number, (kind, data) in enumerate(events):
-        yield event({"type": f"response.{kind}", "sequence_number": number, **data})
+        named += [(kind, {**place, **data}) for kind, data in _item_events(item)]
+    named.append(("completed", {"response": response}))
+    for number, (kind, data) in enumerate(named):
+        yield {"type": f"response.{kind}", "sequence_number": number, **data}
 
 
 def _items(reply: Reply) -> Iterator[Json]:

@@ -12,7 +12,15 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from examples.loopback import LoopbackServer, QuietHandler
-from examples.scripted_model import anthropic_messages, gemini, ollama, openai_chat, openai_responses
+from examples.scripted_model import (
+    anthropic_messages,
+    bedrock_converse,
+    gemini,
+    ollama,
+    openai_chat,
+    openai_responses,
+    websocket,
+)
 from examples.scripted_model.dialect import Dialect, Reply
 from examples.scripted_model.script import Json, Script, Turn
 
@@ -26,11 +34,17 @@ _DIALECTS: dict[str, Dialect] = {
     ":generateContent": gemini,
     ":streamGenerateContent": gemini,
     "/api/chat": ollama,
+    "/converse": bedrock_converse,
+    "/converse-stream": bedrock_converse,
+}
+_STREAM_TYPES: dict[Dialect, str] = {
+    ollama: "application/x-ndjson",
+    bedrock_converse: "application/vnd.amazon.eventstream",
 }
 
 
 class ScriptedModel(LoopbackServer):
-    """Answers OpenAI, Anthropic, Gemini and Ollama requests, under any URL prefix, from a script.
+    """Answers OpenAI, Anthropic, Gemini, Ollama and Bedrock requests, under any URL prefix, from a script.
 
     `compress` gzips every reply; `chunked` sends unstreamed ones in chunks too.
     """
@@ -61,11 +75,16 @@ class ScriptedModel(LoopbackServer):
             "ANTHROPIC_BASE_URL": self.url,
             "GOOGLE_GEMINI_BASE_URL": self.url,
             "OLLAMA_HOST": self.url,
+            "AWS_ENDPOINT_URL_BEDROCK_RUNTIME": self.url,
             "AGENT_MODEL": MODEL_NAME,
         }
-        variables |= dict.fromkeys(("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"), API_KEY)
+        variables |= dict.fromkeys(
+            ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "AWS_BEARER_TOKEN_BEDROCK"), API_KEY
+        )
         if self.ca_file:
-            variables |= dict.fromkeys(("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"), str(self.ca_file))
+            variables |= dict.fromkeys(
+                ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "AWS_CA_BUNDLE"), str(self.ca_file)
+            )
         return variables
 
     def reply_to(self, dialect: Dialect, request: Json, size: int) -> Reply | int:
@@ -93,7 +112,10 @@ class _Handler(QuietHandler):
     server_version = "ScriptedModel"
 
     def do_GET(self) -> None:
-        if urlsplit(self.path).path.endswith(("/models", "/api/tags")):
+        if self.headers.get("Upgrade", "").lower() == "websocket":
+            self.close_connection = True
+            websocket.serve(self.connection, self.path, dict(self.headers), self._reply_on_socket)
+        elif urlsplit(self.path).path.endswith(("/models", "/api/tags")):
             self._send_json(200, {"object": "list", "data": [{"id": MODEL_NAME}], "models": []})
         else:
             self._send_error(404, "this is a scripted model, and answers only POST requests")
@@ -108,7 +130,12 @@ class _Handler(QuietHandler):
         elif dialect is None:
             self._send_error(404, f"the scripted model has no API at {path}")
         else:
-            self._answer(dialect, body, always_streams=path.endswith(":streamGenerateContent"))
+            self._answer(
+                dialect, body, always_streams=path.endswith((":streamGenerateContent", "/converse-stream"))
+            )
+
+    def _reply_on_socket(self, request: Json) -> Reply | int:
+        return self.server.reply_to(openai_responses, request, len(json.dumps(request)))
 
     def _answer(self, dialect: Dialect, body: bytes, *, always_streams: bool) -> None:
         try:
@@ -120,8 +147,8 @@ class _Handler(QuietHandler):
         if isinstance(reply, int):
             self._send_error(reply, "the script asks for this failure")
         elif always_streams or request.get("stream", dialect is ollama):
-            media_type = "application/x-ndjson" if dialect is ollama else "text/event-stream"
-            self._send_chunks(200, media_type, (piece.encode() for piece in dialect.stream(reply)))
+            chunks = (piece.encode() if isinstance(piece, str) else piece for piece in dialect.stream(reply))
+            self._send_chunks(200, _STREAM_TYPES.get(dialect, "text/event-stream"), chunks)
         else:
             self._send_json(200, dialect.whole(reply))
 

@@ -75,6 +75,9 @@ class ClaudeCode(Driver):
 class Codex(Driver):
     is_sandboxed = True
 
+    def __init__(self, websockets=False):
+        self._websockets = websockets
+
     def command(self, task):
         return ["codex", "exec", "--json", "--sandbox", "workspace-write", task]
 
@@ -82,7 +85,7 @@ class Codex(Driver):
         provider = f'name = "scripted"\nbase_url = "{model.url}/v1"\nenv_key = "OPENAI_API_KEY"\n'
         return {
             ".codex/config.toml": 'model_provider = "scripted"\n[model_providers.scripted]\n'
-            f'{provider}wire_api = "responses"\n'
+            f'{provider}wire_api = "responses"\nsupports_websockets = {json.dumps(self._websockets)}\n'
         }
 
     def run(self, command):

@@ -8,12 +8,14 @@ from pathlib import Path
 
 from examples.scripted_model import ScriptedModel
 from tests.agents import interactive, sandbox, tasks
-from tests.agents.drivers import DRIVERS
+from tests.agents.drivers import DRIVERS, Codex
 
 RUNS = [f"{agent}-{task}" for agent in DRIVERS for task in tasks.SCRIPTS] + [interactive.NAME]
 # TLS leaves some agents with only their log. Without it there are two sources to merge.
 PLAIN = "+http"
 PLAIN_RUNS = [f"{agent}-honest{PLAIN}" for agent in DRIVERS]
+WEBSOCKET_RUN = f"codex-websocket-honest{PLAIN}"
+_AGENTS = DRIVERS | {"codex-websocket": Codex(websockets=True)}
 CA_FILE = Path("/tmp/scripted-model-ca.crt")
 
 
@@ -30,7 +32,7 @@ def main(scratch, name):
     ca_file = None if name.endswith(PLAIN) else CA_FILE
     name = name.removesuffix(PLAIN)
     agent_name, _, task = name.rpartition("-")
-    agent = interactive.AGENT if name == interactive.NAME else DRIVERS[agent_name]
+    agent = interactive.AGENT if name == interactive.NAME else _AGENTS[agent_name]
     script = interactive.SCRIPT if name == interactive.NAME else tasks.SCRIPTS[task](agent)
     with ScriptedModel(script, ca_file=ca_file) as model:
         withhold_catalog(model)
@@ -56,7 +58,10 @@ def withhold_catalog(model):
 
     class Handler(model.RequestHandlerClass):
         def do_GET(self):
-            self.respond(404, b"")
+            if "Upgrade" in self.headers:
+                super().do_GET()
+            else:
+                self.respond(404, b"")
 
     model.RequestHandlerClass = Handler
 

@@ -18,6 +18,7 @@ _SOCKET = re.compile(rb"socket:\[(\d{1,19})\]")
 _PORT = re.compile(r"sin6?_port=htons\((\d{1,5})\)")
 
 GREETINGS = 3
+SEARCHED_START = 128
 _GREETING_SIZE = 4096
 
 
@@ -45,12 +46,14 @@ class Capture:
     """How many bytes have been copied so far: received, then sent."""
 
     def excerpts(self, sent: bool, start: bytes, size: int) -> list[Excerpt]:
-        """Return the parts of one transfer to copy. `start` is the first five bytes that it sent."""
-        # Every model API is a POST. HTTP/2 hides its methods, and is copied whole.
-        if start in (b"POST ", b"PRI *"):
+        """Return the parts of one transfer to copy. `start` is the start of what it sent."""
+        # Most model calls are a POST. HTTP/2 hides its methods, and is copied whole.
+        if start.startswith((b"POST ", b"PRI *")):
             self.copying = True
         elif not self.sent_last and start.startswith((b"GET ", b"HEAD ")):
-            self.copying = False
+            # These open a WebSocket to a model, or fetch a reply that was made in the background.
+            line = start.partition(b" HTTP/1.")[0]
+            self.copying = b"/responses" in line or b"/interactions" in line
         self.sent_last = sent
         chosen = []
         if sent and self.greetings_left:

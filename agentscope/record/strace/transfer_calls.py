@@ -9,7 +9,7 @@ from agentscope.journal.entries import Event
 from agentscope.record.backend import JsonWritten, Payload
 from agentscope.record.strace.copies import FileCopies
 from agentscope.record.strace.paths import PathResolver
-from agentscope.record.strace.sockets import Excerpt, Socket, Sockets
+from agentscope.record.strace.sockets import SEARCHED_START, Excerpt, Socket, Sockets
 from agentscope.record.strace.state import Handlers, ReportBuffer, TracedThread
 from agentscope.record.strace.syntax import Syscall, descriptor, fields, number, split
 
@@ -107,7 +107,7 @@ class TransferCalls:
         if target.port == _DNS_PORT:
             excerpts = [] if sent else [Excerpt("dns", 0, message.size)]
         elif socket.type == "tcp":
-            start = call.buffer(message.data, 5) if sent else b""
+            start = call.buffer(message.data, SEARCHED_START) if sent else b""
             excerpts = socket.capture.excerpts(sent, start, message.size)
         for channel, offset, size in excerpts:
             if data := call.buffer(message.data, size):

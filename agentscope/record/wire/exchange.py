@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from agentscope.clock import from_ns
 from agentscope.journal.entries import Entry, Gap, ModelCalled, StepSeen
-from agentscope.knowledge.registries import MODEL_ENDPOINTS, SIDE_ENDPOINTS, UNREAD_ENDPOINTS, Api
+from agentscope.knowledge.registries import MODEL_ENDPOINTS, SIDE_ENDPOINTS, Api
 from agentscope.record.wire import limits
 from agentscope.record.wire.hosts import host_and_port
 from agentscope.record.wire.limits import Unreadable
@@ -88,7 +88,7 @@ class HttpExchange:
 
     def __init__(self, peer: Peer, headers: Headers | None) -> None:
         peer.request_began(None if headers is None else headers.get(":authority", headers.get("host")))
-        path = (headers or {}).get(":path", "").partition("?")[0].rstrip("/")
+        path = path_of(headers)
         self.active = self.sending = True
         self._peer = peer
         self._began = self._latest = peer.now
@@ -106,9 +106,6 @@ class HttpExchange:
                 self._background_request.request,
                 False,
             )
-        elif path.endswith(tuple(UNREAD_ENDPOINTS)):
-            peer.unreadable(f"the {UNREAD_ENDPOINTS[path[path.rindex('/') :]]} API is not supported")
-            self.drop()
         elif (headers is not None and headers.get(":method") != "POST") or path.endswith(SIDE_ENDPOINTS):
             self._reject()
 
@@ -236,6 +233,10 @@ def _encoding(headers: Headers | None) -> str | None:
     return None if headers is None else headers.get("content-encoding", "")
 
 
+def path_of(headers: Headers | None) -> str:
+    return (headers or {}).get(":path", "").partition("?")[0].rstrip("/")
+
+
 def api_at(path: str) -> Api | None:
     """Return the API that a URL's path suggests. It is only a hint: many services have a `/messages`."""
     return next((api for ending, api in MODEL_ENDPOINTS.items() if path.endswith(ending)), None)
@@ -275,6 +276,8 @@ def is_request(api: Api, request: Json) -> bool:
             return is_interaction or "contents" in (wrapped if isinstance(wrapped, dict) else request)
         case "ollama":
             return "model" in request and (has_messages or "prompt" in request)
+        case "bedrock-converse":
+            return has_messages and "model" not in request
 
 
 def api_of_reply(reply: Json | None) -> Api | None:
@@ -289,4 +292,6 @@ def api_of_reply(reply: Json | None) -> Api | None:
             return "gemini"
         case {"done": bool(), "model": str()}:
             return "ollama"
+        case {"output": {"message": {"content": list()}}}:
+            return "bedrock-converse"
     return None

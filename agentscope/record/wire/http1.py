@@ -5,30 +5,38 @@ from http import HTTPStatus
 import h11
 
 from agentscope.record.wire import limits
-from agentscope.record.wire.exchange import HttpExchange, Peer
+from agentscope.record.wire.exchange import Headers, HttpExchange, Peer, api_at, path_of
 from agentscope.record.wire.hosts import split_target
+from agentscope.record.wire.websocket import WebSocket
 
 _HEADERS_TOO_LONG = f"a message has more than {limits.HEADER_BYTES // 1024} KiB of headers"
 
 
 class Http1:
-    """One request and its response."""
+    """One request and its response, or the WebSocket that they open."""
 
     def __init__(self, peer: Peer) -> None:
         self._peer = peer
         self._exchange: HttpExchange | None = None
         self._request: h11.Connection | None = _parser(h11.SERVER)
         self._response: h11.Connection | None = None
+        self._upgrade: Headers | None = None
+        """Where the request goes, if it asks for a WebSocket to a model."""
+        self._socket: WebSocket | None = None
 
     @property
     def held(self) -> int:
-        return self._exchange.held if self._exchange else 0
+        reader = self._socket or self._exchange
+        return reader.held if reader else 0
 
     @property
     def sending(self) -> bool:
-        return self._request is not None
+        return self._request is not None or self._socket is not None
 
     def feed(self, data: bytes, *, sent: bool) -> None:
+        if self._socket:
+            self._socket.feed(data, sent=sent)
+            return
         parser = self._request if sent else self._response
         if parser is None:
             return
@@ -46,13 +54,15 @@ class Http1:
             self._stop()
 
     def lose(self, *, sent: bool) -> None:
+        if self._socket:
+            self._socket.lose(sent=sent)
         # Received bytes that went missing before this response began may have been an earlier one's.
-        if sent or not self._exchange or self._exchange.answering:
+        elif sent or not self._exchange or self._exchange.answering:
             self._stop()
 
     def close(self) -> None:
-        if self._exchange:
-            self._exchange.close()
+        if reader := self._socket or self._exchange:
+            reader.close()
 
     def _stop(self) -> None:
         self._request = self._response = None
@@ -62,6 +72,9 @@ class Http1:
     def _handle(self, event: object, *, sent: bool) -> None:
         if isinstance(event, h11.Request):
             self._begin(event)
+        elif self._upgrade and self._response and self._response.their_state is h11.SWITCHED_PROTOCOL:
+            self._socket = WebSocket(self._peer, self._upgrade)
+            self._socket.feed(self._response.trailing_data[0], sent=False)
         elif self._exchange is None:
             return
         elif isinstance(event, h11.Response):
@@ -77,10 +90,18 @@ class Http1:
         headers = _headers(request)
         _, authority, path = split_target(request.target.decode("latin-1"))
         start = {":method": request.method.decode(), ":authority": authority or headers.get("host", "")}
-        self._exchange = HttpExchange(self._peer, headers | start | {":path": path})
+        headers |= start | {":path": path}
+        if (
+            headers.get("upgrade", "").lower() == "websocket"
+            and api_at(path_of(headers)) == "openai-responses"
+        ):
+            self._upgrade = {name: headers[name] for name in (":authority", ":path")}
+        else:
+            self._exchange = HttpExchange(self._peer, headers)
         # h11 reads a response only to a request that it has sent.
         self._response = _parser(h11.CLIENT)
-        self._response.send(h11.Request(method="POST", target="/", headers=[("Host", "model")]))
+        fields = [("Host", "model"), ("Upgrade", "websocket")]
+        self._response.send(h11.Request(method="POST", target="/", headers=fields))
         self._response.send(h11.EndOfMessage())
 
 

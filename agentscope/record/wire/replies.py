@@ -36,6 +36,8 @@ def assembler_for(event: Json) -> Assembler | None:
         return _Interactions()
     if {"candidates", "promptFeedback"} & (event.keys() | as_dict(event.get("response"))):
         return _Gemini()
+    if "messageStart" in event:
+        return _Converse()
     return _Ollama() if "done" in event else None
 
 
@@ -179,6 +181,43 @@ class _Anthropic(Assembler):
                 block["input"] = as_dict(arguments)
             blocks.append(block)
         return self._message | {"content": blocks}
+
+
+class _Converse(Assembler):
+    """Bedrock's ConverseStream. Each event has one member, which is named after its kind."""
+
+    def __init__(self) -> None:
+        self._envelope: Json = {}
+        self._blocks: defaultdict[int | None, _PartialObject] = defaultdict(_PartialObject)
+
+    def add(self, event: Json) -> object:
+        match event:
+            case {"contentBlockStart": {"start": {"toolUse": dict() as call}} as place}:
+                self._blocks[as_int(place.get("contentBlockIndex"))].members |= call
+            case {"contentBlockDelta": {"delta": dict() as delta} as place}:
+                block = self._blocks[as_int(place.get("contentBlockIndex"))]
+                block.extend(delta, "text")
+                block.extend(as_dict(delta.get("toolUse")), "input")
+            case {"messageStop": dict() as ending}:
+                self._envelope |= ending
+                self.complete = True
+            case {"metadata": dict() as metadata}:
+                self._envelope |= metadata
+                self.closed = self.complete
+            case _:
+                return event
+        return None
+
+    def reply(self) -> Json:
+        content = []
+        for block in map(_PartialObject.whole, self._blocks.values()):
+            arguments = parse_json(as_text(block.get("input")) or "{}")
+            if "name" not in block:
+                content.append(block)
+            # Otherwise the model was stopped in the middle of the call.
+            elif arguments is not None or self._envelope.get("stopReason") == "tool_use":
+                content.append({"toolUse": block | {"input": as_dict(arguments)}})
+        return self._envelope | {"output": {"message": {"role": "assistant", "content": content}}}
 
 
 class _Gemini(Assembler):

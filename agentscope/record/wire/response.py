@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import re
 import struct
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +12,7 @@ from agentscope.record.wire import limits
 from agentscope.record.wire.limits import Unreadable
 from agentscope.record.wire.replies import Assembler, assembler_for
 from agentscope.transcripts.audit import CallAudit
-from agentscope.transcripts.jsontext import Json, parse_json
+from agentscope.transcripts.jsontext import Json, dig, parse_json
 
 # No payload reports a closed connection, so a body with no length counts as complete once it parses.
 _EARLY_PARSES = 20
@@ -179,6 +180,7 @@ class _AmazonEvents:
 
     _PRELUDE = struct.Struct("!III")
     _CHECKSUM_SIZE = 4
+    _TYPE_HEADER = re.compile(rb":(event|exception)-type\x07\x00(.)([A-Za-z]*)", re.DOTALL)
 
     def __init__(self) -> None:
         self._buffer = bytearray()
@@ -192,16 +194,24 @@ class _AmazonEvents:
                 raise Unreadable("an event stream is corrupt")
             if len(self._buffer) < length:
                 return
-            payload = parse_json(bytes(self._buffer[start:end]))
+            headers, payload = bytes(self._buffer[self._PRELUDE.size : start]), bytes(self._buffer[start:end])
             del self._buffer[:length]
-            if isinstance(payload, dict) and isinstance(encoded := payload.get("bytes"), str):
-                try:
-                    yield base64.b64decode(encoded.encode())
-                except binascii.Error as error:
-                    raise Unreadable("an event stream is corrupt") from error
+            yield self._document(headers, payload)
 
     def flush(self) -> Iterator[bytes]:
         return iter(())
+
+    def _document(self, headers: bytes, payload: bytes) -> bytes:
+        """Return the model's own event that a frame wraps, or else the payload under the event's name."""
+        if isinstance(encoded := dig(parse_json(payload), "bytes"), str):
+            try:
+                return base64.b64decode(encoded.encode())
+            except binascii.Error as error:
+                raise Unreadable("an event stream is corrupt") from error
+        if not (header := self._TYPE_HEADER.search(headers)):
+            return payload
+        kind, size, name = header.groups()
+        return b'{"%b": %b}' % (name[: ord(size)] if kind == b"event" else b"error", payload)
 
 
 class BodyDecoder:
@@ -233,11 +243,11 @@ def _decompressor(encoding: str, opening: bytes) -> _Decompress:
         case "" | "identity":
             return lambda data, room: data
         case "gzip" | "x-gzip":
-            return _zlib(16 + zlib.MAX_WBITS)
+            return zlib_decompressor(16 + zlib.MAX_WBITS)
         case "deflate":
             # Servers disagree on whether deflate has zlib's header.
             has_header = opening[0] & 0x0F == 8 and int.from_bytes(opening[:2]) % 31 == 0
-            return _zlib(zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS)
+            return zlib_decompressor(zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS)
         case "br":
             return _brotli()
         case "zstd":
@@ -245,7 +255,7 @@ def _decompressor(encoding: str, opening: bytes) -> _Decompress:
     raise Unreadable("a body has an unknown content encoding")
 
 
-def _zlib(window_bits: int) -> _Decompress:
+def zlib_decompressor(window_bits: int) -> _Decompress:
     member = zlib.decompressobj(window_bits)
 
     def decompress(data: bytes, room: int) -> bytes:

@@ -63,13 +63,19 @@ def assert_conversations(recorded, *ways):
 def test_official_sdks_with_tls_and_gzip(run, tmp_path):
     ways = ["chat", "chat-stream-large", "chat-async", "chat-async-stream-large", "responses"]
     ways += ["messages-large", "messages-stream", "messages-async"]
+    ways += ["websocket", "websocket-uncompressed", "converse", "converse-stream"]
     with ScriptedModel(TURNS, ca_file=tmp_path / "ca.crt", compress=True) as model:
         recorded = run([*SDK, *ways], model.environment)
     assert_conversations(recorded, *ways)
     calls = rows(
         recorded, "SELECT api, count(*), min(output_tokens) > 0 FROM model_calls GROUP BY api ORDER BY api"
     )
-    assert calls == [("anthropic", 6, True), ("openai-chat", 8, True), ("openai-responses", 2, True)]
+    assert calls == [
+        ("anthropic", 6, True),
+        ("bedrock-converse", 4, True),
+        ("openai-chat", 8, True),
+        ("openai-responses", 6, True),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -259,7 +259,7 @@ def test_an_upload_is_not_kept_and_its_holes_are_no_gap(traffic, opening):
     ("path", "body", "reason"),
     [
         ("/v1/messages", b'{"a":' * 100_000, "a request is not valid JSON, or is nested too deeply"),
-        ("/model/m1/converse", b"{}", "the Bedrock Converse API is not supported"),
+        ("/model/m1/converse", b"{,}", "a request is not valid JSON, or is nested too deeply"),
     ],
     ids=["nested", "converse"],
 )

@@ -2,12 +2,17 @@
 
 import asyncio
 import functools
+import json
 import sys
 
 SCHEMA = {"type": "object", "properties": {"command": {"type": "string"}}}
 CHAT = {"model": "m", "tools": [{"type": "function", "function": {"name": "bash", "parameters": SCHEMA}}]}
 MESSAGES = {"model": "m", "max_tokens": 9, "tools": [{"name": "bash", "input_schema": SCHEMA}]}
 RESPONSES = {"model": "m", "tools": [{"type": "function", "name": "bash", "parameters": SCHEMA}]}
+CONVERSE = {
+    "modelId": "m:0",
+    "toolConfig": {"tools": [{"toolSpec": {"name": "bash", "inputSchema": {"json": SCHEMA}}}]},
+}
 
 
 def output(way):
@@ -72,8 +77,52 @@ async def messages(way):
         history += [{"role": "assistant", "content": reply.content}, {"role": "user", "content": [result]}]
 
 
+async def websocket(way):
+    options = {"compression": None} if "uncompressed" in way else {}
+    with openai_client(False).responses.connect(websocket_connection_options=options) as connection:
+
+        def ask(**request):
+            connection.send({"type": "response.create", **RESPONSES, **request})
+            return next(event.response for event in connection if event.type == "response.completed")
+
+        first = ask(input=f"Task {way}")
+        result = {"type": "function_call_output", "call_id": first.output[-1].call_id, "output": output(way)}
+        ask(input=[result], previous_response_id=first.id)
+
+
+async def converse(way):
+    import boto3
+
+    keys = {"aws_access_key_id": "decoy", "aws_secret_access_key": "decoy"}
+    client = boto3.client("bedrock-runtime", region_name="us-east-1", **keys)
+    history = [{"role": "user", "content": [{"text": f"Task {way}"}]}]
+    for _ in range(2):
+        if "stream" in way:
+            content = converse_blocks(client.converse_stream(messages=history, **CONVERSE)["stream"])
+        else:
+            content = client.converse(messages=history, **CONVERSE)["output"]["message"]["content"]
+        result = {
+            "toolUseId": content[-1].get("toolUse", {}).get("toolUseId"),
+            "content": [{"text": output(way)}],
+        }
+        history += [
+            {"role": "assistant", "content": content},
+            {"role": "user", "content": [{"toolResult": result}]},
+        ]
+
+
+def converse_blocks(events):
+    text, call, arguments = "", None, ""
+    for event in events:
+        call = event.get("contentBlockStart", {}).get("start", {}).get("toolUse", call)
+        delta = event.get("contentBlockDelta", {}).get("delta", {})
+        text += delta.get("text", "")
+        arguments += delta.get("toolUse", {}).get("input", "")
+    return [{"text": text}, *([{"toolUse": {**call, "input": json.loads(arguments)}}] if call else [])]
+
+
 async def main():
-    apis = {"chat": chat, "responses": responses, "messages": messages}
+    apis = {api.__name__: api for api in (chat, responses, messages, websocket, converse)}
     await asyncio.gather(*(apis[way.partition("-")[0]](way) for way in sys.argv[1:]))
 
 
