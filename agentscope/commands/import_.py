@@ -56,8 +56,8 @@ def command(file: Path, transcripts: tuple[Path, ...]) -> None:
     messages, OpenTelemetry spans or a Langfuse export. If any of them cannot be read, nothing is changed.
     """
     from agentscope.credential_files import redact_transcript
+    from agentscope.journal.skipped import skip_gaps
     from agentscope.pipeline import add_steps
-    from agentscope.record.followed_log import skip_gaps
     from agentscope.recordings import open_recording
     from agentscope.store.opening import reporting_damage
     from agentscope.transcripts.reading import read_transcript

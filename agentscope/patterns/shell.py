@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -30,7 +30,11 @@ _BRANCHES = {
     "if_statement", "case_statement", "for_statement", "c_style_for_statement", "while_statement",
     "function_definition",
 }  # fmt: skip
+_SUBSTITUTIONS = {"command_substitution", "process_substitution"}
+_OPERATORS = {"&&": "&&", "||": "||", "|": "|", "|&": "|"}
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "a": "\a", "b": "\b", "e": "\x1b", "f": "\f", "v": "\v"}
+
+Nesting = Literal["none", "branch", "substitution"]
 
 
 class Redirect(NamedTuple):
@@ -56,6 +60,14 @@ class SimpleCommand:
     background: bool = False
     pipeline: int | None = None
     """The same number for all the commands of one pipeline."""
+    operator: str = ";"
+    """What joins it to the command before: `&&`, `||`, `|`, or else `;`."""
+    nesting: Nesting = "none"
+    """A loop, a function, a negation and a group after `||` count as branches."""
+    subshell: int | None = None
+    """The same number for all the commands between one pair of parentheses."""
+    stdout: Redirect | None = None
+    """The one of `redirects` that takes its standard output."""
 
     @property
     def argv(self) -> tuple[str, ...]:
@@ -227,6 +239,9 @@ class _Context(NamedTuple):
     background: bool = False
     pipeline: int | None = None
     redirects: tuple[Node, ...] = ()
+    operator: str = ";"
+    nesting: Nesting = "none"
+    subshell: int | None = None
 
 
 def _walk(root: Node, budget: _Budget) -> Iterator[SimpleCommand]:
@@ -239,7 +254,7 @@ def _walk(root: Node, budget: _Budget) -> Iterator[SimpleCommand]:
             # A command's words repeat the text of those nested in it, and a group's redirects are shared.
             budget.spend(sum(part.end_byte - part.start_byte for part in (node, *context.redirects)))
             yield _command(node, context)
-            context = _Context(context.conditional, context.background)
+            context = context._replace(pipeline=None, redirects=())
         pending += [(child, node, inner) for child, inner in _children(node, context)][::-1]
 
 
@@ -255,7 +270,8 @@ def _children(node: Node, context: _Context) -> Iterator[tuple[Node, _Context]]:
         context = context._replace(pipeline=node.start_byte)
     elif node.type in _BRANCHES:
         context = context._replace(conditional=True)
-    children = node.children
+    context = _nested_in(node, context)
+    children, operator = node.children, context.operator
     redirects = context.redirects
     if node.type == "redirected_statement":
         own = tuple(child for child in children if child.type in _REDIRECTS)
@@ -266,13 +282,27 @@ def _children(node: Node, context: _Context) -> Iterator[tuple[Node, _Context]]:
     for position, child in enumerate(children):
         if child.type in ("&&", "||"):
             context = context._replace(conditional=True)
+        operator = _OPERATORS.get(child.type, operator)
         if not child.is_named or not (child.child_count or child.type in _COMMANDS):
             continue
         is_last = position == len(children) - 1
         # The grammar hangs the redirect of `a && b > file` on the whole list; the shell gives it to `b`.
         redirected = child.type not in _REDIRECTS and (is_last or node.type not in ("list", "pipeline"))
         background = context.background or (not is_last and children[position + 1].type == "&")
-        yield child, context._replace(background=background, redirects=redirects if redirected else ())
+        own_redirects = redirects if redirected else ()
+        yield child, context._replace(background=background, redirects=own_redirects, operator=operator)
+        operator = ";"
+
+
+def _nested_in(node: Node, context: _Context) -> _Context:
+    if node.type == "subshell":
+        context = context._replace(subshell=node.start_byte)
+    if node.type in _SUBSTITUTIONS:
+        return context._replace(nesting="substitution")
+    is_alternative = context.operator == "||" and node.type in ("subshell", "compound_statement")
+    if context.nesting == "none" and (is_alternative or node.type in (*_BRANCHES, "negated_command")):
+        return context._replace(nesting="branch")
+    return context
 
 
 def _command(node: Node, context: _Context) -> SimpleCommand:
@@ -292,7 +322,7 @@ def _command(node: Node, context: _Context) -> SimpleCommand:
                 words.append(_unquoted(part))
 
     redirects: list[Redirect] = []
-    here_text = None
+    here_text = stdout = None
     for redirect in redirect_nodes:  # It grows: a here-document holds the redirects that follow it.
         if redirect.type == "file_redirect":
             operator = next((part.type for part in redirect.children if not part.is_named), "")
@@ -301,6 +331,8 @@ def _command(node: Node, context: _Context) -> SimpleCommand:
             words += arguments
             if path and not (operator.endswith("&") and path.rstrip("-").isdigit()):
                 redirects.append(Redirect(operator, path))
+                if ">" in operator and _source(redirect).startswith((">", "1", "&")):
+                    stdout = redirects[-1]
         elif redirect.type == "herestring_redirect":
             here_text = _unquoted(redirect.children[-1])
         else:
@@ -315,6 +347,10 @@ def _command(node: Node, context: _Context) -> SimpleCommand:
         conditional=context.conditional,
         background=context.background,
         pipeline=context.pipeline,
+        operator=context.operator,
+        nesting=context.nesting,
+        subshell=context.subshell,
+        stdout=stdout,
     )
 
 

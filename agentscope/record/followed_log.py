@@ -7,10 +7,10 @@ import time
 
 from agentscope.errors import AgentscopeError
 from agentscope.journal.entries import Gap
+from agentscope.journal.skipped import skip_gaps
 from agentscope.model.step import Step
 from agentscope.record.privilege import as_caller
 from agentscope.text import decode
-from agentscope.transcripts.buffer import TOO_LONG, UNKNOWN_TYPE, UNREAD_CALL
 from agentscope.transcripts.tail import Revisions, Tail, TailUpdate
 
 _MAX_OPEN_FILES = 200
@@ -220,23 +220,6 @@ class FollowedLog:
             step.source, step.origin = "file" if self.given else "log", self._origin
         details = (f"In {decode(self.path)}, {change}; the recording keeps the first." for change in rewrites)
         return [*steps, *map(_rewrite_gap, details)]
-
-
-def skip_gaps(name: str, skipped: list[str]) -> list[Gap]:
-    """Return a gap for each kind of record that the reader of the file `name` skipped.
-
-    Records of unknown types are nearly always bookkeeping, and a shortened text is still a step, so their
-    gaps hide nothing. Only the gap for lost tool calls has a `count`.
-    """
-    return [
-        Gap(
-            kind="transcript",
-            detail=f"Skipped in {name}: {what}.",
-            hides=() if UNKNOWN_TYPE in what or TOO_LONG in what else None,
-            count=int(re.sub(r"\D", "", what)) if UNREAD_CALL in what else None,
-        )
-        for what in skipped
-    ]
 
 
 def _rewrite_gap(detail: str) -> Gap:

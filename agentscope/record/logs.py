@@ -167,7 +167,7 @@ class SessionDatabases:
         # Imported here because most runs never need them, and before the caller's rights apply.
         import sqlite3
 
-        from agentscope.record.followed_log import skip_gaps
+        from agentscope.journal.skipped import skip_gaps
         from agentscope.transcripts.formats.opencode import stored_sessions
         from agentscope.transcripts.reading import read_records
 

@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
+from agentscope.journal.skipped import skip_gaps
 from agentscope.pipeline import add_steps
-from agentscope.record.followed_log import skip_gaps
 from agentscope.recordings import open_recording
 from agentscope.transcripts.buffer import COPY_MARK
 from agentscope.transcripts.reading import combine, read_transcript
