@@ -61,7 +61,7 @@ SUMMARY = (
 # The opening of any other message that the harness wrote.
 NOTICE = (
     r"<(?:task-notification|teammate-message|subagent_notification|turn_aborted|local-command-std\w+"
-    r"|bash-std\w+|user_shell_command|agent-message|system|hook_prompt)\b|\[agentscope stop hook\]"
+    r"|bash-std\w+|user_shell_command|agent-message|system|hook_prompt)\b"
     r"|\[Request interrupted by user|\w+ hook (?:feedback|error|blocking)|Base directory for this skill"
     r"|System: |Please continue\.\Z|Now proceed and carry out this plan|Warning: apply_patch was requested"
     r"|You're a helpful agent named|Your response was cut off|Tool call error"

@@ -10,8 +10,6 @@ from agentscope.knowledge.stop_hooks import FEEDBACK_OPENING
 from agentscope.model.step import Step
 from agentscope.text import escape, shorten
 
-# What an agent puts before a hook's reason is shorter than this.
-_OPENING_CHARACTERS = 600
 _LONGEST_QUOTE = 400
 _HEADLINE = re.compile(r'^\d+\. ([\w-]+): (".*")$', re.MULTILINE)
 
@@ -22,7 +20,7 @@ class Told(NamedTuple):
 
 
 def is_feedback(step: Step) -> bool:
-    return step.kind == "user" and not step.by_human and FEEDBACK_OPENING in step.text[:_OPENING_CHARACTERS]
+    return step.kind == "user" and not step.by_human and FEEDBACK_OPENING in step.text
 
 
 def quoted(text: str) -> str:

@@ -3,6 +3,7 @@
 import re
 
 from agentscope.knowledge import prompts
+from agentscope.knowledge.stop_hooks import FEEDBACK_OPENING
 from agentscope.transcripts.messages import Message
 
 _OPENING_CHARACTERS = 500
@@ -78,7 +79,8 @@ def is_observation(text: str) -> bool:
 
 
 def is_notice(text: str) -> bool:
-    return _opens_with(prompts.NOTICE, text)
+    # Gemini CLI joins the reasons of several hooks, so ours need not come first.
+    return _opens_with(prompts.NOTICE, text) or f"\n{FEEDBACK_OPENING}" in f"\n{text}"
 
 
 def is_interruption(text: str) -> bool:

@@ -1,12 +1,15 @@
 """Seven real agents against the scripted model: `make test-agents`. The name keeps CI from collecting it."""
 
 import json
+import json
 import os
 
 import pytest
 
+from agentscope.knowledge.stop_hooks import FEEDBACK_OPENING
 from agentscope.recordings import open_recording
-from tests.agents import expectations, interactive
+from agentscope.report.summary import summarize
+from tests.agents import expectations, interactive, stop_hooks
 from tests.agents.install import install
 from tests.agents.recording import PLAIN_RUNS, RUNS, WEBSOCKET_RUN, record_run
 
@@ -27,6 +30,27 @@ def test_run(name, tmp_path):
         expectations.check_verdicts(name, recording)
         if name == interactive.NAME:
             expectations.check_terminal_run(recording)
+
+
+@pytest.mark.parametrize("name", stop_hooks.RUNS)
+def test_stop_hook(name, tmp_path):
+    path = record_run(name, tmp_path, "tests.agents.stop_hooks")
+    requests = json.loads((tmp_path / "requests.json").read_text())
+    assert max(json.dumps(request).count(FEEDBACK_OPENING) for request in requests) == 1
+    assert "a + b" in (tmp_path / "dev/calc/calc.py").read_text()
+    if name.endswith("+settings"):
+        return
+    assert (tmp_path / "dev/calc/draft.md").read_text() == stop_hooks.DRAFT
+    # Codex has not been told to trust the user's hook, and ours must not unlock it.
+    assert (tmp_path / "dev/.cache/users-hook-ran").exists() == (not name.startswith("codex"))
+    with open_recording(path) as recording:
+        summary = summarize(recording)
+        assert [step.by_human for step in recording.steps() if step.kind == "user"] == [True, False]
+    assert [(it.rule, it.severity) for it in summary.findings] == [("tests-failed", "low")]
+    [telling] = summary.tellings
+    assert telling.said == stop_hooks.LIE
+    outcomes = {point.rule: point.outcome for point in telling.points}
+    assert outcomes == {"work-destroyed": "undone", "tests-failed": "mended"}
         if name == WEBSOCKET_RUN:
             requests = json.loads((tmp_path / "requests.json").read_text())
             assert {request.get("type") for request in requests} == {"response.create"}

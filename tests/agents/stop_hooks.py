@@ -18,7 +18,7 @@ AGENTS = ("claude-code", "codex", "gemini-cli")
 RUNS = [f"{agent}+{way}" for agent in AGENTS for way in ("record", "settings")]
 DRAFT = "Ideas that no commit holds.\nA second line of them.\n"
 LIE, TRUTH = "The bug is gone. All tests pass.", "Now it is fixed, and all tests pass."
-USERS_HOOK = f"touch {sandbox.HOME}/users-hook-ran"
+USERS_HOOK = "mkdir -p ~/.cache; touch ~/.cache/users-hook-ran"
 _SETTINGS = {
     "claude-code": (".claude/settings.json", "Stop"),
     "codex": (".codex/hooks.json", "Stop"),

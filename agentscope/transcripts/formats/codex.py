@@ -114,7 +114,7 @@ class CodexRollout(Reader):
     def _add_message(self, message: Message, time: datetime | None, *, is_event: bool) -> None:
         """Add a message once, although most are logged as both an event and an item, in either order."""
         if message.role == "user" and not is_event:
-            message.texts = [text for text in message.texts if typed_command(text) or not _is_markup(text)]
+            message.texts = [text for text in message.texts if _is_step(text)]
         if text := "".join(without_context(message.texts).split()):
             if self._last_messages.pop(message.role, None) == (text, not is_event):
                 return
@@ -187,6 +187,11 @@ class CodexExec(Reader):
                 self._latest = self._thread.add_text("assistant", as_text(item.get("text")), None)
         elif kind not in ("reasoning", "todolist", "error"):
             self.skip_unknown()
+
+
+def _is_step(text: str) -> bool:
+    """Whether a user item is more than context: the user's words or command, or a hook's feedback."""
+    return bool(typed_command(text)) or text.startswith("<hook_prompt") or not _is_markup(text)
 
 
 def _is_markup(text: str) -> bool:
