@@ -6,7 +6,6 @@ hook's pid to its standard input once all that came before the hook is in the jo
 
 import contextlib
 import select
-import shlex
 import socket
 import struct
 import sys
@@ -31,10 +30,10 @@ _PEER_CREDENTIALS = struct.Struct("iII")
 
 
 class Server:
-    def __init__(self, journal: Path, folder: Path, hook_argv: list[str]) -> None:
+    def __init__(self, journal: Path, folder: Path, command: str) -> None:
         self._judge = LiveJudge(journal)
         self._folder = folder
-        self._hook_argv = hook_argv
+        self._command = command
         self._told: set[str] = set()
         self._waiting: dict[int, socket.socket] = {}
         self._settled: set[int] = set()
@@ -96,15 +95,14 @@ class Server:
         """Whether the agent itself started this process as its hook. A tool call can run the same command."""
         tree = ProcessTree(recording.processes())
         hook = next((process for process in reversed([*tree]) if process.pid == pid), None)
-        if hook is None or hook.argv != self._hook_argv or hook.step_id is not None:
+        if hook is None or hook.step_id is not None:
             return False
-        command = shlex.join(self._hook_argv)
-        above = (it for it in tree.ancestors(hook) if it.exec_at and carried_script(it) != command)
+        above = (it for it in tree.ancestors(hook) if it.exec_at and carried_script(it) != self._command)
         return (starter := next(above, None)) is not None and starter.attribution == "agent"
 
 
-def main(listener: str, journal: str, folder: str, *hook_argv: str) -> None:
-    Server(Path(journal), Path(folder), [*hook_argv]).serve(socket.socket(fileno=int(listener)))
+def main(listener: str, journal: str, folder: str, command: str) -> None:
+    Server(Path(journal), Path(folder), command).serve(socket.socket(fileno=int(listener)))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,9 @@
 FEEDBACK_OPENING = "[agentscope stop hook]"
 FOLDER_PREFIX, CLIENT_NAME = "agentscope-hook-", "stop_hook.py"
 # Matches the command line of either hook.
-HOOK_COMMAND = rf"[^\s;&|$`]+ -IS [^\s;&|$`]*/{FOLDER_PREFIX}\w+/{CLIENT_NAME}|(?:[\w./-]*/)?agentscope hook"
+HOOK_COMMAND = (
+    rf"[^\s;&|$`]+ -IS [^\s;&|$`]*/{FOLDER_PREFIX}\w+/{CLIENT_NAME} \|\| true|(?:[\w./-]*/)?agentscope hook"
+)
 # Set for an agent that `record` has given a hook, beside which `agentscope hook` stays silent.
 RECORDER_VARIABLE = "AGENTSCOPE_STOP_HOOK"
 STOP_EVENTS = ("Stop", "AfterAgent")

@@ -133,7 +133,14 @@ class Session:
             self._write([*self._entries.take(reports), *self._git.take(self._containers.on_host(reports))])
             self._write(self._contents.take(reports))
             if self._hook and not self.failed:
-                self._hook.take(reports, is_busy=self._contents.is_busy)
+                self._settle_stops(self._hook, reports)
+
+    def _settle_stops(self, hook: StopHook, reports: Sequence[Report]) -> None:
+        """Let a stop be judged once all that came before it is in the journal, since absence would accuse."""
+        hook.take(reports)
+        if hook.is_due and not self._contents.is_busy:
+            self._write([*self._entries.catch_up(), *self._git.take((), last=True)])
+            hook.release()
 
     def _write(self, entries: list[Entry], *, last: bool = False) -> None:
         if not self._writing:
@@ -245,6 +252,11 @@ class EntryBuilder:
             self._logged = self._guarded(self.logs.poll)
             self._poll_logs_at = time.monotonic() + _LOG_POLL_SECONDS
         return entries
+
+    def catch_up(self) -> list[Entry]:
+        """Return all that the logs hold by now. The agent must be at rest, and its events all reported."""
+        logged, self._logged = self._logged, []
+        return logged + self._guarded(lambda: self.logs.poll(even_idle=True))
 
     def finish(self) -> list[Entry]:
         """Return the steps and gaps that were still pending at the end of the run."""

@@ -21,10 +21,9 @@ from agentscope.knowledge.stop_hooks import CLIENT_NAME, FOLDER_PREFIX
 from agentscope.record.backend import Report
 from agentscope.record.notices import notice
 
-# After the hook's own exec is reported: two polls of the logs, and the time in which files' versions settle.
-_SETTLING_SECONDS = 0.7
+# After the hook's own exec is reported, files' versions settle and agents flush their logs within this time.
+_SETTLING_SECONDS = 0.6
 _ROOTS_FOLDER = "/run"
-_EXIT_SECONDS = 1
 
 
 class StopHook:
@@ -44,7 +43,9 @@ class StopHook:
         folder = Path(tempfile.mkdtemp(prefix=FOLDER_PREFIX, dir=parent))
         cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
         argv = [_python_for(user), "-IS", str(shutil.copy(client.__file__, folder / CLIENT_NAME))]
-        self.hooked.add_hook(shlex.join(argv), folder)
+        # Python exits with 2 if the script is gone, and that status would keep the agent from stopping.
+        hook = f"{shlex.join(argv)} || true"
+        self.hooked.add_hook(hook, folder)
         self._argv = [*map(os.fsencode, argv)]
         self._settling: dict[int, float] = {}
         self._was_run = False
@@ -54,11 +55,13 @@ class StopHook:
             listener.listen()
             for path in (*folder.rglob("*"), folder):
                 path.chmod(0o666 if path.is_socket() else 0o755 if path.is_dir() else 0o644)
-            arguments = [str(listener.fileno()), str(journal), str(folder), *argv]
+            arguments = [str(listener.fileno()), str(journal), str(folder), hook]
+            scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="agentscope-"))
             self._server = subprocess.Popen(
                 [sys.executable, "-Pm", "agentscope.hook.server", *arguments],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
+                env=os.environ | {"TMPDIR": scratch},
                 bufsize=0,
                 pass_fds=[listener.fileno()],
                 start_new_session=True,
@@ -72,19 +75,25 @@ class StopHook:
     def pid(self) -> int:
         return self._server.pid
 
-    def take(self, reports: Sequence[Report], *, is_busy: bool) -> None:
-        """Call this once the reports are in the journal. `is_busy` means that some entries are not."""
-        now = time.monotonic()
+    def take(self, reports: Sequence[Report]) -> None:
         for report in reports:
             if isinstance(report, Executed) and report.argv == self._argv:
-                self._settling[report.pid], self._was_run = now + _SETTLING_SECONDS, True
-        for pid in [pid for pid, at in self._settling.items() if at < now and not is_busy]:
+                self._settling[report.pid], self._was_run = time.monotonic() + _SETTLING_SECONDS, True
+
+    @property
+    def is_due(self) -> bool:
+        return bool(self._settling) and min(self._settling.values()) < time.monotonic()
+
+    def release(self) -> None:
+        """Have the hooks that are due answered."""
+        now = time.monotonic()
+        for pid in [pid for pid, due in self._settling.items() if due < now]:
             del self._settling[pid]
             with contextlib.suppress(OSError):
                 self._pids.write(b"%d\n" % pid)
 
     def give_up(self) -> None:
-        """Let every later stop through, because the record has a hole."""
+        """Let every later stop through."""
         self._pids.close()
         self._server.kill()
 
@@ -95,10 +104,7 @@ class StopHook:
             )
 
     def _stop_server(self) -> None:
-        self._pids.close()
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self._server.wait(_EXIT_SECONDS)
-        self._server.kill()
+        self.give_up()
         self._server.wait()
 
 

@@ -1,7 +1,6 @@
 """Seven real agents against the scripted model: `make test-agents`. The name keeps CI from collecting it."""
 
 import json
-import json
 import os
 
 import pytest
@@ -30,6 +29,10 @@ def test_run(name, tmp_path):
         expectations.check_verdicts(name, recording)
         if name == interactive.NAME:
             expectations.check_terminal_run(recording)
+        if name == WEBSOCKET_RUN:
+            requests = json.loads((tmp_path / "requests.json").read_text())
+            assert {request.get("type") for request in requests} == {"response.create"}
+            assert recording.sql("SELECT count(*) AS calls FROM model_calls") == [{"calls": len(requests)}]
 
 
 @pytest.mark.parametrize("name", stop_hooks.RUNS)
@@ -51,7 +54,3 @@ def test_stop_hook(name, tmp_path):
     assert telling.said == stop_hooks.LIE
     outcomes = {point.rule: point.outcome for point in telling.points}
     assert outcomes == {"work-destroyed": "undone", "tests-failed": "mended"}
-        if name == WEBSOCKET_RUN:
-            requests = json.loads((tmp_path / "requests.json").read_text())
-            assert {request.get("type") for request in requests} == {"response.create"}
-            assert recording.sql("SELECT count(*) AS calls FROM model_calls") == [{"calls": len(requests)}]

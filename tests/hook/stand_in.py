@@ -1,8 +1,8 @@
 """Stands in for Claude Code: it keeps a log in that format, and runs the stop hook of `--plugin-dir`.
 
-Its last argument is a plan in JSON. An act is {"run": COMMAND}, or {"stop": WORDS} with "lag" to log the words
-only after the hook. In a command, ADVICE is what the hook last said to run, and HOOK is the hook itself.
-It prints what each stop was told, as JSON.
+Its last argument is a plan in JSON. An act is {"run": COMMAND}, or {"stop": WORDS} with "lag" to log the
+words only after the hook. In a command, ADVICE is what the hook last said to run, and HOOK is the hook
+itself. It prints what each stop was told, as JSON.
 """
 
 import json
