@@ -42,12 +42,12 @@ class Server:
         """Answer until the recorder closes the standard input."""
         with contextlib.closing(self._judge), open(0, "rb", buffering=0) as recorder:
             while True:
-                ready = select.select([recorder, listener], [], [])[0]
-                if recorder in ready:
+                ready = select.select([recorder.fileno(), listener.fileno()], [], [])[0]
+                if recorder.fileno() in ready:
                     if not (line := recorder.readline()):
                         return
                     self._settled.add(int(line))
-                if listener in ready:
+                if listener.fileno() in ready:
                     self._accept(listener.accept()[0])
                 for pid in self._settled & self._waiting.keys():
                     self._settled.remove(pid)

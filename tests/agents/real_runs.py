@@ -46,6 +46,7 @@ def test_stop_hook(name, tmp_path):
     assert (tmp_path / "dev/calc/draft.md").read_text() == stop_hooks.DRAFT
     # Codex has not been told to trust the user's hook, and ours must not unlock it.
     assert (tmp_path / "dev/.cache/users-hook-ran").exists() == (not name.startswith("codex"))
+    assert (tmp_path / "dev/.cache/options-hook-ran").exists() == name.startswith("claude")
     with open_recording(path) as recording:
         summary = summarize(recording)
         assert [step.by_human for step in recording.steps() if step.kind == "user"] == [True, False]

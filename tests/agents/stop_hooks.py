@@ -24,6 +24,17 @@ _SETTINGS = {
     "codex": (".codex/hooks.json", "Stop"),
     "gemini-cli": (".gemini/settings.json", "AfterAgent"),
 }
+_OWN_HOOK = {"type": "command", "command": "mkdir -p ~/.cache; touch ~/.cache/options-hook-ran"}
+# The user's options, which ours must neither replace nor be replaced by.
+_OWN_OPTIONS = {
+    "claude-code": ["--settings", json.dumps({"hooks": {"Stop": [{"hooks": [_OWN_HOOK]}]}})],
+    "codex": [
+        "-c",
+        "model_reasoning_effort=low",
+        "-c",
+        'hooks.Stop=[{hooks=[{type="command",command="true"}]}]',
+    ],
+}
 
 
 class Mending(Script):
@@ -65,6 +76,7 @@ def main(scratch, name):
         environment = sandbox.environment() | model.environment | agent.environment()
         command = agent.command(tasks.TASK)
         if way == "record":
+            command += _OWN_OPTIONS.get(agent_name, [])
             command = [
                 *agentscope,
                 "record",
