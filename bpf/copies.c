@@ -173,12 +173,6 @@ int on_copy(struct bpf_raw_tracepoint_args *context) {
     return 0;
 }
 
-INLINE void count_lost_copy(void) {
-    struct losses *lost = get_losses();
-    if (lost)
-        __sync_fetch_and_add(&lost->copies, 1);
-}
-
 INLINE bool emit_pieces(struct draft *draft) {
     struct cursor *cursor = &draft->cursor;
     cursor->head.offset = draft->copy.offset;
@@ -220,6 +214,6 @@ int on_send_copy(struct bpf_raw_tracepoint_args *context) {
             copy->action = ACTION_UNKNOWN;
     }
     if (copies.ringbuf_output(&draft->copy, draft_size(draft), BPF_RB_NO_WAKEUP))
-        count_lost_copy();
+        COUNT_LOST(copies);
     return 0;
 }

@@ -8,12 +8,20 @@
 static long (*read_user)(void *to, u32 size, const void *from) = (void *)BPF_FUNC_probe_read_user;
 static long (*read_user_string)(void *to, u32 size, const void *from) = (void *)BPF_FUNC_probe_read_user_str;
 
+#ifdef KFUNC_RDONLY_CAST
+// From Linux 6.2, any address can be cast to a kernel type and loaded from, which costs a tenth of a helper's
+// call. A load that faults gives 0. The type is a struct that begins with a 64-bit integer.
+static void *(*rdonly_cast)(u64 address, u32 type) = (void *)KFUNC_RDONLY_CAST;
+#define PEEK(as, address) (*(volatile as *)rdonly_cast((u64)(address), TYPE_OF_WORD))
+#else
 #define PEEK(as, address)                                                                                    \
     ({                                                                                                       \
         as peeked;                                                                                           \
         bpf_probe_read_kernel(&peeked, sizeof(peeked), (void *)(address));                                   \
         peeked;                                                                                              \
     })
+#endif
+
 #define PEEK_USER(as, address)                                                                               \
     ({                                                                                                       \
         as peeked;                                                                                           \

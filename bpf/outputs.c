@@ -38,15 +38,19 @@ INLINE void begin_output(u32 process) {
 }
 
 INLINE void end_output(u32 process) {
-    printers.delete(&process);
+    struct printer *printer = printers.lookup(&process);
     struct tail *tail = tails.lookup(&process);
+    if (printer && printer->printed && !tail) // every buffer was in use
+        COUNT_LOST(outputs);
+    printers.delete(&process);
     if (!tail)
         return;
     u64 size = tail->output.printed;
     OPAQUE(size);
     if (size > LIMIT_OUTPUT_SIZE)
         size = LIMIT_OUTPUT_SIZE;
-    outputs.ringbuf_output(tail, sizeof(tail->output) + size, BPF_RB_NO_WAKEUP);
+    if (outputs.ringbuf_output(tail, sizeof(tail->output) + size, BPF_RB_NO_WAKEUP))
+        COUNT_LOST(outputs);
     tails.delete(&process);
 }
 

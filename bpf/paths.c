@@ -38,13 +38,9 @@ INLINE u8 type_of(u16 mode) {
 
 INLINE void identify(u64 file, struct identity *identity) {
     u64 inode = READ64(file, f_inode, file);
-    // These three lie close together, and one read costs less than three.
-    u64 head[OFFSET(inode, i_ino) / 8 + 1];
-    _Static_assert(OFFSET(inode, i_mode) == 0 && OFFSET(inode, i_sb) < OFFSET(inode, i_ino), "inode layout");
-    bpf_probe_read_kernel(head, sizeof(head), (void *)inode);
-    identity->type = type_of(head[0]);
-    identity->number = head[OFFSET(inode, i_ino) / 8];
-    identity->superblock = head[OFFSET(inode, i_sb) / 8];
+    identity->type = type_of(READ16(inode, i_mode, inode));
+    identity->number = READ64(inode, i_ino, inode);
+    identity->superblock = READ64(inode, i_sb, inode);
     identity->generation = READ32(inode, i_generation, inode);
 }
 
@@ -71,13 +67,25 @@ INLINE void append_user_string(struct draft *draft, u64 string) {
         end_string(draft);
 }
 
+// May write past `length`. Most names are short, and two loads cost less than a call.
+INLINE void copy_name(char *to, u64 name, u32 length) {
+#ifdef KFUNC_RDONLY_CAST
+    ((u64 *)to)[0] = PEEK(u64, name);
+    ((u64 *)to)[1] = PEEK(u64, name + sizeof(u64));
+    if (length <= 2 * sizeof(u64))
+        return;
+#endif
+    bpf_probe_read_kernel(to, length, (void *)name);
+}
+
 // Appends the names from a `struct path` up to the task's root, crossing mounts. Leaf first, since that is
 // the order they come in; Python turns each distinct path round once. Returns false if it gave up.
 INLINE bool append_path(struct draft *draft, u64 path) {
     u64 root = LOAD64(task_struct, fs, CURRENT) + OFFSET(fs_struct, root);
     u64 root_mount = LOAD64(path, mnt, root);
     u64 root_dentry = LOAD64(path, dentry, root);
-    bpf_probe_read_kernel(&draft->mount, 2 * sizeof(u64), (void *)path);
+    draft->mount = READ64(path, mnt, path);
+    draft->dentry = READ64(path, dentry, path);
     draft->mount_root = READ64(vfsmount, mnt_root, draft->mount);
     bool whole = false;
 
@@ -95,23 +103,16 @@ INLINE bool append_path(struct draft *draft, u64 path) {
             draft->mount_root = READ64(vfsmount, mnt_root, draft->mount);
             continue;
         }
-        struct {
-            u64 parent;
-            u32 hash;
-            u32 length;
-            u64 name;
-        } entry;
-        _Static_assert(OFFSET(dentry, d_name) == OFFSET(dentry, d_parent) + 8, "d_name follows d_parent");
-        bpf_probe_read_kernel(&entry, sizeof(entry), (void *)(dentry + OFFSET(dentry, d_parent)));
         if (draft->used > DRAFT_MASK - 2 * NAME_MAX)
             break;
-        u32 length = entry.length & NAME_MAX;
+        u64 name = dentry + OFFSET(dentry, d_name), parent = READ64(dentry, d_parent, dentry);
+        u32 length = READ32(qstr, len, name) & NAME_MAX;
         char *end = draft_end(draft);
-        bpf_probe_read_kernel(end, length, (void *)entry.name);
+        copy_name(end, READ64(qstr, name, name), length);
         end[length] = '/';
         draft->used += length + 1;
         // Files with no place in the tree, such as a memfd, are their own parent.
-        draft->dentry = entry.parent == dentry ? 0 : entry.parent;
+        draft->dentry = parent == dentry ? 0 : parent;
     }
     end_string(draft);
     return whole;

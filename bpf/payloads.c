@@ -66,12 +66,6 @@ INLINE bool copy_piece(struct payload *head, u64 address, const u64 capacity) {
     return true;
 }
 
-INLINE void count_lost_payload(void) {
-    struct losses *lost = get_losses();
-    if (lost)
-        __sync_fetch_and_add(&lost->payloads, 1);
-}
-
 // Copies `cursor->left` bytes. What does not fit shows as a jump in the next piece's offset.
 INLINE void copy_payload(struct cursor *cursor) {
     const int iovec_size = 2 * sizeof(u64);
@@ -88,7 +82,7 @@ INLINE void copy_payload(struct cursor *cursor) {
                       : size <= 16384 ? copy_piece(&cursor->head, cursor->address, 16384)
                                       : copy_piece(&cursor->head, cursor->address, LARGEST_PIECE);
         if (!copied) {
-            count_lost_payload();
+            COUNT_LOST(payloads);
             return;
         }
         size = FRESH(u32, cursor->head.size);

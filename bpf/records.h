@@ -228,6 +228,7 @@ struct losses {
     u64 control;
     u64 payloads;
     u64 copies;
+    u64 outputs;
 };
 
 struct settings {

@@ -61,7 +61,7 @@ struct draft {
     bool more;
     bool summed; // the call was only added to a total
     u32 used;
-    u64 mount; // with the next member, a struct path
+    u64 mount;
     u64 dentry;
     u64 mount_root;
     u64 file;
@@ -102,6 +102,13 @@ INLINE struct losses *get_losses(void) {
     return losses.lookup(&zero);
 }
 
+#define COUNT_LOST(ring)                                                                                     \
+    ({                                                                                                       \
+        struct losses *lost = get_losses();                                                                  \
+        if (lost)                                                                                            \
+            __sync_fetch_and_add(&lost->ring, 1);                                                            \
+    })
+
 INLINE u32 serial_of(u32 tgid) {
     u32 *serial = traced.lookup(&tgid);
     return serial ? *serial : 0;
@@ -136,18 +143,14 @@ INLINE u32 visible_pid(u64 task) {
 INLINE bool emit_event(void *record, u64 size) {
     if (events.ringbuf_output(record, size, BPF_RB_NO_WAKEUP) == 0)
         return true;
-    struct losses *lost = get_losses();
-    if (lost)
-        __sync_fetch_and_add(&lost->events, 1);
+    COUNT_LOST(events);
     return false;
 }
 
 INLINE bool emit_control(void *record, u64 size) {
     if (control.ringbuf_output(record, size, BPF_RB_NO_WAKEUP) == 0)
         return true;
-    struct losses *lost = get_losses();
-    if (lost)
-        __sync_fetch_and_add(&lost->control, 1);
+    COUNT_LOST(control);
     return false;
 }
 

@@ -112,7 +112,7 @@ INLINE void copy_greeting(struct draft *draft, const char *start) {
     cursor->head.size = size < GREETING_SIZE ? size : GREETING_SIZE;
     cursor->head.channel = CHANNEL_GREETING;
     if (size && !copy_piece(&cursor->head, first_buffer(cursor), GREETING_SIZE))
-        count_lost_payload();
+        COUNT_LOST(payloads);
     if (STARTS_WITH(start, "\x16\x03")) {
         struct {
             struct record record;

@@ -44,6 +44,7 @@ GAP_KINDS = {
     "analysis": GapKind((), True, "A fault in agentscope stopped the judging. The evidence is whole."),
     "attached": GapKind(_KERNEL, False, "A process was already running when tracing began."),
     "truncated": GapKind((), False, "A command line was longer than its limit."),
+    "lost_output": GapKind((), False, "What `count` programs printed is missing; one may be a test runner."),
     "payload": GapKind(("transcript",), False, "Traffic that may have been the model's could not be read."),
     "transcript": GapKind(("transcript",), False, "Part of a transcript was skipped, or rewritten."),
     "backend": GapKind((), False, "Something that this backend cannot see."),

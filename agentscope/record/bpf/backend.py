@@ -210,6 +210,9 @@ class BpfBackend:
                 detail = f"A full buffer lost {plural(count, 'event')}; a larger --buffer-size may help."
                 hides = _HIDDEN_BY_LOSS[ring]
                 yield Gap(kind="lost_events", detail=detail, ts=start, ended=end, hides=hides, count=count)
+            elif ring == "outputs":
+                detail = f"A full buffer lost what {plural(count, 'program')} printed."
+                yield Gap(kind="lost_output", detail=detail, ts=start, ended=end, count=count)
             elif ring == "copies":
                 yield Copied(lost=(start, end))
             else:

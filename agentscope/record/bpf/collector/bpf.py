@@ -26,6 +26,13 @@ _UPROBE_SOURCE = Path("/sys/bus/event_source/devices/uprobe/type")
 _PERF_FLAG_FD_CLOEXEC = 8
 _VERIFIER_LOG_SIZE = 1 << 24
 
+INSTRUCTION = struct.Struct("<BBhi")
+"""The opcode, the source and destination registers, an offset and a constant."""
+CALL, _MOVE, _EXIT = 0x85, 0xB7, 0x95
+KERNEL_FUNCTION = 0x20
+"""The registers of a call whose constant is a function's BTF id, not a helper's number."""
+_RETURN_ZERO = INSTRUCTION.pack(_MOVE, 0, 0, 0) + INSTRUCTION.pack(_EXIT, 0, 0, 0)
+
 _libc = ctypes.CDLL(None, use_errno=True)
 
 _BUSY = 0x80  # the top bit of a record's length, which is its header's fourth byte
@@ -165,8 +172,18 @@ def load_program(name: str, kind: int, code: bytes, attach_type: int = 0) -> int
 
 
 def load_empty_program() -> int:
-    return_zero = struct.pack("<BBhiBBhi", 0xB7, 0, 0, 0, 0x95, 0, 0, 0)
-    return load_program("empty", PROG_TYPE_RAW_TRACEPOINT, return_zero)
+    return load_program("empty", PROG_TYPE_RAW_TRACEPOINT, _RETURN_ZERO)
+
+
+def can_call(function: int, second_argument: int) -> bool:
+    """Whether a program may call the kernel function with this BTF id."""
+    code = INSTRUCTION.pack(_MOVE, 1, 0, 0) + INSTRUCTION.pack(_MOVE, 2, 0, second_argument)
+    code += INSTRUCTION.pack(CALL, KERNEL_FUNCTION, 0, function) + _RETURN_ZERO
+    try:
+        os.close(load_program("trial", PROG_TYPE_RAW_TRACEPOINT, code))
+    except OSError:
+        return False
+    return True
 
 
 def run_program(program: int, argument: int = 0) -> int:

@@ -13,12 +13,14 @@ from pathlib import Path
 from typing import TypedDict, cast
 
 from agentscope.journal.layout import BPF_DIRECTORY, LAYOUTS
-from agentscope.record.bpf.collector import compiler
+from agentscope.record.bpf.collector import bpf, compiler
 from agentscope.record.bpf.collector.protocol import CollectorError, NoBcc
 
 KERNEL_BTF = Path("/sys/kernel/btf/vmlinux")
 CACHE = Path("/var/cache/agentscope")
 _CACHED_IMAGES = 8
+KFUNC_BASE = 1 << 24
+"""BCC cannot call a kernel function, so it calls a helper numbered this plus the function's BTF id."""
 
 # Units that compile side by side. BCC rewrites map calls only in its main file, so the sources of each
 # are joined rather than included.
@@ -29,7 +31,7 @@ _UNITS = (
 )
 _MEMBER_USE = re.compile(r"(?:OFFSET|READ\d+|LOAD\d+)\((\w+),\s+(\w+)|OFFSET__(\w+?)__(\w+)")
 
-_STRUCT, _UNION = 4, 5
+_STRUCT, _UNION, _FUNCTION = 4, 5, 12
 _ALIASES = (8, 9, 10, 11, 18)  # typedef, volatile, const, restrict, type tag
 _WORDS_AFTER = {1: 1, 3: 3, 14: 1, 17: 1}  # int, array, variable, declaration tag
 _WORDS_PER_MEMBER = {
@@ -90,8 +92,12 @@ def _source(names: tuple[str, ...]) -> str:
 def _definitions(source: str, btf: bytes) -> list[str]:
     """Return `-D` flags for the struct offsets that `source` uses. Missing members stay undefined."""
     used = {(found[0] or found[2], found[1] or found[3]) for found in _MEMBER_USE.findall(source)}
-    offsets = Btf(btf).offsets(name for name, _ in used)
+    types = Btf(btf)
+    offsets = types.offsets(name for name, _ in used)
+    cast, word = types.find(_FUNCTION, "bpf_rdonly_cast"), types.find(_STRUCT, "__kernel_timespec")
+    can_cast = cast and bpf.can_call(cast, word)
     return [
+        *([f"-DKFUNC_RDONLY_CAST={KFUNC_BASE + cast}", f"-DTYPE_OF_WORD={word}"] if can_cast else []),
         f"-DARCH_{os.uname().machine.upper()}",
         *(f"-DOFFSET__{name}__{member}={offsets[name, member]}" for name, member in used & offsets.keys()),
     ]
@@ -161,6 +167,12 @@ class Btf:
                 for member, offset in self._members(start):
                     found.setdefault((name, member), offset)
         return found
+
+    def find(self, kind: int, name: str) -> int:
+        """The id of a type or function, or 0."""
+        offset = self._names.find(f"\0{name}\0".encode()) + 1
+        named = (id for id, start in enumerate(self._starts) if offset and self._words[start] == offset)
+        return next((id for id in named if self._kind(self._starts[id]) == kind), 0)
 
     def _kind(self, start: int) -> int:
         return self._words[start + 1] >> 24 & 0x1F

@@ -10,7 +10,7 @@ from pathlib import Path
 from agentscope.journal.layout import HANDLERS, NAMES, SETTINGS
 from agentscope.knowledge import capture
 from agentscope.record.bpf.collector import bpf
-from agentscope.record.bpf.collector.image import Unit
+from agentscope.record.bpf.collector.image import KFUNC_BASE, Unit
 from agentscope.record.bpf.collector.syscalls import SYSCALLS
 
 OLDEST_KERNEL = (5, 15)
@@ -74,13 +74,16 @@ class Kernel:
         bpf.run_program(self._programs["learn_viewpoint"])
 
     def load(self, name: str, kind: int = bpf.PROG_TYPE_RAW_TRACEPOINT, attach_type: int = 0) -> int:
-        """Load one program, after replacing the map placeholders in its bytecode with real descriptors."""
+        """Load one program, after filling in its placeholders for maps and kernel functions."""
         unit = self._unit_of[name]
         descriptors = {spec["placeholder"]: self.maps[it].fd for it, spec in unit["maps"].items()}
         code = bytearray.fromhex(unit["programs"][name])
-        for at in range(0, len(code), 8):
-            if (code[at], code[at + 1] >> 4) == _LOAD_MAP_DESCRIPTOR:
-                struct.pack_into("<i", code, at + 4, descriptors[struct.unpack_from("<i", code, at + 4)[0]])
+        for index, (opcode, registers, _, constant) in enumerate(bpf.INSTRUCTION.iter_unpack(code)):
+            at = index * bpf.INSTRUCTION.size
+            if (opcode, registers >> 4) == _LOAD_MAP_DESCRIPTOR:
+                bpf.INSTRUCTION.pack_into(code, at, opcode, registers, 0, descriptors[constant])
+            elif opcode == bpf.CALL and constant >= KFUNC_BASE:
+                bpf.INSTRUCTION.pack_into(code, at, opcode, bpf.KERNEL_FUNCTION, 0, constant - KFUNC_BASE)
         return bpf.load_program(name, kind, bytes(code), attach_type)
 
     def configure(self, **settings: int | bytes) -> None:
