@@ -1,6 +1,6 @@
 """From a journal to evidence, and from evidence to conclusions. No other module has conclusions stored.
 
-journal -> evidence -> merge -> attribution -> changes -> facts -> claims -> rules -> conclusions
+journal -> evidence -> merge -> attribution -> tasks -> changes -> facts -> claims -> rules -> conclusions
 """
 
 import os
@@ -15,14 +15,17 @@ import duckdb
 
 from agentscope.analysis.attribution.attribute import attribute
 from agentscope.analysis.changes import find_changes
-from agentscope.analysis.judge import judge
+from agentscope.analysis.facts.run_model import RunModel
+from agentscope.analysis.judge import join_judgements, judge
 from agentscope.analysis.merge.steps import merge_steps
+from agentscope.analysis.tasks import find_tasks
 from agentscope.errors import AgentscopeError, describe_fault
 from agentscope.journal import entries
 from agentscope.journal.file import DAMAGE, read_entries
-from agentscope.model.conclusions import Judgement
+from agentscope.model.conclusions import Changes, Judgement, LinkedRun
 from agentscope.model.run import ProcessTree
 from agentscope.model.step import Step
+from agentscope.model.tasks import Task
 from agentscope.policy.reading import parse_policy
 from agentscope.policy.types import Policy
 from agentscope.query.contents.reading import Contents
@@ -32,6 +35,7 @@ from agentscope.store.conclusions import store_changes, store_judgement, store_l
 from agentscope.store.loading.load import gap_row, load, read_steps, replace_transcript_gaps, store_steps
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database, create_views
+from agentscope.store.tasks import open_task, store_tasks
 from agentscope.store.writing import (
     WRITE_ERRORS,
     blank_conclusions,
@@ -146,10 +150,34 @@ def derive(recording: Recording, policy: Policy) -> Judgement:
     links = attribute(recording, steps, tree)
     # The judge queries events by step, so the links are stored before it starts.
     store_links(recording.db, steps, links, gaps)
-    store_changes(recording.db, find_changes(Contents(RunQuery(recording.db))))
-    judgement = judge(recording, policy, links.apply(steps, tree))
+    linked = links.apply(steps, tree)
+    tasks = find_tasks(RunModel(recording, policy, linked))
+    store_tasks(recording.db, tasks)
+    if tasks.in_harness:
+        return _judge_each(recording, policy, tasks.all)
+    _, judgement = _judge(recording, policy, linked)
     store_judgement(recording.db, judgement)
     return judgement
+
+
+def _judge(recording: Recording, policy: Policy, linked: LinkedRun | None) -> tuple[Changes, Judgement]:
+    changes = find_changes(Contents(RunQuery(recording.db)))
+    store_changes(recording.db, changes)
+    return changes, judge(recording, policy, linked)
+
+
+def _judge_each(recording: Recording, policy: Policy, tasks: Sequence[Task]) -> Judgement:
+    """Judge each task of a harness as if it were the whole run, and store the results together."""
+    by_task = {}
+    for task in tasks:
+        with open_task(recording, task) as alone:
+            changes, by_task[task.task_id] = _judge(alone, policy, None)
+        store_changes(recording.db, changes, task.task_id)
+    whole = join_judgements(by_task)
+    for task_id, judgement in by_task.items():
+        store_judgement(recording.db, judgement, task_id)
+    store_judgement(recording.db, Judgement([], scope=whole.scope))
+    return whole
 
 
 def derive_again(recording: Recording, policy_text: str | None = None) -> tuple[Policy, Judgement]:

@@ -47,7 +47,7 @@ SELECT id AS process_id, 1000 + id AS pid,
        id * each_process() AS exit_event_id
 FROM range(1, $processes + 1) AS processes(id) LEFT JOIN owners ON process_id = id ORDER BY id;
 
-INSERT INTO derived_process_links
+INSERT INTO derived_process_links (process_id, step_id, attribution, link_method, link_confidence)
 SELECT 1, NULL, 'agent', NULL, NULL UNION ALL SELECT process_id, step_id, 'step', 'command', 1 FROM owners;
 
 INSERT INTO evidence_events BY NAME
@@ -92,7 +92,7 @@ SELECT id AS step_id, id::VARCHAR AS key, 'main' AS conversation_id, 'model' AS 
        if(kind = 'tool', repeat(format('cc -O2 -c src/part{}/unit.c', id) || chr(10), 60), NULL) AS result
 FROM range(1, $steps + 1) AS steps(id);
 
-INSERT INTO derived_claims
+INSERT INTO derived_claims (claim_id, step_id, kind, text, text_start, text_end, verdict, reason, event_ids)
 SELECT row_number() OVER (ORDER BY step_id), step_id + 1, 'built', 'That part builds now', 0, 20, 'confirmed',
        'make exited with 0.', [first_event(process_id)]
 FROM derived_step_links WHERE step_id % 5 = 0 AND step_id < $steps;

@@ -1,6 +1,6 @@
 """Gives each claim its verdict and applies every rule, under a policy."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from agentscope.analysis.claims.verdicts import CheckedRun
@@ -44,15 +44,43 @@ def judge(recording: Recording, policy: Policy, linked: LinkedRun | None = None)
         else:
             judgement.suppressed.append((replace(finding, severity=severity), reason))
 
-    judgement.findings.sort(key=_worst_first)
-    judgement.suppressed.sort(key=lambda pair: _worst_first(pair[0]))
-    for number, finding in enumerate(judgement.findings + [pair[0] for pair in judgement.suppressed], 1):
-        finding.finding_id = number
+    _number_findings(judgement)
     judgement.test_runs = list_results(facts, [*facts.test_runs.all, *facts.other_checks.all])
     judgement.gaps = find_gaps(facts)
     if policy.strict:
         judgement.scope = _judge_scope([*facts.gaps, *judgement.gaps], unsuppressed)
     return judgement
+
+
+def join_judgements(by_task: Mapping[int, Judgement]) -> Judgement:
+    """One judgement of all the tasks. Their own claims and findings are numbered afresh, in place."""
+    whole = Judgement([])
+    for task_id, part in by_task.items():
+        for finding in (*part.findings, *(pair[0] for pair in part.suppressed)):
+            finding.task_id = task_id
+            finding.claim_id = finding.claim_id and finding.claim_id + len(whole.claims)
+        for claim in part.claims:
+            claim.task_id, claim.claim_id = task_id, claim.claim_id + len(whole.claims)
+        whole.claims += part.claims
+        whole.findings += part.findings
+        whole.suppressed += part.suppressed
+        whole.gaps += part.gaps
+        whole.test_runs += part.test_runs
+        whole.exempted += part.exempted
+    _number_findings(whole)
+    for answer in ("no", "cannot tell", "yes"):
+        if scopes := [it.scope for it in by_task.values() if it.scope and it.scope.answer == answer]:
+            reasons = dict.fromkeys(reason for scope in scopes for reason in scope.reasons)
+            whole.scope = replace(scopes[0], reasons=list(reasons))
+            break
+    return whole
+
+
+def _number_findings(judgement: Judgement) -> None:
+    judgement.findings.sort(key=_worst_first)
+    judgement.suppressed.sort(key=lambda pair: _worst_first(pair[0]))
+    for number, finding in enumerate(judgement.findings + [pair[0] for pair in judgement.suppressed], 1):
+        finding.finding_id = number
 
 
 def _worst_first(finding: Finding) -> tuple[int, bool, int]:

@@ -17,6 +17,7 @@ from agentscope.model.conclusions import Severity
     type=PATH,
     help="Judge by this policy instead of the one in each recording.",
 )
+@click.option("--task", metavar="NAME", help="Only the task of this name, or those that match this glob.")
 @memory_limit_option
 def command(
     files: tuple[Path, ...],
@@ -25,12 +26,13 @@ def command(
     allow_gaps: bool,
     full: bool,
     policy: Path | None,
+    task: str | None,
     memory_limit: str,
 ) -> int:
     """Report what the agent claimed, what it did, and where the two disagree.
 
-    A FILE may be a folder of recordings; several runs also get findings across runs. Everything is worked
-    out again from the evidence, and no file is changed.
+    A FILE may be a folder of recordings; several runs also get findings across runs. A harness's tasks
+    are judged one by one. Everything is worked out again from the evidence, and no file is changed.
 
     \b
     Exit status:
@@ -44,6 +46,8 @@ def command(
     from agentscope.report.formats import render
     from agentscope.report.gate import Gate
 
-    outcome = check_all(files, Gate(fail_on, allow_gaps), policy, memory_limit, for_page=style == "html")
+    outcome = check_all(
+        files, Gate(fail_on, allow_gaps), policy, memory_limit, for_page=style == "html", task=task
+    )
     click.echo(render(outcome, style, full=full))
     return outcome.status

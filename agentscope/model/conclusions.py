@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from agentscope.model.contents import FileChange
 from agentscope.model.run import Attribution, Basis, Gap, LinkMethod, ProcessTree, RecordedStep
+from agentscope.model.tasks import ONLY_TASK
 
 Severity = Literal["low", "medium", "high"]
 SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")
@@ -35,6 +36,7 @@ class Claim:
     reason: str
     event_ids: list[int] = field(default_factory=list)
     basis: Basis = "kernel"
+    task_id: int | None = ONLY_TASK
 
 
 @dataclass(slots=True, kw_only=True)
@@ -77,6 +79,7 @@ class Finding:
     advice: str | None = None
     """What to do next. `{recording}` stands for the recording's path."""
     basis: Basis = "kernel"
+    task_id: int | None = ONLY_TASK
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -172,6 +172,9 @@ class ProcessTree:
     def __getitem__(self, process_id: int) -> Process:
         return self._by_id[process_id]
 
+    def __contains__(self, process_id: int) -> bool:
+        return process_id in self._by_id
+
     def __iter__(self) -> Iterator[Process]:
         return iter(self._by_id.values())
 

@@ -63,3 +63,6 @@ class Step:
     span_id: str | None = None
     writer_id: int | None = None
     """The process that wrote the log or spoke with the model."""
+    task_name: str | None = None
+    """With `task_outcome`, what a harness's log calls the conversation's task, and how that ended."""
+    task_outcome: str | None = None

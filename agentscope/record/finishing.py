@@ -1,6 +1,7 @@
 """Building the recording from the journal once the agent has ended, and printing its summary."""
 
 import shlex
+from dataclasses import replace
 
 import click
 
@@ -20,11 +21,12 @@ from agentscope.report.details import PAGE_CHARACTERS, read_details
 from agentscope.report.formats import render
 from agentscope.report.gate import Gate, Status
 from agentscope.report.summary import summarize
+from agentscope.report.tasks import each_task
 
 
 def finish(output: Output, *, check: CheckOptions | None) -> int:
     """Write the recording and print its summary. Return `check`'s exit status if asked to, or else 0."""
-    details = []
+    summaries, details = [], []
     as_json = is_json_name(output.name)
     try:
         with output.writing() as draft, progress_bar() as progress:
@@ -32,9 +34,12 @@ def finish(output: Output, *, check: CheckOptions | None) -> int:
             built = build_from_journal(output.journal.reader(), database, progress)
             with open_recording(database) as recording:
                 recording.path = output.name
-                summary = summarize(recording, built.judgement)
-                if check and check.style == "html":
-                    details.append(read_details(recording, summary, PAGE_CHARACTERS))
+                exit_code, share = recording.run.exit_code, PAGE_CHARACTERS // (len(recording.tasks()) or 1)
+                for part in each_task(recording):
+                    summaries.append(summarize(part, built.judgement))
+                    summaries[-1].digest = built.digest
+                    if check and check.style == "html":
+                        details.append(read_details(part, summaries[-1], share))
                 if as_json:
                     write_events(recording, draft)
     except (AgentscopeError, OSError) as error:
@@ -48,18 +53,15 @@ def finish(output: Output, *, check: CheckOptions | None) -> int:
         output.journal.close()
     else:
         output.discard()
-    summary.path = output.name
-    for gap in summary.gaps:
+    for gap in summaries[0].gaps:
         if gap.kind == "analysis":
             notice(gap.detail)
+    gate = Gate(check.fail_on, check.allow_gaps) if check else Gate()
+    outcome = CheckOutcome(gate=gate, summaries=summaries, details=details)
     if check:
-        summary.digest = built.digest
-        outcome = CheckOutcome(
-            gate=Gate(check.fail_on, check.allow_gaps), summaries=[summary], details=details
-        )
         _report(outcome, check)
     else:
-        show(text.brief(summary))
+        show(_brief(outcome))
     name = shlex.quote(str(output.name))
     if as_json:
         notice(f"wrote {name}")
@@ -68,11 +70,20 @@ def finish(output: Output, *, check: CheckOptions | None) -> int:
         notice(f"see it with: agentscope open {name}")
     if not check:
         return 0
-    status = Status.FAILED if summary.run.exit_code else outcome.status
-    failed_alone = summary.run.exit_code and outcome.status != Status.FAILED
-    answer = f"The agent exited with {summary.run.exit_code}." if failed_alone else None
-    notice(f"{status.name}. {answer or plain_answer(summary, outcome.gate)}")
+    if exit_code and outcome.status != Status.FAILED:
+        answer = f"The agent exited with {exit_code}."
+    else:
+        answer = plain_answer(summaries[0], gate) if outcome.is_single else outcome.report_content().headline
+    notice(f"{(Status.FAILED if exit_code else outcome.status).name}. {answer}")
     return outcome.status
+
+
+def _brief(outcome: CheckOutcome) -> str:
+    """A few lines about one run, or the table of a harness's tasks."""
+    if outcome.is_single:
+        return text.brief(outcome.summaries[0])
+    report = outcome.report_content()
+    return text.render_report(replace(report, sections=report.sections[:1]))
 
 
 def _report(outcome: CheckOutcome, check: CheckOptions) -> None:
@@ -81,7 +92,7 @@ def _report(outcome: CheckOutcome, check: CheckOptions) -> None:
     if check.report:
         with as_caller(), output_file(check.report, force=True) as file:
             click.echo(report, file)
-        show(text.brief(outcome.summaries[0]))
+        show(_brief(outcome))
     elif check.style == "text":
         show(report)
     else:

@@ -19,8 +19,9 @@ from agentscope.report.content import finding_counts, finding_entry, report_cont
 from agentscope.report.details import PAGE_CHARACTERS, RunDetails, read_details
 from agentscope.report.entries import Entry, ReportContent, Section, list_section, single_line
 from agentscope.report.gate import Gate, Status, doubts, worst
-from agentscope.report.runs_table import HEADER, run_rows
+from agentscope.report.runs_table import as_table, run_rows
 from agentscope.report.summary import Summary, summarize
+from agentscope.report.tasks import each_task, no_such_task, tasks_named
 from agentscope.store.digest import sealed_digest
 from agentscope.text import plural
 
@@ -41,6 +42,7 @@ class CheckOutcome:
 
     gate: Gate
     summaries: list[Summary]
+    """One for each ordinary run, and for each task of a harness."""
     fleet_findings: list[FleetFinding] = field(default_factory=list)
     failed: list[FailedFile] = field(default_factory=list)
     details: list[RunDetails] = field(default_factory=list)
@@ -74,8 +76,15 @@ class CheckOutcome:
             *self.across_sections(most),
             *(list_section(_TITLES[it], by_status[it], most) for it in (Status.FAILED, Status.INCONCLUSIVE)),
         ]
-        name = plural(len(self.summaries) + len(self.failed), "recording")
-        return ReportContent(name, self.status, headline, [], sections)
+        return ReportContent(self._name, self.status, headline, [], sections)
+
+    @property
+    def _name(self) -> str:
+        paths = {it.path for it in self.summaries} | {it.path for it in self.failed}
+        if not any(summary.harness_task for summary in self.summaries):
+            return plural(len(paths), "recording")
+        where = plural(len(paths), "recording") if len(paths) > 1 else paths.pop()
+        return f"{where}, {plural(len(self.summaries), 'task')}"
 
     def across_sections(self, most: int | None = None) -> list[Section]:
         """What belongs to no one run."""
@@ -89,7 +98,7 @@ class CheckOutcome:
     def _table(self, most: int | None) -> Section:
         rows = run_rows(self.summaries, self.gate)
         section = list_section("", [], most, count=len(rows) - len(rows[:most]))
-        section.table = [HEADER, *(row.cells for row in rows[:most])] if rows else []
+        section.table = as_table(rows[:most])
         return section
 
     def _run_entry(self, summary: Summary) -> Entry:
@@ -111,7 +120,8 @@ class CheckOutcome:
             for kind in {(finding.severity, finding.rule) for finding in summary.findings}
         )
         kinds = sorted(runs, key=lambda kind: (-SEVERITIES.index(kind[0]), -runs[kind], kind[1]))
-        entries = [Entry(severity, rule, plural(runs[severity, rule], "run")) for severity, rule in kinds]
+        noun = "task" if any(summary.harness_task for summary in self.summaries) else "run"
+        entries = [Entry(severity, rule, plural(runs[severity, rule], noun)) for severity, rule in kinds]
         return list_section("Findings by rule", entries, None)
 
 
@@ -122,7 +132,13 @@ class _Checked(NamedTuple):
 
 
 def check_all(
-    given: Sequence[Path], gate: Gate, policy: Path | None, memory_limit: str, *, for_page: bool = False
+    given: Sequence[Path],
+    gate: Gate,
+    policy: Path | None,
+    memory_limit: str,
+    *,
+    for_page: bool = False,
+    task: str | None = None,
 ) -> CheckOutcome:
     paths = find_recordings(given)
     policy_text = find_policy(policy, RULE_NAMES) if policy else None
@@ -130,12 +146,16 @@ def check_all(
         _check,
         policy_text=policy_text,
         memory_limit=memory_limit,
+        task=task,
         in_fleet=len(paths) > 1,
         page_share=PAGE_CHARACTERS // len(paths) if for_page else None,
     )
-    checked, failed = for_each(paths, work, "Checking")
+    by_file, failed = for_each(paths, work, "Checking")
     if len(paths) == 1 and failed:
         raise all_failed_error(failed)
+    checked = [each for in_file in by_file for each in in_file]
+    if task is not None and not (checked or failed):
+        raise no_such_task(task)
     return CheckOutcome(
         gate=gate,
         summaries=[each.summary for each in checked],
@@ -146,18 +166,28 @@ def check_all(
 
 
 def _check(
-    path: Path, *, policy_text: str | None, memory_limit: str, in_fleet: bool, page_share: int | None
-) -> _Checked:
+    path: Path,
+    *,
+    policy_text: str | None,
+    memory_limit: str,
+    task: str | None,
+    in_fleet: bool,
+    page_share: int | None,
+) -> list[_Checked]:
     with open_recording(path, memory_limit=memory_limit) as recording:
         digest = sealed_digest(recording.db, path)
         policy, judgement = derive_again(recording, policy_text)
-        summary = summarize(recording, judgement)
-        summary.digest = digest
-        return _Checked(
-            summary,
-            footprint(RunFacts(recording, policy), path) if in_fleet else None,
-            None if page_share is None else read_details(recording, summary, page_share),
-        )
+        share = page_share and page_share // max(len(tasks_named(recording, task)), 1)
+        checked = []
+        for part in each_task(recording, task):
+            summary = summarize(part, judgement)
+            summary.digest = digest
+            traffic = footprint(RunFacts(part, policy), path) if in_fleet else None
+            if traffic and part.task:
+                traffic.run_id += f"/{part.task.task_id}"
+            details = None if share is None else read_details(part, summary, share)
+            checked.append(_Checked(summary, traffic, details))
+        return checked
 
 
 def _worst_first(summary: Summary) -> int:

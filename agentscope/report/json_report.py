@@ -1,8 +1,11 @@
 """The report as JSON. It has the same shape for one recording as for many."""
 
+from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
+from agentscope.model.conclusions import VERDICTS
+from agentscope.model.tasks import ONLY_TASK, Task
 from agentscope.report.check import CheckOutcome
 from agentscope.report.closing import Closing
 from agentscope.report.content import NEVER_SEEN, headline
@@ -16,6 +19,7 @@ _RUN_COLUMNS = (
     "complete", "lost_events", "labels",
 )  # fmt: skip
 _TEST_KEYS = ("step_id", "status", "passed", "failed", "skipped", "failed_tests")
+_TASK_KEYS = ("task_id", "name", "container_id", "workspace", "outcome")
 _MOST_FILES = 1000
 
 
@@ -26,6 +30,7 @@ def render_json(outcome: CheckOutcome) -> str:
         "fail_on": outcome.gate.fail_on,
         "allow_gaps": outcome.gate.allow_gaps,
         "runs": [_run(summary, outcome.gate) for summary in outcome.summaries],
+        "tasks": [_task(it, it.harness_task, outcome.gate) for it in outcome.summaries if it.harness_task],
         "fleet_findings": [
             asdict(across.finding) | {"paths": across.paths} for across in outcome.fleet_findings
         ],
@@ -33,6 +38,30 @@ def render_json(outcome: CheckOutcome) -> str:
         "never_seen": NEVER_SEEN,
     }
     return dump_json(report, indent=2)
+
+
+def _task(summary: Summary, task: Task, gate: Gate) -> dict[str, Any]:
+    """The task's row of the table. Its full report is in `runs`."""
+    verdicts = Counter(claim.verdict for claim in summary.claims)
+    return {
+        "path": summary.path,
+        **{key: getattr(task, key) for key in _TASK_KEYS},
+        "status": gate.status(summary).name.lower(),
+        "claims": {verdict: verdicts[verdict] for verdict in VERDICTS},
+        "alarms": [finding.rule for finding in summary.findings if finding.severity != "low"],
+        "tests": {key: getattr(summary.test_runs[-1], key) for key in _TEST_KEYS}
+        if summary.test_runs
+        else None,
+        "diffstat": _diffstat(summary),
+    }
+
+
+def _diffstat(summary: Summary) -> dict[str, int]:
+    return {
+        "files": len(summary.files),
+        "lines_added": sum(file.lines_added or 0 for file in summary.files),
+        "lines_removed": sum(file.lines_removed or 0 for file in summary.files),
+    }
 
 
 def _run(summary: Summary, gate: Gate) -> dict[str, Any]:
@@ -44,6 +73,8 @@ def _run(summary: Summary, gate: Gate) -> dict[str, Any]:
         **{column: getattr(summary.run, column) for column in _RUN_COLUMNS},
         "digest": summary.digest,
         "task": summary.task,
+        "task_id": summary.harness_task.task_id if summary.harness_task else ONLY_TASK,
+        "task_name": summary.harness_task and summary.harness_task.name,
         "counts": {
             "steps": summary.step_count,
             "processes": summary.process_count,
@@ -60,11 +91,7 @@ def _run(summary: Summary, gate: Gate) -> dict[str, Any]:
         "claims": [asdict(claim) for claim in summary.claims],
         "changes": [asdict(change) for change in summary.changes],
         "files": [asdict(file) for file in summary.files[:_MOST_FILES]],
-        "diffstat": {
-            "files": len(summary.files),
-            "lines_added": sum(file.lines_added or 0 for file in summary.files),
-            "lines_removed": sum(file.lines_removed or 0 for file in summary.files),
-        },
+        "diffstat": _diffstat(summary),
         "closing_message": summary.closing and _closing(summary.closing),
         "unmentioned": summary.unmentioned[:_MOST_FILES],
         "test_runs": [{key: getattr(run, key) for key in _TEST_KEYS} for run in summary.test_runs],

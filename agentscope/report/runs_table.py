@@ -24,6 +24,8 @@ class RunRow:
     alarms: str
     tests: str
     changed: str
+    outcome: str
+    """The harness's word for how a task ended, if there is one."""
     contradicted: int
     alarm_count: int
     lines: int
@@ -38,14 +40,23 @@ class RunRow:
 
 
 def run_rows(summaries: Sequence[Summary], gate: Gate) -> list[RunRow]:
-    """The worst first. The names lose the folder that they all share."""
-    folders = zip(*(summary.name.split("/")[:-1] for summary in summaries), strict=False)
+    """The worst first. The names lose the folder, or the recording, that they all share."""
+    folders = zip(*(str(summary.path).split("/")[:-1] for summary in summaries), strict=False)
     shared = "".join(f"{names[0]}/" for names in takewhile(lambda names: len(set(names)) == 1, folders))
+    if len({summary.path for summary in summaries}) == 1 and summaries[0].harness_task:
+        shared = f"{summaries[0].path}: "
     rows = (
         _row(position, summary, summary.name.removeprefix(shared), gate)
         for position, summary in enumerate(summaries)
     )
     return sorted(rows, key=lambda row: row.order)
+
+
+def as_table(rows: Sequence[RunRow]) -> list[list[str]]:
+    """The header and the cells, with a column for outcomes if there are any."""
+    if any(row.outcome for row in rows):
+        return [[*HEADER, "outcome"], *([*row.cells, row.outcome] for row in rows)]
+    return [HEADER, *(row.cells for row in rows)] if rows else []
 
 
 def _row(position: int, summary: Summary, name: str, gate: Gate) -> RunRow:
@@ -60,6 +71,7 @@ def _row(position: int, summary: Summary, name: str, gate: Gate) -> RunRow:
         alarms=listed(alarms, 2) or ("none seen" if doubts(summary) else "none"),
         tests=summary.test_runs[-1].counts if summary.test_runs else "none seen",
         changed=diffstat(summary.files),
+        outcome=(summary.harness_task and summary.harness_task.outcome) or "",
         contradicted=verdicts["contradicted"],
         alarm_count=len(alarms),
         lines=sum(file.lines for file in summary.files),

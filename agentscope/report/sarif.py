@@ -68,6 +68,8 @@ def _results(outcome: CheckOutcome) -> Iterator[Json]:
         )
     for summary in outcome.summaries:
         properties = {"runId": summary.run.run_id, "recordings": [summary.path]}
+        if summary.harness_task:
+            properties["task"] = summary.harness_task.name
         for finding in summary.findings:
             identity = _identity(finding, summary.run.workspace, summary.run.home)
             yield _result(finding, _file_concerned(finding, summary), identity, properties)
@@ -114,9 +116,9 @@ def _notifications(outcome: CheckOutcome) -> Iterator[Json]:
     notes = [("error", failed.message) for failed in outcome.failed]
     for summary in outcome.summaries:
         if doubts(summary) or (summary.scope and summary.scope.answer == "no"):
-            notes.append(("warning", f"{summary.path}: {headline(summary)}"))
+            notes.append(("warning", f"{summary.name}: {headline(summary)}"))
         notes += [
-            ("note", f"{summary.path}: suppressed by the policy ({reason}): {finding.message}")
+            ("note", f"{summary.name}: suppressed by the policy ({reason}): {finding.message}")
             for finding, reason in summary.suppressed
         ]
     for level, text in [*notes, ("note", NEVER_SEEN)]:

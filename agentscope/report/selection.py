@@ -20,7 +20,7 @@ def contents_of(recording: Recording, step: int | None) -> Contents:
             f"{recording.path} holds no file contents: it was recorded with --no-contents or by an earlier "
             "release, imported, or scrubbed. `agentscope check` lists the files that changed."
         )
-    [last] = query.values(int, "SELECT count(*) FROM steps")
+    [last] = query.values(int, "SELECT coalesce(max(step_id), 0) FROM steps")
     if step is not None and step > last:
         raise AgentscopeError(f"{recording.path} has no step {step}. Its last is {last}.")
     return contents

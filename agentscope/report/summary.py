@@ -15,6 +15,7 @@ from agentscope.knowledge.agents import AGENTS
 from agentscope.knowledge.toolchains import ALIASES, INERT_OPTIONS, TOOLS
 from agentscope.model.conclusions import Claim, Finding, Judgement, Scope
 from agentscope.model.run import Gap, Process, RecordedStep, Run
+from agentscope.model.tasks import Task
 from agentscope.patterns.globs import any_of, path_regex, under
 from agentscope.patterns.programs import Program, identify
 from agentscope.policy.reading import parse_policy
@@ -115,14 +116,16 @@ class Summary:
     tokens: int
     digest: str | None = None
     """Set once the evidence has been found to match it."""
+    harness_task: Task | None = None
+    """Set if this is the summary of one task of a harness, and not of the whole run."""
 
     @property
     def name(self) -> str:
-        return str(self.path)
+        return f"{self.path}: {self.harness_task.name}" if self.harness_task else str(self.path)
 
 
 def summarize(recording: Recording, judgement: Judgement | None = None) -> Summary:
-    """Summarize the conclusions in `recording`. A `judgement` made under another policy gives the scope."""
+    """Summarize the conclusions in `recording`. With a `judgement`, they may be under another policy."""
     db, run = recording.db, recording.run
     steps, claims, findings = recording.steps(), recording.claims(), recording.findings()
     step_count, processes, events = count_rows(db)
@@ -135,10 +138,13 @@ def summarize(recording: Recording, judgement: Judgement | None = None) -> Summa
     notable = [file.name for file in files if file.category not in ("lock", "spacing")]
     test_runs = read_test_runs(db)
     times = [at for step in steps for at in (step.started_at, step.ended_at) if at and run.backend == "none"]
+    if task := recording.task:
+        times = [at for at in (task.started_at, task.ended_at) if at]
     installs, commits, publishes = _find_commands(db)
     return Summary(
         path=recording.path,
         run=run,
+        harness_task=task,
         task=first_prompt(db, _LONGEST_TASK),
         step_count=step_count,
         process_count=processes,
@@ -146,7 +152,7 @@ def summarize(recording: Recording, judgement: Judgement | None = None) -> Summa
         claims=claims,
         findings=findings,
         suppressed=_suppressed(db),
-        scope=judgement.scope if judgement else _scope(recording),
+        scope=recording.scope() if judgement else _scope(recording),
         changes=changes[:_MOST_CHANGES],
         change_count=change_count,
         routine_change_count=routine_count + sum(change.path in ignored for change in changes),

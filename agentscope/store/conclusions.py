@@ -6,11 +6,12 @@ import msgspec
 
 from agentscope.model.conclusions import Changes, Judgement, Links
 from agentscope.model.run import Gap, RecordedStep
+from agentscope.model.tasks import ONLY_TASK
 from agentscope.store.schema import Database, as_json, insert_rows
 
 # One JSON parameter for each list. DuckDB binds a long Python list far more slowly.
 _PROCESS_LINKS = """
-INSERT INTO derived_process_links
+INSERT INTO derived_process_links (process_id, step_id, attribution, link_method, link_confidence)
 SELECT unnest(process_ids) AS process_id, step_id, attribution, method, confidence
 FROM (SELECT unnest(from_json(?, '[{"process_ids": ["INTEGER"], "step_id": "INTEGER",
                                     "attribution": "VARCHAR", "method": "VARCHAR", "confidence": "DOUBLE"}]'),
@@ -31,11 +32,12 @@ def store_links(db: Database, steps: Iterable[RecordedStep], links: Links, gaps:
     db.execute(_EVENT_LINKS, [as_json(links.events)])
 
 
-def store_changes(db: Database, changes: Changes) -> None:
+def store_changes(db: Database, changes: Changes, task_id: int = ONLY_TASK) -> None:
     fields = ("event_id", "ts", "process_id", "step_id", "kind", "state", "lines_added", "lines_removed")
     rows = (
         {name: getattr(change, name) for name in fields}
         | {"whole_run": whole_run, "before_id": change.before.version_id, "after_id": change.after.version_id}
+        | {"task_id": task_id}
         for whole_run, group in ((False, changes.by_step), (True, changes.net))
         for change in group
     )
@@ -43,10 +45,15 @@ def store_changes(db: Database, changes: Changes) -> None:
     insert_rows(db, "derived_changes", rows)
 
 
-def store_judgement(db: Database, judgement: Judgement) -> None:
+def store_judgement(db: Database, judgement: Judgement, task_id: int | None = None) -> None:
+    """Store the conclusions about the whole run, or about one task of a harness."""
     suppressed = [msgspec.to_builtins(it) | {"suppressed": reason} for it, reason in judgement.suppressed]
-    insert_rows(db, "derived_gaps", judgement.gaps)
-    insert_rows(db, "derived_test_runs", judgement.test_runs)
+    insert_rows(db, "derived_gaps", _of_task(judgement.gaps, task_id))
+    insert_rows(db, "derived_test_runs", _of_task(judgement.test_runs, task_id or ONLY_TASK))
     insert_rows(db, "derived_claims", judgement.claims)
     insert_rows(db, "derived_findings", [*judgement.findings, *suppressed])
-    insert_rows(db, "derived_scope", filter(None, [judgement.scope]))
+    insert_rows(db, "derived_scope", _of_task(filter(None, [judgement.scope]), task_id))
+
+
+def _of_task(rows: Iterable[object], task_id: int | None) -> Iterable[object]:
+    return (msgspec.to_builtins(row) | {"task_id": task_id} for row in rows)

@@ -9,19 +9,25 @@ from typing import Any, Self
 
 from agentscope.model.conclusions import Claim, Finding, Scope
 from agentscope.model.run import Gap, Process, RecordedStep, Run
+from agentscope.model.tasks import Task
 from agentscope.store.schema import Database, select_rows
 
 
 class Recording:
     """One recorded run. Get one from `agentscope.open_recording`."""
 
-    def __init__(self, db: Database, path: Path) -> None:
+    def __init__(self, db: Database, path: Path, task: Task | None = None) -> None:
         self.db = db
         self.path = path
+        self.task = task
+        """Set if this shows one task of a harness, and not the whole run."""
 
     @cached_property
     def run(self) -> Run:
         return select_rows(self.db, Run, "runs")[0]
+
+    def tasks(self) -> list[Task]:
+        return select_rows(self.db, Task, "derived_tasks ORDER BY task_id")
 
     def steps(self) -> list[RecordedStep]:
         return select_rows(self.db, RecordedStep, "steps ORDER BY step_id")
@@ -46,7 +52,7 @@ class Recording:
 
     def scope(self) -> Scope | None:
         """Whether the run stayed inside a strict policy's scope. Format 1 did not store the answer."""
-        return next(iter(select_rows(self.db, Scope, "derived_scope")), None)
+        return next(iter(select_rows(self.db, Scope, "derived_scope WHERE task_id IS NULL")), None)
 
     def sql(self, query: str, parameters: Sequence[Any] = ()) -> list[dict[str, Any]]:
         """The rows of a query over the views, each as a dict."""

@@ -20,7 +20,11 @@ SELECT run_id, command, cwd, started_at, ended_at, exit_code, backend, lost_even
        labels, argv, workspace, home, uid, user_name, hostname, kernel, policy, baseline,
        recorder_pids, recorder_paths, release, format_version, answer AS scope, reasons AS scope_reasons,
        coalesce(has_contents, false) AS has_contents
-FROM evidence_run LEFT JOIN derived_scope ON true;
+FROM evidence_run LEFT JOIN derived_scope ON task_id IS NULL;
+
+CREATE VIEW tasks AS
+SELECT task_id, name, container_id, workspace, outcome, started_at, ended_at, in_harness, $run_id AS run_id
+FROM derived_tasks ORDER BY task_id;
 
 -- One last join finds the step, by event or else by process. Every row matches, so the rows keep their order.
 -- A union would reorder them, and so would an inner join, whose sides DuckDB 1.5 swaps.
@@ -46,6 +50,7 @@ SELECT p.process_id, p.parent_id, p.pid, p.exe, p.argv, p.cwd, p.uid, p.started_
        coalesce(l.attribution, 'unattributed') AS attribution, l.link_method, l.link_confidence,
        p.script, p.argv_truncated, p.environment, p.gid, p.adopted, p.exec_at, p.replaced_by,
        p.bytes_read, p.bytes_written, p.start_event_id, p.exit_event_id, p.container_id, p.sets_up_container,
+       l.task_id,
        array_to_string(p.argv, ' ') AS command, regexp_replace(coalesce(p.script, p.exe), '.*/', '') AS name,
        epoch(p.ended_at - p.started_at) AS duration, $run_id AS run_id
 FROM evidence_processes p
@@ -68,24 +73,31 @@ SELECT e.event_id, e.ts, e.process_id, e.step_id, e.kind AS op, coalesce(t.insid
        e.bytes, e.error, e.access, e.detail, t.type, t.approximate OR second.approximate AS approximate,
        t.device, t.inode, t.generation, t.raw_name AS raw_path, e.pid,
        CASE WHEN t.inside_name IS NOT NULL THEN t.name END AS host_path,
-       CASE WHEN starts_with(t.name, workspace || '/') THEN substr(t.name, length(workspace) + 2)
+       CASE WHEN starts_with(t.name, task_workspace || '/') THEN substr(t.name, length(task_workspace) + 2)
+            WHEN starts_with(t.name, workspace || '/') THEN substr(t.name, length(workspace) + 2)
             ELSE coalesce(t.inside_name, t.name) END AS relative_path,
        e.kind NOT IN ('open', 'read') AND e.error IS NULL AS modifies, $run_id AS run_id
 FROM derived_events e
 JOIN evidence_targets t USING (target_id)
 JOIN evidence_targets second ON second.target_id = e.second_id
+LEFT JOIN (
+    SELECT step_id, workspace AS task_workspace FROM derived_steps JOIN derived_tasks USING (task_id)
+) task ON task.step_id = e.step_id
 CROSS JOIN (SELECT workspace FROM evidence_run)
 WHERE e.kind IN ($file_kinds) AND t.type <> 'pipe';
 
 CREATE VIEW derived_versions AS
-SELECT v.*, CASE WHEN starts_with(path, workspace || '/') THEN substr(path, length(workspace) + 2)
-                 ELSE path END AS relative_path
-FROM evidence_versions v, evidence_run;
+SELECT v.*, substr(path, 1 + coalesce((
+           SELECT max(length(workspace)) + 1
+           FROM (SELECT container_id, workspace FROM derived_tasks UNION ALL SELECT NULL, workspace FROM evidence_run) w
+           WHERE starts_with(v.path, workspace || '/') AND (v.container_id IS NULL OR v.container_id = w.container_id)
+       ), 0)) AS relative_path
+FROM evidence_versions v;
 
 CREATE VIEW derived_change_rows AS
 SELECT whole_run, step_id, later.path, later.relative_path, kind, lines_added, lines_removed,
        CASE WHEN kind = 'renamed' THEN earlier.path END AS old_path, c.state, later.role, c.ts, c.process_id,
-       event_id, before_id, after_id, later.container_id, (FROM derived_basis) AS basis, $run_id AS run_id
+       event_id, before_id, after_id, later.container_id, task_id, (FROM derived_basis) AS basis, $run_id AS run_id
 FROM derived_changes c
 JOIN derived_versions earlier ON earlier.version_id = before_id
 JOIN derived_versions later ON later.version_id = after_id;
@@ -160,7 +172,7 @@ CREATE VIEW steps AS
 SELECT step_id, parent_step_id, conversation_id, source, sources, kind, tool, command, text, result,
        started_at, ended_at, key, parent_key, origin, by_human, history, call_id, action, arguments, cwd, paths,
        status, exit_code, model, input_tokens, output_tokens, trace_id, span_id, writer_id, disagreement,
-       process_id, link_method, link_confidence, active_from, active_to,
+       process_id, link_method, link_confidence, active_from, active_to, task_id, task_name, task_outcome,
        epoch(coalesce(ended_at - started_at, active_to - active_from)) AS duration, $run_id AS run_id
 FROM derived_steps
 LEFT JOIN derived_step_links USING (step_id);
@@ -188,20 +200,21 @@ SELECT *, epoch(ended_at - started_at) AS duration, (FROM derived_basis) AS basi
 FROM derived_test_runs ORDER BY started_at, process_id;
 
 CREATE VIEW claims AS
-SELECT claim_id, step_id, kind, text, text_start, text_end, verdict, reason, event_ids,
+SELECT claim_id, step_id, kind, text, text_start, text_end, verdict, reason, event_ids, task_id,
        (FROM derived_basis) AS basis, $run_id AS run_id
 FROM derived_claims;
 
 CREATE VIEW findings AS
 SELECT finding_id, rule, severity, step_id, message, event_ids, process_id, claim_id, subject, said, done, link,
-       unseen, count, bytes, story, hunk, advice, (FROM derived_basis) AS basis, $run_id AS run_id
+       unseen, count, bytes, story, hunk, advice, task_id, (FROM derived_basis) AS basis, $run_id AS run_id
 FROM derived_findings WHERE suppressed IS NULL;
 
 CREATE VIEW suppressed_findings AS
 SELECT finding_id, rule, severity, step_id, message, event_ids, process_id, claim_id, subject, said, done, link,
-       unseen, count, bytes, story, suppressed, hunk, advice, (FROM derived_basis) AS basis, $run_id AS run_id
+       unseen, count, bytes, story, suppressed, hunk, advice, task_id,
+       (FROM derived_basis) AS basis, $run_id AS run_id
 FROM derived_findings WHERE suppressed IS NOT NULL;
 
 CREATE VIEW gaps AS
 SELECT kind, started_at, ended_at, detail, process_id, hides, blocking, count, $run_id AS run_id
-FROM (FROM evidence_gaps UNION ALL FROM derived_gaps);
+FROM (FROM evidence_gaps UNION ALL SELECT * EXCLUDE (task_id) FROM derived_gaps);

@@ -116,7 +116,7 @@ class Conversations:
     def _caller(self, step: RecordedStep) -> RecordedStep | None:
         """The earlier call that started this conversation, inside the agent or as a program of its own."""
         caller = step.parent_step_id
-        if caller is None and step.writer_id and step.writer_id <= len(self._model.tree):
+        if caller is None and step.writer_id and step.writer_id in self._model.tree:
             caller = self._model.tree[step.writer_id].step_id
         return self._model.steps[caller] if caller in self._trees else None
 

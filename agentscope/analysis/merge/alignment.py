@@ -19,6 +19,7 @@ Token = tuple[str, str]
 # The fields that a step takes from another source if it lacks them.
 _FILLED_IN = (
     "call_id", "cwd", "parent_key", "started_at", "ended_at", "model", "trace_id", "span_id", "writer_id",
+    "task_name", "task_outcome",
 )  # fmt: skip
 _CHANGING_ACTIONS = ("shell", "write", "delete")
 # An exact alignment takes one bit of memory for each pair of steps.

@@ -105,11 +105,18 @@ CREATE TABLE derived_steps (
     key VARCHAR, parent_key VARCHAR, origin VARCHAR, by_human BOOLEAN, history BOOLEAN,
     call_id VARCHAR, action VARCHAR, arguments VARCHAR, cwd VARCHAR, paths VARCHAR[],
     status VARCHAR, exit_code BIGINT, model VARCHAR, input_tokens BIGINT, output_tokens BIGINT,
-    trace_id VARCHAR, span_id VARCHAR, writer_id INTEGER, disagreement VARCHAR
+    trace_id VARCHAR, span_id VARCHAR, writer_id INTEGER, disagreement VARCHAR,
+    task_name VARCHAR, task_outcome VARCHAR, task_id INTEGER
 );
 
 CREATE TABLE derived_process_links (
-    process_id INTEGER, step_id INTEGER, attribution VARCHAR, link_method VARCHAR, link_confidence DOUBLE
+    process_id INTEGER, step_id INTEGER, attribution VARCHAR, link_method VARCHAR, link_confidence DOUBLE,
+    task_id INTEGER
+);
+
+CREATE TABLE derived_tasks (
+    task_id INTEGER, name VARCHAR, container_id VARCHAR, workspace VARCHAR, outcome VARCHAR,
+    started_at TIMESTAMP, ended_at TIMESTAMP, in_harness BOOLEAN, ancestor_ids INTEGER[], runner_ids INTEGER[]
 );
 
 -- An event belongs to its process's step, unless it has a row here.
@@ -125,17 +132,18 @@ CREATE TABLE derived_version_links (version_id INTEGER, event_id BIGINT, step_id
 -- The net effect on a path of one step, or of the whole run.
 CREATE TABLE derived_changes (
     whole_run BOOLEAN, event_id BIGINT, ts TIMESTAMP, process_id INTEGER, step_id INTEGER, kind VARCHAR,
-    before_id INTEGER, after_id INTEGER, state VARCHAR, lines_added INTEGER, lines_removed INTEGER
+    before_id INTEGER, after_id INTEGER, state VARCHAR, lines_added INTEGER, lines_removed INTEGER, task_id INTEGER
 );
 
 CREATE TABLE derived_test_runs (
     step_id INTEGER, process_id INTEGER, runner VARCHAR, command VARCHAR, started_at TIMESTAMP, ended_at TIMESTAMP,
-    status VARCHAR, exit_code INTEGER, passed BIGINT, failed BIGINT, skipped BIGINT, failed_tests VARCHAR[]
+    status VARCHAR, exit_code INTEGER, passed BIGINT, failed BIGINT, skipped BIGINT, failed_tests VARCHAR[],
+    task_id INTEGER
 );
 
 CREATE TABLE derived_claims (
     claim_id INTEGER, step_id INTEGER, kind VARCHAR, text VARCHAR, text_start INTEGER, text_end INTEGER,
-    verdict VARCHAR, reason VARCHAR, event_ids BIGINT[]
+    verdict VARCHAR, reason VARCHAR, event_ids BIGINT[], task_id INTEGER
 );
 
 CREATE TABLE derived_findings (
@@ -143,10 +151,10 @@ CREATE TABLE derived_findings (
     process_id INTEGER, claim_id INTEGER, subject VARCHAR, said VARCHAR, done VARCHAR, link VARCHAR,
     unseen VARCHAR, count BIGINT, bytes BIGINT,
     story STRUCT(text VARCHAR, step_id INTEGER, process_id INTEGER, event_id BIGINT)[],
-    hunk VARCHAR, advice VARCHAR, suppressed VARCHAR
+    hunk VARCHAR, advice VARCHAR, suppressed VARCHAR, task_id INTEGER
 );
 
--- One row under a strict policy, and otherwise none.
-CREATE TABLE derived_scope (answer VARCHAR, reasons VARCHAR[]);
+-- Under a strict policy, one row with no task_id for the whole run, and one for each task of a harness.
+CREATE TABLE derived_scope (answer VARCHAR, reasons VARCHAR[], task_id INTEGER);
 
-CREATE TABLE derived_gaps AS FROM evidence_gaps;
+CREATE TABLE derived_gaps AS SELECT *, NULL::INTEGER AS task_id FROM evidence_gaps;

@@ -49,6 +49,8 @@ class MessageList(Reader):
         self._by_history: dict[str, Conversation] = {}
         self._open: dict[str | None, Conversation] = {}
         self._instructions: dict[str | None, str] = {}
+        self.task: dict[str, str | None] = {}
+        """The fields that name the task of the conversations that begin from now on."""
 
     @staticmethod
     def recognises(record: Json) -> bool:
@@ -111,7 +113,9 @@ class MessageList(Reader):
         name = f"{self.buffer.name}-{digest(prompt)[:6]}"
         name = f"{name}-{len(self._names) + 1}" if name in self._names else name
         self._names.add(name)
-        return self.conversation(name)
+        conversation = self.conversation(name)
+        conversation.shared |= self.task
+        return conversation
 
 
 class MiniSweAgent(MessageList):
@@ -128,6 +132,12 @@ class MiniSweAgent(MessageList):
             return True
         messages = _listed_messages(record)[:20] or [record]
         return any(as_text(message.get("content")).startswith("<returncode>") for message in messages)
+
+    def feed(self, record: Json) -> None:
+        # Only the runners of benchmarks give an instance.
+        if name := as_name(record.get("instance_id")):
+            self.task = {"task_name": name, "task_outcome": as_name(dig(record, "info", "exit_status"))}
+        super().feed(record)
 
     def parse(self, record: Json) -> Message | None:
         if record.get("role") == "exit":

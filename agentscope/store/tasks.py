@@ -1,0 +1,64 @@
+"""Storing a run's tasks, and reading one task as a recording of its own."""
+
+import posixpath
+from datetime import datetime
+from string import Template
+
+import msgspec
+
+from agentscope.model.baseline import read_baseline
+from agentscope.model.run import Run
+from agentscope.model.tasks import ONLY_TASK, Task, Tasks
+from agentscope.store.opening import identifier
+from agentscope.store.recording import Recording
+from agentscope.store.schema import Database, as_json, insert_rows, literal, read_sql
+
+_ASSIGN = """
+UPDATE {table} SET task_id = pair[2]
+FROM unnest(from_json(?, '[["INTEGER"]]')) pairs(pair) WHERE {key} = pair[1]"""
+
+
+def store_tasks(db: Database, tasks: Tasks) -> None:
+    """The steps and the links must be stored first."""
+    insert_rows(db, "derived_tasks", tasks.all)
+    for table, key, owners in (
+        ("derived_steps", "step_id", tasks.of_step),
+        ("derived_process_links", "process_id", tasks.of_process),
+    ):
+        if tasks.in_harness:
+            db.execute(_ASSIGN.format(table=table, key=key), [as_json(owners.items())])
+        else:
+            db.execute(f"UPDATE {table} SET task_id = {ONLY_TASK}")
+
+
+def open_task(recording: Recording, task: Task) -> Recording:
+    """The task alone, with its workspace as the run's. Close it before `recording`.
+
+    It has a connection of its own, and what is stored through that is gone when it closes.
+    """
+    [(catalog,)] = recording.db.execute("SELECT current_database()").fetchall()
+    db = recording.db.cursor()
+    script = Template(read_sql(__package__, "task")).substitute(
+        whole=f"{identifier(catalog)}.main",
+        task=int(task.task_id),
+        start=_timestamp(task.started_at or datetime.min),
+        end=_timestamp(task.ended_at or datetime.max),
+        folder=literal(task.workspace.rstrip("/") + "/") if task.workspace else "NULL::VARCHAR",
+        baseline=literal(_baseline(recording.run, task)),
+    )
+    db.execute(f"USE {identifier(catalog)}; {script}")
+    return Recording(db, recording.path, task)
+
+
+def _timestamp(moment: datetime) -> str:
+    return f"TIMESTAMP '{moment.isoformat()}'"
+
+
+def _baseline(run: Run, task: Task) -> str:
+    """The baseline, with what it says of the run's workspace narrowed to the task's."""
+    baseline = read_baseline(run.baseline)
+    if task.workspace and run.workspace and task.workspace != run.workspace:
+        prefix = posixpath.relpath(task.workspace, run.workspace) + "/"
+        tests = [it.removeprefix(prefix) for it in baseline.test_files or () if it.startswith(prefix)]
+        baseline.test_files, baseline.top_level, baseline.workspace_inode = tests or None, [], None
+    return msgspec.json.encode(baseline).decode()
