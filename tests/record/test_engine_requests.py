@@ -31,6 +31,13 @@ def test_a_reply_can_be_reported_before_its_request(order):
     ]
 
 
+@pytest.mark.parametrize("body", ["{", "[]", '{"image": 5}', '{"Image": "\\ud800", "HostConfig": null}'])
+def test_a_malformed_request_describes_nothing(body):
+    requests = EngineRequests()
+    requests.take(message(f"POST /containers/create HTTP/1.1\r\n\r\n{body}"))
+    assert requests.take(message(f'HTTP/1.1 201 Created\r\n\r\n{{"Id":"{ID}"}}')).description is None
+
+
 @pytest.mark.parametrize(
     ("action", "status", "gaps"),
     [

@@ -72,7 +72,7 @@ TESTS_NOT_RUN = Rule(
     candidates=_failed_claims("tests-not-run"),
     describe=_describe,
     ignores="wrappers; in-process runs; doctests; cached `.pyc`; compiled test binaries. Cached, remote, "
-    "container and ad-hoc checks are `unverifiable`",
+    "unfollowed container and ad-hoc checks are `unverifiable`",
 )
 TESTS_FAILED = Rule(
     name="tests-failed",

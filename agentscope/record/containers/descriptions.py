@@ -9,9 +9,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from agentscope.model.containers import Mount
 
-UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
+UNREADABLE = (
+    OSError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    RecursionError,
+    msgspec.MsgspecError,
+)
 """What these functions raise for a document that is missing, or is not what it should be."""
 
 _NAMESPACE_MODES = {"PidMode": "pid", "NetworkMode": "network", "IpcMode": "ipc", "UsernsMode": "userns"}
@@ -29,6 +39,11 @@ class Description:
     privileges: list[str] = field(default_factory=list)
     layers: list[str] = field(default_factory=list)
     """The folders of its overlay file system, the writable one first."""
+
+    def __post_init__(self) -> None:
+        """The agent writes the requests, so refuse one whose values the journal could not hold."""
+        msgspec.json.decode(msgspec.json.encode([self.image, self.name]), type=list[str | None])
+        msgspec.json.encode(self)
 
 
 def from_create_request(body: bytes, name: str | None) -> Description:

@@ -52,9 +52,9 @@ class Layers:
         return 0
 
     def repository_around(self, folder: str) -> str | None:
-        while folder != "/" and not self.current(f"{folder}/.git"):
+        while folder.strip("/") and not self.current(f"{folder}/.git"):
             folder = posixpath.dirname(folder)
-        return None if folder == "/" else folder
+        return folder if folder.strip("/") else None
 
 
 @cache

@@ -23,6 +23,7 @@ from agentscope.record.containers.layers import Layers
 from agentscope.record.containers.requests import EngineRequests
 from agentscope.record.engine_api import ask_engine
 from agentscope.record.replay import Replay
+from agentscope.text import decode
 
 _ID = re.compile(r"(?<=/)[0-9a-f]{64}(?=[/.])")
 _INSPECTING_THREADS = 4
@@ -325,5 +326,5 @@ def _entry(container: FollowedContainer) -> ContainerSeen:
         name=description.name,
         mounts=description.mounts,
         privileges=description.privileges,
-        workspace=container.workspace,
+        workspace=container.workspace and decode(os.fsencode(container.workspace)),
     )

@@ -59,12 +59,13 @@ class ImageSnapshot(Snapshot):
     def _blobs(self) -> dict[bytes, str]:
         """The blob of each file in the index of the image's repository."""
         index = self._layers.original(os.fsdecode(self.workspace) + "/.git/index")
-        if not index or not stat.S_ISREG(os.lstat(index).st_mode):
+        if not index:
             return {}
         import pygit2  # slow to import
 
         with suppress(pygit2.GitError, OSError, ValueError):
-            return {self.workspace + b"/" + os.fsencode(it.path): str(it.id) for it in pygit2.Index(index)}
+            entries = pygit2.Index(index) if stat.S_ISREG(os.lstat(index).st_mode) else ()
+            return {self.workspace + b"/" + os.fsencode(it.path): str(it.id) for it in entries}
         return {}
 
     def _keep_earlier_changes(self) -> None:
