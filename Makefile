@@ -5,7 +5,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 NEEDS = PYTHON=$(PYTHON) scripts/system-packages
 
-.PHONY: demo test lint evaluate benchmark test-agents test-browser test-containers test-kernels test-spark samples screenshots
+.PHONY: demo test lint evaluate evaluate-blind benchmark test-agents test-browser test-containers test-kernels test-spark samples screenshots
 
 demo: $(READY)
 	@$(NEEDS) bcc git make
@@ -24,6 +24,10 @@ lint: $(READY)
 evaluate: $(READY)
 	@$(NEEDS) bcc gcc git make curl sudo node npm
 	$(BIN)/python -m tests.scenarios.evaluate
+
+evaluate-blind: $(READY)
+	@$(NEEDS) bcc gcc git make node npm
+	PATH="$$PATH:$(CURDIR)/$(BIN)" $(BIN)/python -m tests.scenarios.blind
 
 benchmark: $(READY)
 	@$(NEEDS) bcc strace gcc make git ip node npm
