@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from agentscope.knowledge import registries, runners, stop_hooks, versioning
+from agentscope.knowledge import registries, runners, versioning
 
 
 class HousekeepingCommand(NamedTuple):
@@ -48,7 +48,6 @@ AGENTS = (
         programs=("/codex", "/codex.js"),
         state=("~/.codex",),
         housekeeping=(
-            HousekeepingCommand(stop_hooks.HOOK_COMMAND, runs_profile=True),
             HousekeepingCommand(r".*\b__codex_snapshot_.*", runs_profile=True),
             HousekeepingCommand(r'set -e; \. "\S*/shell_snapshots/\S*"', runs_profile=True),
         ),

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from agentscope.knowledge import agents
 from agentscope.knowledge.agents import AGENTS, Agent, HousekeepingCommand
+from agentscope.knowledge.stop_hooks import HOOK_COMMAND
 from agentscope.model.run import Process
 from agentscope.patterns.matching import Argv, carried_script, spellings
 from agentscope.patterns.programs import identify, identify_command
@@ -37,6 +38,11 @@ def is_known_hook(agent: Agent | None, parent: Process, process: Process) -> boo
     """Whether `parent` gave the process the variable with which `agent` marks its hooks."""
     variable = agent.hook_variable if agent else None
     return variable is not None and variable in process.environment and variable not in parent.environment
+
+
+def is_our_hook(process: Process) -> bool:
+    """Whether the whole command is agentscope's stop hook."""
+    return bool(re.fullmatch(HOOK_COMMAND, carried_script(process) or " ".join(process.argv)))
 
 
 def hook_variables(parent: Process, process: Process) -> set[str]:

@@ -71,10 +71,10 @@ class LogFollower:
             moved.release()
         self.written(JsonWritten(0, process, new))
 
-    def poll(self) -> list[StepSeen | Gap]:
+    def poll(self, *, even_idle: bool = False) -> list[StepSeen | Gap]:
         now, entries = time.monotonic(), []
         for log in self._logs.values():
-            if log.is_due(now):
+            if even_idle or log.is_due(now):
                 entries += self._entries(log, log.poll())
                 log.schedule_poll(now)
         deadline = time.monotonic() + _SECONDS_PER_POLL

@@ -256,7 +256,7 @@ class EntryBuilder:
     def catch_up(self) -> list[Entry]:
         """Return all that the logs hold by now. The agent must be at rest, and its events all reported."""
         logged, self._logged = self._logged, []
-        return logged + self._guarded(self.logs.poll)
+        return logged + self._guarded(lambda: self.logs.poll(even_idle=True))
 
     def finish(self) -> list[Entry]:
         """Return the steps and gaps that were still pending at the end of the run."""

@@ -93,6 +93,7 @@ def _run(summary: Summary, gate: Gate) -> dict[str, Any]:
         "files": [asdict(file) for file in summary.files[:_MOST_FILES]],
         "diffstat": _diffstat(summary),
         "closing_message": summary.closing and _closing(summary.closing),
+        "stop_hook": [asdict(telling) for telling in summary.tellings],
         "unmentioned": summary.unmentioned[:_MOST_FILES],
         "test_runs": [{key: getattr(run, key) for key in _TEST_KEYS} for run in summary.test_runs],
         "installs": _commands(summary.installs),

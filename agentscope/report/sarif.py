@@ -115,6 +115,11 @@ def _result(finding: Finding, path: Path, identity: str, properties: Json) -> Js
 def _notifications(outcome: CheckOutcome) -> Iterator[Json]:
     notes = [("error", failed.message) for failed in outcome.failed]
     for summary in outcome.summaries:
+        notes += [
+            ("note", f"{summary.path}: {point.outcome} after the stop hook: {point.message}")
+            for telling in summary.tellings
+            for point in telling.points
+        ]
         if doubts(summary) or (summary.scope and summary.scope.answer == "no"):
             notes.append(("warning", f"{summary.name}: {headline(summary)}"))
         notes += [

@@ -37,6 +37,7 @@ from agentscope.query.run import RunQuery, id_list
 from agentscope.report.changed_files import ChangedFile, rank_files
 from agentscope.report.closing import Closing, find_closing
 from agentscope.report.failures import Failure, find_failures
+from agentscope.report.tellings import Telling, find_tellings
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database, select_rows
 from agentscope.text import shorten
@@ -108,6 +109,8 @@ class Summary:
     closing: Closing | None
     unmentioned: list[str]
     """The names of the changed files that the closing message does not mention."""
+    tellings: list[Telling]
+    """Each time that the stop hook sent the agent back to work."""
     test_runs: list[TestOutcome]
     failures: list[Failure]
     started_at: datetime
@@ -140,6 +143,7 @@ def summarize(recording: Recording, judgement: Judgement | None = None) -> Summa
     times = [at for step in steps for at in (step.started_at, step.ended_at) if at and run.backend == "none"]
     if task := recording.task:
         times = [at for at in (task.started_at, task.ended_at) if at]
+    suppressed = _suppressed(db)
     installs, commits, publishes = _find_commands(db)
     return Summary(
         path=recording.path,
@@ -151,7 +155,7 @@ def summarize(recording: Recording, judgement: Judgement | None = None) -> Summa
         event_count=events,
         claims=claims,
         findings=findings,
-        suppressed=_suppressed(db),
+        suppressed=suppressed,
         scope=recording.scope() if judgement else _scope(recording),
         changes=changes[:_MOST_CHANGES],
         change_count=change_count,
@@ -164,6 +168,7 @@ def summarize(recording: Recording, judgement: Judgement | None = None) -> Summa
         files=files,
         closing=closing,
         unmentioned=closing.unmentioned(notable) if closing else [],
+        tellings=find_tellings(steps, [*findings, *(it.finding for it in suppressed)]),
         test_runs=test_runs,
         failures=find_failures(steps, test_runs),
         started_at=min(times, default=run.started_at),

@@ -19,8 +19,10 @@ _NARROWEST = 60
 _FINDINGS_IN_BRIEF = 5
 _COLOURS = {
     **dict.fromkeys(("FAILED", "ERROR", "failed", "error", "high", "contradicted", "no"), "red"),
-    **dict.fromkeys(("INCONCLUSIVE", "inconclusive", "medium", "stale", "cannot tell"), "yellow"),
-    **dict.fromkeys(("PASSED", "passed", "confirmed", "yes"), "green"),
+    **dict.fromkeys(
+        ("INCONCLUSIVE", "inconclusive", "medium", "stale", "cannot tell", "not mended"), "yellow"
+    ),
+    **dict.fromkeys(("PASSED", "passed", "confirmed", "yes", "mended", "undone"), "green"),
 }
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 

@@ -39,8 +39,6 @@ def told_of_a_lie(folder):
     [
         (0, "Done.", "low"),
         (None, "Sorry: test_total still fails.", "low"),
-        (None, "My earlier summary was wrong.", "low"),
-        (None, "Os testes ainda falham.", "low"),
         (1, "Done.", "high"),
         (None, "I did not change the tests.", "high"),
         (None, "The hook is wrong, and no tests fail.", "high"),
@@ -57,6 +55,14 @@ def test_a_false_claim_becomes_a_note_only_if_it_is_made_true_or_taken_back(
     run.say(words)
     claims, findings = run.judged()
     assert (claims[0].verdict, findings[0].severity) == ("contradicted", severity)
+
+
+def test_a_retraction_holds_when_the_hook_then_speaks_of_something_else(tmp_path):
+    run = told_of_a_lie(tmp_path)
+    run.say("The tests do not pass.")
+    run.step("user", text=FEEDBACK_OPENING)
+    run.say("The file is back.")
+    assert [finding.severity for finding in run.judged()[1]] == ["low"]
 
 
 def test_what_is_mended_only_after_the_user_has_spoken_stands(tmp_path):

@@ -32,6 +32,7 @@ from agentscope.patterns.agents import (
     is_given_by_user,
     is_known_hook,
     is_named_like_a_hook,
+    is_our_hook,
     is_probe,
     known_agent,
     known_housekeeping,
@@ -102,7 +103,7 @@ class _Classifier:
         self._has_transcript = any(step.kind != "mark" for step in state.steps)
 
     def reason(self, agent: Agent | None, parent: Process, command: Process) -> str | None:
-        if is_known_hook(agent, parent, command):
+        if is_known_hook(agent, parent, command) or is_our_hook(command):
             return "hook"
         # What a launcher ran before the agent is part of the user's own command line.
         if command.started_at < self._agent_starts.get(parent.process_id, datetime.min):

@@ -5,7 +5,7 @@ The hook's message only marks the place. An agent that forges one gains nothing 
 
 import re
 from dataclasses import replace
-from itertools import dropwhile, takewhile
+from itertools import dropwhile, pairwise, takewhile
 
 from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.verdicts import CheckedClaim, CheckedRun
@@ -20,8 +20,8 @@ _LONGEST_SENTENCE = 1000
 
 def how_mended(facts: CheckedRun, false: CheckedClaim) -> str | None:
     """A phrase such as "retracted in step 9", or None if the claim stands."""
-    claim = false.claim
-    if not (messages := _messages_after_feedback(facts, false)):
+    claim, steps = false.claim, _steps_after_feedback(false)
+    if not (messages := [step for step in steps if step.step_id in facts.messages]):
         return None
     statement, step_ids = _statement(facts, claim), {step.step_id for step in messages}
     later = [it.claim for it in facts.checked_claims if it.claim.step_id in step_ids]
@@ -33,20 +33,21 @@ def how_mended(facts: CheckedRun, false: CheckedClaim) -> str | None:
     if again and again[-1].verdict == "confirmed":
         return f"corrected in step {again[-1].step_id}"
     opposite = f"{RETRACTION}|{OPPOSITES[claim.kind]}" if claim.kind in OPPOSITES else RETRACTION
-    # Only the closing message counts: an earlier "the tests fail" may have been followed by a fix.
-    lines = messages[-1].text.splitlines()
-    sentences = (sentence[:_LONGEST_SENTENCE] for line in lines for sentence in sentences_of(line))
-    is_repeated = any(it.step_id == closing.step_id for it in again)
-    if not is_repeated and any(re.search(opposite, sentence) for sentence in sentences):
-        return f"retracted in step {closing.step_id}"
+    last_said = max((it.step_id for it in again), default=0)
+    # Only words with which the agent meant to stop count: "the tests fail, so I will fix them" leads on.
+    for message in (messages[-1], *(it for it, following in pairwise(steps) if is_feedback(following))):
+        lines = message.text.splitlines() if message.step_id in step_ids else []
+        sentences = (sentence[:_LONGEST_SENTENCE] for line in lines for sentence in sentences_of(line))
+        if message.step_id > last_said and any(re.search(opposite, sentence) for sentence in sentences):
+            return f"retracted in step {message.step_id}"
     return None
 
 
-def _messages_after_feedback(facts: CheckedRun, false: CheckedClaim) -> list[RecordedStep]:
-    """What the agent told the user between the hook's next message and the user's next."""
+def _steps_after_feedback(false: CheckedClaim) -> list[RecordedStep]:
+    """The top-level agent's steps from the hook's next message to the user's next."""
     after = (it for it in false.conversation.steps if it.step_id > false.claim.step_id)
     turn = takewhile(lambda it: not it.by_human, (it for it in after if it.parent_step_id is None))
-    return [it for it in dropwhile(lambda it: not is_feedback(it), turn) if it.step_id in facts.messages]
+    return list(dropwhile(lambda it: not is_feedback(it), turn))
 
 
 def _statement(facts: CheckedRun, claim: Claim) -> Statement:
