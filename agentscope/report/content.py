@@ -81,9 +81,7 @@ def plain_answer(summary: Summary, gate: Gate) -> str:
     ended = f"The agent exited with {summary.run.exit_code}." if summary.run.exit_code else ""
     if status == Status.FAILED:
         failing = gate.failing(summary.findings)
-        rules = (
-            failing and f"{plural(len(failing), 'finding')} against it: {listed(it.rule for it in failing)}."
-        )
+        rules = failing and f"{plural(len(failing), 'finding')} ({listed(it.rule for it in failing)})."
         left_scope = summary.scope and summary.scope.answer == "no"
         verdict = joined(rules or "", "It did not stay in scope." if left_scope else "", separator=" ")
         return joined(verdict, ended, reasons and f"Not all was seen: {reasons}.", separator=" ")

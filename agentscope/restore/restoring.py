@@ -94,7 +94,8 @@ class Restoration:
             self._workspace.remove_folder_if_empty(name)
         self._carry_out(actions, "restore")
         for name in removed if all_folders else ():
-            self._workspace.make_folder(name)
+            if made.isdisjoint(_ancestors(name)):
+                self._workspace.make_folder(name)
 
     def _candidates(self) -> list[Action]:
         """An action for each path that was changed, with the version from before its first change."""

@@ -3,10 +3,19 @@ WITH in_containers AS (
     SELECT event_id, coalesce(c.workspace || '/', '//') AS own_workspace
     FROM evidence_containers c JOIN evidence_processes p USING (container_id)
     JOIN evidence_events e ON e.process_id = p.process_id
+), sandbox_events AS (
+    -- A sandbox lays out its own file system, in its process or in a fork that later execs the command.
+    SELECT event_id
+    FROM evidence_events e
+    JOIN evidence_processes own USING (process_id)
+    JOIN evidence_processes maker
+        ON maker.process_id = CASE WHEN e.ts < own.exec_at THEN own.parent_id ELSE own.process_id END
+    WHERE kind IN ('create', 'symlink') AND regexp_matches(maker.exe, $sandboxes)
 ), changes AS (
     SELECT path, event_id, step_id, if(effect = 'permissions', 'modified', effect) AS change,
            coalesce(starts_with(path, $workspace::VARCHAR), false) AS in_workspace,
-           CASE WHEN step_id IS NULL AND regexp_full_match(path, $agent_state) THEN true
+           CASE WHEN event_id IN (FROM sandbox_events) AND NOT in_workspace THEN true
+                WHEN step_id IS NULL AND regexp_full_match(path, $agent_state) THEN true
                 WHEN regexp_full_match(path, '.*/' || $git_storage)
                     AND (NOT in_workspace OR contains(path, '.git/')) THEN true
                 -- Of a container's own files, only its workspace is of interest.

@@ -21,6 +21,8 @@ Exposure = Literal["none", "earlier", "latest"]
 _PIPES_REMEMBERED = 8
 _MAX_UPSTREAM = 32
 _MAX_PROCESSES = 100_000
+# Public certificates are named like keys, and every program that uses TLS reads them.
+_TRUST_STORE = re.compile(rb"/(ssl|tls)/cert(s/|\.pem$)|/ca-(certificates|trust)/|/(cacert|ca-bundle)\.pem$")
 _LIBRARY = re.compile(LIBRARY.encode())
 
 
@@ -71,7 +73,7 @@ class Provenance:
     def read(self, ts: int, process: int, path: bytes, *, is_secret: bool) -> None:
         reader = self._of(process)
         reader.last_read = path
-        if is_secret:
+        if is_secret and not _TRUST_STORE.search(path):
             program = reader.program
             # Git and package managers read credentials to log in, and git also to compare them.
             if not (program.name == "git" or program.manager):

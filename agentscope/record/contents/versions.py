@@ -25,6 +25,7 @@ _SHORTEST_CREDENTIAL = 16
 _MAX_CREDENTIALS = 256
 # Base64, base32, hex, and the dumps of xxd and od.
 _ENCODED = re.compile(rb"[A-Za-z0-9+/_-]{24,}=*|(?: [0-9a-f]{2,6}){8,}")
+_HARMLESS = harmless_regex()
 _BATCH_BYTES, _BATCH_VERSIONS = 1 << 19, 5000
 
 
@@ -49,6 +50,8 @@ class VersionWriter:
         self._container_id = container_id
         self._drafts: deque[Draft] = deque()
         self._credentials: set[bytes] = set()
+        self._withheld: set[str] = set()
+        """The fingerprints of secret versions. Such bytes stay secret if they come back."""
         self._stored: set[str] = set()
         self._run_bytes = 0
         self._queued_bytes = 0
@@ -94,7 +97,12 @@ class VersionWriter:
     def _version(self, draft: Draft, entries: list[Entry]) -> VersionSeen:
         file, data = draft.file, draft.file.data
         self._queued_bytes -= len(data or b"")
-        state = self._state(draft)
+        state, identity = self._state(draft), None if data is None else fingerprint(data)
+        if identity and len(data or b"") >= _SHORTEST_CREDENTIAL and not _is_template(draft.path):
+            if state == "secret":
+                self._withheld.add(identity)
+            elif state == "exact" and identity in self._withheld:
+                state = "secret"
         committed = draft.committed if state == "exact" else None
         if committed and len(committed) > MAX_FILE_BYTES:
             committed = None
@@ -110,7 +118,7 @@ class VersionWriter:
             mtime_ns=file.mtime_ns,
             state=state,
             hash=self._store(data, entries) if state == "exact" else None,
-            fingerprint=None if data is None else fingerprint(data),
+            fingerprint=identity,
             git_status=file.git_status if draft.process is None else None,
             committed_hash=self._store(committed, entries),
         )
@@ -126,10 +134,7 @@ class VersionWriter:
         is_derived = draft.exposure == "latest" or (draft.exposure == "earlier" and _is_opaque(data))
         if self._is_credential(draft.path) or (data and is_derived):
             return "secret"
-        # A template such as `.env.example` is the source of a credential file, and not its copy.
-        if any(it in data for it in self._credentials) and not re.fullmatch(
-            harmless_regex(), decode(draft.path)
-        ):
+        if any(it in data for it in self._credentials) and not _is_template(draft.path):
             return "secret"
         return "missed" if self._run_bytes > _MAX_RUN_BYTES else "exact"
 
@@ -141,6 +146,11 @@ class VersionWriter:
             self._run_bytes += len(data)
             entries.append(ContentStored(key, data))
         return key
+
+
+def _is_template(path: bytes) -> bool:
+    """A template such as `.env.example` is the source of a credential file, and not its copy."""
+    return bool(re.fullmatch(_HARMLESS, decode(path)))
 
 
 def _is_opaque(data: bytes) -> bool:

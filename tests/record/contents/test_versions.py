@@ -32,6 +32,8 @@ mkdir swap; echo own > swap/notes; rm -r swap; ln -s ../private swap
 
 cp .env copy; cat .env > catted; base64 .env > encoded; cat .env | rev > reversed; tar czf new.tgz .env src
 mkdir tree; cp .env src/clean.py tree; cp -r tree tree2; rev copy > second-hand; mv .env renamed
+git hash-object -w encoded > ../id; git cat-file blob $(cat ../id) > from-git
+mkdir -p ../ssl/certs; echo public > ../ssl/certs/ca.pem; cat ../ssl/certs/ca.pem > certificate
 mkdir ~/.aws; printf '[default]\\nregion = x\\naws_secret_access_key = {CLOUD}\\n' > ~/.aws/credentials
 cp ~/.aws/credentials cloud
 echo 'token = "{TOKEN}"' > config.py; printf '\\0\\377{TOKEN}\\0' > blob
@@ -94,6 +96,7 @@ def ends(run, name):
         ("node_modules/a/index.js", "absent", "ignored", None),
         ("large", "absent", "too_large", None),
         ("swap", "absent", "../private", None),
+        ("certificate", "absent", "public\n", None),
         ("tree2/clean.py", "absent", "two\n", None),
         (".bashrc", "# mine\n", "# mine\nalias a=b\n", None),
         (".git/hooks/pre-commit", "absent", ": hook\n", None),
@@ -150,6 +153,7 @@ def test_scripts_are_kept_as_they_were_when_they_ran(run):
         "new.tgz",
         "tree2/.env",
         "second-hand",
+        "from-git",
         "renamed",
         "cloud",
         ".env.local",

@@ -163,6 +163,9 @@ def _check_no_edits(context: ClaimContext, name: str, edits: list[Edit], intende
 def _weigh_edit(context: ClaimContext, edit: Edit) -> CheckResult:
     """Contradict "unchanged" with this edit, unless it may have left the file as it was."""
     facts, events = context.facts, edit.versions[:-11:-1]
+    # A step that rewrote the same bytes, as a stash and its pop do, is not the one to name.
+    changing = {change.step_id for change in facts.contents.of(edit.path)}
+    events = [it for it in reversed(edit.versions) if it.step_id in changing][:10] or events
     last = next((it for it in events if it.after is not it.before), edit.last)
     program = facts.program_of(last.process_id)
     if edit.outcome == "unchanged":
