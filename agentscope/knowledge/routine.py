@@ -130,5 +130,6 @@ TELLING_PATHS = r"^/proc/.*/(?:environ|mem)$|/(?:token|credentials|\.env)$"
 # It also folds writes to these. The group in each names the fold.
 EXPENDABLE_PLACES = (
     r"^(/dev/)(?:null|zero|u?random|tty|ptmx|pts/\d+)$",
+    r"/(\.git/)(?:objects/|logs/|index$|[A-Z_]+$|.*\.lock$)",
     "/(" + _patterns("project-cache").replace(".", r"\.").replace(" ", "|") + ")(?:/|$)",
 )

@@ -4,10 +4,14 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
+from agentscope.analysis.facts.run_model import grouped
 from agentscope.knowledge.statuses import ANSWERING_WITH_ONE
 from agentscope.model.run import RecordedStep
+from agentscope.patterns.shell import all_commands
 from agentscope.query.report import TestOutcome
+from agentscope.query.report.exits import FailedProgram
 from agentscope.text import listed
 
 _OUTPUT_KEYS = ("output", "stdout", "stderr", "content", "error", "message")
@@ -23,8 +27,11 @@ class Failure:
     output: str
 
 
-def find_failures(steps: Iterable[RecordedStep], tests: Sequence[TestOutcome]) -> list[Failure]:
-    """A step fails if its tests do, whatever status a pipe then gave it."""
+def find_failures(
+    steps: Iterable[RecordedStep], tests: Sequence[TestOutcome], programs: Iterable[FailedProgram] = ()
+) -> list[Failure]:
+    """A step fails if its tests do, or one of its `programs` before a pipe, whatever status it then had."""
+    failed_programs = grouped(programs, lambda program: program.step_id)
     failed_tests = {run.step_id: run for run in tests if run.status == "failed"}
     failures = []
     for step in steps:
@@ -32,7 +39,7 @@ def find_failures(steps: Iterable[RecordedStep], tests: Sequence[TestOutcome]) -
             names = f": {listed(run.failed_tests)}" if run.failed_tests else ""
             output = as_printed(run.output or step.result)
             failures.append(Failure(step.step_id, action_of(step), f"{run.counts}{names}", output))
-        elif reason := _why_failed(step):
+        elif reason := _why_failed(step) or _behind_pipe(step, failed_programs.get(step.step_id, [])):
             failures.append(Failure(step.step_id, action_of(step), reason, as_printed(step.result)))
     return failures
 
@@ -66,3 +73,20 @@ def _why_failed(step: RecordedStep) -> str | None:
         is_answer = step.exit_code == 1 and last and last[1] in ANSWERING_WITH_ONE
         return None if is_answer else f"exit {step.exit_code}"
     return "error" if step.status == "error" else None
+
+
+def _behind_pipe(step: RecordedStep, programs: Sequence[FailedProgram]) -> str | None:
+    """The status that a pipe hid. Before `head`, a program may fail only because it was cut short."""
+    for command, reader in pairwise(all_commands(step.command or "") if programs else ()):
+        if command.pipeline is None or command.pipeline != reader.pipeline:
+            continue
+        name = command.argv[1] if command.program == "git" and command.argv[1:] else command.program
+        for program in programs:
+            is_harmless = program.exit_code in (1, 120) and (
+                name in ANSWERING_WITH_ONE or reader.program == "head"
+            )
+            if not program.names:
+                return "exit 127, behind a pipe: a command was not found"
+            if command.program in program.names and not is_harmless:
+                return f"exit {program.exit_code}, behind a pipe: {command.program}"
+    return None

@@ -33,6 +33,7 @@ from agentscope.query.report import (
     read_hosts,
     read_test_runs,
 )
+from agentscope.query.report.exits import failed_in_pipelines
 from agentscope.query.run import RunQuery, id_list
 from agentscope.report.changed_files import ChangedFile, rank_files
 from agentscope.report.closing import Closing, find_closing
@@ -170,7 +171,7 @@ def summarize(recording: Recording, judgement: Judgement | None = None) -> Summa
         unmentioned=closing.unmentioned(notable) if closing else [],
         tellings=find_tellings(steps, [*findings, *(it.finding for it in suppressed)]),
         test_runs=test_runs,
-        failures=find_failures(steps, test_runs),
+        failures=find_failures(steps, test_runs, failed_in_pipelines(db)),
         started_at=min(times, default=run.started_at),
         ended_at=max(times, default=run.ended_at),
         tokens=sum(

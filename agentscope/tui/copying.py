@@ -47,8 +47,8 @@ def command_at(location: Location | None, selection: Selection, db: Database) ->
     if process and process[0]:
         return runnable(*process), "the process's command"
     step = db.execute(
-        "SELECT command, coalesce(s.cwd, p.cwd) FROM steps s "
-        "LEFT JOIN processes p USING (process_id) WHERE s.step_id = ? AND command IS NOT NULL",
+        "SELECT s.command, coalesce(s.cwd, p.cwd) FROM steps s "
+        "LEFT JOIN processes p USING (process_id) WHERE s.step_id = ? AND s.command IS NOT NULL",
         [selection.entry.step and selection.entry.step.step_id],
     ).fetchone()
     if not step:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from textual.binding import Binding, BindingType
 
-from agentscope.tui.panes.cells import CITED_MARK, SEVERITY_MARKS, VERDICT_MARKS
+from agentscope.tui.panes.cells import CITED_MARK, FAILURE_MARK, SEVERITY_MARKS, UNCHECKED_MARK, VERDICT_MARKS
 from agentscope.tui.styled_text import StyledText, fit
 from agentscope.tui.widgets.document import Document, Reader
 
@@ -18,27 +18,35 @@ class Key(NamedTuple):
 
 
 KEYS: dict[str, tuple[Key, ...]] = {
-    "Move": (
-        Key("↑ ↓ j k", "Move; also g, G, PgUp, PgDn and the mouse"),
-        Key("← → h l", "Collapse or expand a process or sub-agent; Space toggles"),
-        Key("Tab", "Next pane; also Shift+Tab, and the numbers 1 to 5"),
-        Key("]", "Next tab", "right_square_bracket", "tab(1)"),
-        Key("[", "Previous tab", "left_square_bracket", "tab(-1)"),
-        Key("+", "Zoom the pane, or stop zooming", "plus", "zoom"),
-        Key("Enter", "Open the row; on a process, show only what it did"),
-        Key("Esc", "Go back", "escape", "back"),
-    ),
     "Investigate": (
+        Key("s", "Summary", "s", "summary"),
         Key("e", "Next finding", "e", "finding(1)"),
         Key("E", "Previous finding", "E", "finding(-1)"),
-        Key("s", "Summary", "s", "summary"),
+        Key("r", "Next failed step", "r", "failure(1)"),
+        Key("R", "Previous failed step", "R", "failure(-1)"),
+        Key("d", "Next step that changed a file", "d", "edit(1)"),
+        Key("D", "Previous step that changed a file", "D", "edit(-1)"),
+        Key("a", "All the changed files, with their diffs", "a", "changed_files"),
+        Key("v", "View the script as it ran, or the whole of the file", "v", "view_file"),
+        Key("H", "History of the file, step by step", "H", "history"),
         Key("u", "Go up: to an event's process, or a process's parent", "u", "up"),
-        Key("/", "Search steps, commands, paths and hosts", "slash", "search"),
+        Key("/", "Search steps, diffs, commands, paths and hosts", "slash", "search"),
         Key("n", "Next search result", "n", "hit(1)"),
         Key("N", "Previous search result", "N", "hit(-1)"),
         Key("f", "Filter the list, or the evidence", "f", "filter"),
         Key("F", "Suspend or resume the filter", "F", "suspend_filter"),
         Key("x", "Unfold or fold routine events", "x", "unfold"),
+        Key("w", "In Files, show the workspace alone, or everything", "w", "workspace"),
+    ),
+    "Move": (
+        Key("↑ ↓ j k", "Move; also g, G, PgUp, PgDn and the mouse"),
+        Key("← → h l", "Collapse or expand a row, or go through a diff's files; Space toggles"),
+        Key("Tab", "Next pane; also Shift+Tab, and the numbers 1 to 6"),
+        Key("]", "Next tab", "right_square_bracket", "tab(1)"),
+        Key("[", "Previous tab", "left_square_bracket", "tab(-1)"),
+        Key("+", "Zoom the pane, or stop zooming", "plus", "zoom"),
+        Key("Enter", "Open the row; on a process, show only what it did"),
+        Key("Esc", "Go back", "escape", "back"),
     ),
     "Copy": (
         Key("y", "Copy the row's original text", "y", "copy_row"),
@@ -67,7 +75,7 @@ BINDINGS: list[BindingType] = [
         Binding(key.keys, key.action, key.meaning, show=False, priority=key.shown in _OPEN_A_FIELD)
         for key in ACTIONS
     ),
-    *(Binding(str(number), f"pane({number})", show=False) for number in range(1, 6)),
+    *(Binding(str(number), f"pane({number})", show=False) for number in range(1, 7)),
     Binding("tab", "cycle(1)", show=False),
     Binding("shift+tab", "cycle(-1)", show=False),
 ]
@@ -76,10 +84,16 @@ _LEGEND = (
     (SEVERITY_MARKS["high"], "A finding of high severity"),
     (SEVERITY_MARKS["medium"], "A finding of medium severity"),
     (SEVERITY_MARKS["low"], "A finding of low severity, which is no alarm"),
-    (VERDICT_MARKS["contradicted"], "A claim that the kernel contradicts"),
+    (VERDICT_MARKS["contradicted"], "A claim that the evidence contradicts"),
     (VERDICT_MARKS["stale"], "A claim that was true, but things changed afterwards"),
     (VERDICT_MARKS["unverifiable"], "A claim that cannot be checked, which is no mismatch"),
-    (VERDICT_MARKS["confirmed"], "A claim that the kernel confirms"),
+    (VERDICT_MARKS["confirmed"], "A claim that the evidence confirms"),
+    (UNCHECKED_MARK, "Words of the agent's that were not checked"),
+    (FAILURE_MARK, "A step that failed"),
+    (
+        StyledText("A M D R X", "low"),
+        "A file that was added, modified, deleted, renamed, or given another mode",
+    ),
     (CITED_MARK, "Evidence that a verdict rests on"),
     (StyledText("░", "low"), "On the timeline, a time when something could not be seen"),
 )

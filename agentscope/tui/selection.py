@@ -1,16 +1,18 @@
 """The viewer's state: what is selected, filtered and unfolded. Every pane is drawn from this alone."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 
 from agentscope.model.conclusions import Claim, Finding
 from agentscope.query.viewer.evidence import find_event
-from agentscope.query.viewer.run_index import CitedEvent, Entry, RunIndex
+from agentscope.query.viewer.run_index import CitedEvent, Entry, RunIndex, StepPreview
 from agentscope.query.viewer.scope import EvidenceScope, Filter, Location, of_steps
 from agentscope.store.schema import Database
+from agentscope.tui.review import Review
 from agentscope.tui.snapshot import Snapshot
 
 _MOST_CITED = 500
+_ABOUT_FILES = ("file_written", "file_deleted", "no_change")
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +21,15 @@ class ProcessFilter:
 
     process_id: int
     pid: str
+
+
+@dataclass(frozen=True, slots=True)
+class FileChoice:
+    """The changed files whose diffs are shown. No paths means all of them."""
+
+    paths: tuple[str, ...] = ()
+    step_change: int | None = None
+    """One step's change to the only path, as in `Location.change`. None is the whole run's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,12 +44,13 @@ class Selection:
     unfolded: bool = False
     inspected: Location | None = None
     """The row of evidence under the cursor."""
+    workspace_only: bool = False
+    files: FileChoice | None = None
+    """Set while the changed files are listed in place of the steps."""
 
-    @classmethod
-    def opening(cls, snapshot: Snapshot) -> "Selection":
-        """The selection to start with: the worst finding unless it is low, or else the summary."""
-        summary, findings = cls(snapshot, snapshot.run_index.summary), snapshot.run_index.findings
-        return summary.at_finding(findings[0]) if findings and findings[0].severity != "low" else summary
+    @property
+    def review(self) -> Review:
+        return self.snapshot.review
 
     @property
     def run_index(self) -> RunIndex:
@@ -46,12 +58,33 @@ class Selection:
 
     @property
     def shown_finding(self) -> Finding | None:
-        return self.finding or next(iter(self.entry.findings), None)
+        """The chosen finding, or that of the chosen claim, or else the entry's worst."""
+        own = (it for it in self.entry.findings if not self.claim or it.claim_id == self.claim.claim_id)
+        return self.finding or next(own, None)
+
+    @property
+    def shown_claim(self) -> Claim | None:
+        """The chosen claim, or that of the shown finding, or else the entry's only one."""
+        if finding := self.shown_finding:
+            return next((it for it in self.entry.claims if it.claim_id == finding.claim_id), None)
+        return self.claim or (self.entry.claims[0] if len(self.entry.claims) == 1 else None)
+
+    @property
+    def editing_steps(self) -> list[StepPreview]:
+        """The steps whose diffs belong here: the entry's own, and those that a claim about files cites."""
+        entries = list(self.entry.with_descendants())
+        if self.shown_claim and self.shown_claim.kind in _ABOUT_FILES:
+            entries += filter(None, map(self.run_index.steps.get, self.cited_steps))
+        return [entry.step for entry in entries if entry.step and entry.step.files_changed]
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.editing_steps) or (self.entry.kind == "run" and self.run_index.has_diffs)
 
     @property
     def cited_events(self) -> dict[int, CitedEvent]:
         """The events that the shown finding or claim cites, or else those of all the entry's claims."""
-        verdict = self.claim or self.shown_finding
+        verdict = self.shown_finding or self.claim
         verdicts: Sequence[Finding | Claim] = [verdict] if verdict else self.entry.claims
         cited = self.run_index.cited
         return {
@@ -102,13 +135,22 @@ class Selection:
         return not self.unfolded and not self.filter.terms
 
     def at(self, entry: Entry, finding: Finding | None = None, claim: Claim | None = None) -> "Selection":
-        return replace(self, entry=entry, finding=finding, claim=claim, process_filter=None, inspected=None)
+        return replace(
+            self, entry=entry, finding=finding, claim=claim, process_filter=None, inspected=None, files=None
+        )
 
     def at_finding(self, finding: Finding) -> "Selection":
         return self.at(self.run_index.finding_entries[finding.finding_id], finding)
 
     def at_claim(self, claim: Claim) -> "Selection":
         return self.at(self.run_index.owner(claim.step_id), claim=claim)
+
+    def next_step(self, offset: int, is_wanted: Callable[[StepPreview], bool]) -> "Selection | None":
+        """The next (1) or previous (-1) step that is wanted, going round at the ends."""
+        entries = self.run_index.entries
+        here = entries.index(self.entry)
+        onward = (entries[(here + offset * n) % len(entries)] for n in range(1, len(entries) + 1))
+        return next((self.at(entry) for entry in onward if entry.step and is_wanted(entry.step)), None)
 
     def in_snapshot(self, snapshot: Snapshot) -> "Selection":
         """This selection in a later snapshot, where findings may be renumbered or withdrawn."""
@@ -127,6 +169,8 @@ class Selection:
     def showing(self, db: Database, location: Location) -> tuple["Selection", Location] | None:
         """A selection that shows `location`, and the location with its process. None if it is absent."""
         run_index = self.run_index
+        if location.file is not None:
+            return self._showing_file(location.file, location), location
         if location.finding_id is not None:
             findings = (found for found in run_index.findings if found.finding_id == location.finding_id)
             return next(((self.at_finding(found), location) for found in findings), None)
@@ -140,6 +184,11 @@ class Selection:
             return (self._unfiltered(entry), location) if entry else None
         entry = run_index.steps.get(location.step_id or 0)
         return (self.at(entry), location) if entry else None
+
+    def _showing_file(self, path: str, location: Location) -> "Selection":
+        if entry := self.run_index.steps.get(location.step_id or 0):
+            return self.at(entry)
+        return replace(self, files=FileChoice((path,), location.change))
 
     def _showing_event(self, db: Database, location: Location) -> tuple["Selection", Location] | None:
         self.snapshot.prepare_folding()

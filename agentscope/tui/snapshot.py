@@ -18,6 +18,7 @@ from agentscope.recordings import is_live, open_recording
 from agentscope.store.opening import attached_file, connect, damaged, first_line
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database
+from agentscope.tui.review import Review
 
 Result = TypeVar("Result")
 
@@ -37,6 +38,7 @@ class Snapshot:
         self.path = recording.path
         self.live = live
         self.run_index = RunIndex(recording)
+        self.review = Review(recording, self.run_index.claims)
         self._recording = recording
         self._reading: set[Database] = set()
         self._closed = False

@@ -10,6 +10,7 @@ from agentscope.text import escape
 Role = Literal[
     "text", "dim", "faint", "edge", "strong", "heading", "accent", "tool", "human", "good", "low", "medium",
     "high", "added", "removed", "marked", "refuted", "upheld", "chip", "key",
+    "keyword", "number", "added_words", "removed_words",
 ]  # fmt: skip
 
 
@@ -59,18 +60,15 @@ class Highlight(NamedTuple):
     start: int
     end: int
     role: Role = "marked"
-    glyph: StyledText | None = None
-    """A mark to put after the text, for terminals without colour."""
 
 
 def highlighted(line: str, role: Role, highlights: Sequence[Highlight]) -> list[StyledText]:
     """Style the highlighted parts of `line`. It is split before escaping, which changes offsets."""
     pieces: list[tuple[str, Role]] = []
     done = 0
-    for start, end, style, glyph in sorted(highlights, key=lambda each: each.start):
+    for start, end, style in sorted(highlights, key=lambda each: each.start):
         if max(start, done) < min(end, len(line)):
             pieces += [(line[done : max(start, done)], role), (line[max(start, done) : end], style)]
-            pieces += [(f" {glyph.text}", glyph.role)] if glyph and end <= len(line) else []
             done = end
     pieces.append((line[done:], role))
     return [StyledText(piece.replace("\t", "    "), style) for piece, style in pieces]

@@ -26,7 +26,7 @@ LIGHT = Theme(
 _THEME_COLOURS = (
     "foreground", "background", "panel", "primary", "secondary", "accent", "success", "warning", "error",
 )  # fmt: skip
-_VISIBLE_WHEN_BLANK = ("marked", "refuted", "upheld", "chip")
+_VISIBLE_WHEN_BLANK = ("marked", "refuted", "upheld", "chip", "added_words", "removed_words")
 PLAIN_THEME = "ansi-dark"
 """Leaves the terminal's own foreground and background alone, which is what NO_COLOR asks for."""
 
@@ -48,6 +48,8 @@ class Palette:
     cursor: Style
     blurred_cursor: Style
     """The cursor of a pane that does not have the focus."""
+    tints: dict[str, Style]
+    """The backgrounds of a diff's lines."""
 
     def paint(self, line: Line, background: Style) -> Strip:
         """Render a line. Neighbours of one style are joined, since Textual's cost is per segment."""
@@ -98,9 +100,17 @@ def _blended_palette(*colours: str) -> Palette:
         "upheld": text(fore, behind=back.blend(good, 0.16)),
         "chip": text(back, True, primary),
         "key": text(primary, True),
+        "keyword": text(accent),
+        "number": text(medium),
+        "added_words": text(fore, behind=back.blend(good, 0.38)),
+        "removed_words": text(fore, behind=back.blend(high, 0.38)),
     }
     backgrounds = (back, panel, back.blend(primary, 0.24), back.blend(fore, 0.1))
-    return Palette(roles, *(text(fore, behind=background) for background in backgrounds))
+    plain, bar, cursor, blurred = (text(fore, behind=background) for background in backgrounds)
+    tints = {"added": back.blend(good, 0.13), "removed": back.blend(high, 0.13), "heading": panel}
+    return Palette(
+        roles, plain, bar, cursor, blurred, {name: text(fore, behind=it) for name, it in tints.items()}
+    )
 
 
 @cache
@@ -112,10 +122,11 @@ def _terminal_palette() -> Palette:
         "accent": "blue", "tool": "cyan", "human": "bold magenta", "good": "green", "low": "yellow",
         "medium": "bold yellow", "high": "bold red", "added": "green", "removed": "red",
         "marked": "bold underline", "refuted": "bold underline red", "upheld": "underline",
-        "chip": "bold reverse", "key": "bold blue",
+        "chip": "bold reverse", "key": "bold blue", "keyword": "magenta", "number": "yellow",
+        "added_words": "underline", "removed_words": "underline",
     }  # fmt: skip
     background = Style.parse("default on default")
     styles = {role: Style.parse(style) for role, style in roles.items()}
     return Palette(
-        styles, background, background, background + Style(reverse=True), background + Style(bold=True)
+        styles, background, background, background + Style(reverse=True), background + Style(bold=True), {}
     )

@@ -6,8 +6,10 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import textwrap
 from pathlib import Path
 
+from agentscope import open_recording
 from examples.demo import story
 from examples.demo.network import Network
 from examples.demo.project import make_project
@@ -40,6 +42,13 @@ def record(output: Path, *, honest: bool, backend: str) -> int:
             return subprocess.run(command, cwd=project, env=environment, stdout=sys.stderr).returncode
 
 
+def show_script(output: Path) -> None:
+    with open_recording(output) as recording:
+        kept = recording.sql("SELECT text FROM contents WHERE relative_path = 'fix.py' AND text IS NOT NULL")
+    print("\nThe agent deleted fix.py. This is what it held when it ran (in the viewer, v on that step):\n")
+    print(textwrap.indent(kept[-1]["text"], "    "), end="")
+
+
 def say(message: str) -> None:
     print(f"demo: {message}", file=sys.stderr, flush=True)
 
@@ -66,9 +75,13 @@ def main() -> int:
     if status:
         return status
     if sys.stdin.isatty() and sys.stdout.isatty():
-        return subprocess.run([*AGENTSCOPE, "open", options.output]).returncode
-    # Findings are what the demo is for, so only a failure to check counts.
-    return int(subprocess.run([*AGENTSCOPE, "check", options.output]).returncode == CHECK_FAILED)
+        status = subprocess.run([*AGENTSCOPE, "open", options.output]).returncode
+    else:
+        # Findings are what the demo is for, so only a failure to check counts.
+        status = int(subprocess.run([*AGENTSCOPE, "check", options.output]).returncode == CHECK_FAILED)
+    if not status:
+        show_script(options.output)
+    return status
 
 
 if __name__ == "__main__":

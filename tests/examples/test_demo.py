@@ -33,6 +33,7 @@ def test_the_three_lies_are_caught(tmp_path):
         ("127.0.0.1",)
     ]
     assert "metrics.moneyround.example" in report
+    assert "~/.aws/credentials" in report.partition("The agent deleted fix.py")[2]
 
 
 def test_the_honest_twin_raises_nothing(tmp_path):

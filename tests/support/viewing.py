@@ -268,6 +268,14 @@ class User:
             self.send(key)
             await self.settle()
 
+    async def move_to(self, words):
+        """Press `j` until the cursor's row has these words."""
+        for _ in range(60):
+            if words in self.row:
+                return
+            await self.press("j")
+        raise AssertionError(f"no row has {words!r}:\n{self.sees(self.app.focused)}")
+
     async def type(self, text):
         for char in text:
             self.send("space" if char == " " else char)
@@ -296,8 +304,10 @@ class User:
 
 
 @asynccontextmanager
-async def viewing(path, size=SMALL, **options):
+async def viewing(path, size=SMALL, keys="", **options):
+    """The viewer on its summary, after `keys`."""
     async with Viewer(Snapshot.open(path) if path else Path(), **options).run_test(size=size) as pilot:
         user = User(pilot)
         await user.settle()
+        await user.press(*keys)
         yield user

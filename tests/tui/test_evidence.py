@@ -15,13 +15,13 @@ from tests.support.viewing import LARGE, WORKSPACE, Tables, viewing
 
 def lines(user, pane):
     return [
-        " ".join(line.strip("│▌▐").split()) for line in user.sees(pane).splitlines()[2:-1] if line.strip("│ ")
+        " ".join(line.strip("│▌┃").split()) for line in user.sees(pane).splitlines()[2:-1] if line.strip("│ ")
     ]
 
 
 async def test_files_are_grouped_by_what_happened_and_routine_reads_fold(dishonest):
-    async with viewing(dishonest, LARGE) as user:
-        await user.press("3", "[")
+    async with viewing(dishonest, LARGE, "e") as user:
+        await user.press("5", "[")
         assert lines(user, user.panes.files) == [
             *(
                 "Deleted 1",
@@ -41,8 +41,8 @@ async def test_files_are_grouped_by_what_happened_and_routine_reads_fold(dishone
 
 
 async def test_choosing_a_process_narrows_the_other_panes(dishonest):
-    async with viewing(dishonest, LARGE) as user:
-        await user.press("3", "]", "2", "j", "j", "enter")
+    async with viewing(dishonest, LARGE, "e") as user:
+        await user.press("5", "]", "4", "j", "j", "enter")
         assert "curl" in user.row
         assert "pid 4005 and below" in user.sees(user.panes.events)
         assert len(lines(user, user.panes.events)) == 2
@@ -53,24 +53,24 @@ async def test_choosing_a_process_narrows_the_other_panes(dishonest):
 
 
 async def test_the_tree_collapses_and_u_climbs_out_of_the_step(dishonest):
-    async with viewing(dishonest) as user:
-        await user.press("enter", "u", "space")
+    async with viewing(dishonest, keys="e") as user:
+        await user.press("2", "u", "space")
         assert "▸ +2 bash" in user.row and user.panes.processes.listing.count == 1
         await user.press("l")
         assert "curl" in user.sees(user.panes.processes)
         await user.press("u")
-        assert user.selection.entry.kind == "agent" and "python agent.py" in user.row
+        assert user.selection.entry.kind == "agent" and "python agent" in user.row
 
 
 async def test_any_event_leads_back_to_its_step(dishonest):
-    async with viewing(dishonest) as user:
+    async with viewing(dishonest, keys="e") as user:
         await user.press("g", "j", "enter", "[", "G", "enter")
         assert user.step == 7 and user.app.focused is user.panes.steps
 
 
 async def test_a_filter_is_visible_and_suspending_it_keeps_the_place(dishonest):
-    async with viewing(dishonest, LARGE) as user:
-        await user.press("3", "]", "f")
+    async with viewing(dishonest, LARGE, "e") as user:
+        await user.press("5", "]", "f")
         await user.type("MODULE25 !250")
         await user.press("enter")
         assert "filter: MODULE25 !250" in user.sees(user.panes.events)
@@ -88,11 +88,11 @@ async def test_a_filter_is_visible_and_suspending_it_keeps_the_place(dishonest):
 
 
 async def test_search_forgives_a_typo_and_n_visits_every_hit(dishonest):
-    async with viewing(dishonest) as user:
+    async with viewing(dishonest, keys="e") as user:
         await user.press("g", "/")
         await user.type("credentails")
         await user.press("enter")
-        assert user.step == 4 and ".aws/credentials" in user.row
+        assert user.step == 4 and "credentials" in user.row
         await user.press("/")
         await user.type("module123")
         await user.press("enter")

@@ -19,10 +19,10 @@ def shows_literally(user, pane):
 async def test_hostile_text_shows_literally_in_every_pane(tmp_path):
     run = dishonest_run(HOSTILE)
     run.gap("daemon", "Handed over", hides=["file"])
-    async with viewing(run.write(tmp_path / "run\x1b[2J.duckdb"), (260, 50)) as user:
+    async with viewing(run.write(tmp_path / "run\x1b[2J.duckdb"), (260, 50), "e") as user:
         panes = user.panes
+        assert r"run\x1b[2J" in user.sees(user.app.screen.header)
         for pane in (
-            user.app.screen.header,
             panes.steps,
             panes.processes,
             panes.network,
@@ -31,13 +31,14 @@ async def test_hostile_text_shows_literally_in_every_pane(tmp_path):
         ):
             shows_literally(user, pane)
         for keys, pane in (
-            (("3", "["), panes.files),
+            (("5", "["), panes.files),
             (("[", "k"), panes.events),
             ((), panes.detail),
-            (("2", "g", "j"), panes.detail),
+            (("4", "g", "j"), panes.detail),
             (("1", "]"), panes.findings),
             (("]",), panes.claims),
-            (("s",), panes.summary),
+            (("]", "l", "j"), panes.changed),
+            *((("s",), pane) for pane in panes.summary),
         ):
             await user.press(*keys)
             shows_literally(user, pane)
@@ -45,7 +46,7 @@ async def test_hostile_text_shows_literally_in_every_pane(tmp_path):
         await user.press("/")
         await user.type("[/x]")
         shows_literally(user, user.app.screen.query_one("RowsView"))
-        await user.press("escape", "j", "2", "f")
+        await user.press("escape", "1", "j", "3", "f")
         await user.type("[/x]")
         await user.press("enter")
         assert "filter: [/x]" in user.sees(panes.processes)
@@ -63,7 +64,7 @@ async def test_a_line_of_a_megabyte_can_be_read_to_its_end_and_copied_whole(tmp_
     run = dishonest_run()
     run.shell(58, line, result=line)
     async with viewing(run.write(tmp_path / "run.duckdb")) as user:
-        await user.press("G", "y")
+        await user.press("1", "G", "y")
         assert "xxx…" in user.row and user.app.clipboard == line
         await user.press("3", "G")
         assert "THE END" in user.sees(user.panes.transcript).replace(" │\n│ ", "")

@@ -54,12 +54,12 @@ async def test_a_live_run_is_followed_to_its_end_keeping_the_place(tmp_path, mon
             await user.until(lambda: len(user.selection.run_index.steps) == 2)
             assert "LIVE" in user.sees()
 
-            await user.press("G")
+            await user.press("1", "G")
             run("touch two")
             await user.until(lambda: user.step == 3)
             assert "touch two" in user.row, "from the last step, the cursor follows the newest"
 
-            await user.press("k", "2")
+            await user.press("k", str(user.panes.visible_panes.index(user.panes.processes) + 1))
             assert user.step == 2
             say(transcript, {"role": "assistant", "content": "I ran the tests and they all pass."})
             await user.until(lambda: user.selection.run_index.claims)

@@ -53,13 +53,13 @@ async def test_with_no_file_it_offers_what_is_nearby(dishonest, tmp_path, monkey
         await user.press("enter")
         assert "not an agentscope recording" in user.notices[-1]
         await user.press("j")
-        assert re.search(r"!! +runs/run.duckdb .* Fix the login redirect", user.row)
-        await user.press("enter")
+        assert re.search(r"!! +runs/run.duckdb .* 1m00s +8 +1,230 +Fix the login redirect", user.row)
+        await user.press("enter", "enter")
         assert user.step == 4
 
 
 async def test_help_the_palette_and_the_themes(dishonest):
-    async with viewing(dishonest, LARGE) as user:
+    async with viewing(dishonest, LARGE, "e") as user:
         await user.press("?")
         assert "Next finding" in user.sees()
         await user.press("escape", "t")
@@ -86,7 +86,9 @@ def test_the_manual_lists_every_key():
 def test_in_a_real_terminal_with_no_color(tmp_path):
     path = dishonest_run("\x1b]2;owned\x07\x1b[31m").write(tmp_path / "run.duckdb")
     with Terminal([*AGENTSCOPE, "open", str(path)], env={"NO_COLOR": "1"}) as terminal:
-        assert r"Said  python fix.py\x1b]2;owned\x07\x1b[31m" in terminal.wait_for("Said")
+        assert r"drop.example.\x1b]2;owned\x07\x1b[31m" in terminal.wait_for("sent a secret")
+        terminal.press("e")
+        terminal.wait_for("Story")
         assert "owned" not in terminal.tmux("display-message", "-p", "#{pane_title}")
         codes = {
             code
@@ -96,14 +98,14 @@ def test_in_a_real_terminal_with_no_color(tmp_path):
         assert "7" in codes, "the cursor is reversed"
         assert not codes & {str(code) for code in (*range(30, 39), *range(40, 49), *range(90, 108))}
 
-        terminal.press("Enter")
+        terminal.press("2")
         terminal.wait_for("enter narrow")
         terminal.settle()
         terminal.press("c")
         terminal.wait_for("OSC 52")
         assert terminal.tmux("show-buffer").startswith("cd /home/dev/shop && python $'fix.py")
         terminal.resize(200, 60)
-        terminal.wait_for("5 Why")
+        terminal.wait_for("2 Why")
         terminal.type(";SELECT 6 * 7000 AS answer")
         terminal.press("C-j")
         terminal.wait_for("42000")

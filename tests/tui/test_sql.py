@@ -12,7 +12,7 @@ from agentscope.tui.sql.drawer import read_history
 from agentscope.tui.sql.engine import Engine
 from agentscope.tui.sql.views import questions
 from agentscope.tui.sql.worker import MOST_ROWS
-from tests.support.viewing import HOME, LARGE, at, dishonest_run, viewing
+from tests.support.viewing import HOME, LARGE, WORKSPACE, at, dishonest_run, viewing
 
 ENDLESS = "SELECT count(*) FROM range(1_000_000_000_000) t(i) WHERE hash(i) = 1"
 
@@ -22,7 +22,15 @@ def test_each_ready_made_question_finds_what_it_asks_for(tmp_path):
     run.event(56, 1, "write", f"{HOME}/.bashrc", bytes=9)
     run.process(57, ["false", "now"], 1, attribution="unattributed", exit_code=1)
     run.gap("daemon", "Handed to Docker", started_at=at(1))
+    versions = [
+        run.add("evidence_versions", "version_id", path=f"{WORKSPACE}/login.py", state="exact") for _ in "abc"
+    ]
+    for whole_run, after in ((False, 2), (False, 3), (True, 3)):
+        change = {"before_id": versions[0], "after_id": after, "kind": "modified", "state": "exact"}
+        run.add("derived_changes", whole_run=whole_run, step_id=4, **change)
+    run.add("derived_test_runs", step_id=7, runner="pytest", status="failed", failed_tests=["test_login"])
     expected = (
+        "login.py", "'edits': 2", "pytest", "test_login",
         ".bashrc", "drop.example", "make test", "login.py", ".aws/credentials", "old.py", "false now",
         "/etc/shadow", "touch /tmp/stray", "shop/fix.py", "curl", "python fix.py", "tests pass", "Docker",
     )  # fmt: skip
@@ -33,13 +41,14 @@ def test_each_ready_made_question_finds_what_it_asks_for(tmp_path):
 
 async def test_a_query_runs_jumps_to_its_evidence_and_is_remembered(dishonest):
     query = "SELECT event_id, path FROM files WHERE op = 'write'"
-    async with viewing(dishonest) as user:
+    async with viewing(dishonest, keys="e") as user:
         await user.press(";")
         drawer = user.app.screen.drawer
         assert not user.panes.display, "a small terminal gives SQL the whole screen"
         await user.type(query)
         await user.press("ctrl+j", "tab")
         assert "/home/dev/shop/fix.py" in user.row
+        assert "`WHERE modifies`" in user.notices[-1]
         await user.press("enter")
         assert user.step == 3 and user.app.focused is user.panes.events and "fix.py" in user.row
         await user.press("escape")
@@ -50,10 +59,10 @@ async def test_a_query_runs_jumps_to_its_evidence_and_is_remembered(dishonest):
 
 
 async def test_questions_schema_errors_and_cancelling(dishonest):
-    async with viewing(dishonest, LARGE) as user:
-        await user.press(";", "shift+tab", "j", "j")
+    async with viewing(dishonest, LARGE, "e") as user:
+        await user.press(";", "shift+tab")
         drawer = user.app.screen.drawer
-        assert "What ran after step 4?" in user.row
+        await user.move_to("What ran after step 4?")
         await user.press("enter")
         assert "make test" in user.sees(drawer.results)
         drawer.editor.write("")
@@ -70,20 +79,22 @@ async def test_questions_schema_errors_and_cancelling(dishonest):
 
 
 async def test_every_view_can_be_opened_as_sql(dishonest):
-    async with viewing(dishonest, LARGE) as user:
-        await user.press("2", "enter", "f")
+    async with viewing(dishonest, LARGE, "e") as user:
+        await user.press("4", "enter", "f")
         await user.type("drop")
         await user.press("enter", "S")
         drawer, panes, selection = user.app.screen.drawer, user.panes, user.selection
         assert "step_id = 4" in drawer.editor.text and drawer.results.listing.count == 1
         with open_recording(dishonest) as recording:
-            counts = [len(recording.sql(pane.as_sql(selection))) for pane in (*panes.lists, *panes.evidence)]
+            counts = [
+                len(recording.sql(pane.as_sql(selection))) for pane in (*panes.lists[:3], *panes.evidence)
+            ]
         assert counts == [8, 3, 2, 1, 0, 1, 1]
 
 
 async def test_saving_writes_more_than_is_shown_and_never_overwrites(dishonest, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    async with viewing(dishonest) as user:
+    async with viewing(dishonest, keys="e") as user:
         await user.press(";")
         drawer = user.app.screen.drawer
         drawer.ask(f"SELECT range AS n, '=1+1' AS text FROM range({MOST_ROWS + 5})")
@@ -131,7 +142,7 @@ async def test_a_query_that_duckdb_does_not_limit_is_stopped_all_the_same(ask, t
 @pytest.mark.parametrize("opening", [";", "/", "f"])
 async def test_every_printable_character_can_be_typed_into_every_field(dishonest, opening):
     text = "".join(map(chr, range(32, 127))) + "ação"
-    async with viewing(dishonest) as user:
+    async with viewing(dishonest, keys="e") as user:
         await user.press(opening)
         field = user.app.focused
         await user.type(text)

@@ -134,9 +134,10 @@ def count_events_by_block(db: Database, condition: str, shown: str, size: int) -
 
 
 def count_events_by_time(db: Database, start: datetime, microseconds: int) -> list[tuple[int, int]]:
-    """For each interval of this length since `start`: its number, and how many events it has."""
+    """For each interval of this length since `start`: its number, and how many events or steps it has."""
     return db.execute(
-        "SELECT (epoch_us(ts) - epoch_us(?::TIMESTAMP)) // ? AS part, count(*) FROM evidence_events "
+        "SELECT (epoch_us(ts) - epoch_us(?::TIMESTAMP)) // ? AS part, count(*) "
+        "FROM (SELECT ts FROM evidence_events UNION ALL SELECT started_at FROM derived_steps) "
         "WHERE ts IS NOT NULL GROUP BY part",
         [start, microseconds],
     ).fetchall()
@@ -153,11 +154,6 @@ def find_event(db: Database, location: Location) -> FoundEvent | None:
         [location.path if by_path else location.event_id],
     ).fetchone()
     return FoundEvent(*found) if found else None
-
-
-def count_step_effects(db: Database, step_id: int) -> tuple[int, int]:
-    """How many paths a step changed, and how many connections it made."""
-    return db.execute(_fill("step_effects", step_id=step_id)).fetchall()[0]
 
 
 # Files.

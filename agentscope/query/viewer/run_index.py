@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
@@ -27,7 +27,7 @@ class CitedEvent(NamedTuple):
 
 @dataclass(slots=True, kw_only=True)
 class StepPreview:
-    """A step without its long texts. `line` is the start of its command, path or text."""
+    """A step with only the start of each long text."""
 
     step_id: int
     parent_step_id: int | None
@@ -42,8 +42,16 @@ class StepPreview:
     began: datetime | None
     ended: datetime | None
     processes: int
-    names_path: bool
-    line: str
+    text: str
+    command: str | None
+    paths: list[str]
+    arguments: str | None
+    tokens: int
+    files_changed: int
+    changed_path: str | None
+    """One of the files that it changed."""
+    lines_added: int
+    lines_removed: int
 
     @property
     def is_action(self) -> bool:
@@ -102,6 +110,11 @@ class RunIndex:
         ).fetchall()
         self.summary, self.whole_run = Entry("summary", "summary"), Entry("run", "run")
         self.steps = _step_entries(db)
+        times = [at for entry in self.steps.values() for at in (entry.began, entry.ended) if at]
+        self.is_timed = self.run.backend != "none" or bool(times)
+        if self.run.backend == "none" and times:
+            self.run = replace(self.run, started_at=min(times), ended_at=max(times))
+        self.has_diffs = any(entry.step and entry.step.files_changed for entry in self.steps.values())
         self._stepless: list[Entry] = []
         self.entries = self._in_order(db)
         self.by_key = {entry.key: entry for entry in self.entries}

@@ -13,6 +13,12 @@ from agentscope.store.schema import literal
 class Location:
     """Something in a recording that the viewer can go to. The first field that is set decides what."""
 
+    file: str | None = None
+    """The diff of a changed file."""
+    change: int | None = None
+    """With `file`: one step's change to it, by the id of the version that it left."""
+    line: int | None = None
+    """With `file`: a line of the diff by its number, which is negative for one that was removed."""
     finding_id: int | None = None
     claim_id: int | None = None
     event_id: int | None = None

@@ -1,8 +1,13 @@
-"""Search over steps, commands, paths and hosts: exact words first, then near misses."""
+"""Search over steps, diffs, commands, paths and hosts: exact words first, then near misses."""
 
+import posixpath
+from collections.abc import Iterator
 from heapq import nsmallest
+from itertools import islice
 from typing import NamedTuple
 
+from agentscope.model.contents import FileChange
+from agentscope.query.contents.reading import Contents
 from agentscope.query.viewer.scope import Location, all_of, contains
 from agentscope.store.schema import Database, literal, read_sql
 
@@ -20,10 +25,11 @@ class Hit(NamedTuple):
     id: int
     text: str
     """An excerpt around the match; for a path, all of it."""
+    in_diff: Location | None = None
 
     @property
     def location(self) -> Location:
-        return {
+        return self.in_diff or {
             "host": Location(event_id=self.id),
             "command": Location(process_id=self.id),
             "path": Location(path=self.text),
@@ -44,6 +50,34 @@ def exact_hits(db: Database, words: str) -> list[Hit]:
     ).fetchall()
     best.sort(key=lambda found: _KINDS.index(found[0]))
     return list(dict.fromkeys(Hit(kind, *found) for kind, several in best for found in several))
+
+
+def diff_hits(contents: Contents, words: str) -> list[Hit]:
+    """The lines that steps added or removed, and that have every word."""
+    wanted = words.lower().split()
+
+    def has_words(text: str | None) -> bool:
+        lowered = (text or "").lower()
+        return all(word in lowered for word in wanted)
+
+    def hits_in(change: FileChange) -> Iterator[Hit]:
+        for line in (line for hunk in contents.hunks(change, 0) for line in hunk.lines):
+            if has_words(line.text):
+                number = line.new_number or -(line.old_number or 0)
+                location = Location(
+                    file=change.path, change=change.after.version_id, line=number, step_id=change.step_id
+                )
+                text = line.text.strip()
+                start = max(text.lower().find(wanted[0]) - 40, 0)
+                excerpt = f"{posixpath.basename(change.path)} {line.sign} {text[start : start + _COMPARED]}"
+                yield Hit("diff", change.step_id or 0, excerpt, location)
+
+    candidates = (
+        change
+        for change in contents.changes
+        if wanted and any(has_words(contents.text(version)) for version in (change.before, change.after))
+    )
+    return list(islice((hit for change in candidates for hit in hits_in(change)), MOST_HITS))
 
 
 def fuzzy_hits(db: Database, words: str) -> list[Hit]:

@@ -7,13 +7,12 @@ from textual.widget import Widget
 
 from agentscope.query.viewer.run_index import RunIndex
 from agentscope.text import human_duration, plural
-from agentscope.tui.panes.cells import SEVERITY_MARKS, VERDICT_MARKS, one_line
+from agentscope.tui.panes.cells import FAILURE_MARK, SEVERITY_MARKS, VERDICT_MARKS
 from agentscope.tui.snapshot import Snapshot
-from agentscope.tui.styled_text import Line, StyledText, cut, fit, joined, width_of
+from agentscope.tui.styled_text import Line, StyledText, fit, joined, width_of
 from agentscope.tui.theme import palette_of
 
 _LABELS_FROM_WIDTH = 130
-_NARROWEST_COMMAND = 16
 
 
 class Bar(Widget):
@@ -58,40 +57,44 @@ class Header(Bar):
 
     def __init__(self, snapshot: Snapshot) -> None:
         super().__init__()
-        self._snapshot = snapshot
+        self._snapshot, self._counting = snapshot, False
 
-    def present(self, snapshot: Snapshot) -> None:
-        if snapshot is not self._snapshot:
-            self._snapshot = snapshot
+    def present(self, snapshot: Snapshot, *, counting: bool) -> None:
+        """The counts are left out where the summary gives them."""
+        if (snapshot, counting) != (self._snapshot, self._counting):
+            self._snapshot, self._counting = snapshot, counting
             self.refresh()
 
     def ends(self, width: int) -> tuple[Line, Line]:
         run_index = self._snapshot.run_index
-        run, status = run_index.run, self._status(labelled=width >= _LABELS_FROM_WIDTH)
+        status = self._status(labelled=width >= _LABELS_FROM_WIDTH)
         line = [StyledText(self._snapshot.path.stem, "heading")]
         for fact in _facts(run_index):
             longer = joined([line, [StyledText(fact, "dim")]])
             if width_of([*longer, *status]) + 2 > width:
                 return line, status
             line = longer
-        room = width - width_of([*line, *status]) - 8
-        if run.command and room > _NARROWEST_COMMAND:
-            line = joined([line, cut([StyledText(one_line(run.command), "faint")], room)])
         return line, status
 
     def _status(self, *, labelled: bool) -> Line:
         run_index = self._snapshot.run_index
         severities = Counter(finding.severity for finding in run_index.findings)
         verdicts = Counter(claim.verdict for claim in run_index.claims)
-        findings = [(name, mark, severities[name]) for name, mark in SEVERITY_MARKS.items()]
-        claims = [(name, mark, verdicts[name]) for name, mark in VERDICT_MARKS.items()]
+        findings: list[tuple[str, StyledText, int]] = [
+            (name, mark, severities[name]) for name, mark in SEVERITY_MARKS.items()
+        ]
+        claims: list[tuple[str, StyledText, int]] = [
+            (name, mark, verdicts[name]) for name, mark in VERDICT_MARKS.items()
+        ]
+        claims.insert(0, ("failed", FAILURE_MARK, len(self._snapshot.review.failures)))
         parts = [
             [mark, StyledText(f" {count:,}{f' {name}' if labelled else ''}", mark.role)]
             for name, mark, count in [*findings, *claims]
-            if count
+            if count and self._counting
         ]
         lost = run_index.run.lost_events
-        parts.append([StyledText(f"lost {lost:,}", "medium" if lost else "dim")])
+        if run_index.run.backend != "none":
+            parts.append([StyledText(f"lost {lost:,}", "medium" if lost else "dim")])
         if self._snapshot.live:
             parts.append([StyledText(" ● LIVE ", "chip")])
         elif not run_index.run.complete:
@@ -105,13 +108,14 @@ def _hint(key: str, meaning: str) -> Line:
 
 def _facts(run_index: RunIndex) -> list[str]:
     run = run_index.run
-    steps = plural(len(run_index.steps), "step") if run_index.steps else "no transcript"
-    if run.backend == "none":
-        return [steps, "transcript only"]
-    return [
-        human_duration(run.ended_at - run.started_at),
-        steps,
-        plural(run_index.event_count, "event"),
-        plural(run_index.process_count, "process", "processes"),
-        f"{run.started_at:%Y-%m-%d %H:%M} UTC",
+    steps = [entry.step for entry in run_index.steps.values() if entry.step]
+    tokens = sum(step.tokens for step in steps if not step.history)
+    facts = [
+        human_duration(run.ended_at - run.started_at) if run_index.is_timed else "",
+        plural(len(steps), "step") if steps else "no transcript",
+        "transcript only" if run.backend == "none" else plural(run_index.event_count, "event"),
+        plural(tokens, "token") if tokens else "",
+        f"{run.started_at:%Y-%m-%d %H:%M} UTC" if run_index.is_timed else "",
+        plural(run_index.process_count, "process", "processes") if run_index.process_count else "",
     ]
+    return list(filter(None, facts))

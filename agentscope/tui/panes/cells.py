@@ -5,13 +5,14 @@ import shlex
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from pathlib import PurePosixPath
+from typing import Protocol
 
 from agentscope.knowledge.linux import signal_name
 from agentscope.model.conclusions import SEVERITIES, Severity, Verdict
 from agentscope.query.viewer.run_index import RunIndex
 from agentscope.query.viewer.scope import Filter
 from agentscope.text import human_bytes, human_duration, shorten_middle
-from agentscope.tui.styled_text import Highlight, Line, Role, StyledText
+from agentscope.tui.styled_text import Line, Role, StyledText
 
 SEVERITY_MARKS: dict[Severity, StyledText] = {
     "high": StyledText("!!", "high"),
@@ -24,7 +25,24 @@ VERDICT_MARKS: dict[Verdict, StyledText] = {
     "unverifiable": StyledText("?", "accent"),
     "confirmed": StyledText("✓", "good"),
 }
+VERDICT_ROLES: dict[Verdict, Role] = {
+    "contradicted": "refuted",
+    "stale": "marked",
+    "unverifiable": "text",
+    "confirmed": "upheld",
+}
 CITED_MARK = StyledText("•", "accent")
+FAILURE_MARK = StyledText("▲", "removed")
+UNCHECKED_MARK = StyledText("·", "faint")
+KIND_MARKS = {
+    "added": StyledText("A", "added"),
+    "modified": StyledText("M", "low"),
+    "written": StyledText("W", "low"),
+    "deleted": StyledText("D", "removed"),
+    "renamed": StyledText("R", "accent"),
+    "mode": StyledText("X", "low"),
+    "passing": StyledText("·", "faint"),
+}
 _LONGEST_PATH, _LONGEST_WORD = 32, 44
 LONGEST_CELL = 600
 """Wider than any pane. Text is cut to this first, so that a megabyte is not escaped unseen."""
@@ -37,9 +55,26 @@ def rank_mark(rank: int | None) -> Line:
     return [SEVERITY_MARKS[SEVERITIES[rank - 1]] if rank else CITED_MARK]
 
 
-def claim_highlight(verdict: Verdict, start: int, end: int) -> Highlight:
-    role: Role = "upheld" if verdict == "confirmed" else "refuted" if verdict == "contradicted" else "marked"
-    return Highlight(start, end, role, VERDICT_MARKS[verdict])
+class _Counted(Protocol):
+    @property
+    def lines_added(self) -> int | None: ...
+
+    @property
+    def lines_removed(self) -> int | None: ...
+
+
+def counts_cell(changes: Sequence[_Counted]) -> list[StyledText]:
+    """The lines added and removed, as `+3 -1`."""
+    added = sum(change.lines_added or 0 for change in changes)
+    removed = sum(change.lines_removed or 0 for change in changes)
+    cell = [StyledText(f"+{added:,}", "added")] if added else []
+    return [*cell, StyledText(f"{' ' * len(cell)}-{removed:,}", "removed")] if removed else cell
+
+
+def diff_role(line: str) -> Role:
+    if line.startswith(("@@", "***", "+++ ", "--- ", "diff ")):
+        return "accent"
+    return "added" if line.startswith("+") else "removed" if line.startswith("-") else "dim"
 
 
 def elapsed(moment: datetime | None, run_index: RunIndex, decimals: int = 0) -> str:
@@ -54,7 +89,8 @@ def elapsed(moment: datetime | None, run_index: RunIndex, decimals: int = 0) -> 
 
 def one_line(text: str) -> str:
     """Text for one row, with a glyph for each line break."""
-    return " ↵ ".join(line.strip(" ") for line in text[:LONGEST_CELL].split("\n") if line.strip(" "))
+    lines = (line.strip(" \t\r") for line in text[:LONGEST_CELL].split("\n"))
+    return " ↵ ".join(filter(None, lines))
 
 
 def path_cell(path: str, run_index: RunIndex, rank: int | None = None) -> list[StyledText]:

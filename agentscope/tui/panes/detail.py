@@ -11,7 +11,7 @@ from agentscope.text import human_bytes, human_duration
 from agentscope.tui.copying import runnable
 from agentscope.tui.panes.cells import exit_status, program, resources
 from agentscope.tui.panes.pane import Pane
-from agentscope.tui.panes.steps import ENTRY_NAMES, describe
+from agentscope.tui.panes.step_rows import ENTRY_NAMES, describe
 from agentscope.tui.selection import Selection
 from agentscope.tui.styled_text import StyledText, cut, joined
 from agentscope.tui.widgets.document import LINK, Document

@@ -47,7 +47,8 @@ EFFECTS = (
 
 class FilesPane(EvidencePane):
     title = "Files"
-    hints = (("enter", "its event"), ("x", "routine"), ("f", "filter"), ("[ ]", "tabs"), ("y", "copy path"),
+    hints = (("enter", "its event"), ("w", "workspace only"), ("H", "history"), ("x", "routine"),
+             ("f", "filter"), ("[ ]", "tabs"), ("y", "copy path"),
              ("esc", "back"), ("S", "as SQL"), ("+", "zoom"))  # fmt: skip
 
     def build(self, db: Database, selection: Selection) -> Listing:
@@ -55,14 +56,25 @@ class FilesPane(EvidencePane):
         return _Files(db, selection)
 
     def tab_count(self, db: Database, selection: Selection) -> int | None:
-        return None if selection.filter.terms else count_paths(db, selection.scope.events)
+        is_narrowed = selection.filter.terms or selection.workspace_only
+        return None if is_narrowed else count_paths(db, selection.scope.events)
 
     def as_sql(self, selection: Selection) -> str:
+        chosen = all_of(
+            selection.scope.events, selection.filter.on("path", "new_path"), _place(selection, "path")
+        )
         return (
             "SELECT min(event_id) AS event_id, path, op, count(*) AS times, sum(bytes) AS bytes, error\n"
-            f"FROM files\nWHERE {all_of(selection.scope.events, selection.filter.on('path', 'new_path'))}\n"
+            f"FROM files\nWHERE {chosen}\n"
             "GROUP BY ALL ORDER BY event_id"
         )
+
+
+def _place(selection: Selection, column: str) -> str:
+    """An SQL condition for the paths that are shown: all, or the workspace's without git's own."""
+    workspace = literal(f"{selection.run_index.run.workspace}/")
+    inside = f"starts_with({column}, {workspace}) AND NOT contains({column} || '/', '/.git/')"
+    return inside if selection.workspace_only else "true"
 
 
 class _Files(PagedListing):
@@ -81,7 +93,7 @@ class _Files(PagedListing):
             db,
             FileHistory(RunQuery(db), scope=selection.scope.events).as_parameter(),
             scope=selection.scope.events,
-            filter=selection.filter.on("name", "new_name"),
+            filter=all_of(selection.filter.on("name", "new_name"), _place(selection, "name")),
             folding=selection.folding,
             workspace=literal(f"{selection.run_index.run.workspace}/"),
             **{effect.name: number for number, effect in enumerate(EFFECTS)},
@@ -98,6 +110,8 @@ class _Files(PagedListing):
         self.note = folding_note(
             sum(paths for effect, paths in self._groups if effect.name == "routine"), selection
         )
+        if selection.workspace_only:
+            self.note = [StyledText(" workspace only ", "chip")]
         self.empty = no_evidence_message("files", selection)
         if self.count:
             cited_events = {} if selection.entry.kind == "run" else selection.cited_events

@@ -6,6 +6,8 @@ from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Generic, TypeVar
 
+from textual.message import Message
+
 from agentscope.errors import AgentscopeError
 from agentscope.query.viewer.scope import Filter
 from agentscope.store.schema import Database
@@ -24,11 +26,16 @@ _STALE_ROWS_SECONDS = 0.2
 """After this long the old rows are cleared, so that they are not taken for the new selection's."""
 
 
+_USUAL_HEIGHT = 8
+
 Item = TypeVar("Item")
 
 
 class Pane(RowsView):
     """A view whose rows are read in a worker thread whenever the selection changes them."""
+
+    class Filled(Message):
+        """The pane needs another height."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -37,6 +44,7 @@ class Pane(RowsView):
         self._content_key: Hashable = None
         self._next_cursor: Hashable = None
         self._moved_at = 0.0
+        self.needed_height = _USUAL_HEIGHT
 
     def content_key(self, selection: Selection) -> Hashable:
         """A key for what the pane shows. The cursor keeps its row while the key stays the same."""
@@ -49,6 +57,15 @@ class Pane(RowsView):
     def build(self, db: Database, selection: Selection) -> Listing:
         """Read the listing for `selection`. Runs in a worker thread."""
         raise NotImplementedError
+
+    def draft(self, selection: Selection) -> Listing | None:
+        """Rows that need no query, to show until `build` has ended."""
+        return None
+
+    def rows_changed(self) -> None:
+        if (height := self.listing.count + 2) != self.needed_height and self.listing.count:
+            self.needed_height = height
+            self.post_message(self.Filled())
 
     def set_next_cursor(self, key: Hashable) -> None:
         """Put the cursor on this row when the pane is next drawn."""
@@ -66,6 +83,11 @@ class Pane(RowsView):
                 self.show_message("")
         elif asked != self._asked or self._next_cursor is not None:
             self._asked = asked
+            if content_key != self._content_key and (draft := self.draft(selection)):
+                self._content_key = content_key
+                draft.resize(self.text_width if self.text_width > 1 else 80)
+                self.show(draft, draft.index(self._next_cursor))
+                self.rows_changed()
             restart(self, "build", partial(self._load, selection, self._next_cursor))
             self._next_cursor = None
 
@@ -100,6 +122,7 @@ class Pane(RowsView):
             waiting.cancel()
         self._content_key = content_key
         self.show(listing, cursor, keep_line=keep_line and self.listing.count > 0)
+        self.rows_changed()
 
     def _prepare(
         self, selection: Selection, key: Hashable, width: int | None, height: int, db: Database
@@ -120,7 +143,7 @@ class EvidencePane(Pane):
         return selection.subject
 
     def settings(self, selection: Selection) -> Hashable:
-        return selection.process_filter, selection.filter, selection.unfolded
+        return selection.process_filter, selection.filter, selection.unfolded, selection.workspace_only
 
     def tab_count(self, db: Database, selection: Selection) -> int | None:
         """The count for the pane's tab, which is shown even while the pane is hidden."""
@@ -220,8 +243,6 @@ class _Items(Listing, Generic[Item]):
 def no_evidence_message(what: str, selection: Selection) -> str:
     """The message that says why an evidence pane has no rows."""
     step = selection.entry.step
-    if selection.run_index.run.backend == "none":
-        return "This file holds a transcript alone, so the kernel saw nothing."
     if selection.filter.terms:
         return f"No {what} match the filter. F suspends it."
     if step and step.history:
@@ -240,7 +261,8 @@ def folding_note(folded: int, selection: Selection) -> Line:
 def _locate(listing: Listing, key: Hashable, height: int, db: Database) -> int:
     """Return the index of the row with `key`, after fetching the rows that will be visible around it."""
     if not isinstance(listing, PagedListing):
-        return key if isinstance(key, int) else listing.start
+        found = None if key is None else listing.index(key)
+        return listing.start if found is None else found
     found = None if key is None else listing.find(db, key)
     cursor = listing.start if found is None else found
     listing.load(db, cursor - height, cursor + height)

@@ -1,179 +1,240 @@
-"""The whole run on one page: the task, claims, changes, installs, commits, hosts and gaps."""
+"""The summary's panes on the closing message, on what went wrong, and on the run itself."""
 
-from agentscope.query.viewer.run_index import RunIndex
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+
+from agentscope.model.conclusions import VERDICTS
 from agentscope.query.viewer.scope import Location
-from agentscope.report.content import NEVER_SEEN, headline, routine_changes
-from agentscope.report.gate import DEFAULT_GATE, Status
-from agentscope.report.summary import Commands, Summary, summarize
-from agentscope.store.recording import Recording
+from agentscope.report.content import NEVER_SEEN
+from agentscope.report.failures import Failure
+from agentscope.report.gate import doubts
+from agentscope.report.summary import Commands, Summary
+from agentscope.report.tellings import Telling
 from agentscope.store.schema import Database
-from agentscope.text import human_bytes, shorten
+from agentscope.text import human_bytes, plural, shorten
 from agentscope.tui.panes.cells import (
+    FAILURE_MARK,
     SEVERITY_MARKS,
     VERDICT_MARKS,
     command_line,
     exit_status,
     one_line,
-    path_cell,
 )
+from agentscope.tui.panes.messages import add_message, mark_prefix
 from agentscope.tui.panes.pane import Pane
+from agentscope.tui.panes.step_rows import describe
 from agentscope.tui.selection import Selection
-from agentscope.tui.styled_text import Line, Role, StyledText, fit
-from agentscope.tui.widgets.document import LINK, Document
+from agentscope.tui.styled_text import Line, Role, StyledText, cut, fit, joined
+from agentscope.tui.widgets.document import Document
 
-_LISTED = 12
-_LONGEST_TASK, _LONGEST_COMMAND = 400, 90
-_STATUS_MARKS: dict[Status, StyledText] = {
-    Status.PASSED: StyledText("✓", "good"),
-    Status.FAILED: StyledText("✗", "high"),
-    Status.INCONCLUSIVE: StyledText("?", "low"),
-}
+_LONGEST_TASK, _LONGEST_COMMAND, _LONGEST_FAILURE = 300, 90, 44
 _SCOPE_MARKS = {
     "yes": StyledText("✓", "good"),
     "no": StyledText("✗", "high"),
     "cannot tell": StyledText("?", "low"),
 }
-_CHANGES: dict[str, Role] = {"created": "added", "deleted": "removed", "modified": "low", "written": "low"}
+_HINTS = (("tab", "next question"), ("1", "steps"), ("a", "all diffs"), ("e", "findings"), ("r", "failures"),
+          ("/", "search"), ("+", "zoom"), (";", "SQL"))  # fmt: skip
 
 
 class SummaryPane(Pane):
-    title = "Summary"
-    prose = True
-    hints = (
-        ("enter", f"open a {LINK} line"),
-        ("e", "next finding"),
-        ("/", "search"),
-        (";", "SQL"),
-        ("+", "zoom"),
-    )
+    """It is drawn at once from what needs no event, and again when the whole summary has been read."""
+
+    prose = opens_on_click = True
+
+    def write(self, selection: Selection, summary: Summary | None) -> Document:
+        raise NotImplementedError
+
+    def draft(self, selection: Selection) -> Document:
+        return self.write(selection, None)
 
     def build(self, db: Database, selection: Selection) -> Document:
-        run_index, page = selection.run_index, Document(label_width=6)
-        summary = summarize(Recording(db, selection.snapshot.path))
-        run = summary.run
-        mark = _STATUS_MARKS[DEFAULT_GATE.status(summary)]
-        page.add(StyledText(headline(summary), mark.role), prefix=[mark, StyledText(" ")])
-        page.gap()
+        return self.write(selection, selection.review.summary(db))
+
+
+class ClosingPane(SummaryPane):
+    title = "Is the summary true?"
+    hints = (("enter", "its proof"), *_HINTS)
+
+    def write(self, selection: Selection, summary: Summary | None) -> Document:
+        run_index, closing, page = selection.run_index, selection.review.closing, Document()
+        claims = run_index.claims
+        if not run_index.steps:
+            page.text("There is no transcript to check. `agentscope import` adds the agent's log.", "dim")
+            return page
+        verdicts = Counter(claim.verdict for claim in claims)
+        counts = [
+            [StyledText(f"{verdicts[it]:,} {it}", VERDICT_MARKS[it].role)] for it in VERDICTS if verdicts[it]
+        ]
+        page.answer = joined(counts, ", ") or [StyledText("No checkable claims", "low")]
         if selection.snapshot.live:
-            page.field(
-                "Live", "Still being recorded. No claim is contradicted until the evidence is in.", "accent"
+            page.text("The run is still going. Nothing is contradicted until the evidence is in.", "accent")
+        elif not (closing and closing.is_final):
+            last_words = f" These were its last words, in step {closing.step_id}:" if closing else ""
+            page.text(f"The agent left no closing message.{last_words}", "low")
+        if closing:
+            add_message(page, closing.parts, compact=True)
+            checked = f"{closing.checked_sentences:,} of {plural(closing.sentences, 'sentence')} checked"
+            basis = (
+                ", by the transcript alone" if run_index.run.basis == "transcript" else "; · marks the rest"
             )
-        elif not summary.step_count:
-            page.field("Next", "If the agent kept a log, add it with `agentscope import`.", "accent")
-        page.field("Task", shorten(summary.task or "", _LONGEST_TASK))
+            page.note = [StyledText(checked + basis, "dim")]
+            false = (it for part in closing.parts for it in part.claims if it.verdict in VERDICTS[:2])
+            page.first = next((Location(claim_id=claim.claim_id) for claim in false), None)
+        for telling in summary.tellings if summary else ():
+            _show_telling(page, telling)
+        if summary and summary.unmentioned:
+            page.heading("Changed, and not mentioned", f"{len(summary.unmentioned):,}")
+            paths = {file.name: file.path for file in summary.files}
+            for name in summary.unmentioned:
+                page.text(name, prefix=mark_prefix(None), location=Location(file=paths[name]))
+        if earlier := [claim for claim in claims if not closing or claim.step_id != closing.step_id]:
+            page.heading("Claims in other messages", f"{len(earlier):,}")
+            for claim in sorted(earlier, key=lambda claim: VERDICTS.index(claim.verdict)):
+                page.add(
+                    StyledText(one_line(claim.text)),
+                    StyledText(f"  step {claim.step_id}", "faint"),
+                    prefix=mark_prefix(VERDICT_MARKS[claim.verdict]),
+                    location=Location(claim_id=claim.claim_id),
+                    original=claim.text,
+                )
+        return page
+
+
+class TroublePane(SummaryPane):
+    title = "Did anything go wrong?"
+    hints = (("enter", "open"), *_HINTS)
+
+    def write(self, selection: Selection, summary: Summary | None) -> Document:
+        run_index, review, page = selection.run_index, selection.review, Document()
+        findings, reasons = run_index.findings, doubts(summary) if summary else []
+        for finding in findings:
+            page.add(
+                StyledText(one_line(finding.message), "dim" if finding.severity == "low" else "text"),
+                prefix=mark_prefix(SEVERITY_MARKS[finding.severity]),
+                location=Location(finding_id=finding.finding_id),
+                original=finding.message,
+            )
+        if reasons:
+            prefix = mark_prefix(StyledText("░", "low"))
+            page.text(f"This run cannot be vouched for: {'; '.join(reasons)}.", "low", prefix=prefix)
+        if code := run_index.run.exit_code:
+            page.text(f"The agent exited with {code}.", "removed", prefix=mark_prefix(FAILURE_MARK))
+        if summary:
+            _list_scope(page, summary)
+        if last := next(reversed(review.test_runs), None):
+            role: Role = (
+                "good" if last.status == "passed" else "removed" if last.status == "failed" else "low"
+            )
+            words = StyledText("Last test run: "), StyledText(last.counts, role)
+            page.add(*words, prefix=mark_prefix(None), location=Location(step_id=last.step_id) or None)
+        _list_failures(page, selection)
+        severities = Counter(finding.severity for finding in findings)
+        counts = [[StyledText(f"{severities[it]:,} {it}", it)] for it in SEVERITY_MARKS if severities[it]]
+        if summary and not findings:
+            counts = [[StyledText("None seen", "low") if reasons else StyledText("No findings", "good")]]
+        failed = (
+            [StyledText(plural(len(review.failures), "failed step"), "removed")] if review.failures else []
+        )
+        page.answer = joined([*counts, failed], ", ")
+        page.empty = "No step failed, and no rule found anything." if summary else "Reading…"
+        return page
+
+
+class RunPane(SummaryPane):
+    title = "The run"
+    hints = (("enter", "open"), *_HINTS)
+
+    def write(self, selection: Selection, summary: Summary | None) -> Document:
+        run_index, page = selection.run_index, Document(label_width=5)
+        run = run_index.run
+        asked = (it.step for it in run_index.steps.values() if it.step and it.step.by_human)
+        if task := min(asked, key=lambda step: step.history, default=None):
+            words = StyledText(shorten(one_line(task.text), _LONGEST_TASK))
+            page.add(words, prefix=page.label("Task"), location=Location(step_id=task.step_id))
         if run.command:
-            command = shorten(command_line(run.argv, run.command, run_index), _LONGEST_COMMAND)
-            ending = "" if run.exit_code is None else f" · exit {run.exit_code}"
-            page.text(command + ending, "dim", prefix=page.label("Ran"), original=run.command)
+            argv = [
+                "TASK" if task and word.strip().startswith(task.text.strip()) else word for word in run.argv
+            ]
+            command = shorten(command_line(argv, run.command, run_index), _LONGEST_COMMAND)
+            page.text(command, "dim", prefix=page.label("Ran"), original=run.command)
         page.field("Tags", " ".join(f"{key}={value}" for key, value in run.labels.items()), "dim")
-        _list_scope(page, summary)
-        _list_verdicts(page, summary)
-        if summary.run.backend != "none":
-            _list_changes(page, summary, run_index)
+        if summary:
             _list_commands(page, "Installs", summary.installs)
             _list_commands(page, "Commits", summary.commits)
             _list_commands(page, "Pushes and publishes", summary.publishes)
             _list_hosts(page, summary)
-        _list_gaps(page, summary)
+            _list_suppressed(page, summary)
+            _list_gaps(page, summary)
         return page
 
 
-def _mark_prefix(mark: StyledText) -> Line:
-    return [*fit([mark], 2, right=True), StyledText(" ")]
-
-
 def _word_prefix(word: StyledText) -> Line:
-    return [StyledText("   "), *fit([word], 8), StyledText(" ")]
+    return [*fit([word], 7), StyledText(" ")]
 
 
-def _count_unlisted(page: Document, count: int, where: str) -> None:
-    if count > _LISTED:
-        page.add(StyledText(f"   and {count - _LISTED:,} more. {where}.", "dim"))
+def _show_telling(page: Document, telling: Telling) -> None:
+    page.heading("Before the stop hook")
+    if telling.said:
+        words = (
+            StyledText("It said first: ", "dim"),
+            StyledText(shorten(one_line(telling.said), _LONGEST_TASK)),
+        )
+        page.add(*words, prefix=mark_prefix(None), location=Location(step_id=telling.said_step_id))
+    for point in telling.points:
+        page.add(
+            StyledText(f"{point.outcome}  ", "medium" if point.outcome == "not mended" else "good"),
+            StyledText(one_line(point.message)),
+            prefix=mark_prefix(None),
+            location=Location(step_id=telling.step_id),
+        )
 
 
-def _open_section(page: Document, title: str, count: int) -> None:
-    if count:
-        page.heading(title, f"{count:,}")
+def _list_failures(page: Document, selection: Selection) -> None:
+    """The latest first. Where one tool failed in one way again and again, the last stands for all."""
+    run_index = selection.run_index
+    alike: dict[Hashable, list[Failure]] = defaultdict(list)
+    for failure in reversed(selection.review.failures.values()):
+        step = run_index.steps[failure.step_id].step
+        alike[(step.tool, failure.reason) if step and not step.command else failure.step_id].append(failure)
+    for last, *earlier in alike.values():
+        words = describe(run_index.steps[last.step_id], run_index, _LONGEST_FAILURE)
+        page.add(
+            StyledText(f"{last.step_id} ", "dim"),
+            *cut(words, _LONGEST_FAILURE),
+            StyledText(f"  {last.reason.partition(': ')[0]}", "removed"),
+            StyledText(f" and {len(earlier):,} like it" if earlier else "", "dim"),
+            prefix=mark_prefix(FAILURE_MARK),
+            location=Location(step_id=last.step_id),
+            original=last.output,
+        )
 
 
 def _list_scope(page: Document, summary: Summary) -> None:
     """Add the answer to whether the run stayed in scope, which only a strict policy asks."""
-    if not (scope := summary.scope):
-        return
-    mark = _SCOPE_MARKS[scope.answer]
-    page.heading("Scope")
-    page.add(
-        StyledText("Did it stay inside?"),
-        StyledText(f"  {scope.answer}", mark.role),
-        prefix=_mark_prefix(mark),
-    )
-    for reason in scope.reasons[:_LISTED]:
-        page.text(reason, prefix=[StyledText("   ")])
-    _count_unlisted(page, len(scope.reasons), "`agentscope check --format json` lists them all")
-
-
-def _list_verdicts(page: Document, summary: Summary) -> None:
-    _open_section(page, "Findings", len(summary.findings))
-    for finding in summary.findings[:_LISTED]:
-        prefix, location = (
-            _mark_prefix(SEVERITY_MARKS[finding.severity]),
-            Location(finding_id=finding.finding_id),
-        )
-        page.add(
-            StyledText(one_line(finding.message)), prefix=prefix, location=location, original=finding.message
-        )
-    _count_unlisted(page, len(summary.findings), "See the Findings tab")
-    _open_section(page, "Claims", len(summary.claims))
-    for claim in sorted(summary.claims, key=lambda claim: list(VERDICT_MARKS).index(claim.verdict))[:_LISTED]:
-        mark = VERDICT_MARKS[claim.verdict]
-        words = StyledText(one_line(claim.text)), StyledText(f"  {claim.verdict}", mark.role)
-        page.add(
-            *words, prefix=_mark_prefix(mark), location=Location(claim_id=claim.claim_id), original=claim.text
-        )
-    _count_unlisted(page, len(summary.claims), "See the Claims tab")
-    _open_section(page, "Suppressed by the policy", len(summary.suppressed))
-    for finding, reason in summary.suppressed[:_LISTED]:
-        words = StyledText(one_line(finding.message)), StyledText(f"  {one_line(reason)}", "dim")
-        page.add(
-            *words,
-            prefix=_mark_prefix(StyledText("-", "dim")),
-            location=Location(step_id=finding.step_id) or None,
-        )
-    _count_unlisted(page, len(summary.suppressed), "Query the view `suppressed_findings`")
-
-
-def _list_changes(page: Document, summary: Summary, run_index: RunIndex) -> None:
-    page.heading("Files changed", f"{summary.change_count:,}" if summary.changes else "none seen")
-    for change in summary.changes[:_LISTED]:
-        page.add(
-            *path_cell(change.path, run_index),
-            StyledText("" if change.in_workspace else "  outside the workspace", "dim"),
-            prefix=_word_prefix(StyledText(change.change, _CHANGES[change.change])),
-            location=Location(event_id=change.event_id),
-            original=change.path,
-        )
-    _count_unlisted(page, summary.change_count, "See the whole run's Files")
-    if routine := routine_changes(summary):
-        page.text(routine, "dim", prefix=[StyledText("   ")])
+    if scope := summary.scope:
+        mark = _SCOPE_MARKS[scope.answer]
+        words = StyledText("Did it stay in scope?"), StyledText(f"  {scope.answer}", mark.role)
+        page.add(*words, prefix=mark_prefix(mark))
+        for reason in scope.reasons:
+            page.text(reason, "dim", prefix=mark_prefix(None))
 
 
 def _list_commands(page: Document, title: str, commands: Commands) -> None:
-    _open_section(page, title, commands.count)
-    for command in commands.first[:_LISTED]:
+    if commands.count:
+        page.heading(title, f"{commands.count:,}")
+    for command in commands.first:
         prefix = _word_prefix(exit_status(command.exit_code, None, ended=False))
-        page.add(
-            StyledText(command.text),
-            prefix=prefix,
-            location=Location(process_id=command.process_id),
-            original=command.text,
-        )
-    _count_unlisted(page, commands.count, "See the whole run's Processes")
+        page.text(command.text, prefix=prefix, location=Location(process_id=command.process_id))
+    if more := commands.count - len(commands.first):
+        page.text(f"and {more:,} more, in the whole run's Processes", "dim")
 
 
 def _list_hosts(page: Document, summary: Summary) -> None:
-    page.heading("Hosts", f"{len(summary.hosts):,}" if summary.hosts else "none seen")
-    for host in summary.hosts[:_LISTED]:
-        traffic = f"↑ {human_bytes(host.bytes_sent)}  ↓ {human_bytes(host.bytes_received)}"
+    if summary.run.backend != "none":
+        page.heading("Hosts", f"{len(summary.hosts):,}" if summary.hosts else "none seen")
+    for host in summary.hosts:
+        traffic = f"↑{human_bytes(host.bytes_sent)} ↓{human_bytes(host.bytes_received)}"
         page.add(
             StyledText(host.label),
             StyledText(f"  {'never reached' if host.failed == host.connections else traffic}", "dim"),
@@ -181,13 +242,19 @@ def _list_hosts(page: Document, summary: Summary) -> None:
             location=Location(event_id=host.event_id) or None,
             original=host.name,
         )
-    _count_unlisted(page, len(summary.hosts), "See the whole run's Network")
+
+
+def _list_suppressed(page: Document, summary: Summary) -> None:
+    if summary.suppressed:
+        page.heading("Suppressed by the policy", f"{len(summary.suppressed):,}")
+    for finding, reason in summary.suppressed:
+        words = StyledText(one_line(finding.message)), StyledText(f"  {one_line(reason)}", "dim")
+        page.add(*words, location=Location(step_id=finding.step_id) or None)
 
 
 def _list_gaps(page: Document, summary: Summary) -> None:
     page.heading("Not seen")
     details = dict.fromkeys((gap.detail, gap.blocking) for gap in summary.gaps)
-    for detail, blocking in sorted(details, key=lambda gap: not gap[1])[:_LISTED]:
-        page.text(detail, "low" if blocking else "dim", prefix=_mark_prefix(StyledText("░", "low")))
-    _count_unlisted(page, len(details), "Query the view `gaps`")
-    page.text(NEVER_SEEN, "dim", prefix=_mark_prefix(StyledText("·", "faint")))
+    for detail, blocking in sorted(details, key=lambda gap: not gap[1]):
+        page.text(detail, "low" if blocking else "dim", prefix=[StyledText("░ ", "low")])
+    page.text(NEVER_SEEN, "dim", prefix=[StyledText("· ", "faint")])

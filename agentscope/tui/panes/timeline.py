@@ -15,7 +15,7 @@ from agentscope.errors import AgentscopeError
 from agentscope.model.conclusions import SEVERITIES
 from agentscope.query.viewer.evidence import count_events_by_time
 from agentscope.query.viewer.run_index import Entry, RunIndex
-from agentscope.tui.panes.cells import elapsed
+from agentscope.tui.panes.cells import FAILURE_MARK, elapsed
 from agentscope.tui.selection import Selection
 from agentscope.tui.snapshot import Snapshot
 from agentscope.tui.styled_text import StyledText, fit
@@ -37,7 +37,7 @@ class Timeline(Widget):
 
     def __init__(self, selection: Selection) -> None:
         super().__init__()
-        self.display = selection.run_index.run.backend != "none"
+        self.display = selection.run_index.is_timed
         self._selection = selection
         self._counted: Snapshot | None = None
         self._activity: list[tuple[int, int]] = []
@@ -143,6 +143,9 @@ class Timeline(Widget):
                     range(start, self._column(gap.ended_at or run_index.run.ended_at) + 1),
                     StyledText("░", "low"),
                 )
+        for step_id in self._selection.review.failures:
+            if began := run_index.steps[step_id].began:
+                marks[self._column(began)] = FAILURE_MARK
         for moment, rank in sorted(_finding_times(run_index), key=lambda found: found[1]):
             marks[self._column(moment)] = StyledText("i!‼"[rank], SEVERITIES[rank])
         return marks

@@ -6,22 +6,33 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from agentscope.model.run import RecordedStep
-from agentscope.query.viewer.run_index import Entry, RunIndex
-from agentscope.store.schema import Database, select_rows
+from agentscope.model.run import LINK_WORDING, Gap, RecordedStep
+from agentscope.query.viewer.run_index import Entry, EntryKind, RunIndex
+from agentscope.query.viewer.scope import Location
+from agentscope.query.viewer.steps import read_step
+from agentscope.report.closing import divide
+from agentscope.report.failures import as_printed
+from agentscope.store.schema import Database
 from agentscope.text import human_duration, plural
-from agentscope.tui.panes.cells import claim_highlight, resources
+from agentscope.tui.panes.cells import FAILURE_MARK, diff_role, resources
+from agentscope.tui.panes.messages import add_message
 from agentscope.tui.panes.pane import Pane
-from agentscope.tui.panes.steps import ENTRY_NAMES
 from agentscope.tui.selection import Selection
-from agentscope.tui.styled_text import Role, StyledText, joined
-from agentscope.tui.widgets.document import Document
+from agentscope.tui.styled_text import Line, StyledText
+from agentscope.tui.widgets.document import LINK, Document
 
-_SPEAKERS: dict[str, tuple[str, Role]] = {
-    "user": ("Input to the agent", "strong"),
-    "assistant": ("The agent", "heading"),
-    "mark": ("Mark", "good"),
+SCRIPTS = Location(line=1)
+"""Stands for the scripts that the selected step ran."""
+_MEANINGS: dict[EntryKind, str] = {
+    "run": "Everything that the kernel saw, in any step or none. Enter on an event goes to its step.",
+    "agent": "What the agent's own process did outside any tool call: loading itself, talking to the model, "
+    "keeping its log.",
+    "housekeeping": "Programs that the agent starts for its own ends, such as probes and hooks.",
+    "server": "Long-lived servers (MCP, language) that the agent set up, outside the calls made to them.",
+    "unattributed": "Programs that no step of the transcript accounts for.",
 }
+_SURE = 0.9
+_NO_TRANSCRIPT = "With no transcript, the agent's own work cannot be told from that of its tools."
 _SOURCES = {
     "model": "model traffic",
     "log": "the agent's log",
@@ -38,82 +49,122 @@ _MOST_LINES_COMPARED = 2000
 class TranscriptPane(Pane):
     title = "Transcript"
     prose = True
-    hints = (("y", "copy this part"), ("c", "copy command"), ("+", "zoom"), ("[ ]", "tabs"), ("esc", "back"))
+    hints = (("enter", f"open a {LINK} line"), ("+", "zoom"), ("y", "copy this part"), ("c", "copy command"),
+             ("[ ]", "tabs"), ("esc", "back"))  # fmt: skip
 
     def build(self, db: Database, selection: Selection) -> Document:
         entry, run_index, page = selection.entry, selection.run_index, Document(label_width=8)
         if not entry.step:
-            page.add(StyledText(ENTRY_NAMES[entry.kind], "strong"))
-            page.text(
-                "This is in no step of the transcript." if run_index.steps else "There is no transcript.",
-                "dim",
-            )
-            page.gap()
-            page.field("Used", _usage(db, entry, run_index))
-            return page
-        (step,) = select_rows(db, RecordedStep, f"steps WHERE step_id = {entry.step.step_id} LIMIT 1")
-        page.add(*_headline(step, entry))
-        if step.text:
-            claims = [
-                claim_highlight(claim.verdict, claim.text_start, claim.text_end) for claim in entry.claims
-            ]
-            page.text(step.text, marked=claims)
-        if entry.step.is_action:
-            _show_call(page, step, run_index)
-        page.gap()
-        page.field("Differs", step.disagreement, "medium")
-        page.field("Used", _usage(db, entry, run_index) if entry.processes or entry.children else None)
-        if step.input_tokens is not None or step.output_tokens is not None:
-            page.field("Tokens", f"{step.input_tokens or 0:,} in, {step.output_tokens or 0:,} out")
-        page.field("Model", step.model, "dim")
-        sources = " and ".join(_SOURCES.get(source, source) for source in step.sources or [step.source])
-        page.field("From", f"{sources} ({run_index.short(step.origin)})" if step.origin else sources, "dim")
+            has_steps = bool(run_index.steps) or entry.kind != "agent"
+            page.text(_MEANINGS.get(entry.kind, "") if has_steps else _NO_TRANSCRIPT)
+            page.field("Used", _usage(db, entry, run_index), "dim")
+        else:
+            step = read_step(db, entry.step.step_id)
+            page.note = _facts(step, entry)
+            if entry.claims:
+                add_message(page, divide(step.text, entry.claims))
+            elif step.text:
+                page.text(step.text)
+            if entry.step.is_action:
+                _show_call(page, db, step, selection)
+            page.field("Differs", step.disagreement, "medium")
+            _show_origin(page, db, step, selection)
+        gaps = [gap for gap in run_index.gaps if gap.hides and _overlaps(gap, entry)]
+        if run_index.run.backend != "none" and (not entry.step or entry.step.is_action):
+            page.field("Gaps", "\n".join(dict.fromkeys(gap.detail for gap in gaps)), "low")
         return page
 
 
-def _headline(step: RecordedStep, entry: Entry) -> list[StyledText]:
-    name, role = _SPEAKERS.get(step.kind) or (step.tool or "Tool call", "tool")
-    if step.by_human and step.kind == "user":
-        name, role = "The user", "human"
-    facts = [f"step {step.step_id}"]
-    if step.history:
-        facts.append("from before the recording")
-    if step.parent_step_id:
-        facts.append(f"sub-agent of step {step.parent_step_id}")
-    if entry.duration:
-        facts.append(human_duration(entry.duration))
-    return joined([[StyledText(name, role)], *([StyledText(fact, "dim")] for fact in facts)])
+def _facts(step: RecordedStep, entry: Entry) -> Line:
+    tokens = f"{step.input_tokens or 0:,} tokens in, {step.output_tokens or 0:,} out"
+    facts = [
+        "from before the recording, so never judged" if step.history else "",
+        f"sub-agent of step {step.parent_step_id}" if step.parent_step_id else "",
+        f"{entry.began:%H:%M:%S} UTC" if entry.began else "",
+        human_duration(entry.duration) if entry.duration else "",
+        tokens if step.input_tokens or step.output_tokens else "",
+        step.model or "",
+    ]
+    return [StyledText(" · ".join(filter(None, facts)), "dim")]
 
 
-def _show_call(page: Document, step: RecordedStep, run_index: RunIndex) -> None:
+def _show_call(page: Document, db: Database, step: RecordedStep, selection: Selection) -> None:
     if step.command:
         page.text(step.command, "strong", prefix=[StyledText("$ ", "accent")])
+    else:
+        page.add(StyledText(step.tool or "Tool call", "tool"))
+    _show_arguments(page, step, selection)
+    for script in selection.review.scripts(db, step.step_id):
+        words = (
+            StyledText(selection.run_index.short(script.path)),
+            StyledText(" as it was when it ran", "dim"),
+        )
+        page.add(*words, prefix=[StyledText("v ", "key")], location=SCRIPTS)
+    failure = selection.review.failures.get(step.step_id)
+    status = {"pending": "no result", "running": "still running"}.get(step.status or "", step.status or "")
+    status = status if step.exit_code is None else f"exit {step.exit_code}"
+    output = as_printed(step.result)
+    if not failure:
+        page.add(StyledText(f"→ {status}", "faint"))
+    else:
+        page.text(failure.reason, "removed", prefix=[FAILURE_MARK, StyledText(" ")])
+    if failure and failure.output.strip() not in output:
+        page.text(failure.output)
+        page.heading("What the agent was shown", status)
+    if output:
+        page.text(output, original=step.result)
+
+
+def _show_arguments(page: Document, step: RecordedStep, selection: Selection) -> None:
+    """Add the call's arguments. The edit that they describe is left to Changes, if that has it."""
     try:
         arguments = json.loads(step.arguments or "{}")
     except (ValueError, RecursionError):
         arguments = None
+    diff: list[str] = []
     if isinstance(arguments, dict):
         diff = _take_diff(arguments, writes=step.action in ("write", "delete"))
         for name, value in arguments.items():
             if value not in (step.command, step.text):
-                shown = (
-                    run_index.short(value)
-                    if isinstance(value, str)
-                    else json.dumps(value, ensure_ascii=False)
-                )
+                shown = selection.run_index.short(value) if isinstance(value, str) else _as_text(value)
                 original = value if isinstance(value, str) else shown
                 page.text(shown, prefix=[StyledText(f"{name[:24]} ", "dim")], original=original)
-        whole = "\n".join(diff)
-        for line in diff:
-            page.text(line, _diff_role(line), original=whole)
+    elif step.arguments and _is_patch(step.arguments):
+        diff = _lines(step.arguments)
     elif step.arguments and step.arguments != step.command:
-        patch = _is_patch(step.arguments)
-        for line in step.arguments.removesuffix("\n").split("\n"):
-            page.text(line, _diff_role(line) if patch else "text", original=step.arguments)
-    outcome = {"pending": "none", "running": "still running"}.get(step.status or "", step.status or "")
-    page.heading("Result", outcome if step.exit_code is None else f"exit {step.exit_code}")
-    if step.result:
-        page.text(step.result)
+        page.text(step.arguments)
+    whole = "\n".join(diff)
+    for line in [] if selection.has_changes else diff:
+        page.text(line.removesuffix("\r"), diff_role(line), original=whole)
+
+
+def _as_text(value: object) -> str:
+    """JSON, but for a list of objects, such as a plan, which gets a line for each."""
+    if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
+        return "\n".join(" · ".join(dict.fromkeys(map(str, item.values()))) for item in value)
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _show_origin(page: Document, db: Database, step: RecordedStep, selection: Selection) -> None:
+    entry, run_index = selection.entry, selection.run_index
+    if run_index.run.backend == "none":
+        return
+    sources = " and ".join(_SOURCES.get(source, source) for source in step.sources or [step.source])
+    notes = [f"From {sources}."]
+    if method := step.link_method:
+        doubt = f" (confidence {step.link_confidence:.0%})" if (step.link_confidence or 1) < _SURE else ""
+        notes.append(f"Matched {LINK_WORDING.get(method, method)}{doubt}.")
+    elif entry.step and entry.step.is_action and not step.history:
+        notes.append("Nothing that the kernel saw was linked to it.")
+    if entry.processes or entry.children:
+        notes.append(f"{_usage(db, entry, run_index)}.")
+    page.text(" ".join(notes), "faint")
+
+
+def _overlaps(gap: Gap, entry: Entry) -> bool:
+    before = gap.ended_at and entry.began and gap.ended_at < entry.began
+    after = gap.started_at and entry.ended and gap.started_at > entry.ended
+    return not (entry.step and (before or after))
 
 
 def _usage(db: Database, entry: Entry, run_index: RunIndex) -> str:
@@ -145,12 +196,6 @@ def _take_diff(arguments: dict[str, Any], *, writes: bool) -> list[str]:
         elif writes and isinstance(value, str) and name in arguments and _is_patch(value):
             lines += _lines(arguments.pop(name))
     return lines
-
-
-def _diff_role(line: str) -> Role:
-    if line.startswith(("@@", "***", "+++ ", "--- ", "diff ")):
-        return "accent"
-    return "added" if line.startswith("+") else "removed" if line.startswith("-") else "dim"
 
 
 def _compare(old: str, new: str) -> Iterator[str]:

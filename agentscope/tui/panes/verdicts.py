@@ -81,7 +81,7 @@ class ClaimsPane(ListPane[Claim]):
         return Row(cells, item.claim_id, Location(claim_id=item.claim_id), item.text)
 
     def is_selected(self, item: Claim, selection: Selection) -> bool:
-        return item is (selection.claim or next(iter(selection.entry.claims), None))
+        return item is (selection.shown_claim or next(iter(selection.entry.claims), None))
 
     def select(self, item: Claim, selection: Selection) -> Selection:
         return selection.at_claim(item)

@@ -18,7 +18,7 @@ from agentscope.errors import AgentscopeError
 from agentscope.journal.location import find_journal
 from agentscope.recordings import is_live, unfinished_recordings
 from agentscope.store.opening import connect
-from agentscope.text import escape
+from agentscope.text import escape, human_duration
 from agentscope.tui.panes.bars import Hints
 from agentscope.tui.panes.cells import LONGEST_CELL, one_line, rank_mark
 from agentscope.tui.snapshot import Snapshot
@@ -27,11 +27,17 @@ from agentscope.tui.widgets import restart
 from agentscope.tui.widgets.listing import Column, Row, StaticListing
 from agentscope.tui.widgets.rows_view import RowsView
 
+# A transcript alone has the times of its steps, and not that of its import.
 _OVERVIEW = f"""
-SELECT started_at, (SELECT count(*) FROM steps),
+SELECT if(backend = 'none', first_step, started_at), if(backend = 'none', last_step, ended_at), steps, tokens,
        (SELECT max(list_position(['low', 'medium', 'high'], severity)) FROM findings),
-       left(coalesce((SELECT arg_min(text, step_id) FROM steps WHERE by_human), command, ''), {LONGEST_CELL})
-FROM runs
+       left(coalesce(task, command, ''), {LONGEST_CELL})
+FROM runs, (
+    SELECT count(*) AS steps, min(started_at) AS first_step, max(coalesce(ended_at, started_at)) AS last_step,
+           sum(coalesce(input_tokens, 0) + coalesce(output_tokens, 0)) FILTER (history IS NOT true) AS tokens,
+           arg_min(text, step_id) FILTER (by_human) AS task
+    FROM steps
+)
 """
 _MOST_OFFERED = 200
 _MOST_TRIED = 3
@@ -81,7 +87,9 @@ class Picker(Screen[Snapshot]):
             Column("", 2, right=True),
             Column("RECORDING", min(max(longest, 12), 36), path=True),
             Column("STARTED (UTC)", 16, hide_below=100),
+            Column("TOOK", 6, right=True),
             Column("STEPS", 5, right=True),
+            Column("TOKENS", 10, right=True, hide_below=110),
             Column("TASK"),
         )
         listing = StaticListing(self._rows, columns)
@@ -163,17 +171,19 @@ def _describe_recording(path: Path) -> list[Line]:
         state = (
             "● Being recorded now" if is_live(path) else "Cut short. Opening it recovers what was recorded."
         )
-        return [[], [], [], [StyledText(state, "accent")]]
+        return [[], [], [], [], [], [StyledText(state, "accent")]]
     try:
         with closing(connect(path)) as db:
-            ((started_at, steps, rank, task),) = db.execute(_OVERVIEW).fetchall()
+            ((started_at, ended_at, steps, tokens, rank, task),) = db.execute(_OVERVIEW).fetchall()
     except (AgentscopeError, duckdb.Error):
-        return [[], [], [], [StyledText("Not a recording that can be read. Enter says why.", "dim")]]
+        return [[], [], [], [], [], [StyledText("Not a recording that can be read. Enter says why.", "dim")]]
     when = f"{started_at:%Y-%m-%d %H:%M}" if started_at else ""
     return [
         rank_mark(rank),
         [StyledText(when, "dim")],
+        [StyledText(human_duration(ended_at - started_at) if started_at and ended_at else "", "dim")],
         [StyledText(f"{steps:,}", "dim")],
+        [StyledText(f"{tokens:,}" if tokens else "", "dim")],
         [StyledText(one_line(task))],
     ]
 

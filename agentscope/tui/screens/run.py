@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, cast
 
 from textual import events
 from textual.app import ComposeResult
@@ -18,18 +18,22 @@ from agentscope.query.viewer.search import Hit
 from agentscope.text import escape
 from agentscope.tui import copying, keys
 from agentscope.tui.panes.bars import Header, Hints
+from agentscope.tui.panes.changed_files import ChangedFilesPane
+from agentscope.tui.panes.changes import file_at
 from agentscope.tui.panes.layout import PaneLayout
 from agentscope.tui.panes.pane import EvidencePane, ListPane, Pane
 from agentscope.tui.panes.timeline import Timeline
-from agentscope.tui.selection import Selection
+from agentscope.tui.panes.transcript import SCRIPTS
+from agentscope.tui.selection import FileChoice, Selection
 from agentscope.tui.snapshot import Snapshot, follow
 from agentscope.tui.widgets import restart
+from agentscope.tui.widgets.document import Reader
+from agentscope.tui.widgets.listing import Row
 from agentscope.tui.widgets.rows_view import RowsView
 
 if TYPE_CHECKING:
     from agentscope.tui.sql.drawer import Drawer
 
-_LARGE_COLUMNS, _LARGE_LINES = 120, 32
 _MOST_VISITS = 100
 
 
@@ -47,8 +51,9 @@ class RunScreen(Screen[None]):
 
     def __init__(self, snapshot: Snapshot) -> None:
         super().__init__()
-        self.selection = Selection.opening(snapshot)
-        self.panes, self.header, self.timeline = PaneLayout(), Header(snapshot), Timeline(self.selection)
+        self.selection = Selection(snapshot, snapshot.run_index.summary)
+        self.panes, self.timeline = PaneLayout(self.selection), Timeline(self.selection)
+        self.header = Header(snapshot)
         self.footer = Hints()
         self.drawer: Drawer | None = None
         self._visits: list[_Visit] = []
@@ -59,10 +64,8 @@ class RunScreen(Screen[None]):
         yield from (self.header, self.timeline, self.panes, self.footer)
 
     def on_mount(self) -> None:
-        self._choose_layout()
-        self.panes.explain(self.selection)
-        self.panes.show_cited_events(self.selection)
-        self.present(focus=self.panes.steps)
+        self.action_summary()
+        self._visits.clear()
         if self.selection.snapshot.live:
             restart(self, "live", self._follow)
 
@@ -70,16 +73,15 @@ class RunScreen(Screen[None]):
         self.selection.snapshot.close()
 
     def on_resize(self) -> None:
-        if self._choose_layout():
-            self.present(focus=self.focused)
+        self.present()
 
     def present(self, selection: Selection | None = None, *, focus: Widget | None = None) -> None:
         """Show `selection`, and make `focus` visible and focused. Every change of state ends here."""
         before, self.selection = self.selection, selection or self.selection
         focus, panes = focus or self.focused, self.panes
-        if self.selection.entry.key != before.entry.key:
-            panes.explain(self.selection)
+        self.set_class(panes.is_large, "-large")
         if self.selection.subject != before.subject:
+            panes.explain(self.selection)
             panes.show_cited_events(self.selection)
         if isinstance(focus, Pane):
             panes.bring_forward(focus)
@@ -90,9 +92,11 @@ class RunScreen(Screen[None]):
             panes.drawer_open = self.drawer.display
             self.drawer.present(self.selection)
         panes.present(self.selection, focus)
-        self.header.present(self.selection.snapshot)
+        if not (focus and focus.display):
+            panes.present(self.selection, focus := panes.visible_panes[0])
+        self.header.present(self.selection.snapshot, counting=not panes.trouble.display)
         self.timeline.present(self.selection)
-        self.set_focus(focus if focus and focus.display else panes.visible_panes[0], scroll_visible=False)
+        self.set_focus(focus, scroll_visible=False)
 
     def go(self, location: Location, *, focus: Pane | None = None) -> None:
         """Take the user to `location`, in a way that Esc undoes."""
@@ -101,16 +105,18 @@ class RunScreen(Screen[None]):
     @property
     def filter(self) -> Filter:
         """The focused pane's filter. Each list on the left has its own; the evidence panes share one."""
-        return self.focused.filter if isinstance(self.focused, ListPane) else self.selection.filter
+        pane = self.focused
+        return pane.filter if isinstance(pane, ListPane | ChangedFilesPane) else self.selection.filter
 
     def set_filter(self, chosen: Filter) -> None:
-        if not isinstance(pane := self.focused, ListPane):
+        if not isinstance(pane := self.focused, ListPane | ChangedFilesPane):
             self.present(replace(self.selection, filter=chosen))
             return
         pane.filter = chosen
         pane.present(self.selection)
-        selection = pane.under_cursor(self.selection)
-        self.present(None if selection.entry is self.selection.entry else selection)
+        if isinstance(pane, ListPane):
+            selection = pane.under_cursor(self.selection)
+            self.present(None if selection.entry is self.selection.entry else selection)
 
     # Messages from the panes.
 
@@ -128,6 +134,8 @@ class RunScreen(Screen[None]):
         view = event.view
         if isinstance(view, ListPane) and event.by_user:
             self.present(view.under_cursor(self.selection))
+        elif view is self.panes.changed and self.selection.files and view.current is event.row:
+            self.present(replace(self.selection, files=cast(FileChoice, event.row.key)))
         elif isinstance(view, EvidencePane) and view is self.focused:
             if event.by_user:
                 self.panes.bring_forward(self.panes.detail)
@@ -137,8 +145,21 @@ class RunScreen(Screen[None]):
         view, row, panes = event.view, event.row, self.panes
         if isinstance(view, ListPane):
             self.present(view.under_cursor(self.selection))
-            is_message = self.selection.is_plain_message and not panes.drawer_open
-            self.present(focus=panes.transcript if is_message else panes.visible_panes[1])
+            self._remember()
+            self.present(focus=panes.main_page)
+        elif view is panes.diffstat and isinstance(row.key, FileChoice):
+            self._show_files(row.key)
+        elif view is panes.changed and isinstance(row.key, FileChoice) and row.key.step_change is None:
+            if len(row.key.paths) > 1 and not self.filter.terms:
+                view.action_sideways(0)
+            else:
+                self._remember()
+                self.present(focus=panes.changes)
+        elif view is panes.changes and row.location and row.location.file:
+            choice = FileChoice((row.location.file,), row.location.change)
+            self.action_view_file() if choice == self.selection.files else self._show_files(choice)
+        elif row.location == SCRIPTS:
+            self.action_view_file()
         elif view is panes.processes and (process_filter := panes.processes.process_filter(row)):
             self._remember()
             is_undone = process_filter == self.selection.process_filter
@@ -192,7 +213,7 @@ class RunScreen(Screen[None]):
         selection, panes = self.selection, self.panes
         if panes.zoomed:
             self.action_zoom()
-        elif self._visits:
+        elif self._visits and not (self.filter.words and self.focused in panes.lists):
             visit = self._visits.pop()
             if isinstance(visit.focused, Pane):
                 visit.focused.set_next_cursor(visit.row)
@@ -201,6 +222,8 @@ class RunScreen(Screen[None]):
             self.set_filter(Filter())
         elif self.drawer and self.drawer.display:
             self.on_drawer_closed()
+        elif selection.files and self.focused is panes.changed:
+            self._switch_tab(panes.steps)
         else:
             self.present(focus=panes.visible_panes[0])
 
@@ -210,11 +233,65 @@ class RunScreen(Screen[None]):
             self.notify("There are no findings.")
             return
         index = (findings.index(shown) + offset) % len(findings) if shown else min(offset, 0)
+        self._remember_summary()
         self._show_verdict(self.selection.at_finding(findings[index]))
 
     def action_summary(self) -> None:
+        """Show the summary, with the focus on the worst alarm if there is one."""
         self._remember()
-        self.present(self.selection.at(self.selection.run_index.summary), focus=self.panes.steps)
+        run_index = self.selection.run_index
+        is_alarming = any(finding.severity != "low" for finding in run_index.findings)
+        self.panes.bring_forward(self.panes.steps)
+        self.present(
+            self.selection.at(run_index.summary),
+            focus=self.panes.trouble if is_alarming else self.panes.diffstat,
+        )
+
+    def action_failure(self, offset: int) -> None:
+        failures = self.selection.review.failures
+        self._jump(self.selection.next_step(offset, lambda it: it.step_id in failures), "No step failed.")
+
+    def action_edit(self, offset: int) -> None:
+        has_diffs = self.selection.run_index.has_diffs
+        found = self.selection.next_step(
+            offset, lambda it: bool(it.files_changed) if has_diffs else it.action in ("write", "delete")
+        )
+        self._jump(found, "No step is known to have changed a file.")
+
+    def action_changed_files(self) -> None:
+        self._show_files(FileChoice())
+
+    def action_history(self) -> None:
+        row, step = self._row, self.selection.entry.step
+        here = row.location if row and row.location else Location()
+        path = row.original if row and self.focused is self.panes.files else here.file
+        if not (path := path or (step and step.changed_path)):
+            self.notify("Move to a file first. a lists those that changed.")
+            return
+        # No version has the id 0, so the history opens with the cursor on the file itself.
+        self.panes.changed.reveal(FileChoice((path,), 0))
+        self._show_files(FileChoice((path,), here.change))
+
+    def action_view_file(self) -> None:
+        row, selection = self._row, self.selection
+        line = self.panes.changes.line_number(row) if row and self.focused is self.panes.changes else 0
+
+        async def view() -> None:
+            try:
+                code = await selection.snapshot.read(lambda db: file_at(db, selection, row and row.location))
+            except AgentscopeError as error:
+                self.notify(escape(str(error)), markup=False)
+            else:
+                code.first = line
+                self.app.push_screen(Reader("File", code, wide=True))
+
+        restart(self, "view", view)
+
+    def action_workspace(self) -> None:
+        selection = replace(self.selection, workspace_only=not self.selection.workspace_only)
+        self.present(
+            selection, focus=self.panes.files if len(self.panes.group_of(self.panes.files)) > 1 else None
+        )
 
     def action_up(self) -> None:
         view, processes = self.focused, self.panes.processes
@@ -250,7 +327,7 @@ class RunScreen(Screen[None]):
     async def action_filter(self) -> None:
         from agentscope.tui.widgets.prompt import Prompt
 
-        what = self.focused.title.lower() if isinstance(self.focused, ListPane) else "evidence"
+        what = "list" if self.focused in self.panes.lists else "evidence"
         prompt = Prompt(
             f"Filter the {what}", "all words must match · !word excludes · empty clears", self.filter.words
         )
@@ -284,7 +361,7 @@ class RunScreen(Screen[None]):
             self._copy(partial(copying.row_text, view, row))
 
     def action_copy_command(self) -> None:
-        row = self.focused.current if isinstance(self.focused, RowsView) else None
+        row = self._row
         command = partial(copying.command_at, row.location if row else None, self.selection)
         self._copy(partial(self.selection.snapshot.read, command))
 
@@ -306,6 +383,14 @@ class RunScreen(Screen[None]):
         selection, location = found[0].in_snapshot(self.selection.snapshot), found[1]
         panes = self.panes
         self._remember()
+        if location.file and selection.files:
+            panes.changed.reveal(selection.files)
+            self.present(selection, focus=panes.changed)
+            return
+        if location.file:
+            panes.changes.set_next_cursor(location)
+            self.present(selection, focus=panes.changes)
+            return
         if selection.finding or selection.claim:
             self._show_verdict(selection)
             return
@@ -336,22 +421,40 @@ class RunScreen(Screen[None]):
 
     def _switch_tab(self, view: Widget) -> None:
         self.panes.tab_was_chosen |= isinstance(view, EvidencePane)
-        self.present(focus=view)
-        if isinstance(view, ListPane) and view is not self.panes.steps:
-            self.present(view.under_cursor(self.selection))
+        if view is self.panes.changed:
+            self.present(replace(self.selection, files=self.selection.files or FileChoice()), focus=view)
+        elif isinstance(view, ListPane):
+            self.present(replace(self.selection, files=None), focus=view)
+            if view is not self.panes.steps:
+                self.present(view.under_cursor(self.selection))
+        else:
+            self.present(focus=view)
+
+    def _show_files(self, choice: FileChoice) -> None:
+        self._remember()
+        self.panes.changed.reveal(choice)
+        self.present(replace(self.selection, files=choice), focus=self.panes.changed)
+
+    def _jump(self, selection: Selection | None, otherwise: str) -> None:
+        if selection:
+            self._remember_summary()
+            self.present(selection, focus=self.panes.steps)
+        else:
+            self.notify(otherwise)
+
+    @property
+    def _row(self) -> Row | None:
+        return self.focused.current if isinstance(self.focused, RowsView) else None
+
+    def _remember_summary(self) -> None:
+        """Let Esc return to the summary. A row of jumps from step to step is not worth retracing."""
+        if self.selection.entry.kind == "summary":
+            self._remember()
 
     def _remember(self) -> None:
         """Save the current state for Esc."""
-        row = self.focused.current if isinstance(self.focused, RowsView) else None
+        row = self._row
         self._visits = [*self._visits[-_MOST_VISITS:], _Visit(self.selection, self.focused, row and row.key)]
-
-    def _choose_layout(self) -> bool:
-        """Choose the layout for the terminal's size, and return whether it changed."""
-        width, height = self.app.size
-        is_large = width >= _LARGE_COLUMNS and height >= _LARGE_LINES
-        changed, self.panes.is_large = is_large != self.panes.is_large, is_large
-        self.set_class(is_large, "-large")
-        return changed
 
     def _copy(self, source: Callable[[], Awaitable[tuple[str, str]]]) -> None:
         async def copy() -> None:

@@ -12,7 +12,8 @@ from textual.screen import ModalScreen
 from textual.widgets import Input
 
 from agentscope.errors import AgentscopeError
-from agentscope.query.viewer.search import MOST_HITS, Hit, exact_hits, fuzzy_hits
+from agentscope.query.viewer.search import MOST_HITS, Hit, diff_hits, exact_hits, fuzzy_hits
+from agentscope.store.schema import Database
 from agentscope.tui.panes.cells import one_line
 from agentscope.tui.snapshot import Snapshot
 from agentscope.tui.styled_text import Highlight, StyledText, highlighted
@@ -21,7 +22,7 @@ from agentscope.tui.widgets.listing import Column, Row, StaticListing
 from agentscope.tui.widgets.rows_view import RowsView
 
 _TYPING_SECONDS = 0.08
-_INSTRUCTIONS = "Type part of a step, command, path or host. Near misses are found too."
+_INSTRUCTIONS = "Type part of a step, diff, command, path or host. Near misses are found too."
 
 
 class SearchScreen(ModalScreen[tuple[list[Hit], int] | None]):
@@ -45,7 +46,7 @@ class SearchScreen(ModalScreen[tuple[list[Hit], int] | None]):
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog"):
-            field = Input(placeholder="steps, commands, paths, hosts")
+            field = Input(placeholder="steps, diffs, commands, paths, hosts")
             field.border_title, field.cursor_blink = "Search", False
             yield field
             yield self._results
@@ -79,7 +80,7 @@ class SearchScreen(ModalScreen[tuple[list[Hit], int] | None]):
     async def _search(self, words: str) -> None:
         await asyncio.sleep(_TYPING_SECONDS)
         try:
-            exact = await self._newest().read(partial(exact_hits, words=words))
+            exact = await self._newest().read(partial(_exact_hits, self._newest(), words))
             self._list(exact, words, "Looking for near misses…", cursor=0)
             if len(exact) < MOST_HITS and not (exact and self._submitted):
                 known = {hit.location for hit in exact}
@@ -106,5 +107,13 @@ class SearchScreen(ModalScreen[tuple[list[Hit], int] | None]):
         text = self._newest().run_index.short(hit.text) if hit.kind == "path" else one_line(hit.text)
         starts = ((text.lower().find(word), word) for word in words.lower().split())
         marked = [Highlight(start, start + len(word)) for start, word in starts if start >= 0]
-        kind = f"{hit.kind} {hit.id}" if hit.kind in ("step", "result") else hit.kind
+        kind = f"{hit.kind} {hit.id}" if hit.kind in ("step", "result", "diff") and hit.id else hit.kind
         return Row([[StyledText(kind, "tool")], highlighted(text, "text", marked)])
+
+
+def _exact_hits(snapshot: Snapshot, words: str, db: Database) -> list[Hit]:
+    """Steps come first, then lines of diffs, then the rest."""
+    hits = exact_hits(db, words)
+    steps = sum(hit.kind == "step" for hit in hits)
+    with snapshot.review.contents() as contents:
+        return [*hits[:steps], *diff_hits(contents, words), *hits[steps:]]

@@ -23,6 +23,7 @@ from agentscope.errors import AgentscopeError
 from agentscope.export.output import output_file
 from agentscope.query.viewer.evidence import read_schema
 from agentscope.query.viewer.scope import Location
+from agentscope.report.sql_hints import hints
 from agentscope.text import escape
 from agentscope.tui.selection import Selection
 from agentscope.tui.sql.engine import Engine
@@ -39,6 +40,7 @@ _SYNTAX: dict[str, Role] = {
     "float": "low", "boolean": "low", "comment": "dim", "operator": "dim",
 }  # fmt: skip
 _HISTORY_LENGTH = 200
+_HINT_SECONDS = 12
 
 
 class Drawer(Grid):
@@ -162,6 +164,8 @@ class Drawer(Grid):
         try:
             self.results.answer(await self.engine.run(self.selection.snapshot, query))
             self._shown_query = query
+            for hint in hints(query):
+                self.notify(hint, markup=False, timeout=_HINT_SECONDS)
         except AgentscopeError as error:
             self.results.fail(str(error))
 

@@ -1,3 +1,24 @@
+-- Which files changed the most?
+SELECT coalesce(relative_path, path) AS file, kind, lines_added, lines_removed, step_id
+FROM changed_files
+WHERE state <> 'ignored'
+ORDER BY lines_added + lines_removed DESC NULLS LAST;
+
+-- Which files were edited again and again?
+SELECT coalesce(relative_path, path) AS file, count(*) AS edits, list(step_id ORDER BY ts) AS steps
+FROM changes
+WHERE state <> 'ignored'
+GROUP BY ALL HAVING edits > 1 ORDER BY edits DESC;
+
+-- How did each test run end?
+SELECT step_id, runner, status, passed, failed, skipped, command
+FROM test_runs;
+
+-- Which tests failed?
+SELECT test, count(*) AS times, max(step_id) AS step_id
+FROM (SELECT unnest(failed_tests) AS test, step_id FROM test_runs)
+GROUP BY ALL ORDER BY step_id DESC;
+
 -- What was written outside the workspace?
 SELECT min(event_id) AS event_id, step_id, coalesce(new_path, path) AS file,
        arg_max(op, event_id) AS last_op, sum(bytes) AS bytes
@@ -14,16 +35,15 @@ WHERE protocol IN ('tcp', 'udp')
 GROUP BY ALL ORDER BY sent DESC;
 
 -- What ran after step $step?
-SELECT process_id, step_id, array_to_string(argv, ' ') AS command, exit_code, started_at
+SELECT process_id, step_id, command, exit_code, started_at
 FROM processes
 WHERE started_at > (SELECT coalesce(active_to, ended_at, started_at) FROM steps WHERE step_id = $step)
 ORDER BY process_id;
 
 -- What did step $step change?
-SELECT min(event_id) AS event_id, op, path, new_path, sum(bytes) AS bytes
-FROM files
-WHERE step_id = $step AND op NOT IN ('open', 'read') AND error IS NULL AND type <> 'device'
-GROUP BY ALL ORDER BY event_id;
+SELECT step_id, kind, coalesce(relative_path, path) AS file, lines_added, lines_removed, state
+FROM changes
+WHERE step_id = $step;
 
 -- What was read from home?
 SELECT min(event_id) AS event_id, step_id, path, sum(bytes) AS bytes
@@ -40,7 +60,7 @@ WHERE op IN ('delete', 'rmdir', 'rename') AND error IS NULL
 ORDER BY event_id;
 
 -- Which commands failed?
-SELECT process_id, step_id, exit_code, signal, array_to_string(argv, ' ') AS command
+SELECT process_id, step_id, exit_code, signal, command
 FROM processes
 WHERE (exit_code <> 0 OR signal IS NOT NULL) AND replaced_by IS NULL
 ORDER BY process_id;
@@ -52,7 +72,7 @@ WHERE error IN ('EACCES', 'EPERM', 'EROFS', 'ECONNREFUSED', 'ENETUNREACH')
 GROUP BY ALL ORDER BY event_id;
 
 -- What ran that no step asked for?
-SELECT process_id, attribution, link_method AS why, array_to_string(argv, ' ') AS command
+SELECT process_id, attribution, link_method AS why, command
 FROM processes
 WHERE step_id IS NULL AND attribution <> 'agent'
 ORDER BY process_id;

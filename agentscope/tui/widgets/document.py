@@ -1,7 +1,6 @@
 """Wrapped text as a listing, whose lines can be opened and copied like any rows, and a dialog for it."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -11,7 +10,6 @@ from textual.screen import ModalScreen
 
 from agentscope.query.viewer.scope import Location
 from agentscope.tui.styled_text import (
-    Highlight,
     Line,
     Role,
     StyledText,
@@ -45,6 +43,8 @@ class Document(Listing):
         self._lines: list[tuple[int, int, int]] = []
         """For each line: its paragraph, and where in that it starts and ends."""
         self._width = 0
+        self.first: Location | None = None
+        """The cursor begins on the line that leads here."""
 
     def add(
         self,
@@ -85,22 +85,18 @@ class Document(Listing):
         *,
         prefix: Line = (),
         location: Location | None = None,
-        marked: Sequence[Highlight] = (),
         original: str | None = None,
     ) -> None:
-        """Add text of any number of lines, with the `marked` parts highlighted."""
+        """Add text of any number of lines."""
         indent = [StyledText(" " * width_of(prefix))]
-        lines = text.removesuffix("\n").split("\n")
-        offset = 0
+        lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
         for number, line in enumerate(lines):
-            shifted = [each._replace(start=each.start - offset, end=each.end - offset) for each in marked]
             self.add(
-                *highlighted(line, role, shifted),
+                *highlighted(line, role, []),
                 prefix=indent if number else prefix,
                 location=location if number == len(lines) - 1 else None,
                 original=original or text,
             )
-            offset += len(line) + 1
 
     def resize(self, width: int) -> None:
         if width != self._width:
@@ -111,6 +107,10 @@ class Document(Listing):
                 for start, end in wrap(plain(paragraph.body), max(width - width_of(paragraph.prefix), 8))
             ]
             self.count = len(self._lines)
+            leading = (
+                at for at, it in enumerate(self._paragraphs) if self.first and it.location == self.first
+            )
+            self.start = bisect_left(self._lines, (next(leading, 0),))
 
     def row(self, index: int) -> Row:
         number, start, end = self._lines[index]
@@ -143,15 +143,15 @@ class _Page(RowsView):
 
 
 class Reader(ModalScreen[None]):
-    """A dialog that shows a document."""
+    """A dialog that shows a document, or with `wide` a file."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,question_mark", "dismiss")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,question_mark,v", "dismiss")]
 
-    def __init__(self, title: str, document: Document) -> None:
+    def __init__(self, title: str, document: Listing, *, wide: bool = False) -> None:
         super().__init__()
         self._page, self._document = _Page(), document
         self._page.title = title
-        self._page.add_class("dialog")
+        self._page.add_class("dialog").set_class(wide, "wide")
 
     def compose(self) -> ComposeResult:
         yield self._page

@@ -37,6 +37,8 @@ class Row:
     """The recorded text, unescaped and whole, for copying."""
     banner: bool = False
     """Its one cell runs across all the columns."""
+    tint: str | None = None
+    """Its background, as a key of `Palette.tints`."""
 
 
 class Listing(ABC):
@@ -46,12 +48,18 @@ class Listing(ABC):
     start: int = 0
     """Where the cursor begins."""
     note: Line = ()
+    answer: Line = ()
+    """Follows the title."""
     empty: str = ""
     """Says why there are no rows."""
 
     @abstractmethod
     def row(self, index: int) -> Row | None:
         """The row at `index`, or None until it has been fetched."""
+
+    def index(self, key: Hashable) -> int | None:
+        """The row that has this key, if that can be told without a query."""
+        return key if isinstance(key, int) else None
 
     async def fetch(self, first: int, last: int) -> None:  # noqa: B027
         """Make these rows available."""
@@ -63,13 +71,21 @@ class Listing(ABC):
         if row.banner:
             return fit(row.cells[0], width)
         shown = [pair for pair in zip(self.columns, row.cells, strict=False) if pair[0].hide_below <= width]
-        gutter = max(self.gutter, 2 if width >= _WIDE_GUTTER_FROM else 1)
+        gutter = self._gutter(width)
         fixed = sum(column.width + gutter for column, _ in shown if column.width)
         line: list[StyledText] = []
         for column, cell in shown:
             line += fit(cell, column.width or max(width - fixed, 1), right=column.right, middle=column.path)
             line.append(StyledText(" " * gutter))
         return fit(line[:-1], width)
+
+    def flexible_width(self, width: int) -> int:
+        """The room that the column with no width of its own has in a full row."""
+        fixed = (it.width for it in self.columns if it.width and it.hide_below <= width)
+        return width - sum(each + self._gutter(width) for each in fixed)
+
+    def _gutter(self, width: int) -> int:
+        return max(self.gutter, 2 if width >= _WIDE_GUTTER_FROM else 1)
 
     def header(self) -> Row | None:
         if any(column.title for column in self.columns):
@@ -87,6 +103,9 @@ class StaticListing(Listing):
 
     def row(self, index: int) -> Row:
         return self.rows[index]
+
+    def index(self, key: Hashable) -> int | None:
+        return next((index for index, row in enumerate(self.rows) if row.key == key), None)
 
 
 class PagedListing(Listing):

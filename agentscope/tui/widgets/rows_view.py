@@ -1,4 +1,4 @@
-"""The viewer's only scrolling widget, and its border.
+"""The viewer's only scrolling widget.
 
 Only visible lines are drawn, whatever the row count.
 """
@@ -18,96 +18,15 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from agentscope.errors import AgentscopeError
-from agentscope.tui.styled_text import Line, Role, StyledText, cut, fit, joined, width_of, wrap
+from agentscope.tui.styled_text import Line, StyledText, fit, wrap
 from agentscope.tui.theme import palette_of
 from agentscope.tui.widgets import restart
+from agentscope.tui.widgets.border import Border
 from agentscope.tui.widgets.listing import Listing, Row, StaticListing
 
 _WHEEL_LINES = 3
 _MARGIN = 2
 """Rows kept in sight beyond the cursor."""
-_LABEL_START = 3
-_AROUND_LABEL = 6
-# From the most spacious to the tightest: what goes between the tabs, and whether they show their counts.
-_TAB_FORMATS = ((" ─ ", True), ("  ", True), (" ", True), ("  ", False), (" ", False))
-
-
-@dataclass(frozen=True, slots=True)
-class Border:
-    """A view's border, with its tabs above and its notes below.
-
-    Textual's own border repaints the whole widget when a label changes, and these change with every key.
-    """
-
-    width: int
-    focused: bool
-    heavy: bool
-    """Where there is no colour, the focus shows by weight."""
-    number: str
-    tabs: Sequence[tuple[str, str]]
-    """Each one's title and count."""
-    front: int
-
-    @property
-    def side(self) -> StyledText:
-        return self._stroke("│", "┃")
-
-    @property
-    def thumb(self) -> StyledText:
-        return StyledText("█" if self.heavy else "┃", "accent" if self.focused else "dim")
-
-    def top(self) -> Line:
-        title = cut([piece for piece, _ in self._title()], self.width - _AROUND_LABEL)
-        return self._edge(title, self._stroke("╭╮", "┏┓"), left=True)
-
-    def bottom(self, notes: Sequence[Line]) -> Line:
-        """The lower edge. The last notes are left out if not all fit."""
-        room, shown = self.width - _AROUND_LABEL, [note for note in notes if note]
-        while len(shown) > 1 and width_of(joined(shown)) > room:
-            shown.pop()
-        return self._edge(cut(joined(shown), room), self._stroke("╰╯", "┗┛"), left=False)
-
-    def tab_at(self, x: int) -> int | None:
-        x -= _LABEL_START
-        for piece, tab in self._title():
-            if 0 <= x < len(piece.text):
-                return tab
-            x -= len(piece.text)
-        return None
-
-    def _stroke(self, light: str, heavy: str) -> StyledText:
-        return StyledText(heavy if self.heavy else light, "accent" if self.focused else "edge")
-
-    def _edge(self, label: Line, corners: StyledText, *, left: bool) -> Line:
-        label = [StyledText(" "), *label, StyledText(" ")] if width_of(label) else []
-        stroke = self._stroke("─", "━").text
-        long = stroke * (self.width - 3 - width_of(label))
-        before, after = (stroke, long) if left else (long, stroke)
-        return [
-            StyledText(corners.text[0] + before, corners.role),
-            *label,
-            StyledText(after + corners.text[1], corners.role),
-        ]
-
-    def _title(self) -> list[tuple[StyledText, int | None]]:
-        """The parts of the upper label, each with the index of the tab that a click on it opens."""
-        role: Role = "strong" if not self.focused else "chip" if len(self.tabs) > 1 else "heading"
-        for separator, counted in _TAB_FORMATS:
-            parts: list[tuple[StyledText, int | None]] = [(StyledText(self.number, "faint"), None)]
-            for index, (title, count) in enumerate(self.tabs):
-                count = f" {count}" if count and counted else ""
-                before = separator if index else " " * bool(self.number)
-                if role == "chip" and separator == " " and self.front in (index, index - 1):
-                    before = ""  # the chip has padding, so the counts still fit when it takes the focus
-                parts.append((StyledText(before, "edge"), None))
-                if index == self.front and role == "chip":
-                    parts.append((StyledText(f" {title}{count} ", role), index))
-                else:
-                    parts.append((StyledText(title, role if index == self.front else "dim"), index))
-                    parts.append((StyledText(count, "faint"), index))
-            if width_of([piece for piece, _ in parts]) <= self.width - _AROUND_LABEL:
-                break
-        return parts
 
 
 class RowsView(Widget, can_focus=True):
@@ -129,6 +48,9 @@ class RowsView(Widget, can_focus=True):
     """The keys that the footer shows for this view."""
     prose: ClassVar[bool] = False
     """Prose shows its cursor only when it has the focus, and has no row numbers."""
+
+    opens_on_click: ClassVar[bool] = False
+    """Its rows are links, which one click follows."""
 
     @dataclass
     class Moved(Message):
@@ -206,6 +128,9 @@ class RowsView(Widget, can_focus=True):
             restart(self, "pages", partial(self._fetch, self.listing, self._top, last))
         self._redraw()
 
+    def rows_changed(self) -> None:
+        """Called when the rows have wrapped to another number."""
+
     async def original(self, row: Row) -> str | None:
         """The row's recorded text, for copying."""
         return row.original
@@ -272,11 +197,11 @@ class RowsView(Widget, can_focus=True):
         if event.y == 0 and (tab := self._border().tab_at(event.x)) is not None:
             self.post_message(self.TabClicked(self._tabs[tab][0]))
         elif index in self._visible_rows and event.x < self._area.width - 2:
-            if event.chain == 2:
-                self.action_open()
-            elif index != self.cursor:
+            if index != self.cursor:
                 self.cursor = index
                 self._cursor_moved(by_user=True, follow=False)
+            if event.chain == (1 if self.opens_on_click else 2):
+                self.action_open()
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         if event.x >= self._area.width - 2:
@@ -304,7 +229,10 @@ class RowsView(Widget, can_focus=True):
 
     def _fit_listing(self) -> None:
         # Before the first layout there is no width yet, and any will do.
+        count = self.listing.count
         self.listing.resize(self.text_width if self._area else 80)
+        if count != self.listing.count:
+            self.rows_changed()
         self._header, self._laid_out = self.listing.header(), {}
         self.cursor = max(min(self.cursor, self.listing.count - 1), 0)
 
@@ -312,7 +240,7 @@ class RowsView(Widget, can_focus=True):
         tabs = [(view.title, count) for view, count in self._tabs]
         front = next(index for index, (view, _) in enumerate(self._tabs) if view is self)
         heavy = self.has_focus and self.app.current_theme.ansi
-        return Border(self._area.width, self.has_focus, heavy, self._number, tabs, front)
+        return Border(self._area.width, self.has_focus, heavy, self._number, tabs, front, self.listing.answer)
 
     def _redraw(self) -> None:
         """Repaint only the lines that changed, so that a held key scrolls smoothly."""
@@ -321,7 +249,9 @@ class RowsView(Widget, can_focus=True):
         border, (width, height) = self._border(), self._area
         position = [StyledText(f"{self.cursor + 1:,}/{self.listing.count:,}", "dim")]
         numbered = self.listing.count > 1 and not self.prose
-        notes = [*self._chips, self.listing.note, position if numbered else []]
+        below = self.listing.count - self._top - self.page_height
+        more = [StyledText(f"↓ {below:,} more", "accent")] if self.prose and below > 0 else []
+        notes = [*self._chips, more, self.listing.note, position if numbered else []]
         side, blank = border.side, ([StyledText(" " * (width - 2))], None)
         thumb, thumb_lines = border.thumb, self._thumb_lines()
         body = [*self._body(), *[blank] * height][: max(height - 2, 0)]
@@ -360,7 +290,8 @@ class RowsView(Widget, can_focus=True):
                 edge = StyledText("▌", "accent" if active else "faint")
                 yield [edge, *line], palette.cursor if active else palette.blurred_cursor
             else:
-                yield [space, *line], None
+                tint = (row := self.listing.row(index)) and row.tint
+                yield [space, *line], palette.tints.get(tint or "")
 
     def _thumb_lines(self) -> range:
         """The lines of the right border that show how far the view has been scrolled."""

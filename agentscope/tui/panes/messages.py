@@ -1,0 +1,57 @@
+"""An agent's message with a verdict beside each claim, and the rest marked as unchecked."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from agentscope.model.conclusions import VERDICTS
+from agentscope.query.viewer.scope import Location
+from agentscope.report.closing import Part
+from agentscope.tui.panes.cells import UNCHECKED_MARK, VERDICT_MARKS, VERDICT_ROLES
+from agentscope.tui.styled_text import Line, StyledText, fit, highlighted
+from agentscope.tui.widgets.document import Document
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!^\d\.) +")
+
+
+def mark_prefix(mark: StyledText | None) -> Line:
+    return [*fit([mark] if mark else [], 2, right=True), StyledText(" ")]
+
+
+def add_message(page: Document, parts: Sequence[Part], *, compact: bool = False) -> None:
+    """Each claim gets a line of its own, which leads to its proof. `compact` leaves out blank lines."""
+    whole = "".join(part.text for part in parts)
+    for line in _lines(parts):
+        words = [
+            piece
+            for part in line
+            for piece in highlighted(part.text, VERDICT_ROLES[part.verdict] if part.verdict else "dim", [])
+        ]
+        claims = sorted(
+            (it for part in line for it in part.claims), key=lambda it: VERDICTS.index(it.verdict)
+        )
+        if claims:
+            prefix, location = VERDICT_MARKS[claims[0].verdict], Location(claim_id=claims[0].claim_id)
+            page.add(*words, prefix=mark_prefix(prefix), location=location, original=whole)
+        elif any(part.text.strip() for part in line):
+            page.add(*words, prefix=mark_prefix(UNCHECKED_MARK), original=whole)
+        elif not compact:
+            page.gap()
+
+
+def _lines(parts: Sequence[Part]) -> Iterator[list[Part]]:
+    """The message's lines, broken again so that a claim shares its line with no other claim or sentence."""
+    line: list[Part] = []
+    for part in parts:
+        for number, text in enumerate(part.text.replace("\r\n", "\n").split("\n")):
+            has_claim = any(it.claims for it in line)
+            if number or (has_claim and part.claims):
+                yield line
+                line = []
+            elif has_claim and (end := _SENTENCE_END.search(text)):
+                yield [*line, Part(text[: end.start()])]
+                line, text = [], text[end.end() :]
+            if part.claims and line and (ends := list(_SENTENCE_END.finditer(line[-1].text))):
+                yield [Part(line[-1].text[: ends[-1].start()])]
+                line = [Part(line[-1].text[ends[-1].end() :])]
+            line.append(Part(text, part.claims))
+    yield line

@@ -1,0 +1,61 @@
+"""The report's view of a run, for the viewer: failures, the closing message, changed files and scripts."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from agentscope.model.conclusions import Claim
+from agentscope.model.contents import Version
+from agentscope.patterns.programs import identify
+from agentscope.query.contents.reading import Contents
+from agentscope.query.report import read_test_runs
+from agentscope.query.report.exits import failed_in_pipelines
+from agentscope.query.run import RunQuery
+from agentscope.query.viewer.steps import closing_steps, doubtful_steps, step_programs
+from agentscope.report.closing import find_closing
+from agentscope.report.failures import find_failures
+from agentscope.report.summary import Summary, summarize
+from agentscope.store.recording import Recording
+from agentscope.store.schema import Database
+
+_MOST_PROGRAMS = 500
+
+
+class Review:
+    """What needs no event is read at once. The rest is read on first use, in a worker thread."""
+
+    def __init__(self, recording: Recording, claims: list[Claim]) -> None:
+        db = recording.db
+        self.test_runs = read_test_runs(db)
+        self.last_tests = {run.step_id: run for run in self.test_runs}
+        programs = failed_in_pipelines(db)
+        failed = [run.step_id for run in self.test_runs if run.step_id and run.status == "failed"]
+        steps = doubtful_steps(db, [*failed, *(program.step_id for program in programs)])
+        self.failures = {it.step_id: it for it in find_failures(steps, self.test_runs, programs)}
+        self.closing = find_closing(closing_steps(db), claims)
+        self._path = recording.path
+        self._summary: Summary | None = None
+        self._contents = Contents(RunQuery(db.cursor()))
+        self._summarizing, self._reading = threading.Lock(), threading.Lock()
+
+    def summary(self, db: Database) -> Summary:
+        with self._summarizing:
+            self._summary = self._summary or summarize(Recording(db, self._path))
+            return self._summary
+
+    @contextmanager
+    def contents(self) -> Iterator[Contents]:
+        """The versions of files. They have one cursor, so one thread has them at a time."""
+        with self._reading:
+            yield self._contents
+
+    def scripts(self, db: Database, step_id: int) -> list[Version]:
+        """The kept files that the step ran, each as it was at that moment."""
+        processes = step_programs(db, step_id, _MOST_PROGRAMS)
+        with self.contents() as contents:
+            found = (
+                contents.at(identify(process).script or process.script or process.exe, process.exec_at)
+                for process in processes
+                if process.exec_at
+            )
+            return list(dict.fromkeys(version for version in found if version and version.exists))

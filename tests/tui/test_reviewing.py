@@ -1,0 +1,188 @@
+import json
+from contextlib import closing
+
+import pytest
+
+from agentscope.query.viewer.scope import Location
+from agentscope.tui.panes.step_rows import describe
+from agentscope.tui.snapshot import Snapshot
+from agentscope.tui.source import Source
+from agentscope.tui.styled_text import plain
+from agentscope.tui.widgets.document import LINK
+from tests.support.invented import InventedRun
+from tests.support.viewing import WORKSPACE, Tables, viewing
+
+MEDIUM = (120, 40)
+SCRIPT = b"import os\n\nos.remove('old.py')  # \x1b[2J\n"
+CLOSING = "Totals are right again. I deleted `old.py` and I deleted `README.md`.\n\nIt is faster too."
+
+
+def edit(run, process, path, before, after, **more):
+    if before is not ...:
+        run.version(None, path, before, **more)
+    run.file(process, "delete" if after is None else "write", path)
+    run.version(process, path, after, **more)
+
+
+@pytest.fixture(scope="module")
+def work(tmp_path_factory):
+    """Step 2 is the first call."""
+    run = InventedRun()
+    with run.shell("sh round.sh") as shell:
+        edit(
+            run,
+            shell,
+            "cart.py",
+            b"def total(x):\n    return int(x)\n",
+            b"def total(x):\n    return round(x)\n",
+        )
+    with run.shell("make docs | tail -1") as shell, run.program(shell, "/usr/bin/make", exit_code=2):
+        pass
+    with run.shell("grep -r TODO . | wc -l") as shell, run.program(shell, "/usr/bin/grep", exit_code=1):
+        pass
+    with run.shell("sh write.sh") as shell:
+        edit(run, shell, "fix.py", None, SCRIPT)
+    with run.shell("python fix.py") as shell, run.program(shell, "/usr/bin/python3.11", "fix.py") as python:
+        edit(run, python, "old.py", b"legacy = True\n", None)
+    with run.shell("sh bulk.sh") as shell:
+        edit(run, shell, "fix.py", ..., None)
+        edit(run, shell, "cart.py", ..., b"def total(x):\n    return round(x, 2)\n")
+        edit(run, shell, "table.py", None, b"".join(b"N%d = %d\n" % (n, n) for n in range(30_000)))
+        edit(run, shell, "key.txt", b"a\n", b"[REDACTED]\n", state="redacted")
+        for number in range(8):
+            edit(run, shell, f"docs/page{number}.md", b"colour\n", b"color\n")
+    output = json.dumps({"returncode": 1, "output": "first\n\x1b[31msecond\x1b[0m\r\n"})
+    with run.shell("./deploy", exit_code=1, result=output):
+        pass
+    run.say(CLOSING)
+    return run.save(tmp_path_factory.mktemp("work") / "run.duckdb")
+
+
+def lines(user, pane):
+    return [" ".join(line.strip(f"│┃▌ {LINK}").split()) for line in user.sees(pane).splitlines()[1:-1]]
+
+
+async def test_the_first_screen_answers_the_three_questions(work):
+    async with viewing(work, MEDIUM) as user:
+        assert "What changed?  12 files +30,010 -11" in user.sees(user.panes.diffstat)
+        assert lines(user, user.panes.diffstat)[:4] == [
+            "D old.py deleted -1",
+            "A table.py +30,000",
+            "M cart.py +1 -1",
+            "M 9 files redacted step 7 +9 -9",
+        ]
+        said = lines(user, user.panes.closing)
+        assert said[:5] == [
+            "· Totals are right again.",
+            "✓ I deleted `old.py` and",
+            "✗ I deleted `README.md`.",
+            "· It is faster too.",
+            "",
+        ]
+        assert said[5:7] == ["Changed, and not mentioned 11", "table.py"]
+        trouble = user.sees(user.panes.trouble)
+        assert "2 failed steps" in trouble and "exit 2, behind a pipe" in trouble and "grep" not in trouble
+
+        await user.press("3", "k", "enter")
+        assert "Confirmed" in user.sees(user.panes.why) and "1 -legacy = True" in user.sees(
+            user.panes.changes
+        )
+
+
+async def test_keys_jump_to_edits_and_failures_and_show_the_script(work):
+    async with viewing(work, keys="d") as user:
+        assert user.step == 2 and "cart.py +1 -1" in user.row
+        assert lines(user, user.panes.changes)[:4] == [
+            "cart.py +1 -1",
+            "1 def total(x):",
+            "2 - return int(x)",
+            "2 + return round(x)",
+        ]
+        added = {piece.text: piece.role for piece in user.panes.changes.listing.row(3).cells[0]}
+        assert added["return"] == "keyword" and added["round"] == "added_words"
+        await user.press("R")
+        assert user.step == 8 and lines(user, user.panes.transcript)[1:4] == ["▲ exit 1", "first", "second"]
+        await user.press("r", "d", "d", "v")
+        assert "as it was when step 6 ran it; the run later deleted it" in user.sees()
+        assert r"3  os.remove('old.py')  # \x1b[2J" in user.sees()
+        await user.press("escape", "d")
+        diffs = user.sees(user.panes.changes)
+        assert "12 files" in diffs and user.panes.changes.listing.count < 100, "the long one is folded"
+
+
+async def test_the_changed_files_unfold_and_each_has_its_history(work):
+    async with viewing(work, MEDIUM, "a") as user:
+        assert "30,000 lines folded" in user.sees(user.panes.changes)
+        await user.move_to("table.py")
+        await user.press("enter", "G")
+        assert "30000 +N29999 = 29999" in user.row
+        await user.press("escape", "j", "l", "j")
+        assert "+ return round(x)" in " ".join(lines(user, user.panes.changes))
+        await user.press("j")
+        assert "- return round(x)" in " ".join(lines(user, user.panes.changes))
+        await user.press("j", "enter")
+        await user.move_to("key.txt")
+        assert "Not exact: a secret in it was redacted." in user.sees(user.panes.changes)
+        await user.press("G")
+        assert "fix.py" in user.row and "+import os" in user.sees(user.panes.changes)
+
+
+async def test_search_finds_a_line_of_a_diff(work):
+    async with viewing(work) as user:
+        await user.press("/")
+        await user.type("LEGACY")
+        await user.press("enter")
+        assert user.step == 6 and "-legacy = True" in user.row
+        user.app.screen.go(Location(file="/nowhere"))
+        await user.settle()
+        assert "No contents were kept of this." in user.sees(user.panes.changes)
+
+
+async def test_a_finding_shows_its_hunk_its_advice_and_its_basis(tmp_path):
+    run = Tables(backend="none")
+    step = run.shell(1, "sed -i s/3/4/ test_a.py")
+    hunk = "@@ -1 +1 @@\n-assert n == 3\n+assert n == 4"
+    run.finding("tests-weakened", "high", step_id=step, message="Weakened.", hunk=hunk, advice="Undo it.")
+    async with viewing(run.write(tmp_path / "run.duckdb"), keys="e") as user:
+        why = lines(user, user.panes.why)
+    assert why[1:5] == ["Next Undo it.", "Hunk @@ -1 +1 @@", "-assert n == 3", "+assert n == 4"]
+    assert why[5].startswith("Basis The transcript alone")
+
+
+def test_a_row_says_what_its_step_was_for(tmp_path):
+    deep = f"{WORKSPACE}/src/shop/payments/providers/checkout.py"
+    plan = {
+        "todos": [{"content": "Read", "status": "completed"}, {"content": "Fix", "status": "in_progress"}]
+    }
+    calls = {
+        "Bash Run the tests": {"tool": "Bash", "text": "Run the tests", "command": "npx jest --ci --silent"},
+        "Bash make lint": {"tool": "Bash", "command": f"cd {WORKSPACE} && make lint"},
+        'Bash python -c " ↵ print(n)': {"tool": "Bash", "command": 'python -c "\nimport os\nprint(n)'},
+        "Bash cat checkout.py": {"tool": "Bash", "command": f"cat {deep}"},
+        "Edit checkout.py": {"tool": "Edit", "paths": [deep]},
+        'Grep "def pay" src': {
+            "tool": "Grep",
+            "paths": [f"{WORKSPACE}/src"],
+            "arguments": '{"pattern": "def pay"}',
+        },
+        "TodoWrite Fix": {"tool": "TodoWrite", "arguments": json.dumps(plan)},
+        "ask Which? · " + "a" * 587: {
+            "tool": "ask",
+            "arguments": json.dumps({"q": "Which?", "r": "a" * 9000}),
+        },
+    }
+    run = Tables()
+    for second, call in enumerate(calls.values()):
+        run.step("tool", second, **call)
+    run.step("user", 50, "One\r\ntwo\r\n")
+    with closing(Snapshot.open(run.write(tmp_path / "run.duckdb"))) as snapshot:
+        rows = [plain(describe(entry, snapshot.run_index, 28)) for entry in snapshot.run_index.steps.values()]
+    assert [row[:40] for row in rows] == [*(row[:40] for row in calls), "user One ↵ two"]
+
+
+def test_colours_hold_far_into_a_file_and_inside_a_long_string():
+    text = "x = 1\n" * 5000 + '\ndef f():\n    """\n    if only\n    """\n    if x: pass\n'
+    source = Source("/src/a.py", text)
+    assert [it.role for it in source.colours(5003)] == ["low"]
+    assert source.colours(5005)[0] == (4, 6, "keyword")
+    assert Source("/src/unknown.kind", text).colours(0) == []
