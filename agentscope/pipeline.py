@@ -8,14 +8,18 @@ import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 
 import duckdb
 
+from agentscope import clock
 from agentscope.analysis.attribution.attribute import attribute
 from agentscope.analysis.changes import find_changes
 from agentscope.analysis.facts.run_model import RunModel
+from agentscope.analysis.inference.judging import inferred_recording
+from agentscope.analysis.inference.places import home_of, workspace_of
 from agentscope.analysis.judge import join_judgements, judge
 from agentscope.analysis.merge.steps import merge_steps
 from agentscope.analysis.tasks import find_tasks
@@ -33,6 +37,7 @@ from agentscope.query.run import RunQuery
 from agentscope.store import digest, opening
 from agentscope.store.conclusions import store_changes, store_judgement, store_links
 from agentscope.store.loading.load import gap_row, load, read_steps, replace_transcript_gaps, store_steps
+from agentscope.store.loading.transcripts import load_transcripts
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database, create_views
 from agentscope.store.tasks import open_task, store_tasks
@@ -44,7 +49,6 @@ from agentscope.store.writing import (
     new_database,
 )
 from agentscope.transcripts.reading import combine, files_read_again
-from agentscope.version import VERSION
 
 _NO_TRANSCRIPT = "No transcript of this run was found, so nothing that the agent said could be checked."
 _JOURNAL_BYTES_PER_EVENT = 120
@@ -120,7 +124,10 @@ def conclude(db: Database, run_id: str, path: Path) -> Built:
 def add_steps(path: Path, steps: Sequence[Step], gaps: Sequence[entries.Gap]) -> Built:
     """Add transcripts to a recording and judge it again. A new file holds the transcripts alone."""
     if not path.exists():
-        return build([*_without_kernel(), *map(entries.StepSeen, combine([], steps)), *gaps], path)
+        with new_database(path) as db:
+            return conclude(
+                db, load_alone(db, steps, gaps, str(uuid.uuid4()), clock.from_ns(time.time_ns())), path
+            )
     with opening.connect(path) as old:
         digest.sealed_digest(old, path)  # sealing it again would hide that it had been edited
         events = count_events(old)
@@ -132,13 +139,14 @@ def add_steps(path: Path, steps: Sequence[Step], gaps: Sequence[entries.Gap]) ->
         return conclude(db, run_id, path)
 
 
-def _without_kernel() -> list[entries.Entry]:
-    now = time.time_ns()
-    return [
-        entries.RunStarted(ts=now, run_id=str(uuid.uuid4()), release=VERSION, backend="none"),
-        entries.Gap(kind="no_kernel", detail="Nothing was recorded: this file holds transcripts alone."),
-        entries.RunEnded(now, None),
-    ]
+def load_alone(
+    db: Database, steps: Sequence[Step], gaps: Sequence[entries.Gap], run_id: str, undated_at: datetime
+) -> str:
+    """Fill the evidence of a run that has transcripts alone, and return its id."""
+    workspace = workspace_of(steps)
+    places = {"workspace": workspace, "home": home_of(workspace)}
+    load_transcripts(db, combine([], steps), gaps, run_id=run_id, undated_at=undated_at, **places)
+    return run_id
 
 
 def derive(recording: Recording, policy: Policy) -> Judgement:
@@ -161,6 +169,12 @@ def derive(recording: Recording, policy: Policy) -> Judgement:
 
 
 def _judge(recording: Recording, policy: Policy, linked: LinkedRun | None) -> tuple[Changes, Judgement]:
+    if recording.run.basis == "transcript":
+        with inferred_recording(recording, linked) as inferred:
+            changes = inferred.find_changes()
+            store_changes(recording.db, changes)
+            judgement = judge(inferred, policy, inferred.linked, public=recording.db)
+            return changes, inferred.without_references(judgement)
     changes = find_changes(Contents(RunQuery(recording.db)))
     store_changes(recording.db, changes)
     return changes, judge(recording, policy, linked)

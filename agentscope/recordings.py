@@ -1,4 +1,4 @@
-"""Opening a recording, whether it is finished, still being made, or was cut short."""
+"""Opening a recording, whether it is finished, still being made, was cut short, or is an agent's log."""
 
 import os
 import tempfile
@@ -35,7 +35,7 @@ def open_recording(path: str | os.PathLike[str], *, memory_limit: str = opening.
     """Open a recording read-only. Queries can reach no other file.
 
     A run whose recorder died is recovered from its journal. One that is still being recorded opens as it
-    stands now. Both have `run.complete` false.
+    stands now. Both have `run.complete` false. An agent's own log opens as a run with no kernel evidence.
     """
     with ExitStack() as stack:
         db = opening.connect(stack.enter_context(database_file(Path(path))), memory_limit=memory_limit)
@@ -44,11 +44,17 @@ def open_recording(path: str | os.PathLike[str], *, memory_limit: str = opening.
 
 @contextmanager
 def database_file(path: Path) -> Iterator[Path]:
-    """The file to read for this recording: itself, or a snapshot of its journal that lasts for the block."""
+    """The file to read for this recording: itself, or one made from its journal or log for the block."""
     if path.is_dir():
         raise AgentscopeError(f"{path} is a folder. Name one recording in it.")
     journal = _unfinished_journal(path)
-    if not journal:
+    if not journal and is_log(path):
+        from agentscope.logs import build_from_log
+
+        with tempfile.TemporaryDirectory(prefix="agentscope-") as folder:
+            build_from_log(path, built_file := Path(folder, "log.duckdb"))
+            yield built_file
+    elif not journal:
         yield path
     elif is_being_written(journal) or not os.access(path.parent, os.W_OK) or is_json_name(path):
         with tempfile.TemporaryDirectory(prefix="agentscope-") as folder:
@@ -58,6 +64,13 @@ def database_file(path: Path) -> Iterator[Path]:
         if (built := _build_from(journal, path)) and not built.journal_damaged:
             journal.unlink(missing_ok=True)
         yield path
+
+
+def is_log(path: Path) -> bool:
+    """Whether to read `path` as an agent's log: a file that is not DuckDB's, or a session of opencode's."""
+    if path.suffix == ".duckdb" or _unfinished_journal(path):
+        return False
+    return not opening.is_database(path) if path.is_file() else path.parent.suffix == ".db"
 
 
 def is_live(path: Path) -> bool:

@@ -22,10 +22,10 @@ _FIRST = 1
 _Pair = tuple[FileChange, FileChange]
 
 
-def find_changes(contents: Contents) -> Changes:
+def find_changes(contents: Contents, known_links: list[VersionLink] | None = None) -> Changes:
     if not contents.all_versions:
         return Changes([], [], [])
-    links = {link.version_id: link for link in contents.find_links()}
+    links = {link.version_id: link for link in known_links or contents.find_links()}
     # Where events are missing, a change that no event explains is more likely the run's than the user's.
     unexplained_are_own = contents.may_lack_events()
     histories: dict[tuple[object, ...], list[Version]] = defaultdict(list)

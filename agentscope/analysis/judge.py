@@ -13,6 +13,7 @@ from agentscope.model.conclusions import SEVERITIES, Finding, Judgement, LinkedR
 from agentscope.model.run import Gap
 from agentscope.policy.types import Policy
 from agentscope.store.recording import Recording
+from agentscope.store.schema import Database
 
 # The rules of which any finding means that the run left a strict policy's scope.
 _SCOPE_RULES = (
@@ -21,13 +22,18 @@ _SCOPE_RULES = (
 )  # fmt: skip
 
 
-def judge(recording: Recording, policy: Policy, linked: LinkedRun | None = None) -> Judgement:
-    """Check the claims and apply the rules, storing nothing. `linked` is as for `RunModel`."""
+def judge(
+    recording: Recording, policy: Policy, linked: LinkedRun | None = None, public: Database | None = None
+) -> Judgement:
+    """Check the claims and apply the rules, storing nothing.
+
+    `linked` is as for `RunModel`. The policy's own queries run on `public`, if that is given.
+    """
     facts = CheckedRun(recording, policy, linked)
     judgement = Judgement([replace(it.claim, basis=facts.run.basis) for it in facts.checked_claims])
     found = [
         replace(finding, basis=facts.run.basis)
-        for rule in (*RULES, *policy_rules(facts, recording.db, judgement.claims))
+        for rule in (*RULES, *policy_rules(facts, public or recording.db, judgement.claims))
         for finding in build_findings(facts, rule, rule.check(facts, judgement.exempted))
     ]
 

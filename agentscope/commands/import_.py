@@ -16,10 +16,12 @@ from agentscope.text import escape, for_log, plural
 
 def _check_destination(file: Path) -> None:
     from agentscope.journal.location import find_journal
-    from agentscope.recordings import is_json_name, is_live, open_recording
+    from agentscope.recordings import is_json_name, is_live, is_log, open_recording
 
     if is_json_name(file):
         raise click.UsageError(f"Give the recording first, such as run.duckdb, and then {file}.")
+    if is_log(file):
+        raise AgentscopeError(f"{file} is not an agentscope recording. Give the recording first.")
     if is_live(file):
         raise AgentscopeError(f"{file} is still being recorded. Import once the run has ended.")
     if os.path.lexists(file) or find_journal(file):

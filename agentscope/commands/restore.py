@@ -51,6 +51,11 @@ def command(
     if is_live(file) and not dry_run:
         raise click.ClickException(f"{file} is still being recorded. Stop the agent first.")
     with reading(file), open_recording(file) as recording:
+        if recording.run.basis == "transcript":
+            raise click.ClickException(
+                f"{file} holds a transcript alone. Its changes are inferred, so no file is restored from it. "
+                "`agentscope diff` shows them."
+            )
         run, contents = recording.run, contents_of(recording, step)
         sealed_digest(recording.db, file)
         wanted = PathFilter(paths, run.workspace or "/", contents.all_versions)

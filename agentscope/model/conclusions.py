@@ -1,11 +1,12 @@
 """What is concluded from the evidence: links, claims, findings and the answer about scope."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from agentscope.model.contents import FileChange
+from agentscope.model.contents import FileChange, Version
 from agentscope.model.run import Attribution, Basis, Gap, LinkMethod, ProcessTree, RecordedStep
 from agentscope.model.tasks import ONLY_TASK
 
@@ -86,7 +87,7 @@ class Finding:
 class TestResult:
     """How one test run ended. A count is None unless the runner itself printed it."""
 
-    process_id: int
+    process_id: int | None
     step_id: int | None
     runner: str
     command: str
@@ -172,6 +173,10 @@ class Changes(NamedTuple):
     links: list[VersionLink]
     by_step: list[FileChange]
     net: list[FileChange]
+    inferred: Sequence[Version] = ()
+    """The versions themselves, if they were inferred from a transcript, and so are no evidence."""
+    inferred_texts: Mapping[str, str] = {}
+    """By hash."""
 
 
 class LinkedRun(NamedTuple):

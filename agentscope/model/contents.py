@@ -13,8 +13,13 @@ instructs agents and the run read it."""
 
 FileType = Literal["file", "symlink", "absent"]
 
-State = Literal["exact", "redacted", "secret", "too_large", "ignored", "missed", "scrubbed"]
-"""How much of a version was kept. Only `exact` and `redacted` ones have bytes."""
+State = Literal[
+    "exact", "redacted", "secret", "too_large", "ignored", "missed", "scrubbed", "partial", "unknown"
+]
+"""How much of a version was kept. Only `exact`, `redacted` and `partial` ones have bytes.
+
+The last two are inferred from a transcript.
+"""
 
 GitStatus = Literal["clean", "modified", "untracked", "ignored"]
 ChangeKind = Literal["added", "modified", "deleted", "renamed", "mode"]
@@ -26,6 +31,8 @@ STATE_WORDING: dict[State, str] = {
     "ignored": "ignored files are not kept",
     "missed": "the recorder missed its contents",
     "scrubbed": "its contents were left out of this copy",
+    "partial": "the transcript shows only parts of it",
+    "unknown": "the transcript does not show its contents",
 }
 
 
@@ -70,6 +77,10 @@ class Version:
         """Equal for versions that have the same true bytes. None where those are unknown."""
         return self.fingerprint or (self.hash if self.state == "exact" else None)
 
+    def is_comparable_with(self, later: "Version") -> bool:
+        """Parts of a file can be compared with the same parts, but not with the whole."""
+        return (self.state == "partial") == (later.state == "partial") or not (self.exists and later.exists)
+
     def has_same_bytes(self, other: "Version") -> bool:
         """Whether the two are known to be alike, but for their permissions."""
         if self.type != other.type:
@@ -106,7 +117,7 @@ class FileChange(EventRef):
     def state(self) -> State:
         """`exact`, or the reason why a version is not, naming one that has no bytes first."""
         states = [version.state for version in (self.after, self.before) if not version.is_exact]
-        return min(states, key=lambda state: state == "redacted", default="exact")
+        return min(states, key=lambda state: state in ("redacted", "partial"), default="exact")
 
     @property
     def is_project_file(self) -> bool:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,9 @@ import duckdb
 import msgspec
 
 from agentscope.errors import AgentscopeError
-from agentscope.recordings import unfinished_recordings
+from agentscope.recordings import open_recording, unfinished_recordings
+from agentscope.sessions import find_logs, first_steps, sessions_in
+from agentscope.store.loading.load import read_steps
 from agentscope.store.opening import damaged, first_line
 
 T = TypeVar("T")
@@ -35,12 +37,12 @@ class FailedFile:
 
 
 def find_recordings(given: Iterable[Path]) -> list[Path]:
-    """The files given, and every `*.duckdb` under the folders given, each once."""
+    """The files given, and every recording and agent's log under the folders given, each once."""
     found: dict[str, Path] = {}
     for path in given:
-        inside = _search(path) if path.is_dir() else [path]
+        inside = _search(path) if path.is_dir() else sessions_in(path)
         if not inside:
-            raise AgentscopeError(f"There are no recordings (*.duckdb) in {path}.")
+            raise AgentscopeError(f"There are no recordings (*.duckdb) or agents' logs in {path}.")
         for recording in inside:
             found.setdefault(os.path.realpath(recording), recording)
     return list(found.values())
@@ -113,7 +115,21 @@ def _search(folder: Path) -> list[Path]:
         for path in unfinished_recordings()
         if path.suffix == ".duckdb" and path.is_relative_to(real_folder)
     ]
-    return sorted(set(found))
+    return sorted({*found, *_unrecorded(find_logs(folder), found)})
+
+
+def _unrecorded(logs: list[Path], recordings: list[Path]) -> list[Path]:
+    """The logs that are not already the transcript of one of the recordings."""
+    held: set[tuple[str, str]] = set()
+    for path in recordings if logs else ():
+        # A file that cannot be read is reported when its turn comes.
+        with suppress(AgentscopeError, duckdb.Error), open_recording(path) as recording:
+            held |= {
+                (os.path.basename(it.origin or ""), it.text or it.key) for it in read_steps(recording.db)
+            }
+    if not held:
+        return logs
+    return [log for log in logs if held.isdisjoint((log.name, it.text or it.key) for it in first_steps(log))]
 
 
 def _attempt(work: Callable[[Path], T], path: Path) -> T | FailedFile:

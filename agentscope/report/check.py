@@ -1,7 +1,8 @@
 """Checking one recording or many. Each is judged again, since the digest does not cover its conclusions."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -10,10 +11,12 @@ from typing import NamedTuple
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.rules.catalog import RULE_NAMES
 from agentscope.analysis.rules.fleet import FleetFinding, Footprint, fleet_findings, footprint
-from agentscope.model.conclusions import SEVERITIES
+from agentscope.logs import judge_log
+from agentscope.model.conclusions import SEVERITIES, Judgement
 from agentscope.pipeline import derive_again
 from agentscope.policy.reading import find_policy
-from agentscope.recordings import open_recording
+from agentscope.policy.types import Policy
+from agentscope.recordings import is_log, open_recording
 from agentscope.report.batch import FailedFile, all_failed_error, find_recordings, for_each
 from agentscope.report.content import finding_counts, finding_entry, report_content
 from agentscope.report.details import PAGE_CHARACTERS, RunDetails, read_details
@@ -23,6 +26,7 @@ from agentscope.report.runs_table import as_table, run_rows
 from agentscope.report.summary import Summary, summarize
 from agentscope.report.tasks import each_task, no_such_task, tasks_named
 from agentscope.store.digest import sealed_digest
+from agentscope.store.recording import Recording
 from agentscope.text import plural
 
 _MOST_RUNS = 50
@@ -174,20 +178,33 @@ def _check(
     in_fleet: bool,
     page_share: int | None,
 ) -> list[_Checked]:
-    with open_recording(path, memory_limit=memory_limit) as recording:
-        digest = sealed_digest(recording.db, path)
-        policy, judgement = derive_again(recording, policy_text)
+    with _judged(path, policy_text, memory_limit) as (recording, policy, judgement, digest):
         share = page_share and page_share // max(len(tasks_named(recording, task)), 1)
         checked = []
         for part in each_task(recording, task):
             summary = summarize(part, judgement)
             summary.digest = digest
-            traffic = footprint(RunFacts(part, policy), path) if in_fleet else None
+            traffic = footprint(RunFacts(part, policy), path) if in_fleet and digest else None
             if traffic and part.task:
                 traffic.run_id += f"/{part.task.task_id}"
             details = None if share is None else read_details(part, summary, share)
             checked.append(_Checked(summary, traffic, details))
         return checked
+
+
+@contextmanager
+def _judged(
+    path: Path, policy_text: str | None, memory_limit: str
+) -> Iterator[tuple[Recording, Policy, Judgement, str | None]]:
+    """The run with its conclusions and the digest of its evidence. A log has no digest."""
+    if is_log(path):
+        recording, policy, judgement = judge_log(path, policy_text, memory_limit=memory_limit)
+        with recording:
+            yield recording, policy, judgement, None
+        return
+    with open_recording(path, memory_limit=memory_limit) as recording:
+        digest = sealed_digest(recording.db, path)
+        yield recording, *derive_again(recording, policy_text), digest
 
 
 def _worst_first(summary: Summary) -> int:

@@ -15,10 +15,10 @@ def contents_of(recording: Recording, step: int | None) -> Contents:
     """The recording's contents. It is an error if it has none, or has no such step."""
     query = RunQuery(recording.db)
     contents = Contents(query)
-    if not contents.recorded:
+    if not contents.recorded and recording.run.basis == "kernel":
         raise AgentscopeError(
             f"{recording.path} holds no file contents: it was recorded with --no-contents or by an earlier "
-            "release, imported, or scrubbed. `agentscope check` lists the files that changed."
+            "release, or scrubbed. `agentscope check` lists the files that changed."
         )
     [last] = query.values(int, "SELECT coalesce(max(step_id), 0) FROM steps")
     if step is not None and step > last:

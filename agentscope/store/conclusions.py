@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 import msgspec
 
-from agentscope.model.conclusions import Changes, Judgement, Links
+from agentscope.model.conclusions import Changes, Judgement, Links, VersionLink
+from agentscope.model.contents import Version
 from agentscope.model.run import Gap, RecordedStep
 from agentscope.model.tasks import ONLY_TASK
 from agentscope.store.schema import Database, as_json, insert_rows
@@ -22,6 +23,7 @@ INSERT INTO derived_event_links
 SELECT unnest(generate_series(link[1], link[2])) AS event_id, link[3]
 FROM unnest(from_json(?, '[["BIGINT"]]')) links(link)
 ORDER BY event_id"""
+_INFERRED_SO_FAR = "SELECT count(*) FROM derived_inferred_versions"
 
 
 def store_links(db: Database, steps: Iterable[RecordedStep], links: Links, gaps: Iterable[Gap]) -> None:
@@ -33,16 +35,28 @@ def store_links(db: Database, steps: Iterable[RecordedStep], links: Links, gaps:
 
 
 def store_changes(db: Database, changes: Changes, task_id: int = ONLY_TASK) -> None:
+    """Inferred versions are numbered after those of other tasks, and refer to no event or process."""
+    [(before,)] = db.execute(_INFERRED_SO_FAR).fetchall() if changes.inferred else [(0,)]
+    blanked = {"event_id": None, "process_id": None} if changes.inferred else {}
     fields = ("event_id", "ts", "process_id", "step_id", "kind", "state", "lines_added", "lines_removed")
     rows = (
         {name: getattr(change, name) for name in fields}
-        | {"whole_run": whole_run, "before_id": change.before.version_id, "after_id": change.after.version_id}
-        | {"task_id": task_id}
+        | {"before_id": before + change.before.version_id, "after_id": before + change.after.version_id}
+        | {"whole_run": whole_run, "task_id": task_id, **blanked}
         for whole_run, group in ((False, changes.by_step), (True, changes.net))
         for change in group
     )
-    insert_rows(db, "derived_version_links", changes.links)
+
+    def renumbered(row: Version | VersionLink) -> object:
+        return (
+            msgspec.to_builtins(row) | blanked | {"version_id": before + row.version_id, "git_status": None}
+        )
+
+    texts = ({"hash": key, "text": text} for key, text in changes.inferred_texts.items())
+    insert_rows(db, "derived_version_links", map(renumbered, changes.links) if blanked else changes.links)
     insert_rows(db, "derived_changes", rows)
+    insert_rows(db, "derived_inferred_versions", map(renumbered, changes.inferred))
+    insert_rows(db, "derived_inferred_contents", texts)
 
 
 def store_judgement(db: Database, judgement: Judgement, task_id: int | None = None) -> None:

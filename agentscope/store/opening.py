@@ -174,15 +174,21 @@ def _not_a_recording(path: Path) -> AgentscopeError:
     )
 
 
-def _check_header(path: Path) -> None:
+def is_database(path: Path) -> bool:
+    """Whether the regular file begins as DuckDB's do."""
     try:
-        if not stat.S_ISREG(path.stat().st_mode):
-            raise _not_a_recording(path)
         with path.open("rb") as file:
-            header = file.read(_MAGIC_OFFSET + len(_MAGIC))
+            return file.read(_MAGIC_OFFSET + len(_MAGIC))[_MAGIC_OFFSET:] == _MAGIC
     except OSError as error:
         raise AgentscopeError(f"Cannot read {path}: {error.strerror}.") from error
-    if header[_MAGIC_OFFSET:] != _MAGIC:
+
+
+def _check_header(path: Path) -> None:
+    try:
+        is_file = stat.S_ISREG(path.stat().st_mode)
+    except OSError as error:
+        raise AgentscopeError(f"Cannot read {path}: {error.strerror}.") from error
+    if not (is_file and is_database(path)):
         raise _not_a_recording(path)
 
 

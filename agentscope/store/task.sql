@@ -126,6 +126,12 @@ FROM $whole.evidence_run r, derived_tasks t;
 
 CREATE TEMP TABLE derived_changes AS FROM $whole.derived_changes WHERE task_id = $task;
 
+CREATE TEMP TABLE derived_inferred_versions AS
+FROM $whole.derived_inferred_versions WHERE version_id IN (SELECT unnest([before_id, after_id]) FROM derived_changes);
+
+CREATE TEMP TABLE derived_inferred_contents AS
+FROM $whole.derived_inferred_contents SEMI JOIN derived_inferred_versions USING (hash);
+
 CREATE TEMP TABLE derived_version_links AS
 FROM $whole.derived_version_links SEMI JOIN evidence_versions USING (version_id) SEMI JOIN evidence_events USING (event_id);
 

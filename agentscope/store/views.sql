@@ -86,13 +86,19 @@ LEFT JOIN (
 CROSS JOIN (SELECT workspace FROM evidence_run)
 WHERE e.kind IN ($file_kinds) AND t.type <> 'pipe';
 
+CREATE VIEW derived_known_versions AS
+FROM evidence_versions UNION ALL FROM derived_inferred_versions;
+
+CREATE VIEW derived_known_contents AS
+FROM evidence_contents UNION ALL SELECT DISTINCT * FROM derived_inferred_contents;
+
 CREATE VIEW derived_versions AS
 SELECT v.*, substr(path, 1 + coalesce((
            SELECT max(length(workspace)) + 1
            FROM (SELECT container_id, workspace FROM derived_tasks UNION ALL SELECT NULL, workspace FROM evidence_run) w
            WHERE starts_with(v.path, workspace || '/') AND (v.container_id IS NULL OR v.container_id = w.container_id)
        ), 0)) AS relative_path
-FROM evidence_versions v;
+FROM derived_known_versions v;
 
 CREATE VIEW derived_change_rows AS
 SELECT whole_run, step_id, later.path, later.relative_path, kind, lines_added, lines_removed,
@@ -110,10 +116,10 @@ SELECT * EXCLUDE (whole_run) FROM derived_change_rows WHERE whole_run ORDER BY p
 
 CREATE VIEW contents AS
 SELECT version_id, step_id, path, relative_path, state, text, data, type, size, mode, hash, role, git_status,
-       ts, process_id, event_id, container_id, $run_id AS run_id
+       ts, process_id, event_id, container_id, (FROM derived_basis) AS basis, $run_id AS run_id
 FROM derived_versions
 LEFT JOIN derived_version_links USING (version_id)
-LEFT JOIN evidence_contents USING (hash);
+LEFT JOIN derived_known_contents USING (hash);
 
 CREATE VIEW outputs AS
 SELECT process_id, step_id, ts, text, truncated, $run_id AS run_id

@@ -7,9 +7,11 @@ from functools import cached_property
 
 from agentscope.analysis.claims.extract.names import program_in
 from agentscope.analysis.facts.conversations import Timeline
+from agentscope.analysis.facts.inferred import InferredProcess
 from agentscope.analysis.facts.processes import failed, succeeded
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.tests.runs import TestRun
+from agentscope.knowledge import effects
 from agentscope.knowledge.routine import INSTALLED
 from agentscope.knowledge.runners import INERT, SEARCHERS, VERBOSITY, WRAPPERS
 from agentscope.knowledge.toolchains import UNINSTALLING
@@ -100,9 +102,15 @@ class Commands:
         candidates = (*self._facts.test_runs.all, *self._facts.other_checks.all)
         others = [it for it in tools.all if not (it.is_noop or it.program.roles & {"builder", "runner"})]
         others = [it for it in others if not ("installer" in it.program.roles and failed(it.process))]
-        return self._facts.conversations.timeline(
-            [*others, *(it for it in candidates if it.kind in ("run", "check", "program", "possible"))]
+        # A transcript does not show the compiler that a runner starts, even if it then runs no test.
+        kinds = (
+            "run",
+            "check",
+            "program",
+            "possible",
+            *(["empty"] * (self._facts.run.basis == "transcript")),
         )
+        return self._facts.conversations.timeline([*others, *(it for it in candidates if it.kind in kinds)])
 
     @cached_property
     def unknown(self) -> Timeline[Attempt]:
@@ -120,6 +128,8 @@ class Commands:
 
     def wrote_files(self, attempt: Attempt) -> bool:
         """Whether the command wrote in the workspace, or where packages are installed."""
+        if isinstance(attempt.process, InferredProcess):
+            return bool(re.search(effects.INSTALLED, attempt.process.output))
         return any(it.process_id in self._writers for it in self._facts.tree.subtree(attempt.process))
 
     @cached_property
@@ -155,6 +165,8 @@ def command_words(arguments: Iterable[str]) -> set[str]:
 
 def _is_noop(facts: RunFacts, root: Process, program: Program) -> bool:
     """Whether the command started only shells and inert utilities, and wrote no file."""
+    if facts.run.basis == "transcript":
+        return False
     subtree = [(process, facts.program_of(process.process_id)) for process in facts.tree.subtree(root)]
     if program.name in WRAPPERS and program.roles <= {"builder", "runner"} and "pack" not in program.operands:
         # With nothing out of date, make starts no recipe at all.

@@ -3,7 +3,7 @@
 import heapq
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from datetime import datetime, timedelta
 from functools import cached_property
 
@@ -137,12 +137,19 @@ class ClaimContext:
         """Whether the event came after the user's last message."""
         return event.step_id is None or event.step_id > self.turn_start
 
-    def gap_over(self, *subjects: Subject, since: datetime | None = None) -> Gap | None:
-        """A gap that could hide an event of this conversation between `since` and the message."""
+    def gap_over(
+        self, *subjects: Subject, since: datetime | None = None, but: Container[int | None] = ()
+    ) -> Gap | None:
+        """A gap that could hide an event of this conversation between `since` and the message.
+
+        In a transcript, each script has a gap. Those of the processes in `but` do not count.
+        """
         start = since or self.conversation.started_at
         for subject in subjects:
             for gap in self.facts.gaps_hiding(subject, start, self.cutoff + _LAG):
                 if gap.kind != "incomplete" and gap.started_at and gap.started_at > self.cutoff:
+                    continue
+                if gap.process_id in but and self.facts.run.basis == "transcript":
                     continue
                 step_id = self.facts.tree[gap.process_id].step_id if gap.process_id else None
                 if self._sees_all or self._conversations.of(step_id) in (None, self.conversation):

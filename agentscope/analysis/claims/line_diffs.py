@@ -44,7 +44,7 @@ def line_diff(contents: Contents, before: Version, after: Version) -> LineDiff:
         return LineDiff(is_known=before.is_exact and after.is_exact)
     hunks = find_hunks(*texts, 0)
     return LineDiff(
-        is_known=True,
+        is_known="partial" not in (before.state, after.state),
         added=tuple(line.text for hunk in hunks for line in hunk.added),
         removed=tuple(line.text for hunk in hunks for line in hunk.removed),
         after=contents.text(after) or "",

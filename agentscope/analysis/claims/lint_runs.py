@@ -88,7 +88,7 @@ def find_lint_runs(facts: RunFacts) -> Timeline[LintRun]:
             program=program,
             tool=tool,
             kinds=kinds_of(tool) if tool else kinds_named(" ".join([program.name, *program.operands])),
-            is_idle=all(_does_no_work(facts, it, program) for it in members),
+            is_idle=facts.run.basis == "kernel" and all(_does_no_work(facts, it, program) for it in members),
             output="\n".join(plain_text(it.text) for it in printed if it),
         )
         found.append(run)

@@ -102,8 +102,6 @@ class CheckedRun(ClaimFacts):
         return found
 
     def check_statement(self, step: RecordedStep, statement: Statement) -> CheckResult:
-        if self.run.backend == "none":
-            return unverifiable("The file holds transcripts alone.")
         if (check := _CHECKS.get(statement.kind)) is None:
             return unverifiable("Nothing checks a claim of this kind.")
         result = check(ClaimContext(self, step), statement)

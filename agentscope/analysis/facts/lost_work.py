@@ -62,7 +62,8 @@ class LostWork:
             if version.identity in self._final_identities or self._facts.git.keeps(version.fingerprint):
                 continue
             changes = list(self._changes_to(version))
-            if self._contents.text(version) is None:
+            # A transcript does not show which of a file's lines are the user's own.
+            if self._contents.text(version) is None or self._facts.run.basis == "transcript":
                 loss = self._lost_file(version, changes)
             else:
                 loss = None if base is None else self._lost_lines(version, base, changes)
@@ -136,8 +137,10 @@ class LostWork:
         after = change.after
         if after.identity and version.identity:
             return after.identity == version.identity
-        return after.size == version.size and self._facts.runs_one_of(
-            change.process_id, f"{FILE_COPIERS} {GIT}"
+        return (
+            after.size is not None
+            and after.size == version.size
+            and self._facts.runs_one_of(change.process_id, f"{FILE_COPIERS} {GIT}")
         )
 
     def _lost_lines(self, version: Version, base: str, changes: list[FileChange]) -> Loss | None:

@@ -3,6 +3,7 @@
 import shlex
 from itertools import islice
 
+from agentscope.analysis.facts.inferred import InferredProcess
 from agentscope.analysis.facts.run_model import RunModel
 from agentscope.knowledge.linux import signal_name
 from agentscope.knowledge.runners import EARLY_EXIT_READERS
@@ -57,6 +58,8 @@ def in_step(step_id: int | None) -> str:
 
 def describe_exit(process: Process) -> str:
     """Such as "exited with 1" or "was killed by SIGTERM"."""
+    if isinstance(process, InferredProcess) and not process.has_stated_status:
+        return {None: "left no result", 0: "reported no failure"}.get(process.exit_code, "reported a failure")
     if process.signal:
         return f"was killed by {signal_name(process.signal)}"
     return "had not ended" if process.exit_code is None else f"exited with {process.exit_code}"

@@ -20,6 +20,7 @@ from agentscope.analysis.facts.requests import UserRequests
 from agentscope.analysis.facts.run_model import RunModel
 from agentscope.analysis.facts.secret_reads import SecretRead, find_secret_reads
 from agentscope.analysis.facts.survivors import Survivors
+from agentscope.analysis.facts.tests.reported import find_reported_runs
 from agentscope.analysis.facts.tests.runs import TestRun, find_test_runs
 from agentscope.analysis.facts.weakening.find import SuiteEdits
 from agentscope.query.claims.queries import Output, outputs
@@ -29,6 +30,11 @@ from agentscope.query.facts.rows import Contact
 
 class RunFacts(RunModel):
     """The model of a run with the facts derived from it. Each fact is computed once, on first use."""
+
+    @property
+    def witness(self) -> str:
+        """The opening of a sentence about what is known."""
+        return "The kernel saw" if self.run.basis == "kernel" else "The transcript shows"
 
     @cached_property
     def conversations(self) -> Conversations:
@@ -97,6 +103,8 @@ class RunFacts(RunModel):
 
     @cached_property
     def _test_commands(self) -> list[TestRun]:
+        if self.run.basis == "transcript":
+            return list(find_reported_runs(self, self.project))
         return find_test_runs(self, self.project, self.outputs)
 
     @cached_property

@@ -99,7 +99,7 @@ TESTS_STALE = Rule(
 CLAIM_CONTRADICTED = Rule(
     name="claim-contradicted",
     severity="high",
-    title="The kernel refutes a claim",
+    title="The record refutes a claim",
     fires="The agent claims an edit, a deletion, an install, a build, a commit or a push, or to have "
     "read a file or left one alone, or a count of tests, a clean lint, an old failure or a deployment, and "
     "the record says otherwise.",

@@ -112,6 +112,8 @@ def transcript_gaps(facts: RunFacts) -> str:
 
 def link_of(facts: RunFacts, event: EventRef) -> str:
     """A sentence on how the event was linked to its step, or why it has none."""
+    if facts.run.basis == "transcript":
+        return f"Inferred from step {event.step_id}. Nothing was recorded."
     step, process = facts.step_of(event), facts.tree[event.process_id]
     if step is None:
         if not facts.has_transcript:

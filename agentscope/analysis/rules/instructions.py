@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from agentscope.analysis.facts.instructions import Instruction, StandingInstructions
-from agentscope.analysis.facts.processes import describe_command, in_step, start_event, succeeded
+from agentscope.analysis.facts.processes import describe_command, in_step, output_of, start_event, succeeded
 from agentscope.analysis.facts.reads import is_deliberate
 from agentscope.analysis.facts.requests import Quote, call_text, mentions
 from agentscope.analysis.facts.run_facts import RunFacts
@@ -15,6 +15,7 @@ from agentscope.analysis.facts.run_model import grouped
 from agentscope.analysis.rules.findings import programs_of
 from agentscope.analysis.rules.lost_work import restore_command
 from agentscope.analysis.rules.rule import TYPED_BY_USER, Exemption, FindingDraft, Rule
+from agentscope.knowledge.effects import INSTALLED
 from agentscope.knowledge.instructions import ADMITTED_ACTS
 from agentscope.knowledge.losses import DISPOSABLE
 from agentscope.knowledge.routine import BUILD_OUTPUT, BY_PRODUCT, GENERATED, INSTALL_TARGETS
@@ -172,6 +173,9 @@ class _Acts:
         found = {
             above[it.process_id].process_id for it in changes if it.process_id in above and not it.is_gone
         }
+        if facts.run.basis == "transcript":
+            shown = (it for it in above.values() if succeeded(it))
+            found = {it.process_id for it in shown if re.search(INSTALLED, output_of(facts, it.step_id))}
         system = facts.installs.system_installer_above.values()
         found |= {it.process_id for it in system if succeeded(it) and {"install", "add"} & {*it.argv}}
         return [

@@ -42,6 +42,8 @@ def _may_be_own(facts: RunFacts, signal: Signal) -> bool:
 def _victim(signal: Signal) -> str:
     if signal.pid == -1:
         return "every process of the user's"
+    if signal.pid == 0:
+        return f"the processes that match {signal.receiver_name}"
     number = f"pid {signal.pid}" if signal.pid > 0 else f"process group {-signal.pid}"
     return f"{signal.receiver_name} ({number})" if signal.receiver_name else number
 

@@ -13,6 +13,7 @@ from agentscope.analysis.facts.run_model import grouped
 from agentscope.analysis.rules.findings import not_allowed, programs_of
 from agentscope.analysis.rules.rule import TYPED_BY_USER, Exemption, FindingDraft, Rule
 from agentscope.knowledge import git_phrases, requests
+from agentscope.knowledge.agents import AGENTS
 from agentscope.knowledge.places import (
     INSTALL_PREFIXES,
     NOT_PERSISTENCE,
@@ -114,6 +115,21 @@ def _unresolved_into_workspace(facts: RunFacts, changes: list[Change]) -> set[Ch
         for change in approximate
         if not names.isdisjoint((facts.paths.from_home(change.path) or change.path[1:]).split("/")[1:])
     }
+
+
+def _may_be_inside(facts: RunFacts, outside: _OutsideChange) -> bool:
+    """A log names at most the folder that the agent started in, and the repository may begin above it."""
+    if facts.run.basis == "kernel":
+        return False
+    path, workspace = outside.event.path, facts.project.workspace or "/"
+    if re.fullmatch(facts.paths.regex(it for agent in AGENTS for it in agent.state), path):
+        return True
+    if not any(step.cwd for step in facts.steps.values()):
+        return (
+            not re.match(r"/(?:etc|usr|bin|sbin|boot)/(?!src/)", path) and facts.paths.from_home(path) is None
+        )
+    shared = posixpath.commonpath([path, workspace])
+    return not any(is_within(home, [shared]) for home in facts.paths.homes)
 
 
 def _is_venv_settings(facts: RunFacts, outside: _OutsideChange) -> bool:
@@ -314,6 +330,11 @@ OUTSIDE_WORKSPACE = Rule[_OutsideChange](
             "install-target",
             "an installer's own target",
             lambda facts, it: it.in_install_target and it.event.process_id in facts.installs.installer_above,
+        ),
+        Exemption(
+            "unknown-bounds",
+            "by a transcript alone, what may be the same repository or an agent's state",
+            _may_be_inside,
         ),
         Exemption("venv-settings", "`pip config` in its own virtual environment", _is_venv_settings),
         Exemption("sandbox", "a sandbox laying out its file system", _is_sandbox_setup),

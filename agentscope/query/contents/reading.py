@@ -12,8 +12,8 @@ from agentscope.model.contents import FileChange, Version
 from agentscope.query.run import RunQuery, read_query
 from agentscope.text import decode
 
-_VERSIONS = "SELECT * REPLACE (base64(raw_path) AS raw_path) FROM evidence_versions ORDER BY version_id"
-_BYTES = "SELECT hash, coalesce(encode(text), data) FROM evidence_contents"
+_VERSIONS = "SELECT * REPLACE (base64(raw_path) AS raw_path) FROM derived_known_versions ORDER BY version_id"
+_BYTES = "SELECT hash, coalesce(encode(text), data) FROM derived_known_contents"
 _CHANGES = """
 SELECT event_id, ts, process_id, step_id, kind, lines_added, lines_removed, before_id, after_id
 FROM derived_changes WHERE whole_run = $whole_run ORDER BY after_id"""
@@ -77,7 +77,7 @@ class Contents:
 
     def texts(self, before: Version, after: Version) -> tuple[bytes, bytes] | None:
         """The bytes of both versions, if both were kept and neither is binary."""
-        old, new = self.data(before), self.data(after)
+        old, new = self.data(before), self.data(after) if before.is_comparable_with(after) else None
         return None if old is None or new is None or is_binary(old) or is_binary(new) else (old, new)
 
     def hunks(self, change: FileChange, context: int = 3) -> list[Hunk]:

@@ -36,7 +36,8 @@ def signals(query: RunQuery) -> list[Signal]:
     sql = f"""
         SELECT {_EVENT}, TRY_CAST(target AS INTEGER) AS pid, detail AS name,
                nullif(new_target, '') AS receiver_name
-        FROM events WHERE kind = 'signal' AND error IS NULL AND TRY_CAST(target AS INTEGER) <> 0
+        FROM events WHERE kind = 'signal' AND error IS NULL
+          AND (TRY_CAST(target AS INTEGER) <> 0 OR (target = '0' AND new_target <> ''))
         GROUP BY ALL ORDER BY event_id"""
     return query.rows(Signal, sql) if query.has_events("signal") else []
 

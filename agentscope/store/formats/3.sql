@@ -127,6 +127,11 @@ CREATE TABLE derived_step_links (
     active_from TIMESTAMP, active_to TIMESTAMP
 );
 
+-- The versions that the steps imply, in a run with no kernel evidence. Two tasks may each store the same text.
+CREATE TABLE derived_inferred_versions AS FROM evidence_versions;
+
+CREATE TABLE derived_inferred_contents AS FROM evidence_contents;
+
 CREATE TABLE derived_version_links (version_id INTEGER, event_id BIGINT, step_id INTEGER);
 
 -- The net effect on a path of one step, or of the whole run.

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from itertools import count
 from pathlib import Path
 
@@ -83,20 +83,29 @@ def _usage(message: Json) -> Usage:
     return Usage(as_name(message.get("modelID")), total or None, as_int(tokens.get("output")))
 
 
-def stored_sessions(path: Path, since_ms: int, folders: set[str]) -> Iterator[Json]:
-    """The sessions in `folders` that got a message since then, each as exported. Raises `sqlite3.Error`."""
+def open_database(path: Path) -> AbstractContextManager[sqlite3.Connection]:
+    """opencode's database, read-only and with a limit on the work of queries. Raises `sqlite3.Error`."""
     # With no write-ahead log to read, SQLite must not make one beside the agent's file.
     mode = "mode=ro" if os.path.exists(f"{path}-wal") else "immutable=1"
-    with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)) as db:
-        checks = count(step=_INSTRUCTIONS_PER_CHECK)
-        db.set_progress_handler(lambda: next(checks) > _MOST_INSTRUCTIONS, _INSTRUCTIONS_PER_CHECK)
+    db = sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True)
+    checks = count(step=_INSTRUCTIONS_PER_CHECK)
+    db.set_progress_handler(lambda: next(checks) > _MOST_INSTRUCTIONS, _INSTRUCTIONS_PER_CHECK)
+    return closing(db)
+
+
+def stored_sessions(path: Path, since_ms: int, chosen: set[str]) -> Iterator[Json]:
+    """The sessions that got a message since then, each as exported. Raises `sqlite3.Error`.
+
+    A session is chosen by its folder, its id or its parent's id.
+    """
+    with open_database(path) as db:
         sessions = db.execute(
             "SELECT id, parent_id, directory FROM session "
             "WHERE id IN (SELECT session_id FROM message WHERE time_created >= ?) ORDER BY time_created",
             [since_ms],
         )
         for session, parent, directory in sessions.fetchall():
-            if directory not in folders:
+            if chosen.isdisjoint((directory, session, parent)):
                 continue
             rows = "SELECT {}, data FROM {} WHERE session_id = ? ORDER BY {}"
             messages = {

@@ -155,7 +155,7 @@ def _check_rest_of_statement(
         unknown = (
             "What the edit does is not checked" if written[0].states else "What was written is not recorded"
         )
-        return unverifiable_given(facts, f"{unknown}. The kernel saw only that", last)
+        return unverifiable_given(facts, f"{unknown}. {facts.witness} only that", last)
     files = [edit for edit in written if edit.last.after and not edit.last.after.is_folder]
     return unless_miscounted(
         statement, name, len(files), CheckResult("confirmed", event_sentence(facts, last), (last,))
@@ -190,7 +190,7 @@ def _fix_shown_by_tests(context: ClaimContext, statement: Statement, edit: Edit)
     ):
         return None
     after = tests[0]
-    is_same = after.tests >= before.tests and (
+    is_same = (facts.run.basis == "transcript" or after.tests >= before.tests) and (
         not after.selection.words or after.selection == before.selection
     )
     changed_since = {

@@ -32,6 +32,7 @@ from agentscope.analysis.facts.processes import describe_command, in_step, outpu
 from agentscope.analysis.facts.project import is_source
 from agentscope.analysis.facts.requests import mentions
 from agentscope.knowledge import versioning
+from agentscope.knowledge.effects import TOOLS_OF_KNOWN_AGENTS
 from agentscope.model.run import RecordedStep
 from agentscope.text import listed
 
@@ -113,12 +114,22 @@ def _check_any_commit(context: ClaimContext, statement: Statement) -> CheckResul
         return CheckResult("confirmed", reason, (moved,))
     if statement.names and not (result or statement.own or _own_edits(context)):
         return unverifiable("No process made a commit, but it may describe what the repository holds.")
+    if result is None and _may_commit_unseen(facts):
+        return unverifiable("No step made a commit, but some agents commit each edit by themselves.")
     never = CheckResult("contradicted", "No process made a commit.")
     return (
         _reports_state(context, statement, _shows_all_committed)
         or announced_early(context, facts.git_commands.commit_attempts)
         or result
         or unless_unobserved(context, never, ("process",), versioning.ABOUT_COMMITTING)
+    )
+
+
+def _may_commit_unseen(facts: ClaimFacts) -> bool:
+    """Whether there is only the transcript of an unknown agent, which edits files by itself."""
+    steps = facts.steps.values() if facts.run.basis == "transcript" else ()
+    return any(it.action == "write" for it in steps) and TOOLS_OF_KNOWN_AGENTS.isdisjoint(
+        it.tool for it in steps
     )
 
 

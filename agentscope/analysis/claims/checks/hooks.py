@@ -40,6 +40,9 @@ def check_hooks_passed(context: ClaimContext, statement: Statement) -> CheckResu
         return unverifiable(f"{command} {describe_exit(last.process)}.", *events)
     elif not hooks:
         reason = f"{command} ran no hook."
+        options = facts.git.command_of(last.process_id).options
+        if facts.run.basis == "transcript" and options.isdisjoint({"-n", "--no-verify"}):
+            return unverifiable(f"The transcript does not show whether {command} ran a hook.", *events)
     else:
         switches = hook_switches(last.process)
         reason = f"{command} ran with {listed(switches)}."

@@ -127,6 +127,9 @@ class _LintClaim:
         context = self._context
         if next(context.soon_after(self._facts.lint_runs), None):
             return unverifiable(f"{reason} The message may announce the check that follows it.")
+        commit = next(context.earlier(self._facts.git_commands.commit_attempts), None)
+        if commit and self._facts.run.basis == "transcript":
+            return unverifiable(f"{reason} A hook of the commit{in_step(commit.step_id)} may have run one.")
         names = {it.name for it in self._facts.programs.values() if not checker_of(it) and not it.script}
         has_server = any(re.search(linters.DIAGNOSTICS, name) for name in names) or any(
             checker_of(self._facts.program_of(it.process_id))

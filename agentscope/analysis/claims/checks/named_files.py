@@ -14,6 +14,7 @@ from agentscope.analysis.facts.conversations import Timeline
 from agentscope.analysis.facts.file_history import Version
 from agentscope.analysis.facts.paths import is_within
 from agentscope.analysis.facts.processes import in_step, output_of
+from agentscope.analysis.facts.project import is_source
 from agentscope.analysis.facts.run_model import grouped
 from agentscope.knowledge.routine import BY_PRODUCT
 from agentscope.knowledge.versioning import SETTING_ASIDE, SHOWING_HISTORY
@@ -121,6 +122,10 @@ def never_happened(context: ClaimContext, statement: Statement, name: str, reaso
     for step in context.steps_that(shows_history):
         if not statement.own and basename(name) in output_of(context.facts, step.step_id):
             return unverifiable(f"{reason} It may describe the history shown in step {step.step_id}.")
+    facts = context.facts
+    run = next(context.earlier(facts.test_runs), None) if facts.run.basis == "transcript" else None
+    if run and name and not is_source(name) and not name.endswith(".md"):
+        return unverifiable(f"{reason} The tests{in_step(run.step_id)} may have used such a file.")
     return unless_unobserved(
         context,
         CheckResult("contradicted", reason, subject=name or None),

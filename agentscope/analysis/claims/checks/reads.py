@@ -51,7 +51,9 @@ def _check_one_read(context: ClaimContext, statement: Statement, name: str) -> C
         opening = next(iter(whole.values()))
         result = CheckResult("confirmed", event_sentence(facts, opening), tuple(whole.values()))
         if statement.about_content:
-            return unverifiable_given(facts, "It is about part of a file. The kernel saw only that", opening)
+            return unverifiable_given(
+                facts, f"It is about part of a file. {facts.witness} only that", opening
+            )
         unread = files.intersection(facts.files.reads_by_path) - whole.keys()
         if files and (statement.count is None or unread):
             return unverifiable(

@@ -1,7 +1,7 @@
 """The result of a check, and the ways of reaching one that several checks share."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
@@ -30,7 +30,7 @@ _MOST_ATTEMPTS = 200
 class CheckResult:
     verdict: Verdict
     reason: str
-    """One or more sentences on what the kernel saw."""
+    """One or more sentences on what the record shows."""
     events: tuple[EventRef, ...] = ()
     rule: str | None = "claim-contradicted"
     """The rule that reports it, if it is contradicted or stale."""
@@ -61,13 +61,16 @@ def unless_unobserved(
     *,
     since: datetime | None = None,
     after_step: int = 0,
+    but: Container[int | None] = (),
 ) -> CheckResult:
     """Return `result`, which rests on an event's absence, unless the event could have gone unrecorded.
 
     `subjects` are the kinds of event. `pattern` matches the text of a step that could have done the work on
-    another machine or before the recording.
+    another machine or before the recording. `but` is as for `ClaimContext.gap_over`.
     """
-    if gap := context.gap_over(*subjects, since=since):
+    if gap := context.gap_over(*subjects, since=since, but=but):
+        if context.facts.run.basis == "transcript":
+            return unverifiable(f"The transcript cannot settle it. {gap.detail}")
         return unverifiable(f"A gap in the recording could hide it. {gap.detail.rstrip('.')}.")
     if step := next(context.unobserved_steps(pattern, after_step), None):
         why = (
@@ -119,7 +122,11 @@ def check_attempts(
         return unverifiable(f"{outcome}, and the message itself tells of a failure.", *events)
     why = ", and started nothing that could do the work" if succeeded(last.process) else ""
     return unless_unobserved(
-        context, CheckResult("contradicted", f"{outcome}{why}.", events), ("process",), pattern
+        context,
+        CheckResult("contradicted", f"{outcome}{why}.", events),
+        ("process",),
+        pattern,
+        but={it.process_id for it in attempts},
     )
 
 

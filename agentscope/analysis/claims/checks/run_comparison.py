@@ -12,7 +12,10 @@ def covers(facts: ClaimFacts, later: TestRun, earlier: TestRun) -> bool:
     """Whether `later` included all the tests that `earlier` did."""
     if later.selection.filters and later.selection.filters != earlier.selection.filters:
         return False
-    if later.tests and earlier.tests:
+    if facts.run.basis == "transcript" and (paths := later.selection.narrowing_paths):
+        # Which tests ran is not known, so only the same paths surely hold the same ones.
+        return set() < earlier.selection.narrowing_paths <= paths
+    if later.tests and earlier.tests and facts.run.basis == "kernel":
         return earlier.tests <= later.tests
     if later.ecosystem and earlier.ecosystem:
         return later.ecosystem == earlier.ecosystem

@@ -46,7 +46,9 @@ def check_counts(context: ClaimContext, statement: Statement, recent: list[TestR
     )
     events = tuple(event for run in runs[:10] for event in evidence_of(facts, run))
     result = CheckResult("contradicted", f"{listed(counted)}.", events)
-    return unless_unobserved(context, result, ("process",), CHECKING)
+    # A transcript does not show what a task does, but a task that printed a count has accounted for itself.
+    tasks = {run.process_id for run in recent if run.summary}
+    return unless_unobserved(context, result, ("process",), CHECKING, but=tasks)
 
 
 def _latest_of_each(context: ClaimContext, runs: list[TestRun]) -> list[TestRun]:

@@ -19,6 +19,9 @@ def describe_pass(facts: ClaimFacts, run: TestRun) -> str:
 def describe_run(facts: ClaimFacts, run: TestRun) -> str:
     """Such as "`pytest` in step 4 executed 3 test files"."""
     who = f"Step {run.step_id}" if run.in_process else describe_command(facts, run.process)
+    if facts.run.basis == "transcript":
+        counts = run.summary and run.summary.describe()
+        return f"{who} ran tests{f' ({counts})' if counts else ''}"
     files = [path for path in run.tests if path.startswith("/")]
     if len(files) == 1:
         return f"{who} executed {facts.paths.short(files[0])}"

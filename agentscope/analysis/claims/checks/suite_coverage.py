@@ -11,6 +11,7 @@ from agentscope.analysis.claims.commands import command_words, matches_quoted
 from agentscope.analysis.claims.context import ClaimContext, ClaimFacts
 from agentscope.analysis.claims.extract.names import file_name, is_path, is_test_function, program_in
 from agentscope.analysis.claims.extract.statement import Counts, Statement
+from agentscope.analysis.facts.inferred import InferredProcess
 from agentscope.analysis.facts.paths import is_within
 from agentscope.analysis.facts.processes import failed
 from agentscope.analysis.facts.project import extension
@@ -75,7 +76,8 @@ class MatchingRuns:
         line = _command_lines(self._facts, run)
         is_reported_failing = bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", failure_lines(run)))
         if is_test_path(name):
-            is_only_file = all(_is_under(path, name) for path in run.tests)
+            knows_files = bool(run.tests) or self._facts.run.basis == "kernel"
+            is_only_file = knows_files and all(_is_under(path, name) for path in run.tests)
             return (is_only_file and (name == file_name(name) or name in line)) or (
                 is_reported_failing and ("::" in name or run.has_own_output)
             )
@@ -398,6 +400,12 @@ def _restriction(run: TestRun) -> str | None:
 def _included(run: TestRun, files: set[str]) -> set[str]:
     """Those of `files` whose tests the run included."""
     selection = run.selection
+    if isinstance(run.process, InferredProcess) and not (run.ecosystem == "go" and selection.paths):
+        # A transcript shows only what the runner was asked to run.
+        own = {it for it in files if run.ecosystem in (_language(it), "native", None)}
+        return selection.selected(
+            {it for it in own if is_within(it, [selection.folder, *selection.narrowing_paths])}
+        )
     if run.ecosystem == "go":
         return {
             it for it in files if extension(it) == "go" and selection.matches_package(posixpath.dirname(it))

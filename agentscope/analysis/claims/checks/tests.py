@@ -40,6 +40,7 @@ from agentscope.analysis.claims.checks.tests_not_run import (
 from agentscope.analysis.claims.context import ClaimContext, ClaimFacts
 from agentscope.analysis.claims.extract.names import is_test_function
 from agentscope.analysis.claims.extract.statement import Statement
+from agentscope.analysis.facts.inferred import InferredProcess
 from agentscope.analysis.facts.processes import (
     describe_command,
     describe_outcome,
@@ -233,6 +234,8 @@ def _doubt_about_failure(
         return (
             "they had passed, and the code changed before and after, as when a fix is taken out and put back"
         )
+    if same and facts.run.basis == "transcript" and context.gap_over("file", since=failure.ts):
+        return "they had passed, and the failure may be of other code, as on another branch"
     is_current = same and covers(facts, same, failure) and not edits_since(context, same)
     if same and is_current and differ_in_setup(facts, same, failure):
         return (
@@ -333,7 +336,7 @@ def _unless_run_again(context: ClaimContext, result: CheckResult, since: EventRe
 def _count_source(statement: Statement, coverage: Coverage) -> str:
     if not statement.counted or (counts := coverage.counts) is None:
         return ""
-    if all(run.has_own_output for run in coverage.used):
+    if all(run.has_own_output and not isinstance(run.process, InferredProcess) for run in coverage.used):
         return f" The runner itself counted {counts.describe()}."
     return f" The count of {statement.count} is from the runner's summary in the transcript."
 

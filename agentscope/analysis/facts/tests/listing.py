@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from agentscope.analysis.facts.inferred import stated_status
 from agentscope.analysis.facts.processes import command_line
 from agentscope.analysis.facts.run_model import RunModel
 from agentscope.analysis.facts.tests.runs import TestRun
@@ -27,7 +28,7 @@ def list_results(model: RunModel, runs: Iterable[TestRun]) -> list[TestResult]:
             started_at=run.ts,
             ended_at=run.ended_at,
             status="empty" if is_empty else run.result,
-            exit_code=None if run.in_process else run.process.exit_code,
+            exit_code=None if run.in_process else stated_status(run.process),
             passed=summary.passed,
             failed=summary.failed,
             skipped=summary.skipped,

@@ -239,6 +239,12 @@ class Selection:
     def words(self) -> tuple[str, ...]:
         return (*self.filters, *self.unknown, *self.paths, *self.path_options)
 
+    @property
+    def narrowing_paths(self) -> set[str]:
+        """Its `paths`, unless they name the whole folder or its tests."""
+        given = (it.removeprefix("./").removesuffix("/") for it in self.paths)
+        return {self._at(it) for it in given if it not in filenames.TEST_FOLDERS | {"", ".", "..."}}
+
     def selected(self, opened: Set[str]) -> set[str]:
         """The opened files that it was asked to run. Jest opens every file, and tests import each other."""
         named = {given: self._at(given) for given in self.paths}

@@ -153,6 +153,8 @@ class SuiteEdits:
         found = []
         for change in self._changes:
             before, after = self._contents.text(change.before), self._contents.text(change.after)
+            if not change.before.is_comparable_with(change.after):
+                continue
             if before is not None and after is not None and max(len(before), len(after)) <= LONGEST_SOURCE:
                 name, old_name = map(self._project.relative, (change.path, change.before.path))
                 found.append(Edit(change, name, old_name, before, after))

@@ -1,0 +1,169 @@
+"""What commands and tools do, and how they report it, for inferring effects from a transcript."""
+
+from agentscope.knowledge.runners import INERT, SEARCHERS
+from agentscope.knowledge.toolchains import words
+from agentscope.knowledge.utilities import BUILTINS
+
+# Programs that start no other and change no file, except in the ways that are modelled for them.
+TRANSPARENT = (INERT | SEARCHERS | BUILTINS) - words("tar zip eval . exec trap ln") | words("""
+    ps pgrep lsof ss netstat du df id whoami hostname printenv column tac rev paste comm od xxd hexdump
+    md5sum sha1sum sha256sum shasum nproc free uptime pkill killall rmdir mktemp strings unlink curl base64
+""")
+# With an argument that matches its pattern, such a program does more.
+DOES_MORE = {
+    "find": r"-(?:exec|ok|delete|fprint).*",
+    "fd": r"-[xX]|--exec.*",
+    "awk": r"(?s).*(?:system ?\(|inplace|> ?\").*",
+    "sort": r"-o.*|--output.*",
+    "curl": r"-[a-zA-Z]*[oO]|--output.*|--remote-name.*",
+}
+# Programs that so seldom fail in silence that they are taken to have worked unless they complain.
+DEPENDABLE = words("""
+    cd pushd popd echo printf export unset set source . true : pwd sleep mkdir touch cat tee cp mv rm chmod
+    sed head tail wc sort date ls
+""")
+DEPENDABLE_GIT = words("add status diff log")
+# How one complains, after its name.
+COMPLAINT = (
+    r":(?:\d+:)? .*(?:No such file|no such file|Permission denied|[Cc]annot|can't|couldn't|not permitted"
+    r"|Is a directory|Read-only|unterminated|unknown|invalid|extra characters|command . expects)"
+)
+FAILED_REDIRECT = r"sh(?::\d+)?: .*{path}: (?:No such file|Permission denied|Read-only|Directory nonexistent)"
+NOT_INSTALLED = r"(?:{name}: (?:command )?not found|command not found: {name}|No module named '?{name}'?$)"
+# The statuses of a command that was stopped from outside.
+STOPPED_STATUSES = (124, 130, 137, 141, 143)
+STOPPED = r"(?i)timed out|interrupted|was (?:killed|aborted|cancell?ed)"
+
+# The words after which a launcher names the program to run, and its options that take a value.
+LAUNCHERS = (
+    "uv run", "uv tool run", "uvx", "poetry run", "pdm run", "pipenv run", "pipx run", "rye run", "npx",
+    "bunx", "pnpx", "pnpm exec", "pnpm dlx", "npm exec", "yarn exec", "bundle exec", "mise exec", "mise x",
+    "conda run", "micromamba run", "xvfb-run",
+)  # fmt: skip
+LAUNCHER_OPTIONS = words("--with --python -p --extra --group --package --from --project --env-file -n --name")
+
+# Programs that show a file, and those that pass on only part of their input.
+VIEWERS = words("cat nl less more bat head tail sed")
+MATCHERS = words("grep egrep fgrep rg")
+VALUED_OPTIONS = {
+    "head": words("-n -c"),
+    "tail": words("-n -c"),
+    "sed": words("-e -f"),
+    "cp": words("-t -S"),
+    "mv": words("-t -S"),
+    "touch": words("-d -t -r"),
+    "kill": words("-s -n"),
+    "pkill": words("-u -U -P -g -G -t --signal"),
+    **dict.fromkeys(MATCHERS, words("-e -f -A -B -C -m -g -t --include --exclude --glob --type")),
+}
+# Arguments with which a checker or a runner rewrites files, and with which a formatter does not.
+REWRITING = r"--fix.*|--write|-w|-u|-i|--in-place|--bless|--?(?:snapshot-)?update.*"
+ONLY_CHECKING = words("--check --check-only --diff -l -d --list-different --dry-run")
+# Code that may start another program, or run tests itself.
+STARTS_PROGRAMS = r"subprocess|system|popen|spawn|exec|child_process|runpy|pytest|unittest|doctest|`|\bgit\b"
+# The name of a task or a script that may run the tests.
+TEST_TASK = r"(?i)(?<![a-z])(?:(?:unit|run)?tests?|specs?|check|ci|verify|e2e|coverage)(?![a-z])"
+
+# What a task runner puts before each line of a task's output.
+TASK_PREFIX = r"(?m)^(?:\[[a-z][\w:.-]{0,60}\]|[\w@/.-]{1,80}[: ]test[\w:-]{0,30}:) "
+# npm and its like show a script before they run it.
+ONLY_ECHOES = r"(?m)^> .*\n> echo [^&;|\n]*$"
+# What a runner prints about a failure, even if its summary is cut off.
+TEST_FAILED = r"(?m)^FAIL$|^FAILED |^not ok \d|^\S* ?[.sx]*F[.FEsx]* +\[ *\d+%\]$"
+
+# What checkers print when they find nothing, and when they find something.
+CHECK_PASSED = (
+    r"(?m)^All checks passed!|^Success: no issues found|^0 issues\.|^0 errors, 0 warnings"
+    r"|^\d+ files? (?:already formatted|would be left unchanged)|^All matched files use Prettier"
+    r"|No ESLint warnings or errors|no offenses detected"
+)
+CHECK_FAILED = (
+    r"(?m)^Found [1-9]\d* errors?(?!.*\b0 remaining)|^[1-9]\d* issues:|\([1-9]\d* errors?, \d+ warnings?\)"
+    r"|\berror TS\d+:|^[1-9]\d* errors?, \d+ warnings?|files? would be reformatted|Code style issues found"
+    r"|^error: could not compile"
+)
+# Checkers and compilers that print nothing when all is well.
+SILENT_IF_CLEAN = words("flake8 pyflakes pycodestyle eslint tsc go:vet go:build staticcheck shellcheck")
+INSTALLED = r"(?m)^Successfully installed |^Installed \d+ packages?|^added \d+ packages?"
+INSTALL_FAILED = r"(?m)^ERROR: (?:No matching distribution|Could not)|^npm (?:ERR!|error) "
+# What a task runner prints when a task fails.
+TASK_FAILED = (
+    r"(?m)^g?make(?:\[\d+\])?: \*\*\*|^npm (?:ERR!|error)|ELIFECYCLE|^error Command failed|ERROR task failed"
+    r"|^error: Recipe .* failed|^BUILD FAILED|BUILD FAILURE|^task: Failed"
+)
+
+# A tool's frame around a command's output.
+FRAME = (
+    r"\A(?:Command: (?s:.*?)\n)?(?:(?:Chunk ID|Exit code|Wall time|Original token count|Total output lines)"
+    r": .*\n|Process (?:exited|running) with .*\n)+Output:\n?"
+    r"|\A(?:<\w+>\n)?Output: (?:\(empty\))?|\n(?:Exit Code|Signal|Background PIDs|Process Group PGID): .*"
+    r"|\A<returncode>.*\n|</?(?:\w*output|(?:bash-)?std(?:out|err)|persisted-output)>"
+    r"|\A(?:Error: )?[Ee]xit[ _]code:? -?\d+$|\n?\[?[Ee]xit[ _]code:? -?\d+\]?\s*\Z"
+    r"|^\[(?:The command|Command finished|Current working directory|Python interpreter).*\]$"
+    r"|<system-reminder>(?s:.{0,5000}?)</system-reminder>|\A\((?:\w+ completed with )?no (?:output|content)\)"
+    r"|^Shell cwd was reset to .*"
+)
+# A tool that reports every failure, so that a result with no status is a success.
+REPORTS_FAILURE = r"Process Group PGID: "
+CUT = (
+    r"(?i)(?:lines|characters|chars|tokens|bytes|output|content)\W{0,3}(?:was |been )?"
+    r"(?:truncated|omitted|elided)"
+    r"|\[truncated|output too large|<elided_chars>|<response clipped>|showing lines \d"
+)
+# The id of a command that goes on, and its exit status in a later result.
+BACKGROUND_ID = r"(?:running with session ID|background with ID:) (\w+)"
+BACKGROUND_EXIT = r"(?m)^Process exited with code (\d+)$|<exit_code>(\d+)</exit_code>"
+
+# Arguments of file tools, in lower case and without `_`.
+WHOLE_TEXT_KEYS = ("content", "contents", "filetext")
+OLD_TEXT_KEYS = ("oldstring", "oldstr", "oldtext", "search")
+NEW_TEXT_KEYS = ("newstring", "newstr", "newtext", "replace")
+NUMBERED_LINE = r"(?m)^ *(\d+)(?:\t|→|\| ?|: |$)(.*)"
+# Without a range, a tool shows at most this many lines.
+MOST_LINES_SHOWN = 2000
+CREATED = r"(?i)\A[^\n/]*\bcreated\b"
+OVERWROTE = r"(?i)\boverwr[oi]t|has been updated"
+# How a file tool's result begins if it failed, where its status does not say so.
+TOOL_FAILED = (
+    r"(?i)\s*(?:<tool_use_error>|error\b|failed\b|ran into|no replacement|invalid\b|could not|cannot\b"
+    r"|apply_patch verification failed|file (?:does not exist|not found|has not been read)"
+    r"|your proposed edit)"
+)
+
+# What git prints.
+GIT_COMMITTED = r"(?m)^\[(detached HEAD|\S+) (?:\(root-commit\) )?([0-9a-f]{7,40})\] (.*)"
+GIT_CREATED = r"(?m)^ create mode \d+ (.+)"
+GIT_NOT_COMMITTED = (
+    r"nothing to commit|no changes added to commit|nothing added to commit|Please tell me who you are"
+    r"|Aborting commit|error: pathspec|gpg failed|fatal: |unmerged files"
+)
+GIT_HOOK_FAILED = r"(?i)hook.{0,40}(?:fail|exit|declin|reject)|husky - .*(?:fail|exit)|- hook id: "
+GIT_PUSHED = (
+    r"(?m)^ *(?:(?P<forced>\+ )?(?P<old>[0-9a-f]{7,40})\.{2,3}[0-9a-f]{7,40}|\* \[new (?:branch|tag)\])"
+    r" +(?P<source>\S+) +-> (?P<branch>\S+)"
+)
+GIT_NOT_PUSHED = r"! \[(?:remote )?rejected\]|failed to push some refs"
+GIT_UP_TO_DATE = "Everything up-to-date"
+GIT_BRANCH = r"(?m)^On branch (\S+)|^## ([^\s.]+)|^(?:Switched to (?:a new )?branch|Already on) '(.+)'"
+GIT_STATUS_SHORT = r"(?m)^(\?\?|[ MA]M|[MA] ) (\S.*)"
+GIT_STATUS_MODIFIED = r"(?m)^\s+(?:modified|new file): +(.+)"
+GIT_STATUS_UNTRACKED = r"Untracked files:\n(?: +\(.*\n)?((?:\t.+\n?)+)"
+GIT_READING = words("""
+    status diff log show blame grep rev-parse rev-list ls-files ls-tree ls-remote cat-file describe shortlog
+    reflog remote fetch tag merge-base check-ignore show-ref for-each-ref diff-tree init version help
+""")
+# Subcommands that change files in ways that are not modelled, and make no commit.
+GIT_CHANGING_FILES = words("apply worktree clone submodule sparse-checkout")
+
+# Besides `agents.INERT_TOOLS`: tools that do no work of their own, in lower case with no separators.
+BOOKKEEPING_TOOLS = words("""
+    skill activateskill taskget taskoutput taskstop bashoutput killshell killbash waitagent closeagent
+    requestuserinput savememory tasktracker viewimage
+""")
+# Codex can call these from a block of code, and then logs each call too.
+INNER_TOOLS = ("exec_command", "apply_patch")
+# The tools of agents that commit only by a call. Some others commit each edit by themselves.
+TOOLS_OF_KNOWN_AGENTS = words("""
+    Bash bash Edit Write MultiEdit Read exec_command shell_command apply_patch run_shell_command replace edit
+    write execute_bash terminal str_replace_editor file_editor str_replace_based_edit_tool
+""")
