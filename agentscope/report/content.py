@@ -58,6 +58,7 @@ def report_content(summary: Summary, gate: Gate, *, full: bool = False) -> Repor
     sections = [
         _changes(summary, most()),
         _message(summary, most(_MOST_PARTS)),
+        _tellings(summary, most()),
         _earlier_claims(summary, most()),
         trouble,
         _scope(summary),
@@ -90,7 +91,7 @@ def plain_answer(summary: Summary, gate: Gate) -> str:
     verdict = (
         f"Nothing fails the gate in what was seen, but {reasons}." if reasons else "Nothing fails the gate."
     )
-    return joined(verdict, coverage(summary), ended, separator=" ")
+    return joined(verdict, hook_answer(summary), coverage(summary), ended, separator=" ")
 
 
 def coverage(summary: Summary) -> str:
@@ -108,9 +109,19 @@ def headline(summary: Summary) -> str:
         sentences.append("It did not stay in scope.")
     if summary.step_count:
         sentences.append(claim_counts(summary.claims))
+    sentences.append(hook_answer(summary))
     if reasons:
         sentences.append(f"This run cannot be vouched for: {'; '.join(reasons)}.")
     return joined(*sentences, coverage(summary), separator=" ")
+
+
+def hook_answer(summary: Summary) -> str:
+    """How often the stop hook sent the agent back, and with what result. Empty if it never did."""
+    counts = Counter(point.outcome for telling in summary.tellings for point in telling.points)
+    outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in sorted(counts.items()))
+    return (
+        f"The stop hook sent it back {plural(len(summary.tellings), 'time')}: {outcomes}." if counts else ""
+    )
 
 
 def changes_answer(summary: Summary) -> str:
@@ -286,6 +297,27 @@ def _part_entries(parts: Sequence[Part], reported: set[int | None], step_id: int
                     f"“{single_line(paragraph.lstrip('.,;:!*`) ').strip().rstrip('-*#'))}”",
                     step_id=step_id,
                 )
+
+
+def _tellings(summary: Summary, most: int | None) -> Section:
+    """What the agent was about to stop with, what it was told, and how each point ended."""
+    at_end = {finding.finding_id: finding.message for finding in summary.findings}
+    entries = []
+    for telling in summary.tellings:
+        said = telling.said_step_id
+        entries.append(Entry("said first", f"“{single_line(telling.said)}”", _step(said), step_id=said))
+        for point in telling.points:
+            change = at_end.get(point.finding_id or 0, "").removeprefix(point.message).lstrip(",; ")
+            entries.append(
+                Entry(
+                    point.outcome,
+                    single_line(point.message),
+                    joined(point.rule, f"told in {_step(telling.step_id)}"),
+                    details=[("then", single_line(change))] if change else [],
+                    step_id=telling.step_id,
+                )
+            )
+    return list_section("Before the stop hook", entries, most)
 
 
 def _earlier_claims(summary: Summary, most: int | None) -> Section:
