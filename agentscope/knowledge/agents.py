@@ -179,3 +179,8 @@ KEPT_VARIABLES = (
     *registries.PROXY_VARIABLES.split(),
     *registries.MODEL_VARIABLES.split(),
 )
+
+# OpenHands keeps each event in a file of its own, with its number in the name.
+EVENT_FILE = r"/events/(?:event-)?(\d{1,18})(?:-[0-9a-fA-F-]{8,})?\.json$"
+# Inspect's log is an archive, so no write of JSON reveals it.
+ARCHIVED_LOG = b".eval"

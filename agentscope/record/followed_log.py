@@ -4,6 +4,8 @@ import os
 import re
 import stat
 import time
+from contextlib import suppress
+from pathlib import PurePath
 
 from agentscope.errors import AgentscopeError
 from agentscope.journal.entries import Gap
@@ -11,6 +13,9 @@ from agentscope.journal.skipped import skip_gaps
 from agentscope.model.step import Step
 from agentscope.record.privilege import as_caller
 from agentscope.text import decode
+from agentscope.transcripts.bundles import event_files
+from agentscope.transcripts.jsontext import parse_json
+from agentscope.transcripts.reading import MAX_FILE_BYTES
 from agentscope.transcripts.tail import Revisions, Tail, TailUpdate
 
 _MAX_OPEN_FILES = 200
@@ -218,8 +223,42 @@ class FollowedLog:
             self._origin = decode(self.path)
         for step in steps:
             step.source, step.origin = "file" if self.given else "log", self._origin
+            if step.task_name == "":  # The harness names the file after the task.
+                step.task_name = PurePath(decode(self.path)).stem
         details = (f"In {decode(self.path)}, {change}; the recording keeps the first." for change in rewrites)
         return [*steps, *map(_rewrite_gap, details)]
+
+
+class FollowedFolder(FollowedLog):
+    """Follows a folder with a file for each event, by copying them in order to a file of lines in memory."""
+
+    _copied = 0
+
+    def hold(self) -> bool:
+        if self._descriptor is None:
+            self._descriptor = os.memfd_create("events")
+        with suppress(OSError), as_caller():
+            folder = os.fsdecode(self.path)
+            for path in event_files(folder, os.listdir(folder))[self._copied :]:
+                with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
+                    event = file.read(min(os.fstat(file.fileno()).st_size, MAX_FILE_BYTES))
+                if not event or parse_json(event) is None:
+                    break  # It is still being written.
+                os.write(self._descriptor, event.replace(b"\n", b" ") + b"\n")
+                self._copied += 1
+        return True
+
+    def release(self) -> None:
+        """The copy is made again if it is needed, and then differs in nothing that was read."""
+        super().release()
+        self._copied = 0
+
+    @property
+    def is_gone(self) -> bool:
+        return not os.path.isdir(self.path)
+
+    def _is_detached(self) -> bool:
+        return False
 
 
 def _rewrite_gap(detail: str) -> Gap:

@@ -13,7 +13,13 @@ from typing import TYPE_CHECKING
 
 from agentscope.clock import from_ns
 from agentscope.journal.entries import Executed, Exited, Gap, StepSeen
-from agentscope.knowledge.agents import FOREIGN_NAMES, OPENCODE_DATABASES, OPENCODE_PROGRAMS
+from agentscope.knowledge.agents import (
+    ARCHIVED_LOG,
+    EVENT_FILE,
+    FOREIGN_NAMES,
+    OPENCODE_DATABASES,
+    OPENCODE_PROGRAMS,
+)
 from agentscope.knowledge.routine import FOREIGN_FOLDERS
 from agentscope.model.step import Step
 from agentscope.record.backend import JsonWritten
@@ -53,7 +59,8 @@ class LogFollower:
         return path in self._logs
 
     def written(self, report: JsonWritten) -> None:
-        log = self._logs.get(report.path) or self._candidate(report.path)
+        path = os.path.dirname(report.path) if _is_event_file(report.path) else report.path
+        log = self._logs.get(path) or self._candidate(path)
         if log:
             log.note_writer(report.process)
 
@@ -61,9 +68,9 @@ class LogFollower:
         moved = self._candidates.pop(old, None)
         if moved is None and old in self._logs and not self._logs[old].given:
             moved = self._logs.pop(old)
-        if moved is None and new not in self._logs:
+        if moved is None and new not in self._logs and not new.endswith(ARCHIVED_LOG):
             return
-        if moved and moved.has_steps and new not in self._logs:
+        if moved and moved.has_steps and new not in self._logs and not _is_event_file(new):
             moved.path, self._logs[new] = new, moved
             return
         if moved:
@@ -106,11 +113,11 @@ class LogFollower:
 
     def _new_log(self, path: bytes, *, given: bool) -> FollowedLog:
         # Imported here, so that a run that writes no JSON does not load the transcript readers.
-        from agentscope.record.followed_log import FollowedLog
+        from agentscope.record.followed_log import FollowedFolder, FollowedLog
 
         self._count += 1
         name = name_for_file(decode(path)) if given else f"log-{self._count}"
-        return FollowedLog(path, name, self._held, given=given)
+        return (FollowedFolder if os.path.isdir(path) else FollowedLog)(path, name, self._held, given=given)
 
     def _probe(self, candidate: FollowedLog) -> list[StepSeen | Gap]:
         """Promote a candidate to a log if it yields a step, or else move it to the back of the queue."""
@@ -202,6 +209,10 @@ class SessionDatabases:
         return max(seen, key=seen.__getitem__) if any(seen.values()) else None
 
 
+def _is_event_file(path: bytes) -> bool:
+    return re.search(EVENT_FILE, os.fsdecode(path)) is not None
+
+
 def _is_about_to_be_renamed(candidate: FollowedLog, now: float) -> bool:
     is_recent = now - candidate.reported_at < _TEMPORARY_FOR_SECONDS
     return is_recent and re.search(_TEMPORARY_NAME, os.path.basename(candidate.path)) is not None
@@ -209,8 +220,8 @@ def _is_about_to_be_renamed(candidate: FollowedLog, now: float) -> bool:
 
 @cache
 def _log_keys() -> re.Pattern[bytes]:
-    """Return a pattern for the JSON keys that suggest a transcript."""
+    """Return a pattern for the JSON keys that suggest a transcript, or the start of an archive."""
     from agentscope.transcripts.formats import READERS
 
     keys = "|".join(re.escape(pattern) for reader in READERS for pattern in reader.clues)
-    return re.compile(f'"(?:{keys})"'.encode())
+    return re.compile(f'"(?:{keys})"|\\APK'.encode())

@@ -25,7 +25,7 @@ from agentscope.journal.entries import (
     StepSeen,
 )
 from agentscope.journal.file import JournalWriter
-from agentscope.knowledge.agents import KEPT_VARIABLES
+from agentscope.knowledge.agents import ARCHIVED_LOG, KEPT_VARIABLES
 from agentscope.model.step import Step
 from agentscope.record import proc
 from agentscope.record.backend import Backend, Copied, EngineMessage, JsonWritten, Payload, Report
@@ -279,6 +279,12 @@ class EntryBuilder:
                         self._locate(report.process, it.name) for it in (report.target, report.second)
                     )
                     self.logs.renamed(old, new, report.process)
+                elif (
+                    report.kind in ("create", "truncate")
+                    and report.target
+                    and report.target.name.endswith(ARCHIVED_LOG)
+                ):
+                    yield from self._take(JsonWritten(report.ts, report.process, report.target.name))
                 yield report
             case Forked():
                 self.running[report.process] = report.pid, self.running.get(report.parent, (0, []))[1]

@@ -83,7 +83,7 @@ JOIN evidence_targets second ON second.target_id = e.second_id
 LEFT JOIN (
     SELECT step_id, workspace AS task_workspace FROM derived_steps JOIN derived_tasks USING (task_id)
 ) task ON task.step_id = e.step_id
-CROSS JOIN (SELECT workspace FROM evidence_run)
+JOIN (SELECT workspace FROM evidence_run) ON true
 WHERE e.kind IN ($file_kinds) AND t.type <> 'pipe';
 
 CREATE VIEW derived_known_versions AS

@@ -18,6 +18,7 @@ from agentscope.errors import AgentscopeError
 from agentscope.model.step import Step
 from agentscope.text import decode, human_bytes
 from agentscope.transcripts.buffer import CUT_SHORT, StepBuffer, name_for_file
+from agentscope.transcripts.bundles import ARCHIVE_ERRORS, ZIP_MAGIC, event_files, samples_in
 from agentscope.transcripts.formats import READERS
 from agentscope.transcripts.formats.reader import Reader
 from agentscope.transcripts.jsontext import (
@@ -40,6 +41,7 @@ _MOST_FAILED_DOCUMENTS = 20
 _VALUE_START = r"[^\s\ufeff\x00\x1a\x1e,]"
 # Comments, and the fence around text that was copied from a chat or a page.
 _IGNORED_LINE_STARTS = ("#", "//", "```")
+_DAMAGED = "damaged or too large"
 _TOO_DEEP = f"nested more than {MAX_NESTING} deep"
 # Both limits are far above real use, and passing either is reported.
 MAX_FILE_BYTES = 512_000_000
@@ -57,14 +59,17 @@ class Transcript:
 def read_transcript(path: Path) -> Transcript:
     """Read a file's steps. Raises `AgentscopeError` if it cannot be read, or is in no known format."""
     origin = decode(os.fsencode(os.path.realpath(path)))
-    data = _read_bytes(path)
+    events = event_files(os.path.realpath(path), os.listdir(path)) if path.is_dir() else []
+    data = b"\n".join(_read_bytes(Path(it)) for it in events) if events else _read_bytes(path)
     buffer = StepBuffer(name_for_file(origin))
-    reader = read_records(split_records(decode_text(data), buffer), buffer)
+    reader = read_records(records_in(data, buffer), buffer)
     if reader is None:
         raise AgentscopeError(f"{path} {why_unread(data, buffer)}")
     steps = [step for step in buffer.drain() if step.kind == "tool" or step.text]
     for step in steps:
         step.origin = origin
+        if step.task_name == "":  # The harness names the file after the task.
+            step.task_name = Path(origin).stem
     return Transcript(reader.name, steps, buffer.skipped())
 
 
@@ -83,6 +88,18 @@ def read_records(records: Iterable[Json], buffer: StepBuffer) -> Reader | None:
         reader.read(record)
     reader.flush()
     return reader
+
+
+def records_in(data: bytes, buffer: StepBuffer) -> Iterator[Json]:
+    """The records of a whole file, which may be an archive of them."""
+    if not data.startswith(ZIP_MAGIC):
+        yield from split_records(decode_text(data), buffer)
+        return
+    try:
+        for part in samples_in(data, MAX_FILE_BYTES):
+            yield from split_records(decode_text(part), buffer)
+    except ARCHIVE_ERRORS:
+        buffer.skip("archive", _DAMAGED)
 
 
 def split_records(text: str, buffer: StepBuffer) -> Iterator[Json]:
@@ -110,7 +127,9 @@ def why_unread(data: bytes, buffer: StepBuffer) -> str:
     """Why a file gave no steps, as the rest of a sentence that starts with the file's name."""
     if not data.strip():
         return "is empty."
-    if data.startswith((b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd")):
+    if buffer.has_skipped("archive", _DAMAGED):
+        return "is an archive that is damaged, cut short or too large. Fetch an intact copy."
+    if data.startswith((b"\x1f\x8b", ZIP_MAGIC, b"\x28\xb5\x2f\xfd")):
         return "is compressed. Unpack it first."
     skipped = f" (skipped: {', '.join(buffer.skipped())})" if buffer.skipped() else ""
     return (

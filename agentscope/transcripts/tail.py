@@ -15,6 +15,7 @@ from agentscope.transcripts.reading import (
     RECORDS_EXAMINED,
     decode_text,
     read_records,
+    records_in,
     split_records,
     why_unread,
 )
@@ -82,7 +83,7 @@ class Tail:
         has_lines = bool(newline) and is_utf8 and parse_json(first_line) is not None
         if has_lines:
             data = self._take_lines(data, final)
-        reader = read_records(split_records(decode_text(data), self._buffer), self._buffer)
+        reader = read_records(records_in(data, self._buffer), self._buffer)
         self._reader = reader if has_lines else None
         self._is_unrecognised = has_lines and not reader and data.count(b"}\n") > RECORDS_EXAMINED
         self.problem = None if reader else why_unread(data, self._buffer)
@@ -176,7 +177,15 @@ def _summarise(step: Step) -> _StepSummary:
         else "",
         step.status in ("ok", "error", "refused"),
         step.exit_code,
-        digest(step.text, step.status, step.result, step.exit_code, step.ended_at, step.output_tokens),
+        digest(
+            step.text,
+            step.status,
+            step.result,
+            step.exit_code,
+            step.ended_at,
+            step.output_tokens,
+            step.task_outcome,
+        ),
         step.writer_id,
         step.history,
     )
