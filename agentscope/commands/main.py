@@ -1,5 +1,7 @@
 """The `agentscope` command, and the one place where errors become a line and an exit status."""
 
+import atexit
+import contextlib
 import gc
 import importlib
 import io
@@ -114,4 +116,19 @@ def _prepare_stdout() -> None:
 def main() -> None:
     gc.set_threshold(GC_THRESHOLD)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start an idle thread for each core
-    sys.exit(run(sys.argv[1:]))
+    status = 1
+
+    @atexit.register  # first, so that it runs last
+    def leave() -> None:
+        """Exit without taking the modules apart, which for DuckDB and NumPy lasts a tenth of a second."""
+        with contextlib.suppress(OSError, ValueError):  # Python then reports the failure in its usual way
+            for stream in filter(None, (sys.stdout, sys.stderr)):
+                stream.flush()
+            os._exit(status)
+
+    try:
+        status = run(sys.argv[1:])
+    except BaseException:
+        atexit.unregister(leave)
+        raise
+    sys.exit(status)
