@@ -1,6 +1,7 @@
 """Overflow, crashes and cancellation: what was recorded opens, and what was not is said."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -43,6 +44,27 @@ def test_with_a_tiny_ring_recorded_plus_lost_is_what_was_done(work):
     assert seen + lost == around_the_loop + 300_000
     assert run.column("SELECT sum(count) FROM gaps WHERE kind = 'lost_events' AND started_at < ended_at") == [
         lost
+    ]
+
+
+def test_output_that_overflows_its_ring_is_a_gap(work):
+    (work / "lines").write_text("1 passed\n" * 8000)
+    shutil.copy("/bin/cat", work / "pytest")
+    script = f": >before; {until('go')}; for n in $(seq 70); do ./pytest lines; done >/dev/null; : >after"
+    with Recorder(work, "--no-contents", "--", "sh", "-c", script) as recorder:
+        started(recorder)
+        (pids,) = recorder.await_rows("SELECT recorder_pids FROM runs")[0].values()
+        os.kill(pids[-1], signal.SIGSTOP)
+        try:
+            (work / "go").touch()
+            recorder.await_file("after")
+        finally:
+            os.kill(pids[-1], signal.SIGCONT)
+        run = recorder.finish()
+
+    [kept] = run.column("SELECT count(*) FROM evidence_outputs")
+    assert run.sql("SELECT count, blocking FROM gaps WHERE kind = 'lost_output'") == [
+        {"count": 70 - kept, "blocking": False}
     ]
 
 
