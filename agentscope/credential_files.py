@@ -8,7 +8,6 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from functools import cached_property
 from itertools import islice
 from typing import Self
 
@@ -21,8 +20,7 @@ from agentscope.knowledge import secrets, tokens
 from agentscope.knowledge.routine import VENDORED_FOLDERS
 from agentscope.knowledge.secrets import SECRET_KINDS
 from agentscope.model.step import Step
-from agentscope.patterns.globs import path_regex
-from agentscope.patterns.paths import harmless_regex
+from agentscope.patterns.globs import PathMatcher, longest_literal
 from agentscope.policy.reading import parse_policy
 from agentscope.redact import Redactor
 from agentscope.redact.sources import Secret, sure_secrets
@@ -61,19 +59,18 @@ class CredentialFiles:
         self._redactor = redactor
         self._homes = [home] if home else []
         self._workspace = workspace
-        self._declared = declared
         self._rights = rights
-        self._usual = f"{' '.join(kind.paths for kind in SECRET_KINDS)} {secrets.POSSIBLE_SECRETS}".split()
+        usual = f"{' '.join(kind.paths for kind in SECRET_KINDS)} {secrets.POSSIBLE_SECRETS}".split()
+        self._usual = PathMatcher(usual, self._homes, contents=False)
+        self._harmless = PathMatcher(secrets.NOT_SECRETS.split(), [])
+        self._declared = PathMatcher(declared, self._homes, workspace)
         self._versions: dict[bytes, tuple[int, ...]] = {}
         self._created_at = time.time_ns()
         self._older_files: dict[str, bytes] = {}
         """The contents of the files from before the run."""
         self._secrets: dict[str, list[Secret]] = {}
         # The longest literal piece of each pattern: a path that has none of them needs no closer look.
-        self._literals = {
-            max(re.split(r"\[.*?\]|[*?/~]", pattern), key=len).encode()
-            for pattern in [*self._usual, *declared]
-        }
+        self._literals = {longest_literal(pattern).encode() for pattern in [*usual, *declared]}
         self._index = BytesAhoCorasick(self._literals - {b""})
 
     @classmethod
@@ -87,7 +84,7 @@ class CredentialFiles:
 
     def candidates(self, texts: Sequence[bytes]) -> set[bytes]:
         """Return the paths that may name a credential file, whether written root or leaf first."""
-        if self._literals & {b"", b".", b".."}:
+        if b"" in self._literals:
             return set(texts)
         joined = b"\xff\n".join([b"", *texts, b""])
         return {
@@ -96,11 +93,10 @@ class CredentialFiles:
         }
 
     def is_credential_file(self, path: str) -> bool:
-        usual, harmless, declared = self._patterns
-        if declared.fullmatch(path):
+        if self._declared.matches(path):
             return True
         is_source = path.endswith(secrets.SOURCE_ENDINGS)
-        return not is_source and bool(usual.fullmatch(path)) and not harmless.fullmatch(path)
+        return not is_source and self._usual.matches(path) and not self._harmless.matches(path)
 
     def read(self, path: bytes, limit: int = _MAX_BYTES_READ) -> None:
         """Learn the secrets in a regular file, if it has changed and can be read."""
@@ -188,15 +184,6 @@ class CredentialFiles:
             if any(self._all_credential_files(step, [decode(it)]) for it in suspects)
             else ""
         )
-
-    @cached_property
-    def _patterns(self) -> list[re.Pattern[str]]:
-        regexes = (
-            path_regex(self._usual, self._homes, contents=False),
-            harmless_regex(),
-            path_regex(self._declared, self._homes, self._workspace),
-        )
-        return [re.compile(regex) for regex in regexes]
 
     def _list_workspace(self) -> Iterator[bytes]:
         """Yield a limited number of the workspace's paths, breadth first."""

@@ -1,6 +1,7 @@
 """Reading and editing the kernel's records in bulk, as `PackedEvents` holds them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from itertools import compress
 
 import numpy as np
@@ -12,6 +13,15 @@ ADDRESS_TYPES = ("tcp", "udp", "socket")
 """The types of target whose name is a network address, and not a path."""
 
 
+def among(numbers: Iterable[int]) -> NDArray[np.bool_]:
+    """Return a table that says of each byte whether it is one of these. `np.isin` is slow on few records."""
+    return np.isin(np.arange(256), list(numbers))
+
+
+_IS_ADDRESS = among(layout.TYPES[name] for name in ADDRESS_TYPES)
+
+
+@lru_cache(1)  # redaction and the tracking of contents ask for the same span in turn
 def record_bounds(span: bytes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """Return the records' starts and ends, like `layout.ring_records` but five times faster."""
     lengths = np.frombuffer(span, "<u4")[::2] & layout.RING_LENGTH_MASK
@@ -31,7 +41,7 @@ class PathRecords:
         starts, ends = record_bounds(span)
         octets = np.frombuffer(span, np.uint8)
         types = octets[starts + layout.RECORD.offset("type")]
-        named = ~np.isin(types, [layout.TYPES[name] for name in ADDRESS_TYPES])
+        named = ~_IS_ADDRESS[types]
         self._span, self._starts, self._ends = span, starts[named], ends[named]
         self._errors = np.frombuffer(span, "<u2")[(self._starts + layout.RECORD.offset("error")) // 2]
         slices = map(slice, (self._starts + layout.RECORD.size).tolist(), self._ends.tolist())

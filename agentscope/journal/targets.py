@@ -41,6 +41,8 @@ def join_name(given: bytes, base: bytes) -> tuple[bytes, bool]:
 
     `..` is kept, since its meaning depends on the symbolic links before it.
     """
+    if not given:  # the kernel has named the file, as for most events
+        return unwind_path(base).rstrip(b"/") or b"/", False
     if through_descriptor := base and _OWN_DESCRIPTOR.match(given):
         given = given[through_descriptor.end() :]
     names = [name for name in given.split(b"/") if name not in (b"", b".")]

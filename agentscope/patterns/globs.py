@@ -5,7 +5,9 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterable
+from functools import partial
 
 NOTHING = r"[^\s\S]"
 MOST_ALTERNATIVES = 1000
@@ -66,6 +68,41 @@ def path_regex(
         elif workspace:
             regexes.append(_beneath(workspace, pattern))
     return any_of(regexes) + (_CONTENTS if contents else "")
+
+
+def longest_literal(pattern: str) -> str:
+    """Return a text that is in every path that `pattern` matches. It can be empty."""
+    pieces = re.split(r"\[.*?\]|[*?/~]", pattern)
+    return "" if ".." in pieces else max((piece for piece in pieces if piece != "."), key=len, default="")
+
+
+class PathMatcher:
+    """Matches like `path_regex`, but compiles a pattern only once a path comes close to it.
+
+    Compiling a hundred patterns takes 30 ms, and most runs need none of them.
+    """
+
+    def __init__(
+        self,
+        patterns: Iterable[str],
+        homes: Iterable[str],
+        workspace: str | None = None,
+        *,
+        contents: bool = True,
+    ) -> None:
+        self._patterns: defaultdict[str, list[str]] = defaultdict(list)
+        for pattern in patterns:
+            self._patterns[longest_literal(pattern)].append(pattern)
+        self._regex = partial(path_regex, homes=list(homes), workspace=workspace, contents=contents)
+        self._compiled: dict[str, re.Pattern[str]] = {}
+
+    def matches(self, path: str) -> bool:
+        for literal in filter(path.__contains__, self._patterns):
+            if literal not in self._compiled:
+                self._compiled[literal] = re.compile(self._regex(self._patterns[literal]))
+            if self._compiled[literal].fullmatch(path):
+                return True
+        return False
 
 
 def _beneath(folder: str, pattern: str) -> str:

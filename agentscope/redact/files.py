@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -28,6 +29,8 @@ _UNPACKING_ERRORS = (
     zstandard.ZstdError,
 )  # fmt: skip
 _WIDE_ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+# In either byte order. Every other byte of ordinary strings would look like tokens, which are slow to check.
+_WIDE_TEXT = re.compile(rb"(?:[^\0]\0){3,}[^\0]?")
 
 
 def redact_file(redactor: Redactor, data: bytes, *, known_only: bool = False, depth: int = 0) -> bytes | None:
@@ -55,7 +58,7 @@ def redact_file(redactor: Redactor, data: bytes, *, known_only: bool = False, de
     except UnicodeDecodeError:
         data = redacted(data, "latin-1")
     # Wide text inside a binary file, or without a byte order mark.
-    narrowed = b"".join(data[start::2] for start in (0, 1)) if b"\0" in data else b""
+    narrowed = b"\n".join(run[::2] for run in _WIDE_TEXT.findall(data)) if b"\0" in data else b""
     return data if redacted(narrowed, "latin-1") == narrowed else None
 
 

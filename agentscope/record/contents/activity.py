@@ -8,7 +8,7 @@ import numpy as np
 
 from agentscope.journal import layout
 from agentscope.journal.entries import Event, PackedEvents
-from agentscope.journal.packed import record_bounds
+from agentscope.journal.packed import among, record_bounds
 from agentscope.journal.targets import join_name
 
 CHANGING_KINDS = frozenset(
@@ -18,6 +18,7 @@ CHANGING_KINDS = frozenset(
 # The kernel reports a process's first write to a file in each such window, and only counts the rest.
 _SUMMING_WINDOW_NS = 1 << 24
 _PACKED_KINDS = {layout.KINDS[name]: name for name in ("create", "truncate", "write", "read")}
+_IS_WANTED = among(_PACKED_KINDS)
 _PIPE_KINDS = {"read": "pipe_read", "write": "pipe_write"}
 _FIELDS = ("ts", "process", "kind", "type", "error", "inode")
 _HEAD = np.dtype(
@@ -64,7 +65,7 @@ def from_packed(packed: PackedEvents) -> Iterator[Access]:
     span, offset, size = packed.data, packed.clock_offset, layout.RECORD.size
     starts, ends = record_bounds(span)
     octets = np.frombuffer(span, np.uint8)
-    wanted = np.isin(octets[starts + layout.RECORD.offset("kind")], list(_PACKED_KINDS))
+    wanted = _IS_WANTED[octets[starts + layout.RECORD.offset("kind")]]
     starts, ends = starts[wanted], ends[wanted]
     heads = octets[starts[:, None] + np.arange(size)].view(_HEAD).ravel().tolist()
     is_file, is_pipe = layout.TYPES["file"], layout.TYPES["pipe"]

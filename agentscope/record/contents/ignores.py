@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from agentscope.knowledge.contents import GENERATED_FOLDERS
-from agentscope.patterns.globs import path_regex
+from agentscope.patterns.globs import PathMatcher
 from agentscope.record.contents.disk import parent_of
 
 if TYPE_CHECKING:
@@ -27,9 +27,7 @@ class Ignores:
         """`original` returns the bytes that a path had at the start."""
         self._workspace = workspace
         self._original = original
-        self._generated_name = re.compile(
-            path_regex(GENERATED_FOLDERS.split(), [home or "/"], contents=False)
-        )
+        self._generated_name = PathMatcher(GENERATED_FOLDERS.split(), [home or "/"], contents=False)
         self._generated = {workspace: False}
         self._folders: dict[bytes, _Folder] = {}
         self._outer_rules: dict[bytes, list[tuple[bytes, bytes]]] = {}
@@ -47,7 +45,7 @@ class Ignores:
             folder = parent_of(folder)
         found = self._generated.get(folder, False)
         for folder in reversed(unknown):
-            found = found or bool(self._generated_name.fullmatch(os.fsdecode(folder)))
+            found = found or self._generated_name.matches(os.fsdecode(folder))
             self._generated[folder] = found
         return found
 

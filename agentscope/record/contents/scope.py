@@ -14,7 +14,7 @@ from agentscope.knowledge.contents import INSTALLED_FOLDERS, PACKAGED_STARTUP_FO
 from agentscope.knowledge.filenames import ALL_SOURCE_EXTENSIONS
 from agentscope.knowledge.places import PersistencePath
 from agentscope.model.contents import Role
-from agentscope.patterns.globs import path_regex
+from agentscope.patterns.globs import PathMatcher
 from agentscope.record.contents.disk import parent_of
 from agentscope.record.contents.snapshot import Snapshot
 from agentscope.record.survey import Finder
@@ -50,24 +50,21 @@ class Scope:
     def __init__(self, started: RunStarted, snapshot: Snapshot) -> None:
         homes = [started.home] if started.home else []
 
-        def compiled(patterns: Iterable[str]) -> re.Pattern[str]:
-            return re.compile(path_regex(patterns, homes, started.workspace))
+        def matcher(patterns: Iterable[str]) -> PathMatcher:
+            return PathMatcher(patterns, homes, started.workspace)
 
         self._snapshot = snapshot
         self._prefix = snapshot.workspace + b"/"
         self._filters = started.filters
         self._own = set(map(os.fsencode, started.recorder_paths))
         self._moved: dict[str, str] = started.baseline.get("footholds", {})
-        self._compiled = compiled
-        self._any_startup = compiled(it for place in places.PERSISTENCE_PATHS for it in place.paths.split())
-        self._not_startup = compiled(places.NOT_PERSISTENCE.split())
-        installed = compiled(INSTALLED_FOLDERS.split())
-        self._is_installed = lru_cache(4096)(lambda folder: bool(installed.fullmatch(decode(folder))))
+        self._startup = [(place, matcher(place.paths.split())) for place in places.PERSISTENCE_PATHS]
+        self._not_startup = matcher(places.NOT_PERSISTENCE.split())
+        installed = matcher(INSTALLED_FOLDERS.split())
+        self._is_installed = lru_cache(4096)(lambda folder: installed.matches(decode(folder)))
         state = [it for agent in AGENTS for it in agent.state if it.startswith("~")] + SHELL_SNAPSHOTS.split()
         # An agent may keep the worktree that it works in among its own files.
-        self._agent_state = compiled(
-            it for it in state if not compiled([it]).fullmatch(started.workspace or "")
-        )
+        self._agent_state = matcher(it for it in state if not matcher([it]).matches(started.workspace or ""))
         self._places: dict[bytes, Place | None] = {}
 
     def place(self, path: bytes) -> Place | None:
@@ -89,9 +86,8 @@ class Scope:
         for real, usual in self._moved.items():
             if name == real or name.startswith(real + "/"):
                 name = usual + name[len(real) :]
-        if not self._any_startup.fullmatch(name) or self._not_startup.fullmatch(name):
-            return None
-        return next(it for it in places.PERSISTENCE_PATHS if self._compiled(it.paths.split()).fullmatch(name))
+        kind = next((place for place, paths in self._startup if paths.matches(name)), None)
+        return None if kind and self._not_startup.matches(name) else kind
 
     def is_filtered(self, path: bytes) -> bool:
         """Whether `--filter-path` or `--exclude-path` leaves the path out."""
@@ -111,7 +107,7 @@ class Scope:
                 return "workspace"
             if not path.endswith(_SOURCE_ENDINGS) or self._is_installed(parent_of(path)):
                 return "generated" if is_inside else None
-        if (is_never or self._agent_state.fullmatch(decode(path))) and not snapshot.is_tracked(path):
+        if (is_never or self._agent_state.matches(decode(path))) and not snapshot.is_tracked(path):
             return "startup" if self.startup_kind(path) else None
         if is_inside and not snapshot.is_ignored(path):
             return "workspace"

@@ -29,8 +29,7 @@ def changed_paths(snapshot: Snapshot, scope: Scope, latest: Mapping[bytes, Draft
         check(path, status)
         unseen.discard(path)
     for path in unseen:
-        if scope.place(path) in KEPT:
-            check(path, snapshot.disk.status(path))
+        check(path, snapshot.disk.status(path))
     return changed
 
 
