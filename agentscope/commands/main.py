@@ -17,10 +17,24 @@ from agentscope.errors import AgentscopeError, describe_fault
 from agentscope.text import escape, for_log
 from agentscope.version import VERSION
 
-VERBS = ("record", "open", "check", "diff", "restore", "sql", "import", "export", "verify", "mark", "doctor")
+VERBS = (
+    "record",
+    "open",
+    "check",
+    "diff",
+    "restore",
+    "sql",
+    "import",
+    "export",
+    "verify",
+    "hook",
+    "mark",
+    "doctor",
+)
 
 # `record` passes the agent's status on, so its own failures need one that agents do not use.
-_FAILURE_STATUS = {"record": 125}
+# A hook that exits with 2 keeps its agent from stopping.
+_FAILURE_STATUS = {"record": 125, "hook": 1}
 _USUAL_FAILURE_STATUS = 2
 
 # Imports and loading make many objects and few cycles, which the default threshold keeps looking for.
