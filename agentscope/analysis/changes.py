@@ -105,7 +105,9 @@ def _with_renames(changes: list[FileChange], contents: Contents) -> list[FileCha
         return [change for change in left.values() if change.kind == kind and change.is_project_file]
 
     for find_pairs in (_equal_pairs, _similar_pairs):
-        for deleted, added in find_pairs(remaining("deleted"), remaining("added"), contents):
+        if not (gone := remaining("deleted")):
+            break
+        for deleted, added in find_pairs(gone, remaining("added"), contents):
             if deleted.after.version_id in left and added.after.version_id in left:
                 del left[deleted.after.version_id], left[added.after.version_id]
                 renames.append(replace(added, kind="renamed", before=deleted.before))

@@ -36,7 +36,7 @@ GAP_KINDS = {
     "io_uring": GapKind(("file", "network"), True, "A process did file or network work through io_uring."),
     "32_bit": GapKind(("file", "network"), True, "A process made 32-bit system calls."),
     "unreadable": GapKind(("file", "network"), True, "strace could not read a process's paths and peers."),
-    "daemon": GapKind(_KERNEL, True, "Work was handed to a daemon outside the run, such as Docker."),
+    "daemon": GapKind(_KERNEL, True, "Work was handed to a daemon outside the run, and not followed there."),
     "left_running": GapKind(_KERNEL, True, "A process that is no idle daemon outlived the recording."),
     "missing_steps": GapKind(("transcript",), True, "Every source has lost a part, or a sub-agent's steps."),
     "no_transcript": GapKind(("transcript",), True, "No transcript was found or given."),
