@@ -1,35 +1,88 @@
-"""Judging a run that is still being recorded."""
+"""Judging a run that is still being recorded, by reading only what is new in its journal."""
 
+import shutil
 import tempfile
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from agentscope import pipeline
-from agentscope.journal.entries import Entry
-from agentscope.journal.file import read_entries
-from agentscope.store import opening
+from agentscope.journal.entries import RunEnded, StepSeen
+from agentscope.journal.file import JournalReader
+from agentscope.policy.reading import parse_policy
+from agentscope.store.loading.load import Loader
 from agentscope.store.recording import Recording
+from agentscope.store.schema import create_views
+from agentscope.store.writing import draft_database
+
+
+class _Reading:
+    """One journal file, and the database of as much of it as has been read."""
+
+    def __init__(self, journal: Path, cleanup: ExitStack) -> None:
+        self.reader = JournalReader(cleanup.enter_context(journal.open("rb", buffering=0)))
+        folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="agentscope-"))
+        self.file = Path(folder, "live.duckdb")
+        self.db = cleanup.enter_context(draft_database(self.file))
+        self.loader = Loader(self.db)
+        self.has_views = False
+
+    def load(self, extra_entries: Sequence[RunEnded | StepSeen] = ()) -> None:
+        for entry in self.reader.new_entries():
+            self.loader.take(entry)
+        ended = next((it for it in extra_entries if isinstance(it, RunEnded)), None)
+        run_id = self.loader.store(ended, [it.step for it in extra_entries if isinstance(it, StepSeen)])
+        if not self.has_views:
+            create_views(self.db, run_id)
+            self.has_views = True
 
 
 class LiveJudge:
+    """Gives what a full pass over the journal would. Use it from one thread at a time."""
+
     def __init__(self, journal: Path) -> None:
         self._journal = journal
-        self._folder = tempfile.TemporaryDirectory(prefix="agentscope-")
-        self._recording: Recording | None = None
+        self._cleanup = ExitStack()
+        self._reading: _Reading | None = None
 
-    def refresh(self, extra_entries: Iterable[Entry] = ()) -> Recording:
-        """The run as it stands, valid until the next call. `extra_entries` count for this call alone."""
-        path = Path(self._folder.name, "live.duckdb")
-        if self._recording:
-            self._recording.close()
-            path.unlink(missing_ok=True)
-        with self._journal.open("rb") as file:
-            pipeline.build(chain(read_entries(file), extra_entries), path)
-        self._recording = Recording(opening.connect(path), path)
-        return self._recording
+    def catch_up(self, least_bytes: int = 0) -> None:
+        """Load what is new, if there is this much, so that the next `refresh` has less to do."""
+        with self._current() as reading:
+            if reading.reader.unread_bytes() >= least_bytes:
+                reading.load()
+                # Until then new events lie in memory, uncompressed.
+                reading.db.execute("CHECKPOINT draft")
+
+    def refresh(self, extra_entries: Sequence[RunEnded | StepSeen] = ()) -> Recording:
+        """The run as it stands, valid until the next call. `extra_entries` count for this call alone.
+
+        The connection is not locked down, so it is fit only for SQL of our own.
+        """
+        with self._current() as reading:
+            reading.load(extra_entries)
+            recording = Recording(reading.db, self._journal)
+            pipeline.derive(recording, parse_policy(recording.run.policy or "", "the recorded policy"))
+            return recording
+
+    def save(self, path: Path) -> None:
+        """Write the run as it stands to a file, which has no digest."""
+        db = self.refresh().db
+        assert self._reading
+        db.execute("CHECKPOINT draft")
+        shutil.copyfile(self._reading.file, path)
 
     def close(self) -> None:
-        if self._recording:
-            self._recording.close()
-        self._folder.cleanup()
+        self._reading = None
+        self._cleanup.close()
+
+    @contextmanager
+    def _current(self) -> Iterator[_Reading]:
+        """The reading to go on with. After a failure its state is unknown, so the next one starts afresh."""
+        try:
+            if not (self._reading and self._reading.reader.can_go_on(self._journal)):
+                self.close()
+                self._reading = _Reading(self._journal, self._cleanup)
+            yield self._reading
+        except BaseException:
+            self.close()
+            raise

@@ -26,12 +26,17 @@ from agentscope.store.recording import Recording
 
 _MOST_WAITING = 64
 _READ_SECONDS = 2
+# Between stops the judge keeps up with the journal, in batches of some 30,000 events.
+_LEAST_BYTES_TO_LOAD = 4 << 20
+_SHORTEST_PAUSE = 1.0
+_PAUSE_PER_SECOND_OF_WORK = 3
 _PEER_CREDENTIALS = struct.Struct("iII")
 
 
 class Server:
     def __init__(self, journal: Path, folder: Path, command: str) -> None:
         self._judge = LiveJudge(journal)
+        self._pause = _SHORTEST_PAUSE
         self._folder = folder
         self._command = command
         self._told: set[str] = set()
@@ -42,7 +47,9 @@ class Server:
         """Answer until the recorder closes the standard input."""
         with contextlib.closing(self._judge), open(0, "rb", buffering=0) as recorder:
             while True:
-                ready = select.select([recorder.fileno(), listener.fileno()], [], [])[0]
+                ready = select.select([recorder.fileno(), listener.fileno()], [], [], self._pause)[0]
+                if not (ready or self._waiting):
+                    self._catch_up()
                 if recorder.fileno() in ready:
                     if not (line := recorder.readline()):
                         return
@@ -52,6 +59,12 @@ class Server:
                 for pid in self._settled & self._waiting.keys():
                     self._settled.remove(pid)
                     self._answer(pid, self._waiting.pop(pid))
+
+    def _catch_up(self) -> None:
+        began = time.monotonic()
+        with contextlib.suppress(Exception):  # The next stop meets the same fault, and reports it.
+            self._judge.catch_up(_LEAST_BYTES_TO_LOAD)
+        self._pause = max(_SHORTEST_PAUSE, (time.monotonic() - began) * _PAUSE_PER_SECOND_OF_WORK)
 
     def _accept(self, hook: socket.socket) -> None:
         credentials = hook.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _PEER_CREDENTIALS.size)

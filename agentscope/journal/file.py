@@ -113,28 +113,68 @@ def is_being_written(path: Path) -> bool:
     return False
 
 
+class JournalReader:
+    """Reads a journal that may still be growing."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._position = 0
+        self._last_frame = 0, b""
+        self._damaged = False
+
+    def new_entries(self) -> Iterator[Entry]:
+        """Yield the readable entries since the last call.
+
+        `DAMAGE` follows them if anything but a truncated last frame was unreadable.
+        """
+        file, size = self._file, os.fstat(self._file.fileno()).st_size
+        file.seek(self._position)
+        if not self._position:
+            signature = file.read(len(SIGNATURE))
+            self._damaged = not SIGNATURE.startswith(signature)
+            if self._damaged and _ANY_SIGNATURE.fullmatch(signature):
+                raise AgentscopeError(
+                    "the journal was written by another release of agentscope; open it with that one"
+                )
+        while (start := file.tell()) + _FRAME_HEADER.size <= size:
+            body, is_cut = _read_frame(file, size)
+            if body is not None:
+                entries, is_whole = _decode(body)
+                self._damaged |= not is_whole
+                self._position, self._last_frame = file.tell(), (start, self._header_at(start))
+                yield from entries
+            elif _seek_next_frame(file, start, size):
+                self._damaged = True
+            else:
+                self._damaged |= not is_cut
+                break
+        if self._damaged:
+            yield DAMAGE
+
+    def unread_bytes(self) -> int:
+        return os.fstat(self._file.fileno()).st_size - self._position
+
+    def can_go_on(self, path: Path) -> bool:
+        """Whether `path` still begins with what has been read.
+
+        It does not once it has been replaced or erased. What looked like damage may have been a write in
+        progress, so that is read again too.
+        """
+        status, (start, header) = os.fstat(self._file.fileno()), self._last_frame
+        return (
+            not self._damaged
+            and os.path.samestat(status, path.stat())
+            and status.st_size >= self._position
+            and self._header_at(start).startswith(header)
+        )
+
+    def _header_at(self, offset: int) -> bytes:
+        return os.pread(self._file.fileno(), _FRAME_HEADER.size, offset)
+
+
 def read_entries(file: BinaryIO) -> Iterator[Entry]:
     """Yield every readable entry, and then `DAMAGE` if anything but a truncated last frame was unreadable."""
-    size = os.fstat(file.fileno()).st_size
-    signature = file.read(len(SIGNATURE))
-    damaged = not SIGNATURE.startswith(signature)
-    if damaged and _ANY_SIGNATURE.fullmatch(signature):
-        raise AgentscopeError(
-            "the journal was written by another release of agentscope; open it with that one"
-        )
-    while (start := file.tell()) + _FRAME_HEADER.size <= size:
-        body, is_cut = _read_frame(file, size)
-        if body is not None:
-            entries, is_whole = _decode(body)
-            damaged |= not is_whole
-            yield from entries
-        elif _seek_next_frame(file, start, size):
-            damaged = True
-        else:
-            damaged |= not is_cut
-            break
-    if damaged:
-        yield DAMAGE
+    return JournalReader(file).new_entries()
 
 
 def _read_frame(file: BinaryIO, size: int) -> tuple[bytes | None, bool]:

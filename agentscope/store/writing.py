@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import duckdb
@@ -42,14 +42,7 @@ def new_database(path: Path, events: int = 0, *, keep_access: bool = False) -> I
     ):
         draft = Path(folder, "draft.duckdb")
         try:
-            with empty_database(_MEMORY_LIMIT) as db:
-                db.execute(f"SET temp_directory = {path_literal(Path(folder, 'spill'))}")
-                # The old storage version lets DuckDB 1.1, the first with small blocks, open the file.
-                db.execute(
-                    f"ATTACH {path_literal(draft)} AS draft (STORAGE_VERSION 'v1.0.0', "
-                    f"BLOCK_SIZE {block_size}, RECOVERY_MODE no_wal_writes); USE draft"
-                )
-                create_tables(db)
+            with draft_database(draft, block_size) as db:
                 yield db
                 db.execute("CHECKPOINT draft")
         except WRITE_ERRORS as error:
@@ -61,6 +54,21 @@ def new_database(path: Path, events: int = 0, *, keep_access: bool = False) -> I
         if keep_access:
             _copy_access(path, finished)
         finished.replace(path)
+
+
+def draft_database(path: Path, block_size: int = _LARGE_BLOCKS) -> Database:
+    """A connection to a new file with empty tables. The file is whole only after `CHECKPOINT draft`."""
+    with ExitStack() as on_failure:
+        db = on_failure.enter_context(empty_database(_MEMORY_LIMIT))
+        db.execute(f"SET temp_directory = {path_literal(path.with_name('spill'))}")
+        # The old storage version lets DuckDB 1.1, the first with small blocks, open the file.
+        db.execute(
+            f"ATTACH {path_literal(path)} AS draft (STORAGE_VERSION 'v1.0.0', "
+            f"BLOCK_SIZE {block_size}, RECOVERY_MODE no_wal_writes); USE draft"
+        )
+        create_tables(db)
+        on_failure.pop_all()
+    return db
 
 
 def _copy_access(old: Path, new: Path) -> None:
@@ -107,6 +115,6 @@ def copy_evidence(
 
 def blank_conclusions(db: Database) -> None:
     """Put empty tables in memory in place of the conclusions that `opening.connect` gave."""
-    derived = {name: table for name, table in formats.tables().items() if name.startswith("derived_")}
-    formats.drop_tables(db, list(derived))
-    db.execute("".join(f"CREATE TABLE {name} ({table.definition}" for name, table in derived.items()))
+    derived = [name for name in formats.tables() if name.startswith("derived_")]
+    formats.drop_tables(db, derived)
+    formats.empty_tables(db, derived)

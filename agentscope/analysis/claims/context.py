@@ -3,6 +3,7 @@
 import heapq
 import re
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -18,6 +19,7 @@ from agentscope.analysis.facts.requests import call_text
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.tests.runs import TestRun
 from agentscope.model.run import EventRef, Gap, RecordedStep, Subject
+from agentscope.query.claims.queries import opened_namesakes
 
 StepTest = Callable[["ClaimFacts", RecordedStep], object]
 
@@ -60,6 +62,19 @@ class ClaimFacts(RunFacts):
         """The test functions that appear in a tool call or its result."""
         texts = (f"{call_text(step)} {step.result}" for step in self.steps.values() if step.kind == "tool")
         return {name for text in texts for name in re.findall(r"\b[Tt]est\w+", text)}
+
+    @cached_property
+    def namesakes_opened(self) -> dict[TestRun, set[str]]:
+        """The files that each test run opened which are named like a file that was edited."""
+        runs: dict[int, list[TestRun]] = defaultdict(list)
+        for run in (*self.test_runs.all, *self.other_checks.all):
+            for process in self.tree.subtree(run.process):
+                runs[process.process_id].append(run)
+        found: dict[TestRun, set[str]] = defaultdict(set)
+        for process_id, path in opened_namesakes(self.query, runs, self.project.edits_by_path):
+            for run in runs[process_id]:
+                found[run].add(path)
+        return found
 
     @cached_property
     def run_descriptions(self) -> dict[TestRun, str]:

@@ -7,6 +7,7 @@ from agentscope.knowledge import filenames, runners, utilities
 from agentscope.knowledge.routine import LIBRARY
 from agentscope.model.run import EventRef
 from agentscope.query.run import RunQuery, id_list, read_query
+from agentscope.store.schema import as_json
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -69,6 +70,19 @@ def openings(query: RunQuery, wanted: str) -> list[Opening]:
     if not query.has_events("open", "mkdir"):
         return []
     return query.rows(Opening, read_query(__package__, "openings"), wanted=wanted)
+
+
+def opened_namesakes(
+    query: RunQuery, process_ids: Iterable[int], paths: Iterable[str]
+) -> list[tuple[int, str]]:
+    """Each process with each file that it opened that is named, up to the first dot, like one of `paths`."""
+    sql = """
+        SELECT DISTINCT process_id, name FROM evidence_events JOIN evidence_targets USING (target_id)
+        WHERE process_id IN (SELECT unnest($processes::INTEGER[]))
+          AND kind = 'open' AND access IN ('r', 'rw') AND error IS NULL
+          AND split_part(parse_filename(name), '.', 1) IN (SELECT unnest(from_json($stems, '["VARCHAR"]')))"""
+    stems = {path.rpartition("/")[2].partition(".")[0] for path in paths}
+    return query.tuples(tuple[int, str], sql, processes=id_list(process_ids), stems=as_json(stems))
 
 
 def loaded_code(query: RunQuery, workspace: str) -> list[LoadedCode]:

@@ -4,6 +4,7 @@
 NULL. `N_upgrade.sql`, where there is one, then fills in what needs more than that.
 """
 
+from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -28,6 +29,11 @@ class Table(NamedTuple):
 def create_tables(db: Database, version: int | None = None) -> None:
     """Create the empty tables of a format, by default the current one."""
     db.execute(_script(str(version or FORMAT_VERSION)))
+
+
+def empty_tables(db: Database, names: Iterable[str]) -> None:
+    """Make these tables of the current format afresh. Rows that are only deleted would slow later scans."""
+    db.execute("".join(f"CREATE OR REPLACE TABLE {name} ({tables()[name].definition}" for name in names))
 
 
 def tables(version: int | None = None) -> dict[str, Table]:

@@ -4,13 +4,12 @@ from collections.abc import Callable, Collection
 
 from agentscope import clock
 from agentscope.journal.entries import ContainerSeen
-from agentscope.store.schema import Database, insert_rows, read_sql
+from agentscope.store.schema import Database, insert_rows
 
 
 def store_containers(
     db: Database, containers: Collection[ContainerSeen], process_id: Callable[[int | None], int | None]
 ) -> None:
-    """Call this before the staged events are stored, since it changes their targets."""
     rows = (
         {
             "container_id": it.container_id,
@@ -35,6 +34,4 @@ def store_containers(
         for it in containers
         for mount in it.mounts
     ]
-    if mounts:
-        insert_rows(db, "evidence_mounts", mounts)
-        db.execute(read_sql(__package__, "bind_mounts"))
+    insert_rows(db, "evidence_mounts", mounts)

@@ -10,8 +10,8 @@ from agentscope.journal.entries import CommitSeen, RefSeen, RevisionSeen
 from agentscope.store.schema import Database, insert_rows, read_sql
 
 _DRAFTS = """
-CREATE TEMP TABLE ref_drafts AS FROM evidence_refs;
-CREATE TEMP TABLE commit_drafts AS FROM evidence_commits"""
+CREATE OR REPLACE TEMP TABLE ref_drafts AS FROM evidence_refs;
+CREATE OR REPLACE TEMP TABLE commit_drafts AS FROM evidence_commits"""
 
 
 class GitLoader:
@@ -29,7 +29,7 @@ class GitLoader:
         else:
             self._revisions.append(entry)
 
-    def finish(self, process_id: Callable[[int | None], int | None]) -> None:
+    def store(self, process_id: Callable[[int | None], int | None]) -> None:
         """The events must be stored first. `process_id` gives the number of the process with a serial."""
         if not self._refs:
             return

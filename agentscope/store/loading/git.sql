@@ -1,5 +1,5 @@
 -- Git puts a ref or an object in place by a rename or a link. A program that writes one directly truncates it.
-CREATE TEMP TABLE git_writes AS
+CREATE OR REPLACE TEMP TABLE git_writes AS
 WITH paths AS (
     SELECT target_id, name AS path FROM evidence_targets
     WHERE contains(name, '/refs/') OR contains(name, '/objects/') OR contains(name, '/HEAD')

@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from string import Template
 
 import msgspec
 
@@ -11,31 +10,30 @@ from agentscope import clock
 from agentscope.errors import AgentscopeError
 from agentscope.journal import entries, kinds
 from agentscope.journal.file import DAMAGE
-from agentscope.knowledge.linux import ERROR_NAMES
 from agentscope.model.run import Gap
 from agentscope.model.step import Step
-from agentscope.store.formats import FORMAT_VERSION
+from agentscope.store.formats import FORMAT_VERSION, empty_tables, tables
 from agentscope.store.loading.containers import store_containers
 from agentscope.store.loading.contents import ContentLoader
+from agentscope.store.loading.events import EventLoader
 from agentscope.store.loading.git import GitLoader
 from agentscope.store.loading.handed_over import handed_over
-from agentscope.store.loading.processes import Lifecycle, ProcessTable
-from agentscope.store.loading.staging import KIND_NUMBERS, Staging
+from agentscope.store.loading.processes import ProcessTable
 from agentscope.store.schema import Database, insert_rows, read_sql, select_rows
 
-_KEPT_KINDS = {
-    None: kinds.PROCESS_KINDS + kinds.FILE_KINDS + kinds.NETWORK_KINDS,
-    "network": ("fork", "exec", "exit", *kinds.NETWORK_KINDS),
-    "process": kinds.PROCESS_KINDS,
-}
+# These only grow, or lose their last rows. Every other table is small, and is made afresh.
+_GROWING_TABLES = ("evidence_events", "evidence_contents")
 
 
 def load(db: Database, journal: Iterable[entries.Entry]) -> str:
     """Fill the empty evidence tables, and return the run's id."""
-    loader = _Loader(db)
+    loader = Loader(db)
     for entry in journal:
         loader.take(entry)
-    return loader.finish()
+    run_id = loader.store()
+    for (table,) in db.execute("SELECT table_name FROM duckdb_tables() WHERE temporary").fetchall():
+        db.execute(f"DROP TABLE {table}")
+    return run_id
 
 
 def gap_row(gap: entries.Gap, process_id: int | None = None) -> Gap:
@@ -83,15 +81,18 @@ def replace_transcript_gaps(db: Database, files: set[str], gaps: Sequence[entrie
     insert_rows(db, "evidence_gaps", [*kept, *(row for row in map(gap_row, gaps) if row not in kept)])
 
 
-class _Loader:
+class Loader:
+    """Fills the evidence tables of a new database, once or again and again as its journal grows."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._staging = Staging(db)
+        self._events = EventLoader(db)
+        self._staging = self._events.staging
+        self._has_stored = False
         self._contents = ContentLoader(db)
         self._git = GitLoader(db)
         self._started: entries.RunStarted | None = None
         self._ended: entries.RunEnded | None = None
-        self._lifecycle: list[Lifecycle] = []
         self._steps: dict[tuple[str, str, str], Step] = {}
         self._containers: dict[str, entries.ContainerSeen] = {}
         self._engine_clients: list[int] = []
@@ -113,7 +114,7 @@ class _Loader:
             case entries.PackedTotals():
                 self._staging.add_totals(entry)
             case entries.StepSeen(step=step):
-                self._steps[step.source, step.conversation_id, step.key] = step
+                self._steps[_identity(step)] = step
             case entries.VersionSeen() | entries.ContentStored() | entries.OutputSeen():
                 self._contents.take(entry)
             case entries.RefSeen() | entries.CommitSeen() | entries.RevisionSeen():
@@ -133,10 +134,14 @@ class _Loader:
             case entries.RunEnded():
                 self._ended = entry
             case _:
-                self._lifecycle.append(entry)
+                self._events.add_lifecycle(entry)
 
-    def finish(self) -> str:
-        db, started = self._db, self._started
+    def store(self, ended: entries.RunEnded | None = None, steps: Iterable[Step] = ()) -> str:
+        """Make the tables hold the evidence so far and no conclusions, and return the run's id.
+
+        `ended` and `steps` count as the journal's last entries, for this once.
+        """
+        db, started, ended = self._db, self._started, ended or self._ended
         if not started and DAMAGE in self._gaps:
             raise AgentscopeError(
                 "the journal's start, which holds the run's policy and workspace, is damaged; "
@@ -146,58 +151,35 @@ class _Loader:
             raise AgentscopeError(
                 "nothing has been recorded: the recorder has not got as far as starting the agent"
             )
-        processes = ProcessTable(self._lifecycle, self._staging.add)
-        self._staging.finish()
-        spans = db.execute("SELECT process, min(ts), max(ts) FROM staged GROUP BY ALL ORDER BY 2").fetchall()
-        processes.add_unknown(spans)
-        processes.number(started.filters.min_duration_ns)
-
-        insert_rows(db, "serials", processes.serial_rows())
-        insert_rows(db, "process_drafts", processes.rows())
+        if self._has_stored:
+            empty_tables(db, (name for name in tables() if name not in _GROWING_TABLES))
+        self._has_stored = True
+        processes = self._events.number_processes(started.filters)
         store_containers(db, self._containers.values(), processes.process_id)
-        self._store_events(started.filters)
+        insert_rows(db, "paired_pipes", self._paired_pipes)
+        self._paired_pipes = []
+        self._events.store(processes, started.filters, self._containers)
         self._store_traffic(processes)
-        self._git.finish(processes.process_id)
-        self._contents.finish(processes.process_id)
-        steps = (
-            replace(step, writer_id=processes.process_id(step.writer_id)) for step in self._steps.values()
-        )
-        store_steps(db, steps)
+        self._git.store(processes.process_id)
+        self._contents.store(processes.process_id)
+        all_steps = (self._steps | {_identity(step): step for step in steps}).values()
+        store_steps(db, (replace(step, writer_id=processes.process_id(step.writer_id)) for step in all_steps))
 
-        last = max([started.ts, *(span[2] for span in spans)])
-        if not self._ended:
+        last, gaps = max(started.ts, self._events.last_time()), [*self._gaps]
+        if not ended:
             detail = "The recorder had not finished, so whatever came after this time is missing."
-            self._gaps.append(entries.Gap(kind="incomplete", detail=detail, ts=last - entries.UNSETTLED_NS))
-        gaps = [gap_row(gap, processes.process_id(gap.process)) for gap in self._gaps]
+            gaps.append(entries.Gap(kind="incomplete", detail=detail, ts=last - entries.UNSETTLED_NS))
+        rows = [gap_row(gap, processes.process_id(gap.process)) for gap in gaps]
         unfollowed = handed_over(db, set(map(processes.process_id, self._engine_clients)))
-        insert_rows(db, "evidence_gaps", [*gaps, *(gap_row(*it) for it in unfollowed)])
-        insert_rows(db, "evidence_run", [self._run_row(started, last)])
-        for (table,) in db.execute("SELECT table_name FROM duckdb_tables() WHERE temporary").fetchall():
-            db.execute(f"DROP TABLE {table}")
+        insert_rows(db, "evidence_gaps", [*rows, *(gap_row(*it) for it in unfollowed)])
+        insert_rows(db, "evidence_run", [_run_row(started, ended, last, gaps)])
         return started.run_id
-
-    def _store_events(self, filters: entries.Filters) -> None:
-        def numbers(names: Iterable[str]) -> str:
-            return ", ".join(str(KIND_NUMBERS[name]) for name in names)
-
-        patterns = [(filters.paths, False), (filters.excluded_paths, True)]
-        rows = ({"pattern": it, "excludes": excludes} for group, excludes in patterns for it in group)
-        insert_rows(self._db, "path_filters", rows)
-        insert_rows(self._db, "paired_pipes", self._paired_pipes)
-        statements = Template(read_sql(__package__, "events")).substitute(
-            KIND_NUMBERS,
-            in_progress=ERROR_NAMES.index("EINPROGRESS") + 1,
-            kept_kinds=numbers(_KEPT_KINDS[filters.only]),
-            unfiltered_kinds=numbers(kinds.PROCESS_KINDS),
-            kind_names=list(KIND_NUMBERS),
-            error_names=ERROR_NAMES,
-        )
-        self._db.execute(statements)
 
     def _store_traffic(self, processes: ProcessTable) -> None:
         def row(entry: entries.HostNamed | entries.ModelCalled) -> dict[str, object]:
             return msgspec.structs.asdict(entry) | {"process_id": processes.process_id(entry.process)}
 
+        self._db.execute("DELETE FROM host_names")
         insert_rows(self._db, "host_names", map(row, self._hosts))
         self._db.execute(read_sql(__package__, "connections"))
         calls = (
@@ -206,15 +188,22 @@ class _Loader:
         )
         insert_rows(self._db, "evidence_model_calls", calls)
 
-    def _run_row(self, started: entries.RunStarted, last_event: int) -> dict[str, object]:
-        return msgspec.structs.asdict(started) | {
-            "format_version": FORMAT_VERSION,
-            "has_contents": started.has_contents or None,  # NULL, as in earlier formats, keeps the digest
-            "command": shlex.join(started.argv) or None,
-            "started_at": clock.from_ns(started.ts),
-            "ended_at": clock.from_ns(max(last_event, self._ended.ts if self._ended else 0)),
-            "exit_code": self._ended and self._ended.exit_code,
-            "lost_events": sum(gap.count or 0 for gap in self._gaps if gap.kind == "lost_events"),
-            "complete": all(gap.kind != "incomplete" for gap in self._gaps),
-            "baseline": msgspec.json.encode(started.baseline).decode(),
-        }
+
+def _identity(step: Step) -> tuple[str, str, str]:
+    return step.source, step.conversation_id, step.key
+
+
+def _run_row(
+    started: entries.RunStarted, ended: entries.RunEnded | None, last_event: int, gaps: list[entries.Gap]
+) -> dict[str, object]:
+    return msgspec.structs.asdict(started) | {
+        "format_version": FORMAT_VERSION,
+        "has_contents": started.has_contents or None,  # NULL, as in earlier formats, keeps the digest
+        "command": shlex.join(started.argv) or None,
+        "started_at": clock.from_ns(started.ts),
+        "ended_at": clock.from_ns(max(last_event, ended.ts if ended else 0)),
+        "exit_code": ended and ended.exit_code,
+        "lost_events": sum(gap.count or 0 for gap in gaps if gap.kind == "lost_events"),
+        "complete": all(gap.kind != "incomplete" for gap in gaps),
+        "baseline": msgspec.json.encode(started.baseline).decode(),
+    }

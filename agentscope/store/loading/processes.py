@@ -1,8 +1,11 @@
 """Turning forks, execs and exits into one row for each program that ran."""
 
+import math
 import os
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from operator import attrgetter
+from typing import NamedTuple
 
 from agentscope import clock
 from agentscope.journal.entries import (
@@ -42,15 +45,29 @@ class _Program:
     sets_up: bool = False
 
 
-class ProcessTable:
-    """Builds the process rows, and passes the fork, exec and exit events to `add_event`."""
+_OWN_FIELDS = attrgetter(*(it.name for it in fields(_Program) if it.name not in ("parent", "replaced_by")))
 
-    def __init__(self, entries: Iterable[Lifecycle], add_event: Callable[[Event], None]) -> None:
-        self._add_event = add_event
+
+class Place(NamedTuple):
+    """What the events of one serial take from their process."""
+
+    process_id: int
+    pid: int | None
+    container_id: str | None
+    sets_up: bool
+
+
+class ProcessTable:
+    """Builds the process rows. `events` are the forks, execs and exits from the time `since` on."""
+
+    def __init__(self, entries: Iterable[Lifecycle], since: int | None) -> None:
+        self.events: list[Event] = []
+        self._since = math.inf if since is None else since
+        self._numbered: list[_Program] = []
         self._programs: list[_Program] = []
         self._by_serial: dict[int, _Program] = {}
         self._launchers: set[int] = set()
-        for entry in sorted(entries, key=lambda entry: entry.ts):
+        for entry in sorted(entries, key=attrgetter("ts")):
             if isinstance(entry, Executed):
                 self._executed(entry)
             elif isinstance(entry, Adopted):
@@ -64,18 +81,17 @@ class ProcessTable:
             else:
                 self._set_credentials(entry.ts, entry.process, entry.credentials)
 
-    def add_unknown(self, spans: Iterable[tuple[int, int, int]]) -> None:
-        """Add a placeholder for each process whose start was lost. A span is a serial and two times."""
-        for serial, first, last in spans:
-            if serial not in self._by_serial and serial not in self._launchers:
-                self._add(serial, _Program(first, ended=last))
+    def add_unknown(self, spans: Mapping[int, tuple[int, int]]) -> None:
+        """Add a placeholder for each process whose start was lost. A span is a first and a last time."""
+        for serial in sorted(spans.keys() - self._by_serial.keys() - self._launchers):
+            self._add(serial, _Program(spans[serial][0], ended=spans[serial][1]))
 
     def number(self, min_duration_ns: int) -> None:
         """Assign ids in order of start.
 
         A process under the minimum is dropped, unless a root or an ancestor.
         """
-        self._programs.sort(key=lambda program: program.started)
+        self._programs.sort(key=attrgetter("started"))
         kept: set[_Program] = set()
         for program in reversed(self._programs):
             if program.replaced_by:
@@ -83,21 +99,35 @@ class ProcessTable:
             brief = program.ended is not None and program.ended - program.started < min_duration_ns
             if program in kept or not brief or not program.parent:
                 kept.update((program, program.parent or program))
-        for process_id, program in enumerate(filter(kept.__contains__, self._programs), 1):
+        self._numbered = [*filter(kept.__contains__, self._programs)]
+        for process_id, program in enumerate(self._numbered, 1):
             program.process_id = process_id
 
     def process_id(self, serial: int | None) -> int | None:
         program = self._by_serial.get(serial or 0)
         return program.process_id if program else None
 
-    def serial_rows(self) -> Iterator[dict[str, object]]:
-        for serial, program in self._by_serial.items():
-            if program.process_id:
-                place = {"container_id": program.container_id, "sets_up": program.sets_up}
-                yield {"process": serial, "process_id": program.process_id, "pid": program.pid, **place}
+    def places(self) -> dict[int, Place]:
+        """By serial."""
+        return {
+            serial: Place(it.process_id, it.pid, it.container_id, it.sets_up)
+            for serial, it in self._by_serial.items()
+            if it.process_id
+        }
 
-    def rows(self) -> Iterator[dict[str, object]]:
-        return (_row(program) for program in self._programs if program.process_id)
+    def states(self) -> dict[int, object]:
+        """By process_id, a value that changes whenever the process's row does."""
+        return {
+            number: (
+                _OWN_FIELDS(it),
+                it.parent and it.parent.process_id,
+                it.replaced_by and it.replaced_by.process_id,
+            )
+            for number, it in enumerate(self._numbered, 1)
+        }
+
+    def row(self, process_id: int) -> dict[str, object]:
+        return _row(self._numbered[process_id - 1])
 
     def _add(self, serial: int, program: _Program) -> _Program:
         self._programs.append(program)
@@ -121,8 +151,7 @@ class ProcessTable:
         child = _Program(entry.ts, entry.pid, parent, parent.image, parent.credentials, awaits_exec=True)
         child.container_id, child.sets_up = parent.container_id, parent.sets_up
         self._add(entry.process, child)
-        exe = Target(parent.image.exe) if parent.image else None
-        self._add_event(Event(entry.ts, entry.process, "fork", exe))
+        self._add_event(entry, "fork", parent.image)
 
     def _executed(self, entry: Executed) -> None:
         earlier = self._by_serial.get(entry.previous)
@@ -140,7 +169,7 @@ class ProcessTable:
                 earlier.cpu_after, earlier.peak_rss = entry.cpu_ns, entry.peak_rss
         program.image, program.exec_at, program.awaits_exec = entry, entry.ts, False
         program.sets_up = entry.sets_up_container
-        self._add_event(Event(entry.ts, entry.process, "exec", Target(entry.exe)))
+        self._add_event(entry, "exec", entry)
         self._set_credentials(entry.ts, entry.process, entry.credentials)
 
     def _started_for_client(self, entry: Executed, set_up: _Program | None) -> _Program:
@@ -155,19 +184,29 @@ class ProcessTable:
         program = self._known(entry.process, entry.ts)
         if not program.exit:
             outcome = signal_name(entry.signal) if entry.signal else f"status {entry.exit_code}"
-            exe = Target(program.image.exe) if program.image else None
-            self._add_event(Event(entry.ts, entry.process, "exit", exe, detail=outcome))
+            self._add_event(entry, "exit", program.image, outcome)
         program.exit, program.ended = entry, entry.ts
         program.cpu_after, program.peak_rss = entry.cpu_ns, entry.peak_rss
 
     def _set_credentials(self, ts: int, serial: int, credentials: Credentials) -> None:
         program = self._known(serial, ts)
-        if program.credentials and (change := describe_change(program.credentials, credentials)):
+        before, program.credentials = program.credentials, credentials
+        if (
+            ts >= self._since
+            and before
+            and before != credentials
+            and (change := describe_change(before, credentials))
+        ):
             direction, detail = change
-            self._add_event(
-                Event(ts, serial, "credentials", Target(direction.encode(), "other"), detail=detail)
-            )
-        program.credentials = credentials
+            target = Target(direction.encode(), "other")
+            self.events.append(Event(ts, serial, "credentials", target, detail=detail))
+
+    def _add_event(
+        self, entry: Lifecycle, kind: str, image: Executed | Adopted | None, detail: str | None = None
+    ) -> None:
+        if entry.ts >= self._since:
+            exe = Target(image.exe) if image else None
+            self.events.append(Event(entry.ts, entry.process, kind, exe, detail=detail))
 
 
 def _row(program: _Program) -> dict[str, object]:

@@ -1,6 +1,8 @@
 """Collecting events into temporary tables, as batches of integers."""
 
 import os
+from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,8 +20,10 @@ KIND_NUMBERS = {kind: number for number, kind in enumerate(EVENT_KINDS)}
 
 _COLUMNS = (
     "ts", "process", "kind", "target_id", "second_id", "error", "size", "access", "detail_id", "duration_us",
-    "ticket",
+    "ticket", "source",
 )  # fmt: skip
+# Of events with the same time, the kernel's records come first, and those that the process table adds last.
+_PACKED, _DECODED, _LIFECYCLE = range(3)
 _NO_SIZE = -1
 _BATCH_ROWS = 200_000
 _REMEMBERED_TARGETS = 300_000
@@ -115,6 +119,11 @@ class _Targets:
         )
         return self._count
 
+    def reserve(self, count: int) -> int:
+        """Set aside numbers for targets that are made in SQL, and return the one before the first."""
+        self._count += count
+        return self._count - count
+
     def flush(self) -> None:
         insert_rows(self._db, "target_drafts", self._rows)
         insert_rows(self._db, "peers", self._peers)
@@ -148,9 +157,19 @@ class Staging:
         self._targets = _Targets(db)
         self._packed_targets = _PackedTargets(self._targets)
         self._details: dict[str | None, int] = {None: 0}
+        self._stored_details = 1
         self._rows: list[tuple[int, ...]] = []
+        self._earliest: int | None = None
+        self.reserve_targets = self._targets.reserve
 
-    def add(self, event: Event) -> None:
+    def replace_lifecycle(self, since: int, events: Iterable[Event]) -> None:
+        """Replace the events that the process table made, from this time on."""
+        self._db.execute(f"DELETE FROM staged WHERE ts >= {since} AND source = {_LIFECYCLE}")
+        self._note(since)
+        for event in events:
+            self.add(event, _LIFECYCLE)
+
+    def add(self, event: Event, source: int = _DECODED) -> None:
         self._rows.append(
             (
                 event.ts,
@@ -164,6 +183,7 @@ class Staging:
                 self._details.setdefault(event.detail, len(self._details)),
                 event.duration_ns // 1000,
                 0,
+                source,
             )
         )
         if len(self._rows) >= _BATCH_ROWS // 4:
@@ -186,8 +206,9 @@ class Staging:
             "size": np.where(is_transfer, heads["value"].astype(np.int64), _NO_SIZE),
             "access": heads["access"],
             "ticket": heads["second_value"].astype(np.int64),
+            "source": np.full(len(heads), _PACKED),
         }
-        self._events.add(columns)
+        self._add_columns(columns)
 
     def add_totals(self, packed: PackedTotals) -> None:
         totals = np.frombuffer(packed.data, _TOTAL)
@@ -196,18 +217,27 @@ class Staging:
         columns["last_ts"] += packed.clock_offset
         self._totals.add(columns)
 
-    def flush(self) -> None:
+    def flush(self) -> int | None:
+        """Write what is buffered, and return the earliest time of an event added since the last call."""
         self._flush_rows()
         self._events.flush()
         self._totals.flush()
         self._targets.flush()
-
-    def finish(self) -> None:
-        self.flush()
-        details = ({"detail_id": number, "detail": text} for text, number in self._details.items() if number)
-        insert_rows(self._db, "details", details)
+        details = islice(self._details.items(), self._stored_details, None)
+        insert_rows(self._db, "details", ({"detail_id": number, "detail": text} for text, number in details))
+        self._stored_details = len(self._details)
+        earliest, self._earliest = self._earliest, None
+        return earliest
 
     def _flush_rows(self) -> None:
         if self._rows:
-            self._events.add(dict(zip(_COLUMNS, np.array(self._rows, np.int64).T, strict=True)))
+            self._add_columns(dict(zip(_COLUMNS, np.array(self._rows, np.int64).T, strict=True)))
             self._rows = []
+
+    def _add_columns(self, columns: Columns) -> None:
+        if len(columns["ts"]):
+            self._note(int(columns["ts"].min()))
+            self._events.add(columns)
+
+    def _note(self, ts: int) -> None:
+        self._earliest = ts if self._earliest is None else min(ts, self._earliest)

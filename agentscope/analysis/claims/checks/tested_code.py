@@ -24,7 +24,6 @@ from agentscope.model.contents import Version
 from agentscope.model.run import RecordedStep
 from agentscope.patterns.globs import literal_regex
 from agentscope.patterns.same_code import is_same_code
-from agentscope.query.claims import queries
 from agentscope.query.facts.rows import Change
 from agentscope.text import listed
 
@@ -239,9 +238,7 @@ def _twin_used(facts: ClaimFacts, run: TestRun, path: str) -> str | None:
     installed = rf".*-packages{package}/(__pycache__/)?{literal_regex(name)}\.[^/]+"
     opened = set(run.loaded)
     if run.ecosystem not in ("node", "ruby"):
-        members = {process.process_id for process in facts.tree.subtree(run.process)}
-        found = queries.openings(facts.query, f".*{literal_regex(relative)}|{installed}")
-        opened |= {it.path for it in found if it.process_id in members}
+        opened |= facts.namesakes_opened[run]
 
     def is_twin(other: str) -> object:
         is_elsewhere = not (_is_in_checkout(facts, other) or facts.project.is_installed(other))
