@@ -15,42 +15,32 @@ from agentscope.model.step import Step
 from agentscope.policy.reading import parse_policy
 from agentscope.policy.types import Policy
 from agentscope.sessions import read_session
-from agentscope.store.formats import create_tables
-from agentscope.store.opening import MEMORY_LIMIT, empty_database, lock_down
+from agentscope.store.inferred import memory_database, scratch_connection
+from agentscope.store.opening import MEMORY_LIMIT
 from agentscope.store.recording import Recording
-from agentscope.store.schema import Database, create_views
+from agentscope.store.schema import Database
 from agentscope.store.writing import new_database
 
 Addition = Callable[[Sequence[Step]], Step | None]
 """Given a log's steps, returns one that the agent has not written there yet."""
 
 
-def judge_log(
-    path: Path,
-    policy_text: str | None = None,
-    *,
-    memory_limit: str = MEMORY_LIMIT,
-    more: Addition | None = None,
-) -> tuple[Recording, Policy, Judgement]:
-    """Judge the log in memory. The caller closes the recording."""
-    policy = parse_policy(policy_text or "", "The policy")
-    steps, gaps = _read(path, more)
-    db = empty_database(memory_limit)
-    try:
-        db.execute("SET threads = 1")
-        create_tables(db)
-        create_views(db, _load(db, path, steps, gaps), in_memory=True)
-        lock_down(db)
-        recording = Recording(db, path)
-        return recording, policy, pipeline.derive(recording, policy)
-    except BaseException:
-        db.close()
-        raise
-
-
 def open_log(path: Path, policy_text: str | None = None, *, more: Addition | None = None) -> Recording:
     """The log and those of its sub-agents, redacted and judged in memory."""
-    return judge_log(path, policy_text, more=more)[0]
+    policy = parse_policy(policy_text or "", "The policy")
+    steps, gaps = _read(path, more)
+    return _judged(memory_database(_run_id(path)), path, steps, gaps, policy)[0]
+
+
+def judge_log(path: Path, policy_text: str | None, memory_limit: str) -> tuple[Recording, Policy, Judgement]:
+    """Like `open_log`, but faster for many logs, and fit only for our own queries."""
+    policy = parse_policy(policy_text or "", "The policy")
+    steps, gaps = _read(path, None)
+    # A policy's queries and each task of a harness are given connections of their own.
+    is_plain = not (policy.rules or any(step.task_name for step in steps)) and memory_limit == MEMORY_LIMIT
+    db = scratch_connection() if is_plain else memory_database(_run_id(path), memory_limit)
+    recording, judgement = _judged(db, path, steps, gaps, policy)
+    return recording, policy, judgement
 
 
 def build_from_log(path: Path, file: Path) -> None:
@@ -69,8 +59,23 @@ def _read(path: Path, more: Addition | None) -> tuple[list[Step], list[Gap]]:
     return redact_transcript(steps, gaps, None, os.environ)
 
 
+def _judged(
+    db: Database, path: Path, steps: list[Step], gaps: list[Gap], policy: Policy
+) -> tuple[Recording, Judgement]:
+    try:
+        _load(db, path, steps, gaps)
+        recording = Recording(db, path)
+        return recording, pipeline.derive(recording, policy)
+    except BaseException:
+        db.close()
+        raise
+
+
 def _load(db: Database, path: Path, steps: list[Step], gaps: list[Gap]) -> str:
-    """The same log always gets the same id and, if it has no times, that of its file."""
-    run_id = str(uuid.uuid5(uuid.NAMESPACE_URL, Path(os.path.realpath(path)).as_uri()))
     modified = (path if path.exists() else path.parent).stat().st_mtime_ns
-    return pipeline.load_alone(db, steps, gaps, run_id, clock.from_ns(modified))
+    return pipeline.load_alone(db, steps, gaps, _run_id(path), clock.from_ns(modified))
+
+
+def _run_id(path: Path) -> str:
+    """The same each time that the log is read."""
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, Path(os.path.realpath(path)).as_uri()))

@@ -73,7 +73,11 @@ def _print_changes(recording: "Recording", paths: tuple[str, ...], step: int | N
         click.echo("\n".join(patch.stat(shown)), color=False if os.environ.get("NO_COLOR") else None)
 
     whole = f"Task {recording.task.name}" if recording.task else "The run"
-    if not contents.recorded:
+    if recording.run.basis == "transcript":
+        print_notice(
+            "These changes are inferred from the transcript. What scripts and tools changed is missing."
+        )
+    elif not contents.recorded:
         print_notice(f"{whole} worked outside the recorded workspace, so its contents were not kept.")
         return
     for name in wanted.unmatched:

@@ -133,7 +133,7 @@ def summarize(recording: Recording, judgement: Judgement | None = None) -> Summa
     db, run = recording.db, recording.run
     steps, claims, findings = recording.steps(), recording.claims(), recording.findings()
     step_count, processes, events = count_rows(db)
-    change_count, routine_count, changes = _changes(recording, steps)
+    change_count, routine_count, changes = _changes(recording, steps) if events else (0, 0, [])
     contents = Contents(RunQuery(db))
     files = rank_files(run, contents, changes, {it.subject for it in findings if it.severity != "low"})
     listed = {file.path for file in files}
@@ -164,7 +164,7 @@ def summarize(recording: Recording, judgement: Judgement | None = None) -> Summa
         installs=installs,
         commits=commits,
         publishes=publishes,
-        hosts=read_hosts(db, agents_model_calls(RunQuery(db))),
+        hosts=read_hosts(db, agents_model_calls(RunQuery(db))) if events else [],
         gaps=recording.gaps(),
         files=files,
         closing=closing,

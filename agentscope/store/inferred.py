@@ -1,34 +1,49 @@
-"""A database for effects that were inferred from a transcript. They never enter a recording's evidence."""
+"""Short-lived databases in memory, for effects that were inferred from a transcript, and for logs."""
 
 import atexit
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from functools import cache
 
-from agentscope.store.formats import create_tables, tables
-from agentscope.store.opening import empty_database, lock_down
+from agentscope.store.formats import create_tables
+from agentscope.store.opening import MEMORY_LIMIT, empty_database, lock_down
 from agentscope.store.schema import Database, create_views, insert_rows
 
+# On the few rows of a transcript, any other optimizer takes longer than it saves.
+_OPTIMIZERS = ("filter_pushdown", "join_order", "unused_columns", "deliminator", "regex_range")
 
-@contextmanager
-def scratch_database(rows: Mapping[str, Iterable[object]]) -> Iterator[Database]:
-    """A connection that has these rows, by the name of each table without its prefix, and sees no others."""
-    with _empty_recording().cursor() as db:
-        # Never committed, so one database serves every run, at a fraction of the cost of a new one.
-        db.begin()
-        for name, content in rows.items():
-            insert_rows(
-                db, f"evidence_{name}" if f"evidence_{name}" in tables() else f"derived_{name}", content
-            )
-        yield db
+
+def memory_database(run_id: str, memory_limit: str = MEMORY_LIMIT) -> Database:
+    """A new database with empty tables and the views, which can reach no file."""
+    db = empty_database(memory_limit)
+    [(others,)] = db.execute(
+        f"SELECT string_agg(name) FROM duckdb_optimizers() WHERE name NOT IN {_OPTIMIZERS}"
+    ).fetchall()
+    db.execute(f"SET threads = 1; SET disabled_optimizers = '{others}'")
+    create_tables(db)
+    create_views(db, run_id, in_memory=True)
+    lock_down(db)
+    return db
+
+
+def scratch_connection() -> Database:
+    """Like `memory_database`, at a fraction of its cost. The views give no `run_id`.
+
+    All share one database, in transactions that are never committed. So a cursor of it sees no rows, and a
+    query that fails ends its use.
+    """
+    db = _shared_database().cursor()
+    db.begin()
+    return db
+
+
+def insert_inferred(db: Database, rows: Mapping[str, Iterable[object]]) -> None:
+    """`rows` are by the name of each table, without its prefix."""
+    for name, content in rows.items():
+        insert_rows(db, f"derived_{name}" if name.endswith("_links") else f"evidence_{name}", content)
 
 
 @cache
-def _empty_recording() -> Database:
-    db = empty_database()
-    db.execute("SET threads = 1")
-    create_tables(db)
-    create_views(db, "")
-    lock_down(db)
+def _shared_database() -> Database:
+    db = memory_database("")
     atexit.register(db.close)
     return db

@@ -33,8 +33,8 @@ from agentscope.model.run import Gap, RecordedStep, Run
 from agentscope.patterns.shell import is_understood
 from agentscope.text import shorten
 
-# These stand in where the log names no folder.
-_WORKSPACE, _HOME = "/workspace", "/home/user"
+# It stands in where the log does not show the home.
+_HOME = "/home/user"
 _NAMES_SEARCHED = 20_000
 _TYPED_SEARCHED = 50
 
@@ -48,7 +48,7 @@ class Inferred(NamedTuple):
 
 def infer(run: Run, steps: Sequence[RecordedStep], gaps: Sequence[Gap]) -> Inferred:
     """`gaps` are those noted when the transcript was read."""
-    workspace = run.workspace or workspace_of(steps) or _WORKSPACE
+    workspace = run.workspace or workspace_of(steps)
     times = _times(steps, run.started_at)
     start = min(times.values(), default=run.started_at)
     run = replace(run, cwd=run.cwd or workspace, workspace=workspace, started_at=start)

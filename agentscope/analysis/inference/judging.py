@@ -7,14 +7,16 @@ from dataclasses import replace
 
 from agentscope.analysis.changes import find_changes
 from agentscope.analysis.inference.infer import Inferred, infer
+from agentscope.analysis.inference.network import SOME_BYTES
 from agentscope.model.conclusions import Changes, Finding, Judgement, LinkedRun, Scope, VersionLink
 from agentscope.model.run import Gap, ProcessTree
 from agentscope.query.contents.reading import Contents
 from agentscope.query.run import RunQuery
 from agentscope.store.conclusions import store_changes
-from agentscope.store.inferred import scratch_database
+from agentscope.store.inferred import insert_inferred, scratch_connection
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database
+from agentscope.text import human_bytes
 
 _PROCESS_COLUMNS = ("process_id", "parent_id", "exe", "argv", "cwd", "started_at", "start_event_id")
 
@@ -37,7 +39,7 @@ class InferredRecording(Recording):
             return Changes([], [], [])
         contents = Contents(RunQuery(self.db))
         changes = find_changes(contents, [VersionLink(*it) for it in self._trace.version_links])
-        store_changes(self.db, changes)
+        store_changes(self.db, changes._replace(links=[]))
         texts = {row["hash"]: row["text"] for row in self._trace.rows["contents"]}
         return changes._replace(inferred=contents.all_versions, inferred_texts=texts)
 
@@ -69,7 +71,8 @@ def inferred_recording(real: Recording, linked: LinkedRun | None) -> Iterator[In
             for it in trace.processes
         ],
     }
-    with scratch_database(rows) as db:
+    with scratch_connection() as db:
+        insert_inferred(db, rows)
         yield InferredRecording(db, real, inferred)
 
 
@@ -87,9 +90,10 @@ def _finding(finding: Finding) -> Finding:
             replace(hop, text=_reworded(hop.text), process_id=None, event_id=None) for hop in finding.story
         ],
         advice=advice or None,
+        bytes=None,
     )
 
 
 def _reworded(text: str) -> str:
-    """A transcript shows steps, and no processes."""
-    return re.sub(r"\b([Nn]o) process\b", r"\1 step", text)
+    """A transcript shows steps, and neither processes nor amounts of data."""
+    return re.sub(r"\b([Nn]o) process\b", r"\1 step", text.replace(f" {human_bytes(SOME_BYTES)}", " data"))

@@ -13,7 +13,7 @@ from agentscope.knowledge.utilities import UPLOAD_OPTIONS
 _URL = r"(https?)://(?:[^/@\s]*@)?([\w.-]+)(?::(\d{1,5}))?(?:[/?]|$)"
 _LOCAL_HOSTS = r"localhost|127\..*|0\.0\.0\.0"
 # The rules need some bytes to have moved. The transcript does not say how many.
-_SOME_BYTES = 1
+SOME_BYTES = 7
 
 
 def run_pipeline(trace: Trace, secrets: Secrets, pipeline: Sequence[tuple[Command, InferredProcess]]) -> None:
@@ -29,7 +29,7 @@ def run_pipeline(trace: Trace, secrets: Secrets, pipeline: Sequence[tuple[Comman
         sent = [path for path in map(command.path, names) if path and secrets.is_credential_file(path)]
         for path in sent:
             trace.event(process, "open", path, access="r")
-            trace.event(process, "read", path, bytes=_SOME_BYTES)
+            trace.event(process, "read", path, bytes=SOME_BYTES)
         piped = (it.path(name) for it, _ in pipeline[:position] for name in it.operands)
         if uploads and any(path and secrets.is_credential_file(path) for path in piped):
             _pipe(trace, [it for _, it in pipeline[: position + 1]])
@@ -46,7 +46,7 @@ def _runs_input(command: Command) -> bool:
 def _pipe(trace: Trace, processes: Sequence[InferredProcess]) -> None:
     for writer, reader in pairwise(processes):
         for process, kind in ((writer, "write"), (reader, "read")):
-            trace.event(process, kind, f"pipe:[{reader.process_id}]", type="pipe", bytes=_SOME_BYTES)
+            trace.event(process, kind, f"pipe:[{reader.process_id}]", type="pipe", bytes=SOME_BYTES)
 
 
 def _connect(trace: Trace, process: InferredProcess, url: re.Match[str]) -> None:
@@ -55,7 +55,7 @@ def _connect(trace: Trace, process: InferredProcess, url: re.Match[str]) -> None
     opened = trace.event(process, "connect", socket, type="tcp")
     target = {"target_id": trace.rows["events"][-1]["target_id"]}
     for kind in ("send", "receive"):
-        trace.event(process, kind, socket, type="tcp", bytes=_SOME_BYTES)
+        trace.event(process, kind, socket, type="tcp", bytes=SOME_BYTES)
     peer = {"protocol": "tcp", "direction": "out", "address": host, "host": host, "port": port}
-    moved = {"bytes_sent": _SOME_BYTES, "bytes_received": _SOME_BYTES}
+    moved = {"bytes_sent": SOME_BYTES, "bytes_received": SOME_BYTES}
     trace.rows["connections"].append(opened | target | peer | moved)
