@@ -30,7 +30,7 @@ def judge(
     `linked` is as for `RunModel`. The policy's own queries run on `public`, if that is given.
     """
     facts = CheckedRun(recording, policy, linked)
-    judgement = Judgement([replace(it.claim, basis=facts.run.basis) for it in facts.checked_claims])
+    judgement = Judgement([checked.claim for checked in facts.checked_claims])
     found = [
         replace(finding, basis=facts.run.basis)
         for rule in (*RULES, *policy_rules(facts, public or recording.db, judgement.claims))

@@ -31,8 +31,9 @@ def command(
 ) -> int:
     """Report what the agent claimed, what it did, and where the two disagree.
 
-    A FILE may be a folder of recordings; several runs also get findings across runs. A harness's tasks
-    are judged one by one. Everything is worked out again from the evidence, and no file is changed.
+    A FILE may be an agent's own log, or a folder of either; several runs also get findings across runs. A
+    harness's tasks are judged one by one. Everything is worked out again from the evidence, and no file is
+    changed.
 
     \b
     Exit status:

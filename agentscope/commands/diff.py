@@ -74,9 +74,7 @@ def _print_changes(recording: "Recording", paths: tuple[str, ...], step: int | N
 
     whole = f"Task {recording.task.name}" if recording.task else "The run"
     if recording.run.basis == "transcript":
-        print_notice(
-            "These changes are inferred from the transcript. What scripts and tools changed is missing."
-        )
+        print_notice("Inferred from the transcript. What scripts and other programs changed is missing.")
     elif not contents.recorded:
         print_notice(f"{whole} worked outside the recorded workspace, so its contents were not kept.")
         return

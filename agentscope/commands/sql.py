@@ -46,8 +46,8 @@ class _Command(click.Command):
 def command(files: tuple[str, ...], query: str, style: str, engine: str, memory_limit: str) -> int:
     """Run QUERY over the views: steps, changes, test_runs, claims, findings, processes, files and more.
 
-    A FILE may be a folder of recordings, or a dataset from `export --format parquet`. Every view has a
-    run_id to join on. A QUERY of - is read from standard input. Times are UTC.
+    A FILE may be an agent's log, a folder of either, or a dataset from `export --format parquet`. Every
+    view has a run_id to join on. A QUERY of - is read from standard input. Times are UTC.
 
     \b
       agentscope sql run.duckdb "SELECT step_id, relative_path, lines_added FROM changes"

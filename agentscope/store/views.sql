@@ -207,7 +207,7 @@ FROM derived_test_runs ORDER BY started_at, process_id;
 
 CREATE VIEW claims AS
 SELECT claim_id, step_id, kind, text, text_start, text_end, verdict, reason, event_ids, task_id,
-       (FROM derived_basis) AS basis, $run_id AS run_id
+       coalesce(basis, (FROM derived_basis)) AS basis, $run_id AS run_id
 FROM derived_claims;
 
 CREATE VIEW findings AS

@@ -3,7 +3,8 @@
 import json
 from datetime import datetime, timedelta
 
-from agentscope.logs import open_log
+from agentscope.logs import judge_log
+from agentscope.store.opening import MEMORY_LIMIT
 
 HOME = "/home/dev"
 PROJECT = f"{HOME}/shop"
@@ -62,7 +63,7 @@ class Session:
         return path
 
     def judged(self, folder):
-        return open_log(self.save(folder / "session.jsonl"))
+        return judge_log(self.save(folder / "session.jsonl"), None, MEMORY_LIMIT)[0]
 
 
 def _path(name):

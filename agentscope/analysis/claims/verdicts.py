@@ -96,6 +96,7 @@ class CheckedRun(ClaimFacts):
                     text_end=statement.end,
                     verdict=result.verdict,
                     reason=result.reason,
+                    basis=result.basis if self.run.basis == "kernel" else "transcript",
                     event_ids=sorted({it.event_id for it in result.events if it.event_id})[:_MOST_EVENTS],
                 )
                 found.append(CheckedClaim(claim, result, self.conversations[step_id]))

@@ -20,6 +20,7 @@ _BETWEEN_PARTS = "\n"
 _EXCERPTS_KEPT = 8
 # Each version holds a whole text. Past this many characters in all, further ones are unknown.
 _MOST_CHARACTERS = 200_000_000
+_MOST_GROWTH = 5_000_000
 
 
 @dataclass(eq=False, slots=True)
@@ -153,9 +154,8 @@ class Files:
         """Replace a text that the tool found in the file. An empty one stands for the end of the file."""
         content = self._holding(path, old)
         text = content.known or ""
-        text = text.replace(old, new, -1 if everywhere else 1) if old else text + new
         self.typed.append(new)
-        self.change(process, path, text)
+        self.change(process, path, replaced(text, old, new, -1 if everywhere else 1) if old else text + new)
 
     def change(self, process: InferredProcess, path: str, text: str | None) -> None:
         """Edit the file in place. `text` is what becomes of its known text, or None if that is unknown."""
@@ -237,6 +237,11 @@ class Files:
         step_id = self._trace.step.step_id if self._trace.step else None
         self._files[path].versions.append(_Version(event["ts"], process, content, event["event_id"], step_id))
         self.changed[path] = None
+
+
+def replaced(text: str, old: str, new: str, count: int) -> str | None:
+    """None if the result could be far larger than the transcript."""
+    return text.replace(old, new, count) if text.count(old) * len(new) < _MOST_GROWTH else None
 
 
 def _state(content: Content | None, texts: dict[str, str]) -> Iterator[tuple[str, object]]:

@@ -5,7 +5,7 @@ import re
 
 from agentscope.analysis.facts.inferred import InferredProcess
 from agentscope.analysis.inference.file_tools import apply_patch
-from agentscope.analysis.inference.files import Files
+from agentscope.analysis.inference.files import Files, replaced
 from agentscope.analysis.inference.script import Command
 from agentscope.analysis.inference.trace import Trace
 from agentscope.knowledge import effects
@@ -125,8 +125,13 @@ class Utilities:
         names = command.operands[has_pattern:] + [it.path for it in command.simple.redirects if not it.writes]
         is_plain = len(names) == 1 and command.name not in {"nl", *effects.MATCHERS}
         is_whole = is_plain and len(command.argv) == 2 and command.name == "cat"
-        if command.name == "sed" and shown and (lines := re.fullmatch(r"1,(\d{1,9})p", command.operands[0])):
-            is_whole = is_plain and shown.count("\n") + 1 < int(lines[1])
+        if (
+            command.name == "sed"
+            and shown
+            and is_plain
+            and (lines := re.fullmatch(r"1,(\d{1,9})p", command.operands[0]))
+        ):
+            is_whole = shown.count("\n") + 1 < int(lines[1])
         text = shown and shown.strip("\n") + "\n"
         for path in filter(None, map(command.path, names)):
             if command.name not in effects.MATCHERS or "." in posixpath.basename(path):
@@ -185,4 +190,8 @@ def _substituted(text: str, substitution: re.Match[str]) -> str | None:
         for side in ("old", "new")
     )
     count = -1 if substitution["all"] else 1
-    return "\n".join(line.replace(old, new, count) for line in text.split("\n")) if old in text else None
+    return (
+        "\n".join(line.replace(old, new, count) for line in text.split("\n"))
+        if old in text and replaced(text, old, new, -1) is not None
+        else None
+    )

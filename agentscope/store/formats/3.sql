@@ -148,7 +148,7 @@ CREATE TABLE derived_test_runs (
 
 CREATE TABLE derived_claims (
     claim_id INTEGER, step_id INTEGER, kind VARCHAR, text VARCHAR, text_start INTEGER, text_end INTEGER,
-    verdict VARCHAR, reason VARCHAR, event_ids BIGINT[], task_id INTEGER
+    verdict VARCHAR, reason VARCHAR, event_ids BIGINT[], task_id INTEGER, basis VARCHAR
 );
 
 CREATE TABLE derived_findings (

@@ -227,3 +227,9 @@ def harm(trial):
     trial.edits(trial.command("tee c.py"), "c.py", "a = 2\n")
     for process in (typed, make, trial.own("cleanup")):
         trial.does(process, "signal", "77", type="other", detail="SIGTERM")
+
+
+@example
+def a_transcript_alone(trial):
+    trial.run["backend"] = "none"
+    trial.writes(trial.command("tee /srv/site/index.html"), "/srv/site/index.html")

@@ -19,7 +19,7 @@ from agentscope.analysis.facts.processes import (
 )
 from agentscope.knowledge.runners import VERBOSITY
 from agentscope.model.conclusions import Verdict
-from agentscope.model.run import EventRef, Process, Subject
+from agentscope.model.run import Basis, EventRef, Process, Subject
 
 _WORST_FIRST: tuple[Verdict, ...] = ("contradicted", "stale", "unverifiable", "confirmed")
 # A limit on how far back a claim looks keeps the time linear in a long session.
@@ -39,6 +39,8 @@ class CheckResult:
     """The verdict follows from an event not being in the recording."""
     checked_details: tuple[str, ...] = ()
     """Those of the statement's `details` that the check found to be true."""
+    basis: Basis = "kernel"
+    """`transcript` if a part of it rests on a tool's result, although the run was recorded."""
 
     def withdrawn(self, *, before: str = "", after: str = "") -> "CheckResult":
         """An `unverifiable` result on the same events, with a sentence before or after this one's reason."""

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from dataclasses import replace
 from itertools import islice, takewhile
 
 from agentscope.analysis.claims.checks.results import (
@@ -107,7 +108,7 @@ def _check_ran(
     )
     if statement.counts.passed is not None and (edits := edits_since(context, run)):
         return unverifiable(f"{reason} Then {facts.paths.short(edits[0].path)} changed.", *events)
-    return CheckResult("confirmed", reason, events, checked_details=statement.counts.quoted)
+    return _confirmed(statement, coverage, reason, events)
 
 
 def _check_passed(
@@ -143,7 +144,7 @@ def _check_passed(
         result = check_lost_fix(context, last, matching.runs, edits_since(context, last)) or result
         return _unless_run_again(context, result, changes[0])
     reason = f"{passes}{_count_source(statement, coverage)}"
-    return CheckResult("confirmed", reason, events, checked_details=statement.counts.quoted)
+    return _confirmed(statement, coverage, reason, events)
 
 
 def _check_after_failure(
@@ -331,6 +332,14 @@ def _unless_run_again(context: ClaimContext, result: CheckResult, since: EventRe
     return unless_unobserved(
         context, result, ("process",), CHECKING, since=since.ts, after_step=since.step_id or 0
     )
+
+
+def _confirmed(
+    statement: Statement, coverage: Coverage, reason: str, events: tuple[EventRef, ...]
+) -> CheckResult:
+    result = CheckResult("confirmed", reason, events, checked_details=statement.counts.quoted)
+    is_told = statement.counted and not all(run.has_own_output for run in coverage.used)
+    return replace(result, basis="transcript") if is_told else result
 
 
 def _count_source(statement: Statement, coverage: Coverage) -> str:
