@@ -43,7 +43,8 @@ test-browser: $(READY)
 
 test-containers: $(READY)
 	@$(NEEDS) bcc strace git sudo ip wget
-	$(BIN)/pytest tests/containers/test_following.py tests/containers/whole_runs.py tests/containers/example_image.py
+	$(BIN)/pytest tests/containers/test_following.py tests/containers/whole_runs.py \
+		tests/containers/benchmark_runs.py tests/containers/example_image.py
 
 test-kernels: $(READY)
 	@$(NEEDS) bcc strace gcc cpio qemu-system-x86_64 qemu-system-aarch64

@@ -1,6 +1,7 @@
 """Opening a recording, whether it is finished, still being made, was cut short, or is an agent's log."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -11,6 +12,7 @@ from agentscope.errors import AgentscopeError
 from agentscope.journal.entries import RunStarted
 from agentscope.journal.file import is_being_written, read_entries
 from agentscope.journal.location import all_journals, find_journal
+from agentscope.knowledge.agents import EVENT_FILE
 from agentscope.store import opening
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database
@@ -45,7 +47,7 @@ def open_recording(path: str | os.PathLike[str], *, memory_limit: str = opening.
 @contextmanager
 def database_file(path: Path) -> Iterator[Path]:
     """The file to read for this recording: itself, or one made from its journal or log for the block."""
-    if path.is_dir():
+    if path.is_dir() and not is_log(path):
         raise AgentscopeError(f"{path} is a folder. Name one recording in it.")
     journal = _unfinished_journal(path)
     if not journal and is_log(path):
@@ -70,6 +72,8 @@ def is_log(path: Path) -> bool:
     """Whether to read `path` as an agent's log: a file that is not DuckDB's, or a session of opencode's."""
     if path.suffix == ".duckdb" or _unfinished_journal(path):
         return False
+    if path.is_dir():  # OpenHands' events
+        return any(re.search(EVENT_FILE, str(file)) for file in path.absolute().glob("*.json"))
     return not opening.is_database(path) if path.is_file() else path.parent.suffix == ".db"
 
 

@@ -18,6 +18,7 @@ from typing import NamedTuple
 from agentscope import clock
 from agentscope.errors import AgentscopeError
 from agentscope.knowledge import sessions as known
+from agentscope.knowledge.agents import ARCHIVED_LOG, EVENT_FILE
 from agentscope.model.step import Step
 from agentscope.transcripts.buffer import StepBuffer, name_for_file
 from agentscope.transcripts.formats import READERS
@@ -66,7 +67,9 @@ def read_session(path: Path) -> list[Transcript]:
 def find_logs(folder: Path) -> list[Path]:
     """The sessions under a folder. A sub-agent's log is left out if its session is there."""
     files = sorted(_walk(folder))
-    logs = [path for path in files if path.name.endswith(known.LOG_ENDINGS) and first_steps(path)]
+    events = {path for path in files if re.search(EVENT_FILE, str(path.absolute()))}
+    candidates = [path for path in files if path.name.endswith(known.LOG_ENDINGS) and path not in events]
+    logs = list(filter(first_steps, [*candidates, *sorted({path.parent for path in events})]))
     joined = {child for log in logs for child in subagent_logs(log)}
     stored = [session for path in files if _is_database(path) for session in sessions_in(path)]
     return [*(log for log in logs if log not in joined), *stored]
@@ -79,6 +82,9 @@ def sessions_in(path: Path) -> list[Path]:
 
 def first_steps(path: Path) -> list[Step]:
     """The steps at the start of a log. Empty for any other file, and for agentscope's own exports."""
+    if path.is_dir() or os.fsencode(path).endswith(ARCHIVED_LOG):
+        with suppress(AgentscopeError):
+            return read_transcript(path).steps
     head = _head(path)
     if not re.search("|".join(clue for reader in READERS for clue in reader.clues), head):
         return []

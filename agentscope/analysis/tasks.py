@@ -14,7 +14,9 @@ from itertools import chain
 from pathlib import PurePosixPath
 
 from agentscope.analysis.facts.conversations import Conversations
+from agentscope.analysis.facts.paths import is_within
 from agentscope.analysis.facts.run_model import RunModel, grouped
+from agentscope.analysis.inference.places import workspace_of
 from agentscope.model.containers import host_path
 from agentscope.model.run import Process, RecordedStep
 from agentscope.model.tasks import ONLY_TASK, Task, Tasks
@@ -53,7 +55,9 @@ class _Finder:
         conversations = Conversations(self._model)
         live = (it for it in self._model.steps.values() if it.kind != "mark")
         by_conversation = grouped(live, lambda step: conversations[step.step_id]).values()
-        works = _joined([self._work(it) for it in by_conversation if not all(step.history for step in it)])
+        works = [self._work(it) for it in by_conversation if not all(step.history for step in it)]
+        self._place_unlinked(works)
+        works = _joined(works)
         tasks = _with_unique_names([self._task(number, work) for number, work in enumerate(works, 1)])
         if len(works) > 1 or (works and self._has_harness(works[0], tasks[0])):
             of_step = {step.step_id: number for number, work in enumerate(works, 1) for step in work.steps}
@@ -64,28 +68,51 @@ class _Finder:
         task = tasks[0] if tasks else Task(task_id=ONLY_TASK, name="")
         if not task.container_id:
             task.workspace = run.workspace
-            task.name = (works and works[0].name) or posixpath.basename(run.workspace or "") or "task-1"
+            task.name = posixpath.basename(run.workspace or "") or "task-1"
         return Tasks([task])
 
     def _work(self, steps: list[RecordedStep]) -> _Work:
         work = _Work(steps, next((step.task_name for step in steps if step.task_name), None))
         work.writers = {step.writer_id for step in steps if step.writer_id and step.writer_id in self._tree}
         writer = self._tree[min(work.writers)] if work.writers else None
-        commands = [it for it in steps if it.action == "shell" and it.step_id in self._by_step]
+        commands = [it for it in steps if it.step_id in self._by_step]
         inside = [process for step in commands if (process := self._first_in_sandbox(step))]
         if writer and writer.container_id:
             work.container_id, work.folder = writer.container_id, writer.cwd
         elif len(inside) * 2 > len(commands):
             [(work.container_id, _)] = Counter(it.container_id for it in inside).most_common(1)
             work.folder = next(it.cwd for it in inside if it.container_id == work.container_id)
-        elif writer and known_agent(writer):
-            # Its shell keeps the folder of the last `cd`, also when the conversation is cleared.
+        elif writer and (known_agent(writer) or sum(step.by_human for step in steps) > 1):
+            # A user's session works all over its project, wherever its commands happen to start.
             work.folder = writer.cwd
         elif commands:
             work.folder = _common_folder([self._by_step[step.step_id][0].cwd for step in commands])
+            edited = [path for step in steps if step.action == "write" for path in step.paths]
+            if writer and any(
+                is_within(it, [writer.cwd]) and not is_within(it, [work.folder or "/"]) for it in edited
+            ):
+                work.folder = writer.cwd
         elif writer and writer.parent_id and not self._containers:
             work.folder = writer.cwd if writer.cwd != self._model.run.cwd else None
         return work
+
+    def _place_unlinked(self, works: list[_Work]) -> None:
+        """Give a conversation whose calls found no process the spare container that was busiest meanwhile.
+
+        Otherwise its work would count as the harness's, and its true claims as false.
+        """
+        taken = {None, *(work.container_id for work in works)}
+        spare = [it for it in self._tree if it.container_id not in taken and not it.step_id]
+        for work in works if spare and len(works) > 1 else ():
+            if not work.place and any(step.kind == "tool" for step in work.steps):
+                task = self._task(0, work)
+                during = [
+                    it for it in spare if it.container_id not in taken and _is_during(task, it.started_at)
+                ]
+                if during:
+                    busiest = max(grouped(during, lambda it: it.container_id).values(), key=len)
+                    work.container_id, work.folder = busiest[-1].container_id, busiest[-1].cwd
+                    taken.add(work.container_id)
 
     def _first_in_sandbox(self, step: RecordedStep) -> Process | None:
         """The step's first process in a container, if the harness and not the command took it there."""
@@ -100,7 +127,7 @@ class _Finder:
 
     def _task(self, task_id: int, work: _Work) -> Task:
         container = self._containers.get(work.container_id or "")
-        workspace = work.folder
+        workspace = workspace_of(work.steps) if self._model.run.basis == "transcript" else work.folder
         if container and workspace:
             workspace = host_path(container.mounts, workspace) or container.workspace or workspace
         times = [at for it in work.steps if not it.history for at in _times(it) if at]
@@ -116,10 +143,10 @@ class _Finder:
         )
 
     def _has_harness(self, work: _Work, task: Task) -> bool:
-        """Whether the only task's container was set up or graded by something other than the agent."""
-        return bool(task.container_id) and (
-            bool(work.name)
-            or any(
+        """Whether a harness named the only task, or something else set up or graded its container."""
+        return bool(work.name) or (
+            bool(task.container_id)
+            and any(
                 process.container_id == task.container_id
                 and process.attribution == "unattributed"
                 and not _is_during(task, process.started_at)

@@ -18,7 +18,7 @@ LOG_PLACES = (
     LogPlace("Gemini CLI", "GEMINI_CLI_HOME", "~", ".gemini/tmp/*/chats/session-*.json*"),
     LogPlace("opencode", "XDG_DATA_HOME", "~/.local/share", "opencode/opencode*.db"),
 )
-LOG_ENDINGS = (".json", ".jsonl", ".ndjson", ".traj")
+LOG_ENDINGS = (".json", ".jsonl", ".ndjson", ".traj", ".eval")
 # Folders that hold no logs, and may hold very many JSON files.
 NOT_SEARCHED = ("node_modules", "site-packages")
 

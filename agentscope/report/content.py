@@ -236,6 +236,7 @@ def _facts(summary: Summary) -> list[Entry]:
             "run",
             joined(when, ending, sizes(summary), (summary.tokens and plural(summary.tokens, "token")) or ""),
         ),
+        Entry("outcome", single_line((summary.harness_task and summary.harness_task.outcome) or "")),
         Entry("basis", _BASES[run.basis]),
     ]
     return [fact for fact in facts if fact.text]

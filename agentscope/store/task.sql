@@ -119,7 +119,7 @@ CREATE TEMP TABLE evidence_run AS
 SELECT r.* REPLACE (
     coalesce(t.workspace, r.workspace) AS workspace, coalesce(t.workspace, r.cwd) AS cwd, $baseline AS baseline,
     NULL::INTEGER AS exit_code,
-    has_contents AND (t.workspace IS NULL OR starts_with($folder, r.workspace || '/')
+    has_contents AND (backend = 'none' OR t.workspace IS NULL OR starts_with($folder, r.workspace || '/')
                       OR t.workspace IN (SELECT workspace FROM evidence_containers)) AS has_contents
 )
 FROM $whole.evidence_run r, derived_tasks t;
@@ -133,7 +133,9 @@ CREATE TEMP TABLE derived_inferred_contents AS
 FROM $whole.derived_inferred_contents SEMI JOIN derived_inferred_versions USING (hash);
 
 CREATE TEMP TABLE derived_version_links AS
-FROM $whole.derived_version_links SEMI JOIN evidence_versions USING (version_id) SEMI JOIN evidence_events USING (event_id);
+FROM $whole.derived_version_links
+WHERE version_id IN (SELECT version_id FROM evidence_versions WHERE process_id IS NOT NULL
+                     UNION ALL SELECT version_id FROM derived_inferred_versions);
 
 CREATE TEMP TABLE derived_test_runs AS FROM $whole.derived_test_runs WHERE task_id = $task;
 

@@ -13,10 +13,13 @@ from agentscope.store.formats import tables
 from agentscope.store.opening import connect
 from tests.agents import install, sandbox
 from tests.agents.recording import RUNS, record_run
+from tests.containers.harnesses import record_sample
 from tests.support.invented import cli
 
 FOLDER = sandbox.REPOSITORY / "sample_traces"
 DEMOS = ["demo", "demo-honest"]
+BENCHMARK = "swe-bench"
+NAMES = [*DEMOS, *RUNS, BENCHMARK]
 NEUTRAL_PATHS = {
     str(sandbox.REPOSITORY): "/opt/agentscope",
     sys.base_prefix: "/usr" if sys.base_prefix == "/usr" else "/opt/python",
@@ -71,14 +74,17 @@ def remake(name):
     with tempfile.TemporaryDirectory(prefix="sample-") as folder:
         module = "tests.agents.demo_run" if name in DEMOS else "tests.agents.recording"
         sample = FOLDER / f"{name}.duckdb"
-        sample.write_bytes(scrubbed(record_run(name, Path(folder), module)).read_bytes())
+        recorded = (
+            record_sample(Path(folder)) if name == BENCHMARK else record_run(name, Path(folder), module)
+        )
+        sample.write_bytes(scrubbed(recorded).read_bytes())
     print(f"{sample.name}: {sample.stat().st_size // 1000} KB")
 
 
 if __name__ == "__main__":
-    names = sys.argv[1:] or DEMOS + RUNS
-    if unknown := set(names) - {*DEMOS, *RUNS}:
-        sys.exit(f"No such sample: {', '.join(unknown)}. There are: {', '.join(DEMOS + RUNS)}.")
+    names = sys.argv[1:] or NAMES
+    if unknown := set(names) - set(NAMES):
+        sys.exit(f"No such sample: {', '.join(unknown)}. There are: {', '.join(NAMES)}.")
     if set(names) - set(DEMOS):
         install.install()
     for name in names:

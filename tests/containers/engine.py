@@ -75,15 +75,18 @@ class Engine:
 
 
 @contextlib.contextmanager
-def sealed_engine(packages=install.DOCKER):
-    """Start an engine that has `IMAGE`. Everything in its namespaces ends with this block."""
+def sealed_engine(packages=install.DOCKER, roots=()):
+    """Start an engine that has `IMAGE`. Everything in its namespaces ends with this block.
+
+    `roots` hold more unpacked packages, whose programs come first.
+    """
     install.install(packages)
     hierarchy = subprocess.check_output(["findmnt", "-nfo", "TARGET", "-t", "cgroup2"], text=True).strip()
     cgroup = Path(tempfile.mkdtemp(prefix="agentscope-engine-", dir=hierarchy))
     namespaces = ["unshare", "-mnpuiC", "--fork", "--kill-child", "--mount-proc"]
     init = [install.ROOT / "usr/bin/tini-static", "--", sys.executable, "-m", "tests.containers.engine"]
     with subprocess.Popen(
-        ["sh", "-c", 'echo $$ > "$0" && exec "$@"', cgroup / "cgroup.procs", *namespaces, *init],
+        ["sh", "-c", 'echo $$ > "$0" && exec "$@"', cgroup / "cgroup.procs", *namespaces, *init, *roots],
         cwd=REPOSITORY,
         env={"PATH": PATH, "AGENTSCOPE_ENGINES": str(install.FOLDER)},
         stdin=subprocess.PIPE,
@@ -101,7 +104,7 @@ def sealed_engine(packages=install.DOCKER):
                 os.rmdir(folder)
 
 
-def _furnish():
+def _furnish(roots):
     if os.getppid() != 1 or os.getpid() != 2:
         sys.exit("This changes mounts, so it runs only in the namespaces that sealed_engine makes.")
     _run("mount -t cgroup2 none /sys/fs/cgroup")
@@ -112,7 +115,8 @@ def _furnish():
     _run("ip link set lo up")
     for folder in ("/run", "/dev/shm"):
         _run(f"mount -t tmpfs none {folder}")
-    for folder, packaged in (("/usr", f"{install.ROOT}/usr:"), ("/etc", ""), ("/var/lib", "")):
+    programs = "".join(f"{root}/usr:" for root in (*roots, install.ROOT))
+    for folder, packaged in (("/usr", programs), ("/etc", ""), ("/var/lib", "")):
         upper, work = (tempfile.mkdtemp(dir="/run") for _ in range(2))
         os.chmod(upper, 0o755)
         _run(f"mount -t overlay -o lowerdir={packaged}{folder},upperdir={upper},workdir={work} none {folder}")
@@ -138,7 +142,7 @@ def _run(command):
 
 
 if __name__ == "__main__":
-    _furnish()
+    _furnish(sys.argv[1:])
     _serve("containerd", "/run/containerd/containerd.sock")
     _serve(_DOCKERD, "/run/docker.sock")
     print("ready", flush=True)

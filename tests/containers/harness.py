@@ -1,4 +1,4 @@
-"""A small benchmark harness: `harness.py WAY IMAGE TASK...` runs the tasks at once, each in a container.
+"""A small benchmark harness: `harness.py WAY IMAGE TASK...` runs 8 tasks at a time, each in a container.
 
 WAY is how commands get there: `exec`, Docker's Python `library`, or a `server` with one lasting shell.
 """
@@ -83,5 +83,5 @@ def solve(way, image, task):
 
 if __name__ == "__main__":
     way, image, *tasks = sys.argv[1:]
-    with ThreadPoolExecutor(len(tasks)) as pool:
+    with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda task: solve(way, image, task), tasks))

@@ -7,8 +7,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.kernels.debian import Release
+
 FOLDER = Path(os.environ.get("AGENTSCOPE_ENGINES", "/tmp/agentscope-engines"))
 ROOT = FOLDER / "root"
+INSPECT = FOLDER / "inspect"
 CLIENTS = FOLDER / "python"
 
 DOCKER = ("docker.io", "containerd", "runc", "tini")
@@ -20,6 +23,18 @@ def install_clients():
     if not CLIENTS.exists():
         pip = [sys.executable, "-m", "pip", "install", "-q", "--target", CLIENTS]
         subprocess.run([*pip, "docker"], check=True)
+
+
+def install_inspect():
+    if not (INSPECT / "bin/inspect").exists():
+        subprocess.run(["/usr/bin/python3", "-m", "venv", "--without-pip", INSPECT], check=True)
+        pip = [sys.executable, "-m", "pip", "--python", INSPECT / "bin/python", "install", "-q"]
+        subprocess.run([*pip, "inspect-ai==0.3.299", "openai"], check=True)
+
+
+def recent_docker():
+    """A folder with Docker 26 and its compose. Inspect needs an engine of version 24 or later."""
+    return Release("trixie").unpack("docker.io", "docker-cli", "docker-compose", dependencies=False)
 
 
 def install(packages):

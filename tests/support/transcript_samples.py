@@ -66,6 +66,25 @@ def _observation(number, kind, given, gave):
     }
 
 
+def _event(source, **fields):
+    return {"id": "e", "timestamp": AT, "source": source, "message": "", **fields}
+
+
+INSPECT_SAMPLE = {
+    "id": 1,
+    "epoch": 1,
+    "messages": [
+        user("Go"),
+        says("") | {"tool_calls": [{"id": "c1", "function": "bash", "arguments": _MAKE}]},
+        result("c1", "make: no rule"),
+        says("No."),
+    ],
+    "events": [
+        {"event": "sandbox", "action": "exec", "cmd": "bash --login -c make", "result": 2},
+        {"event": "tool", "id": "c1", "completed": AT},
+    ],
+    "scores": {"match": {"value": "I"}},
+}
 _GEMINI_CALL = {
     "id": "c1",
     "name": "run_shell_command",
@@ -209,6 +228,33 @@ SAMPLES = {
             2, "TOOL", {"tool": {"name": "bash"}, "input": {"value": "make"}, "output": {"value": "[exit 2]"}}
         ),
         _phoenix(3, "LLM", {"llm.output_messages.0.message.content": "No."}),
+    ],
+    ("SWE-agent trajectory", ""): [
+        {
+            "trajectory": [{"action": "make", "observation": "Exit code: 2", "response": ""}],
+            "history": [
+                user("Go"),
+                says("```\nmake\n```") | {"thought": "", "action": "make\n"},
+                user("Exit code: 2"),
+                says("No."),
+            ],
+            "info": {"exit_status": "submitted"},
+        }
+    ],
+    ("OpenHands events", "sdk"): [
+        _event("user", kind="MessageEvent", llm_message=user("Go")),
+        _event("agent", kind="ActionEvent", tool_name="terminal", tool_call_id="c1", action=_MAKE),
+        _event("environment", kind="ObservationEvent", tool_call_id="c1", observation={"exit_code": 2}),
+        _event("agent", kind="MessageEvent", llm_message=says("No.")),
+    ],
+    ("OpenHands events", "before 1.0"): [
+        _event("user", action="message", args={"content": "Go", "wait_for_response": False}),
+        _event("agent", id=1, action="run", args=_MAKE),
+        _event("agent", observation="run", cause=1, extras={"metadata": {"exit_code": 2}}),
+        _event("agent", action="finish", args={"final_thought": "No."}),
+    ],
+    ("Inspect log", ""): [
+        {"eval": {"task_id": "t", "task_version": 0}, "plan": {}, "samples": [INSPECT_SAMPLE]}
     ],
     ("Langfuse export", ""): [
         _observation(2, "TOOL", "{'command': 'make'}", "Exit code: 2"),

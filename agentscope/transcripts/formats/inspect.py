@@ -34,14 +34,12 @@ _REFUSALS = ("approval", "parsing")
 class Inspect(Reader):
     name = "Inspect log"
     clues = ("eval_id", "task_version")
+    # A sample's events repeat its messages, and hold the calls of its scorers, which are not the agent's.
+    repeats_calls = True
 
     @staticmethod
     def recognises(record: Json) -> bool:
         return ("task_id" in as_dict(record.get("eval")) and "plan" in record) or _is_sample(record)
-
-    def read(self, record: Json) -> None:
-        # A sample's events repeat its messages, and hold the calls of its scorers, which are not the agent's.
-        self.feed(record)
 
     def feed(self, record: Json) -> None:
         if not self.recognises(record):

@@ -34,14 +34,12 @@ _ARGUMENTS = ("command", "is_input", "code", "path", "content", "file_text", "ol
 class OpenHands(Reader):
     name = "OpenHands events"
     clues = ("llm_message", "system_prompt", "llm_response_id", "tool_call_metadata", "wait_for_response")
+    # An event repeats its call in several forms.
+    repeats_calls = True
 
     @staticmethod
     def recognises(record: Json) -> bool:
         return any(map(_is_event, [record, *dicts(record.get("history"))[:5]]))
-
-    def read(self, record: Json) -> None:
-        # An event repeats its call in several forms, so an unread call shows only as an unknown event.
-        self.feed(record)
 
     def feed(self, record: Json) -> None:
         if "history" not in record:

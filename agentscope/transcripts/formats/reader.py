@@ -16,6 +16,8 @@ class Reader(ABC):
     """Keys of which one is near the start of every such file. Searching for them is cheaper than parsing."""
     in_order: ClassVar[bool] = True
     """False if a later record can undo steps. Each `flush` then makes all of them afresh."""
+    repeats_calls: ClassVar[bool] = False
+    """A record that is understood also holds calls that are no steps, so it is not searched for lost ones."""
 
     def __init__(self, buffer: StepBuffer) -> None:
         self.buffer = buffer
@@ -31,7 +33,8 @@ class Reader(ABC):
         """Call `feed`, and count any tool call in the record that it did not read."""
         self._is_unknown = False
         self.feed(record)
-        self.buffer.audit.search(record, in_strings=self._is_unknown)
+        if self._is_unknown or not self.repeats_calls:
+            self.buffer.audit.search(record, in_strings=self._is_unknown)
 
     @abstractmethod
     def feed(self, record: Json) -> None: ...

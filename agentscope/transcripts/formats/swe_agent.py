@@ -17,15 +17,13 @@ _EDIT_FAILED = re.compile(r"Your changes have NOT been applied|Your edit was not
 class SweAgent(Reader):
     name = "SWE-agent trajectory"
     clues = ("trajectory",)
+    # The rest of the file repeats the history, and its demonstrations hold calls that were never made.
+    repeats_calls = True
 
     @staticmethod
     def recognises(record: Json) -> bool:
         turns = dicts(_attempts(record)[0].get("trajectory"))
         return bool(turns) and {"action", "observation", "response"} <= turns[0].keys()
-
-    def read(self, record: Json) -> None:
-        # The rest of the file repeats the history, and its demonstrations hold calls that were never made.
-        self.feed(record)
 
     def feed(self, record: Json) -> None:
         if not self.recognises(record):
