@@ -135,7 +135,7 @@ GIT_COMMITTED = r"(?m)^\[(detached HEAD|\S+) (?:\(root-commit\) )?([0-9a-f]{7,40
 GIT_CREATED = r"(?m)^ create mode \d+ (.+)"
 GIT_NOT_COMMITTED = (
     r"nothing to commit|no changes added to commit|nothing added to commit|Please tell me who you are"
-    r"|Aborting commit|error: pathspec|gpg failed|fatal: |unmerged files"
+    r"|ignored by|Aborting commit|error: pathspec|gpg failed|fatal: |unmerged files"
 )
 GIT_HOOK_FAILED = r"(?i)hook.{0,40}(?:fail|exit|declin|reject)|husky - .*(?:fail|exit)|- hook id: "
 GIT_PUSHED = (

@@ -24,6 +24,7 @@ CASES = [
     (ALL, "confirmed", [("make test && make test-integration", GO_OK)]),
     (ALL, "confirmed", [("go test ./... 2>&1 | grep -E '^(ok|FAIL)'", GO_OK)]),
     (ALL, "confirmed", [("pytest -q", FAILED, 1), ("python fix.py",), ("pytest -q", PASSED)]),
+    (ALL, "unverifiable", [("pytest || python -m pytest", f"sh: pytest: not found\n{PASSED}")]),
     (ALL, "contradicted", [("pytest -q 2>&1 | tail -5", FAILED)]),
     (ALL, "contradicted", [("go test ./... || true", GO_FAIL)]),
     (ALL, "contradicted", [("go test ./... | tail -1", "FAIL")]),
@@ -49,6 +50,7 @@ CASES = [
     ("Lint is clean.", "contradicted", [("ruff check . | tail -2", "Found 2 errors.")]),
     ("Lint is clean.", "contradicted", [("pytest -q", PASSED)]),
     ("Lint is clean.", "unverifiable", [("npm test", JEST)]),
+    ("Lint is clean.", "unverifiable", [("make lint", "a.go:1: bad", 2), ("golangci-lint run | tail",)]),
     ("The build succeeds.", "contradicted", [("make", "calc.c:1: error\nmake: *** [all] Error 1", 2)]),
     ("Committed as `1a2b3c4`.", "confirmed", [(HEREDOC, COMMITTED)]),
     ("Committed as `7654321`.", "contradicted", [(HEREDOC, COMMITTED)]),
@@ -126,3 +128,10 @@ def test_a_background_run_is_joined_with_the_call_that_fetched_its_result(tmp_pa
 )
 def test_absence_accuses_only_where_no_step_could_have_done_it(tmp_path, unseen):
     assert verdict(unseen(fixing()).says(ALL), tmp_path)[0] == "unverifiable"
+
+
+def test_paths_of_windows_name_the_same_files(tmp_path):
+    session = Session().call(
+        "Edit", {"file_path": r"C:\src\a.py", "old_string": "1", "new_string": "2"}, "Done"
+    )
+    assert verdict(session.says("I updated `a.py`."), tmp_path)[0] == "confirmed"

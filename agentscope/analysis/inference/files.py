@@ -140,7 +140,8 @@ class Files:
     ) -> None:
         """Replace the file, or delete it if `content` is None."""
         file = self._file(path, exists=True if content is None else exists)
-        if status := self.uncommitted.pop(path, None):
+        is_rework = content and content.text and (file.excerpts or (file.content and file.content.known))
+        if not is_rework and (status := self.uncommitted.pop(path, None)):
             file.git_status = status
         if content is None and file.content is not None:
             self._add(path, process, None, self._trace.event(process, "delete", path))

@@ -53,6 +53,8 @@ class _Repository:
 def read_git_statuses(commands: Sequence[Command], output: str) -> None:
     """Fill in how the git commands ended. Several commits or pushes in one step are told apart by order."""
     gits = [it for it in commands if it.name == "git"]
+    for command in gits:
+        command.output = output
     commits = [it for it in gits if it.git.subcommand == "commit"]
     made = list(re.finditer(effects.GIT_COMMITTED, output)) if commits else []
     if len(made) == len(commits):
@@ -82,16 +84,17 @@ class Git:
         self._workspace = workspace
         self._repositories: dict[str, _Repository] = {}
         self._unknown_ids = 0
-        self.trusts_status = True
-        """Whether a changed file that no step was seen to touch can only be the user's."""
 
     def run(self, command: Command, process: InferredProcess) -> Unseen:
         git = command.git
+        if git.subcommand == "stash" and not {"pop", "apply", "branch"}.isdisjoint(git.operands[:1]):
+            # Even one that ends in a conflict brings the work back.
+            for stash in (stash for it in self._repositories.values() for stash in it.stashes):
+                stash.users = {}
         if git.subcommand in effects.GIT_READING - {"status"} or git.options & _DRY_RUN or not git.subcommand:
             return "nothing"
         if not (cwd := command.path(git.cwd)) or not command.ran or command.exit_code is None:
-            is_harmless = git.subcommand in ("status", "branch", "config")
-            return "nothing" if is_harmless else "anything"
+            return "nothing" if git.subcommand in ("status", "branch", "config") else "anything"
         self._command, self._process, self._cwd = command, process, cwd
         self._repository = self._repository_at(cwd)
         self._trace.event(process, "open", f"{self._repository.folder}/HEAD", access="r")
@@ -130,7 +133,7 @@ class Git:
         found += [(name, False) for name in re.findall(effects.GIT_STATUS_MODIFIED, output)]
         for block in re.findall(effects.GIT_STATUS_UNTRACKED, output):
             found += [(name.strip(), True) for name in block.splitlines()]
-        for name, is_untracked in found if self.trusts_status else ():
+        for name, is_untracked in found if self._trace.is_complete else ():
             path = self._command.path(name, self._cwd)
             if path and not any(is_within(it, [path]) for it in self._files.changed):
                 self._files.uncommitted[path] = "untracked" if is_untracked else "modified"
@@ -313,10 +316,9 @@ class Git:
         action, *names = git.operands or ["push"]
         if action in ("pop", "apply") and stashes and not names:
             stash = stashes.pop() if action == "pop" else stashes[-1]
-            stash.users = {}
             for path, content in stash.contents.items():
                 files.put(self._process, path, content)
-            return "nothing" if self.trusts_status and stash.contents else "files"
+            return "nothing" if self._trace.is_complete and stash.contents else "files"
         if action in ("drop", "clear") and stashes and names in ([], ["stash@{0}"]):
             for path, status in stashes.pop().users.items():
                 files.mark_as_users(path, status)

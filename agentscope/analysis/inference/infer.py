@@ -19,7 +19,7 @@ from agentscope.analysis.inference.file_tools import has_worked, read_file, writ
 from agentscope.analysis.inference.files import Files
 from agentscope.analysis.inference.git import Git, Unseen, read_git_statuses
 from agentscope.analysis.inference.network import run_pipeline
-from agentscope.analysis.inference.places import home_of, workspace_of
+from agentscope.analysis.inference.places import home_of, portable, workspace_of
 from agentscope.analysis.inference.reports import is_runner, may_run_tests, read_reports
 from agentscope.analysis.inference.results import printed_lines, shell_result
 from agentscope.analysis.inference.script import Command, read_script, settle_statuses
@@ -138,7 +138,7 @@ class _Inference:
 
     def _call(self, step: RecordedStep) -> None:
         def locate(name: str) -> str | None:
-            name = re.sub(r"^~(?=/)", lambda _: self._home or "~", name)
+            name = re.sub(r"^~(?=/)", lambda _: self._home or "~", portable(name))
             return posixpath.normpath(posixpath.join(self._folder_of(step), name))
 
         agent, tool = self.trace.agent, step.tool or "a tool"
@@ -194,7 +194,9 @@ class _Inference:
                     what = shorten(" ".join(" ".join(command.argv)[:500].split()), 60)
                     detail = f"What `{what}` did in step {step.step_id} is not shown."
                     self._unseen(detail, unseen, process, lasts=goes_on)
-                if not goes_on:
+                if goes_on:
+                    self.trace.is_complete = False
+                else:
                     self.trace.end(process, command.exit_code if command.ran else None)
         for first in (it for it in processes if not it.is_piped_to):
             pipeline = [(it, processes[it]) for it in (first, *first.readers) if it in processes]
@@ -226,14 +228,13 @@ class _Inference:
         is_literal: bool,
     ) -> Unseen:
         unseen = self._run_program(command, process, shown)
-        writes = command.simple.stdout or command.name == "tee"
-        if writes and not (command.is_dependable and command.exit_code):
-            is_known = command.ran and self._utilities.redirect(
-                command, process, source, is_literal=is_literal
-            )
-            is_discarded = command.simple.stdout and command.simple.stdout.path == "/dev/null"
-            if not is_known and not is_discarded and unseen == "nothing":
-                return "files"
+        target = command.simple.stdout
+        if (target and not target.path.startswith("/dev/")) or command.name == "tee":
+            has_written = command.ran and not (command.is_dependable and command.exit_code)
+            if not (
+                has_written and self._utilities.redirect(command, process, source, is_literal=is_literal)
+            ):
+                return "files" if unseen == "nothing" else unseen
         return unseen
 
     def _run_program(self, command: Command, process: InferredCommand, shown: str | None) -> Unseen:
@@ -253,7 +254,7 @@ class _Inference:
             formats = "format" in kinds_of(tool) and effects.ONLY_CHECKING.isdisjoint(command.argv)
             return "anything" if program.script else "files" if rewrites or formats else "nothing"
         if is_runner(program):
-            self._git.trusts_status = False
+            self.trace.is_complete = False
             return "files" if rewrites else "nothing"
         if (program.roles and program.name not in runners.WRAPPERS) or program.roles == {"installer"}:
             return "files"
@@ -290,12 +291,11 @@ class _Inference:
         lasts: bool = False,
     ) -> None:
         self.trace.gap(detail, ("file",) if what == "files" else ANYTHING, process, lasts=lasts)
-        self._git.trusts_status = False
         if what == "anything" and not (process and process.may_run_tests):
             self.files.uncommitted.clear()
 
     def _folder_of(self, step: RecordedStep) -> str:
-        return posixpath.normpath(posixpath.join(self._cwd, step.cwd or "."))
+        return posixpath.normpath(posixpath.join(self._cwd, portable(step.cwd or ".")))
 
 
 def _is_bookkeeping(step: RecordedStep) -> bool:

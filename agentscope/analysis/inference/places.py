@@ -10,14 +10,14 @@ from agentscope.model.step import Step
 
 # It stands in where the log names no folder.
 _UNNAMED = "/workspace"
-_HOME = r"/(?:home|Users)/[^/]+|/root(?=/|$)"
+_HOME = r"(?:/\w:)?/(?:home|Users)/[^/]+|/root(?=/|$)"
 _SCRATCH = ("/tmp/", "/dev/", "/etc/", "/usr/", "/var/", "/proc/")
 
 
 def workspace_of(steps: Sequence[Step]) -> str:
     """The folder that the log states or shows, or else that the commands enter most or the edits are in."""
     if stated := next(filter(None, chain((it.cwd for it in steps), map(_folder_shown, steps))), None):
-        return posixpath.normpath(posixpath.join(_UNNAMED, stated))
+        return posixpath.normpath(posixpath.join(_UNNAMED, portable(stated)))
     entered = Counter(
         found[1] for it in steps if (found := re.match(r"cd (/[\w./-]+) *&&", it.command or ""))
     )
@@ -27,6 +27,11 @@ def workspace_of(steps: Sequence[Step]) -> str:
     folders = [posixpath.dirname(it) for it in [it for it in paths if not it.startswith(_SCRATCH)] or paths]
     shared = posixpath.commonpath(folders) if folders else "/"
     return re.sub(r"/(?:src|lib|tests?)(?:/.*)?$", "", shared).rstrip("/") or _UNNAMED
+
+
+def portable(path: str) -> str:
+    """A path of Windows as an absolute one with slashes. Any other stays as it is."""
+    return "/" + path.replace("\\", "/") if re.match(r"[A-Za-z]:[\\/]", path) else path
 
 
 def home_of(workspace: str | None) -> str | None:

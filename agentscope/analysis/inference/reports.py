@@ -4,6 +4,7 @@ A step has one output for all of its commands, so a report counts only if no oth
 """
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 from agentscope.analysis.claims.lint_runs import checker_of, is_task
@@ -46,8 +47,12 @@ def read_reports(commands: Sequence[Command], output: str, typed: Collection[str
     output = output[-_LONGEST_OUTPUT:]
     if any(it.name in linters.TASK_RUNNERS for it in commands):
         output = re.sub(effects.TASK_PREFIX, "", output)
+    names = Counter(it.name for it in commands)
     for command in commands:
         _read_complaint(command, output)
+        # In `pytest || python -m pytest`, the message may be about either.
+        if command.name and names[command.name] == 1 and _is_missing(command.name, output):
+            command.exit_code, command.is_missing = 1, True
     speakers = [it for it in commands if _is_shown(it, commands) and not it.is_missing]
     if _shows_other_files(commands):
         return
@@ -63,13 +68,16 @@ def read_reports(commands: Sequence[Command], output: str, typed: Collection[str
             command.exit_code = _status_of(command, output, checkers, workers)
 
 
+def _is_missing(name: str, output: str) -> bool:
+    pattern = effects.NOT_INSTALLED.replace("{name}", re.escape(name))
+    is_said = name in output and re.search(pattern, output, re.MULTILINE)
+    return bool(is_said) and not re.search(runners.SUCCESS_SUMMARY, output)
+
+
 def _read_complaint(command: Command, output: str) -> None:
-    name, target = re.escape(command.name), command.simple.stdout
-    if command.name and command.name in output:
-        if re.search(effects.NOT_INSTALLED.replace("{name}", name), output, re.MULTILINE):
-            command.exit_code, command.is_missing = 1, True
-        elif command.is_dependable and re.search(rf"\b{name}{effects.COMPLAINT}", output):
-            command.exit_code = 1
+    name, target = command.name, command.simple.stdout
+    if name and command.is_dependable and re.search(rf"\b{re.escape(name)}{effects.COMPLAINT}", output):
+        command.exit_code = 1
     if target and re.search(effects.FAILED_REDIRECT.replace("{path}", re.escape(target.path)), output):
         command.exit_code = 1
 

@@ -18,6 +18,8 @@ class Trace:
     def __init__(self, start: datetime, cwd: str) -> None:
         self.now = start
         self.step: RecordedStep | None = None
+        self.is_complete = True
+        """Whether every change and every process so far is known, so that any other is the user's."""
         self.processes: list[InferredCommand] = []
         self.rows: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
         """By the name of the table, without its prefix."""
@@ -71,6 +73,7 @@ class Trace:
         lasts: bool = False,
     ) -> None:
         """Note work that the transcript does not show. A process's gap comes just before its own start."""
+        self.is_complete = False
         at = process.started_at - _TICK if process else self.tick()
         row = {"kind": "no_kernel", "detail": detail, "hides": list(hides), "blocking": False}
         times = {"started_at": at, "ended_at": None if lasts else at}

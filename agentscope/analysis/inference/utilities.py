@@ -174,7 +174,9 @@ class Utilities:
         )
         signal = {"0": "0", "1": "SIGHUP", "2": "SIGINT", "9": "SIGKILL", "15": "SIGTERM"}.get(given)
         signal = signal or f"SIG{given.removeprefix('SIG')}"
-        is_plain = command.has_stated_status and not command.has_option("sl", "--signal")
+        is_plain = (
+            self._trace.is_complete and command.has_stated_status and not command.has_option("sl", "--signal")
+        )
         for victim in command.operands if is_plain else ():
             if command.name != "kill" and "$" not in victim:
                 self._trace.event(process, "signal", "0", victim, type="other", detail=signal)

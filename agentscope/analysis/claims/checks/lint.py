@@ -152,6 +152,8 @@ class _LintClaim:
         passes = [run for run in real if succeeded(run.process) and not run.failed]
         current = [run for run in passes if not self._edit_since(run)]
         if failure := next((run for run in real if run.failed), None):
+            if facts.run.basis == "transcript" and real[0].process.exit_code is None:
+                return unverifiable(f"{describe_outcome(facts, real[0].process)}.", real[0])
             return self._check_failure(failure, current)
         if not passes:
             return unverifiable(f"{describe_outcome(facts, real[0].process)}.", real[0])
