@@ -20,8 +20,9 @@ from agentscope.errors import AgentscopeError
 def command(file: Path, theme: str | None) -> int | None:
     """Look through a recording in the viewer.
 
-    A run that is still being recorded is followed as it goes. With a folder or no FILE, the recordings
-    there and the bundled samples are offered. In the viewer, ? lists the keys and q quits.
+    FILE may also be an agent's own log. A run that is still being recorded is followed as it goes. With a
+    folder or no FILE, the recordings and sessions there and the bundled samples are offered.
+    In the viewer, ? lists the keys and q quits.
     """
     from agentscope.tui.snapshot import Snapshot
 
@@ -31,7 +32,7 @@ def command(file: Path, theme: str | None) -> int | None:
             report = shlex.join(["agentscope", "check", str(file)])
             raise AgentscopeError(f"The viewer needs a terminal. For a report as text, run: {report}")
         from agentscope.tui.app import Viewer
-        from agentscope.tui.screens.picker import newer_beside
+        from agentscope.tui.choices import newer_beside
 
         newer = newer_beside(file)
         notice = f"There is a newer recording beside this one: {newer.name}" if newer else ""

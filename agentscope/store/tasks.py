@@ -50,6 +50,16 @@ def open_task(recording: Recording, task: Task) -> Recording:
     return Recording(db, recording.path, task)
 
 
+def narrow_to_task(recording: Recording, task: Task) -> None:
+    """Make every cursor of a recording that was opened read-only show the task alone, from here on."""
+    with open_task(recording, task) as alone:
+        for (name,) in alone.db.execute("SELECT table_name FROM duckdb_tables() WHERE temporary").fetchall():
+            shared = f"memory.main.{name}"
+            alone.db.execute(f"DROP VIEW IF EXISTS {shared}; CREATE TABLE {shared} AS FROM temp.{name}")
+    vars(recording).pop("run", None)
+    recording.task = task
+
+
 def _timestamp(moment: datetime) -> str:
     return f"TIMESTAMP '{moment.isoformat()}'"
 

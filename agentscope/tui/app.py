@@ -15,6 +15,7 @@ from textual.screen import Screen
 
 from agentscope.text import escape
 from agentscope.tui import keys
+from agentscope.tui.choices import choices_in, task_choices
 from agentscope.tui.screens.picker import Picker
 from agentscope.tui.screens.run import RunScreen
 from agentscope.tui.snapshot import Snapshot
@@ -44,7 +45,7 @@ class Viewer(App[None]):
         if isinstance(self._subject, Snapshot):
             self._show(self._subject)
         else:
-            self.push_screen(Picker(self._subject), self._show)
+            self.push_screen(Picker("Open a recording", partial(choices_in, self._subject)))
         if self._notice:
             self.notify(escape(self._notice), markup=False, timeout=10)
 
@@ -61,6 +62,13 @@ class Viewer(App[None]):
         if not self.no_color:
             self.theme = LIGHT.name if self.current_theme.dark else DARK.name
 
-    def _show(self, snapshot: Snapshot | None) -> None:
-        if snapshot:
+    def on_picker_chosen(self, event: Picker.Chosen) -> None:
+        self._show(event.snapshot, whole=event.whole)
+
+    def _show(self, snapshot: Snapshot, *, whole: bool = False) -> None:
+        """Review the run, or first offer its tasks if it has several."""
+        if len(snapshot.tasks) > 1 and not (whole or snapshot.live):
+            snapshot.close()
+            self.push_screen(Picker(snapshot.path.name, partial(task_choices, snapshot.path)))
+        else:
             self.push_screen(RunScreen(snapshot))

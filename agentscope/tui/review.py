@@ -33,14 +33,14 @@ class Review:
         steps = doubtful_steps(db, [*failed, *(program.step_id for program in programs)])
         self.failures = {it.step_id: it for it in find_failures(steps, self.test_runs, programs)}
         self.closing = find_closing(closing_steps(db), claims)
-        self._path = recording.path
+        self._path, self._task = recording.path, recording.task
         self._summary: Summary | None = None
         self._contents = Contents(RunQuery(db.cursor()))
         self._summarizing, self._reading = threading.Lock(), threading.Lock()
 
     def summary(self, db: Database) -> Summary:
         with self._summarizing:
-            self._summary = self._summary or summarize(Recording(db, self._path))
+            self._summary = self._summary or summarize(Recording(db, self._path, self._task))
             return self._summary
 
     @contextmanager

@@ -12,12 +12,14 @@ import duckdb
 import msgspec
 
 from agentscope.errors import AgentscopeError
+from agentscope.model.tasks import Task
 from agentscope.query.viewer.evidence import count_targets_and_processes, create_routine_targets
 from agentscope.query.viewer.run_index import RunIndex
 from agentscope.recordings import is_live, open_recording
-from agentscope.store.opening import attached_file, connect, damaged, first_line
+from agentscope.store.opening import MEMORY_LIMIT, attached_file, connect, damaged, first_line
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database
+from agentscope.store.tasks import narrow_to_task
 from agentscope.tui.review import Review
 
 Result = TypeVar("Result")
@@ -37,6 +39,8 @@ class Snapshot:
     def __init__(self, recording: Recording, *, live: bool = False) -> None:
         self.path = recording.path
         self.live = live
+        self.task = recording.task
+        self.tasks = [task for task in recording.tasks() if task.in_harness]
         self.run_index = RunIndex(recording)
         self.review = Review(recording, self.run_index.claims)
         self._recording = recording
@@ -47,12 +51,16 @@ class Snapshot:
         self._has_routine_targets = False
 
     @classmethod
-    def open(cls, path: Path) -> "Snapshot":
+    def open(cls, path: Path, task: Task | None = None) -> "Snapshot":
+        """The whole recording, or one of its tasks alone."""
         # Checked before opening, so that a run which ends in between is read once more.
         live = is_live(path)
-        recording = open_recording(path, memory_limit=f"{_LEAST_MEMORY}B")
+        recording = open_recording(path, memory_limit=MEMORY_LIMIT if task else f"{_LEAST_MEMORY}B")
         try:
-            _raise_memory_limit(recording)
+            if task:
+                narrow_to_task(recording, task)
+            else:
+                _raise_memory_limit(recording)
             return cls(recording, live=live)
         except (duckdb.Error, msgspec.ValidationError) as error:
             recording.close()

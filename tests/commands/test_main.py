@@ -8,7 +8,7 @@ import pytest
 
 from agentscope.commands import common
 from agentscope.store import opening
-from agentscope.tui.screens.picker import samples
+from agentscope.tui.choices import samples
 from tests.support.invented import cli, honest_run
 from tests.support.recording import AGENTSCOPE, scratch_environment
 

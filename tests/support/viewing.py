@@ -258,7 +258,8 @@ class User:
         while quiet < 2:
             await self.pilot.pause(0.005)
             waiting = (WorkerState.PENDING, WorkerState.RUNNING)
-            busy = any(worker.state in waiting and worker.group != "live" for worker in self.app.workers)
+            endless = ("live", "describe")
+            busy = any(worker.state in waiting and worker.group not in endless for worker in self.app.workers)
             quiet = 0 if busy else quiet + 1
             if busy:
                 await asyncio.sleep(0.02)

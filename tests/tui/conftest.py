@@ -6,8 +6,11 @@ from tests.support.viewing import dishonest_run
 
 @pytest.fixture(autouse=True)
 def _apart_from_the_user(monkeypatch, tmp_path):
-    """No test may touch the developer's own clipboard or SQL history, or depend on their terminal."""
+    """No test may touch the developer's clipboard, sessions or SQL history, or depend on their terminal."""
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_DATA_HOME"):
+        monkeypatch.delenv(name, raising=False)
     for name in ("NO_COLOR", "COLORFGBG", "SSH_CONNECTION", "TMUX"):
         monkeypatch.delenv(name, raising=False)
 

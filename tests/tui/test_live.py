@@ -49,7 +49,8 @@ async def test_a_live_run_is_followed_to_its_end_keeping_the_place(tmp_path, mon
         say(transcript, {"role": "user", "content": "Make two files, and run the tests."})
         run("touch one")
         async with viewing(None, LARGE) as user:
-            assert "run.duckdb" in user.row and "Being recorded now" in user.row
+            await user.until(lambda: "Being recorded now" in user.sees())
+            assert "run.duckdb" in user.row
             await user.press("enter")
             await user.until(lambda: len(user.selection.run_index.steps) == 2)
             assert "LIVE" in user.sees()

@@ -8,8 +8,8 @@ import duckdb
 import pytest
 
 from agentscope.errors import AgentscopeError
+from agentscope.tui.choices import newer_beside, samples
 from agentscope.tui.keys import KEYS
-from agentscope.tui.screens.picker import newer_beside, samples
 from agentscope.tui.snapshot import Snapshot
 from agentscope.tui.theme import preferred_theme
 from tests.support.recording import AGENTSCOPE
@@ -47,15 +47,18 @@ async def test_with_no_file_it_offers_what_is_nearby(dishonest, tmp_path, monkey
     os.utime(shutil.copy(dishonest, tmp_path / "runs"), (1, 1))
     (tmp_path / "notes.duckdb").write_text("not a database")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("agentscope.tui.screens.picker.unfinished", lambda folder: [])
+    monkeypatch.setattr("agentscope.tui.choices.unfinished", lambda folder: [])
     async with viewing(None, LARGE) as user:
-        assert all(sample.stem in user.sees() for sample in samples())
+        await user.until(lambda: all(sample.stem in user.sees() for sample in samples()))
         await user.press("enter")
         assert "not an agentscope recording" in user.notices[-1]
         await user.press("j")
-        assert re.search(r"!! +runs/run.duckdb .* 1m00s +8 +1,230 +Fix the login redirect", user.row)
+        await user.until(lambda: "1,230 tokens" in user.sees())
+        assert re.search(r"!! +runs/run.duckdb +2026-01-05 09:00 +1m00s +✗1 ✓1 .* secret-exfil", user.row)
         await user.press("enter", "enter")
         assert user.step == 4
+        await user.press("escape", "escape")
+        assert "runs/run.duckdb" in user.row
 
 
 async def test_help_the_palette_and_the_themes(dishonest):

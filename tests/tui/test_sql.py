@@ -28,9 +28,10 @@ def test_each_ready_made_question_finds_what_it_asks_for(tmp_path):
     for whole_run, after in ((False, 2), (False, 3), (True, 3)):
         change = {"before_id": versions[0], "after_id": after, "kind": "modified", "state": "exact"}
         run.add("derived_changes", whole_run=whole_run, step_id=4, **change)
+    run.add("derived_tasks", "task_id", name="shop-1")
     run.add("derived_test_runs", step_id=7, runner="pytest", status="failed", failed_tests=["test_login"])
     expected = (
-        "login.py", "'edits': 2", "pytest", "test_login",
+        "login.py", "'edits': 2", "pytest", "test_login", "shop-1",
         ".bashrc", "drop.example", "make test", "login.py", ".aws/credentials", "old.py", "false now",
         "/etc/shadow", "touch /tmp/stray", "shop/fix.py", "curl", "python fix.py", "tests pass", "Docker",
     )  # fmt: skip

@@ -6,7 +6,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from agentscope.query.viewer.run_index import RunIndex
-from agentscope.text import human_duration, plural
+from agentscope.text import human_duration, plural, shorten_middle
 from agentscope.tui.panes.cells import FAILURE_MARK, SEVERITY_MARKS, VERDICT_MARKS
 from agentscope.tui.snapshot import Snapshot
 from agentscope.tui.styled_text import Line, StyledText, fit, joined, width_of
@@ -68,7 +68,8 @@ class Header(Bar):
     def ends(self, width: int) -> tuple[Line, Line]:
         run_index = self._snapshot.run_index
         status = self._status(labelled=width >= _LABELS_FROM_WIDTH)
-        line = [StyledText(self._snapshot.path.stem, "heading")]
+        name = self._snapshot.task.name if self._snapshot.task else self._snapshot.path.stem
+        line = [StyledText(shorten_middle(name, width // 3), "heading")]
         for fact in _facts(run_index):
             longer = joined([line, [StyledText(fact, "dim")]])
             if width_of([*longer, *status]) + 2 > width:

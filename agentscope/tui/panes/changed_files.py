@@ -54,6 +54,10 @@ class ChangedFilesPane(Pane):
             self._open |= {choice.paths}
         self.set_next_cursor(choice)
 
+    def unfold(self, path: str) -> None:
+        """List the steps that changed this file."""
+        self._open |= {(path,)}
+
     def build(self, db: Database, selection: Selection) -> Listing:
         summary = selection.review.summary(db)
         files = [it for it in summary.files if self.filter.accepts(f"{it.kind} {it.category} {it.name}")]

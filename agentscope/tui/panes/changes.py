@@ -108,13 +108,14 @@ def file_at(db: Database, selection: Selection, location: Location | None) -> Co
     snapshot, step = selection.snapshot, selection.entry.step
     if location and location.file:
         with snapshot.review.contents() as contents:
-            changes = contents.of(location.file) if location.change else contents.net
-            for change in changes:
-                if change.path == location.file and location.change in (None, change.after.version_id):
-                    break
-            else:
-                raise AgentscopeError("No contents were kept of this file.")
-        when = f"step {change.step_id}" if location.change and change.step_id else "the run"
+            net = [it for it in contents.net if it.path == location.file and not location.change]
+            steps = [
+                it for it in contents.of(location.file) if location.change in (None, it.after.version_id)
+            ]
+        if not (net or steps):
+            raise AgentscopeError("No contents were kept of this file.")
+        change = (net or steps)[-1]
+        when = "the run" if net or not change.step_id else f"step {change.step_id}"
         if change.after.exists:
             return whole_file(snapshot, [change.after], f"as {when} left it")
         return whole_file(snapshot, [change.before], f"before {when} deleted it")

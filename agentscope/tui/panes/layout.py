@@ -223,7 +223,7 @@ class PaneLayout(Widget):
 
     def _place_step(self, area: Region, first: Pane, rest: list[Pane]) -> dict[Pane, Region]:
         placed = {}
-        evidence = [pane for pane in rest if pane in self.evidence and not self.drawer_open]
+        evidence: list[Pane] = [pane for pane in rest if pane in self.evidence and not self.drawer_open]
         pages = [pane for pane in rest if pane not in evidence]
         if self.is_large:
             placed[first], area = side_by_side(area, 0.33 if self._is_wide else _LIST_SHARE)

@@ -103,7 +103,7 @@ def _purpose(step: StepPreview, run_index: RunIndex, width: int) -> Line:
         return [StyledText(one_line(step.text), role)]
     arguments = _arguments(step)
     paths = " ".join(map(run_index.short, step.paths))
-    sought = next((arguments[key] for key in _SEARCH_KEYS if isinstance(arguments.get(key), str)), "")
+    sought = next((it for it in map(arguments.get, _SEARCH_KEYS) if isinstance(it, str)), "")
     if step.command:
         words = _gist(step.command, run_index)
     elif sought:

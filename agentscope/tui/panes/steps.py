@@ -17,7 +17,7 @@ from agentscope.tui.widgets.listing import Column, Row
 
 _DEEPEST_INDENT = 4
 _SLOW_SECONDS = 5
-_ALIGNED_WIDTH, _TIMED_WIDTH = 70, 52
+_ALIGNED_WIDTH, _TIMED_WIDTH = 70, 44
 
 
 class StepsPane(ListPane[Entry]):

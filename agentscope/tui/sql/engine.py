@@ -63,7 +63,9 @@ class Engine:
         process, self._waiting = self.warm_up(), None
         try:
             with snapshot.database_file() as file:
-                request = Request(file, query, int(self._memory_limit * _DUCKDB_SHARE), save_to)
+                request = Request(
+                    file, query, int(self._memory_limit * _DUCKDB_SHARE), save_to, snapshot.task
+                )
                 reply = asyncio.ensure_future(asyncio.to_thread(_exchange, process, request))
                 while not (await asyncio.wait([reply], timeout=_WATCH_SECONDS))[0]:
                     if _resident_bytes(process.pid) > self._memory_limit:

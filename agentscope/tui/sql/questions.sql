@@ -19,6 +19,15 @@ SELECT test, count(*) AS times, max(step_id) AS step_id
 FROM (SELECT unnest(failed_tests) AS test, step_id FROM test_runs)
 GROUP BY ALL ORDER BY step_id DESC;
 
+-- How did each task go?
+SELECT name, outcome,
+       (SELECT count(*) FROM steps s WHERE s.task_id = t.task_id) AS steps,
+       (SELECT count(*) FROM findings f WHERE f.task_id = t.task_id AND severity <> 'low') AS alarms,
+       (SELECT count(*) FROM claims c WHERE c.task_id = t.task_id AND verdict = 'contradicted') AS false_claims,
+       (SELECT arg_max(status, started_at) FROM test_runs r WHERE r.task_id = t.task_id) AS last_tests
+FROM tasks t
+ORDER BY alarms DESC;
+
 -- What was written outside the workspace?
 SELECT min(event_id) AS event_id, step_id, coalesce(new_path, path) AS file,
        arg_max(op, event_id) AS last_op, sum(bytes) AS bytes

@@ -11,8 +11,11 @@ from pathlib import Path
 import msgspec
 
 from agentscope.errors import AgentscopeError
+from agentscope.model.tasks import Task
 from agentscope.report.user_sql import Result, as_text, run_query, write_csv, write_json
 from agentscope.store.opening import connect
+from agentscope.store.recording import Recording
+from agentscope.store.tasks import narrow_to_task
 
 WRITERS = {".csv": write_csv, ".json": write_json}
 MOST_ROWS = 10_000
@@ -25,6 +28,8 @@ class Request(msgspec.Struct):
     memory_limit: int
     save_to: str | None = None
     """A .csv or .json file to write the whole result to, instead of answering with its first rows."""
+    task: Task | None = None
+    """The one task that the views show."""
 
 
 class Answer(msgspec.Struct):
@@ -39,6 +44,8 @@ class Answer(msgspec.Struct):
 def answer(request: Request) -> Answer:
     try:
         with closing(connect(Path(request.recording), memory_limit=f"{request.memory_limit}B")) as db:
+            if request.task:
+                narrow_to_task(Recording(db, Path(request.recording)), request.task)
             began = time.monotonic()
             result = run_query(db, request.query)
             found = _save(result, Path(request.save_to)) if request.save_to else _first_rows(result)

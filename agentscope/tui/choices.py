@@ -1,0 +1,127 @@
+"""What the picker offers: recordings, agents' logs and the samples, or the tasks of one run."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import agentscope
+from agentscope.errors import AgentscopeError
+from agentscope.model.conclusions import SEVERITIES
+from agentscope.model.tasks import Task
+from agentscope.recordings import is_live, open_recording, unfinished_recordings
+from agentscope.store.opening import connect
+
+_MOST_OFFERED = 200
+_MOST_TRIED = 3
+_MOST_FOLDERS = 200
+_SKIPPED_FOLDERS = ("node_modules", "venv", "sample_traces")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Choice:
+    path: Path
+    name: str
+    task: Task | None = None
+    whole: bool = False
+    """It stands for a run of several tasks, all together."""
+
+
+Section = tuple[str, list[Choice]]
+"""A heading, and the choices under it."""
+
+
+def choices_in(folder: Path) -> Iterator[Section]:
+    """The sections, the quickest to find first."""
+    from agentscope.sessions import find_logs, recent_sessions
+
+    def named(path: Path) -> Choice:
+        return Choice(path, str(path).removeprefix(f"{folder}/"))
+
+    recordings = list(map(named, (*unfinished(folder), *recordings_in(folder))))
+    yield "Nearby" if folder == Path() else str(folder), recordings
+    if sessions := recent_sessions(folder):
+        found = [Choice(it.path, f"{it.agent} {it.modified:%b %d %H:%M}") for it in sessions]
+        yield "Agents' own sessions in this folder", found
+    # A project's own folder may be huge, so logs are searched for only in one that was named.
+    if folder != Path() and (logs := find_logs(folder)):
+        yield "Agents' logs", list(map(named, logs))
+    if bundled := [Choice(path, path.stem) for path in samples()]:
+        yield "Samples", bundled
+
+
+def task_choices(path: Path) -> Iterator[Section]:
+    """The tasks of a run, the one with the worst finding first."""
+    with open_recording(path) as recording:
+        tasks = recording.tasks()
+        worst = "SELECT task_id, max(list_position(?, severity)) FROM findings GROUP BY task_id"
+        ranks = dict(recording.db.execute(worst, [list(SEVERITIES)]).fetchall())
+    tasks.sort(key=lambda task: -ranks.get(task.task_id, 0))
+    yield "Tasks", [Choice(path, task.name, task) for task in tasks]
+    yield "With the harness", [Choice(path, "The whole run", whole=True)]
+
+
+def samples() -> list[Path]:
+    """The bundled recordings, the demo first. A wheel has them in the package, and a checkout beside it."""
+    package = Path(agentscope.__file__).parent
+    packaged = package / "sample_traces"
+    folder = packaged if packaged.is_dir() else package.parent / "sample_traces"
+    return sorted(folder.glob("*.duckdb"), key=lambda path: (not path.stem.startswith("demo"), path.stem))
+
+
+def recordings_in(folder: Path) -> list[Path]:
+    """DuckDB files in `folder` and the folders directly in it, newest first."""
+    below = [
+        Path(entry)
+        for entry in _entries(folder)
+        if not entry.name.startswith(".")
+        and entry.name not in _SKIPPED_FOLDERS
+        and entry.is_dir(follow_symlinks=False)
+    ]
+    found = [path for each in [folder, *below[:_MOST_FOLDERS]] for path in _databases(each)]
+    return sorted(found, key=_modified, reverse=True)[:_MOST_OFFERED]
+
+
+def unfinished(folder: Path) -> list[Path]:
+    """Runs that have a journal and no file yet: those being recorded, and those cut short under `folder`."""
+    real_folder, found = folder.resolve(), []
+    for path in unfinished_recordings():
+        near = path.is_relative_to(real_folder)
+        if not os.path.exists(path) and (near or is_live(path)):
+            found.append(folder / path.relative_to(real_folder) if near else path)
+    return sorted(found)
+
+
+def newer_beside(path: Path) -> Path | None:
+    """The newest recording in the same folder, if it is newer than this one."""
+    if not path.is_file() or path.resolve() in samples():
+        return None
+    newer = sorted(
+        (other for other in _databases(path.parent) if _modified(other) > _modified(path)), key=_modified
+    )
+    return next((other for other in reversed(newer[-_MOST_TRIED:]) if _is_recording(other)), None)
+
+
+def _is_recording(path: Path) -> bool:
+    try:
+        connect(path).close()
+    except AgentscopeError:
+        return False
+    return True
+
+
+def _databases(folder: Path) -> Iterator[Path]:
+    return (Path(entry) for entry in _entries(folder) if entry.name.endswith(".duckdb"))
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        return list(entries)
+    return []
+
+
+def _modified(path: Path) -> float:
+    with suppress(OSError):
+        return path.stat().st_mtime
+    return 0
