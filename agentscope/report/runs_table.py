@@ -40,15 +40,13 @@ class RunRow:
 
 
 def run_rows(summaries: Sequence[Summary], gate: Gate) -> list[RunRow]:
-    """The worst first. The names lose the folder, or the recording, that they all share."""
+    """The worst first. A run is named without the folder that all share, and a task alone if that is clear."""
     folders = zip(*(str(summary.path).split("/")[:-1] for summary in summaries), strict=False)
     shared = "".join(f"{names[0]}/" for names in takewhile(lambda names: len(set(names)) == 1, folders))
-    if len({summary.path for summary in summaries}) == 1 and summaries[0].harness_task:
-        shared = f"{summaries[0].path}: "
-    rows = (
-        _row(position, summary, summary.name.removeprefix(shared), gate)
-        for position, summary in enumerate(summaries)
-    )
+    names = [it.harness_task.name if it.harness_task else it.name.removeprefix(shared) for it in summaries]
+    if len(set(names)) < len(names):
+        names = [summary.name.removeprefix(shared) for summary in summaries]
+    rows = (_row(position, summary, names[position], gate) for position, summary in enumerate(summaries))
     return sorted(rows, key=lambda row: row.order)
 
 

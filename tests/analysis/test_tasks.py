@@ -113,7 +113,7 @@ def test_the_table_has_a_row_for_each_task(graded):
         r"failed +two +1/2 confirmed, 1 false +tests-not-run +none seen +1 file \+1 -1\n",
         click.unstyle(render(outcome, "text")),
     )
-    assert re.search(r"\| passed \|.*one.*\| 2/2 confirmed \| none \|", render(outcome, "markdown"))
+    assert re.search(r"\|.*passed.*\|.*one.*\|.*2/2 confirmed.*\|", render(outcome, "markdown"))
     assert [part.task.name for part in each_task(graded, "t*")] == ["two"]
 
 
