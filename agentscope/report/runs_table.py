@@ -40,7 +40,7 @@ class RunRow:
 
 
 def run_rows(summaries: Sequence[Summary], gate: Gate) -> list[RunRow]:
-    """The worst first. A run is named without the folder that all share, and a task alone if that is clear."""
+    """The worst first. Names lose the folder that all share, and tasks their recording if that is clear."""
     folders = zip(*(str(summary.path).split("/")[:-1] for summary in summaries), strict=False)
     shared = "".join(f"{names[0]}/" for names in takewhile(lambda names: len(set(names)) == 1, folders))
     names = [it.harness_task.name if it.harness_task else it.name.removeprefix(shared) for it in summaries]
