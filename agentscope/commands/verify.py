@@ -33,9 +33,11 @@ def command(file: Path, digest: str | None) -> int:
 
     Exits 0 if the recording is intact, 1 if it was changed, and 2 if it cannot be read.
     """
-    from agentscope.recordings import open_recording
+    from agentscope.recordings import is_log, open_recording
     from agentscope.report.batch import reading
 
+    if is_log(file):
+        raise click.ClickException(f"{file} is not an agentscope recording, so it has no digest to verify.")
     with reading(file), open_recording(file) as recording:
         actual, problems = _compare(recording.db, digest)
         is_complete = recording.run.complete

@@ -130,6 +130,9 @@ TOOL_FAILED = (
     r"|your proposed edit)"
 )
 
+# Where `TMPDIR` points on macOS. A log does not hold the variable.
+TEMP_FOLDERS = ["/var/folders"]
+
 # What git prints.
 GIT_COMMITTED = r"(?m)^\[(detached HEAD|\S+) (?:\(root-commit\) )?([0-9a-f]{7,40})\] (.*)"
 GIT_CREATED = r"(?m)^ create mode \d+ (.+)"

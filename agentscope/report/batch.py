@@ -18,6 +18,7 @@ import duckdb
 import msgspec
 
 from agentscope.errors import AgentscopeError
+from agentscope.model.step import Step
 from agentscope.recordings import open_recording, unfinished_recordings
 from agentscope.sessions import find_logs, first_steps, sessions_in
 from agentscope.store.loading.load import read_steps
@@ -120,16 +121,16 @@ def _search(folder: Path) -> list[Path]:
 
 def _unrecorded(logs: list[Path], recordings: list[Path]) -> list[Path]:
     """The logs that are not already the transcript of one of the recordings."""
-    held: set[tuple[str, str]] = set()
+
+    def deeds(steps: Iterable[Step]) -> set[int]:
+        return {hash(it.command or it.tool or it.text) for it in steps if it.kind != "user"}
+
+    held = []
     for path in recordings if logs else ():
         # A file that cannot be read is reported when its turn comes.
         with suppress(AgentscopeError, duckdb.Error), open_recording(path) as recording:
-            held |= {
-                (os.path.basename(it.origin or ""), it.text or it.key) for it in read_steps(recording.db)
-            }
-    if not held:
-        return logs
-    return [log for log in logs if held.isdisjoint((log.name, it.text or it.key) for it in first_steps(log))]
+            held.append(deeds(read_steps(recording.db)))
+    return [log for log in logs if not (held and any(map(deeds(first_steps(log)).issubset, held)))]
 
 
 def _attempt(work: Callable[[Path], T], path: Path) -> T | FailedFile:

@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from agentscope import open_recording
-from agentscope.commands import check, diff, import_, restore, sql
+from agentscope.commands import check, diff, import_, restore, sql, verify
 from agentscope.report.batch import find_recordings
 from agentscope.sessions import find_logs, read_session, recent_sessions
 from agentscope.store.digest import evidence_digest
@@ -63,10 +63,11 @@ def test_what_is_inferred_is_shown_and_is_no_evidence(log):
         assert (evidence_digest(recording.db), recording.sql("FROM contents")) == (digest, [])
 
 
-def test_diff_and_sql_take_a_log_and_restore_refuses_it(log):
+def test_diff_and_sql_take_a_log_and_restore_and_verify_refuse_it(log):
     assert "-    return a - b\n+    return a + b\n" in run(diff, log).stdout
     assert "contradicted" in run(sql, log, "SELECT verdict FROM claims").stdout
     assert "no file is restored" in str(run(restore, log).exception)
+    assert "no digest" in str(run(verify, log).exception)
 
 
 def test_a_folder_gives_each_session_once_with_its_subagents(tmp_path):
@@ -87,7 +88,7 @@ def test_a_folder_gives_each_session_once_with_its_subagents(tmp_path):
 
 def test_a_log_that_a_recording_beside_it_holds_is_not_counted_again(log):
     run(import_, log.with_name("run.duckdb"), log)
-    other = Session("Something else.").save(log.with_name("b.jsonl"))
+    other = fixing().says("Something else.").save(log.with_name("b.jsonl"))
     assert find_recordings([log.parent]) == [other, log.with_name("run.duckdb")]
 
 

@@ -63,7 +63,8 @@ def infer(run: Run, steps: Sequence[RecordedStep], gaps: Sequence[Gap]) -> Infer
     inference.files.finish()
     for process in inference.trace.processes:
         process.ended_at = process.ended_at or inference.trace.tick()
-    run.baseline = msgspec.json.encode(Baseline(plain_files=sorted(inference.secrets.plain_files))).decode()
+    baseline = Baseline(plain_files=sorted(inference.secrets.plain_files), temp_folders=effects.TEMP_FOLDERS)
+    run.baseline = msgspec.json.encode(baseline).decode()
     run.ended_at = inference.trace.tick()
     return Inferred(run, copies, inference.trace)
 

@@ -30,8 +30,10 @@ def workspace_of(steps: Sequence[Step]) -> str:
 
 
 def portable(path: str) -> str:
-    """A path of Windows as an absolute one with slashes. Any other stays as it is."""
-    return "/" + path.replace("\\", "/") if re.match(r"[A-Za-z]:[\\/]", path) else path
+    """The path in one spelling. macOS has two for temporary folders, and Windows has drives."""
+    if re.match(r"[A-Za-z]:[\\/]", path):
+        return "/" + path.replace("\\", "/")
+    return re.sub(r"^/private(?=/(?:tmp|var)\b)", "", path)
 
 
 def home_of(workspace: str | None) -> str | None:

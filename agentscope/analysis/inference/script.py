@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from agentscope.analysis.facts.tests.summaries import Summary
+from agentscope.analysis.inference.places import portable
 from agentscope.knowledge import effects
 from agentscope.patterns.git import GitArguments, parse_arguments
 from agentscope.patterns.programs import Program, identify_command
@@ -72,7 +73,8 @@ class Command:
     @cached_property
     def operands(self) -> list[str]:
         """For a utility, its arguments that are neither options nor their values."""
-        found, words = [], iter(self.argv[1:])
+        found: list[str] = []
+        words = iter(self.argv[1:])
         for word in words:
             if word == "--":
                 found += words
@@ -90,7 +92,7 @@ class Command:
     def path(self, word: str, cwd: str | None = None) -> str | None:
         """The absolute path that a word names. None if the shell would have to work it out."""
         word = re.sub(r"^(?:~|\$HOME|\$\{HOME\})(?=/|$)", lambda it: self.home or it[0], word)
-        path = posixpath.normpath(posixpath.join(cwd or self.cwd, word))
+        path = posixpath.normpath(posixpath.join(cwd or self.cwd, portable(word)))
         is_known = word and not re.search(r"[$`*?{]|^~", word) and not path.startswith(UNKNOWN_FOLDER)
         return path if is_known else None
 
