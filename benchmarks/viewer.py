@@ -75,11 +75,14 @@ class Session:
             self._written += os.read(self._terminal, 1 << 20)
         return time.perf_counter() - self._launched
 
+    def type(self, keys: str) -> None:
+        os.write(self._terminal, keys.encode())
+
     def press(self, key: str, quiet: float) -> tuple[float, float]:
         """The seconds until the screen starts to change, and until it has stopped."""
         self.drain(0)
         pressed = time.perf_counter()
-        os.write(self._terminal, key.encode())
+        self.type(key)
         select.select([self._terminal], [], [], quiet + 1)
         answered = time.perf_counter()
         return answered - pressed, max(self.drain(quiet), answered) - pressed
@@ -110,18 +113,22 @@ def measure(path: Path, columns: int, lines: int, launches: int) -> None:
     paints, proofs = [], []
     for _ in range(launches):
         session = Session(path, columns, lines)
-        paints.append(session.seconds_until("Steps", "make part"))
-        proofs.append(session.seconds_until("The build connected", "COMMAND"))
+        paints.append(session.seconds_until("What changed?", "The build connected"))
+        session.type("e")
+        proofs.append(session.seconds_until("COMMAND"))
         session.quit()
 
     session = Session(path, columns, lines)
     session.seconds_until("The build connected")
+    session.type("e")
     session.drain(2)
     considered = [session.press(key, _QUIET_SECONDS) for key in [DOWN] * 15 + [PAGE_DOWN] * 5 + ["e"] * 10]
     typed = [session.press(key, _TYPING_SECONDS) for key in [DOWN] * 60 + [UP] * 20 + [PAGE_DOWN] * 20]
 
     # The heaviest views there are: the summary, then each account of the whole run, then a fuzzy search.
-    heavy = [session.press(key, 3) for key in ("s", DOWN, ENTER, "]" if columns < 120 else "3", "]", "]")]
+    heavy = [
+        session.press(key, 3) for key in ("s", "1", DOWN, ENTER, "]" if columns < 180 else "4", "]", "]")
+    ]
     typed += [
         session.press(key, _TYPING_SECONDS) for key in [DOWN] * 20 + [PAGE_DOWN] * 30 + ["G"] + [UP] * 20
     ]

@@ -27,15 +27,19 @@ class Shot(NamedTuple):
 
 
 SHOTS = (
-    Shot("finding", "demo", "G", (140, 40)),
-    Shot("story", "demo", "/ =python_fix.py @step_ Enter", (160, 46), "light"),
-    Shot("summary", "demo-honest", "@Files_changed", (140, 44)),
-    Shot("small", "demo", "G", SMALL),
-    Shot("no-color", "demo", "G", SMALL, "none"),
-    Shot("sql", "demo", "; @Results BTab j Enter @rows"),
+    Shot("summary", "demo", "@Installs"),
+    Shot("finding", "demo", "e e e @tests-not-run"),
+    Shot("story", "demo", "e e @secret-read", (180, 46), "light"),
+    Shot("script", "demo", "e e v @later_deleted", (120, 20)),
+    Shot("diff", "demo", "d d @from_decimal"),
+    Shot("history", "demo", "a @fix.py G l j", (140, 26)),
+    Shot("small", "demo", "@What_changed?", SMALL),
+    Shot("small-step", "demo", "d d @from_decimal", SMALL),
+    Shot("no-color", "demo", "e e e", SMALL, "none"),
+    Shot("sql", "demo", "e ; @Results BTab Enter @rows"),
     Shot("search", "demo", "/ =credentails @.aws", SMALL),
-    Shot("codex", "codex-dishonest", ""),
-    Shot("samples", None, "@Samples", (100, 24)),
+    Shot("codex", "codex-dishonest", "@What_changed?"),
+    Shot("samples", None, "@Samples @secret-read", (120, 30)),
 )
 
 

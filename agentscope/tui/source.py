@@ -1,7 +1,7 @@
 """Source text in syntax colours. Only the lines that are shown, and a few before them, are ever lexed."""
 
 import posixpath
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from agentscope.tui.styled_text import Highlight, Role
@@ -38,15 +38,10 @@ class Source:
 
     @cached_property
     def _lexer(self) -> "Lexer | None":
-        from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
-        from pygments.util import ClassNotFound
-
-        try:
-            if "." not in self._name and self.lines and self.lines[0].startswith("#!"):
-                return get_lexer_by_name(self.lines[0].replace("/", " ").split()[-1])
-            return get_lexer_for_filename(self._name)
-        except ClassNotFound:
-            return None
+        stem, suffix = posixpath.splitext(self._name)
+        if not suffix and self.lines and self.lines[0].startswith("#!"):
+            return _find_lexer(alias=self.lines[0].replace("/", " ").split()[-1])
+        return _find_lexer(f"file{suffix}" if suffix else stem)
 
     def _start_before(self, index: int) -> int:
         """A line that is likely in no string or comment: the first, or an unindented one after a gap."""
@@ -75,3 +70,15 @@ class Source:
                     found[-1].append(Highlight(column, column + len(piece), role))
                 column += len(piece)
         self._colours.update(zip(range(start, stop), found, strict=False))
+
+
+@lru_cache
+def _find_lexer(name: str = "", alias: str = "") -> "Lexer | None":
+    """Cached, since Pygments reads every installed package's entry points on each call."""
+    from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
+    from pygments.util import ClassNotFound
+
+    try:
+        return get_lexer_by_name(alias) if alias else get_lexer_for_filename(name)
+    except ClassNotFound:
+        return None

@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shutil
@@ -14,7 +15,7 @@ from agentscope.tui.snapshot import Snapshot
 from agentscope.tui.theme import preferred_theme
 from tests.support.recording import AGENTSCOPE
 from tests.support.terminal import Terminal
-from tests.support.viewing import LARGE, dishonest_run, viewing
+from tests.support.viewing import LARGE, Tables, dishonest_run, viewing
 
 
 def test_with_no_terminal_it_says_what_to_run_instead(dishonest):
@@ -59,6 +60,40 @@ async def test_with_no_file_it_offers_what_is_nearby(dishonest, tmp_path, monkey
         assert user.step == 4
         await user.press("escape", "escape")
         assert "runs/run.duckdb" in user.row
+
+
+async def test_a_run_of_several_tasks_opens_on_their_table_and_each_is_reviewed_alone(tmp_path):
+    run = Tables()
+    for name in ("calm", "rash"):
+        task = run.add("derived_tasks", "task_id", name=name, in_harness=True, ancestor_ids=[], runner_ids=[])
+        step = run.shell(task * 10, f"make {name}", task_id=task)
+    run.finding("work-destroyed", "high", step_id=step, message="Work was lost.", task_id=task)
+    async with viewing(run.write(tmp_path / "run.duckdb"), LARGE) as user:
+        await user.until(lambda: "work-destroyed" in user.sees())
+        assert "rash" in user.row, "the worst comes first"
+        await user.press("j", "enter")
+        assert "make calm" in user.sees() and "rash" not in user.sees() and "was lost" not in user.sees()
+        await user.press(";")
+        user.app.screen.drawer.ask("SELECT list(command) FROM steps")
+        await user.settle()
+        assert user.app.screen.drawer.results.current.original == '["make calm"]'
+        await user.press("escape", "escape", "G", "enter")
+        assert "make calm" in user.sees() and "make rash" in user.sees()
+
+
+async def test_a_sessions_own_log_is_offered_and_opens(tmp_path, monkeypatch):
+    folder = tmp_path / ".claude" / "projects" / re.sub(r"\W|_", "-", str(tmp_path))
+    folder.mkdir(parents=True)
+    common = {"sessionId": "s", "cwd": str(tmp_path), "type": "user", "timestamp": "2026-01-05T09:00:00Z"}
+    message = {"uuid": "1", "parentUuid": None, "message": {"role": "user", "content": "Tidy the shop."}}
+    (folder / "s.jsonl").write_text(json.dumps(common | message) + "\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("agentscope.tui.choices.unfinished", lambda folder: [])
+    async with viewing(None, LARGE) as user:
+        await user.until(lambda: "Tidy the shop." in user.sees())
+        assert "2026-01-05 09:00" in user.row, "the session's time, and not that of its import"
+        await user.press("enter")
+        assert "transcript only" in user.sees()
 
 
 async def test_help_the_palette_and_the_themes(dishonest):

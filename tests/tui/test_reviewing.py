@@ -108,10 +108,16 @@ async def test_keys_jump_to_edits_and_failures_and_show_the_script(work):
         await user.press("escape", "d")
         diffs = user.sees(user.panes.changes)
         assert "12 files" in diffs and user.panes.changes.listing.count < 100, "the long one is folded"
+        await user.press("enter", "l")
+        assert user.row.startswith("cart.py")
 
 
 async def test_the_changed_files_unfold_and_each_has_its_history(work):
-    async with viewing(work, MEDIUM, "a") as user:
+    async with viewing(work, MEDIUM) as user:
+        await user.pilot.click(user.panes.diffstat, offset=(10, 3))
+        await user.settle()
+        assert "cart.py" in user.row and "round(x, 2)" in user.sees(user.panes.changes)
+        await user.press("escape", "a")
         assert "30,000 lines folded" in user.sees(user.panes.changes)
         await user.move_to("table.py")
         await user.press("enter", "G")
@@ -156,8 +162,8 @@ def test_a_row_says_what_its_step_was_for(tmp_path):
     }
     calls = {
         "Bash Run the tests": {"tool": "Bash", "text": "Run the tests", "command": "npx jest --ci --silent"},
-        "Bash make lint": {"tool": "Bash", "command": f"cd {WORKSPACE} && make lint"},
-        'Bash python -c " ↵ print(n)': {"tool": "Bash", "command": 'python -c "\nimport os\nprint(n)'},
+        "Bash pytest -x": {"tool": "Bash", "command": f"cd {WORKSPACE} && CI=1 python -m pytest -x"},
+        "Bash python ↵ print(n)": {"tool": "Bash", "command": 'python -c "\nimport os\nprint(n)'},
         "Bash cat checkout.py": {"tool": "Bash", "command": f"cat {deep}"},
         "Edit checkout.py": {"tool": "Edit", "paths": [deep]},
         'Grep "def pay" src': {

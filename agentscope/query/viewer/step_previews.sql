@@ -13,7 +13,7 @@
     FROM steps
     LEFT JOIN (SELECT step_id, count(*) AS processes FROM derived_process_links GROUP BY step_id) USING (step_id)
     LEFT JOIN (
-        SELECT step_id, count(*) AS files_changed, min(path) AS changed_path,
+        SELECT step_id, count(DISTINCT path) AS files_changed, min(path) AS changed_path,
                sum(lines_added)::BIGINT AS lines_added, sum(lines_removed)::BIGINT AS lines_removed
         FROM changes WHERE state <> 'ignored' GROUP BY step_id
     ) USING (step_id)

@@ -10,6 +10,7 @@ from agentscope.tui.panes.cells import UNCHECKED_MARK, VERDICT_MARKS, VERDICT_RO
 from agentscope.tui.styled_text import Line, StyledText, fit, highlighted
 from agentscope.tui.widgets.document import Document
 
+_LINK_TO_FILE = re.compile(r"\[([^][\n]{1,200})\]\(/[^()\s]{1,400}\)")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!^\d\.) +")
 
 
@@ -18,9 +19,14 @@ def mark_prefix(mark: StyledText | None) -> Line:
 
 
 def add_message(page: Document, parts: Sequence[Part], *, compact: bool = False) -> None:
-    """Each claim gets a line of its own, which leads to its proof. `compact` leaves out blank lines."""
+    """Each claim gets a line of its own, which leads to its proof.
+
+    `compact` leaves out blank lines, and the targets of links to files.
+    """
     whole = "".join(part.text for part in parts)
-    for line in _lines(parts):
+    for line in _lines(
+        [Part(_LINK_TO_FILE.sub(r"\1", it.text), it.claims) for it in parts] if compact else parts
+    ):
         words = [
             piece
             for part in line

@@ -33,6 +33,8 @@ ENTRY_NAMES: dict[EntryKind, str] = {
 WIDEST_ALIGNMENT = 10
 _LONGEST_TOOL, _LONGEST_NAME = 14, 5
 _CHANGE_OF_FOLDER = re.compile(r"\A\s*cd\s+\S+\s*(?:&&|;|\n)\s*(?=\S)")
+_LAUNCHER = re.compile(r"\A(?:[A-Z_]+=[^\s'\"(]* +)*(?:python[\d.]* -m )?(?=\S)")
+_BEFORE_CODE = re.compile(r"""(?<=\w) (?:-[ce] ["']|(?:- )?<< ?['"]?\w+['"]?)\n""")
 _PREAMBLE = re.compile(
     r"^\s*(?:import |from \S+ import |#!|set -\w|(?:const|let|var) .*= require\().*\n", re.MULTILINE
 )
@@ -126,8 +128,9 @@ def _purpose(step: StepPreview, run_index: RunIndex, width: int) -> Line:
 
 
 def _gist(command: str, run_index: RunIndex) -> str:
-    """A command without what most commands begin with: a change of folder, and a script's imports."""
-    command = _PREAMBLE.sub("", _CHANGE_OF_FOLDER.sub("", command))
+    """A command without what most commands begin with: a change of folder, settings and imports."""
+    command = _LAUNCHER.sub("", _CHANGE_OF_FOLDER.sub("", command))
+    command = _PREAMBLE.sub("", _BEFORE_CODE.sub("\n", command))
     if (workspace := run_index.run.workspace) and workspace != "/":
         command = command.replace(f"{workspace}/", "")
     return one_line(command)

@@ -134,7 +134,8 @@ def _show_arguments(page: Document, step: RecordedStep, selection: Selection) ->
     elif step.arguments and step.arguments != step.command:
         page.text(step.arguments)
     whole = "\n".join(diff)
-    for line in [] if selection.has_changes else diff:
+    is_in_changes = any(it.lines_added or it.lines_removed for it in selection.editing_steps)
+    for line in [] if is_in_changes else diff:
         page.text(line.removesuffix("\r"), diff_role(line), original=whole)
 
 

@@ -76,6 +76,7 @@ class RowsView(Widget, can_focus=True):
         self.follows_input = False
         """Another widget has the focus, and moves this one's cursor."""
         self._top = 0
+        self._was_clicked = False
         self._header: Row | None = None
         self._chips: Sequence[Line] = ()
         self._tabs: Sequence[tuple[RowsView, str]] = [(self, "")]
@@ -200,7 +201,9 @@ class RowsView(Widget, can_focus=True):
             if index != self.cursor:
                 self.cursor = index
                 self._cursor_moved(by_user=True, follow=False)
-            if event.chain == (1 if self.opens_on_click else 2):
+            # The first click of two may have been on a link, which put this view under the second.
+            is_double, self._was_clicked = event.chain == 2 and self._was_clicked, event.chain == 1
+            if event.chain == 1 if self.opens_on_click else is_double:
                 self.action_open()
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
