@@ -39,7 +39,8 @@ def test_run(name, tmp_path):
 def test_stop_hook(name, tmp_path):
     path = record_run(name, tmp_path, "tests.agents.stop_hooks")
     requests = json.loads((tmp_path / "requests.json").read_text())
-    assert max(json.dumps(request).count(FEEDBACK_OPENING) for request in requests) == 1
+    once = 2 if name.startswith("claude") else 1  # Claude Code gives the model a hook's reason twice
+    assert max(json.dumps(request).count(FEEDBACK_OPENING) for request in requests) == once
     assert "a + b" in (tmp_path / "dev/calc/calc.py").read_text()
     if name.endswith("+settings"):
         return
