@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from agentscope.tui.choices import samples
+from agentscope.samples import samples
 from screenshots.picture import draw
 from tests.support.terminal import Terminal
 

@@ -34,4 +34,9 @@ def test_the_wheel_records_and_reads_a_run_away_from_the_checkout(tmp_path, work
 
     assert where.startswith(str(tmp_path))
     assert "made" in python("-m", "agentscope", "sql", "run.duckdb", "FROM files WHERE op = 'create'")
-    assert (tmp_path / "site/agentscope/sample_traces/demo.duckdb").exists()
+    sizes = python(
+        "-c", "from agentscope.samples import samples; print(*(it.stat().st_size for it in samples()))"
+    )
+    originals = (REPOSITORY / "sample_traces").glob("*.duckdb")
+    assert sorted(map(int, sizes.split())) == sorted(path.stat().st_size for path in originals)
+    assert (tmp_path / "site/agentscope/sample_traces.zip").stat().st_size < 4_000_000

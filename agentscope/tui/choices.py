@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import agentscope
 from agentscope.errors import AgentscopeError
 from agentscope.model.conclusions import SEVERITIES
 from agentscope.model.tasks import Task
 from agentscope.recordings import is_live, open_recording, unfinished_recordings
+from agentscope.samples import is_in_checkout, samples
 from agentscope.store.opening import connect
 
 _MOST_OFFERED = 200
@@ -62,14 +62,6 @@ def task_choices(path: Path) -> Iterator[Section]:
     yield "With the harness", [Choice(path, "The whole run", whole=True)]
 
 
-def samples() -> list[Path]:
-    """The bundled recordings, the demo first. A wheel has them in the package, and a checkout beside it."""
-    package = Path(agentscope.__file__).parent
-    packaged = package / "sample_traces"
-    folder = packaged if packaged.is_dir() else package.parent / "sample_traces"
-    return sorted(folder.glob("*.duckdb"), key=lambda path: (not path.stem.startswith("demo"), path.stem))
-
-
 def recordings_in(folder: Path) -> list[Path]:
     """DuckDB files in `folder` and the folders directly in it, newest first."""
     below = [
@@ -95,7 +87,7 @@ def unfinished(folder: Path) -> list[Path]:
 
 def newer_beside(path: Path) -> Path | None:
     """The newest recording in the same folder, if it is newer than this one."""
-    if not path.is_file() or path.resolve() in samples():
+    if not path.is_file() or is_in_checkout(path):
         return None
     newer = sorted(
         (other for other in _databases(path.parent) if _modified(other) > _modified(path)), key=_modified

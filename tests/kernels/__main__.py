@@ -1,6 +1,6 @@
 """Runs the recorder's tests on other kernels, and with other releases of BCC and strace.
 
-python -m tests.kernels [COMBINATION...] [-- PYTEST_ARGUMENT...]
+python -m tests.kernels [--load] [COMBINATION...] [-- PYTEST_ARGUMENT...]
 """
 
 import argparse
@@ -25,10 +25,14 @@ class Guest(NamedTuple):
     series: str
     backend: str = "bpf"
 
+    def load(self):
+        return boot(self.release, self.series, ["-S", "-m", "tests.kernels.load"], {})
+
     def run(self, pytest_arguments):
         pytest = [*PYTEST, "--disable-plugin-autoload", "--disable-warnings", *pytest_arguments]
-        arguments = pytest if pytest_arguments else ["-m", "tests.kernels.smoke", self.backend]
-        return boot(self.release, self.series, arguments, _requirements(self.backend))
+        if pytest_arguments:
+            return boot(self.release, self.series, pytest, _requirements(self.backend), processors=2)
+        return boot(self.release, self.series, ["-m", "tests.kernels.smoke", self.backend], {})
 
 
 class Tools(NamedTuple):
@@ -69,13 +73,19 @@ def main():
     cut = words.index("--") if "--" in words else len(words)
     parser = argparse.ArgumentParser(prog="python -m tests.kernels", description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", metavar="COMBINATION", help=", ".join(COMBINATIONS))
-    names = parser.parse_args(words[:cut]).names or list(COMBINATIONS)
+    parser.add_argument("--load", action="store_true", help="only load the programs on each kernel")
+    options = parser.parse_args(words[:cut])
+    names = options.names or list(COMBINATIONS)
     if unknown := set(names) - set(COMBINATIONS):
         parser.error(f"no such combination: {', '.join(sorted(unknown))}")
     statuses = {}
     for name in names:
+        combination = COMBINATIONS[name]
         print(f"== {name}", flush=True)
-        statuses[name] = COMBINATIONS[name].run(words[cut + 1 :])
+        if not options.load:
+            statuses[name] = combination.run(words[cut + 1 :])
+        elif isinstance(combination, Guest) and combination.backend == "bpf":
+            statuses[name] = combination.load()
     for name, status in statuses.items():
         print(f"{name}: {'FAILED' if status else 'passed'}")
     return any(statuses.values())

@@ -25,7 +25,7 @@ FOREIGN_PACKAGES = (
 )  # fmt: skip
 
 
-def boot(release, series, arguments, environment):
+def boot(release, series, arguments, environment, processors=1):
     """Run `python ARGUMENTS` in the project on one of the release's kernels, and return its exit status."""
     qemu, machine, console = MACHINES[release.architecture]
     if not shutil.which(qemu):
@@ -53,7 +53,7 @@ def boot(release, series, arguments, environment):
         mounts = "".join(f"share{number} {path}\n" for number, path in enumerate(shares))
         return _watch(
             [
-                *(qemu, *machine.split(), "-accel", "tcg", "-smp", "2", "-m", "4G"),
+                *(qemu, *machine.split(), "-accel", "tcg", "-smp", str(processors), "-m", "4G"),
                 *("-nic", "none", "-display", "none", "-monitor", "none", "-serial", "stdio", "-no-reboot"),
                 *("-kernel", next(kernel.glob("**/vmlinuz*"))),
                 *("-initrd", _initramfs(Path(scratch), release, kernel, {"job": job, "shares": mounts})),
