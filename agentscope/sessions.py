@@ -33,6 +33,7 @@ from agentscope.transcripts.reading import (
 )
 
 _HEAD_BYTES = 1 << 15
+_RECORDS_TRIED = 4
 _MOST_OFFERED = 20
 _MOST_EXAMINED = 2000
 _DAYS_SEARCHED = 3
@@ -69,7 +70,9 @@ def find_logs(folder: Path) -> list[Path]:
     files = sorted(_walk(folder))
     events = {path for path in files if re.search(EVENT_FILE, str(path.absolute()))}
     candidates = [path for path in files if path.name.endswith(known.LOG_ENDINGS) and path not in events]
-    logs = list(filter(first_steps, [*candidates, *sorted({path.parent for path in events})]))
+    logs = [
+        it for it in (*candidates, *sorted({it.parent for it in events})) if first_steps(it, _RECORDS_TRIED)
+    ]
     joined = {child for log in logs for child in subagent_logs(log)}
     stored = [session for path in files if _is_database(path) for session in sessions_in(path)]
     return [*(log for log in logs if log not in joined), *stored]
@@ -80,8 +83,11 @@ def sessions_in(path: Path) -> list[Path]:
     return [it.path for it in _stored_sessions(path, None)] if _is_database(path) else [path]
 
 
-def first_steps(path: Path) -> list[Step]:
-    """The steps at the start of a log. Empty for any other file, and for agentscope's own exports."""
+def first_steps(path: Path, records: int | None = None) -> list[Step]:
+    """The steps at the start of a log. Empty for any other file, and for agentscope's own exports.
+
+    With `records`, no more than that many are read if they hold a step.
+    """
     if path.is_dir() or os.fsencode(path).endswith(ARCHIVED_LOG):
         with suppress(AgentscopeError):
             return read_transcript(path).steps
@@ -91,10 +97,10 @@ def first_steps(path: Path) -> list[Step]:
     buffer = StepBuffer(name_for_file(os.path.realpath(path)))
     if re.search(known.OWN_EXPORT, head) and not _identity(path).session:
         return []
-    if read_records(split_records(head, buffer), buffer) and (steps := buffer.drain()):
+    if read_records(islice(split_records(head, buffer), records), buffer) and (steps := buffer.drain()):
         return steps
     with suppress(AgentscopeError):
-        return read_transcript(path).steps if path.stat().st_size > _HEAD_BYTES else []
+        return read_transcript(path).steps if records or path.stat().st_size > _HEAD_BYTES else []
     return []
 
 

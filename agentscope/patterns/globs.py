@@ -7,7 +7,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import partial
+from functools import lru_cache, partial
 
 NOTHING = r"[^\s\S]"
 MOST_ALTERNATIVES = 1000
@@ -105,6 +105,7 @@ class PathMatcher:
         return False
 
 
+@lru_cache(maxsize=4096)
 def _beneath(folder: str, pattern: str) -> str:
     """Translate a pattern relative to `folder`, in whose own name `*` and `?` are not wildcards."""
     names = [name for name in posixpath.normpath(pattern).split("/") if name != "."]
@@ -113,6 +114,7 @@ def _beneath(folder: str, pattern: str) -> str:
     return literal_regex(folder.rstrip("/")) + _translate("/".join(["", *names]))
 
 
+@lru_cache(maxsize=4096)
 def _translate(pattern: str) -> str:
     return "".join(map(_translate_token, _TOKEN.findall(pattern)))
 
