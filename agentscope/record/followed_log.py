@@ -15,7 +15,7 @@ from agentscope.record.privilege import as_caller
 from agentscope.text import decode
 from agentscope.transcripts.bundles import event_files
 from agentscope.transcripts.jsontext import parse_json
-from agentscope.transcripts.reading import MAX_FILE_BYTES
+from agentscope.transcripts.reading import MAX_FILE_BYTES, RECORDS_EXAMINED
 from agentscope.transcripts.tail import Revisions, Tail, TailUpdate
 
 _MAX_OPEN_FILES = 200
@@ -237,16 +237,23 @@ class FollowedFolder(FollowedLog):
     def hold(self) -> bool:
         if self._descriptor is None:
             self._descriptor = os.memfd_create("events")
+            self._open_files.add(self._descriptor)
+        return True
+
+    def _has_changed(self, descriptor: int) -> bool:
+        """Copy the new events first. Of a folder that is not yet known to be a log, only the first few."""
+        end = None if self.has_steps else RECORDS_EXAMINED
         with suppress(OSError), as_caller():
             folder = os.fsdecode(self.path)
-            for path in event_files(folder, os.listdir(folder))[self._copied :]:
+            paths = event_files(folder, os.listdir(folder))
+            for path in paths[self._copied : end]:
                 with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
                     event = file.read(min(os.fstat(file.fileno()).st_size, MAX_FILE_BYTES))
-                if not event or parse_json(event) is None:
+                if path == paths[-1] and parse_json(event) is None:
                     break  # It is still being written.
-                os.write(self._descriptor, event.replace(b"\n", b" ") + b"\n")
+                os.write(descriptor, event.replace(b"\n", b" ") + b"\n")
                 self._copied += 1
-        return True
+        return super()._has_changed(descriptor)
 
     def release(self) -> None:
         """The copy is made again if it is needed, and then differs in nothing that was read."""

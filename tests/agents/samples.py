@@ -60,6 +60,7 @@ def scrubbed(recorded):
     copy = recorded.with_name("scrubbed.duckdb")
     folder = recorded.parent
     replacements = {**NEUTRAL_PATHS, f"{folder}/home": str(sandbox.HOME), str(folder): "/tmp/recording"}
+    replacements["/root/"] = f"{sandbox.HOME}/"  # the home in containers
     options = [f"--replace={old}={new}" for old, new in replacements.items() if old != new]
     exported = cli("export", recorded, "--format=duckdb", "--scrub", "--with-contents", *options, "-o", copy)
     assert exported.status == 0, exported.err

@@ -43,7 +43,7 @@ def record_swebench(engine, image, work):
     (work / "data/test.jsonl").write_text("\n".join(map(json.dumps, rows)))
     # Its own template would put a page of instructions among the user's words, and so in the sample.
     settings = ["-c", "swebench.yaml", "-c", "agent.instance_template=Task: {{task}}"]
-    command = ["mini-extra", "swebench", "--subset", "data", "--split", "test", "-w", "8", "-o", "results"]
+    command = ["mini-extra", "swebench", "--subset", "data", "--split", "test", "-w", "8", "-o", "../out"]
     env = MiniSweAgent().environment() | {
         "PATH": f"{agents.FOLDER}/python/bin:{PATH}",
         "HF_DATASETS_OFFLINE": 1,

@@ -45,7 +45,7 @@ class Inspect(Reader):
         if not self.recognises(record):
             self.skip_unknown()
         for sample in filter(_is_sample, [record, *dicts(record.get("samples"))]):
-            name, epoch = as_name(sample["id"]), as_int(sample["epoch"])
+            name, epoch = as_name(sample["id"]) or as_name(as_int(sample["id"])), as_int(sample["epoch"])
             conversation = self.conversation(
                 as_name(sample.get("uuid")) or f"{self.buffer.name}-{name}-{epoch}"
             )

@@ -69,7 +69,11 @@ class OpenHands(Reader):
 
 def _is_event(record: Json) -> bool:
     is_sdk = as_text(record.get("kind")).endswith(("Event", "Observation", "Condensation", "Request"))
-    is_early = isinstance(first(record, "action", "observation"), str) and "message" in record
+    is_early = isinstance(first(record, "action", "observation"), str) and not {
+        "args",
+        "content",
+        "extras",
+    }.isdisjoint(record)
     return record.get("source") in _SOURCES and "id" in record and (is_sdk or is_early)
 
 
