@@ -16,6 +16,7 @@ from agentscope.store import formats
 from agentscope.store.loading.load import store_steps
 from agentscope.store.schema import read_sql
 from tests.support.judging import Trial
+from tests.support.repository import MAIN, START, Repository
 from tests.support.staging import HOME, PROJECT, at
 
 BEFORE, AFTER = "a = 1\n", "a = 2\n"
@@ -113,7 +114,7 @@ def test_the_table_has_a_row_for_each_task(graded):
         r"failed +two +1/2 confirmed, 1 false +tests-not-run +none seen +1 file \+1 -1\n",
         click.unstyle(render(outcome, "text")),
     )
-    assert re.search(r"\|.*passed.*\|.*one.*\|.*2/2 confirmed.*\|", render(outcome, "markdown"))
+    assert "| passed | one | `2/2` confirmed | none |" in render(outcome, "markdown")
     assert [part.task.name for part in each_task(graded, "t*")] == ["two"]
 
 
@@ -147,6 +148,28 @@ def test_named_tasks_may_share_a_folder_and_a_model_that_grades_them_is_no_task(
     with harness.derived() as recording:
         assert rows(recording, "SELECT name, outcome FROM tasks") == [("first", "resolved"), ("second", None)]
         assert rows(recording, "SELECT task_id, rule FROM findings") == [(2, "tests-not-run")]
+
+
+def test_the_harnesss_commits_are_no_tasks():
+    harness = Harness()
+    git = Repository(harness)
+    for name in ("first", "second"):
+        about = {"conversation_id": name, "task_name": name, "source": "model"}
+        git.commit(harness.run_in(PROJECT, "git", "commit", "-m", "Base"), {"calc.py": BEFORE}, "Base")
+        harness.step("user", harness.tick(), text="Commit it.", by_human=True, **about)
+        if name == "first":
+            start, process = harness.tick(), harness.run_in(PROJECT, "git", "commit")
+            made = git.commit(process, {"calc.py": AFTER})
+            harness.processes[process - 1]["ended_at"] = at(harness.tick())
+            harness.call("git commit", start, harness.tick(), exit_code=0, **about)
+        harness.step("assistant", harness.tick(), text="I committed the fix.", **about)
+        git.move(harness.run_in(PROJECT, "git", "reset", "--hard", "HEAD~"), MAIN, START, forced=True)
+    with harness.derived() as recording:
+        first, second = recording.claims()
+        assert (first.verdict, second.verdict) == ("confirmed", "contradicted")
+        own = "SELECT commit_id FROM commits WHERE process_id IS NOT NULL"
+        assert [rows(part, own) for part in each_task(recording)] == [[(made,)], []]
+        assert rows(recording, "SELECT task_id, rule FROM findings") == [(2, "claim-contradicted")]
 
 
 def test_what_runs_unannounced_in_a_tasks_folder_while_it_lasts_is_the_tasks():
