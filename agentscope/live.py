@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from agentscope import pipeline
+from agentscope.errors import AgentscopeError, describe_fault
 from agentscope.journal.entries import RunEnded, StepSeen
 from agentscope.journal.file import JournalReader
 from agentscope.policy.reading import parse_policy
@@ -59,21 +60,24 @@ class LiveJudge:
         The connection is not locked down, so it is fit only for SQL of our own.
         """
         with self._current() as reading:
-            reading.load(extra_entries)
-            recording = Recording(reading.db, self._journal)
-            pipeline.derive(recording, parse_policy(recording.run.policy or "", "the recorded policy"))
-            return recording
+            return self._judge(reading, extra_entries)
 
     def save(self, path: Path) -> None:
         """Write the run as it stands to a file, which has no digest."""
-        db = self.refresh().db
-        assert self._reading
-        db.execute("CHECKPOINT draft")
-        shutil.copyfile(self._reading.file, path)
+        with self._current() as reading:
+            self._judge(reading)
+            reading.db.execute("CHECKPOINT draft")
+            shutil.copyfile(reading.file, path)
 
     def close(self) -> None:
         self._reading = None
         self._cleanup.close()
+
+    def _judge(self, reading: _Reading, extra_entries: Sequence[RunEnded | StepSeen] = ()) -> Recording:
+        reading.load(extra_entries)
+        recording = Recording(reading.db, self._journal)
+        pipeline.derive(recording, parse_policy(recording.run.policy or "", "the recorded policy"))
+        return recording
 
     @contextmanager
     def _current(self) -> Iterator[_Reading]:
@@ -83,6 +87,9 @@ class LiveJudge:
                 self.close()
                 self._reading = _Reading(self._journal, self._cleanup)
             yield self._reading
-        except BaseException:
+        except BaseException as fault:
             self.close()
+            if isinstance(fault, Exception) and not isinstance(fault, AgentscopeError | OSError):
+                cause = describe_fault(fault)
+                raise AgentscopeError(f"{self._journal} could not be judged, because of {cause}.") from fault
             raise

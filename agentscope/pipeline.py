@@ -175,7 +175,7 @@ def _judge(recording: Recording, policy: Policy, linked: LinkedRun | None) -> tu
             store_changes(recording.db, changes)
             judgement = judge(inferred, policy, inferred.linked, public=recording.db)
             return changes, inferred.without_references(judgement)
-    changes = find_changes(Contents(RunQuery(recording.db)))
+    changes = find_changes(Contents(RunQuery(recording.db, keep=True)))
     store_changes(recording.db, changes)
     return changes, judge(recording, policy, linked)
 

@@ -18,6 +18,7 @@ from agentscope.store.recording import Recording
 from agentscope.store.schema import Database
 
 if TYPE_CHECKING:
+    from agentscope.live import LiveJudge
     from agentscope.pipeline import Built
 
 
@@ -42,6 +43,31 @@ def open_recording(path: str | os.PathLike[str], *, memory_limit: str = opening.
     with ExitStack() as stack:
         db = opening.connect(stack.enter_context(database_file(Path(path))), memory_limit=memory_limit)
         return _Opened(db, Path(path), stack.pop_all())
+
+
+class LiveRun:
+    """Opens a run again and again while it is recorded, each time reading only what is new."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._judge: LiveJudge | None = None
+
+    def open(self, *, memory_limit: str) -> Recording | None:
+        """The run as it stands, which later calls leave unchanged. None once its recorder has ended."""
+        from agentscope.live import LiveJudge
+
+        journal = find_journal(self.path)
+        if not (journal and is_being_written(journal)):
+            return None
+        self._judge = self._judge or LiveJudge(journal)
+        with ExitStack() as stack:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="agentscope-"))
+            self._judge.save(snapshot := Path(folder, "snapshot.duckdb"))
+            return _Opened(opening.connect(snapshot, memory_limit=memory_limit), self.path, stack.pop_all())
+
+    def close(self) -> None:
+        if self._judge:
+            self._judge.close()
 
 
 @contextmanager

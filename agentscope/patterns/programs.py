@@ -102,7 +102,7 @@ def identify_command(argv: Sequence[str], cwd: str = "") -> Program:
     return _identify(tuple(argv) or ("",), "", None, cwd)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1 << 15)
 def _identify(argv: tuple[str, ...], exe: str, script: str | None, cwd: str) -> Program:
     interpreter = INTERPRETERS.get(_canonical_name(exe)) or INTERPRETERS.get(_canonical_name(argv[0]))
     if script:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from agentscope.store.schema import Database, read_sql
+from agentscope.store.schema import IS_ACTION, Database, read_sql
 
 Row = TypeVar("Row")
 
@@ -41,18 +41,15 @@ not exist before, and `replace` if it may have.
 UNLINKED_FILE_CHANGES = _FILE_CHANGES.format(events="evidence_events", kinds=CHANGING_KINDS)
 """`FILE_CHANGES` without `step_id`, which is faster and can be read before attribution."""
 
+CHANGING_ACTIONS = _FILE_CHANGES.format(events="$unlinked_actions", kinds=CHANGING_KINDS)
+"""`UNLINKED_FILE_CHANGES` for a `RunQuery`, which reads it from its table of actions."""
+
 # `derived_events` finds the step of every event first. This is faster where few events are wanted.
 _WITH_STEPS = """(
     SELECT e.*, coalesce(own.step_id, link.step_id) AS step_id
     FROM {} e LEFT JOIN derived_process_links link USING (process_id)
     LEFT JOIN derived_event_links own USING (event_id)
 )"""
-
-_ACTIONS = _WITH_STEPS.format("""(
-    FROM evidence_events
-    WHERE kind NOT IN ('read', 'receive', 'fork', 'thread', 'exec', 'exit')
-      AND (kind <> 'open' OR access <> 'r')
-)""")
 
 PEER_CONNECTIONS = """(
     SELECT *, coalesce(host, address) AS peer, coalesce(proxied_port, port) AS peer_port,
@@ -70,8 +67,8 @@ the kernel for a route.
 class RunQuery:
     """Runs SQL on one recording and returns typed rows. Parameters are named, as in `$paths`.
 
-    `$actions` stands for the events, with their steps, that neither read nor start or end a process. They are
-    few, and most questions are about them alone.
+    `$actions` stands for the events that meet `IS_ACTION`, with their steps. `$unlinked_actions` lacks the
+    steps, and so can be read before attribution.
     """
 
     def __init__(self, db: Database, *, keep: bool = False) -> None:
@@ -115,8 +112,23 @@ class RunQuery:
 
     def _execute(self, sql: str, parameters: dict[str, Any]) -> list[Any]:
         if "$actions" in sql:
-            sql = sql.replace("$actions", self.shared("actions", f"FROM {_ACTIONS}"))
+            linked = (
+                _WITH_STEPS.format("$unlinked_actions")
+                if self._keeps
+                else f"derived_events WHERE {IS_ACTION}"
+            )
+            sql = sql.replace("$actions", self.shared("actions", f"FROM {linked}"))
+        if "$unlinked_actions" in sql:
+            sql = sql.replace("$unlinked_actions", self._unlinked_actions)
         return self._db.execute(sql, parameters).fetchall()
+
+    @cached_property
+    def _unlinked_actions(self) -> str:
+        sql = f"FROM evidence_events WHERE {IS_ACTION}"
+        if not self._keeps:
+            return f"({sql})"
+        self._db.execute(f"CREATE TEMP TABLE IF NOT EXISTS action_events AS {sql}")
+        return "action_events"
 
     @cached_property
     def _kinds(self) -> set[str]:
@@ -133,6 +145,7 @@ def read_query(package: str, name: str) -> str:
         re.sub(r"\$with_steps\((\w+)\)", _WITH_STEPS.format(r"\1"), read_sql(package, name))
         .replace("$file_changes", FILE_CHANGES)
         .replace("$changing_actions", _FILE_CHANGES.format(events="$actions", kinds=CHANGING_KINDS))
+        .replace("$unlinked_changing_actions", CHANGING_ACTIONS)
         .replace("$unlinked_file_changes", UNLINKED_FILE_CHANGES)
         .replace("$peer_connections", PEER_CONNECTIONS)
     )

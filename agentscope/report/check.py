@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -203,8 +204,14 @@ def _judged(
             yield recording, policy, judgement, None
         return
     with open_recording(path, memory_limit=memory_limit) as recording:
-        digest = sealed_digest(recording.db, path)
-        yield recording, *derive_again(recording, policy_text), digest
+        # Hashing leaves the interpreter free, so it runs beside the judging. Its error outranks any other.
+        with ThreadPoolExecutor(1) as hashing, recording.db.cursor() as cursor:
+            checking = hashing.submit(sealed_digest, cursor, path)
+            try:
+                policy, judgement = derive_again(recording, policy_text)
+            finally:
+                digest = checking.result()
+        yield recording, policy, judgement, digest
 
 
 def _worst_first(summary: Summary) -> int:

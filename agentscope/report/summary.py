@@ -210,7 +210,7 @@ def _changes(recording: Recording, steps: list[RecordedStep]) -> tuple[int, int,
         "scratch": path_regex(_SCRATCH, []),
         "git_storage": _GIT_STORAGE,
         "most": _MOST_RANKED,
-        "changes": FileHistory(RunQuery(db)).as_parameter(),
+        "changes": FileHistory(RunQuery(db, keep=True)).as_parameter(),
     }
     return read_changes(db, parameters)
 

@@ -17,6 +17,13 @@ from agentscope.journal.kinds import FILE_KINDS
 Database: TypeAlias = duckdb.DuckDBPyConnection
 Row = TypeVar("Row")
 
+IS_ACTION = "kind NOT IN ('read', 'fork', 'thread', 'exec', 'exit') AND (kind <> 'open' OR access <> 'r')"
+"""The condition for the events that neither read a file nor start or end a process.
+
+They are few, and most questions are about them alone. So loading and judging share a temporary table of them,
+`action_events`.
+"""
+
 _ROWS_PER_INSERT = 4096
 _ENCODER = msgspec.json.Encoder()
 

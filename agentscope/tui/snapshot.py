@@ -4,6 +4,7 @@ import asyncio
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -15,7 +16,7 @@ from agentscope.errors import AgentscopeError
 from agentscope.model.tasks import Task
 from agentscope.query.viewer.evidence import count_targets_and_processes, create_routine_targets
 from agentscope.query.viewer.run_index import RunIndex
-from agentscope.recordings import is_live, open_recording
+from agentscope.recordings import LiveRun, is_live, open_recording
 from agentscope.store.opening import MEMORY_LIMIT, attached_file, connect, damaged, first_line
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database
@@ -56,6 +57,11 @@ class Snapshot:
         # Checked before opening, so that a run which ends in between is read once more.
         live = is_live(path)
         recording = open_recording(path, memory_limit=MEMORY_LIMIT if task else f"{_LEAST_MEMORY}B")
+        return cls.of(recording, task, live=live)
+
+    @classmethod
+    def of(cls, recording: Recording, task: Task | None = None, *, live: bool) -> "Snapshot":
+        """Take over a recording that has just been opened."""
         try:
             if task:
                 narrow_to_task(recording, task)
@@ -64,7 +70,7 @@ class Snapshot:
             return cls(recording, live=live)
         except (duckdb.Error, msgspec.ValidationError) as error:
             recording.close()
-            raise damaged(path, first_line(error)) from error
+            raise damaged(recording.path, first_line(error)) from error
 
     async def read(self, work: Callable[[Database], Result]) -> Result:
         """Run `work` in a thread, on a cursor of its own. Cancelling the caller interrupts the query."""
@@ -133,7 +139,18 @@ class Snapshot:
 
 async def follow(path: Path) -> AsyncIterator[Snapshot]:
     """Yield new snapshots of a live run, ending with that of the finished recording."""
-    cost, failures = 0.0, 0
+    run, worker = LiveRun(path), ThreadPoolExecutor(1)
+    try:
+        async for snapshot in _snapshots(run, worker):
+            yield snapshot
+    finally:
+        # A read that is under way cannot be cancelled, so the closing waits its turn.
+        worker.submit(run.close)
+        worker.shutdown(wait=False)
+
+
+async def _snapshots(run: LiveRun, worker: ThreadPoolExecutor) -> AsyncIterator[Snapshot]:
+    path, cost, failures = run.path, 0.0, 0
     while True:
         due = time.monotonic() + cost * _PAUSE_PER_SECOND_OF_WORK
         await asyncio.sleep(_SHORTEST_PAUSE)
@@ -141,7 +158,7 @@ async def follow(path: Path) -> AsyncIterator[Snapshot]:
             await asyncio.sleep(_SHORTEST_PAUSE)
         began = time.monotonic()
         try:
-            snapshot = await _open(path)
+            snapshot = await _open(run, worker)
         except (AgentscopeError, OSError) as error:
             # The journal goes away as the finished file appears, and a read can fall in between.
             failures += 1
@@ -161,9 +178,14 @@ def _raise_memory_limit(recording: Recording) -> None:
             recording.db = connect(attached_file(previous), memory_limit=f"{needed}B")
 
 
-async def _open(path: Path) -> Snapshot:
+async def _open(run: LiveRun, worker: ThreadPoolExecutor) -> Snapshot:
     """Open a snapshot in a thread. A thread cannot be cancelled, so after a cancel its result is closed."""
-    opening = asyncio.ensure_future(asyncio.to_thread(Snapshot.open, path))
+
+    def read() -> Snapshot:
+        recording = run.open(memory_limit=f"{_LEAST_MEMORY}B")
+        return Snapshot.of(recording, live=True) if recording else Snapshot.open(run.path)
+
+    opening = asyncio.get_running_loop().run_in_executor(worker, read)
     try:
         return await asyncio.shield(opening)
     except asyncio.CancelledError:

@@ -33,7 +33,7 @@ def attribute(recording: Recording, steps: list[RecordedStep], tree: ProcessTree
     """Find the owner of each process and event, and place each step on the kernel's clock."""
     if not len(tree):
         return Links()
-    state = LinkState(RunQuery(recording.db), recording.run, steps, tree)
+    state = LinkState(RunQuery(recording.db, keep=True), recording.run, steps, tree)
     label_agents(state)
     label_container_setup(state)
     if state.calls:

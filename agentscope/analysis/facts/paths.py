@@ -94,4 +94,4 @@ class RunPaths(RunFolders):
 
 def is_within(path: str, folders: Iterable[str]) -> bool:
     """Whether the path is one of the folders or lies under one."""
-    return any((path + "/").startswith(folder.rstrip("/") + "/") for folder in folders)
+    return (path + "/").startswith(tuple([folder.rstrip("/") + "/" for folder in folders]))

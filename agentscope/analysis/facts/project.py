@@ -1,7 +1,7 @@
 """The project's own files: which paths are source, tests or dependencies, and who opened or edited them."""
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from agentscope.analysis.facts.changes import Changes
 from agentscope.analysis.facts.conversations import Conversations, Timeline
@@ -62,7 +62,12 @@ class Project:
         return path[len(top) :] if path.startswith(top + "/") else "/".join(["", *path.split("/")[-2:]])
 
     def is_test_file(self, path: str) -> bool:
-        return bool(re.search(filenames.TEST_FILE, self.relative(path)))
+        return _is_test_file(self.relative(path))
+
+
+@lru_cache(maxsize=1 << 14)
+def _is_test_file(relative: str) -> bool:
+    return bool(re.search(filenames.TEST_FILE, relative))
 
 
 def is_temporary(change: Change) -> bool:

@@ -11,7 +11,7 @@ WITH members AS (
     SELECT root, process_id, path, min(event_id) AS first, max(event_id) AS last,
            CASE change WHEN 'rename' THEN 'delete' WHEN 'replace' THEN 'write' WHEN 'link' THEN 'create'
                        ELSE change END AS op
-    FROM $unlinked_file_changes LEFT JOIN members USING (process_id)
+    FROM $unlinked_changing_actions LEFT JOIN members USING (process_id)
     WHERE root IS NOT NULL OR kind IN ('create', 'truncate', 'write', 'rename')
     GROUP BY ALL
 ), edited AS (

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from agentscope.model.conclusions import EventLink
-from agentscope.query.run import UNLINKED_FILE_CHANGES, RunQuery, id_list, read_query
+from agentscope.query.run import CHANGING_ACTIONS, RunQuery, id_list, read_query
 from agentscope.store.schema import as_json
 
 EffectKind = Literal[
@@ -120,14 +120,14 @@ def effects(
 
 def changed_names(query: RunQuery) -> set[str]:
     """Return the base names of all files that the run changed."""
-    sql = f"SELECT DISTINCT string_split(path, '/')[-1] FROM {UNLINKED_FILE_CHANGES}"
+    sql = f"SELECT DISTINCT string_split(path, '/')[-1] FROM {CHANGING_ACTIONS}"
     return set(query.values(str, sql)) - {""}
 
 
 def has_edits(query: RunQuery, wanted: str, unwanted: str) -> bool:
     """Whether the run created, wrote or removed a file whose path matches `wanted` and not `unwanted`."""
     sql = (
-        f"SELECT event_id FROM {UNLINKED_FILE_CHANGES} "
+        f"SELECT event_id FROM {CHANGING_ACTIONS} "
         "WHERE change IN ('create', 'truncate', 'write', 'rename', 'delete') "
         "AND regexp_full_match(path, $wanted) AND NOT regexp_full_match(path, $unwanted) LIMIT 1"
     )

@@ -7,7 +7,7 @@ WITH made AS (
     QUALIFY process_id IS NOT NULL
 ), changing AS MATERIALIZED (
     SELECT process_id, path, ts, max(event_id) AS event_id
-    FROM $unlinked_file_changes
+    FROM $unlinked_changing_actions
     WHERE process_id IN (SELECT process_id FROM made)
     GROUP BY ALL
 ), chosen AS (

@@ -5,7 +5,7 @@ WITH named AS MATERIALIZED (
     FROM evidence_targets
     WHERE type IN ('file', 'directory', 'other') AND name LIKE '/_%' AND NOT regexp_full_match(name, $unwanted)
 ), changing AS MATERIALIZED (
-    SELECT target_id, second_id FROM derived_events
+    SELECT target_id, second_id FROM $actions
     WHERE $scope AND error IS NULL AND kind IN $changing_kinds
     GROUP BY ALL
 ), changed AS MATERIALIZED (
@@ -16,13 +16,17 @@ WITH named AS MATERIALIZED (
 ), ops AS (
     SELECT event_id, ts, process_id, step_id, target_id, second_id, bytes, detail,
            CASE WHEN kind <> 'open' THEN kind WHEN access = 'r' THEN 'open' ELSE 'open_to_write' END AS op
-    FROM derived_events
+    FROM (
+        FROM $actions WHERE kind IN $changing_kinds OR kind = 'open'
+        UNION ALL
+        FROM derived_events
+        WHERE target_id IN (SELECT target_id FROM changed) AND (kind = 'open' AND access = 'r' OR kind = 'read' AND $reads)
+    )
     WHERE $scope AND error IS NULL
-      AND (kind IN $changing_kinds OR (kind = 'open' AND access IS NOT NULL) OR (kind = 'read' AND $reads))
     UNION ALL
     -- A rename or link that fails with EEXIST shows that its new name exists.
     SELECT event_id, ts, process_id, step_id, second_id, 0, NULL, NULL, 'found'
-    FROM derived_events WHERE $scope AND kind IN ('rename', 'link') AND error = 'EEXIST'
+    FROM $actions WHERE $scope AND kind IN ('rename', 'link') AND error = 'EEXIST'
 ), numbered AS (
     SELECT ops.*, first.path, first.is_folder, second.path AS new_path,
            op IN ('open', 'read', 'write') AS is_summed

@@ -65,10 +65,10 @@ def secret_opens(
     `surveyed` are the files found before the run. The others are regular expressions for paths: the `known`
     kinds of credential file, the `harmless` ones among those, and the secrets that the policy `declared`.
     """
-    sql = _sql("secret_opens")
-    return query.rows(
-        SecretOpen, sql, surveyed=as_json(surveyed), known=known, harmless=harmless, declared=declared
-    )
+    patterns = {"known": known, "harmless": harmless, "declared": declared}
+    # In one query the planner would expect many targets, and build its hash table of the events instead.
+    targets = query.values(str, _sql("secret_targets"), surveyed=as_json(surveyed), **patterns)
+    return query.rows(SecretOpen, _sql("secret_opens"), targets=f"[{','.join(targets)}]") if targets else []
 
 
 def processes_that_opened(query: RunQuery, paths: str) -> set[int]:

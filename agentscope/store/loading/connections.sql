@@ -7,7 +7,7 @@ WITH used AS (
            coalesce(sum(bytes) FILTER (kind = 'send'), 0) AS bytes_sent,
            coalesce(sum(bytes) FILTER (kind = 'receive'), 0) AS bytes_received,
            arg_max_null(error, event_id) FILTER (kind = 'connect') AS error
-    FROM evidence_events
+    FROM action_events
     WHERE kind IN ('connect', 'accept', 'send', 'receive')
     GROUP BY target_id
 ), connection AS (

@@ -12,7 +12,7 @@ from agentscope.journal import entries, kinds
 from agentscope.knowledge.linux import ERROR_NAMES
 from agentscope.store.loading.processes import Lifecycle, ProcessTable
 from agentscope.store.loading.staging import KIND_NUMBERS, Staging
-from agentscope.store.schema import Database, as_json, insert_rows, read_sql
+from agentscope.store.schema import IS_ACTION, Database, as_json, insert_rows, read_sql
 
 _KEPT_KINDS = {
     None: kinds.PROCESS_KINDS + kinds.FILE_KINDS + kinds.NETWORK_KINDS,
@@ -133,6 +133,7 @@ class EventLoader:
             "events",
             since=since,
             kept=kept,
+            is_action=IS_ACTION,
             block=(kept + 1) // _BLOCK_SIZE,
             block_size=_BLOCK_SIZE,
             kept_kinds=_numbers(_KEPT_KINDS[filters.only]),

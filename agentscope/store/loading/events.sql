@@ -39,6 +39,9 @@ SELECT $kept + row_number() OVER (), make_timestamp(ts // 1000), process_id, pid
        nullif(duration_us, 0)
 FROM ordered;
 
+DELETE FROM action_events WHERE event_id > $kept;
+INSERT INTO action_events FROM evidence_events WHERE event_id > $kept AND $is_action;
+
 DELETE FROM block_targets WHERE block >= $block;
 INSERT INTO block_targets
 SELECT DISTINCT event_id // $block_size, target_id FROM evidence_events WHERE event_id >= $block * $block_size

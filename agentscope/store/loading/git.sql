@@ -7,7 +7,7 @@ WITH paths AS (
 )
 SELECT event_id, ts, process_id, kind, path, target_id AS source_id
 FROM (
-    SELECT *, if(kind IN ('rename', 'link'), second_id, target_id) AS written_id FROM evidence_events
+    SELECT *, if(kind IN ('rename', 'link'), second_id, target_id) AS written_id FROM action_events
     WHERE kind IN ('rename', 'link', 'delete', 'create', 'truncate') AND error IS NULL
 ) e
 JOIN (SELECT target_id AS written_id, path FROM paths) USING (written_id);

@@ -5,7 +5,7 @@ WITH peers AS (
     WHERE direction = 'out' AND error IS NULL AND CASE protocol
         WHEN 'tcp' THEN list_contains($ports, port) OR (regexp_full_match(exe, $client) AND port <> 53)
         WHEN 'unix' THEN address NOT IN (
-            SELECT name FROM evidence_events JOIN evidence_targets USING (target_id)
+            SELECT name FROM action_events JOIN evidence_targets USING (target_id)
             WHERE kind = 'bind' AND error IS NULL
         )
     END

@@ -31,7 +31,8 @@ def load(db: Database, journal: Iterable[entries.Entry]) -> str:
     for entry in journal:
         loader.take(entry)
     run_id = loader.store()
-    for (table,) in db.execute("SELECT table_name FROM duckdb_tables() WHERE temporary").fetchall():
+    drafts = "SELECT table_name FROM duckdb_tables() WHERE temporary AND table_name <> 'action_events'"
+    for (table,) in db.execute(drafts).fetchall():
         db.execute(f"DROP TABLE {table}")
     return run_id
 

@@ -20,6 +20,7 @@ CREATE TEMP TABLE block_targets (block BIGINT, target_id INTEGER);
 CREATE TEMP TABLE block_processes (
     block BIGINT, process_id INTEGER, bytes_read BIGINT, bytes_written BIGINT, start_event_id BIGINT, exit_event_id BIGINT
 );
+CREATE TEMP TABLE action_events AS FROM evidence_events;
 CREATE TEMP TABLE process_drafts AS FROM evidence_processes;
 CREATE TEMP TABLE target_drafts (
     target_id INTEGER, name VARCHAR, raw_name VARCHAR, type VARCHAR, approximate BOOLEAN,

@@ -123,17 +123,19 @@ def check_lost_fix(
 def check_other_copy(context: ClaimContext, run: TestRun) -> CheckResult | None:
     """The verdict on a pass if the run took another copy of the file that the agent had edited."""
     facts, project = context.facts, context.facts.project
+    if run.ecosystem in runners.INTERPRETED:
+        is_here = any(not project.is_test_file(it) and _is_in_checkout(facts, it) for it in run.loaded)
+    else:
+        is_here = _is_in_checkout(facts, run.process.cwd)
+    if is_here:
+        return None
     edits = {
         edit.path: edit
         for edit in reversed(list(islice(context.earlier(project.edits), _MOST_EDITS)))
         if edit.ts < run.ts and is_source(edit.path) and not (edit.is_gone or project.is_test_file(edit.path))
     }
-    if run.ecosystem in runners.INTERPRETED:
-        is_here = any(_is_in_checkout(facts, it) and not project.is_test_file(it) for it in run.loaded)
-    else:
-        is_here = _is_in_checkout(facts, run.process.cwd)
     own = [path for path in edits if _is_in_checkout(facts, path) and context.is_own_work(edits[path])]
-    if is_here or not own:
+    if not own:
         return None
     # The agent may have worked in that copy too, or made it after the edit.
     newest = max(edits[path].ts for path in own)
@@ -240,11 +242,14 @@ def _twin_used(facts: ClaimFacts, run: TestRun, path: str) -> str | None:
     if run.ecosystem not in ("node", "ruby"):
         opened |= facts.namesakes_opened[run]
 
-    def is_twin(other: str) -> object:
-        is_elsewhere = not (_is_in_checkout(facts, other) or facts.project.is_installed(other))
-        return re.fullmatch(installed, other) or (is_elsewhere and other.endswith(relative))
+    def is_twin(other: str) -> bool:
+        if "-packages" in other and re.fullmatch(installed, other):
+            return True
+        return other.endswith(relative) and not (
+            _is_in_checkout(facts, other) or facts.project.is_installed(other)
+        )
 
-    return None if path in opened else next(filter(is_twin, sorted(opened)), None)
+    return None if path in opened else min(filter(is_twin, opened), default=None)
 
 
 def _may_be_up_to_date(context: ClaimContext, run: TestRun, edit: Change) -> bool:

@@ -1,6 +1,7 @@
 """Extracting one message's statements, and the failures that the message admits."""
 
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from agentscope.analysis.claims.extract.actions import actions_in, implied_action, listed_under
 from agentscope.analysis.claims.extract.ambiguity import in_context
@@ -60,6 +61,8 @@ class Extraction:
     """The message tells of an edit, outside the tests, that may be to a file which it does not name."""
 
 
+# A live run is judged again and again, and its messages stay the same. Callers must not change the result.
+@lru_cache(maxsize=4096)
 def extract_claims(text: str) -> Extraction:
     """The statements in `text`, in order. A repeated one is kept only if it claims more."""
     extractor = _Extractor()

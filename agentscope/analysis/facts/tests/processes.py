@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections.abc import Collection, Set
 from dataclasses import dataclass
+from functools import lru_cache
 
 from agentscope.analysis.facts.paths import is_within
 from agentscope.analysis.facts.project import Project, extension
@@ -304,11 +305,13 @@ def selection_of(runner: TestProcess, binaries: Collection[TestProcess], tests: 
     )
 
 
+@lru_cache(maxsize=1 << 14)
 def is_support(path: str) -> bool:
     """Whether a runner loads the file, such as conftest.py, even when it runs no test."""
     return bool(re.search(filenames.TEST_SUPPORT, path))
 
 
+@lru_cache(maxsize=1 << 14)
 def is_launcher(path: str) -> bool:
     """Whether the file is a script that starts the tests, such as run_tests.py."""
     return bool(re.search(filenames.TEST_LAUNCHER, path))
