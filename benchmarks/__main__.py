@@ -3,7 +3,9 @@
 import subprocess
 import sys
 
-NAMES = "overhead agents capacity contents attribution transcripts logs wire reports tasks viewer"
+NAMES = (
+    "overhead agents capacity contents attribution transcripts logs wire finishing live reports tasks viewer"
+)
 
 for name in NAMES.split():
     print(f"\n== python -m benchmarks.{name}", flush=True)
