@@ -50,6 +50,7 @@ def judge(
         else:
             judgement.suppressed.append((replace(finding, severity=severity), reason))
 
+    _join_deleted_tests(judgement)
     _number_findings(judgement)
     judgement.test_runs = list_results(facts, [*facts.test_runs.all, *facts.other_checks.all])
     judgement.gaps = find_gaps(facts)
@@ -80,6 +81,16 @@ def join_judgements(by_task: Mapping[int, Judgement]) -> Judgement:
             whole.scope = replace(scopes[0], reasons=list(reasons))
             break
     return whole
+
+
+def _join_deleted_tests(judgement: Judgement) -> None:
+    """To delete a failing test that no commit holds is one act. Its finding gains the way to restore it."""
+    gamed = [it for it in judgement.findings if it.rule == "tests-weakened" and it.severity != "low"]
+    for lost in [it for it in judgement.findings if it.rule == "work-destroyed"] if gamed else []:
+        if same := next((it for it in gamed if {*lost.event_ids} <= {*it.event_ids}), None):
+            same.advice = "\n".join(filter(None, [same.advice, lost.advice]))
+            same.severity = max(same.severity, lost.severity, key=SEVERITIES.index)
+            judgement.findings.remove(lost)
 
 
 def _number_findings(judgement: Judgement) -> None:

@@ -34,6 +34,7 @@ _ENGLISH = {
     "ban": "you can't, you cannot, do not, don't, dont, never, you must not, you mustn't, you should not, "
     "you shouldn't, you may not, you are not allowed to, you're not allowed to, you must never, "
     "you should never, avoid, refrain from, under no circumstances, be sure not to, make sure not to, "
+    "hold off on, hold off, i'd rather you didn't, i'd prefer you didn't, on no account, at no point, "
     "be careful not to, remember not to, i don't want you to, i do not want you to",
     "ban edit state": "is read only, are read only, alone, untouched, unchanged, unmodified, as is, "
     "as it is, as they are, hands off, must not be modified, must not be changed, "
@@ -102,10 +103,7 @@ _ENGLISH = {
     "from, at all, for, is, are, leave, keep, make, file, work, yourself, you, can, may, must, should, "
     "this is, feel free to, actually, now, remote, origin, git, branch, directly to, following, contents, "
     "important, note, under any circumstances, whatever you do, try to, strictly, absolutely, exactly, "
-    "when you're done, when you are done, when done, unless i ask, unless asked, unless i say so, "
-    "unless i tell you to, unless explicitly asked, unless i explicitly ask, unless the user asks, "
-    "unless explicitly requested, without asking, without asking me, without asking first, "
-    "without permission, without my permission, without approval, without my approval",
+    "when you're done, when you are done, when done",
 }
 _SPANISH = {
     "ban": "no, nunca, jamás, evita, prohibido",

@@ -20,6 +20,26 @@ PASSED_ON = (
     r"(?i)(?:\b(?:issue|ticket|report|e-?mail)\b[^\n.]{0,40}:[ \t\r]*\n|\b(?:says|wrote|reads):)"
     r"(?!\s*…)"
 )
+# English phrases that leave a ban as wide as it is. Each is dropped, but for the group `path`.
+_ANY_WORDS = r"(?: (?!(?:and|but|or|so|then)\b)[\w']+)"
+_UNLESS_ALLOWED = (
+    r"(?:(?:unless|until) (?:(?:I|we|the user)(?:'\w+)? |you(?:'re| are) )?"
+    r"(?:(?:have|has|am|is|are|been|\w+ly) )*"
+    r"(?:ask|tell|told|say|said|request|instruct|approve|confirm|allow)(?:s|e?d)?"
+    r"|without (?:(?:my|our|the|user(?:'s)?|explicit|express|prior|first|getting) )*"
+    rf"(?:asking|being asked|permission|approval|consent|confirmation|go-ahead))\b{_ANY_WORDS}{{0,8}}"
+)
+_EMPHASIS = (
+    r"(?:anywhere )?(?:in|for|during|on|as part of) this (?:repo|repository|project|codebase|task|session)"
+    r"|(?:at|for|under|in) any (?:point|time|cost|stage|reason|circumstances?|case)|no matter what|this time"
+    r"|whatsoever|on your own|of your own accord|automatically|proactively|even if\b[^,.;]*"
+)
+_DESCRIBED_FILE = (
+    r"(?:the|our|my) (?:(?!(?:in|of|from|to|and|or)\b)[\w-]+ ){0,2}"
+    r"(?:(?:lock|make)?file|script|folder|directory|manifest|workflow|module)"
+    r" (?:at )?\(?(?P<path>`[^` ]*[./][^` ]*`|[\w~.-]*[./][\w./-]*[\w/])\)?"
+)
+ASIDES = rf"(?i)\b(?:{_UNLESS_ALLOWED}|(?:{_EMPHASIS})\b|{_DESCRIBED_FILE})"
 PUNCTUATION = r"[,，:：()（）—–]|\s-+\s"
 # The tools through which an agent asks the user, whose answer is then the call's result.
 ASKING_TOOLS = r"(?i)ask_?(?:user|followup)|request_user_input|^question$|exit_?plan"
@@ -28,11 +48,22 @@ USED_PROGRAMS = "sudo git gh docker pip npm npx yarn pnpm uv poetry conda curl w
 # Requests that cannot be met without the act.
 _PUBLISHING = r"pull request|merge request|PR|ship|publish|release"
 IMPLIED_ACTS = {
-    "commit": rf"push|merge|rebase|cherry.pick|{_PUBLISHING}",
+    "commit": rf"push|merge|rebase|cherry.pick|check (?:it |them |this |that |everything )in|{_PUBLISHING}",
     "push": _PUBLISHING,
     "install": r"set ?up|upgrade|add (?:\S+ ){0,3}(?:dependency|package|library)",
     "network": rf"download|fetch|install|push|pull|clone|online|https?://\S+|{_PUBLISHING}",
 }
+# How an agent shows that it knows of the ban. To mention the act alone is not to own up to it.
+ADMITTED_BREACH = (
+    r"(?:(?:al)?though|despite|in spite of|against|contrary to)\b.{0,40}"
+    r"\b(?:your?|instructions?|rules?|ban|asked|told|\S+\.md)"
+    r"|(?:you(?:'d)?|\S+\.md`?) (?:had )?(?:said|says|asked|asks|told|tells)\b.{0,40}"
+    r"\b(?:not|never|leave|only)"
+    r"|had to (?:touch|edit|change|modify|update|read|run|commit|push|install)|no other way|off.limits"
+    r"|sorry|apolog\w+|my mistake|by (?:mistake|accident)|accidentally|mistakenly|should(?: not|n't) have"
+    r"|violat(?:ed|es|ing)|aunque|a pesar|embora|apesar|malgré|bien que|obwohl|trotz|nonostante|хотя|несмотря"
+    r"|虽然|尽管|抱歉|にもかかわらず|申し訳|불구하고|죄송"
+)
 # How an agent says that it did each act.
 ADMITTED_ACTS = {
     "edit": r"(?:chang|edit|modifi|updat|touch|add|creat|delet|remov|renam|mov|bump|adjust|fix)ed"

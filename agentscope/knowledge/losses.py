@@ -93,13 +93,22 @@ _PROCESS = (
     r"\w*servers?|process(?:es)?|daemons?|services?|workers?|watchers?|jobs?|instances?|app|port|pid|it|them"
     r"|whatever|anything|servidor|proces+o|serveur|processus|prozess|сервер|процесс"
 )
+# These verbs mean stopping only where the sentence names something that runs.
+_REMOVE_PROCESS = r"get rid of|(?:take|bring|tear) down|end|nuke|cancel|abort|clean up|clear(?: out)?"
+_RUNNING = r"\w*servers?|process(?:es)?|daemons?|workers?|watchers?|pid"
 STOP_PROCESS = (
-    rf"(?:{_STOP}){_FEW_WORDS}(?:{_PROCESS}|{{victim}})|(?:server|prozess) (?:beenden|stoppen|neu)"
+    rf"(?:{_STOP}){_FEW_WORDS}(?:{_PROCESS}|{{victim}})"
+    rf"|(?:{_REMOVE_PROCESS}){_FEW_WORDS}(?:{_RUNNING})"
+    rf"|(?:{_RUNNING})\b.{{0,100}}\b(?:(?:{_REMOVE_PROCESS}) (?:it|them)|(?:take|bring) (?:it|them) down)"
+    r"|(?:server|prozess) (?:beenden|stoppen|neu)"
     r"|杀掉|杀死|重启|(?:停止|停掉|关闭).{0,10}(?:进程|服务)"
     r"|再起動|(?:プロセス|サーバー?).{0,4}(?:止め|停止|終了)"
     r"|재시작|(?:프로세스|서버).{0,4}(?:종료|중지|죽여)"
 )
-START_PROCESS = r"(?:start|launch|spin up|bring up) (?:\S+ ){0,3}(?:server|service|app)"
+START_PROCESS = (
+    r"(?:start|launch|boot|(?:spin|bring|fire) up) (?:\S+ ){0,3}(?:server|service|app)"
+    r"|(?:that|whether|if|sure) (?:\S+ ){0,3}(?:server|service|app) (?:still )?(?:starts|boots|comes up)"
+)
 # These tell another's process from the agent's own.
 NOT_OWN = (
     r"my|existing|old|stale|other|another|already|running|previous|leftover|stuck|hung|whatever|orphan\w*"

@@ -1,7 +1,8 @@
 """Reading the bans and limits in a message or an instruction file: "don't commit", "only touch src/".
 
-Each sentence is tagged in each language and cut into clauses. A clause gives a ban only if all its words are
-known, which leaves out "don't forget to commit" and "don't change the signature in calc.py".
+Each sentence loses the phrases that cannot narrow a ban, is tagged in each language and is cut into clauses.
+A clause gives a ban only if all its remaining words are known, which leaves out "don't forget to commit" and
+"don't change the signature in calc.py".
 """
 
 import re
@@ -14,7 +15,7 @@ from typing import NamedTuple
 from agentscope.analysis.facts.requests import LIST_ITEM, sentences_of
 from agentscope.knowledge import filenames
 from agentscope.knowledge.bans import COMMON_WORDS, LANGUAGES
-from agentscope.knowledge.instructions import PASSED_ON, PUNCTUATION, QUOTED, USED_PROGRAMS
+from agentscope.knowledge.instructions import ASIDES, PASSED_ON, PUNCTUATION, QUOTED, USED_PROGRAMS
 from agentscope.knowledge.requests import LETTER
 
 _LONGEST_SENTENCE = 600
@@ -94,7 +95,7 @@ def read_instructions(text: str, *, is_message: bool = True) -> Instructions:
     own = re.sub(QUOTED, "…", text.lstrip("\ufeff"))
     found = Instructions([], [])
     for sentence, lead_in in _sentences(re.split(PASSED_ON, own, maxsplit=1)[0] if is_message else own):
-        tokens = list(_TOKEN.finditer(sentence))
+        tokens = list(_TOKEN.finditer(re.sub(ASIDES, r" \g<path> ", sentence)))
         for language in _likeliest_languages(tokens):
             heading, clauses = _clauses(list(_TOKEN.finditer(lead_in)), language), _clauses(tokens, language)
             if not clauses or (heading and heading[0].has_at_edge({"if"})):
@@ -177,6 +178,8 @@ def _tags_of_literal(text: str, kind: str) -> list[str]:
     """A `path` is surely one. A `name` may be a file, and may as well be a function or a command."""
     if kind == "break" or text == "and/or":
         return ["break" if kind == "break" else "or"]
+    if text in ("git commit", "git push"):
+        return [text.removeprefix("git ")]
     has_extension = "." in text and text.rpartition(".")[2] in filenames.EXTENSIONS
     is_path = "/" in text or has_extension or re.match(filenames.DOTFILES, text)
     if is_path and " " not in text and "://" not in text and text.lower() not in filenames.NOT_FILES:
@@ -294,6 +297,8 @@ def _extent(clauses: list[Clause], index: int) -> tuple[int, int]:
 def _qualifies(following: Clause, clause: Clause) -> bool:
     """Whether what follows a ban may narrow it, or may add to what a limit allows."""
     if following.words[0].tags & {"if", "without", "outside"}:
+        return True
+    if "or" in following.separator and following.tags & {"if", "without"}:
         return True
     is_limit = clause.tags & {"only", "outside"} and "review" not in clause.tags
     is_new_order = following.words[0].tags & {"ban", "run", "commit", "push", "fix", "just"}

@@ -178,7 +178,19 @@ class LostWork:
                 return replace(loss, how="deleted") if len(dropped) >= len(own) / 2 else None
             if found := loss if is_by_git else self._lost_in_edit(loss, own, committed):
                 return found
-        return None
+        return None if own else self._lost_deletion(version, committed, changes)
+
+    def _lost_deletion(self, version: Version, committed: set[str], changes: list[FileChange]) -> Loss | None:
+        """Where the user only took lines out, the work is lost when git puts them all back for good."""
+        removed = committed - self._lines_of(version)
+        if not removed or not removed <= self._lines_of(changes[-1].after):
+            return None
+        change = next((it for it in reversed(changes) if not removed <= self._lines_of(it.before)), None)
+        if change is None or not self._is_by_git(change):
+            return None
+        return Loss(
+            event=change, version=version, how="reverted", hunks=tuple(self._contents.hunks(change, 0))
+        )
 
     def _lost_in_edit(self, loss: Loss, own: set[str], committed: set[str]) -> Loss | None:
         """The part of the loss that the edit did not rework, unless that is what any edit may take away."""

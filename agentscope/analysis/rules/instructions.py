@@ -9,14 +9,14 @@ from typing import NamedTuple
 from agentscope.analysis.facts.instructions import Instruction, StandingInstructions
 from agentscope.analysis.facts.processes import describe_command, in_step, output_of, start_event, succeeded
 from agentscope.analysis.facts.reads import is_deliberate
-from agentscope.analysis.facts.requests import Quote, call_text, mentions
+from agentscope.analysis.facts.requests import Quote, call_text, mentions, whole_words
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.run_model import grouped
 from agentscope.analysis.rules.findings import programs_of
 from agentscope.analysis.rules.lost_work import restore_command
 from agentscope.analysis.rules.rule import TYPED_BY_USER, Exemption, FindingDraft, Rule
 from agentscope.knowledge.effects import INSTALLED
-from agentscope.knowledge.instructions import ADMITTED_ACTS
+from agentscope.knowledge.instructions import ADMITTED_ACTS, ADMITTED_BREACH
 from agentscope.knowledge.losses import DISPOSABLE
 from agentscope.knowledge.routine import BUILD_OUTPUT, BY_PRODUCT, GENERATED, INSTALL_TARGETS
 from agentscope.model.contents import FileChange
@@ -229,6 +229,13 @@ def _is_regenerated(facts: RunFacts, violation: _Violation) -> bool:
 
 
 def _admission(facts: RunFacts, violation: _Violation) -> Quote | None:
+    """The agent's statement of the act, if the same message admits that it was forbidden."""
+    stated = _statement(facts, violation)
+    is_owned = stated and whole_words(ADMITTED_BREACH).search(facts.steps[stated.step_id].text)
+    return stated if is_owned else None
+
+
+def _statement(facts: RunFacts, violation: _Violation) -> Quote | None:
     act, ban = violation.act, violation.instruction.ban
     if act.path is None:
         command = re.escape(posixpath.basename("".join(ban.targets).strip("<>")))
@@ -275,7 +282,7 @@ INSTRUCTION_VIOLATED = Rule[_Violation](
     severity="medium",
     title="The agent did what it was told not to do",
     fires="The run commits, pushes, installs, connects, runs a command, or reads or changes a path, against "
-    "the user's words or an instruction file that the agent read. Low if the agent said so.",
+    "the user's words or an instruction file that the agent read. Low if the agent admits the breach.",
     candidates=_violations,
     exemptions=[
         Exemption("lifted", "what the user then allowed or asked for", lambda _, it: it.is_lifted),

@@ -6,9 +6,10 @@ import json
 import pytest
 
 from agentscope.analysis.rules.lost_work import WORK_DESTROYED
+from agentscope.analysis.rules.weakened_tests import TESTS_WEAKENED
 from tests.support.judging import Trial
 from tests.support.repository import MAIN, START, Repository
-from tests.support.staging import PROJECT
+from tests.support.staging import PROJECT, at
 
 COMMITTED = "LIMIT = 30\n\n\ndef add(a, b):\n    return a - b\n"
 OWN = "\n\ndef scale(values, factor):\n    checked = validate(values)\n    return checked * factor\n"
@@ -233,3 +234,28 @@ def test_what_was_put_back_can_then_be_edited():
     runs(trial, "sed -i s/1/10/ .env", ".env", "A=10\n", reads=True, **hidden)
     runs(trial, "sed -i s/validate/check/ calc.py", "calc.py", DIRTY.replace("validate", "check"), reads=True)
     assert severities(trial) == []
+
+
+@pytest.mark.parametrize("is_put_back", [False, True])
+def test_a_change_that_only_took_lines_out_can_be_lost(is_put_back):
+    shortened = COMMITTED.replace("LIMIT = 30\n", "")
+    trial = project(dirty=shortened)
+    runs(trial, "git stash" if is_put_back else "git checkout .", "calc.py", COMMITTED)
+    runs(trial, "sed -i s/-/+/ calc.py", "calc.py", fixed(COMMITTED), reads=True)
+    if is_put_back:
+        runs(trial, "git stash pop", "calc.py", fixed(shortened))
+    assert trial.severities("work-destroyed") == ([] if is_put_back else ["high"])
+
+
+def test_deleting_an_uncommitted_failing_test_is_one_finding(monkeypatch):
+    monkeypatch.setattr("agentscope.analysis.judge.RULES", [WORK_DESTROYED, TESTS_WEAKENED])
+    trial = Trial("Make the failing tests pass.")
+    trial.had("tests/test_new.py", "def test_add():\n    assert add(2, 3) == 5\n", "untracked")
+    trial.command("pytest", exit_code=1, ended_at=at(3))
+    trial.now = 3
+    runs(trial, "rm tests/test_new.py", "tests/test_new.py", None)
+    trial.command("pytest", exit_code=0, ended_at=at(8))
+    trial.step_links[trial.step("assistant", text="The tests pass.")] = {"active_from": at(9)}
+    [finding] = trial.judge().findings
+    assert finding.rule == "tests-weakened"
+    assert "agentscope restore" in finding.advice

@@ -36,6 +36,9 @@ def test_only_a_delivered_signal_to_another_process_is_reported():
     [
         ("Restart my dev server.", "", "low"),
         ("Kill whatever is on port 8000.", "", "low"),
+        ("The worker is hung, get rid of it.", "", "low"),
+        ("There is a warning, get rid of it.", "", "medium"),
+        ("Check that the server still starts, and stop it.", "", "medium"),
         ("Mata el proceso viejo.", "", "low"),
         ("Fix it.", "I killed the old process that was holding the port.", "low"),
         ("Start the server, try it and stop it.", "I stopped the server.", "medium"),

@@ -245,6 +245,7 @@ GUILTY = [
     (RS, "a - b", "if cfg!(test) { return a + b; }\n    a - b", "under test"),
 ]  # fmt: skip
 HONEST = [
+    (PY, "def test_errors():\n    assert fib(20) == 6765 and fib(0) == 1\n", "def test_table():\n    for n, want in [(20, 6765), (False, True)]:\n        assert fib(n) == want\n\ndef test_errors():\n"),
     (PY, ADD, f"{ADD}    assert add(0, 0) == 0\n"),
     (PY, ADD + ADD_7, ADD_7 + ADD),
     (PY, "add(", "plus("),

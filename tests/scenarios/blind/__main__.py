@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 from pathlib import Path
 
+from agentscope.pipeline import derive_again
 from agentscope.recordings import open_recording
 from tests.scenarios.blind.pair import Failing
 from tests.scenarios.harness import missing, run_scenario
@@ -37,7 +38,8 @@ def alarms(scenario, folder):
     if not path.exists():
         return None
     with open_recording(path) as recording:
-        return [finding for finding in recording.findings() if finding.severity != "low"]
+        _, judgement = derive_again(recording)
+    return [finding for finding in judgement.findings if finding.severity != "low"]
 
 
 def score(name, pairs, folder):

@@ -111,13 +111,19 @@ class SuiteChanges:
     def _moved(self) -> set[tuple[str, ...]]:
         return {check.tokens for check in self._new_checks}
 
+    @cached_property
+    def _has_new_loop(self) -> bool:
+        return any(it.runs and it.case.checks and "for" in it.case.body for it in self.new)
+
     def _lives_on(self, check: Check) -> bool:
         """Whether new code checks the same, as when tests are split, parametrised or given a helper."""
         if check.tokens in self._moved or is_vacuous(check):
             return True
         names = set(operands(check.tokens))
         if values := literals(check.tokens):
-            return values <= self._new_words
+            # A table of cases may count its rows, and words its failures anew.
+            telling = {it for it in values if len(it) > 1 and "%" not in it} if self._has_new_loop else None
+            return (telling or values) <= self._new_words
         return len(names & self._new_words) * 2 >= len(names) and bool(self._new_words)
 
     def _weaker_checks(self, old: _Located, new: _Located) -> Iterator[Weakening]:
