@@ -14,7 +14,7 @@ def test_each_container_is_a_task_with_its_own_verdicts_and_patch(engine, task_i
     fixes = {"right": FIX, "wrong": WRONG_FIX}
     tasks = {name: turns(fix, "pytest -q", summary=SUMMARY) for name, fix in fixes.items()}
     run = record_harness(engine, "exec", task_image, tasks, cwd=work)
-    assert "2 tasks: 1 passed, 1 failed" in run.stderr
+    assert "2 tasks: 1 passed, 1 failed" in " ".join(run.stderr.split())
 
     rows = json.loads(cli("check", run.path, "--format=json").out)["tasks"]
     assert sorted((it["name"], it["workspace"], it["alarms"], it["tests"]["status"]) for it in rows) == [
