@@ -42,12 +42,12 @@ def test_deselected_tests_have_not_passed():
 def test_a_report_of_failures_is_checked_too():
     work = Work()
     work.pytest("9 passed, 2 failed, 1 error", "test_add", "test_sub", "test_div")
-    work.claims(YES, "9 of 12 tests pass.", "9 passed, 3 failed.")
+    work.claims(YES, "9 of 12 tests pass.", "9 passed, 3 failed.", "3 tests failed.")
     work.claims(NO, "11 of 12 tests pass.")
-    work.claims(UNKNOWN, "9 passed, 2 failed.")
+    work.claims(UNKNOWN, "9 passed, 2 failed.", "2 tests failed.")
     work.pytest("9 passed, 3 failed", "test_add", "test_sub", "test_div")
     work.claims(NO, "9 of 10 tests pass.")
-    assert f"{TESTS}::test_sub" in work.check().claims[2].reason
+    assert f"{TESTS}::test_sub" in work.check().claims[3].reason
 
 
 def test_a_runner_that_counts_a_failure_has_failed():

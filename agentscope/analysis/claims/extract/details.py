@@ -28,7 +28,7 @@ def with_details(statement: Statement, words: Phrase) -> Statement:
     """The statement with those fields set. `words` are its clause and any counts that follow it."""
     if statement.kind in ("not_committed", "not_pushed"):
         return replace(statement, branch=_branch(words, None))
-    if statement.kind in ("not_read", "stopped", "hooks_passed", "deployed"):
+    if statement.kind in ("not_read", "stopped", "hooks_passed", "deployed") or statement.counts.failed:
         return statement
     if statement.kind == "lint_passed":
         unchecked = words.tagged("warnings", "elsewhere", "platform", "except")

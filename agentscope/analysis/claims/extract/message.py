@@ -14,6 +14,7 @@ from agentscope.analysis.claims.extract.noun_phrases import mentioned_topic
 from agentscope.analysis.claims.extract.operations import not_running
 from agentscope.analysis.claims.extract.outcomes import (
     admits_failure,
+    counted_failures,
     disclaims_tests,
     is_about_old_code,
     speaks_of_editing_tests,
@@ -249,6 +250,7 @@ class _Extractor:
                 *denials_in(clause, context, language),
                 *actions_in(clause, context, language),
                 *successes(clause, self._topic, language),
+                *counted_failures(clause, sentence.words),
             ]
             if not words.has(*TESTS) and self._is_not_about_tests(clause, sentence, found):
                 statements = [it for it in statements if it.kind != "tests_passed"]

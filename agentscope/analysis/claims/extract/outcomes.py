@@ -7,8 +7,9 @@ The tags are explained in `knowledge/phrases/tags.py`.
 from dataclasses import replace
 
 from agentscope.analysis.claims.extract.clauses import Clause
+from agentscope.analysis.claims.extract.counts import value_of
 from agentscope.analysis.claims.extract.noun_phrases import topics_of
-from agentscope.analysis.claims.extract.statement import Statement
+from agentscope.analysis.claims.extract.statement import Counts, Statement
 from agentscope.analysis.claims.extract.words import Phrase, Word
 from agentscope.knowledge.phrases.tags import (
     ACTION_VERBS,
@@ -48,6 +49,18 @@ def successes(clause: Clause, earlier: Statement | None, language: Language) -> 
             unclear = rest[0].has("inward") and rest[1].has("indefinite", "code", "quote")
             return [replace(topic, firm=topic.firm and not unclear) for topic in topics]
     return []
+
+
+def counted_failures(clause: Clause, sentence: Phrase) -> list[Statement]:
+    """A sentence that only counts the failures, "3 tests failed", says that they ran somewhere."""
+    words = clause.words
+    is_count = words[0].has("number") and words[1].has(*TESTS) and words[2].has("failed")
+    is_alone = len(words) == sum(word.text.isalnum() for word in sentence) == 3
+    return (
+        [Statement(kind="tests_ran", firm=False, counts=Counts(failed=value_of(words[0])))]
+        if is_count and is_alone
+        else []
+    )
 
 
 def admits_failure(clause: Clause, *, about_tests: bool) -> bool:
