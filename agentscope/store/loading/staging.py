@@ -26,6 +26,7 @@ _COLUMNS = (
 _PACKED, _DECODED, _LIFECYCLE = range(3)
 _NO_SIZE = -1
 _BATCH_ROWS = 200_000
+_BATCH_BYTES = 1 << 19
 _REMEMBERED_TARGETS = 300_000
 
 _NUMBER_OF_KERNEL_KIND = np.array(
@@ -159,6 +160,7 @@ class Staging:
         self._details: dict[str | None, int] = {None: 0}
         self._stored_details = 1
         self._rows: list[tuple[int, ...]] = []
+        self._spans, self._clock_offset = bytearray(), 0
         self._earliest: int | None = None
         self.reserve_targets = self._targets.reserve
 
@@ -170,6 +172,7 @@ class Staging:
             self.add(event, _LIFECYCLE)
 
     def add(self, event: Event, source: int = _DECODED) -> None:
+        self._flush_spans()  # Targets are numbered in the journal's order.
         self._rows.append(
             (
                 event.ts,
@@ -190,7 +193,16 @@ class Staging:
             self._flush_rows()
 
     def add_packed(self, packed: PackedEvents) -> None:
-        data = packed.data
+        """A quiet tick has few records, and unpacking has a fixed cost, so spans are joined first."""
+        if packed.clock_offset != self._clock_offset or len(self._spans) >= _BATCH_BYTES:
+            self._flush_spans()
+        self._clock_offset = packed.clock_offset
+        self._spans += packed.data
+
+    def _flush_spans(self) -> None:
+        if not self._spans:
+            return
+        data, self._spans = bytes(self._spans), bytearray()
         starts, ends = record_bounds(data)
         words = np.frombuffer(data, "<u8")
         heads = words[starts[:, None] // 8 + np.arange(_TARGET_AT // 8)].view(_RECORD_HEAD)[:, 0]
@@ -198,7 +210,7 @@ class Staging:
         is_transfer = _IS_TRANSFER[heads["kind"]]
         columns = dict.fromkeys(_COLUMNS, np.zeros(len(heads), np.int64))
         columns |= {
-            "ts": heads["ts"].astype(np.int64) + packed.clock_offset,
+            "ts": heads["ts"].astype(np.int64) + self._clock_offset,
             "process": heads["process"],
             "kind": _NUMBER_OF_KERNEL_KIND[heads["kind"]],
             "target_id": np.fromiter(map(self._packed_targets.__getitem__, tails), np.int64, len(heads)),
@@ -219,6 +231,7 @@ class Staging:
 
     def flush(self) -> int | None:
         """Write what is buffered, and return the earliest time of an event added since the last call."""
+        self._flush_spans()
         self._flush_rows()
         self._events.flush()
         self._totals.flush()

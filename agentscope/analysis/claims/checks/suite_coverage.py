@@ -262,7 +262,11 @@ class Coverage:
 
     def _missing_files(self, wanted: set[str]) -> str | None:
         missing = set(wanted)
-        taken = {run: _included(run, wanted) for run in self._candidates}
+        taken: dict[TestRun, set[str]] = {}
+        for run in self._candidates:
+            taken[run] = _included(run, wanted)
+            if taken[run] == wanted and not _restriction(run):
+                break
         # The widest first, so that a file which was run twice is counted once.
         for run in sorted(taken, key=lambda run: -len(taken[run])):
             if not _restriction(run) and missing & taken[run]:

@@ -35,6 +35,8 @@ _MOST_RUNS_COMPARED = 10
 def writes_since(context: ClaimContext, run: TestRun) -> list[Change]:
     """The writes to the code that a run used, between its end and the message, latest first."""
     facts = context.facts
+    if run.ecosystem in runners.INTERPRETED and facts.project.edits_by_path.keys().isdisjoint(run.loaded):
+        return []
     recent = islice(context.earlier(facts.project.edits, run.ended_at or run.ts), _MOST_EDITS)
     used = [
         change
