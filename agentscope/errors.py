@@ -5,7 +5,7 @@ import traceback
 
 
 class AgentscopeError(Exception):
-    """An expected failure. The message is one line that names the cause and, if there is one, the fix.
+    """An expected failure. The message is whole sentences: what happened, to which file, and what to do.
 
     `exit_code` overrides the failing command's usual error status.
     """

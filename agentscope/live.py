@@ -91,5 +91,7 @@ class LiveJudge:
             self.close()
             if isinstance(fault, Exception) and not isinstance(fault, AgentscopeError | OSError):
                 cause = describe_fault(fault)
-                raise AgentscopeError(f"{self._journal} could not be judged, because of {cause}.") from fault
+                raise AgentscopeError(
+                    f"{self._journal} could not be judged, because of {cause}. Please report this."
+                ) from fault
             raise

@@ -52,7 +52,9 @@ def build_from_log(path: Path, file: Path) -> None:
 def _read(path: Path, more: Addition | None) -> tuple[list[Step], list[Gap]]:
     transcripts = read_session(path)
     if not transcripts[0].steps:
-        raise AgentscopeError(f"{path} ({transcripts[0].format}) holds no messages or tool calls.")
+        raise AgentscopeError(
+            f"{path} ({transcripts[0].format}) holds no messages or tool calls. Give a log of a conversation."
+        )
     steps = [step for transcript in transcripts for step in transcript.steps]
     steps += filter(None, [more and more(transcripts[0].steps)])
     gaps = [gap for it in transcripts if it.steps for gap in skip_gaps(it.steps[0].origin or "", it.skipped)]

@@ -96,7 +96,8 @@ def build_from_journal(
             run_id = load(db, reporting())
         except _BAD_ENTRY_ERRORS as fault:
             raise AgentscopeError(
-                f"the journal has been edited, or has met {describe_fault(fault)}"
+                f"The journal has been edited, or has met {describe_fault(fault)}. Please report this "
+                "if nobody edited it."
             ) from fault
         progress("judging", 0.7)
         try:

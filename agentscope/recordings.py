@@ -143,4 +143,4 @@ def _build_from(journal: Path, path: Path) -> "Built | None":
             redact = None if is_being_written(journal) else recovery_redactor(read_entries(file))
             return pipeline.build_from_journal(file, path, redact=redact)
         except AgentscopeError as error:
-            raise AgentscopeError(f"{journal}: {error}") from error
+            raise AgentscopeError(f"{journal} cannot be read. {error}") from error

@@ -229,7 +229,9 @@ def _stored_sessions(path: Path, project: str | None) -> list[Session]:
                 if project is None or Path(folder).is_relative_to(project)
             ]
     except (sqlite3.Error, TypeError) as error:
-        raise AgentscopeError(f"Cannot read opencode's sessions in {path}: {error}.") from error
+        raise AgentscopeError(
+            f"Cannot read opencode's sessions in {path}: {error}. Give what `opencode export` prints instead."
+        ) from error
 
 
 def _read_stored(path: Path, session: str) -> Transcript:
@@ -237,9 +239,13 @@ def _read_stored(path: Path, session: str) -> Transcript:
     try:
         reader = read_records(stored_sessions(path, 0, {session}), buffer)
     except sqlite3.Error as error:
-        raise AgentscopeError(f"Cannot read opencode's sessions in {path}: {error}.") from error
+        raise AgentscopeError(
+            f"Cannot read opencode's sessions in {path}: {error}. Give what `opencode export` prints instead."
+        ) from error
     if reader is None:
-        raise AgentscopeError(f"{path} has no messages of a session {session}.")
+        raise AgentscopeError(
+            f"{path} has no messages of a session {session}. Choose one with `agentscope open`."
+        )
     steps = buffer.drain()
     for step in steps:
         step.origin = os.path.realpath(path / session)

@@ -177,7 +177,7 @@ def test_a_journal_that_was_erased_and_has_grown_again_is_read_from_its_start(jo
     journal.append(honest_run().entries)
     judge.catch_up()
     os.truncate(journal.path, 0)
-    with pytest.raises(AgentscopeError, match="nothing has been recorded"):
+    with pytest.raises(AgentscopeError, match="Nothing has been recorded"):
         LiveJudge(journal.path).catch_up()
     assert journal.restart_if_cut()
     journal.append(guilty_run(run_id="again").entries)

@@ -64,7 +64,7 @@ def test_any_well_framed_journal_opens_or_is_refused_in_words(tmp_path_factory, 
     try:
         pipeline.build_from_journal(journal.reader(), folder / "run.duckdb")
     except AgentscopeError as error:
-        assert "the journal has been edited" in str(error)
+        assert "The journal has been edited" in str(error)
     else:
         with open_recording(folder / "run.duckdb") as recording:
             assert not recording.run.complete

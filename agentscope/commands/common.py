@@ -25,9 +25,9 @@ def print_notice(message: str) -> None:
 def _checked_size(context: click.Context, option: click.Parameter, size: str) -> str:
     found = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([MGT])(?:I?B)?", size.upper())
     if not found:
-        raise click.BadParameter("write it like 500MB or 8GB.")
+        raise click.BadParameter("Write it like 500MB or 8GB.")
     if float(found[1]) * _MEGABYTES[found[2]] < _FEWEST_MEGABYTES:
-        raise click.BadParameter(f"opening a recording takes at least {_FEWEST_MEGABYTES}MB.")
+        raise click.BadParameter(f"It is too small to open a recording. Give at least {_FEWEST_MEGABYTES}MB.")
     return size
 
 
@@ -74,7 +74,7 @@ class _NonEmptyPath(click.Path):
         self, value: str | os.PathLike[str], param: click.Parameter | None, ctx: click.Context | None
     ) -> Any:
         if value == "":
-            self.fail("the name is empty.", param, ctx)
+            self.fail("The name is empty. Give a path.", param, ctx)
         return super().convert(value, param, ctx)
 
 

@@ -12,7 +12,7 @@ from agentscope.text import plural
 def _replacements(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     pairs = [pair.partition("=") for pair in given]
     if not all(old and sign for old, sign, _ in pairs):
-        raise click.BadParameter("write it as OLD=NEW.")
+        raise click.BadParameter("Write it as OLD=NEW.")
     return {old: new for old, _, new in pairs}
 
 

@@ -68,7 +68,9 @@ def command(file: Path, transcripts: tuple[Path, ...]) -> None:
     read = {path: read_transcript(path) for path in transcripts}
     for path, transcript in read.items():
         if not transcript.steps:
-            raise AgentscopeError(f"{path} ({transcript.format}) holds no messages or tool calls.")
+            raise AgentscopeError(
+                f"{path} ({transcript.format}) holds no messages or tool calls. Give a log of a conversation."
+            )
     steps = [step for transcript in read.values() for step in transcript.steps]
     gaps = [gap for one in read.values() for gap in skip_gaps(one.steps[0].origin or "", one.skipped)]
     with _locked(file.resolve().parent):

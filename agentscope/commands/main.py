@@ -104,13 +104,17 @@ def run(arguments: list[str]) -> int:
         return 128 + signal.SIGINT
     except OSError as error:
         cause = f"{error.strerror or error}."
-        return _fail(f"{os.fsdecode(error.filename)}: {cause}" if error.filename else cause, failure)
+        if error.filename:
+            cause = f"Cannot use {os.fsdecode(error.filename)}: {cause} Check the path and its disk."
+        return _fail(cause, failure)
     except Exception as fault:  # noqa: BLE001
         if str(fault) == "Query interrupted":  # what DuckDB makes of Ctrl-C
             return 128 + signal.SIGINT
         # Python's own status, 1, would pass for a finding or for the agent's failure.
         click.echo(for_log(escape(traceback.format_exc(), multiline=True)), err=True)
-        return _fail(f"stopped by {describe_fault(fault)}; please report the lines above", failure)
+        return _fail(
+            f"The command was stopped by {describe_fault(fault)}. Please report the lines above.", failure
+        )
     return status or 0
 
 

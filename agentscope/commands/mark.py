@@ -21,6 +21,8 @@ def command(text: tuple[str, ...]) -> None:
     """
     mark = os.fsencode(" ".join(text))
     if len(mark) > _LONGEST_MARK:
-        raise AgentscopeError(f"A mark holds at most {_LONGEST_MARK:,} bytes, and this has {len(mark):,}.")
+        raise AgentscopeError(
+            f"A mark holds at most {_LONGEST_MARK:,} bytes, and this has {len(mark):,}. Shorten it."
+        )
     with contextlib.suppress(NotADirectoryError):
         os.open(MARK_PREFIX.encode() + mark, os.O_RDONLY)

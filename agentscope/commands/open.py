@@ -30,7 +30,7 @@ def command(file: Path, theme: str | None) -> int | None:
     try:
         if not (sys.stdin.isatty() and sys.stderr.isatty()):
             report = shlex.join(["agentscope", "check", str(file)])
-            raise AgentscopeError(f"The viewer needs a terminal. For a report as text, run: {report}")
+            raise AgentscopeError(f"The viewer needs a terminal. For a report as text, run `{report}`.")
         from agentscope.tui.app import Viewer
         from agentscope.tui.choices import newer_beside
 

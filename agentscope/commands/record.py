@@ -45,7 +45,7 @@ def _labels(context: click.Context, option: click.Parameter, given: tuple[str, .
 
 def _ring_size(context: click.Context, option: click.Parameter, size: int) -> int:
     if not _SMALLEST_BUFFER <= size <= _LARGEST_BUFFER:
-        raise click.BadParameter("it must be between 64KB and 1GB.")
+        raise click.BadParameter("It must be between 64KB and 1GB.")
     return 1 << (size - 1).bit_length()
 
 
@@ -171,13 +171,18 @@ def command(
     Exits with the command's status; 126 or 127 if it cannot start, and 125 if recording fails.
     """
     if sys.platform != "linux":
-        raise AgentscopeError("recording needs Linux; the other commands work here")
+        raise AgentscopeError("Recording needs Linux. Give `check` or `open` the agent's own log instead.")
     if not (command or others["pid"] or others["comm"] or cgroup):
-        raise click.UsageError("Nothing to record: give a command after `--`, or --pid, --comm or --cgroup.")
+        raise click.UsageError(
+            "There is nothing to record. Give a command after `--`, or --pid, --comm or --cgroup."
+        )
     if net_only and exec_only:
-        raise click.UsageError("--net-only and --exec-only exclude each other.")
+        raise click.UsageError("--net-only and --exec-only exclude each other. Give one of them.")
     if others["stop_hook"] and (net_only or exec_only or not others["follow_children"]):
-        raise click.UsageError("--stop-hook needs the agent's child processes and their files.")
+        raise click.UsageError(
+            "--stop-hook needs the agent's child processes and their files. Drop the option that leaves "
+            "them out."
+        )
 
     from agentscope.journal.entries import Filters
     from agentscope.record.options import CheckOptions, Options
@@ -187,7 +192,7 @@ def command(
     source = click.get_current_context().get_parameter_source
     check |= any(source(name) is not click.core.ParameterSource.DEFAULT for name in wanted)
     if (report := wanted["report"]) and not (report.absolute().parent.is_dir() and not report.is_dir()):
-        raise click.UsageError(f"Cannot write the report to {report}: name a file in a folder that exists.")
+        raise click.UsageError(f"Cannot write the report to {report}. Name a file in a folder that exists.")
     options = Options(
         command=list(command),
         transcripts=[path.absolute() for path in transcripts],

@@ -53,8 +53,8 @@ def command(
     with reading(file), open_recording(file) as recording:
         if recording.run.basis == "transcript":
             raise click.ClickException(
-                f"{file} holds a transcript alone. Its changes are inferred, so no file is restored from it. "
-                "`agentscope diff` shows them."
+                f"{file} holds a transcript alone. Its changes are inferred, so no file is restored "
+                "from it. See them with `agentscope diff`."
             )
         run, contents = recording.run, contents_of(recording, step)
         sealed_digest(recording.db, file)

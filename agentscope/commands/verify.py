@@ -18,7 +18,7 @@ def _checked_digest(context: click.Context, option: click.Parameter, given: str 
         return None
     digest = given.strip().lower().removeprefix("sha256:")
     if not re.fullmatch("[0-9a-f]{64}", digest):
-        raise click.BadParameter("give all 64 hexadecimal digits, as `record` printed them.")
+        raise click.BadParameter("Give all 64 hexadecimal digits, as `record` printed them.")
     return digest
 
 
@@ -37,7 +37,10 @@ def command(file: Path, digest: str | None) -> int:
     from agentscope.report.batch import reading
 
     if is_log(file):
-        raise click.ClickException(f"{file} is not an agentscope recording, so it has no digest to verify.")
+        raise click.ClickException(
+            f"{file} is not an agentscope recording, so it has no digest to verify. Name a file that "
+            "`record` or `import` wrote."
+        )
     with reading(file), open_recording(file) as recording:
         actual, problems = _compare(recording.db, digest)
         is_complete = recording.run.complete

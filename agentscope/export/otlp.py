@@ -67,7 +67,8 @@ def send_otlp(recording: Recording, url: str) -> None:
             continue
         if outcome.rejected_spans:
             raise AgentscopeError(
-                f"The collector rejected {plural(outcome.rejected_spans, 'span')}: {outcome.error_message}"
+                f"The collector rejected {plural(outcome.rejected_spans, 'span')}: "
+                f"{outcome.error_message}. See its log."
             )
 
 
@@ -80,7 +81,8 @@ def traces_url(given: str) -> str:
         is_usable = False
     if not is_usable:
         raise AgentscopeError(
-            "Name the collector like http://localhost:4318, and put any login in OTEL_EXPORTER_OTLP_HEADERS."
+            "The collector's address cannot be used. Name the collector like http://localhost:4318, "
+            "and put any login in OTEL_EXPORTER_OTLP_HEADERS."
         )
     return given if url.path.strip("/") else url._replace(path="/v1/traces").geturl()
 
@@ -155,11 +157,13 @@ def _post(url: str, body: bytes) -> bytes:
         except ValueError as error:
             # The error's own text could quote a key.
             raise AgentscopeError(
-                "The collector's address or OTEL_EXPORTER_OTLP_HEADERS is malformed."
+                "The collector's address or OTEL_EXPORTER_OTLP_HEADERS is malformed. Check both."
             ) from error
         except OSError as error:
             cause = getattr(error, "reason", error)
-            raise AgentscopeError(f"Cannot send to {url}: {cause}. Is the collector running?") from error
+            raise AgentscopeError(
+                f"Cannot send to {url}: {cause}. Check that the collector is running."
+            ) from error
         except http.client.HTTPException as error:
             raise AgentscopeError(
                 f"{url} does not speak HTTP. Give the collector's HTTP port, not gRPC's."

@@ -64,7 +64,8 @@ def spark_query(dataset: str, query: str) -> Iterator[Result]:
         from pyspark.sql import SparkSession
     except ImportError as error:
         raise AgentscopeError(
-            "--engine spark needs PySpark. Install the release that your cluster runs: pip install pyspark"
+            "--engine spark needs PySpark. Install the release that your cluster runs, with `pip "
+            "install pyspark`."
         ) from error
     try:
         builder = SparkSession.builder.appName("agentscope").config("spark.sql.session.timeZone", "UTC")
@@ -75,7 +76,9 @@ def spark_query(dataset: str, query: str) -> Iterator[Result]:
             frame = spark.sql(query)
             yield Result(frame.columns, ([_plain(value) for value in row] for row in frame.toLocalIterator()))
     except PySparkException as error:
-        raise AgentscopeError(f"Spark: {first_line(error)}") from error
+        raise AgentscopeError(
+            f"Spark failed: {first_line(error)}. Check the query and the dataset."
+        ) from error
 
 
 @contextmanager

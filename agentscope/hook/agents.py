@@ -35,7 +35,7 @@ class HookedCommand:
         for words in (*options, *map(" ".join, pairwise(options))):
             if re.fullmatch(stop_hooks.DISABLING[self.agent], words):
                 raise AgentscopeError(
-                    f"--stop-hook cannot work with `{self.agent} {words}`; drop one of them"
+                    f"--stop-hook cannot work with `{self.agent} {words}`. Drop one of them."
                 )
 
     @property
@@ -75,14 +75,16 @@ class HookedCommand:
                 position = index if given[1] else index - 1
                 if given[2] == "hooks":
                     raise AgentscopeError(
-                        "--stop-hook cannot add to `-c hooks=...`; write `-c hooks.Stop=...`"
+                        "--stop-hook cannot add to `-c hooks=...`. Write `-c hooks.Stop=...` instead."
                     )
                 if given[2] == key:
                     own, value = slice(position, index + 1), given[3].strip()
         try:
             count = len(tomllib.loads(f"value={value}")["value"])
         except (tomllib.TOMLDecodeError, TypeError) as error:
-            raise AgentscopeError(f"--stop-hook cannot add to `-c {key}`, which is not valid") from error
+            raise AgentscopeError(
+                f"--stop-hook cannot add to `-c {key}`, which is not valid. Check its TOML."
+            ) from error
         members = value[:-1].rstrip().removesuffix(",") + ("," if count else "")
         arguments[own or slice(position, position)] = ["-c", f"{key}={members}{member}{value[-1]}"]
         return count
@@ -91,10 +93,13 @@ class HookedCommand:
         """Use the file of system defaults, whose hooks are added to the user's. Any other is copied."""
         if os.geteuid() != 0:
             raise AgentscopeError(
-                f"Gemini CLI takes one run's settings only from root: record under sudo, {_INSTEAD}"
+                f"Gemini CLI takes one run's settings only from root. Record under sudo, {_INSTEAD}."
             )
         if {"-i", "-", "--ignore-environment"} & {*self._program} or _GEMINI_DEFAULTS in str(self._program):
-            raise AgentscopeError(f"--stop-hook sets {_GEMINI_DEFAULTS}, which this command would replace")
+            raise AgentscopeError(
+                f"--stop-hook sets {_GEMINI_DEFAULTS}, which this command would replace. Let it reach the "
+                "agent."
+            )
         system = Path(
             self.environment.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or "/etc/gemini-cli/settings.json"
         )
@@ -105,7 +110,9 @@ class HookedCommand:
             settings = json.loads(_JSON_COMMENT.sub(r"\1", text))
             settings.setdefault("hooks", {}).setdefault("AfterAgent", []).append(group)
         except (ValueError, AttributeError) as error:
-            raise AgentscopeError(f"--stop-hook cannot add to {defaults}, which is not valid") from error
+            raise AgentscopeError(
+                f"--stop-hook cannot add to {defaults}, which is not valid. Check its JSON."
+            ) from error
         _write_json(folder / defaults.name, settings)
         self.environment[_GEMINI_DEFAULTS] = str(folder / defaults.name)
 
@@ -125,8 +132,9 @@ def _find_agent(command: list[str], path: str | None) -> tuple[str, int]:
             if re.fullmatch(rf"(?:[^=\s]*/)?{name}|{package}(?:@\S+)?", word) or f"/{package}/" in file:
                 return name, position
     raise AgentscopeError(
-        "--stop-hook needs a command that starts claude, codex or gemini, directly or through a launcher "
-        f"such as npx or env. A shell or a script hides which it is: name the agent itself, {_INSTEAD}"
+        "--stop-hook needs a command that starts claude, codex or gemini, directly or through a "
+        "launcher such as npx or env. A shell or a script hides which it is. Name the agent itself, "
+        f"{_INSTEAD}."
     )
 
 

@@ -86,7 +86,8 @@ class Server:
                     self._told.update(telling.keys)
         except Exception as fault:  # noqa: BLE001
             print(
-                f"agentscope: the stop hook let the agent stop after {describe_fault(fault)}", file=sys.stderr
+                f"agentscope: The stop hook let the agent stop after {describe_fault(fault)}.",
+                file=sys.stderr,
             )
 
     def _judge_stop(self, pid: int, hook: socket.socket) -> Telling | None:

@@ -57,7 +57,8 @@ def read_stop(request: bytes) -> Stop | None:
         event = None
     if not isinstance(event, dict):
         raise AgentscopeError(
-            "The hook's input is not a JSON object. An agent runs this command; see --help."
+            "The hook's input is not a JSON object. Put this command in an agent's settings, as "
+            "`agentscope hook --help` shows."
         )
 
     def text(key: str) -> str:

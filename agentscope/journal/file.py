@@ -134,7 +134,7 @@ class JournalReader:
             self._damaged = not SIGNATURE.startswith(signature)
             if self._damaged and _ANY_SIGNATURE.fullmatch(signature):
                 raise AgentscopeError(
-                    "the journal was written by another release of agentscope; open it with that one"
+                    "The journal was written by another release of agentscope. Open it with that one."
                 )
         while (start := file.tell()) + _FRAME_HEADER.size <= size:
             body, is_cut = _read_frame(file, size)

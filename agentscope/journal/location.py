@@ -27,8 +27,8 @@ def make_folder() -> Path:
         if _is_private(folder) and os.access(folder, os.W_OK):
             return folder
     raise AgentscopeError(
-        f"cannot make a private folder for the journal at {_folders()[0]}; "
-        "set AGENTSCOPE_JOURNAL_DIR to one that you can write"
+        f"Cannot make a private folder for the journal at {_folders()[0]}. Set AGENTSCOPE_JOURNAL_DIR "
+        "to one that you can write."
     )
 
 

@@ -62,7 +62,9 @@ def find_policy(explicit: Path | None, rule_names: Collection[str]) -> str | Non
     except OSError as error:
         if explicit is None and not os.path.lexists(path):
             return None
-        raise AgentscopeError(f"Cannot read the policy {path}: {error.strerror}.") from error
+        raise AgentscopeError(
+            f"Cannot read the policy {path}: {error.strerror}. Check its name and permissions."
+        ) from error
     if len(raw) > MAX_POLICY_BYTES:
         raise AgentscopeError(f"{path} is over 1 MB, too large for a policy. Give a TOML file.")
     try:

@@ -43,10 +43,10 @@ def finish(output: Output, *, check: CheckOptions | None) -> int:
                 if as_json:
                     write_events(recording, draft)
     except (AgentscopeError, OSError) as error:
-        cause = f"cannot write {output.name}: {error.strerror}" if isinstance(error, OSError) else error
+        cause = f"Cannot write {output.name}: {error.strerror}." if isinstance(error, OSError) else error
         raise AgentscopeError(
-            f"{cause}. The journal is kept: once that is mended, `agentscope check "
-            f"{shlex.quote(str(output.name))}` or `open` recovers the run"
+            f"{cause} The journal is kept. Once that is mended, run `agentscope check "
+            f"{shlex.quote(str(output.name))}` or `open`, which recovers the run."
         ) from error
 
     if built.journal_damaged:
@@ -64,10 +64,10 @@ def finish(output: Output, *, check: CheckOptions | None) -> int:
         show(_brief(outcome))
     name = shlex.quote(str(output.name))
     if as_json:
-        notice(f"wrote {name}")
+        notice(f"Wrote {name}.")
     else:
         notice(f"evidence sha256 {built.digest}")
-        notice(f"see it with: agentscope open {name}")
+        notice(f"See it with: agentscope open {name}")
     if not check:
         return 0
     if exit_code and outcome.status != Status.FAILED:

@@ -72,7 +72,9 @@ class FollowedLog:
         They may be the run's own script, its history, or about to be overwritten.
         """
         if not self.hold() and os.path.lexists(self.path):
-            raise AgentscopeError(f"--transcript {decode(self.path)} is not a regular file that can be read.")
+            raise AgentscopeError(
+                f"--transcript {decode(self.path)} is not a regular file that can be read. Name one that is."
+            )
         update = self._read(final=False)
         self._old_steps = update.steps if update else []
         if self._tail.problem and self._descriptor and os.fstat(self._descriptor).st_size > _TRIVIAL_BYTES:

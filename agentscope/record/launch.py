@@ -145,15 +145,19 @@ def _prctl(*arguments: int) -> None:
 
 def _cannot_start(program: str, code: int) -> AgentscopeError:
     if code != errno.ENOENT:
-        fix = "; check that it is an executable file" if code == errno.EACCES else ""
-        return AgentscopeError(f"cannot run {program}: {os.strerror(code)}{fix}", exit_code=_NOT_EXECUTABLE)
+        return AgentscopeError(
+            f"Cannot run {program}: {os.strerror(code)}. Check that it is an executable file.",
+            exit_code=_NOT_EXECUTABLE,
+        )
     if os.path.isfile(program):
         cause = (
-            "its interpreter was not found; check its `#!` line" if "/" in program else f"write ./{program}"
+            "its interpreter was not found. Check its `#!` line."
+            if "/" in program
+            else f"it is not on the PATH. Write ./{program} instead."
         )
     else:
-        cause = "command not found; check its spelling and PATH"
-    return AgentscopeError(f"cannot run {program}: {cause}", exit_code=_NOT_FOUND)
+        cause = "command not found. Check its spelling and PATH."
+    return AgentscopeError(f"Cannot run {program}: {cause}", exit_code=_NOT_FOUND)
 
 
 def _in_foreground() -> bool:

@@ -50,7 +50,9 @@ class Output:
     def writing(self) -> Iterator[Path]:
         """Yield a private path to write the result to, and then move the result into place."""
         if self.path.parent.resolve() != self.path.parent:
-            raise AgentscopeError(f"cannot write {self.name}: its folder has been replaced by a link")
+            raise AgentscopeError(
+                f"Cannot write {self.name}: its folder has been replaced by a link. Put the folder back."
+            )
         if not self.path.parent.is_dir():  # the agent may have cleaned it away
             with as_caller():
                 self.path.parent.mkdir(parents=True)
@@ -65,7 +67,7 @@ class Output:
                     next(it for it in _numbered(self.name) if not os.path.lexists(it)),
                 )
                 self.path = self.path.with_name(self.name.name)
-                notice(f"something else wrote {taken} meanwhile, so the recording is {self.name}")
+                notice(f"Something else wrote {taken} meanwhile, so the recording is {self.name}.")
             draft.replace(self.path)
 
     def discard(self) -> None:
@@ -92,11 +94,11 @@ def _check_writable(path: Path) -> None:
     """Raise an error if `path` cannot be written, so that this is known before the run."""
     if path.is_dir() or (path.exists() and not path.is_file()):
         raise AgentscopeError(
-            f"cannot write the recording to {path}: it is not a file; give -o a file's name"
+            f"Cannot write the recording to {path}: it is not a file. Give -o a file's name."
         )
     if decoded := next((it for it in str(path.absolute()) if "\ud800" <= it <= "\udfff"), None):
         raise AgentscopeError(
-            f"DuckDB cannot use a path with the byte {os.fsencode(decoded)!r}; give -o another"
+            f"DuckDB cannot use a path with the byte {os.fsencode(decoded)!r}. Give -o another."
         )
     try:
         with as_caller():
@@ -104,13 +106,16 @@ def _check_writable(path: Path) -> None:
         os.rmdir(tempfile.mkdtemp(prefix=".agentscope-", dir=path.parent))
     except OSError as error:
         raise AgentscopeError(
-            f"cannot write {path}: {error.strerror}; give -o a path in a folder that you can write"
+            f"Cannot write {path}: {error.strerror}. Give -o a path in a folder that you can write."
         ) from error
 
 
 def _why_taken(name: Path, journal: Path) -> str:
     if is_being_written(journal):
-        return f"{name} is being recorded now; give -o another name"
+        return f"{name} is being recorded now. Give -o another name."
     if os.path.lexists(name):
-        return f"{name} already exists; give -o another name, or add --force to replace it"
-    return f"{name} is a recording that was cut short; `agentscope open` recovers it, and --force discards it"
+        return f"{name} already exists. Give -o another name, or add --force to replace it."
+    return (
+        f"{name} is a recording that was cut short. Recover it with `agentscope open`, or discard it with "
+        "--force."
+    )

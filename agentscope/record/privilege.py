@@ -15,7 +15,7 @@ from agentscope.record.notices import notice
 
 CAP_SYS_ADMIN, CAP_PERFMON, CAP_BPF = 21, 38, 39
 
-_WITHOUT_SUDO = "run it as root, or with CAP_BPF and CAP_PERFMON"
+_WITHOUT_SUDO = "Run it as root, or with CAP_BPF and CAP_PERFMON."
 
 
 def sudo_caller() -> pwd.struct_passwd | None:
@@ -46,7 +46,7 @@ def privileged_prefix() -> Iterator[list[str]]:
         yield []
         return
     if not (sudo := shutil.which("sudo")):
-        raise BackendUnavailable(f"eBPF needs privileges and there is no sudo; {_WITHOUT_SUDO}")
+        raise BackendUnavailable(f"eBPF needs privileges and there is no sudo. {_WITHOUT_SUDO}")
     try:
         _authenticate(sudo)
         yield [sudo, "-n"]
@@ -100,17 +100,17 @@ def asks_for_password(sudo: subprocess.CompletedProcess[str]) -> bool:
 
 def _authenticate(sudo: str) -> None:
     if run_quietly(sudo, "-n", "-k", "true").returncode == 0:
-        notice("sudo asks you for no password, so the agent can use it too")
+        notice("sudo asks you for no password, so the agent can use it too.")
         return
     refusal = run_quietly(sudo, "-n", "-v")
     if refusal.returncode == 0:
         return
     if not asks_for_password(refusal):
-        raise BackendUnavailable(f"eBPF needs privileges and sudo does not allow you any; {_WITHOUT_SUDO}")
+        raise BackendUnavailable(f"eBPF needs privileges and sudo does not allow you any. {_WITHOUT_SUDO}")
     if not (sys.stdin and sys.stdin.isatty()):
         raise BackendUnavailable(
-            f"eBPF needs privileges and sudo has no terminal to ask for a password; {_WITHOUT_SUDO}"
+            f"eBPF needs privileges and sudo has no terminal to ask for a password. {_WITHOUT_SUDO}"
         )
-    notice("eBPF needs root; only the collector gets it (`--backend strace` needs no password)")
+    notice("eBPF needs root, and only the collector gets it. With `--backend strace`, no password is needed.")
     if subprocess.run([sudo, "-v"]).returncode != 0:
-        raise BackendUnavailable(f"eBPF needs privileges and sudo refused them; {_WITHOUT_SUDO}")
+        raise BackendUnavailable(f"eBPF needs privileges and sudo refused them. {_WITHOUT_SUDO}")

@@ -136,12 +136,12 @@ class _Tracing:
             strace = started(StraceBackend())
         except BackendUnavailable as error:
             raise (
-                AgentscopeError(f"{no_bpf}. Nor can strace stand in: {error}") if no_bpf else error
+                AgentscopeError(f"{no_bpf} Nor can strace stand in: {error}") if no_bpf else error
             ) from None
         if no_bpf:
             notice(str(no_bpf))
             notice(
-                "recording with strace instead: it is slower, cannot read TLS, and disables setuid programs"
+                "Recording with strace instead: it is slower, cannot read TLS, and disables setuid programs."
             )
         return strace
 
@@ -159,9 +159,9 @@ class _Tracing:
 
     def _announce(self, agent: Agent | None) -> None:
         if not agent:
-            notice(f"recording to {self._output.name}; Ctrl-C stops")
+            notice(f"Recording to {self._output.name}. Ctrl-C stops.")
         elif self._caller:
             notice(
-                f"the command runs as {self._caller.pw_name} with their HOME; "
-                "sudo has reset the rest of the environment"
+                f"The command runs as {self._caller.pw_name} with their HOME; sudo has reset the rest "
+                "of the environment."
             )

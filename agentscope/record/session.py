@@ -215,7 +215,7 @@ class Session:
     def _warn_of_survivors(self) -> None:
         if survivors := self._survivors():
             count = plural(len(survivors), "process", "processes")
-            notice(f"{count} still running and no longer recorded (--wait waits for them):")
+            notice(f"Left {count} still running and no longer recorded (--wait waits for them):")
             for pid, argv in survivors[:_MAX_SURVIVORS_LISTED]:
                 command = decode(b" ".join(self._redaction.redactor.argv(argv)))
                 notice(f"  {pid} {shorten(command, 100)}")

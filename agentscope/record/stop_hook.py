@@ -100,7 +100,8 @@ class StopHook:
     def warn_if_unused(self) -> None:
         if not self._was_run:
             notice(
-                f"{self.hooked.agent} never ran the stop hook: it was cut short, or its settings forbid hooks"
+                f"{self.hooked.agent} never ran the stop hook: it was cut short, or its settings forbid "
+                "hooks."
             )
 
     def _stop_server(self) -> None:
@@ -120,4 +121,4 @@ def _python_for(user: pwd.struct_passwd | None) -> str:
                 check, user=user.pw_uid, group=user.pw_gid, extra_groups=[], capture_output=True, check=True
             )
             return python
-    raise AgentscopeError(f"--stop-hook needs a Python that {user.pw_name} can run; install python3")
+    raise AgentscopeError(f"--stop-hook needs a Python that {user.pw_name} can run. Install python3.")

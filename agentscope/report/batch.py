@@ -43,7 +43,9 @@ def find_recordings(given: Iterable[Path]) -> list[Path]:
     for path in given:
         inside = _search(path) if path.is_dir() else sessions_in(path)
         if not inside:
-            raise AgentscopeError(f"There are no recordings (*.duckdb) or agents' logs in {path}.")
+            raise AgentscopeError(
+                f"There are no recordings (*.duckdb) or agents' logs in {path}. Name a folder that has some."
+            )
         for recording in inside:
             found.setdefault(os.path.realpath(recording), recording)
     return list(found.values())
@@ -59,7 +61,7 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except duckdb.OutOfMemoryException as error:
         raise AgentscopeError(
-            f"{path} needs more memory than DuckDB may use. `check` and `sql` take a higher --memory-limit."
+            f"{path} needs more memory than DuckDB may use. Give `check` or `sql` a higher --memory-limit."
         ) from error
     except (
         duckdb.IOException,
@@ -68,13 +70,15 @@ def reading(path: Path) -> Iterator[None]:
         msgspec.DecodeError,
     ) as error:
         if "write" in (cause := first_line(error)) and isinstance(error, duckdb.IOException):
-            raise AgentscopeError(f"Cannot write what was read from {path}: {cause}") from error
+            raise AgentscopeError(
+                f"Cannot write what was read from {path}: {cause}. Check the free space in the temp folder."
+            ) from error
         raise damaged(path, cause) from error
     except (duckdb.Error, LookupError, TypeError, ValueError, ArithmeticError) as error:
         # Rows that contradict one another, such as an event of a process that does not exist.
         raise AgentscopeError(
-            f"{path} could not be analysed ({type(error).__name__}: {first_line(error)}). "
-            "If `agentscope verify` passes it, this is a fault in agentscope."
+            f"{path} could not be analysed ({type(error).__name__}: {first_line(error)}). If "
+            "`agentscope verify` passes it, report this as a fault in agentscope."
         ) from error
 
 

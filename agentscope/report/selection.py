@@ -17,12 +17,12 @@ def contents_of(recording: Recording, step: int | None) -> Contents:
     contents = Contents(query)
     if not contents.recorded and recording.run.basis == "kernel":
         raise AgentscopeError(
-            f"{recording.path} holds no file contents: it was recorded with --no-contents or by an earlier "
-            "release, or scrubbed. `agentscope check` lists the files that changed."
+            f"{recording.path} holds no file contents: it was recorded with --no-contents or by an "
+            "earlier release, or scrubbed. List the files that changed with `agentscope check`."
         )
     [last] = query.values(int, "SELECT coalesce(max(step_id), 0) FROM steps")
     if step is not None and step > last:
-        raise AgentscopeError(f"{recording.path} has no step {step}. Its last is {last}.")
+        raise AgentscopeError(f"{recording.path} has no step {step}. Give one from 1 to {last}.")
     return contents
 
 

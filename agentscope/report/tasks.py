@@ -18,7 +18,7 @@ def tasks_named(recording: Recording, name: str | None) -> list[Task]:
 
 
 def no_such_task(name: str) -> AgentscopeError:
-    return AgentscopeError(f"No task is named {name}. `agentscope sql FILE 'FROM tasks'` lists them.")
+    return AgentscopeError(f"No task is named {name}. List them with `agentscope sql FILE 'FROM tasks'`.")
 
 
 def each_task(recording: Recording, name: str | None = None) -> Iterator[Recording]:

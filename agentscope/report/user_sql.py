@@ -97,7 +97,8 @@ def _check_reads_only(db: Database, query: str) -> None:
     is_pivot = kinds in (["MULTI"], [*["CREATE"] * (len(kinds) - 1), "SELECT"]) and "pivot" in query.lower()
     if kinds not in (["SELECT"], ["EXPLAIN"]) and not is_pivot:
         raise AgentscopeError(
-            "Give one statement that only reads: SELECT, WITH, FROM, DESCRIBE, SUMMARIZE, PIVOT or EXPLAIN."
+            "The query is refused. Give one statement that only reads: SELECT, WITH, FROM, DESCRIBE, "
+            "SUMMARIZE, PIVOT or EXPLAIN."
         )
 
 
@@ -112,7 +113,9 @@ def _explaining_errors() -> Iterator[None]:
     try:
         yield
     except duckdb.PermissionException as error:
-        raise AgentscopeError("A query can read the recording's views, and no file.") from error
+        raise AgentscopeError(
+            "A query can read the recording's views, and no file. Use a plain DuckDB client for that."
+        ) from error
     except duckdb.OutOfMemoryException as error:
         raise AgentscopeError(
             "The query ran out of memory. Narrow it, or give `agentscope sql` a higher --memory-limit."

@@ -64,7 +64,7 @@ def empty_database(memory_limit: str = MEMORY_LIMIT) -> Database:
     try:
         db = duckdb.connect(":memory:", config=settings)
     except duckdb.Error as error:
-        raise AgentscopeError(f"{memory_limit!r} is not a memory limit; write it like 4GB.") from error
+        raise AgentscopeError(f"{memory_limit!r} is not a memory limit. Write it like 4GB.") from error
     db.execute(f"SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false; SET threads = {_threads(db)}")
     return db
 
@@ -169,8 +169,8 @@ def reporting_damage(path: Path) -> Iterator[None]:
 
 def _not_a_recording(path: Path) -> AgentscopeError:
     return AgentscopeError(
-        f"{path} is not an agentscope recording. `agentscope record` makes one, "
-        "and `agentscope import` makes one from a transcript."
+        f"{path} is not an agentscope recording. Make one with `agentscope record`, or from a "
+        "transcript with `agentscope import`."
     )
 
 
@@ -180,14 +180,18 @@ def is_database(path: Path) -> bool:
         with path.open("rb") as file:
             return file.read(_MAGIC_OFFSET + len(_MAGIC))[_MAGIC_OFFSET:] == _MAGIC
     except OSError as error:
-        raise AgentscopeError(f"Cannot read {path}: {error.strerror}.") from error
+        raise AgentscopeError(
+            f"Cannot read {path}: {error.strerror}. Check its name and permissions."
+        ) from error
 
 
 def _check_header(path: Path) -> None:
     try:
         is_file = stat.S_ISREG(path.stat().st_mode)
     except OSError as error:
-        raise AgentscopeError(f"Cannot read {path}: {error.strerror}.") from error
+        raise AgentscopeError(
+            f"Cannot read {path}: {error.strerror}. Check its name and permissions."
+        ) from error
     if not (is_file and is_database(path)):
         raise _not_a_recording(path)
 

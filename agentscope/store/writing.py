@@ -46,7 +46,9 @@ def new_database(path: Path, events: int = 0, *, keep_access: bool = False) -> I
                 yield db
                 db.execute("CHECKPOINT draft")
         except WRITE_ERRORS as error:
-            raise AgentscopeError(f"cannot write {path}: {first_line(error)}") from error
+            raise AgentscopeError(
+                f"Cannot write {path}: {first_line(error)}. Check the disk's free space."
+            ) from error
         finished = Path(shutil.move(draft, Path(beside, "finished.duckdb")))
         finished.chmod(0o600)
         with finished.open("rb") as file:

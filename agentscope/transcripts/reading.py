@@ -126,14 +126,15 @@ def decode_text(data: bytes) -> str:
 def why_unread(data: bytes, buffer: StepBuffer) -> str:
     """Why a file gave no steps, as the rest of a sentence that starts with the file's name."""
     if not data.strip():
-        return "is empty."
+        return "is empty. Give a log of a conversation."
     if buffer.has_skipped("archive", _DAMAGED):
         return "is an archive that is damaged, cut short or too large. Fetch an intact copy."
     if data.startswith((b"\x1f\x8b", ZIP_MAGIC, b"\x28\xb5\x2f\xfd")):
         return "is compressed. Unpack it first."
     skipped = f" (skipped: {', '.join(buffer.skipped())})" if buffer.skipped() else ""
     return (
-        f"is not a transcript in a known format{skipped}. Known: {'; '.join(kind.name for kind in READERS)}."
+        f"is not a transcript in a known format{skipped}. Give one of these: "
+        f"{'; '.join(kind.name for kind in READERS)}."
     )
 
 
@@ -201,7 +202,9 @@ def _read_bytes(path: Path) -> bytes:
     except IsADirectoryError:
         raise AgentscopeError(f"{path} is a folder. Name the transcript files in it.") from None
     except OSError as error:
-        raise AgentscopeError(f"Cannot read the transcript {path}: {error.strerror}.") from None
+        raise AgentscopeError(
+            f"Cannot read the transcript {path}: {error.strerror}. Check its name and permissions."
+        ) from None
     if len(data) > MAX_FILE_BYTES:
         raise AgentscopeError(too_large)
     return data

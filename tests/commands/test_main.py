@@ -20,9 +20,9 @@ SCRIPT = Path(sysconfig.get_path("scripts"), "agentscope")
     ("arguments", "message"),
     [
         (["chek"], "Did you mean 'check'?"),
-        (["check", ""], "the name is empty"),
-        (["sql", "", "FROM runs"], "the name is empty"),
-        (["export", DEMO, "--format", "parquet", "-o", ""], "the name is empty"),
+        (["check", ""], "The name is empty"),
+        (["sql", "", "FROM runs"], "The name is empty"),
+        (["export", DEMO, "--format", "parquet", "-o", ""], "The name is empty"),
         (["export", DEMO, "-o", "out"], "duckdb. See `agentscope export --help`."),
         (["export", DEMO, "--format", "parquet", "-o", "taken"], "taken is a file"),
         (["export", "a", "b", "--format", "jsonl", "-o", "out"], "The other file cannot be used either."),

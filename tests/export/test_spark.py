@@ -36,4 +36,4 @@ def test_local_spark_gives_the_same_answers(spark_settings, tmp_path):
         duckdb, spark = (sorted(answer.json(), key=str) for answer in answers)
         assert duckdb == spark, query
     failed = cli("sql", "dataset", "SELECT nothing FROM runs", "--engine", "spark")
-    assert failed.status == 2 and "Spark: [UNRESOLVED_COLUMN" in failed.err
+    assert failed.status == 2 and "Spark failed: [UNRESOLVED_COLUMN" in failed.err

@@ -103,7 +103,7 @@ def test_a_journal_that_has_lost_its_header_is_named_and_kept(tmp_path):
     writer.append([{"type": "Unknown"}, *run.entries[1:]])
     writer.close()
 
-    with pytest.raises(AgentscopeError, match=f"{writer.path}: the journal's start.*--force"):
+    with pytest.raises(AgentscopeError, match=f"{writer.path} cannot be read. The journal's start.*--force"):
         open_recording(path)
     assert writer.path.exists()
 

@@ -170,7 +170,9 @@ def try_backend(backend: Backend) -> bool | None:
         agent.release()
         reports = _collect(backend, agent)
     if not any(isinstance(report, Executed) for report in reports):
-        raise AgentscopeError("it started, but saw nothing of a trial program")
+        raise AgentscopeError(
+            "The backend started, but saw nothing of a trial program. Please report this with `uname -r`."
+        )
     if agent.status != 0:
         return None
     return any(isinstance(report, Payload) and report.channel == "tls" for report in reports)

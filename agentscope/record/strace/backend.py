@@ -269,7 +269,7 @@ def find_strace() -> Strace:
     """Return the strace on the PATH, or raise `BackendUnavailable` if it is too old or cannot trace."""
     path = shutil.which("strace")
     if not path:
-        raise BackendUnavailable(f"strace is not installed: {install('strace')}.")
+        raise BackendUnavailable(f"strace is not installed. To get it: {install('strace')}.")
     found = re.search(r"version (\d+)\.(\d+)", _run([path, "-V"]).stdout)
     if not found or (version := (int(found[1]), int(found[2]))) < _OLDEST:
         raise BackendUnavailable(f"{path} is not strace {_OLDEST[0]}.{_OLDEST[1]} or newer. Upgrade it.")

@@ -145,12 +145,13 @@ class Loader:
         db, started, ended = self._db, self._started, ended or self._ended
         if not started and DAMAGE in self._gaps:
             raise AgentscopeError(
-                "the journal's start, which holds the run's policy and workspace, is damaged; "
-                "record the run again with --force"
+                "The journal's start, which holds the run's policy and workspace, is damaged. Record "
+                "the run again with --force."
             )
         if not started:
             raise AgentscopeError(
-                "nothing has been recorded: the recorder has not got as far as starting the agent"
+                "Nothing has been recorded: the recorder has not got as far as starting the agent. Try "
+                "again once it has."
             )
         if self._has_stored:
             empty_tables(db, (name for name in tables() if name not in _GROWING_TABLES))

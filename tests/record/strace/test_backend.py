@@ -156,7 +156,7 @@ def test_a_missing_process_is_refused():
 
 def test_a_missing_strace_is_refused_with_the_fix(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(BackendUnavailable, match=r"strace is not installed: .*install.* strace"):
+    with pytest.raises(BackendUnavailable, match=r"strace is not installed\. .*install.* strace"):
         StraceBackend().start()
 
 

@@ -67,7 +67,7 @@ def get_image(pythons: list[str]) -> list[Unit]:
         btf = KERNEL_BTF.read_bytes()
     except OSError:
         raise CollectorError(
-            f"this kernel has no type information ({KERNEL_BTF}); use one built with CONFIG_DEBUG_INFO_BTF"
+            f"This kernel has no type information ({KERNEL_BTF}). Use one built with CONFIG_DEBUG_INFO_BTF."
         ) from None
     cached = CACHE / f"{hashlib.sha256(repr((pythons[0], sources)).encode() + btf).hexdigest()}.json"
     with contextlib.suppress(OSError, ValueError):
@@ -120,7 +120,10 @@ def compile_unit(source: str, flags: list[str], pythons: list[str]) -> bytes:
         if done.returncode != compiler.NO_BCC:
             lines = done.stderr.decode(errors="replace").splitlines() or [f"status {done.returncode}"]
             cause = next((line for line in lines if "error" in line), lines[0])
-            raise CollectorError(f"BCC could not compile the programs for this kernel: {cause}")
+            raise CollectorError(
+                f"BCC could not compile the programs for this kernel: {cause}. Please report this with "
+                "`uname -r`."
+            )
     raise NoBcc
 
 

@@ -47,9 +47,9 @@ class Targets:
     def _follow_pid(self, pid: int, *, with_children: bool) -> None:
         found = _running(pid)
         if found and self._caller and found.uid != self._caller:
-            raise CollectorError(f"process {pid} is another user's; only root can record it")
+            raise CollectorError(f"Process {pid} is another user's. Record it with `sudo agentscope record`.")
         if not self._adopt(pid):
-            raise CollectorError(f"there is no process {pid}")
+            raise CollectorError(f"There is no process {pid}. Check its id with `ps`.")
         # Twice, for children whose fork was under way when their parent was adopted.
         for _ in range(2 if with_children else 0):
             children = defaultdict(list)
@@ -96,11 +96,11 @@ class Targets:
 def check_cgroup(path: Path, caller: int) -> None:
     """Raise `CollectorError` unless `path` is a cgroup that `caller` may record."""
     if not (path / "cgroup.controllers").is_file():
-        raise CollectorError(f"{path} is not a cgroup v2 folder; `findmnt -t cgroup2` shows where they are")
+        raise CollectorError(f"{path} is not a cgroup v2 folder. Find one with `findmnt -t cgroup2`.")
     if not (path / "cgroup.type").is_file():
-        raise CollectorError(f"{path} is the root cgroup, which is the whole machine; name one below it")
+        raise CollectorError(f"{path} is the root cgroup, which is the whole machine. Name one below it.")
     if caller and path.stat().st_uid != caller:
-        raise CollectorError(f"{path} is another user's cgroup; record it with `sudo agentscope record`")
+        raise CollectorError(f"{path} is another user's cgroup. Record it with `sudo agentscope record`.")
 
 
 def _running(pid: int) -> _Running | None:
