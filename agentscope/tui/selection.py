@@ -86,7 +86,7 @@ class Selection:
         """The events that the shown finding or claim cites, or else those of all the entry's claims."""
         verdict = self.shown_finding or self.claim
         verdicts: Sequence[Finding | Claim] = [verdict] if verdict else self.entry.claims
-        cited = self.run_index.cited
+        cited = self.run_index.cited() if verdicts else {}
         return {
             event: cited[event]
             for each in verdicts
@@ -169,6 +169,7 @@ class Selection:
     def showing(self, db: Database, location: Location) -> tuple["Selection", Location] | None:
         """A selection that shows `location`, and the location with its process. None if it is absent."""
         run_index = self.run_index
+        run_index.cited()
         if location.file is not None:
             return self._showing_file(location.file, location), location
         if location.finding_id is not None:

@@ -129,6 +129,7 @@ def crowded(tmp_path_factory):
 
 def all_rows(snapshot, pane, words=""):
     def read(db):
+        snapshot.run_index.cited()
         listing = pane.build(db, Selection(snapshot, snapshot.run_index.whole_run, filter=Filter(words)))
         rows = []
         for index in range(listing.count):

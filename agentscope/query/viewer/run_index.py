@@ -1,5 +1,6 @@
 """The part of a recording that the viewer keeps in memory: a line for each step, findings and claims."""
 
+import threading
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
@@ -122,13 +123,27 @@ class RunIndex:
         names = dict.fromkeys(step.conversation_id for step in top_steps if step and step.kind != "mark")
         self.conversations = {name: number for number, name in enumerate(names, 1)}
 
-        db.execute(read_sql(__package__, "cited_events"))
-        cited = db.execute("SELECT event_id, step_id, process_id, kind, ts FROM cited_events").fetchall()
-        self.cited = {event_id: CitedEvent(*rest) for event_id, *rest in cited}
+        self._cursor, self._citing = db.cursor(), threading.Lock()
+        self._cited: dict[int, CitedEvent] | None = None
+        if not self.run.complete:
+            # A live run's later states are read in the background, and must be ready when they are shown.
+            self.cited()
         self.finding_entries = self._assign_findings(db)
         """The entry of each finding, by its id."""
         for claim in self.claims:
             self.owner(claim.step_id).claims.append(claim)
+
+    def cited(self) -> dict[int, CitedEvent]:
+        """The cited events. The first call searches the events, and makes the table `cited_events`."""
+        with self._citing:
+            if self._cited is None:
+                self._cited = {}
+                self._cursor.execute(read_sql(__package__, "cited_events"))
+                found = self._cursor.execute(
+                    "SELECT event_id, step_id, process_id, kind, ts FROM cited_events"
+                )
+                self._cited = {event_id: CitedEvent(*rest) for event_id, *rest in found.fetchall()}
+            return self._cited
 
     def owner(
         self, step_id: int | None, process_id: int | None = None, attribution: str | None = None

@@ -258,6 +258,7 @@ class PaneLayout(Widget):
         await asyncio.sleep(_COUNTING_DELAY)
         # On an error the tabs go without numbers; the panes themselves say what is wrong.
         with suppress(AgentscopeError):
+            await selection.snapshot.read(lambda _: selection.run_index.cited())
             self._counts |= await selection.snapshot.read(
                 lambda db: {pane: pane.tab_count(db, selection) for pane in self.evidence}
             )

@@ -127,6 +127,7 @@ class Pane(RowsView):
     def _prepare(
         self, selection: Selection, key: Hashable, width: int | None, height: int, db: Database
     ) -> tuple[Listing, int]:
+        selection.run_index.cited()
         listing = self.build(db, selection)
         if width:
             listing.resize(width)

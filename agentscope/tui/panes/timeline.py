@@ -14,7 +14,7 @@ from textual.widget import Widget
 from agentscope.errors import AgentscopeError
 from agentscope.model.conclusions import SEVERITIES
 from agentscope.query.viewer.evidence import count_events_by_time
-from agentscope.query.viewer.run_index import Entry, RunIndex
+from agentscope.query.viewer.run_index import CitedEvent, Entry, RunIndex
 from agentscope.tui.panes.cells import FAILURE_MARK, elapsed
 from agentscope.tui.selection import Selection
 from agentscope.tui.snapshot import Snapshot
@@ -41,6 +41,7 @@ class Timeline(Widget):
         self._selection = selection
         self._counted: Snapshot | None = None
         self._activity: list[tuple[int, int]] = []
+        self._cited: dict[int, CitedEvent] = {}
         self._drawn: tuple[list[StyledText], dict[int, StyledText]] | None = None
 
     def present(self, selection: Selection) -> None:
@@ -93,6 +94,7 @@ class Timeline(Widget):
             _length(run_index) // timedelta(microseconds=_SLICES) + 1,
         )
         try:
+            self._cited = await snapshot.read(lambda _: run_index.cited())
             self._activity = await snapshot.read(lambda db: count_events_by_time(db, start, microseconds))
         except AgentscopeError:
             # The panes, which have room for it, show the same error.
@@ -146,7 +148,7 @@ class Timeline(Widget):
         for step_id in self._selection.review.failures:
             if began := run_index.steps[step_id].began:
                 marks[self._column(began)] = FAILURE_MARK
-        for moment, rank in sorted(_finding_times(run_index), key=lambda found: found[1]):
+        for moment, rank in sorted(_finding_times(run_index, self._cited), key=lambda found: found[1]):
             marks[self._column(moment)] = StyledText("i!‼"[rank], SEVERITIES[rank])
         return marks
 
@@ -155,11 +157,9 @@ def _length(run_index: RunIndex) -> timedelta:
     return max(run_index.run.ended_at - run_index.run.started_at, timedelta(microseconds=_SLICES))
 
 
-def _finding_times(run_index: RunIndex) -> Iterator[tuple[datetime, int]]:
+def _finding_times(run_index: RunIndex, cited: dict[int, CitedEvent]) -> Iterator[tuple[datetime, int]]:
     """The time of each finding, which is that of its first event or of its step, and its severity's index."""
     for finding in run_index.findings:
-        event = (
-            run_index.cited.get(finding.event_ids[0]) if finding.event_ids and not finding.claim_id else None
-        )
+        event = cited.get(finding.event_ids[0]) if finding.event_ids and not finding.claim_id else None
         if moment := (event and event.ts) or run_index.finding_entries[finding.finding_id].began:
             yield moment, SEVERITIES.index(finding.severity)
