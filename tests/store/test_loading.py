@@ -6,6 +6,7 @@ import duckdb
 import pytest
 
 from agentscope.journal import entries as e
+from agentscope.model.containers import Mount
 from agentscope.store.formats import create_tables
 from agentscope.store.loading.load import load
 from agentscope.store.loading.processes import describe_change
@@ -131,3 +132,18 @@ def test_a_daemon_outside_the_run_is_a_gap_and_one_inside_is_not():
 def test_what_a_change_of_credentials_amounts_to(before, after, direction):
     assert describe_change(before, after)[0] == direction
     assert describe_change(after, after) is None
+
+
+def test_a_file_reached_through_a_bind_mount_is_the_hosts():
+    ask = loaded(
+        e.ContainerSeen(container_id="c", mounts=[Mount("bind", "/home/dev/shop", "/app", True)]),
+        runs(3, 2, 9, "mv", 11, client=1, container_id="c"),
+        e.Event(4 * MS, 2, "rename", e.Target(b"/app/a"), e.Target(b"/app/b")),
+        e.Event(5 * MS, 2, "delete", e.Target(b"/application")),
+        e.Event(6 * MS, 1, "delete", e.Target(b"/app/a")),
+    )
+
+    assert ask("SELECT path, new_path, host_path FROM files ORDER BY event_id") == [
+        ("/app/a", "/app/b", "/home/dev/shop/a"), ("/application", None, None), ("/app/a", None, None)
+    ]  # fmt: skip
+    assert ask("SELECT name FROM evidence_targets WHERE inside_name = '/app/b'") == [("/home/dev/shop/b",)]
