@@ -5,5 +5,7 @@ WITH citations AS (
     UNION ALL
     SELECT unnest(event_ids), 0 FROM claims
 )
-SELECT event_id, rank, ts, step_id, process_id, target_id, kind
-FROM (SELECT event_id, max(rank) AS rank FROM citations GROUP BY event_id) JOIN derived_events USING (event_id)
+SELECT event_id, rank, ts, coalesce(own.step_id, link.step_id) AS step_id, process_id, target_id, kind
+FROM (FROM (SELECT event_id, max(rank) AS rank FROM citations GROUP BY event_id) JOIN evidence_events USING (event_id))
+LEFT JOIN derived_process_links link USING (process_id)
+LEFT JOIN derived_event_links own USING (event_id)
