@@ -9,6 +9,8 @@ from agentscope.patterns.reporting import reports_results
 from agentscope.text import decode
 
 OUTPUT_SIZE = LIMITS["output_size"]
+# Less is kept of a program that is still running, since the journal gets it again each second.
+_RUNNING_SIZE = 8192
 
 
 def is_output_kept(executed: Executed) -> bool:
@@ -19,12 +21,17 @@ def is_framework(path: bytes) -> bool:
     return b"/runner." in path and bool(re.search(FRAMEWORK_RUNNER, path))
 
 
-def output_entry(ts: int, process: int, end: bytes, printed: int, *, is_tool: bool) -> OutputSeen | None:
+def output_entry(
+    ts: int, process: int, end: bytes, printed: int, *, is_tool: bool, is_running: bool = False
+) -> OutputSeen | None:
     """`end` is the last of the `printed` bytes. Without `is_tool`, the program only loaded a framework."""
+    end = end[-_RUNNING_SIZE:] if is_running else end
     truncated = printed > len(end)
+    # Part of a line could be misread, and part of a token would not be recognised.
     if truncated:
-        # Part of a line could be misread, and part of a token would not be recognised.
         end = end.partition(b"\n")[2]
+    if is_running:
+        end = end[: end.rfind(b"\n") + 1]
     text = decode(end)
     if is_tool or re.search(FRAMEWORK_SUMMARY, text):
         return OutputSeen(ts=ts, process=process, text=text, truncated=truncated)

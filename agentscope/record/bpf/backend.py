@@ -165,8 +165,8 @@ class BpfBackend:
             yield from self._payloads(body)
         elif frame == Frame.COPIES:
             yield Copied(self._changes(body), len(body))
-        elif frame == Frame.OUTPUTS:
-            yield from self._control.decode_outputs(body)
+        elif frame in (Frame.OUTPUTS, Frame.RUNNING_OUTPUTS):
+            yield from self._control.decode_outputs(body, is_running=frame == Frame.RUNNING_OUTPUTS)
         elif frame == Frame.LOSSES:
             yield from self._losses(*json.loads(body))
         elif frame == Frame.TLS_MISSED:

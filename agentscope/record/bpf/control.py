@@ -91,17 +91,21 @@ class ControlDecoder:
                 record = RECORD.unpack(events, found.start() - RECORD.size)
                 self._output_wanted.setdefault(record.process, False)
 
-    def decode_outputs(self, span: bytes) -> Iterator[Report]:
+    def decode_outputs(self, span: bytes, *, is_running: bool) -> Iterator[Report]:
         """Decode the outputs ring, and drop all that is not a runner's, linter's or compiler's."""
         for start, end in ring_records(span):
             output = OUTPUT.unpack(span, start)
             if output.process in self._output_wanted:
-                is_tool = self._output_wanted.pop(output.process)
+                is_tool = self._output_wanted[output.process]
+                if not is_running:
+                    del self._output_wanted[output.process]
                 circular, turn = span[start + OUTPUT.size : end], output.printed % OUTPUT_SIZE
                 ordered = circular[turn:OUTPUT_SIZE] + circular[:turn]
                 copied = ordered[max(len(ordered) - (output.printed - output.uncopied), 0) :]
                 ts = output.ts + self._clock_offset
-                if entry := output_entry(ts, output.process, copied, output.printed, is_tool=is_tool):
+                if entry := output_entry(
+                    ts, output.process, copied, output.printed, is_tool=is_tool, is_running=is_running
+                ):
                     yield entry
 
     def _read_process(self, kind: str, ts: int, record: Any, text: bytes) -> Report | None:

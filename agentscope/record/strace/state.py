@@ -57,6 +57,7 @@ class Output:
     has_framework: bool = False
     end: bytearray = field(default_factory=bytearray)
     printed: int = 0
+    reported: int = 0
     ts: int = 0
 
     def goes_to(self, file: OpenFile) -> bool:
@@ -178,11 +179,19 @@ class ReportBuffer:
         self._sums[key] = _Sum(ts, ts, size)
 
     def end_output(self, process: Process) -> None:
-        output, process.output = process.output, None
-        if not output or not output.printed or not (output.is_tool or output.has_framework):
+        self.report_output(process, is_running=False)
+        process.output = None
+
+    def report_output(self, process: Process, *, is_running: bool) -> None:
+        output = process.output
+        if not output or not (output.is_tool or output.has_framework):
             return
-        end = bytes(output.end)
-        if entry := output_entry(output.ts, process.serial, end, output.printed, is_tool=output.is_tool):
+        if output.printed == (output.reported if is_running else 0):
+            return
+        output.reported, end = output.printed, bytes(output.end)
+        if entry := output_entry(
+            output.ts, process.serial, end, output.printed, is_tool=output.is_tool, is_running=is_running
+        ):
             self.add_for(process, entry)
 
     def gap(

@@ -26,6 +26,7 @@ from agentscope.record.strace.transfer_calls import TransferCalls
 _FOLLOW_UP_NS = 100_000_000
 _PARENT_NS = 2_000_000_000
 _SAMPLING_NS = 200_000_000
+_RUNNING_OUTPUTS_NS = 1_000_000_000
 
 # These have had their effect even if they never return, as when a process kills itself or strace.
 _EFFECTIVE_UNFINISHED = frozenset((*SIGNAL_CALLS, "connect"))
@@ -64,6 +65,7 @@ class Translator:
         self.latest = 0
         self._taken = 0
         self._sampled = 0
+        self._outputs_reported = 0
 
     def calls(self) -> list[str]:
         """The system calls that strace must report."""
@@ -85,6 +87,10 @@ class Translator:
         if caught_up and now - self._sampled > _SAMPLING_NS:
             self._sampled = now
             self.processes.sample()
+        if now - self._outputs_reported > _RUNNING_OUTPUTS_NS:  # or a recorder that is killed would lose them
+            self._outputs_reported = now
+            for thread in self.processes.threads.values():
+                self._reports.report_output(thread.process, is_running=True)
         now = now if caught_up else self.latest
         self._adopt_orphans(now - _PARENT_NS)
         self.processes.forget_clones(now - _PARENT_NS)

@@ -17,7 +17,7 @@ from agentscope.journal.layout import RING_HEADER_SIZE, RING_LENGTH_MASK
 _BPF, _PERF_EVENT_OPEN = {"x86_64": (321, 298), "aarch64": (280, 241)}.get(os.uname().machine, (-1, -1))
 
 _MAP_CREATE, _MAP_LOOKUP, _MAP_UPDATE, _PROG_LOAD, _PROG_TEST_RUN = 0, 1, 2, 5, 10
-_RAW_TRACEPOINT_OPEN, _MAP_LOOKUP_AND_DELETE_BATCH, _LINK_CREATE = 17, 25, 28
+_RAW_TRACEPOINT_OPEN, _MAP_LOOKUP_BATCH, _MAP_LOOKUP_AND_DELETE_BATCH, _LINK_CREATE = 17, 24, 25, 28
 
 PROG_TYPE_UPROBE, PROG_TYPE_RAW_TRACEPOINT = 2, 17
 ATTACH_PERF_EVENT, ATTACH_UPROBE_MULTI = 41, 48
@@ -100,13 +100,20 @@ class Map:
         request = _attributes("4QII16x", 0, token.address, keys.address, address, 0, self.fd)
         return request, values, keys, token
 
+    def values(self) -> bytes:
+        """Return a hash map's values end to end."""
+        return self._look_up_all(_MAP_LOOKUP_BATCH)
+
     def take_values(self) -> bytes:
         """Empty a hash map, and return its values end to end."""
+        return self._look_up_all(_MAP_LOOKUP_AND_DELETE_BATCH)
+
+    def _look_up_all(self, command: int) -> bytes:
         request, values, *_ = self._batch
         count = ctypes.c_uint32.from_buffer(request.buffer, 32)
         count.value = self.entries
         with contextlib.suppress(FileNotFoundError):  # ENOENT only means that the end was reached
-            _bpf(_MAP_LOOKUP_AND_DELETE_BATCH, request)
+            _bpf(command, request)
         return values[: count.value * self.value_size]
 
 

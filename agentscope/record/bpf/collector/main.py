@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 
-from agentscope.journal.layout import LOSSES, RING_HEADER_SIZE, ring_records
+from agentscope.journal.layout import LOSSES, OUTPUT, RING_HEADER_SIZE, ring_records
 from agentscope.record.bpf.collector.bpf import Ring, VerifierError, load_empty_program
 from agentscope.record.bpf.collector.container_names import resolve_names
 from agentscope.record.bpf.collector.image import get_image
@@ -27,6 +27,7 @@ _RELEASE_SECONDS = 1.0
 _TICK_SECONDS, _FAST_TICK_SECONDS = 0.05, 0.01
 _FAST_ABOVE_SHARE = 1 / 64
 _TOTALS_MAPS = 2
+_RUNNING_OUTPUTS_SECONDS = 1.0
 _RINGS = ("events", "control", "payloads", "outputs", "copies")
 
 
@@ -64,6 +65,8 @@ class Drain:
         self._events, self._control, self._payloads, self._outputs, self._copies = self._rings
         self._totals_in_use = 0
         self._quiet_ticks = 0
+        self._running_outputs_at = 0.0
+        self._output_heads: set[bytes] = set()
         self._losses = bytes(LOSSES.size)
         self._counted_at = _boot_time()
 
@@ -71,6 +74,7 @@ class Drain:
         """Empty the rings, and return the seconds until the next tick."""
         if self._outbox.full:  # let the rings overflow instead: the kernel counts what they lose
             return _FAST_TICK_SECONDS
+        running = self._running_outputs()  # like the outputs ring, taken first and sent last
         fullest = max(ring.share_used for ring in self._rings)
         self._quiet_ticks += 1
         # While the rings stay empty there can be no new total and no loss, so the maps need no reading.
@@ -78,18 +82,32 @@ class Drain:
             self._empty()
         else:
             self._counted_at = _boot_time()
+        for record in running:
+            self._outbox.queue(Frame.RUNNING_OUTPUTS, record)
         return _FAST_TICK_SECONDS if fullest > _FAST_ABOVE_SHARE else _TICK_SECONDS
 
     def finish(self) -> None:
         """Send what is left. Call this after the hooks are detached."""
         for _ in range(_TOTALS_MAPS):
             self._empty()
-        # The output so far of the programs that are still running, each as if it were from the ring.
+        for record in self._tails():
+            self._outbox.queue(Frame.OUTPUTS, record)
+
+    def _tails(self) -> list[bytes]:
+        """The output so far of the programs that are still running, each as if it were from the ring."""
         tails = self._kernel.maps["tails"]
-        values, size = tails.take_values(), tails.value_size
+        values, size = tails.values(), tails.value_size
         header = size.to_bytes(RING_HEADER_SIZE, "little")
-        for start in range(0, len(values), size):
-            self._outbox.queue(Frame.OUTPUTS, header + values[start : start + size])
+        return [header + values[start : start + size] for start in range(0, len(values), size)]
+
+    def _running_outputs(self) -> list[bytes]:
+        """Once a second, the tails that have changed. A recorder that is killed would lose them otherwise."""
+        if time.monotonic() < self._running_outputs_at:
+            return []
+        self._running_outputs_at = time.monotonic() + _RUNNING_OUTPUTS_SECONDS
+        tails = {record[: RING_HEADER_SIZE + OUTPUT.size]: record for record in self._tails()}
+        sent, self._output_heads = self._output_heads, set(tails)
+        return [record for head, record in tails.items() if head not in sent]
 
     def _empty(self) -> None:
         outputs = self._outputs.take()  # taken first and sent last, so that each follows its program's exec

@@ -35,6 +35,7 @@ class Frame(IntEnum):
     NO_BCC = 11
     COPIES = 12
     OUTPUTS = 13
+    RUNNING_OUTPUTS = 14
 
 
 def take_frames(received: bytearray) -> Iterator[tuple[Frame, bytes]]:
