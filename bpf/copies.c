@@ -103,15 +103,13 @@ INLINE u8 choose_for_uncopied(struct draft *draft, struct uncopied *known) {
     return announce ? ACTION_UNKNOWN : ACTION_NONE;
 }
 
-INLINE u8 choose_for_change(struct draft *draft, struct file_key *key, u32 links) {
+INLINE u8 choose_for_change(struct draft *draft, struct file_key *key) {
     struct uncopied fresh;
     __builtin_memset(&fresh, 0, sizeof(fresh));
     FRESH(bool, draft->more) = in_skipped_folder(draft);
     fresh.is_skipped = FRESH(bool, draft->more);
     u8 action = ACTION_UNKNOWN;
-    // A file with several names changes under the others too, which no record would say.
-    if (!fresh.is_skipped && links == 1 && draft->copy.file_size <= LIMIT_FILE_SIZE &&
-        spend(draft, draft->size)) {
+    if (!fresh.is_skipped && draft->copy.file_size <= LIMIT_FILE_SIZE && spend(draft, draft->size)) {
         if (draft->call.handler == HANDLER_OPEN)
             return ACTION_EMPTY;
         if (draft->call.buffer)
@@ -149,8 +147,7 @@ int on_copy(struct bpf_raw_tracepoint_args *context) {
     bool is_read = draft->call.kind == KIND_READ && !draft->call.second_fd;
     if (is_read && !known)
         return 0;
-    u32 links = READ32(inode, i_nlink, READ64(file, f_inode, draft->file));
-    if (!links)
+    if (!READ32(inode, i_nlink, READ64(file, f_inode, draft->file)))
         return 0;
 
     struct copy *copy = &draft->copy; // its time is that of the call's own record, which was here
@@ -167,7 +164,7 @@ int on_copy(struct bpf_raw_tracepoint_args *context) {
     else if (known && !known->is_clone)
         copy->action = choose_for_uncopied(draft, known);
     else
-        copy->action = choose_for_change(draft, &key, links);
+        copy->action = choose_for_change(draft, &key);
     if (copy->action != ACTION_NONE)
         handlers.call(context, HANDLER_SEND_COPY);
     return 0;

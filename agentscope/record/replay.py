@@ -9,7 +9,7 @@ import stat
 import time
 from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 
@@ -27,10 +27,11 @@ _MAX_SOURCES = 32
 _FILE_CLOCK_LAG_NS = 20_000_000
 
 _HIDING_CHANGES = ("lost_events", "io_uring", "32_bit", "unreadable")
-_EVENT_ACTIONS = {"delete": "remove", "symlink": "unknown", "link": "unknown"}
+_EVENT_ACTIONS = {"delete": "remove", "symlink": "unknown", "link": "link"}
 _CHANGING_KINDS = frozenset((*_EVENT_ACTIONS, "rename", "truncate", "map_write"))
 # After one of these, nothing that the path held before matters.
-_FRESH_STARTS = ("empty", "remove", "move", "unknown")
+_FRESH_STARTS = ("empty", "remove", "move", "link", "unknown")
+_LEAVING_BYTES = ("read", "remove", "move", "link")
 _TIME = attrgetter("ts")
 
 
@@ -49,14 +50,16 @@ class _Span:
 
 
 class Replay:
-    def __init__(self, locate: Callable[[int, bytes], bytes] = lambda _, path: path) -> None:
-        """`locate` turns a process's own name for a file into the one by which it will be asked for."""
-        self._locate = locate
+    def __init__(self, held: Callable[[bytes, int], bytes | None] = lambda _path, _ts: None) -> None:
+        """`held` tells what else is known of a path's bytes at a time. It is asked about a clone's source."""
+        self._held = held
+        self.linked: set[bytes] = set()
+        """The paths that have shared a file with another, which can change with no write to them."""
         self._older, self._newer = _Generation(0), _Generation(0)
         self._rotate_at = time.time_ns() + _GENERATION_NS
         self._losses: list[_Span] = []
-        self._unwatched: dict[bytes, list[_Span]] = defaultdict(list)
-        """When each file could change with no write to its path: through a mapping, or another name."""
+        self._mapped: dict[bytes, list[_Span]] = defaultdict(list)
+        """When each file could change through a mapping."""
         self._mappings: dict[int, list[_Span]] = defaultdict(list)
 
     def feed(self, reports: Sequence[Report]) -> None:
@@ -81,32 +84,42 @@ class Replay:
             self._newer.undecoded.append(change for event in events for change in _changes_in(event))
 
     def before(
-        self, path: bytes, until: int, *, changed: int = 0, known: tuple[int, bytes] | None = None
+        self,
+        path: bytes,
+        until: int,
+        *,
+        changed: int = 0,
+        known: tuple[int, bytes] | None = None,
+        names: Collection[bytes] = (),
     ) -> bytes | None:
         """Return the bytes at `path` just before the time `until`, or None if they are not certain.
 
         `changed` is the time of a change that they must include. `known` is a time and what the file held
-        then, without which only a file that was written from empty can be rebuilt.
+        then, without which only a file that was written from empty can be rebuilt. A file with hard
+        links needs `known`, and all the `names` that it has had since.
         """
         self._decode()
+        if path in self.linked:
+            if not (known and names) or any(
+                self._was_changed(it, known[0], until) for it in {*names} - {path}
+            ):
+                return None
+            return self._replayed(path, until, changed, known, _MAX_SOURCES)
         data = self._replayed(path, until, changed, known, _MAX_SOURCES)
         return self._as_read(path, until, changed) if data is None else data
 
     def _note_unwatched(self, event: Event) -> None:
-        if event.kind in ("map_write", "link"):
-            span = _Span(event.ts)
-            for target in filter(None, (event.target, event.second)):
-                self._unwatched[self._locate(event.process, target.name)].append(span)
-            if event.kind == "map_write":
-                self._mappings[event.process].append(span)
+        if event.kind == "link":
+            self.linked.update(target.name for target in (event.target, event.second) if target)
+        elif event.kind == "map_write" and event.target:
+            self._mapped[event.target.name].append(span := _Span(event.ts))
+            self._mappings[event.process].append(span)
 
     def _decode(self) -> None:
         for generation in (self._older, self._newer):
             for changes in generation.undecoded:
                 for change in changes:
-                    if change.action in ("move", "clone"):
-                        change = change._replace(data=self._locate(change.process, change.data))
-                    insort(generation.by_path[self._locate(change.process, change.path)], change, key=_TIME)
+                    insort(generation.by_path[change.path], change, key=_TIME)
             generation.undecoded.clear()
 
     def _history(self, path: bytes, since: int) -> list[Change]:
@@ -124,9 +137,13 @@ class Replay:
             place = place.rpartition(b"/")[0]
         return sorted(found, key=_TIME)
 
+    def _was_changed(self, path: bytes, start: int, end: int) -> bool:
+        changes = (it for it in self._history(path, start + 1) if it.ts < end)
+        return not self._is_whole(path, start, end) or any(it.action not in _LEAVING_BYTES for it in changes)
+
     def _is_whole(self, path: bytes, start: int, end: int) -> bool:
         """Whether every change to `path` between two times is at hand."""
-        spans = (*self._losses, *self._unwatched.get(path, ()))
+        spans = (*self._losses, *self._mapped.get(path, ()))
         return start >= self._older.began and not any(it.start < end and it.end > start for it in spans)
 
     def _replayed(
@@ -141,20 +158,25 @@ class Replay:
             first, *changes = changes[fresh[-1] :]
             start, base = first.ts, b"" if first.action == "empty" else None
             if first.action == "move":
-                base = self._replayed(first.data, start, 0, None, sources - 1)
+                base = self._source(first.data, start, sources)
         if base is None or not self._is_whole(path, start, until):
             return None
         data = bytearray(base)
         for change in changes:
             if change.action == "clone":
-                source = self._replayed(change.data, change.ts, 0, None, sources - 1)
+                source = self._source(change.data, change.ts, sources)
                 source = self._unchanged_on_disk(change.data, change.ts) if source is None else source
+                source = self._held(change.data, change.ts) if source is None else source
                 if source is None:
                     return None
                 change = change._replace(data=source, offset=0)
             if not _apply(change, data):
                 return None
         return bytes(data)
+
+    def _source(self, path: bytes, until: int, sources: int) -> bytes | None:
+        """What a file held when it was moved or cloned."""
+        return None if path in self.linked else self._replayed(path, until, 0, None, sources - 1)
 
     def _as_read(self, path: bytes, until: int, changed: int) -> bytes | None:
         """Join what processes read of the file between its last change before `until` and its next."""

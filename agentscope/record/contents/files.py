@@ -41,7 +41,8 @@ class Revision:
     """The name by which it was written."""
     written_at: int = 0
     """The time of its last write that had an event."""
-    renamed_at: int | None = None
+    unnamed_at: int | None = None
+    """When that name was renamed or removed."""
     earlier: bytes | None = None
     """The bytes of the revision before, until this one is settled."""
 

@@ -40,7 +40,6 @@ class History:
         provenance: Provenance,
         publisher: Publisher,
         is_credential: Callable[[bytes], bool],
-        replay: Replay,
     ) -> None:
         self.tree = FileTree()
         self.unread: set[File] = set()
@@ -49,12 +48,12 @@ class History:
         """The latest chmod of each path, including those that are still to be applied."""
         self.lost_until = 0
         """The end of the last period in which events were lost."""
+        self.replay = Replay(self._bytes_at)
         self._snapshot = snapshot
         self._scope = scope
         self._provenance = provenance
         self._publisher = publisher
         self._is_credential = is_credential
-        self._replay = replay
         self._unlinked: dict[bytes, int] = {}
         self._mapped: dict[int, set[File]] = {}
         self._held: deque[Revision] = deque()
@@ -211,6 +210,8 @@ class History:
     def _revise(self, file: File, change: Access, unchanged_until: int = 0) -> None:
         """Start a new revision of a file, or extend the current one."""
         old, places = file.revision, {self._scope.place(name) for name in file.names}
+        if len(file.names) > 1:
+            self.replay.linked |= file.names
         is_recent = old.process == change.process and change.ts - old.ts < _MERGED_NS
         if is_recent and places == {"generated"}:
             return
@@ -224,14 +225,14 @@ class History:
         else:
             is_first_write = old.is_empty and change.ts - old.ts < _UNTRACED_NS
             merges = is_first_write or not self._publisher.writer.keeps_history(change.path)
-        if is_recent and merges and not old.state:
+        if is_recent and merges and not old.state and (len(file.names) == 1 or old.path == change.path):
             old.pending.clear()
             old.reading = None
         else:
             self._close(file, unchanged_until or change.ts)
             file.revision = Revision(change.ts, change.process, earlier=old.state.data if old.state else None)
         revision = file.revision
-        revision.path, revision.written_at, revision.renamed_at = change.path, change.ts, None
+        revision.path, revision.written_at, revision.unnamed_at = change.path, change.ts, None
         revision.exposure, revision.is_empty = exposure, is_empty
         file.written_until = max(file.written_until, change.end)
         file.changed_at = max(change.ts, file.written_until)
@@ -294,6 +295,8 @@ class History:
         place, old = self._scope.place(path), self._find(path, unknown)
         if old and old is not file and old.names == {path}:
             self._close(old, change.ts)
+        elif old and old is not file and old.revision.path == path:
+            old.revision.unnamed_at = old.revision.unnamed_at or change.ts
         if old and old.inode:
             self._unlinked[path] = old.inode
             old.changed_at = max(old.changed_at, change.ts)
@@ -316,7 +319,7 @@ class History:
         if not revision.path:
             revision.path, revision.written_at = path, revision.ts
         elif change.kind == "rename":
-            revision.renamed_at = revision.renamed_at or change.ts
+            revision.unnamed_at = revision.unnamed_at or change.ts
         if self._is_credential(path):
             revision.exposure = "latest"
         state = revision.state or (revision.reading[1] if revision.reading else None)
@@ -395,9 +398,21 @@ class History:
         if not (wanted and self._publisher.writer.keeps_history(wanted[0])):
             return MISSED
         known = None if revision.earlier is None else (revision.ts - 1, revision.earlier)
-        until = revision.renamed_at or until
-        data = self._replay.before(revision.path, until, changed=revision.written_at, known=known)
+        until = revision.unnamed_at or until
+        names = file.names | {it.path for it in revision.pending}
+        data = self.replay.before(revision.path, until, changed=revision.written_at, known=known, names=names)
         return MISSED if data is None else FileState(data=data, size=len(data))
+
+    def _bytes_at(self, path: bytes, ts: int) -> bytes | None:
+        """Return what a file held at `ts`, if no event since then has been applied to it."""
+        if self.lost_until or not self._scope.keeps(path):
+            return None
+        if path not in self.tree.files:
+            return self._snapshot.state(path).data
+        file = self.tree.files[path]
+        if not file or file.changed_at > ts or file.mapped_by is not None:
+            return None
+        return (file.revision.state or self._trusted_reading(file, ts) or MISSED).data
 
     def _flush(self, file: File) -> None:
         revision = file.revision

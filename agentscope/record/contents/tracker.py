@@ -30,7 +30,6 @@ from agentscope.record.contents.scope import KEPT, Scope
 from agentscope.record.contents.snapshot import Snapshot
 from agentscope.record.contents.sweep import changed_paths, moved_files
 from agentscope.record.contents.versions import Draft, VersionWriter
-from agentscope.record.replay import Replay
 
 _MAX_SCRIPT_BYTES = 1 << 20
 _MAX_CREDENTIAL_BYTES = 1 << 16
@@ -62,12 +61,9 @@ class ContentTracker:
         self._is_credential = lru_cache(1 << 17)(is_credential)
         self._scope = Scope(started, snapshot)
         self._provenance = Provenance()
-        self._replay = Replay()
         self._writer = VersionWriter(self._is_credential, snapshot.container_id)
         self._publisher = Publisher(started.ts, snapshot, self._scope, self._provenance, self._writer, is_log)
-        self._history = History(
-            snapshot, self._scope, self._provenance, self._publisher, self._is_credential, self._replay
-        )
+        self._history = History(snapshot, self._scope, self._provenance, self._publisher, self._is_credential)
         self._timeline: list[tuple[int, int, Access | Callable[[], object]]] = []
         self._order = count()
         self._heard_at = 0
@@ -100,7 +96,7 @@ class ContentTracker:
         """`newest` is the time of the latest report that went to another tracker, if any did."""
         try:
             now = time.time_ns()
-            self._replay.feed([report for report in reports if not isinstance(report, Access)])
+            self._history.replay.feed([report for report in reports if not isinstance(report, Access)])
             self._checked.clear()
             routine, suspects = self._routine, self._suspects
             if now > self._routine_until:

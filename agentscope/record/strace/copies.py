@@ -93,10 +93,10 @@ class FileCopies:
             return
         # Of two calls that overlap, strace cannot say which took effect first.
         overlaps = call.started < self._changed.pop(path, 0)
-        is_large_or_linked = found and (found.st_nlink > 1 or (offset is None and found.st_size > FILE_SIZE))
+        is_large = found and offset is None and found.st_size > FILE_SIZE
         is_built = os.path.basename(thread.process.exe) in _COMPILERS
         is_skipped = is_built or not _SKIPPED_FOLDERS.isdisjoint(path.split(b"/")[:-1])
-        if overlaps or is_skipped or (is_large_or_linked and action != "empty"):
+        if overlaps or is_skipped or (is_large and action != "empty"):
             action, data = "unknown", b""
         self._changed[path] = call.ended
         if len(self._changed) > _MAX_FILES:

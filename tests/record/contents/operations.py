@@ -119,7 +119,7 @@ class Operations:
         return self.at_new_path(f"cp {self.random.choice(['', '-p'])} {self.old()}")
 
     def map(self):
-        return f"{shlex.join([sys.executable, '-ISc', MAP])} {self.old()}"
+        return f"{shlex.join([sys.executable, '-ISc', MAP])} {self.old()}; eval $AFTER_MAPPING"
 
     def link(self):
         return self.at_new_path(f"ln {self.old()}")

@@ -17,7 +17,7 @@ from examples.scripted_model import Call, ScriptedModel, Turn, shell
 from tests.record.contents.operations import Operations, tree
 from tests.scenarios.harness import AGENT
 from tests.support.cases import GIT_IDENTITY
-from tests.support.recording import record
+from tests.support.running import Recorder, until
 
 SEEDS = range(int(os.environ.get("AGENTSCOPE_TEST_SEEDS", "1")))
 STEPS = 14
@@ -28,8 +28,12 @@ def note(text, file=[]):
     return str(file[0].write(text.encode()))
 TOOLS["note"] = note
 """
-# A file that is mapped or has two names can only be read from the disk, which takes the recorder a moment.
-PAUSE = "sleep 0.4"
+# A store to a mapping can only be read from the disk, so the run waits until the recorder has done so.
+AFTER_MAPPING = f": > ../mapped; {until('../go')}; rm ../go"
+MAPPINGS_READ = """
+SELECT 1 FROM processes SEMI JOIN contents USING (process_id)
+WHERE list_contains(argv, '-ISc') AND exit_code = 0 HAVING count(*) = {}
+"""
 
 
 def plan(seed, twin):
@@ -41,9 +45,7 @@ def plan(seed, twin):
             operations.run(f"echo note {number} >> held")
             yield Call("note", {"text": f"note {number}\n"})
         else:
-            command = operations.step()
-            is_linked = any(path.lstat().st_nlink > 1 for path in twin.rglob("*") if path.is_file())
-            yield shell(f"{PAUSE}; {command}; {PAUSE}" if is_linked or "mmap" in command else command)
+            yield shell(operations.step())
 
 
 def invoke(command, *arguments):
@@ -73,10 +75,19 @@ def test_diffs_lead_to_the_final_tree_and_restore_leads_back(work, backend, seed
     calls, trees = zip(*((call, tree(twin)) for call in plan(seed, twin)), strict=True)
 
     with ScriptedModel([*(Turn("", [call]) for call in calls), Turn("Done.")]) as model:
-        environment = {**model.environment, **GIT_IDENTITY, "LEAN_AGENT_CODE": HELD_OPEN}
-        run = record(
-            [sys.executable, "-S", AGENT, "Go."], cwd=work, env=environment, options=["--backend", backend]
-        )
+        environment = {
+            **model.environment,
+            **GIT_IDENTITY,
+            "LEAN_AGENT_CODE": HELD_OPEN,
+            "AFTER_MAPPING": AFTER_MAPPING,
+        }
+        command = ["--backend", backend, sys.executable, "-S", AGENT, "Go."]
+        with Recorder(work, *command, name="../run.duckdb", env=environment) as recorder:
+            for count in range(str(calls).count("AFTER_MAPPING")):
+                recorder.await_file("mapped")
+                recorder.await_rows(MAPPINGS_READ.format(count + 1))
+                work.with_name("go").touch()
+            run = recorder.finish()
     assert tree(work) == trees[-1]
 
     steps = run.column("SELECT step_id FROM steps WHERE kind = 'tool' ORDER BY step_id")

@@ -25,6 +25,8 @@ for n in $(seq 20); do {{ sleep 0.00$((n % 8)); echo true $n; }} > ../slow.sh
 sh ../slow.sh; rm ../slow.sh; done
 
 sed -i s/3/4/ calc.py; (echo '# more' >> calc.py); cp template calc.py; (echo 'x = 3' > calc.py)
+cp source copy; (echo 2 >> copy); (echo 3 >> source)
+ln linked second; (echo 2 >> second); (echo 3 >> linked); (echo 4 > second); rm second linked
 """
 
 
@@ -33,6 +35,8 @@ def versions(backend, directory):
     (project := directory / "project").mkdir()
     (project / "calc.py").write_text("x = 3\n")
     (project / "template").write_text("true copied\n")
+    for name in ("source", "linked"):
+        (project / name).write_text("1\n")
     env = {"PATH": f"{sys.prefix}/bin:{os.defpath}"}
     recorded = record(SCRIPT, cwd=project, env=env, options=["--backend", backend])
     assert recorded.status == 0, recorded.stderr
@@ -63,6 +67,13 @@ def test_a_rebuilt_script_is_redacted(versions):
     assert state == "redacted" and TOKEN not in text
 
 
-def test_a_file_that_is_changed_and_changed_back_has_each_version(versions):
-    texts = ["x = 3\n", "x = 4\n", "x = 4\n# more\n", "true copied\n", "x = 3\n"]
-    assert [it for it in versions("calc.py") if it != ("exact", "")] == [("exact", text) for text in texts]
+@pytest.mark.parametrize(
+    ("name", "texts"),
+    [
+        ("calc.py", ["x = 3\n", "x = 4\n", "x = 4\n# more\n", "true copied\n", "x = 3\n"]),
+        ("copy", [None, "1\n", "1\n2\n"]),
+        ("linked", ["1\n", "1\n2\n", "1\n2\n3\n", "4\n", None]),
+    ],
+)
+def test_a_file_that_changes_again_at_once_has_each_version(versions, name, texts):
+    assert [it for it in versions(name) if it != ("exact", "")] == [("exact", text) for text in texts]
