@@ -149,6 +149,7 @@ def _similar_pairs(deleted: list[FileChange], added: list[FileChange], contents:
         ((old_lines & new_lines).total() / max(old_lines.total(), new_lines.total(), 1), source, target)
         for (source, old_lines), (target, new_lines) in product(old, new)
     ]
-    for similarity, source, target in sorted(scored, key=lambda it: -it[0]):
+    scored.sort(key=lambda it: (-it[0], posixpath.basename(it[1].path) != posixpath.basename(it[2].path)))
+    for similarity, source, target in scored:
         if similarity >= _MIN_SIMILARITY:
             yield source, target

@@ -84,6 +84,8 @@ def _print_changes(recording: "Recording", paths: tuple[str, ...], step: int | N
         print_notice(f"{whole if step is None else f'Step {step}'} left no such file changed.")
     if ignored := len(changes) - len(shown):
         print_notice(f"Left out: {plural(ignored, 'ignored file')}. The view `changes` lists them.")
+    if step is None and (foreign := [it for it in contents.changed_from_outside() if wanted.takes(it)]):
+        print_notice(f"Left out: changes to {plural(len(foreign), 'file')} that no traced process made.")
     if inexact := sum(not change.exact for change in shown):
         print_notice(f"Not kept exactly: {plural(inexact, 'file')}.")
 

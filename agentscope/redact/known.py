@@ -115,8 +115,8 @@ def _escaped(value: str) -> set[str]:
 
 
 def _encoded(value: bytes) -> set[str]:
-    """Return `value` in hex, and in base64 at each of three alignments, without the ambiguous ends."""
-    found = {value.hex()}
+    """Return `value` in hex, reversed, and in base64 at three alignments, without the ambiguous ends."""
+    found = {value.hex(), value.decode()[::-1]}
     for shift in range(3):
         for encode in (base64.b64encode, base64.urlsafe_b64encode):
             encoded = encode(bytes(shift) + value).decode()

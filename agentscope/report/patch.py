@@ -20,6 +20,7 @@ from agentscope.text import decode, escape, for_log, plural, short_path, shorten
 _BINARY_LINE_BYTES = 52
 _LENGTH_LETTERS = string.ascii_uppercase + string.ascii_lowercase
 _NEEDS_QUOTES = re.compile(rb'[\x00-\x1f"\\\x7f-\xff]|^ | $')
+_GIT_FOLDER = re.compile(r"/(\.git|git~1)[. ]*(/|\Z)", re.IGNORECASE)
 _WIDEST_NAME, _WIDEST_BAR = 60, 30
 _HEADER_STARTS = (
     "diff --git ",
@@ -73,6 +74,8 @@ class Patch:
         before, after = change.before, change.after
         if not after.path.startswith(self._workspace + "/") and after.container_id is None:
             return "it is outside the workspace"
+        if any(_GIT_FOLDER.search(it.path.removeprefix(self._workspace)) for it in (before, after)):
+            return "git refuses a patch for its own files"
         if change.kind == "mode" and _git_mode(before) == _git_mode(after):
             return f"a patch cannot hold the change from {before.mode:o} to {after.mode:o}"
         is_shown = change.exact or before.has_same_bytes(after)

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import posixpath
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -129,7 +129,8 @@ class Restoration:
         name, wanted, last = action.name, action.wanted, action.last
         is_unchanged = wanted.has_same_bytes(last) and wanted.mode == last.mode
         if not is_safe_name(name):
-            return ("nothing", "") if is_unchanged else ("cannot", "it is outside the workspace")
+            place = "in .git" if ".git" in name.split("/") and name[0] != "/" else "outside the workspace"
+            return ("nothing", "") if is_unchanged else ("cannot", f"it is {place}")
         if is_unchanged or self._workspace.holds(name, wanted):
             return "nothing", ""
         if (
@@ -151,41 +152,64 @@ class Restoration:
         return ("restore" if wanted.exists else "remove"), ""
 
     def _move_what_was_not_kept(self, actions: list[Action], every: list[Action]) -> None:
-        """A secret or a large file that was only renamed, or given other permissions, is still on disk."""
-        new = [it for it in every if not it.wanted.exists and it.last.exists and it.last.identity]
-        by_identity = {it.last.identity: it for it in new if is_safe_name(it.name)}
+        """A secret, large or ignored file that was only renamed, or given another mode, is still on disk."""
+        new: dict[object, list[Action]] = defaultdict(list)
+        for action in every:
+            if not action.wanted.exists and is_safe_name(action.name):
+                for mark in _marks(action.last):
+                    new[mark].append(action)
+        taken = set()
         for action in actions:
-            if action.verb != "cannot" or action.wanted.is_exact or not is_safe_name(action.name):
+            wanted = action.wanted
+            if action.verb not in ("cannot", "ignore") or wanted.is_exact or not is_safe_name(action.name):
                 continue
-            is_in_place = action.wanted.has_same_bytes(action.last)
-            source = action if is_in_place else by_identity.pop(action.wanted.identity, None)
-            if (
-                source
-                and (is_in_place or (not action.last.exists and self._workspace.status(action.name) is None))
-                and self._workspace.holds(source.name, source.last)
-            ):
+            if wanted.has_same_bytes(action.last):
+                sources = [action]
+            elif action.last.exists or self._workspace.status(action.name):
+                continue
+            elif wanted.identity:
+                sources = [it for it in new[wanted.identity] if it.name not in taken]
+            else:  # a size and a time can be shared, so they must single out one file
+                sources = next((new[mark] for mark in _marks(wanted) if len(new[mark]) == 1), [])
+            source = next((it for it in sources if self._workspace.holds(it.name, it.last)), None)
+            if source and source.name not in taken:
+                taken.add(source.name)
                 source.verb = "nothing"
                 action.verb, action.reason, action.source = "move", "", source.name
 
     def _keep_only_copies(self, actions: list[Action], every: list[Action], force: bool) -> None:
-        """A file that the recording lacks may hold what is left of another that it lacks. Keep it."""
-        settled = ("move", "restore")
+        """A file may hold what is left of another that the recording lacks. Keep it."""
         lost = [
             it
             for it in every
-            if not it.wanted.is_exact and it.wanted.state != "ignored" and it.verb not in settled
+            if not it.wanted.is_exact and it.verb not in ("move", "restore")
             if not it.wanted.has_same_bytes(it.last)
         ]
         if not lost or force:
             return
-        names = {it.wanted.identity: it.name for it in lost}
-        first = min(names.values())
-        for action in actions:
-            copy_of = names.get(action.last.identity)
-            if not action.last.is_exact and (
-                action.verb == "remove" or (action.verb == "restore" and copy_of)
-            ):
-                action.verb, action.reason = "refuse", f"it may hold the only copy of {copy_of or first}"
+        names = {mark: it.name for it in lost for mark in _marks(it.wanted)}
+        # One rename removes a name and gives another at the same instant. A folder's files keep their own.
+        arrivals = Counter(it.ts for it in self._contents.all_versions if it.exists)
+
+        def rename(version: Version) -> object:
+            return version.ts, arrivals[version.ts] > 1 and posixpath.basename(version.path)
+
+        names |= {rename(it.last): it.name for it in lost if not it.last.exists}
+        # An archive or an encoded copy could be of any file that is gone.
+        first = min((it.name for it in lost if _is_gone(it)), default=None)
+        for action in (it for it in actions if it.verb in ("remove", "restore")):
+            is_new = action.verb == "remove"
+            held = (
+                filter(self._is_by_run, self._contents.versions(action.last.path))
+                if is_new
+                else [action.last]
+            )
+            marks = (mark for it in held if it.exists for mark in (*_marks(it), rename(it)))
+            copy_of = next((names[mark] for mark in marks if mark in names), None)
+            if is_new and not action.last.is_exact:
+                copy_of = copy_of or first
+            if copy_of:
+                action.verb, action.reason = "refuse", f"it may hold the only copy of {copy_of}"
 
     def _carry_out(self, actions: Sequence[Action], verb: Verb) -> None:
         for action in (it for it in actions if it.verb == verb):
@@ -210,6 +234,20 @@ class Restoration:
             for paths in self._contents.folders_made_and_removed(self._step, since)
         )
         return made, removed
+
+
+def _is_gone(action: Action) -> bool:
+    """Ignored files do not count, and most of a redacted file is in the recording."""
+    return action.wanted.state != "ignored" and (action.wanted.state != "redacted" or not action.last.exists)
+
+
+def _marks(version: Version) -> Iterator[object]:
+    """What a file can be known by after a rename, the surest first."""
+    if version.identity:
+        yield version.identity
+    if version.exists and version.mtime_ns is not None:
+        yield version.size, version.mtime_ns, posixpath.basename(version.path)
+        yield version.size, version.mtime_ns
 
 
 def _ancestors(name: str) -> Iterator[str]:

@@ -198,6 +198,19 @@ def test_what_was_not_kept_exactly_is_neither_applied_nor_restored(tmp_path):
     assert tree(run.root) == run.trees[1] | {"a": run.trees[0]["a"]}
 
 
+def test_a_hook_is_shown_and_does_not_spoil_the_patch(tmp_path):
+    run = Recorded(tmp_path, {}, {"a": File(b"1\n"), ".git/hooks/pre-commit": File(b"true\n")})
+    assert run.apply() == {"a": run.trees[1]["a"]}
+    assert "# +true\n" in cli("diff", run.path).out
+    assert "cannot restore .git/hooks/pre-commit: it is in .git\n" in cli("restore", run.path).out
+
+
+def test_an_edit_to_a_redacted_file_keeps_no_other_file_from_being_removed(tmp_path):
+    step = {"conf.py": File(TOKEN + b"x\n", state="redacted"), "large": File(b"0", state="too_large")}
+    run = Recorded(tmp_path, {"conf.py": File(TOKEN, state="redacted")}, step)
+    assert "removed large\n" in cli("restore", run.path).out
+
+
 def test_a_renamed_secret_is_moved_back(tmp_path):
     secret = File(b"KEY=1\n", 0o600, state="secret")
     run = Recorded(tmp_path, {".env": secret}, {".env": None, "old/env": secret})

@@ -46,6 +46,16 @@ class Contents:
         """The whole run's net effect on each path, in order of last change."""
         return self._read_changes(whole_run=True)
 
+    def changed_from_outside(self) -> list[Version]:
+        """A version of each file that something other than the run changed meanwhile."""
+        own = {change.after.version_id for change in self.changes}
+        found = {}
+        for path, versions in self._versions_by_path.items():
+            for version in [it for it in versions if it.role == "workspace" and not it.container_id][1:]:
+                if version.process_id is None and version.version_id not in own:
+                    found[path] = version
+        return list(found.values())
+
     def of(self, path: str) -> list[FileChange]:
         """The steps' changes to a path, including renames from it."""
         return self._changes_by_path.get(path, [])
