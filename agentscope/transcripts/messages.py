@@ -113,8 +113,8 @@ def read_usage(body: Json) -> Usage:
     if read is None:
         read = _total(counts, "inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
     if read is None:
-        keys = ("prompt_tokens", "promptTokenCount", "prompt_token_count", "prompt_eval_count")
-        read = as_int(first(counts, *keys, "total_input_tokens", "input"))
+        names = ("prompt_tokens", "promptTokenCount", "prompt_token_count", "prompt_eval_count")
+        read = as_int(first(counts, *names, "total_input_tokens", "input"))
     written = _total(
         counts, "candidatesTokenCount", "thoughtsTokenCount", "total_output_tokens", "total_thought_tokens"
     )

@@ -9,7 +9,8 @@ import duckdb
 import pytest
 
 from agentscope.errors import AgentscopeError
-from agentscope.tui.choices import newer_beside, samples
+from agentscope.samples import samples
+from agentscope.tui.choices import newer_beside
 from agentscope.tui.keys import KEYS
 from agentscope.tui.snapshot import Snapshot
 from agentscope.tui.theme import preferred_theme
