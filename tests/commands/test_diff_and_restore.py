@@ -198,6 +198,14 @@ def test_what_was_not_kept_exactly_is_neither_applied_nor_restored(tmp_path):
     assert tree(run.root) == run.trees[1] | {"a": run.trees[0]["a"]}
 
 
+def test_steps_can_be_undone_one_at_a_time(tmp_path):
+    steps = {"a": File(b"2\n")}, {"a": None, "b": File(b"2\n")}, {"a": File(b"3\n"), "b": File(b"4\n")}
+    run = Recorded(tmp_path, {"a": File(b"1\n")}, *steps)
+    for step in (4, 3, 2):
+        assert cli("restore", run.path, "--step", step).status == 0
+        assert tree(run.root) == run.trees[step - 2]
+
+
 def test_a_hook_is_shown_and_does_not_spoil_the_patch(tmp_path):
     run = Recorded(tmp_path, {}, {"a": File(b"1\n"), ".git/hooks/pre-commit": File(b"true\n")})
     assert run.apply() == {"a": run.trees[1]["a"]}
