@@ -135,7 +135,7 @@ class BpfBackend:
             if frame == wanted:
                 return body
             if frame == Frame.NO_BCC:
-                raise failure(f"eBPF needs BCC, which is not installed; {install('bcc')} gets it")
+                raise failure(f"eBPF needs BCC, which is not installed. To get it: {install('bcc')}.")
             if frame in (Frame.FAILED, Frame.DONE):
                 raise failure(decode(body) or self._failure_message())
             self._pending += self._reports(frame, body)
@@ -151,7 +151,7 @@ class BpfBackend:
     def _failure_message(self) -> str:
         stderr = self._pipe("stderr")
         output = decode(os.read(stderr, _PIPE_SIZE)).strip() if select.select([stderr], [], [], 1)[0] else ""
-        return f"the collector failed ({output.splitlines()[-1]})" if output else "the collector was killed"
+        return f"The collector failed ({output.splitlines()[-1]})." if output else "The collector was killed."
 
     def _reports(self, frame: Frame, body: bytes) -> Iterator[Report]:
         if frame == Frame.EVENTS:

@@ -173,9 +173,13 @@ def _collect(outbox: Outbox, buffer_size: int, pythons: list[str]) -> None:
 
 def _load(buffer_size: int, pythons: list[str]) -> Kernel:
     if kernel_version() < OLDEST_KERNEL or os.uname().machine not in MACHINES:
-        raise CollectorError("eBPF recording needs Linux 5.15 or later, on x86-64 or arm64")
+        raise CollectorError(
+            "eBPF recording needs Linux 5.15 or later, on x86-64 or arm64. Use `--backend strace`."
+        )
     if not os.path.exists(f"/proc/{os.getpid()}") or os.readlink("/proc/self") != str(os.getpid()):
-        raise CollectorError("/proc shows another pid namespace; mount this one's (`unshare --mount-proc`)")
+        raise CollectorError(
+            "/proc shows another pid namespace. Mount this one's, as `unshare --mount-proc` does."
+        )
     os.close(load_empty_program())  # a refusal here gives a clearer error than BCC would
     return Kernel(get_image(pythons), buffer_size)
 
@@ -206,13 +210,13 @@ def _drain_until_hang_up(drain: Drain, outbox: Outbox) -> None:
 
 def _explain(error: OSError) -> str:
     if isinstance(error, VerifierError):
-        return f"the kernel refused a program ({error.strerror}); please report this with `uname -r`"
+        return f"The kernel refused a program ({error.strerror}). Please report this with `uname -r`."
     if error.errno in (errno.EPERM, errno.EACCES, errno.ENOSYS):
         return (
-            f"the kernel does not allow eBPF here ({error.strerror}); in a container, "
-            "add the BPF and PERFMON capabilities"
+            f"The kernel does not allow eBPF here ({error.strerror}). In a container, add the BPF and "
+            "PERFMON capabilities."
         )
-    return f"eBPF could not be set up: {error}"
+    return f"eBPF could not be set up: {error}. Use `--backend strace`."
 
 
 def _boot_time() -> int:
