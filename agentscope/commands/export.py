@@ -51,7 +51,7 @@ def command(
 
     \b
     Formats:
-      jsonl    every row of every view, one object a line
+      jsonl    the rows of the views, one object a line
       parquet  a dataset folder for `agentscope sql`; each run is added once
       otlp     OpenTelemetry spans, to a file or a collector's http(s):// address
       duckdb   a recording, or a folder of them; with --scrub, fit to publish

@@ -19,7 +19,7 @@ def test_jsonl_has_every_row_once(recording, tmp_path):
     text = (tmp_path / "run.jsonl").read_text()
     rows = [json.loads(line) for line in text.splitlines()]
     with open_recording(recording) as opened:
-        for view in ("runs", "steps", "processes", "events", "connections", "findings", "gaps"):
+        for view in ("runs", "tasks", "steps", "processes", "events", "connections", "findings", "gaps"):
             assert Counter(row["view"] for row in rows)[view] == len(opened.sql(f"FROM {view}")) > 0
     assert (rows[0]["argv"], rows[0]["started_at"]) == (["agent", HOSTILE], "2026-05-28T20:26:40.000000Z")
     assert text.replace("\n", "").isprintable()
