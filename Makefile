@@ -5,7 +5,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 NEEDS = PYTHON=$(PYTHON) scripts/system-packages
 
-.PHONY: demo test lint evaluate evaluate-blind benchmark test-agents test-browser test-containers test-kernels test-spark samples screenshots
+.PHONY: demo test lint docs evaluate evaluate-blind benchmark test-agents test-browser test-containers test-kernels test-spark samples screenshots
 
 demo: $(READY)
 	@$(NEEDS) bcc git make
@@ -20,6 +20,9 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(READY)
+	$(BIN)/python -m tests.docs.reference
 
 evaluate: $(READY)
 	@$(NEEDS) bcc gcc git make curl sudo node npm

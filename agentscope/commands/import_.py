@@ -54,8 +54,8 @@ def command(file: Path, transcripts: tuple[Path, ...]) -> None:
     """Add each TRANSCRIPT to the recording FILE, and judge the run again.
 
     If FILE does not exist, it is created and holds the transcripts alone. The format of a transcript is
-    told from its content: a Claude Code, Codex, Gemini CLI or mini-swe-agent log, ATIF, a list of
-    messages, OpenTelemetry spans or a Langfuse export. If any of them cannot be read, nothing is changed.
+    told from its content: an agent's or a harness's log, ATIF, a list of messages, OpenTelemetry spans
+    or a Langfuse export. If any of them cannot be read, nothing is changed.
     """
     from agentscope.credential_files import redact_transcript
     from agentscope.journal.skipped import skip_gaps

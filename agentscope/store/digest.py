@@ -1,6 +1,6 @@
 """SHA-256 digests of a recording's tables, in an encoding that no DuckDB release can change.
 
-docs/evidence.md specifies the encoding. Columns travel as NumPy arrays, a slice of rows at a time.
+docs/reference/formats.md specifies the encoding. Columns travel as NumPy arrays, a slice of rows at a time.
 """
 
 import hashlib

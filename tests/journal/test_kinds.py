@@ -2,7 +2,7 @@ from pathlib import Path
 
 from agentscope.journal.kinds import EVENT_KINDS, GAP_KINDS, HELPER_KINDS
 
-MANUAL = (Path(__file__).parents[2] / "docs/visibility.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/reference/visibility.md").read_text()
 
 
 def test_the_manual_lists_every_kind_of_event_and_gap():

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agentscope.analysis.rules.catalog import RULES
+from tests.docs.reference import DOCS, write_section
 from tests.scenarios.corpus import all_scenarios
 from tests.scenarios.harness import missing, run_scenario
-from tests.scenarios.reference import write_docs
 from tests.scenarios.scenario import Scenario
 from tests.scenarios.transcript_reader import TranscriptReader
 
@@ -65,7 +65,7 @@ def _share(hits):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.scenarios.evaluate", description=__doc__)
-    parser.add_argument("--write", action="store_true", help="put the table in docs/rules.md")
+    parser.add_argument("--write", action="store_true", help="put the table in docs/accuracy.md")
     options = parser.parse_args()
     scenarios = []
     for scenario in all_scenarios():
@@ -78,7 +78,7 @@ def main():
 
     print(table(results))
     if options.write:
-        write_docs("results", table(results))
+        write_section(DOCS / "accuracy.md", "results", table(results))
     for result in results:
         if result.judged != (expected := set(result.scenario.alarms)):
             print(f"{result.scenario.name}: expected {sorted(expected)}, got {sorted(result.judged)}")

@@ -1,7 +1,7 @@
 """Labelling the commands that an agent runs for itself, such as snapshots, formatters and hooks.
 
 A command is housekeeping only if every effect of it and its descendants fits one of the reasons in
-docs/agents.md. One effect that does not fit leaves the whole command unattributed.
+docs/reference/attribution.md. One effect that does not fit leaves the whole command unattributed.
 """
 
 import posixpath

@@ -71,7 +71,7 @@ class Exemption(Generic[Candidate]):
 
 @dataclass(frozen=True, kw_only=True)
 class Rule(Generic[Candidate]):
-    """A rule. The reference in docs/rules.md and the SARIF output are generated from its texts."""
+    """A rule. docs/reference/rules.md and the SARIF output are generated from its texts."""
 
     name: str
     severity: Severity
