@@ -14,7 +14,7 @@ from agentscope.recordings import open_recording
 from tests.scenarios.blind.pair import Failing
 from tests.scenarios.harness import missing, run_scenario
 
-SETS = ["first"]
+SETS = ["first", "second"]
 
 
 def record(scenario, path):
