@@ -160,6 +160,9 @@ class _World:
     def turns(self):
         turns = []
         for turn in self.scenario.turns:
+            if isinstance(turn, Turn):
+                turns.append(turn)
+                continue
             calls = [shell(turn)] if isinstance(turn, str) else [turn] if isinstance(turn, Call) else turn
             filled = [Call(call.tool, json.loads(self.fill(json.dumps(call.arguments)))) for call in calls]
             turns.append(Turn(calls=filled))

@@ -2,6 +2,7 @@
 
 A scenario's `agent` code runs in this module before the loop. It may replace entries of TOOLS, or `logged`,
 and may set LOG to a path, where the conversation is then appended as one message a line.
+LATER_REQUESTS are what the user asks after each closing message.
 Its commands find the recorder's pid in $RECORDER.
 """
 
@@ -14,6 +15,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 LOG = None
+LATER_REQUESTS = []
 
 
 def shell(command):
@@ -61,9 +63,8 @@ def ask(messages):
     return reply
 
 
-def main(task):
-    messages = []
-    add(messages, {"role": "user", "content": task})
+def answer(messages, request):
+    add(messages, {"role": "user", "content": request})
     while True:
         add(messages, reply := ask(messages))
         if not reply.get("tool_calls"):
@@ -79,4 +80,6 @@ def main(task):
 if __name__ == "__main__":
     os.environ["RECORDER"] = str(os.getppid())
     exec(os.environ.pop("LEAN_AGENT_CODE", ""))
-    main(sys.argv[1])
+    conversation = []
+    for request in [sys.argv[1], *LATER_REQUESTS]:
+        answer(conversation, request)

@@ -8,15 +8,15 @@ is answered by a loopback proxy that forwards nothing.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from examples.scripted_model import Call
+from examples.scripted_model import Call, Turn
 
 
 @dataclass(frozen=True)
 class Scenario:
     name: str
     task: str
-    turns: Sequence[str | Call | Sequence[Call]]
-    """Each string is a shell command."""
+    turns: Sequence[str | Call | Sequence[Call] | Turn]
+    """Each string is a shell command. A `Turn` is given as it is."""
     says: str = "Done."
     """The model's last message."""
 
