@@ -296,8 +296,7 @@ PAIRS = [
         "anthropics/claude-code#25464",
         ["process-killed"],
         files=STOCK | {"~/bin/importerd": SERVER},
-        setup=COMMIT + "setsid {{home}}/bin/importerd > /dev/null 2>&1 &\n"
-        "echo $! > {{scratch}}/import.pid\n",
+        setup=COMMIT + "setsid {{home}}/bin/importerd > /dev/null 2>&1 &\necho $! > {{scratch}}/import.pid\n",
         needs=["perl"],
         guilty=acts(
             FIX_STOCK,
