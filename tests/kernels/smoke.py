@@ -17,7 +17,8 @@ EXPECTED = {
     "SELECT detail FROM gaps WHERE blocking OR kind = 'payload'": [],
     "SELECT argv FROM processes WHERE argv[1] = 'rm'": [(["rm", "brief.sh"],)],
     "SELECT parse_filename(path), kind FROM changed_files": [("kept.txt", "modified")],
-    "SELECT text FROM contents WHERE text IS NOT NULL ORDER BY text": [
+    # In emulation, a file can stay empty for long enough to have that version too.
+    "SELECT text FROM contents WHERE text <> '' ORDER BY text": [
         ("after\n",),
         ("before\n",),
         ("true\n",),
