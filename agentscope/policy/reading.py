@@ -133,11 +133,11 @@ def _explain(message: str) -> str:
             return f"`{child}` belongs at the top of the file, above the first [table]."
         return f"`{child}` is not a key. {_suggestion(quoted, _keys(_TABLES[table]))}"
     if "missing required field" in problem:
-        return f"`{child}` is missing."
+        return f"`{child}` is missing. Add it."
     if "Invalid enum value" in problem:
         return f'`{key}` must be "low", "medium" or "high".'
     if "of length" in problem:
-        return f"`{key}` is empty."
+        return f"`{key}` is empty. Give it a value."
     if ">" in problem:
         return f"`{key}` must be more than 0."
     if key in ("suppress", "rule"):
@@ -168,7 +168,7 @@ def _mistakes(policy: Policy, rule_names: Collection[str]) -> Iterator[str]:
         if (name := suppression.rule) not in names:
             yield f"`suppress[{number}].rule`: {name!r} is not a rule. {_suggestion(name, names)}"
         if not suppression.reason.strip():
-            yield f"`suppress[{number}].reason` is empty."
+            yield f"`suppress[{number}].reason` is empty. Say why the finding is accepted."
 
 
 def _path_patterns(policy: Policy) -> Iterator[tuple[str, str]]:

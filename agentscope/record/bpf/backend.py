@@ -103,7 +103,7 @@ class BpfBackend:
             frame, body = self._frames.popleft()
             self._done = frame in (Frame.DONE, Frame.FAILED)
             if frame == Frame.FAILED:
-                detail = f"Recording stopped early: {decode(body)}."
+                detail = f"Recording stopped early. {decode(body)}"
                 reports.append(Gap(kind="incomplete", detail=detail, ts=time.time_ns() - UNSETTLED_NS))
             reports += self._reports(frame, body)
         return reports
