@@ -108,7 +108,8 @@ def _convert(text: str, origin: str) -> Policy:
 
 def _quoted_line(text: str, error: Exception) -> str:
     place = re.search(r"at line (\d+)", str(error))
-    return ": " + escape(shorten(text.split("\n")[int(place[1]) - 1].strip(), 60)) if place else "."
+    line = escape(shorten(text.split("\n")[int(place[1]) - 1].strip(), 60)) if place else ""
+    return f". Check this line: {line}" if line else ". Check its end."
 
 
 def _severity_mistakes(document: dict[str, Any]) -> Iterator[str]:

@@ -131,7 +131,7 @@ def _in_one_line(message: str) -> str:
     line = " ".join(re.split(r"\n+LINE \d+:", message)[0].split())
     if found := re.match(r"(.* extension\.) Please try installing", line):
         return f"{found[1]} agentscope loads no extensions; a plain DuckDB client can."
-    return line
+    return line if line.endswith(("?", "!")) else f"{line.removesuffix('.')}. Check the query."
 
 
 def _distinct(columns: Sequence[str]) -> list[str]:
