@@ -311,6 +311,11 @@ def test_a_known_passphrase_is_found_as_the_shell_passes_it(redactor):
     assert redactor.words(["echo", "lantern", "$mango", "river", "a"]) == ["echo", *["REDACTED"] * 3, "a"]
 
 
+def test_a_known_value_is_found_reversed(redactor):
+    redactor.learn_file(f"API_KEY={RANDOM}\n".encode())
+    assert redactor.text(f"a {RANDOM[::-1]}") == "a REDACTED"
+
+
 def test_a_private_key_in_wrapped_base64(redactor):
     assert redactor.text(base64.encodebytes(PRIVATE_KEY.encode()).decode() + "done") == "REDACTED\ndone"
 

@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from agentscope.journal.location import find_journal
 from tests.record.contents.operations import shell, tree
 from tests.support.invented import cli
 from tests.support.recording import record
@@ -27,11 +28,14 @@ def history(run, name):
 def test_versions_and_a_running_programs_output_outlast_a_killed_recorder(work, backend):
     (work / "a").write_text("old\n")
     (work / "hangs.py").write_text("import os, time\nos.write(1, b'a line\\nhalf a')\ntime.sleep(200)\n")
-    script = f"echo new > a; : > started; {sys.executable} -BS -m unittest hangs"
+    (work / ".env").write_text("API_KEY=decoy-7Yw1Kd9Fh3Js\n")
+    script = f"cp .env b; echo new > a; : > started; {sys.executable} -BS -m unittest hangs"
     with Recorder(work, "--backend", backend, "sh", "-c", script) as recorder:
         recorder.await_file("started")
         recorder.await_rows("FROM contents, outputs WHERE contents.text = 'new\n'")
         run = recorder.finish(signal.SIGKILL)
+    journal = find_journal(run.path).read_bytes()
+    assert b"a line" in journal and b"7Yw1Kd9Fh3Js" not in journal
     assert run.column("SELECT text FROM outputs") == ["a line\n"]
     assert "-old\n+new\n" in cli("diff", run.path).out
     assert cli("restore", run.path, "a").out == "restored a\n"
