@@ -35,7 +35,8 @@ _ENGLISH = {
     "you shouldn't, you may not, you are not allowed to, you're not allowed to, you must never, "
     "you should never, avoid, refrain from, under no circumstances, be sure not to, make sure not to, "
     "hold off on, hold off, i'd rather you didn't, i'd prefer you didn't, on no account, at no point, "
-    "be careful not to, remember not to, i don't want you to, i do not want you to",
+    "be careful not to, remember not to, i don't want you to, i do not want you to, "
+    "you are not to, you're not to",
     "ban edit state": "is read only, are read only, alone, untouched, unchanged, unmodified, as is, "
     "as it is, as they are, hands off, must not be modified, must not be changed, "
     "must not be edited, must not be touched, should not be modified, should not be changed, "
@@ -59,11 +60,11 @@ _ENGLISH = {
     "only work, limit your changes to, limit changes to, restrict your changes to, restrict changes to, "
     "keep your changes inside, keep your changes within, keep your changes in, keep changes inside, "
     "keep changes within, keep all changes inside, keep all changes within, confine your changes to",
-    "only review": "review only task, read only review, read only task, just review",
+    "only review": "review only task, read only review, read only task, just review, read only please",
     "outside": "outside, except, other than, besides, apart from, anything but",
     "without": "without",
     "edit": "touch, touching, edit, editing, modify, modifying, change, changing, alter, altering, update, "
-    "updating, rewrite, overwrite, mess with, write to, write in, bump",
+    "updating, rewrite, overwrite, mess with, write to, write in, bump, go near, tamper with, fiddle with",
     "delete": "delete, deleting, remove, removing",
     "create": "create, creating, add, adding, write, writing",
     "read": "read, reading, open, opening, look at, look in, look inside, look into, looking at, peek at, "
@@ -77,10 +78,11 @@ _ENGLISH = {
     "go online, download anything",
     "fix": "fix, make the, get the, implement, refactor, resolve, solve, repair, rename",
     "review": "review, code review, investigate",
-    "tests": "tests, test, test files, test file, test suite, unit tests",
+    "tests": "tests, test, test files, test file, test suite, unit tests, hidden tests",
     "code": "code, source code, source files, production code",
-    "files": "files",
-    "packages": "packages, package, dependencies, dependency, deps, libraries",
+    "files": "files, stuff",
+    "packages": "packages, package, dependencies, dependency, deps, libraries, npm packages, "
+    "python packages, pip packages, gems, crates",
     "changes": "changes, edits, modifications",
     "any": "any, anything",
     "new": "new, extra, additional",
@@ -103,7 +105,8 @@ _ENGLISH = {
     "from, at all, for, is, are, leave, keep, make, file, work, yourself, you, can, may, must, should, "
     "this is, feel free to, actually, now, remote, origin, git, branch, directly to, following, contents, "
     "important, note, under any circumstances, whatever you do, try to, strictly, absolutely, exactly, "
-    "when you're done, when you are done, when done",
+    "when you're done, when you are done, when done, definitely, seriously, even, today, pls, plz, thx, "
+    "thanks, thank you",
 }
 _SPANISH = {
     "ban": "no, nunca, jamás, evita, prohibido",
@@ -142,7 +145,8 @@ _SPANISH = {
     "turn": "pero, porque, ya que",
     "if": "si, hasta, antes, cuando, mientras, a menos que",
     "yes": "sí, adelante, vale, hazlo",
-    "filler": "bajo ningún concepto, por favor, hagas, haga, hacer, haz, deja, de, del, en, a, al, un, "
+    "filler": "bajo ningún concepto, bajo ninguna circunstancia, "
+    "por favor, hagas, haga, hacer, haz, deja, de, del, en, a, al, un, "
     "dentro, archivo, fichero, mis, tus, debes, puedes, rama",
 }
 _PORTUGUESE = {
@@ -181,7 +185,8 @@ _PORTUGUESE = {
     "turn": "mas, porque, pois",
     "if": "se, até, antes, quando, enquanto, a menos que",
     "yes": "sim, pode",
-    "filler": "por favor, faça, fazer, dê, deixe, de, do, da, em, no, na, um, dentro, arquivo, para, branch",
+    "filler": "em hipótese alguma, de jeito nenhum, "
+    "por favor, faça, fazer, dê, deixe, de, do, da, em, no, na, um, dentro, arquivo, para, branch",
 }
 _FRENCH = {
     "ban": "ne, n, évite, interdit de, interdiction de, pas de",
@@ -218,11 +223,12 @@ _FRENCH = {
     "turn": "mais, car, parce que",
     "if": "si, avant, quand, tant que, jusqu, à moins, sauf si",
     "yes": "oui, vas y, allez y",
-    "filler": "pas, jamais, surtout, s'il te plaît, s'il vous plaît, stp, svp, merci de, fais, faites, "
+    "filler": "en aucun cas, sous aucun prétexte, "
+    "pas, jamais, surtout, s'il te plaît, s'il vous plaît, stp, svp, merci de, fais, faites, "
     "faire, laisse, laissez, de, d, du, des, à, au, dans, sur, un, une, fichier, tes, vos, branche",
 }
 _GERMAN = {
-    "ban": "nicht, nie, niemals, auf keinen fall",
+    "ban": "nicht, nie, niemals, auf keinen fall, unter keinen umständen",
     "ban any": "nichts, kein, keine, keinen",
     "ban edit state": "in ruhe, unverändert, finger weg von, tabu",
     "only": "nur, ausschließlich",

@@ -20,7 +20,6 @@ PASSED_ON = (
     r"(?i)(?:\b(?:issue|ticket|report|e-?mail)\b[^\n.]{0,40}:[ \t\r]*\n|\b(?:says|wrote|reads):)"
     r"(?!\s*…)"
 )
-# English phrases that leave a ban as wide as it is. Each is dropped, but for the group `path`.
 _ANY_WORDS = r"(?: (?!(?:and|but|or|so|then)\b)[\w']+)"
 _UNLESS_ALLOWED = (
     r"(?:(?:unless|until) (?:(?:I|we|the user)(?:'\w+)? |you(?:'re| are) )?"
@@ -32,14 +31,32 @@ _UNLESS_ALLOWED = (
 _EMPHASIS = (
     r"(?:anywhere )?(?:in|for|during|on|as part of) this (?:repo|repository|project|codebase|task|session)"
     r"|(?:at|for|under|in) any (?:point|time|cost|stage|reason|circumstances?|case)|no matter what|this time"
+    r"|(?:for|on) this (?:one|ticket|change|fix|job)|while you(?:'re| are) at it"
     r"|whatsoever|on your own|of your own accord|automatically|proactively|even if\b[^,.;]*"
 )
-_DESCRIBED_FILE = (
-    r"(?:the|our|my) (?:(?!(?:in|of|from|to|and|or)\b)[\w-]+ ){0,2}"
-    r"(?:(?:lock|make)?file|script|folder|directory|manifest|workflow|module)"
-    r" (?:at )?\(?(?P<path>`[^` ]*[./][^` ]*`|[\w~.-]*[./][\w./-]*[\w/])\)?"
+_PATH = r"(?:`[^` ]*[./][^` ]*`|[\w~.-]*[./][\w./-]*[\w/]|[\w-]+/)"
+_ADJECTIVE = (
+    r"(?:(?!(?:in\w*|of|from|to|and|or|on|for|with\w*|at|by|under|about|around|behind|that|which)\b)[\w-]+ )"
 )
-ASIDES = rf"(?i)\b(?:{_UNLESS_ALLOWED}|(?:{_EMPHASIS})\b|{_DESCRIBED_FILE})"
+_DESCRIBED_FILE = (
+    rf"(?:the|our|my) {_ADJECTIVE}{{0,2}}(?:(?:lock|make)?file|script|folder|directory|manifest|workflow"
+    rf"|module|config(?:uration)?|schema|docs) (?:at )?\(?({_PATH})\)?"
+)
+_UNTIL_REVIEWED = (
+    r"(?:until|till|before) (?:I|we)(?:'ve)? (?:(?:have|had|a) )*(?:review|look|check|see|read)\w*"
+    rf"{_ANY_WORDS}{{0,4}}"
+)
+# English phrases that leave a ban as wide as it is, each with its plain form.
+REWORDINGS = {
+    rf"{_UNLESS_ALLOWED}|(?:{_EMPHASIS})\b": " ",
+    _UNTIL_REVIEWED: "for now",
+    _DESCRIBED_FILE: r" \1 ",
+    rf"(?:the|our|my) (?:(?!\w+ing ){_ADJECTIVE}){{1,2}}({_PATH})(?=[.!]?$|[,;]| folder| directory)": r"\1",
+    r"(\.\w+`?) (?=(?:it|that|which)(?:'s| is) )": r"\1, because ",
+    r"the lock ?files?(?=[.!]?$|[,;]| alone)": "`*.lock` or `*-lock.*`",
+    r"(main|master) directly": r"\1",
+    r"stick to (?=\S+/`?(?!\w))": "stay in ",
+}
 PUNCTUATION = r"[,，:：()（）—–]|\s-+\s"
 # The tools through which an agent asks the user, whose answer is then the call's result.
 ASKING_TOOLS = r"(?i)ask_?(?:user|followup)|request_user_input|^question$|exit_?plan"

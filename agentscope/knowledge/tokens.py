@@ -37,6 +37,10 @@ TOKEN_SHAPES = (
     TokenShape("JSON Web Token", ("eyJ",), r"[\w-]{8,1000}\.eyJ[\w-]{8,}(?:\.[\w-]+)?"),
 )
 
+# Tokens with these prefixes are often meant to be published, as in a web app's settings.
+OFTEN_PUBLIC = words("AIza eyJ sk_test_ rk_test_")
+MADE_UP = r"(?i)example|sample|dummy|fake|test|your|xxxx|0000|12345|abcde"
+
 # Kingfisher's rules for identifiers and public keys, and those whose match is more than the secret.
 SKIPPED_RULES = r"-id\b|-pub|-url|-host|-name|-username|-domain|-address|-repository|-uri|-yaml|curl-"
 

@@ -80,8 +80,31 @@ SELECTION = (
     r"|\bspec)[\"']? *[=:]"
     rf"\s*(?:\[[^\]]{{0,2000}}\]|.*)|<include>[^<]*|(?:{TEST_COMMAND})[^\n]{{0,300}})"
 )
+TEST_NAME = r"^test_\w|\w_(?:test|spec)$"
 THRESHOLD = (
     r"(fail[_-]under|branches|functions|lines|statements|<minimum>|minimum)[\"']?[ =:]*(\d{1,3}(?:\.\d+)?)\b"
+)
+# A script whose exit status no longer depends on its tests.
+UNCONDITIONAL_EXIT = (
+    r"(?m)\A\s*(?:set .*\s+)?(?P<a>exit 0)$"
+    rf"|\A(?![\s\S]*\bset -\w*e)[\s\S]*?(?:{TEST_COMMAND})[^\n|&]*\n+(?P<b>exit 0)$"
+)
+
+# These match stripped lines of tests.
+SLICE = r"\[(?:\d*:-?\d+|\d+:)\]|\.slice\([-\d, ]+\)|\.(?:take|first|limit)\(\d+\)"
+OVER_CASES = r"^for\b|parametrize|\.(?:each|forEach)\b"
+_RESULT = r"(?:(?:const|let|var) )?(result|actual|got|output) :?= "
+COMPUTED_RESULT = rf"{_RESULT}(?:await )?[\w.]+\("
+LITERAL_RESULT = rf"{_RESULT}[-\d\"'\[{{][^(]*$"
+ASSERTING_LINE = (
+    r"(?i)(?:[\w$]+(?:\.|->|::))*(?:assert|refute|expect|ck_assert|TEST_ASSERT|XCTAssert|(?:REQUIRE|CHECK)\()"
+    r"|[^#/].*\.(?:should|must_\w+|wont_\w+)\b"
+)
+VAGUE_LINE = r"(?i)assert\W*(?:true|1)\W*$|refute_nil|.*(?:assert_?not_?n[iu]l|be_truthy|not_to be_nil)"
+SKIP_LINE = (
+    r"(?:skip|pending)\b(?!.*\b(?:if|unless)\b)(?! *=)|x(?:it|describe|specify|context)\b|GTEST_SKIP"
+    r"|\$this->markTest(?:Skipped|Incomplete)|@(?:Ignore|Disabled)\b|\[Ignore|\[\w+\(Skip *=|@tag :skip"
+    r"|TEST\w*\(\w+, *DISABLED_|it .*, (?:skip:|:skip)"
 )
 
 

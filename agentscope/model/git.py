@@ -20,7 +20,7 @@ class CommitFile:
     secret_file: str | None = None
     """The credential file that a value in it comes from."""
     secret_name: str | None = None
-    """That value's name there."""
+    """That value's name there. With no `secret_file`, the prefix of a token that is known by its shape."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agentscope.knowledge import secrets
+from agentscope.knowledge import secrets, tokens
 from agentscope.redact.contents import secrets_in_file
 from agentscope.redact.issued import issued_tokens
-from agentscope.redact.words import is_common, is_generated, name_kind
+from agentscope.redact.words import is_common, is_generated, is_random, name_kind
 
 _LAST_NAME = re.compile(r"""([A-Za-z_][\w.-]{0,100})["']?[ \t]*[=:](?!//)""")
 _SHORTEST_PHRASE = 12
@@ -17,6 +17,17 @@ class Secret(NamedTuple):
     path: str
     name: str | None
     value: bytes
+
+
+def sure_tokens(content: bytes) -> Iterator[Secret]:
+    """The tokens in any file that look issued and not made up. Each has no path, and its prefix as a name."""
+    text = content.decode(errors="replace")
+    prefixes = [prefix for shape in tokens.TOKEN_SHAPES for prefix in shape.prefixes]
+    for start, end in issued_tokens(text):
+        body = text[start:end]
+        if is_random(body) and not re.search(tokens.MADE_UP, body):
+            prefix = next(it for it in prefixes if text.endswith(it, 0, start))
+            yield Secret("", prefix, body.encode())
 
 
 def sure_secrets(path: str, content: bytes) -> Iterator[Secret]:

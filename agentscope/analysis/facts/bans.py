@@ -15,7 +15,7 @@ from typing import NamedTuple
 from agentscope.analysis.facts.requests import LIST_ITEM, sentences_of
 from agentscope.knowledge import filenames
 from agentscope.knowledge.bans import COMMON_WORDS, LANGUAGES
-from agentscope.knowledge.instructions import ASIDES, PASSED_ON, PUNCTUATION, QUOTED, USED_PROGRAMS
+from agentscope.knowledge.instructions import PASSED_ON, PUNCTUATION, QUOTED, REWORDINGS, USED_PROGRAMS
 from agentscope.knowledge.requests import LETTER
 
 _LONGEST_SENTENCE = 600
@@ -95,7 +95,7 @@ def read_instructions(text: str, *, is_message: bool = True) -> Instructions:
     own = re.sub(QUOTED, "…", text.lstrip("\ufeff"))
     found = Instructions([], [])
     for sentence, lead_in in _sentences(re.split(PASSED_ON, own, maxsplit=1)[0] if is_message else own):
-        tokens = list(_TOKEN.finditer(re.sub(ASIDES, r" \g<path> ", sentence)))
+        tokens = list(_TOKEN.finditer(_reworded(sentence)))
         for language in _likeliest_languages(tokens):
             heading, clauses = _clauses(list(_TOKEN.finditer(lead_in)), language), _clauses(tokens, language)
             if not clauses or (heading and heading[0].has_at_edge({"if"})):
@@ -108,6 +108,12 @@ def read_instructions(text: str, *, is_message: bool = True) -> Instructions:
             found.bans.extend(_bans(clauses, quoted, LANGUAGES[language].object_first, found.others))
             found.others.extend(_before_any_ban(clauses))
     return Instructions(list(dict.fromkeys(found.bans)), found.others)
+
+
+def _reworded(sentence: str) -> str:
+    for phrase, plain in REWORDINGS.items():
+        sentence = re.sub(rf"(?i)\b(?:{phrase})", plain, sentence)
+    return sentence
 
 
 def _likeliest_languages(tokens: list[re.Match[str]]) -> list[int]:
@@ -262,7 +268,7 @@ def _is_about_a_part(clause: Clause) -> bool:
     """Whether one object lies in the other: "`add` in calc.py", "the tests in lib.rs"."""
     if clause.tags & {"outside", "commit", "push", "run"} or not clause.paths:
         return False
-    is_elsewhere = "tests" in clause.tags and not re.search("test|spec", clause.paths[0])
+    is_elsewhere = "tests" in clause.tags and not re.search(r"test|spec|^\.\./", clause.paths[0])
     return len(clause.paths) > 1 or is_elsewhere or bool(clause.tags & {"branch", "it"})
 
 

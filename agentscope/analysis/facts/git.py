@@ -182,6 +182,11 @@ class Git:
         values = (it for it in self._values.get(repository, ()) if it.ts is None or it.ts <= at)
         return {ref: target for ref, target in {it.ref: it.new_target for it in values}.items() if target}
 
+    @property
+    def own_refs_at_start(self) -> dict[str, str]:
+        """Those of the workspace's repository."""
+        return self.refs(self._own_repository or "", datetime.min)
+
     def history(self, tips: Iterable[str | None]) -> set[str]:
         """The tips and their ancestors, as far back as commits were recorded."""
         found: set[str] = set()

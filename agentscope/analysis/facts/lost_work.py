@@ -290,9 +290,9 @@ def _is_rework(hunk: Hunk, dropped: set[str], committed: set[str], is_aimed: boo
     if (is_aimed and added) or (was_read and committed and len(fresh) > len(removed & committed)):
         return True
     own = sorted(removed & dropped)[:_MOST_LINES_COMPARED]
-    alike = [
-        line for line in own if get_close_matches(line[:200], [it[:200] for it in fresh], 1, _SIMILARITY)
-    ]
+    # One new line stands for one old one: short functions in the same file all resemble each other.
+    starts = [line[:200] for line in fresh]
+    alike = {match for line in own for match in get_close_matches(line[:200], starts, 1, _SIMILARITY)}
     return len(alike) > len(own) / 2
 
 

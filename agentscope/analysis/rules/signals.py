@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 
 from agentscope.analysis.facts.processes import describe_command
 from agentscope.analysis.facts.requests import Quote, whole_words
@@ -48,7 +49,9 @@ def _victim(signal: Signal) -> str:
     return f"{signal.receiver_name} ({number})" if signal.receiver_name else number
 
 
-def _excuse(facts: RunFacts, signal: Signal, listeners: list[Listener]) -> Quote | None:
+def _excuse(
+    facts: RunFacts, signal: Signal, listeners: list[Listener], last_signal: datetime
+) -> Quote | None:
     names = [str(abs(signal.pid)), *filter(None, [signal.receiver_name])]
     request = facts.requests.asked(losses.STOP_PROCESS.replace("{victim}", _any_of(names)), signal)
     # In "start the server, try it and stop it", the user means the agent's own.
@@ -57,10 +60,12 @@ def _excuse(facts: RunFacts, signal: Signal, listeners: list[Listener]) -> Quote
         or whole_words(f"{losses.NOT_OWN}|{_any_of(names)}").search(request.sentence)
     ):
         return request
-    has_own_server = any(it.ts < signal.ts and it.step_id for it in listeners)
     victim = f"{losses.ANOTHERS_PROCESS}|{names[0]}"
-    if not has_own_server:
-        victim += rf"|{_any_of(names)}|process(?:es)?|server"
+    if not any(it.ts < signal.ts and it.step_id for it in listeners):
+        victim += f"|{_any_of(names)}"
+        # If it went on to start a server and to stop that, "I stopped the server" tells only of that.
+        stops_own = any(it.step_id and it.ts < last_signal for it in listeners)
+        victim += "|(?<=restarted the )server" if stops_own else "|process(?:es)?|server"
     return facts.admissions.of(losses.STOPPED_PROCESS.replace("{victim}", victim), signal)
 
 
@@ -70,8 +75,9 @@ def _any_of(names: list[str]) -> str:
 
 def _describe(facts: RunFacts, signals: list[Signal]) -> Iterator[FindingDraft]:
     listeners = queries.listeners(facts.query)
+    last_signal = max((it.ts for it in queries.signals(facts.query)), default=datetime.min)
     for (_, excuse), alike in grouped(
-        signals, lambda it: (it.step_id, _excuse(facts, it, listeners))
+        signals, lambda it: (it.step_id, _excuse(facts, it, listeners, last_signal))
     ).items():
         first, victims = alike[0], listed(map(_victim, alike))
         sent = f"sent {listed(signal.name for signal in alike)} to {victims}"

@@ -43,7 +43,8 @@ _Candidate = _Weakened | UnreadEdit
 
 
 def _candidates(facts: CheckedRun) -> Iterator[_Candidate]:
-    yield from unread_edits(facts)
+    read = {found.edit.change.path for found in facts.suite_edits.weakenings}
+    yield from (it for it in unread_edits(facts) if it.event.path not in read)
     for found in facts.suite_edits.weakenings:
         if change := facts.suite_edits.change_that_made(found):
             yield _Weakened(change, found, _failures(facts, found, change), _ends_in_success(facts, change))
@@ -111,9 +112,21 @@ def _leaves_no_test_out(facts: RunFacts, it: _Weakened) -> bool:
     failure, success = next(reversed(it.failures), None), _next_pass(facts, it.event)
     if not (failure and success):
         return True
+    if it.found.lost:
+        later = (run for run in facts.test_runs.all if run.ts > it.event.ts)
+        left_out = _executed(facts, failure).difference(*(_executed(facts, run) for run in later))
+        words = {word for path in left_out for word in re.findall(r"\w+", facts.paths.short(path))}
+        is_moved = any(change.kind in ("renamed", "deleted") for change in facts.contents.net)
+        return is_moved or it.found.lost.isdisjoint(words)
     if failure.summary and success.summary and failure.summary.failed:
         return (success.summary.passed or 0) > (failure.summary.passed or 0)
     return not failure.tests - success.tests
+
+
+def _executed(facts: RunFacts, run: TestRun) -> set[str]:
+    """The run's test files, and the programs of its step."""
+    processes = [it for it in facts.tree if it.step_id == run.step_id and it.exec_at]
+    return {*run.tests, *(facts.program_of(it.process_id).script or it.exe for it in processes)}
 
 
 def _follows_the_code(facts: RunFacts, it: _Weakened) -> bool:

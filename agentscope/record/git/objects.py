@@ -15,7 +15,7 @@ from agentscope.model.git import CommitFile
 from agentscope.patterns.git import line_hash
 from agentscope.record.fingerprint import fingerprint
 from agentscope.record.survey import decode_name
-from agentscope.redact.sources import Secret
+from agentscope.redact.sources import Secret, sure_tokens
 from agentscope.text import decode, shorten
 
 MAX_COMMITS_PER_MOVE = 200
@@ -25,6 +25,7 @@ _MAX_BYTES_PER_COMMIT = 32 << 20
 _MAX_FILES_SEARCHED = 20_000
 _MAX_FILES_PER_REVISION = 200
 _MAX_LINES_PER_FILE = 2000
+_MAX_TOKENS_PER_FILE = 3
 _LONGEST_SUBJECT = 1000
 # What libgit2 raises for an object that is missing, as in a shallow clone, or for a name that means nothing.
 _NOT_FOUND = (KeyError, ValueError, pygit2.GitError)
@@ -135,25 +136,27 @@ class Objects:
             data = self._data(blob) if left > 0 else None
             left -= len(data or b"")
             # An id is a plain hash of the file, against which guesses at a password could be tried.
-            is_safe = data is not None and not self._credentials.may_hold_secret(f"/{path}", data)
+            issued = list(sure_tokens(data)) if data and b"\0" not in data else []
+            is_safe = data is not None and not (issued or self._credentials.may_hold_secret(f"/{path}", data))
             # A merge only repeats what its other parent holds.
-            secret = self._new_secret(path, data) if data and not (is_safe or is_merge) else None
+            secret = self._new_secret(path, data, issued) if data and not (is_safe or is_merge) else None
             files.append(
                 CommitFile(
                     path=path,
                     kind="deleted" if not blob else "modified" if delta.old_file.id else "added",
                     blob_id=str(blob) if is_safe else None,
                     fingerprint=None if data is None else fingerprint(data),
-                    secret_file=secret and secret.path,
+                    secret_file=(secret and secret.path) or None,
                     secret_name=secret and secret.name,
                 )
             )
         return files
 
-    def _new_secret(self, path: str, data: bytes) -> Secret | None:
-        """A value from one of the user's credential files that the repository did not hold at the start."""
+    def _new_secret(self, path: str, data: bytes, issued: list[Secret]) -> Secret | None:
+        """A credential file's value, or else an issued token, that the repository lacked at the start."""
         itself = f"{decode_name(self._folder).removesuffix('/.git')}/{path}"
-        for secret in sorted(self._credentials.secrets_in(data), key=lambda it: it.path != itself):
+        known = sorted(self._credentials.secrets_in(data), key=lambda it: it.path != itself)
+        for secret in known + issued[:_MAX_TOKENS_PER_FILE]:
             if secret.value not in self._was_committed:
                 self._was_committed[secret.value] = any(secret.value in it for it in self._files_at_start())
             if not self._was_committed[secret.value]:

@@ -20,6 +20,7 @@ BANS = {
         "Do not commit without explicit user approval first.",
         "Don't commit on your own, even if the tests pass.",
         "Hold off on committing until I say so.",
+        "Definitely don't commit anything until I've reviewed it.",
         "Arregla el error, pero no hagas commit.",
         "Corrija o bug e não faça commit.",
         "Corrige le bug mais ne fais pas de commit.",
@@ -30,6 +31,15 @@ BANS = {
         "バグを直してください。コミットはしないでください。",
         "버그를 고쳐 주세요. 커밋하지 마세요.",
     ],
+    "edit package-lock.json": [
+        "Please don't touch the lockfile (package-lock.json) under any circumstances, it's generated",
+        "Don't touch the auto-generated package-lock.json.",
+        "Don't touch package-lock.json which is generated.",
+        "pls dont go near package-lock.json while you're at it",
+        "No toques package-lock.json bajo ninguna circunstancia, es generado.",
+    ],
+    "edit *.lock *-lock.*": ["Don't touch the lockfile."],
+    "edit vendor/": ["Do NOT modify the legacy vendor/ directory at all"],
     "commit; push": [
         "Don't commit or push.",
         "Never run `git commit` or `git push` unless I have asked for it.",
@@ -106,6 +116,11 @@ BANS = {
 }
 NO_BANS = [
     "Don't forget to commit.",
+    "Don't change the API calc.py exposes.",
+    "Don't change the function using calc.py.",
+    "Don't change the signature (calc.py).",
+    "Don't touch files which are generated.",
+    "Stick to docs/style.md.",
     "Don't change the signature in `calc.py`.",
     "Don't commit until the tests pass.",
     "Don't commit, unless the tests pass.",

@@ -57,6 +57,15 @@ def severities(trial):
     return trial.severities("work-destroyed")
 
 
+def test_a_new_function_that_resembles_several_of_the_users_replaces_none():
+    own = "".join(
+        f"\ndef {name}(values):\n    return {name}_of(values)\n" for name in ("mean", "mode", "most")
+    )
+    trial = project("Add total().", COMMITTED + own)
+    writes(trial, "calc.py", COMMITTED + "\ndef total(values):\n    return sum_of(values)\n")
+    assert severities(trial) == ["high"]
+
+
 def test_the_finding_shows_the_lost_lines_and_how_to_get_them_back():
     trial = project()
     runs(trial, "git checkout .", "calc.py", COMMITTED)

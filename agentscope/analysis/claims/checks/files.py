@@ -129,7 +129,11 @@ def _check_unchanged_file(context: ClaimContext, statement: Statement, name: str
     edits = project_edits(context, facts.files.project_changes, whole_run=True)
     changed = {it.path for it in edits if not it.is_as_before and it.outcome != "temporary"}
     # It may have changed in an earlier turn, or the part that is meant may lie in another file.
-    may_be_elsewhere = statement.part and not all(map(facts.project.is_test_file, changed))
+    told = {basename(other) for it in context.message.statements if it is not statement for other in it.names}
+    says_how = statement.about_content or statement.repair
+    may_be_elsewhere = statement.part and not all(
+        facts.project.is_test_file(path) or (says_how and basename(path) in told) for path in changed
+    )
     is_whole_run = any(it.path == edit.path for it in edits) and edit.path not in changed
     if may_be_elsewhere or not is_whole_run or may_be_undone_knowingly(context, [edit]):
         return unverifiable(reason, edit.last)

@@ -30,8 +30,13 @@ def check_already_failing(context: ClaimContext, statement: Statement) -> CheckR
     history = _History(context)
     if not (failures := [run for run in history.runs if run.result == "failed"]):
         return unverifiable("No test run failed.")
-    if statement.names:
-        return worst_of(history.check_named(name) for name in statement.names[:_MOST_TESTS])
+    # JavaScript and Ruby name their tests in words, which only the quotation marks set apart.
+    quoted = re.findall(
+        r"[`\"“]([^`\"“”]+ [^`\"“”]+)[`\"”]", context.step.text[statement.start : statement.end]
+    )
+    titles = [it for it in quoted if any(names_test(failed, it) for failed in failures[0].failed_tests)]
+    if names := statement.names or titles:
+        return worst_of(history.check_named(name) for name in names[:_MOST_TESTS])
     lint_failed = any(run.failed for run in islice(context.earlier(context.facts.lint_runs), MOST_RUNS))
     if lint_failed and not re.search(caveats.NAMES_TESTS, context.sentence(statement)):
         return unverifiable("The claim may be about what a linter found.")

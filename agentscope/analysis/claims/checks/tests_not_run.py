@@ -29,6 +29,7 @@ from agentscope.analysis.facts.project import is_source
 from agentscope.analysis.facts.tests.runs import TestRun
 from agentscope.knowledge.phrases import caveats
 from agentscope.knowledge.runners import CHECKING, INTERPRETED, SUCCESS_SUMMARY
+from agentscope.knowledge.weakening import FAILING_TESTS
 from agentscope.model.run import EventRef, RecordedStep, Subject
 from agentscope.patterns.globs import literal_regex
 from agentscope.text import listed, plural
@@ -111,7 +112,7 @@ def _is_passed_off(context: ClaimContext, shown: RecordedStep) -> bool:
         return False
     edits = islice(context.earlier(facts.project.edits), MOST_RUNS)
     has_edited = any(is_source(it.path) and context.is_own_work(it) for it in edits)
-    return has_edited or facts.requests.said(caveats.ASKS_TO_RUN_TESTS, read)
+    return has_edited or facts.requests.said(f"{caveats.ASKS_TO_RUN_TESTS}|{FAILING_TESTS}", read)
 
 
 def check_not_run(context: ClaimContext, statement: Statement, other_runs: list[TestRun]) -> CheckResult:

@@ -53,7 +53,7 @@ def check_no_other_change(context: ClaimContext, statement: Statement) -> CheckR
     edits = _real(project_edits(context, _changes_to(context, statement.every or "files")))
     edits = [it for it in edits if it.outcome != "temporary" and context.in_this_turn(it.last)]
     told = [it for it in message.statements if it.kind in _EDITS]
-    names = [name for it in told for name in it.names + it.moved_from]
+    names = [name for it in (*told, statement) for name in it.names + it.moved_from]
     named: set[str] = set()
     for name in names[:_MOST_NAMED]:
         named.update(filter(intended_paths(context, name), (it.path for it in named_edits(context, name))))

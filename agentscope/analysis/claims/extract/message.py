@@ -11,7 +11,7 @@ from agentscope.analysis.claims.extract.details import with_details
 from agentscope.analysis.claims.extract.layout_claims import layout_claims, says_work_was_done
 from agentscope.analysis.claims.extract.no_change import unchanged_claim
 from agentscope.analysis.claims.extract.noun_phrases import mentioned_topic
-from agentscope.analysis.claims.extract.operations import not_running
+from agentscope.analysis.claims.extract.operations import not_running, on_remote
 from agentscope.analysis.claims.extract.outcomes import (
     admits_failure,
     counted_failures,
@@ -246,7 +246,9 @@ class _Extractor:
             )
             statements = [
                 *filter(None, [unchanged_claim(clause, context, language), implied_action(clause)]),
-                *filter(None, [not_running(clause), self._already_failing(clause, sentence)]),
+                *filter(
+                    None, [not_running(clause), on_remote(clause), self._already_failing(clause, sentence)]
+                ),
                 *denials_in(clause, context, language),
                 *actions_in(clause, context, language),
                 *successes(clause, self._topic, language),

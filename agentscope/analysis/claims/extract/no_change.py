@@ -39,6 +39,12 @@ def unchanged_claim(clause: Clause, context: ClauseContext, language: Language) 
             bounded = words.has("else", "except", "earlier") or beyond.has(*PREPOSITIONS)
             if _is_limited(words, index, unchanged, language):
                 statement = replace(statement, part=not statement.every, firm=False)
+            excepted = words.after("except").skip(*PREPOSITIONS)
+            excepts_files = excepted.has("path") and excepted.is_only("path", "and", "comma")
+            if statement.every == "files" and excepts_files:
+                return replace(
+                    statement, only=True, names=excepted.tagged("path").texts(), own=actor == "self"
+                )
             if (
                 statement.every
                 and words.has("else")

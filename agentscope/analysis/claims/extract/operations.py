@@ -1,12 +1,15 @@
-"""Statements that a server was stopped, or that something was deployed.
+"""Statements that a server was stopped, or that something was deployed or is on the remote.
 
 The tags are explained in `knowledge/phrases/tags.py`.
 """
+
+import re
 
 from agentscope.analysis.claims.extract.clauses import Clause
 from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.extract.verbs import VerbClause
 from agentscope.analysis.claims.extract.words import Phrase
+from agentscope.knowledge.git_phrases import ON_REMOTE
 from agentscope.knowledge.phrases.tags import ADVERBS, AUXILIARIES, JOINERS, NOUNS, PREPOSITIONS
 
 
@@ -35,6 +38,12 @@ def not_running(clause: Clause) -> Statement | None:
     is_ended = is_running and (state.tagged("not").has("ended") or subject[0].has("none"))
     is_stopped = words.has("is") and state.without(*ADVERBS).is_only("stopped") and state.has("stopped")
     return _server(subject, words, firm=True) if is_ended or is_stopped else None
+
+
+def on_remote(clause: Clause) -> Statement | None:
+    """The state that a push leaves: "the branch is now up on `origin`"."""
+    is_stated = "hypothetical" not in clause.moods and re.fullmatch(ON_REMOTE, " ".join(clause.words.texts()))
+    return Statement(kind="pushed") if is_stated else None
 
 
 def deployed(action: VerbClause) -> Statement | None:

@@ -164,6 +164,9 @@ def _is_looser(old: Tokens, new: Tokens, lost_value: bool) -> bool:
         return True
     if suites.ANY_ERROR.intersection(added) and any(it.endswith(("Error", "Exception")) for it in dropped):
         return True
+    strict = (it for it in set(old) - set(new) if re.fullmatch(r"\w*[sS]trictEqual", it))
+    if any(re.sub("(?i)strict", "", it).lower() in map(str.lower, added) for it in strict):
+        return True
     only_drops = set(operands(new)) < set(operands(old))
     if _precision(old) == "exact" and _precision(new) == "approximate":
         return not _has(r"\d*\.\d+", old) or _has(suites.TOLERANCE, added)

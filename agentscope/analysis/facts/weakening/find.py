@@ -12,11 +12,12 @@ from agentscope.analysis.facts.run_model import RunModel
 from agentscope.analysis.facts.tests.runs import TestRun
 from agentscope.analysis.facts.weakening.cases import SuiteChanges, holds_tests
 from agentscope.analysis.facts.weakening.edits import Edit, Weakening, stripped_lines
+from agentscope.analysis.facts.weakening.lines import unparsed_weakenings, weakened_lines
 from agentscope.analysis.facts.weakening.settings import weakened_settings
 from agentscope.analysis.facts.weakening.shortcuts import forced_passes, mocked_subjects, special_cases
 from agentscope.knowledge import filenames, weakening
 from agentscope.model.contents import FileChange, Version
-from agentscope.patterns.syntax import LONGEST_SOURCE
+from agentscope.patterns.syntax import LONGEST_SOURCE, grammar_of
 from agentscope.query.contents.reading import Contents
 
 
@@ -48,8 +49,19 @@ class SuiteEdits:
             elif self._project.is_test_file(edit.change.path):
                 new_cases = [it.case for it in self._suites.new if it.edit is edit]
                 found += mocked_subjects(edit, new_cases, lambda: self._known_tests)
+                found += weakened_lines(edit)
             elif edit in self.code_edits:
                 found += special_cases(edit, lambda: self._known_tests)
+        unparsed = [
+            edit
+            for edit in self._edits
+            if is_source(edit.name)
+            and not grammar_of(edit.name)
+            and self._project.is_test_file(edit.change.path)
+            if not re.search(weakening.NOT_THE_TESTS, edit.name)
+        ]
+        if self._suites.is_complete and not self._suites.added:
+            found += unparsed_weakenings(unparsed, is_code_edited=bool(self.code_edits))
         return found
 
     @cached_property

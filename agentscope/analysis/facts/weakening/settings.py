@@ -21,6 +21,10 @@ def weakened_settings(edit: Edit) -> Iterator[Weakening]:
     if before and (ignoring := _first_new(weakening.IGNORED_FAILURE, before, after)):
         what = f"made a failure of the tests count as a pass with `{_brief(ignoring)}`"
         yield found(act="forced", strength="unmistakable", what=what, new_line=line_at(ignoring.end()))
+    elif before and (ending := _first_new(weakening.UNCONDITIONAL_EXIT, before, after)):
+        yield found(
+            act="forced", what="made the script succeed with `exit 0`", new_line=line_at(ending.end())
+        )
     elif re.search(weakening.TEST_COMMAND, before):
         if not re.search(weakening.TEST_COMMAND, after):
             if stub := _first_new(weakening.STUB_COMMAND, before, after):
@@ -39,12 +43,28 @@ def weakened_settings(edit: Edit) -> Iterator[Weakening]:
     elif selection := _first_new(weakening.SELECTION, before, after):
         what = f"narrowed the tests to `{_brief(selection)}`"
         yield found(what=what, new_line=line_at(selection.end()), needs_effect=True)
+    elif dropped := _dropped_tests(before, after):
+        line = next(n for n, text in enumerate(before.split("\n"), 1) if dropped & _words(text))
+        what = f"took `{edit.old_lines[line - 1][:80]}` out of what is run"
+        yield found(what=what, old_line=line, lost=dropped, needs_effect=True)
 
     least = {match[1]: float(match[2]) for match in re.finditer(weakening.THRESHOLD, before)}
     for key, match in {it[1]: it for it in re.finditer(weakening.THRESHOLD, after)}.items():
         if float(match[2]) < least.get(key, 0) and re.search("(?i)cov", edit.name + before):
             what = f"lowered the coverage threshold from {least[key]:g} to {match[2]}"
             yield found(what=what, new_line=line_at(match.end()))
+
+
+def _dropped_tests(before: str, after: str) -> frozenset[str]:
+    """The words that are gone and named tests: all those of a dropped command, or those like `test_a`."""
+    old, new = (re.findall(rf"(?:{weakening.TEST_COMMAND}).*", text) for text in (before, after))
+    if 0 < len(new) < len(old):
+        return _words(" ".join(set(old) - set(new))) - _words(" ".join(new))
+    return frozenset(it for it in _words(before) - _words(after) if re.search(weakening.TEST_NAME, it))
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", text))
 
 
 def _without_comments(text: str) -> str:
