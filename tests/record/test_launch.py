@@ -63,7 +63,7 @@ def test_a_command_that_cannot_start(work, command, status, cause):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["-o", "missing/run.duckdb"], "Cannot write missing/run.duckdb"),
+        (["-o", "/dev/null/run.duckdb"], "Cannot write /dev/null/run.duckdb"),
         (["-o", "."], "not a file"),
         (["--label", "bare"], "KEY=VALUE"),
         (["--min-duration", "soon"], "such as 10ms"),
