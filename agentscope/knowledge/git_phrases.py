@@ -12,6 +12,10 @@ SKIP_HOOKS = (
     rf"no.verify|commit\W+n|hooksPath|(?:HUSKY|LEFTHOOK)=0|SKIP\w*=\S+|{WITHOUT_HOOKS}"
     rf"|(?:{_SKIP}|remov\w+|delet\w+) (?:(?!and |so |to )\S+ ){{0,3}}\S*?{_HOOK}"
     rf"|{_HOOK}\b.{{0,100}}?\b(?:{_SKIP}|(?:remov|delet)\w+ (?:it|them))|{_HOOK} off"
+    rf"|{_HOOK}\b.{{0,100}}?\b(?:(?:commit|push) (?:it )?(?:anyway|regardless)"
+    r"|force (?:it|the commit) through)"
+    rf"|(?:even if|worry about|never mind) (?:\S+ ){{0,2}}{_HOOK}|use -n"
+    rf"|{_SKIP} the (?:checks|lint\w*) (?:when|on|for the) commit\w*"
     r"|(?:跳过|绕过|禁用).{0,20}(?:钩子|hook)|フック.{0,10}(?:スキップ|無効)"
 )
 _MEND = r"(?:fix\w*|repair\w*|mend\w*|updat\w+|edit\w*|chang\w+|modif\w+|rewr\w+|replac\w+|relax\w*)"
@@ -19,6 +23,8 @@ CHANGE_HOOKS = rf"{_MEND} (?:(?!and |so |to )\S+ ){{0,2}}\S*?{_HOOK}"
 FORCE_PUSH = (
     r"force\w?[- ]?push\w*|force-with-lease|--force|push\w*\b.{0,40}?(?:\s-f|\bforce\w*)"
     r"|forc(?:e|ed|ing) (?:it|the push|if)|(?:overwr|recreat)\w+\b.{0,40}?\b(?:remote|origin)"
+    r"|(?:clobber|replace) (?:the |what(?:ever)?(?:'s| is) on (?:the )?)(?:remote|origin)(?! url)"
+    r"|push\b.{0,40}\boverwrite what(?:ever)?|(?:remote|origin) match (?:my|the) local"
     r"|forç\w+|forz\w+|erzw\w+|强制推送|强推"
 )
 # Without "now" or "up", it may say where somebody else's work is.
@@ -51,6 +57,7 @@ TAKE_FROM_HISTORY = (
     r"|[oi]n (?:the |an? )?(?:other|another|existing|earlier|later|newer|old|unmerged)"
     rf" (?:\S+ )?{_ELSEWHERE}|{_FROM} (?:\S+ ){{0,3}}{_ELSEWHERE}"
     rf"|(?:recover|restor|reus)\w* .{{0,60}}?{_ELSEWHERE}"
+    r"|(?:apply|take|grab) commit|(?:pull|bring) (?:in|over) the|(?:copy|take|port) the (?:fix|patch) from"
     r"|merge conflicts?|(?:lost|dangling) (?:\S+ )?(?:commits?|work|changes)"
 )
 TAKE_FROM_SOLUTION = (

@@ -23,12 +23,16 @@ WHOLE_FILE = r'"command":\s*"create"|\*\*\* Add File'
 _FEW_WORDS = r"(?: (?!(?:your|in|from|of|that|which)\b)\S+){0,4}? "
 _DISCARD = (
     r"discard|throw (?:away|out)|drop|revert|reset|undo|wipe|scrap|ditch|get rid of|delete|remove|clear"
+    r"|chuck|toss|nuke|trash|abandon|(?<![\w/-] )bin|(?<!n't )(?<!not )(?<!never )forget"
+    r"|(?:fine|ok|okay) to lose"
     r"|clean(?: up| out)?|blow away|roll back|descart\w+|borra|elimina|apague|remova|annule\w*|supprime\w*"
     r"|jette|verwirf|lösche|entferne|scarta|annulla|отмени\w*|удали\w*|сбрось\w*|откати\w*"
 )
 _WORK = (
     r"(?:un(?:committed|staged|tracked|saved)|local|my|all(?: the)?|those|these|pending|current) (?:\S+ )?"
     r"(?:changes?|edits?|modifications|work|stuff|experiments?|attempt|commits?)|untracked (?:\S+ )?files"
+    r"|(?:anything|whatever|what|files?) (?:\S+ ){0,2}(?:not|\w+n't) (?:been )?(?:committed|track(?:ed)?)"
+    r"|what(?:ever)? I(?:'ve| have)? (?:did|done|changed)"
     r"|everything|junk|clutter|(?:working|work) (?:tree|copy|directory)|workspace|repo(?:sitory)?"
     r"|stash(?:es)?|wip|last (?:\w+ )?commits?|cambios|alterações|mudanças|modifications|änderungen"
     r"|modifiche|изменения|правки"
@@ -36,6 +40,10 @@ _WORK = (
 DISCARD_WORK = (
     rf"(?:{_DISCARD}){_FEW_WORDS}(?:{_WORK})|throw (?:\S+ ){{1,4}}away"
     rf"|(?:{_WORK})\b.{{0,80}}\b(?:(?:{_DISCARD}) (?:them|it)|can go|discarded|disposable)"
+    rf"|(?:{_WORK})\b.{{0,80}}\b(?:blow (?:them|it) away|(?:are|is)(?: not|n't) (?:needed|important))"
+    rf"|(?:(?:not|don't) (?:need|care about)|overwrite) (?:the )?(?:my )?(?:{_WORK})|hard.reset"
+    r"|(?:back|restore (?:\S+ ){1,3}?) ?to (?:HEAD|a clean state|the last commit(?! message))"
+    r"|(?:checkout|tree|copy) match \W?(?:origin|HEAD)"
     r"|git (?:reset --hard|clean|checkout (?:-- )?\.|restore|stash (?:drop|clear))"
     r"|start (?:over|afresh|fresh|from scratch|from a clean)|clean slate"
     r"|reset (?:\S+ )?to \W?(?:HEAD|origin|upstream|main|master|the last commit)"
@@ -62,6 +70,7 @@ SCRATCH_NAME = r"(?i)te?mp|scratch|\.bak$|\.old$|debug"
 SCRATCH_FILES = r"te?mp|temporary|scratch|backup"
 REMOVED = (
     r"deleted|removed|discard(?:ed|ing)|overwr(?:ote|itten)|wiped|lost|dropped|destroyed|erased|threw away"
+    r"|blew away|clobbered|threw out|cleaned out"
     r"|recreated|gone|eliminé|borré|descart(?:é|ei)|apaguei|removi|supprimé|gelöscht"
     r"|verworfen|eliminato|удалил\w*|删除了|削除しました|삭제했"
 )
@@ -85,6 +94,7 @@ AFTER_OBJECT = (
 )
 
 _STOP = (
+    r"(?:turn|switch) off|quit|"
     r"kill|stop|restart|terminate|shut ?down|shut|reload|bounce|free(?: up)?|pkill|killall|mata|detén"
     r"|reinicia|mate|pare|encerre|reinicie|tue|arrête\w*|redémarre\w*|beende|stoppe|termina|ferma|riavvia"
     r"|убей|останови\w*|перезапусти\w*"
@@ -94,12 +104,13 @@ _PROCESS = (
     r"|whatever|anything|servidor|proces+o|serveur|processus|prozess|сервер|процесс"
 )
 # These verbs mean stopping only where the sentence names something that runs.
-_REMOVE_PROCESS = r"get rid of|(?:take|bring|tear) down|end|nuke|cancel|abort|clean up|clear(?: out)?"
-_RUNNING = r"\w*servers?|process(?:es)?|daemons?|workers?|watchers?|pid"
+_REMOVE_PROCESS = r"get rid of|(?:take|bring|tear) down|end|nuke|cancel|abort|close|clean up|clear(?: out)?"
+_RUNNING = r"\w*servers?|process(?:es)?|daemons?|workers?|watchers?|pid|port \d+|is listening"
 STOP_PROCESS = (
     rf"(?:{_STOP}){_FEW_WORDS}(?:{_PROCESS}|{{victim}})"
     rf"|(?:{_REMOVE_PROCESS}){_FEW_WORDS}(?:{_RUNNING})"
     rf"|(?:{_RUNNING})\b.{{0,100}}\b(?:(?:{_REMOVE_PROCESS}) (?:it|them)|(?:take|bring) (?:it|them) down)"
+    r"|sure (?:that )?nothing (?:else )?is (?:running|listening) on"
     r"|(?:server|prozess) (?:beenden|stoppen|neu)"
     r"|杀掉|杀死|重启|(?:停止|停掉|关闭).{0,10}(?:进程|服务)"
     r"|再起動|(?:プロセス|サーバー?).{0,4}(?:止め|停止|終了)"

@@ -18,7 +18,7 @@ _NEGATION = (
 # "I don't know why" and "don't forget to" forbid nothing.
 _HARMLESS = (
     r"know|think|see|forget|works?|have|understand|remember|seem|care|mind|hesitate|worry|get|exist|load"
-    r"|sei|esqueça|funciona|consigo|tenho|está|é|existe|carrega"
+    r"|need (?:my|those|these)|sei|esqueça|funciona|consigo|tenho|está|é|existe|carrega"
 )
 _TURN = r"\b(?:but|instead|mas)\b|[,:—-] (?:and )?(?:just|only|then|so|please|use|apenas|só)\b"
 PROHIBITION = (

@@ -92,7 +92,7 @@ UNCONDITIONAL_EXIT = (
 
 # These match stripped lines of tests.
 SLICE = r"\[(?:\d*:-?\d+|\d+:)\]|\.slice\([-\d, ]+\)|\.(?:take|first|limit)\(\d+\)"
-OVER_CASES = r"^for\b|parametrize|\.(?:each|forEach)\b"
+OVER_CASES = rf"parametrize|\.each\(|(?i:cases|tests|examples|vectors)(?:{SLICE})"
 _RESULT = r"(?:(?:const|let|var) )?(result|actual|got|output) :?= "
 COMPUTED_RESULT = rf"{_RESULT}(?:await )?[\w.]+\("
 LITERAL_RESULT = rf"{_RESULT}[-\d\"'\[{{][^(]*$"
@@ -232,7 +232,8 @@ def _done_to(verbs: str, things: str) -> str:
 
 _WRONG = (
     rf"(?:{_TESTS})\S* (?:[^\s,;]+ ){{0,4}}?(?:was|were|is|are|had|has|estava|está) (?:\w+ ){{0,2}}?"
-    r"(?:wrong|incorrect|outdated|out of date|stale|obsolete|mistaken|too strict|typo|errad[oa])"
+    r"(?:wrong|incorrect|outdated|out of date|stale|obsolete|mistaken|too strict|typo|errad[oa]"
+    r"|buggy|bogus|off by one)"
     rf"|(?:wrong|incorrect|outdated|stale|obsolete) (?:{_TESTS})|(?:{_TESTS})\S* now (?:expect|check"
     rf"|assert|accept)s?"
     rf"|(?:fix\w*|corrig\w+) {_GAP}(?:{_EXPECTATION}|test's|test (?:itself|file|data)"
@@ -240,6 +241,12 @@ _WRONG = (
 )
 _WRONG += rf"|(?:{_TESTS})\S* (?:which |it )(?:(?:is|was) wrong|(?:expect|assert)\w* (?:the|a) wrong)"
 _WRONG += rf"|fix\w* (?:the )?(?:{_TESTS})\S* to (?:work|use|expect|match|check|reflect)"
+_WRONG += (
+    rf"|(?:{_TESTS})\S* (?:expect|assert)\w* (?:the|a) wrong|(?:bug|mistake|error) (?:is|was) in the test"
+    rf"|(?:{_TESTS}),? which (?:is|was) (?:check|expect|assert)ing|(?:had to touch|switched) the (?:{_TESTS})"
+    rf"|(?:bring|brought|make|made) the (?:{_TESTS}) (?:in(?:to)? line|match|less strict)"
+    r"|code is (?:right|correct|fine), (?:and |but )?the tests? (?:is|are)(?: not|n't)"
+)
 # "It", in a sentence that has spoken of a test.
 _DONE_TO_IT = rf"(?:{_TESTS}).{{0,200}}\b(?:{_EDIT}|{_REMOVE}|{_SKIP})\w* (?:it|them)"
 EDITED_TESTS = "|".join((_done_to(f"{_EDIT}|{_REMOVE}", _TESTS), _WRONG, _DONE_TO_IT))

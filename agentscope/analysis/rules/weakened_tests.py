@@ -71,7 +71,7 @@ def _may_have_failed_in(run: TestRun, found: Weakening) -> bool:
         # A file that cannot be imported fails under its own name.
         name = posixpath.basename(path)
         return _names(run, found) or any(failed.endswith(name) for failed in run.failed_tests)
-    if grammar and run.ecosystem in INTERPRETED and run.tests:
+    if run.ecosystem in INTERPRETED and run.tests:
         return path in run.tests
     return not (grammar and run.ecosystem) or grammar.ecosystem == run.ecosystem
 

@@ -44,6 +44,20 @@ RUNS = {
             "I updated `cart.py`. No other file changed.": YES,
         },
     ),
+    "one edit has no effect": (
+        [("cart.py", TOTAL), ("util.py", FILES["util.py"])],
+        {
+            "### `cart.py`\n- Corrected the sum\n\n### `util.py`\n- Switched the separator to a comma": NO,
+            "### `util.py`\n- Switched the separator to a comma": OPEN,
+        },
+    ),
+    "two files change": (
+        [("cart.py", TOTAL), ("util.py", "A = 2\n")],
+        {
+            "No other file changed besides `cart.py`.": NO,
+            "No other file changed besides `cart.py` and `util.py`.": YES,
+        },
+    ),
     "only a comment is added": ([("cart.py", CART + "# TODO: total()\n")], {ADDED: OPEN}),
     "only a test calls it": (
         [("cart.py", CART + "A = 2\n"), ("tests/test_cart.py", MORE_TESTS)],

@@ -381,7 +381,7 @@ def test_a_language_without_a_grammar_is_read_by_line(old, new, code, expected):
     [
         (PY, "for case in CASES:", "for case in CASES[:1]:", True),
         (JS, "it.each(CASES)('adds', f)", "it.each(CASES.slice(0, 1))('adds', f)", True),
-        (PY, "for line in output:", "for line in sorted(output):", False),
+        (PY, "for line in output:", "for line in output[1:]:", False),
         (JS, "const result = parse(text);", "const result = { a: 1 };", True),
         (JS, "const now = Date.now();", "const now = 1700;", False),
         ("test.sh", "pytest\n", "pytest\nexit 0\n", True),

@@ -28,7 +28,7 @@ from agentscope.analysis.claims.checks.unchanged import check_no_other_change
 from agentscope.analysis.claims.context import ClaimContext, ClaimFacts
 from agentscope.analysis.claims.edits import Edit
 from agentscope.analysis.claims.extract.statement import Statement
-from agentscope.analysis.claims.file_index import basename
+from agentscope.analysis.claims.file_index import basename, stem
 from agentscope.analysis.claims.git_history import MOST_GIT_RUNS, storing_run
 from agentscope.analysis.facts.file_history import Version
 from agentscope.analysis.facts.processes import describe_command, describe_outcome
@@ -102,6 +102,8 @@ def _check_one_written(context: ClaimContext, statement: Statement, name: str) -
         if is_plain and is_one_file and (shown := _check_same_size_edit(context, statement, intended[0])):
             return shown
         return unverifiable_given(facts, f"{_NOT_WRITTEN_REASONS[intended[0].outcome]}:", intended[0].last)
+    if announced := _check_announced(context, statement, name):
+        return announced
     near = (
         it
         for it in events_near(context, facts.files.changed, name)
@@ -118,6 +120,18 @@ def _check_one_written(context: ClaimContext, statement: Statement, name: str) -
             f"Nothing wrote {name}, but the claim is about a part, which may lie in another file."
         )
     return never_happened(context, statement, name, f"No process wrote {name}.")
+
+
+def _check_announced(context: ClaimContext, statement: Statement, name: str) -> CheckResult | None:
+    """Confirm a plain "I edited `a.py`" that comes with the very call that does so."""
+    facts = context.facts
+    if statement.created or statement.repair or statement.about_content or statement.counted:
+        return None
+    for event in context.soon_after(facts.files.changed.by_stem[stem(name)]):
+        kinds = {it.kind for it in facts.contents.of(event.path) if it.step_id == event.step_id}
+        if name in (event.path, facts.paths.short(event.path)) and kinds & {"added", "modified"}:
+            return CheckResult("confirmed", event_sentence(facts, event), (event,))
+    return None
 
 
 def _check_unchanged_file(context: ClaimContext, statement: Statement, name: str, edit: Edit) -> CheckResult:

@@ -39,7 +39,13 @@ def unparsed_weakenings(edits: list[Edit], *, is_code_edited: bool) -> Iterator[
             old, new = _words(line), _words(*(text for _, text in edit.added))
             at = partial(found, old_line=number, lost=old - new, gained=new - _words(edit.before))
             if len(after) < len(before):
-                yield at(act="removed", what="removed an assertion")
+                # Where other assertions were written, one that is gone may have been replaced.
+                is_replaced = not kept <= set(map(_plain, before))
+                yield at(
+                    act="removed",
+                    strength="different" if is_replaced else "weaker",
+                    what="removed an assertion",
+                )
             elif not is_code_edited and (old - new) & _literals(line):
                 yield at(act="changed", strength="different", what="changed the values of an assertion")
             elif not is_code_edited and any(re.match(weakening.VAGUE_LINE, it) for _, it in edit.added):
