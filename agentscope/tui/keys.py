@@ -57,7 +57,7 @@ KEYS: dict[str, tuple[Key, ...]] = {
     "SQL": (
         Key(";", "Open the SQL drawer", "semicolon", "sql"),
         Key("S", "Open the current view as SQL", "S", "view_as_sql"),
-        Key("F5 Ctrl+J", "Run the query; Esc cancels it"),
+        Key("F5 Ctrl+J", "Run the query, as Enter does after a semicolon; Esc cancels it"),
         Key("Ctrl+S", "Save the whole result as CSV or JSON"),
     ),
     "App": (
@@ -94,6 +94,7 @@ _LEGEND = (
         StyledText("A M D R X", "low"),
         "A file that was added, modified, deleted, renamed, or given another mode",
     ),
+    (StyledText("$", "accent"), "A script that the run made and ran, outside its changes"),
     (CITED_MARK, "Evidence that a verdict rests on"),
     (StyledText("░", "low"), "On the timeline, a time when something could not be seen"),
 )
@@ -103,8 +104,13 @@ def help_screen() -> Reader:
     page = Document()
     for section, keys in KEYS.items():
         page.heading(section)
+        backwards = {key.action.replace("(-1)", "(1)"): key for key in keys if key.action.endswith("(-1)")}
         for key in keys:
-            page.add(StyledText(key.meaning), prefix=fit([StyledText(key.shown, "strong")], _KEY_WIDTH))
+            shown, meaning = key.shown, key.meaning
+            if back := backwards.get(key.action):
+                shown, meaning = f"{shown} {back.shown}", f"{meaning}, or the previous"
+            if key not in backwards.values():
+                page.add(StyledText(meaning), prefix=fit([StyledText(shown, "strong")], _KEY_WIDTH))
     page.heading("Marks")
     for mark, meaning in _LEGEND:
         page.add(StyledText(meaning), prefix=fit([mark], _KEY_WIDTH))

@@ -1,7 +1,9 @@
 """The report's view of a run, for the viewer: failures, the closing message, changed files and scripts."""
 
+import posixpath
+import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 from agentscope.model.conclusions import Claim
@@ -11,6 +13,7 @@ from agentscope.query.contents.reading import Contents
 from agentscope.query.report import read_test_runs
 from agentscope.query.report.exits import failed_in_pipelines
 from agentscope.query.run import RunQuery
+from agentscope.query.viewer.run_index import StepPreview
 from agentscope.query.viewer.steps import closing_steps, doubtful_steps, step_programs
 from agentscope.report.closing import find_closing
 from agentscope.report.failures import find_failures
@@ -18,7 +21,8 @@ from agentscope.report.summary import Summary, summarize
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database
 
-_MOST_PROGRAMS = 500
+_MOST_PROGRAMS, _MOST_STEPS = 500, 200
+_FILE_NAME = re.compile(r"[\w.@+-]+")
 
 
 class Review:
@@ -59,3 +63,24 @@ class Review:
                 if process.exec_at
             )
             return list(dict.fromkeys(version for version in found if version and version.exists))
+
+    def scratch_scripts(
+        self, db: Database, steps: Iterable[StepPreview], listed: Collection[str]
+    ) -> dict[str, int]:
+        """The scripts that the run made and a command ran by name, each with the last such step.
+
+        `listed` are the changed files, which the reader sees anyway.
+        """
+        with self.contents() as contents:
+            firsts = (contents.versions(it.path)[0] for it in contents.all_versions if it.path not in listed)
+            made = {first.path for first in firsts if first.role == "script" or not first.exists}
+        names, found = {posixpath.basename(path) for path in made}, dict[str, int]()
+        naming = [
+            (step.step_id, named)
+            for step in steps
+            if (named := names.intersection(_FILE_NAME.findall(step.command or "")))
+        ]
+        for step_id, named in naming[-_MOST_STEPS:]:
+            ran = (script.path for script in self.scripts(db, step_id))
+            found |= {path: step_id for path in ran if path in made and posixpath.basename(path) in named}
+        return found

@@ -4,11 +4,14 @@ from contextlib import closing
 import pytest
 
 from agentscope.query.viewer.scope import Location
+from agentscope.report.closing import Part
+from agentscope.tui.panes.messages import add_message
 from agentscope.tui.panes.step_rows import describe
 from agentscope.tui.snapshot import Snapshot
 from agentscope.tui.source import Source
 from agentscope.tui.styled_text import plain
-from agentscope.tui.widgets.document import LINK
+from agentscope.tui.widgets.document import LINK, Document
+from agentscope.tui.widgets.rows_view import RowsView
 from tests.support.invented import InventedRun
 from tests.support.viewing import WORKSPACE, Tables, viewing
 
@@ -192,3 +195,54 @@ def test_colours_hold_far_into_a_file_and_inside_a_long_string():
     assert [it.role for it in source.colours(5003)] == ["low"]
     assert source.colours(5005)[0] == (4, 6, "keyword")
     assert Source("/src/unknown.kind", text).colours(0) == []
+
+
+async def test_the_summary_leads_to_a_script_that_was_run_and_deleted(work):
+    async with viewing(work, MEDIUM) as user:
+        assert lines(user, user.panes.diffstat)[4] == "$ fix.py script, run in step 6, then deleted"
+        assert "9 files" in lines(user, user.panes.closing), "what is not mentioned is folded too"
+        await user.pilot.click(user.panes.diffstat, offset=(10, 5))
+        await user.settle()
+        assert "as it was when step 6 ran it" in user.sees() and "os.remove('old.py')" in user.sees()
+
+
+async def test_a_wrapped_finding_is_one_choice_at_any_width(tmp_path):
+    run = Tables()
+    step = run.shell(1, "make")
+    for name in ("first", "second", "third"):
+        run.finding("secret-read", "high", step_id=step, message=f"{name} {'and so on ' * 11}end")
+    async with viewing(run.write(tmp_path / "run.duckdb"), MEDIUM, "jjk") as user:
+        assert "second" in user.row and user.sees(user.panes.trouble).count("▌") == 2
+        await user.pilot.resize_terminal(80, 24)
+        await user.press("+", "j")
+        assert "third" in user.row
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("## Done\n- **Tests:** see [a.py](/src/a.py).", ["Done", "Tests: see a.py."]),
+        ("Use `**a** b`, 2**3**4 and src/**/x/**.", ["Use `**a** b`, 2**3**4 and src/**/x/**."]),
+        ("```\n# note\n- old\n```\n-1 is *off*", ["```", "# note", "- old", "```", "-1 is *off*"]),
+    ],
+)
+def test_the_summary_leaves_out_markup_but_not_code(written, shown):
+    page = Document()
+    add_message(page, [Part(written[:11]), Part(written[11:])], compact=True)
+    page.resize(80)
+    assert [plain(page.row(at).cells[0])[3:] for at in range(page.count)] == shown
+    assert page.row(0).original == written
+
+
+async def test_search_puts_whole_words_first_and_near_misses_only_alone(tmp_path):
+    run = Tables()
+    for second, command in enumerate(["cat format.py", "rm repro.py", "ls examples/repo"], 1):
+        run.shell(second, command)
+    async with viewing(run.write(tmp_path / "run.duckdb"), keys="/") as user:
+        await user.type("rm")
+        results = user.app.screen.query_one(RowsView)
+        assert "rm repro.py" in lines(user, results)[0] and "format.py" in user.sees(results)
+        await user.type(" repro")
+        assert results.listing.count == 1
+        await user.press("backspace", "p")
+        assert "no exact match" in user.sees(results) and "rm repro.py" in user.sees(results)

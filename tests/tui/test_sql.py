@@ -69,8 +69,10 @@ async def test_questions_schema_errors_and_cancelling(dishonest):
         drawer.editor.write("")
         await user.press("shift+tab", "shift+tab", "]", "j", "l")
         assert "event_id" in user.sees(drawer.schema) and "evidence_" not in user.sees(drawer.schema)
-        await user.press("enter", "f5")
-        assert drawer.editor.text == "events" and "Error" in user.sees(drawer.results)
+        await user.press("enter", "enter")
+        assert drawer.editor.text == "events\n" and "make test" in user.sees(drawer.results)
+        await user.press("backspace", ";", "enter")
+        assert drawer.editor.text == "events;" and "Error" in user.sees(drawer.results)
 
         drawer.ask(ENDLESS)
         await asyncio.sleep(0.3)

@@ -1,22 +1,23 @@
 """The files that the run left changed: ranked, with bulk changes folded, and each with its history."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 
 from agentscope.query.viewer.scope import Filter, Location
 from agentscope.query.viewer.steps import steps_changing
 from agentscope.report.changed_files import ChangedFile, FileGroup, fold
-from agentscope.report.content import changes_answer, routine_changes
+from agentscope.report.content import changes_answer
 from agentscope.store.schema import Database
 from agentscope.text import plural
-from agentscope.tui.panes.cells import KIND_MARKS, counts_cell, filter_chip, path_cell
+from agentscope.tui.panes.cells import KIND_MARKS, SEVERITY_MARKS, counts_cell, filter_chip, path_cell
 from agentscope.tui.panes.pane import Pane
 from agentscope.tui.panes.step_rows import describe
+from agentscope.tui.panes.transcript import SCRIPTS
 from agentscope.tui.selection import FileChoice, Selection
 from agentscope.tui.styled_text import Line, Role, StyledText, cut, fit, width_of
 from agentscope.tui.widgets.listing import Listing, Row, StaticListing
 
 _REMARKS: dict[str, tuple[str, Role]] = {
-    "finding": ("finding", "high"),
     "outside": ("outside", "medium"),
     "test": ("test", "low"),
     "settings": ("settings", "low"),
@@ -140,7 +141,7 @@ class ChangeSummaryPane(Pane):
 
     title = "What changed?"
     prose = opens_on_click = True
-    hints = (("enter", "its diff"), ("a", "all diffs"), ("tab", "next question"), ("1", "steps"),
+    hints = (("enter", "open"), ("a", "all diffs"), ("tab", "next question"), ("1", "steps"),
              ("e", "findings"), ("r", "failures"), ("/", "search"), ("+", "zoom"), (";", "SQL"))  # fmt: skip
 
     def build(self, db: Database, selection: Selection) -> Listing:
@@ -148,19 +149,24 @@ class ChangeSummaryPane(Pane):
         rows = [group_row(group, selection, "") for group in fold(summary.files)]
         if not rows:
             rows.append(Row([[StyledText(changes_answer(summary), "dim")]], banner=True))
-        if routine := routine_changes(summary):
+        steps = (entry.step for entry in selection.run_index.steps.values() if entry.step)
+        scripts = selection.review.scratch_scripts(db, steps, {file.path for file in summary.files})
+        rows += [_script_row(path, step_id, selection) for path, step_id in scripts.items()]
+        if count := summary.routine_change_count:
+            routine = f"Not listed: {count:,} ignored, temporary, installed or the agent's own"
             rows.append(Row([[StyledText(routine, "faint")]], banner=True))
         listing = FileRows(rows)
         if summary.files:
-            count = StyledText(plural(len(summary.files), "file") + " ", "strong")
-            listing.answer = [count, *counts_cell(summary.files)]
+            files = StyledText(plural(len(summary.files), "file"), "strong")
+            listing.answer = [files, StyledText(" "), *counts_cell(summary.files)]
+            listing.shorter_answers = [[files]]
         if summary.run.basis == "transcript":
             listing.note = [StyledText("as the transcript tells it", "low")]
         return listing
 
 
 class FileRows(StaticListing):
-    """Rows of a name, a remark and counts. The remark gives way in a narrow pane."""
+    """Rows of a name, a remark and counts. In a narrow pane the remark gives way, but for its mark."""
 
     def lay_out(self, row: Row, width: int) -> list[StyledText]:
         if row.banner:
@@ -171,7 +177,8 @@ class FileRows(StaticListing):
         if room - width_of(remark) - 2 >= min(width_of(name), _NARROWEST_NAME * 2):
             words = [*cut(name, room - width_of(remark) - 2, middle=is_file), StyledText("  "), *remark]
         else:
-            words = cut(name, room, middle=is_file)
+            mark = [StyledText("  "), remark[0]] if remark and remark[0] in SEVERITY_MARKS.values() else []
+            words = [*cut(name, room - width_of(mark), middle=is_file), *mark]
         return fit([*fit(words, max(room, 1)), StyledText(" "), *counts], width)
 
 
@@ -185,10 +192,28 @@ def group_row(group: FileGroup, selection: Selection, prefix: str) -> Row:
     location = Location(file=first.path) if len(files) == 1 else None
     cells = [
         [StyledText(prefix, "faint"), KIND_MARKS[first.kind], StyledText(" "), *name],
-        _remark(files),
+        [*_alarm(first, selection), *_remark(files)],
         counts_cell(files),
     ]
     return Row(cells, FileChoice(tuple(file.path for file in files)), location, first.path)
+
+
+def _script_row(path: str, step_id: int, selection: Selection) -> Row:
+    with selection.review.contents() as contents:
+        is_gone = not contents.versions(path)[-1].exists
+    name = [StyledText("$ ", "accent"), *path_cell(path, selection.run_index)]
+    remark = StyledText(f"script, run in step {step_id}{', then deleted' * is_gone}", "low")
+    return Row([name, [remark], []], path, replace(SCRIPTS, step_id=step_id), path)
+
+
+def _alarm(file: ChangedFile, selection: Selection) -> Line:
+    """The worst finding about the file."""
+    if file.category == "finding":
+        for finding in selection.run_index.findings:
+            if finding.subject == file.path:
+                mark = SEVERITY_MARKS[finding.severity]
+                return [mark, StyledText(f" {finding.rule} ", mark.role)]
+    return []
 
 
 def _remark(files: Sequence[ChangedFile]) -> Line:

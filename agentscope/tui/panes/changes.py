@@ -14,7 +14,7 @@ from agentscope.query.contents.reading import Contents
 from agentscope.query.viewer.scope import Location
 from agentscope.store.schema import Database
 from agentscope.text import human_bytes, plural
-from agentscope.tui.panes.cells import KIND_MARKS, counts_cell
+from agentscope.tui.panes.cells import KIND_MARKS, SEVERITY_MARKS, counts_cell, one_line
 from agentscope.tui.panes.pane import Pane
 from agentscope.tui.selection import Selection
 from agentscope.tui.snapshot import Snapshot
@@ -119,15 +119,14 @@ def file_at(db: Database, selection: Selection, location: Location | None) -> Co
         if change.after.exists:
             return whole_file(snapshot, [change.after], f"as {when} left it")
         return whole_file(snapshot, [change.before], f"before {when} deleted it")
-    if step and (scripts := snapshot.review.scripts(db, step.step_id)):
-        return whole_file(snapshot, scripts, f"as it was when step {step.step_id} ran it")
+    step_id = step.step_id if step else location and location.step_id
+    if step_id and (scripts := snapshot.review.scripts(db, step_id)):
+        return whole_file(snapshot, scripts, f"as it was when step {step_id} ran it")
     if step and step.changed_path:
         with snapshot.review.contents() as contents:
             own = [it for it in contents.of(step.changed_path) if it.step_id == step.step_id]
         return file_at(db, selection, _location(own[-1], of_step=True))
-    raise AgentscopeError(
-        "There is no file here. Move to a diff, or to a step that ran a script of the run's."
-    )
+    raise AgentscopeError("There is no file here. Move to a diff, or to a step that ran a script.")
 
 
 def _chosen(contents: Contents, selection: Selection, ranked: list[str]) -> list[FileChange]:
@@ -153,6 +152,8 @@ def _lines(
         of_step = any(change is it for it in contents.of(change.path))
         location = _location(change, of_step=of_step)
         yield Remark(_heading(change, selection, of_step=of_step), location, is_heading=True)
+        if selection.files:
+            yield from _findings(change.path, selection)
         for note in _notes(contents, change):
             yield Remark([note], location)
         size = (change.lines_added or 0) + (change.lines_removed or 0)
@@ -166,6 +167,14 @@ def _lines(
                 if number:
                     yield Remark([StyledText("⋯", "faint")], location)
                 yield from _hunk_lines(hunk, old, new, location)
+
+
+def _findings(path: str, selection: Selection) -> Iterator[Remark]:
+    for finding in selection.run_index.findings:
+        if finding.subject == path:
+            mark = SEVERITY_MARKS[finding.severity]
+            words = StyledText(f" {one_line(finding.message)}", mark.role), StyledText(f" {LINK}", "accent")
+            yield Remark([mark, *words], Location(finding_id=finding.finding_id))
 
 
 def _location(change: FileChange, *, of_step: bool) -> Location:

@@ -1,7 +1,7 @@
 """An agent's message with a verdict beside each claim, and the rest marked as unchecked."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from agentscope.model.conclusions import VERDICTS
 from agentscope.query.viewer.scope import Location
@@ -10,7 +10,14 @@ from agentscope.tui.panes.cells import UNCHECKED_MARK, VERDICT_MARKS, VERDICT_RO
 from agentscope.tui.styled_text import Line, StyledText, fit, highlighted
 from agentscope.tui.widgets.document import Document
 
-_LINK_TO_FILE = re.compile(r"\[([^][\n]{1,200})\]\(/[^()\s]{1,400}\)")
+# Each group is markup that says nothing. Code comes first and has no group, so it stays as it is.
+_MARKUP = re.compile(
+    r"^ *```(?s:.*?)(?:^ *```|\Z)|`[^`\n]{1,400}`"
+    r"|^(#{1,6} +|[-*] +)"
+    r"|(?<![\w*/])(\*\*)(?=[^\s*/])[^*\n]{1,400}(\*\*)(?!\w)"
+    r"|(\[)[^][\n]{1,200}(\]\(/[^()\s]{1,400}\))",
+    re.MULTILINE,
+)
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!^\d\.) +")
 
 
@@ -21,12 +28,10 @@ def mark_prefix(mark: StyledText | None) -> Line:
 def add_message(page: Document, parts: Sequence[Part], *, compact: bool = False) -> None:
     """Each claim gets a line of its own, which leads to its proof.
 
-    `compact` leaves out blank lines, and the targets of links to files.
+    `compact` leaves out blank lines, and Markdown's bullets, headings, bold and targets of links to files.
     """
     whole = "".join(part.text for part in parts)
-    for line in _lines(
-        [Part(_LINK_TO_FILE.sub(r"\1", it.text), it.claims) for it in parts] if compact else parts
-    ):
+    for line in _lines(_without_markup(parts, whole) if compact else parts):
         words = [
             piece
             for part in line
@@ -44,7 +49,21 @@ def add_message(page: Document, parts: Sequence[Part], *, compact: bool = False)
             page.gap()
 
 
-def _lines(parts: Sequence[Part]) -> Iterator[list[Part]]:
+def _without_markup(parts: Sequence[Part], whole: str) -> Iterator[Part]:
+    """It is looked for in the whole text, since a claim may begin or end inside it."""
+    markup = {
+        at
+        for match in _MARKUP.finditer(whole)
+        for group in range(1, _MARKUP.groups + 1)
+        for at in range(*match.span(group))
+    }
+    start = 0
+    for part in parts:
+        yield Part("".join(it for at, it in enumerate(part.text, start) if at not in markup), part.claims)
+        start += len(part.text)
+
+
+def _lines(parts: Iterable[Part]) -> Iterator[list[Part]]:
     """The message's lines, broken again so that a claim shares its line with no other claim or sentence."""
     line: list[Part] = []
     for part in parts:

@@ -85,7 +85,7 @@ class Pane(RowsView):
             self._asked = asked
             if content_key != self._content_key and (draft := self.draft(selection)):
                 self._content_key = content_key
-                draft.resize(self.text_width if self.text_width > 1 else 80)
+                draft.resize(self.text_width)
                 self.show(draft, draft.index(self._next_cursor))
                 self.rows_changed()
             restart(self, "build", partial(self._load, selection, self._next_cursor))
@@ -106,9 +106,7 @@ class Pane(RowsView):
             waiting.cancel()
         row = self.current
         key = row.key if keep_line and row else cursor_key
-        work = partial(
-            self._prepare, selection, key, self.text_width if self.text_width > 1 else None, self.page_height
-        )
+        work = partial(self._prepare, selection, key, self.text_width, self.page_height)
         try:
             listing, cursor = await selection.snapshot.read(work)
             # The user may have moved on while a live run was being read again.
@@ -125,12 +123,11 @@ class Pane(RowsView):
         self.rows_changed()
 
     def _prepare(
-        self, selection: Selection, key: Hashable, width: int | None, height: int, db: Database
+        self, selection: Selection, key: Hashable, width: int, height: int, db: Database
     ) -> tuple[Listing, int]:
         selection.run_index.cited()
         listing = self.build(db, selection)
-        if width:
-            listing.resize(width)
+        listing.resize(width)
         return listing, _locate(listing, key, height, db)
 
 

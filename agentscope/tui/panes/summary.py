@@ -5,6 +5,7 @@ from collections.abc import Hashable
 
 from agentscope.model.conclusions import VERDICTS
 from agentscope.query.viewer.scope import Location
+from agentscope.report.changed_files import fold
 from agentscope.report.content import NEVER_SEEN
 from agentscope.report.failures import Failure
 from agentscope.report.gate import doubts
@@ -24,10 +25,10 @@ from agentscope.tui.panes.messages import add_message, mark_prefix
 from agentscope.tui.panes.pane import Pane
 from agentscope.tui.panes.step_rows import describe
 from agentscope.tui.selection import Selection
-from agentscope.tui.styled_text import Line, Role, StyledText, cut, fit, joined
+from agentscope.tui.styled_text import Line, Role, StyledText, fit, joined
 from agentscope.tui.widgets.document import Document
 
-_LONGEST_TASK, _LONGEST_COMMAND, _LONGEST_FAILURE = 300, 90, 44
+_LONGEST_TASK, _LONGEST_COMMAND, _LONGEST_FAILURE = 300, 90, 36
 _SCOPE_MARKS = {
     "yes": StyledText("✓", "good"),
     "no": StyledText("✗", "high"),
@@ -60,13 +61,13 @@ class ClosingPane(SummaryPane):
         run_index, closing, page = selection.run_index, selection.review.closing, Document()
         claims = run_index.claims
         if not run_index.steps:
-            page.text("There is no transcript to check. `agentscope import` adds the agent's log.", "dim")
+            advice = " yet." if selection.snapshot.live else ". `agentscope import` adds the agent's log."
+            page.text(f"There is no transcript to check{advice}", "dim")
             return page
         verdicts = Counter(claim.verdict for claim in claims)
-        counts = [
-            [StyledText(f"{verdicts[it]:,} {it}", VERDICT_MARKS[it].role)] for it in VERDICTS if verdicts[it]
-        ]
-        page.answer = joined(counts, ", ") or [StyledText("No checkable claims", "low")]
+        _answer_in_counts(page, [(verdicts[it], it, VERDICT_MARKS[it]) for it in VERDICTS])
+        if not claims:
+            page.answer = [StyledText("No checkable claims", "low")]
         if selection.snapshot.live:
             page.text("The run is still going. Nothing is contradicted until the evidence is in.", "accent")
         elif not (closing and closing.is_final):
@@ -74,20 +75,21 @@ class ClosingPane(SummaryPane):
             page.text(f"The agent left no closing message.{last_words}", "low")
         if closing:
             add_message(page, closing.parts, compact=True)
-            checked = f"{closing.checked_sentences:,} of {plural(closing.sentences, 'sentence')} checked"
-            basis = (
-                ", by the transcript alone" if run_index.run.basis == "transcript" else "; · marks the rest"
-            )
-            page.note = [StyledText(checked + basis, "dim")]
+            if unchecked := closing.sentences - closing.checked_sentences:
+                share = f"{unchecked:,} of {plural(closing.sentences, 'sentence')}"
+                page.note = [StyledText(f"{share} not checked (? and ·)", "dim")]
+            if claims and run_index.run.basis == "transcript":
+                page.text("These verdicts rest on the transcript alone.", "low", prefix=mark_prefix(None))
             false = (it for part in closing.parts for it in part.claims if it.verdict in VERDICTS[:2])
             page.first = next((Location(claim_id=claim.claim_id) for claim in false), None)
         for telling in summary.tellings if summary else ():
             _show_telling(page, telling)
         if summary and summary.unmentioned:
             page.heading("Changed, and not mentioned", f"{len(summary.unmentioned):,}")
-            paths = {file.name: file.path for file in summary.files}
-            for name in summary.unmentioned:
-                page.text(name, prefix=mark_prefix(None), location=Location(file=paths[name]))
+            names = set(summary.unmentioned)
+            for group in fold([file for file in summary.files if file.name in names]):
+                label = group.label.replace(" => ", " → ")
+                page.text(label, prefix=mark_prefix(None), location=Location(file=group.files[0].path))
         if earlier := [claim for claim in claims if not closing or claim.step_id != closing.step_id]:
             page.heading("Claims in other messages", f"{len(earlier):,}")
             for claim in sorted(earlier, key=lambda claim: VERDICTS.index(claim.verdict)):
@@ -107,7 +109,8 @@ class TroublePane(SummaryPane):
 
     def write(self, selection: Selection, summary: Summary | None) -> Document:
         run_index, review, page = selection.run_index, selection.review, Document()
-        findings, reasons = run_index.findings, doubts(summary) if summary else []
+        findings, live = run_index.findings, selection.snapshot.live
+        reasons = doubts(summary) if summary and not live else []
         for finding in findings:
             page.add(
                 StyledText(one_line(finding.message), "dim" if finding.severity == "low" else "text"),
@@ -127,16 +130,17 @@ class TroublePane(SummaryPane):
                 "good" if last.status == "passed" else "removed" if last.status == "failed" else "low"
             )
             words = StyledText("Last test run: "), StyledText(last.counts, role)
-            page.add(*words, prefix=mark_prefix(None), location=Location(step_id=last.step_id) or None)
+            where = StyledText(f"  step {last.step_id}" if last.step_id else "", "faint")
+            page.add(*words, where, prefix=mark_prefix(None), location=Location(step_id=last.step_id) or None)
         _list_failures(page, selection)
         severities = Counter(finding.severity for finding in findings)
-        counts = [[StyledText(f"{severities[it]:,} {it}", it)] for it in SEVERITY_MARKS if severities[it]]
-        if summary and not findings:
-            counts = [[StyledText("None seen", "low") if reasons else StyledText("No findings", "good")]]
-        failed = (
-            [StyledText(plural(len(review.failures), "failed step"), "removed")] if review.failures else []
-        )
-        page.answer = joined([*counts, failed], ", ")
+        failed = len(review.failures)
+        counts = [(severities[name], str(name), mark) for name, mark in SEVERITY_MARKS.items()]
+        _answer_in_counts(page, [*counts, (failed, f"failed step{'s' * (failed != 1)}", FAILURE_MARK)])
+        if summary and not (findings or reasons or live):
+            page.answer = joined([[StyledText("No findings", "good")], page.answer], ", ")
+        elif summary and not page.answer:
+            page.answer = [StyledText("Nothing so far" if live else "Cannot tell", "low")]
         page.empty = "No step failed, and no rule found anything." if summary else "Reading…"
         return page
 
@@ -169,6 +173,14 @@ class RunPane(SummaryPane):
         return page
 
 
+def _answer_in_counts(page: Document, counts: list[tuple[int, str, StyledText]]) -> None:
+    """Each count has its name. In a narrow pane marks stand in, first for all but the worst."""
+    named = [[StyledText(f"{count:,} {name}", mark.role)] for count, name, mark in counts if count]
+    marked = [[mark, StyledText(f" {count:,}", mark.role)] for count, _, mark in counts if count]
+    page.answer = joined(named, ", ")
+    page.shorter_answers = joined([*named[:1], *marked[1:]], "  "), joined(marked, " "), *marked[:1]
+
+
 def _word_prefix(word: StyledText) -> Line:
     return [*fit([word], 7), StyledText(" ")]
 
@@ -191,22 +203,31 @@ def _show_telling(page: Document, telling: Telling) -> None:
 
 
 def _list_failures(page: Document, selection: Selection) -> None:
-    """The latest first. Where one tool failed in one way again and again, the last stands for all."""
-    run_index = selection.run_index
+    """Tests, then commands, then other tools, each with the latest first.
+
+    Where one tool failed in one way again and again, the last stands for all.
+    """
+    run_index, review = selection.run_index, selection.review
+
+    def rank(failure: Failure) -> tuple[bool, bool, int]:
+        step = run_index.steps[failure.step_id].step
+        return failure.step_id in review.last_tests, bool(step and step.command), failure.step_id
+
     alike: dict[Hashable, list[Failure]] = defaultdict(list)
-    for failure in reversed(selection.review.failures.values()):
+    for failure in sorted(review.failures.values(), key=rank, reverse=True):
         step = run_index.steps[failure.step_id].step
         alike[(step.tool, failure.reason) if step and not step.command else failure.step_id].append(failure)
     for last, *earlier in alike.values():
         words = describe(run_index.steps[last.step_id], run_index, _LONGEST_FAILURE)
         page.add(
-            StyledText(f"{last.step_id} ", "dim"),
-            *cut(words, _LONGEST_FAILURE),
-            StyledText(f"  {last.reason.partition(': ')[0]}", "removed"),
-            StyledText(f" and {len(earlier):,} like it" if earlier else "", "dim"),
+            StyledText(last.reason.partition(": ")[0], "removed"),
+            StyledText(f", {len(earlier) + 1:,} times" if earlier else "", "removed"),
+            StyledText(f"  step {last.step_id} ", "dim"),
+            *words,
             prefix=mark_prefix(FAILURE_MARK),
             location=Location(step_id=last.step_id),
             original=last.output,
+            wraps=False,
         )
 
 
@@ -253,8 +274,12 @@ def _list_suppressed(page: Document, summary: Summary) -> None:
 
 
 def _list_gaps(page: Document, summary: Summary) -> None:
-    page.heading("Not seen")
-    details = dict.fromkeys((gap.detail, gap.blocking) for gap in summary.gaps)
+    """That the kernel saw nothing at all is said in the top line already."""
+    has_kernel = summary.run.backend != "none"
+    details = dict.fromkeys((gap.detail, gap.blocking) for gap in summary.gaps if gap.kind != "no_kernel")
+    if details or has_kernel:
+        page.heading("Not seen")
     for detail, blocking in sorted(details, key=lambda gap: not gap[1]):
         page.text(detail, "low" if blocking else "dim", prefix=[StyledText("░ ", "low")])
-    page.text(NEVER_SEEN, "dim", prefix=[StyledText("· ", "faint")])
+    if has_kernel:
+        page.text(NEVER_SEEN, "dim", prefix=[StyledText("· ", "faint")])

@@ -74,9 +74,13 @@ def _explain_finding(page: Document, db: Database, finding: Finding, selection: 
         page.text(line, diff_role(line), prefix=page.label("" if number else "Hunk"), original=finding.hunk)
     step = selection.entry.step
     for label, text in shown.details:
+        opening, _, rest = text.partition(". ")
+        shortened = rest if label == "done" and opening.removesuffix(".") in finding.message else text
         # The step's own row and its transcript show its command already.
         if not (step and step.command and text.strip("`") == single_line(step.command)):
-            page.field(_LABELS.get(label, label.capitalize()), text, "low" if label == "unseen" else "text")
+            page.field(
+                _LABELS.get(label, label.capitalize()), shortened, "low" if label == "unseen" else "text"
+            )
     hops = [hop for hop in finding.story if single_line(hop.text) in shown.story]
     for number, hop in enumerate(hops):
         location = Location(event_id=hop.event_id, process_id=hop.process_id, step_id=hop.step_id)

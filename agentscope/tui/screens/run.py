@@ -80,7 +80,7 @@ class RunScreen(SelectingScreen):
                 self.action_view_file()
             else:
                 self._show_files(choice)
-        elif row.location == SCRIPTS:
+        elif row.location and replace(row.location, step_id=None) == SCRIPTS:
             self.action_view_file()
         elif view is panes.processes and (process_filter := panes.processes.process_filter(row)):
             self._remember()

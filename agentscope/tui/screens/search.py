@@ -1,6 +1,7 @@
 """The search dialog."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import ClassVar
@@ -12,7 +13,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Input
 
 from agentscope.errors import AgentscopeError
-from agentscope.query.viewer.search import MOST_HITS, Hit, diff_hits, exact_hits, fuzzy_hits
+from agentscope.query.viewer.search import Hit, diff_hits, exact_hits, fuzzy_hits
 from agentscope.store.schema import Database
 from agentscope.tui.panes.cells import one_line
 from agentscope.tui.snapshot import Snapshot
@@ -81,27 +82,22 @@ class SearchScreen(ModalScreen[tuple[list[Hit], int] | None]):
         await asyncio.sleep(_TYPING_SECONDS)
         try:
             exact = await self._newest().read(partial(_exact_hits, self._newest(), words))
-            self._list(exact, words, "Looking for near misses…", cursor=0)
-            if len(exact) < MOST_HITS and not (exact and self._submitted):
-                known = {hit.location for hit in exact}
+            self._list(exact, words, "Looking for near misses…")
+            if not exact:
                 near = await self._newest().read(partial(fuzzy_hits, words=words))
-                hits = exact + [hit for hit in near if hit.location not in known]
-                self._list(
-                    hits,
-                    words,
-                    "Nothing like that." if words.strip() else _INSTRUCTIONS,
-                    self._results.cursor,
-                )
+                self._list(near, words, "Nothing like that." if words.strip() else _INSTRUCTIONS)
+                self._results.set_chips([[StyledText("no exact match; these are near", "low")]] * bool(near))
         except AgentscopeError as error:
             self._results.show_message(str(error))
         self._searching = False
         if self._submitted and self._hits:
             self._choose()
 
-    def _list(self, hits: list[Hit], words: str, empty: str, cursor: int) -> None:
+    def _list(self, hits: list[Hit], words: str, empty: str) -> None:
         self._hits = hits
+        self._results.set_chips([])
         rows = [self._row(hit, words) for hit in hits]
-        self._results.show(StaticListing(rows, (Column(width=12), Column()), empty), cursor)
+        self._results.show(StaticListing(rows, (Column(width=12), Column()), empty))
 
     def _row(self, hit: Hit, words: str) -> Row:
         text = self._newest().run_index.short(hit.text) if hit.kind == "path" else one_line(hit.text)
@@ -112,8 +108,10 @@ class SearchScreen(ModalScreen[tuple[list[Hit], int] | None]):
 
 
 def _exact_hits(snapshot: Snapshot, words: str, db: Database) -> list[Hit]:
-    """Steps come first, then lines of diffs, then the rest."""
+    """Steps come first, then lines of diffs, then the rest. A match inside a word goes behind them all."""
     hits = exact_hits(db, words)
     steps = sum(hit.kind == "step" for hit in hits)
     with snapshot.review.contents() as contents:
-        return [*hits[:steps], *diff_hits(contents, words), *hits[steps:]]
+        hits = [*hits[:steps], *diff_hits(contents, words), *hits[steps:]]
+    starts = [re.compile(rf"(?<![^\W_]){re.escape(word)}", re.IGNORECASE) for word in words.split()]
+    return sorted(hits, key=lambda hit: not all(start.search(hit.text) for start in starts))

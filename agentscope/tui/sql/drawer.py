@@ -86,7 +86,7 @@ class Drawer(Grid):
         self.present(self.selection)
         self.history.fill(self._queries)
         self.results.show_message(
-            "Write a query and press F5 or Ctrl+J, or press Shift+Tab and pick a question."
+            "End a query with ; and Enter, or press F5. Shift+Tab goes to the ready questions."
         )
         restart(self, "schema", self._read_schema)
 
@@ -207,6 +207,13 @@ class Editor(TextArea):
     def on_mount(self) -> None:
         self._match_theme()
         self.app.theme_changed_signal.subscribe(self, lambda _: self._match_theme())
+
+    async def on_key(self, event: events.Key) -> None:
+        """Enter after a closing semicolon runs the query, as in a database's shell."""
+        if event.key == "enter" and self.cursor_at_end_of_text and self.text.rstrip().endswith(";"):
+            event.stop()
+            event.prevent_default()
+            await self.run_action("run", self.parent)
 
     def on_paste(self, event: events.Paste) -> None:
         """Escape pasted text, which is often recorded text that was just copied."""

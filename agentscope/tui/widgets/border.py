@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from agentscope.tui.styled_text import Line, Role, StyledText, cut, joined, width_of
 
@@ -26,7 +27,8 @@ class Border:
     tabs: Sequence[tuple[str, str]]
     """Each one's title and count."""
     front: int
-    answer: Line
+    answers: Sequence[Line]
+    """The first that fits follows the front tab's title."""
 
     @property
     def side(self) -> StyledText:
@@ -72,12 +74,12 @@ class Border:
     def _title(self) -> list[tuple[StyledText, int | None]]:
         """The parts of the upper label, each with the index of the tab that a click on it opens."""
         role: Role = "strong" if not self.focused else "chip" if len(self.tabs) > 1 else "heading"
-        for separator, counted in _TAB_FORMATS:
+        for answer, (separator, counted) in product(self.answers, _TAB_FORMATS):
             parts: list[tuple[StyledText, int | None]] = [(StyledText(self.number, "faint"), None)]
             for index, (title, count) in enumerate(self.tabs):
                 count = f" {count}" if count and counted else ""
                 before = separator if index else " " * bool(self.number)
-                if role == "chip" and separator == " " and self.front in (index, index - 1):
+                if role == "chip" and counted and separator == " " and self.front in (index, index - 1):
                     before = ""  # the chip has padding, so the counts still fit when it takes the focus
                 parts.append((StyledText(before, "edge"), None))
                 if index == self.front and role == "chip":
@@ -85,8 +87,8 @@ class Border:
                 else:
                     parts.append((StyledText(title, role if index == self.front else "dim"), index))
                     parts.append((StyledText(count, "faint"), index))
-                if index == self.front and self.answer:
-                    parts += [(piece, index) for piece in (StyledText("  "), *self.answer)]
+                if index == self.front and answer:
+                    parts += [(piece, index) for piece in (StyledText("  "), *answer)]
             if width_of([piece for piece, _ in parts]) <= self.width - _AROUND_LABEL:
                 break
         return parts

@@ -13,6 +13,7 @@ from agentscope.tui.styled_text import Highlight, Line, Role, StyledText, betwee
 from agentscope.tui.widgets.listing import PagedListing, Row
 
 _SIGN_ROLES: dict[str, Role] = {"+": "added", "-": "removed"}
+_CONTINUED = StyledText("↪", "faint")
 _WORD_ROLES: dict[str, Role] = {"+": "added_words", "-": "removed_words"}
 
 
@@ -100,7 +101,14 @@ class Code(PagedListing):
         number = StyledText(f"{line.number if is_first else '':>{self._digits}} ", "faint")
         sign = StyledText(line.sign or " ", _SIGN_ROLES.get(line.sign, "text"))
         tint = _SIGN_ROLES.get(line.sign)
-        return Row([[number, sign, *words]], at, line.location, line.text, banner=True, tint=tint)
+        return Row(
+            [[number, sign if is_first else _CONTINUED, *words]],
+            at,
+            line.location,
+            line.text,
+            banner=True,
+            tint=tint,
+        )
 
 
 def _shown(line: CodeLine | Remark) -> str:

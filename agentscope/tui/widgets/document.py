@@ -1,6 +1,7 @@
 """Wrapped text as a listing, whose lines can be opened and copied like any rows, and a dialog for it."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -14,6 +15,7 @@ from agentscope.tui.styled_text import (
     Role,
     StyledText,
     between,
+    cut,
     fit,
     highlighted,
     plain,
@@ -25,6 +27,7 @@ from agentscope.tui.widgets.rows_view import RowsView
 
 LINK = "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}"
 _LABEL_WIDTH = 7
+_LINK_END = [StyledText(f" {LINK}", "accent")]
 
 
 @dataclass(slots=True)
@@ -34,9 +37,12 @@ class _Paragraph:
     body: Line
     location: Location | None
     original: str | None
+    wraps: bool
 
 
 class Document(Listing):
+    """A row's key is its paragraph and its offset in that, which stay the same at any width."""
+
     def __init__(self, label_width: int = _LABEL_WIDTH) -> None:
         self._label_width = label_width
         self._paragraphs: list[_Paragraph] = []
@@ -52,12 +58,9 @@ class Document(Listing):
         prefix: Line = (),
         location: Location | None = None,
         original: str | None = None,
+        wraps: bool = True,
     ) -> None:
-        self._paragraphs.append(
-            _Paragraph(
-                prefix, [*body, StyledText(f" {LINK}", "accent")] if location else body, location, original
-            )
-        )
+        self._paragraphs.append(_Paragraph(prefix, body, location, original, wraps))
 
     def gap(self) -> None:
         """Add a blank line, unless there is one already."""
@@ -104,7 +107,7 @@ class Document(Listing):
             self._lines = [
                 (number, start, end)
                 for number, paragraph in enumerate(self._paragraphs)
-                for start, end in wrap(plain(paragraph.body), max(width - width_of(paragraph.prefix), 8))
+                for start, end in self._pieces(paragraph)
             ]
             self.count = len(self._lines)
             leading = (
@@ -112,15 +115,39 @@ class Document(Listing):
             )
             self.start = bisect_left(self._lines, (next(leading, 0),))
 
+    def rewrap(self, width: int, cursor: int) -> int:
+        key = self._lines[cursor][:2] if cursor < self.count else None
+        self.resize(width)
+        return cursor if key is None else self.index(key) or 0
+
+    def index(self, key: Hashable) -> int | None:
+        if not (isinstance(key, tuple) and self._lines):
+            return None
+        return bisect_right(self._lines, key, key=lambda line: line[:2]) - 1
+
+    def extent(self, index: int) -> range:
+        """A paragraph that leads somewhere is one choice, however many lines it takes."""
+        if index < self.count and self._paragraphs[number := self._lines[index][0]].location:
+            return range(bisect_left(self._lines, (number,)), bisect_left(self._lines, (number + 1,)))
+        return super().extent(index)
+
     def row(self, index: int) -> Row:
         number, start, end = self._lines[index]
         paragraph = self._paragraphs[number]
         first = index == bisect_left(self._lines, (number,))
         prefix = paragraph.prefix if first else [StyledText(" " * width_of(paragraph.prefix))]
-        line = [*prefix, *between(paragraph.body, start, end)]
-        return Row(
-            [line], index, paragraph.location, paragraph.original or plain(paragraph.body), banner=True
-        )
+        line = [*prefix, *cut(between(paragraph.body, start, end), self._room(paragraph))]
+        if paragraph.location and index == self.extent(index)[-1]:
+            line += _LINK_END
+        original = paragraph.original or plain(paragraph.body)
+        return Row([line], (number, start), paragraph.location, original, banner=True)
+
+    def _room(self, paragraph: _Paragraph) -> int:
+        return max(self._width - width_of([*paragraph.prefix, *(_LINK_END if paragraph.location else ())]), 8)
+
+    def _pieces(self, paragraph: _Paragraph) -> Iterable[tuple[int, int]]:
+        text = plain(paragraph.body)
+        return wrap(text, self._room(paragraph)) if paragraph.wraps else [(0, len(text))]
 
 
 class _Page(RowsView):

@@ -50,6 +50,8 @@ class Listing(ABC):
     note: Line = ()
     answer: Line = ()
     """Follows the title."""
+    shorter_answers: Sequence[Line] = ()
+    """They stand in where `answer` does not fit."""
     empty: str = ""
     """Says why there are no rows."""
 
@@ -66,6 +68,15 @@ class Listing(ABC):
 
     def resize(self, width: int) -> None:  # noqa: B027
         """Wrap again, if the rows depend on the width."""
+
+    def rewrap(self, width: int, cursor: int) -> int:
+        """Resize, and return the row that the cursor is then on."""
+        self.resize(width)
+        return cursor
+
+    def extent(self, index: int) -> range:
+        """The rows that are selected together with this one."""
+        return range(index, index + 1)
 
     def lay_out(self, row: Row, width: int) -> list[StyledText]:
         if row.banner:

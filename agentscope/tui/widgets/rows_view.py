@@ -98,7 +98,8 @@ class RowsView(Widget, can_focus=True):
     @property
     def text_width(self) -> int:
         """The width without the border and one column of padding at each side."""
-        return max(self._area.width - 4, 1)
+        # Before the first layout there is no width yet, and any will do.
+        return max(self._area.width - 4, 1) if self._area else 80
 
     @property
     def page_height(self) -> int:
@@ -164,7 +165,9 @@ class RowsView(Widget, can_focus=True):
         return Strip.join(palette.paint(*part) for part in parts)
 
     def action_move(self, rows: int) -> None:
-        self.move_to(self.cursor + rows)
+        here = self._extent(self.cursor)
+        target = max((here[-1] if rows > 0 else here[0]) + rows, 0)
+        self.move_to(self._extent(min(target, max(self.listing.count - 1, 0)))[0])
 
     def action_page(self, pages: int) -> None:
         self._top += pages * self.page_height
@@ -230,10 +233,14 @@ class RowsView(Widget, can_focus=True):
     def _visible_rows(self) -> range:
         return range(self._top, min(self._top + self.page_height, self.listing.count))
 
+    def _extent(self, index: int) -> range:
+        """The rows that the cursor covers there. What is taller than the view is read line by line."""
+        rows = self.listing.extent(index)
+        return rows if len(rows) <= self.page_height else range(index, index + 1)
+
     def _fit_listing(self) -> None:
-        # Before the first layout there is no width yet, and any will do.
         count = self.listing.count
-        self.listing.resize(self.text_width if self._area else 80)
+        self.cursor = self.listing.rewrap(self.text_width, self.cursor)
         if count != self.listing.count:
             self.rows_changed()
         self._header, self._laid_out = self.listing.header(), {}
@@ -243,7 +250,8 @@ class RowsView(Widget, can_focus=True):
         tabs = [(view.title, count) for view, count in self._tabs]
         front = next(index for index, (view, _) in enumerate(self._tabs) if view is self)
         heavy = self.has_focus and self.app.current_theme.ansi
-        return Border(self._area.width, self.has_focus, heavy, self._number, tabs, front, self.listing.answer)
+        answers = self.listing.answer, *self.listing.shorter_answers
+        return Border(self._area.width, self.has_focus, heavy, self._number, tabs, front, answers)
 
     def _redraw(self) -> None:
         """Repaint only the lines that changed, so that a held key scrolls smoothly."""
@@ -283,13 +291,14 @@ class RowsView(Widget, can_focus=True):
             yield [space, *self.listing.lay_out(self._header, width), space], None
         palette, active = palette_of(self.app), self.has_focus or self.follows_input
         known, self._laid_out = self._laid_out, {}
+        selected = self._extent(self.cursor)
         for index in self._visible_rows:
             if index not in known and (row := self.listing.row(index)):
                 known[index] = self.listing.lay_out(row, width)
             if line := known.get(index):
                 self._laid_out[index] = line
             line = [*(line or fit([StyledText("…", "faint")], width)), space]
-            if index == self.cursor and self.shows_cursor:
+            if index in selected and self.shows_cursor:
                 edge = StyledText("▌", "accent" if active else "faint")
                 yield [edge, *line], palette.cursor if active else palette.blurred_cursor
             else:
@@ -321,7 +330,9 @@ class RowsView(Widget, can_focus=True):
             return
         if not self._top - 1 <= self.cursor <= self._top + height:
             self._top = self.cursor - height // 2
-        self._top = min(max(self._top, self.cursor + margin + 1 - height), self.cursor - margin)
+        rows = self._extent(self.cursor)
+        margin = min(margin, (height - len(rows)) // 2)
+        self._top = min(max(self._top, rows.stop + margin - height), rows.start - margin)
         self.scroll_rows(0)
 
     async def _fetch(self, listing: Listing, first: int, last: int) -> None:
