@@ -208,12 +208,12 @@ class Editor(TextArea):
         self._match_theme()
         self.app.theme_changed_signal.subscribe(self, lambda _: self._match_theme())
 
-    async def on_key(self, event: events.Key) -> None:
+    def on_key(self, event: events.Key) -> None:
         """Enter after a closing semicolon runs the query, as in a database's shell."""
         if event.key == "enter" and self.cursor_at_end_of_text and self.text.rstrip().endswith(";"):
             event.stop()
             event.prevent_default()
-            await self.run_action("run", self.parent)
+            self.query_ancestor(Drawer).action_run()
 
     def on_paste(self, event: events.Paste) -> None:
         """Escape pasted text, which is often recorded text that was just copied."""
