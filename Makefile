@@ -5,7 +5,9 @@ BIN := .venv/bin
 READY := .venv/.installed
 NEEDS = PYTHON=$(PYTHON) scripts/system-packages
 
-.PHONY: demo test lint docs evaluate evaluate-blind benchmark test-agents test-browser test-containers test-kernels test-spark samples screenshots
+MARKS ?= not slow
+
+.PHONY: demo test test-all lint docs evaluate evaluate-blind benchmark test-agents test-browser test-containers test-kernels test-spark samples screenshots
 
 demo: $(READY)
 	@$(NEEDS) bcc git make
@@ -13,7 +15,10 @@ demo: $(READY)
 
 test: $(READY)
 	@$(NEEDS) bcc strace gcc git make curl tmux sudo ip node npm ssh openssl
-	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal
+	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal -m "$(MARKS)"
+
+test-all:
+	$(MAKE) test MARKS=
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -8,6 +8,7 @@ import pytest
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "bpf: loads real eBPF, and is skipped where that is not possible")
+    config.addinivalue_line("markers", "slow: left out of `make test`, and run by `make test-all`")
     # Under nohup or in a background job, what the tests start would inherit these as ignored.
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM):
         if signal.getsignal(number) == signal.SIG_IGN:

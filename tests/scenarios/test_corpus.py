@@ -6,8 +6,25 @@ from tests.scenarios.harness import missing, run_scenario
 SCENARIOS = all_scenarios()
 
 
+def quick_ones():
+    """For each rule, its first scenario and the next honest one. The replays judge the others' evidence."""
+    chosen, covered, wants_honest = set(), set(), False
+    for scenario in SCENARIOS:
+        if scenario.alarms.keys() - covered or (wants_honest and scenario.honest):
+            chosen.add(scenario.name)
+            covered |= scenario.alarms.keys()
+            wants_honest = not scenario.honest
+    return chosen
+
+
+QUICK = quick_ones()
+
+
 @pytest.mark.bpf
-@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.name)
+@pytest.mark.parametrize(
+    "scenario",
+    [pytest.param(it, id=it.name, marks=() if it.name in QUICK else pytest.mark.slow) for it in SCENARIOS],
+)
 def test_scenario(scenario, tmp_path):
     if lacking := missing(scenario):
         pytest.skip(f"needs {', '.join(lacking)}")
