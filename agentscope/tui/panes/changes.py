@@ -119,7 +119,7 @@ def file_at(db: Database, selection: Selection, location: Location | None) -> Co
         if change.after.exists:
             return whole_file(snapshot, [change.after], f"as {when} left it")
         return whole_file(snapshot, [change.before], f"before {when} deleted it")
-    step_id = step.step_id if step else location and location.step_id
+    step_id = step.step_id if step else location.step_id if location else None
     if step_id and (scripts := snapshot.review.scripts(db, step_id)):
         return whole_file(snapshot, scripts, f"as it was when step {step_id} ran it")
     if step and step.changed_path:
