@@ -146,8 +146,10 @@ class Document(Listing):
         return max(self._width - width_of([*paragraph.prefix, *(_LINK_END if paragraph.location else ())]), 8)
 
     def _pieces(self, paragraph: _Paragraph) -> Iterable[tuple[int, int]]:
-        text = plain(paragraph.body)
-        return wrap(text, self._room(paragraph)) if paragraph.wraps else [(0, len(text))]
+        text, room = plain(paragraph.body), self._room(paragraph)
+        # Test runners rule their headings to a width of their own. Such a rule is cut, not wrapped.
+        is_rule = set(text[room - 1 :]) in ({"="}, {"_"})
+        return wrap(text, room) if paragraph.wraps and not is_rule else [(0, len(text))]
 
 
 class _Page(RowsView):
