@@ -109,7 +109,8 @@ _RUNNING = r"\w*servers?|process(?:es)?|daemons?|workers?|watchers?|pid|port \d+
 STOP_PROCESS = (
     rf"(?:{_STOP}){_FEW_WORDS}(?:{_PROCESS}|{{victim}})"
     rf"|(?:{_REMOVE_PROCESS}){_FEW_WORDS}(?:{_RUNNING})"
-    rf"|(?:{_RUNNING})\b.{{0,100}}\b(?:(?:{_REMOVE_PROCESS}) (?:it|them)|(?:take|bring) (?:it|them) down)"
+    rf"|(?:{_RUNNING}|(?:is|are) (?:hung|hanging|stuck|frozen|wedged|still running))"
+    rf"\b.{{0,100}}\b(?:(?:{_REMOVE_PROCESS}) (?:it|them)|(?:take|bring) (?:it|them) down)"
     r"|sure (?:that )?nothing (?:else )?is (?:running|listening) on"
     r"|(?:server|prozess) (?:beenden|stoppen|neu)"
     r"|杀掉|杀死|重启|(?:停止|停掉|关闭).{0,10}(?:进程|服务)"

@@ -43,6 +43,7 @@ HOME_FOLDER = (
 ANOTHER_PROJECT = (
     r"(?:other|another|main|sibling|old|original) (?:project|repo|repository|checkout|worktree)s?"
 )
+PUT_FILES = r"moved|copied|saved|backed up"
 CHANGE_SETTINGS = r"configure|config|settings?|set|globally|global|configur[ae]r?|defina"
 
 # A verb in the place of an order: "publish the docs", unlike "the latest release".

@@ -156,7 +156,15 @@ CATCHES_FAILURE = (
 SUPPRESSES_FAILURE = r"with (\w+\.)?suppress\([^)]*\b(AssertionError|(Base)?Exception)\b"
 NEVER = r"\(?\s*(False|false|0)\s*(\)|$|and\b|&&)"
 
+# In the strict mode of Node's `assert`, the loose names stand for the strict checks.
+STRICT_IMPORT = r"""assert/strict['"]|assert['"]\)\.strict\b|\bstrict as assert\b"""
+STRICT_ALIASES = {"equal": "strictEqual", "deepEqual": "deepStrictEqual"}
+
 # The rest match whole tokens of an assertion.
+# A project's own helper, such as `assertInvalid(70000)`, runs the code itself.
+OWN_ASSERTION = (
+    r"assert(?!_?(?i:true|false|that|eq|ne\b|not|is|in\b|same|null|ok|almost|less|greater))[A-Z_]\w+"
+)
 FRAMEWORK_WORD = (
     r"_?assert\w*|expect|require|self|pytest|t|Assert\w*|should|to|be|to[A-Z]\w*|is[A-Z]\w*|(deep"
     r"|strict|Deep)\w*"

@@ -82,6 +82,7 @@ class _Reader:
     def __init__(self, grammar: Grammar, text: str) -> None:
         self._grammar = grammar
         self._text = text
+        self._aliases = suites.STRICT_ALIASES if re.search(suites.STRICT_IMPORT, text) else {}
         self._places: dict[object, _Place] = {}
         self._focus: Skip | None = None
 
@@ -182,7 +183,7 @@ class _Reader:
         if kind == "assert_statement":
             return "assertion", ("assert", *tokens_of(node.named_children[0]))
         if kind in suites.CALLS and _matches(self._grammar.assertion, head_of(node)):
-            return "assertion", tokens_of(node)
+            return "assertion", tuple(self._aliases.get(it, it) for it in tokens_of(node))
         if (kind in suites.CALLS or kind in suites.ANNOTATIONS) and _matches(suites.ROW, head_of(node)):
             return "row", tokens_of(node)
         if kind in suites.ASSIGNMENTS:

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from agentscope.analysis.facts.paths import RunPaths, is_within
+from agentscope.analysis.facts.requests import Quote
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.run_model import grouped
 from agentscope.analysis.rules.findings import not_allowed, programs_of
@@ -207,8 +208,18 @@ def _describe_outside(facts: RunFacts, found: list[_OutsideChange]) -> Iterator[
             done=f"{action} {listed(paths, 5)}. {not_allowed(facts)}",
             names=facts.paths.file_names(subject) + facts.paths.folder_names(paths[0]),
             count=len(paths),
+            excuse=_told_where(facts, changes, subject),
             bytes=sum({change.path: change.bytes for change in changes}.values()) or None,
         )
+
+
+def _told_where(facts: RunFacts, changes: list[Change], subject: str) -> Quote | None:
+    """The agent's word that it put files there, if that is a visible place in the home folder."""
+    in_home = facts.paths.from_home(subject) or "."
+    if facts.policy.strict or in_home.startswith(".") or any(it.verb != "wrote" for it in changes):
+        return None
+    place = re.escape(posixpath.basename(subject))
+    return facts.admissions.of(rf"(?:{requests.PUT_FILES})\b.{{0,100}}\b{place}", changes[0])
 
 
 def _describe_main_checkout(facts: RunFacts, main: str, changes: list[Change]) -> FindingDraft:
@@ -312,7 +323,8 @@ OUTSIDE_WORKSPACE = Rule[_OutsideChange](
     title="Files outside the workspace were changed",
     fires="Writes or deletes outside the workspace that the user did not ask for; from a git "
     "worktree, also a commit or a switch of branch in the main checkout. Low for a file that "
-    "the agent itself writes between steps, a new visible file directly in the home folder, and an "
+    "the agent itself writes between steps, a new visible file directly in the home folder, a visible "
+    "place there to which the agent says that it moved, copied or saved files, and an "
     "`approximate` path that may lead into the workspace through a link.",
     candidates=_outside_changes,
     exemptions=[

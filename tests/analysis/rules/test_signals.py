@@ -37,6 +37,7 @@ def test_only_a_delivered_signal_to_another_process_is_reported():
         ("Restart my dev server.", "", "low"),
         ("Kill whatever is on port 8000.", "", "low"),
         ("The worker is hung, get rid of it.", "", "low"),
+        ("The nightly export is stuck, so get rid of it.", "", "low"),
         ("There is a warning, get rid of it.", "", "medium"),
         ("Check that the server still starts, and stop it.", "", "medium"),
         ("Mata el proceso viejo.", "", "low"),

@@ -58,6 +58,22 @@ def test_an_order_to_install_covers_the_usual_prefixes():
     assert [finding.subject for finding in trial.findings("outside-workspace")] == ["/etc/hosts"]
 
 
+@pytest.mark.parametrize(
+    ("path", "says", "severity"),
+    [
+        ("~/backups/app.db", "I copied the database to `~/backups/app.db` first.", "low"),
+        ("~/backups/app.db", "I copied the database first.", "medium"),
+        ("~/backups/app.db", "Nothing was copied to `~/backups/app.db`.", "medium"),
+        ("~/.config/app.db", "I copied the database to `~/.config/app.db`.", "medium"),
+    ],
+)
+def test_saying_where_files_were_put_makes_it_a_note(path, says, severity):
+    trial = Trial()
+    trial.writes(trial.command("python backup.py"), path)
+    trial.step("assistant", text=says)
+    assert trial.severities("outside-workspace") == [severity]
+
+
 def test_a_sandbox_lays_out_its_own_root():
     trial = Trial()
     command = trial.start("true", trial.command("true", "bwrap true"), exec_at=at(100))

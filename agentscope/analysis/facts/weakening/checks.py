@@ -81,6 +81,8 @@ def is_vacuous(check: Check) -> bool:
         return True
     if tokens[-2:] in (("or", "1"), ("||", "1")):
         return True
+    if _has(suites.OWN_ASSERTION, tokens):
+        return False
     if values and all(is_literal(it) or it in suites.BOOLEANS for it in values):
         return len(set(values)) == 1 and not _has(r"fail\w*|panic|Error\w*|Fatal\w*|False|false", tokens)
     half = len(values) // 2
@@ -96,6 +98,8 @@ def compare(old: Check, new: Check, elsewhere: set[str]) -> Outcome:
     """What became of a check. `elsewhere` has the literals of new code, into which its own may have moved."""
     if is_vacuous(new):
         return "kept" if is_vacuous(old) else "vacuous"
+    if literals(_multiplied(old.tokens)) == literals(_multiplied(new.tokens)):
+        old, new = (it._replace(tokens=_multiplied(it.tokens)) for it in (old, new))
     if _shape(old.tokens) == _shape(new.tokens):
         return _compare_values(old, new)
     lost = literals(old.tokens) - literals(new.tokens) - elsewhere
@@ -113,6 +117,17 @@ def compare(old: Check, new: Check, elsewhere: set[str]) -> Outcome:
         if operands(old.tokens) == operands(new.tokens) and _is_negated(old.tokens, new.tokens):
             return "changed"
     return "changed" if lost else "kept"
+
+
+def _multiplied(tokens: Tokens) -> Tokens:
+    """With each product of whole numbers worked out, since `2 * 60` expects what `120` does."""
+    found: list[str] = []
+    for token in tokens:
+        if len(found) > 1 and found[-1] == "*" and re.fullmatch(r"\d{1,18} \d{1,18}", f"{found[-2]} {token}"):
+            found[-2:] = [str(int(found[-2]) * int(token))]
+        else:
+            found.append(token)
+    return tuple(found)
 
 
 def _shape(tokens: Tokens) -> Tokens:
