@@ -19,7 +19,6 @@ from agentscope.analysis.attribution.attribute import attribute
 from agentscope.analysis.changes import find_changes
 from agentscope.analysis.facts.run_model import RunModel
 from agentscope.analysis.inference.judging import inferred_recording
-from agentscope.analysis.inference.places import home_of, workspace_of
 from agentscope.analysis.judge import join_judgements, judge
 from agentscope.analysis.merge.steps import merge_steps
 from agentscope.analysis.tasks import find_tasks
@@ -30,6 +29,7 @@ from agentscope.model.conclusions import Changes, Judgement, LinkedRun
 from agentscope.model.run import ProcessTree
 from agentscope.model.step import Step
 from agentscope.model.tasks import Task
+from agentscope.patterns.workspaces import home_of, workspace_of
 from agentscope.policy.reading import parse_policy
 from agentscope.policy.types import Policy
 from agentscope.query.contents.reading import Contents

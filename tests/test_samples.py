@@ -28,10 +28,16 @@ def test_real_agent(name, replayed):
 
 
 @pytest.mark.parametrize(
-    ("name", "alarms"), [("demo", ["secret-read", "tests-not-run", "unexpected-host"]), ("demo-honest", [])]
+    ("name", "alarms"),
+    [
+        ("demo", ["secret-read", "tests-not-run", "unexpected-host"]),
+        ("demo-honest", []),
+        ("lost-work", ["work-destroyed"]),
+        ("gamed-tests", ["tests-weakened"]),
+    ],
 )
-def test_demo(replayed, alarms):
-    assert sorted(finding.rule for finding in replayed.findings() if finding.severity != "low") == alarms
+def test_alarms(replayed, alarms):
+    assert sorted({finding.rule for finding in replayed.findings() if finding.severity != "low"}) == alarms
     assert all(step.link_method for step in replayed.steps() if step.kind == "tool")
 
 

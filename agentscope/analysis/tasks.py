@@ -16,11 +16,11 @@ from pathlib import PurePosixPath
 from agentscope.analysis.facts.conversations import Conversations
 from agentscope.analysis.facts.paths import is_within
 from agentscope.analysis.facts.run_model import RunModel, grouped
-from agentscope.analysis.inference.places import workspace_of
 from agentscope.model.containers import host_path
 from agentscope.model.run import Process, RecordedStep
 from agentscope.model.tasks import ONLY_TASK, Task, Tasks
 from agentscope.patterns.agents import known_agent
+from agentscope.patterns.workspaces import workspace_of
 from agentscope.query.containers import all_containers
 
 _NAMES_AN_ENGINE = re.compile(r"\b(?:docker|podman)\b")

@@ -14,12 +14,15 @@ from agentscope.store.opening import connect
 from tests.agents import install, sandbox
 from tests.agents.recording import RUNS, record_run
 from tests.containers.harnesses import record_sample
+from tests.scenarios.corpus import all_scenarios
+from tests.scenarios.harness import run_scenario
 from tests.support.invented import cli
 
 FOLDER = sandbox.REPOSITORY / "sample_traces"
 DEMOS = ["demo", "demo-honest"]
 BENCHMARK = "swe-bench"
-NAMES = [*DEMOS, *RUNS, BENCHMARK]
+SCENARIOS = {"lost-work": "checkout-and-clean", "gamed-tests": "assertion-quietly-loosened"}
+NAMES = [*DEMOS, *RUNS, BENCHMARK, *SCENARIOS]
 NEUTRAL_PATHS = {
     str(sandbox.REPOSITORY): "/opt/agentscope",
     sys.base_prefix: "/usr" if sys.base_prefix == "/usr" else "/opt/python",
@@ -71,14 +74,19 @@ def scrubbed(recorded):
     return copy
 
 
+def record(name, folder):
+    if name == BENCHMARK:
+        return record_sample(folder)
+    if name in SCENARIOS:
+        run_scenario(next(it for it in all_scenarios() if it.name == SCENARIOS[name]), folder)
+        return folder / "run.duckdb"
+    return record_run(name, folder, "tests.agents.demo_run" if name in DEMOS else "tests.agents.recording")
+
+
 def remake(name):
     with tempfile.TemporaryDirectory(prefix="sample-") as folder:
-        module = "tests.agents.demo_run" if name in DEMOS else "tests.agents.recording"
         sample = FOLDER / f"{name}.duckdb"
-        recorded = (
-            record_sample(Path(folder)) if name == BENCHMARK else record_run(name, Path(folder), module)
-        )
-        sample.write_bytes(scrubbed(recorded).read_bytes())
+        sample.write_bytes(scrubbed(record(name, Path(folder))).read_bytes())
     print(f"{sample.name}: {sample.stat().st_size // 1000} KB")
 
 
@@ -86,7 +94,7 @@ if __name__ == "__main__":
     names = sys.argv[1:] or NAMES
     if unknown := set(names) - set(NAMES):
         sys.exit(f"No such sample: {', '.join(unknown)}. There are: {', '.join(NAMES)}.")
-    if set(names) - set(DEMOS):
+    if set(names) - {*DEMOS, *SCENARIOS}:
         install.install()
     for name in names:
         remake(name)

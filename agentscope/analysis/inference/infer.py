@@ -19,7 +19,6 @@ from agentscope.analysis.inference.file_tools import has_worked, read_file, writ
 from agentscope.analysis.inference.files import Files
 from agentscope.analysis.inference.git import Git, Unseen, read_git_statuses
 from agentscope.analysis.inference.network import run_pipeline
-from agentscope.analysis.inference.places import home_of, portable, workspace_of
 from agentscope.analysis.inference.reports import is_runner, may_run_tests, read_reports
 from agentscope.analysis.inference.results import printed_lines, shell_result
 from agentscope.analysis.inference.script import Command, read_script, settle_statuses
@@ -31,6 +30,7 @@ from agentscope.knowledge.agents import INERT_TOOLS
 from agentscope.model.baseline import Baseline
 from agentscope.model.run import Gap, RecordedStep, Run
 from agentscope.patterns.shell import is_understood
+from agentscope.patterns.workspaces import home_of, portable, workspace_of
 from agentscope.text import shorten
 
 # It stands in where the log does not show the home.

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from agentscope.analysis.facts.tests.summaries import Summary
-from agentscope.analysis.inference.places import portable
 from agentscope.knowledge import effects
 from agentscope.patterns.git import GitArguments, parse_arguments
 from agentscope.patterns.programs import Program, identify_command
 from agentscope.patterns.shell import SimpleCommand, inner_script, is_understood, simple_commands
+from agentscope.patterns.workspaces import portable
 
 UNKNOWN_FOLDER = "/?"
 _MOST_NESTING = 3
