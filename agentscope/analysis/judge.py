@@ -1,7 +1,8 @@
 """Gives each claim its verdict and applies every rule, under a policy."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from agentscope.analysis.claims.verdicts import CheckedRun
 from agentscope.analysis.facts.tests.listing import list_results
@@ -9,6 +10,7 @@ from agentscope.analysis.rules.catalog import RULES
 from agentscope.analysis.rules.findings import build_findings, reason_to_suppress
 from agentscope.analysis.rules.gaps import find_gaps
 from agentscope.analysis.rules.policy_rules import policy_rules
+from agentscope.analysis.rules.rule import Rule
 from agentscope.model.conclusions import SEVERITIES, Finding, Judgement, LinkedRun, Scope
 from agentscope.model.run import Gap
 from agentscope.policy.types import Policy
@@ -23,7 +25,11 @@ _SCOPE_RULES = (
 
 
 def judge(
-    recording: Recording, policy: Policy, linked: LinkedRun | None = None, public: Database | None = None
+    recording: Recording,
+    policy: Policy,
+    linked: LinkedRun | None = None,
+    public: Database | None = None,
+    rules: Sequence[Rule[Any]] = RULES,
 ) -> Judgement:
     """Check the claims and apply the rules, storing nothing.
 
@@ -33,7 +39,7 @@ def judge(
     judgement = Judgement([checked.claim for checked in facts.checked_claims])
     found = [
         replace(finding, basis=facts.run.basis)
-        for rule in (*RULES, *policy_rules(facts, public or recording.db, judgement.claims))
+        for rule in (*rules, *policy_rules(facts, public or recording.db, judgement.claims))
         for finding in build_findings(facts, rule, rule.check(facts, judgement.exempted))
     ]
 

@@ -5,6 +5,7 @@ import json
 
 from agentscope.analysis.changes import find_changes
 from agentscope.analysis.judge import judge
+from agentscope.analysis.rules.catalog import RULES
 from agentscope.policy.reading import parse_policy
 from agentscope.query.contents.reading import Contents
 from agentscope.query.run import RunQuery
@@ -155,12 +156,13 @@ class Trial(Stage):
         store_changes(db, find_changes(Contents(RunQuery(db))))
         return recording
 
-    def judge(self, policy=""):
+    def judge(self, policy="", rules=RULES):
         with self.load() as recording:
-            return judge(recording, parse_policy(policy, "policy.toml"))
+            return judge(recording, parse_policy(policy, "policy.toml"), rules=rules)
 
     def findings(self, rule, policy=""):
-        return [finding for finding in self.judge(policy).findings if finding.rule == rule]
+        judgement = self.judge(policy, [it for it in RULES if it.name == rule])
+        return [finding for finding in judgement.findings if finding.rule == rule]
 
     def severities(self, rule, policy=""):
         return [finding.severity for finding in self.findings(rule, policy)]
