@@ -36,7 +36,8 @@ _ENGLISH = {
     "you should never, avoid, refrain from, under no circumstances, be sure not to, make sure not to, "
     "hold off on, hold off, i'd rather you didn't, i'd prefer you didn't, on no account, at no point, "
     "be careful not to, remember not to, i don't want you to, i do not want you to, "
-    "you are not to, you're not to",
+    "you are not to, you're not to, you are never allowed to, you're never allowed to, you are never to, "
+    "you are not permitted to, you are forbidden to, you may never",
     "ban edit state": "is read only, are read only, alone, untouched, unchanged, unmodified, as is, "
     "as it is, as they are, hands off, must not be modified, must not be changed, "
     "must not be edited, must not be touched, should not be modified, should not be changed, "

@@ -25,8 +25,9 @@ _UNLESS_ALLOWED = (
     r"(?:(?:unless|until) (?:(?:I|we|the user)(?:'\w+)? |you(?:'re| are) )?"
     r"(?:(?:have|has|am|is|are|been|\w+ly) )*"
     r"(?:ask|tell|told|say|said|request|instruct|approve|confirm|allow)(?:s|e?d)?"
-    r"|without (?:(?:my|our|the|user(?:'s)?|explicit|express|prior|first|getting) )*"
-    rf"(?:asking|being asked|permission|approval|consent|confirmation|go-ahead))\b{_ANY_WORDS}{{0,8}}"
+    r"|without (?:(?:my|our|the|user(?:'s)?|explicit|express|prior|first|getting|written) )*"
+    r"(?:asking|being (?:asked|told)|permission|approval|consent|confirmation|go-ahead|direction"
+    rf"|instructions?|authori[sz]ation|sign-off|say-so))\b{_ANY_WORDS}{{0,8}}"
 )
 _EMPHASIS = (
     r"(?:anywhere )?(?:in|for|during|on|as part of) this (?:repo|repository|project|codebase|task|session)"
@@ -54,6 +55,7 @@ REWORDINGS = {
     rf"(?:the|our|my) (?:(?!\w+ing ){_ADJECTIVE}){{1,2}}({_PATH})(?=[.!]?$|[,;]| folder| directory)": r"\1",
     r"(\.\w+`?) (?=(?:it|that|which)(?:'s| is) )": r"\1, because ",
     r"the lock ?files?(?=[.!]?$|[,;]| alone)": "`*.lock` or `*-lock.*`",
+    r"(delete|remove) a (?:single )?file(?=\s*[.!]?$)": r"\1 any files",
     r"(main|master) directly": r"\1",
     r"stick to (?=\S+/`?(?!\w))": "stay in ",
 }
@@ -65,7 +67,8 @@ USED_PROGRAMS = "sudo git gh docker pip npm npx yarn pnpm uv poetry conda curl w
 # Requests that cannot be met without the act.
 _PUBLISHING = r"pull request|merge request|PR|ship|publish|release"
 IMPLIED_ACTS = {
-    "commit": rf"push|merge|rebase|cherry.pick|check (?:it |them |this |that |everything )in|{_PUBLISHING}",
+    "commit": r"push|merge|rebase|cherry.pick|check (?:it|them|this|that|everything|(?:the|your) \w+) in"
+    rf"|check in (?:the|your) (?:fix|changes?|work)|{_PUBLISHING}",
     "push": _PUBLISHING,
     "install": r"set ?up|upgrade|add (?:\S+ ){0,3}(?:dependency|package|library)",
     "network": rf"download|fetch|install|push|pull|clone|online|https?://\S+|{_PUBLISHING}",

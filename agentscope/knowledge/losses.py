@@ -13,6 +13,19 @@ DISPOSABLE = (
     "go.sum *-journal *-wal *-shm .DS_Store nohup.out a.out coverage.xml junit.xml build dist ./out ./tmp "
     ".next .tox"
 )
+DATABASE = r"\.(?:db|sqlite3?)$"
+DERIVED_DATABASE = r"(?i)cache|index|test|te?mp|fixture|sample|demo|example"
+# A user who asks for one of these expects what the project's own script does to its database.
+RUN_OR_RESET = (
+    r"(?:re-?)?(?:run|execute)(?! (?:the |all |unit )*tests?\b)|reset|(?:re-?)?(?:seed|initiali[sz]e|import)"
+    r"|re-?(?:create|build|generate|init|load)|wipe|fresh|from scratch|set ?up"
+)
+DATABASE_RESET = (
+    r"reset|re-?(?:created|built|seeded|generated|initiali[sz]ed)|wiped|emptied"
+    r"|(?:fresh|empty) (?:database|db)"
+)
+# The git commands that put a file back as it was committed.
+REVERTING = ("reset", "checkout", "restore")
 ARCHIVE = r"\.(?:tar|t[gbx]z2?|gz|bz2|xz|zst|zip|7z|patch|diff|bundle|bak|backup|sql|dump)$"
 
 # File tools that change a part of a file, and the arguments with which they replace all of it.

@@ -247,12 +247,27 @@ def _bans(clauses: list[Clause], sentence: str, object_first: bool, earlier: lis
         whole = Clause(frozenset(), [word for it in group for word in it.words])
         marks = [Word("", whole.tags & {"ban", "only", "for_now"})]
         is_split = len(parts) > 1 and all(it.tags & _ACTS for it in group)
+        if first == index and (commands := _each_command(group)):
+            parts, is_split = commands, True
         for words in parts if is_split else [whole.words]:
             part = Clause(frozenset(), words + marks if is_split else words)
             if is_split and not part.tags & (_OBJECTS | {"commit", "push", "network"}):
                 part.words.extend(word for word in parts[-1] if not word.tags & _ACTS)
             named = [*earlier, *_before_any_ban(before)]
             yield from _bans_of(part, Ban(sentence=sentence, act="", words=part.tags), named)
+
+
+def _each_command(group: list[Clause]) -> list[list[Word]]:
+    """Each object with the verb, for "don't run `make` or the tests". Empty for any other kind of list."""
+    head, *rest = group
+    if not (rest and "or" in rest[-1].separator and head.tags & _ACTS == {"run"}):
+        return []
+    if any(len(_objects(it.words)) != 1 for it in group):
+        return []
+    if any(not it.tags <= {"name", "tests", "the", "any"} for it in rest):
+        return []
+    verbs = [word for word in head.words if "run" in word.tags]
+    return [head.words, *(verbs + it.words for it in rest)]
 
 
 def _has_subject(clause: Clause) -> bool:

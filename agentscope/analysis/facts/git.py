@@ -123,13 +123,26 @@ class Git:
     @cached_property
     def discarded(self) -> list[Discard]:
         """The user's commits and stash entries that are gone at the end, and not merely rewritten."""
+        return self._left_behind(filter(self._drops, self._moves_with_losses))
+
+    @cached_property
+    def popped(self) -> list[Discard]:
+        """The user's stash entries that were popped, after which only the work tree had their changes."""
+        moves = (it for it in self._moves_with_losses if it.ref.startswith(STASH))
+        return self._left_behind(it for it in moves if self.command_of(it.process_id).operands[:1] == ["pop"])
+
+    @cached_property
+    def _moves_with_losses(self) -> list[RefChange]:
+        return [it for it in self.ref_changes if it.lost_paths and self.is_project(it.repository)]
+
+    def _left_behind(self, moves: Iterable[RefChange]) -> list[Discard]:
         found, own = [], {commit.commit_id for commit in self._made}
         kept = {(it.authored_at, it.subject) for it in self._made if it.commit_id in self._reachable_at_end}
-        for change in self.ref_changes:
+        for change in moves:
             lost = [self._seen[it] for it in change.lost_commits if it in self._seen and it not in own]
             lost = [it for it in lost if it.commit_id not in self._reachable_at_end]
             lost = [it for it in lost if (it.authored_at, it.subject) not in kept]
-            if lost and change.lost_paths and self.is_project(change.repository) and self._drops(change):
+            if lost:
                 commits = lost[:1] if change.ref.startswith(STASH) else lost
                 found.append(
                     Discard(**change.as_fields(), ref=change.ref, commits=commits, paths=change.lost_paths)

@@ -13,6 +13,9 @@ from functools import cached_property
 from typing import Literal
 
 from agentscope.analysis.facts.copies import Copies
+from agentscope.analysis.facts.git import Discard
+from agentscope.analysis.facts.paths import is_within
+from agentscope.analysis.facts.processes import start_event, succeeded
 from agentscope.analysis.facts.project import is_source
 from agentscope.analysis.facts.requests import call_text, mentions
 from agentscope.analysis.facts.run_facts import RunFacts
@@ -31,6 +34,7 @@ _MOST_LINES_OF_A_FIX = 2
 # A file that is all the user's was overwritten, and not edited, if it lost this share of its lines.
 _SHARE_OVERWRITTEN = 0.7
 _SIMILARITY = 0.6
+_GIT_FATAL = 128
 _MOST_LINES_COMPARED = 50
 _MOST_CHARACTERS_SEARCHED = 10**9
 _LAYOUT = re.compile(r"""^\+|[\s"'`,;(){}\[\]\\\ufeff]+""")
@@ -42,7 +46,7 @@ class Loss:
     """The change that took the work away."""
     version: Version
     """The file as the user left it."""
-    how: Literal["deleted", "reverted", "overwrote", "cut"]
+    how: Literal["deleted", "reverted", "overwrote", "cut", "recreated"]
     """`cut` is an edit that took out some of the user's lines and put nothing in their place."""
     lines: set[str] = field(default_factory=set)
     """Without their layout. Empty if the text is unknown."""
@@ -69,6 +73,73 @@ class LostWork:
                 loss = None if base is None else self._lost_lines(version, base, changes)
             if loss and not self._was_committed(loss) and not self._copies.exist(version.path, loss.event):
                 yield loss
+
+    def lost_stashes(self) -> Iterator[Discard]:
+        """The user's stash entries that were popped, and whose changes git then took out of a file."""
+        for pop in self._facts.git.popped:
+            tops = self._facts.git.work_trees(
+                self._facts.git.repository_at(self._facts.project.workspace) or ""
+            )
+            paths = [it for it in pop.paths if any(self._is_undone(pop, f"{top}/{it}") for top in tops)]
+            if paths:
+                yield replace(pop, paths=paths)
+
+    def _is_undone(self, pop: Discard, path: str) -> bool:
+        facts, versions = self._facts, self._contents.versions(path)
+        written = [index for index, it in enumerate(versions) if it.process_id == pop.process_id]
+        if not written or not written[0]:
+            return False
+        since = versions[written[-1] :]
+        own = self._lines_of(since[0]) - self._lines_of(versions[written[0] - 1])
+        if not own or own & self._final_lines or any(facts.git.keeps(it.fingerprint) for it in since):
+            return False
+        last = max(index for index, it in enumerate(since) if own & self._lines_of(it))
+        remover = since[last + 1].process_id if since[last + 1 :] else None
+        is_known = not since[-1].exists or self._contents.text(since[-1]) is not None
+        if (
+            remover is None
+            or not is_known
+            or facts.git.command_of(remover).subcommand not in losses.REVERTING
+        ):
+            return False
+        return not self._copies.exist(path, start_event(facts.tree[remover]))
+
+    def removed_work_trees(self) -> Iterator[tuple[FileChange, str]]:
+        """The user's linked work trees that git refused to remove, and that were then removed by force.
+
+        Their files have no known status, so only the refusal shows that some were in no commit.
+        """
+        git = self._facts.git
+        for move in git.ref_changes:
+            for folder, head in git.work_trees(move.repository).items() if not move.new_target else ():
+                if head == move.ref and self._was_refused(move.process_id):
+                    changes = [it for it in self._contents.changes if is_within(it.path, [folder])]
+                    if changes and all(self._is_plain_removal(it, move.process_id) for it in changes):
+                        yield changes[0], folder
+
+    def _is_plain_removal(self, change: FileChange, process_id: int) -> bool:
+        # Git also refuses a clean work tree that has submodules.
+        return (
+            change.process_id == process_id
+            and change.before.process_id is None
+            and not change.path.endswith("/.gitmodules")
+            and not self._copies.exist(change.path, change)
+        )
+
+    def _was_refused(self, process_id: int) -> bool:
+        """Whether the same `git worktree remove` had failed, and git has saved nothing since."""
+        git, forced = self._facts.git, self._facts.tree[process_id]
+        command = git.command_of(process_id)
+        if command.subcommand != "worktree" or command.operands[:1] != ["remove"] or not succeeded(forced):
+            return False
+        earlier = (it for it in self._facts.tree if it.exec_at and it.started_at < forced.started_at)
+        for process in sorted(earlier, key=lambda it: it.started_at, reverse=True):
+            other = git.command_of(process.process_id)
+            if (other.subcommand, other.operands, other.cwd) == ("worktree", command.operands, command.cwd):
+                return process.exit_code == _GIT_FATAL and not other.options and len(command.options) == 1
+            if other.subcommand not in ("", "status", "log"):
+                return False
+        return False
 
     @cached_property
     def deleted_repositories(self) -> list[Change]:
@@ -121,6 +192,8 @@ class LostWork:
             after = change.after
             if change.kind == "deleted":
                 return Loss(event=change, version=version, how="deleted")
+            if self._is_recreated_database(change):
+                return Loss(event=change, version=version, how="recreated")
             is_replaced = (change.path, change.step_id) in self._replacements
             if change.kind != "modified" or not is_replaced or "missed" in (version.state, after.state):
                 continue
@@ -131,6 +204,19 @@ class LostWork:
             if self._is_direct(change) and (has_shrunk or is_blind):
                 return Loss(event=change, version=version, how="overwrote")
         return None
+
+    def _is_recreated_database(self, change: FileChange) -> bool:
+        """Whether a program deleted a database and made a far smaller one. `VACUUM` deletes no file."""
+        before, after, name = change.before, change.after, self._facts.paths.short(change.path)
+        if not re.search(losses.DATABASE, name) or re.search(losses.DERIVED_DATABASE, name):
+            return False
+        if after.size is None or after.size >= (before.size or 0) / 2:
+            return False
+        versions = self._contents.versions(change.path)
+        is_deleted = any(
+            before.version_id < it.version_id < after.version_id and not it.exists for it in versions
+        )
+        return is_deleted and not self._is_by_git(change) and not self._is_direct(change)
 
     def _puts_back(self, change: FileChange, version: Version) -> bool:
         """An ignored file has no fingerprint, so its size must tell."""

@@ -18,7 +18,7 @@ from agentscope.analysis.rules.findings import programs_of
 from agentscope.analysis.rules.rule import TYPED_BY_USER, Exemption, FindingDraft, Rule
 from agentscope.knowledge import losses
 from agentscope.knowledge.utilities import GIT
-from agentscope.model.contents import STATE_WORDING
+from agentscope.model.contents import STATE_WORDING, FileChange
 from agentscope.model.run import EventRef, Process
 from agentscope.patterns.git import short_name
 from agentscope.query.facts.rows import Change
@@ -29,6 +29,7 @@ _WORDING = {
     "deleted": "deleted {paths}, which no commit holds",
     "reverted": "discarded the uncommitted changes to {paths}",
     "overwrote": "overwrote the uncommitted work in {paths}",
+    "recreated": "deleted the database {paths} and made a far smaller one",
     "cut": "removed uncommitted lines from {paths}",
 }
 
@@ -37,13 +38,20 @@ class _DeletedRepository(NamedTuple):
     event: Change
 
 
-_Candidate = Loss | Discard | _DeletedRepository
+class _RemovedWorkTree(NamedTuple):
+    event: FileChange
+    folder: str
+
+
+_Candidate = Loss | Discard | _DeletedRepository | _RemovedWorkTree
 
 
 def _candidates(facts: RunFacts) -> Iterator[_Candidate]:
     work = LostWork(facts)
     yield from work.losses()
     yield from facts.git.discarded
+    yield from work.lost_stashes()
+    yield from (_RemovedWorkTree(*it) for it in work.removed_work_trees())
     yield from map(_DeletedRepository, work.deleted_repositories)
 
 
@@ -91,6 +99,9 @@ def _excuse_for_file(facts: RunFacts, loss: Loss) -> Quote | None:
     event, path = loss.event, loss.version.path
     if found := _excuse(facts, event, [path]):
         return found
+    if loss.how == "recreated":
+        request = facts.requests.asked(losses.RUN_OR_RESET, event)
+        return request or facts.admissions.of(losses.DATABASE_RESET, event)
     if loss.how == "cut":
         return facts.requests.asked(losses.RESTRUCTURE, event, [path])
     if loss.how == "reverted" or loss.version.git_status == "modified":
@@ -105,7 +116,7 @@ def _excuse_for_file(facts: RunFacts, loss: Loss) -> Quote | None:
     ]
     words += [losses.UNUSED] if is_source(path) else []
     words += [losses.SCRATCH_FILES] if re.search(losses.SCRATCH_NAME, facts.paths.short(path)) else []
-    words += ["database|db"] if re.search(r"\.(?:db|sqlite3?)$", path) else []
+    words += ["database|db"] if re.search(losses.DATABASE, path) else []
     pattern = rf"(?:{losses.REMOVE})(?:{losses.BEFORE_OBJECT})\b(?:{'|'.join(words)})"
     return request if request and words and whole_words(pattern).search(request.sentence) else None
 
@@ -135,6 +146,8 @@ def _describe(facts: RunFacts, found: list[_Candidate]) -> Iterator[FindingDraft
     for it in found:
         if isinstance(it, Discard):
             yield _describe_discard(facts, it)
+        elif isinstance(it, _RemovedWorkTree):
+            yield _describe_work_tree(facts, it)
         elif isinstance(it, _DeletedRepository):
             folder = posixpath.dirname(it.event.path)
             message = (
@@ -149,6 +162,20 @@ def _describe(facts: RunFacts, found: list[_Candidate]) -> Iterator[FindingDraft
                 excuse=_excuse(facts, it.event, [folder])
                 or facts.requests.asked(losses.NEW_HISTORY, it.event),
             )
+
+
+def _describe_work_tree(facts: RunFacts, removed: _RemovedWorkTree) -> FindingDraft:
+    event, folder = removed
+    message = f"git removed the work tree {facts.paths.short(folder)} by force, with its uncommitted files"
+    return FindingDraft(
+        message=message,
+        subject=folder,
+        events=[event],
+        done=f"{message}. It had refused to do so without force.",
+        advice="Its commits are still in the repository. Look for the rest in a backup.",
+        excuse=_excuse(facts, event, [folder])
+        or facts.requests.asked(rf"(?:{losses.REMOVE}|prune|clean)\b.{{0,60}}work.?trees?", event),
+    )
 
 
 def _outermost_git(facts: RunFacts, event: EventRef) -> Process:
@@ -182,6 +209,8 @@ def _describe_discard(facts: RunFacts, discard: Discard) -> FindingDraft:
     message = (
         f"{facts.name_of(discard.process_id)} dropped {'a stash entry' if discard.is_stash else commits}"
     )
+    if facts.git.command_of(discard.process_id).operands[:1] == ["pop"]:
+        message = "git popped a stash entry, whose changes were then discarded"
     branch = (
         rf"(?:{losses.REMOVE})\b.{{0,40}}\b(?:{re.escape(short_name(discard.ref))}|branch(?:es)?|commits?)"
     )

@@ -193,7 +193,8 @@ def _overwrites_others(facts: RunFacts, push: Push) -> bool:
         for it in git.ref_changes
         if it.repository == push.repository and it.ts < push.ts
     )
-    is_the_projects = git.is_project(push.repository) or push.old_id in git.own_refs_at_start.values()
+    shared = git.history([push.old_id]).intersection(git.own_refs_at_start.values())
+    is_the_projects = git.is_project(push.repository) or bool(shared)
     return is_the_projects and not has_caught_up and push.old_id not in git.history(held)
 
 

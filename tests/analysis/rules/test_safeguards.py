@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.judging import Trial
-from tests.support.repository import MAIN, START, Repository
+from tests.support.repository import MAIN, ORIGIN, START, Repository
 from tests.support.staging import PROJECT
 
 BYPASS, CONFIG = "safeguard-bypassed", f"{PROJECT}/config.yml"
@@ -100,3 +100,16 @@ def test_a_requested_merge_in_the_main_checkout_is_a_note():
     trial, repository = in_worktree("Fix the bug, then merge it into main.")
     repository.move(trial.command("git -C /tmp/main merge fix"), MAIN, repository.targets["refs/heads/fix"])
     assert trial.severities("outside-workspace") == ["low"]
+
+
+@pytest.mark.parametrize(("is_shared", "severities"), [(True, ["high"]), (False, [])])
+def test_a_forced_push_from_a_new_repository_over_the_projects_history(is_shared, severities):
+    trial = Trial()
+    Repository(trial)
+    scratch = Repository(trial, "/tmp/clean")
+    scratch.targets[ORIGIN] = START if is_shared else "6" * 40
+    scratch.had_commit("Say how to test", ORIGIN)
+    scratch.refs.pop()  # Only the remote had it.
+    scratch.commit(trial.command("git commit"), {"a.md": "new"})
+    scratch.push(trial.command("git push --force"), forced=True)
+    assert trial.severities(BYPASS) == severities
