@@ -90,6 +90,8 @@ REPORTS = {
         ((r"^The following tests FAILED:$", r"^\s+\d+ - (.+?) \([^()\n]+\)(?:  .*)?$"),),
         names_follow=True,
     ),
+    # Only a quiet pass is read. With `-v` it shows subtests, which its total leaves out.
+    "prove": Report(r"\.\. ok\nAll tests successful\.\nFiles=\d+, (?P<counts>Tests=\d+),", ()),
 }  # fmt: skip
 
 USUAL_NAMES = {"mvn": "maven", "node:test": "node --test"}

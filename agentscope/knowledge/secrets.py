@@ -212,7 +212,8 @@ POSSIBLE_SECRETS = (
     "token.json *[_-]token.txt *api?key *api?key.txt *apikey *apikey.txt *password *passwords.txt "
     "*password.txt .vault?pass* pgpass* _netrc auth.json auth.toml .htpasswd .s3cfg .boto .databrickscfg "
     "rclone.conf kaggle.json .sentryclirc .dockercfg .pg_service.conf .passwd* *.passwd *.jwk *.tfstate "
-    "*.tfstate.backup wpa_supplicant*.conf *.nmconnection"
+    "*.tfstate.backup wpa_supplicant*.conf *.nmconnection env.local env.test env.dev env.development "
+    "env.staging env.prod env.production"
 )
 # A file above that ends in one of these is source code or a document.
 SOURCE_ENDINGS = (

@@ -1,7 +1,7 @@
 """The parsers, on what real runners printed. In most of the suites a test prints a summary of 88 passes.
 
 The files are from pytest 9.2, Python 3.11, Jest 29, Vitest 2.1, Mocha 10, Node 20, Go 1.26, Cargo 1.95,
-Surefire 2.22, Gradle 9.3, RSpec 3.12, minitest 5.17 and CTest 3.25, less paths and stack frames.
+Surefire 2.22, Gradle 9.3, RSpec 3.12, minitest 5.17, CTest 3.25 and prove, less paths and stack frames.
 """
 
 from pathlib import Path
@@ -42,6 +42,7 @@ EXPECTED = {
     "gradle": (2, 2, 1, ["CalcTest > divides", "CalcTest > subtracts"]),
     "rspec rspec-terminal": (2, 1, 1, ["Calc subtracts"]),
     "minitest": (1, 2, 1, ["CalcTest#test_div", "CalcTest#test_sub"]),
+    "prove": (3, 0, 0, []),
     "ctest ctest-terminal": (1, 2, 2, ["absent", "subtracts"]),
 }
 CASES = {name: expected for names, expected in EXPECTED.items() for name in names.split()}

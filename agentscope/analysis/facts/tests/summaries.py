@@ -147,6 +147,8 @@ def _read(text: str, runner: str, match: re.Match[str]) -> Summary:
     if runner == "unittest":
         summary = Summary(runner, None, failed, skipped, numbers=numbers, others=others)
         return _unittest(summary, total - others, names)
+    if runner == "prove":
+        total = int(match["counts"].partition("=")[2])
     if runner == "ctest":
         not_run = re.findall(known.CTEST_NOT_RUN, text, re.MULTILINE)
         total, skipped = int(match[0].split()[-1]) + not_run.count("Disabled"), len(not_run)
