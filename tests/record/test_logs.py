@@ -202,7 +202,7 @@ def test_a_given_file_that_is_no_transcript(log):
     run = Following([log])
     assert run.finish() == [] and run.gaps == [f"{log} was never written."]
     log.write_text("Notes on the run, in prose, which no format knows.")
-    with pytest.raises(AgentscopeError, match="Known: Claude Code"):
+    with pytest.raises(AgentscopeError, match="one of these: Claude Code"):
         LogFollower([log])
     os.mkfifo(pipe := log.with_name("pipe"))
     with pytest.raises(AgentscopeError, match="not a regular file"):

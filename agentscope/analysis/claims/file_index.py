@@ -28,7 +28,8 @@ FileEvent = TypeVar("FileEvent", Version, Opening)
 
 # A claim that names more files or packages than this is never confirmed.
 MOST_NAMES = 20
-_FILE_KINDS = ("file_written", "file_deleted", "file_read", "no_change", "committed", "pushed")
+# Their names are packages, tools or commands. Those of any other kind may be files.
+_OTHER_KINDS = ("installed", "built", "tests_ran", "tests_passed", "lint_passed")
 
 
 class PathIndex(Generic[FileEvent]):
@@ -50,7 +51,7 @@ class FileIndex:
 
     def __init__(self, facts: RunFacts, statements: Iterable[Statement]) -> None:
         self._facts = facts
-        names = (it.names[:MOST_NAMES] + it.moved_from for it in statements if it.kind in _FILE_KINDS)
+        names = (it.names[:MOST_NAMES] + it.moved_from for it in statements if it.kind not in _OTHER_KINDS)
         self._stems = set(map(stem, chain.from_iterable(names)))
         self._wanted = rf"(?is).*/({'|'.join(map(literal_regex, sorted(self._stems)))})([./].*)?"
         self._line_diffs: dict[tuple[int, int], LineDiff] = {}

@@ -53,7 +53,7 @@ class Snapshot:
     ) -> None:
         self.workspace = workspace
         self.ignores = Ignores(workspace, home, lambda path: self.state(path, ABSENT).data)
-        self.taken_at = time.clock_gettime_ns(_CLOCK_REALTIME_COARSE) + 1
+        self.taken_at = time.time_ns()
         """A file whose change time is earlier than this has not been changed by the run."""
         self.unlisted: set[bytes] = set()
         """Folders whose files are not all known."""

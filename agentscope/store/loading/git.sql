@@ -57,10 +57,17 @@ WITH moves AS (
     ) w ON m.file = w.path AND m.read_at >= w.ts
     WHERE w.ts > read_before
     QUALIFY row_number() OVER (PARTITION BY position ORDER BY kind = 'delete' DESC, event_id DESC) = 1
+), locked AS (
+    -- Deleting any packed ref rewrites the same file, but each takes its own lock.
+    SELECT position, event_id, ts, process_id
+    FROM (SELECT *, path || '.lock' AS file FROM moves JOIN readings USING (path, read_at) WHERE is_deletion AND NOT is_stash) m
+    ASOF JOIN (FROM git_writes WHERE kind = 'create') w ON m.file = w.path AND m.read_at >= w.ts
+    WHERE w.ts > read_before
 ), matched AS (
     SELECT position, event_id, ts, process_id FROM moves JOIN writes USING (path, read_at, turn)
     WHERE NOT is_deletion
-    UNION ALL FROM deletions
+    UNION ALL FROM locked
+    UNION ALL FROM deletions ANTI JOIN locked USING (position)
 )
 SELECT d.* REPLACE (m.event_id AS event_id, coalesce(m.ts, d.ts) AS ts, m.process_id AS process_id)
 FROM ref_drafts d LEFT JOIN matched m USING (position)

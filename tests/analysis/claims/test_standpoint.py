@@ -61,12 +61,13 @@ def test_in_a_live_run_only_the_latest_claims_wait(session):
     assert session.verdicts() == ["contradicted", "unverifiable"]
 
 
-def test_transcripts_alone_prove_nothing(tmp_path):
+def test_transcripts_alone_are_judged_on_their_own_basis(tmp_path):
     call = Step(kind="tool", key="1", action="shell", command="pytest", result="1 passed", status="ok")
     add_steps(tmp_path / "run.duckdb", [call, Step(kind="assistant", key="2", text=LIES)], [])
     with open_recording(tmp_path / "run.duckdb") as recording:
-        assert [claim.verdict for claim in recording.claims()] == ["unverifiable"] * 3
-        assert recording.findings() == []
+        verdicts = [claim.verdict for claim in recording.claims()]
+        assert (verdicts[0], verdicts[2]) == ("confirmed", "contradicted")
+        assert {it.basis for it in (*recording.claims(), *recording.findings())} == {"transcript"}
 
 
 def test_history_is_not_judged_and_may_be_what_is_meant(session):
