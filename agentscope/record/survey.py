@@ -90,7 +90,7 @@ def survey(
 ) -> dict[str, Any]:
     """Return the `Baseline` as JSON values. Starts no program, and reads only what the caller can."""
     finder = Finder(os.fspath(workspace or ""), os.fspath(home or ""))
-    remotes, git_folders = _git_remotes(finder.workspace)
+    remotes, git_folders = git_remotes_of(finder.workspace)
     registry_files = finder.find(registries.REGISTRY_FILES.split())
     registry_files += registry_files_named(environ)
     # pip also reads the pip.conf of the virtual environment that it lies in.
@@ -243,7 +243,7 @@ def _persistence_paths(finder: Finder, environ: Mapping[str, str]) -> dict[str, 
     return moved | named
 
 
-def _git_remotes(workspace: str) -> tuple[list[str], list[str]]:
+def git_remotes_of(workspace: str) -> tuple[list[str], list[str]]:
     """Return the URLs of the repository's remotes and submodules, and its folders elsewhere."""
     if not workspace:
         return [], []

@@ -46,7 +46,7 @@ _STREAM_TYPES: dict[Dialect, str] = {
 class ScriptedModel(LoopbackServer):
     """Answers OpenAI, Anthropic, Gemini, Ollama and Bedrock requests, under any URL prefix, from a script.
 
-    `compress` gzips every reply; `chunked` sends unstreamed ones in chunks too.
+    `compress` gzips every reply whose client accepts that; `chunked` sends unstreamed ones in chunks too.
     """
 
     def __init__(
@@ -163,6 +163,10 @@ class _Handler(QuietHandler):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         return gzip.decompress(body) if self.headers.get("Content-Encoding") == "gzip" else body
 
+    @property
+    def _compresses(self) -> bool:
+        return self.server.compress and self.headers.get("Accept-Encoding") != "identity"
+
     def _send_error(self, status: int, message: str) -> None:
         self._send_json(status, {"type": "error", "error": {"type": "api_error", "message": message}})
 
@@ -171,7 +175,7 @@ class _Handler(QuietHandler):
         if self.server.chunked:
             self._send_chunks(status, "application/json", [body[: len(body) // 2], body[len(body) // 2 :]])
         else:
-            body = gzip.compress(body) if self.server.compress else body
+            body = gzip.compress(body) if self._compresses else body
             self.respond(status, body, self._headers("application/json"))
 
     def _send_chunks(self, status: int, media_type: str, chunks: Iterable[bytes]) -> None:
@@ -179,12 +183,12 @@ class _Handler(QuietHandler):
         for name, value in {**self._headers(media_type), "Transfer-Encoding": "chunked"}.items():
             self.send_header(name, value)
         self.end_headers()
-        for chunk in _gzipped(chunks) if self.server.compress else chunks:
+        for chunk in _gzipped(chunks) if self._compresses else chunks:
             self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
         self.wfile.write(b"0\r\n\r\n")
 
     def _headers(self, media_type: str) -> dict[str, str]:
-        encoding = {"Content-Encoding": "gzip"} if self.server.compress else {}
+        encoding = {"Content-Encoding": "gzip"} if self._compresses else {}
         return {"Content-Type": media_type, "Retry-After-Ms": "10", **encoding}
 
 

@@ -17,7 +17,7 @@ from agentscope.patterns.git import BRANCHES, REMOTE_BRANCHES, STASH, GitArgumen
 from agentscope.record.backend import Report
 from agentscope.record.git.refs import MAX_REFS, Move, Refs, find_repository
 from agentscope.record.privilege import as_caller
-from agentscope.record.survey import decode_name
+from agentscope.record.survey import decode_name, git_remotes_of
 
 if TYPE_CHECKING:
     from agentscope.record.git.objects import Objects
@@ -55,6 +55,8 @@ class GitWatcher:
                 nested = ["*/.git"] if find_repository(workspace) else ["*/.git", "*/*/.git"]
                 found = (path for pattern in nested for path in glob.iglob(pattern, root_dir=workspace))
                 inside = list(islice(found, MAX_REPOSITORIES // 2))
+                projects = [os.path.join(workspace, os.path.dirname(path)) for path in inside]
+                inside += [remote for project in projects for remote in git_remotes_of(project)[1]]
             for folder in (".", *started.baseline.get("git_folders", ()), *inside):
                 self._find(os.path.join(workspace, folder))
 

@@ -68,7 +68,16 @@ WITH moves AS (
     WHERE NOT is_deletion
     UNION ALL FROM locked
     UNION ALL FROM deletions ANTI JOIN locked USING (position)
+), overtaken AS (
+    -- A reading takes time, so it can see a write that began just after it did.
+    SELECT position, event_id, ts, process_id
+    FROM (
+        SELECT *, if(is_deletion, path || '.lock', path) AS file FROM moves ANTI JOIN matched USING (position)
+        WHERE turn = 1
+    ) m
+    ASOF JOIN begun w ON m.file = w.path AND m.read_at < w.began_at
+    WHERE began_at < read_at + INTERVAL 250 MILLISECONDS AND event_id NOT IN (SELECT event_id FROM matched)
 )
 SELECT d.* REPLACE (m.event_id AS event_id, coalesce(m.ts, d.ts) AS ts, m.process_id AS process_id)
-FROM ref_drafts d LEFT JOIN matched m USING (position)
+FROM ref_drafts d LEFT JOIN (FROM matched UNION ALL FROM overtaken) m USING (position)
 ORDER BY position;
