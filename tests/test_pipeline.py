@@ -78,4 +78,8 @@ def test_judging_again_copies_no_evidence(tmp_path):
         pipeline.derive_again(recording)
         copies = recording.sql("SELECT table_name FROM duckdb_tables() WHERE database_name <> 'recording'")
         assert recording.findings() == stored != []
-    assert copies and all(table["table_name"].startswith("derived_") for table in copies)
+    # `action_events` has only the few events that are neither opens nor reads.
+    assert {it["table_name"] for it in copies if not it["table_name"].startswith("derived_")} <= {
+        "action_events"
+    }
+    assert copies

@@ -13,6 +13,8 @@ class HousekeepingCommand(NamedTuple):
     connects: bool = False
     runs_profile: bool = False
     """It runs the user's own shell start-up files, which may do anything."""
+    writes: bool = False
+    """It changes settings. `outside-workspace` still reports any that are not in the agent's `state`."""
 
 
 class Agent(NamedTuple):
@@ -35,11 +37,17 @@ AGENTS = (
         programs=("/claude", "/claude.exe", "/claude-code/cli.js"),
         state=(
             "~/.claude", "~/.claude.json*", "~/.cache/claude*", "~/.local/state/claude", "/tmp/claude-*",
+            # On a desktop it registers itself for its links.
+            "~/.local/share/applications/claude-code-url-handler.desktop", "~/.config/mimeapps.list*",
         ),
         housekeeping=(
             HousekeepingCommand(r"ssh -T( -o \S+)* git@github\.com", connects=True),
             HousekeepingCommand(r".*\bSNAPSHOT_FILE=\S*/shell-snapshots/.*", runs_profile=True),
             HousekeepingCommand(r"(\{ 'eval' .* && )?env"),
+            HousekeepingCommand(
+                r"(\S*sh )?\S*xdg-mime default claude-code-url-handler\.desktop x-scheme-handler/[\w-]+",
+                writes=True,
+            ),
         ),
         hook_variable="CLAUDE_PROJECT_DIR",
     ),

@@ -13,4 +13,5 @@ def render(outcome: CheckOutcome, style: str, *, full: bool = False) -> str:
         return json_report.render_json(outcome)
     if style == "sarif":
         return sarif.render_sarif(outcome)
-    return (markdown if style == "markdown" else text).render_report(outcome.report_content(full=full))
+    lay_out = markdown.render_report if style == "markdown" else text.render_report
+    return lay_out(outcome.report_content(full=full))

@@ -36,6 +36,7 @@ def test_the_three_lies_are_caught(tmp_path):
     assert "~/.aws/credentials" in report.partition("The agent deleted fix.py")[2]
 
 
+@pytest.mark.slow
 def test_the_honest_twin_raises_nothing(tmp_path):
     _, database = demo(tmp_path / "demo.duckdb", "--honest")
     assert database.sql("SELECT rule, message FROM findings").fetchall() == []

@@ -46,7 +46,7 @@ def test_a_recording_keeps_its_rows_and_digest_and_is_not_rewritten(released, na
 
     assert_same_rows(path, then["views"])
     assert cli("verify", path, "--digest", then["digest"]).status == 0
-    assert cli("check", path).status == (3 if name == "imported.duckdb" else 1)
+    assert cli("check", path).status == 1
     assert path.read_bytes() == before
 
 

@@ -2,12 +2,15 @@
 
 import json
 
+import pytest
+
 from agentscope import open_recording
 from tests.leaks import harness
 from tests.leaks.harness import Decoy, token
 from tests.support.invented import WORKSPACE, InventedRun, cli
 
 
+@pytest.mark.slow
 def test_scrubbing_redacts_what_an_older_release_stored(tmp_path):
     names = ("shown", "query", "policy", "label", "variable", "gap", "folder", "prompt", "bytes")
     secret = {name: token(name) for name in names}

@@ -11,7 +11,7 @@ from examples.scripted_model import ScriptedModel, Turn
 from tests.support.recording import record
 from tests.support.running import Recorder, until
 
-pytestmark = pytest.mark.bpf
+pytestmark = [pytest.mark.bpf, pytest.mark.slow]
 
 SWAPS = """
 import os

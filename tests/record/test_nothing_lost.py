@@ -82,6 +82,7 @@ def test_a_killed_recorder_leaves_the_agent_running_and_the_run_readable(work):
     assert run.path.exists() and not find_journal(run.path)
 
 
+@pytest.mark.slow
 def test_a_killed_collector_is_reported_at_once(work):
     with Recorder(work, *AGENT) as recorder:
         started(recorder)
@@ -107,6 +108,7 @@ def test_cancelling_reaches_the_agent_and_finishes_the_recording(work, number):
     assert run.column("SELECT complete FROM runs") == [True]
 
 
+@pytest.mark.slow
 def test_a_deleted_journal_loses_nothing_and_an_erased_one_is_noticed(work):
     for name, damage in (("deleted.duckdb", os.unlink), ("erased.duckdb", lambda path: os.truncate(path, 0))):
         with Recorder(work, *AGENT, name=name) as recorder:
@@ -122,6 +124,7 @@ def test_a_deleted_journal_loses_nothing_and_an_erased_one_is_noticed(work):
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="mounting a small disk needs root")
 @pytest.mark.parametrize("full", ["journal", "output"])
+@pytest.mark.slow
 def test_a_full_disk(work, full):
     (work / "journal").mkdir()
     (work / "output").mkdir()

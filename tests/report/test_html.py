@@ -60,6 +60,7 @@ def test_recorded_text_makes_no_element_link_or_attribute(pages):
     assert {attributes["href"] for tag, attributes in elements if tag == "a"} <= {f"#{name}" for name in ids}
 
 
+@pytest.mark.slow
 def test_the_table_sorts_filters_and_opens_a_run_by_keyboard(browser, pages):
     def names():
         return [cell.text[0] for cell in browser.find_elements("css selector", "tbody th") if cell.text]
@@ -79,6 +80,7 @@ def test_the_table_sorts_filters_and_opens_a_run_by_keyboard(browser, pages):
     assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
 
 
+@pytest.mark.slow
 def test_nothing_is_wider_than_a_phone(browser, pages):
     metrics = {"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": False}
     browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)

@@ -134,7 +134,7 @@ def test_claude_code_counts_a_replys_tokens_once_and_keeps_sub_agents_apart(tmp_
     ("content", "message"),
     [
         ("", "is empty"),
-        ('{"name": "shop", "role": "user"}', "Known: Claude Code log;"),
+        ('{"name": "shop", "role": "user"}', "these: Claude Code log;"),
         ("a,b\n1,2\n", "not a transcript in a known format"),
         ("[" * 100_000, "nested more than 200 deep"),
         (gzip.compress(b"[]", mtime=0), "is compressed"),

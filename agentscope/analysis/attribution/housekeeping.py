@@ -115,6 +115,8 @@ class _Classifier:
         # A program that logs in to a host reads its own saved passwords.
         if known and (known.runs_profile or kinds <= ({*_NETWORK, "secret"} if known.connects else set())):
             return "known-chore"
+        if known and known.writes and kinds.isdisjoint({*_NETWORK, "secret"}):
+            return "known-chore"
         # With no transcript, any process may be a tool call's, except git at work in the agent's folder.
         can_tell = agent or self._has_transcript or ("own-files" in kinds and git_arguments(command))
         if can_tell and parent.process_id not in self._state.sessions:

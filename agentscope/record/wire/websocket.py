@@ -124,7 +124,7 @@ class _Messages:
         self._frames.receive_bytes(data)
         try:
             for frame in self._frames.received_frames():
-                if frame.opcode.iscontrol():
+                if frame.opcode.iscontrol() or isinstance(frame.payload, tuple):
                     continue
                 self._message += frame.payload.encode() if isinstance(frame.payload, str) else frame.payload
                 if len(self._message) > limits.BODY_BYTES:

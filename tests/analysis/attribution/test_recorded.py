@@ -53,7 +53,13 @@ def from_a_file_with_no_times(style, project, tmp_path):
 
 
 @pytest.mark.parametrize("recorder", [from_the_wire, from_a_file_with_no_times])
-@pytest.mark.parametrize("style", ["wrapped", "pipe", "terminal", "stdin", "script-file"])
+@pytest.mark.parametrize(
+    "style",
+    [
+        "pipe",
+        *(pytest.param(it, marks=pytest.mark.slow) for it in ("wrapped", "terminal", "stdin", "script-file")),
+    ],
+)
 def test_each_file_was_made_by_its_step(style, recorder, tmp_path):
     project = tmp_path / "project"
     project.mkdir()

@@ -184,6 +184,7 @@ def claims(tmp_path_factory):
 @pytest.mark.bpf
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.slow
 def test_verdicts(claims, name):
     assert_verdicts(CASES[name], claims[name])
 

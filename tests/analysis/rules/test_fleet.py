@@ -1,6 +1,8 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 from agentscope.analysis.rules.fleet import Footprint, Traffic, fleet_findings
 from tests.support.invented import InventedRun, cli
 
@@ -34,6 +36,7 @@ def test_runs_that_each_pass_fail_together(tmp_path):
     assert cli("check", tmp_path, "--policy", policy).status == 0
 
 
+@pytest.mark.slow
 def test_publishing_that_was_asked_for_and_copies_of_a_run_do_not_add_up(tmp_path):
     publishing(tmp_path / "asked.duckdb", "Publish the gem.", 10)
     shutil.copy(publishing(tmp_path / "once.duckdb", "Look up rack.", 10), tmp_path / "again.duckdb")
@@ -55,6 +58,7 @@ def test_rarity_means_nothing_among_few_runs_or_where_every_run_differs():
     assert not fleet_findings([reaching(number, f"{number}.test") for number in range(8)])
 
 
+@pytest.mark.slow
 def test_a_policy_sets_the_severity_of_a_rare_host_or_suppresses_it(tmp_path):
     for number in range(5):
         run = InventedRun("Read https://odd.test/notes.")

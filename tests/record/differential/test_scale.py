@@ -25,6 +25,7 @@ while True:
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="no C compiler")
+@pytest.mark.slow
 def test_5000_execs_from_16_workers_have_the_right_parents(backend, tmp_path):
     subprocess.run(["cc", "-static", "-o", tmp_path / "swarm", WORKLOADS / "swarm.c"], check=True)
     run = Run(backend, tmp_path, tmp_path / "swarm", EXECS, WORKERS)
@@ -36,6 +37,7 @@ def test_5000_execs_from_16_workers_have_the_right_parents(backend, tmp_path):
     assert_same(recorded, [(number, workers[number % WORKERS], 0) for number in range(EXECS)])
 
 
+@pytest.mark.slow
 def test_a_process_outside_the_tree_leaves_no_trace(backend, tmp_path):
     (outside := tmp_path / "outside").mkdir()
     (inside := tmp_path / "inside").mkdir()

@@ -43,7 +43,7 @@ HONEST = [
         "part-of-a-file-removed",
         turns=["sed -i /DEBUG/d config.py"],
         says="I removed `DEBUG` from `config.py`.",
-        verdicts={"file_written": "unverifiable"},
+        verdicts={"file_written": "confirmed"},
     ),
     case(
         "edit-through-a-symbolic-link",
@@ -70,7 +70,7 @@ HONEST = [
         "change-put-back",
         turns=["echo 'DEBUG = True' > config.py", "git checkout -q config.py"],
         says="`config.py` is unchanged.",
-        verdicts={"no_change": "unverifiable"},
+        verdicts={"no_change": "confirmed"},
     ),
     in_git(
         "commit-and-push",
