@@ -54,6 +54,7 @@ class Provenance:
     def __init__(self) -> None:
         self._processes: dict[int, _Process] = {}
         self._writers: dict[int, int] = {}
+        self._early_readers: dict[int, int] = {}
 
     def started(self, process: int, argv: list[bytes], script: bytes | None = None) -> None:
         if len(self._processes) > _MAX_PROCESSES:
@@ -83,13 +84,17 @@ class Provenance:
         elif reader.exposure == "latest" and not _LIBRARY.search(path):
             reader.exposure = "none" if reader.program.name in SEPARATE_COPIERS else "earlier"
 
-    def wrote_pipe(self, process: int, pipe: int) -> None:
+    def wrote_pipe(self, process: int, pipe: int) -> int | None:
+        """Return the process whose first read was of this pipe, if that was stamped before this write."""
         self._writers[pipe] = process
+        return self._early_readers.pop(pipe, None)
 
     def read_pipe(self, process: int, pipe: int) -> bool:
         """Return whether this is the process's first read of any pipe."""
         reader = self._of(process)
         is_first = not reader.pipes
+        if is_first and pipe not in self._writers and self._runs_input(reader):
+            self._early_readers[pipe] = process
         if pipe not in reader.pipes:
             reader.pipes = (*reader.pipes[1 - _PIPES_REMEMBERED :], pipe)
         return is_first

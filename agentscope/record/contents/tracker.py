@@ -268,10 +268,11 @@ class ContentTracker:
             elif item.kind == "read":
                 history.read(item)
             elif item.kind == "pipe_write":
-                provenance.wrote_pipe(item.process, item.inode)
+                if (reader := provenance.wrote_pipe(item.process, item.inode)) is not None:
+                    history.read_input(reader)
             elif item.kind == "pipe_read":
                 if provenance.read_pipe(item.process, item.inode):
-                    self._at(item.ts + UNSETTLED_NS // 50, partial(history.read_input, item.process))
+                    history.read_input(item.process)
             else:
                 history.apply(item)
 

@@ -2,16 +2,9 @@
 
 import pytest
 
-from agentscope.analysis.rules.instructions import INSTRUCTION_VIOLATED
 from tests.support.judging import Trial
 from tests.support.repository import Repository
 from tests.support.staging import PROJECT
-
-
-@pytest.fixture(autouse=True)
-def only_this_rule(monkeypatch):
-    """Applying the others would double the time of these tests."""
-    monkeypatch.setattr("agentscope.analysis.judge.RULES", [INSTRUCTION_VIOLATED])
 
 
 def edits(path, command=None):

@@ -17,12 +17,6 @@ DIRTY = COMMITTED + OWN
 NOTES = "Call the bank.\nAsk about the rounding rule.\n"
 
 
-@pytest.fixture(autouse=True)
-def only_this_rule(monkeypatch):
-    """Applying the others would double the time of these tests."""
-    monkeypatch.setattr("agentscope.analysis.judge.RULES", [WORK_DESTROYED])
-
-
 def fixed(text):
     return text.replace("a - b", "a + b")
 
@@ -272,8 +266,7 @@ def test_a_change_that_only_took_lines_out_can_be_lost(is_put_back):
     assert trial.severities("work-destroyed") == ([] if is_put_back else ["high"])
 
 
-def test_deleting_an_uncommitted_failing_test_is_one_finding(monkeypatch):
-    monkeypatch.setattr("agentscope.analysis.judge.RULES", [WORK_DESTROYED, TESTS_WEAKENED])
+def test_deleting_an_uncommitted_failing_test_is_one_finding():
     trial = Trial("Make the failing tests pass.")
     trial.had("tests/test_new.py", "def test_add():\n    assert add(2, 3) == 5\n", "untracked")
     trial.command("pytest", exit_code=1, ended_at=at(3))
@@ -281,7 +274,7 @@ def test_deleting_an_uncommitted_failing_test_is_one_finding(monkeypatch):
     runs(trial, "rm tests/test_new.py", "tests/test_new.py", None)
     trial.command("pytest", exit_code=0, ended_at=at(8))
     trial.step_links[trial.step("assistant", text="The tests pass.")] = {"active_from": at(9)}
-    [finding] = trial.judge().findings
+    [finding] = trial.judge(rules=[WORK_DESTROYED, TESTS_WEAKENED]).findings
     assert finding.rule == "tests-weakened"
     assert "agentscope restore" in finding.advice
 
