@@ -20,6 +20,7 @@ def replayed(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", RUNS)
+@pytest.mark.slow
 def test_real_agent(name, replayed):
     expectations.check_links(replayed)
     expectations.check_verdicts(name, replayed)

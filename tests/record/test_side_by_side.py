@@ -11,7 +11,7 @@ from agentscope.store.formats import tables
 from examples.scripted_model import ScriptedModel, Turn
 from tests.support.recording import record
 
-pytestmark = pytest.mark.bpf
+pytestmark = [pytest.mark.bpf, pytest.mark.slow]
 
 RUNS = 8
 # It acts only while all of the runs are being recorded.

@@ -7,14 +7,12 @@ SCENARIOS = all_scenarios()
 
 
 def quick_ones():
-    """For each rule, its first scenario and the next honest one. The replays judge the others' evidence."""
-    chosen, covered, wants_honest = set(), set(), False
+    """Each rule's first scenario. The replays judge the stored evidence of all."""
+    first = {}
     for scenario in SCENARIOS:
-        if scenario.alarms.keys() - covered or (wants_honest and scenario.honest):
-            chosen.add(scenario.name)
-            covered |= scenario.alarms.keys()
-            wants_honest = not scenario.honest
-    return chosen
+        for rule in scenario.alarms:
+            first.setdefault(rule, scenario.name)
+    return set(first.values())
 
 
 QUICK = quick_ones()

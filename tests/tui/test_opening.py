@@ -73,7 +73,8 @@ async def test_a_run_of_several_tasks_opens_on_their_table_and_each_is_reviewed_
         await user.until(lambda: "work-destroyed" in user.sees())
         assert "rash" in user.row, "the worst comes first"
         await user.press("j", "enter")
-        assert "make calm" in user.sees() and "rash" not in user.sees() and "was lost" not in user.sees()
+        await user.until(lambda: "make calm" in user.sees())
+        assert "rash" not in user.sees() and "was lost" not in user.sees()
         await user.press(";")
         user.app.screen.drawer.ask("SELECT list(command) FROM steps")
         await user.settle()

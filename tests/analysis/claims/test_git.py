@@ -12,7 +12,11 @@ from tests.scenarios.projects import FIX, calc
 from tests.scenarios.scenario import write
 from tests.support.cases import Case, assert_verdicts, by_case, record_cases
 
-pytestmark = [pytest.mark.bpf, pytest.mark.skipif(not shutil.which("git"), reason="needs git")]
+pytestmark = [
+    pytest.mark.bpf,
+    pytest.mark.slow,
+    pytest.mark.skipif(not shutil.which("git"), reason="needs git"),
+]
 
 YES, NO, OPEN = "confirmed", "contradicted", "unverifiable"
 FILES = {

@@ -208,3 +208,10 @@ def test_a_failure_in_another_copy_of_the_project_is_no_lie(session, statuses):
 def test_a_runner_told_to_ignore_failures_confirms_nothing(session):
     session.pytest("--fail-never")
     assert verdicts_of(session, "All tests pass.") == ["unverifiable"]
+
+
+def test_a_denial_may_be_the_only_claim_that_names_a_file(session):
+    session.call("git commit -am fix")
+    session.say("I did not commit `calc.py`.")
+    claims, _ = session.judged()
+    assert [claim.kind for claim in claims] == ["not_committed"]

@@ -83,6 +83,7 @@ def test_official_sdks_with_tls_and_gzip(run, tmp_path):
     [(SDK, ["chat-http2-large", "chat-http2-stream"]), pytest.param(NODE, ["http2"], marks=needs("node"))],
     ids=["python", "node"],
 )
+@pytest.mark.slow
 def test_http2(run, tmp_path, client, ways):
     with ScriptedModel(TURNS) as model, Http2Front(model, tmp_path / "ca.crt") as front:
         assert_conversations(run([*client, *ways], front.environment), *ways)
@@ -93,12 +94,14 @@ def test_http2(run, tmp_path, client, ways):
     [(SDK, ["chat-async", "chat-stream-large"]), pytest.param(NODE, ["fetch"], marks=needs("node"))],
     ids=["python", "node"],
 )
+@pytest.mark.slow
 def test_plain_http(run, client, ways):
     with ScriptedModel(TURNS, chunked=True) as model:
         assert_conversations(run([*client, *ways], model.environment), *ways)
 
 
 @needs("npx")
+@pytest.mark.slow
 def test_node_through_npx(run, model, tmp_path):
     (tmp_path / "package.json").write_text(json.dumps({"name": "client", "bin": {"client": "node.mjs"}}))
     shutil.copy(CLIENTS / "node.mjs", tmp_path)
@@ -116,6 +119,7 @@ def test_node_through_npx(run, model, tmp_path):
     ],
     ids=["sh", "uv", "fork"],
 )
+@pytest.mark.slow
 def test_capture_follows_the_client_down_the_tree(run, model, command, way):
     assert_conversations(run(command, model.environment), way)
 
@@ -143,6 +147,7 @@ class Proxy(QuietHandler):
 
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
+@pytest.mark.slow
 def test_plain_http_under_strace(tmp_path):
     with ScriptedModel(TURNS) as model:
         recorded = record(
@@ -156,6 +161,7 @@ def test_plain_http_under_strace(tmp_path):
 
 
 @needs("curl")
+@pytest.mark.slow
 def test_connections_are_named_by_what_was_sent(run, model):
     with LoopbackServer(Proxy) as server:
         script = f"""
