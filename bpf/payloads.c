@@ -12,8 +12,12 @@ struct stream_key {
     u64 process; // 0 for a socket, which processes can share
 };
 
+// A call is reported as it returns, so one thread's read of an answer can be reported before another's write
+// of the request. `sent_end` and `first_sequence` tell a read how far the writes have really got.
 struct stream {
     u64 offsets[2];
+    u64 sent_end;       // TLS: the offset at which the latest write ends
+    u32 first_sequence; // TCP: the sequence number of offset 0
     u8 copying;
     u8 sent_last;
     u8 greetings;
@@ -45,8 +49,9 @@ INLINE bool gets_from_model(u64 address) {
 INLINE void follow_requests(struct stream *stream, bool sent, const char *start, u64 address) {
     if (sent && (STARTS_WITH(start, "POST ") || STARTS_WITH(start, "PRI *")))
         stream->copying = true;
-    else if (sent && !stream->sent_last && (STARTS_WITH(start, "GET ") || STARTS_WITH(start, "HEAD ")))
-        stream->copying = gets_from_model(address);
+    // After another send, this is either part of a body or a new TLS session at an old one's address.
+    else if (sent && (STARTS_WITH(start, "GET ") || STARTS_WITH(start, "HEAD ")))
+        stream->copying = gets_from_model(address) | (stream->sent_last & stream->copying);
     // A request that follows a response may begin a new step.
     if (sent && !stream->sent_last)
         next_phase();

@@ -132,6 +132,7 @@ struct payload {
     u64 ts;
     u64 stream;
     u64 offset;
+    u64 after; // received bytes may answer the sent ones before this offset, which may not be reported yet
     u32 process;
     u32 size;
     u8 channel;

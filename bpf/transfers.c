@@ -125,7 +125,7 @@ INLINE void copy_greeting(struct draft *draft, const char *start) {
 }
 
 // Sets the draft's cursor to the bytes that are worth copying, if any.
-INLINE void choose_payload(struct draft *draft, bool sent) {
+INLINE void choose_payload(struct draft *draft, u64 sock, bool sent) {
     struct cursor *cursor = &draft->cursor;
     struct record *record = &draft->record;
     begin_payload(cursor, draft->process, record->inode, sent);
@@ -137,14 +137,21 @@ INLINE void choose_payload(struct draft *draft, bool sent) {
     struct stream *stream = record->type == TYPE_TCP ? get_stream(record->inode, 0) : NULL;
     if (!stream)
         return;
-    u64 buffer = sent ? first_buffer(cursor) : 0;
+    u64 buffer = first_buffer(cursor);
+    u32 sequence = READ32(tcp_sock, write_seq, sock);
+    // The answer to a first send that has yet to be reported. Only a WebSocket has a thread waiting for it.
+    bool early = !sent && !stream->greetings && PEEK_USER(u64, buffer + 4) == WORD("/1.1 101");
+    if (sent)
+        stream->first_sequence = sequence - stream->offsets[1] - draft->size;
+    else // less one, since a FIN takes a sequence number too
+        cursor->head.after = early ? 1 : sequence - stream->first_sequence - 1;
     u64 start = sent ? PEEK_USER(u64, buffer) : 0;
     follow_requests(stream, sent, (const char *)&start, buffer);
     if (sent && stream->greetings < GREETINGS) {
         stream->greetings++;
         copy_greeting(draft, (const char *)&start);
     }
-    if (stream->copying) {
+    if (stream->copying || early) {
         cursor->head.channel = CHANNEL_PLAIN;
         cursor->left = draft->size;
         advance_stream(stream, cursor);
@@ -180,7 +187,7 @@ INLINE void count_on_socket(struct draft *draft, struct transfer *transfer, u64 
     if (!add_to_total(draft, key, in_use))
         emit_transfer(draft, key, config, in_use);
     if (type != TYPE_UNIX)
-        choose_payload(draft, transfer->sent);
+        choose_payload(draft, sock, transfer->sent);
 }
 
 // Whether a write starts like JSON, and so may be to an agent's log. `[INFO]` does not.

@@ -46,6 +46,8 @@ class Payload:
     offset: int
     """The bytes that came earlier in this direction of the stream. A jump means that some were lost."""
     data: bytes
+    after: int = 0
+    """How many bytes had been sent when these were received. A send is reported only when it returns."""
 
 
 @dataclass(slots=True)

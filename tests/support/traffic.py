@@ -62,14 +62,15 @@ class Traffic:
     def finish(self):
         self.entries += self.tap.finish()
 
-    def _feed(self, data, *, sent, stream=1, process=1, size=16384, lost=False):
+    def _feed(self, data, *, sent, stream=1, process=1, size=16384, lost=False, after=0, began=None):
         key = (process if self.channel == "tls" else None, stream, sent)
         for piece in in_pieces(data, size):
             offset = self._offsets.get(key, 0)
             self._offsets[key] = offset + len(piece)
             place = {"process": process, "channel": self.channel, "stream": stream, "offset": offset}
             if not lost:
-                self.entries += self.tap.feed(Payload(ts=next(self.clock), sent=sent, data=piece, **place))
+                ts = began or next(self.clock)
+                self.entries += self.tap.feed(Payload(ts=ts, sent=sent, data=piece, after=after, **place))
 
     def of_type(self, kind):
         return [entry for entry in self.entries if isinstance(entry, kind)]

@@ -184,6 +184,7 @@ class BpfBackend:
                     stream=head.stream,
                     sent=bool(head.sent),
                     offset=head.offset,
+                    after=head.after,
                     data=span[start + layout.PAYLOAD.size : start + layout.PAYLOAD.size + head.size],
                 )
 

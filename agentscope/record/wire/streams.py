@@ -35,14 +35,38 @@ class _Stream:
         self.peer = peer
         self._reader: _Reader | None = None
         self._offsets: dict[bool, int] = {}
+        self._early: list[Payload] = []
+        """Received payloads that wait for the send which they may answer."""
+        self._early_size = 0
 
     @property
     def held(self) -> int:
-        return self._reader.held if self._reader else 0
+        return self._early_size + (self._reader.held if self._reader else 0)
 
     def feed(self, payload: Payload) -> None:
+        if payload.sent:
+            if self._early and _precedes(self._early[-1], payload):
+                self._read_early()
+            self._read(payload)
+        else:
+            self._early.append(payload)
+            self._early_size += len(payload.data)
+        if self._early and self._early[-1].after <= self._offsets.get(True, 0):
+            self._read_early()
+
+    def close(self) -> None:
+        if self._reader:
+            self._read_early()
+            self._reader.close()
+
+    def _read_early(self) -> None:
+        early, self._early, self._early_size = self._early, [], 0
+        for payload in early:
+            self._read(payload)
+
+    def _read(self, payload: Payload) -> None:
         sent, data = payload.sent, payload.data
-        self.peer.now = payload.ts
+        self.peer.now = max(self.peer.now, payload.ts)
         # An offset that goes back means that the kernel has forgotten the stream and counts afresh.
         if payload.offset > self._offsets.get(sent, payload.offset):
             self.peer.unreadable("part of it was lost")
@@ -50,16 +74,13 @@ class _Stream:
                 self._reader.lose(sent=sent)
         self._offsets[sent] = payload.offset + len(data)
         if sent and (reader := self._new_reader(data)):
-            self.close()
+            if self._reader:
+                self._reader.close()
             self._reader = reader
         if self._reader:
             self._reader.feed(data, sent=sent)
         else:
             self.peer.unreadable("its beginning was lost")
-
-    def close(self) -> None:
-        if self._reader:
-            self._reader.close()
 
     def _new_reader(self, data: bytes) -> _Reader | None:
         if data.startswith(_HTTP2_PREFACE):
@@ -73,6 +94,11 @@ class _Stream:
         if REQUEST_LINE.match(data) or (between_requests and data.startswith(b"POST ") and b"\n" not in data):
             return Http1(self.peer)
         return None
+
+
+def _precedes(received: Payload, sent: Payload) -> bool:
+    """Whether `received` waits for an earlier send that was lost or failed. `SSL_write` is timed at entry."""
+    return received.after <= sent.offset or (sent.channel == "tls" and received.ts < sent.ts)
 
 
 class Streams:

@@ -4,8 +4,10 @@ import json
 import os
 import shlex
 import shutil
+import socket
 import sys
 import sysconfig
+import time
 from pathlib import Path
 
 import pytest
@@ -15,6 +17,7 @@ from examples.scripted_model import ScriptedModel, Turn, shell
 from examples.scripted_model.server import API_KEY
 from tests.support.http2_front import Http2Front
 from tests.support.recording import record
+from tests.support.traffic import reply, whole
 
 pytestmark = pytest.mark.bpf
 
@@ -78,18 +81,29 @@ def test_official_sdks_with_tls_and_gzip(run, tmp_path):
 
 @pytest.mark.parametrize(
     "ways",
-    [
-        pytest.param(
-            ["websocket", "websocket-uncompressed"],
-            marks=pytest.mark.xfail(reason="a WebSocket under TLS can leave a gap: 'it is not valid HTTP'"),
-        ),
-        ["converse", "converse-stream"],
-    ],
+    [["websocket", "websocket-uncompressed"], ["converse", "converse-stream"]],
     ids=["websocket", "converse"],
 )
 def test_websocket_and_bedrock_with_tls(run, tmp_path, ways):
     with ScriptedModel(TURNS, ca_file=tmp_path / "ca.crt") as model:
         assert_conversations(run([*SDK, *ways], model.environment), *ways)
+
+
+@pytest.mark.parametrize("tls", [True, pytest.param(False, marks=pytest.mark.slow)], ids=["tls", "plain"])
+def test_a_reply_that_is_read_before_the_write_of_its_request_returns(run, tmp_path, tls):
+    class AnswersAtOnce(QuietHandler):
+        def do_POST(self):
+            self.rfile.read(1)
+            self.respond(200, whole(reply("Done.")))
+            while not (tmp_path / "answered").exists():
+                time.sleep(0.01)
+            self.rfile.read(int(self.headers["Content-Length"]) - 1)
+
+    with LoopbackServer(AnswersAtOnce, ca_file=tmp_path / "ca.crt" if tls else None) as server:
+        server.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        recorded = run([sys.executable, str(CLIENTS / "overtaken.py"), server.url], {})
+    assert recorded.column("SELECT text FROM steps ORDER BY step_id") == ["Look", "Done."]
+    assert recorded.sql("SELECT detail FROM gaps WHERE kind = 'payload'") == []
 
 
 @pytest.mark.parametrize(

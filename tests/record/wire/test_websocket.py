@@ -127,3 +127,26 @@ def test_other_sockets_and_refused_upgrades_are_ignored():
     socket.receive(response(b"{}", status=426))
     socket.finish()
     assert socket.entries == []
+
+
+@pytest.mark.parametrize("channel", ["tls", "plain"])
+def test_answers_that_are_reported_before_their_requests_wait_for_them(channel):
+    traffic, frames, sent = Traffic(channel), Socket().frames, 0
+    request = {"type": "response.create", "model": "m1", "input": "Look"}
+    exchanges = [
+        (UPGRADE.format("/v1/responses").encode(), SWITCHING),
+        (frames(request, True), b"".join(frames(event, False) for event in events("Done."))),
+    ]
+    for question, answer in exchanges * 2:  # a second connection has the first one's address
+        began, sent = next(traffic.clock), sent + len(question)
+        traffic.receive(answer, after=sent)
+        traffic.send(question, began=began)
+    assert (traffic.words[:2], len(traffic.calls), traffic.gaps) == (["Look", "Done."], 2, [])
+
+
+def test_what_was_read_during_a_write_that_failed_stays_with_its_own_connection():
+    socket = Socket()
+    socket.ask("Look")
+    socket.tell(*events("One."), after=10**6)
+    socket.chat("Again", "Two.")
+    assert (socket.words, socket.gaps) == (["Look", "One.", "Again", "Two."], [])
