@@ -10,7 +10,6 @@ from agentscope.credential_files import redact_transcript
 from agentscope.errors import AgentscopeError
 from agentscope.journal.entries import Gap
 from agentscope.journal.skipped import skip_gaps
-from agentscope.model.conclusions import Judgement
 from agentscope.model.step import Step
 from agentscope.policy.reading import parse_policy
 from agentscope.policy.types import Policy
@@ -29,18 +28,19 @@ def open_log(path: Path, policy_text: str | None = None, *, more: Addition | Non
     """The log and those of its sub-agents, redacted and judged in memory."""
     policy = parse_policy(policy_text or "", "The policy")
     steps, gaps = _read(path, more)
-    return _judged(memory_database(_run_id(path)), path, steps, gaps, policy)[0]
+    return _judged(memory_database(_run_id(path)), path, steps, gaps, policy)
 
 
-def judge_log(path: Path, policy_text: str | None, memory_limit: str) -> tuple[Recording, Policy, Judgement]:
+def judge_log(
+    path: Path, policy_text: str | None, memory_limit: str, review: pipeline.Review | None = None
+) -> Recording:
     """Like `open_log`, but faster for many logs, and fit only for our own queries."""
     policy = parse_policy(policy_text or "", "The policy")
     steps, gaps = _read(path, None)
     # A policy's queries and each task of a harness are given connections of their own.
     is_plain = not (policy.rules or any(step.task_name for step in steps)) and memory_limit == MEMORY_LIMIT
     db = scratch_connection() if is_plain else memory_database(_run_id(path), memory_limit)
-    recording, judgement = _judged(db, path, steps, gaps, policy)
-    return recording, policy, judgement
+    return _judged(db, path, steps, gaps, policy, review)
 
 
 def build_from_log(path: Path, file: Path) -> None:
@@ -62,12 +62,18 @@ def _read(path: Path, more: Addition | None) -> tuple[list[Step], list[Gap]]:
 
 
 def _judged(
-    db: Database, path: Path, steps: list[Step], gaps: list[Gap], policy: Policy
-) -> tuple[Recording, Judgement]:
+    db: Database,
+    path: Path,
+    steps: list[Step],
+    gaps: list[Gap],
+    policy: Policy,
+    review: pipeline.Review | None = None,
+) -> Recording:
     try:
         _load(db, path, steps, gaps)
         recording = Recording(db, path)
-        return recording, pipeline.derive(recording, policy)
+        pipeline.derive(recording, policy, review)
+        return recording
     except BaseException:
         db.close()
         raise

@@ -17,9 +17,9 @@ import duckdb
 from agentscope import clock
 from agentscope.analysis.attribution.attribute import attribute
 from agentscope.analysis.changes import find_changes
-from agentscope.analysis.facts.run_model import RunModel
+from agentscope.analysis.claims.verdicts import CheckedRun
 from agentscope.analysis.inference.judging import inferred_recording
-from agentscope.analysis.judge import join_judgements, judge
+from agentscope.analysis.judge import add_task, judge
 from agentscope.analysis.merge.steps import merge_steps
 from agentscope.analysis.tasks import find_tasks
 from agentscope.errors import AgentscopeError, describe_fault
@@ -32,15 +32,13 @@ from agentscope.model.tasks import Task
 from agentscope.patterns.workspaces import home_of, workspace_of
 from agentscope.policy.reading import parse_policy
 from agentscope.policy.types import Policy
-from agentscope.query.contents.reading import Contents
-from agentscope.query.run import RunQuery
 from agentscope.store import digest, opening
 from agentscope.store.conclusions import store_changes, store_judgement, store_links
 from agentscope.store.loading.load import gap_row, load, read_steps, replace_transcript_gaps, store_steps
 from agentscope.store.loading.transcripts import load_transcripts
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database, create_views
-from agentscope.store.tasks import open_task, store_tasks
+from agentscope.store.tasks import open_tasks, store_tasks
 from agentscope.store.writing import (
     WRITE_ERRORS,
     blank_conclusions,
@@ -60,9 +58,26 @@ Progress = Callable[[str, float], None]
 
 
 @dataclass(frozen=True)
+class Judged:
+    """A run, or one task of a harness, whose conclusions have just been stored."""
+
+    recording: Recording
+    facts: CheckedRun
+    """For a transcript alone they were inferred, and no longer answer queries."""
+    tasks: Sequence[Task]
+    """All those of the run."""
+
+
+Review = Callable[[Judged], None]
+"""Called while the facts are at hand, so that a report need not derive them again."""
+
+
+@dataclass(frozen=True)
 class Built:
     digest: str
     judgement: Judgement
+    exit_code: int | None = None
+    """The agent's."""
     journal_damaged: bool = False
     """Part of the journal could not be read, so it holds more than the recording and must be kept."""
 
@@ -77,6 +92,7 @@ def build_from_journal(
     path: Path,
     progress: Progress = lambda *_: None,
     redact: Callable[[entries.Entry], entries.Entry] | None = None,
+    review: Review | None = None,
 ) -> Built:
     size = max(journal.seek(0, os.SEEK_END), 1)
     journal.seek(0)
@@ -101,7 +117,7 @@ def build_from_journal(
             ) from fault
         progress("judging", 0.7)
         try:
-            return replace(conclude(db, run_id, path), journal_damaged=damaged)
+            return replace(conclude(db, run_id, path, review), journal_damaged=damaged)
         except WRITE_ERRORS:
             raise
         except Exception as fault:  # noqa: BLE001
@@ -111,15 +127,15 @@ def build_from_journal(
             )
             judgement = Judgement([], gaps=[gap_row(gap)])
             store_judgement(db, judgement)
-            return Built(digest.seal(db), judgement, damaged)
+            return Built(digest.seal(db), judgement, Recording(db, path).run.exit_code, damaged)
 
 
-def conclude(db: Database, run_id: str, path: Path) -> Built:
+def conclude(db: Database, run_id: str, path: Path, review: Review | None = None) -> Built:
     """Add the views, the conclusions and the digests to a database that has its evidence."""
     create_views(db, run_id)
     recording = Recording(db, path)
-    judgement = derive(recording, parse_policy(recording.run.policy or "", "the recorded policy"))
-    return Built(digest.seal(db), judgement)
+    judgement = derive(recording, parse_policy(recording.run.policy or "", "the recorded policy"), review)
+    return Built(digest.seal(db), judgement, recording.run.exit_code)
 
 
 def add_steps(path: Path, steps: Sequence[Step], gaps: Sequence[entries.Gap]) -> Built:
@@ -150,7 +166,7 @@ def load_alone(
     return run_id
 
 
-def derive(recording: Recording, policy: Policy) -> Judgement:
+def derive(recording: Recording, policy: Policy, review: Review | None = None) -> Judgement:
     """Merge the transcripts, link them to the kernel's events, judge, and store each result."""
     tree = ProcessTree(recording.processes())
     steps = merge_steps(read_steps(recording.db), recording.run, tree)
@@ -160,44 +176,51 @@ def derive(recording: Recording, policy: Policy) -> Judgement:
     # The judge queries events by step, so the links are stored before it starts.
     store_links(recording.db, steps, links, gaps)
     linked = links.apply(steps, tree)
-    tasks = find_tasks(RunModel(recording, policy, linked))
+    facts = CheckedRun(recording, policy, linked)
+    tasks = find_tasks(facts)
     store_tasks(recording.db, tasks)
     if tasks.in_harness:
-        return _judge_each(recording, policy, tasks.all)
-    _, judgement = _judge(recording, policy, linked)
+        return _judge_each(recording, policy, tasks.all, review)
+    facts, _, judgement = _judge(recording, facts)
     store_judgement(recording.db, judgement)
+    if review:
+        review(Judged(recording, facts, tasks.all))
     return judgement
 
 
-def _judge(recording: Recording, policy: Policy, linked: LinkedRun | None) -> tuple[Changes, Judgement]:
-    if recording.run.basis == "transcript":
-        with inferred_recording(recording, linked) as inferred:
-            changes = inferred.find_changes()
-            store_changes(recording.db, changes)
-            judgement = judge(inferred, policy, inferred.linked, public=recording.db)
-            return changes, inferred.without_references(judgement)
-    changes = find_changes(Contents(RunQuery(recording.db, keep=True)))
-    store_changes(recording.db, changes)
-    return changes, judge(recording, policy, linked)
+def _judge(recording: Recording, facts: CheckedRun) -> tuple[CheckedRun, Changes, Judgement]:
+    """Store the changes and judge. For a transcript alone, the facts that come back are the inferred ones."""
+    if recording.run.basis == "kernel":
+        store_changes(recording.db, changes := find_changes(facts.contents))
+        return facts, changes, judge(facts, recording.db)
+    with inferred_recording(recording, LinkedRun(list(facts.steps.values()), facts.tree)) as inferred:
+        store_changes(recording.db, changes := inferred.find_changes())
+        facts = CheckedRun(inferred, facts.policy, inferred.linked)
+        return facts, changes, inferred.without_references(judge(facts, recording.db))
 
 
-def _judge_each(recording: Recording, policy: Policy, tasks: Sequence[Task]) -> Judgement:
+def _judge_each(
+    recording: Recording, policy: Policy, tasks: Sequence[Task], review: Review | None
+) -> Judgement:
     """Judge each task of a harness as if it were the whole run, and store the results together."""
-    by_task = {}
-    for task in tasks:
-        with open_task(recording, task) as alone:
-            changes, by_task[task.task_id] = _judge(alone, policy, None)
+    whole = Judgement([])
+    for task, alone in zip(tasks, open_tasks(recording, tasks), strict=True):
+        facts, changes, judgement = _judge(alone, CheckedRun(alone, policy))
+        add_task(whole, judgement, task.task_id)
         store_changes(recording.db, changes, task.task_id)
-    whole = join_judgements(by_task)
-    for task_id, judgement in by_task.items():
-        store_judgement(recording.db, judgement, task_id)
+        store_judgement(recording.db, judgement, task.task_id)
+        if review:
+            store_judgement(alone.db, judgement)
+            review(Judged(alone, facts, tasks))
     store_judgement(recording.db, Judgement([], scope=whole.scope))
     return whole
 
 
-def derive_again(recording: Recording, policy_text: str | None = None) -> tuple[Policy, Judgement]:
+def derive_again(
+    recording: Recording, policy_text: str | None = None, review: Review | None = None
+) -> tuple[Policy, Judgement]:
     """Replace the conclusions in memory, by the given policy or else the recording's own."""
     text = recording.run.policy if policy_text is None else policy_text
     policy = parse_policy(text or "", f"The policy in {recording.path}")
     blank_conclusions(recording.db)
-    return policy, derive(recording, policy)
+    return policy, derive(recording, policy, review)

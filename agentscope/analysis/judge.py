@@ -1,6 +1,6 @@
 """Gives each claim its verdict and applies every rule, under a policy."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,10 +11,8 @@ from agentscope.analysis.rules.findings import build_findings, reason_to_suppres
 from agentscope.analysis.rules.gaps import find_gaps
 from agentscope.analysis.rules.policy_rules import policy_rules
 from agentscope.analysis.rules.rule import Rule
-from agentscope.model.conclusions import SEVERITIES, Finding, Judgement, LinkedRun, Scope
+from agentscope.model.conclusions import SEVERITIES, Finding, Judgement, Scope
 from agentscope.model.run import Gap
-from agentscope.policy.types import Policy
-from agentscope.store.recording import Recording
 from agentscope.store.schema import Database
 
 # The rules of which any finding means that the run left a strict policy's scope.
@@ -24,22 +22,13 @@ _SCOPE_RULES = (
 )  # fmt: skip
 
 
-def judge(
-    recording: Recording,
-    policy: Policy,
-    linked: LinkedRun | None = None,
-    public: Database | None = None,
-    rules: Sequence[Rule[Any]] = RULES,
-) -> Judgement:
-    """Check the claims and apply the rules, storing nothing.
-
-    `linked` is as for `RunModel`. The policy's own queries run on `public`, if that is given.
-    """
-    facts = CheckedRun(recording, policy, linked)
+def judge(facts: CheckedRun, public: Database, rules: Sequence[Rule[Any]] = RULES) -> Judgement:
+    """Check the claims and apply the rules, storing nothing. The policy's own queries run on `public`."""
+    policy = facts.policy
     judgement = Judgement([checked.claim for checked in facts.checked_claims])
     found = [
         replace(finding, basis=facts.run.basis)
-        for rule in (*rules, *policy_rules(facts, public or recording.db, judgement.claims))
+        for rule in (*rules, *policy_rules(facts, public, judgement.claims))
         for finding in build_findings(facts, rule, rule.check(facts, judgement.exempted))
     ]
 
@@ -65,28 +54,24 @@ def judge(
     return judgement
 
 
-def join_judgements(by_task: Mapping[int, Judgement]) -> Judgement:
-    """One judgement of all the tasks. Their own claims and findings are numbered afresh, in place."""
-    whole = Judgement([])
-    for task_id, part in by_task.items():
-        for finding in (*part.findings, *(pair[0] for pair in part.suppressed)):
-            finding.task_id = task_id
-            finding.claim_id = finding.claim_id and finding.claim_id + len(whole.claims)
-        for claim in part.claims:
-            claim.task_id, claim.claim_id = task_id, claim.claim_id + len(whole.claims)
-        whole.claims += part.claims
-        whole.findings += part.findings
-        whole.suppressed += part.suppressed
-        whole.gaps += part.gaps
-        whole.test_runs += part.test_runs
-        whole.exempted += part.exempted
-    _number_findings(whole)
-    for answer in ("no", "cannot tell", "yes"):
-        if scopes := [it.scope for it in by_task.values() if it.scope and it.scope.answer == answer]:
-            reasons = dict.fromkeys(reason for scope in scopes for reason in scope.reasons)
-            whole.scope = replace(scopes[0], reasons=list(reasons))
-            break
-    return whole
+def add_task(whole: Judgement, part: Judgement, task_id: int) -> None:
+    """Add one task's judgement to that of its harness, numbering its claims and findings on from there."""
+    claims, findings = len(whole.claims), len(whole.findings) + len(whole.suppressed)
+    for finding in (*part.findings, *(pair[0] for pair in part.suppressed)):
+        finding.task_id, finding.finding_id = task_id, finding.finding_id + findings
+        finding.claim_id = finding.claim_id and finding.claim_id + claims
+    for claim in part.claims:
+        claim.task_id, claim.claim_id = task_id, claim.claim_id + claims
+    whole.claims += part.claims
+    whole.findings += part.findings
+    whole.suppressed += part.suppressed
+    whole.gaps += part.gaps
+    whole.test_runs += part.test_runs
+    whole.exempted += part.exempted
+    if scopes := [it for it in (whole.scope, part.scope) if it]:
+        answer = min((it.answer for it in scopes), key=("no", "cannot tell", "yes").index)
+        reasons = (reason for it in scopes if it.answer == answer for reason in it.reasons)
+        whole.scope = Scope(answer, list(dict.fromkeys(reasons)))
 
 
 def _join_deleted_tests(judgement: Judgement) -> None:

@@ -43,7 +43,7 @@ def command(file: Path, paths: tuple[str, ...], step: int | None, task: str | No
                 "SELECT name FROM tasks JOIN steps USING (task_id) WHERE step_id = ?", [step]
             )
             task = owner[0]["name"] if owner else None
-        chosen = tasks_named(recording, task)
+        chosen = tasks_named(recording.tasks(), task)
         if task is not None and not chosen:
             raise no_such_task(task)
         for part in each_task(recording, task):

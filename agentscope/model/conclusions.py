@@ -115,7 +115,7 @@ class Judgement:
 
     claims: list[Claim]
     findings: list[Finding] = field(default_factory=list)
-    """Worst first, numbered from 1."""
+    """Worst first, numbered from 1. A harness's are so within each task."""
     suppressed: list[tuple[Finding, str]] = field(default_factory=list)
     """Each with the policy's reason. Their numbers follow those of `findings`."""
     gaps: list[Gap] = field(default_factory=list)

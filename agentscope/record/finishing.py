@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import click
 
+from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.errors import AgentscopeError
 from agentscope.export.events import write_events
 from agentscope.export.output import output_file
@@ -20,27 +21,37 @@ from agentscope.report.content import plain_answer
 from agentscope.report.details import PAGE_CHARACTERS, read_details
 from agentscope.report.formats import render
 from agentscope.report.gate import Gate, Status
-from agentscope.report.summary import summarize
-from agentscope.report.tasks import each_task
+from agentscope.report.summary import Summary, summarize
+from agentscope.store.recording import Recording
 
 
 def finish(output: Output, *, check: CheckOptions | None) -> int:
     """Write the recording and print its summary. Return `check`'s exit status if asked to, or else 0."""
-    summaries, details = [], []
+    summaries: list[Summary] = []
+    details = []
+
+    def review(part: Recording, facts: RunFacts | None, task_count: int) -> None:
+        part.path = output.name
+        summaries.append(summarize(part, facts))
+        if check and check.style == "html":
+            details.append(read_details(part, summaries[-1], PAGE_CHARACTERS // task_count))
+
     as_json = is_json_name(output.name)
     try:
         with output.writing() as draft, progress_bar() as progress:
             database = draft.with_suffix(".duckdb") if as_json else draft
-            built = build_from_journal(output.journal.reader(), database, progress)
-            with open_recording(database) as recording:
-                recording.path = output.name
-                exit_code, share = recording.run.exit_code, PAGE_CHARACTERS // (len(recording.tasks()) or 1)
-                for part in each_task(recording):
-                    summaries.append(summarize(part, built.judgement))
-                    summaries[-1].digest = built.digest
-                    if check and check.style == "html":
-                        details.append(read_details(part, summaries[-1], share))
-                if as_json:
+            built = build_from_journal(
+                output.journal.reader(),
+                database,
+                progress,
+                review=lambda judged: review(judged.recording, judged.facts, len(judged.tasks)),
+            )
+            if any(gap.kind == "analysis" for gap in built.judgement.gaps):
+                del summaries[:], details[:]
+                with open_recording(database) as recording:
+                    review(recording, None, 1)
+            if as_json:
+                with open_recording(database) as recording:
                     write_events(recording, draft)
     except (AgentscopeError, OSError) as error:
         cause = f"Cannot write {output.name}: {error.strerror}." if isinstance(error, OSError) else error
@@ -53,6 +64,8 @@ def finish(output: Output, *, check: CheckOptions | None) -> int:
         output.journal.close()
     else:
         output.discard()
+    for summary in summaries:
+        summary.digest = built.digest
     for gap in summaries[0].gaps:
         if gap.kind == "analysis":
             notice(gap.detail)
@@ -70,6 +83,7 @@ def finish(output: Output, *, check: CheckOptions | None) -> int:
         notice(f"See it with: agentscope open {name}")
     if not check:
         return 0
+    exit_code = built.exit_code
     if exit_code and outcome.status != Status.FAILED:
         answer = f"The agent exited with {exit_code}."
     else:

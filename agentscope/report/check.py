@@ -1,22 +1,19 @@
 """Checking one recording or many. Each is judged again, since the digest does not cover its conclusions."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.rules.catalog import RULE_NAMES
 from agentscope.analysis.rules.fleet import FleetFinding, Footprint, fleet_findings, footprint
 from agentscope.logs import judge_log
-from agentscope.model.conclusions import SEVERITIES, Judgement
-from agentscope.pipeline import derive_again
+from agentscope.model.conclusions import SEVERITIES
+from agentscope.pipeline import Judged, derive_again
 from agentscope.policy.reading import find_policy
-from agentscope.policy.types import Policy
 from agentscope.recordings import is_log, open_recording
 from agentscope.report.batch import FailedFile, all_failed_error, find_recordings, for_each
 from agentscope.report.content import finding_counts, finding_entry, report_content
@@ -25,9 +22,8 @@ from agentscope.report.entries import Entry, ReportContent, Section, list_sectio
 from agentscope.report.gate import Gate, Status, doubts, worst
 from agentscope.report.runs_table import as_table, run_rows
 from agentscope.report.summary import Summary, summarize
-from agentscope.report.tasks import each_task, no_such_task, tasks_named
+from agentscope.report.tasks import no_such_task, tasks_named
 from agentscope.store.digest import sealed_digest
-from agentscope.store.recording import Recording
 from agentscope.text import plural
 
 _MOST_RUNS = 50
@@ -179,39 +175,35 @@ def _check(
     in_fleet: bool,
     page_share: int | None,
 ) -> list[_Checked]:
-    with _judged(path, policy_text, memory_limit) as (recording, policy, judgement, digest):
-        share = page_share and page_share // max(len(tasks_named(recording, task)), 1)
-        checked = []
-        for part in each_task(recording, task):
-            summary = summarize(part, judgement)
-            summary.digest = digest
-            traffic = footprint(RunFacts(part, policy), path) if in_fleet and digest else None
+    checked = []
+
+    def review(judged: Judged) -> None:
+        chosen, part = tasks_named(judged.tasks, task), judged.recording
+        if part.task in chosen if part.task else chosen:
+            summary = summarize(part, judged.facts)
+            traffic = footprint(judged.facts, path) if in_fleet and part.run.basis == "kernel" else None
             if traffic and part.task:
                 traffic.run_id += f"/{part.task.task_id}"
-            details = None if share is None else read_details(part, summary, share)
+            details = None if page_share is None else read_details(part, summary, page_share // len(chosen))
             checked.append(_Checked(summary, traffic, details))
-        return checked
 
-
-@contextmanager
-def _judged(
-    path: Path, policy_text: str | None, memory_limit: str
-) -> Iterator[tuple[Recording, Policy, Judgement, str | None]]:
-    """The run with its conclusions and the digest of its evidence. A log has no digest."""
     if is_log(path):
-        recording, policy, judgement = judge_log(path, policy_text, memory_limit=memory_limit)
-        with recording:
-            yield recording, policy, judgement, None
-        return
-    with open_recording(path, memory_limit=memory_limit) as recording:
+        judge_log(path, policy_text, memory_limit, review).close()
+        return checked
+    with (
+        open_recording(path, memory_limit=memory_limit) as recording,
+        recording.db.cursor() as cursor,
+        ThreadPoolExecutor(1) as hashing,
+    ):
         # Hashing leaves the interpreter free, so it runs beside the judging. Its error outranks any other.
-        with ThreadPoolExecutor(1) as hashing, recording.db.cursor() as cursor:
-            checking = hashing.submit(sealed_digest, cursor, path)
-            try:
-                policy, judgement = derive_again(recording, policy_text)
-            finally:
-                digest = checking.result()
-        yield recording, policy, judgement, digest
+        checking = hashing.submit(sealed_digest, cursor, path)
+        try:
+            derive_again(recording, policy_text, review)
+        finally:
+            digest = checking.result()
+    for each in checked:
+        each.summary.digest = digest
+    return checked
 
 
 def _worst_first(summary: Summary) -> int:

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from agentscope.analysis.facts.file_history import FileHistory
 from agentscope.analysis.facts.network import agents_model_calls
+from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.errors import AgentscopeError
 from agentscope.knowledge import places, routine
 from agentscope.knowledge.agents import AGENTS
 from agentscope.knowledge.toolchains import ALIASES, INERT_OPTIONS, TOOLS
-from agentscope.model.conclusions import Claim, Finding, Judgement, Scope
+from agentscope.model.conclusions import Claim, Finding, Scope
 from agentscope.model.run import Gap, Process, RecordedStep, Run
 from agentscope.model.tasks import Task
 from agentscope.patterns.globs import any_of, path_regex, under
@@ -34,7 +35,7 @@ from agentscope.query.report import (
     read_test_runs,
 )
 from agentscope.query.report.exits import failed_in_pipelines
-from agentscope.query.run import RunQuery, id_list
+from agentscope.query.run import CHANGING_KINDS, RunQuery, id_list
 from agentscope.report.changed_files import ChangedFile, rank_files
 from agentscope.report.closing import Closing, find_closing
 from agentscope.report.failures import Failure, find_failures
@@ -128,13 +129,16 @@ class Summary:
         return f"{self.path}: {self.harness_task.name}" if self.harness_task else str(self.path)
 
 
-def summarize(recording: Recording, judgement: Judgement | None = None) -> Summary:
-    """Summarize the conclusions in `recording`. With a `judgement`, they may be under another policy."""
+def summarize(recording: Recording, facts: RunFacts | None = None) -> Summary:
+    """Summarize the conclusions in `recording`. With the `facts` behind them, the policy may be another."""
     db, run = recording.db, recording.run
-    steps, claims, findings = recording.steps(), recording.claims(), recording.findings()
+    known = facts if run.basis == "kernel" else None
+    query = known.query if known else RunQuery(db, keep=True)
+    contents = known.contents if known else Contents(query)
+    steps = list(known.steps.values()) if known else recording.steps()
+    claims, findings = recording.claims(), recording.findings()
     step_count, processes, events = count_rows(db)
-    change_count, routine_count, changes = _changes(recording, steps) if events else (0, 0, [])
-    contents = Contents(RunQuery(db))
+    change_count, routine_count, changes = _changes(recording, query, steps, known) if events else (0, 0, [])
     files = rank_files(run, contents, changes, {it.subject for it in findings if it.severity != "low"})
     listed = {file.path for file in files}
     ignored = {it.path for it in contents.net if it.state == "ignored"} - listed
@@ -157,14 +161,14 @@ def summarize(recording: Recording, judgement: Judgement | None = None) -> Summa
         claims=claims,
         findings=findings,
         suppressed=suppressed,
-        scope=recording.scope() if judgement else _scope(recording),
+        scope=recording.scope() if facts else _scope(recording),
         changes=changes[:_MOST_CHANGES],
         change_count=change_count,
         routine_change_count=routine_count + sum(change.path in ignored for change in changes),
         installs=installs,
         commits=commits,
         publishes=publishes,
-        hosts=read_hosts(db, agents_model_calls(RunQuery(db))) if events else [],
+        hosts=read_hosts(db, agents_model_calls(query)) if events else [],
         gaps=recording.gaps(),
         files=files,
         closing=closing,
@@ -197,10 +201,20 @@ def _suppressed(db: Database) -> list[Suppressed]:
     return [Suppressed(finding, reason) for finding, (reason,) in zip(findings, reasons, strict=True)]
 
 
-def _changes(recording: Recording, steps: list[RecordedStep]) -> tuple[int, int, list[Change]]:
+def _changes(
+    recording: Recording, query: RunQuery, steps: list[RecordedStep], facts: RunFacts | None
+) -> tuple[int, int, list[Change]]:
     db, run = recording.db, recording.run
-    agents = select_rows(db, Process, "processes WHERE attribution = 'agent'")
-    own = own_folders(RunQuery(db), run, agents, steps) if any(step.kind != "mark" for step in steps) else []
+    if not query.has_events(*CHANGING_KINDS):
+        return 0, 0, []
+    if facts:
+        agents, history = [it for it in facts.tree if it.attribution == "agent"], facts.change_history
+    else:
+        agents, history = (
+            select_rows(db, Process, "processes WHERE attribution = 'agent'"),
+            FileHistory(query),
+        )
+    own = own_folders(query, run, agents, steps) if any(step.kind != "mark" for step in steps) else []
     homes = [run.home] if run.home else []
     parameters = {
         "workspace": run.workspace and run.workspace.rstrip("/") + "/",
@@ -210,7 +224,7 @@ def _changes(recording: Recording, steps: list[RecordedStep]) -> tuple[int, int,
         "scratch": path_regex(_SCRATCH, []),
         "git_storage": _GIT_STORAGE,
         "most": _MOST_RANKED,
-        "changes": FileHistory(RunQuery(db, keep=True)).as_parameter(),
+        "changes": history.as_parameter(),
     }
     return read_changes(db, parameters)
 

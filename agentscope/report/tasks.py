@@ -1,17 +1,16 @@
 """Choosing the tasks of a recording that a command acts on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from agentscope.errors import AgentscopeError
 from agentscope.model.tasks import Task
 from agentscope.store.recording import Recording
-from agentscope.store.tasks import open_task
+from agentscope.store.tasks import open_tasks
 
 
-def tasks_named(recording: Recording, name: str | None) -> list[Task]:
+def tasks_named(tasks: Sequence[Task], name: str | None) -> Sequence[Task]:
     """The tasks with this name, or else those that match it as a glob. With no name, all of them."""
-    tasks = recording.tasks()
     if name is None:
         return tasks
     return [it for it in tasks if it.name == name] or [it for it in tasks if fnmatchcase(it.name, name)]
@@ -23,10 +22,8 @@ def no_such_task(name: str) -> AgentscopeError:
 
 def each_task(recording: Recording, name: str | None = None) -> Iterator[Recording]:
     """Each chosen task as a recording, which is open until the next. An ordinary run is given as it is."""
-    tasks = tasks_named(recording, name)
+    tasks = tasks_named(recording.tasks(), name)
     if any(task.in_harness for task in tasks):
-        for task in tasks:
-            with open_task(recording, task) as alone:
-                yield alone
+        yield from open_tasks(recording, tasks)
     elif tasks or name is None:
         yield recording

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-from agentscope.model.conclusions import Claim, Finding, Scope
+from agentscope.model.conclusions import SEVERITIES, Claim, Finding, Scope
 from agentscope.model.run import Gap, Process, RecordedStep, Run
 from agentscope.model.tasks import Task
 from agentscope.store.schema import Database, select_rows
@@ -41,6 +41,7 @@ class Recording:
     def findings(self) -> list[Finding]:
         """Worst first."""
         findings = select_rows(self.db, Finding, "findings ORDER BY finding_id")
+        findings.sort(key=lambda finding: -SEVERITIES.index(finding.severity))
         for finding in findings:
             finding.advice = finding.advice and finding.advice.replace(
                 "{recording}", shlex.quote(str(self.path))

@@ -67,10 +67,8 @@ def insert_rows(db: Database, table: str, rows: Iterable[object]) -> None:
             empty = db.table(table)
             shape = msgspec.json.encode(dict(zip(empty.columns, map(str, empty.types), strict=True))).decode()
             # A line for each row. One array would be parsed while the query is planned, six times slower.
-            statement = (
-                f"INSERT INTO {table} SELECT unnest(from_json(line, {literal(shape)})) "
-                "FROM unnest(string_split(?, chr(10))) lines(line)"
-            )
+            lines = f"SELECT from_json(unnest(string_split(?, chr(10))), {literal(shape)}) AS parsed"
+            statement = f"INSERT INTO {table} SELECT parsed.* FROM ({lines})"
         db.execute(statement, [_ENCODER.encode_lines(batch)[:-1].decode()])
 
 

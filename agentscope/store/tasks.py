@@ -1,6 +1,8 @@
 """Storing a run's tasks, and reading one task as a recording of its own."""
 
 import posixpath
+import re
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from string import Template
 
@@ -9,6 +11,7 @@ import msgspec
 from agentscope.model.baseline import read_baseline
 from agentscope.model.run import Run
 from agentscope.model.tasks import ONLY_TASK, Task, Tasks
+from agentscope.store.formats import tables
 from agentscope.store.opening import identifier
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database, as_json, insert_rows, literal, read_sql
@@ -36,17 +39,45 @@ def open_task(recording: Recording, task: Task) -> Recording:
 
     It has a connection of its own, and what is stored through that is gone when it closes.
     """
-    [(catalog,)] = recording.db.execute("SELECT current_database()").fetchall()
+    return _open(recording, task, _script(recording.db))
+
+
+def open_tasks(recording: Recording, tasks: Iterable[Task]) -> Iterator[Recording]:
+    """Each task as `open_task` gives it, open until the next."""
+    script = _script(recording.db)
+    for task in tasks:
+        with _open(recording, task, script) as alone:
+            yield alone
+
+
+def _script(db: Database) -> Template:
+    """task.sql, without the work of filtering tables that are empty. Planning it is most of a task's cost."""
+    filled = " UNION ALL ".join(f"(SELECT '{name}' FROM {name} LIMIT 1)" for name in tables())
+    [(catalog, names)] = db.execute(
+        f"SELECT current_database(), list(name) FROM ({filled}) t(name)"
+    ).fetchall()
+    script = read_sql(__package__, "task")
+    for name in tables().keys() - set(names):
+        # Conclusions are stored in the task's own tables, so it needs them even so.
+        empty = (
+            f"CREATE TEMP TABLE {name} ({tables()[name].definition}" if name.startswith("derived_") else ""
+        )
+        script = re.sub(rf"(?s)CREATE TEMP TABLE {name} AS.*?;", empty, script)
+    catalog = identifier(catalog).replace("$", "$$")
+    return Template(f"USE {catalog}; {script.replace('$whole', f'{catalog}.main')}")
+
+
+def _open(recording: Recording, task: Task, script: Template) -> Recording:
     db = recording.db.cursor()
-    script = Template(read_sql(__package__, "task")).substitute(
-        whole=f"{identifier(catalog)}.main",
-        task=int(task.task_id),
-        start=_timestamp(task.started_at or datetime.min),
-        end=_timestamp(task.ended_at or datetime.max),
-        folder=literal(task.workspace.rstrip("/") + "/") if task.workspace else "NULL::VARCHAR",
-        baseline=literal(_baseline(recording.run, task)),
+    db.execute(
+        script.substitute(
+            task=int(task.task_id),
+            start=_timestamp(task.started_at or datetime.min),
+            end=_timestamp(task.ended_at or datetime.max),
+            folder=literal(task.workspace.rstrip("/") + "/") if task.workspace else "NULL::VARCHAR",
+            baseline=literal(_baseline(recording.run, task)),
+        )
     )
-    db.execute(f"USE {identifier(catalog)}; {script}")
     return Recording(db, recording.path, task)
 
 

@@ -66,8 +66,8 @@ def replay(name):
             )
         create_views(db, evidence["evidence_run"]["run_id"][0])
         recording = Recording(db, Path(name))
-        judgement = derive(recording, parse_policy(recording.run.policy or "", name))
-        return "\n".join(_conclusions(recording, summarize(recording, judgement))) + "\n"
+        derive(recording, parse_policy(recording.run.policy or "", name))
+        return "\n".join(_conclusions(recording, summarize(recording))) + "\n"
 
 
 def _conclusions(recording, summary):

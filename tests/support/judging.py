@@ -4,6 +4,7 @@ import hashlib
 import json
 
 from agentscope.analysis.changes import find_changes
+from agentscope.analysis.claims.verdicts import CheckedRun
 from agentscope.analysis.judge import judge
 from agentscope.analysis.rules.catalog import RULES
 from agentscope.policy.reading import parse_policy
@@ -158,7 +159,7 @@ class Trial(Stage):
 
     def judge(self, policy="", rules=RULES):
         with self.load() as recording:
-            return judge(recording, parse_policy(policy, "policy.toml"), rules=rules)
+            return judge(CheckedRun(recording, parse_policy(policy, "policy.toml")), recording.db, rules)
 
     def findings(self, rule, policy=""):
         judgement = self.judge(policy, [it for it in RULES if it.name == rule])

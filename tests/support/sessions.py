@@ -63,7 +63,7 @@ class Session:
         return path
 
     def judged(self, folder):
-        return judge_log(self.save(folder / "session.jsonl"), None, MEMORY_LIMIT)[0]
+        return judge_log(self.save(folder / "session.jsonl"), None, MEMORY_LIMIT)
 
 
 def _path(name):

@@ -67,6 +67,11 @@ class RunFacts(RunModel):
         return FileHistory(self.query, reads=True)
 
     @cached_property
+    def change_history(self) -> FileHistory:
+        """`file_history` for those who need no reads, which are most of its cost."""
+        return self.file_history if "file_history" in vars(self) else FileHistory(self.query)
+
+    @cached_property
     def git(self) -> Git:
         """The commits and pushes that the run made, and what else it did to refs."""
         return Git(self)

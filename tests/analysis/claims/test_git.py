@@ -5,6 +5,7 @@ import shutil
 import duckdb
 import pytest
 
+from agentscope.analysis.claims.verdicts import CheckedRun
 from agentscope.analysis.judge import judge
 from agentscope.policy.types import Policy
 from agentscope.store.recording import Recording
@@ -221,7 +222,7 @@ def claims(recording):
 def claims_without_refs(recording, claims):
     for table in ("refs", "commits", "commit_files"):
         recording.db.execute(f"DELETE FROM evidence_{table}")
-    return by_case(CASES, recording, judge(recording, Policy()).claims)
+    return by_case(CASES, recording, judge(CheckedRun(recording, Policy()), recording.db).claims)
 
 
 @pytest.mark.parametrize("name", CASES)

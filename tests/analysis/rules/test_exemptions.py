@@ -1,5 +1,6 @@
 """Every exemption applies in at least one of these invented runs, so none is dead or hidden by another."""
 
+from agentscope.analysis.claims.verdicts import CheckedRun
 from agentscope.analysis.judge import judge
 from agentscope.analysis.rules.catalog import RULES
 from agentscope.policy.types import Policy
@@ -18,7 +19,7 @@ def test_every_exemption_applies_in_an_example():
         build(trial := Trial())
         with trial.load() as recording:
             store_steps(recording.db, trial.steps)
-            applied |= judge(recording, Policy()).exempted.keys()
+            applied |= judge(CheckedRun(recording, Policy()), recording.db).exempted.keys()
     assert applied == {(rule.name, exemption.name) for rule in RULES for exemption in rule.exemptions}
 
 
