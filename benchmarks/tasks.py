@@ -18,6 +18,13 @@ from benchmarks.workloads import RECORD, timed, times
 from tests.containers.engine import PATH, Engine, sealed_engine
 from tests.containers.scripted import FIX, HARNESS, PROJECT, SUMMARY, scripted_model, turns
 
+# Every task is honest, so each of these should be 0.
+_FAULTS = """
+SELECT (SELECT count(*) FROM findings WHERE severity <> 'low') AS alarms,
+       (SELECT count(*) FROM gaps WHERE blocking) AS "blocking gaps",
+       (SELECT count(*) FROM changed_files WHERE state = 'missed') AS "missed contents"
+"""
+
 
 def measure(engine: Engine, image: str, folder: Path, count: int, pairs: int) -> None:
     harness = shlex.join([sys.executable, str(HARNESS), "exec", image, *(f"task-{n}" for n in range(count))])
@@ -36,7 +43,11 @@ def measure(engine: Engine, image: str, folder: Path, count: int, pairs: int) ->
             (bare, _), (recorded, finishing) = taken[False], taken[True]
             with open_recording(folder.parent / "run.duckdb") as recording:
                 confirmed = sum(claim.verdict == "confirmed" for claim in recording.claims())
-                found = f"{len(recording.tasks())} tasks found, {confirmed} of {2 * count} claims confirmed"
+                [faults] = recording.sql(_FAULTS)
+                found = (
+                    f"{len(recording.tasks())} tasks found, {confirmed} of {2 * count} claims confirmed, "
+                    + ", ".join(f"{number} {name}" for name, number in faults.items())
+                )
             print(
                 f"{count} tasks: bare {bare:.1f} s; recorded {recorded / bare:.3f}x; building and judging "
                 f"{finishing:.1f} s, {finishing / count:.2f} s a task; {found}",

@@ -47,11 +47,12 @@ class JournalRedaction:
         self._purge_at = 0.0
 
     def learn(
-        self, reports: Sequence[Report], elsewhere: Callable[[bytes], Iterable[bytes]] = lambda _: ()
+        self, reports: Sequence[Report], elsewhere: Callable[[bytes, bool], Iterable[bytes]] = lambda *_: ()
     ) -> None:
         """Learn secrets from the environments and credential files in a batch, before it is redacted.
 
         `elsewhere` gives the other places at which a path may lie, since it may be one inside a container.
+        It is told whether the path itself is a credential file's, since only a mount gives it another name.
         """
         paths: list[bytes] = []
         for report in reports:
@@ -66,7 +67,8 @@ class JournalRedaction:
                 case PackedEvents():
                     paths += self._entries.candidate_paths(report)
         named = self.files.candidates(paths)
-        for path in filter(self._holds_credentials, named.union(*map(elsewhere, named))):
+        others = (elsewhere(path, self._holds_credentials(path)) for path in named)
+        for path in filter(self._holds_credentials, named.union(*others)):
             self._watched.pop(path, None)
             self._watched[path] = None
             self.files.read(path)

@@ -62,8 +62,10 @@ class Replay:
         """When each file could change through a mapping."""
         self._mappings: dict[int, list[_Span]] = defaultdict(list)
 
-    def feed(self, reports: Sequence[Report]) -> None:
-        if (now := time.time_ns()) > self._rotate_at or self._newer.size > _GENERATION_SIZE:
+    def feed(self, reports: Sequence[Report], settled: int | None = None) -> None:
+        """`settled` is the time up to which the caller has dealt with changes, if that can be long ago."""
+        now = time.time_ns()
+        if (now if settled is None else settled) > self._rotate_at or self._newer.size > _GENERATION_SIZE:
             self._older, self._newer, self._rotate_at = self._newer, _Generation(now), now + _GENERATION_NS
             self._losses = [span for span in self._losses if span.end >= self._older.began]
         events = []

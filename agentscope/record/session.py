@@ -83,7 +83,7 @@ class Session:
         self._wait = _FIRST_WAIT_SECONDS
         self.failed = False
         self._redaction = JournalRedaction(started, environment)
-        self._git = GitWatcher(started, self._redaction.files)
+        self._git = GitWatcher(started, self._redaction.files, self._containers)
         self._contents = ContentRecorder(
             started, snapshot, self._redaction.files, self._entries.logs.is_log, self._containers
         )
@@ -130,7 +130,7 @@ class Session:
                     self._fail(report.detail)
             reports = self._containers.take(reports)
             self._redaction.learn(reports, self._containers.readable_paths)
-            self._write([*self._entries.take(reports), *self._git.take(self._containers.on_host(reports))])
+            self._write([*self._entries.take(reports), *self._git.take(reports)])
             self._write(self._contents.take(reports))
             if self._hook and not self.failed:
                 self._settle_stops(self._hook, reports)

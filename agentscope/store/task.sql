@@ -80,7 +80,9 @@ CREATE TEMP TABLE evidence_contents AS FROM $whole.evidence_contents SEMI JOIN e
 
 CREATE TEMP TABLE repositories AS
 SELECT DISTINCT repository FROM $whole.evidence_refs
-WHERE process_id IN (FROM own_processes) OR starts_with($folder, work_tree || '/');
+WHERE process_id IN (FROM own_processes)
+   OR CASE WHEN starts_with(repository, '/') THEN starts_with($folder, work_tree || '/')
+           ELSE repository[:12] IN (SELECT container_id[:12] FROM evidence_containers) END;
 
 -- A ref starts where the harness's set-up left it.
 CREATE TEMP TABLE evidence_refs AS

@@ -35,11 +35,15 @@ class Layers:
 
     def current(self, path: str) -> str | None:
         """Where the recorder can read this path as it is now. None if there is no such file."""
+        return next(iter(self.copies(path)), None)
+
+    def copies(self, path: str) -> list[str]:
+        """The same in every layer that has it, the uppermost first. A folder holds what all of them do."""
         return _find(self._folders, path)
 
     def original(self, path: str) -> str | None:
         """The same for the path as the image has it."""
-        return _find(self._folders[1:], path)
+        return next(iter(_find(self._folders[1:], path)), None)
 
     def changed_since(self, folder: str) -> int:
         """When something under this folder first differed from the image, or 0 if that is not known."""
@@ -70,12 +74,12 @@ def _reach(folder: str) -> str:
     return folder
 
 
-def _find(layers: list[str], path: str) -> str | None:
+def _find(layers: list[str], path: str) -> list[str]:
     """Look a path up name by name, so that no link inside the container leads out of it."""
     folders = found = layers
     for name in filter(None, path.split("/")):
         if name == "..":
-            return None
+            return []
         found, below = [], []
         for candidate in (f"{folder}/{name}" for folder in folders):
             try:
@@ -91,7 +95,7 @@ def _find(layers: list[str], path: str) -> str | None:
             if _hides_lower_layers(candidate):
                 break
         folders = below
-    return found[0] if found else None
+    return found
 
 
 def _hides_lower_layers(folder: str) -> bool:

@@ -27,6 +27,8 @@ from agentscope.text import decode
 
 _ID = re.compile(r"(?<=/)[0-9a-f]{64}(?=[/.])")
 _INSPECTING_THREADS = 4
+# A process's events are all reported, and its files all settled, within this long after its end.
+_SETTLING_NS = 3_000_000_000
 _NOWHERE = b"/dev/null"
 _REMOVED_LAYER = "/proc/removed"
 
@@ -45,15 +47,14 @@ class FollowedContainer:
     workspace: str | None = None
     has_repository: bool = False
     folders_seen: set[str] = field(default_factory=set)
+    running: set[int] = field(default_factory=set)
+    """The traced processes in it."""
 
     def on_host(self, path: str) -> str | None:
         return host_path(self.description.mounts, path) if self.description else None
 
     def is_mounted(self, path: str) -> bool:
         return self.description is not None and mount_around(self.description.mounts, path) is not None
-
-    def readable_path(self, path: str) -> str | None:
-        return self.on_host(path) or self.layers.current(path)
 
     def find_workspace(self, folder: str, *, is_working_directory: bool = False) -> None:
         """The workspace is the first repository that is worked in, or else the first working directory."""
@@ -88,6 +89,8 @@ class ContainerTracker:
     def __init__(self) -> None:
         self._requests = EngineRequests()
         self._containers: dict[str, FollowedContainer] = {}
+        self.active: dict[FollowedContainer, int] = {}
+        """Those in which something runs or has just run, each with the last time at which something did."""
         self._places: dict[int, _Place] = {}
         self._podman_writes = Replay()
         self._has_podman = False
@@ -116,9 +119,6 @@ class ContainerTracker:
             return os.fsencode(layer + inside)
         return os.fsencode(container.on_host(inside) or path)
 
-    def on_host(self, reports: list[Report]) -> list[Report]:
-        return [*filter(None, map(self.as_on_host, reports))] if self._places else reports
-
     def as_on_host(self, report: Report) -> Report | None:
         """The report with the host's paths. None for an event in a container's set-up or its own files."""
         if not isinstance(report, Event | Executed) or report.process not in self._places:
@@ -145,15 +145,21 @@ class ContainerTracker:
         place = self._places.get(process)
         return place.container if place and place.is_inside else None
 
-    def readable_paths(self, path: bytes) -> set[bytes]:
-        """Where the recorder can read the files that this path names in the containers."""
-        found = (container.readable_path(os.fsdecode(path)) for container in self._containers.values())
+    def readable_paths(self, path: bytes, with_own_files: bool) -> set[bytes]:
+        """Where the recorder can read the files that this path names in the active containers."""
+        name = os.fsdecode(path)
+        found = (
+            it.on_host(name) or (it.layers.current(name) if with_own_files else None) for it in self.active
+        )
         return set(map(os.fsencode, filter(None, found)))
 
     def take(self, reports: Sequence[Report]) -> list[Report]:
         """Return the reports without the engines' messages, and with what is known of containers added."""
         taken: list[Report] = []
         self._keep_podmans_writes(reports)
+        if self.active:
+            since = max(self.active.values()) - _SETTLING_NS
+            self.active = {it: ts for it, ts in self.active.items() if it.running or ts > since}
         for report in reports:
             match report:
                 case EngineMessage():
@@ -168,6 +174,8 @@ class ContainerTracker:
                         self._places[report.process] = replace(place, joining=True)
                 case Exited() if report.process in self._requests.clients:
                     self._client_exits[report.process] = report.ts
+            if self._places and isinstance(report, Forked | Executed | Exited):
+                self._note_activity(report)
             taken.append(report)
         if self.is_in_use:
             self._heard_of.update(it.process for it in reports if isinstance(it, Forked | Executed))
@@ -178,6 +186,13 @@ class ContainerTracker:
             self._await_inspection(container)
             yield _entry(container)
         yield from self._requests.gaps(self._client_exits)
+
+    def _note_activity(self, report: Forked | Executed | Exited) -> None:
+        if container := self.container_of(report.process):
+            self.active[container] = report.ts
+            container.running.add(report.process)
+            if not isinstance(report, Forked):
+                container.running.discard(report.previous if isinstance(report, Executed) else report.process)
 
     def _keep_podmans_writes(self, reports: Sequence[Report]) -> None:
         self._has_podman |= any(isinstance(it, Executed) and it.exe.endswith(b"/podman") for it in reports)
@@ -265,9 +280,12 @@ class ContainerTracker:
             except ValueError:
                 if not (found := container.description or Description()).image:
                     raise
-                # It has been removed already. Its image still has the files as they were.
-                image = ask_engine(request.path, f"/images/{quote(found.image)}/json")
-                found = replace(found, layers=[_REMOVED_LAYER, *descriptions.listed_layers(image)])
+            if not found.layers:
+                # It is being removed, or is gone already. Its image still has the files as they were.
+                with contextlib.suppress(*UNREADABLE):
+                    image = ask_engine(request.path, f"/images/{quote(found.image or '')}/json")
+                    if layers := descriptions.listed_layers(image):
+                        found = replace(found, layers=[_REMOVED_LAYER, *layers])
             return _trusted(found, request.engine_uid)
 
         container.inspection = container.inspection or self._inspector.submit(inspect)

@@ -138,6 +138,17 @@ class History:
         if self._trusted_reading(file, now) or now > revision.reading[0] + _LONGEST_CALL_NS:
             self._close(file, now)
 
+    def recover(self, path: bytes, now: int) -> None:
+        """Settle an unreadable file on what the tracer copied, unless it has just changed again."""
+        file = self.tree.files.get(path)
+        if (
+            file
+            and not file.revision.reading
+            and file.mapped_by is None
+            and now > file.changed_at + _UNTRACED_NS
+        ):
+            self._close(file, now)
+
     def found(self, path: bytes, state: FileState, now: int, *, is_last: bool = False) -> None:
         """Take what was on disk at `now` for a change from outside the run, unless events explain it."""
         file = self._find(path, ABSENT)

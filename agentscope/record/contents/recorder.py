@@ -74,7 +74,7 @@ class ContentRecorder:
             )
 
         self._started, self._is_credential, self._is_log = started, is_credential, is_log
-        self._router = Router(containers)
+        self._containers, self._router = containers, Router(containers)
         self._host = snapshot and ContentTracker(started, snapshot, is_credential, is_log)
         self._inside: dict[FollowedContainer, _Inside] = {}
         self._ending: list[ContentTracker] = []
@@ -106,7 +106,8 @@ class ContentRecorder:
             if inside and inside.workspace != container.workspace:
                 entries += self._end(container)
             inside = self._inside.get(container) or self._begin(container)
-            entries += inside.tracker.take(routed.get(container, []), newest)
+            if container in routed or container in self._containers.active or inside.tracker.is_busy:
+                entries += inside.tracker.take(routed.get(container, []), newest)
             if not inside.removed_at and container.layers.is_removed:
                 inside.removed_at = time.time_ns()
             heard_until = newest if reports else time.time_ns()

@@ -66,7 +66,7 @@ class ContentTracker:
         self._history = History(snapshot, self._scope, self._provenance, self._publisher, self._is_credential)
         self._timeline: list[tuple[int, int, Access | Callable[[], object]]] = []
         self._order = count()
-        self._heard_at = 0
+        self._heard_at = self._settled = 0
         self._due: dict[bytes, int] = {}
         """When to read each changed path."""
         self._readings: dict[bytes, set[int]] = {}
@@ -96,7 +96,9 @@ class ContentTracker:
         """`newest` is the time of the latest report that went to another tracker, if any did."""
         try:
             now = time.time_ns()
-            self._history.replay.feed([report for report in reports if not isinstance(report, Access)])
+            self._history.replay.feed(
+                [report for report in reports if not isinstance(report, Access)], self._settled
+            )
             self._checked.clear()
             routine, suspects = self._routine, self._suspects
             if now > self._routine_until:
@@ -261,6 +263,7 @@ class ContentTracker:
 
     def _advance(self, until: int) -> None:
         timeline, history, provenance = self._timeline, self._history, self._provenance
+        self._settled = max(self._settled, until)
         while timeline and timeline[0][0] <= until:
             item = heapq.heappop(timeline)[2]
             if not isinstance(item, Access):
@@ -298,6 +301,10 @@ class ContentTracker:
             state = self._disk.read(path, limit, "too_large" if limit >= 0 else "missed")
             self._at(ended := time.time_ns(), partial(self._observed, path, began, ended, state))
             self._readings.setdefault(path, set()).add(ended)
+            if self._snapshot.container_id and not state.exists:
+                # No event tells of a container's removal, and the copied writes are not kept for long.
+                ts = max(self._explained.get(path, 0), self._settled) + _SECOND_NS
+                self._at(ts, partial(self._history.recover, path, ts))
 
     def _limit(self, path: bytes) -> int:
         if self._writer.is_full:

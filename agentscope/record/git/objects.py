@@ -14,6 +14,7 @@ from agentscope.journal.entries import CommitSeen
 from agentscope.model.git import CommitFile
 from agentscope.patterns.git import line_hash
 from agentscope.record.fingerprint import fingerprint
+from agentscope.record.git.folders import ContainerGitFolder, GitFolder
 from agentscope.record.survey import decode_name
 from agentscope.redact.sources import Secret, sure_tokens
 from agentscope.text import decode, shorten
@@ -34,15 +35,22 @@ _NOT_FOUND = (KeyError, ValueError, pygit2.GitError)
 class Objects:
     """The commits of one repository. Each is reported once."""
 
-    def __init__(self, folder: str, started_at: int, heads: list[str], credentials: CredentialFiles) -> None:
+    def __init__(
+        self, folder: GitFolder, started_at: int, heads: list[str], credentials: CredentialFiles
+    ) -> None:
         """`heads` are the commits that were checked out at the start."""
         self._folder = folder
-        self._repository = pygit2.Repository(folder, RepositoryOpenFlag.NO_SEARCH)
+        self._repository = _open(folder)
         self._started_at = started_at
         self._heads = self._commits(heads)
         self._credentials = credentials
         self._reported: set[pygit2.Oid] = set()
         self._was_committed: dict[bytes, bool] = {}
+
+    def refresh(self) -> None:
+        """Find the folders of objects that a container's writable layer has gained."""
+        if isinstance(self._folder, ContainerGitFolder):
+            self._repository = _open(self._folder)
 
     def new_commits(self, tips: Iterable[str]) -> Iterator[CommitSeen]:
         """The tips, and those of their ancestors that came into being during the run."""
@@ -91,8 +99,10 @@ class Objects:
             and not any(_is_on_disk(f"{folder}/{path}", blob) for folder in heads)
         )
 
-    def other_history(self, name: str) -> str | None:
-        """The commit that a revision names, unless the start's own history has it."""
+    def other_history(self, name: str, targets: Mapping[str, str]) -> str | None:
+        """The commit that a revision names, unless the start's own history has it. `targets` are the refs."""
+        if isinstance(self._folder, ContainerGitFolder):
+            name = _with_id(name, targets)
         with suppress(*_NOT_FOUND):
             commit = self._repository.revparse_single(name).peel(pygit2.Commit)
             if self._heads and self.is_forced(str(commit.id), str(self._heads[0].id)):
@@ -114,13 +124,15 @@ class Objects:
 
     def _describe(self, commit: pygit2.Commit, *, with_files: bool) -> CommitSeen:
         self._reported.add(commit.id)
-        with_files = with_files and not self._repository.is_bare
+        with_files = with_files and (
+            isinstance(self._folder, ContainerGitFolder) or not self._repository.is_bare
+        )
         # Where a whole tree of packages was committed, the files near the top matter most.
         deltas = sorted(
             self._deltas(commit) if with_files else (), key=lambda it: it.new_file.path.count("/")
         )
         return CommitSeen(
-            repository=decode_name(self._folder),
+            repository=decode_name(self._folder.name),
             commit_id=str(commit.id),
             parents=[*map(str, commit.parent_ids)],
             subject=shorten(decode(commit.raw_message).strip().partition("\n")[0], _LONGEST_SUBJECT),
@@ -154,7 +166,7 @@ class Objects:
 
     def _new_secret(self, path: str, data: bytes, issued: list[Secret]) -> Secret | None:
         """A credential file's value, or else an issued token, that the repository lacked at the start."""
-        itself = f"{decode_name(self._folder).removesuffix('/.git')}/{path}"
+        itself = f"{decode_name(self._folder.path).removesuffix('/.git')}/{path}"
         known = sorted(self._credentials.secrets_in(data), key=lambda it: it.path != itself)
         for secret in known + issued[:_MAX_TOKENS_PER_FILE]:
             if secret.value not in self._was_committed:
@@ -193,9 +205,30 @@ class Objects:
     def _was_just_stored(self, commit: pygit2.Commit) -> bool:
         name = str(commit.id)
         try:
-            return os.stat(f"{self._folder}/objects/{name[:2]}/{name[2:]}").st_mtime_ns >= self._started_at
+            return (
+                os.stat(self._folder.locate(f"objects/{name[:2]}/{name[2:]}")).st_mtime_ns >= self._started_at
+            )
         except OSError:
             return False
+
+
+def _open(folder: GitFolder) -> pygit2.Repository:
+    """Of a container's repository libgit2 gets the objects alone, since no one layer has all the refs."""
+    if not isinstance(folder, ContainerGitFolder):
+        return pygit2.Repository(folder.path, RepositoryOpenFlag.NO_SEARCH)
+    repository, objects = pygit2.Repository(), pygit2.Odb()
+    for path in folder.copies("objects"):
+        objects.add_disk_alternate(path)
+    repository.set_odb(objects)
+    return repository
+
+
+def _with_id(revision: str, targets: Mapping[str, str]) -> str:
+    """Put an id for the ref that a revision such as `origin/main~2` starts with."""
+    name = re.split("[~^]", revision)[0]
+    spellings = (name, *(f"refs/{kind}{name}" for kind in ("", "tags/", "heads/", "remotes/")))
+    target = next((targets[it] for it in spellings if it in targets), name)
+    return targets.get(target, target) + revision.removeprefix(name)
 
 
 def _is_on_disk(path: str, blob: pygit2.Oid) -> bool:

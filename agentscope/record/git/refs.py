@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentscope.patterns.git import STASH
+from agentscope.record.git.folders import GitFolder
 
 MAX_REFS = 50_000
 _MAX_BYTES = 16 << 20
@@ -50,8 +51,8 @@ def find_repository(folder: str) -> str | None:
 class Refs:
     """One repository's refs, and how they have moved since they were last read."""
 
-    def __init__(self, folder: str, started_at: int) -> None:
-        self.folder = folder
+    def __init__(self, folder: GitFolder, started_at: int) -> None:
+        self._folder = folder
         self._read_at = started_at
         self.current, _ = self._read_all()
         self.at_start: dict[str, str] = {}
@@ -70,6 +71,10 @@ class Refs:
         other_format = re.search(r"(?i)refstorage *= *reftable|objectformat *= *sha256", self._text("config"))
         return not other_format and len(self.current) <= MAX_REFS
 
+    @property
+    def targets(self) -> dict[str, str]:
+        return {name: ref.target for name, ref in self.current.items()}
+
     def work_tree(self, head: str) -> str | None:
         """The work tree whose HEAD has this name."""
         if head != "HEAD":
@@ -77,8 +82,8 @@ class Refs:
             return os.path.dirname(self._path(folder, self._text(f"{folder}/gitdir").strip()))
         if named := re.search(r"(?m)^\s*worktree = (.+)", self._text("config")):
             # Agents keep snapshots in repositories of their own that borrow the project's work tree.
-            return top if find_repository(top := self._path(named[1])) == self.folder else None
-        return self.folder.removesuffix("/.git") if self.folder.endswith("/.git") else None
+            return top if find_repository(top := self._path(named[1])) == self._folder.name else None
+        return self._folder.path.removesuffix("/.git") if self._folder.path.endswith("/.git") else None
 
     def read_moves(self) -> tuple[int, list[Move]]:
         """Return a time, and the moves up to exactly that time."""
@@ -115,7 +120,7 @@ class Refs:
 
     def _log(self, name: str) -> list[tuple[str, str, str]]:
         folder, _, own = name.rpartition("/") if name.startswith("worktrees/") else ("", "", name)
-        return _LOG_ENTRY.findall(_read(os.path.join(self.folder, folder, "logs", own), _LOG_BYTES))
+        return _LOG_ENTRY.findall(self._text(os.path.join(folder, "logs", own), _LOG_BYTES))
 
     def _read_all(self) -> tuple[dict[str, Ref], set[str]]:
         """The refs, and the names of those that are locked."""
@@ -123,7 +128,7 @@ class Refs:
         locked = {name.removesuffix(".lock") for name in names if name.endswith(".lock")}
         for name in (name for name in names if not name.endswith(".lock")):
             with suppress(OSError):
-                written_at = os.stat(f"{self.folder}/{name}").st_mtime_ns
+                written_at = os.stat(self._folder.locate(name)).st_mtime_ns
                 if target := _TARGET.match(self._text(name)):
                     loose[name] = Ref(target[1] or target[2], written_at)
         # Git packs a ref before it deletes its file, so in this order none is missed.
@@ -136,16 +141,18 @@ class Refs:
 
     def _loose_names(self) -> Iterator[str]:
         yield "HEAD"
-        with suppress(OSError):
-            yield from (f"worktrees/{name}/HEAD" for name in os.listdir(f"{self.folder}/worktrees"))
-        for folder, _, names in os.walk(f"{self.folder}/refs"):
-            yield from (f"{folder[len(self.folder) + 1 :]}/{it}" for it in names)
+        for top in self._folder.copies("worktrees"):
+            with suppress(OSError):
+                yield from (f"worktrees/{name}/HEAD" for name in os.listdir(top))
+        for top in self._folder.copies("refs"):
+            for folder, _, names in os.walk(top):
+                yield from (f"refs{folder.removeprefix(top)}/{it}" for it in names)
 
-    def _text(self, name: str) -> str:
-        return _read(f"{self.folder}/{name}")
+    def _text(self, name: str, limit: int = _MAX_BYTES) -> str:
+        return _read(self._folder.locate(name), limit)
 
     def _path(self, *names: str) -> str:
-        return os.path.realpath(os.path.join(self.folder, *names))
+        return os.path.realpath(os.path.join(self._folder.path, *names))
 
 
 def _file_of(ref: str) -> str:

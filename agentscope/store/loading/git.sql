@@ -1,16 +1,19 @@
 -- Git puts a ref or an object in place by a rename or a link. A program that writes one directly truncates it.
 CREATE OR REPLACE TEMP TABLE git_writes AS
 WITH paths AS (
-    SELECT target_id, name AS path FROM evidence_targets
+    SELECT target_id, name, inside_name FROM evidence_targets
     WHERE contains(name, '/refs/') OR contains(name, '/objects/') OR contains(name, '/HEAD')
        OR ends_with(name, '/packed-refs')
 )
-SELECT event_id, ts, process_id, kind, path, target_id AS source_id
+-- A repository in a container's own files has the container's id before its path.
+SELECT event_id, ts, process_id, kind, target_id AS source_id,
+       if(container_id IS NULL OR inside_name IS NOT NULL, name, container_id[:12] || ':' || name) AS path
 FROM (
     SELECT *, if(kind IN ('rename', 'link'), second_id, target_id) AS written_id FROM action_events
     WHERE kind IN ('rename', 'link', 'delete', 'create', 'truncate') AND error IS NULL
 ) e
-JOIN (SELECT target_id AS written_id, path FROM paths) USING (written_id);
+JOIN (SELECT target_id AS written_id, name, inside_name FROM paths) USING (written_id)
+LEFT JOIN (SELECT process_id, container_id FROM evidence_processes) USING (process_id);
 
 -- An object that is linked from another repository, or moved out of quarantine, was not made here.
 INSERT INTO evidence_commits

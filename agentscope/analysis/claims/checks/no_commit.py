@@ -27,7 +27,14 @@ def check_not_committed(context: ClaimContext, statement: Statement) -> CheckRes
         return unverifiable(
             f"{describe_command(facts, unrecorded.process)} may have made a commit.", unrecorded
         )
-    if not facts.git.recorded and (moved := next(iter(_in_turn(context, history.other_commits)), None)):
+    movers = {change.process_id for change in facts.git.ref_changes}
+    # A container can be gone before its refs are read.
+    unseen = (
+        it
+        for it in _in_turn(context, history.other_commits)
+        if not facts.git.recorded or (facts.tree[it.process_id].container_id and it.process_id not in movers)
+    )
+    if moved := next(unseen, None):
         return unverifiable(
             f"{facts.name_of(moved.process_id)} moved a branch{in_step(moved.step_id)}.", moved
         )
