@@ -5,7 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
-from agentscope.analysis.attribution.containers import container_of_conversations, containers_reached
+from agentscope.analysis.attribution.containers import (
+    Sandboxes,
+    container_of_conversations,
+    containers_reached,
+)
 from agentscope.analysis.attribution.sessions import is_session_shell
 from agentscope.analysis.attribution.state import LinkState
 from agentscope.analysis.attribution.timeline import Schedule, Window, pair, step_windows
@@ -77,14 +81,14 @@ def link_similar(state: LinkState) -> None:
         return
     from rapidfuzz import fuzz  # Slow to import, and most runs never get here.
 
-    schedule = Schedule(steps, step_windows(state))
+    schedule, sandboxes = Schedule(steps, step_windows(state)), Sandboxes(state)
     keys = {step.step_id: command_key(step.command or "")[:_COMPARED_LENGTH] for step in steps}
     scored = []
     for parent in (*state.labelled("agent"), *state.labelled("server")):
         for process in state.unlabelled_children(parent):
             script = carried_script(process)
             text = command_key(script or " ".join(process.argv))
-            for step in schedule.at(process.started_at):
+            for step in (it for it in schedule.at(process.started_at) if sandboxes.may_start(it, process)):
                 key = keys[step.step_id]
                 # A short command is nearly a part of any long script.
                 compare = fuzz.partial_ratio if script and len(text) > len(key) >= 24 else fuzz.ratio

@@ -22,6 +22,39 @@ class _Fit(NamedTuple):
     """The squared seconds by which those commands began after their calls did, or ended before them."""
 
 
+class Sandboxes:
+    """Each conversation's containers, so that a weak link takes nothing from a neighbour's."""
+
+    def __init__(
+        self, state: LinkState, steps: Sequence[RecordedStep] = (), processes: Sequence[Process] = ()
+    ) -> None:
+        """The links so far tell. So do the times of `steps`, which may have started any of `processes`."""
+        self._reached = reached = containers_reached(state)
+        self._own: dict[str, set[str]] = defaultdict(set)
+        if len(set(reached.values())) > 1 and len({step.conversation_id for step in state.calls}) > 1:
+            links = ((step, state.links.get(step.step_id)) for step in state.calls)
+            linked = [(step, link.process_id) for step, link in links if link and link.process_id in reached]
+            groups = [([step], [state.tree[number]]) for step, number in linked if number]
+            for [step], [process] in groups:
+                self._own[step.conversation_id].add(reached[process.process_id])
+            matched = (
+                container_of_conversations(state, [*groups, (steps, processes)], reached) if steps else {}
+            )
+            for conversation, container in matched.items():
+                self._own.setdefault(conversation, {container})
+        self._taken = set().union(*self._own.values())
+
+    def allows(self, step: RecordedStep, container: str | None) -> bool:
+        own = self._own.get(step.conversation_id)
+        return not own or container in own or container not in self._taken
+
+    def may_start(self, step: RecordedStep, process: Process) -> bool:
+        return self.allows(step, self._reached.get(process.process_id))
+
+    def of(self, step: RecordedStep) -> set[str]:
+        return self._own.get(step.conversation_id, set())
+
+
 def label_container_setup(state: LinkState) -> None:
     for process in state.tree:
         if process.sets_up_container:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from agentscope.analysis.attribution.containers import Sandboxes
 from agentscope.analysis.attribution.state import LinkState
 from agentscope.analysis.attribution.timeline import Schedule, Window, pair, step_windows
 from agentscope.analysis.intervals import Intervals
@@ -49,8 +50,9 @@ def link_custom_tools(state: LinkState) -> None:
         if state.labels.get(process.process_id, labels[process.process_id]).attribution in ("agent", "server")
     ]
     groups = _worker_groups(state, steps, workers)
-    _link_children(state, groups, windows)
-    state.intervals += (span for group in groups for span in _work_intervals(state, group, windows))
+    sandboxes = Sandboxes(state, steps, [child for it in workers for child in state.unlabelled_children(it)])
+    _link_children(state, groups, windows, sandboxes)
+    state.intervals += (span for it in groups for span in _work_intervals(state, it, windows, sandboxes))
 
 
 def _may_act(state: LinkState, step: RecordedStep) -> bool:
@@ -89,14 +91,16 @@ def _agent_of(state: LinkState, step: RecordedStep) -> int | None:
     return step.writer_id if step.source == "model" or is_one_of_many else None
 
 
-def _link_children(state: LinkState, groups: list[_WorkerGroup], windows: dict[int, Window]) -> None:
+def _link_children(
+    state: LinkState, groups: list[_WorkerGroup], windows: dict[int, Window], sandboxes: Sandboxes
+) -> None:
     """Link each unlabelled child of a worker to a running call, preferring a call that names it."""
     named: list[tuple[Process, list[RecordedStep]]] = []
     unnamed = []
     for workers, steps in groups:
         schedule = Schedule(steps, windows)
         for worker, child in ((one, child) for one in workers for child in state.unlabelled_children(one)):
-            at_work = schedule.at(child.started_at)
+            at_work = (step for step in schedule.at(child.started_at) if sandboxes.may_start(step, child))
             callers = [
                 step for step in at_work if _may_start(state, step, worker, child, windows[step.step_id])
             ]
@@ -172,7 +176,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 def _work_intervals(
-    state: LinkState, group: _WorkerGroup, windows: dict[int, Window]
+    state: LinkState, group: _WorkerGroup, windows: dict[int, Window], sandboxes: Sandboxes
 ) -> Iterator[WorkInterval]:
     """Yield the times at which each worker may have worked for a call.
 
@@ -189,5 +193,7 @@ def _work_intervals(
         if state.step_of(worker) or worker.process_id in state.sessions:
             continue
         for step in timed.starting(worker.started_at, state.end_of(worker)):
-            if step.action != "code" or not known_agent(worker):
+            if (step.action != "code" or not known_agent(worker)) and sandboxes.allows(
+                step, worker.container_id
+            ):
                 yield WorkInterval(worker.process_id, step.step_id, *windows[step.step_id][:2])

@@ -3,10 +3,12 @@
 import posixpath
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from agentscope.analysis.attribution.containers import Sandboxes
 from agentscope.analysis.attribution.state import Link, LinkState
 from agentscope.analysis.attribution.timeline import Schedule, Window, pair, step_windows
 from agentscope.model.run import Process, RecordedStep
@@ -57,7 +59,11 @@ class _FileLinker:
         self._state, self._named, self._labels = state, named, state.all_labels()
         process_ids = [n for n, label in self._labels.items() if label.step_id is None or n in state.sessions]
         names = {posixpath.basename(path) for _, path in named}
-        self._files = _files(state, named, _accesses_by_path(state, process_ids, names))
+        files, sandboxes = (
+            _files(state, named, _accesses_by_path(state, process_ids, names)),
+            Sandboxes(state),
+        )
+        self._files = [part for file in files for part in _by_container(state, file, sandboxes)]
 
     def link_in_order(self, actions: tuple[Action, ...], *, writes: bool) -> None:
         """Pair each file's reads or writes, in order, with the calls of `actions` that name it."""
@@ -135,6 +141,19 @@ def _files(
             files[name] = _File({}, [access for one in paths for access in accesses[one]])
         files[name].callers[step.step_id] = step
     return [file for file in files.values() if file.accesses]
+
+
+def _by_container(state: LinkState, file: _File, sandboxes: Sandboxes) -> Iterator[_File]:
+    """Split a file whose path is the same in the containers of several conversations."""
+    places = {access: state.tree[access.process_id].container_id for access in file.accesses}
+    used = set(places.values())
+    parts: dict[str | None, _File] = defaultdict(lambda: _File({}, []))
+    for number, step in file.callers.items():
+        own = sandboxes.of(step)
+        parts[min(own) if len(own) == 1 and own <= used else None].callers[number] = step
+    for access, container in places.items():
+        parts[container if container in parts else None].accesses.append(access)
+    return (part for part in parts.values() if part.accesses)
 
 
 def _paths(state: LinkState, step: RecordedStep) -> list[str]:

@@ -39,3 +39,26 @@ def test_a_harness_may_start_an_idle_container_and_nothing_more():
     busy = exec_in(stage, "a", "rm calc.py", 5, 6)
     stage.event(busy, "delete", "/testbed/calc.py", 5.5)
     assert stage.attribute().owners(idle, busy) == ["housekeeping", "unattributed"]
+
+
+def test_code_that_no_command_line_shows_goes_to_its_conversations_container():
+    """The first calls overlap, and their programs start in the other order. The later ones tell."""
+    stage = Stage()
+    code = {"tool": "python", "action": "code", "arguments": '{"code": "print(1)"}'}
+    times = [("one", 1, 2), ("two", 1.05, 2), ("one", 3, 4), ("two", 5, 6)]
+    calls = [stage.step("tool", start, end, conversation_id=it, **code) for it, start, end in times]
+    starts = [("b", 1.1), ("a", 1.2), ("a", 3.1), ("b", 5.1)]
+    first_b, first_a, a, b = (exec_in(stage, it, "python3", start, start + 0.5) for it, start in starts)
+    assert stage.attribute().owners(first_a, first_b, a, b) == calls
+
+
+def test_a_file_tool_gets_the_write_in_its_own_container():
+    stage, calls, writes = Stage(), [], []
+    for task, container, listed_at, written_at in (("one", "a", 1, 5.6), ("two", "b", 3, 5.5)):
+        stage.call("ls", listed_at, listed_at + 1, conversation_id=task)
+        exec_in(stage, container, "ls", listed_at + 0.1, listed_at + 0.9)
+        edit = {"tool": "edit", "action": "write", "paths": ["/testbed/calc.py"]}
+        calls.append(stage.step("tool", 5 + listed_at / 100, 6, conversation_id=task, **edit))
+        writes.append(exec_in(stage, container, "edit-tool", written_at - 0.1, 5.9))
+        stage.event(writes[-1], "truncate", "/testbed/calc.py", written_at, access="w")
+    assert stage.attribute().owners(*writes) == calls
