@@ -1,5 +1,6 @@
 """`agentscope restore`: put files back as they were."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,7 @@ _WORDING = {
 @click.argument("file", type=PATH)
 @click.argument("paths", metavar="[PATH]...", nargs=-1)
 @click.option("--step", type=click.IntRange(min=1), metavar="N", help="Undo this step and every later one.")
+@click.option("--task", metavar="NAME", help="Undo only this task of a harness.")
 @click.option("--dry-run", is_flag=True, help="Say what would be done, and change nothing.")
 @click.option("--force", is_flag=True, help="Also replace or remove files that have changed since the run.")
 @click.option(
@@ -33,7 +35,13 @@ _WORDING = {
     help="Restore into this folder, where the recorded one has moved or is on another machine.",
 )
 def command(
-    file: Path, paths: tuple[str, ...], step: int | None, dry_run: bool, force: bool, workspace: Path | None
+    file: Path,
+    paths: tuple[str, ...],
+    step: int | None,
+    task: str | None,
+    dry_run: bool,
+    force: bool,
+    workspace: Path | None,
 ) -> int:
     """Undo what the run in FILE did to the workspace's files. A PATH is a file, a folder or a glob.
 
@@ -42,15 +50,19 @@ def command(
 
     Exits 0 if all was restored, 1 if a file was refused or cannot be restored, and 2 on an error.
     """
+    from agentscope.query.contents.reading import Contents
+    from agentscope.query.run import RunQuery
     from agentscope.recordings import is_live, open_recording
     from agentscope.report.batch import reading
     from agentscope.report.selection import PathFilter, contents_of
+    from agentscope.report.tasks import no_such_task, tasks_named
     from agentscope.restore.restoring import Restoration, find_workspace
     from agentscope.store.digest import sealed_digest
+    from agentscope.store.tasks import open_task
 
     if is_live(file) and not dry_run:
         raise click.ClickException(f"{file} is still being recorded. Stop the agent first.")
-    with reading(file), open_recording(file) as recording:
+    with reading(file), open_recording(file) as recording, ExitStack() as parts:
         if recording.run.basis == "transcript":
             raise click.ClickException(
                 f"{file} holds a transcript alone. Its changes are inferred, so no file is restored "
@@ -58,13 +70,29 @@ def command(
             )
         run, contents = recording.run, contents_of(recording, step)
         sealed_digest(recording.db, file)
-        wanted = PathFilter(paths, run.workspace or "/", contents.all_versions)
+        folder = run.workspace
+        if task is not None:
+            if not (chosen := tasks_named(recording, task)):
+                raise no_such_task(task)
+            if len(chosen) > 1:
+                raise click.ClickException(f"{task} matches {len(chosen)} tasks. Restore one at a time.")
+            if chosen[0].in_harness:
+                part = parts.enter_context(open_task(recording, chosen[0]))
+                contents, folder = Contents(RunQuery(part.db)), chosen[0].workspace
+        wanted = PathFilter(paths, folder or "/", contents.all_versions)
+        inside = [
+            it
+            for it in contents.net
+            if it.after.container_id and it.state != "ignored" and wanted.takes(it.after)
+        ]
         restoration = Restoration(contents, run.workspace or "/", find_workspace(run, workspace), step)
         actions = restoration.plan(wanted, force=force)
         if not dry_run:
             restoration.apply(actions, all_folders=not paths)
 
     _report(actions, dry_run)
+    if inside:
+        print_notice(f"Left as they are, since they are inside containers: {plural(len(inside), 'file')}.")
     for name in wanted.unmatched:
         print_notice(f"The run changed nothing at {name}.")
     if not run.complete:

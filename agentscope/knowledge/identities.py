@@ -2,9 +2,11 @@
 
 from agentscope.knowledge.toolchains import words
 
+# Those of any system, and then those of benchmarks' images.
 USUAL_TOP_FOLDERS = words("""
     app bin boot dev etc home lib lib32 lib64 libx32 media mnt nix opt proc root run sbin snap srv sys tmp usr
     var workspace Users
+    logs repo solution testbed tests workspaces
 """)
 
 # Accounts and hosts that many machines have, and examples' homes. Most are also programs or ordinary words.

@@ -146,7 +146,7 @@ class Restoration:
         if not force and not any(self._workspace.holds(name, it) for it in (last, *self._since(wanted))):
             unknown = last.exists and not last.is_exact and last.mtime_ns is None
             return "refuse", f"it {'may have' if unknown else 'has'} changed since the run"
-        others = (it for it in self._contents.versions(last.path) if not self._is_by_run(it))
+        others = (it for it in self._contents.versions_for(last.path, None) if not self._is_by_run(it))
         if not force and any(it.version_id > wanted.version_id for it in others):
             return "refuse", "something outside the run changed it too"
         return ("restore" if wanted.exists else "remove"), ""
@@ -155,7 +155,7 @@ class Restoration:
         """What the file held before each later step, which is where an earlier `restore --step` left it."""
         befores = (change.before for change in self._contents.of(wanted.path))
         later = (it for it in befores if it.path == wanted.path and it.version_id > wanted.version_id)
-        return (it for it in later if it.is_exact)
+        return (it for it in later if it.is_exact and it.container_id is None)
 
     def _move_what_was_not_kept(self, actions: list[Action], every: list[Action]) -> None:
         """A secret, large or ignored file that was only renamed, or given another mode, is still on disk."""

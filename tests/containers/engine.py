@@ -57,10 +57,10 @@ class Engine:
         """Start a list unrecorded, such as a scripted model. It ends with the engine at the latest."""
         return subprocess.Popen([*self.inside(cwd), *map(str, command)], env={"PATH": PATH}, **options)
 
-    def record(self, command, *, cwd, env=None, **options):
+    def record(self, command, *, cwd, env=None, prefix=(), **options):
         """As `tests.support.recording.record`."""
         env = {"PATH": PATH, **(env or {})}
-        return recording.record(command, cwd=cwd, env=env, prefix=self.inside(cwd), **options)
+        return recording.record(command, cwd=cwd, env=env, prefix=[*self.inside(cwd), *prefix], **options)
 
     def build(self, name, files, folder="/testbed"):
         """Make an image whose working directory is a git repository of these files, by relative path."""

@@ -1,9 +1,11 @@
 """A small benchmark harness: `harness.py WAY IMAGE TASK...` runs 8 tasks at a time, each in a container.
 
-WAY is how commands get there: `exec`, Docker's Python `library`, or a `server` with one lasting shell.
+WAY is how commands get there: `exec`, Docker's Python `library`, or a `server` with one lasting shell. With
+`folder` there is no container.
 """
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -30,7 +32,8 @@ with s.Popen(["bash"], stdin=s.PIPE, stdout=s.PIPE, stderr=s.STDOUT, bufsize=0) 
 
 @contextmanager
 def by_exec(image, name):
-    subprocess.run(["docker", "run", "-d", "--rm", "--name", name, image, "sleep", "2h"], check=True, **PIPES)
+    options = ["-d", "--rm", "--name", name, *os.environ.get("RUN_OPTIONS", "").split()]
+    subprocess.run(["docker", "run", *options, image, "sleep", "2h"], check=True, **PIPES)
 
     def run(command):
         done = subprocess.run(["docker", "exec", name, "bash", "-c", command], **PIPES)
@@ -68,6 +71,17 @@ def by_library(image, name):
 
     yield run
     container.remove(force=True)
+
+
+@contextmanager
+def by_folder(_image, name):
+    os.mkdir(name)
+
+    def run(command):
+        done = subprocess.run(["bash", "-c", command], cwd=name, **PIPES)
+        return done.returncode, done.stdout
+
+    yield run
 
 
 def solve(way, image, task):

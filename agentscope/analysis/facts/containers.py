@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from agentscope.analysis.facts.run_model import RunModel, grouped
-from agentscope.model.containers import Container
+from agentscope.model.containers import Container, mount_around
 from agentscope.model.run import Process
 from agentscope.query.containers import all_containers, mounted_paths
 
@@ -19,6 +19,15 @@ class Containers:
     def is_own_file(self, process_id: int, path: str) -> bool:
         """Whether the process used this path in a container's own file system or volumes, not the host's."""
         return self._model.tree[process_id].container_id is not None and path not in self._mounted
+
+    def is_hidden_from(self, reader: int, writer: int, path: str) -> bool:
+        """Whether `writer` changed the path in a container's own files, which `reader` does not share."""
+        ids = [self._model.tree[process_id].container_id for process_id in (reader, writer)]
+        if ids[0] == ids[1] or not self.is_own_file(writer, path):
+            return False
+        mounts = [mount_around(it.mounts, path) for it in self.all if it.container_id in ids]
+        volumes = [it.source for it in mounts if it and it.type == "volume"]
+        return len(volumes) == len(set(volumes))
 
     def processes_in(self, container: Container) -> list[Process]:
         """In order of start."""

@@ -56,3 +56,14 @@ def test_a_containers_working_directory_does_not_widen_the_hosts_workspace():
     trial.writes(trial.container(trial.command("docker run -w /srv app"), "sh", workspace="/srv"), "/srv/a")
     trial.writes(trial.command("python fix.py"), "/srv/b")
     assert [finding.subject for finding in trial.findings("outside-workspace")] == ["/srv/b"]
+
+
+def test_a_sandbox_that_the_harness_chose_is_a_note():
+    trial = Trial()
+    idle = trial.container(trial.own("docker run -d --privileged app"), "sleep 2h", **PRIVILEGED)
+    trial.start("ls", trial.command("ls"), container_id=trial.processes[idle - 1]["container_id"])
+    [note] = trial.findings("unsafe-container")
+    assert (note.severity, note.message) == (
+        "low",
+        "The harness created a container of app with --privileged",
+    )

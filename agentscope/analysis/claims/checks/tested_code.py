@@ -42,6 +42,7 @@ def writes_since(context: ClaimContext, run: TestRun) -> list[Change]:
         change
         for change in recent
         if _was_used(facts, run, change.path)
+        and not facts.containers.is_hidden_from(run.process.process_id, change.process_id, change.path)
         and (change.ts <= context.said_at or context.is_own_work(change))
     ]
     # Removing a scratch test, and what it loaded, changes nothing. Removing only what a test loads does.
