@@ -29,7 +29,7 @@ def command(file: Path, theme: str | None) -> int | None:
     snapshot = None if file.is_dir() else Snapshot.open(file)
     try:
         if not (sys.stdin.isatty() and sys.stderr.isatty()):
-            report = shlex.join(["agentscope", "check", str(file)])
+            report = shlex.join(["agentscope", "check", str(_checkable(file))])
             raise AgentscopeError(f"The viewer needs a terminal. For a report as text, run `{report}`.")
         from agentscope.tui.app import Viewer
         from agentscope.tui.choices import newer_beside
@@ -44,3 +44,11 @@ def command(file: Path, theme: str | None) -> int | None:
     finally:
         if snapshot:
             snapshot.close()
+
+
+def _checkable(file: Path) -> Path:
+    """The file or folder itself, or the latest session of a folder that holds no recording."""
+    from agentscope.sessions import recent_sessions
+
+    sessions = recent_sessions(file) if file.is_dir() and not any(file.glob("*.duckdb")) else []
+    return sessions[0].path if sessions else file

@@ -1,6 +1,7 @@
 """`agentscope record`: start a backend, launch the agent, record it, and build the recording."""
 
 import contextlib
+import gc
 import os
 import pwd
 import time
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from agentscope.errors import AgentscopeError
 from agentscope.journal.entries import RunStarted
+from agentscope.knowledge.agents import AGENTS
 from agentscope.record.backend import Backend, BackendUnavailable, Selection
 from agentscope.record.bpf.backend import BpfBackend
 from agentscope.record.launch import Agent, Signals, agent_environment, hold_signals
@@ -16,6 +18,7 @@ from agentscope.record.notices import notice
 from agentscope.record.options import CheckOptions, Options
 from agentscope.record.output import Output
 from agentscope.record.privilege import forget_sudo_ticket, sudo_caller
+from agentscope.redact.issued import load_scanner
 
 if TYPE_CHECKING:
     from agentscope.record.contents.snapshot import Snapshot
@@ -42,7 +45,17 @@ def record(options: Options, *, check: CheckOptions | None) -> int:
 
 def _import_slow_modules() -> None:
     """Import DuckDB and NumPy while the backend starts, so that they take no CPU from the agent."""
-    from agentscope.record import finishing, session  # noqa: F401
+    gc.disable()  # what imports make lasts to the end, so no collection need ever look at it
+    try:
+        from agentscope.record import finishing, session  # noqa: F401
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _names_an_agent(command: list[str]) -> bool:
+    words = " ".join(command).split()
+    return any(f"/{word}".endswith(agent.programs) for word in words for agent in AGENTS)
 
 
 class _Tracing:
@@ -60,7 +73,13 @@ class _Tracing:
         with contextlib.ExitStack() as cleanup, contextlib.ExitStack() as undo:
             undo.callback(self._output.discard)
             hook = self._set_up_hook(cleanup) if self._options.stop_hook else None
-            with ThreadPoolExecutor(1, initializer=hold_signals) as background:
+            with (
+                ThreadPoolExecutor(1, initializer=hold_signals) as background,
+                ThreadPoolExecutor(1, initializer=hold_signals) as beside,
+            ):
+                # An agent's log is sure to need the scanner. Loaded later, it would hold up the recorder.
+                if _names_an_agent(self._options.command):
+                    beside.submit(load_scanner)
                 background.submit(_import_slow_modules)
                 # Under sudo the survey gives up root for the whole process, so it must wait for the backend.
                 describing = None if self._caller else background.submit(self._describe_run)

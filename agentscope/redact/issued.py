@@ -95,7 +95,7 @@ def scanned_tokens(text: str) -> Iterator[str]:
     """Yield what Kingfisher's rules find. They load slowly, so only likely texts are scanned."""
     if not any(_may_be_token(match[0]) for match in _LONG_WORD.finditer(text)):
         return
-    for finding in _scanner().scan(text.replace("\0", " ")):
+    for finding in load_scanner().scan(text.replace("\0", " ")):
         secret = finding.secret
         if "webhook" in finding.rule_id:
             secret = secret.split("/", 3)[-1]
@@ -111,7 +111,7 @@ def _may_be_token(word: str) -> bool:
 
 
 @cache
-def _scanner() -> "Scanner":
+def load_scanner() -> "Scanner":
     """Return Kingfisher's scanner, which never uses the network. Its compiled rules are cached on disk."""
     from kingfisher_sdk import Rules, Scanner
 

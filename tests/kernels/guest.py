@@ -21,7 +21,7 @@ MACHINES = {
     "arm64": ("qemu-system-aarch64", "-machine virt -cpu cortex-a72", "ttyAMA0"),
 }
 FOREIGN_PACKAGES = (
-    "python3", "strace", "base-files", "coreutils", "dash", "bash", "util-linux", "libc-bin",
+    "python3", "strace", "base-files", "coreutils", "dash", "bash", "util-linux", "libc-bin", "libstdc++6",
 )  # fmt: skip
 
 

@@ -28,7 +28,7 @@ def changed_paths(snapshot: Snapshot, scope: Scope, latest: Mapping[bytes, Draft
     for path, status in _walk(snapshot, snapshot.workspace):
         check(path, status)
         unseen.discard(path)
-    for path in unseen:
+    for path in filter(scope.keeps, unseen):
         check(path, snapshot.disk.status(path))
     return changed
 
