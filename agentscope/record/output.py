@@ -11,10 +11,12 @@ from pathlib import Path
 from agentscope.errors import AgentscopeError
 from agentscope.journal import location
 from agentscope.journal.file import JournalWriter, is_being_written
+from agentscope.record.git.exclude import exclude, literal_pattern
 from agentscope.record.notices import notice
 from agentscope.record.privilege import as_caller
 
 DEFAULT_NAME = Path("run.duckdb")
+_DEFAULT_PATTERNS = ["run.duckdb", "run-[0-9]*.duckdb"]
 
 
 class Output:
@@ -23,6 +25,7 @@ class Output:
     def __init__(self, wanted: Path | None, *, force: bool, owner: pwd.struct_passwd | None) -> None:
         self._force = force
         self._owner = owner
+        self._is_default = wanted is None
         folder = location.make_folder()
         _check_writable(wanted or DEFAULT_NAME)
         if force:
@@ -35,6 +38,7 @@ class Output:
             try:
                 if force or not os.path.lexists(self.path):
                     self.journal = JournalWriter(journal)
+                    self._hide_from_git()
                     return
             except FileExistsError:
                 continue
@@ -57,6 +61,7 @@ class Output:
             with as_caller():
                 self.path.parent.mkdir(parents=True)
         with tempfile.TemporaryDirectory(prefix=".agentscope-", dir=self.path.parent) as folder:
+            Path(folder, ".gitignore").write_text("*\n")
             draft = Path(folder, self.path.name)
             yield draft
             if self._owner:
@@ -68,12 +73,20 @@ class Output:
                 )
                 self.path = self.path.with_name(self.name.name)
                 notice(f"Something else wrote {taken} meanwhile, so the recording is {self.name}.")
+            self._hide_from_git()  # the agent may have made the repository
             draft.replace(self.path)
 
     def discard(self) -> None:
         """Delete the journal."""
         self.journal.path.unlink(missing_ok=True)
         self.journal.close()
+
+    def _hide_from_git(self) -> None:
+        """A later agent's `git add -A` would commit the recording, with the code and prompts in it."""
+        with as_caller():
+            exclude(
+                self.path.parent, _DEFAULT_PATTERNS if self._is_default else [literal_pattern(self.path.name)]
+            )
 
 
 def _numbered(first: Path) -> Iterator[Path]:
