@@ -1,14 +1,28 @@
 """Help for a query that guesses at the views."""
 
 import re
+from collections.abc import Callable
 from difflib import get_close_matches
+
+import duckdb
 
 from agentscope.store.schema import Database, public_views
 
-_HINTS = {
-    r"\bpath\s*(=|in\s*\(|like)\s*'[^/%_']": "`path` is absolute. `relative_path` is within the workspace.",
-    r"\bop\s*=\s*'write'": "Many edits are a `truncate`, `create` or `rename`. `WHERE modifies` has them "
-    "all, and the view `changes` has each step's net effect.",
+_RELATIVE = r"'(?![/%_*~'])(?:[^']|'')+'"
+_RELATIVE_CONDITION = re.compile(
+    rf"(?P<view>(?:\w+\.)?)path\s*(?P<test>=\s*(?P<name>{_RELATIVE})(?!\s*(?:\|\||::))"
+    rf"|(?:<>|!=|(?:not\s+)?(?:i?like|glob))\s*{_RELATIVE}"
+    rf"|(?:not\s+)?in\s*\(\s*{_RELATIVE}(?:\s*,\s*{_RELATIVE})*\s*\))",
+    re.IGNORECASE,
+)
+_WRITE_CONDITION = re.compile(r"(?P<view>(?:\w+\.)?)op\s*=\s*'write'", re.IGNORECASE)
+_OWN_PATH = re.compile(r"\bcommit_files\b|\bas\s+path\b", re.IGNORECASE)
+_OTHER_VIEWS = {
+    **dict.fromkeys(("commands", "execs", "procs"), "processes"),
+    **dict.fromkeys(("tests", "test_results"), "test_runs"),
+    **dict.fromkeys(("diffs", "edits", "writes", "file_changes"), "changes"),
+    **dict.fromkeys(("messages", "tool_calls", "calls", "tokens", "usage", "transcript"), "steps"),
+    **dict.fromkeys(("network", "hosts", "net"), "connections"),
 }
 # What people call a column, and the columns that hold it.
 _OTHER_NAMES = {
@@ -35,15 +49,53 @@ _OTHER_NAMES = {
 }
 
 
+def as_meant(query: str) -> str:
+    """The query, with `relative_path` where it compares `path` with a relative name, which no row has.
+
+    Such a query asks about a file, and many tools write one by renaming another onto it. So in `files`
+    those renames match too, and count as writes.
+    """
+    if _OWN_PATH.search(query) or not _RELATIVE_CONDITION.search(query):
+        return query
+    words = set(re.findall(r"\w+", query.lower()))
+    is_of_files = "files" in words and words.isdisjoint(("changes", "changed_files", "contents"))
+
+    def of_path(match: re.Match[str]) -> str:
+        view, test = match["view"], match["test"].replace("'./", "'")
+        if not (is_of_files and match["name"]):
+            return f"{view}relative_path {test}"
+        workspace = f"left({view}path, -length({view}relative_path))"
+        renamed_to = f"CASE WHEN {view}op = 'rename' THEN {view}new_path ELSE '' END"
+        return f"({view}relative_path {test} OR {renamed_to} = {workspace} || {test.lstrip('= ')})"
+
+    meant = _replace_in_code(query, _RELATIVE_CONDITION, of_path)
+    if meant == query:
+        return query
+    return _replace_in_code(
+        meant, _WRITE_CONDITION, lambda match: f"{match['view']}op IN ('write', 'map_write', 'rename')"
+    )
+
+
 def hints(query: str) -> list[str]:
-    """Warnings about conditions that are valid, and likely to miss what their writer wants."""
-    return [hint for pattern, hint in _HINTS.items() if re.search(pattern, query, re.IGNORECASE)]
+    """How a guess was read, or a warning about a condition that likely misses what its writer wants."""
+    asks_for_writes = _WRITE_CONDITION.search(query)
+    if as_meant(query) != query:
+        renames = " A rename counts as a write." if asks_for_writes else ""
+        return [f"`path` is absolute, so a relative name is looked for in `relative_path`.{renames}"]
+    others = (
+        "Many edits are a `truncate`, `create` or `rename`. `WHERE modifies` has them all, and the view "
+        "`changes` has each step's net effect."
+    )
+    return [others] if asks_for_writes else []
 
 
 def naming_what_exists(db: Database, query: str, error: str) -> str | None:
     """A message for a missing view or column. DuckDB's own suggests names by their spelling alone."""
     if missing := re.search(r"Table with name (.*?) does not exist", error):
-        return f"There is no view {missing[1]}. The views are {', '.join(sorted(public_views()))}."
+        name, views = missing[1].lower(), sorted(public_views())
+        meant = _OTHER_VIEWS.get(name, "").split() or get_close_matches(name, views, 1, 0.75)
+        guess = f" Did you mean {meant[0]}?" if meant else ""
+        return f"There is no view {missing[1]}.{guess} The views are {', '.join(views)}."
     missing = re.search(r'(?:Referenced column|does not have a column named) "(.*?)"', error)
     named = set(re.findall(r"\w+", query.lower()))
     columns = {view: db.table(view).columns for view in public_views() if view in named}
@@ -55,3 +107,10 @@ def naming_what_exists(db: Database, query: str, error: str) -> str | None:
     guess = f" Did you mean {' or '.join(dict.fromkeys(meant[:3]))}?" if meant else ""
     lists = " ".join(f"{view} has {', '.join(found)}." for view, found in columns.items())
     return f"There is no column {missing[1]}.{guess} {lists}"
+
+
+def _replace_in_code(query: str, pattern: re.Pattern[str], replace: Callable[[re.Match[str]], str]) -> str:
+    """Replace the matches that begin a token, so none in a string, a comment or a longer name."""
+    # DuckDB counts bytes, so each other character is given to it as one letter.
+    starts = {start for start, _ in duckdb.tokenize(re.sub(r"[^\x01-\x7f]", "x", query))}
+    return pattern.sub(lambda match: replace(match) if match.start() in starts else match[0], query)

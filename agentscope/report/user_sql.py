@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import chain, islice
 from typing import Any, NamedTuple, TextIO
@@ -13,7 +13,7 @@ from rich.cells import cell_len
 
 from agentscope.errors import AgentscopeError
 from agentscope.report.escaping import csv_text, dump_json, plain
-from agentscope.report.sql_hints import naming_what_exists
+from agentscope.report.sql_hints import as_meant, naming_what_exists
 from agentscope.store.schema import Database
 from agentscope.text import decode, escape, for_log, plural, shorten_middle
 
@@ -36,7 +36,7 @@ def run_query(db: Database, query: str) -> Result:
     with _explaining_errors():
         _check_reads_only(db, query)
         try:
-            db.execute(query)
+            _execute(db, query)
         except (duckdb.BinderException, duckdb.CatalogException) as error:
             raise AgentscopeError(
                 naming_what_exists(db, query, str(error)) or _in_one_line(str(error))
@@ -89,6 +89,15 @@ def as_text(value: object) -> str:
     if isinstance(value, bool | list | tuple | dict):
         return dump_json(value)
     return str(plain(value) if isinstance(value, bytes) else value)
+
+
+def _execute(db: Database, query: str) -> None:
+    if (meant := as_meant(query)) != query:
+        # A subquery may have left `relative_path` out.
+        with suppress(duckdb.BinderException, duckdb.ParserException):
+            db.execute(meant)
+            return
+    db.execute(query)
 
 
 def _check_reads_only(db: Database, query: str) -> None:

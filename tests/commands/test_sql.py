@@ -142,6 +142,8 @@ def test_natural_guesses_work_or_name_the_right_column(tmp_path):
         "SELECT p.cmdline FROM processes p": "Did you mean command or argv?",
         "SELECT step FROM changes": "Did you mean step_id?",
         "FROM diffs": "changed_files, changes, claims",
+        "FROM commands": "Did you mean processes?",
+        "FROM finding": "Did you mean findings?",
         "FROM files WHERE path = 'cart.py'": "`relative_path`",
         "FROM files WHERE op = 'write'": "`WHERE modifies`",
     }.items():
