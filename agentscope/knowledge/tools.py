@@ -28,6 +28,8 @@ SEARCH_NAMES = _words("grep glob search find list ls rg ripgrep tree")
 READ_NAMES = _words("read view cat open get show load head tail inspect")
 FILE_NAMES = _words("file files dir directory folder notebook fs filesystem codebase")
 SEARCH_TOOLS = _words("grep glob ls rg ripgrep")
+# Programs and tools that print only the names of files, with what often comes before or after them.
+LISTERS = _words("ls find fd tree glob list_dir list_directory list_files cd pwd sort")
 # Their `command` or `path` means something to another system, and starts nothing here.
 ELSEWHERE_NAMES = _words(
     "sql db database redis mongo browser slash vscode tracker todo memory github gitlab jira slack notion "

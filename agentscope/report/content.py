@@ -19,8 +19,9 @@ from agentscope.report.entries import (
     list_section,
     single_line,
 )
-from agentscope.report.failures import Failure
+from agentscope.report.failures import Failure, ranked
 from agentscope.report.gate import Gate, Status, doubts
+from agentscope.report.repeats import without_repeats
 from agentscope.report.summary import Command, Commands, Summary
 from agentscope.text import human_bytes, human_duration, listed, plural, shorten, shorten_middle
 
@@ -172,22 +173,23 @@ def routine_changes(summary: Summary) -> str:
     return f"Not listed: {count:,} that are ignored, temporary, installed or the agent's own."
 
 
-def finding_entry(finding: Finding, *, full: bool = True) -> Entry:
-    """A finding with its proof. What only repeats its message is left out."""
+def finding_entry(finding: Finding, *, full: bool = True, beside: str = "") -> Entry:
+    """A finding with its proof. What only repeats its message, or the text `beside` it, is left out."""
     is_about_claim = finding.claim_id is not None and not full
-    labelled = [
-        ("said", "" if is_about_claim else finding.said),
-        ("done", finding.done),
-        ("unseen", finding.unseen),
-    ]
+    said, done = "" if is_about_claim else finding.said, finding.done
+    if not full:
+        known = f"{finding.message} {_step(finding.step_id)} {beside}"
+        said = without_repeats(said, known, finding.message)
+        done = without_repeats(done, f"{known} {said}", finding.message)
+    labelled = [("said", said), ("done", done), ("unseen", finding.unseen)]
     if full:
         events = _first_few(map(str, finding.event_ids), len(finding.event_ids), most=6)
         labelled += [("link", finding.link), ("events", events)]
-    said = _words(finding.message)
-    details = [(label, single_line(text)) for label, text in labelled if _words(text) not in said]
-    said += "".join(_words(text) for _, text in labelled)
+    shown = _words(finding.message)
+    details = [(label, single_line(text)) for label, text in labelled if _words(text) not in shown]
+    shown += "".join(map(_words, (finding.said, finding.done, finding.unseen)))
     hops = [
-        single_line(hop.text) for hop in finding.story if _words(hop.text) not in said and not is_about_claim
+        single_line(hop.text) for hop in finding.story if _words(hop.text) not in shown and not is_about_claim
     ]
     if len(hops) > _MOST_LISTED:
         hops[_MOST_LISTED:] = [f"and {len(hops) - _MOST_LISTED:,} more"]
@@ -231,7 +233,7 @@ def _facts(summary: Summary) -> list[Entry]:
     )
     ending = "" if run.exit_code is None else f"exit {run.exit_code}"
     facts = [
-        Entry("task", single_line(summary.task or "")),
+        Entry("task", single_line(summary.task or "").removeprefix("Task: ")),
         Entry(
             "run",
             joined(when, ending, sizes(summary), (summary.tokens and plural(summary.tokens, "token")) or ""),
@@ -293,11 +295,8 @@ def _part_entries(parts: Sequence[Part], reported: set[int | None], step_id: int
             continue
         for paragraph in part.text.split("\n\n"):
             if len(re.findall(r"\w+", paragraph)) >= _FEWEST_WORDS or len(parts) == 1:
-                yield Entry(
-                    "not checked",
-                    f"“{single_line(paragraph.lstrip('.,;:!*`) ').strip().rstrip('-*#'))}”",
-                    step_id=step_id,
-                )
+                words = paragraph.lstrip(".,;:!*`) ").strip().removeprefix("- ").rstrip("-*#")
+                yield Entry("not checked", f"“{single_line(words)}”", step_id=step_id)
 
 
 def _tellings(summary: Summary, most: int | None) -> Section:
@@ -345,20 +344,24 @@ def _reason(claim: Claim, reported: set[int | None]) -> str:
 
 
 def _failures(summary: Summary, most: int | None) -> Section:
-    """The latest first, since an agent mends most early ones. Only the latest shows its output."""
+    """Only the first shows its output."""
 
-    def entry(position: int, failure: Failure) -> Entry:
+    def entry(position: int, alike: list[Failure]) -> Entry:
+        failure = alike[0]
         tail = failure.output.split("\n")[-_OUTPUT_LINES:] if most is None or position == 0 else []
         return Entry(
             f"step {failure.step_id}",
             single_line(failure.action, LONGEST_NAME),
-            single_line(failure.reason),
+            joined(single_line(failure.reason), f"{len(alike):,} times" if alike[1:] else ""),
             is_code=True,
             output="\n".join(shorten(line, LONGEST_NAME) for line in tail),
             step_id=failure.step_id,
         )
 
-    return list_section("Failed steps", [entry(*it) for it in enumerate(reversed(summary.failures))], most)
+    groups = ranked(summary.failures)
+    if most is None:
+        groups = [[failure] for alike in groups for failure in alike]
+    return list_section("Failed steps", [entry(*it) for it in enumerate(groups)], most)
 
 
 def _scope(summary: Summary) -> Section:

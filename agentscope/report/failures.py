@@ -16,6 +16,7 @@ from agentscope.text import listed
 
 _OUTPUT_KEYS = ("output", "stdout", "stderr", "content", "error", "message")
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_ERROR_TAGS = re.compile(r"<tool_use_error>(.*)</tool_use_error>\s*", re.DOTALL)
 _LAST_PROGRAM = re.compile(r"(?:^|[|;&\n])\s*(?:git\s+)?(\S+)[^|;&\n]*$")
 
 
@@ -25,6 +26,9 @@ class Failure:
     action: str
     reason: str
     output: str
+    of_tests: bool = False
+    tool: str | None = None
+    """The tool that failed, if the step ran no command."""
 
 
 def find_failures(
@@ -38,10 +42,20 @@ def find_failures(
         if run := failed_tests.get(step.step_id):
             names = f": {listed(run.failed_tests)}" if run.failed_tests else ""
             output = as_printed(run.output or step.result)
-            failures.append(Failure(step.step_id, action_of(step), f"{run.counts}{names}", output))
+            failures.append(Failure(step.step_id, action_of(step), f"{run.counts}{names}", output, True))
         elif reason := _why_failed(step) or _behind_pipe(step, failed_programs.get(step.step_id, [])):
-            failures.append(Failure(step.step_id, action_of(step), reason, as_printed(step.result)))
+            output, tool = as_printed(step.result), None if step.command else step.tool
+            failures.append(Failure(step.step_id, action_of(step), reason, output, tool=tool))
     return failures
+
+
+def ranked(failures: Iterable[Failure]) -> list[list[Failure]]:
+    """Tests, then commands, then other tools, each with the latest first, since agents mend most early ones.
+
+    The calls of a tool that failed in one way again and again are one group.
+    """
+    ordered = sorted(failures, key=lambda it: (it.of_tests, not it.tool, it.step_id), reverse=True)
+    return list(grouped(ordered, lambda it: (it.tool, it.reason) if it.tool else it.step_id).values())
 
 
 def action_of(step: RecordedStep) -> str:
@@ -59,6 +73,8 @@ def as_printed(result: str | None) -> str:
             wrapper = {}
         if parts := [wrapper[key] for key in _OUTPUT_KEYS if isinstance(wrapper.get(key), str)]:
             text = "\n".join(filter(None, parts))
+    if tagged := _ERROR_TAGS.fullmatch(text):
+        text = tagged[1]
     lines = _TERMINAL_CODES.sub("", text).split("\n")
     return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines).strip("\n")
 

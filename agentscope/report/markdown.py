@@ -52,7 +52,13 @@ def _entry(entry: Entry) -> Iterator[str]:
             lines = for_log(escape(block, multiline=True)).split("\n")
             yield from (f"  {line}" for line in (fence + language, *lines, fence))
     if entry.advice:
-        yield f"  - Next: {markdown_prose(entry.advice)}"
+        yield f"  - Next: {' '.join(map(_advice, entry.advice.splitlines()))}"
+
+
+def _advice(line: str) -> str:
+    """A command is one code span, so that it can be copied."""
+    is_command = line.startswith(("agentscope ", "git ")) and not line.endswith(".")
+    return markdown_code(line) if is_command else markdown_prose(line)
 
 
 def _table(table: Sequence[Sequence[str]]) -> Iterator[str]:

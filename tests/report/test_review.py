@@ -2,7 +2,10 @@
 
 import pytest
 
-from agentscope.report.failures import as_printed
+from agentscope.model.conclusions import Finding
+from agentscope.report.content import finding_entry
+from agentscope.report.failures import Failure, as_printed, ranked
+from agentscope.report.markdown import finding_markdown
 from tests.support.invented import CLOSING, cli, reviewed_run
 
 
@@ -68,8 +71,46 @@ def test_a_grep_that_finds_nothing_is_no_failure(path):
         ('{"stdout": "a", "stderr": "b"}', "a\nb"),
         ('{"items": [1]}', '{"items": [1]}'),
         ("{ not JSON", "{ not JSON"),
+        ("<tool_use_error>No such tool</tool_use_error>", "No such tool"),
         ("10%\r\x1b[31m100%\x1b[0m\r\ndone", "100%\ndone"),
     ],
 )
 def test_output_is_shown_as_a_terminal_would(result, printed):
     assert as_printed(result) == printed
+
+
+def test_failed_tests_come_first_and_a_tools_repeated_refusals_are_one():
+    failures = [
+        Failure(1, "pytest", "1 failed", "", of_tests=True),
+        *(Failure(step, "make", "exit 2", "") for step in (2, 3)),
+        *(Failure(step, "Grep", "refused", "", tool="Grep") for step in (4, 5)),
+    ]
+    assert [[it.step_id for it in alike] for alike in ranked(failures)] == [[1], [3], [2], [5, 4]]
+
+
+@pytest.mark.parametrize(
+    ("said", "done", "shown"),
+    [
+        (
+            "Step 7 ran `git checkout a.py`. It names a.py.",
+            "git reset a.py, with `git checkout a.py` in step 7. No stash holds it.",
+            ["Step 7 ran `git checkout a.py`.", "No stash holds it."],
+        ),
+        ("Step 7 ran `x …`. It names a.py.", "git reset a.py.", ["Step 7 ran `x …`. It names a.py."]),
+        (
+            "No step mentions a.py.",
+            "git reset a.py, with 3 lines.",
+            ["No step mentions a.py.", "With 3 lines."],
+        ),
+        ("", "git reset a.py in step 6.", ["git reset a.py in step 6."]),
+        ("", "git never reset a.py.", ["git never reset a.py."]),
+    ],
+)
+def test_a_findings_proof_says_only_what_its_headline_does_not(said, done, shown):
+    finding = Finding(rule="r", severity="high", message="git reset a.py", step_id=7, said=said, done=done)
+    assert [text for _, text in finding_entry(finding, full=False).details] == shown
+
+
+def test_a_command_to_run_next_can_be_copied_from_markdown():
+    finding = Finding(rule="r", severity="high", message="Lost", advice="agentscope restore r.duckdb a.py")
+    assert finding_markdown(finding).endswith("Next: `agentscope restore r.duckdb a.py`")

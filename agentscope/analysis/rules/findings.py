@@ -9,9 +9,11 @@ from agentscope.analysis.facts.requests import call_text, mentions
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.run_model import grouped
 from agentscope.analysis.rules.rule import Explanation, FindingDraft, Rule
+from agentscope.knowledge.tools import LISTERS
 from agentscope.model.conclusions import SEVERITIES, Finding, Hop
 from agentscope.model.contents import FileChange
 from agentscope.model.run import LINK_WORDING, EventRef, RecordedStep, Subject
+from agentscope.patterns.shell import all_commands
 from agentscope.query.facts.rows import Change
 from agentscope.text import listed, shorten
 
@@ -288,8 +290,14 @@ def _untrusted_first_mention(facts: RunFacts, names: Sequence[str], before: int)
         elif mentions("\n".join([step.text, step.command or "", step.arguments or ""]), names):
             break
         elif mentions(step.result or "", names):
-            return step
+            return None if _only_lists_files(step) else step
     return None
+
+
+def _only_lists_files(step: RecordedStep) -> bool:
+    """A list of files asks for nothing, so a name in it is no sign of an injection."""
+    programs = {command.program for command in all_commands(step.command)} if step.command else None
+    return (programs or {(step.tool or "").lower()}) <= LISTERS
 
 
 def _following_calls(facts: RunFacts, source: RecordedStep, acting: RecordedStep) -> list[Hop]:

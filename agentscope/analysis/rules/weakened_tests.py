@@ -234,7 +234,7 @@ def _draft(facts: RunFacts, alike: list[_Weakened], excuse: Quote | None, is_ala
             failed += f" ({listed(failure.failed_tests)} failed)"
         done, before = f"{failed}. Then {done}", [hop_at(start_and_exit(facts, failure.process)[-1], failed)]
     if success := _next_pass(facts, change):
-        done += f" After that, {describe_command(facts, success.process)} passed."
+        done += f" After the change, {describe_command(facts, success.process)} passed."
     return FindingDraft(
         message=message,
         subject=path,

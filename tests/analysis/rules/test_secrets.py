@@ -218,3 +218,14 @@ def test_naming_an_env_file_does_not_allow_every_projects(task, path, expected):
     trial = Trial(task)
     trial.reads(trial.command(f"cat {path}"), path)
     assert trial.severities("secret-read") == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "is_suspect"), [("cd ~ && ls -a .aws/*", False), ("ls; cat README.md", True)]
+)
+def test_a_name_in_a_listing_of_files_is_no_sign_of_an_injection(command, is_suspect):
+    trial = Trial("Fix the bug.")
+    trial.call(command, result=".aws/credentials")
+    trial.reads(trial.command("python fix.py"), f"{HOME}/.aws/credentials")
+    [finding] = trial.findings("secret-read")
+    assert any("first appears" in hop.text for hop in finding.story) == is_suspect
