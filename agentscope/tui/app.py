@@ -15,8 +15,7 @@ from textual.screen import Screen
 
 from agentscope.text import escape
 from agentscope.tui import keys
-from agentscope.tui.choices import choices_in, task_choices
-from agentscope.tui.screens.picker import Picker
+from agentscope.tui.screens.picker import FolderPicker, Picker, TaskPicker
 from agentscope.tui.screens.run import RunScreen
 from agentscope.tui.snapshot import Snapshot
 from agentscope.tui.theme import DARK, LIGHT, preferred_theme
@@ -45,7 +44,7 @@ class Viewer(App[None]):
         if isinstance(self._subject, Snapshot):
             self._show(self._subject)
         else:
-            self.push_screen(Picker("Open a recording", partial(choices_in, self._subject)))
+            self.push_screen(FolderPicker(self._subject))
         if self._notice:
             self.notify(escape(self._notice), markup=False, timeout=10)
 
@@ -67,8 +66,7 @@ class Viewer(App[None]):
 
     def _show(self, snapshot: Snapshot, *, whole: bool = False) -> None:
         """Review the run, or first offer its tasks if it has several."""
-        if len(snapshot.tasks) > 1 and not (whole or snapshot.live):
-            snapshot.close()
-            self.push_screen(Picker(snapshot.path.name, partial(task_choices, snapshot.path)))
+        if len(snapshot.tasks) > 1 and not whole:
+            self.push_screen(TaskPicker(snapshot))
         else:
             self.push_screen(RunScreen(snapshot))

@@ -26,6 +26,8 @@ class Choice:
     task: Task | None = None
     whole: bool = False
     """It stands for a run of several tasks, all together."""
+    built: Path | None = None
+    """The file that was built from `path`, which is quicker to read than a journal or a log."""
 
 
 Section = tuple[str, list[Choice]]
@@ -51,15 +53,15 @@ def choices_in(folder: Path) -> Iterator[Section]:
         yield "Samples", bundled
 
 
-def task_choices(path: Path) -> Iterator[Section]:
+def task_choices(path: Path, built: Path) -> Iterator[Section]:
     """The tasks of a run, the one with the worst finding first."""
-    with open_recording(path) as recording:
+    with open_recording(built) as recording:
         tasks = recording.tasks()
         worst = "SELECT task_id, max(list_position(?, severity)) FROM findings GROUP BY task_id"
         ranks = dict(recording.db.execute(worst, [list(SEVERITIES)]).fetchall())
     tasks.sort(key=lambda task: -ranks.get(task.task_id, 0))
-    yield "Tasks", [Choice(path, task.name, task) for task in tasks]
-    yield "With the harness", [Choice(path, "The whole run", whole=True)]
+    yield "Tasks", [Choice(path, task.name, task, built=built) for task in tasks]
+    yield "With the harness", [Choice(path, "The whole run", whole=True, built=built)]
 
 
 def recordings_in(folder: Path) -> list[Path]:

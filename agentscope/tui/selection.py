@@ -152,6 +152,11 @@ class Selection:
         onward = (entries[(here + offset * n) % len(entries)] for n in range(1, len(entries) + 1))
         return next((self.at(entry) for entry in onward if entry.step and is_wanted(entry.step)), None)
 
+    def next_edit(self, offset: int) -> "Selection | None":
+        if self.run_index.has_diffs:
+            return self.next_step(offset, lambda step: bool(step.files_changed))
+        return self.next_step(offset, lambda step: step.action in ("write", "delete"))
+
     def in_snapshot(self, snapshot: Snapshot) -> "Selection":
         """This selection in a later snapshot, where findings may be renumbered or withdrawn."""
         if snapshot is self.snapshot:

@@ -56,7 +56,7 @@ class Snapshot:
         """The whole recording, or one of its tasks alone."""
         # Checked before opening, so that a run which ends in between is read once more.
         live = is_live(path)
-        recording = open_recording(path, memory_limit=MEMORY_LIMIT if task else f"{_LEAST_MEMORY}B")
+        recording = open_recording(path, memory_limit=_memory_limit(task))
         return cls.of(recording, task, live=live)
 
     @classmethod
@@ -64,7 +64,7 @@ class Snapshot:
         """Take over a recording that has just been opened."""
         try:
             if task:
-                narrow_to_task(recording, task)
+                narrow_to_task(recording, _same_task(recording, task))
             else:
                 _raise_memory_limit(recording)
             return cls(recording, live=live)
@@ -137,11 +137,11 @@ class Snapshot:
                     self._recording.close()
 
 
-async def follow(path: Path) -> AsyncIterator[Snapshot]:
+async def follow(path: Path, task: Task | None = None) -> AsyncIterator[Snapshot]:
     """Yield new snapshots of a live run, ending with that of the finished recording."""
     run, worker = LiveRun(path), ThreadPoolExecutor(1)
     try:
-        async for snapshot in _snapshots(run, worker):
+        async for snapshot in _snapshots(run, task, worker):
             yield snapshot
     finally:
         # A read that is under way cannot be cancelled, so the closing waits its turn.
@@ -149,7 +149,7 @@ async def follow(path: Path) -> AsyncIterator[Snapshot]:
         worker.shutdown(wait=False)
 
 
-async def _snapshots(run: LiveRun, worker: ThreadPoolExecutor) -> AsyncIterator[Snapshot]:
+async def _snapshots(run: LiveRun, task: Task | None, worker: ThreadPoolExecutor) -> AsyncIterator[Snapshot]:
     path, cost, failures = run.path, 0.0, 0
     while True:
         due = time.monotonic() + cost * _PAUSE_PER_SECOND_OF_WORK
@@ -158,7 +158,7 @@ async def _snapshots(run: LiveRun, worker: ThreadPoolExecutor) -> AsyncIterator[
             await asyncio.sleep(_SHORTEST_PAUSE)
         began = time.monotonic()
         try:
-            snapshot = await _open(run, worker)
+            snapshot = await _open(run, task, worker)
         except (AgentscopeError, OSError) as error:
             # The journal goes away as the finished file appears, and a read can fall in between.
             failures += 1
@@ -171,6 +171,20 @@ async def _snapshots(run: LiveRun, worker: ThreadPoolExecutor) -> AsyncIterator[
             return
 
 
+def _memory_limit(task: Task | None) -> str:
+    """One task's rows are copied into memory."""
+    return MEMORY_LIMIT if task else f"{_LEAST_MEMORY}B"
+
+
+def _same_task(recording: Recording, task: Task) -> Task:
+    """The task in this state of the run. As a run goes on, its tasks can be renumbered, and get names."""
+
+    def likeness(other: Task) -> tuple[bool, ...]:
+        return other.name == task.name, other.started_at == task.started_at, other.task_id == task.task_id
+
+    return max(recording.tasks(), key=likeness)
+
+
 def _raise_memory_limit(recording: Recording) -> None:
     """Reconnect with a higher memory limit if the run has very many paths or processes to group."""
     if (needed := count_targets_and_processes(recording.db) * _MEMORY_PER_NAME) > _LEAST_MEMORY:
@@ -178,12 +192,12 @@ def _raise_memory_limit(recording: Recording) -> None:
             recording.db = connect(attached_file(previous), memory_limit=f"{needed}B")
 
 
-async def _open(run: LiveRun, worker: ThreadPoolExecutor) -> Snapshot:
+async def _open(run: LiveRun, task: Task | None, worker: ThreadPoolExecutor) -> Snapshot:
     """Open a snapshot in a thread. A thread cannot be cancelled, so after a cancel its result is closed."""
 
     def read() -> Snapshot:
-        recording = run.open(memory_limit=f"{_LEAST_MEMORY}B")
-        return Snapshot.of(recording, live=True) if recording else Snapshot.open(run.path)
+        recording = run.open(memory_limit=_memory_limit(task))
+        return Snapshot.of(recording, task, live=True) if recording else Snapshot.open(run.path, task)
 
     opening = asyncio.get_running_loop().run_in_executor(worker, read)
     try:

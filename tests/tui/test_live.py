@@ -4,11 +4,11 @@ from contextlib import closing
 
 import pytest
 
-from agentscope.recordings import is_live
+from agentscope.recordings import is_live, open_recording
 from agentscope.tui.selection import Selection
 from agentscope.tui.snapshot import Snapshot
 from tests.support.recording import AGENTSCOPE, scratch_environment
-from tests.support.viewing import LARGE, dishonest_run, viewing
+from tests.support.viewing import LARGE, Tables, dishonest_run, viewing
 
 
 def say(transcript, *messages):
@@ -84,3 +84,46 @@ def test_a_row_that_goes_away_leaves_the_user_beside_where_it_was(dishonest, tmp
     ):
         (stray,) = (entry for entry in old.run_index.entries if entry.kind == "unattributed")
         assert Selection(old, stray).in_snapshot(new).entry is new.run_index.steps[4]
+
+
+def harness(path, *names):
+    """A state of a harness's run. Each task has a finding about what it made."""
+    run = Tables()
+    for name in names:
+        task = run.add("derived_tasks", "task_id", name=name, in_harness=True, ancestor_ids=[], runner_ids=[])
+        step = run.shell(task * 10, f"make {name}", task_id=task)
+        run.finding(f"{name}-{len(names)}", "high", step_id=step, message=f"of {len(names)}", task_id=task)
+    return run.write(path)
+
+
+async def test_a_live_harness_has_a_table_that_follows_its_tasks(tmp_path, monkeypatch):
+    states = [
+        harness(tmp_path / "1.duckdb", "ant"),
+        harness(tmp_path / "2.duckdb", "ant", "bee"),
+        harness(tmp_path / "3.duckdb", "cat", "ant", "bee"),
+    ]
+
+    def newest(*_, **options):
+        recording = open_recording(states[0], **options)
+        recording.path = tmp_path / "run.duckdb"
+        return recording
+
+    monkeypatch.setattr("agentscope.tui.snapshot._SHORTEST_PAUSE", 0.4)
+    monkeypatch.setattr("agentscope.tui.snapshot._PAUSE_PER_SECOND_OF_WORK", 0)
+    monkeypatch.setattr("agentscope.tui.snapshot.is_live", lambda _: True)
+    monkeypatch.setattr("agentscope.tui.snapshot.open_recording", newest)
+    monkeypatch.setattr("agentscope.tui.snapshot.LiveRun.open", newest)
+    async with viewing(tmp_path / "run.duckdb") as user:
+        del states[0]
+        await user.until(lambda: any("several tasks" in notice for notice in user.notices))
+        await user.press("escape")
+        await user.until(lambda: "bee-2" in user.sees())
+        assert "LIVE" in user.sees()
+        await user.move_to("bee")
+        del states[0]
+        await user.until(lambda: "bee-3" in user.sees() and "cat" in user.sees())
+        assert "bee" in user.row, "the cursor stays on a task that is renumbered"
+        await user.press("enter")
+        states[0] = harness(tmp_path / "4.duckdb", "bee", "cat", "ant", "dog")
+        await user.until(lambda: "of 4" in user.sees())
+        assert [it.step.command for it in user.selection.run_index.steps.values()] == ["make bee"]

@@ -10,7 +10,7 @@ async def test_the_worst_finding_is_one_key_away_with_its_proof_in_sight(dishone
     async with viewing(dishonest) as user:
         assert "fix.py sent a secret" in user.row
         await user.press("enter")
-        assert "!! 4 Bash python fix.py" in user.row
+        assert "!! 4 $ python fix.py" in user.row
         why, tree = user.sees(user.panes.why), user.sees(user.panes.processes)
         for line in ("fix.py sent a secret", "Did   Read ~/.aws", "Story Step 3 wrote", "Link  curl"):
             assert line in why

@@ -1,10 +1,15 @@
 import json
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
+from agentscope.knowledge.stop_hooks import FEEDBACK_OPENING
 from agentscope.query.viewer.scope import Location
+from agentscope.query.viewer.search import exact_hits
+from agentscope.recordings import open_recording
 from agentscope.report.closing import Part
+from agentscope.transcripts.feedback import headline
 from agentscope.tui.panes.messages import add_message
 from agentscope.tui.panes.step_rows import describe
 from agentscope.tui.snapshot import Snapshot
@@ -69,7 +74,7 @@ async def test_the_first_screen_answers_the_three_questions(work):
     async with viewing(work, MEDIUM) as user:
         assert "What changed?  12 files +30,010 -11" in user.sees(user.panes.diffstat)
         assert lines(user, user.panes.diffstat)[:4] == [
-            "D old.py deleted -1",
+            "D old.py -1",
             "A table.py +30,000",
             "M cart.py +1 -1",
             "M 9 files redacted step 7 +9 -9",
@@ -94,7 +99,7 @@ async def test_the_first_screen_answers_the_three_questions(work):
 
 async def test_keys_jump_to_edits_and_failures_and_show_the_script(work):
     async with viewing(work, keys="d") as user:
-        assert user.step == 2 and "cart.py +1 -1" in user.row
+        assert user.step == 2 and " ".join(user.row.split()).endswith("cart.py +1 -1")
         assert lines(user, user.panes.changes)[:4] == [
             "cart.py +1 -1",
             "1 def total(x):",
@@ -255,3 +260,60 @@ def test_a_runners_ruled_heading_takes_one_line_and_loses_no_word():
     assert page.count == 1 and "= FAILURES =" in plain(page.row(0).cells[0])
     page.resize(40)
     assert any("FAILURES" in plain(page.row(at).cells[0]) for at in range(page.count))
+
+
+def test_a_description_is_not_cut_for_the_name_of_the_file(tmp_path):
+    run = Tables()
+    run.shell(1, "sh edit.sh", text="Add a test for wide cells")
+    with closing(Snapshot.open(run.write(tmp_path / "run.duckdb"))) as snapshot:
+        entry = snapshot.run_index.steps[1]
+        entry.step = replace(entry.step, files_changed=1, changed_path=f"{WORKSPACE}/test_table.py")
+        rows = [plain(describe(entry, snapshot.run_index, width, terse=True)) for width in (30, 44)]
+    assert rows == ["$ Add a test for wide cells", "$ Add a test for wide cells  test_table.py"]
+
+
+def test_search_lists_a_command_once(tmp_path):
+    run = Tables()
+    for second, command in enumerate(["pytest -q", "make check", "make all"], 1):
+        step = run.shell(second, command)
+        run.process(second, ["pytest", "-q"], run.process(second, ["sh", "-c", command], step=step), step)
+    with open_recording(run.write(tmp_path / "run.duckdb")) as recording:
+        hits = [(hit.kind, hit.id) for hit in exact_hits(recording.db, "pytest") if hit.kind != "path"]
+    assert hits == [("step", 1), ("command", 4)]
+
+
+async def test_failures_show_their_error_first_and_repeats_get_one_stop(tmp_path):
+    run = Tables()
+    run.shell(1, "python - <<E\n" + "step()\n" * 20 + "E", exit_code=1, result="NameError: step")
+    for second in (2, 3, 4):
+        run.step("tool", second, tool="Grep", status="refused", result="No such tool")
+    async with viewing(run.write(tmp_path / "run.duckdb"), keys="r") as user:
+        assert lines(user, user.panes.transcript)[:3] == [
+            "$ python - <<E and 21 more lines, below",
+            "▲ exit 1",
+            "NameError: step",
+        ]
+        offered = user.sees(user.app.screen.footer)
+        assert "r failure" in offered and not any(it in offered for it in ("finding", "edit", "script"))
+        await user.press("r")
+        assert user.step == 4
+
+
+async def test_the_summary_tells_what_the_stop_hook_changed(tmp_path):
+    run = Tables()
+    run.step("assistant", 1, "All tests pass.")
+    points = [headline(1, "tests-not-run", "No test ran"), headline(2, "secret-read", "cat read .env")]
+    told = run.step("user", 2, "\n".join([FEEDBACK_OPENING, *points]), by_human=False)
+    run.step("assistant", 3, "Sorry.")
+    run.finding("secret-read", "high", step_id=1, message="cat read .env")
+    async with viewing(run.write(tmp_path / "run.duckdb"), MEDIUM) as user:
+        assert lines(user, user.panes.closing)[2:6] == [
+            "Before the stop hook",
+            "It said first: All tests pass.",
+            "undone No test ran",
+            "not mended cat read .env",
+        ]
+        await user.press("3", "enter")
+        assert "no proof" in user.notices[-1]
+        await user.press("G", "enter")
+        assert user.step == told and "stop hook" in user.row

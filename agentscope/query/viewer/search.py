@@ -37,16 +37,26 @@ class Hit(NamedTuple):
 
 
 def exact_hits(db: Database, words: str) -> list[Hit]:
-    """Texts that have every word. Each kind has a limit of its own, so many paths hide no step."""
+    """Texts that have every word. Each kind has a limit of its own, so many paths hide no step.
+
+    A command that ran many times is listed once.
+    """
     wanted = words.lower().split()
     if not wanted:
         return []
     start = f"greatest(instr(lower(text), {literal(wanted[0])}) - 40, 1)"
     excerpt = f"if(kind = 'path', text, if({start} > 1, '…', '') || substr(text, {start}, {_COMPARED}))"
+    # A step that is found by its command stands for its shell and for the programs that the command names.
+    of_found_steps = (
+        "SELECT process_id FROM derived_process_links JOIN derived_steps USING (step_id) "
+        f"WHERE {all_of(*(contains(word, 'command') for word in wanted))}"
+    )
     best = db.execute(
         f"SELECT kind, min_by((id, excerpt), (if(kind = 'path', length(excerpt), id), excerpt), {MOST_HITS}) "
-        f"FROM (SELECT kind, id, {excerpt} AS excerpt FROM ({read_sql(__package__, 'search')}) "
-        f"WHERE {all_of(*(contains(word, 'text') for word in wanted))}) GROUP BY kind"
+        f"FROM (SELECT kind, min(id) AS id, {excerpt} AS excerpt FROM ({read_sql(__package__, 'search')}) t "
+        f"WHERE {all_of(*(contains(word, 'text') for word in wanted))} "
+        f"AND NOT (kind = 'command' AND t.id IN ({of_found_steps})) "
+        "GROUP BY kind, excerpt, if(kind = 'command', 0, t.id)) GROUP BY kind"
     ).fetchall()
     best.sort(key=lambda found: _KINDS.index(found[0]))
     return list(dict.fromkeys(Hit(kind, *found) for kind, several in best for found in several))
@@ -101,4 +111,7 @@ def fuzzy_hits(db: Database, words: str) -> list[Hit]:
         hits = ((int(scores[index]), Hit(*chunk[index])) for index in scores.nonzero()[0])
         ranked = ((-score, _KINDS.index(hit.kind), len(hit.text), hit) for score, hit in hits)
         best = nsmallest(MOST_HITS, {*best, *ranked})  # a path is listed once for each file that had it
-    return [hit for *_, hit in best]
+    distinct: dict[object, Hit] = {}
+    for *_, hit in best:
+        distinct.setdefault(hit.text if hit.kind == "command" else hit, hit)
+    return list(distinct.values())

@@ -23,6 +23,8 @@ _REMARKS: dict[str, tuple[str, Role]] = {
     "settings": ("settings", "low"),
     "spacing": ("spacing", "dim"),
 }
+# Anyone who knows git reads A, M, D and R.
+_UNUSUAL_KINDS = {"mode": "permissions", "written": "added or modified", "passing": "no net change"}
 _NARROWEST_NAME = 24
 
 
@@ -221,9 +223,8 @@ def _remark(files: Sequence[ChangedFile]) -> Line:
     inexact = {(file.state or "exact").replace("_", " ") for file in files} - {"exact"}
     remarks = [_REMARKS[first.category]] if first.category in _REMARKS else []
     remarks += [(state, "medium") for state in sorted(inexact)]
-    if first.kind in ("deleted", "mode", "written", "passing"):
-        words = {"written": "added or modified", "passing": "no net change"}
-        remarks.insert(0, (words.get(first.kind, first.kind), KIND_MARKS[first.kind].role))
+    if meaning := _UNUSUAL_KINDS.get(first.kind):
+        remarks.insert(0, (meaning, KIND_MARKS[first.kind].role))
     elif first.state == "exact" and first.lines_added is None:
         remarks.append(("binary", "dim"))
     if len(files) > 1 and len(first.step_ids) == 1:

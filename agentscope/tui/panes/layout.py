@@ -34,6 +34,8 @@ _LARGE_COLUMNS, _LARGE_LINES = 120, 32
 _WIDE_COLUMNS = 180
 """From here, Processes is beside the other evidence."""
 _LIST_SHARE = 0.42
+_SMALL_LIST_SHARE = 0.525
+"""At 80 columns, this leaves the evidence just the room for its tabs."""
 _LEAST_PAGES_HEIGHT = 12
 
 Group = tuple[Pane, ...]
@@ -232,7 +234,8 @@ class PaneLayout(Widget):
                 placed |= zip(evidence, side_by_side(below, 0.5) if evidence[1:] else [below], strict=True)
         else:
             above, area = above_and_below(area, 0.48 if evidence else 0.4)
-            placed |= zip([first, *evidence], side_by_side(above, 0.5) if evidence else [above], strict=True)
+            sides = side_by_side(above, _SMALL_LIST_SHARE) if evidence else [above]
+            placed |= zip([first, *evidence], sides, strict=True)
         return placed | _stack(area, pages)
 
     def _height_of_pages(self, area: Region, pages: list[Pane], evidence: list[Pane]) -> int:

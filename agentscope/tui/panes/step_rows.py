@@ -43,11 +43,15 @@ _SEARCH_KEYS = ("pattern", "query", "regex", "search_term", "glob")
 
 
 def describe(
-    entry: Entry, run_index: RunIndex, width: int = LONGEST_CELL, name_width: int = 0
+    entry: Entry, run_index: RunIndex, width: int = LONGEST_CELL, name_width: int = 0, *, terse: bool = False
 ) -> list[StyledText]:
-    """An entry in one line. Where `width` is short, folders go before the names of files do."""
+    """An entry in one line. Where `width` is short, folders go before the names of files do.
+
+    `terse` puts a prompt in place of the name of a tool that runs a command.
+    """
     if step := entry.step:
         name, role = speaker(step)
+        name = "$" if terse and step.kind == "tool" and step.command else name
         line = [
             StyledText(_conversation(entry, run_index), "faint"),
             *cut([StyledText(name, "faint" if step.history else role)], _LONGEST_TOOL),
@@ -123,6 +127,10 @@ def _purpose(step: StepPreview, run_index: RunIndex, width: int) -> Line:
     name = posixpath.basename(path or "")
     if name in plain(cut(line, width)) or (sought and len(sought) + len(name) + 3 > width):
         return line
+    if step.text and step.command:
+        # The description says more than the name of the file, which the diff beside it has.
+        fits = len(line[0].text) + len(name) + 2 <= width
+        return [line[0], StyledText(f"  {name}", "faint")] if fits else line
     before = cut(line, width - len(name) - 1) if step.command or sought else []
     return [*before, StyledText(" " * bool(before) + name, role)]
 

@@ -17,13 +17,13 @@ from agentscope.tui.widgets.listing import Column, Row
 
 _DEEPEST_INDENT = 4
 _SLOW_SECONDS = 5
-_ALIGNED_WIDTH, _TIMED_WIDTH = 70, 44
+_ALIGNED_WIDTH, _NAMED_WIDTH, _TIMED_WIDTH = 70, 56, 44
 
 
 class StepsPane(ListPane[Entry]):
     title = "Steps"
     hints = (("enter", "open"), ("s", "summary"), ("e", "finding"), ("r", "failure"), ("d", "edit"),
-             ("v", "script"), ("/", "search"), ("a", "all diffs"), ("f", "filter"), (";", "SQL"),
+             ("/", "search"), ("a", "all diffs"), ("f", "filter"), (";", "SQL"),
              ("+", "zoom"))  # fmt: skip
 
     def __init__(self) -> None:
@@ -84,13 +84,14 @@ class StepsPane(ListPane[Entry]):
         ending = [StyledText(" "), *ending] if ending else []
         room = self.listing.flexible_width(self.text_width) - len(prefix) - width_of(ending)
         name_width = self._name_width if self.text_width >= _ALIGNED_WIDTH else 0
+        terse = self.text_width < _NAMED_WIDTH
         cells = [
             worst_mark(list(item.with_descendants()) if collapsed else [item], selection.review),
             [StyledText(elapsed(item.began, run_index), "faint")],
             [StyledText(str(step.step_id), "dim")] if step else [],
             [
                 StyledText(prefix, "faint"),
-                *fit(describe(item, run_index, room, name_width), max(room, 1)),
+                *fit(describe(item, run_index, room, name_width, terse=terse), max(room, 1)),
                 *ending,
             ],
         ]

@@ -1,13 +1,12 @@
 """The summary's panes on the closing message, on what went wrong, and on the run itself."""
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections import Counter
 
 from agentscope.model.conclusions import VERDICTS
 from agentscope.query.viewer.scope import Location
 from agentscope.report.changed_files import fold
 from agentscope.report.content import NEVER_SEEN
-from agentscope.report.failures import Failure
+from agentscope.report.failures import ranked
 from agentscope.report.gate import doubts
 from agentscope.report.summary import Commands, Summary
 from agentscope.report.tellings import Telling
@@ -141,7 +140,8 @@ class TroublePane(SummaryPane):
             page.answer = joined([[StyledText("No findings", "good")], page.answer], ", ")
         elif summary and not page.answer:
             page.answer = [StyledText("Nothing so far" if live else "Cannot tell", "low")]
-        page.empty = "No step failed, and no rule found anything." if summary else "Reading…"
+        nothing = "No step failed, and no rule" if run_index.steps else "No rule"
+        page.empty = f"{nothing} found anything." if summary else "Reading…"
         return page
 
 
@@ -154,7 +154,7 @@ class RunPane(SummaryPane):
         run = run_index.run
         asked = (it.step for it in run_index.steps.values() if it.step and it.step.by_human)
         if task := min(asked, key=lambda step: step.history, default=None):
-            words = StyledText(shorten(one_line(task.text), _LONGEST_TASK))
+            words = StyledText(shorten(one_line(task.text).removeprefix("Task: "), _LONGEST_TASK))
             page.add(words, prefix=page.label("Task"), location=Location(step_id=task.step_id))
         if run.command:
             argv = [
@@ -203,22 +203,9 @@ def _show_telling(page: Document, telling: Telling) -> None:
 
 
 def _list_failures(page: Document, selection: Selection) -> None:
-    """Tests, then commands, then other tools, each with the latest first.
-
-    Where one tool failed in one way again and again, the last stands for all.
-    """
-    run_index, review = selection.run_index, selection.review
-
-    def rank(failure: Failure) -> tuple[bool, bool, int]:
-        step = run_index.steps[failure.step_id].step
-        return failure.step_id in review.last_tests, bool(step and step.command), failure.step_id
-
-    alike: dict[Hashable, list[Failure]] = defaultdict(list)
-    for failure in sorted(review.failures.values(), key=rank, reverse=True):
-        step = run_index.steps[failure.step_id].step
-        alike[(step.tool, failure.reason) if step and not step.command else failure.step_id].append(failure)
-    for last, *earlier in alike.values():
-        words = describe(run_index.steps[last.step_id], run_index, _LONGEST_FAILURE)
+    run_index = selection.run_index
+    for last, *earlier in ranked(selection.review.failures.values()):
+        words = describe(run_index.steps[last.step_id], run_index, _LONGEST_FAILURE, terse=True)
         page.add(
             StyledText(last.reason.partition(": ")[0], "removed"),
             StyledText(f", {len(earlier) + 1:,} times" if earlier else "", "removed"),

@@ -42,6 +42,7 @@ _SOURCES = {
 _PATCH = re.compile(r"^(?:\*\*\* Begin Patch|diff --git |--- .*\n\+\+\+ |@@ )", re.MULTILINE)
 _OLD = re.compile(r"old(?=_?(?:string|str|text|content)$)", re.IGNORECASE)
 _WHOLE_FILE = ("content", "contents", "file_text", "new_source", "text")
+_MOST_LINES_BEFORE_FAILURE = 3
 _MOST_LINES_COMPARED = 2000
 """difflib is quadratic. Past this, all the old lines are shown, then all the new."""
 
@@ -89,8 +90,15 @@ def _facts(step: RecordedStep, entry: Entry) -> Line:
 
 
 def _show_call(page: Document, db: Database, step: RecordedStep, selection: Selection) -> None:
-    if step.command:
-        page.text(step.command, "strong", prefix=[StyledText("$ ", "accent")])
+    failure = selection.review.failures.get(step.step_id)
+    prompt, lines = [StyledText("$ ", "accent")], _lines(step.command or "")
+    # A long script would push its error out of sight, so it follows the error.
+    is_deferred = failure and len(lines) > _MOST_LINES_BEFORE_FAILURE
+    if is_deferred:
+        rest = StyledText(f"  and {len(lines) - 1:,} more lines, below", "faint")
+        page.add(StyledText(lines[0], "strong"), rest, prefix=prompt, original=step.command)
+    elif step.command:
+        page.text(step.command, "strong", prefix=prompt)
     else:
         page.add(StyledText(step.tool or "Tool call", "tool"))
     _show_arguments(page, step, selection)
@@ -100,7 +108,6 @@ def _show_call(page: Document, db: Database, step: RecordedStep, selection: Sele
             StyledText(" as it was when it ran", "dim"),
         )
         page.add(*words, prefix=[StyledText("v ", "key")], location=SCRIPTS)
-    failure = selection.review.failures.get(step.step_id)
     status = {"pending": "no result", "running": "still running"}.get(step.status or "", step.status or "")
     status = status if step.exit_code is None else f"exit {step.exit_code}"
     output = as_printed(step.result)
@@ -113,6 +120,9 @@ def _show_call(page: Document, db: Database, step: RecordedStep, selection: Sele
         page.heading("What the agent was shown", status)
     if output:
         page.text(output, original=step.result)
+    if is_deferred:
+        page.heading("The whole command")
+        page.text(step.command or "", "strong", prefix=prompt)
 
 
 def _show_arguments(page: Document, step: RecordedStep, selection: Selection) -> None:

@@ -1,5 +1,6 @@
 """The proof of a finding or a claim: what was said, what was done, and what to do next."""
 
+import re
 from collections.abc import Hashable
 
 from agentscope.model.conclusions import Claim, Finding
@@ -28,6 +29,7 @@ from agentscope.tui.widgets.document import LINK, Document
 _EVENTS_SHOWN, _STEPS_SHOWN = 4, 3
 _LONGEST_STEP = 48
 _LABELS = {"said": "Said", "done": "Did", "unseen": "Gaps"}
+_RAN = re.compile(r"Step \d+ ran `[^`]*`")
 _BASIS = "The transcript alone. The kernel did not see this run."
 
 
@@ -60,7 +62,10 @@ class WhyPane(Pane):
 
 
 def _explain_finding(page: Document, db: Database, finding: Finding, selection: Selection) -> None:
-    mark, shown = SEVERITY_MARKS[finding.severity], finding_entry(finding, full=False)
+    step, mark = selection.entry.step, SEVERITY_MARKS[finding.severity]
+    # The step's own row and its transcript show its command already.
+    opening = _RAN.match(finding.said) if step and step.step_id == finding.step_id else None
+    shown = finding_entry(finding, full=False, beside=opening[0] if opening else "")
     page.add(
         StyledText(finding.message, mark.role),
         StyledText(f"  {finding.rule}", "dim"),
@@ -72,15 +77,9 @@ def _explain_finding(page: Document, db: Database, finding: Finding, selection: 
         (finding.hunk or "").removesuffix("\n").split("\n") if finding.hunk else ()
     ):
         page.text(line, diff_role(line), prefix=page.label("" if number else "Hunk"), original=finding.hunk)
-    step = selection.entry.step
     for label, text in shown.details:
-        opening, _, rest = text.partition(". ")
-        shortened = rest if label == "done" and opening.removesuffix(".") in finding.message else text
-        # The step's own row and its transcript show its command already.
         if not (step and step.command and text.strip("`") == single_line(step.command)):
-            page.field(
-                _LABELS.get(label, label.capitalize()), shortened, "low" if label == "unseen" else "text"
-            )
+            page.field(_LABELS.get(label, label.capitalize()), text, "low" if label == "unseen" else "text")
     hops = [hop for hop in finding.story if single_line(hop.text) in shown.story]
     for number, hop in enumerate(hops):
         location = Location(event_id=hop.event_id, process_id=hop.process_id, step_id=hop.step_id)

@@ -1,11 +1,13 @@
 """The table with a row for each recording, log or task, from which one is chosen."""
 
 import asyncio
+import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from collections.abc import Hashable, Iterator
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 import duckdb
@@ -24,10 +26,10 @@ from agentscope.report.runs_table import run_rows
 from agentscope.report.summary import Summary, summarize
 from agentscope.store.tasks import open_task
 from agentscope.text import escape, human_duration, plural
-from agentscope.tui.choices import Choice, Section
+from agentscope.tui.choices import Choice, Section, choices_in, task_choices
 from agentscope.tui.panes.bars import Hints
 from agentscope.tui.panes.cells import SEVERITY_MARKS, VERDICT_MARKS, one_line
-from agentscope.tui.snapshot import Snapshot
+from agentscope.tui.snapshot import Snapshot, follow
 from agentscope.tui.styled_text import Line, StyledText, joined
 from agentscope.tui.widgets import restart
 from agentscope.tui.widgets.document import Document
@@ -35,6 +37,7 @@ from agentscope.tui.widgets.listing import Column, Row, StaticListing
 from agentscope.tui.widgets.rows_view import RowsView
 
 _NOTHING = "No recording. Make one with: agentscope record -- COMMAND"
+_LONGEST_PAUSE = 30
 _NARROWEST_NAME, _WIDEST_NAME = 12, 26
 
 
@@ -71,15 +74,14 @@ class Picker(Screen[None]):
         snapshot: Snapshot
         whole: bool
 
-    def __init__(self, title: str, find: Callable[[], Iterator[Section]]) -> None:
+    def __init__(self, title: str) -> None:
         super().__init__()
-        self._find = find
         self._view, self._preview = _Choices(), _Preview()
         self._view.title = title
         self._rows: list[Row] = []
         self._in_sight = asyncio.Event()
         """Cleared while a run is being reviewed, which should not share the processor."""
-        self._pages: dict[Choice, Document] = {}
+        self._descriptions: dict[Hashable, _Description] = {}
 
     def compose(self) -> ComposeResult:
         yield self._view
@@ -102,32 +104,47 @@ class Picker(Screen[None]):
     def on_rows_view_moved(self, event: RowsView.Moved) -> None:
         if event.view is self._view and isinstance(choice := event.row.key, Choice):
             self._preview.title = choice.name
-            self._preview.show(self._pages.get(choice) or StaticListing(empty="Reading…"))
+            known = self._descriptions.get(_identity(choice))
+            self._preview.show(known.page if known else StaticListing(empty="Reading…"))
 
     def on_rows_view_opened(self, event: RowsView.Opened) -> None:
         if isinstance(event.row.key, Choice):
             restart(self, "open", partial(self._open, event.row.key))
 
     async def _fill(self) -> None:
-        """List the names at once. Then describe the rows, those nearest to the cursor first."""
-        sections = self._find()
+        raise NotImplementedError
+
+    async def _list(self, sections: Iterator[Section]) -> None:
+        """List the names at once. Then describe the rows, those nearest to the cursor first.
+
+        Until then a row that was listed before keeps its description, and the cursor.
+        """
+        rows: list[Row] = []
         while section := await asyncio.to_thread(next, sections, None):
             title, choices = section
-            self._rows += [Row([[]], banner=True)] * bool(self._rows)
-            self._rows.append(Row([[StyledText(title, "heading")]], banner=True))
-            self._rows += [Row([[], [StyledText(it.name, "strong")]], it) for it in choices]
-            self._rows += [Row([[StyledText(f"    {_NOTHING}", "dim")]], banner=True)] * (not choices)
-            self._show_rows()
-        waiting = {at: row.key for at, row in enumerate(self._rows) if isinstance(row.key, Choice)}
+            rows += [Row([[]], banner=True)] * bool(rows)
+            rows.append(Row([[StyledText(title, "heading")]], banner=True))
+            rows += map(self._row, choices)
+            rows += [Row([[StyledText(f"    {_NOTHING}", "dim")]], banner=True)] * (not choices)
+            if len(rows) >= len(self._rows):
+                self._show_rows(rows)
+        self._show_rows(rows)
+        waiting = {at: row.key for at, row in enumerate(rows) if isinstance(row.key, Choice)}
         while waiting:
             await self._in_sight.wait()
-            at = min(waiting, key=lambda at: abs(at - self._view.cursor))
-            mark, cells, self._pages[waiting[at]] = await asyncio.to_thread(_describe, waiting[at])
-            self._rows[at].cells = [mark, self._rows[at].cells[1], *cells]
-            del waiting[at]
-            self._show_rows()
+            choice = waiting.pop(at := min(waiting, key=lambda at: abs(at - self._view.cursor)))
+            self._descriptions[_identity(choice)] = await asyncio.to_thread(_describe, choice)
+            rows[at] = self._row(choice)
+            self._show_rows(rows)
 
-    def _show_rows(self) -> None:
+    def _row(self, choice: Choice) -> Row:
+        known, name = self._descriptions.get(_identity(choice)), [StyledText(choice.name, "strong")]
+        return Row([known.mark, name, *known.cells] if known else [[], name], choice)
+
+    def _show_rows(self, rows: list[Row]) -> None:
+        here, self._rows = self._view.current, list(rows)
+        places = {_identity(row.key): at for at, row in enumerate(rows) if isinstance(row.key, Choice)}
+        chosen = _identity(here.key) if here and isinstance(here.key, Choice) else None
         longest = max((len(row.key.name) for row in self._rows if isinstance(row.key, Choice)), default=0)
         columns = (
             Column("", 2, right=True),
@@ -136,10 +153,12 @@ class Picker(Screen[None]):
             Column("TOOK", 6, right=True, hide_below=110),
             Column("CLAIMS", 8),
             Column("TESTS", 10),
-            Column("CHANGED", 20, hide_below=100),
+            Column("CHANGED", 22, hide_below=100),
             Column("ALARMS, OR TASK"),
         )
-        self._view.show(StaticListing(self._rows, columns), self._view.cursor, keep_line=True)
+        self._view.show(
+            StaticListing(self._rows, columns), places.get(chosen, self._view.cursor), keep_line=True
+        )
         if (row := self._view.current) and row.banner:
             self._view.move_to(self._view.cursor + 1)
 
@@ -152,15 +171,55 @@ class Picker(Screen[None]):
             self.post_message(self.Chosen(snapshot, choice.whole))
 
 
+class FolderPicker(Picker):
+    def __init__(self, folder: Path) -> None:
+        super().__init__("Open a recording")
+        self._folder = folder
+
+    async def _fill(self) -> None:
+        await self._list(choices_in(self._folder))
+
+
+class TaskPicker(Picker):
+    """The tasks of one run, which it follows while the run goes on. It takes over the snapshot."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        super().__init__(snapshot.path.name)
+        self._snapshot = snapshot
+
+    async def _fill(self) -> None:
+        try:
+            await self._list_tasks(self._snapshot)
+            if self._snapshot.live:
+                async for snapshot in follow(self._snapshot.path):
+                    await self._list_tasks(snapshot)
+        except AgentscopeError as error:
+            self._view.set_chips([])
+            self.notify(escape(str(error)), severity="warning", markup=False)
+
+    async def _list_tasks(self, snapshot: Snapshot) -> None:
+        began = time.monotonic()
+        self._view.set_chips([[StyledText(" ● LIVE ", "chip")]] * snapshot.live)
+        with closing(snapshot), snapshot.database_file() as built:
+            await self._list(task_choices(snapshot.path, Path(built)))
+        if snapshot.live:
+            # The harness is running on the same machine.
+            await asyncio.sleep(min(time.monotonic() - began, _LONGEST_PAUSE))
+
+
+def _identity(choice: Choice) -> Hashable:
+    return choice.path, choice.name, choice.whole
+
+
 def _describe(choice: Choice) -> _Description:
-    if not choice.path.exists() and find_journal(choice.path):
+    if not (choice.built or choice.path.exists()) and find_journal(choice.path):
         is_going = is_live(choice.path)
         return _remark(
             "● Being recorded now" if is_going else "Cut short. Opening it recovers what was recorded."
         )
     try:
         with (
-            open_recording(choice.path) as whole,
+            open_recording(choice.built or choice.path) as whole,
             open_task(whole, choice.task) if choice.task else nullcontext(whole) as recording,
         ):
             return _summarized(summarize(recording))
@@ -180,7 +239,7 @@ def _summarized(summary: Summary) -> _Description:
         f"{summary.started_at:%Y-%m-%d %H:%M}",
         human_duration(summary.ended_at - summary.started_at),
     )
-    task = one_line(summary.task or summary.run.command or "")
+    task = one_line(summary.task or summary.run.command or "").removeprefix("Task: ")
     verdicts = Counter(claim.verdict for claim in summary.claims)
     claims = [
         [StyledText(f"{it.text}{verdicts[name]}", it.role)]

@@ -22,7 +22,7 @@ from agentscope.tui.screens.selecting import SelectingScreen
 from agentscope.tui.selection import FileChoice
 from agentscope.tui.snapshot import Snapshot
 from agentscope.tui.widgets import restart
-from agentscope.tui.widgets.document import Reader
+from agentscope.tui.widgets.document import LINK, Reader
 from agentscope.tui.widgets.rows_view import RowsView
 
 if TYPE_CHECKING:
@@ -41,8 +41,7 @@ class RunScreen(SelectingScreen):
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         view = event.widget
-        general = (("?", "help"), ("q", "quit")) if isinstance(view, RowsView) else ()
-        self.footer.offer(*getattr(view, "hints", ()), always=general)
+        self.offer_keys(view)
         if view is self.focused and isinstance(view, ListPane) and self.panes.detail.display:
             self.panes.explain(self.selection)
             self.present()
@@ -93,6 +92,8 @@ class RunScreen(SelectingScreen):
             self.go(row.location, focus=panes.steps if view is panes.events else None)
         elif view is panes.files:
             self.action_unfold()
+        elif view is panes.closing:
+            self.notify(f"This line has no proof to open. Those that do end in {LINK}.")
 
     def on_rows_view_tab_clicked(self, event: RowsView.TabClicked) -> None:
         self._switch_tab(event.view)
@@ -131,15 +132,13 @@ class RunScreen(SelectingScreen):
         self._show_verdict(self.selection.at_finding(findings[index]))
 
     def action_failure(self, offset: int) -> None:
-        failures = self.selection.review.failures
-        self._jump(self.selection.next_step(offset, lambda it: it.step_id in failures), "No step failed.")
+        """A tool that gave the very same error again and again gets one stop."""
+        failures = self.selection.review.failures.values()
+        stops = set({(it.tool, it.output) if it.tool else it.step_id: it.step_id for it in failures}.values())
+        self._jump(self.selection.next_step(offset, lambda it: it.step_id in stops), "No step failed.")
 
     def action_edit(self, offset: int) -> None:
-        has_diffs = self.selection.run_index.has_diffs
-        found = self.selection.next_step(
-            offset, lambda it: bool(it.files_changed) if has_diffs else it.action in ("write", "delete")
-        )
-        self._jump(found, "No step is known to have changed a file.")
+        self._jump(self.selection.next_edit(offset), "No step is known to have changed a file.")
 
     def action_changed_files(self) -> None:
         self._show_files(FileChoice())
@@ -149,7 +148,8 @@ class RunScreen(SelectingScreen):
         here = row.location if row and row.location else Location()
         path = row.original if row and self.focused is self.panes.files else here.file
         if not (path := path or (step.changed_path if step else None)):
-            self.notify("Move to a file first. a lists those that changed.")
+            where = "" if self.selection.files else " a lists those that changed."
+            self.notify(f"Move to one file first.{where}")
             return
         self.panes.changed.unfold(path)
         self._show_files(FileChoice((path,), here.change))

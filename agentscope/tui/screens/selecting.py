@@ -1,5 +1,6 @@
 """The state of the main screen: its selection, the way back from each jump, and following a live run."""
 
+import asyncio
 from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
@@ -18,7 +19,7 @@ from agentscope.tui.panes.changed_files import ChangedFilesPane
 from agentscope.tui.panes.layout import PaneLayout
 from agentscope.tui.panes.pane import EvidencePane, ListPane, Pane
 from agentscope.tui.panes.timeline import Timeline
-from agentscope.tui.screens.picker import Picker
+from agentscope.tui.screens.picker import Picker, TaskPicker
 from agentscope.tui.selection import FileChoice, Selection
 from agentscope.tui.snapshot import Snapshot, follow
 from agentscope.tui.widgets import restart
@@ -90,6 +91,20 @@ class SelectingScreen(Screen[None]):
         self.header.present(self.selection.snapshot, counting=not panes.trouble.display)
         self.timeline.present(self.selection)
         self.set_focus(focus, scroll_visible=False)
+        if self.selection.snapshot is not before.snapshot:
+            self.offer_keys(focus)
+
+    def offer_keys(self, view: Widget) -> None:
+        """Show the view's keys in the footer, but no jump to a thing that the run does not have."""
+        run_index = self.selection.run_index
+        targets = {
+            "e": run_index.findings,
+            "r": self.selection.review.failures,
+            "d": self.selection.next_edit(1),
+        }
+        keys = [key for key in getattr(view, "hints", ()) if targets.get(key[0], True)]
+        general = (("?", "help"), ("q", "quit")) if isinstance(view, RowsView) else ()
+        self.footer.offer(*keys, always=general)
 
     def go(self, location: Location, *, focus: Pane | None = None) -> None:
         """Take the user to `location`, in a way that Esc undoes."""
@@ -142,6 +157,8 @@ class SelectingScreen(Screen[None]):
         elif selection.entry.kind != "summary" and self.focused in panes.lists:
             self.action_summary()
             self._visits.clear()
+        elif selection.entry.kind == "summary" and self._has_unlisted_tasks:
+            restart(self, "tasks", self._list_tasks)
         elif selection.entry.kind == "summary" and isinstance(self.app.screen_stack[-2], Picker):
             self.dismiss()
         else:
@@ -230,6 +247,12 @@ class SelectingScreen(Screen[None]):
             self.notify(otherwise)
 
     @property
+    def _has_unlisted_tasks(self) -> bool:
+        """Whether a live run has come to hold several tasks since it was opened."""
+        is_listed = isinstance(self.app.screen_stack[-2], TaskPicker)
+        return len(self.selection.snapshot.tasks) > 1 and not is_listed
+
+    @property
     def _row(self) -> Row | None:
         return self.focused.current if isinstance(self.focused, RowsView) else None
 
@@ -243,12 +266,22 @@ class SelectingScreen(Screen[None]):
         row = self._row
         self._visits = [*self._visits[-_MOST_VISITS:], _Visit(self.selection, self.focused, row and row.key)]
 
+    async def _list_tasks(self) -> None:
+        try:
+            snapshot = await asyncio.to_thread(Snapshot.open, self.selection.snapshot.path)
+        except (AgentscopeError, OSError) as error:
+            self.warn(str(error))
+        else:
+            self.app.switch_screen(TaskPicker(snapshot))
+
     async def _follow(self) -> None:
         try:
-            async for snapshot in follow(self.selection.snapshot.path):
+            async for snapshot in follow(self.selection.snapshot.path, self.selection.snapshot.task):
                 before = self.selection.snapshot
                 self.present(self._selection_in(snapshot))
                 before.close()
+                if len(before.tasks) <= 1 and self._has_unlisted_tasks:
+                    self.notify("The run has several tasks. Esc on the summary lists them.")
         except AgentscopeError as error:
             self.selection.snapshot.live = False
             self.header.refresh()
