@@ -105,6 +105,8 @@ class Session:
         while self._tracing:
             self._read_reports()
         status = agent.status if agent else None
+        if status is not None and not self._entries.running:
+            ended = self._entries.last_exit_at or ended  # the recorder may have been busy just then
         self._write([*self._entries.finish(), *self._containers.finish(), *self._git.take((), last=True)])
         for entries in self._contents.finish():
             self._write(entries)
@@ -236,6 +238,7 @@ class EntryBuilder:
         self._locate = locate
         self.running: dict[int, tuple[int, list[bytes]]] = {}
         """The pid and argv of each process that has not been seen to end, by serial."""
+        self.last_exit_at = 0
         self._tap = Tap()
         self.logs = LogFollower(transcripts)
         self._databases = SessionDatabases()
@@ -292,6 +295,7 @@ class EntryBuilder:
             case Executed() | Adopted():
                 yield from self._started(report)
             case Exited():
+                self.last_exit_at = max(self.last_exit_at, report.ts)
                 self._databases.ended(report)
                 yield report
                 yield from self._ended(report.process)
