@@ -56,6 +56,7 @@ class FileState:
 
 ABSENT = FileState(type="absent")
 MISSED = FileState(state="missed")
+EMPTY = FileState(data=b"", size=0)
 IGNORED = FileState(state="ignored")
 
 

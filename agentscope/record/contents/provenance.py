@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, get_args
 
 from agentscope.knowledge.agents import AGENTS
 from agentscope.knowledge.contents import SCRIPT_RUNNERS, SEPARATE_COPIERS
@@ -17,6 +17,7 @@ from agentscope.text import decode
 
 Exposure = Literal["none", "earlier", "latest"]
 """Whether a process has read a credential file: never, at some time, or as its latest input."""
+EXPOSURES: tuple[Exposure, ...] = get_args(Exposure)
 
 _PIPES_REMEMBERED = 8
 _MAX_UPSTREAM = 32

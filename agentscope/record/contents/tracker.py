@@ -64,6 +64,7 @@ class ContentTracker:
         self._writer = VersionWriter(self._is_credential, snapshot.container_id)
         self._publisher = Publisher(started.ts, snapshot, self._scope, self._provenance, self._writer, is_log)
         self._history = History(snapshot, self._scope, self._provenance, self._publisher, self._is_credential)
+        self._settler = self._history.settler
         self._timeline: list[tuple[int, int, Access | Callable[[], object]]] = []
         self._order = count()
         self._heard_at = self._settled = 0
@@ -96,7 +97,7 @@ class ContentTracker:
         """`newest` is the time of the latest report that went to another tracker, if any did."""
         try:
             now = time.time_ns()
-            self._history.replay.feed(
+            self._settler.replay.feed(
                 [report for report in reports if not isinstance(report, Access)], self._settled
             )
             self._checked.clear()
@@ -134,7 +135,7 @@ class ContentTracker:
             for path in history.tree.unsettled_paths():
                 self._read(path, is_last=True)
             self._advance(_END_OF_TIME)
-            history.close_all(_END_OF_TIME)
+            self._settler.close_all(_END_OF_TIME)
             if self._snapshot.container_id:  # a container's files can be gone by now, and were not deleted
                 return self.ready()
             for path in changed_paths(self._snapshot, self._scope, self._publisher.latest):
@@ -181,7 +182,7 @@ class ContentTracker:
             case Exited():
                 self._ended(report.process, report.ts)
             case Gap(kind="lost_events"):
-                self._history.lost_until = max(self._history.lost_until, report.ended or time.time_ns())
+                self._settler.lost_until = max(self._settler.lost_until, report.ended or time.time_ns())
         return iter(())
 
     def _ended(self, process: int, ts: int) -> None:
@@ -204,7 +205,7 @@ class ContentTracker:
                 # strace stamps a write when it begins, so a reading after that time can still lack it.
                 self._readings[path] = {ts for ts in self._readings[path] if ts < access.ts}
             if access.kind == "chmod":
-                self._history.chmods[path] = access.ts
+                self._settler.chmods[path] = access.ts
             elif access.kind not in ("delete", "symlink"):
                 self._due[path] = max(access.end, self._due.get(path, 0))
             if access.kind == "map_write":
@@ -290,7 +291,7 @@ class ContentTracker:
 
     def _read_unread(self) -> None:
         """Read the files that the first reading did not serve, as when their folder had been moved."""
-        unread = self._history.unread
+        unread = self._settler.unread
         while unread:
             if names := unread.pop().names:
                 self._read(min(names, key=lambda name: self._scope.place(name) not in KEPT))
@@ -304,7 +305,7 @@ class ContentTracker:
             if self._snapshot.container_id and not state.exists:
                 # No event tells of a container's removal, and the copied writes are not kept for long.
                 ts = max(self._explained.get(path, 0), self._settled) + _SECOND_NS
-                self._at(ts, partial(self._history.recover, path, ts))
+                self._at(ts, partial(self._settler.recover, path, ts))
 
     def _limit(self, path: bytes) -> int:
         if self._writer.is_full:
@@ -319,4 +320,4 @@ class ContentTracker:
             return
         if waiting := self._history.observed(path, began, ended, state):
             ts, file, revision = waiting
-            self._at(ts, partial(self._history.confirm, file, revision, ts))
+            self._at(ts, partial(self._settler.confirm, file, revision, ts))
