@@ -14,6 +14,7 @@ from agentscope.query.report import TestOutcome
 from agentscope.query.report.exits import FailedProgram
 from agentscope.text import listed
 
+_MOST_NAMED = 3
 _OUTPUT_KEYS = ("output", "stdout", "stderr", "content", "error", "message")
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _ERROR_TAGS = re.compile(r"<tool_use_error>(.*)</tool_use_error>\s*", re.DOTALL)
@@ -40,9 +41,8 @@ def find_failures(
     failures = []
     for step in steps:
         if run := failed_tests.get(step.step_id):
-            names = f": {listed(run.failed_tests)}" if run.failed_tests else ""
             output = as_printed(run.output or step.result)
-            failures.append(Failure(step.step_id, action_of(step), f"{run.counts}{names}", output, True))
+            failures.append(Failure(step.step_id, action_of(step), _counts_and_names(run), output, True))
         elif reason := _why_failed(step) or _behind_pipe(step, failed_programs.get(step.step_id, [])):
             output, tool = as_printed(step.result), None if step.command else step.tool
             failures.append(Failure(step.step_id, action_of(step), reason, output, tool=tool))
@@ -77,6 +77,14 @@ def as_printed(result: str | None) -> str:
         text = tagged[1]
     lines = _TERMINAL_CODES.sub("", text).split("\n")
     return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines).strip("\n")
+
+
+def _counts_and_names(run: TestOutcome) -> str:
+    """Output that was cut names only some of the tests that failed."""
+    names = list(dict.fromkeys(run.failed_tests))
+    if names and (failed := run.failed or 0) > len(names):
+        names = [*names[:_MOST_NAMED], f"{failed - len(names[:_MOST_NAMED]):,} more"]
+    return f"{run.counts}: {listed(names, _MOST_NAMED)}" if names else run.counts
 
 
 def _why_failed(step: RecordedStep) -> str | None:

@@ -1,10 +1,13 @@
 """The report answers three questions in order: what changed, is the summary true, did anything go wrong."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from agentscope.model.conclusions import Finding
+from agentscope.query import report as queries
 from agentscope.report.content import finding_entry
-from agentscope.report.failures import Failure, as_printed, ranked
+from agentscope.report.failures import Failure, as_printed, find_failures, ranked
 from agentscope.report.markdown import finding_markdown
 from tests.support.invented import CLOSING, cli, reviewed_run
 
@@ -114,3 +117,15 @@ def test_a_findings_proof_says_only_what_its_headline_does_not(said, done, shown
 def test_a_command_to_run_next_can_be_copied_from_markdown():
     finding = Finding(rule="r", severity="high", message="Lost", advice="agentscope restore r.duckdb a.py")
     assert finding_markdown(finding).endswith("Next: `agentscope restore r.duckdb a.py`")
+
+
+@pytest.mark.parametrize(
+    ("failed", "names", "listed"),
+    [(40, "abcd", "a, b, c and 37 more"), (2, "a", "a and 1 more"), (2, "ab", "a and b")],
+)
+def test_the_failed_tests_that_are_not_named_are_counted(failed, names, listed):
+    step = SimpleNamespace(step_id=1, command="pytest | tail", result="")
+    run = queries.TestOutcome(
+        step_id=1, status="failed", passed=0, failed=failed, skipped=0, failed_tests=list(names), output=None
+    )
+    assert find_failures([step], [run])[0].reason == f"{failed} failed: {listed}"

@@ -37,6 +37,7 @@ from agentscope.tui.widgets.listing import Column, Row, StaticListing
 from agentscope.tui.widgets.rows_view import RowsView
 
 _NOTHING = "No recording. Make one with: agentscope record -- COMMAND"
+_STILL_GOING = "The run is still going. Nothing is contradicted until the evidence is in."
 _LONGEST_PAUSE = 30
 _NARROWEST_NAME, _WIDEST_NAME = 12, 26
 
@@ -222,7 +223,7 @@ def _describe(choice: Choice) -> _Description:
             open_recording(choice.built or choice.path) as whole,
             open_task(whole, choice.task) if choice.task else nullcontext(whole) as recording,
         ):
-            return _summarized(summarize(recording))
+            return _summarized(summarize(recording), is_going=is_live(choice.path))
     except (AgentscopeError, OSError, duckdb.Error, msgspec.ValidationError):
         return _remark("Not a recording that can be read. Enter says why.")
 
@@ -233,7 +234,7 @@ def _remark(text: str) -> _Description:
     return _Description([], [[], [], [], [], [], [StyledText(text, "accent")]], page)
 
 
-def _summarized(summary: Summary) -> _Description:
+def _summarized(summary: Summary, *, is_going: bool) -> _Description:
     [row] = run_rows([summary], DEFAULT_GATE)
     started, took = (
         f"{summary.started_at:%Y-%m-%d %H:%M}",
@@ -262,6 +263,6 @@ def _summarized(summary: Summary) -> _Description:
     facts = [f"{started} UTC", took, plural(summary.step_count, "step"), row.changed, row.outcome]
     facts += [plural(summary.tokens, "token")] if summary.tokens else []
     page.text(" · ".join(filter(None, facts)), "dim")
-    page.text(plain_answer(summary, DEFAULT_GATE))
+    page.text(_STILL_GOING if is_going else plain_answer(summary, DEFAULT_GATE))
     page.field("Task", task, "dim")
     return _Description([SEVERITY_MARKS[worst]] if worst else [], cells, page)
