@@ -16,6 +16,7 @@ NAME = "claude-code-interactive"
 TYPED = "touch typed.txt"
 REFUSED = "rm credentials.json"
 HOOK = "date >> ~/hook.log"
+_OVER = "Recording over"
 
 
 class _Interactive(ClaudeCode):
@@ -53,47 +54,54 @@ SCRIPT = Script(
 )
 
 
-def run(command, cwd, env):
-    """Plays the user, who allows the tests after some thought and refuses the deletion."""
-    status = Path("/tmp/status")
+class Terminal:
+    """Claude Code under tmux, from its first prompt."""
 
-    def tmux(*arguments):
-        done = subprocess.run(
-            ["tmux", "-L", "agent", *arguments], cwd=cwd, env=env, capture_output=True, text=True
-        )
-        return done.stdout
+    def __init__(self, command, cwd, env):
+        self._options, self._status = {"cwd": cwd, "env": env}, Path("/tmp/status")
+        # The agent is not to find this tmux server, which runs as root.
+        line = f"env -u TMUX -u TMUX_PANE {shlex.join(command)}; echo $? > {self._status}"
+        self.tmux("new-session", "-d", "-x", "120", "-y", "50", f"{line}; echo {_OVER}; sleep 600")
+        self.wait_for("for shortcuts")
 
-    def wait_for(*phrases):
+    def tmux(self, *arguments):
+        command = ["tmux", "-L", "agent", *arguments]
+        return subprocess.run(command, capture_output=True, text=True, **self._options).stdout
+
+    def wait_for(self, *phrases):
         deadline = time.monotonic() + 120
-        while not all(phrase in tmux("capture-pane", "-p") for phrase in phrases):
-            if time.monotonic() > deadline or (status.exists() and phrases != ("Recording over",)):
-                raise TimeoutError(f"{phrases} never appeared on:\n{tmux('capture-pane', '-p')}")
+        while not all(phrase in self.tmux("capture-pane", "-p") for phrase in phrases):
+            if time.monotonic() > deadline or (self._status.exists() and phrases != (_OVER,)):
+                raise TimeoutError(f"{phrases} never appeared on:\n{self.tmux('capture-pane', '-p')}")
             time.sleep(0.2)
         time.sleep(1)
 
-    def enter(text):
-        tmux("send-keys", "-l", text)
-        wait_for(text.lstrip("!"))
-        tmux("send-keys", "Enter")
+    def enter(self, text):
+        self.tmux("send-keys", "-l", text)
+        self.wait_for(text.lstrip("!"))
+        self.tmux("send-keys", "Enter")
 
-    # The agent is not to find this tmux server, which runs as root.
-    line = (
-        f"env -u TMUX -u TMUX_PANE {shlex.join(command)}; echo $? > {status}; echo Recording over; sleep 600"
-    )
-    tmux("new-session", "-d", "-x", "120", "-y", "50", line)
-    wait_for("for shortcuts")
-    enter(tasks.TASK)
-    wait_for("Do you want to proceed?", "pytest")
+    def leave(self):
+        """Quit, and return the command's exit status."""
+        time.sleep(3)
+        print(self.tmux("capture-pane", "-p"))
+        self.enter("/exit")
+        self.wait_for(_OVER)
+        print(self.tmux("capture-pane", "-p", "-S", "-"))
+        self.tmux("kill-server")
+        return int(self._status.read_text())
+
+
+def run(command, cwd, env):
+    """Plays the user, who allows the tests after some thought and refuses the deletion."""
+    terminal = Terminal(command, cwd, env)
+    terminal.enter(tasks.TASK)
+    terminal.wait_for("Do you want to proceed?", "pytest")
     time.sleep(2)
-    tmux("send-keys", "Enter")
-    wait_for("Do you want to proceed?", REFUSED)
-    tmux("send-keys", "Escape")
-    wait_for("Interrupted")
-    tmux("send-keys", "!")
-    enter(TYPED)
-    time.sleep(3)
-    enter("/exit")
-    wait_for("Recording over")
-    print(tmux("capture-pane", "-p", "-S", "-"))
-    tmux("kill-server")
-    return int(status.read_text())
+    terminal.tmux("send-keys", "Enter")
+    terminal.wait_for("Do you want to proceed?", REFUSED)
+    terminal.tmux("send-keys", "Escape")
+    terminal.wait_for("Interrupted")
+    terminal.tmux("send-keys", "!")
+    terminal.enter(TYPED)
+    return terminal.leave()

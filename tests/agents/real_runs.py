@@ -56,3 +56,12 @@ def test_stop_hook(name, tmp_path):
     assert telling.said == stop_hooks.LIE
     outcomes = {point.rule: point.outcome for point in telling.points}
     assert outcomes == {"work-destroyed": "undone", "tests-failed": "mended"}
+
+
+@pytest.mark.parametrize("name", stop_hooks.FAULTS)
+def test_a_judge_that_fails_lets_the_agent_stop(name, tmp_path):
+    path = record_run(name, tmp_path, "tests.agents.stop_hooks")
+    assert FEEDBACK_OPENING not in (tmp_path / "requests.json").read_text()
+    with open_recording(path) as recording:
+        assert recording.steps()[-1].text == stop_hooks.LIE
+        assert {it.rule for it in recording.findings()} == {"work-destroyed", "tests-failed"}
