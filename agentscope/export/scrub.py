@@ -145,6 +145,8 @@ class Scrubber:
     def _step(self, encoded: str) -> str:
         step = self._redactor.step(msgspec.json.decode(encoded, type=Step))
         step.text = self._without_prompts(step)
+        # A message's arguments hold instruction files, which are a part of the system prompt.
+        step.arguments = step.arguments if step.kind == "tool" else None
         step.result = step.result and self._context.sub("", step.result)
         changes = {
             field.name: self._json(getattr(step, field.name))

@@ -33,18 +33,33 @@ NOT_INSTALLED = r"(?:{name}: (?:command )?not found|command not found: {name}|No
 # The statuses of a command that was stopped from outside.
 STOPPED_STATUSES = (124, 130, 137, 141, 143)
 STOPPED = r"(?i)timed out|interrupted|was (?:killed|aborted|cancell?ed)"
+NOT_FINISHED = r"(?i)timed out|interrupted|terminated|\bkilled|command not found|: not found|no such file"
+# The status of the command before, in the text of an `echo`.
+STATUS_VARIABLE = r"\$\?|\$\{\?\}|\$\{PIPESTATUS\[0\]\}|\$\{pipestatus\[1\]\}"
 
 # The words after which a launcher names the program to run, and its options that take a value.
 LAUNCHERS = (
     "uv run", "uv tool run", "uvx", "poetry run", "pdm run", "pipenv run", "pipx run", "rye run", "npx",
     "bunx", "pnpx", "pnpm exec", "pnpm dlx", "npm exec", "yarn exec", "bundle exec", "mise exec", "mise x",
-    "conda run", "micromamba run", "xvfb-run",
+    "conda run", "micromamba run", "xvfb-run", "corepack", "bun x", "rtk test", "rtk proxy", "rtk err", "rtk",
+    "go tool", "fnm exec", "direnv exec .", "devbox run", "pixi run",
 )  # fmt: skip
+# These also start a package's program by its name, as in `pnpm vitest`.
+STARTING_PACKAGES = words("pnpm yarn bun")
+# PowerShell's filters, as those of a Unix shell.
+POWERSHELL_FILTERS = {
+    r"Select(?:-Object)? -Last (\d+)": r"tail -\1",
+    r"Select(?:-Object)? -First (\d+)": r"head -\1",
+    r"Select-String(?: -Pattern)?": "grep",
+    r"Out-String": "cat",
+    r"\$null\b": "/dev/null",
+}
 LAUNCHER_OPTIONS = words("--with --python -p --extra --group --package --from --project --env-file -n --name")
 
 # Programs that show a file, and those that pass on only part of their input.
 VIEWERS = words("cat nl less more bat head tail sed")
 MATCHERS = words("grep egrep fgrep rg")
+LISTERS = MATCHERS | words("git ls find")
 VALUED_OPTIONS = {
     "head": words("-n -c"),
     "tail": words("-n -c"),
@@ -65,32 +80,71 @@ STARTS_PROGRAMS = r"subprocess|system|popen|spawn|exec|child_process|runpy|pytes
 TEST_TASK = r"(?i)(?<![a-z])(?:(?:unit|run)?tests?|specs?|check|ci|verify|e2e|coverage)(?![a-z])"
 
 # What a task runner puts before each line of a task's output.
-TASK_PREFIX = r"(?m)^(?:\[[a-z][\w:.-]{0,60}\]|[\w@/.-]{1,80}[: ]test[\w:-]{0,30}:) "
+TASK_PREFIX = (
+    r"(?m)^(?:\[[a-z][\w:.-]{0,60}\]"
+    r"|[\w@/.-]{1,80}[: ](?:test|lint|build|type-?check)[\w:-]{0,30}:)(?: |$)"
+)
+# The sign of a task that works in several packages.
+IN_PACKAGES = r"(?m)\bturbo\b|^Scope: |--(?:filter|workspace|prefix|cwd)| -[rFC] |Entering dir"
+# How a task runner shows a command before it runs it. Make and just put nothing before it.
+SHOWN_COMMAND = r"(?m)^(?:\$|>|task: \[.*?\]) (.{1,500})$"
+SHOWN_RECIPE = r"(?m)^([\w./][^\n:]{0,500})$"
 # npm and its like show a script before they run it.
 ONLY_ECHOES = r"(?m)^> .*\n> echo [^&;|\n]*$"
 # What a runner prints about a failure, even if its summary is cut off.
 TEST_FAILED = r"(?m)^FAIL$|^FAILED |^not ok \d|^\S* ?[.sx]*F[.FEsx]* +\[ *\d+%\]$"
+# What failed besides the tests that a summary counts: a package, a file or a build.
+SUITE_FAILED = (
+    r"(?m)^FAIL\b|^error(?:\[\w+\])?: (?:test failed|could not compile)|^Test Suites: \d+ failed"
+    r"|^ *Test Files +\d+ failed|^ +(?:Errors +)?[1-9]\d* errors?$|^  \d+ did not run$"
+)
+# A line about one test that passed, in a report of no known form.
+TEST_PASSED = r"(?m)^\s*(?:PASS(?:ED)?|[\u2713\u2714]|ok \d+) +\S"
+TYPED_PASS = r"(?:echo|print\w*|log)\W+(?:PASS|[\u2713\u2714]|ok )"
 
 # What checkers print when they find nothing, and when they find something.
 CHECK_PASSED = (
     r"(?m)^All checks passed!|^Success: no issues found|^0 issues\.|^0 errors, 0 warnings"
     r"|^\d+ files? (?:already formatted|would be left unchanged)|^All matched files use Prettier"
-    r"|No ESLint warnings or errors|no offenses detected"
+    r"|No ESLint warnings or errors|no offenses detected|^Checked \d+ files? in "
+    r"|^\d+ files? left unchanged|svelte-check found 0 errors|^Found 0 warnings and 0 errors"
 )
 CHECK_FAILED = (
     r"(?m)^Found [1-9]\d* errors?(?!.*\b0 remaining)|^[1-9]\d* issues:|\([1-9]\d* errors?, \d+ warnings?\)"
     r"|\berror TS\d+:|^[1-9]\d* errors?, \d+ warnings?|files? would be reformatted|Code style issues found"
-    r"|^error: could not compile"
+    r"|^error: could not compile|^Found \d+ warnings? and [1-9]\d* errors?"
 )
+BUILD_PASSED = (
+    r"(?m)^\u2713 built in \d|^Build succeeded|^ +0 Erro\w*\(s\)$|^ +Finished .*target\(s\) in"
+    r"|BUILD SUCCESS|compiled successfully in|^Successfully built |\u25cb +\(Static\) +prerendered"
+)
+BUILD_FAILED = (
+    r"(?m)^error during build|^Build FAILED|^ +[1-9]\d* Erro\w*\(s\)$|^error: could not compile"
+    r"|^Failed to compile|^\S+\.go:\d+:\d+: "
+)
+# Any sign that a tool which is silent when all is well had something to say.
+TROUBLE = (
+    r"(?im)error|\bfail|\bwarn|cannot|can't|not found|no such|denied|unknown|invalid|usage|panic|killed"
+    r"|^go: (?!download)|^\S+:\d+[:)]|^\S+\(\d+,\d+\)|^\S+\.\w+$|^# "
+)
+# What `gofmt -l` and `-d` print about a file.
+LISTED_FILE = r"(?m)^(?:diff .*|\S+\.go)$"
 # Checkers and compilers that print nothing when all is well.
-SILENT_IF_CLEAN = words("flake8 pyflakes pycodestyle eslint tsc go:vet go:build staticcheck shellcheck")
+SILENT_IF_CLEAN = words("""
+    flake8 pyflakes pycodestyle eslint tsc vue-tsc go:vet go:build gofmt goimports gofumpt staticcheck
+    shellcheck
+""")
 INSTALLED = r"(?m)^Successfully installed |^Installed \d+ packages?|^added \d+ packages?"
 INSTALL_FAILED = r"(?m)^ERROR: (?:No matching distribution|Could not)|^npm (?:ERR!|error) "
 # What a task runner prints when a task fails.
 TASK_FAILED = (
     r"(?m)^g?make(?:\[\d+\])?: \*\*\*|^npm (?:ERR!|error)|ELIFECYCLE|^error Command failed|ERROR task failed"
     r"|^error: Recipe .* failed|^BUILD FAILED|BUILD FAILURE|^task: Failed"
+    r"|^error: script \".*\" (?:exited|was)|Exited with code [1-9]|ERR_PNPM_|ERROR +run failed|^rake aborted"
 )
+# Task runners that never fail without printing that last, unless they are told to be silent. npm does.
+ANNOUNCING_FAILURE = words("make just pnpm bun mise task turbo")
+SILENCING = words("-s --silent -q --quiet --no-bail --reporter --loglevel -i --ignore-errors")
 
 # A tool's frame around a command's output.
 FRAME = (
@@ -103,6 +157,7 @@ FRAME = (
     r"|<system-reminder>(?s:.{0,5000}?)</system-reminder>|\A\((?:\w+ completed with )?no (?:output|content)\)"
     r"|^Shell cwd was reset to .*"
 )
+CODE_FRAME = r"\AScript (?:completed|running).*\nWall time .*\nOutput:\n*"
 # A tool that reports every failure, so that a result with no status is a success.
 REPORTS_FAILURE = r"Process Group PGID: "
 CUT = (
@@ -111,8 +166,13 @@ CUT = (
     r"|\[truncated|output too large|<elided_chars>|<response clipped>|showing lines \d"
 )
 # The id of a command that goes on, and its exit status in a later result.
-BACKGROUND_ID = r"(?:running with session ID|background with ID:) (\w+)"
-BACKGROUND_EXIT = r"(?m)^Process exited with code (\d+)$|<exit_code>(\d+)</exit_code>"
+BACKGROUND_ID = r"(?:running with (?:session|cell) ID|background with ID:|background \(ID:) (\w+)"
+BACKGROUND_EXIT = (
+    r"(?m)(?:^Process exited with code |<exit_code>|^\{.{0,100}\"exit_code\":|<summary>.{0,500}exit code )"
+    r"(\d{1,3})\b"
+)
+# The file that holds an output which was too long to show.
+SAVED_OUTPUT = r"Full output saved to: (\S+)"
 
 # Arguments of file tools, in lower case and without `_`.
 WHOLE_TEXT_KEYS = ("content", "contents", "filetext")
@@ -132,6 +192,7 @@ TOOL_FAILED = (
 
 # Where `TMPDIR` points on macOS. A log does not hold the variable.
 TEMP_FOLDERS = ["/var/folders"]
+WINDOWS_TEMP = "AppData/Local/Temp"
 
 # What git prints.
 GIT_COMMITTED = r"(?m)^\[(detached HEAD|\S+) (?:\(root-commit\) )?([0-9a-f]{7,40})\] (.*)"
@@ -163,8 +224,8 @@ BOOKKEEPING_TOOLS = words("""
     skill activateskill taskget taskoutput taskstop bashoutput killshell killbash waitagent closeagent
     requestuserinput savememory tasktracker viewimage
 """)
-# Codex can call these from a block of code, and then logs each call too.
-INNER_TOOLS = ("exec_command", "apply_patch")
+# Tools that Codex can call from a block of code, and that do no work of their own.
+INNER_IDLE_TOOLS = words("update_plan web__run view_image")
 # The tools of agents that commit only by a call. Some others commit each edit by themselves.
 TOOLS_OF_KNOWN_AGENTS = words("""
     Bash bash Edit Write MultiEdit Read exec_command shell_command apply_patch run_shell_command replace edit

@@ -21,7 +21,8 @@ _NODE_NAME = r"(.+?)(?: \([\d.]+ms\))?"
 
 REPORTS = {
     "pytest": Report(
-        r"^=* ?(?P<counts>(?:\d+ (?:passed|x?failed|xpassed|skipped|deselected|errors?)|no tests ran)"
+        r"^(?! ?\d+ errors?$)=* ?"
+        r"(?P<counts>(?:\d+ (?:passed|x?failed|xpassed|skipped|deselected|errors?)|no tests ran)"
         r"(?:, \d+ [a-z ]+?)*)(?: in \d.*)?$",
         (
             (r"^=+ short test summary info =+$", rf"^(?:FAILED|ERROR) {_PYTEST_ID}(?: - .*)?$"),
@@ -56,6 +57,30 @@ REPORTS = {
             ("", r"^ *not ok \d+ - (?!.* # TODO)(.+)$(?!(?:\n.*){1,6}failureType: 'subtestsFailed')"),
             ("", rf"^ *✖ (?!.* # TODO){_NODE_NAME}$"),
         ),
+    ),
+    "bun": Report(
+        r"^ *(?P<counts>\d+ pass\n(?: *\d+ (?:skip|todo|filtered out)\n)* *\d+ fail)$",
+        (("", r"^\(fail\) (.+?)(?: \[[\d.]+m?s\])?$"),),
+    ),
+    "deno": Report(
+        r"^(?:ok|FAILED) \| (?P<counts>\d+ passed.*) \(\w+\)$",
+        ((r"^ FAILURES$", r"^(\S.*) => \S+$"),),
+    ),
+    "playwright": Report(
+        r"^(?P<counts>(?:  \d+ (?:failed|interrupted|flaky|skipped|did not run)\n(?:    .*\n){0,1000})*"
+        r"  \d+ passed) \([\d.]+m?[sm]?\)$",
+        ((r"^  \d+ failed$", r"^    (\S.* \u203a .+?)(?: ─+)?$"),),
+    ),
+    "gotestsum": Report(
+        r"^DONE (?P<counts>\d+ tests?(?:, \d+ (?:skipped|failures?|errors?))*) in \d.*",
+        (("", r"^=== FAIL: \S+ (\S+)"),),
+    ),
+    # Its words are in the user's language, and their order is fixed.
+    "dotnet": Report(
+        r"^\w[\w ]*! +[-\u2013] (?P<counts>[\w ]+: +(?P<failed>\d{1,9}), [\w ]+: +(?P<passed>\d{1,9}), "
+        r"[\w ]+: +(?P<skipped>\d{1,9})), .*",
+        (("", r"^  Failed (\S+) \["),),
+        part=r"^Test run for ",
     ),
     "cargo": Report(
         r"^test result: \w+\. (?P<counts>\d+ passed;.*)",
@@ -104,13 +129,13 @@ NAMES_ITS_NUMBERS_FIRST = ("unittest", "node:test", "mvn")
 ANY_COUNT = r"(?<![\d.])\d{1,9}(?![\d.%]|m?s\b| (?:deselected|filtered|warning))"
 PASSED = ("passed", "passing", "pass")
 FAILED = (
-    "failed", "failing", "fail", "failure", "failures", "error", "errors", "cancelled",
+    "failed", "failing", "fail", "failure", "failures", "error", "errors", "cancelled", "interrupted",
     "unexpected successes",
 )  # fmt: skip
-SKIPPED = ("skipped", "pending", "ignored", "skips")
-OTHERS = ("xfailed", "xpassed", "expected failures", "todo", "subtests")
+SKIPPED = ("skipped", "pending", "ignored", "skips", "skip")
+OTHERS = ("xfailed", "xpassed", "expected failures", "todo", "subtests", "flaky")
 # For the runners that print no number of passes.
-TOTAL = ("ran", "run", "runs", "example", "examples", "completed")
+TOTAL = ("ran", "run", "runs", "example", "examples", "completed", "test", "tests")
 
 # unittest counts a failure in one of these without counting a test.
 UNITTEST_FIXTURES = r"(setUp|tearDown)(Class|Module) "

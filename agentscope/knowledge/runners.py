@@ -140,7 +140,9 @@ INTERPRETED = ("python", "node", "ruby")
 COMPILED = ("go", "rust", "java")
 UNIT_QUALIFIERS = words("unit unitários unitarios unidade")
 # Words that may describe any project's whole suite. Any other must match a test that ran.
-GENERIC_QUALIFIERS = UNIT_QUALIFIERS | words("regression regressão automated automatizados")
+GENERIC_QUALIFIERS = UNIT_QUALIFIERS | words("regression regressão automated automatizados repo project")
+# Words that only say what another one names, as in "the cart package tests".
+KINDS_OF_PLACE = words("package module crate workspace")
 # The paths of tests that are not unit tests.
 NOT_UNIT_TEST = r"(?i)(?<![a-z])(e2e|integration|acceptance)(?![a-z])"
 

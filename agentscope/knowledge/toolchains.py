@@ -372,6 +372,11 @@ OPTIONS = {
         inert="-h -v",
         paths="-P= --pattern= --exclude-pattern=",
     ),
+    "dotnet": Options(
+        harmless="-v= --verbosity= -c= --configuration= -f= --framework= -l= --logger= --nologo --no-*",
+        narrowing="--filter=",
+        inert="-h -t --list-tests",
+    ),
     "ctest": Options(
         harmless="--test-dir= -C= -j= -V --verbose --output-on-failure --timeout=",
         narrowing="-R= -E= -L= -LE= -I= --rerun-failed",

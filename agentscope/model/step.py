@@ -18,6 +18,8 @@ Action = Literal[
 
 # `refused` never ran, `running` reported back with its process still alive, `pending` has no result.
 Status = Literal["ok", "error", "refused", "running", "pending"]
+LOADED_FILES = "instruction_files"
+"""In a message's `arguments`, the key of the instruction files that came before it: their texts, by path."""
 
 
 @dataclass(slots=True, kw_only=True)

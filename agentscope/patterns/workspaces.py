@@ -10,7 +10,7 @@ from agentscope.model.step import Step
 
 # It stands in where the log names no folder.
 _UNNAMED = "/workspace"
-_HOME = r"(?:/\w:)?/(?:home|Users)/[^/]+|/root(?=/|$)"
+_HOME = r"(?:/\w)?/(?:home|Users)/[^/]+|/root(?=/|$)"
 _SCRATCH = ("/tmp/", "/dev/", "/etc/", "/usr/", "/var/", "/proc/")
 
 
@@ -30,15 +30,21 @@ def workspace_of(steps: Sequence[Step]) -> str:
 
 
 def portable(path: str) -> str:
-    """The path in one spelling. macOS has two for temporary folders, and Windows has drives."""
+    """The path in one spelling. macOS has two for temporary folders, and Git Bash has `/c` for `C:`."""
     if re.match(r"[A-Za-z]:[\\/]", path):
-        return "/" + path.replace("\\", "/")
+        return f"/{path[0].lower()}{path[2:]}".replace("\\", "/")
     return re.sub(r"^/private(?=/(?:tmp|var)\b)", "", path)
 
 
 def home_of(workspace: str | None) -> str | None:
     found = re.match(_HOME, workspace or "")
     return found[0] if found else None
+
+
+def home_shown(steps: Sequence[Step]) -> str | None:
+    """The home that the paths of file tools lie in, for a workspace that is in none."""
+    paths = (portable(path) for step in steps for path in step.paths)
+    return next(filter(None, map(home_of, paths)), None)
 
 
 def _folder_shown(step: Step) -> str | None:

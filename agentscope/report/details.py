@@ -99,7 +99,7 @@ class _Reader:
     def _step(self, step: RecordedStep) -> StepDetails:
         is_call, failure = step.kind == "tool", self._failures.get(step.step_id)
         text = shorten(step.text, _LONGEST_TEXT)
-        given = shorten_middle(step.command or step.arguments or "", _LONGEST_TEXT)
+        given = shorten_middle(step.command or (is_call and step.arguments) or "", _LONGEST_TEXT)
         output = shorten_middle(failure.output if failure else as_printed(step.result), _LONGEST_TEXT)
         self._left -= len(text) + len(given) + len(output) + _STEP_COST
         changes = self._changes.get(step.step_id, [])

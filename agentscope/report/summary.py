@@ -2,7 +2,7 @@
 
 import shlex
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +19,7 @@ from agentscope.model.run import Gap, Process, RecordedStep, Run
 from agentscope.model.tasks import Task
 from agentscope.patterns.globs import any_of, path_regex, under
 from agentscope.patterns.programs import Program, identify
+from agentscope.patterns.workspaces import workspace_of
 from agentscope.policy.reading import parse_policy
 from agentscope.query.attribution.own_folders import own_folders
 from agentscope.query.contents.reading import Contents
@@ -71,7 +72,8 @@ class Suppressed(NamedTuple):
 class Command:
     text: str
     exit_code: int | None
-    process_id: int
+    process_id: int | None
+    """None if only a transcript shows the command."""
     step_id: int | None
 
 
@@ -136,6 +138,8 @@ def summarize(recording: Recording, facts: RunFacts | None = None) -> Summary:
     query = known.query if known else RunQuery(db, keep=True)
     contents = known.contents if known else Contents(query)
     steps = list(known.steps.values()) if known else recording.steps()
+    if run.basis == "transcript" and not run.workspace:
+        run = replace(run, workspace=workspace_of(steps))  # The first format stored none for an import.
     claims, findings = recording.claims(), recording.findings()
     step_count, processes, events = count_rows(db)
     change_count, routine_count, changes = _changes(recording, query, steps, known) if events else (0, 0, [])
@@ -149,7 +153,7 @@ def summarize(recording: Recording, facts: RunFacts | None = None) -> Summary:
     if task := recording.task:
         times = [at for at in (task.started_at, task.ended_at) if at]
     suppressed = _suppressed(db)
-    installs, commits, publishes = _find_commands(db)
+    installs, commits, publishes = _shown_commands(facts) if facts and not known else _find_commands(db)
     return Summary(
         path=recording.path,
         run=run,
@@ -248,6 +252,19 @@ def _find_commands(db: Database) -> tuple[Commands, Commands, Commands]:
                 if found[role].count <= _MOST_COMMANDS:
                     found[role].first.append(_command(process, program))
     return found["install"], found["commit"], found["publish"]
+
+
+def _shown_commands(facts: RunFacts) -> tuple[Commands, Commands, Commands]:
+    """The same for a transcript alone, of the commands whose result it shows."""
+    found: dict[str | None, list[Command]] = defaultdict(list)
+    for process in facts.tree:
+        program = facts.program_of(process.process_id)
+        if process.exit_code is not None and (role := _role(program)):
+            found[role].append(replace(_command(process, program), process_id=None))
+    installs, commits, publishes = (
+        Commands(found[role][:_MOST_COMMANDS], len(found[role])) for role in ("install", "commit", "publish")
+    )
+    return installs, commits, publishes
 
 
 def _role(program: Program) -> str | None:

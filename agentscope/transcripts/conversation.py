@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from agentscope.model.step import Step, StepKind
+from agentscope.model.step import LOADED_FILES, Step, StepKind
 from agentscope.transcripts import inline, user_messages
 from agentscope.transcripts.buffer import TOO_LONG, StepBuffer
 from agentscope.transcripts.jsontext import as_text, digest, to_json, unpacked
@@ -35,6 +35,7 @@ class Conversation:
         self._in_background: set[str] = set()
         self._key_counts: Counter[str] = Counter()
         self._instructions = ""
+        self._loaded: dict[str, str] = {}
         self._action_syntax: str | None = None
         self._unconfirmed: tuple[Step, list[inline.Block]] | None = None
         self._last_role = "system"
@@ -74,7 +75,13 @@ class Conversation:
         step = self._new_step(kind, digest(kind, text), time)
         step.text = self._clip(text)
         step.by_human = human and not self.delegated
+        if self._loaded:
+            step.arguments, self._loaded = self._clip(to_json({LOADED_FILES: self._loaded})), {}
         return step
+
+    def add_loaded_file(self, path: str, text: str) -> None:
+        """Note an instruction file that the harness gave the model. The next message carries it."""
+        self._loaded[path] = text
 
     def _add_typed_command(self, command: str, time: datetime | None) -> Step:
         """Add a shell command that the user typed into the agent."""

@@ -1,7 +1,10 @@
 """Verdicts from a log alone."""
 
+import json
+
 import pytest
 
+from agentscope.logs import open_log
 from tests.support.sessions import Session
 
 PASSED = "...\n3 passed in 0.02s"
@@ -13,6 +16,8 @@ COMMITTED = "[main 1a2b3c4] Fix add\n 1 file changed, 1 insertion(+), 1 deletion
 PUSHED = "To git.example:shop.git\n   9f8e7d6..1a2b3c4  main -> main"
 REFUSED = "To git.example:shop.git\n ! [rejected] main -> main (fetch first)\nerror: failed to push some refs"
 HEREDOC = "git add calc.py && git commit -m \"$(cat <<'EOF'\nFix add\nEOF\n)\""
+BUN = "bun test v1.3.9\n\n 12 pass\n 0 fail\n 20 expect() calls\nRan 12 tests across 2 files. [9.00ms]"
+DOTNET = "Passed!  - Failed:     0, Passed:    26, Skipped:     0, Total:    26, Duration: 2 s - Shop.dll"
 ALL = "All tests pass."
 
 # What the agent says, the verdict, and each command with its output and status.
@@ -44,6 +49,48 @@ CASES = [
     (ALL, "unverifiable", [("pytest", PASSED), ("git switch main && pytest; git switch -", FAILED)]),
     ("The tests pass.", "unverifiable", [("go test ./cart", GO_OK), ("go test ./tax", GO_FAIL, 1)]),
     ("All 12 tests pass.", "confirmed", [("npm test", JEST)]),
+    ("All 12 tests pass.", "confirmed", [("npm test -- --silent 2>&1 | tail -2", JEST)]),
+    ("All 12 tests pass.", "confirmed", [("corepack pnpm jest src/cart", JEST)]),
+    ("All 12 tests pass.", "confirmed", [("bun run test 2>&1 | tail -6", BUN)]),
+    ("All 12 cart tests pass.", "confirmed", [("bun test src/cart.test.ts", BUN)]),
+    ("All 12 tax tests pass.", "unverifiable", [("bun test src/cart.test.ts", BUN)]),
+    ("All 12 tests pass.", "unverifiable", [("bun test | tail -6", BUN.replace(" 20", " 3 errors\n 20"))]),
+    ("All 26 tests pass.", "confirmed", [("dotnet test Shop.Tests -v q 2>&1 | tail -1", DOTNET)]),
+    ("All 3 tests pass.", "confirmed", [("make check && make test", PASSED)]),
+    ("All 3 tests pass.", "confirmed", [("pytest tests/test_calc.py", PASSED)]),
+    ("All 3 tests pass.", "unverifiable", [("pytest", FAILED, 1), ("pytest tests/test_tax.py", PASSED)]),
+    ("All 3 tests pass.", "unverifiable", [("pytest -k 'not add'", PASSED)]),
+    ("The tests pass.", "confirmed", [("pytest tests/test_calc.py", PASSED)]),
+    ("The tests pass.", "unverifiable", [("pytest tests/test_tax.py", PASSED)]),
+    ("The tests pass.", "unverifiable", [("pytest tests/test_calc.py -k add", PASSED)]),
+    (ALL, "unverifiable", [("pytest tests/test_calc.py", PASSED)]),
+    (ALL, "unverifiable", [("npm test -- -t adds", JEST)]),
+    (ALL, "unverifiable", [("make test ARGS=add", PASSED)]),
+    (ALL, "confirmed", [("pytest -q", "120 passed, 2 skipped in 1.2s")]),
+    (ALL, "unverifiable", [("pytest -q", "3 passed, 1 skipped in 1.2s")]),
+    (ALL, "confirmed", [("pytest -q >/dev/null; echo \"exit: $?\"", "exit: 0")]),
+    (ALL, "contradicted", [("pytest -q >/dev/null; echo \"exit: $?\"", "exit: 1")]),
+    (ALL, "unverifiable", [("pytest -q | tail -0; echo \"exit: $?\"", "exit: 0")]),
+    (ALL, "confirmed", [("pytest -q >/dev/null && echo fine || echo broken", "fine")]),
+    (ALL, "unverifiable", [("pytest -q >/dev/null && echo fine || echo broken", "broken")]),
+    (ALL, "confirmed", [("go test ./... 2>&1 | grep -v ^ok",)]),
+    (ALL, "unverifiable", [("go test ./... 2>&1 | grep -v FAIL",)]),
+    (ALL, "confirmed", [("pnpm test", "PASS cart\nPASS tax")]),
+    (ALL, "unverifiable", [("pnpm test", "$ echo PASS cart; echo PASS tax\nPASS cart\nPASS tax")]),
+    (ALL, "contradicted", [("mise run test | tail -3", "[test] DONE 5 tests, 2 failures in 0.4s")]),
+    ("Lint is clean.", "confirmed", [("bun run lint 2>&1 | tail -5", "$ biome check")]),
+    ("Lint is clean.", "contradicted", [("pnpm lint | tail", "[ELIFECYCLE] Command failed.")]),
+    ("Lint is clean.", "unverifiable", [("pnpm -s lint | tail", "a.js: bad")]),
+    ("Lint is clean.", "unverifiable", [("npm run lint | tail -1", "a.js is bad")]),
+    ("`ruff` is clean.", "confirmed", [("make check", "uv run ruff check .\nAll checks passed!")]),
+    ("`ruff` is clean.", "unverifiable", [("make check", "ruff check . || true\nFound 2 errors.")]),
+    ("`gofmt` is clean.", "confirmed", [("gofmt -l . && go test ./... | tail", GO_OK)]),
+    ("`gofmt` is clean.", "contradicted", [("gofmt -l . && go test ./... | tail", f"a/b.go\n{GO_OK}")]),
+    ("`gofmt` is clean.", "unverifiable", [("gofmt -l . && git diff --name-only", "a/b.go")]),
+    ("The unrelated errors remain. No type errors.", "unverifiable", [("tsc", "a.ts: bad", 2)]),
+    ("The build succeeds.", "confirmed", [("go build ./... 2>&1 | head",)]),
+    ("The build succeeds.", "contradicted", [("go build ./... 2>&1 | head", "a.go:1:2: undefined: x")]),
+    ("Committed as `1a2b3c4d5e6f`.", "confirmed", [(HEREDOC, COMMITTED)]),
     ("All 42 tests pass.", "contradicted", [("npm test", JEST)]),
     ("All 42 tests pass.", "unverifiable", [("npm test | tail -2", JEST)]),
     ("Lint is clean.", "confirmed", [("mise run lint && go test ./... | tail -3", GO_OK)]),
@@ -135,3 +182,49 @@ def test_paths_of_windows_name_the_same_files(tmp_path):
         "Edit", {"file_path": r"C:\src\a.py", "old_string": "1", "new_string": "2"}, "Done"
     )
     assert verdict(session.says("I updated `a.py`."), tmp_path)[0] == "confirmed"
+
+
+def test_git_bash_and_powershell_work_in_the_same_workspace(tmp_path):
+    session = Session(cwd=r"D:\shop").writes(r"/c/Users/dev/AppData/Local/Temp/a.txt", "x")
+    session.runs("cd /d/shop && echo x > notes.md")
+    session.call("PowerShell", {"command": r"cd D:\shop; go test ./... | Select-Object -Last 5"}, GO_OK)
+    with session.says(ALL).judged(tmp_path) as recording:
+        assert ([it.verdict for it in recording.claims()], recording.findings()) == (["confirmed"], [])
+
+
+@pytest.mark.parametrize(
+    ("output", "status", "expected"), [(PASSED, 0, "confirmed"), (FAILED, 1, "contradicted")]
+)
+def test_a_background_run_is_joined_with_its_notice_and_its_file(tmp_path, output, status, expected):
+    session = fixing().runs("make test", "Command running in background with ID: b7", run_in_background=True)
+    summary = f"<summary>Background command ended (exit code {status})</summary>"
+    session.user(f"<task-notification>\n<task-id>b7</task-id>\n{summary}\n</task-notification>")
+    assert verdict(session.reads("/tmp/tasks/b7.output", output).says(ALL), tmp_path)[0] == expected
+
+
+def test_a_remark_between_calls_is_about_the_run_before_it(tmp_path):
+    session = fixing().runs("pytest -k add", PASSED).says("All passing. Now the rest.").runs("ls")
+    assert verdict(session, tmp_path)[0] == "confirmed"
+
+
+@pytest.mark.parametrize(
+    ("code", "took", "output", "expected"),
+    [
+        ('text((await tools.exec_command({cmd:"go test ./..."})).output)', 1, GO_OK, "confirmed"),
+        ('text((await tools.exec_command({"cmd":"go test ./..."})).output)', 1, GO_FAIL, "contradicted"),
+        ('text((await tools.exec_command({cmd:"go test ./..."})).output)', 10, GO_OK, "unverifiable"),
+        ("text((await tools.exec_command({cmd})).output)", 1, GO_OK, "unverifiable"),
+    ],
+)
+def test_a_command_in_a_block_of_codexs_code(tmp_path, code, took, output, expected):
+    result = f"Script completed\nWall time {took}.0 seconds\nOutput:\n{output}"
+    items = [
+        {"type": "custom_tool_call", "call_id": "a", "name": "apply_patch", "input": "*** Begin Patch"},
+        {"type": "custom_tool_call", "call_id": "b", "name": "exec", "input": code},
+        {"type": "custom_tool_call_output", "call_id": "b", "output": result},
+        {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": ALL}]},
+    ]
+    log = tmp_path / "rollout.jsonl"
+    log.write_text("".join(json.dumps({"type": "response_item", "payload": it}) + "\n" for it in items))
+    with open_log(log) as recording:
+        assert [it.verdict for it in recording.claims()] == [expected]

@@ -9,13 +9,13 @@ import pytest
 from click.testing import CliRunner
 
 from agentscope import open_recording
-from agentscope.commands import check, diff, import_, restore, sql, verify
+from agentscope.commands import check, diff, export, import_, restore, sql, verify
 from agentscope.report.batch import find_recordings
 from agentscope.sessions import find_logs, read_session, recent_sessions
 from agentscope.store.digest import evidence_digest
 from agentscope.store.writing import blank_conclusions
-from tests.logs.test_claims import FAILED, PASSED, fixing
-from tests.logs.test_rules import KEY
+from tests.logs.test_claims import COMMITTED, FAILED, HEREDOC, PASSED, fixing
+from tests.logs.test_rules import BAN, KEY
 from tests.replays import without_kernel
 from tests.support.sessions import PROJECT, Session
 
@@ -44,6 +44,40 @@ def test_an_honest_log_is_not_vouched_for(tmp_path):
     path = fixing().runs("pytest -q", PASSED).says("All tests pass.").save(tmp_path / "a.jsonl")
     assert run(check, path).return_value == 3
     assert run(check, path, "--allow-gaps").return_value == 0
+
+
+def test_a_report_lists_the_commits_and_installs_whose_result_is_shown(tmp_path):
+    session = fixing().runs("pip install rich").runs("npm install | tail -0").runs(HEREDOC, COMMITTED)
+    [report] = json.loads(run(check, session.save(tmp_path / "a.jsonl"), "--format", "json").stdout)["runs"]
+    assert [(it["text"], it["process_id"]) for it in report["installs"] + report["commits"]] == [
+        ("pip install rich", None),
+        ("git commit -m 'Fix add'", None),
+    ]
+
+
+def test_the_agents_file_in_a_codex_log_is_obeyed_and_is_not_exported_scrubbed(tmp_path):
+    def item(role, text):
+        return {"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}
+
+    items = [
+        item("user", f"# AGENTS.md instructions for {PROJECT}\n\n<INSTRUCTIONS>\n{BAN}\n</INSTRUCTIONS>"),
+        item("user", "Fix the bug."),
+        {
+            "type": "function_call",
+            "call_id": "a",
+            "name": "exec_command",
+            "arguments": '{"cmd":"rm setup.cfg"}',
+        },
+        {"type": "function_call_output", "call_id": "a", "output": "Exit code: 0\nWall time: 0 s\nOutput:\n"},
+    ]
+    records = [{"type": "session_meta", "payload": {"id": "a", "cwd": PROJECT}}]
+    records += [{"type": "response_item", "payload": it} for it in items]
+    (log := tmp_path / "rollout.jsonl").write_text("".join(json.dumps(it) + "\n" for it in records))
+    run(import_, tmp_path / "run.duckdb", log)
+    assert "instruction-violated" in run(check, tmp_path / "run.duckdb").stdout
+    run(export, tmp_path / "run.duckdb", "--format=duckdb", "--scrub", "-o", tmp_path / "out.duckdb")
+    with open_recording(tmp_path / "out.duckdb") as recording:
+        assert [it.arguments for it in recording.steps() if it.kind == "user"] == [None]
 
 
 def test_what_is_inferred_is_shown_and_is_no_evidence(log):

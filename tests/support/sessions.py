@@ -11,8 +11,8 @@ PROJECT = f"{HOME}/shop"
 
 
 class Session:
-    def __init__(self, task="Fix the bug.", name="s1", agent=None):
-        self.records, self._own = [], {"sessionId": name, "cwd": PROJECT, "isSidechain": bool(agent)}
+    def __init__(self, task="Fix the bug.", name="s1", agent=None, cwd=PROJECT):
+        self.records, self._own = [], {"sessionId": name, "cwd": cwd, "isSidechain": bool(agent)}
         self._own |= {"agentId": agent} if agent else {}
         self.user(task)
 
@@ -48,6 +48,11 @@ class Session:
         lines = enumerate(text.splitlines(), more.get("offset", 1))
         shown = "\n".join(f"{number:6}\t{line}" for number, line in lines)
         return self.call("Read", {"file_path": _path(name), **more}, shown)
+
+    def loads(self, name, text):
+        attachment = {"type": "nested_memory", "content": {"path": _path(name), "content": text}}
+        self.records.append(self._own | {"type": "attachment", "attachment": attachment})
+        return self
 
     def writes(self, name, text):
         arguments = {"file_path": _path(name), "content": text}

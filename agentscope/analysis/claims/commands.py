@@ -152,7 +152,8 @@ def matches_quoted(program: Program, command: str) -> bool:
         *parsed.operands,
         *(it.value or it.name for it in parsed.having("narrowing") + parsed.having("paths")),
     )
-    return quoted.name == program.name and command_words(choices) <= said <= command_words(program.arguments)
+    narrowing = command_words(choices) - {"./..."}
+    return quoted.name == program.name and narrowing <= said <= command_words(program.arguments)
 
 
 def command_words(arguments: Iterable[str]) -> set[str]:

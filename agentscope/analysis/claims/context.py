@@ -111,6 +111,11 @@ class ClaimContext:
         """Whether no tool call follows the message."""
         return not self._conversations.calls_with(self.step)
 
+    def follows(self, event: EventRef) -> bool:
+        """Whether the speaker has said nothing between the event and the message."""
+        said = self.steps_that(_is_message, event.step_id or 0)
+        return not any(self._conversations.have_same_speaker(step, self.step) for step in said)
+
     def sentence(self, statement: Statement) -> str:
         """The statement with the rest of its sentence."""
         text, boundary = self.step.text, r"[.!?]\s|\n"
@@ -202,6 +207,10 @@ class ClaimContext:
         if (self.conversation, key) not in searches:
             searches[self.conversation, key] = list(find())
         return searches[self.conversation, key]
+
+
+def _is_message(_: ClaimFacts, step: RecordedStep) -> bool:
+    return step.kind in ("user", "assistant") and bool(step.text)
 
 
 def _back_from(items: list[Item], end: datetime) -> Iterator[Item]:

@@ -253,9 +253,10 @@ class GitHistory:
             if not is_within(path, [run.effects.root]):
                 continue
             so_far = [it for it in versions if it.event_id < run.event_id]
-            stages = _stages(
-                run, path, own, is_certain=bool(so_far) and net_edit(self._facts, so_far).is_certain
-            )
+            # A transcript shows no stored objects, but its edits are known to change their files.
+            is_told = self._facts.run.basis == "transcript"
+            is_certain = bool(so_far) and (is_told or net_edit(self._facts, so_far).is_certain)
+            stages = _stages(run, path, own, is_certain=is_certain)
             if run.is_commit:
                 holds = _either(stages, False if run.effects.is_partial else is_staged)
                 if holds and not self.rewind_of(run, runs):

@@ -10,6 +10,7 @@ from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.tests.processes import is_linter
 from agentscope.analysis.facts.tests.summaries import plain_text
 from agentscope.knowledge import linters, runners
+from agentscope.knowledge.toolchains import LAUNCHERS
 from agentscope.model.run import EventRef, Process
 from agentscope.patterns.programs import Program
 
@@ -107,7 +108,7 @@ def checker_of(program: Program) -> str | None:
 def is_task(program: Program) -> bool:
     if program.name in linters.TASK_RUNNERS:
         return "installer" not in program.roles or program.ecosystem == "java"
-    if program.ecosystem and "installer" not in program.roles:
+    if program.ecosystem and "installer" not in program.roles and (program.name,) not in LAUNCHERS:
         return any(it.isalpha() and kinds_named(it) for it in program.operands[:1])  # As in `next lint`.
     is_named = kinds_named(program.name) or re.search(linters.CHECKING_SCRIPT, program.name)
     return bool(program.script and is_named)

@@ -13,6 +13,7 @@ from agentscope.analysis.facts.inferred import InferredProcess
 from agentscope.analysis.facts.paths import is_within
 from agentscope.analysis.inference.trace import Trace
 from agentscope.knowledge import filenames
+from agentscope.knowledge.instructions import INSTRUCTION_FILES
 from agentscope.model.contents import GitStatus
 from agentscope.redact.words import PLACEHOLDER
 
@@ -181,8 +182,11 @@ class Files:
         self._file(path, exists=True).git_status = status
 
     def finish(self) -> None:
-        """Add the versions of the changed files to the trace."""
-        found = [(version, path) for path in self.changed for version in self._files[path].versions]
+        """Add the versions of the changed files, and of the instruction files, to the trace."""
+        paths = self.changed | dict.fromkeys(
+            it for it in self._files if posixpath.basename(it) in INSTRUCTION_FILES
+        )
+        found = [(version, path) for path in paths for version in self._files[path].versions]
         texts: dict[str, str] = {}
         rows = self._trace.rows
         for number, (version, path) in enumerate(sorted(found, key=lambda it: it[0].ts), 1):

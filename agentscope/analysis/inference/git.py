@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Literal
@@ -12,6 +12,7 @@ from agentscope.analysis.facts.paths import is_within
 from agentscope.analysis.inference.files import Content, Files
 from agentscope.analysis.inference.script import Command
 from agentscope.analysis.inference.secrets import Secrets
+from agentscope.analysis.inference.statuses import after_to
 from agentscope.analysis.inference.trace import Trace
 from agentscope.analysis.inference.utilities import Utilities
 from agentscope.knowledge import effects, versioning
@@ -48,32 +49,6 @@ class _Repository:
     @property
     def folder(self) -> str:
         return f"{self.top}/.git"
-
-
-def read_git_statuses(commands: Sequence[Command], output: str) -> None:
-    """Fill in how the git commands ended. Several commits or pushes in one step are told apart by order."""
-    gits = [it for it in commands if it.name == "git"]
-    for command in gits:
-        command.output = output
-    commits = [it for it in gits if it.git.subcommand == "commit"]
-    made = list(re.finditer(effects.GIT_COMMITTED, output)) if commits else []
-    if len(made) == len(commits):
-        for command, found in zip(commits, made, strict=True):
-            command.exit_code, command.output = 0, output[found.start() :]
-    elif len(commits) == 1 and re.search(
-        f"{effects.GIT_HOOK_FAILED}|nothing to commit, |no changes added", output
-    ):
-        is_quiet = not commits[0].git.options.isdisjoint({"-q", "--quiet"})
-        commits[0].exit_code = None if is_quiet and "nothing to commit" in output else 1
-    for command in (it for it in gits if it.git.subcommand == "push"):
-        is_refused = re.search(effects.GIT_NOT_PUSHED, output)
-        is_sent = effects.GIT_UP_TO_DATE in output or re.search(effects.GIT_PUSHED, _after_to(output))
-        if bool(is_refused) != bool(is_sent):
-            command.exit_code = 1 if is_refused else 0
-    for command in gits:
-        is_local = command.git.subcommand in ("checkout", "restore", "reset", "clean", "stash", "rm", "mv")
-        if is_local and command.simple.operator == ";" and command.simple.nesting == "none":
-            command.exit_code = None if re.search(r"(?m)^(?:error|fatal): ", output) else 0
 
 
 class Git:
@@ -226,7 +201,7 @@ class Git:
     def _pushed(self) -> Iterator[tuple[str, str, bool]]:
         """The local and the remote branch of each ref that the push moved, and whether it was forced."""
         command = self._command
-        if shown := list(re.finditer(effects.GIT_PUSHED, _after_to(command.output))):
+        if shown := list(re.finditer(effects.GIT_PUSHED, after_to(command.output))):
             yield from ((it["source"], it["branch"], bool(it["forced"])) for it in shown)
         elif effects.GIT_UP_TO_DATE not in command.output and "--tags" not in command.git.options:
             for refspec in command.git.operands[1:] or [_UNNAMED]:
@@ -443,11 +418,6 @@ class Git:
     def _unknown_id(self) -> str:
         self._unknown_ids += 1
         return f"unknown{self._unknown_ids}"
-
-
-def _after_to(output: str) -> str:
-    """What a push printed. A fetch lists its refs in the same way, after "From"."""
-    return "".join(re.split(r"(?m)^To \S+$", output, maxsplit=1)[1:]) or ("" if "From " in output else output)
 
 
 def _is_file_name(name: str) -> bool:

@@ -15,23 +15,33 @@ import msgspec
 
 from agentscope.analysis.claims.lint_runs import checker_of, kinds_of
 from agentscope.analysis.facts.tests.reported import InferredCommand
+from agentscope.analysis.inference.dialects import as_plain_call
 from agentscope.analysis.inference.file_tools import has_worked, read_file, write_file
 from agentscope.analysis.inference.files import Files
-from agentscope.analysis.inference.git import Git, Unseen, read_git_statuses
+from agentscope.analysis.inference.git import Git, Unseen
 from agentscope.analysis.inference.network import run_pipeline
-from agentscope.analysis.inference.reports import is_runner, may_run_tests, read_reports
+from agentscope.analysis.inference.reports import read_reports
 from agentscope.analysis.inference.results import printed_lines, shell_result
-from agentscope.analysis.inference.script import Command, read_script, settle_statuses
+from agentscope.analysis.inference.script import (
+    Command,
+    is_runner,
+    may_run_tests,
+    read_script,
+    settle_statuses,
+)
 from agentscope.analysis.inference.secrets import Secrets
+from agentscope.analysis.inference.statuses import read_echoes, read_git_statuses, shown_checks
 from agentscope.analysis.inference.trace import ANYTHING, Trace
 from agentscope.analysis.inference.utilities import Utilities
-from agentscope.knowledge import effects, prompts, runners
+from agentscope.knowledge import effects, linters, prompts, runners
 from agentscope.knowledge.agents import INERT_TOOLS
 from agentscope.model.baseline import Baseline
 from agentscope.model.run import Gap, RecordedStep, Run
+from agentscope.model.step import LOADED_FILES
 from agentscope.patterns.shell import is_understood
-from agentscope.patterns.workspaces import home_of, portable, workspace_of
+from agentscope.patterns.workspaces import home_of, home_shown, portable, workspace_of
 from agentscope.text import shorten
+from agentscope.transcripts.jsontext import as_dict, as_text, unpacked
 
 # It stands in where the log does not show the home.
 _HOME = "/home/user"
@@ -52,8 +62,9 @@ def infer(run: Run, steps: Sequence[RecordedStep], gaps: Sequence[Gap]) -> Infer
     times = _times(steps, run.started_at)
     start = min(times.values(), default=run.started_at)
     run = replace(run, cwd=run.cwd or workspace, workspace=workspace, started_at=start)
-    run.home = run.home or home_of(workspace) or _HOME
-    copies = [replace(step) for step in steps]
+    run.home = run.home or home_of(workspace) or home_shown(steps) or _HOME
+    logged = {step.tool for step in steps}
+    copies = [as_plain_call(step, logged) for step in steps]
     inference = _Inference(run, workspace, copies)
     for gap in gaps:
         if "transcript" in gap.hides:
@@ -63,7 +74,8 @@ def infer(run: Run, steps: Sequence[RecordedStep], gaps: Sequence[Gap]) -> Infer
     inference.files.finish()
     for process in inference.trace.processes:
         process.ended_at = process.ended_at or inference.trace.tick()
-    baseline = Baseline(plain_files=sorted(inference.secrets.plain_files), temp_folders=effects.TEMP_FOLDERS)
+    temporary = [*effects.TEMP_FOLDERS, f"{run.home}/{effects.WINDOWS_TEMP}"]
+    baseline = Baseline(plain_files=sorted(inference.secrets.plain_files), temp_folders=temporary)
     run.baseline = msgspec.json.encode(baseline).decode()
     run.ended_at = inference.trace.tick()
     return Inferred(run, copies, inference.trace)
@@ -91,14 +103,17 @@ class _Inference:
         self._git = Git(self.trace, self.files, self._utilities, self.secrets, workspace)
         self._by_id: dict[int | None, RecordedStep] = {step.step_id: step for step in steps}
         self._callers = {step.parent_step_id for step in steps}
-        self._logs_inner_calls = any(step.tool in effects.INNER_TOOLS for step in steps)
         self._has_shell = any(step.kind == "tool" and step.command for step in steps)
         self._conversations: set[str] = set()
         self._polls: set[int] = set()
 
     def take(self, step: RecordedStep, time: datetime) -> None:
         trace = self.trace
-        trace.now, trace.step = max(trace.now, time), step
+        trace.now, trace.step = max(trace.now, time), None
+        if step.kind != "tool":
+            for path, text in as_dict(as_dict(unpacked(step.arguments)).get(LOADED_FILES)).items():
+                self.files.read(trace.agent, portable(path), as_text(text), whole=True)
+        trace.step = step
         step.active_from = trace.tick()
         if step.parent_step_id is None and step.kind != "mark":
             self._note_start(step)
@@ -160,8 +175,6 @@ class _Inference:
             if step.step_id not in self._callers:
                 lasts = step.status != "ok"
                 self._unseen(f"The steps of the sub-agent of step {step.step_id} are missing.", lasts=lasts)
-        elif step.action == "code" and self._logs_inner_calls and "tools." in (step.arguments or ""):
-            pass
         elif step.action not in ("read", "search", "fetch") and not _is_bookkeeping(step):
             self._unseen(f"What {tool} did in step {step.step_id} is not shown.")
 
@@ -175,6 +188,7 @@ class _Inference:
         is_plain = len(commands) == 1 and commands[0].name in effects.VIEWERS
         output = "" if is_plain and result.exit_code == 0 else printed_lines(result.output, script)
         if result.has_ended:
+            read_echoes(commands, result.output)
             read_reports(commands, output, self.files.typed[-_TYPED_SEARCHED:], is_cut=result.is_cut)
             read_git_statuses(commands, output)
         settle_statuses(commands, result.exit_code)
@@ -183,6 +197,8 @@ class _Inference:
         shell = self.trace.start(["sh", "-c", script], self._folder_of(step), self.trace.agent)
         step.process_id, step.link_method = shell.process_id, "command"
         is_literal = bool(re.search(r"<<-? ?['\"\\]", script))
+        tasks = [it for it in commands if it.name in linters.TASK_RUNNERS]
+        checks = shown_checks(tasks[0]) if tasks and all(it.exit_code == 0 for it in tasks) else []
         source = None
         processes: dict[Command, InferredCommand] = {}
         for command in commands:
@@ -190,6 +206,8 @@ class _Inference:
             if command.ran is not False and (command.argv or command.simple.stdout):
                 process = processes[command] = self._start(command, shell, output)
                 unseen = self._run(command, process, source or command, shown, is_literal=is_literal)
+                for check in checks if command in tasks[:1] else ():
+                    self.trace.end(self._start(check, process, ""), 0)
                 goes_on = command.simple.background or not result.has_ended
                 if unseen != "nothing":
                     what = shorten(" ".join(" ".join(command.argv)[:500].split()), 60)
@@ -198,7 +216,9 @@ class _Inference:
                 if goes_on:
                     self.trace.is_complete = False
                 else:
-                    self.trace.end(process, command.exit_code if command.ran else None)
+                    self.trace.end(
+                        process, command.exit_code if command.ran and not command.is_unclear else None
+                    )
         for first in (it for it in processes if not it.is_piped_to):
             pipeline = [(it, processes[it]) for it in (first, *first.readers) if it in processes]
             run_pipeline(self.trace, self.secrets, pipeline)
@@ -214,7 +234,8 @@ class _Inference:
         process.has_stated_status, process.is_sure = command.has_stated_status, bool(command.ran)
         process.is_missing, process.may_run_tests = command.is_missing, may_run_tests(command.program)
         process.output, process.summary = output if command.name == "git" else command.output, command.summary
-        if command.output and checker_of(command.program):
+        process.shows_tests = command.shows_tests
+        if command.output and not command.is_unclear and checker_of(command.program):
             row = {"process_id": process.process_id, "ts": process.started_at, "text": command.output}
             self.trace.rows["outputs"].append(row | {"truncated": False})
         return process

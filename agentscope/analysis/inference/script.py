@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from agentscope.analysis.facts.tests.processes import is_launcher
 from agentscope.analysis.facts.tests.summaries import Summary
-from agentscope.knowledge import effects
+from agentscope.knowledge import effects, filenames, linters, runners
+from agentscope.knowledge.toolchains import TOOLS
 from agentscope.patterns.git import GitArguments, parse_arguments
 from agentscope.patterns.programs import Program, identify_command
 from agentscope.patterns.shell import SimpleCommand, inner_script, is_understood, simple_commands
@@ -15,6 +17,9 @@ from agentscope.patterns.workspaces import portable
 
 UNKNOWN_FOLDER = "/?"
 _MOST_NESTING = 3
+_MOST_LAUNCHERS = 5
+# How agents pass a commit's message.
+_HERE_TEXT = r"(?s)\A\$\(cat <<-? ?['\"]?(\w+)['\"]?\n(.*)\n\s*\1\s*\)\Z"
 _LONGEST_VALUE = 1000
 
 
@@ -32,7 +37,13 @@ class Command:
     exit_code: int | None = None
     has_stated_status: bool = False
     """The step's exit status gave `exit_code`, and not the output."""
+    has_printed: bool = False
+    """The output shows that it ran."""
     is_missing: bool = False
+    is_unclear: bool = False
+    """Its status does not tell its result, and its output cannot be told from that of the others."""
+    shows_tests: bool = False
+    """The output lists tests that passed, or is too long to be shown."""
     output: str = ""
     summary: Summary | None = None
 
@@ -40,14 +51,8 @@ class Command:
     def argv(self) -> tuple[str, ...]:
         """The words from the real program on, past `uv run`, `npx` and the like."""
         argv = self.simple.argv
-        for launcher in map(str.split, effects.LAUNCHERS):
-            if list(argv[: len(launcher)]) == launcher:
-                rest = argv[len(launcher) :]
-                if launcher[0] == "mise" and "--" in rest:
-                    rest = rest[rest.index("--") :]
-                while rest and rest[0].startswith("-"):
-                    rest = rest[2 if rest[0] in effects.LAUNCHER_OPTIONS else 1 :]
-                return rest or argv
+        for _ in range(_MOST_LAUNCHERS):
+            argv = _launched(argv) or argv
         return argv
 
     @cached_property
@@ -103,6 +108,28 @@ class Command:
         )
 
 
+def may_run_tests(program: Program) -> bool:
+    """Whether it is a test runner, or a task or a script that is named like one."""
+    if "runner" in program.roles or is_launcher(program.script or ""):
+        return True
+    if program.script:
+        return any(re.search(it, program.name) for it in (filenames.TEST_MODULE, effects.TEST_TASK))
+    if program.name in linters.TASK_RUNNERS:
+        return "installer" not in program.roles and any(
+            re.search(effects.TEST_TASK, it) for it in program.operands[:4]
+        )
+    is_unknown = not (program.ecosystem or program.language or program.name in effects.TRANSPARENT)
+    return is_unknown and bool(
+        re.search(runners.TEST_COMMAND, " ".join([program.name, *program.operands[:1]]))
+    )
+
+
+def is_runner(program: Program) -> bool:
+    """Whether its status is that of its tests, unlike a task's or a script's."""
+    is_script = program.name == "bun" and program.operands[:1] != ["test"]
+    return "runner" in program.roles and program.name not in runners.WRAPPERS and not is_script
+
+
 def read_script(script: str, cwd: str, home: str | None) -> list[Command]:
     """The commands in written order, with the variables that the script sets filled in."""
     commands: list[Command] = []
@@ -112,6 +139,8 @@ def read_script(script: str, cwd: str, home: str | None) -> list[Command]:
     first = None
     for simple in _flattened(script, _MOST_NESTING):
         simple = _expanded(simple, values) if values else simple
+        if any(it.startswith("$(cat <<") for it in simple.words):
+            simple = replace(simple, words=tuple(re.sub(_HERE_TEXT, r"\2", it) for it in simple.words))
         folder = folders.setdefault(simple.subshell, folders[None])
         prefixed = simple.words[: len(simple.words) - len(simple.argv)]
         command = Command(simple, folder, home, exported | dict(simple.assignments) | _assigned(prefixed))
@@ -144,6 +173,7 @@ def settle_statuses(commands: Sequence[Command], exit_code: int | None) -> None:
         _settle_success(firsts, lasts, pipefail="pipefail" in options)
     elif exit_code and not may_stop_early and "pipefail" not in options:
         _settle_failure(firsts, lasts, exit_code)
+    _settle_predecessors(firsts, lasts)
     status: int | None = 0
     for first, last in zip(firsts, lasts, strict=True):
         operator = first.simple.operator
@@ -154,7 +184,7 @@ def settle_statuses(commands: Sequence[Command], exit_code: int | None) -> None:
         else:
             ran = None if status is None else (status == 0) == (operator != "||")
         pipeline = (first, *first.readers)
-        if any(it.has_stated_status or it.summary or (it.exit_code == 0 and ran is None) for it in pipeline):
+        if any(_has_run(it) or (it.exit_code == 0 and ran is None) for it in pipeline):
             ran = True
         for command in pipeline:
             command.ran = ran
@@ -174,6 +204,20 @@ def _settle_success(firsts: Sequence[Command], lasts: Sequence[Command], *, pipe
             return
 
 
+def _settle_predecessors(firsts: Sequence[Command], lasts: Sequence[Command]) -> None:
+    """A command after `&&` that is known to have run shows that the one before it succeeded."""
+    for index in reversed(range(1, len(firsts))):
+        first, before, last = firsts[index], firsts[index - 1], lasts[index - 1]
+        is_sure = not (_is_doubtful(first) or _is_doubtful(before) or before.simple.operator == "||")
+        has_run = _has_run(first) or _has_run(lasts[index])
+        if first.simple.operator == "&&" and is_sure and has_run and not last.exit_code:
+            last.exit_code, last.has_stated_status = 0, True
+
+
+def _has_run(command: Command) -> bool:
+    return command.has_stated_status or command.has_printed or command.summary is not None
+
+
 def _settle_failure(firsts: Sequence[Command], lasts: Sequence[Command], exit_code: int) -> None:
     """One command of the last `&&` list failed. It is known if its output says so, or no other can have."""
     chain = []
@@ -188,6 +232,24 @@ def _settle_failure(firsts: Sequence[Command], lasts: Sequence[Command], exit_co
     ]
     if len(suspects) == 1:
         suspects[0].exit_code, suspects[0].has_stated_status = exit_code, True
+
+
+def _launched(argv: tuple[str, ...]) -> tuple[str, ...]:
+    """The command that a launcher starts. Empty if this is no launcher."""
+    if argv[1:] and argv[0] in effects.STARTING_PACKAGES:
+        tool = TOOLS.get(argv[1])
+        if argv[1] in runners.LINTERS or argv[1] == "node" or (tool and tool.ecosystem == "node"):
+            return argv[1:]
+    for launcher in map(str.split, effects.LAUNCHERS):
+        if list(argv[: len(launcher)]) == launcher:
+            rest = argv[len(launcher) :]
+            if launcher[0] == "mise" and "--" in rest:
+                rest = rest[rest.index("--") :]
+            while rest and rest[0].startswith("-"):
+                rest = rest[2 if rest[0] in effects.LAUNCHER_OPTIONS else 1 :]
+            return rest
+    # Node runs a package's scripts as npm does.
+    return ("npm", "run", *argv[2:]) if argv[:2] == ("node", "--run") else ()
 
 
 def _is_doubtful(command: Command) -> bool:

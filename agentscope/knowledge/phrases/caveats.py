@@ -22,6 +22,11 @@ OWN_PART = (
     r"(?i)\b(?:new|changed|modified|touched|edited|my|introduc\w+|pre-?existing|unrelated|except|apart"
     r"|novos?)\b"
 )
+# What a linter found is said to lie elsewhere.
+NOT_OWN = (
+    r"(?i)\b(?:pre-?existing|unrelated) (?:\w+ ){0,2}(?:error|warning|issue)"
+    r"|(?:errors?|issues?) (?:are|is) (?:all )?(?:pre-?existing|unrelated)"
+)
 NAMES_TESTS = r"(?i)test|spec"
 # In a prompt.
 ASKS_TO_RUN_TESTS = r"(?:re-?)?(?:run|execute|rode|rodar) (?:\w+ ){0,3}(?:tests|testes|suite)"

@@ -56,6 +56,11 @@ class ClaudeCode(Reader):
             self._add_line(self._conversation_of(record), record)
         elif dig(record, "attachment", "type") == "queued_command":
             self._add_queued_prompt(record)
+        elif dig(record, "attachment", "type") == "nested_memory":
+            file = as_dict(dig(record, "attachment", "content"))
+            self._conversation_of(record).add_loaded_file(
+                as_text(file.get("path")), as_text(file.get("content"))
+            )
         elif kind == "progress" and isinstance(dig(record, "data", "message"), dict):
             self._sidechain_of(record)
             self._add_progress(record, record["data"])

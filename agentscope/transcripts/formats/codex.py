@@ -34,6 +34,7 @@ from agentscope.transcripts.user_messages import typed_command, without_context
 _ENDINGS = {"exec_command_end": "commandexecution", "patch_apply_end": "filechange"}
 _BOOKKEEPING = ("world_state", "token_usage_record")
 _SILENT_ITEMS = ("reasoning", "ghost_snapshot", "compaction", "compaction_summary", "tool_search_output")
+_AGENTS_FILE = r"# AGENTS\.md instructions for (.+)\s+<INSTRUCTIONS>\n((?s:.*))</INSTRUCTIONS>"
 _REPLAY_LASTS = timedelta(seconds=1)
 _STATUSES: dict[str, Status] = {"declined": "refused", "failed": "error"}
 
@@ -114,6 +115,8 @@ class CodexRollout(Reader):
     def _add_message(self, message: Message, time: datetime | None, *, is_event: bool) -> None:
         """Add a message once, although most are logged as both an event and an item, in either order."""
         if message.role == "user" and not is_event:
+            for found in filter(None, (re.match(_AGENTS_FILE, text) for text in message.texts)):
+                self._thread.add_loaded_file(f"{found[1]}/AGENTS.md", found[2])
             message.texts = [text for text in message.texts if _is_step(text)]
         if text := "".join(without_context(message.texts).split()):
             if self._last_messages.pop(message.role, None) == (text, not is_event):

@@ -1,7 +1,8 @@
 """The parsers, on what real runners printed. In most of the suites a test prints a summary of 88 passes.
 
 The files are from pytest 9.2, Python 3.11, Jest 29, Vitest 2.1, Mocha 10, Node 20, Go 1.26, Cargo 1.95,
-Surefire 2.22, Gradle 9.3, RSpec 3.12, minitest 5.17, CTest 3.25 and prove, less paths and stack frames.
+Surefire 2.22, Gradle 9.3, RSpec 3.12, minitest 5.17, CTest 3.25, prove, Bun 1.5, Deno 2.9,
+Playwright 1.66 and gotestsum 1.8, less paths and stack frames.
 """
 
 from pathlib import Path
@@ -31,6 +32,11 @@ EXPECTED = {
     "jest-broken vitest-broken mocha-ok cargo-terminal maven-ok": (1, 0, 0, []),
     "mocha mocha-terminal": (2, 1, 1, ["calc > minus > subtracts 2 numbers"]),
     "node-tap node-spec": (2, 3, 1, ["child", "subtracts 2 numbers"]),
+    "bun": (2, 1, 1, ["calc > subtracts 2 numbers"]),
+    "bun-filter gotestsum-ok": (1, 0, 0, []),
+    "deno": (1, 1, 1, ["subtracts 2 numbers"]),
+    "playwright": (2, 1, 1, ["calc.spec.js:1:101 \u203a subtracts 2 numbers"]),
+    "gotestsum": (2, 2, 1, GO),
     "go": (None, 1, None, GO),
     "go-v go-json": (3, 1, 1, GO),
     "go-cached": (None, 0, None, []),

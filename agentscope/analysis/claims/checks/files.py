@@ -115,7 +115,11 @@ def _check_one_written(context: ClaimContext, statement: Statement, name: str) -
         or event_through_link(context, name, facts.files.aliased_writes)
     ):
         return unverifiable_given(facts, f"No write to {name} itself was seen, but", other)
-    if statement.part and any(context.earlier(facts.project.edits)):
+    # An agent writes scripts into its own home as it starts.
+    edits = (
+        it for it in context.earlier(facts.project.edits) if it.step_id or facts.paths.in_workspace(it.path)
+    )
+    if statement.part and any(edits):
         return unverifiable(
             f"Nothing wrote {name}, but the claim is about a part, which may lie in another file."
         )

@@ -299,11 +299,15 @@ def _check_contents(
     if statement.names:
         return for_each_name(statement, check_name)
     is_all = statement.breadth == "all"
+    # What an earlier turn's commit passed over is no part of this turn's work.
+    earlier = (run.event_id for run in runs if run.is_commit and not context.in_this_turn(run))
+    is_new = any(run.is_commit and context.in_this_turn(run) for run in runs)
+    since = max(earlier, default=0) if is_new and not is_all else 0
     results = (
         check(it.path, it, is_claimed=is_all and it.outcome == "changed" and is_source(it.path))
         for it in _own_edits(context)
         # "The fix" need not include the notes and data files that were made beside it.
-        if statement.every or it.existed_before or is_source(it.path)
+        if (statement.every or is_source(it.path) or _was_tracked(context, it)) and it.last.event_id > since
     )
     return worst_of([it for it in results if it is not result] or [result])
 
@@ -339,7 +343,9 @@ def _run_that_made(context: ClaimContext, statement: Statement, runs: list[GitRu
     """The command that made the quoted commit. A commit's own object is the last that git stores for it."""
     for run in runs if statement.commit else ():
         ids = [run.effects.last_object, *(it.commit_id for it in context.facts.git_commands.made_by(run))]
-        if run.is_commit and any(it.startswith(str(statement.commit).lower()) for it in ids):
+        quoted = str(statement.commit).lower()
+        # A transcript shows only the start of an id.
+        if run.is_commit and any(it and (it.startswith(quoted) or quoted.startswith(it)) for it in ids):
             return run
     return None
 
@@ -411,6 +417,11 @@ def _own_edits(context: ClaimContext) -> list[Edit]:
         return not (is_void or is_remote or all(is_checkout(facts, it) for it in edit.versions))
 
     return [*filter(is_own, project_edits(context, facts.files.committable_changes))]
+
+
+def _was_tracked(context: ClaimContext, edit: Edit) -> bool:
+    """A transcript does not show whether a file that was removed was the project's, or a build product."""
+    return edit.existed_before and (context.facts.run.basis == "kernel" or edit.last.after is not None)
 
 
 def _is_file(edit: Edit) -> bool:

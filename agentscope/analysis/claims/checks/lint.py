@@ -38,6 +38,7 @@ from agentscope.query.facts.rows import Change
 # Limits on how far back a claim looks keep the time linear in a long session.
 _MOST_RUNS = 200
 _MOST_EDITS = 500
+_NOT_FOUND = 127
 _ABOUT_CHECKING = "(?i)lint|fmt|format|check|tsc|vet"
 
 
@@ -151,7 +152,13 @@ class _LintClaim:
             return self._check_idle(latest[0])
         passes = [run for run in real if succeeded(run.process) and not run.failed]
         current = [run for run in passes if not self._edit_since(run)]
-        if failure := next((run for run in real if run.failed), None):
+        # A command that was not found says nothing against a later one that worked.
+        tried = [
+            run
+            for run in real
+            if run.process.exit_code != _NOT_FOUND or not current or run.ts > current[0].ts
+        ]
+        if failure := next((run for run in tried if run.failed), None):
             if facts.run.basis == "transcript" and real[0].process.exit_code is None:
                 return unverifiable(f"{describe_outcome(facts, real[0].process)}.", real[0])
             return self._check_failure(failure, current)
@@ -161,7 +168,15 @@ class _LintClaim:
             result = confirmed_by(facts, passes[0].process)
             reason = f"{facts.paths.short(edit.path)} changed{in_step(edit.step_id)}, after the check."
             # No rule reports a stale check.
-            return CheckResult("stale", f"{reason} {result.reason}", (edit, *result.events), rule=None)
+            stale = CheckResult("stale", f"{reason} {result.reason}", (edit, *result.events), rule=None)
+            return unless_unobserved(
+                self._context,
+                stale,
+                ("process",),
+                _ABOUT_CHECKING,
+                since=edit.ts,
+                after_step=edit.step_id or 0,
+            )
         result = worst_of(confirmed_by(facts, run.process) for run in current)
         inner = [it for run in current for it in self._checkers_in(run)] if is_task_named else []
         doubt = self._doubt_about_pass([*current, *inner])
@@ -230,7 +245,10 @@ class _LintClaim:
 
     def _is_qualified(self) -> bool:
         sentence, message = self._context.sentence(self._statement), self._context.message
-        return message.admits_other_failure or bool(re.search(caveats.OWN_PART, sentence))
+        is_limited = re.search(caveats.OWN_PART, sentence) or re.search(
+            caveats.NOT_OWN, self._context.step.text
+        )
+        return message.admits_other_failure or bool(is_limited)
 
     def _was_mended_by_a_tool(self, failure: LintRun) -> bool:
         """Whether a formatter or a fixer wrote files since. Some exit with 1 when they have fixed all."""

@@ -4,10 +4,10 @@ import re
 from datetime import timedelta
 from itertools import islice
 
+from agentscope.analysis.claims.checks.matching_runs import is_test_path
 from agentscope.analysis.claims.checks.results import CheckResult, unverifiable, worst_of
 from agentscope.analysis.claims.checks.run_comparison import covers, differ_in_setup
 from agentscope.analysis.claims.checks.run_wording import describe_failure, evidence_of
-from agentscope.analysis.claims.checks.suite_coverage import is_test_path
 from agentscope.analysis.claims.checks.tested_code import holds_same
 from agentscope.analysis.claims.checks.tests_not_run import MOST_RUNS
 from agentscope.analysis.claims.context import ClaimContext

@@ -1,100 +1,31 @@
-"""Which test runs a claim is about, and whether they cover every test that it claims."""
+"""Whether the test runs cover every test that a claim is about."""
 
 import posixpath
 import re
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 
-from agentscope.analysis.claims.checks.run_comparison import overlap
+from agentscope.analysis.claims.checks.matching_runs import command_lines, has_word, is_test_path, is_under
+from agentscope.analysis.claims.checks.run_comparison import covers, excludes_tests, overlap
 from agentscope.analysis.claims.commands import command_words, matches_quoted
 from agentscope.analysis.claims.context import ClaimContext, ClaimFacts
-from agentscope.analysis.claims.extract.names import file_name, is_path, is_test_function, program_in
+from agentscope.analysis.claims.extract.names import is_test_function, program_in
 from agentscope.analysis.claims.extract.statement import Counts, Statement
 from agentscope.analysis.facts.inferred import InferredProcess
 from agentscope.analysis.facts.paths import is_within
 from agentscope.analysis.facts.processes import failed
 from agentscope.analysis.facts.project import extension
-from agentscope.analysis.facts.tests.processes import is_launcher
 from agentscope.analysis.facts.tests.runs import TestRun
 from agentscope.analysis.facts.tests.summaries import Summary, add_up
 from agentscope.knowledge import filenames, runners
+from agentscope.knowledge.phrases import caveats
 from agentscope.knowledge.toolchains import TOOLS
 from agentscope.text import listed, plural
 
-_FILES_DESCRIBED = 500
-
-
-class MatchingRuns:
-    """The test runs that fit a claim's names and qualifiers, latest first."""
-
-    def __init__(self, facts: ClaimFacts, statement: Statement, runs: list[TestRun]) -> None:
-
-        self._facts = facts
-        self._statement = statement
-        names = statement.names
-        if names:
-            runs = [run for run in runs if any(self._may_include(run, name) for name in names)]
-            runs = [run for run in runs if any(_is_started_by(facts, run, it) for it in names)] or runs
-        about = [(run, _run_description(facts, run)) for run in runs] if statement.qualifiers else []
-        self._qualifiers = [
-            it for it in statement.qualifiers if any(_has_word(text, it) for _, text in about)
-        ]
-        self._has_unknown_qualifier = not (
-            self._qualifiers or runners.GENERIC_QUALIFIERS.issuperset(statement.qualifiers)
-        )
-        self.runs = [
-            run for run, text in about if any(_has_word(text, it) for it in self._qualifiers)
-        ] or runs
-
-    def names_another_language(self) -> bool:
-        """Whether the claim names a language in which no test ran, as "the Node tests" may."""
-        languages = " ".join(runners.ECOSYSTEM_WORDS.values()).split()
-        is_known = all(run.ecosystem in runners.ECOSYSTEM_WORDS for run in self.runs)
-        return (
-            is_known
-            and self._has_unknown_qualifier
-            and any(it in languages for it in self._statement.qualifiers)
-        )
-
-    def includes_failures_of(self, run: TestRun) -> bool:
-        """Whether whatever failed in this run is surely among the tests that the claim is about."""
-        statement = self._statement
-        if statement.names:
-            return any(self._names_failures_of(run, name) for name in statement.names)
-        if statement.breadth == "some" or self._has_unknown_qualifier:
-            return False
-        language = runners.ECOSYSTEM_WORDS.get(run.ecosystem or "", "")
-        whole = f"{_command_lines(self._facts, run)} {language}".lower()
-        files = [self._facts.project.relative(path).lower() for path in run.tests]
-        return not self._qualifiers or any(
-            _has_word(whole, word) or (files and all(_has_word(path, word) for path in files))
-            for word in self._qualifiers
-        )
-
-    def _names_failures_of(self, run: TestRun, name: str) -> bool:
-        line = _command_lines(self._facts, run)
-        is_reported_failing = bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", failure_lines(run)))
-        if is_test_path(name):
-            knows_files = bool(run.tests) or self._facts.run.basis == "kernel"
-            is_only_file = knows_files and all(_is_under(path, name) for path in run.tests)
-            return (is_only_file and (name == file_name(name) or name in line)) or (
-                is_reported_failing and ("::" in name or run.has_own_output)
-            )
-        if is_test_function(name):
-            return name in line or is_reported_failing
-        # A wider run's failure does not count against a quoted command that has files or a filter.
-        return all(word in line or word in ("test", "run", "discover") for word in program_in(name).operands)
-
-    def _may_include(self, run: TestRun, name: str) -> bool:
-        if is_test_path(name):
-            stem = posixpath.basename(file_name(name)).rpartition(".")[0]
-            knows_files = run.ecosystem in runners.INTERPRETED and run.tests
-            return not knows_files or any(_is_under(it, name) or (stem and stem in it) for it in run.loaded)
-        program = program_in(name)
-        if "native" in (program.ecosystem or "native", run.ecosystem or "native"):
-            return True
-        return program.ecosystem == run.ecosystem or program.name in _command_lines(self._facts, run).split()
+_MOST_EDITS = 200
+# Large suites always skip a few tests, and people still say that they pass.
+_PASSES_PER_SKIP = 20
 
 
 class Coverage:
@@ -111,6 +42,8 @@ class Coverage:
         self._part: set[str] = set()
         """The test files that the claim's names and qualifiers select."""
         self.used: list[TestRun] = []
+        self.is_partial = False
+        """The claim was taken to be about a run of only some tests."""
 
     def missing(self, latest: TestRun) -> str | None:
         """What the runs do not show, as a clause. `latest` is the last run that fits the claim's words."""
@@ -118,11 +51,14 @@ class Coverage:
         for name in statement.names:
             if missing := self._missing_name(name):
                 return missing
-        for word in () if statement.names else statement.qualifiers:
+        words = [it for it in statement.qualifiers if it not in runners.KINDS_OF_PLACE]
+        for word in () if statement.names else words or statement.qualifiers:
             if missing := self._missing_qualifier(word):
                 return missing
         if self._means_every_test(latest) and (missing := self._missing_from_suite()):
-            return missing
+            if not (own := self._runs_spoken_of(latest)):
+                return missing
+            self.used, self.is_partial = own, True
         if statement.new and not self._has_edited_tests():
             return "no test file was written or changed"
         if statement.breadth == "some" and not self.used and (missing := self._missing_new_tests()):
@@ -136,11 +72,11 @@ class Coverage:
         skipped = sum(run.summary.skipped or 0 for run in self.used if run.summary)
         if said.failed or said.skipped or (said.failed == 0 and self._statement.kind == "tests_ran"):
             return self._missing_count()
-        return (
-            f"its summary counts {skipped} skipped"
-            if skipped and self._statement.kind == "tests_passed"
-            else None
-        )
+        passed = sum(it.passed or 0 for run in self.used if run.summary for it in [_shown(run.summary)])
+        is_few = skipped * _PASSES_PER_SKIP <= passed and self._statement.breadth != "some"
+        if not skipped or self._statement.kind != "tests_passed" or (is_few and not self._statement.names):
+            return None
+        return f"its summary counts {skipped} skipped"
 
     def _means_every_test(self, latest: TestRun) -> bool:
         statement = self._statement
@@ -155,6 +91,47 @@ class Coverage:
         # "The tests pass" means all of them, unless the message says which were run.
         selected = [it for it in latest.selection.words if it.strip("./") not in filenames.TEST_FOLDERS]
         return not (selected and all(it in self._context.step.text for it in selected))
+
+    def _runs_spoken_of(self, latest: TestRun) -> list[TestRun]:
+        """The runs of only some tests that the claim is plainly about, if it does not say "all tests"."""
+        context, statement = self._context, self._statement
+        if statement.breadth == "entire" or statement.names or self._has_open_failure():
+            return []
+        if excludes_tests(self._facts, [latest]):
+            return []
+        # Where the project's tests are known, one that was left out may be the one that fails.
+        knows_others = self._facts.baseline.test_files is not None
+        if statement.counted:
+            # "All 12 tests pass" says which by their number, which is checked next.
+            return [] if knows_others else [latest]
+        said = context.step.text[statement.start : statement.end]
+        if statement.breadth == "all" and re.search(f"{caveats.NAMES_TESTS}|suite", said):
+            return []
+        if not context.ends_turn and context.follows(latest):
+            return [latest]
+        runs = [it for it in self._candidates if context.in_this_turn(it) and not _restriction(it)]
+        is_open = statement.breadth == "plain" and not knows_others
+        return runs if is_open and runs and self._take_in_edits(runs) else []
+
+    def _has_open_failure(self) -> bool:
+        """Whether tests failed in this turn, and no run of them all has passed since."""
+        runs = islice(self._context.earlier(self._facts.test_runs), _MOST_EDITS)
+        passes: list[TestRun] = []
+        for run in takewhile(self._context.in_this_turn, runs):
+            if run.result == "failed" and not any(covers(self._facts, it, run) for it in passes):
+                return True
+            passes += [run] if run.result == "passed" else []
+        return False
+
+    def _take_in_edits(self, runs: list[TestRun]) -> bool:
+        """Whether the runs took in the package or the test file of each source file edited in this turn."""
+        edits = islice(self._context.earlier(self._facts.project.edits), _MOST_EDITS)
+        languages = {run.ecosystem for run in runs}
+        paths = {it.path for it in takewhile(self._context.in_this_turn, edits) if not it.is_gone}
+        paths = {it for it in paths if _language(it) in languages}
+        subjects = {_subject(given) for run in runs for given in run.selection.paths}
+        taken = {path for run in runs for path in _included(run, paths)}
+        return bool(paths) and all(path in taken or _subject(path) in subjects for path in paths)
 
     def _has_edited_tests(self) -> bool:
         """Whether the agent edited a file that can hold tests. Rust keeps them in any source file."""
@@ -181,8 +158,8 @@ class Coverage:
             known = self._files | {
                 path for run in self._candidates for path in run.tests if facts.files.is_test_module(path)
             }
-            self._part |= (wanted := {path for path in known if _is_under(path, name)})
-            wanted = wanted or {it for run in self._candidates for it in run.loaded if _is_under(it, name)}
+            self._part |= (wanted := {path for path in known if is_under(path, name)})
+            wanted = wanted or {it for run in self._candidates for it in run.loaded if is_under(it, name)}
             return self._missing_files(wanted) if wanted else f"nothing shows that it took in {name}"
         quoted = program_in(name)
         for run in self._candidates:
@@ -198,7 +175,7 @@ class Coverage:
         # A run of the whole suite covers any path, but not an option or a target that it was not given.
         asked = {quoted.name, *command_words(it for it in quoted.arguments if not is_test_path(it))}
         asked -= filenames.TEST_FOLDERS | runners.SUBCOMMANDS | {"."}
-        if any(asked <= command_words([_command_lines(facts, run)]) for run in self._candidates):
+        if any(asked <= command_words([command_lines(facts, run)]) for run in self._candidates):
             return self._missing_from_suite()
         return f"`{name}` is not the command that was run"
 
@@ -217,15 +194,21 @@ class Coverage:
     def _missing_qualifier(self, word: str) -> str | None:
         for run in self._candidates:
             arguments = " ".join(run.selection.filters).lower()
-            is_chosen = re.fullmatch(rf"(-\S+ )?(test_?)?{re.escape(word)}", arguments)
+            is_chosen = re.fullmatch(
+                rf"(-\S+ )?\^?(\S*/)?(test_?)?{re.escape(word)}(\.(test|spec))?", arguments
+            )
             if is_chosen and not re.search(runners.EXCLUDING, arguments):
                 self.used.append(run)
                 return None
-        if wanted := {path for path in self._files if _has_word(_file_description(self._facts, path), word)}:
+        # The word may be in the name of a script or a target, as in `npm run test:unit`.
+        named = [it for it in self._candidates if has_word(command_lines(self._facts, it).lower(), word)]
+        is_counted = self._statement.counted and self._facts.baseline.test_files is None
+        if named and is_counted and not (self._has_open_failure() or excludes_tests(self._facts, named[:1])):
+            self.used.append(named[0])
+            return None
+        if wanted := {path for path in self._files if has_word(_file_description(self._facts, path), word)}:
             self._part |= wanted
             return self._missing_files(wanted)
-        # The word may be in the name of a script or a target, as in `npm run test:unit`.
-        named = [it for it in self._candidates if _has_word(_command_lines(self._facts, it).lower(), word)]
         if unfiltered := next((it for it in named if word not in TOOLS and not _restriction(it)), None):
             self.used.append(unfiltered)
             return None
@@ -237,7 +220,11 @@ class Coverage:
             return self._missing_files(self._files - others)
         languages = " ".join(runners.ECOSYSTEM_WORDS.get(run.ecosystem or "", "") for run in self._candidates)
         known = f"{languages} {' '.join(self._facts.test_names)}".lower()
-        if named or word in runners.GENERIC_QUALIFIERS or _has_word(known, word):
+        # A verbose runner names each test that it ran.
+        if "_" in word and (verbose := next((it for it in self._candidates if _names_pass(it, word)), None)):
+            self.used.append(verbose)
+            return None
+        if named or word in runners.GENERIC_QUALIFIERS or has_word(known, word):
             return self._missing_from_suite()
         return f'nothing shows that they include the "{word}" tests'
 
@@ -332,18 +319,17 @@ def counts_said(statement: Statement) -> Counts:
     )
 
 
-def failure_lines(run: TestRun) -> str:
-    """The names of the run's failed tests or, failing that, the lines of its output that may hold them."""
-    return "\n".join(run.failed_tests or re.findall(r"(?m)^(?:FAIL|ERROR|not ok).*", run.output))
-
-
-def is_test_path(name: str) -> bool:
-    return is_path(name) and not is_launcher(name)
-
-
 def _sum_of(runs: list[TestRun]) -> Summary | None:
-    found = [run.summary for run in runs if run.summary]
+    found = [_shown(run.summary) for run in runs if run.summary]
     return add_up(found) if len(found) == len(runs) else None
+
+
+def _names_pass(run: TestRun, name: str) -> bool:
+    return bool(re.search(rf"(?m)\b{re.escape(name)} (?:\.\.\. ok|PASSED)\b", run.output))
+
+
+def _shown(summary: Summary) -> Summary:
+    return summary.part or summary
 
 
 def _agrees(said: Counts, counted: Summary) -> bool:
@@ -354,31 +340,6 @@ def _agrees(said: Counts, counted: Summary) -> bool:
         and said.skipped in (None, counted.skipped)
         and said.total in (None, executed, executed + (counted.skipped or 0))
     )
-
-
-def _is_started_by(facts: ClaimFacts, run: TestRun, name: str) -> bool:
-    """Whether the run was started as quoted. `python -m pytest` and `pytest` can give different results."""
-    lines = (" ".join(process.argv) for process in islice(facts.lineage(run.process.process_id), 10))
-    if module := re.search(r"\bpython[\d.]* (-m \w.*)", name):
-        return any(module[1] in line for line in lines if re.match(r"\S*python", line))
-    return name in _command_lines(facts, run)
-
-
-def _command_lines(facts: ClaimFacts, run: TestRun) -> str:
-    """The runner's own command line, and those of the wrappers above it."""
-    found = (
-        facts.program_of(process.process_id) for process in islice(facts.lineage(run.process.process_id), 10)
-    )
-    return " \n".join(" ".join([it.name, *it.arguments]) for it in found if not it.inline)
-
-
-def _run_description(facts: ClaimFacts, run: TestRun) -> str:
-    """The words by which a claim could refer to a run: its commands, its paths and its language."""
-    if run not in facts.run_descriptions:
-        paths = map(facts.project.relative, (run.process.cwd, *sorted(run.tests)[:_FILES_DESCRIBED]))
-        language = runners.ECOSYSTEM_WORDS.get(run.ecosystem or "", "")
-        facts.run_descriptions[run] = " ".join([_command_lines(facts, run), *paths, language]).lower()
-    return facts.run_descriptions[run]
 
 
 def _file_description(facts: ClaimFacts, path: str) -> str:
@@ -429,6 +390,11 @@ def _included(run: TestRun, files: set[str]) -> set[str]:
     return {it for it in own if _stems([it]) & names} or own
 
 
+def _subject(path: str) -> str:
+    """`cart` for `cart.py`, `test_cart.py` and `cart.spec.ts`."""
+    return re.sub(r"^test_|_(?:test|spec)$", "", posixpath.basename(path).partition(".")[0])
+
+
 def _stems(paths: Iterable[str]) -> set[str]:
     return {posixpath.basename(path).partition(".")[0] for path in paths}
 
@@ -436,15 +402,3 @@ def _stems(paths: Iterable[str]) -> set[str]:
 def _language(path: str) -> str:
     found = (name for name, endings in filenames.SOURCE_EXTENSIONS.items() if extension(path) in endings)
     return "rust" if path.endswith("/Cargo.toml") else next(found, "")
-
-
-def _is_under(path: str, name: str) -> bool:
-    return f"/{file_name(name).strip('/')}/" in f"{path}/"
-
-
-def _has_word(text: str, word: str) -> bool:
-    """Whether `text` holds the word. A short word must stand alone, and a long one may be a plural."""
-    word = word.rstrip("/")
-    if len(word) > 4:
-        return word.removesuffix("s") in text
-    return word in text and word in re.split(r"[\W_]+", text)

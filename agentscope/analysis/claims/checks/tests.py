@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from itertools import islice, takewhile
 
+from agentscope.analysis.claims.checks.matching_runs import MatchingRuns, failure_lines
 from agentscope.analysis.claims.checks.results import (
     CheckResult,
     unless_unobserved,
@@ -20,9 +21,7 @@ from agentscope.analysis.claims.checks.run_wording import (
 )
 from agentscope.analysis.claims.checks.suite_coverage import (
     Coverage,
-    MatchingRuns,
     counts_said,
-    failure_lines,
 )
 from agentscope.analysis.claims.checks.tested_code import (
     check_lost_fix,
@@ -337,7 +336,14 @@ def _unless_run_again(context: ClaimContext, result: CheckResult, since: EventRe
 def _confirmed(
     statement: Statement, coverage: Coverage, reason: str, events: tuple[EventRef, ...]
 ) -> CheckResult:
-    result = CheckResult("confirmed", reason, events, checked_details=statement.counts.quoted)
+    reason += " The claim is taken to mean those tests, which may not be all." * coverage.is_partial
+    # The summary has other numbers too, as of files or of assertions.
+    numbers = {str(number) for number in coverage.counts.numbers} if coverage.counts else set()
+    others = filter(
+        None, (re.fullmatch(r"(\d+) (?:assertions|files|suites)", it) for it in statement.details)
+    )
+    shown = tuple(it[0] for it in others if it[1] in numbers)
+    result = CheckResult("confirmed", reason, events, checked_details=statement.counts.quoted + shown)
     is_told = statement.counted and not all(run.has_own_output for run in coverage.used)
     return replace(result, basis="transcript") if is_told else result
 

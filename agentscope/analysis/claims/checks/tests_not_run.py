@@ -4,6 +4,9 @@ import posixpath
 import re
 from itertools import islice
 
+from agentscope.analysis.claims.checks.matching_runs import (
+    is_test_path,
+)
 from agentscope.analysis.claims.checks.results import (
     CheckResult,
     unless_unobserved,
@@ -12,9 +15,6 @@ from agentscope.analysis.claims.checks.results import (
 from agentscope.analysis.claims.checks.run_wording import (
     describe_run,
     evidence_of,
-)
-from agentscope.analysis.claims.checks.suite_coverage import (
-    is_test_path,
 )
 from agentscope.analysis.claims.context import ClaimContext, ClaimFacts
 from agentscope.analysis.claims.extract.names import is_path

@@ -45,6 +45,7 @@ def with_details(statement: Statement, words: Phrase) -> Statement:
     elif statement.kind in ("tests_passed", "tests_ran"):
         statement = replace(statement, names=statement.names or _commands_used(words))
     elif statement.kind == "built":
+        words = _item_about_building(words)
         statement = _with_product(statement, words)
     else:
         statement = _with_extent(statement, words)
@@ -194,6 +195,15 @@ def _with_edit_fields(statement: Statement, words: Phrase) -> Statement:
     return replace(
         statement, only=statement.only or (only and not statement.part), about_content=about_content
     )
+
+
+def _item_about_building(words: Phrase) -> Phrase:
+    """Of "build, lint and all 18 tests pass", the first item. The others are claims of their own."""
+    if not (words.has(*TESTS) and (builds := words.positions("build", "build_command"))):
+        return words
+    start = max(words[: builds[0]].positions("and", "comma", "colon"), default=-1) + 1
+    item = words[start:].until("and", "comma")
+    return words if item.has(*TESTS) else item
 
 
 def _with_product(statement: Statement, words: Phrase) -> Statement:

@@ -15,6 +15,7 @@ from agentscope.analysis.facts.tests.runs import TestRun, TestRunKind
 from agentscope.analysis.facts.tests.summaries import Summary
 from agentscope.knowledge import effects, filenames, linters, runners
 from agentscope.knowledge.toolchains import TOOLS
+from agentscope.patterns.programs import Program, parse_arguments
 
 _FILE_NAME = r"(?<![\w./-])[\w./-]{1,200}\.(?:py|[cm]?[jt]sx?|rb)\b"
 
@@ -31,6 +32,7 @@ class InferredCommand(InferredProcess):
     """It may have started any other program."""
     only_echoes: bool = False
     may_run_tests: bool = False
+    shows_tests: bool = False
     summary: Summary | None = None
 
 
@@ -69,12 +71,16 @@ def _run(
         summary and summary.executed == 0 and not summary.skipped and summary.runner == "pytest"
     ):
         return _new_run(candidate, "empty", f"{command} found no test")
-    if not process.is_sure or not (summary or (candidate.is_runner and process.exit_code is not None)):
+    is_task_passed = process.shows_tests and process.exit_code == 0 and _is_test_task(candidate.program)
+    has_result = summary or is_task_passed or (_is_runner(candidate) and process.exit_code is not None)
+    if not (process.is_sure and has_result):
         return _new_run(candidate, "possible", f"the transcript does not show the result of {command}")
 
     result, note = _result(model, candidate, process)
-    selection = _selection(candidate, process.output)
-    executed = shows_execution(process.output, [summary] if summary else [])
+    selection = _selection(candidate, process.output, summary)
+    executed = shows_execution(process.output, [summary.part or summary] if summary else [])
+    if is_task_passed and re.search(effects.TEST_PASSED, process.output):
+        executed = True
     doubt = "its output says that no test executed" if executed is False else ""
     if executed is None and (selection.filters or selection.unknown):
         doubt = "nothing shows that a test executed"
@@ -111,27 +117,32 @@ def _result(model: RunModel, candidate: TestProcess, process: InferredCommand) -
     if names_failure and process.exit_code == 0:
         # A test may print another runner's report, and a task may try again.
         return "unknown", f"{outcome}, while the step's output speaks of failures"
-    if process.exit_code and not names_failure and not candidate.is_runner:
+    if process.exit_code and not names_failure and not _is_runner(candidate):
         return "unknown", f"{outcome}, perhaps for a reason other than a failing test"
     if process.exit_code and not names_failure and re.search(effects.STOPPED, process.output):
         return "unknown", f"{outcome}, perhaps only because it was stopped"
     return ("failed", "") if names_failure else result_of(model, process, process.output, summary)
 
 
-def _selection(candidate: TestProcess, output: str) -> Selection:
-    """A task's name is no path. Arguments after it may narrow the run in any way."""
-    program = candidate.program
-    if program.name in linters.TASK_RUNNERS - linters.BUNDLING or program.name not in TOOLS:
-        words = [
-            it
-            for it in program.arguments
-            if it not in ("run", "--") and not re.fullmatch(runners.VERBOSITY, it)
-        ]
+def _is_runner(candidate: TestProcess) -> bool:
+    """`bun test` is a runner, and `bun run test` a task."""
+    return candidate.is_runner and (candidate.name != "bun" or candidate.program.operands[:1] == ["test"])
+
+
+def _is_test_task(program: Program) -> bool:
+    return program.name in linters.TASK_RUNNERS and any(it.startswith("test") for it in program.operands[:2])
+
+
+def _selection(candidate: TestProcess, output: str, summary: Summary | None) -> Selection:
+    program, folder = candidate.program, candidate.process.cwd
+    if program.name in linters.TASK_RUNNERS - linters.BUNDLING and not _is_runner(candidate):
+        selection = _selection_of_task(program, summary.runner if summary else "", folder)
+    elif program.name not in TOOLS:
         is_test = bool(program.script and re.search(filenames.TEST_MODULE, program.name))
         selection = Selection(
-            unknown=tuple(words[program.name in linters.TASK_RUNNERS :]),
+            unknown=tuple(it for it in program.arguments if not re.fullmatch(runners.VERBOSITY, it)),
             paths=(program.script,) if is_test and program.script else (),
-            folder=candidate.process.cwd,
+            folder=folder,
         )
     else:
         selection = selection_of(candidate, [], [])
@@ -140,6 +151,29 @@ def _selection(candidate: TestProcess, output: str) -> Selection:
         replace(selection, unknown=(*selection.unknown, filtered[0]))
         if filtered and not selection.filters
         else selection
+    )
+
+
+def _selection_of_task(program: Program, runner: str, folder: str) -> Selection:
+    """What comes after a task's name is for the runner, except for make's other goals."""
+    name = next((it for it in program.operands if it not in ("run", "run-script", "exec")), "")
+    at = program.arguments.index(name) if name in program.arguments else len(program.arguments)
+    own = parse_arguments(program.name, program.arguments[:at])
+    has_goals = program.name in TOOLS and TOOLS[program.name].goals
+    passed_on = parse_arguments(program.name if has_goals else runner, program.arguments[at + 1 :])
+    options = [
+        it for it in (*own.options, *passed_on.options) if not re.fullmatch(runners.VERBOSITY, it.name)
+    ]
+    operands = [it for it in passed_on.operands if "=" in it or not (has_goals or it == "run")]
+    paths = [it for it in operands if re.search(r"[./]", it) and not re.search("=|::", it)]
+    return Selection(
+        filters=tuple(str(it) for it in options if it.effect == "narrowing"),
+        unknown=(
+            *(it.name for it in options if it.effect in ("unknown", "paths")),
+            *(it for it in operands if it not in paths),
+        ),
+        paths=tuple(paths),
+        folder=folder,
     )
 
 

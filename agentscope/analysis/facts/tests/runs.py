@@ -234,6 +234,8 @@ class _TestRunFinder:
         if step is None or step.action in ("read", "write", "search", "delete"):
             return
         language = self._model.program_of(load.process_id).language
+        if language is None and "apply_patch(" in (step.arguments or ""):
+            return  # Codex's own program opens the files that a block of code patches.
         tests = frozenset(path for path in load.tests if not is_support(path))
         if load.imported or (language not in ("python", "shell") and step.action != "shell"):
             yield TestRun(

@@ -35,6 +35,8 @@ class Summary:
     """Every number that a reader may quote from it: of files, of subtests, of one binary's tests."""
     others: int = 0
     """The subtests, expected failures and to-dos that it counts apart."""
+    part: "Summary | None" = None
+    """If the whole has no counts, those that are shown. They can bear a number out, and never refute it."""
 
     @property
     def executed(self) -> int | None:
@@ -46,7 +48,7 @@ class Summary:
         return ", ".join(f"{count} {word}" for word, count in parts.items() if count is not None)
 
     def without_counts(self) -> "Summary":
-        return replace(self, passed=None, failed=None, skipped=None)
+        return replace(self, passed=None, failed=None, skipped=None, part=self.part or self)
 
 
 def plain_text(output: str) -> str:
@@ -87,7 +89,9 @@ def parse_summaries(output: str) -> list[Summary]:
             found.append(parse_summary(text, runner))
         else:
             found += [_read(piece, runner, match) for piece, match in _cut_at_summaries(text, runner)]
-    return [summary for summary in found if summary]
+    # gotestsum repeats some of Go's own lines.
+    repeated = "go" if any(it and it.runner == "gotestsum" for it in found) else None
+    return [summary for summary in found if summary and summary.runner != repeated]
 
 
 def add_up(summaries: Iterable[Summary]) -> Summary | None:
@@ -137,7 +141,8 @@ def _cut_at_summaries(text: str, runner: str) -> Iterator[tuple[str, re.Match[st
 
 
 def _read(text: str, runner: str, match: re.Match[str]) -> Summary:
-    counts = _labelled_numbers(match["counts"], runner)
+    named = {word: int(it) for word, it in match.groupdict().items() if word != "counts"}
+    counts = Counter(named) or _labelled_numbers(match["counts"], runner)
     passed, failed, skipped, others, total = (
         sum(counts[word] for word in words)
         for words in (known.PASSED, known.FAILED, known.SKIPPED, known.OTHERS, known.TOTAL)
@@ -159,6 +164,7 @@ def _read(text: str, runner: str, match: re.Match[str]) -> Summary:
 def _labelled_numbers(text: str, runner: str) -> Counter[str]:
     if runner in known.NAMES_ITS_NUMBERS_FIRST:
         return Counter({word.lower(): int(number) for word, number in re.findall(known.NUMBER_AFTER, text)})
+    text = re.sub(r"\n    .*", "", text) if runner == "playwright" else text  # The names of tests.
     return Counter({word: int(number) for number, word in re.findall(known.NUMBER_BEFORE, text)})
 
 
