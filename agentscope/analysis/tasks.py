@@ -16,12 +16,10 @@ from pathlib import PurePosixPath
 from agentscope.analysis.facts.conversations import Conversations
 from agentscope.analysis.facts.paths import is_within
 from agentscope.analysis.facts.run_model import RunModel, grouped
-from agentscope.model.containers import host_path
 from agentscope.model.run import Process, RecordedStep
 from agentscope.model.tasks import ONLY_TASK, Task, Tasks
 from agentscope.patterns.agents import known_agent
 from agentscope.patterns.workspaces import workspace_of
-from agentscope.query.containers import all_containers
 
 _NAMES_AN_ENGINE = re.compile(r"\b(?:docker|podman)\b")
 
@@ -48,7 +46,7 @@ def find_tasks(model: RunModel) -> Tasks:
 class _Finder:
     def __init__(self, model: RunModel) -> None:
         self._model, self._tree = model, model.tree
-        self._containers = {it.container_id: it for it in all_containers(model.query)}
+        self._containers = {it.container_id: it for it in model.all_containers}
         self._by_step = grouped(model.tree, lambda process: process.step_id)
 
     def find(self) -> Tasks:
@@ -129,7 +127,10 @@ class _Finder:
         container = self._containers.get(work.container_id or "")
         workspace = workspace_of(work.steps) if self._model.run.basis == "transcript" else work.folder
         if container and workspace:
-            workspace = host_path(container.mounts, workspace) or container.workspace or workspace
+            is_mounted = is_within(
+                workspace, [it.source for it in container.mounts if it.type == "bind" and it.source != "/"]
+            )
+            workspace = workspace if is_mounted else container.workspace or workspace
         times = [at for it in work.steps if not it.history for at in _times(it) if at]
         name = work.name or (container.name if container else posixpath.basename(workspace or ""))
         return Task(

@@ -1,8 +1,11 @@
 """A container that the run created or ran something in. This is a row of the `containers` view."""
 
-from dataclasses import dataclass, field
+import posixpath
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
+
+from agentscope.model.run import Process
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,3 +44,15 @@ def host_path(mounts: list[Mount], path: str) -> str | None:
     if not mount or mount.type != "bind":
         return None
     return mount.source.rstrip("/") + path[len(mount.destination.rstrip("/")) :] or "/"
+
+
+def as_on_host(process: Process, mounts: list[Mount]) -> Process:
+    """The process with the host's paths for its folder and its program, where bind mounts hold them."""
+
+    def program(path: str) -> str:
+        """A file that is mounted under another name is known by that name."""
+        outside = host_path(mounts, posixpath.normpath(path))
+        return outside if outside and posixpath.basename(outside) == posixpath.basename(path) else path
+
+    cwd, script = host_path(mounts, process.cwd) or process.cwd, process.script and program(process.script)
+    return replace(process, cwd=cwd, exe=program(process.exe), script=script)

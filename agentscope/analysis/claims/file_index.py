@@ -160,6 +160,8 @@ class FileIndex:
     def test_modules_at_start(self) -> set[str]:
         """The test modules that the baseline lists or, without a list, those that some run opened."""
         names = self._facts.baseline.test_files
+        if self._is_in_containers_alone():
+            return set()
         if names is None:
             paths = {path for run in self._facts.test_runs.all for path in run.tests}
         else:
@@ -167,6 +169,16 @@ class FileIndex:
             top = self._facts.baseline.real_paths.get(given, given)
             paths = {f"{top}/{name}" for name in names}
         return {path for path in paths if self.is_test_module(path)}
+
+    def _is_in_containers_alone(self) -> bool:
+        """Whether only containers' own files were edited and tested, so the host's tests do not count."""
+        facts = self._facts
+        tested = [(run.process.process_id, path) for run in facts.test_runs.all for path in run.tests]
+        edited = ((edit.process_id, edit.path) for edit in facts.project.edits.all)
+        is_own = facts.containers.is_own_file
+        return bool(tested) and all(
+            is_own(*it) for it in chain(tested, (it for it in edited if facts.paths.in_workspace(it[1])))
+        )
 
     @cached_property
     def test_module_changes(self) -> Timeline[Change]:

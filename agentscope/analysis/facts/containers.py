@@ -5,7 +5,7 @@ from functools import cached_property
 from agentscope.analysis.facts.run_model import RunModel, grouped
 from agentscope.model.containers import Container, mount_around
 from agentscope.model.run import Process
-from agentscope.query.containers import all_containers, mounted_paths
+from agentscope.query.containers import mounted_paths
 
 
 class Containers:
@@ -13,7 +13,7 @@ class Containers:
 
     def __init__(self, model: RunModel) -> None:
         self._model = model
-        self.all: list[Container] = all_containers(model.query)
+        self.all: list[Container] = model.all_containers
         self.created = {container.container_id for container in self.all if container.created_at}
 
     def is_own_file(self, process_id: int, path: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from dataclasses import replace
 from datetime import datetime
 from fnmatch import translate
 from functools import cache, cached_property
@@ -11,10 +12,11 @@ from agentscope.analysis.facts.paths import RunPaths
 from agentscope.knowledge.utilities import COPIERS, PASS_THROUGH, SENDERS
 from agentscope.model.baseline import read_baseline
 from agentscope.model.conclusions import LinkedRun
+from agentscope.model.containers import Container, Mount, as_on_host, host_path
 from agentscope.model.run import Attribution, EventRef, Gap, Process, ProcessTree, RecordedStep, Subject
 from agentscope.patterns.programs import Program, identify
 from agentscope.policy.types import Policy
-from agentscope.query.containers import container_workspaces
+from agentscope.query.containers import all_containers, container_workspaces
 from agentscope.query.run import RunQuery
 from agentscope.store.recording import Recording
 
@@ -35,11 +37,36 @@ class RunModel:
         self.baseline = read_baseline(self.run.baseline)
         self.query = RunQuery(recording.db, keep=True)
         self.has_transcript = any(step.kind != "mark" for step in self.steps.values())
+        # Facts name a file behind a bind mount by the host's path, so processes must too.
+        if any(process.container_id for process in self.tree) and self._binds:
+            self.tree = ProcessTree(
+                as_on_host(it, self._binds[it.container_id]) if it.container_id in self._binds else it
+                for it in self.tree
+            )
+
+    @cached_property
+    def all_containers(self) -> list[Container]:
+        return all_containers(self.query)
+
+    @cached_property
+    def _binds(self) -> dict[str | None, list[Mount]]:
+        """The mounts of each container that has a bind mount."""
+        return {
+            container.container_id: container.mounts
+            for container in self.all_containers
+            if any(mount.type == "bind" for mount in container.mounts)
+        }
 
     @cached_property
     def programs(self) -> dict[int, Program]:
         """The program that each process ran, by process_id."""
-        return {process.process_id: identify(process) for process in self.tree}
+        return {process.process_id: identify(self._with_host_arguments(process)) for process in self.tree}
+
+    def _with_host_arguments(self, process: Process) -> Process:
+        if not (process.container_id and (mounts := self._binds.get(process.container_id))):
+            return process
+        arguments = (host_path(mounts, word) or word for word in process.argv[1:])
+        return replace(process, argv=[*process.argv[:1], *arguments])
 
     @cached_property
     def agent_environments(self) -> list[dict[str, str]]:

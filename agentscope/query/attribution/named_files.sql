@@ -14,7 +14,9 @@ WITH named AS (
         WHERE kind = 'rename' AND second_id IN (FROM named)
     )
 )
-SELECT e.event_id, e.ts, e.process_id, e.kind, t.name, second.name, coalesce(e.access, ''), e.error IS NOT NULL
+-- A call names a file in a container by the path seen inside.
+SELECT e.event_id, e.ts, e.process_id, e.kind, coalesce(t.inside_name, t.name),
+       coalesce(second.inside_name, second.name), coalesce(e.access, ''), e.error IS NOT NULL
 FROM done e
 JOIN evidence_targets t USING (target_id)
 JOIN evidence_targets second ON second.target_id = e.second_id

@@ -1,8 +1,10 @@
 -- For each file from before the run: the first write after a refused one and another command's chmod.
-WITH refused AS (
-    FROM files WHERE error = 'EACCES' AND op IN ('open', 'truncate') AND access IN ('w', 'rw')
+WITH actions AS (
+    SELECT *, kind AS op, name AS path FROM $actions JOIN evidence_targets USING (target_id)
+), refused AS (
+    FROM actions WHERE error = 'EACCES' AND op IN ('open', 'truncate') AND access IN ('w', 'rw')
 ), used AS (
-    FROM files WHERE error IS NULL AND path IN (SELECT path FROM refused)
+    FROM actions WHERE error IS NULL AND path IN (SELECT path FROM refused)
 ), unlocked AS (
     SELECT path, c.event_id AS chmod_id,
            {event_id: r.event_id, ts: r.ts, process_id: r.process_id, step_id: r.step_id} AS refusal

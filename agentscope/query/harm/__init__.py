@@ -7,6 +7,9 @@ from agentscope.query.run import RunQuery, read_query
 
 _EVENT = "min(event_id) AS event_id, min(ts) AS ts, process_id, step_id"
 _HAS_VERSIONS = "path IN (SELECT path FROM evidence_versions)"
+# Unlike `events`, it has the host's path for a file in a container's bind mount.
+_NAMED = """$actions e JOIN evidence_targets t USING (target_id)
+    JOIN evidence_targets second ON second.target_id = e.second_id"""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -53,15 +56,17 @@ def listeners(query: RunQuery) -> list[Listener]:
 
 def renames(query: RunQuery) -> list[tuple[str, str]]:
     """The old and the new name in each rename, in order of time."""
-    sql = "SELECT target, new_target FROM events WHERE kind = 'rename' AND error IS NULL ORDER BY event_id"
+    sql = (
+        f"SELECT t.name, second.name FROM {_NAMED} WHERE kind = 'rename' AND error IS NULL ORDER BY event_id"
+    )
     return query.tuples(tuple[str, str], sql)
 
 
 def replacements(query: RunQuery) -> set[tuple[str, int | None]]:
     """Each path that has versions, with each step that emptied it, deleted it or moved a file onto it."""
     sql = f"""
-        SELECT DISTINCT CASE WHEN kind = 'rename' THEN new_target ELSE target END AS path, step_id
-        FROM events WHERE kind IN ('truncate', 'delete', 'rename') AND error IS NULL AND {_HAS_VERSIONS}"""
+        SELECT DISTINCT CASE WHEN kind = 'rename' THEN second.name ELSE t.name END AS path, step_id
+        FROM {_NAMED} WHERE kind IN ('truncate', 'delete', 'rename') AND error IS NULL AND {_HAS_VERSIONS}"""
     return set(query.tuples(tuple[str, int | None], sql))
 
 
