@@ -101,7 +101,10 @@ class Settler:
             self._hold(revision)
 
     def _is_explained(self, file: File, state: FileState) -> bool:
-        """Whether the file's own change time agrees that the last event was its last change."""
+        """Whether the reading agrees that the last event was the file's last change."""
+        # Truncating waits for the disk, so its effect is often read long before the call returns.
+        if state.size == 0 and not file.revision.is_empty:
+            return False
         return state.ctime_ns <= file.changed_at + UNTRACED_NS
 
     def _likely_mode(self, file: File) -> int:
