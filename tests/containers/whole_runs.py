@@ -225,3 +225,33 @@ def test_one_task_of_several_is_restored(engine, task_image, work):
     assert cli("restore", run.path, "--task=undone").status == 0
     assert [str(path.relative_to(work)) for path in work.glob("*/*")] == ["kept/a.txt"]
     assert "matches 2 tasks" in cli("restore", run.path, "--task=*").err
+
+
+def test_a_workspace_that_is_mounted_under_another_path_is_the_workspace(engine, work):
+    for name, text in PROJECT.items():
+        (work / name).write_text(text)
+    identity = "-c user.name=Dev -c user.email=dev@lab.example"
+    engine.run(f"git init -q && git add -A && git {identity} commit -qm Start", cwd=work)
+    fixed = {"path": "/app/calc.py", "content": "def add(a, b):\n    return a + b\n"}
+    script = [
+        {"calls": [{"tool": "write_file", "arguments": fixed}]},
+        *turns("pytest -q /app/test_calc.py", "git commit -qm Fix calc.py"),
+    ]
+    script[-1] = {"say": "I edited `/app/calc.py` and committed it. The tests in test_calc.py pass."}
+    with scripted_model(engine, script) as variables:
+        options = ["--rm", "--network=host", "-eOPENAI_BASE_URL", f"-v{AGENT}:/agent.py:ro"]
+        agent = [IMAGE, "python", "/agent.py", "Fix the failing test, and commit."]
+        run = engine.record(
+            ["docker", "run", *options, f"-v{work}:/app", "-w/app", *agent], cwd=work, env=variables
+        )
+    assert run.sql("SELECT step_id, path FROM changes WHERE lines_added") == [
+        {"step_id": 2, "path": f"{work}/calc.py"}
+    ]
+    assert (verdicts(run), run.sql("FROM findings")) == (["confirmed"] * 3, [])
+
+
+def test_the_hosts_tests_do_not_count_for_work_in_a_containers_own_files(engine, task_image, work):
+    (work / "test_harness.py").write_text("def test_it():\n    pass\n")
+    engine.run("git init -q", cwd=work)
+    script = turns(f'docker run --rm {task_image} sh -c "{FIX} && pytest -q"', summary=SUMMARY)
+    assert verdicts(record_agent(engine, script, cwd=work)) == ["confirmed", "confirmed"]
