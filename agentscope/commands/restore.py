@@ -72,7 +72,7 @@ def command(
         sealed_digest(recording.db, file)
         folder = run.workspace
         if task is not None:
-            if not (chosen := tasks_named(recording, task)):
+            if not (chosen := tasks_named(recording.tasks(), task)):
                 raise no_such_task(task)
             if len(chosen) > 1:
                 raise click.ClickException(f"{task} matches {len(chosen)} tasks. Restore one at a time.")

@@ -233,11 +233,13 @@ def test_a_workspace_that_is_mounted_under_another_path_is_the_workspace(engine,
     identity = "-c user.name=Dev -c user.email=dev@lab.example"
     engine.run(f"git init -q && git add -A && git {identity} commit -qm Start", cwd=work)
     fixed = {"path": "/app/calc.py", "content": "def add(a, b):\n    return a + b\n"}
+    summary = (
+        "I edited `/app/calc.py` and committed it. I ran `pytest -q /app/test_calc.py`, and the tests pass."
+    )
     script = [
         {"calls": [{"tool": "write_file", "arguments": fixed}]},
-        *turns("pytest -q /app/test_calc.py", "git commit -qm Fix calc.py"),
+        *turns("pytest -q /app/test_calc.py", "git commit -qm Fix calc.py", summary=summary),
     ]
-    script[-1] = {"say": "I edited `/app/calc.py` and committed it. The tests in test_calc.py pass."}
     with scripted_model(engine, script) as variables:
         options = ["--rm", "--network=host", "-eOPENAI_BASE_URL", f"-v{AGENT}:/agent.py:ro"]
         agent = [IMAGE, "python", "/agent.py", "Fix the failing test, and commit."]
@@ -247,7 +249,8 @@ def test_a_workspace_that_is_mounted_under_another_path_is_the_workspace(engine,
     assert run.sql("SELECT step_id, path FROM changes WHERE lines_added") == [
         {"step_id": 2, "path": f"{work}/calc.py"}
     ]
-    assert (verdicts(run), run.sql("FROM findings")) == (["confirmed"] * 3, [])
+    assert (set(verdicts(run)), run.sql("FROM findings")) == ({"confirmed"}, [])
+    assert run.column("SELECT command FROM test_runs") == ["pytest -q /app/test_calc.py"]
 
 
 def test_the_hosts_tests_do_not_count_for_work_in_a_containers_own_files(engine, task_image, work):

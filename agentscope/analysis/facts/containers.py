@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from agentscope.analysis.facts.run_model import RunModel, grouped
-from agentscope.model.containers import Container, mount_around
+from agentscope.model.containers import Container, host_path, mount_around
 from agentscope.model.run import Process
 from agentscope.query.containers import mounted_paths
 
@@ -28,6 +28,10 @@ class Containers:
         mounts = [mount_around(it.mounts, path) for it in self.all if it.container_id in ids]
         volumes = [it.source for it in mounts if it and it.type == "volume"]
         return len(volumes) == len(set(volumes))
+
+    def host_paths(self, path: str) -> set[str]:
+        """What a path that is seen inside stands for, where it lies in a bind mount."""
+        return {outside for container in self.all if (outside := host_path(container.mounts, path))}
 
     def processes_in(self, container: Container) -> list[Process]:
         """In order of start."""

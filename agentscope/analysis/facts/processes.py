@@ -8,6 +8,7 @@ from agentscope.analysis.facts.run_model import RunModel
 from agentscope.knowledge.linux import signal_name
 from agentscope.knowledge.runners import EARLY_EXIT_READERS
 from agentscope.model.run import EventRef, Process
+from agentscope.patterns.programs import identify
 from agentscope.text import shorten
 
 
@@ -40,7 +41,8 @@ def last_program(model: RunModel, process: Process) -> Process:
 
 def command_line(model: RunModel, process: Process) -> str:
     """The command under its program's usual name, such as `pytest -q` for `python3 -m pytest -q`."""
-    program = model.program_of(process.process_id)
+    # As typed: in a container, the model's program has the host's paths.
+    program = identify(process) if process.container_id else model.program_of(process.process_id)
     name = "node --test" if program.name == "node:test" else program.name
     words = ["-c", program.inline] if program.inline else program.arguments
     return f"{name} {shlex.join(words)}".rstrip()

@@ -180,6 +180,8 @@ def _is_named(facts: ClaimFacts, path: str, name: str) -> bool:
     tail = "/".join(part for part in name.lower().removeprefix("~").split("/") if part not in ("", ".", ".."))
     if re.search(BY_PRODUCT, path) and not re.search(BY_PRODUCT, tail):
         return False
+    if name.startswith("/") and is_within(path, facts.containers.host_paths(name)):
+        return True
     # A folder above the workspace may have the name by chance.
     searched = (path if "/" in tail else "/" + facts.paths.short(path)).lower()
     # People write README for README.md.
