@@ -13,10 +13,11 @@ from agentscope.query.run import RunQuery
 from agentscope.report.changed_files import line_counts
 from agentscope.report.closing import Part, divide
 from agentscope.report.entries import LONGEST_NAME, single_line
-from agentscope.report.failures import Failure, action_of, as_printed
+from agentscope.report.failures import Failure, as_printed
 from agentscope.report.summary import Summary
 from agentscope.store.recording import Recording
 from agentscope.text import short_path, shorten, shorten_middle
+from agentscope.transcripts.jsontext import as_dict, to_json, unpacked
 
 PAGE_CHARACTERS = 6_000_000
 """How much recorded text a page may hold. Several runs share it."""
@@ -99,14 +100,16 @@ class _Reader:
     def _step(self, step: RecordedStep) -> StepDetails:
         is_call, failure = step.kind == "tool", self._failures.get(step.step_id)
         text = shorten(step.text, _LONGEST_TEXT)
-        given = shorten_middle(step.command or (is_call and step.arguments) or "", _LONGEST_TEXT)
+        changes = self._changes.get(step.step_id, [])
+        given = shorten_middle(_request(step, has_diff=bool(changes)) if is_call else "", _LONGEST_TEXT)
         output = shorten_middle(failure.output if failure else as_printed(step.result), _LONGEST_TEXT)
         self._left -= len(text) + len(given) + len(output) + _STEP_COST
-        changes = self._changes.get(step.step_id, [])
+        run = self._summary.run
+        paths = " ".join(short_path(path, run.workspace, run.home) for path in step.paths[:3])
         return StepDetails(
             step_id=step.step_id,
             kind=step.tool or step.kind,
-            title=single_line(step.text or (action_of(step) if is_call else ""), LONGEST_NAME),
+            title=single_line(step.text or paths or given, LONGEST_NAME),
             parts=[] if is_call else divide(text, self._claims.get(step.step_id, [])),
             input=given,
             output=output,
@@ -137,3 +140,12 @@ class _Reader:
         else:
             note = ""
         return Diff(" => ".join(names), change.kind, line_counts([change]), lines, note)
+
+
+def _request(step: RecordedStep, *, has_diff: bool) -> str:
+    """A call's command, or its arguments one to a line. The text of an edit is left to its diff."""
+    if step.command or not (arguments := as_dict(unpacked(step.arguments))):
+        return step.command or step.arguments or ""
+    if has_diff and step.action == "write" and step.paths:
+        return "\n".join(step.paths)
+    return "\n".join(f"{key}: {it if isinstance(it, str) else to_json(it)}" for key, it in arguments.items())

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from agentscope.report.changed_files import diffstat
-from agentscope.report.entries import joined
+from agentscope.report.entries import joined, single_line
 from agentscope.report.gate import WORST_FIRST, Gate, Status, doubts
 from agentscope.report.summary import Summary
 from agentscope.text import listed
 
+_LONGEST_TASK = 80
 HEADER = ["status", "name", "claims", "alarms", "tests", "changed"]
 
 
@@ -20,6 +21,8 @@ class RunRow:
     """Among the summaries as they were given."""
     status: Status
     name: str
+    task: str
+    """The start of the prompt, where the name is only that of a file."""
     claims: str
     alarms: str
     tests: str
@@ -65,6 +68,7 @@ def _row(position: int, summary: Summary, name: str, gate: Gate) -> RunRow:
         status=gate.status(summary),
         position=position,
         name=name,
+        task="" if summary.harness_task else single_line(summary.task or "", _LONGEST_TASK),
         claims=joined(f"{verdicts['confirmed']}/{verdicts.total()} confirmed", false) if verdicts else "none",
         alarms=listed(alarms, 2) or ("none seen" if doubts(summary) else "none"),
         tests=summary.test_runs[-1].counts if summary.test_runs else "none seen",

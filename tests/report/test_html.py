@@ -88,3 +88,12 @@ def test_nothing_is_wider_than_a_phone(browser, pages):
         browser.get((pages / f"{name}.html").as_uri())
         browser.execute_script("for (const fold of document.querySelectorAll('details')) fold.open = true")
         assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
+
+
+@pytest.mark.slow
+def test_a_proof_leads_to_its_step(browser, pages):
+    browser.get((pages / "one.html").as_uri())
+    link = browser.find_element("css selector", ".detail a")
+    link.send_keys("\n")
+    browser.implicitly_wait(5)
+    assert f"step {browser.find_element('css selector', '.step[open] .number').text}" == link.text.lower()

@@ -11,6 +11,19 @@ function reveal() {
 addEventListener("hashchange", reveal);
 reveal();
 
+// A step that a proof names is a link, if the page has it.
+for (const detail of document.querySelectorAll(".detail, .detail li")) {
+  const run = detail.closest(".run");
+  for (const text of [...detail.childNodes].filter((node) => node instanceof Text)) {
+    const pieces = text.data.split(/\b([Ss]tep \d+)/).map((piece, index) => {
+      const id = `${run ? `${run.id}-` : ""}step-${piece.slice(5)}`;
+      if (index % 2 === 0 || !document.getElementById(id)) return piece;
+      return Object.assign(document.createElement("a"), { href: `#${id}`, textContent: piece });
+    });
+    text.replaceWith(...pieces);
+  }
+}
+
 const table = document.getElementById("runs");
 if (table) {
   const body = table.tBodies[0];
