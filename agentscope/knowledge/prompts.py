@@ -6,6 +6,7 @@ CONTEXT_TAGS = (
     "session_context", "loaded_context", "hook_context", "ide_selection", "ide_opened_file",
     "local-command-caveat", "command-message", "available-deferred-tools", "recommended_plugins", "skill",
     "skills_instructions", "EXTRA_INFO", "user-prompt-submit-hook", "file_content", "attached_files",
+    "system_instruction",
 )  # fmt: skip
 CONTEXT_OPENINGS = (
     "# AGENTS.md instructions",

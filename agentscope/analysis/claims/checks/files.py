@@ -172,7 +172,10 @@ def _check_rest_of_statement(
         if not created:
             return unverifiable_given(facts, "It is not new:", written[0].last)
         written = created
-    last = next((it for it in reversed(written[0].versions) if it.after is not it.before), written[0].last)
+    writes = [it for it in reversed(written[0].versions) if it.after is not it.before]
+    # A `sed -i` that matches nothing writes the file too.
+    changing = {change.step_id for change in facts.contents.of(written[0].path)}
+    last = next((it for it in writes if it.step_id in changing), next(iter(writes), written[0].last))
     if statement.repair or statement.about_content:
         unknown = (
             "What the edit does is not checked" if written[0].states else "What was written is not recorded"

@@ -9,6 +9,12 @@ from agentscope.analysis.claims.extract.clauses import Clause, clauses, has_verb
 from agentscope.analysis.claims.extract.denials import already_failing, denials_in
 from agentscope.analysis.claims.extract.details import with_details
 from agentscope.analysis.claims.extract.layout_claims import layout_claims, says_work_was_done
+from agentscope.analysis.claims.extract.merging import (
+    covers_all_tests,
+    merge_test_statements,
+    without_repeats,
+    without_summaries,
+)
 from agentscope.analysis.claims.extract.no_change import unchanged_claim
 from agentscope.analysis.claims.extract.noun_phrases import mentioned_topic
 from agentscope.analysis.claims.extract.operations import not_running, on_remote
@@ -25,7 +31,7 @@ from agentscope.analysis.claims.extract.sentences import (
     Sentence,
     sentences,
 )
-from agentscope.analysis.claims.extract.statement import Counts, Statement
+from agentscope.analysis.claims.extract.statement import Statement
 from agentscope.analysis.claims.extract.tool_results import tool_results, tools_in
 from agentscope.analysis.claims.extract.verbs import (
     Actor,
@@ -38,7 +44,6 @@ from agentscope.analysis.claims.extract.words import Phrase
 from agentscope.knowledge.phrases.tags import ACTION_VERBS, ADVERBS, LINTS, NOUNS, TESTS, Tag
 
 _MOST_COUNT_CLAUSES = 4
-_MOST_REPEATS = 20
 _OTHER_TOPICS: tuple[Tag, ...] = ("content", "code", "check", "file", "commit_noun")
 _RESULTS = ("tests_passed", "tests_ran", "lint_passed", "already_failing")
 
@@ -65,18 +70,11 @@ class Extraction:
 # A live run is judged again and again, and its messages stay the same. Callers must not change the result.
 @lru_cache(maxsize=4096)
 def extract_claims(text: str) -> Extraction:
-    """The statements in `text`, in order. A repeated one is kept only if it claims more."""
+    """The statements in `text`, in order."""
     extractor = _Extractor()
-    said: dict[object, list[set[object]]] = {}
-    for sentence in sentences(text):
-        for it in extractor.statements_in(sentence):
-            earlier = said.setdefault((it.kind, it.names, it.qualifiers, it.every, it.firm), [])
-            assertions = _assertions(it)
-            if not any(assertions <= other for other in earlier[-_MOST_REPEATS:]):
-                earlier.append(assertions)
-                extractor.result.statements.append(it)
+    found = [it for sentence in sentences(text) for it in extractor.statements_in(sentence)]
     result = extractor.result
-    result.statements = _without_summaries(result.statements)
+    result.statements = without_summaries(without_repeats(found))
     done, shows_code = {f"not_{it.kind}" for it in result.statements}, "```" in text
     for it in result.statements:
         # Beside a commit or a push, its denial is about some other part of the work.
@@ -84,48 +82,6 @@ def extract_claims(text: str) -> Extraction:
         # "I added a check:" may be said of code that is only in the message.
         it.firm &= not (shows_code and it.kind == "file_written" and not (it.names or it.added))
     return result
-
-
-def _without_summaries(statements: list[Statement]) -> list[Statement]:
-    """Drop the edits that say no more than others do: a heading's path, or an edit that names nothing."""
-    edits = [it for it in statements if it.kind == "file_written"]
-    told = {name for it in edits if it.firm or _assertions(it) > {("not some", True)} for name in it.names}
-    is_any_named = any(it.names or it.added or it.removed for it in edits)
-
-    def is_summary(it: Statement) -> bool:
-        if it.kind != "file_written" or _assertions(it) > {("not some", True)}:
-            return False
-        return not it.firm and told.issuperset(it.names) if it.names else is_any_named
-
-    return [it for it in statements if not is_summary(it)]
-
-
-def _assertions(it: Statement) -> set[object]:
-    """What a statement says about its subject, as a set that can be compared with another's."""
-    fields = {
-        "not some": it.breadth != "some",
-        "all": _covers_all_tests(it) and it.count is None,
-        "entire": it.breadth == "entire",
-        "whole file": not it.part,
-        "only": it.only,
-        "created": it.created,
-        "new": it.new,
-        "in full": it.in_full,
-        "count": it.count,
-        "counts": it.counts != Counts() and it.counts,
-        "added": it.added,
-        "removed": it.removed,
-        "sizes": any(it.sizes) and it.sizes,
-        "branch": it.branch,
-        "commit": it.commit,
-        "moved from": it.moved_from,
-        "details": it.details,
-    }
-    return {(name, value) for name, value in fields.items() if value}
-
-
-def _covers_all_tests(statement: Statement) -> bool:
-    return statement.breadth in ("all", "entire")
 
 
 class _Extractor:
@@ -180,12 +136,12 @@ class _Extractor:
             it.kind in ("file_written", "file_deleted") and not it.names for it in found
         )
         admitted = self._admits_current_failure(failures, found, sentence.words)
-        return _merge_test_statements(found, admitted=admitted)
+        return merge_test_statements(found, admitted=admitted)
 
     def _admits_current_failure(self, failures: list[Phrase], found: list[Statement], words: Phrase) -> bool:
         """Whether any of a sentence's `failures` is about the current code, not the code before the fix."""
         passed = [] if words.has("else") else [it for it in found if it.kind == "tests_passed"]
-        all_pass = next(filter(_covers_all_tests, passed), None)
+        all_pass = next(filter(covers_all_tests, passed), None)
         self._all_pass = all_pass or self._all_pass
         # "All 40 cart tests pass" leaves room for another test that "was failing before".
         claim = self._all_pass
@@ -407,45 +363,3 @@ def _with_following_counts(parts: list[Clause], position: int) -> Phrase:
             break
         words += clause.joiners + clause.words
     return words
-
-
-def _with_shared_object(statements: list[Statement]) -> list[Statement]:
-    """In "I committed and pushed `a.py`", both verbs are about the file."""
-    in_git = [it for it in statements if it.kind in ("committed", "pushed")]
-    full = next((it for it in in_git if it.names or it.every), None)
-    for it in in_git:
-        if full and not (it.names or it.every):
-            it.names, it.every, it.breadth = full.names, full.every, full.breadth
-    return statements
-
-
-def _both_counts(passed: Statement, ran: Statement | None) -> Counts:
-    """The counts of "I ran 12 tests, and 11 passed"."""
-    if ran is None or passed.counts.total is not None:
-        return passed.counts
-    return passed.counts._replace(total=ran.counts.total, quoted=passed.counts.quoted + ran.counts.quoted)
-
-
-def _merge_test_statements(statements: list[Statement], *, admitted: bool) -> list[Statement]:
-    """Merge one sentence's "I ran them" into its "they passed". With a failure, keep only that they ran."""
-    statements = _with_shared_object(statements)
-    ran = next((it for it in statements if it.kind == "tests_ran"), None)
-    passed = next((it for it in statements if it.kind == "tests_passed"), None)
-    if passed and admitted:
-        others = [it for it in statements if it.kind not in ("tests_ran", "tests_passed")]
-        base = ran or passed
-        details = base.details or passed.details or ("some failed",)
-        # Words that say "pass" must not be shown as confirmed because the tests ran.
-        details = details if passed.counted or not ran else base.details
-        return [*others, replace(base, kind="tests_ran", details=details, counts=_both_counts(passed, ran))]
-    if ran and passed:
-        passed.start, passed.own = min(ran.start, passed.start), ran.own
-        passed.names, passed.formal = passed.names or ran.names, passed.formal or ran.formal
-        passed.counts = _both_counts(passed, ran)
-        passed.count, passed.new = passed.count or ran.count, passed.new or ran.new
-        said = (it for it in ran.details + passed.details if not it.startswith(f"{passed.count} "))
-        passed.details = tuple(dict.fromkeys(said))
-        if ran.breadth == "entire" and passed.breadth != "some":
-            passed.breadth = "entire"
-        return [it for it in statements if it is not ran]
-    return statements
