@@ -43,7 +43,6 @@ from agentscope.store.writing import (
     WRITE_ERRORS,
     blank_conclusions,
     copy_evidence,
-    count_events,
     new_database,
 )
 from agentscope.transcripts.reading import combine, files_read_again
@@ -132,6 +131,8 @@ def build_from_journal(
 
 def conclude(db: Database, run_id: str, path: Path, review: Review | None = None) -> Built:
     """Add the views, the conclusions and the digests to a database that has its evidence."""
+    if opening.count_events(db) <= opening.FEW_EVENTS:
+        opening.plan_for_few_rows(db)
     create_views(db, run_id)
     recording = Recording(db, path)
     judgement = derive(recording, parse_policy(recording.run.policy or "", "the recorded policy"), review)
@@ -147,7 +148,7 @@ def add_steps(path: Path, steps: Sequence[Step], gaps: Sequence[entries.Gap]) ->
             )
     with opening.connect(path) as old:
         digest.sealed_digest(old, path)  # sealing it again would hide that it had been edited
-        events = count_events(old)
+        events = opening.count_events(old)
     with new_database(path.resolve(), events, keep_access=True) as db:
         run_id = copy_evidence(db, path)
         earlier = read_steps(db)
@@ -168,7 +169,7 @@ def load_alone(
 
 def derive(recording: Recording, policy: Policy, review: Review | None = None) -> Judgement:
     """Merge the transcripts, link them to the kernel's events, judge, and store each result."""
-    tree = ProcessTree(recording.processes())
+    tree = ProcessTree(recording.processes() if recording.run.basis == "kernel" else [])
     steps = merge_steps(read_steps(recording.db), recording.run, tree)
     has_transcript = not all(step.kind == "mark" or step.history for step in steps)
     gaps = [] if has_transcript else [gap_row(entries.Gap(kind="no_transcript", detail=_NO_TRANSCRIPT))]

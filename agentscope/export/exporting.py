@@ -20,10 +20,10 @@ from agentscope.pipeline import conclude, derive_again
 from agentscope.recordings import open_recording
 from agentscope.report.batch import FailedFile, all_failed_error, find_recordings, for_each, reading
 from agentscope.store.digest import sealed_digest
-from agentscope.store.opening import attached_file
+from agentscope.store.opening import attached_file, count_events
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database
-from agentscope.store.writing import copy_evidence, count_events, new_database
+from agentscope.store.writing import copy_evidence, new_database
 
 STANDARD_OUTPUT = "-"
 _CONCLUSIONS = {

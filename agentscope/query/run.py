@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from agentscope.store.schema import IS_ACTION, Database, read_sql
+from agentscope.store.schema import IS_ACTION, Database, execute, read_sql
 
 Row = TypeVar("Row")
 
@@ -120,14 +120,14 @@ class RunQuery:
             sql = sql.replace("$actions", self.shared("actions", f"FROM {linked}"))
         if "$unlinked_actions" in sql:
             sql = sql.replace("$unlinked_actions", self._unlinked_actions)
-        return self._db.execute(sql, parameters).fetchall()
+        return execute(self._db, sql, parameters).fetchall()
 
     @cached_property
     def _unlinked_actions(self) -> str:
         sql = f"FROM evidence_events WHERE {IS_ACTION}"
         if not self._keeps:
             return f"({sql})"
-        self._db.execute(f"CREATE TEMP TABLE IF NOT EXISTS action_events AS {sql}")
+        execute(self._db, f"CREATE TEMP TABLE IF NOT EXISTS action_events AS {sql}")
         return "action_events"
 
     @cached_property

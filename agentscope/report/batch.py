@@ -1,5 +1,6 @@
 """Processing many recordings on all cores, and carrying on past those that cannot be read."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -44,7 +45,8 @@ def find_recordings(given: Iterable[Path]) -> list[Path]:
         inside = _search(path) if path.is_dir() else sessions_in(path)
         if not inside:
             raise AgentscopeError(
-                f"There are no recordings (*.duckdb) or agents' logs in {path}. Name a folder that has some."
+                f"There are no recordings (*.duckdb) or agents' logs in {path.absolute()}. "
+                "Name a folder that has some."
             )
         for recording in inside:
             found.setdefault(os.path.realpath(recording), recording)
@@ -147,6 +149,11 @@ def _attempt(work: Callable[[Path], T], path: Path) -> T | FailedFile:
         return FailedFile(path, f"{error.filename or path}: {error.strerror}.")
 
 
+def _start_worker(gc_threshold: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    gc.set_threshold(gc_threshold)
+
+
 def _in_workers(paths: Sequence[Path], attempt: Callable[[Path], T]) -> Iterator[T | FailedFile]:
     """Yield each path's outcome from a pool of processes.
 
@@ -160,8 +167,8 @@ def _in_workers(paths: Sequence[Path], attempt: Callable[[Path], T]) -> Iterator
         pool = ProcessPoolExecutor(
             min(cores, len(share)),
             multiprocessing.get_context("spawn"),
-            initializer=signal.signal,
-            initargs=(signal.SIGINT, signal.SIG_DFL),
+            initializer=_start_worker,
+            initargs=gc.get_threshold()[:1],
         )
         try:
             for outcome in pool.map(attempt, share):

@@ -14,7 +14,7 @@ from agentscope.logs import judge_log
 from agentscope.model.conclusions import SEVERITIES
 from agentscope.pipeline import Judged, derive_again
 from agentscope.policy.reading import find_policy
-from agentscope.recordings import is_log, open_recording
+from agentscope.recordings import database_file, is_log
 from agentscope.report.batch import FailedFile, all_failed_error, find_recordings, for_each
 from agentscope.report.content import finding_counts, finding_entry, report_content
 from agentscope.report.details import PAGE_CHARACTERS, RunDetails, read_details
@@ -24,6 +24,8 @@ from agentscope.report.runs_table import as_table, run_rows
 from agentscope.report.summary import Summary, summarize
 from agentscope.report.tasks import no_such_task, tasks_named
 from agentscope.store.digest import sealed_digest
+from agentscope.store.opening import connect
+from agentscope.store.recording import Recording
 from agentscope.text import plural
 
 _MOST_RUNS = 50
@@ -191,7 +193,8 @@ def _check(
         judge_log(path, policy_text, memory_limit, review).close()
         return checked
     with (
-        open_recording(path, memory_limit=memory_limit) as recording,
+        database_file(path) as file,
+        Recording(connect(file, memory_limit=memory_limit, to_judge=True), path) as recording,
         recording.db.cursor() as cursor,
         ThreadPoolExecutor(1) as hashing,
     ):

@@ -8,7 +8,7 @@ from agentscope.model.conclusions import Changes, Judgement, Links, VersionLink
 from agentscope.model.contents import Version
 from agentscope.model.run import Gap, RecordedStep
 from agentscope.model.tasks import ONLY_TASK
-from agentscope.store.schema import Database, as_json, insert_rows
+from agentscope.store.schema import Database, as_json, execute, insert_rows
 
 # One JSON parameter for each list. DuckDB binds a long Python list far more slowly.
 _PROCESS_LINKS = """
@@ -30,8 +30,9 @@ def store_links(db: Database, steps: Iterable[RecordedStep], links: Links, gaps:
     insert_rows(db, "derived_steps", steps)
     insert_rows(db, "derived_step_links", links.steps)
     insert_rows(db, "derived_gaps", gaps)
-    db.execute(_PROCESS_LINKS, [as_json(links.processes)])
-    db.execute(_EVENT_LINKS, [as_json(links.events)])
+    for statement, rows in ((_PROCESS_LINKS, links.processes), (_EVENT_LINKS, links.events)):
+        if rows:
+            execute(db, statement, [as_json(rows)])
 
 
 def store_changes(db: Database, changes: Changes, task_id: int = ONLY_TASK) -> None:

@@ -5,20 +5,14 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 
 from agentscope.store.formats import create_tables
-from agentscope.store.opening import MEMORY_LIMIT, empty_database, lock_down
+from agentscope.store.opening import MEMORY_LIMIT, empty_database, lock_down, plan_for_few_rows
 from agentscope.store.schema import Database, create_views, insert_rows
-
-# On the few rows of a transcript, any other optimizer takes longer than it saves.
-_OPTIMIZERS = ("filter_pushdown", "join_order", "unused_columns", "deliminator", "regex_range")
 
 
 def memory_database(run_id: str, memory_limit: str = MEMORY_LIMIT) -> Database:
     """A new database with empty tables and the views, which can reach no file."""
     db = empty_database(memory_limit)
-    [(others,)] = db.execute(
-        f"SELECT string_agg(name) FROM duckdb_optimizers() WHERE name NOT IN {_OPTIMIZERS}"
-    ).fetchall()
-    db.execute(f"SET threads = 1; SET disabled_optimizers = '{others}'")
+    plan_for_few_rows(db)
     create_tables(db)
     create_views(db, run_id, in_memory=True)
     lock_down(db)

@@ -28,22 +28,29 @@ _MAGIC = b"DUCK"
 _MAGIC_OFFSET = 8
 _MEGABYTES = {"MiB": 1, "GiB": 1 << 10, "TiB": 1 << 20}
 _MEGABYTES_PER_THREAD = 90
-# Below this many bytes, handing work to other threads costs more than the work.
-_SMALL_FILE = 2 << 20
+# Up to this many events, planning a query and handing it to other threads costs more than running it.
+FEW_EVENTS = 200_000
+_ESSENTIAL_OPTIMIZERS = ("filter_pushdown", "join_order", "unused_columns", "deliminator", "regex_range")
 # DuckDB takes a backslash for a separator, and SQL cannot hold a byte that is not UTF-8.
 _UNSPELLABLE = r"[\\\udc80-\udcff]"
 
 
-def connect(path: Path, *, memory_limit: str = MEMORY_LIMIT, output_folder: Path | None = None) -> Database:
+def connect(
+    path: Path, *, memory_limit: str = MEMORY_LIMIT, output_folder: Path | None = None, to_judge: bool = False
+) -> Database:
     """A connection with the public views that can neither change the file nor reach any other.
 
-    With `output_folder` it may write there, and is then fit only for SQL of our own.
+    With `output_folder` it may write there, and is then fit only for SQL of our own. With `to_judge`,
+    it is tuned for many small queries.
     """
     db = empty_database(memory_limit)
     try:
         create_views(db, attach_upgraded(db, path), in_memory=True)
-        if path.stat().st_size < _SMALL_FILE:
-            db.execute("SET threads = 1")
+        with reporting_damage(path):
+            if count_events(db) <= FEW_EVENTS:
+                db.execute("SET threads = 1")
+                if to_judge:
+                    plan_for_few_rows(db)
         db.execute(f"CREATE MACRO attached_file() AS {literal(os.fsencode(path.absolute()).hex())}")
         lock_down(db, [output_folder] if output_folder else [])
     except BaseException:
@@ -67,6 +74,16 @@ def empty_database(memory_limit: str = MEMORY_LIMIT) -> Database:
         raise AgentscopeError(f"{memory_limit!r} is not a memory limit. Write it like 4GB.") from error
     db.execute(f"SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false; SET threads = {_threads(db)}")
     return db
+
+
+def plan_for_few_rows(db: Database) -> None:
+    """Use one thread, and only the optimizers that save more than they cost on small tables."""
+    others = f"SELECT string_agg(name) FROM duckdb_optimizers() WHERE name NOT IN {_ESSENTIAL_OPTIMIZERS}"
+    db.execute(f"SET threads = 1; SET disabled_optimizers = '{db.execute(others).fetchall()[0][0]}'")
+
+
+def count_events(db: Database) -> int:
+    return int(db.execute("SELECT count(*) FROM evidence_events").fetchall()[0][0])
 
 
 def _threads(db: Database) -> int:

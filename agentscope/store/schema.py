@@ -1,9 +1,10 @@
 """Creating the views, and moving typed rows in and out of tables."""
 
+import atexit
 import dataclasses
 import re
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import islice
 from string import Template
@@ -25,6 +26,7 @@ They are few, and most questions are about them alone. So loading and judging sh
 """
 
 _ROWS_PER_INSERT = 4096
+_LONGEST_KEPT_SQL = 50_000
 _ENCODER = msgspec.json.Encoder()
 
 
@@ -32,6 +34,27 @@ _ENCODER = msgspec.json.Encoder()
 def read_sql(package: str, name: str) -> str:
     """The text of `name`.sql in `package`."""
     return files(package).joinpath(f"{name}.sql").read_text(encoding="utf-8")
+
+
+def execute(db: Database, sql: str, parameters: Sequence[Any] | Mapping[str, Any] = ()) -> Database:
+    """Like `db.execute`, for SQL that is run for each of many recordings. It is parsed only once."""
+    *earlier, last = _parsed(sql) if len(sql) <= _LONGEST_KEPT_SQL else [sql]
+    for statement in earlier:
+        db.execute(statement)
+    return db.execute(last, parameters)
+
+
+@lru_cache(maxsize=512)
+def _parsed(sql: str) -> Sequence[duckdb.Statement]:
+    with _parser().cursor() as db:
+        return db.extract_statements(sql)
+
+
+@cache
+def _parser() -> Database:
+    db = duckdb.connect(config={"threads": 1})
+    atexit.register(db.close)
+    return db
 
 
 def literal(text: str) -> str:
@@ -47,8 +70,12 @@ def public_views() -> list[str]:
 def create_views(db: Database, run_id: str, *, in_memory: bool = False) -> None:
     """Views for a file are bound at once, since older releases of DuckDB read their stored columns."""
     views = read_sql("agentscope.store", "views")
-    script = Template(unbound(views) if in_memory else views)
-    db.execute(script.substitute(run_id=literal(run_id), file_kinds=", ".join(map(literal, FILE_KINDS))))
+    script = Template(views).safe_substitute(file_kinds=", ".join(map(literal, FILE_KINDS)))
+    if in_memory:
+        db.execute(f"CREATE MACRO own_run_id() AS {literal(run_id)}")
+        execute(db, unbound(script).replace("$run_id", "own_run_id()"))
+    else:
+        db.execute(script.replace("$run_id", literal(run_id)))
 
 
 def unbound(script: str) -> str:
@@ -69,14 +96,14 @@ def insert_rows(db: Database, table: str, rows: Iterable[object]) -> None:
             # A line for each row. One array would be parsed while the query is planned, six times slower.
             lines = f"SELECT from_json(unnest(string_split(?, chr(10))), {literal(shape)}) AS parsed"
             statement = f"INSERT INTO {table} SELECT parsed.* FROM ({lines})"
-        db.execute(statement, [_ENCODER.encode_lines(batch)[:-1].decode()])
+        execute(db, statement, [_ENCODER.encode_lines(batch)[:-1].decode()])
 
 
 def select_rows(db: Database, row_type: type[Row], source: str, parameters: Sequence[Any] = ()) -> list[Row]:
     """The dataclass `row_type` for each row of `source`, which is what would follow FROM."""
     columns = ", ".join(f'"{column.name}"' for column in dataclasses.fields(row_type))  # type: ignore[arg-type]
     # Through JSON, because DuckDB builds Python lists, maps and datetimes several times more slowly.
-    found = db.execute(f"SELECT to_json(struct_pack({columns})) FROM {source}", parameters).fetchall()
+    found = execute(db, f"SELECT to_json(struct_pack({columns})) FROM {source}", parameters).fetchall()
     decode = msgspec.json.Decoder(row_type).decode
     return [decode(row) for (row,) in found]
 

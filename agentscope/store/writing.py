@@ -85,10 +85,6 @@ def _copy_access(old: Path, new: Path) -> None:
     os.utime(new)
 
 
-def count_events(db: Database) -> int:
-    return int(db.execute("SELECT count(*) FROM evidence_events").fetchall()[0][0])
-
-
 def copy_evidence(
     db: Database, path: Path, value: Callable[[str, str], str] | None = None, *, contents: bool = True
 ) -> str:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import duckdb
 from duckdb.sqltypes import DuckDBPyType
 
-from agentscope.store.schema import Database, literal, unbound
+from agentscope.store.schema import Database, execute, literal, unbound
 
 FORMAT_VERSION = 3
 CATALOG = "recording"
@@ -33,7 +33,7 @@ def create_tables(db: Database, version: int | None = None) -> None:
 
 def empty_tables(db: Database, names: Iterable[str]) -> None:
     """Make these tables of the current format afresh. Rows that are only deleted would slow later scans."""
-    db.execute("".join(f"CREATE OR REPLACE TABLE {name} ({tables()[name].definition}" for name in names))
+    execute(db, "".join(f"CREATE OR REPLACE TABLE {name} ({tables()[name].definition}" for name in names))
 
 
 def tables(version: int | None = None) -> dict[str, Table]:
@@ -63,7 +63,7 @@ def as_current(table: str, version: int) -> str:
 def upgrade(db: Database, version: int) -> None:
     """Give `db` the current format's tables, as views over the attached file."""
     drop_tables(db, list(tables()))
-    db.execute(unbound("".join(f"CREATE VIEW {name} AS {as_current(name, version)};" for name in tables())))
+    execute(db, unbound("".join(f"CREATE VIEW {name} AS {as_current(name, version)};" for name in tables())))
     if script := _script(f"{version}_upgrade"):
         db.execute(script)
 
@@ -75,7 +75,7 @@ def drop_tables(db: Database, names: list[str]) -> None:
         "UNION ALL SELECT 'TABLE', table_name FROM duckdb_tables() WHERE database_name = 'memory'"
     ).fetchall()
     if statements := "".join(f"DROP {kind} {name};" for kind, name in found if name in names):
-        db.execute(statements)
+        execute(db, statements)
 
 
 @cache
