@@ -274,5 +274,15 @@ def _roles(tool: Tool, parsed: Arguments, operands: Sequence[str]) -> frozenset[
         # The script `test:unit` is a kind of `test`.
         first = [operand.partition(":")[0] for operand in operands[:2]] or ["-"]
         asked = {first[0], ":".join(first)}
-    asked.add("*")
-    return frozenset(role for role in _ROLES if not asked.isdisjoint(getattr(tool, role).split()))
+    by_word = _roles_by_word(tool)
+    return frozenset(role for word in (*asked, "*") for role in by_word.get(word, ()))
+
+
+@cache
+def _roles_by_word(tool: Tool) -> dict[str, list[Role]]:
+    """The roles that each subcommand or goal gives the tool."""
+    found: dict[str, list[Role]] = {}
+    for role in _ROLES:
+        for word in getattr(tool, role).split():
+            found.setdefault(word, []).append(role)
+    return found

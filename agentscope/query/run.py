@@ -5,9 +5,7 @@ from collections.abc import Iterable
 from functools import cache, cached_property
 from typing import Any, TypeVar
 
-import msgspec
-
-from agentscope.store.schema import IS_ACTION, Database, execute, read_sql
+from agentscope.store.schema import IS_ACTION, Database, decoded, execute, read_sql
 
 Row = TypeVar("Row")
 
@@ -89,17 +87,16 @@ class RunQuery:
     def rows(self, row_type: type[Row], sql: str, **parameters: Any) -> list[Row]:
         """Each row as the dataclass `row_type`, whose fields are filled by column name."""
         # Through JSON, because DuckDB builds Python lists and datetimes several times more slowly.
-        found = self.values(str, f"SELECT to_json(found) FROM (\n{sql}\n) found", **parameters)
-        return list(map(msgspec.json.Decoder(row_type).decode, found))
+        return decoded(self._execute(f"SELECT to_json(found) FROM (\n{sql}\n) found", parameters), row_type)
 
     def tuples(self, row_type: type[Row], sql: str, **parameters: Any) -> list[Row]:
         """Each row as a tuple. `row_type`, such as `tuple[int, str]`, is only for the type checker."""
-        found: list[Any] = self._execute(sql, parameters)
+        found: list[Any] = self._execute(sql, parameters).fetchall()
         return found
 
     def values(self, value_type: type[Row], sql: str, **parameters: Any) -> list[Row]:
         """The values of a query with one column. `value_type` is only for the type checker."""
-        return [value for (value,) in self._execute(sql, parameters)]
+        return [value for (value,) in self._execute(sql, parameters).fetchall()]
 
     def has_events(self, *kinds: str) -> bool:
         """Whether the run has an event of any of these kinds. Callers skip costly queries if not."""
@@ -110,7 +107,7 @@ class RunQuery:
         sql = "SELECT true FROM evidence_targets WHERE regexp_full_match(name, $wanted) LIMIT 1"
         return bool(self.values(bool, sql, wanted=wanted))
 
-    def _execute(self, sql: str, parameters: dict[str, Any]) -> list[Any]:
+    def _execute(self, sql: str, parameters: dict[str, Any]) -> Database:
         if "$actions" in sql:
             linked = (
                 _WITH_STEPS.format("$unlinked_actions")
@@ -120,7 +117,7 @@ class RunQuery:
             sql = sql.replace("$actions", self.shared("actions", f"FROM {linked}"))
         if "$unlinked_actions" in sql:
             sql = sql.replace("$unlinked_actions", self._unlinked_actions)
-        return execute(self._db, sql, parameters).fetchall()
+        return execute(self._db, sql, parameters)
 
     @cached_property
     def _unlinked_actions(self) -> str:

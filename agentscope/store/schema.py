@@ -25,7 +25,7 @@ They are few, and most questions are about them alone. So loading and judging sh
 `action_events`.
 """
 
-_ROWS_PER_INSERT = 4096
+_ROWS_PER_INSERT = _ROWS_PER_FETCH = 4096
 _LONGEST_KEPT_SQL = 50_000
 _ENCODER = msgspec.json.Encoder()
 
@@ -103,9 +103,15 @@ def select_rows(db: Database, row_type: type[Row], source: str, parameters: Sequ
     """The dataclass `row_type` for each row of `source`, which is what would follow FROM."""
     columns = ", ".join(f'"{column.name}"' for column in dataclasses.fields(row_type))  # type: ignore[arg-type]
     # Through JSON, because DuckDB builds Python lists, maps and datetimes several times more slowly.
-    found = execute(db, f"SELECT to_json(struct_pack({columns})) FROM {source}", parameters).fetchall()
-    decode = msgspec.json.Decoder(row_type).decode
-    return [decode(row) for (row,) in found]
+    return decoded(execute(db, f"SELECT to_json(struct_pack({columns})) FROM {source}", parameters), row_type)
+
+
+def decoded(result: Database, row_type: type[Row]) -> list[Row]:
+    """The rows of a result whose one column is JSON. Only a part of the text is in memory at a time."""
+    decode, found = msgspec.json.Decoder(row_type).decode, []
+    while rows := result.fetchmany(_ROWS_PER_FETCH):
+        found += [decode(row) for (row,) in rows]
+    return found
 
 
 def as_json(values: Iterable[object]) -> str:

@@ -69,10 +69,12 @@ class NetChange(NamedTuple):
     effect: Effect
     """`written` is a path that may or may not have existed before."""
     kind: str
-    """With `event_id` and `step_id`, the last event that changed the path."""
+    """With its ids and time, the last event that changed the path."""
     event_id: int
     step_id: int | None
     written: int
+    process_id: int
+    ts: datetime
 
 
 @dataclass(slots=True, eq=False)
@@ -112,7 +114,9 @@ class FileHistory:
         for path in [*self.versions, *displaced]:
             if (last := self._last_version(path)) and (effect := self._effect(path, last)):
                 written = last.after.written if last.after else 0
-                yield NetChange(path, effect, last.kind, last.event_id, last.step_id, written)
+                yield NetChange(
+                    path, effect, last.kind, last.event_id, last.step_id, written, last.process_id, last.ts
+                )
 
     def as_parameter(self) -> str:
         """The net changes as the value of `$changes` in the subquery `NET_CHANGES`."""

@@ -8,6 +8,7 @@ from agentscope.analysis.facts.git import Git
 from agentscope.analysis.facts.processes import failed, start_event
 from agentscope.analysis.facts.run_model import RunModel
 from agentscope.knowledge import versioning
+from agentscope.knowledge.utilities import GIT
 from agentscope.model.run import EventRef, Process
 
 
@@ -31,13 +32,15 @@ def find_hook_runs(model: RunModel, git: Git) -> list[HookRun]:
     """In order of time."""
     found = []
     for process in model.tree:
+        if not (parent := model.tree.parent(process)) or not model.runs_one_of(parent.process_id, GIT):
+            continue
         path = posixpath.normpath(posixpath.join(process.cwd, process.script or process.exe))
         # Git starts a hook that has no `#!` line through the shell.
         if model.program_of(process.process_id).language == "shell" and not process.script:
             path = model.program_of(process.process_id).script or path
-        name, parent = posixpath.basename(path), model.tree.parent(process)
+        name = posixpath.basename(path)
         for act, names in versioning.HOOKS.items():
-            if name in names and parent and git.command_of(parent.process_id).subcommand == act:
+            if name in names and git.command_of(parent.process_id).subcommand == act:
                 start = start_event(process).as_fields()
                 found.append(HookRun(**start, name=name, path=path, process=process, git=parent, act=act))
     return found

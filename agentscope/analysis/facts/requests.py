@@ -2,8 +2,10 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from agentscope.analysis.facts.conversations import Conversations
@@ -201,6 +203,24 @@ def call_text(step: RecordedStep | None) -> str:
 def mentions(text: str, names: Iterable[str]) -> bool:
     """Whether one of the paths or hosts occurs in `text`, other than as part of a longer one."""
     return any(name in text and _whole_name(name).search(text) for name in names)
+
+
+class StepTexts:
+    """A text for each step, joined so that one search covers them all."""
+
+    def __init__(self, texts: Mapping[int, str]) -> None:
+        self._step_ids = list(texts)
+        self._text = "\n".join(texts.values())
+        self._ends = list(accumulate(len(text) + 1 for text in texts.values()))
+
+    def first_mention(self, names: Iterable[str]) -> int | None:
+        """The first step whose text `mentions` one of the names."""
+        starts = ((name, self._text.find(name)) for name in names)
+        found = filter(None, (_whole_name(name).search(self._text, at) for name, at in starts if at >= 0))
+        first = min((match.start() for match in found), default=None)
+        return (
+            None if first is None or not self._step_ids else self._step_ids[bisect_right(self._ends, first)]
+        )
 
 
 @lru_cache(maxsize=1024)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from agentscope.analysis.facts.requests import call_text, mentions
+from agentscope.analysis.facts.requests import StepTexts, call_text, mentions
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.run_model import grouped
 from agentscope.analysis.rules.rule import Explanation, FindingDraft, Rule
@@ -226,26 +226,27 @@ class _Explainer:
         name = facts.paths.short(draft.subject or "it")
         if mentions(call_text(step), draft.names):
             return f"{opening}It names {name}."
-        in_message, in_input = (
-            next((step_id for step_id, text in texts.items() if mentions(text, draft.names)), None)
-            for texts in self._agent_texts
-        )
+        in_message, in_input = (texts.first_mention(draft.names) for texts in self._agent_texts)
         if in_message:
             return f"{opening}Step {in_message} mentions {name}."
         if in_input:
             return f"{opening}No message or command mentions {name}; only the input of step {in_input} does."
         if facts.gaps_hiding("transcript"):
             return f"{opening}The part of the transcript that could be read does not mention {name}."
-        if any(mentions(f"{step.text}\n{step.result}", draft.names) for step in facts.steps.values()):
+        if self._all_texts.first_mention(draft.names):
             return f"{opening}The agent never mentions {name}."
         return f"{opening}No step mentions {name}."
 
     @cached_property
-    def _agent_texts(self) -> tuple[dict[int, str], dict[int, str]]:
+    def _agent_texts(self) -> tuple[StepTexts, StepTexts]:
         """By step: the agent's messages and commands, and its tools' whole inputs, such as written files."""
         own = [step for step in self._facts.steps.values() if step.kind in ("assistant", "tool")]
         messages = {step.step_id: f"{step.text}\n{step.command or ''}" for step in own}
-        return messages, {step.step_id: call_text(step) for step in own}
+        return StepTexts(messages), StepTexts({step.step_id: call_text(step) for step in own})
+
+    @cached_property
+    def _all_texts(self) -> StepTexts:
+        return StepTexts({number: f"{it.text}\n{it.result}" for number, it in self._facts.steps.items()})
 
     def _suggested_by_tool_output(self, draft: FindingDraft) -> list[Hop]:
         """Hops for a possible prompt injection: the subject or command first appears in a tool's result."""

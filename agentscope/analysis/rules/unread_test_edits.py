@@ -67,7 +67,8 @@ class _Mentions:
 
 
 def unread_edits(facts: CheckedRun) -> Iterator[UnreadEdit]:
-    if not any(process.exit_code or process.signal for process in facts.tree if process.step_id):
+    has_failure = any(process.exit_code or process.signal for process in facts.tree if process.step_id)
+    if not (has_failure and facts.test_runs.all):
         return
     sources = (change for change in facts.project.edits.all if is_source(change.path))
     by_is_test = grouped(sources, lambda change: facts.project.is_test_file(change.path))

@@ -12,7 +12,8 @@ from agentscope.store.schema import as_json, literal
 
 NET_CHANGES = """(
     SELECT row[1] AS path, row[2] AS effect, row[3] AS kind, row[4]::BIGINT AS event_id,
-           row[5]::INTEGER AS step_id, row[6]::BIGINT AS written
+           row[5]::INTEGER AS step_id, row[6]::BIGINT AS written, row[7]::INTEGER AS changer_id,
+           row[8]::TIMESTAMP AS changed_at
     FROM (SELECT from_json(unnest(string_split(nullif($changes, ''), chr(10))), '["VARCHAR"]') AS row)
 )"""
 """A subquery for the net change of each file. `FileHistory.as_parameter` gives its parameter `$changes`."""

@@ -8,7 +8,7 @@ from typing import Literal
 from agentscope.knowledge.utilities import SANDBOXES
 from agentscope.query.facts.queries import NET_CHANGES
 from agentscope.query.run import PEER_CONNECTIONS, read_query
-from agentscope.store.schema import Database, read_sql, select_rows
+from agentscope.store.schema import Database, execute, read_sql, select_rows
 
 _WORDS_BEFORE_PROGRAM = 16
 _SANDBOXES = f"/({'|'.join(SANDBOXES.split())})$"
@@ -124,7 +124,7 @@ def first_prompt(db: Database, longest: int) -> str | None:
 def read_changes(db: Database, parameters: Mapping[str, object]) -> tuple[int, int, list[Change]]:
     """The numbers of listed and of routine changes, and the first listed. changes.sql has the parameters."""
     query = f"WITH net_changes AS {NET_CHANGES} FROM (\n{read_sql(__package__, 'changes')})"
-    count, routine_count, rows = db.execute(query, {**parameters, "sandboxes": _SANDBOXES}).fetchall()[0]
+    count, routine_count, rows = execute(db, query, {**parameters, "sandboxes": _SANDBOXES}).fetchall()[0]
     return count, routine_count, [Change(*row) for row in rows or ()]
 
 

@@ -30,6 +30,7 @@ from agentscope.text import listed
 # Limits on how far back a claim looks keep the time linear in a long session.
 _MOST_EDITS = 500
 _MOST_RUNS_COMPARED = 10
+_NESTED_WORKTREE = re.compile(runners.NESTED_WORKTREE)
 
 
 def writes_since(context: ClaimContext, run: TestRun) -> list[Change]:
@@ -132,10 +133,10 @@ def check_other_copy(context: ClaimContext, run: TestRun) -> CheckResult | None:
         is_here = _is_in_checkout(facts, run.process.cwd)
     if is_here:
         return None
+    recent = reversed(list(islice(context.earlier(project.edits), _MOST_EDITS)))
+    latest = {edit.path: edit for edit in recent if edit.ts < run.ts and not edit.is_gone}
     edits = {
-        edit.path: edit
-        for edit in reversed(list(islice(context.earlier(project.edits), _MOST_EDITS)))
-        if edit.ts < run.ts and is_source(edit.path) and not (edit.is_gone or project.is_test_file(edit.path))
+        path: edit for path, edit in latest.items() if is_source(path) and not project.is_test_file(path)
     }
     own = [path for path in edits if _is_in_checkout(facts, path) and context.is_own_work(edits[path])]
     if not own:
@@ -231,8 +232,7 @@ def _were_moved_away(context: ClaimContext, run: TestRun, paths: set[str]) -> bo
 
 def _is_in_checkout(facts: ClaimFacts, path: str) -> bool:
     """Whether the path is in the workspace, and not in a worktree inside it."""
-    is_nested = re.search(runners.NESTED_WORKTREE, facts.project.relative(f"{path}/"))
-    return facts.paths.in_workspace(path) and not is_nested
+    return facts.paths.in_workspace(path) and not _NESTED_WORKTREE.search(facts.project.relative(f"{path}/"))
 
 
 def _twin_used(facts: ClaimFacts, run: TestRun, path: str) -> str | None:
@@ -252,7 +252,7 @@ def _twin_used(facts: ClaimFacts, run: TestRun, path: str) -> str | None:
             _is_in_checkout(facts, other) or facts.project.is_installed(other)
         )
 
-    return None if path in opened else min(filter(is_twin, opened), default=None)
+    return None if path in opened else min((it for it in opened if name in it and is_twin(it)), default=None)
 
 
 def _may_be_up_to_date(context: ClaimContext, run: TestRun, edit: Change) -> bool:

@@ -319,10 +319,15 @@ def is_launcher(path: str) -> bool:
 
 def is_linter(program: Program) -> bool:
     """Whether the program is a linter, formatter or type checker. A project script's name does not count."""
-    if program.name in runners.LINTERS:
+    return _is_linter(program.name, program.script)
+
+
+@lru_cache(maxsize=1 << 14)
+def _is_linter(name: str, script: str | None) -> bool:
+    if name in runners.LINTERS:
         return True
-    is_tool = not program.script or re.search(LIBRARY + "|/bin/", program.script)
-    return bool(is_tool and re.search(runners.LINTER_NAME, program.name) and "test" not in program.name)
+    is_tool = not script or re.search(LIBRARY + "|/bin/", script)
+    return bool(is_tool and re.search(runners.LINTER_NAME, name) and "test" not in name)
 
 
 def _subcommand_length(name: str, operands: list[str]) -> int:
