@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 from fnmatch import translate
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import TypeVar
 
 from agentscope.analysis.facts.paths import RunPaths
@@ -86,7 +86,7 @@ class RunModel:
 
     def runs_one_of(self, process_id: int, names: str) -> bool:
         """Whether the process's program is among `names`, which are separated by spaces and may hold `*`."""
-        return bool(names and _names_regex(names).match(self.program_of(process_id).name))
+        return _is_among(self.programs[process_id].name, names)
 
     def name_of(self, process_id: int) -> str:
         """What to call the process in a message: "the agent", or its program's name."""
@@ -175,6 +175,11 @@ def grouped(rows: Iterable[Row], key: Callable[[Row], Key]) -> dict[Key, list[Ro
     for row in rows:
         groups.setdefault(key(row), []).append(row)
     return groups
+
+
+@lru_cache(maxsize=1 << 14)
+def _is_among(name: str, names: str) -> bool:
+    return bool(names and _names_regex(names).match(name))
 
 
 @cache

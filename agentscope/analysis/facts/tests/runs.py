@@ -117,16 +117,24 @@ class _TestRunFinder:
     def find(self) -> Iterator[TestRun]:
         pending = list(self._model.tree.roots())
         while pending:
-            candidate = self._test_process(pending.pop())
-            if candidate.process.attribution in ("agent", "server"):
-                pending += self._model.tree.children(candidate.process)
-            elif candidate.is_named_like_test_run or candidate.executes_tests:
+            process = pending.pop()
+            if process.attribution in ("agent", "server") or self._only_builds(process):
+                pending += self._model.tree.children(process)
+                continue
+            candidate = self._test_process(process)
+            if candidate.is_named_like_test_run or candidate.executes_tests:
                 yield from self._runs_in(self._subtree(candidate.process))
             elif not candidate.expects_failures:
                 yield from self._manual_check(candidate)
                 pending += self._model.tree.children(candidate.process)
         for load in self._in_process_loads:
             yield from self._in_process(load)
+
+    def _only_builds(self, process: Process) -> bool:
+        """Whether it is a compiler or a build tool that is building, as most of a build's processes are."""
+        program = self._model.program_of(process.process_id)
+        is_native = not (program.language or program.script or process.process_id in self._loads)
+        return is_native and program.roles == {"builder"}
 
     def _test_process(self, process: Process) -> TestProcess:
         return TestProcess(self._model, self._project, process, self._loads.get(process.process_id))
