@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from agentscope.text import decode
 
 if TYPE_CHECKING:
-    import pygit2
+    from agentscope.libgit2 import pygit2
 
 _BYTES_THAT_GIT_SNIFFS = 8000
 
@@ -80,7 +80,7 @@ def _line_count(data: bytes) -> int:
 
 
 def _patch(old: bytes, new: bytes, context: int) -> "pygit2.Patch":
-    import pygit2  # It takes 70 ms, and many commands compare nothing.
+    from agentscope.libgit2 import pygit2  # It takes 70 ms, and many commands compare nothing.
 
     flags = pygit2.enums.DiffOption.FORCE_TEXT | pygit2.enums.DiffOption.INDENT_HEURISTIC
     return pygit2.Patch.create_from(old, new, flag=flags, context_lines=context)

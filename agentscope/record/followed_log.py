@@ -11,6 +11,7 @@ from agentscope.errors import AgentscopeError
 from agentscope.journal.entries import Gap
 from agentscope.journal.skipped import skip_gaps
 from agentscope.model.step import Step
+from agentscope.record.memory_file import memory_file
 from agentscope.record.privilege import as_caller
 from agentscope.text import decode
 from agentscope.transcripts.bundles import event_files
@@ -238,7 +239,7 @@ class FollowedFolder(FollowedLog):
 
     def hold(self) -> bool:
         if self._descriptor is None:
-            self._descriptor = os.memfd_create("events")
+            self._descriptor = memory_file(b"events")
             self._open_files.add(self._descriptor)
         return True
 

@@ -61,7 +61,7 @@ class ImageSnapshot(Snapshot):
         index = self._layers.original(os.fsdecode(self.workspace) + "/.git/index")
         if not index:
             return {}
-        import pygit2  # slow to import
+        from agentscope.libgit2 import pygit2  # slow to import
 
         with suppress(pygit2.GitError, OSError, ValueError):
             entries = pygit2.Index(index) if stat.S_ISREG(os.lstat(index).st_mode) else ()

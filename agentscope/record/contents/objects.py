@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from pygit2 import Odb
+    from agentscope.libgit2 import pygit2
 
 _MAX_PACKS = 50
 _INDEX_SIGNATURE = b"\xfftOc\0\0\0\2"
@@ -38,7 +38,7 @@ class GitObjects:
     def __init__(self, folder: bytes) -> None:
         self._folder = os.fsdecode(folder)
         self._packs: list[_Pack] = []
-        self._databases: dict[bool, Odb] = {}
+        self._databases: dict[bool, pygit2.Odb] = {}
         self._links = ExitStack()
         with suppress(OSError, ValueError):
             packs = glob.glob(f"{glob.escape(self._folder)}/pack/*.pack")
@@ -50,7 +50,7 @@ class GitObjects:
         return any(pack.holds(name) for pack in self._packs)
 
     def read(self, blob: str) -> bytes | None:
-        import pygit2  # slow to import, and most runs need no blob
+        from agentscope.libgit2 import pygit2  # slow to import, and most runs need no blob
 
         try:
             if (is_held := self.is_held(blob)) not in self._databases:

@@ -31,7 +31,8 @@ def take_snapshot(options: Options, started: RunStarted, environment: Mapping[st
         return None
     if sudo_caller():  # who may not be able to read these when they are first needed
         import pathspec  # noqa: F401
-        import pygit2  # noqa: F401
+
+        import agentscope.libgit2  # noqa: F401
 
     workspace = (started.workspace or "/").encode()
     if not os.path.isdir(workspace):  # the header spells out bytes that are not UTF-8

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from agentscope.model.contents import GitStatus
 from agentscope.record.contents.objects import GitObjects
+from agentscope.record.memory_file import memory_file
 
 _TIMEOUT_SECONDS = 30
 _PASSED_ON = ("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
@@ -133,7 +134,7 @@ class Repository:
             started = []
             try:
                 for command in commands:
-                    output = stack.enter_context(open(os.memfd_create("git"), "rb"))
+                    output = stack.enter_context(open(memory_file(b"git"), "rb"))
                     process = subprocess.Popen(
                         ["git", "-C", os.fsdecode(self._folder), *self._options, *command],
                         stdin=subprocess.DEVNULL,

@@ -6,11 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 
-import pygit2
-from pygit2.enums import DiffOption, ObjectType, RepositoryOpenFlag
-
 from agentscope.credential_files import CredentialFiles
 from agentscope.journal.entries import CommitSeen
+from agentscope.libgit2 import pygit2
 from agentscope.model.git import CommitFile
 from agentscope.patterns.git import line_hash
 from agentscope.record.fingerprint import fingerprint
@@ -183,13 +181,15 @@ class Objects:
     def _deltas(self, commit: pygit2.Commit) -> Iterator[pygit2.DiffDelta]:
         """How the commit differs from its first parent."""
         if parents := self._commits(map(str, commit.parent_ids[:1])):
-            return iter(parents[0].tree.diff_to_tree(commit.tree, DiffOption.INCLUDE_TYPECHANGE).deltas)
+            return iter(
+                parents[0].tree.diff_to_tree(commit.tree, pygit2.enums.DiffOption.INCLUDE_TYPECHANGE).deltas
+            )
         return iter(commit.tree.diff_to_tree(swap=True).deltas)
 
     def _data(self, blob: pygit2.Oid) -> bytes | None:
         with suppress(*_NOT_FOUND):
             kind, size = self._repository.odb.read_header(blob)
-            if kind == ObjectType.BLOB and size <= _MAX_BLOB_BYTES:
+            if kind == pygit2.enums.ObjectType.BLOB and size <= _MAX_BLOB_BYTES:
                 return self._repository[blob].read_raw()
         return None
 
@@ -198,7 +198,10 @@ class Objects:
         found = []
         for object_id in filter(re.compile("[0-9a-f]{40}").fullmatch, ids):
             with suppress(*_NOT_FOUND):
-                if self._repository.odb.read_header(object_id)[0] in (ObjectType.COMMIT, ObjectType.TAG):
+                if self._repository.odb.read_header(object_id)[0] in (
+                    pygit2.enums.ObjectType.COMMIT,
+                    pygit2.enums.ObjectType.TAG,
+                ):
                     found.append(self._repository[object_id].peel(pygit2.Commit))
         return found
 
@@ -215,7 +218,7 @@ class Objects:
 def _open(folder: GitFolder) -> pygit2.Repository:
     """Of a container's repository libgit2 gets the objects alone, since no one layer has all the refs."""
     if not isinstance(folder, ContainerGitFolder):
-        return pygit2.Repository(folder.path, RepositoryOpenFlag.NO_SEARCH)
+        return pygit2.Repository(folder.path, pygit2.enums.RepositoryOpenFlag.NO_SEARCH)
     repository, objects = pygit2.Repository(), pygit2.Odb()
     for path in folder.copies("objects"):
         objects.add_disk_alternate(path)
