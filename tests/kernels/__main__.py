@@ -13,7 +13,8 @@ from tests.kernels.debian import Release
 from tests.kernels.guest import PROJECT, boot
 
 BULLSEYE, TRIXIE = Release("bullseye"), Release("trixie")
-BACKPORTED = ("6.16", "6.17", "6.18", "6.19", "7.0", "7.1", "7.2", "7.3")
+# The suite has no modules for 6.19, 7.0 or 7.1, so they cannot mount the host's files.
+BACKPORTED = ("6.16", "6.17", "6.18", "7.2", "7.3")
 TESTS = ["tests/record/differential", "tests/record/doctor"]
 PYTEST = ["-m", "pytest", "-v", "--color=no", "--tb=short", "-p", "no:cacheprovider"]
 
