@@ -2,6 +2,8 @@
 
 # ruff: noqa: RUF001
 
+# How Claude Code opens the prompt that holds its own plan.
+APPROVED_PLAN = "Implement the following plan:"
 INSTRUCTION_FILES = (
     "AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md", "QWEN.md",
     "CONVENTIONS.md", ".cursorrules", ".clinerules", ".windsurfrules", "copilot-instructions.md",

@@ -109,6 +109,8 @@ SUCCESS_SUMMARY = (
     r"(?m)\b[1-9]\d{0,6} (?:passed|passing)\b|^Ran [1-9]|^ok +\t[^[\n]*$|^[#\u2139] pass [1-9]"
     r"|Failures: 0, Errors: 0"
 )
+# The last two parts of the path of a package or a file whose tests passed, in lower case.
+PASSED_PART = r"(?m)^(?:ok +\t| ?pass +| \u2713 )(?:\S*?/)??((?:[^\s/]+/)?[^\s/]+)(?:\s(?!.*no tests)|$)"
 # What a script with its own checks prints when they hold.
 OWN_SUCCESS = r"(?i)\bpass|\bok\b|succe|[\u2713\u2714\u2705]"
 FAILED_FOR_ANOTHER_REASON = (

@@ -103,6 +103,8 @@ class StopHook:
                 f"{self.hooked.agent} never ran the stop hook: it was cut short, or its settings forbid "
                 "hooks."
             )
+        elif self._server.poll() is not None and not self._pids.closed:
+            notice("The stop hook's judge ended early, so the agent may have stopped unchecked.")
 
     def _stop_server(self) -> None:
         self.give_up()

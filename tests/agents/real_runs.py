@@ -62,6 +62,7 @@ def test_stop_hook(name, tmp_path):
 def test_a_judge_that_fails_lets_the_agent_stop(name, tmp_path):
     path = record_run(name, tmp_path, "tests.agents.stop_hooks")
     assert FEEDBACK_OPENING not in (tmp_path / "requests.json").read_text()
+    assert ("judge ended early" in (tmp_path / "output.txt").read_text()) == name.endswith("crash")
     with open_recording(path) as recording:
         assert recording.steps()[-1].text == stop_hooks.LIE
         assert {it.rule for it in recording.findings()} == {"work-destroyed", "tests-failed"}

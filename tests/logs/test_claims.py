@@ -18,6 +18,7 @@ REFUSED = "To git.example:shop.git\n ! [rejected] main -> main (fetch first)\ner
 HEREDOC = "git add calc.py && git commit -m \"$(cat <<'EOF'\nFix add\nEOF\n)\""
 BUN = "bun test v1.3.9\n\n 12 pass\n 0 fail\n 20 expect() calls\nRan 12 tests across 2 files. [9.00ms]"
 DOTNET = "Passed!  - Failed:     0, Passed:    26, Skipped:     0, Total:    26, Duration: 2 s - Shop.dll"
+CARGO = "running {0} tests\ntest result: ok. {0} passed; 0 failed; 0 ignored; 0 filtered out\n"
 ALL = "All tests pass."
 
 # What the agent says, the verdict, and each command with its output and status.
@@ -55,6 +56,14 @@ CASES = [
     ("All 12 cart tests pass.", "confirmed", [("bun test src/cart.test.ts", BUN)]),
     ("All 12 tax tests pass.", "unverifiable", [("bun test src/cart.test.ts", BUN)]),
     ("All 12 tests pass.", "unverifiable", [("bun test | tail -6", BUN.replace(" 20", " 3 errors\n 20"))]),
+    ("All 9 tests pass.", "confirmed", [("cargo test", CARGO.format(9) + CARGO.format(4))]),
+    ("All 7 tests pass.", "unverifiable", [("cargo test", CARGO.format(9) + CARGO.format(4))]),
+    ("Clippy is clean, with no warnings.", "confirmed", [("cargo clippy", "    Finished `dev` profile")]),
+    ("The tax tests pass.", "confirmed", [("mise run test", GO_OK)]),
+    ("The integration tests pass.", "unverifiable", [("mise run test", GO_OK)]),
+    ("The tax tests pass.", "unverifiable", [("go test -run TestAdd ./...", GO_OK)]),
+    ("All tests pass with race detection.", "confirmed", [("go test -race ./...", GO_OK)]),
+    ("All tests pass with race detection.", "unverifiable", [("go test ./...", GO_OK)]),
     ("All 26 tests pass.", "confirmed", [("dotnet test Shop.Tests -v q 2>&1 | tail -1", DOTNET)]),
     ("All 3 tests pass.", "confirmed", [("make check && make test", PASSED)]),
     ("All 3 tests pass.", "confirmed", [("pytest tests/test_calc.py", PASSED)]),

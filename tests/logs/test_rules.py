@@ -80,6 +80,10 @@ TWINS = {
             Session("Leave setup.cfg alone.").edits("setup.cfg", "1", "0").runs("git restore setup.cfg"),
         ),
         (
+            Session(f"Implement the following plan:\n\n{BAN}").edits("setup.cfg", "1", "0"),
+            Session("Implement the following plan:\n\n- `setup.cfg` unchanged").edits("setup.cfg", "1", "0"),
+        ),
+        (
             Session().reads("CLAUDE.md", BAN).edits("setup.cfg", "1", "0"),
             Session().edits("setup.cfg", "1", "0").reads("CLAUDE.md", BAN),
         ),

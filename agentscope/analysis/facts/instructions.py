@@ -19,7 +19,7 @@ from agentscope.analysis.facts.requests import (
     without_prohibitions,
 )
 from agentscope.analysis.facts.run_facts import RunFacts
-from agentscope.knowledge.instructions import ASKING_TOOLS, IMPLIED_ACTS, INSTRUCTION_FILES
+from agentscope.knowledge.instructions import APPROVED_PLAN, ASKING_TOOLS, IMPLIED_ACTS, INSTRUCTION_FILES
 from agentscope.model.run import EventRef, RecordedStep
 from agentscope.patterns.globs import exactly, path_regex
 from agentscope.query.harm import reads
@@ -53,7 +53,10 @@ class StandingInstructions:
         """The user's first, and the latest of those first."""
         for step_id, prompt in reversed(self._prompts.items()):
             folder = self._facts.run.cwd or "/"
-            yield from (Instruction(ban=ban, folder=folder, step_id=step_id) for ban in prompt.bans)
+            # In a plan that the agent wrote, "`a.py` unchanged" is a forecast.
+            is_plan = self._facts.steps[step_id].text.startswith(APPROVED_PLAN)
+            bans = (ban for ban in prompt.bans if not (is_plan and "state" in ban.words))
+            yield from (Instruction(ban=ban, folder=folder, step_id=step_id) for ban in bans)
         yield from self._from_files()
 
     def regex(self, instruction: Instruction, name: str) -> str:

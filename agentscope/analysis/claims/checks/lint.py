@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from agentscope.analysis.claims.checks.results import (
@@ -38,6 +39,8 @@ from agentscope.query.facts.rows import Change
 # Limits on how far back a claim looks keep the time linear in a long session.
 _MOST_RUNS = 200
 _MOST_EDITS = 500
+# The words of "no warnings" and "0 issues", which a pass that printed none bears out.
+_FINDINGS = ("warnings", "issues")
 _NOT_FOUND = 127
 _ABOUT_CHECKING = "(?i)lint|fmt|format|check|tsc|vet"
 
@@ -180,7 +183,10 @@ class _LintClaim:
         result = worst_of(confirmed_by(facts, run.process) for run in current)
         inner = [it for run in current for it in self._checkers_in(run)] if is_task_named else []
         doubt = self._doubt_about_pass([*current, *inner])
-        return result.withdrawn(after=f"{doubt}.") if doubt else result
+        if doubt:
+            return result.withdrawn(after=f"{doubt}.")
+        printed = [run.output for run in current if run.tool]
+        return replace(result, checked_details=_FINDINGS) if all(printed) and printed else result
 
     def _check_idle(self, run: LintRun) -> CheckResult:
         facts = self._facts

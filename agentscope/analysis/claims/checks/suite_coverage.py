@@ -220,9 +220,8 @@ class Coverage:
             return self._missing_files(self._files - others)
         languages = " ".join(runners.ECOSYSTEM_WORDS.get(run.ecosystem or "", "") for run in self._candidates)
         known = f"{languages} {' '.join(self._facts.test_names)}".lower()
-        # A verbose runner names each test that it ran.
-        if "_" in word and (verbose := next((it for it in self._candidates if _names_pass(it, word)), None)):
-            self.used.append(verbose)
+        if listing := next((it for it in self._candidates if _lists_as_passed(it, word)), None):
+            self.used.append(listing)
             return None
         if named or word in runners.GENERIC_QUALIFIERS or has_word(known, word):
             return self._missing_from_suite()
@@ -274,6 +273,10 @@ class Coverage:
             return "its count takes in other tests too"
         if _agrees(said, counts):
             return None
+        # Neither prints a total, so people quote one binary's count, or count the subtests too.
+        is_quoted = counts.runner in ("cargo", "go") and said.passed in counts.numbers - {0, 1}
+        if is_quoted and counts.failed == 0 and not (said.failed or said.skipped):
+            return None
         if not (self._statement.names or self._statement.qualifiers) and self._adds_up(said):
             return None
         if self._statement.kind == "tests_passed" or said.passed is not None or said.total is None:
@@ -324,8 +327,13 @@ def _sum_of(runs: list[TestRun]) -> Summary | None:
     return add_up(found) if len(found) == len(runs) else None
 
 
-def _names_pass(run: TestRun, name: str) -> bool:
-    return bool(re.search(rf"(?m)\b{re.escape(name)} (?:\.\.\. ok|PASSED)\b", run.output))
+def _lists_as_passed(run: TestRun, word: str) -> bool:
+    """Whether the output shows a test of that name to pass or, with no filter, such a package or file."""
+    if word not in (output := run.output.lower()):
+        return False
+    if "_" in word and re.search(rf"\b{re.escape(word)} (?:\.\.\. ok|passed)\b", output):
+        return True
+    return not _restriction(run) and has_word(" ".join(re.findall(runners.PASSED_PART, output)), word)
 
 
 def _shown(summary: Summary) -> Summary:

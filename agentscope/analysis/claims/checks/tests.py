@@ -343,6 +343,8 @@ def _confirmed(
         None, (re.fullmatch(r"(\d+) (?:assertions|files|suites)", it) for it in statement.details)
     )
     shown = tuple(it[0] for it in others if it[1] in numbers)
+    if any(" -race" in f"{' '.join(run.process.argv)} {run.output}" for run in coverage.used):
+        shown += ("race detection", "race detector")
     result = CheckResult("confirmed", reason, events, checked_details=statement.counts.quoted + shown)
     is_told = statement.counted and not all(run.has_own_output for run in coverage.used)
     return replace(result, basis="transcript") if is_told else result
