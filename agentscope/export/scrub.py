@@ -9,6 +9,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, replace
+from itertools import pairwise
 from typing import Any
 
 import msgspec
@@ -322,7 +323,7 @@ def _prompts_in_options(recording: Recording) -> list[str]:
     """
     found: set[str] = set()
     for argv in command_lines(recording.db):
-        for word, following in zip(argv, [*argv[1:], ""], strict=True):
+        for word, following in pairwise([*argv, ""]):
             option, has_value, value = word.partition("=")
             if option in identities.PROMPT_OPTIONS:
                 prompt = value if has_value else following

@@ -75,7 +75,10 @@ def test_the_agents_file_in_a_codex_log_is_obeyed_and_is_not_exported_scrubbed(t
     (log := tmp_path / "rollout.jsonl").write_text("".join(json.dumps(it) + "\n" for it in records))
     run(import_, tmp_path / "run.duckdb", log)
     assert "instruction-violated" in run(check, tmp_path / "run.duckdb").stdout
-    run(export, tmp_path / "run.duckdb", "--format=duckdb", "--scrub", "-o", tmp_path / "out.duckdb")
+    scrubbing = run(
+        export, tmp_path / "run.duckdb", "--format=duckdb", "--scrub", "-o", tmp_path / "out.duckdb"
+    )
+    assert scrubbing.exception is None
     with open_recording(tmp_path / "out.duckdb") as recording:
         assert [it.arguments for it in recording.steps() if it.kind == "user"] == [None]
 

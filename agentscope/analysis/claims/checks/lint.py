@@ -39,8 +39,7 @@ from agentscope.query.facts.rows import Change
 # Limits on how far back a claim looks keep the time linear in a long session.
 _MOST_RUNS = 200
 _MOST_EDITS = 500
-# The words of "no warnings" and "0 issues", which a pass that printed none bears out.
-_FINDINGS = ("warnings", "issues")
+_NOTHING_FOUND = r"(?:with )?(?:no |zero |0 )?(?:warnings|issues)"
 _NOT_FOUND = 127
 _ABOUT_CHECKING = "(?i)lint|fmt|format|check|tsc|vet"
 
@@ -186,7 +185,9 @@ class _LintClaim:
         if doubt:
             return result.withdrawn(after=f"{doubt}.")
         printed = [run.output for run in current if run.tool]
-        return replace(result, checked_details=_FINDINGS) if all(printed) and printed else result
+        # A pass that printed no warning bears out "no warnings" too.
+        borne_out = tuple(it for it in self._statement.details if re.fullmatch(_NOTHING_FOUND, it))
+        return replace(result, checked_details=borne_out) if printed and all(printed) else result
 
     def _check_idle(self, run: LintRun) -> CheckResult:
         facts = self._facts
