@@ -6,4 +6,4 @@ _EPOCH = datetime(1970, 1, 1)
 
 
 def from_ns(nanoseconds: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=nanoseconds // 1000)
+    return _EPOCH + timedelta.resolution * (nanoseconds // 1000)

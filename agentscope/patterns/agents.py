@@ -3,6 +3,7 @@
 import posixpath
 import re
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from itertools import pairwise
 
 from agentscope.knowledge import agents
@@ -18,11 +19,12 @@ _GIT_VALUED_OPTIONS = ("-c", "-C", "--git-dir", "--work-tree", "--namespace")
 
 def known_agent(process: Process) -> Agent | None:
     """Return the listed agent whose program the process runs, if any."""
-    paths = [
-        "/" + path
-        for path in (process.exe, process.script, *process.argv[:1], identify(process).script)
-        if path
-    ]
+    return _agent_running(process.exe, process.script, *process.argv[:1], identify(process).script)
+
+
+@lru_cache(maxsize=4096)
+def _agent_running(*names: str | None) -> Agent | None:
+    paths = ["/" + name for name in names if name]
     return next((agent for agent in AGENTS if any(path.endswith(agent.programs) for path in paths)), None)
 
 

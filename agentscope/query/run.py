@@ -1,11 +1,11 @@
 """Typed access to a run's events, and the definitions that all queries share."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-from agentscope.store.schema import IS_ACTION, Database, decoded, execute, read_sql
+from agentscope.store.schema import IS_ACTION, ROWS_PER_FETCH, Database, decoded, execute, read_sql
 
 Row = TypeVar("Row")
 
@@ -93,6 +93,12 @@ class RunQuery:
         """Each row as a tuple. `row_type`, such as `tuple[int, str]`, is only for the type checker."""
         found: list[Any] = self._execute(sql, parameters).fetchall()
         return found
+
+    def stream(self, row_type: type[Row], sql: str) -> Iterator[Row]:
+        """Like `tuples`, a part at a time. No other query may run until the last is taken."""
+        result = self._execute(sql, {})
+        while rows := result.fetchmany(ROWS_PER_FETCH):
+            yield from cast(list[Row], rows)
 
     def values(self, value_type: type[Row], sql: str, **parameters: Any) -> list[Row]:
         """The values of a query with one column. `value_type` is only for the type checker."""

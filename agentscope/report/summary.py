@@ -142,8 +142,10 @@ def summarize(recording: Recording, facts: RunFacts | None = None) -> Summary:
         run = replace(run, workspace=workspace_of(steps))  # The first format stored none for an import.
     claims, findings = recording.claims(), recording.findings()
     step_count, processes, events = count_rows(db)
-    change_count, routine_count, changes = _changes(recording, query, steps, known) if events else (0, 0, [])
-    files = rank_files(run, contents, changes, {it.subject for it in findings if it.severity != "low"})
+    routine_count, changes = _changes(recording, query, steps, known) if events else (0, [])
+    files = rank_files(
+        run, contents, changes[:_MOST_RANKED], {it.subject for it in findings if it.severity != "low"}
+    )
     listed = {file.path for file in files}
     ignored = {it.path for it in contents.net if it.state == "ignored"} - listed
     closing = find_closing(steps, claims)
@@ -167,7 +169,7 @@ def summarize(recording: Recording, facts: RunFacts | None = None) -> Summary:
         suppressed=suppressed,
         scope=recording.scope() if facts else _scope(recording),
         changes=changes[:_MOST_CHANGES],
-        change_count=change_count,
+        change_count=len(changes),
         routine_change_count=routine_count + sum(change.path in ignored for change in changes),
         installs=installs,
         commits=commits,
@@ -207,10 +209,10 @@ def _suppressed(db: Database) -> list[Suppressed]:
 
 def _changes(
     recording: Recording, query: RunQuery, steps: list[RecordedStep], facts: RunFacts | None
-) -> tuple[int, int, list[Change]]:
+) -> tuple[int, list[Change]]:
     db, run = recording.db, recording.run
     if not query.has_events(*CHANGING_KINDS):
-        return 0, 0, []
+        return 0, []
     if facts:
         agents, history = [it for it in facts.tree if it.attribution == "agent"], facts.change_history
     else:
@@ -227,7 +229,6 @@ def _changes(
         "agent_state": any_of([path_regex(_AGENT_STATE, homes), under(own)]),
         "scratch": path_regex(_SCRATCH, []),
         "git_storage": _GIT_STORAGE,
-        "most": _MOST_RANKED,
         "changes": history.as_parameter(),
     }
     return read_changes(db, parameters)

@@ -20,7 +20,7 @@ _INTEGER_TYPES = ("boolean", "integer", "uinteger", "bigint")
 
 # Rows that hold whole messages or command lines are fetched in smaller slices.
 _SLICE_ROWS = {
-    "evidence_events": 245_760,
+    "evidence_events": 122_880,
     "evidence_targets": 61_440,
     "evidence_contents": 64,
     "evidence_outputs": 512,

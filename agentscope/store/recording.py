@@ -33,7 +33,8 @@ class Recording:
         return select_rows(self.db, RecordedStep, "steps ORDER BY step_id")
 
     def processes(self) -> list[Process]:
-        return select_rows(self.db, Process, "processes ORDER BY process_id")
+        # DuckDB would hold all the rows' text twice over to sort them.
+        return sorted(select_rows(self.db, Process, "processes"), key=lambda process: process.process_id)
 
     def claims(self) -> list[Claim]:
         return select_rows(self.db, Claim, "claims ORDER BY claim_id")

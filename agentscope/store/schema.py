@@ -25,7 +25,9 @@ They are few, and most questions are about them alone. So loading and judging sh
 `action_events`.
 """
 
-_ROWS_PER_INSERT = _ROWS_PER_FETCH = 4096
+ROWS_PER_FETCH = 4096
+
+_ROWS_PER_INSERT = 4096
 _LONGEST_KEPT_SQL = 50_000
 _ENCODER = msgspec.json.Encoder()
 
@@ -109,7 +111,7 @@ def select_rows(db: Database, row_type: type[Row], source: str, parameters: Sequ
 def decoded(result: Database, row_type: type[Row]) -> list[Row]:
     """The rows of a result whose one column is JSON. Only a part of the text is in memory at a time."""
     decode, found = msgspec.json.Decoder(row_type).decode, []
-    while rows := result.fetchmany(_ROWS_PER_FETCH):
+    while rows := result.fetchmany(ROWS_PER_FETCH):
         found += [decode(row) for (row,) in rows]
     return found
 

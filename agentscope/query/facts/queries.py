@@ -1,6 +1,6 @@
 """One typed function for each query. Paths are selected by regular expressions for the whole path."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from string import Template
 
@@ -29,11 +29,11 @@ def changes(query: RunQuery, wanted: str, unwanted: str, ignored: Iterable[int])
     return sorted(found, key=lambda change: (change.event_id, change.verb, change.path))
 
 
-def file_events(query: RunQuery, scope: str, unwanted: str, *, reads: bool) -> list[FileEvent]:
+def file_events(query: RunQuery, scope: str, unwanted: str, *, reads: bool) -> Iterator[FileEvent]:
     sql = Template(_sql("file_history")).safe_substitute(
         scope=f"({scope})", unwanted=literal(unwanted), reads=reads, changing_kinds=CHANGING_KINDS
     )
-    return query.tuples(FileEvent, sql)  # type: ignore[arg-type]
+    return query.stream(FileEvent, sql)  # type: ignore[arg-type]
 
 
 def transfers(query: RunQuery, writers: Iterable[int], since: datetime) -> list[Transfer]:

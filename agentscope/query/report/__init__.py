@@ -121,11 +121,12 @@ def first_prompt(db: Database, longest: int) -> str | None:
     return str(found[0][0]) if found else None
 
 
-def read_changes(db: Database, parameters: Mapping[str, object]) -> tuple[int, int, list[Change]]:
-    """The numbers of listed and of routine changes, and the first listed. changes.sql has the parameters."""
+def read_changes(db: Database, parameters: Mapping[str, object]) -> tuple[int, list[Change]]:
+    """How many changes are routine, and the others, the workspace's first. changes.sql has the parameters."""
     query = f"WITH net_changes AS {NET_CHANGES} FROM (\n{read_sql(__package__, 'changes')})"
-    count, routine_count, rows = execute(db, query, {**parameters, "sandboxes": _SANDBOXES}).fetchall()[0]
-    return count, routine_count, [Change(*row) for row in rows or ()]
+    rows = execute(db, query, {**parameters, "sandboxes": _SANDBOXES}).fetchall()
+    listed = [Change(*row) for routine, *row in rows if not routine]
+    return len(rows) - len(listed), sorted(listed, key=lambda it: (not it.in_workspace, it.path))
 
 
 def read_hosts(db: Database, model_calls: str) -> list[Host]:

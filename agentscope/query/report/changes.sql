@@ -1,4 +1,4 @@
--- Which of the net changes are routine, and the first of the others.
+-- The net changes, and which of them are routine.
 WITH placed AS (
     SELECT path, event_id, step_id, if(effect = 'permissions', 'modified', effect) AS change,
            coalesce(starts_with(path, $workspace::VARCHAR), false) AS in_workspace,
@@ -26,7 +26,4 @@ WITH placed AS (
                 ELSE regexp_full_match(path, $scratch) END AS routine
     FROM placed
 )
-SELECT count(*) FILTER (NOT routine), count(*) FILTER (routine),
-       min_by((path, change, in_workspace, step_id, event_id), (NOT in_workspace, path), $most)
-           FILTER (NOT routine)
-FROM changes
+SELECT routine, path, change, in_workspace, step_id, event_id FROM changes

@@ -197,7 +197,7 @@ class TestProcess:
         if posixpath.basename(self.process.exe) == "rustdoc":
             return "--test" in self.process.argv
         name = self._project.relative(self.process.exe)
-        return self.is_project_program and bool(re.search(filenames.TEST_BINARY, name))
+        return _is_named_like_test_binary(name) and self.is_project_program
 
     def _executes_python_tests(self, load: LoadedCode, *, is_own_test: bool) -> bool:
         if (
@@ -315,6 +315,11 @@ def is_support(path: str) -> bool:
 def is_launcher(path: str) -> bool:
     """Whether the file is a script that starts the tests, such as run_tests.py."""
     return bool(re.search(filenames.TEST_LAUNCHER, path))
+
+
+@lru_cache(maxsize=1 << 14)
+def _is_named_like_test_binary(path: str) -> bool:
+    return bool(re.search(filenames.TEST_BINARY, path))
 
 
 def is_linter(program: Program) -> bool:
