@@ -3,6 +3,7 @@
 import os
 import re
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -20,6 +21,8 @@ from agentscope.store.schema import Database
 if TYPE_CHECKING:
     from agentscope.live import LiveJudge
     from agentscope.pipeline import Built
+
+_START_POLL_SECONDS = 0.2
 
 
 class _Opened(Recording):
@@ -106,6 +109,15 @@ def is_log(path: Path) -> bool:
 def is_live(path: Path) -> bool:
     journal = find_journal(path)
     return journal is not None and is_being_written(journal)
+
+
+def wait_for_start(path: Path) -> None:
+    """Return once the recorder of `path`, if it has one, has started its agent or has ended."""
+    while (journal := find_journal(path)) and is_being_written(journal):
+        with suppress(FileNotFoundError), journal.open("rb") as file:
+            if next(read_entries(file), None):
+                return
+        time.sleep(_START_POLL_SECONDS)
 
 
 def unfinished_recordings() -> Iterator[Path]:

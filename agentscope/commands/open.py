@@ -24,8 +24,10 @@ def command(file: Path, theme: str | None) -> int | None:
     folder or no FILE, the recordings and sessions there and the bundled samples are offered.
     In the viewer, ? lists the keys and q quits.
     """
+    from agentscope.recordings import wait_for_start
     from agentscope.tui.snapshot import Snapshot
 
+    wait_for_start(file)
     snapshot = None if file.is_dir() else Snapshot.open(file)
     try:
         if not (sys.stdin.isatty() and sys.stderr.isatty()):

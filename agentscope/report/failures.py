@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from agentscope.analysis.facts.run_model import grouped
+from agentscope.knowledge.error_lines import ERROR_LINES, PYTHON_TRACEBACK
 from agentscope.knowledge.statuses import ANSWERING_WITH_ONE
 from agentscope.model.run import RecordedStep
 from agentscope.patterns.shell import all_commands
@@ -15,9 +16,13 @@ from agentscope.query.report.exits import FailedProgram
 from agentscope.text import listed
 
 _MOST_NAMED = 3
+_LONGEST_LINE = 300
 _OUTPUT_KEYS = ("output", "stdout", "stderr", "content", "error", "message")
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_ERROR_TAGS = re.compile(r"<tool_use_error>(.*)</tool_use_error>\s*", re.DOTALL)
+_FRAMES = (
+    re.compile(r"<tool_use_error>(.*)</tool_use_error>\s*", re.DOTALL),
+    re.compile(r"<returncode>-?\d+</returncode>\s*<output>(.*)</output>\s*", re.DOTALL),
+)
 _LAST_PROGRAM = re.compile(r"(?:^|[|;&\n])\s*(?:git\s+)?(\S+)[^|;&\n]*$")
 
 
@@ -58,6 +63,21 @@ def ranked(failures: Iterable[Failure]) -> list[list[Failure]]:
     return list(grouped(ordered, lambda it: (it.tool, it.reason) if it.tool else it.step_id).values())
 
 
+def error_line(failure: Failure) -> str:
+    """The line of the output that names the error.
+
+    Where none does, a tool's first line stands in, or a command's last. A test run's last only counts tests.
+    """
+    output = failure.output if failure.of_tests else failure.output.rpartition(PYTHON_TRACEBACK)[2]
+    lines = [line.strip()[:_LONGEST_LINE] for line in output.split("\n") if line.strip()]
+    for pattern in map(re.compile, ERROR_LINES):
+        for line, following in pairwise([*lines, ""]):
+            if found := pattern.search(line):
+                words = found[1] if pattern.groups else line
+                return f"{words} {following}".rstrip() if words.endswith(":") else words
+    return lines[0 if failure.tool else -1] if lines and not failure.of_tests else ""
+
+
 def action_of(step: RecordedStep) -> str:
     """A tool call in one phrase: its command, or else the tool and its paths."""
     return step.command or " ".join([step.tool or step.kind, *step.paths[:3]])
@@ -73,8 +93,7 @@ def as_printed(result: str | None) -> str:
             wrapper = {}
         if parts := [wrapper[key] for key in _OUTPUT_KEYS if isinstance(wrapper.get(key), str)]:
             text = "\n".join(filter(None, parts))
-    if tagged := _ERROR_TAGS.fullmatch(text):
-        text = tagged[1]
+    text = next((framed[1] for frame in _FRAMES if (framed := frame.fullmatch(text))), text)
     lines = _TERMINAL_CODES.sub("", text).split("\n")
     return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines).strip("\n")
 
@@ -82,6 +101,8 @@ def as_printed(result: str | None) -> str:
 def _counts_and_names(run: TestOutcome) -> str:
     """Output that was cut names only some of the tests that failed."""
     names = list(dict.fromkeys(run.failed_tests))
+    # A file is named once for the tests that follow each other in it.
+    names[1:] = [name.removeprefix(f"{before.partition('::')[0]}::") for before, name in pairwise(names)]
     if names and (failed := run.failed or 0) > len(names):
         names = [*names[:_MOST_NAMED], f"{failed - len(names[:_MOST_NAMED]):,} more"]
     return f"{run.counts}: {listed(names, _MOST_NAMED)}" if names else run.counts

@@ -46,7 +46,7 @@ class Viewer(App[None]):
         else:
             self.push_screen(FolderPicker(self._subject))
         if self._notice:
-            self.notify(escape(self._notice), markup=False, timeout=10)
+            self.notify(escape(self._notice), markup=False)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterator[SystemCommand]:
         if isinstance(screen, RunScreen):

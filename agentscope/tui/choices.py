@@ -1,6 +1,7 @@
 """What the picker offers: recordings, agents' logs and the samples, or the tasks of one run."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -54,12 +55,12 @@ def choices_in(folder: Path) -> Iterator[Section]:
 
 
 def task_choices(path: Path, built: Path) -> Iterator[Section]:
-    """The tasks of a run, the one with the worst finding first."""
+    """The tasks of a run, those with the worst findings first, and then by name."""
     with open_recording(built) as recording:
         tasks = recording.tasks()
         worst = "SELECT task_id, max(list_position(?, severity)) FROM findings GROUP BY task_id"
         ranks = dict(recording.db.execute(worst, [list(SEVERITIES)]).fetchall())
-    tasks.sort(key=lambda task: -ranks.get(task.task_id, 0))
+    tasks.sort(key=lambda task: (-ranks.get(task.task_id, 0), _by_number(task.name)))
     yield "Tasks", [Choice(path, task.name, task, built=built) for task in tasks]
     yield "With the harness", [Choice(path, "The whole run", whole=True, built=built)]
 
@@ -95,6 +96,11 @@ def newer_beside(path: Path) -> Path | None:
         (other for other in _databases(path.parent) if _modified(other) > _modified(path)), key=_modified
     )
     return next((other for other in reversed(newer[-_MOST_TRIED:]) if _is_recording(other)), None)
+
+
+def _by_number(name: str) -> str:
+    """A key that sorts `task-9` before `task-10`."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
 def _is_recording(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """The report answers three questions in order: what changed, is the summary true, did anything go wrong."""
 
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from agentscope.model.conclusions import Finding
 from agentscope.query import report as queries
 from agentscope.report.content import finding_entry
-from agentscope.report.failures import Failure, as_printed, find_failures, ranked
+from agentscope.report.failures import Failure, as_printed, error_line, find_failures, ranked
 from agentscope.report.markdown import finding_markdown
 from tests.support.invented import CLOSING, cli, reviewed_run
 
@@ -75,11 +76,51 @@ def test_a_grep_that_finds_nothing_is_no_failure(path):
         ('{"items": [1]}', '{"items": [1]}'),
         ("{ not JSON", "{ not JSON"),
         ("<tool_use_error>No such tool</tool_use_error>", "No such tool"),
+        ("<returncode>1</returncode>\n<output>\na\n</output>", "a"),
         ("10%\r\x1b[31m100%\x1b[0m\r\ndone", "100%\ndone"),
     ],
 )
 def test_output_is_shown_as_a_terminal_would(result, printed):
     assert as_printed(result) == printed
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("pytest-collection", "ModuleNotFoundError: No module named 'missing'"),
+        ("unittest-subtests", "AssertionError: 1 != 0"),
+        ("cargo", "assertion `left == right` failed"),
+        ("go-build", "bad/bad_test.go:2:9: undefined: y"),
+        ("maven", "java.lang.AssertionError: expected:<1> but was:<2>"),
+        ("vitest-broken", "Error: Cannot find module './missing'"),
+        ("rspec-broken", 'Failure/Error: require "missing"'),
+        ("pytest-qq", ""),
+    ],
+)
+def test_the_error_is_found_in_a_runners_output(name, line):
+    output = (Path(__file__).parents[1] / "analysis/facts/runner_outputs" / f"{name}.txt").read_text()
+    assert error_line(Failure(1, "test", "failed", as_printed(output), of_tests=True)) == line
+
+
+@pytest.mark.parametrize(
+    ("output", "tool", "line"),
+    [
+        ("a.c: In function 'f':\na.c:2:1: error: no x\nmake: *** [a] Error 1", None, "a.c:2:1: error: no x"),
+        (
+            "a.ts(1,7): error TS2322: Wrong type.\nFound 1 error.",
+            None,
+            "a.ts(1,7): error TS2322: Wrong type.",
+        ),
+        ("KeyError: 1\nTraceback (most recent call last):\n  f()\nOSError: 2\nbye", None, "OSError: 2"),
+        ("sh: x: command not found\ndone", None, "sh: x: command not found"),
+        ("Error: these are missing:\n  a.py\nbye", None, "Error: these are missing: a.py"),
+        ("checking errors.py\n3 problems\n", None, "3 problems"),
+        ("The text is not in the file.\nIt was: x", "Edit", "The text is not in the file."),
+        ("", None, ""),
+    ],
+)
+def test_the_error_is_found_in_other_output(output, tool, line):
+    assert error_line(Failure(1, "make", "exit 1", output, tool=tool)) == line
 
 
 def test_failed_tests_come_first_and_a_tools_repeated_refusals_are_one():
@@ -121,7 +162,12 @@ def test_a_command_to_run_next_can_be_copied_from_markdown():
 
 @pytest.mark.parametrize(
     ("failed", "names", "listed"),
-    [(40, "abcd", "a, b, c and 37 more"), (2, "a", "a and 1 more"), (2, "ab", "a and b")],
+    [
+        (40, "abcd", "a, b, c and 37 more"),
+        (2, "a", "a and 1 more"),
+        (2, "ab", "a and b"),
+        (3, ["t.py::a", "t.py::b", "u.py::a"], "t.py::a, b and u.py::a"),
+    ],
 )
 def test_the_failed_tests_that_are_not_named_are_counted(failed, names, listed):
     step = SimpleNamespace(step_id=1, command="pytest | tail", result="")

@@ -35,7 +35,7 @@ async def test_a_recording_with_no_contents_lists_its_changes_and_the_steps_that
             assert line in user.sees()
         await user.move_to("login.py")
         await user.press("H", "j")
-        assert "4 Bash python fix.py" in user.row and "login.tmp" not in user.sees()
+        assert "4 $ python fix.py" in user.row and "login.tmp" not in user.sees()
         assert "This recording has no contents" in user.sees(user.panes.changes)
         await user.press("enter")
         assert user.step == 4 and "login.py" in user.row

@@ -3,17 +3,21 @@ import os
 import re
 import shutil
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import duckdb
 import pytest
 
 from agentscope.errors import AgentscopeError
+from agentscope.journal.file import JournalWriter
+from agentscope.recordings import wait_for_start
 from agentscope.samples import samples
 from agentscope.tui.choices import newer_beside
 from agentscope.tui.keys import KEYS
 from agentscope.tui.snapshot import Snapshot
 from agentscope.tui.theme import preferred_theme
+from tests.support.invented import honest_run
 from tests.support.recording import AGENTSCOPE
 from tests.support.terminal import Terminal
 from tests.support.viewing import LARGE, Tables, dishonest_run, viewing
@@ -44,6 +48,20 @@ def test_only_a_newer_recording_is_mentioned(dishonest, tmp_path):
     assert newer_beside(new) is None
 
 
+def test_opening_waits_for_a_recorder_that_is_starting(tmp_path, monkeypatch):
+    journal, pauses = JournalWriter(tmp_path / "run.journal"), []
+
+    def pause(seconds):
+        pauses.append(seconds)
+        journal.append(honest_run().entries if pauses[1:] else [])
+
+    monkeypatch.setattr("agentscope.recordings.find_journal", lambda path: journal.path)
+    monkeypatch.setattr("agentscope.recordings.time.sleep", pause)
+    with closing(journal):
+        wait_for_start(tmp_path / "run.duckdb")
+    assert len(pauses) == 2
+
+
 async def test_with_no_file_it_offers_what_is_nearby(dishonest, tmp_path, monkeypatch):
     (tmp_path / "runs").mkdir()
     os.utime(shutil.copy(dishonest, tmp_path / "runs"), (1, 1))
@@ -72,7 +90,12 @@ async def test_a_run_of_several_tasks_opens_on_their_table_and_each_is_reviewed_
     async with viewing(run.write(tmp_path / "run.duckdb"), LARGE) as user:
         await user.until(lambda: "work-destroyed" in user.sees())
         assert "rash" in user.row, "the worst comes first"
-        await user.press("j", "enter")
+        assert "!! Work was lost." in user.sees()
+        await user.press("/", "c", "a", "l", "enter")
+        assert "calm" in user.row and "rash" not in user.sees()
+        await user.press("escape")
+        assert "calm" in user.row and "rash" in user.sees()
+        await user.press("enter")
         await user.until(lambda: "make calm" in user.sees())
         assert "rash" not in user.sees() and "was lost" not in user.sees()
         await user.press(";")

@@ -317,3 +317,26 @@ async def test_the_summary_tells_what_the_stop_hook_changed(tmp_path):
         assert "no proof" in user.notices[-1]
         await user.press("G", "enter")
         assert user.step == told and "stop hook" in user.row
+
+
+async def test_a_failure_is_shown_with_the_line_that_names_its_error(tmp_path):
+    run = Tables()
+    run.shell(1, "make", exit_code=2, result="cc -c a.c\n" * 40 + "a.c:2:1: error: no x\nmake: *** Error 1")
+    run.step("tool", 2, tool="Grep", status="refused", result="No such tool")
+    async with viewing(run.write(tmp_path / "run.duckdb"), keys="4G") as user:
+        shown = [line for line in lines(user, user.panes.trouble) if line]
+        assert shown[-4:] == [
+            "▲ exit 2 step 1 $ make", "a.c:2:1: error: no x", "▲ refused step 2 Grep", "No such tool",
+        ]  # fmt: skip
+        await user.press("k", "enter")
+        assert lines(user, user.panes.transcript)[1:4] == ["▲ exit 2", "a.c:2:1: error: no x", "cc -c a.c"]
+
+
+async def test_search_puts_what_a_step_printed_before_the_paths_of_libraries(tmp_path):
+    run = Tables()
+    step = run.shell(1, "make", result="AssertionError")
+    run.event(1, run.process(1, ["make"], step=step), "open", "/usr/lib/errors.py")
+    async with viewing(run.write(tmp_path / "run.duckdb"), keys="/") as user:
+        await user.type("error")
+        found = lines(user, user.app.screen.query_one(RowsView))
+        assert found[:2] == ["result 1 AssertionError", "path /usr/lib/errors.py"]

@@ -153,3 +153,14 @@ async def test_every_printable_character_can_be_typed_into_every_field(dishonest
         await user.type(text)
         assert user.app.focused is field
         assert (field.text if opening == ";" else field.value) == text
+
+
+async def test_what_is_typed_after_a_query_that_ran_is_the_next_query(dishonest):
+    async with viewing(dishonest, keys=";") as user:
+        drawer = user.app.screen.drawer
+        for query in ("FROM x;", "SELECT 6*7;"):
+            await user.type(query)
+            await user.press("enter")
+        assert drawer.editor.text == "SELECT 6*7;" and drawer.results.current.original == "42"
+        await user.press("backspace", "0")
+        assert drawer.editor.text == "SELECT 6*70"

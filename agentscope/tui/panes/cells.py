@@ -131,7 +131,8 @@ def _shorten_path(word: str, run_index: RunIndex) -> str:
 
 def exit_status(exit_code: int | None, signal: int | None, ended: bool) -> StyledText:
     if signal:
-        return StyledText(signal_name(signal), "removed")
+        # SIGPIPE only says that a reader such as `head` had enough.
+        return StyledText(name := signal_name(signal), "dim" if name == "SIGPIPE" else "removed")
     if exit_code is None:
         return StyledText("ended", "dim") if ended else StyledText("running", "low")
     return StyledText(f"exit {exit_code}", "removed" if exit_code else "dim")

@@ -14,7 +14,7 @@ from agentscope.tui.panes.pane import Pane
 from agentscope.tui.panes.step_rows import describe
 from agentscope.tui.panes.transcript import SCRIPTS
 from agentscope.tui.selection import FileChoice, Selection
-from agentscope.tui.styled_text import Line, Role, StyledText, cut, fit, width_of
+from agentscope.tui.styled_text import Line, Role, StyledText, cut, fit, joined, width_of
 from agentscope.tui.widgets.listing import Listing, Row, StaticListing
 
 _REMARKS: dict[str, tuple[str, Role]] = {
@@ -125,7 +125,7 @@ class ChangedFilesPane(Pane):
         for step_id, mark, counts, version_id, event_id in history:
             entry = selection.run_index.steps.get(step_id or 0)
             words = (
-                [StyledText(f"{step_id} ", "dim"), *describe(entry, selection.run_index)]
+                [StyledText(f"{step_id} ", "dim"), *describe(entry, selection.run_index, terse=True)]
                 if entry
                 else [StyledText("in no step", "dim")]
             )
@@ -162,8 +162,10 @@ class ChangeSummaryPane(Pane):
             files = StyledText(plural(len(summary.files), "file"), "strong")
             listing.answer = [files, StyledText(" "), *counts_cell(summary.files)]
             listing.shorter_answers = [[files]]
-        if summary.run.basis == "transcript":
-            listing.note = [StyledText("as the transcript tells it", "low")]
+        notes = [[StyledText("as the transcript tells it", "low")]] * (summary.run.basis == "transcript")
+        if summary.unmentioned:
+            notes.append([StyledText(f"{len(summary.unmentioned):,} not mentioned", "dim")])
+        listing.note = joined(notes)
         return listing
 
 

@@ -6,7 +6,7 @@ from agentscope.model.conclusions import VERDICTS
 from agentscope.query.viewer.scope import Location
 from agentscope.report.changed_files import fold
 from agentscope.report.content import NEVER_SEEN
-from agentscope.report.failures import ranked
+from agentscope.report.failures import error_line, ranked
 from agentscope.report.gate import doubts
 from agentscope.report.summary import Commands, Summary
 from agentscope.report.tellings import Telling
@@ -206,15 +206,18 @@ def _list_failures(page: Document, selection: Selection) -> None:
     run_index = selection.run_index
     for last, *earlier in ranked(selection.review.failures.values()):
         words = describe(run_index.steps[last.step_id], run_index, _LONGEST_FAILURE, terse=True)
-        page.add(
+        headline = [
             StyledText(last.reason.partition(": ")[0], "removed"),
             StyledText(f", {len(earlier) + 1:,} times" if earlier else "", "removed"),
             StyledText(f"  step {last.step_id} ", "dim"),
             *words,
+        ]
+        page.add_cut(
+            headline,
+            [StyledText(error_line(last).expandtabs(1), "dim")],
             prefix=mark_prefix(FAILURE_MARK),
             location=Location(step_id=last.step_id),
             original=last.output,
-            wraps=False,
         )
 
 

@@ -15,6 +15,7 @@ from agentscope.errors import AgentscopeError
 from agentscope.model.conclusions import SEVERITIES
 from agentscope.query.viewer.evidence import count_events_by_time
 from agentscope.query.viewer.run_index import CitedEvent, Entry, RunIndex
+from agentscope.report.failures import ranked
 from agentscope.tui.panes.cells import FAILURE_MARK, elapsed
 from agentscope.tui.selection import Selection
 from agentscope.tui.snapshot import Snapshot
@@ -145,8 +146,8 @@ class Timeline(Widget):
                     range(start, self._column(gap.ended_at or run_index.run.ended_at) + 1),
                     StyledText("░", "low"),
                 )
-        for step_id in self._selection.review.failures:
-            if began := run_index.steps[step_id].began:
+        for last, *_ in ranked(self._selection.review.failures.values()):
+            if began := run_index.steps[last.step_id].began:
                 marks[self._column(began)] = FAILURE_MARK
         for moment, rank in sorted(_finding_times(run_index, self._cited), key=lambda found: found[1]):
             marks[self._column(moment)] = StyledText("i!‼"[rank], SEVERITIES[rank])

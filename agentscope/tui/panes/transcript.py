@@ -11,7 +11,7 @@ from agentscope.query.viewer.run_index import Entry, EntryKind, RunIndex
 from agentscope.query.viewer.scope import Location
 from agentscope.query.viewer.steps import read_step
 from agentscope.report.closing import divide
-from agentscope.report.failures import as_printed
+from agentscope.report.failures import as_printed, error_line
 from agentscope.store.schema import Database
 from agentscope.text import human_duration, plural
 from agentscope.tui.panes.cells import FAILURE_MARK, diff_role, resources
@@ -43,6 +43,8 @@ _PATCH = re.compile(r"^(?:\*\*\* Begin Patch|diff --git |--- .*\n\+\+\+ |@@ )", 
 _OLD = re.compile(r"old(?=_?(?:string|str|text|content)$)", re.IGNORECASE)
 _WHOLE_FILE = ("content", "contents", "file_text", "new_source", "text")
 _MOST_LINES_BEFORE_FAILURE = 3
+_LINES_IN_SIGHT = 6
+"""An error that comes later in the output is also shown before it."""
 _MOST_LINES_COMPARED = 2000
 """difflib is quadratic. Past this, all the old lines are shown, then all the new."""
 
@@ -115,6 +117,9 @@ def _show_call(page: Document, db: Database, step: RecordedStep, selection: Sele
         page.add(StyledText(f"→ {status}", "faint"))
     else:
         page.text(failure.reason, "removed", prefix=[FAILURE_MARK, StyledText(" ")])
+        error = error_line(failure)
+        if error not in " ".join(map(str.strip, _lines(failure.output)[:_LINES_IN_SIGHT])):
+            page.text(error, "strong", prefix=[StyledText("  ")])
     if failure and failure.output.strip() not in output:
         page.text(failure.output)
         page.heading("What the agent was shown", status)

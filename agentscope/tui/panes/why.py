@@ -108,7 +108,7 @@ def _list_proof(page: Document, db: Database, judged: Finding | Claim, selection
         if (entry := run_index.steps.get(step_id)) and entry.step:
             words = [
                 StyledText(f"step {step_id} ", "dim"),
-                *cut(describe(entry, run_index, _LONGEST_STEP), _LONGEST_STEP),
+                *cut(describe(entry, run_index, _LONGEST_STEP, terse=True), _LONGEST_STEP),
             ]
             proofs.append(
                 (

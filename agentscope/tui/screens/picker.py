@@ -19,6 +19,7 @@ from textual.screen import Screen
 
 from agentscope.errors import AgentscopeError
 from agentscope.journal.location import find_journal
+from agentscope.query.viewer.scope import Filter
 from agentscope.recordings import is_live, open_recording
 from agentscope.report.content import plain_answer
 from agentscope.report.gate import DEFAULT_GATE
@@ -28,16 +29,19 @@ from agentscope.store.tasks import open_task
 from agentscope.text import escape, human_duration, plural
 from agentscope.tui.choices import Choice, Section, choices_in, task_choices
 from agentscope.tui.panes.bars import Hints
-from agentscope.tui.panes.cells import SEVERITY_MARKS, VERDICT_MARKS, one_line
+from agentscope.tui.panes.cells import SEVERITY_MARKS, VERDICT_MARKS, filter_chip, one_line
+from agentscope.tui.panes.messages import mark_prefix
 from agentscope.tui.snapshot import Snapshot, follow
-from agentscope.tui.styled_text import Line, StyledText, joined
+from agentscope.tui.styled_text import Line, StyledText, joined, plain
 from agentscope.tui.widgets import restart
 from agentscope.tui.widgets.document import Document
 from agentscope.tui.widgets.listing import Column, Row, StaticListing
+from agentscope.tui.widgets.prompt import Prompt
 from agentscope.tui.widgets.rows_view import RowsView
 
 _NOTHING = "No recording. Make one with: agentscope record -- COMMAND"
 _STILL_GOING = "The run is still going. Nothing is contradicted until the evidence is in."
+_UNREAD = StyledText("…", "faint")
 _LONGEST_PAUSE = 30
 _NARROWEST_NAME, _WIDEST_NAME = 12, 26
 
@@ -68,7 +72,11 @@ class _Preview(RowsView, can_focus=False):
 
 
 class Picker(Screen[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("q", "app.quit"), Binding("escape", "back")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("q", "app.quit"),
+        Binding("escape", "back"),
+        Binding("slash,f", "filter"),
+    ]
 
     @dataclass
     class Chosen(Message):
@@ -80,6 +88,7 @@ class Picker(Screen[None]):
         self._view, self._preview = _Choices(), _Preview()
         self._view.title = title
         self._rows: list[Row] = []
+        self._filter = Filter()
         self._in_sight = asyncio.Event()
         """Cleared while a run is being reviewed, which should not share the processor."""
         self._descriptions: dict[Hashable, _Description] = {}
@@ -87,7 +96,9 @@ class Picker(Screen[None]):
     def compose(self) -> ComposeResult:
         yield self._view
         yield self._preview
-        yield Hints(("↑ ↓", "move"), ("enter", "open; esc comes back"), always=(("q", "quit"),))
+        yield Hints(
+            ("↑ ↓", "move"), ("enter", "open; esc comes back"), ("/", "filter"), always=(("q", "quit"),)
+        )
 
     def on_mount(self) -> None:
         restart(self, "describe", self._fill)
@@ -99,8 +110,19 @@ class Picker(Screen[None]):
         self._in_sight.clear()
 
     def action_back(self) -> None:
-        if isinstance(self.app.screen_stack[-2], Picker):
+        if self._filter.words:
+            self._set_filter("")
+        elif isinstance(self.app.screen_stack[-2], Picker):
             self.dismiss()
+
+    def action_filter(self) -> None:
+        prompt = Prompt("Filter", "all words must match · !word excludes · empty clears", self._filter.words)
+        self.app.push_screen(prompt, self._set_filter)
+
+    def _set_filter(self, words: str | None) -> None:
+        if words is not None:
+            self._filter = Filter(words)
+            self._show_rows(self._rows)
 
     def on_rows_view_moved(self, event: RowsView.Moved) -> None:
         if event.view is self._view and isinstance(choice := event.row.key, Choice):
@@ -140,10 +162,12 @@ class Picker(Screen[None]):
 
     def _row(self, choice: Choice) -> Row:
         known, name = self._descriptions.get(_identity(choice)), [StyledText(choice.name, "strong")]
-        return Row([known.mark, name, *known.cells] if known else [[], name], choice)
+        return Row([known.mark, name, *known.cells] if known else [[_UNREAD], name], choice)
 
     def _show_rows(self, rows: list[Row]) -> None:
         here, self._rows = self._view.current, list(rows)
+        if self._filter.words:
+            rows = [it for it in rows if it.key and self._filter.accepts(" ".join(map(plain, it.cells)))]
         places = {_identity(row.key): at for at, row in enumerate(rows) if isinstance(row.key, Choice)}
         chosen = _identity(here.key) if here and isinstance(here.key, Choice) else None
         longest = max((len(row.key.name) for row in self._rows if isinstance(row.key, Choice)), default=0)
@@ -157,9 +181,9 @@ class Picker(Screen[None]):
             Column("CHANGED", 22, hide_below=100),
             Column("ALARMS, OR TASK"),
         )
-        self._view.show(
-            StaticListing(self._rows, columns), places.get(chosen, self._view.cursor), keep_line=True
-        )
+        listing = StaticListing(list(rows), columns, "No row has these words. Esc shows them all.")
+        listing.note = filter_chip(self._filter)
+        self._view.show(listing, places.get(chosen, self._view.cursor), keep_line=True)
         if (row := self._view.current) and row.banner:
             self._view.move_to(self._view.cursor + 1)
 
@@ -223,7 +247,8 @@ def _describe(choice: Choice) -> _Description:
             open_recording(choice.built or choice.path) as whole,
             open_task(whole, choice.task) if choice.task else nullcontext(whole) as recording,
         ):
-            return _summarized(summarize(recording), is_going=is_live(choice.path))
+            tasks = sum(task.in_harness for task in whole.tasks()) if not choice.task else 0
+            return _summarized(summarize(recording), tasks, is_going=is_live(choice.path))
     except (AgentscopeError, OSError, duckdb.Error, msgspec.ValidationError):
         return _remark("Not a recording that can be read. Enter says why.")
 
@@ -234,13 +259,14 @@ def _remark(text: str) -> _Description:
     return _Description([], [[], [], [], [], [], [StyledText(text, "accent")]], page)
 
 
-def _summarized(summary: Summary, *, is_going: bool) -> _Description:
+def _summarized(summary: Summary, task_count: int, *, is_going: bool) -> _Description:
     [row] = run_rows([summary], DEFAULT_GATE)
     started, took = (
         f"{summary.started_at:%Y-%m-%d %H:%M}",
         human_duration(summary.ended_at - summary.started_at),
     )
     task = one_line(summary.task or summary.run.command or "").removeprefix("Task: ")
+    task = plural(task_count, "task") if task_count > 1 else task
     verdicts = Counter(claim.verdict for claim in summary.claims)
     claims = [
         [StyledText(f"{it.text}{verdicts[name]}", it.role)]
@@ -263,6 +289,9 @@ def _summarized(summary: Summary, *, is_going: bool) -> _Description:
     facts = [f"{started} UTC", took, plural(summary.step_count, "step"), row.changed, row.outcome]
     facts += [plural(summary.tokens, "token")] if summary.tokens else []
     page.text(" · ".join(filter(None, facts)), "dim")
-    page.text(_STILL_GOING if is_going else plain_answer(summary, DEFAULT_GATE))
+    if is_going or not row.alarm_count:
+        page.text(_STILL_GOING if is_going else plain_answer(summary, DEFAULT_GATE))
+    for finding in summary.findings:
+        page.add(StyledText(one_line(finding.message)), prefix=mark_prefix(SEVERITY_MARKS[finding.severity]))
     page.field("Task", task, "dim")
     return _Description([SEVERITY_MARKS[worst]] if worst else [], cells, page)

@@ -23,6 +23,7 @@ from agentscope.tui.widgets.listing import Column, Row, StaticListing
 from agentscope.tui.widgets.rows_view import RowsView
 
 _TYPING_SECONDS = 0.08
+_WORD_START = r"(?:(?<![^\W_])|(?<=[a-z])(?=[A-Z]))"
 _INSTRUCTIONS = "Type part of a step, diff, command, path or host. Near misses are found too."
 
 
@@ -108,10 +109,18 @@ class SearchScreen(ModalScreen[tuple[list[Hit], int] | None]):
 
 
 def _exact_hits(snapshot: Snapshot, words: str, db: Database) -> list[Hit]:
-    """Steps come first, then lines of diffs, then the rest. A match inside a word goes behind them all."""
+    """Steps come first, then lines of diffs, then the rest.
+
+    A match inside a word goes behind them all, and last come the paths outside the workspace and the home.
+    """
     hits = exact_hits(db, words)
     steps = sum(hit.kind == "step" for hit in hits)
     with snapshot.review.contents() as contents:
         hits = [*hits[:steps], *diff_hits(contents, words), *hits[steps:]]
-    starts = [re.compile(rf"(?<![^\W_]){re.escape(word)}", re.IGNORECASE) for word in words.split()]
-    return sorted(hits, key=lambda hit: not all(start.search(hit.text) for start in starts))
+    starts = [re.compile(rf"{_WORD_START}(?i:{re.escape(word)})") for word in words.split()]
+
+    def rank(hit: Hit) -> tuple[bool, bool]:
+        is_far = hit.kind == "path" and snapshot.run_index.short(hit.text).startswith("/")
+        return is_far, not all(start.search(hit.text) for start in starts)
+
+    return sorted(hits, key=rank)

@@ -103,6 +103,7 @@ class Drawer(Grid):
 
     def action_run(self) -> None:
         if query := self.editor.text.strip():
+            self.editor.last_run = query
             self._queries = add_to_history(self._queries, query)
             self.history.fill(self._queries)
             self._shown_query = None
@@ -194,6 +195,7 @@ class Editor(TextArea):
         super().__init__(language="sql", placeholder="SELECT * FROM events", highlight_cursor_line=False)
         self.border_title = "SQL"
         self.cursor_blink = False
+        self.last_run = ""
 
     def write(self, query: str) -> None:
         """Replace the query, in a way that Ctrl+Z undoes."""
@@ -210,14 +212,26 @@ class Editor(TextArea):
 
     def on_key(self, event: events.Key) -> None:
         """Enter after a closing semicolon runs the query, as in a database's shell."""
-        if event.key == "enter" and self.cursor_at_end_of_text and self.text.rstrip().endswith(";"):
+        if event.is_printable:
+            self._clear_if_entered()
+        if event.key == "enter" and self._is_after_semicolon:
             event.stop()
             event.prevent_default()
             self.query_ancestor(Drawer).action_run()
 
     def on_paste(self, event: events.Paste) -> None:
         """Escape pasted text, which is often recorded text that was just copied."""
+        self._clear_if_entered()
         event.text = escape(event.text.replace("\r\n", "\n").replace("\r", "\n"), multiline=True)
+
+    def _clear_if_entered(self) -> None:
+        """What is typed after the semicolon of a query that ran is the next query."""
+        if self.text.strip() == self.last_run and self._is_after_semicolon:
+            self.write("")
+
+    @property
+    def _is_after_semicolon(self) -> bool:
+        return self.cursor_at_end_of_text and self.text.rstrip().endswith(";")
 
     def _match_theme(self) -> None:
         roles = palette_of(self.app).roles

@@ -77,7 +77,8 @@ class Border:
         for answer, (separator, counted) in product(self.answers, _TAB_FORMATS):
             parts: list[tuple[StyledText, int | None]] = [(StyledText(self.number, "faint"), None)]
             for index, (title, count) in enumerate(self.tabs):
-                count = f" {count}" if count and counted else ""
+                # With one space between tabs, a count would seem to belong to either neighbour.
+                count = f"{':' if separator == ' ' else ' '}{count}" if count and counted else ""
                 before = separator if index else " " * bool(self.number)
                 if role == "chip" and counted and separator == " " and self.front in (index, index - 1):
                     before = ""  # the chip has padding, so the counts still fit when it takes the focus

@@ -37,7 +37,8 @@ class _Paragraph:
     body: Line
     location: Location | None
     original: str | None
-    wraps: bool
+    cut_at: int | None = None
+    """Where the first line ends, if the paragraph is not wrapped."""
 
 
 class Document(Listing):
@@ -58,9 +59,13 @@ class Document(Listing):
         prefix: Line = (),
         location: Location | None = None,
         original: str | None = None,
-        wraps: bool = True,
     ) -> None:
-        self._paragraphs.append(_Paragraph(prefix, body, location, original, wraps))
+        self._paragraphs.append(_Paragraph(prefix, body, location, original))
+
+    def add_cut(self, first: Line, second: Line, *, prefix: Line, location: Location, original: str) -> None:
+        """Add one choice of one or two lines, which are cut and not wrapped."""
+        body = [*first, *second]
+        self._paragraphs.append(_Paragraph(prefix, body, location, original, cut_at=len(plain(first))))
 
     def gap(self) -> None:
         """Add a blank line, unless there is one already."""
@@ -147,9 +152,11 @@ class Document(Listing):
 
     def _pieces(self, paragraph: _Paragraph) -> Iterable[tuple[int, int]]:
         text, room = plain(paragraph.body), self._room(paragraph)
+        if (at := paragraph.cut_at) is not None:
+            return [(0, at), (at, len(text))] if text[at:] else [(0, at)]
         # Test runners rule their headings to a width of their own. Such a rule is cut, not wrapped.
         is_rule = set(text[room - 1 :]) in ({"="}, {"_"})
-        return wrap(text, room) if paragraph.wraps and not is_rule else [(0, len(text))]
+        return wrap(text, room) if not is_rule else [(0, len(text))]
 
 
 class _Page(RowsView):
