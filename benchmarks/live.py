@@ -5,6 +5,7 @@ python -m benchmarks.live [--rounds N]
 
 import argparse
 import contextlib
+import gc
 import resource
 import tempfile
 import time
@@ -12,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agentscope import pipeline
+from agentscope.commands.main import GC_THRESHOLD
 from agentscope.journal.entries import RunEnded
 from agentscope.journal.file import JournalWriter
 from agentscope.live import LiveJudge
@@ -34,6 +36,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rounds", type=int, default=125, help="each is 29 s and 40,000 events")
     rounds, run = parser.parse_args().rounds, LongRun()
+    gc.set_threshold(GC_THRESHOLD)  # as in every command
     loads, answers, snapshots, full = [], [], [], []
     with (
         tempfile.TemporaryDirectory() as folder,

@@ -5,11 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from agentscope.analysis.facts.file_history import FileHistory
 from agentscope.analysis.facts.network import agents_model_calls
-from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.errors import AgentscopeError
 from agentscope.knowledge import places, routine
 from agentscope.knowledge.agents import AGENTS
@@ -44,6 +43,9 @@ from agentscope.report.tellings import Telling, find_tellings
 from agentscope.store.recording import Recording
 from agentscope.store.schema import Database, select_rows
 from agentscope.text import shorten
+
+if TYPE_CHECKING:
+    from agentscope.analysis.facts.run_facts import RunFacts
 
 _MOST_CHANGES = 1000
 _MOST_RANKED = 100_000
@@ -131,7 +133,7 @@ class Summary:
         return f"{self.path}: {self.harness_task.name}" if self.harness_task else str(self.path)
 
 
-def summarize(recording: Recording, facts: RunFacts | None = None) -> Summary:
+def summarize(recording: Recording, facts: "RunFacts | None" = None) -> Summary:
     """Summarize the conclusions in `recording`. With the `facts` behind them, the policy may be another."""
     db, run = recording.db, recording.run
     known = facts if run.basis == "kernel" else None
@@ -208,7 +210,7 @@ def _suppressed(db: Database) -> list[Suppressed]:
 
 
 def _changes(
-    recording: Recording, query: RunQuery, steps: list[RecordedStep], facts: RunFacts | None
+    recording: Recording, query: RunQuery, steps: list[RecordedStep], facts: "RunFacts | None"
 ) -> tuple[int, list[Change]]:
     db, run = recording.db, recording.run
     if not query.has_events(*CHANGING_KINDS):
