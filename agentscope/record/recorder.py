@@ -43,10 +43,14 @@ def record(options: Options, *, check: CheckOptions | None) -> int:
     return status or verdict
 
 
-def _import_slow_modules() -> None:
+def _import_slow_modules(beside: ThreadPoolExecutor) -> None:
     """Import DuckDB and NumPy while the backend starts, so that they take no CPU from the agent."""
     gc.disable()  # what imports make lasts to the end, so no collection need ever look at it
     try:
+        from agentscope.store import formats
+
+        for version in (formats.FORMAT_VERSION, 1):  # which the digest needs; DuckDB works on another core
+            beside.submit(formats.tables, version)
         from agentscope.record import finishing, session  # noqa: F401
     finally:
         gc.freeze()
@@ -74,13 +78,13 @@ class _Tracing:
             undo.callback(self._output.discard)
             hook = self._set_up_hook(cleanup) if self._options.stop_hook else None
             with (
-                ThreadPoolExecutor(1, initializer=hold_signals) as background,
                 ThreadPoolExecutor(1, initializer=hold_signals) as beside,
+                ThreadPoolExecutor(1, initializer=hold_signals) as background,
             ):
                 # An agent's log is sure to need the scanner. Loaded later, it would hold up the recorder.
                 if _names_an_agent(self._options.command):
                     beside.submit(load_scanner)
-                background.submit(_import_slow_modules)
+                background.submit(_import_slow_modules, beside)
                 # Under sudo the survey gives up root for the whole process, so it must wait for the backend.
                 describing = None if self._caller else background.submit(self._describe_run)
                 backend = self._start_backend(cleanup)
