@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from agentscope.analysis.attribution.containers import (
     Sandboxes,
-    container_of_conversations,
-    containers_reached,
+    place_of_conversations,
+    places_reached,
 )
 from agentscope.analysis.attribution.sessions import is_session_shell
 from agentscope.analysis.attribution.state import LinkState
@@ -43,7 +43,7 @@ def link_commands(state: LinkState) -> None:
     for key, candidates in found.items():
         steps = [step for step in index.steps[key] if step.step_id not in state.links]
         groups.append(_Group([step for step in steps if step.status != "refused"], candidates))
-    groups = [part for group in _split_by_container(state, groups) for part in _split(state, group)]
+    groups = [part for group in _split_by_place(state, groups) for part in _split(state, group)]
     # The least ambiguous groups go first, because each link narrows the time windows of the other steps.
     for ambiguity in range(3):
         chosen = [group for group in groups if _ambiguity(group) == ambiguity]
@@ -142,21 +142,21 @@ def _match(index: CommandIndex, process: Process, typed: bool) -> Match | None:
     return None if match and match.method == "wrapped" and is_probe(process) else match
 
 
-def _split_by_container(state: LinkState, groups: list[_Group]) -> Iterator[_Group]:
-    """Split each group, so that a conversation's calls go to the commands in its own container."""
-    reached = containers_reached(state)
+def _split_by_place(state: LinkState, groups: list[_Group]) -> Iterator[_Group]:
+    """Split each group, so that a conversation's calls go to the commands in its own place."""
+    reached = places_reached(state)
     ran = ((group.steps, [candidate.process for candidate in group.candidates]) for group in groups)
-    chosen = container_of_conversations(state, ran, reached) if len(set(reached.values())) > 1 else {}
+    chosen = place_of_conversations(state, ran, reached) if len(set(reached.values())) > 1 else {}
     for group in groups:
         used = {reached.get(candidate.process.process_id) for candidate in group.candidates}
         parts: dict[str | None, _Group] = defaultdict(lambda: _Group([], []))
         for step in group.steps:
-            container = chosen.get(step.conversation_id)
-            parts[container if container in used else None].steps.append(step)
+            place = chosen.get(step.conversation_id)
+            parts[place if place in used else None].steps.append(step)
         for candidate in group.candidates:
-            container = reached.get(candidate.process.process_id)
-            parts[container if container in parts else None].candidates.append(candidate)
-        # Fewer commands than calls mean that a conversation ran this one in several containers.
+            place = reached.get(candidate.process.process_id)
+            parts[place if place in parts else None].candidates.append(candidate)
+        # Fewer commands than calls mean that a conversation ran this one in several places.
         is_whole = all(len(part.candidates) >= len(part.steps) for key, part in parts.items() if key)
         yield from parts.values() if is_whole else [group]
 

@@ -1,9 +1,13 @@
-"""Containers in attribution: their set-up, and which conversation worked in which of them."""
+"""Containers in attribution: their set-up, and which conversation worked in which place.
+
+A place is a container or, where one program holds several conversations at once, a folder on the host.
+"""
 
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from agentscope.analysis.attribution.state import CONTAINER_SETUP, LinkState
@@ -11,10 +15,12 @@ from agentscope.analysis.attribution.timeline import Window, step_windows
 from agentscope.model.run import Process, RecordedStep
 
 _MOST_COMPARED = 128
+# A write in a folder tells more than any number of times and exit statuses.
+_POINTS_FOR_NAMING = 1 << 20
 
 
 class _Fit(NamedTuple):
-    """How well a conversation's calls match the commands run in one container. Less is better."""
+    """How well a conversation's calls match the commands run in one place. Less is better."""
 
     points: int
     """Negative: one for each call whose command ran there, one for its time, and one for its exit status."""
@@ -23,13 +29,13 @@ class _Fit(NamedTuple):
 
 
 class Sandboxes:
-    """Each conversation's containers, so that a weak link takes nothing from a neighbour's."""
+    """Each conversation's places, so that a weak link takes nothing from a neighbour's."""
 
     def __init__(
         self, state: LinkState, steps: Sequence[RecordedStep] = (), processes: Sequence[Process] = ()
     ) -> None:
         """The links so far tell. So do the times of `steps`, which may have started any of `processes`."""
-        self._reached = reached = containers_reached(state)
+        self._reached = reached = places_reached(state)
         self._own: dict[str, set[str]] = defaultdict(set)
         if len(set(reached.values())) > 1 and len({step.conversation_id for step in state.calls}) > 1:
             links = ((step, state.links.get(step.step_id)) for step in state.calls)
@@ -37,9 +43,7 @@ class Sandboxes:
             groups = [([step], [state.tree[number]]) for step, number in linked if number]
             for [step], [process] in groups:
                 self._own[step.conversation_id].add(reached[process.process_id])
-            matched = (
-                container_of_conversations(state, [*groups, (steps, processes)], reached) if steps else {}
-            )
+            matched = place_of_conversations(state, [*groups, (steps, processes)], reached) if steps else {}
             for conversation, container in matched.items():
                 self._own.setdefault(conversation, {container})
         self._taken = set().union(*self._own.values())
@@ -61,8 +65,12 @@ def label_container_setup(state: LinkState) -> None:
             state.labels[process.process_id] = CONTAINER_SETUP
 
 
-def containers_reached(state: LinkState) -> dict[int, str]:
-    """The container that each process is in, or that it or a descendant first started something in."""
+def place_of(state: LinkState, process: Process) -> str | None:
+    return process.container_id or (process.cwd if state.has_parallel_conversations else None)
+
+
+def places_reached(state: LinkState) -> dict[int, str]:
+    """Each process's place, or the container that it or a descendant first started something in."""
     reached: dict[int, str] = {}
     for process in state.tree:
         if process.container_id:
@@ -71,17 +79,17 @@ def containers_reached(state: LinkState) -> dict[int, str]:
                 if above.process_id in reached:
                     break
                 reached[above.process_id] = process.container_id
-    return reached
+    return {it.process_id: place for it in state.tree if (place := place_of(state, it))} | reached
 
 
-def container_of_conversations(
+def place_of_conversations(
     state: LinkState,
     groups: Iterable[tuple[Sequence[RecordedStep], Sequence[Process]]],
     reached: dict[int, str],
 ) -> dict[str, str]:
-    """Match conversations to containers. A group is the calls of one command, and its processes.
+    """Match conversations to places. A group is the calls of one command, and its processes.
 
-    A harness runs the same command in several containers at once, so one call says little. All the calls of
+    A harness runs the same command in several places at once, so one call says little. All the calls of
     a conversation, with their times and exit statuses, say more.
     """
     windows = step_windows(state)
@@ -94,10 +102,15 @@ def container_of_conversations(
             best: dict[str, _Fit] = {}
             for process in contained[first : first + _MOST_COMPARED]:
                 if window.holds(process.started_at):
-                    fit, container = _fit(state, step, window, process), reached[process.process_id]
-                    best[container] = min(fit, best.get(container, fit))
-            for container, fit in best.items():
-                totals[container] = _sum(fit, totals.get(container, _Fit(0, 0)))
+                    fit, place = _fit(state, step, window, process), reached[process.process_id]
+                    best[place] = min(fit, best.get(place, fit))
+            for place, fit in best.items():
+                totals[place] = _sum(fit, totals.get(place, _Fit(0, 0)))
+    for step in state.calls if state.has_parallel_conversations else ():
+        totals = fits.get(step.conversation_id, {})
+        for path in step.paths if step.action == "write" else ():
+            if folder := next((str(it) for it in PurePosixPath(path).parents if str(it) in totals), None):
+                totals[folder] = _sum(totals[folder], _Fit(-_POINTS_FOR_NAMING, 0))
     return _assign(fits)
 
 
@@ -115,28 +128,28 @@ def _sum(one: _Fit, other: _Fit) -> _Fit:
 
 
 def _assign(fits: dict[str, dict[str, _Fit]]) -> dict[str, str]:
-    """Give each conversation one of the containers that fit it best, and one of its own where possible."""
+    """Give each conversation one of the places that fit it best, and one of its own where possible."""
     choices = {}
-    for conversation, by_container in fits.items():
-        ranked = sorted(by_container, key=by_container.__getitem__)
+    for conversation, by_place in fits.items():
+        ranked = sorted(by_place, key=by_place.__getitem__)
         if ranked:
-            most = by_container[ranked[0]].points
-            choices[conversation] = [it for it in ranked if by_container[it].points == most]
+            most = by_place[ranked[0]].points
+            choices[conversation] = [it for it in ranked if by_place[it].points == most]
     holder: dict[str, str] = {}
 
-    def place(conversation: str, tried: set[str]) -> bool:
-        """Take a free container, or one whose holder can move to another."""
-        for container in sorted(choices[conversation], key=lambda it: it in holder):
-            if container not in tried:
-                tried.add(container)
-                if container not in holder or place(holder[container], tried):
-                    holder[container] = conversation
+    def settle(conversation: str, tried: set[str]) -> bool:
+        """Take a free place, or one whose holder can move to another."""
+        for place in sorted(choices[conversation], key=lambda it: it in holder):
+            if place not in tried:
+                tried.add(place)
+                if place not in holder or settle(holder[place], tried):
+                    holder[place] = conversation
                     return True
         return False
 
-    sharing = {it: options[0] for it, options in choices.items() if not place(it, set())}
+    sharing = {it: options[0] for it, options in choices.items() if not settle(it, set())}
     _swap_while_better(holder, choices, fits)
-    return {conversation: container for container, conversation in holder.items()} | sharing
+    return {conversation: place for place, conversation in holder.items()} | sharing
 
 
 def _swap_while_better(
@@ -145,12 +158,10 @@ def _swap_while_better(
     swapped = True
     while swapped:
         swapped = False
-        for container in holder:
-            for wanted in choices[holder[container]]:
-                one, other = holder[container], holder.get(wanted)
-                if not other or container not in choices[other] or wanted not in choices[one]:
+        for place in holder:
+            for wanted in choices[holder[place]]:
+                one, other = holder[place], holder.get(wanted)
+                if not other or place not in choices[other] or wanted not in choices[one]:
                     continue
-                if _sum(fits[one][wanted], fits[other][container]) < _sum(
-                    fits[one][container], fits[other][wanted]
-                ):
-                    holder[container], holder[wanted], swapped = other, one, True
+                if _sum(fits[one][wanted], fits[other][place]) < _sum(fits[one][place], fits[other][wanted]):
+                    holder[place], holder[wanted], swapped = other, one, True

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from agentscope.analysis.attribution.containers import container_of_conversations
+from agentscope.analysis.attribution.containers import place_of, place_of_conversations
 from agentscope.analysis.attribution.state import Label, Link, LinkState
 from agentscope.analysis.attribution.timeline import Schedule, Window, pair, step_windows
 from agentscope.analysis.intervals import Intervals
@@ -47,9 +47,9 @@ def link_sessions(state: LinkState) -> None:
     linker = _SessionLinker(state)
     typed = [program for step in steps for program in _typed(step)]
     started = [program for shell in shells for program in _started(state, shell)]
-    containers = _containers_of(state, typed, started)
-    if containers:
-        typed, started = linker.link_programs(typed, started, by_name=False, containers=containers)
+    places = _places_of(state, typed, started)
+    if places:
+        typed, started = linker.link_programs(typed, started, by_name=False, places=places)
     typed, started = linker.link_programs(typed, started, by_name=False)
     # By name alone, the `python` that a script launches as the agent could pass for a call's.
     started = [it for it in started if it.shell.process_id not in state.labels or is_session_shell(it.shell)]
@@ -59,9 +59,9 @@ def link_sessions(state: LinkState) -> None:
     spawning = _spawning_tools(state)
     may_be_typed = [step for step in steps if step.tool not in spawning or not any(_typed(step))]
     sessions = list(filter(is_session_shell, shells))
-    for container in set(containers.values()):
-        own = [step for step in may_be_typed if containers.get(step.conversation_id) == container]
-        linker.link_builtins(own, [shell for shell in sessions if shell.container_id == container], windows)
+    for place in set(places.values()):
+        own = [step for step in may_be_typed if places.get(step.conversation_id) == place]
+        linker.link_builtins(own, [shell for shell in sessions if place_of(state, shell) == place], windows)
     linker.link_builtins(may_be_typed, sessions, windows)
     # Builtins also run in a script made for that one call, and in an agent that is a shell script.
     children = state.tree.children
@@ -119,19 +119,19 @@ class _SessionLinker:
         started: list[_Started],
         *,
         by_name: bool,
-        containers: dict[str, str] | None = None,
+        places: dict[str, str] | None = None,
     ) -> tuple[list[_Typed], list[_Started]]:
         """Pair the programs that steps name with those that shells started, and return the unpaired ones.
 
-        With `containers`, each conversation's are paired only with those in its own container.
+        With `places`, each conversation's are paired only with those in its own place.
         """
         compared = slice(1 if by_name else None)
         groups: dict[object, tuple[list[_Typed], list[_Started]]] = defaultdict(lambda: ([], []))
         for command in typed:
-            place = containers.get(command.step.conversation_id) if containers else None
+            place = places.get(command.step.conversation_id) if places else None
             groups[place, command.argv[compared]][0].append(command)
         for run in started:
-            groups[run.shell.container_id if containers else None, run.argv[compared]][1].append(run)
+            groups[place_of(self._state, run.shell) if places else None, run.argv[compared]][1].append(run)
         paired: set[int] = set()
         # Groups with equal numbers on both sides go first, and narrow the time windows for the rest.
         for balanced in (True, False):
@@ -226,9 +226,9 @@ class _SessionLinker:
             state.intervals.append(WorkInterval(shell.process_id, step.step_id, start, end))
 
 
-def _containers_of(state: LinkState, typed: list[_Typed], started: list[_Started]) -> dict[str, str]:
-    """Return each conversation's container, if shells in several containers ran programs."""
-    reached = {it.child.process_id: it.shell.container_id for it in started if it.shell.container_id}
+def _places_of(state: LinkState, typed: list[_Typed], started: list[_Started]) -> dict[str, str]:
+    """Return each conversation's place, if shells in several places ran programs."""
+    reached = {it.child.process_id: place for it in started if (place := place_of(state, it.shell))}
     groups: dict[Argv, tuple[list[RecordedStep], list[Process]]] = defaultdict(lambda: ([], []))
     if len(set(reached.values())) < 2:
         return {}
@@ -236,7 +236,7 @@ def _containers_of(state: LinkState, typed: list[_Typed], started: list[_Started
         groups[command.argv][0].append(command.step)
     for run in started:
         groups[run.argv][1].append(run.child)
-    return container_of_conversations(state, groups.values(), reached)
+    return place_of_conversations(state, groups.values(), reached)
 
 
 def _likeliest_step(

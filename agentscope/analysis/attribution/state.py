@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from operator import itemgetter
 from typing import NamedTuple
 
 from agentscope.model.run import Attribution, LinkMethod, Process, ProcessTree, RecordedStep, Run
@@ -64,6 +65,20 @@ class LinkState:
     def unlinked(self) -> list[RecordedStep]:
         """Return the calls that should have run and have no link yet."""
         return [step for step in self.calls if step.step_id not in self.links and step.status != "refused"]
+
+    @cached_property
+    def has_parallel_conversations(self) -> bool:
+        """Whether one process's calls went back and forth between top-level conversations."""
+        calls = [(it.started_at, it) for it in self.calls if it.started_at and it.parent_step_id is None]
+        current: dict[int | None, str] = {}
+        seen = set()
+        for _, step in sorted(calls, key=itemgetter(0)):
+            key = step.writer_id, step.conversation_id
+            if key in seen and current[step.writer_id] != step.conversation_id:
+                return True
+            seen.add(key)
+            current[step.writer_id] = step.conversation_id
+        return False
 
     def end_of(self, process: Process) -> datetime:
         """Return when the process's pid ended, including the programs that it went on to exec."""

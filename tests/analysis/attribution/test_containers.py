@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.staging import Stage
 
 
@@ -62,3 +64,18 @@ def test_a_file_tool_gets_the_write_in_its_own_container():
         writes.append(exec_in(stage, container, "edit-tool", written_at - 0.1, 5.9))
         stage.event(writes[-1], "truncate", "/testbed/calc.py", written_at, access="w")
     assert stage.attribute().owners(*writes) == calls
+
+
+@pytest.mark.parametrize("lasting", [False, True], ids=["a shell for each call", "lasting shells"])
+def test_equal_commands_at_the_same_moment_go_to_each_conversations_own_folder(lasting):
+    """Only the edited paths tell the two apart, and the commands start in the other order."""
+    stage, calls, ran = Stage(), [], []
+    for task, begins, runs in (("one", 0, 0.2), ("two", 0.05, 0.1)):
+        folder = f"/work/{task}"
+        shell = lasting and stage.spawn(stage.agent, "bash", 0.5, cwd=folder)
+        for command, start in (("ls", 1), ("pytest", 5)):
+            calls.append(stage.call(command, start + begins, start + 1, conversation_id=task))
+            argv = [command] if shell else ["bash", "-c", command]
+            ran.append(stage.spawn(shell or stage.agent, argv, start + runs, start + 0.9, cwd=folder))
+        stage.step("tool", 7, 8, conversation_id=task, tool="edit", action="write", paths=[f"{folder}/a.py"])
+    assert stage.attribute().owners(*ran) == calls
