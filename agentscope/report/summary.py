@@ -257,7 +257,7 @@ def _find_commands(db: Database) -> tuple[Commands, Commands, Commands]:
     return found["install"], found["commit"], found["publish"]
 
 
-def _shown_commands(facts: RunFacts) -> tuple[Commands, Commands, Commands]:
+def _shown_commands(facts: "RunFacts") -> tuple[Commands, Commands, Commands]:
     """The same for a transcript alone, of the commands whose result it shows."""
     found: dict[str | None, list[Command]] = defaultdict(list)
     for process in facts.tree:
