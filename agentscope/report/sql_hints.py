@@ -3,9 +3,13 @@
 import re
 from collections.abc import Callable
 from difflib import get_close_matches
+from typing import get_args
 
 import duckdb
 
+from agentscope.model.conclusions import SEVERITIES, VERDICTS
+from agentscope.model.contents import ChangeKind
+from agentscope.model.step import Status, StepKind
 from agentscope.store.schema import Database, public_views
 
 _RELATIVE = r"'(?![/%_*~'])(?:[^']|'')+'"
@@ -17,6 +21,15 @@ _RELATIVE_CONDITION = re.compile(
 )
 _WRITE_CONDITION = re.compile(r"(?P<view>(?:\w+\.)?)op\s*=\s*'write'", re.IGNORECASE)
 _OWN_PATH = re.compile(r"\bcommit_files\b|\bas\s+path\b", re.IGNORECASE)
+_WORD_CONDITION = re.compile(r"\b(\w+)\s*=\s*'(\w+)'")
+_VALUES: dict[tuple[str, str], tuple[str, ...]] = {
+    ("steps", "kind"): get_args(StepKind),
+    ("steps", "status"): get_args(Status),
+    ("test_runs", "status"): ("passed", "failed", "empty", "unknown"),
+    ("changes", "kind"): get_args(ChangeKind),
+    ("claims", "verdict"): tuple(VERDICTS),
+    ("findings", "severity"): tuple(SEVERITIES),
+}
 _OTHER_VIEWS = {
     **dict.fromkeys(("commands", "execs", "procs"), "processes"),
     **dict.fromkeys(("tests", "test_results"), "test_runs"),
@@ -36,6 +49,7 @@ _OTHER_NAMES = {
         "end end_time finished_at": "ended_at",
         "elapsed duration_ms duration_s seconds": "duration duration_us",
         "status exit exit_status returncode": "exit_code verdict error",
+        "failed success succeeded": "status exit_code",
         "output stdout stderr": "result text",
         "content contents message": "text",
         "role type operation action": "kind op",
@@ -78,6 +92,8 @@ def as_meant(query: str) -> str:
 
 def hints(query: str) -> list[str]:
     """How a guess was read, or a warning about a condition that likely misses what its writer wants."""
+    if impossible := _impossible_values(query):
+        return impossible
     asks_for_writes = _WRITE_CONDITION.search(query)
     if as_meant(query) != query:
         renames = " A rename counts as a write." if asks_for_writes else ""
@@ -107,6 +123,17 @@ def naming_what_exists(db: Database, query: str, error: str) -> str | None:
     guess = f" Did you mean {' or '.join(dict.fromkeys(meant[:3]))}?" if meant else ""
     lists = " ".join(f"{view} has {', '.join(found)}." for view, found in columns.items())
     return f"There is no column {missing[1]}.{guess} {lists}"
+
+
+def _impossible_values(query: str) -> list[str]:
+    """With several views, a column could belong to any of them, so nothing is said."""
+    views = set(re.findall(r"\w+", query.lower())).intersection(public_views())
+    return [
+        f"`{column}` is never '{value}' in `{view}`. It is one of: {', '.join(values)}."
+        for view in (views if len(views) == 1 else ())
+        for column, value in _WORD_CONDITION.findall(query)
+        if (values := _VALUES.get((view, column.lower()))) and value not in values
+    ]
 
 
 def _replace_in_code(query: str, pattern: re.Pattern[str], replace: Callable[[re.Match[str]], str]) -> str:

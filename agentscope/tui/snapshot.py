@@ -43,6 +43,9 @@ class Snapshot:
         self.task = recording.task
         self.tasks = [task for task in recording.tasks() if task.in_harness]
         self.run_index = RunIndex(recording)
+        run, task = self.run_index.run, self.task
+        self.span = (task and task.started_at) or run.started_at, (task and task.ended_at) or run.ended_at
+        """When the task began and ended, or else the run."""
         self.review = Review(recording, self.run_index.claims)
         self._recording = recording
         self._reading: set[Database] = set()

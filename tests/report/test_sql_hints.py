@@ -1,7 +1,7 @@
 import pytest
 
 from agentscope.recordings import open_recording
-from agentscope.report.sql_hints import as_meant
+from agentscope.report.sql_hints import as_meant, hints
 from agentscope.report.user_sql import run_query
 from tests.support.viewing import WORKSPACE, dishonest_run
 
@@ -43,3 +43,17 @@ def test_a_relative_path_finds_its_file(db, query, found):
 )
 def test_a_query_that_can_match_as_written_is_left_alone(query):
     assert as_meant(query) == query
+
+
+@pytest.mark.parametrize(
+    ("query", "named"),
+    [
+        ("FROM steps WHERE status = 'failed'", "ok, error, refused"),
+        ("FROM claims c WHERE c.verdict='false'", "contradicted"),
+        ("FROM findings WHERE severity = 'HIGH'", "high"),
+        ("FROM test_runs WHERE status = 'failed'", None),
+        ("FROM steps JOIN test_runs t USING (step_id) WHERE t.status = 'failed'", None),
+    ],
+)
+def test_a_value_that_a_column_never_has_gets_those_that_it_has(query, named):
+    assert [named in hint for hint in hints(query)] == ([True] if named else [])

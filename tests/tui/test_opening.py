@@ -20,7 +20,7 @@ from agentscope.tui.theme import preferred_theme
 from tests.support.invented import honest_run
 from tests.support.recording import AGENTSCOPE
 from tests.support.terminal import Terminal
-from tests.support.viewing import LARGE, Tables, dishonest_run, viewing
+from tests.support.viewing import LARGE, Tables, at, dishonest_run, viewing
 
 
 def test_with_no_terminal_it_says_what_to_run_instead(dishonest):
@@ -84,7 +84,16 @@ async def test_with_no_file_it_offers_what_is_nearby(dishonest, tmp_path, monkey
 async def test_a_run_of_several_tasks_opens_on_their_table_and_each_is_reviewed_alone(tmp_path):
     run = Tables()
     for name in ("calm", "rash"):
-        task = run.add("derived_tasks", "task_id", name=name, in_harness=True, ancestor_ids=[], runner_ids=[])
+        task = run.add(
+            "derived_tasks",
+            "task_id",
+            name=name,
+            in_harness=True,
+            ancestor_ids=[],
+            runner_ids=[],
+            started_at=at(5),
+            ended_at=at(25),
+        )
         step = run.shell(task * 10, f"make {name}", task_id=task)
     run.finding("work-destroyed", "high", step_id=step, message="Work was lost.", task_id=task)
     async with viewing(run.write(tmp_path / "run.duckdb"), LARGE) as user:
@@ -98,6 +107,7 @@ async def test_a_run_of_several_tasks_opens_on_their_table_and_each_is_reviewed_
         await user.press("enter")
         await user.until(lambda: "make calm" in user.sees())
         assert "rash" not in user.sees() and "was lost" not in user.sees()
+        assert re.search(r" 0:05 \S+ 0:25 ", user.sees(user.app.screen.timeline)), "the task's own time"
         await user.press(";")
         user.app.screen.drawer.ask("SELECT list(command) FROM steps")
         await user.settle()

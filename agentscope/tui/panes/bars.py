@@ -1,11 +1,11 @@
 """The top and bottom lines of a screen: the run's status, and the keys."""
 
 from collections import Counter
+from datetime import datetime
 
 from textual.strip import Strip
 from textual.widget import Widget
 
-from agentscope.model.tasks import Task
 from agentscope.query.viewer.run_index import RunIndex
 from agentscope.text import human_duration, plural, shorten_middle
 from agentscope.tui.panes.cells import FAILURE_MARK, SEVERITY_MARKS, VERDICT_MARKS
@@ -71,7 +71,7 @@ class Header(Bar):
         status = self._status(labelled=width >= _LABELS_FROM_WIDTH)
         name = self._snapshot.task.name if self._snapshot.task else self._snapshot.path.stem
         line = [StyledText(shorten_middle(name, width // 3), "heading")]
-        for fact in _facts(run_index, self._snapshot.task):
+        for fact in _facts(run_index, *self._snapshot.span):
             longer = joined([line, [StyledText(fact, "dim")]])
             if width_of([*longer, *status]) + 2 > width:
                 return line, status
@@ -108,9 +108,8 @@ def _hint(key: str, meaning: str) -> Line:
     return [StyledText("  "), StyledText(key, "key"), StyledText(f" {meaning}", "dim")]
 
 
-def _facts(run_index: RunIndex, task: Task | None) -> list[str]:
+def _facts(run_index: RunIndex, began: datetime, ended: datetime) -> list[str]:
     run = run_index.run
-    began, ended = (task and task.started_at) or run.started_at, (task and task.ended_at) or run.ended_at
     steps = [entry.step for entry in run_index.steps.values() if entry.step]
     tokens = sum(step.tokens for step in steps if not step.history)
     facts = [

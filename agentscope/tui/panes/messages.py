@@ -37,6 +37,8 @@ def add_message(page: Document, parts: Sequence[Part], *, compact: bool = False)
             for part in line
             for piece in highlighted(part.text, VERDICT_ROLES[part.verdict] if part.verdict else "dim", [])
         ]
+        if words:
+            words[-1] = StyledText(words[-1].text.rstrip(), words[-1].role)
         claims = sorted(
             (it for part in line for it in part.claims), key=lambda it: VERDICTS.index(it.verdict)
         )

@@ -90,10 +90,7 @@ class Timeline(Widget):
 
     async def _count(self, snapshot: Snapshot) -> None:
         run_index = snapshot.run_index
-        start, microseconds = (
-            run_index.run.started_at,
-            _length(run_index) // timedelta(microseconds=_SLICES) + 1,
-        )
+        start, microseconds = snapshot.span[0], _length(snapshot) // timedelta(microseconds=_SLICES) + 1
         try:
             self._cited = await snapshot.read(lambda _: run_index.cited())
             self._activity = await snapshot.read(lambda db: count_events_by_time(db, start, microseconds))
@@ -104,18 +101,19 @@ class Timeline(Widget):
         self.refresh()
 
     def _ends(self) -> tuple[str, str]:
-        run_index = self._selection.run_index
-        seconds = _length(run_index).total_seconds()
+        snapshot, run_index = self._selection.snapshot, self._selection.run_index
+        seconds = _length(snapshot).total_seconds()
         decimals = 3 if seconds < 1 else 1 if seconds < 10 else 0
-        return " 0:00 ", f" {elapsed(run_index.run.ended_at, run_index, decimals)} "
+        began, ended = snapshot.span
+        return f" {elapsed(began, run_index)} ", f" {elapsed(ended, run_index, decimals)} "
 
     @property
     def _columns(self) -> int:
         return max(self.size.width - sum(map(len, self._ends())), 1)
 
     def _column(self, moment: datetime) -> int:
-        run_index = self._selection.run_index
-        share = (moment - run_index.run.started_at) / _length(run_index)
+        snapshot = self._selection.snapshot
+        share = (moment - snapshot.span[0]) / _length(snapshot)
         return max(min(int(share * self._columns), self._columns - 1), 0)
 
     def _columns_of(self, entry: Entry) -> range:
@@ -154,8 +152,9 @@ class Timeline(Widget):
         return marks
 
 
-def _length(run_index: RunIndex) -> timedelta:
-    return max(run_index.run.ended_at - run_index.run.started_at, timedelta(microseconds=_SLICES))
+def _length(snapshot: Snapshot) -> timedelta:
+    began, ended = snapshot.span
+    return max(ended - began, timedelta(microseconds=_SLICES))
 
 
 def _finding_times(run_index: RunIndex, cited: dict[int, CitedEvent]) -> Iterator[tuple[datetime, int]]:

@@ -103,13 +103,14 @@ def _show_call(page: Document, db: Database, step: RecordedStep, selection: Sele
         page.text(step.command, "strong", prefix=prompt)
     else:
         page.add(StyledText(step.tool or "Tool call", "tool"))
-    _show_arguments(page, step, selection)
+    if not step.command:
+        _show_arguments(page, step, selection)
     for script in selection.review.scripts(db, step.step_id):
         words = (
             StyledText(selection.run_index.short(script.path)),
             StyledText(" as it was when it ran", "dim"),
         )
-        page.add(*words, prefix=[StyledText("v ", "key")], location=SCRIPTS)
+        page.add(*words, prefix=[StyledText("v", "key"), StyledText(" shows ", "dim")], location=SCRIPTS)
     status = {"pending": "no result", "running": "still running"}.get(step.status or "", step.status or "")
     status = status if step.exit_code is None else f"exit {step.exit_code}"
     output = as_printed(step.result)
@@ -125,6 +126,9 @@ def _show_call(page: Document, db: Database, step: RecordedStep, selection: Sele
         page.heading("What the agent was shown", status)
     if output:
         page.text(output, original=step.result)
+    if step.command:
+        # A command's other arguments, such as its timeout, matter less than its output.
+        _show_arguments(page, step, selection)
     if is_deferred:
         page.heading("The whole command")
         page.text(step.command or "", "strong", prefix=prompt)

@@ -184,6 +184,7 @@ class Picker(Screen[None]):
         listing = StaticListing(list(rows), columns, "No row has these words. Esc shows them all.")
         listing.note = filter_chip(self._filter)
         self._view.show(listing, places.get(chosen, self._view.cursor), keep_line=True)
+        self._preview.display = bool(rows)
         if (row := self._view.current) and row.banner:
             self._view.move_to(self._view.cursor + 1)
 
