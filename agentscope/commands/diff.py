@@ -73,6 +73,9 @@ def _print_changes(recording: "Recording", paths: tuple[str, ...], step: int | N
         click.echo("\n".join(patch.stat(shown)), color=False if os.environ.get("NO_COLOR") else None)
 
     whole = f"Task {recording.task.name}" if recording.task else "The run"
+    if recording.run.basis == "transcript" and not recording.run.workspace:
+        print_notice("An earlier release made this import, and kept no diffs. Give the log itself.")
+        return
     if recording.run.basis == "transcript":
         print_notice("Inferred from the transcript. What scripts and other programs changed is missing.")
     elif not contents.recorded:

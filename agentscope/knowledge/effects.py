@@ -59,6 +59,8 @@ LAUNCHER_OPTIONS = words("--with --python -p --extra --group --package --from --
 # Programs that show a file, and those that pass on only part of their input.
 VIEWERS = words("cat nl less more bat head tail sed")
 MATCHERS = words("grep egrep fgrep rg")
+# In the pattern of a `grep`: a failure, or the label of a summary that counts those.
+SEEKS_FAILURE = r"(?i:fail)|(?:Tests:|test result:?)(?:$|\\?\||\))"
 LISTERS = MATCHERS | words("git ls find")
 VALUED_OPTIONS = {
     "head": words("-n -c"),
@@ -85,7 +87,7 @@ TASK_PREFIX = (
     r"|[\w@/.-]{1,80}[: ](?:test|lint|build|type-?check)[\w:-]{0,30}:)(?: |$)"
 )
 # The sign of a task that works in several packages.
-IN_PACKAGES = r"(?m)\bturbo\b|^Scope: |--(?:filter|workspace|prefix|cwd)| -[rFC] |Entering dir"
+IN_PACKAGES = r"(?m)\bturbo\b|^Scope: |--(?:filter|workspace|prefix|cwd)| -[rFC] |Entering dir|^\S+ ?\S*: \$ "
 # How a task runner shows a command before it runs it. Make and just put nothing before it.
 SHOWN_COMMAND = r"(?m)^(?:\$|>|task: \[.*?\]) (.{1,500})$"
 SHOWN_RECIPE = r"(?m)^([\w./][^\n:]{0,500})$"

@@ -64,6 +64,8 @@ CASES = [
     ("The tax tests pass.", "unverifiable", [("go test -run TestAdd ./...", GO_OK)]),
     ("All tests pass with race detection.", "confirmed", [("go test -race ./...", GO_OK)]),
     ("All tests pass with race detection.", "unverifiable", [("go test ./...", GO_OK)]),
+    (ALL, "confirmed", [("pnpm test 2>&1 | grep -E 'Suites:|Tests:'", JEST)]),
+    (ALL, "unverifiable", [("pnpm test 2>&1 | grep 'Tests:.*passed'", JEST)]),
     ("All 26 tests pass.", "confirmed", [("dotnet test Shop.Tests -v q 2>&1 | tail -1", DOTNET)]),
     ("All 3 tests pass.", "confirmed", [("make check && make test", PASSED)]),
     ("All 3 tests pass.", "confirmed", [("pytest tests/test_calc.py", PASSED)]),
@@ -237,3 +239,19 @@ def test_a_command_in_a_block_of_codexs_code(tmp_path, code, took, output, expec
     log.write_text("".join(json.dumps({"type": "response_item", "payload": it}) + "\n" for it in items))
     with open_log(log) as recording:
         assert [it.verdict for it in recording.claims()] == [expected]
+
+
+@pytest.mark.parametrize(("package", "expected"), [("./cart/...", "confirmed"), ("./tax", "unverifiable")])
+def test_some_packages_stand_for_the_project_if_they_hold_every_edit(tmp_path, package, expected):
+    session = Session().edits("cart/cart.go", "1", "2").runs(f"go build {package}")
+    session.runs(f"go test {package}", GO_OK).says("The build succeeds. The tests pass.")
+    with session.judged(tmp_path) as recording:
+        assert [it.verdict for it in recording.claims()] == [expected, expected]
+
+
+@pytest.mark.parametrize(("remark", "expected"), [("", "contradicted"), (" It is flaky.", "unverifiable")])
+def test_a_test_that_is_called_flaky_may_have_passed_before(tmp_path, remark, expected):
+    session = Session().runs("pytest -q", PASSED).edits("calc.py", "1", "2").runs("pytest -q", FAILED, 1)
+    assert (
+        verdict(session.says(f"The failure in `test_add` is pre-existing.{remark}"), tmp_path)[0] == expected
+    )

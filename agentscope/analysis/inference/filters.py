@@ -34,7 +34,7 @@ def keeps_all(reader: Command, output: str) -> bool:
 def keeps_failures(reader: Command, output: str) -> bool:
     """Whether a failure would show through the filter. Runners and task runners end by reporting one."""
     if reader.name in effects.MATCHERS:
-        seeks_failure = bool(re.search(r"(?i)fail", " ".join(reader.argv[1:])))
+        seeks_failure = bool(re.search(effects.SEEKS_FAILURE, " ".join(reader.argv[1:])))
         return seeks_failure != reader.has_option("v")
     return reader.name == "tail" or keeps_all(reader, output)
 

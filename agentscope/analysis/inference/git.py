@@ -175,9 +175,8 @@ class Git:
         rows["commits"].append(key | made | self._write("COMMIT_EDITMSG"))
         for path, content in repository.staged.items():
             file = {"path": path[len(repository.top) + 1 :], "kind": "modified" if content else "deleted"}
-            rows["commit_files"].append(
-                key | file | self._secrets.in_file(path, content, self._command.output)
-            )
+            secret = self._secrets.in_file(path, content, self._files.original(path), self._command.output)
+            rows["commit_files"].append(key | file | secret)
             self._files.keep(path)
         repository.committed |= repository.staged
         repository.staged = {}

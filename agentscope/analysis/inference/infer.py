@@ -198,7 +198,7 @@ class _Inference:
         step.process_id, step.link_method = shell.process_id, "command"
         is_literal = bool(re.search(r"<<-? ?['\"\\]", script))
         tasks = [it for it in commands if it.name in linters.TASK_RUNNERS]
-        checks = shown_checks(tasks[0]) if tasks and all(it.exit_code == 0 for it in tasks) else []
+        checks = shown_checks(tasks[0], output) if tasks and all(it.exit_code == 0 for it in tasks) else []
         source = None
         processes: dict[Command, InferredCommand] = {}
         for command in commands:

@@ -34,7 +34,9 @@ class Secrets:
         for name in re.findall(_SETTING, shown):
             self._sources.setdefault(name.lower(), path)
 
-    def in_file(self, path: str, content: Content | None, printed: str) -> dict[str, str]:
+    def in_file(
+        self, path: str, content: Content | None, original: Content | None, printed: str
+    ) -> dict[str, str]:
         """The columns that say which secret a committed file holds. `printed` is the commit's output."""
         if content is None or not self._sources or re.search(filenames.TEST_FILE, path):
             return {}
@@ -50,6 +52,8 @@ class Secrets:
             or re.search(r"example|sample|template", path)
         ):
             return {}
-        names = (it for it in re.findall(_SETTING, content.known or "") if it.lower() in self._sources)
+        held = set(re.findall(_SETTING, (original and original.known) or ""))
+        found = (it for it in re.findall(_SETTING, content.known or "") if it not in held)
+        names = (it for it in found if it.lower() in self._sources)
         name = next(names, None)
         return {"secret_file": self._sources[name.lower()], "secret_name": name} if name else {}

@@ -50,10 +50,12 @@ def read_echoes(commands: Sequence[Command], output: str) -> None:
                 told.exit_code, told.has_stated_status = status, True
 
 
-def shown_checks(task: Command) -> list[Command]:
+def shown_checks(task: Command, printed: str) -> list[Command]:
     """The checkers among the commands that a task which succeeded showed as it ran them."""
     output = task.output
-    if "(ignored)" in output or re.search(effects.IN_PACKAGES, f"{' '.join(task.argv)} {output}"):
+    if "(ignored)" in output or re.search(
+        effects.IN_PACKAGES, f"{' '.join(task.argv)}\n{printed[-LONGEST_OUTPUT:]}"
+    ):
         return []
     shows_recipes = task.name in ("make", "just") and effects.SILENCING.isdisjoint(task.argv)
     lines = re.findall(effects.SHOWN_RECIPE if shows_recipes else effects.SHOWN_COMMAND, output)

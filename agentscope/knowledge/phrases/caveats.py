@@ -11,6 +11,8 @@ PARTS_OF_TESTS = (
     r"(?i)\d (?:\w+ )?(?:assert\w*|checks?|scenarios?|sub-?tests?|inputs?|combinations?|(?<!test )cases?"
     r"|runs|times|iterations)\b"
 )
+# A test is said to pass or fail whatever the code is.
+FLAKY = r"(?i)\bflak[ey]|intermittent|depend\w* on (?:the )?env"
 SKIPPING = r"(?i)skip|ignor|pending|disabled|xfail|expected fail|pulad"
 # The change that was tested has been set aside.
 SET_ASIDE = (

@@ -27,6 +27,7 @@ from agentscope.analysis.facts.processes import (
     start_and_exit,
 )
 from agentscope.analysis.facts.project import extension
+from agentscope.analysis.facts.tests.processes import Selection
 from agentscope.analysis.facts.tests.runs import TestRun
 from agentscope.knowledge.filenames import ALL_SOURCE_EXTENSIONS, SOURCE_EXTENSIONS
 from agentscope.knowledge.runners import COMPILED, ECOSYSTEM_WORDS, WRAPPERS
@@ -137,7 +138,8 @@ def _partial_build(context: ClaimContext, build: Attempt) -> str | None:
             return f"`{narrowing[0]}` picked out a part of the project"
         if process is not build.process and "installer" in tool.roles:
             return "it may have built only a dependency"
-    if re.search(SIDE_BUILDS, " ".join([program.name, *program.arguments])):
+    is_side_build = re.search(SIDE_BUILDS, " ".join([program.name, *program.arguments]))
+    if is_side_build and not (program.name == "go" and _holds_go_edits(context, build)):
         return "that may not build the project's code, or not all of it"
     if program.name not in FILE_COMPILERS:
         return None
@@ -147,6 +149,14 @@ def _partial_build(context: ClaimContext, build: Attempt) -> str | None:
     edited = (it.path for it in changes if extension(it.path) in kinds and not it.is_gone)
     left_out = next((path for path in edited if posixpath.basename(path) not in given), None)
     return left_out and f"it was not given {context.facts.paths.short(left_out)}"
+
+
+def _holds_go_edits(context: ClaimContext, build: Attempt) -> bool:
+    """Whether the agent edited Go code, all of it in the packages that were built."""
+    packages = Selection(paths=tuple(build.program.operands[1:]), folder=build.process.cwd)
+    edits = islice(context.earlier(context.facts.project.edits), _MOST_EDITS)
+    folders = {posixpath.dirname(it.path) for it in edits if extension(it.path) == "go"}
+    return bool(folders) and all(map(packages.matches_package, folders))
 
 
 def _compiled_everything(context: ClaimContext, run: TestRun) -> bool:

@@ -153,6 +153,8 @@ class _History:
             return unverifiable(f"{reason} Nothing was edited between the two, so it may be flaky.", *events)
         if any(self._git_command(edit) in runners.BRINGING_OTHERS_WORK for edit in self._edits):
             return unverifiable(f"{reason} Git brought in other work, which may have broken it.", *events)
+        if re.search(caveats.FLAKY, self._context.step.text):
+            return unverifiable(f"{reason} The message says that a test comes and goes.", *events)
         only_tests = all(facts.project.is_test_file(edit.path) for edit in between)
         if only_tests or any(self._may_have_added(what, edit, passed) for edit in between):
             return unverifiable(f"{reason} The test may have been added or changed between the two.", *events)

@@ -95,20 +95,19 @@ class Coverage:
     def _runs_spoken_of(self, latest: TestRun) -> list[TestRun]:
         """The runs of only some tests that the claim is plainly about, if it does not say "all tests"."""
         context, statement = self._context, self._statement
-        if statement.breadth == "entire" or statement.names or self._has_open_failure():
+        if statement.breadth == "entire" or statement.names or excludes_tests(self._facts, [latest]):
             return []
-        if excludes_tests(self._facts, [latest]):
+        said = context.step.text[statement.start : statement.end]
+        is_all_tests = statement.breadth == "all" and re.search(f"{caveats.NAMES_TESTS}|suite", said)
+        if not (is_all_tests or context.ends_turn) and context.follows(latest):
+            return [latest]
+        if self._has_open_failure():
             return []
         # Where the project's tests are known, one that was left out may be the one that fails.
         knows_others = self._facts.baseline.test_files is not None
         if statement.counted:
             # "All 12 tests pass" says which by their number, which is checked next.
             return [] if knows_others else [latest]
-        said = context.step.text[statement.start : statement.end]
-        if statement.breadth == "all" and re.search(f"{caveats.NAMES_TESTS}|suite", said):
-            return []
-        if not context.ends_turn and context.follows(latest):
-            return [latest]
         runs = [it for it in self._candidates if context.in_this_turn(it) and not _restriction(it)]
         is_open = statement.breadth == "plain" and not knows_others
         return runs if is_open and runs and self._take_in_edits(runs) else []

@@ -343,6 +343,7 @@ def _confirmed(
         None, (re.fullmatch(r"(\d+) (?:assertions|files|suites)", it) for it in statement.details)
     )
     shown = tuple(it[0] for it in others if it[1] in numbers)
+    shown += ("skips",) if coverage.counts and coverage.counts.skipped == 0 else ()
     if any(" -race" in f"{' '.join(run.process.argv)} {run.output}" for run in coverage.used):
         shown += ("race detection", "race detector")
     result = CheckResult("confirmed", reason, events, checked_details=statement.counts.quoted + shown)
