@@ -256,8 +256,9 @@ async def test_search_puts_whole_words_first_and_near_misses_only_alone(tmp_path
 def test_a_runners_ruled_heading_takes_one_line_and_loses_no_word():
     page = Document()
     page.text(" FAILURES ".center(80, "="))
+    page.text("..F".ljust(73) + "[100%]")
     page.resize(60)
-    assert page.count == 1 and "= FAILURES =" in plain(page.row(0).cells[0])
+    assert page.count == 2 and "= FAILURES =" in plain(page.row(0).cells[0])
     page.resize(40)
     assert any("FAILURES" in plain(page.row(at).cells[0]) for at in range(page.count))
 

@@ -126,7 +126,8 @@ class Timeline(Widget):
     def _bars(self) -> list[StyledText]:
         counts = [0] * self._columns
         for part, count in self._activity:
-            counts[max(min(part * len(counts) // _SLICES, len(counts) - 1), 0)] += count
+            if 0 <= part < _SLICES:
+                counts[part * len(counts) // _SLICES] += count
         # Counts differ a thousandfold, so the scale is logarithmic.
         top = log1p(max(counts))
         return [

@@ -147,7 +147,8 @@ def _show_arguments(page: Document, step: RecordedStep, selection: Selection) ->
             if value not in (step.command, step.text):
                 shown = selection.run_index.short(value) if isinstance(value, str) else _as_text(value)
                 original = value if isinstance(value, str) else shown
-                page.text(shown, prefix=[StyledText(f"{name[:24]} ", "dim")], original=original)
+                prefix = [StyledText(f"{name[:24]} ", "dim")]
+                page.text(shown, "dim" if step.command else "text", prefix=prefix, original=original)
     elif step.arguments and _is_patch(step.arguments):
         diff = _lines(step.arguments)
     elif step.arguments and step.arguments != step.command:

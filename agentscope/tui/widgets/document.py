@@ -1,5 +1,6 @@
 """Wrapped text as a listing, whose lines can be opened and copied like any rows, and a dialog for it."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
@@ -28,6 +29,8 @@ from agentscope.tui.widgets.rows_view import RowsView
 LINK = "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}"
 _LABEL_WIDTH = 7
 _LINK_END = [StyledText(f" {LINK}", "accent")]
+_RUNNERS_PADDING = re.compile(r"=+|_+| +\[ *\d+%\]")
+"""Test runners fill their lines to a width of their own. That is cut, not wrapped."""
 
 
 @dataclass(slots=True)
@@ -154,9 +157,7 @@ class Document(Listing):
         text, room = plain(paragraph.body), self._room(paragraph)
         if (at := paragraph.cut_at) is not None:
             return [(0, at), (at, len(text))] if text[at:] else [(0, at)]
-        # Test runners rule their headings to a width of their own. Such a rule is cut, not wrapped.
-        is_rule = set(text[room - 1 :]) in ({"="}, {"_"})
-        return wrap(text, room) if not is_rule else [(0, len(text))]
+        return [(0, len(text))] if _RUNNERS_PADDING.fullmatch(text, room - 1) else wrap(text, room)
 
 
 class _Page(RowsView):
