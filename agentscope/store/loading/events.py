@@ -5,12 +5,13 @@ process renumbers those after it, and a total or a connect's outcome completes a
 finds the earliest time that is affected, and stores the events again from there.
 """
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from string import Template
 
 from agentscope.journal import entries, kinds
 from agentscope.knowledge.linux import ERROR_NAMES
-from agentscope.store.loading.processes import Lifecycle, ProcessTable
+from agentscope.store.loading.processes import PLACE_FIELDS, Lifecycle, ProcessTable
 from agentscope.store.loading.staging import KIND_NUMBERS, Staging
 from agentscope.store.schema import IS_ACTION, Database, as_json, insert_rows, read_sql
 
@@ -47,6 +48,7 @@ class EventLoader:
         self.staging = Staging(db)
         self._lifecycle: list[Lifecycle] = []
         self._stored_lifecycle = 0
+        self._processes = ProcessTable()
         self._stored_totals = 0
         self._affected: list[int] = []
         self._spans: dict[int, tuple[int, int]] = {}
@@ -58,11 +60,16 @@ class EventLoader:
 
     def number_processes(self, filters: entries.Filters) -> ProcessTable:
         """Stage all that is new, and return the processes for `store`."""
-        since = min((entry.ts for entry in self._lifecycle[self._stored_lifecycle :]), default=None)
+        new = self._lifecycle[self._stored_lifecycle :]
         self._stored_lifecycle = len(self._lifecycle)
-        processes = ProcessTable(self._lifecycle, since)
+        since = min((entry.ts for entry in new), default=None)
+        start = math.inf if since is None else since
+        if not self._processes.can_take(start):
+            self._processes, new = ProcessTable(), self._lifecycle
+        processes = self._processes
+        events = processes.take(new, start)
         if since is not None:
-            self.staging.replace_lifecycle(since, processes.events)
+            self.staging.replace_lifecycle(since, events)
         if (earliest := self.staging.flush()) is not None:
             self._affected.append(earliest)
             sql = f"SELECT process, min(ts), max(ts) FROM staged WHERE ts >= {earliest} GROUP BY ALL"
@@ -83,8 +90,8 @@ class EventLoader:
         mounts = {name: repr(container.mounts) for name, container in containers.items()}
         places = processes.places()
         moved = self._serials.update(
-            {serial: (place, mounts.get(place.container_id or "")) for serial, place in places.items()},
-            lambda serial: {"process": serial, **places[serial]._asdict()},
+            {serial: (place, mounts.get(place[2] or "")) for serial, place in places.items()},
+            lambda serial: {"process": serial, **dict(zip(PLACE_FIELDS, places[serial], strict=True))},
         )
         self._drafts.update(processes.states(), processes.row)
         starts = (self._spans[serial][0] for serial in moved if serial in self._spans)

@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from operator import attrgetter
-from typing import NamedTuple
 
 from agentscope import clock
 from agentscope.journal.entries import (
@@ -46,28 +45,30 @@ class _Program:
 
 
 _OWN_FIELDS = attrgetter(*(it.name for it in fields(_Program) if it.name not in ("parent", "replaced_by")))
-
-
-class Place(NamedTuple):
-    """What the events of one serial take from their process."""
-
-    process_id: int
-    pid: int | None
-    container_id: str | None
-    sets_up: bool
+PLACE_FIELDS = ("process_id", "pid", "container_id", "sets_up")
 
 
 class ProcessTable:
-    """Builds the process rows. `events` are the forks, execs and exits from the time `since` on."""
+    """Builds the process rows."""
 
-    def __init__(self, entries: Iterable[Lifecycle], since: int | None) -> None:
-        self.events: list[Event] = []
-        self._since = math.inf if since is None else since
+    def __init__(self) -> None:
+        self._events: list[Event] = []
+        self._since: float = math.inf
+        self._latest: float = -math.inf
         self._numbered: list[_Program] = []
         self._programs: list[_Program] = []
         self._by_serial: dict[int, _Program] = {}
         self._launchers: set[int] = set()
+
+    def can_take(self, since: float) -> bool:
+        """Whether entries from this time on can follow those taken so far. If not, a new table is needed."""
+        return since > self._latest
+
+    def take(self, entries: Iterable[Lifecycle], since: float) -> list[Event]:
+        """Apply the entries, and return their forks, execs and exits from the time `since` on."""
+        self._events, self._since = [], since
         for entry in sorted(entries, key=attrgetter("ts")):
+            self._latest = entry.ts
             if isinstance(entry, Executed):
                 self._executed(entry)
             elif isinstance(entry, Adopted):
@@ -80,11 +81,13 @@ class ProcessTable:
                 self._exited(entry)
             else:
                 self._set_credentials(entry.ts, entry.process, entry.credentials)
+        return self._events
 
     def add_unknown(self, spans: Mapping[int, tuple[int, int]]) -> None:
         """Add a placeholder for each process whose start was lost. A span is a first and a last time."""
         for serial in sorted(spans.keys() - self._by_serial.keys() - self._launchers):
             self._add(serial, _Program(spans[serial][0], ended=spans[serial][1]))
+            self._latest = math.inf  # its start may yet arrive
 
     def number(self, min_duration_ns: int) -> None:
         """Assign ids in order of start.
@@ -94,6 +97,7 @@ class ProcessTable:
         self._programs.sort(key=attrgetter("started"))
         kept: set[_Program] = set()
         for program in reversed(self._programs):
+            program.process_id = None
             if program.replaced_by:
                 program.exit = program.replaced_by.exit
             brief = program.ended is not None and program.ended - program.started < min_duration_ns
@@ -107,10 +111,10 @@ class ProcessTable:
         program = self._by_serial.get(serial or 0)
         return program.process_id if program else None
 
-    def places(self) -> dict[int, Place]:
-        """By serial."""
+    def places(self) -> dict[int, tuple[int, int | None, str | None, bool]]:
+        """By serial, the `PLACE_FIELDS` that events take from their process."""
         return {
-            serial: Place(it.process_id, it.pid, it.container_id, it.sets_up)
+            serial: (it.process_id, it.pid, it.container_id, it.sets_up)
             for serial, it in self._by_serial.items()
             if it.process_id
         }
@@ -199,14 +203,14 @@ class ProcessTable:
         ):
             direction, detail = change
             target = Target(direction.encode(), "other")
-            self.events.append(Event(ts, serial, "credentials", target, detail=detail))
+            self._events.append(Event(ts, serial, "credentials", target, detail=detail))
 
     def _add_event(
         self, entry: Lifecycle, kind: str, image: Executed | Adopted | None, detail: str | None = None
     ) -> None:
         if entry.ts >= self._since:
             exe = Target(image.exe) if image else None
-            self.events.append(Event(entry.ts, entry.process, kind, exe, detail=detail))
+            self._events.append(Event(entry.ts, entry.process, kind, exe, detail=detail))
 
 
 def _row(program: _Program) -> dict[str, object]:
