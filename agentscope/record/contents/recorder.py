@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from agentscope.credential_files import CredentialFiles
 from agentscope.errors import describe_fault
-from agentscope.journal.entries import UNSETTLED_NS, Entry, Gap, RunStarted
+from agentscope.journal.entries import Entry, Gap, RunStarted
 from agentscope.record.backend import Report
 from agentscope.record.containers.tracker import ContainerTracker, FollowedContainer
 from agentscope.record.contents.disk import Disk
@@ -49,7 +49,6 @@ class _Inside:
 
     tracker: ContentTracker
     workspace: str | None
-    removed_at: int = 0
 
 
 class ContentRecorder:
@@ -109,10 +108,8 @@ class ContentRecorder:
             inside = self._inside.get(container) or self._begin(container)
             if container in routed or container in self._containers.active or inside.tracker.is_busy:
                 entries += inside.tracker.take(routed.get(container, []), newest)
-            if not inside.removed_at and container.layers.is_removed:
-                inside.removed_at = time.time_ns()
-            heard_until = newest if reports else time.time_ns()
-            if inside.removed_at and heard_until > inside.removed_at + UNSETTLED_NS:
+            # The disk can be far ahead of the reports, so they too must say that it has ended.
+            if container not in self._containers.active and container.layers.is_removed:
                 entries += self._end(container)
         return entries + self._from_ending()
 
