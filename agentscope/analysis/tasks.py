@@ -80,7 +80,7 @@ class _Finder:
         elif len(inside) * 2 > len(commands):
             [(work.container_id, _)] = Counter(it.container_id for it in inside).most_common(1)
             work.folder = next(it.cwd for it in inside if it.container_id == work.container_id)
-        elif writer and (known_agent(writer) or sum(step.by_human for step in steps) > 1):
+        elif writer and not work.name and (known_agent(writer) or sum(step.by_human for step in steps) > 1):
             # A user's session works all over its project, wherever its commands happen to start.
             work.folder = writer.cwd
         elif commands:

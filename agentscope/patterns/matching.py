@@ -56,6 +56,12 @@ def carried_script(process: Process) -> str | None:
     return None
 
 
+def only_checks_syntax(script: str) -> bool:
+    """Whether it gives a command to `bash -n`, as SWE-agent does before typing it into its lasting shell."""
+    found = re.match(r"(?:\S*/env )?\S*sh -n << ?'(\w+)'\n", script)
+    return bool(found and script.partition(f"\n{found[1]}")[1:] == (f"\n{found[1]}", ""))
+
+
 def spellings(process: Process) -> Iterator[Argv]:
     """Yield the argv as the caller may have written it. For a script, the kernel adds the interpreter."""
     yield plain(process.argv)
@@ -101,7 +107,7 @@ class CommandIndex:
             return None
         if (key := command_key(script)) in self.steps:
             return Match(key, "command", 0.99)
-        if not any(self._keys_in(script)):
+        if not any(self._keys_in(script)) or only_checks_syntax(script):
             return None
         # A long preamble before an `eval` is the same for every call, and slow to parse each time.
         _, found, rest = script.partition("&& eval ")

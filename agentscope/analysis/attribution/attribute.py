@@ -18,6 +18,7 @@ from agentscope.analysis.attribution.housekeeping import agent_files_regex, labe
 from agentscope.analysis.attribution.sessions import link_keystrokes, link_sessions
 from agentscope.analysis.attribution.state import Label, Link, LinkState
 from agentscope.analysis.attribution.timeline import active_times
+from agentscope.analysis.attribution.tool_programs import link_tool_programs
 from agentscope.model.conclusions import EventLink, Links, ProcessLink, StepLink
 from agentscope.model.run import ProcessTree, RecordedStep
 from agentscope.query.attribution import queries
@@ -41,6 +42,7 @@ def attribute(recording: Recording, steps: list[RecordedStep], tree: ProcessTree
         link_lines(state)
         link_sessions(state)
         link_keystrokes(state)
+        link_tool_programs(state)
     label_launched(state)
     label_intermediaries(state)
     label_servers(state)

@@ -15,7 +15,14 @@ from agentscope.analysis.attribution.state import LinkState
 from agentscope.analysis.attribution.timeline import Schedule, Window, pair, step_windows
 from agentscope.model.run import Process, RecordedStep
 from agentscope.patterns.agents import is_probe
-from agentscope.patterns.matching import CommandIndex, Match, carried_script, command_key, command_lines
+from agentscope.patterns.matching import (
+    CommandIndex,
+    Match,
+    carried_script,
+    command_key,
+    command_lines,
+    only_checks_syntax,
+)
 
 _SIMILAR_ENOUGH = 80
 _COMPARED_LENGTH = 2000
@@ -87,6 +94,8 @@ def link_similar(state: LinkState) -> None:
     for parent in (*state.labelled("agent"), *state.labelled("server")):
         for process in state.unlabelled_children(parent):
             script = carried_script(process)
+            if script and only_checks_syntax(script):
+                continue
             text = command_key(script or " ".join(process.argv))
             for step in (it for it in schedule.at(process.started_at) if sandboxes.may_start(it, process)):
                 key = keys[step.step_id]

@@ -37,7 +37,9 @@ class Sandboxes:
         """The links so far tell. So do the times of `steps`, which may have started any of `processes`."""
         self._reached = reached = places_reached(state)
         self._own: dict[str, set[str]] = defaultdict(set)
+        self._containers: set[str | None] = set()
         if len(set(reached.values())) > 1 and len({step.conversation_id for step in state.calls}) > 1:
+            self._containers = {process.container_id for process in state.tree} - {None}
             links = ((step, state.links.get(step.step_id)) for step in state.calls)
             linked = [(step, link.process_id) for step, link in links if link and link.process_id in reached]
             groups = [([step], [state.tree[number]]) for step, number in linked if number]
@@ -51,6 +53,11 @@ class Sandboxes:
     def allows(self, step: RecordedStep, container: str | None) -> bool:
         own = self._own.get(step.conversation_id)
         return not own or container in own or container not in self._taken
+
+    def is_in_container(self, step: RecordedStep) -> bool:
+        """Whether its conversation works in containers. One that has no place yet may, if others do."""
+        is_sandboxed = self._taken <= self._containers and bool(self._containers)
+        return is_sandboxed and (step.action in ("read", "write", "delete") or bool(self.of(step)))
 
     def may_start(self, step: RecordedStep, process: Process) -> bool:
         return self.allows(step, self._reached.get(process.process_id))

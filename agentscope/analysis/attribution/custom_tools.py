@@ -193,6 +193,10 @@ def _work_intervals(
         if state.step_of(worker) or worker.process_id in state.sessions:
             continue
         for step in timed.starting(worker.started_at, state.end_of(worker)):
+            # What a harness does meanwhile, for any of its tasks, is not the work of a call in a container.
+            is_harness = worker.process_id in state.writers.ids and not worker.container_id
+            if is_harness and sandboxes.is_in_container(step):
+                continue
             if (step.action != "code" or not known_agent(worker)) and sandboxes.allows(
                 step, worker.container_id
             ):

@@ -59,10 +59,10 @@ class _FileLinker:
         self._state, self._named, self._labels = state, named, state.all_labels()
         process_ids = [n for n, label in self._labels.items() if label.step_id is None or n in state.sessions]
         names = {posixpath.basename(path) for _, path in named}
-        files, sandboxes = (
-            _files(state, named, _accesses_by_path(state, process_ids, names)),
-            Sandboxes(state),
-        )
+        files = _files(state, named, _accesses_by_path(state, process_ids, names))
+        callers = {number: step for file in files for number, step in file.callers.items()}
+        users = {access.process_id for file in files for access in file.accesses}
+        sandboxes = Sandboxes(state, [*callers.values()], [state.tree[number] for number in sorted(users)])
         self._files = [part for file in files for part in _by_container(state, file, sandboxes)]
 
     def link_in_order(self, actions: tuple[Action, ...], *, writes: bool) -> None:
@@ -105,7 +105,7 @@ class _FileLinker:
     def _link(self, step: RecordedStep, access: _FileAccess, window: Window, confidence: float) -> None:
         if self._is_by_helper(access):
             if window.holds(access.start):
-                self._state.assign(self._helper_root(access), step, "path", 0.75)
+                self._state.assign(self._helper_root(access, window), step, "path", 0.75)
         elif window.holds(access.start) or not step.command:
             self._state.events.update(dict.fromkeys(access.event_ids, step.step_id))
             self._state.add_link(step, Link(None, "path", confidence, access.start, access.end))
@@ -114,11 +114,13 @@ class _FileLinker:
         """Whether the access was made by an unattributed process, which a file tool may have started."""
         return self._labels[access.process_id].attribution == "unattributed"
 
-    def _helper_root(self, access: _FileAccess) -> Process:
-        """Return the topmost unattributed process at or above the one that made the access."""
+    def _helper_root(self, access: _FileAccess, window: Window) -> Process:
+        """Return the topmost unattributed process of the call's time, from the one with the access up."""
         process = self._state.tree[access.process_id]
         for above in self._state.tree.ancestors(process):
-            if self._labels[above.process_id].attribution != "unattributed":
+            if self._labels[above.process_id].attribution != "unattributed" or not window.holds(
+                above.started_at
+            ):
                 break
             process = above
         return process

@@ -259,7 +259,8 @@ def _link_typed(state: LinkState, step: RecordedStep, reader: int, window: Windo
 
 def _is_shell_without_script(process: Process) -> bool:
     started_itself = process.exec_at is not None or process.adopted
-    return started_itself and is_shell(process.exe) and shell_script([process.exe, *process.argv[1:]]) is None
+    runs_code = started_itself and process.argv[1:] != ["-n"]
+    return runs_code and is_shell(process.exe) and shell_script([process.exe, *process.argv[1:]]) is None
 
 
 def _candidate_shells(state: LinkState) -> list[Process]:

@@ -55,19 +55,21 @@ def _as_history(turns: list[Json]) -> list[Json]:
 
 def _add_history(conversation: Conversation, history: list[Json], turns: list[Json]) -> None:
     remaining, turn, action = iter(turns), as_dict(None), ""
+    has_replied = False
     for record in history:
         text = content_text(record.get("content"))
         if record.get("role") == "assistant":
             turn, action = next(remaining, {}), as_text(record.get("action")).strip()
             conversation.cwd = as_text(dig(unpacked(turn.get("state")), "working_dir")) or conversation.cwd
             conversation.add(_reply(record, action))
+            has_replied = True
         elif conversation.pending:
             call = next(iter(conversation.pending.values()))
             call_id = as_name(next(iter(as_list(record.get("tool_call_ids"))), None))
             conversation.add(Message("tool", results=[ToolResult(text, call_id)]))
             _name_open_file(call, action)
         elif record.get("role") == "user":
-            conversation.add(Message("user", [text]), human=not action)
+            conversation.add(Message("user", [text]), human=not has_replied)
     # Older releases end the history before the last result.
     if conversation.pending and "observation" in turn:
         conversation.add(Message("tool", results=[ToolResult(as_text(turn["observation"]))]))

@@ -79,3 +79,19 @@ def test_equal_commands_at_the_same_moment_go_to_each_conversations_own_folder(l
             ran.append(stage.spawn(shell or stage.agent, argv, start + runs, start + 0.9, cwd=folder))
         stage.step("tool", 7, 8, conversation_id=task, tool="edit", action="write", paths=[f"{folder}/a.py"])
     assert stage.attribute().owners(*ran) == calls
+
+
+def test_what_swe_agent_runs_around_a_call_is_not_taken_for_the_call():
+    """It checks each command's syntax apart, types it into a lasting shell, and then asks for the state."""
+    stage, inside = Stage(), {"container_id": "a"}
+    server = stage.spawn(stage.spawn(stage.agent, "docker run app", 0.1), "swerex-remote", 0.2, **inside)
+    shell = stage.spawn(server, "bash", 0.3, **inside)
+
+    def tool(name, start):
+        script = f"/root/tools/edit/bin/{name}"
+        return stage.spawn(shell, ["python3", script], start, start + 0.1, script=script, **inside)
+
+    test, submit = stage.call("pytest -q", 1, 2), stage.step("tool", 3, 4, tool="submit", action="other")
+    stage.spawn(server, ["sh", "-c", "/usr/bin/env bash -n << 'END'\npytest -q\nEND"], 1.1, 1.2, **inside)
+    ran = stage.spawn(shell, "pytest -q", 1.3, 1.7, **inside), tool("_state", 1.8), tool("submit", 3.1)
+    assert stage.attribute().owners(*ran) == [test, "housekeeping", submit]

@@ -29,6 +29,7 @@ from agentscope.analysis.facts.tests.processes import (
 from agentscope.analysis.facts.tests.results import Result, result_of, runner_output, shows_execution
 from agentscope.analysis.facts.tests.summaries import Summary, parse_summaries
 from agentscope.knowledge import runners
+from agentscope.knowledge.agents import TOOL_PROGRAM
 from agentscope.model.run import EventRef, Process
 from agentscope.query.claims import queries
 from agentscope.query.claims.queries import LoadedCode, Output
@@ -293,6 +294,8 @@ class TestRunClassifier:
         process, program = candidate.process, candidate.program
         is_unrelated = process.attribution == "housekeeping" or process.process_id in self._editors
         if process.exec_at is None or is_unrelated or candidate.is_shim or candidate.name in _UTILITIES:
+            return None
+        if re.fullmatch(TOOL_PROGRAM, program.script or ""):
             return None
         if candidate.tests and candidate.only_lists:
             return "empty"
