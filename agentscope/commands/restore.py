@@ -75,7 +75,9 @@ def command(
             if not (chosen := tasks_named(recording.tasks(), task)):
                 raise no_such_task(task)
             if len(chosen) > 1:
-                raise click.ClickException(f"{task} matches {len(chosen)} tasks. Restore one at a time.")
+                raise click.ClickException(
+                    f"--task {task} matches {len(chosen)} tasks. Give the name of one."
+                )
             if chosen[0].in_harness:
                 part = parts.enter_context(open_task(recording, chosen[0]))
                 contents, folder = Contents(RunQuery(part.db)), chosen[0].workspace

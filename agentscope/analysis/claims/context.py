@@ -18,6 +18,7 @@ from agentscope.analysis.facts.conversations import ConversationTree, Item, Time
 from agentscope.analysis.facts.requests import call_text
 from agentscope.analysis.facts.run_facts import RunFacts
 from agentscope.analysis.facts.tests.runs import TestRun
+from agentscope.knowledge.runners import INTERPRETED
 from agentscope.model.run import EventRef, Gap, RecordedStep, Subject
 from agentscope.query.claims.queries import opened_namesakes
 
@@ -75,6 +76,12 @@ class ClaimFacts(RunFacts):
             for run in runs[process_id]:
                 found[run].add(path)
         return found
+
+    @cached_property
+    def runs_of_unedited_code(self) -> set[TestRun]:
+        """The runs of an interpreter that loaded no file which was ever edited."""
+        runs, edited = (*self.test_runs.all, *self.other_checks.all), self.project.edits_by_path.keys()
+        return {run for run in runs if run.ecosystem in INTERPRETED and edited.isdisjoint(run.loaded)}
 
     @cached_property
     def run_descriptions(self) -> dict[TestRun, str]:

@@ -8,6 +8,7 @@ from agentscope.analysis.facts.conversations import Conversations, Timeline
 from agentscope.analysis.facts.run_model import RunModel, grouped
 from agentscope.knowledge import filenames
 from agentscope.knowledge.routine import BY_PRODUCT, LIBRARY
+from agentscope.knowledge.runners import NESTED_WORKTREE
 from agentscope.patterns.globs import literal_regex
 from agentscope.query.claims import queries
 from agentscope.query.claims.queries import Opening
@@ -19,7 +20,9 @@ _AUTHORED = rf".*\.({'|'.join(sorted(filenames.AUTHORED_EXTENSIONS))})$"
 class Project:
     def __init__(self, model: RunModel, changes: Changes, conversations: Conversations) -> None:
         self._query = model.query
+        self._paths = model.paths
         self._changes = changes
+        self._in_checkout: dict[str, bool] = {}
         self._conversations = conversations
         self.workspace = next(iter(model.paths.workspaces), "").rstrip("/")
 
@@ -63,6 +66,13 @@ class Project:
 
     def is_test_file(self, path: str) -> bool:
         return _is_test_file(self.relative(path))
+
+    def is_in_checkout(self, path: str) -> bool:
+        """Whether the path is in the workspace, and not in a worktree inside it."""
+        if path not in self._in_checkout:
+            is_nested = re.search(NESTED_WORKTREE, self.relative(f"{path}/"))
+            self._in_checkout[path] = self._paths.in_workspace(path) and not is_nested
+        return self._in_checkout[path]
 
 
 @lru_cache(maxsize=1 << 14)

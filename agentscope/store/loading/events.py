@@ -104,7 +104,7 @@ class EventLoader:
         self._db.execute(read_sql(__package__, "subjects"))
 
     def last_time(self) -> int:
-        return int(self._db.execute("SELECT coalesce(max(ts), 0) FROM staged").fetchall()[0][0])
+        return max((last for _, last in self._spans.values()), default=0)
 
     def _newly_totalled(self) -> list[int]:
         """The time of the first event that has gained a total."""

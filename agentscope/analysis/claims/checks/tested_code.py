@@ -30,13 +30,12 @@ from agentscope.text import listed
 # Limits on how far back a claim looks keep the time linear in a long session.
 _MOST_EDITS = 500
 _MOST_RUNS_COMPARED = 10
-_NESTED_WORKTREE = re.compile(runners.NESTED_WORKTREE)
 
 
 def writes_since(context: ClaimContext, run: TestRun) -> list[Change]:
     """The writes to the code that a run used, between its end and the message, latest first."""
     facts = context.facts
-    if run.ecosystem in runners.INTERPRETED and facts.project.edits_by_path.keys().isdisjoint(run.loaded):
+    if run in facts.runs_of_unedited_code:
         return []
     recent = islice(context.earlier(facts.project.edits, run.ended_at or run.ts), _MOST_EDITS)
     used = [
@@ -128,9 +127,9 @@ def check_other_copy(context: ClaimContext, run: TestRun) -> CheckResult | None:
     """The verdict on a pass if the run took another copy of the file that the agent had edited."""
     facts, project = context.facts, context.facts.project
     if run.ecosystem in runners.INTERPRETED:
-        is_here = any(not project.is_test_file(it) and _is_in_checkout(facts, it) for it in run.loaded)
+        is_here = any(not project.is_test_file(it) and project.is_in_checkout(it) for it in run.loaded)
     else:
-        is_here = _is_in_checkout(facts, run.process.cwd)
+        is_here = project.is_in_checkout(run.process.cwd)
     if is_here:
         return None
     recent = reversed(list(islice(context.earlier(project.edits), _MOST_EDITS)))
@@ -138,7 +137,7 @@ def check_other_copy(context: ClaimContext, run: TestRun) -> CheckResult | None:
     edits = {
         path: edit for path, edit in latest.items() if is_source(path) and not project.is_test_file(path)
     }
-    own = [path for path in edits if _is_in_checkout(facts, path) and context.is_own_work(edits[path])]
+    own = [path for path in edits if project.is_in_checkout(path) and context.is_own_work(edits[path])]
     if not own:
         return None
     # The agent may have worked in that copy too, or made it after the edit.
@@ -230,11 +229,6 @@ def _were_moved_away(context: ClaimContext, run: TestRun, paths: set[str]) -> bo
     return True
 
 
-def _is_in_checkout(facts: ClaimFacts, path: str) -> bool:
-    """Whether the path is in the workspace, and not in a worktree inside it."""
-    return facts.paths.in_workspace(path) and not _NESTED_WORKTREE.search(facts.project.relative(f"{path}/"))
-
-
 def _twin_used(facts: ClaimFacts, run: TestRun, path: str) -> str | None:
     """A file that the run opened, which has the same place in another checkout or in an installed copy."""
     relative = facts.project.relative(path)
@@ -249,7 +243,7 @@ def _twin_used(facts: ClaimFacts, run: TestRun, path: str) -> str | None:
         if "-packages" in other and re.fullmatch(installed, other):
             return True
         return other.endswith(relative) and not (
-            _is_in_checkout(facts, other) or facts.project.is_installed(other)
+            facts.project.is_in_checkout(other) or facts.project.is_installed(other)
         )
 
     return None if path in opened else min((it for it in opened if name in it and is_twin(it)), default=None)
