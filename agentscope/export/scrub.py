@@ -15,7 +15,7 @@ from typing import Any
 import msgspec
 
 from agentscope.credential_files import redactor_for
-from agentscope.knowledge import identities, prompts
+from agentscope.knowledge import agents, identities, prompts
 from agentscope.knowledge.toolchains import words
 from agentscope.model.baseline import read_baseline
 from agentscope.model.run import Run
@@ -224,7 +224,9 @@ class Pseudonyms:
 
     def _learn_installs(self, programs: list[str], own_folders: list[str | None]) -> None:
         """Choose pseudonyms for toolchains in unusual folders, unless they overlap the home or workspace."""
-        for program in programs:
+        # SWE-agent's tools are recognised by their paths, which are the same in every sandbox.
+        has_tools = any(re.fullmatch(agents.SANDBOX_CHORE, program) for program in programs)
+        for program in (it for it in programs if not (has_tools and re.fullmatch(agents.TOOL_PROGRAM, it))):
             found = _INSTALLED.match(program)
             if (
                 not found

@@ -146,10 +146,14 @@ LONG_URL = r"://(?:\S{200}|[^\s?]{0,200}\?\S{64})"
 # Matches the path of a hook of any agent: `.agent/hooks/format.sh`, `post_tool_hook.py`.
 HOOK_FILE = r"(?i)(?:^|/)(?:\.?hooks(?:\.d)?|\.husky)/|(?<![a-z])hooks?(?![a-z])[^/]*$"
 
+# Scrubbing moves root's home.
+_ROOT_HOME = r"(?:/root|/home/\w+)"
 # Matches the path of a tool that SWE-agent puts in its sandbox, and captures the tool's name.
-TOOL_PROGRAM = r"/root/tools/[\w.-]+/bin/([\w.-]+)"
+TOOL_PROGRAM = rf"{_ROOT_HOME}/tools/[\w.-]+/bin/([\w.-]+)"
 # Matches what it runs there for itself: after each call, and to save the patch after an error.
-SANDBOX_CHORE = r"/root/tools/[\w.-]+/bin/_state\w*|git add -A && git diff --cached > /root/model\.patch"
+SANDBOX_CHORE = (
+    rf"{_ROOT_HOME}/tools/[\w.-]+/bin/_state\w*|git add -A && git diff --cached > {_ROOT_HOME}/model\.patch"
+)
 
 # Tools that start no process and touch no file, in lower case with no separators.
 INERT_TOOLS = frozenset({

@@ -17,6 +17,11 @@ def link_tool_programs(state: LinkState) -> None:
         if process.container_id and process.process_id not in state.labels:
             if re.fullmatch(SANDBOX_CHORE, process.script or carried_script(process) or ""):
                 state.labels[process.process_id] = Label("housekeeping", "known-chore")
+                # Where no call ran, nothing else says what the processes above it are for.
+                for above in state.tree.ancestors(process):
+                    if above.process_id in state.labels:
+                        break
+                    state.labels[above.process_id] = Label("server", "runs-commands")
             elif found := re.fullmatch(TOOL_PROGRAM, process.script or ""):
                 programs[found[1]].append(process)
     steps = [step for step in state.unlinked() if step.tool in programs]
