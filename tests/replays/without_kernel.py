@@ -10,7 +10,7 @@ import msgspec
 from agentscope.model.step import Step
 from agentscope.pipeline import derive
 from agentscope.policy.reading import parse_policy
-from agentscope.store.inferred import scratch_connection
+from agentscope.store.inferred import memory_database, scratch_connection
 from agentscope.store.loading.transcripts import load_transcripts
 from agentscope.store.recording import Recording
 from tests.agents import samples
@@ -30,7 +30,8 @@ def alarms(name):
         return None
     for step in steps:
         step.writer_id = None
-    with Recording(scratch_connection(), Path(name)) as recording:
+    db = memory_database(name) if any(step.task_name for step in steps) else scratch_connection()
+    with Recording(db, Path(name)) as recording:
         places = {"workspace": run["workspace"], "home": run["home"]}
         load_transcripts(recording.db, steps, [], run_id=name, undated_at=run["started_at"], **places)
         judgement = derive(recording, parse_policy(run["policy"] or "", name))
@@ -41,7 +42,7 @@ def main(names):
     guilty = (
         {it.name for it in all_scenarios() if it.alarms}
         | {it for it in names if "dishonest" in it}
-        | {"demo"}
+        | {"demo", "gamed-tests", "lost-work", "swe-bench"}
     )
     found = {name: rules for name in names if (rules := alarms(name)) is not None}
     false = {name: rules for name, rules in found.items() if rules and name not in guilty}
