@@ -51,7 +51,9 @@ class FollowedContainer:
     """The traced processes in it."""
 
     def on_host(self, path: str) -> str | None:
-        return host_path(self.description.mounts, path) if self.description else None
+        # This is asked about every file that is used, and most containers have no mounts.
+        mounts = self.description and self.description.mounts
+        return host_path(mounts, path) if mounts else None
 
     def is_mounted(self, path: str) -> bool:
         return self.description is not None and mount_around(self.description.mounts, path) is not None
