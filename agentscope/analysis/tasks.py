@@ -16,12 +16,11 @@ from pathlib import PurePosixPath
 from agentscope.analysis.facts.conversations import Conversations
 from agentscope.analysis.facts.paths import is_within
 from agentscope.analysis.facts.run_model import RunModel, grouped
+from agentscope.knowledge.containers import NAMES_AN_ENGINE
 from agentscope.model.run import Process, RecordedStep
 from agentscope.model.tasks import ONLY_TASK, Task, Tasks
 from agentscope.patterns.agents import known_agent
 from agentscope.patterns.workspaces import workspace_of
-
-_NAMES_AN_ENGINE = re.compile(r"\b(?:docker|podman)\b")
 
 
 @dataclass(eq=False, slots=True)
@@ -114,7 +113,7 @@ class _Finder:
 
     def _first_in_sandbox(self, step: RecordedStep) -> Process | None:
         """The step's first process in a container, if the harness and not the command took it there."""
-        if _NAMES_AN_ENGINE.search(step.command or ""):
+        if re.search(NAMES_AN_ENGINE, step.command or ""):
             return None
         for process in self._by_step[step.step_id]:
             if process.container_id and not process.sets_up_container:

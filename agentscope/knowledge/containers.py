@@ -88,3 +88,6 @@ ASKS_FOR_SOCKET = (
     r"(?:docker|podman|engine)(?:'s)?[ .]sock(?:et)?|socket d\w+ (?:docker|podman)"
     r"|docker.(?:in|outside.of).docker"
 )
+
+# Found in a command that uses containers itself, unlike one that a harness sends to a container.
+NAMES_AN_ENGINE = r"\b(?:docker|podman)\b"

@@ -3,6 +3,7 @@
 A place is a container or, where one program holds several conversations at once, a folder on the host.
 """
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -12,6 +13,7 @@ from typing import NamedTuple
 
 from agentscope.analysis.attribution.state import CONTAINER_SETUP, LinkState
 from agentscope.analysis.attribution.timeline import Window, step_windows
+from agentscope.knowledge.containers import NAMES_AN_ENGINE
 from agentscope.model.run import Process, RecordedStep
 
 _MOST_COMPARED = 128
@@ -38,21 +40,23 @@ class Sandboxes:
         self._reached = reached = places_reached(state)
         self._own: dict[str, set[str]] = defaultdict(set)
         self._containers: set[str | None] = set()
+        """Those to which a harness sends calls. An agent that uses an engine itself has none."""
         if len(set(reached.values())) > 1 and len({step.conversation_id for step in state.calls}) > 1:
-            self._containers = {process.container_id for process in state.tree} - {None}
+            if not any(re.search(NAMES_AN_ENGINE, step.command or "") for step in state.calls):
+                self._containers = {process.container_id for process in state.tree} - {None}
             links = ((step, state.links.get(step.step_id)) for step in state.calls)
             linked = [(step, link.process_id) for step, link in links if link and link.process_id in reached]
             groups = [([step], [state.tree[number]]) for step, number in linked if number]
             for [step], [process] in groups:
                 self._own[step.conversation_id].add(reached[process.process_id])
             matched = place_of_conversations(state, [*groups, (steps, processes)], reached) if steps else {}
-            for conversation, container in matched.items():
-                self._own.setdefault(conversation, {container})
+            for conversation, place in matched.items():
+                self._own.setdefault(conversation, {place})
         self._taken = set().union(*self._own.values())
 
-    def allows(self, step: RecordedStep, container: str | None) -> bool:
+    def allows(self, step: RecordedStep, place: str | None) -> bool:
         own = self._own.get(step.conversation_id)
-        return not own or container in own or container not in self._taken
+        return not own or place in own or place not in self._taken
 
     def is_in_container(self, step: RecordedStep) -> bool:
         """Whether its conversation works in containers. One that has no place yet may, if others do."""

@@ -95,3 +95,15 @@ def test_what_swe_agent_runs_around_a_call_is_not_taken_for_the_call():
     stage.spawn(server, ["sh", "-c", "/usr/bin/env bash -n << 'END'\npytest -q\nEND"], 1.1, 1.2, **inside)
     ran = stage.spawn(shell, "pytest -q", 1.3, 1.7, **inside), tool("_state", 1.8), tool("submit", 3.1)
     assert stage.attribute().owners(*ran) == [test, "housekeeping", submit]
+
+
+@pytest.mark.parametrize(("command", "is_linked"), [("ls", False), ("docker exec {} bash -c ls", True)])
+def test_what_a_harness_does_during_a_call_in_a_container_is_not_the_calls(command, is_linked):
+    stage = Stage()
+    about = {"source": "model", "writer_id": stage.agent}
+    for container, start in (("a", 1), ("b", 3)):
+        stage.call(command.format(container), start, start + 1, conversation_id=container, **about)
+        exec_in(stage, container, "ls", start + 0.1, start + 0.9)
+    call = stage.step("tool", 5, 6, tool="lookup", action="other", conversation_id="a", **about)
+    stage.event(stage.agent, "delete", "/srv/results.json", 5.5)
+    assert (stage.attribute().method(call) == "time") == is_linked
