@@ -42,8 +42,13 @@ def choices_in(folder: Path) -> Iterator[Section]:
     def named(path: Path) -> Choice:
         return Choice(path, str(path).removeprefix(f"{folder}/"))
 
-    recordings = list(map(named, (*unfinished(folder), *recordings_in(folder))))
+    going = unfinished(folder)
+    # Whoever names a folder wants its own recordings first.
+    elsewhere = [path for path in going if folder != Path() and not path.is_relative_to(folder)]
+    recordings = [named(path) for path in (*going, *recordings_in(folder)) if path not in elsewhere]
     yield "Nearby" if folder == Path() else str(folder), recordings
+    if elsewhere:
+        yield "In other folders", list(map(named, elsewhere))
     if sessions := recent_sessions(folder):
         found = [Choice(it.path, f"{it.agent} {it.modified:%b %d %H:%M}") for it in sessions]
         yield "Agents' own sessions in this folder", found

@@ -54,6 +54,8 @@ async def test_a_live_run_is_followed_to_its_end_keeping_the_place(tmp_path, mon
             await user.press("enter")
             await user.until(lambda: len(user.selection.run_index.steps) == 2)
             assert "LIVE" in user.sees()
+            await user.until(lambda: "Not seen" in user.sees())
+            assert "The recorder had" not in user.sees()
 
             await user.press("1", "G")
             run("touch two")

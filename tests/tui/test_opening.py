@@ -13,7 +13,7 @@ from agentscope.errors import AgentscopeError
 from agentscope.journal.file import JournalWriter
 from agentscope.recordings import wait_for_start
 from agentscope.samples import samples
-from agentscope.tui.choices import newer_beside
+from agentscope.tui.choices import choices_in, newer_beside
 from agentscope.tui.keys import KEYS
 from agentscope.tui.snapshot import Snapshot
 from agentscope.tui.theme import preferred_theme
@@ -186,3 +186,11 @@ def test_in_a_real_terminal_with_no_color(tmp_path):
         terminal.wait_for("q quit")
         terminal.press("q")
         terminal.wait_for("exit status 0")
+
+
+def test_a_named_folder_lists_its_own_runs_before_live_ones_elsewhere(tmp_path, monkeypatch):
+    own, other = tmp_path / "runs/a.duckdb", tmp_path / "b.duckdb"
+    own.parent.mkdir()
+    monkeypatch.setattr("agentscope.tui.choices.unfinished", lambda folder: [other, own])
+    sections = choices_in(own.parent)
+    assert [[choice.path for choice in next(sections)[1]] for _ in "12"] == [[own], [other]]

@@ -341,3 +341,21 @@ async def test_search_puts_what_a_step_printed_before_the_paths_of_libraries(tmp
         await user.type("error")
         found = lines(user, user.app.screen.query_one(RowsView))
         assert found[:2] == ["result 1 AssertionError", "path /usr/lib/errors.py"]
+
+
+async def test_a_match_is_in_view_in_the_list_and_in_the_result_that_it_opens(tmp_path):
+    run = Tables()
+    run.shell(1, "make", result="table\n" + "cc -c a.c\n" * 60 + "word " * 40 + "No measure_table here\nEnd")
+    async with viewing(run.write(tmp_path / "run.duckdb"), keys="/") as user:
+        await user.type("measure_table")
+        assert "No measure_table here" in lines(user, user.app.screen.query_one(RowsView))[0]
+        await user.press("enter")
+        assert user.step == 1 and "measure_table" in user.row
+
+
+async def test_diffs_are_set_apart_and_tabs_do_not_touch(work):
+    async with viewing(work, keys="d") as user:
+        assert "1 Steps Findings:" in user.sees()
+        await user.press("a", "g", "2", "right")
+        changes = user.panes.changes
+        assert changes.cursor > 1 and changes.listing.row(changes.cursor - 1).original == ""

@@ -164,3 +164,16 @@ async def test_what_is_typed_after_a_query_that_ran_is_the_next_query(dishonest)
         assert drawer.editor.text == "SELECT 6*7;" and drawer.results.current.original == "42"
         await user.press("backspace", "0")
         assert drawer.editor.text == "SELECT 6*70"
+
+
+async def test_enter_twice_runs_a_query_whose_cells_are_cut_once(dishonest):
+    async with viewing(dishonest, keys=";") as user:
+        drawer = user.app.screen.drawer
+        drawer.editor.insert("SELECT repeat('/dir', 20) || '/f' a, repeat('two words ', 9) b, a || b")
+        await user.press("enter")
+        assert not drawer.results.listing.count
+        await user.press("enter")
+        path, words = user.sees(drawer.results).splitlines()[2].strip("│┃▌ ").split("  ")
+        assert path.endswith("/dir/f") and words.startswith("two words two words") and words.count("…") == 1
+        await user.press("x")
+        assert drawer.editor.text == "x"

@@ -25,6 +25,8 @@ class Location:
     path: str | None = None
     process_id: int | None = None
     step_id: int | None = None
+    printed: str | None = None
+    """With `step_id`: lower-case words to go to in its result."""
 
     def __bool__(self) -> bool:
         return self != Location()

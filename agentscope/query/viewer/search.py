@@ -25,11 +25,12 @@ class Hit(NamedTuple):
     id: int
     text: str
     """An excerpt around the match; for a path, all of it."""
-    in_diff: Location | None = None
+    on_line: Location | None = None
+    """Its place in a diff or a result."""
 
     @property
     def location(self) -> Location:
-        return self.in_diff or {
+        return self.on_line or {
             "host": Location(event_id=self.id),
             "command": Location(process_id=self.id),
             "path": Location(path=self.text),
@@ -59,7 +60,13 @@ def exact_hits(db: Database, words: str) -> list[Hit]:
         "GROUP BY kind, excerpt, if(kind = 'command', 0, t.id)) GROUP BY kind"
     ).fetchall()
     best.sort(key=lambda found: _KINDS.index(found[0]))
-    return list(dict.fromkeys(Hit(kind, *found) for kind, several in best for found in several))
+    hits = dict.fromkeys(Hit(kind, *found) for kind, several in best for found in several)
+    return [
+        hit._replace(on_line=Location(step_id=hit.id, printed=" ".join(wanted)))
+        if hit.kind == "result"
+        else hit
+        for hit in hits
+    ]
 
 
 def diff_hits(contents: Contents, words: str) -> list[Hit]:

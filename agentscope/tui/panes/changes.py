@@ -147,8 +147,10 @@ def _chosen(contents: Contents, selection: Selection, ranked: list[str]) -> list
 def _lines(
     contents: Contents, changes: list[FileChange], selection: Selection
 ) -> Iterator[CodeLine | Remark]:
-    room = _MOST_LINES
+    room, location = _MOST_LINES, None
     for change in changes:
+        if location:
+            yield Remark([], location)
         of_step = any(change is it for it in contents.of(change.path))
         location = _location(change, of_step=of_step)
         yield Remark(_heading(change, selection, of_step=of_step), location, is_heading=True)

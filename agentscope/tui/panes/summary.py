@@ -28,6 +28,7 @@ from agentscope.tui.styled_text import Line, Role, StyledText, fit, joined
 from agentscope.tui.widgets.document import Document
 
 _LONGEST_TASK, _LONGEST_COMMAND, _LONGEST_FAILURE = 300, 90, 36
+_UNFINISHED = "The recorder had not finished"
 _SCOPE_MARKS = {
     "yes": StyledText("✓", "good"),
     "no": StyledText("✗", "high"),
@@ -169,7 +170,7 @@ class RunPane(SummaryPane):
             _list_commands(page, "Pushes and publishes", summary.publishes)
             _list_hosts(page, summary)
             _list_suppressed(page, summary)
-            _list_gaps(page, summary)
+            _list_gaps(page, summary, live=selection.snapshot.live)
         return page
 
 
@@ -263,10 +264,11 @@ def _list_suppressed(page: Document, summary: Summary) -> None:
         page.add(*words, location=Location(step_id=finding.step_id) or None)
 
 
-def _list_gaps(page: Document, summary: Summary) -> None:
-    """That the kernel saw nothing at all is said in the top line already."""
+def _list_gaps(page: Document, summary: Summary, *, live: bool) -> None:
+    """The top line says already that the kernel saw nothing at all, or that the run is still going."""
+    gaps = (gap for gap in summary.gaps if not (live and gap.detail.startswith(_UNFINISHED)))
     has_kernel = summary.run.backend != "none"
-    details = dict.fromkeys((gap.detail, gap.blocking) for gap in summary.gaps if gap.kind != "no_kernel")
+    details = dict.fromkeys((gap.detail, gap.blocking) for gap in gaps if gap.kind != "no_kernel")
     if details or has_kernel:
         page.heading("Not seen")
     for detail, blocking in sorted(details, key=lambda gap: not gap[1]):

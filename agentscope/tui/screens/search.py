@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import ClassVar
 
@@ -17,14 +18,23 @@ from agentscope.query.viewer.search import Hit, diff_hits, exact_hits, fuzzy_hit
 from agentscope.store.schema import Database
 from agentscope.tui.panes.cells import one_line
 from agentscope.tui.snapshot import Snapshot
-from agentscope.tui.styled_text import Highlight, StyledText, highlighted
+from agentscope.tui.styled_text import Highlight, Line, StyledText, between, highlighted, plain, width_of
 from agentscope.tui.widgets import restart
 from agentscope.tui.widgets.listing import Column, Row, StaticListing
 from agentscope.tui.widgets.rows_view import RowsView
 
 _TYPING_SECONDS = 0.08
+_AFTER_MATCH = 12
 _WORD_START = r"(?:(?<![^\W_])|(?<=[a-z])(?=[A-Z]))"
 _INSTRUCTIONS = "Type part of a step, diff, command, path or host. Near misses are found too."
+
+
+class _Hits(StaticListing):
+    def lay_out(self, row: Row, width: int) -> list[StyledText]:
+        kind, text = row.cells
+        return super().lay_out(
+            replace(row, cells=[kind, _with_match(text, self.flexible_width(width))]), width
+        )
 
 
 class SearchScreen(ModalScreen[tuple[list[Hit], int] | None]):
@@ -98,7 +108,7 @@ class SearchScreen(ModalScreen[tuple[list[Hit], int] | None]):
         self._hits = hits
         self._results.set_chips([])
         rows = [self._row(hit, words) for hit in hits]
-        self._results.show(StaticListing(rows, (Column(width=12), Column()), empty))
+        self._results.show(_Hits(rows, (Column(width=12), Column()), empty))
 
     def _row(self, hit: Hit, words: str) -> Row:
         text = self._newest().run_index.short(hit.text) if hit.kind == "path" else one_line(hit.text)
@@ -106,6 +116,20 @@ class SearchScreen(ModalScreen[tuple[list[Hit], int] | None]):
         marked = [Highlight(start, start + len(word)) for start, word in starts if start >= 0]
         kind = f"{hit.kind} {hit.id}" if hit.kind in ("step", "result", "diff") and hit.id else hit.kind
         return Row([[StyledText(kind, "tool")], highlighted(text, "text", marked)])
+
+
+def _with_match(line: Line, width: int) -> Line:
+    """Leave out as much before the first match as brings it into view. A short first word names the file."""
+    at = next((at for at, piece in enumerate(line) if piece.role == "marked"), None)
+    if at is None:
+        return line
+    excess = min(width_of(line), width_of(line[: at + 1]) + _AFTER_MATCH) - width
+    if excess <= 0:
+        return line
+    before = plain(line[:at])
+    kept = 0 if before.startswith("…") else before.find(" ", 0, width // 2) + 1
+    rest = between(line[:at], kept + excess + 1, len(before))
+    return [*between(line, 0, kept), StyledText("…", "dim"), *rest, *line[at:]]
 
 
 def _exact_hits(snapshot: Snapshot, words: str, db: Database) -> list[Hit]:

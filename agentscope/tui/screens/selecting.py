@@ -195,6 +195,10 @@ class SelectingScreen(Screen[None]):
             panes.changes.set_next_cursor(location)
             self.present(selection, focus=panes.changes)
             return
+        if location.printed:
+            panes.transcript.set_next_cursor(location)
+            self.present(selection, focus=panes.transcript)
+            return
         if selection.finding or selection.claim:
             self._show_verdict(selection)
             return

@@ -86,7 +86,7 @@ class Drawer(Grid):
         self.present(self.selection)
         self.history.fill(self._queries)
         self.results.show_message(
-            "End a query with ; and Enter, or press F5. Shift+Tab goes to the ready questions."
+            "Enter after ; runs a query. So does Enter twice, or F5. Shift+Tab goes to the ready questions."
         )
         restart(self, "schema", self._read_schema)
 
@@ -211,9 +211,12 @@ class Editor(TextArea):
         self.app.theme_changed_signal.subscribe(self, lambda _: self._match_theme())
 
     def on_key(self, event: events.Key) -> None:
-        """Enter after a closing semicolon runs the query, as in a database's shell."""
+        """Enter after a semicolon runs the query, as in a database's shell. So does a second Enter."""
         if event.is_printable:
             self._clear_if_entered()
+        if event.key == "enter" and self._is_on_empty_last_line and not self._is_after_semicolon:
+            self.write(f"{self.text.rstrip()};")
+            self.move_cursor(self.document.end)
         if event.key == "enter" and self._is_after_semicolon:
             event.stop()
             event.prevent_default()
@@ -232,6 +235,10 @@ class Editor(TextArea):
     @property
     def _is_after_semicolon(self) -> bool:
         return self.cursor_at_end_of_text and self.text.rstrip().endswith(";")
+
+    @property
+    def _is_on_empty_last_line(self) -> bool:
+        return self.cursor_at_end_of_text and self.text.endswith("\n") and not self.text.isspace()
 
     def _match_theme(self) -> None:
         roles = palette_of(self.app).roles

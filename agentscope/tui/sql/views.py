@@ -1,5 +1,6 @@
 """The views in the SQL drawer: the result, and the questions, schema and history that fill the editor."""
 
+from collections.abc import Iterator
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from agentscope.tui.widgets.rows_view import RowsView
 _IDS = ("finding_id", "event_id", "process_id", "step_id")
 _ROWS_MEASURED = 200
 _NARROWEST, _COMFORTABLE = 26, 48
+_LEAST_SHOWN = 10
 _HINTS = (("[ ]", "tabs"), ("tab", "next pane"), ("esc", "close"))
 
 
@@ -64,6 +66,7 @@ class _Table(Listing):
         self._widths = [
             max(1, *(cell_len(cell.text) for cell in column)) for column in zip(*measured, strict=True)
         ]
+        self._has_words = [any(" " in cell.text for cell in column) for column in zip(*measured, strict=True)]
         self.count, self.empty = len(answer.rows), "No rows."
 
     def shift(self, direction: int, width: int) -> None:
@@ -82,11 +85,7 @@ class _Table(Listing):
             limit -= 1
         if total(limit) > width + self.gutter:
             limit = _COMFORTABLE
-        names = self._answer.columns
-        self.columns = [
-            Column(names[index], min(each, limit), right=index in self._answer.numeric, path=True)
-            for index, each in enumerate(widths, self._first)
-        ]
+        self.columns = list(self._columns(width, limit))
         rows = plural(self.count, "row")
         extent = (
             StyledText(rows, "dim")
@@ -96,6 +95,16 @@ class _Table(Listing):
         more = "←" * bool(self._first) + "→" * (total(limit) > width + self.gutter)
         took = StyledText(human_duration(timedelta(seconds=self._answer.seconds)), "dim")
         self.note = joined([[StyledText(f"{more} more columns", "accent")] if more else [], [extent], [took]])
+
+    def _columns(self, room: int, limit: int) -> Iterator[Column]:
+        """Those in view. The last takes the room that is left, unless that cuts a number or shows little."""
+        for index in range(self._first, len(self._widths)):
+            wanted, is_number = min(self._widths[index], limit), index in self._answer.numeric
+            if index > self._first and room < (wanted if is_number else min(wanted, _LEAST_SHOWN)):
+                return
+            name = self._answer.columns[index]
+            yield Column(name, max(min(wanted, room), 1), right=is_number, path=not self._has_words[index])
+            room -= wanted + self.gutter
 
     def row(self, index: int) -> Row:
         values = self._answer.rows[index]

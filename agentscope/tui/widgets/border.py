@@ -73,15 +73,14 @@ class Border:
 
     def _title(self) -> list[tuple[StyledText, int | None]]:
         """The parts of the upper label, each with the index of the tab that a click on it opens."""
-        role: Role = "strong" if not self.focused else "chip" if len(self.tabs) > 1 else "heading"
         for answer, (separator, counted) in product(self.answers, _TAB_FORMATS):
+            has_chip = len(self.tabs) > 1 and separator != " "  # its padding takes room
+            role: Role = "strong" if not self.focused else "chip" if has_chip else "heading"
             parts: list[tuple[StyledText, int | None]] = [(StyledText(self.number, "faint"), None)]
             for index, (title, count) in enumerate(self.tabs):
                 # With one space between tabs, a count would seem to belong to either neighbour.
                 count = f"{':' if separator == ' ' else ' '}{count}" if count and counted else ""
                 before = separator if index else " " * bool(self.number)
-                if role == "chip" and counted and separator == " " and self.front in (index, index - 1):
-                    before = ""  # the chip has padding, so the counts still fit when it takes the focus
                 parts.append((StyledText(before, "edge"), None))
                 if index == self.front and role == "chip":
                     parts.append((StyledText(f" {title}{count} ", role), index))

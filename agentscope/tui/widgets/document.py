@@ -129,6 +129,8 @@ class Document(Listing):
         return cursor if key is None else self.index(key) or 0
 
     def index(self, key: Hashable) -> int | None:
+        if isinstance(key, Location) and key.printed:
+            key = self._find_words(key.printed.split())
         if not (isinstance(key, tuple) and self._lines):
             return None
         return bisect_right(self._lines, key, key=lambda line: line[:2]) - 1
@@ -149,6 +151,15 @@ class Document(Listing):
             line += _LINK_END
         original = paragraph.original or plain(paragraph.body)
         return Row([line], (number, start), paragraph.location, original, banner=True)
+
+    def _find_words(self, words: list[str]) -> tuple[int, int] | None:
+        """The key of the first place that has the most of these words."""
+        texts = [plain(paragraph.body).lower() for paragraph in self._paragraphs]
+        counts = [sum(word in text for word in words) for text in texts]
+        if not any(counts):
+            return None
+        number = counts.index(max(counts))
+        return number, min(texts[number].find(word) for word in words if word in texts[number])
 
     def _room(self, paragraph: _Paragraph) -> int:
         return max(self._width - width_of([*paragraph.prefix, *(_LINK_END if paragraph.location else ())]), 8)
