@@ -63,6 +63,8 @@ class ProcessTracker:
         """Clones that have not returned, by the parent's tid. None once the child has been seen."""
         self._unmatched: list[PendingClone] = []
         """Clones that have ended without telling us their child's id."""
+        self._placed: dict[int, int] = {}
+        """The threads that were added before their clones returned, with the latest start of such a clone."""
         self._ended: dict[int, tuple[Process, Exited]] = {}
 
     def next_serial(self) -> int:
@@ -108,19 +110,22 @@ class ProcessTracker:
 
     def clone_returned(self, thread: TracedThread, call: Syscall) -> int | None:
         """Add the child of a finished clone, and return its id if that is known."""
-        clone = self._unfinished.pop(thread.tid, PendingClone(thread, call.started, " ".join(call.arguments)))
-        if not clone or call.error or "ERESTART" in call.result:
+        own = PendingClone(thread, call.started, " ".join(call.arguments))
+        clone = self._unfinished.pop(thread.tid, own)
+        if call.error or "ERESTART" in call.result:
             return None
-        if "CLONE_UNTRACED" in clone.flags:
+        if "CLONE_UNTRACED" in own.flags:
             detail = "The process started a child with CLONE_UNTRACED, which strace cannot follow."
             self._reports.gap(thread.process, call.started, "lost_events", detail)
             return None
         child = translated_pid(call.result) or (None if thread.process.own_pids else call.value)
         if child is None:
-            clone.returned = call.value
-            self._unmatched.append(clone)
-        elif child not in self.threads:
-            self._add_child(clone, child)
+            if clone:
+                clone.returned = call.value
+                self._unmatched.append(clone)
+        # After a wrong guess the child may have ended under another parent, or be still unseen.
+        elif self._placed.pop(child, -1) < call.started and child not in self.threads:
+            self._add_child(clone or own, child)
         return child
 
     def find_parent(self, tid: int, *, guess: bool) -> bool:
@@ -129,6 +134,7 @@ class ProcessTracker:
         Returns whether it did. With `guess`, the likeliest of several clones is taken.
         """
         clones = self._unmatched + [clone for clone in self._unfinished.values() if clone]
+        newest = max((clone.ts for clone in clones), default=0)
         if len(clones) > 1 and (self._unmatched or guess):
             clones = _matching_clones(clones, proc.status(tid))
         if not clones or (len(clones) > 1 and not guess):
@@ -138,6 +144,7 @@ class ProcessTracker:
             self._unfinished[clone.parent.tid] = None
         else:
             self._unmatched = [other for other in self._unmatched if other is not clone]
+        self._placed[tid] = newest
         self._add_child(clone, tid)
         return True
 

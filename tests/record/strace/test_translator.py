@@ -98,6 +98,32 @@ def test_children_that_come_before_their_clones_return_wait_for_them():
     assert [exited.exit_code for exited in only(Exited, reports)] == [3]
 
 
+def test_a_wrong_guess_at_a_parent_loses_no_child_and_revives_none():
+    translator = Translator()
+    translator.processes.adopt(0, ROOT, None)
+    late = 1_700_000_100 * 10**9
+    translator.feed(
+        output(
+            (ROOT, f"{FORK}) = {A}"),
+            (ROOT, f"{FORK} <unfinished ...>"),
+            (A, f"{FORK} <unfinished ...>"),
+            (C, "+++ exited with 3 +++"),
+        )
+    )
+    reports = translator.take(late, caught_up=True)
+    translator.feed(
+        output(
+            (A, f"<... clone resumed>) = {C}"),
+            (ROOT, f"<... clone resumed>) = {B}"),
+            (B, "+++ exited with 4 +++"),
+        )
+    )
+    reports += translator.finish(late)
+    assert translator.processes.threads.keys() == {ROOT, A}
+    assert [exited.exit_code for exited in only(Exited, reports)] == [3, 4]
+    assert only(Gap, reports) == []
+
+
 def test_a_child_outlives_a_parent_that_was_killed_inside_clone():
     reports = translate(
         output(
