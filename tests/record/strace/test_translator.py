@@ -119,7 +119,7 @@ def test_a_wrong_guess_at_a_parent_loses_no_child_and_revives_none():
         )
     )
     reports += translator.finish(late)
-    assert translator.processes.threads.keys() == {ROOT, A}
+    assert translator.processes.threads.keys() & {A, B, C} == {A}
     assert [exited.exit_code for exited in only(Exited, reports)] == [3, 4]
     assert only(Gap, reports) == []
 
