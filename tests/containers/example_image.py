@@ -35,18 +35,23 @@ def make_base():
     apt = ["apt-get", "-qq", "-o", f"Dir={BASE}", "-o", f"Dir::State::status={BASE}/var/lib/dpkg/status"]
     run(*apt, "update")
     run(*apt, "install", "--download-only", "--no-install-recommends", *packages)
+    (BASE / "etc/pip.conf").write_text("[global]\nno-index = true\nfind-links = /wheels\n")
+    (BASE / "etc/apt/apt.conf.d/offline").write_text('Acquire::Retries "0";\n')
+
+
+def fetch_wheels():
+    """The base is kept between runs, and the dependencies can change meanwhile."""
     project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())
     wanted = [*project["project"]["dependencies"], *project["build-system"]["requires"]]
     download = [sys.executable, "-m", "pip", "download", "-q", "--only-binary=:all:", "--python-version=3.11"]
     run(*download, "-d", BASE / "wheels", *wanted)
-    (BASE / "etc/pip.conf").write_text("[global]\nno-index = true\nfind-links = /wheels\n")
-    (BASE / "etc/apt/apt.conf.d/offline").write_text('Acquire::Retries "0";\n')
 
 
 @pytest.fixture(scope="module")
 def example_image(engine):
     if not (BASE / "etc/pip.conf").exists():
         make_base()
+    fetch_wheels()
     engine.run(f"tar -C {BASE} -c . | docker import - debian:12-slim")
     engine.run(["docker", "build", "--network=none", "-f", DOCKERFILE, "-t", "audited-agent", REPOSITORY])
     return "audited-agent"
