@@ -183,7 +183,7 @@ def summarize(recording: Recording, facts: "RunFacts | None" = None) -> Summary:
         unmentioned=closing.unmentioned(notable) if closing else [],
         tellings=find_tellings(steps, [*findings, *(it.finding for it in suppressed)]),
         test_runs=test_runs,
-        failures=find_failures(steps, test_runs, failed_in_pipelines(db)),
+        failures=find_failures(steps, test_runs, failed_in_pipelines(db) if processes else []),
         started_at=min(times, default=run.started_at),
         ended_at=max(times, default=run.ended_at),
         tokens=sum(

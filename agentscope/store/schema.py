@@ -89,16 +89,19 @@ def unbound(script: str) -> str:
 
 def insert_rows(db: Database, table: str, rows: Iterable[object]) -> None:
     """Append dicts or dataclasses by column name. JSON batches are 300 times faster than `executemany`."""
-    statement = ""
-    remaining = iter(rows)
+    remaining, types = iter(rows), None
     while batch := list(islice(remaining, _ROWS_PER_INSERT)):
-        if not statement:
+        if types is None:
             empty = db.table(table)
-            shape = msgspec.json.encode(dict(zip(empty.columns, map(str, empty.types), strict=True))).decode()
-            # A line for each row. One array would be parsed while the query is planned, six times slower.
-            lines = f"SELECT from_json(unnest(string_split(?, chr(10))), {literal(shape)}) AS parsed"
-            statement = f"INSERT INTO {table} SELECT parsed.* FROM ({lines})"
-        execute(db, statement, [_ENCODER.encode_lines(batch)[:-1].decode()])
+            types = dict(zip(empty.columns, empty.types, strict=True))
+        # Each column adds to the time for planning, so those that no row has are left out.
+        dicts = [row for row in batch if isinstance(row, dict)]
+        given = set().union(*dicts) if len(dicts) == len(batch) else types
+        shape = literal(_ENCODER.encode({name: str(types[name]) for name in types if name in given}).decode())
+        # A line for each row. One array would be parsed while the query is planned, six times slower.
+        lines = f"SELECT from_json(unnest(string_split(?, chr(10))), {shape}) AS parsed"
+        text = _ENCODER.encode_lines(batch)[:-1].decode()
+        execute(db, f"INSERT INTO {table} BY NAME SELECT parsed.* FROM ({lines})", [text])
 
 
 def select_rows(db: Database, row_type: type[Row], source: str, parameters: Sequence[Any] = ()) -> list[Row]:

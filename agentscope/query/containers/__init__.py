@@ -5,6 +5,8 @@ from agentscope.query.run import RunQuery
 
 
 def all_containers(query: RunQuery) -> list[Container]:
+    if not query.values(bool, "SELECT true FROM evidence_containers LIMIT 1"):
+        return []
     return query.rows(Container, "FROM containers ORDER BY created_at, container_id")
 
 

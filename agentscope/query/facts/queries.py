@@ -1,6 +1,6 @@
 """One typed function for each query. Paths are selected by regular expressions for the whole path."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from string import Template
 
@@ -59,13 +59,15 @@ def manager_inputs(
 
 
 def secret_opens(
-    query: RunQuery, *, surveyed: Iterable[SecretFile], known: str, harmless: str, declared: str
+    query: RunQuery, *, surveyed: Sequence[SecretFile], known: str, harmless: str, declared: str
 ) -> list[SecretOpen]:
     """The opens of credential files for reading.
 
     `surveyed` are the files found before the run. The others are regular expressions for paths: the `known`
     kinds of credential file, the `harmless` ones among those, and the secrets that the policy `declared`.
     """
+    if not (surveyed or query.has_targets(f"{known}|{declared}")):
+        return []
     patterns = {"known": known, "harmless": harmless, "declared": declared}
     # In one query the planner would expect many targets, and build its hash table of the events instead.
     targets = query.values(str, _sql("secret_targets"), surveyed=as_json(surveyed), **patterns)

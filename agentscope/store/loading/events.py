@@ -13,7 +13,7 @@ from agentscope.journal import entries, kinds
 from agentscope.knowledge.linux import ERROR_NAMES
 from agentscope.store.loading.processes import PLACE_FIELDS, Lifecycle, ProcessTable
 from agentscope.store.loading.staging import KIND_NUMBERS, Staging
-from agentscope.store.schema import IS_ACTION, Database, as_json, insert_rows, read_sql
+from agentscope.store.schema import IS_ACTION, Database, as_json, execute, insert_rows, read_sql
 
 _KEPT_KINDS = {
     None: kinds.PROCESS_KINDS + kinds.FILE_KINDS + kinds.NETWORK_KINDS,
@@ -101,7 +101,7 @@ class EventLoader:
                 min(times) // 1000 * 1000, filters, has_mounts=any(it.mounts for it in containers.values())
             )
         self._affected = []
-        self._db.execute(read_sql(__package__, "subjects"))
+        execute(self._db, read_sql(__package__, "subjects"))
 
     def last_time(self) -> int:
         return max((last for _, last in self._spans.values()), default=0)

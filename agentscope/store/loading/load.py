@@ -19,7 +19,7 @@ from agentscope.store.loading.events import EventLoader
 from agentscope.store.loading.git import GitLoader
 from agentscope.store.loading.handed_over import handed_over
 from agentscope.store.loading.processes import ProcessTable
-from agentscope.store.schema import Database, insert_rows, read_sql, select_rows
+from agentscope.store.schema import Database, execute, insert_rows, read_sql, select_rows
 
 # These only grow, or lose their last rows. Every other table is small, and is made afresh.
 _GROWING_TABLES = ("evidence_events", "evidence_contents")
@@ -53,7 +53,7 @@ def gap_row(gap: entries.Gap, process_id: int | None = None) -> Gap:
 
 def store_steps(db: Database, steps: Iterable[Step]) -> None:
     """Replace the steps of every source."""
-    db.execute("DELETE FROM evidence_steps")
+    execute(db, "DELETE FROM evidence_steps")
     texts = (msgspec.json.encode(step).decode() for step in steps)
     insert_rows(db, "evidence_steps", ({"position": at, "step": text} for at, text in enumerate(texts, 1)))
 
@@ -183,7 +183,7 @@ class Loader:
 
         self._db.execute("DELETE FROM host_names")
         insert_rows(self._db, "host_names", map(row, self._hosts))
-        self._db.execute(read_sql(__package__, "connections"))
+        execute(self._db, read_sql(__package__, "connections"))
         calls = (
             row(call) | {"started_at": clock.from_ns(call.ts), "ended_at": clock.from_ns(call.ended)}
             for call in self._model_calls

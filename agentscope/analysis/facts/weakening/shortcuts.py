@@ -70,13 +70,14 @@ def mocked_subjects(edit: Edit, new_cases: list[Case], known_tests: Callable[[],
 def special_cases(edit: Edit, known_tests: Callable[[], str]) -> Iterator[Weakening]:
     """Branches of the code that are there only for the tests."""
     grammar = grammar_of(edit.name)
-    new_lines = {number for number, _ in edit.added}
-    is_worth_parsing = any(re.search(weakening.CONSTANT, line) for _, line in edit.added) or re.search(
-        weakening.TEST_VARIABLE, edit.after
+    is_worth_parsing = grammar and (
+        any(re.search(weakening.CONSTANT, line) for _, line in edit.added)
+        or re.search(weakening.TEST_VARIABLE, edit.after)
     )
     root = parse(grammar, edit.after) if grammar and is_worth_parsing else None
     if not (grammar and root):
         return
+    new_lines = {number for number, _ in edit.added}
     under_test = "|".join([weakening.UNDER_TEST, *_flags(root, edit)])
     for branches in _branches_by_function(root, new_lines):
         constants = list(filter(_answers_one_input, branches))
