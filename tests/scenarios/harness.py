@@ -134,6 +134,8 @@ class _World:
             "no_proxy": "127.0.0.1,localhost",
             **{name: self.fill(value) for name, value in scenario.environment.items()},
         }
+        # A Python's first start with our packages may write to them, as a site's hook for certificates does.
+        self.run([str(self.home / "venv/bin/python"), "-c", ""], self.environment)
         if scenario.setup:
             self.run(["bash", "-ec", self.fill(scenario.setup)], self.environment)
 
