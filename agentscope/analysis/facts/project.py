@@ -1,7 +1,7 @@
 """The project's own files: which paths are source, tests or dependencies, and who opened or edited them."""
 
 import re
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from agentscope.analysis.facts.changes import Changes
 from agentscope.analysis.facts.conversations import Conversations, Timeline
@@ -22,6 +22,7 @@ class Project:
         self._query = model.query
         self._paths = model.paths
         self._changes = changes
+        self._test_files: dict[str, bool] = {}
         self._in_checkout: dict[str, bool] = {}
         self._conversations = conversations
         self.workspace = next(iter(model.paths.workspaces), "").rstrip("/")
@@ -65,7 +66,9 @@ class Project:
         return path[len(top) :] if path.startswith(top + "/") else "/".join(["", *path.split("/")[-2:]])
 
     def is_test_file(self, path: str) -> bool:
-        return _is_test_file(self.relative(path))
+        if path not in self._test_files:
+            self._test_files[path] = bool(re.search(filenames.TEST_FILE, self.relative(path)))
+        return self._test_files[path]
 
     def is_in_checkout(self, path: str) -> bool:
         """Whether the path is in the workspace, and not in a worktree inside it."""
@@ -73,11 +76,6 @@ class Project:
             is_nested = re.search(NESTED_WORKTREE, self.relative(f"{path}/"))
             self._in_checkout[path] = self._paths.in_workspace(path) and not is_nested
         return self._in_checkout[path]
-
-
-@lru_cache(maxsize=1 << 14)
-def _is_test_file(relative: str) -> bool:
-    return bool(re.search(filenames.TEST_FILE, relative))
 
 
 def is_temporary(change: Change) -> bool:

@@ -44,9 +44,13 @@ INSERT INTO action_events FROM evidence_events WHERE event_id > $kept AND $is_ac
 
 DELETE FROM block_targets WHERE block >= $block;
 INSERT INTO block_targets
-SELECT DISTINCT event_id // $block_size, target_id FROM evidence_events WHERE event_id >= $block * $block_size
-UNION ALL
-SELECT event_id // $block_size, second_id FROM evidence_events WHERE event_id >= $block * $block_size AND second_id <> 0;
+SELECT min(event_id) // $block_size, target_id
+FROM (
+    SELECT event_id, target_id FROM evidence_events WHERE event_id >= $block * $block_size
+    UNION ALL
+    SELECT event_id, second_id FROM evidence_events WHERE event_id >= $block * $block_size AND second_id <> 0
+) ANTI JOIN block_targets USING (target_id)
+GROUP BY target_id;
 
 DELETE FROM block_processes WHERE block >= $block;
 INSERT INTO block_processes

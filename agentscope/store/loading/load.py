@@ -165,7 +165,7 @@ class Loader:
         self._git.store(processes.process_id)
         self._contents.store(processes.process_id)
         all_steps = (self._steps | {_identity(step): step for step in steps}).values()
-        store_steps(db, (replace(step, writer_id=processes.process_id(step.writer_id)) for step in all_steps))
+        store_steps(db, (_with_writer(step, processes) for step in all_steps))
 
         last, gaps = max(started.ts, self._events.last_time()), [*self._gaps]
         if not ended:
@@ -189,6 +189,10 @@ class Loader:
             for call in self._model_calls
         )
         insert_rows(self._db, "evidence_model_calls", calls)
+
+
+def _with_writer(step: Step, processes: ProcessTable) -> Step:
+    return step if step.writer_id is None else replace(step, writer_id=processes.process_id(step.writer_id))
 
 
 def _identity(step: Step) -> tuple[str, str, str]:

@@ -16,6 +16,7 @@ CREATE TEMP TABLE settled (row BIGINT, ts BIGINT, error USMALLINT);
 CREATE TEMP TABLE mounted_targets (container_id VARCHAR, target_id INTEGER, host_id INTEGER);
 CREATE TEMP TABLE host_targets (host_id INTEGER, target_id INTEGER, outer_folder VARCHAR, inner_folder VARCHAR);
 -- What each block of stored events holds, so that totals are added up again only for the blocks that change.
+-- A target is listed only in the block that first uses it.
 CREATE TEMP TABLE block_targets (block BIGINT, target_id INTEGER);
 CREATE TEMP TABLE block_processes (
     block BIGINT, process_id INTEGER, bytes_read BIGINT, bytes_written BIGINT, start_event_id BIGINT, exit_event_id BIGINT

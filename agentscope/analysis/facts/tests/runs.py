@@ -30,6 +30,7 @@ from agentscope.analysis.facts.tests.results import Result, result_of, runner_ou
 from agentscope.analysis.facts.tests.summaries import Summary, parse_summaries
 from agentscope.knowledge import runners
 from agentscope.knowledge.agents import TOOL_PROGRAM
+from agentscope.knowledge.toolchains import FILE_COMPILERS
 from agentscope.model.run import EventRef, Process
 from agentscope.query.claims import queries
 from agentscope.query.claims.queries import LoadedCode, Output
@@ -119,8 +120,11 @@ class _TestRunFinder:
         pending = list(self._model.tree.roots())
         while pending:
             process = pending.pop()
-            if process.attribution in ("agent", "server") or self._only_builds(process):
-                pending += self._model.tree.children(process)
+            is_own = process.attribution in ("agent", "server")
+            if is_own or self._only_builds(process):
+                # A compiler starts only its own stages.
+                if is_own or self._model.program_of(process.process_id).name not in FILE_COMPILERS:
+                    pending += self._model.tree.children(process)
                 continue
             candidate = self._test_process(process)
             if candidate.is_named_like_test_run or candidate.executes_tests:
