@@ -76,9 +76,9 @@ def human_bytes(count: float) -> str:
 
 def human_duration(duration: timedelta) -> str:
     seconds = duration.total_seconds()
-    if seconds < 1:
+    if round(seconds, 3) < 1:
         return f"{seconds * 1000:.0f}ms"
-    if seconds < 60:
+    if round(seconds, 1) < 60:
         return f"{seconds:.1f}s"
-    minutes, seconds = divmod(int(seconds), 60)
+    minutes, seconds = divmod(max(int(seconds), 60), 60)
     return f"{minutes}m{seconds:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
