@@ -20,8 +20,8 @@ _MOVE_CONTENTS = """
 INSERT INTO evidence_contents
 SELECT hash, text, CASE WHEN text IS NULL THEN bytes END
 FROM (
-    SELECT *, CASE WHEN NOT contains(decoded, chr(0)) THEN decoded END AS text
-    FROM (SELECT hash, from_base64(data) AS bytes, try(decode(bytes)) AS decoded FROM content_drafts)
+    SELECT *, CASE WHEN NOT contains(try(decode(bytes)), chr(0)) THEN try(decode(bytes)) END AS text
+    FROM (SELECT hash, from_base64(data) AS bytes FROM content_drafts)
 );
 DELETE FROM content_drafts"""
 # A version whose bytes were in a damaged or lost part of the journal must not pass for a kept one.
