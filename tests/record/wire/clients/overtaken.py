@@ -5,8 +5,11 @@ import json
 import socket
 import sys
 import threading
+import time
 from pathlib import Path
 from urllib.parse import urlsplit
+
+time.sleep(0.5)  # on a busy machine, the probes reach a library just after it is loaded
 
 url = urlsplit(sys.argv[1])
 connection = socket.socket()
