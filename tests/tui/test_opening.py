@@ -128,7 +128,7 @@ async def test_a_sessions_own_log_is_offered_and_opens(tmp_path, monkeypatch):
         await user.until(lambda: "Tidy the shop." in user.sees())
         assert "2026-01-05 09:00" in user.row, "the session's time, and not that of its import"
         await user.press("enter")
-        assert "transcript only" in user.sees()
+        await user.until(lambda: "transcript only" in user.sees())
 
 
 async def test_help_the_palette_and_the_themes(dishonest):

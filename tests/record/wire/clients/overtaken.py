@@ -9,8 +9,6 @@ import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
-time.sleep(0.5)  # on a busy machine, the probes reach a library just after it is loaded
-
 url = urlsplit(sys.argv[1])
 connection = socket.socket()
 connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4096)
@@ -19,6 +17,7 @@ send, receive = connection.sendall, connection.recv
 if url.scheme == "https":
     # Python's own module would cut the write into records.
     openssl = ctypes.CDLL("libssl.so.3")
+    time.sleep(0.5)  # on a busy machine, the probes reach a library a while after it is loaded
     for function in (openssl.TLS_client_method, openssl.SSL_CTX_new, openssl.SSL_new):
         function.restype = type("Pointer", (ctypes.c_void_p,), {})
     session = openssl.SSL_new(openssl.SSL_CTX_new(openssl.TLS_client_method()))
