@@ -25,7 +25,7 @@ from agentscope.analysis.tasks import find_tasks
 from agentscope.errors import AgentscopeError, describe_fault
 from agentscope.journal import entries
 from agentscope.journal.file import DAMAGE, read_entries
-from agentscope.model.conclusions import Changes, Judgement, LinkedRun
+from agentscope.model.conclusions import Changes, Judgement
 from agentscope.model.run import ProcessTree
 from agentscope.model.step import Step
 from agentscope.model.tasks import Task
@@ -194,7 +194,7 @@ def _judge(recording: Recording, facts: CheckedRun) -> tuple[CheckedRun, Changes
     if recording.run.basis == "kernel":
         store_changes(recording.db, changes := find_changes(facts.contents))
         return facts, changes, judge(facts, recording.db)
-    with inferred_recording(recording, LinkedRun(list(facts.steps.values()), facts.tree)) as inferred:
+    with inferred_recording(recording, list(facts.steps.values())) as inferred:
         store_changes(recording.db, changes := inferred.find_changes())
         facts = CheckedRun(inferred, facts.policy, inferred.linked)
         return facts, changes, inferred.without_references(judge(facts, recording.db))

@@ -181,7 +181,7 @@ def _check(
 
     def review(judged: Judged) -> None:
         chosen, part = tasks_named(judged.tasks, task), judged.recording
-        if part.task in chosen if part.task else chosen:
+        if chosen and (part.task is None or part.task in chosen):
             summary = summarize(part, judged.facts)
             traffic = footprint(judged.facts, path) if in_fleet and part.run.basis == "kernel" else None
             if traffic and part.task:

@@ -9,7 +9,7 @@ from agentscope.analysis.changes import find_changes
 from agentscope.analysis.inference.infer import Inferred, infer
 from agentscope.analysis.inference.network import SOME_BYTES
 from agentscope.model.conclusions import Changes, Finding, Judgement, LinkedRun, Scope, VersionLink
-from agentscope.model.run import Gap, ProcessTree
+from agentscope.model.run import Gap, ProcessTree, RecordedStep
 from agentscope.query.contents.reading import Contents
 from agentscope.query.run import RunQuery
 from agentscope.store.conclusions import store_changes
@@ -60,8 +60,8 @@ class InferredRecording(Recording):
 
 
 @contextmanager
-def inferred_recording(real: Recording, linked: LinkedRun | None) -> Iterator[InferredRecording]:
-    inferred = infer(real.run, linked.steps if linked else real.steps(), real.gaps())
+def inferred_recording(real: Recording, steps: list[RecordedStep]) -> Iterator[InferredRecording]:
+    inferred = infer(real.run, steps, real.gaps())
     trace, run = inferred.trace, inferred.run
     rows = {name: content for name, content in trace.rows.items() if name != "gaps"} | {
         "run": [{"backend": run.backend, "workspace": run.workspace, "has_contents": True}],
