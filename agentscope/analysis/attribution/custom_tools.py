@@ -16,6 +16,7 @@ from agentscope.patterns.agents import (
     git_arguments,
     is_known_hook,
     is_named_like_a_hook,
+    is_our_hook,
     is_probe,
     known_agent,
     known_housekeeping,
@@ -141,6 +142,9 @@ def _may_start(state: LinkState, step: RecordedStep, worker: Process, child: Pro
     if uses_own_repository(child) and not re.search(
         r"(?<![a-z])git(?![a-z])", f"{step.tool} {step.arguments}"
     ):
+        return False
+    # An agent may stop within milliseconds of its last call, which is inside that call's slack.
+    if is_our_hook(child) and window.distance(child.started_at):
         return False
     # The known agents run no code in their own process, so their housekeeping is no code block's.
     if step.action == "code" and window.timed and not agent:

@@ -125,6 +125,14 @@ def test_what_only_resembles_a_hook_is_none(script):
     assert stage.attribute().owners(process) == ["unattributed"]
 
 
+@pytest.mark.parametrize(("start", "owner"), [(2.02, "housekeeping"), (1.5, 1)])
+def test_our_hook_is_a_code_blocks_only_while_that_runs(start, owner):
+    stage = Stage()
+    stage.tool("exec", "code", 1, 2, arguments="run()")
+    hook = stage.shell("/bin/python3 -IS /run/agentscope-hook-a1/stop_hook.py || true", start, start + 0.2)
+    assert stage.attribute().owners(hook) == [owner]
+
+
 OWN = f"{HOME}/.local/share/wren"
 EDITED = f"{PROJECT}/app.py"
 OTHER = f"{PROJECT}/other.py"
