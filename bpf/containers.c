@@ -15,7 +15,6 @@
 BPF_TABLE("lru_hash", struct short_id, u32, created_ids, 16384);
 BPF_TABLE("lru_hash", struct short_id, struct start_request, start_requests, 1024);
 BPF_RINGBUF_OUTPUT(start_alerts, 16);
-BPF_ARRAY(engine_in_use, u32, 1);
 // Whether an engine of root's has started something for a traced process.
 BPF_ARRAY(root_obeyed, u32, 1);
 

@@ -35,6 +35,22 @@ INLINE void set_serial(u32 tgid, u32 serial) {
         *slot = serial;
 }
 
+// The runtimes that an engine started, and their descendants, by serial. Their calls are a third of a brief
+// container's, and are not stored, so they are not reported. The value says whether the process has entered
+// a namespace, after which its next program is the container's own.
+BPF_TABLE("lru_hash", u32, bool, setting_up, 4096);
+
+// NULL for a process that is no part of such a set-up.
+INLINE bool *has_joined(u32 process) {
+    u32 zero = 0;
+    u32 *in_use = engine_in_use.lookup(&zero);
+    return in_use && *in_use ? setting_up.lookup(&process) : NULL;
+}
+
+INLINE void note_setting_up(u32 process, bool joined) {
+    setting_up.update(&process, &joined);
+}
+
 INLINE void describe_task(struct process_record *record, u64 task, u32 process, u8 kind) {
     struct shared *state = get_shared();
     u64 cred = READ64(task_struct, cred, task);
@@ -98,8 +114,9 @@ int on_new_task(struct bpf_raw_tracepoint_args *context) {
     u64 child = context->args[0];
     u64 flags = context->args[1];
     u32 parent = current_process();
+    bool *joined = parent ? has_joined(parent) : NULL;
     if (flags & CLONE_THREAD) {
-        if (parent)
+        if (parent && !joined)
             emit_values(parent, KIND_THREAD, 0, 0, 0);
         return 0;
     }
@@ -113,6 +130,8 @@ int on_new_task(struct bpf_raw_tracepoint_args *context) {
     }
     u32 serial = new_serial(LANE_FORK);
     set_serial(tgid, serial);
+    if (joined)
+        note_setting_up(serial, *joined || (flags & CLONE_NEW_ANY));
     next_phase();
     emit_task(child, serial, KIND_FORK, parent);
     if (!(flags & CLONE_VFORK) && tls_users.lookup(&parent)) {
@@ -150,6 +169,9 @@ int on_exec(struct bpf_raw_tracepoint_args *context) {
         return 0;
     draft->process = new_serial(LANE_EXEC);
     set_serial(bpf_get_current_pid_tgid() >> 32, draft->process);
+    bool *joined = has_joined(previous);
+    if (previous == SERIAL_ENGINE || (joined && !*joined))
+        note_setting_up(draft->process, false);
     end_output(previous);
     begin_output(draft->process);
 

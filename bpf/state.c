@@ -16,6 +16,7 @@ BPF_RINGBUF_OUTPUT(tls_alerts, 16);
 BPF_ARRAY(losses, struct losses, 1);
 BPF_ARRAY(settings, struct settings, 1);
 BPF_PROG_ARRAY(handlers, 16);
+BPF_ARRAY(engine_in_use, u32, 1);
 
 struct shared {
     // The collector's own view of the machine, which traced processes are compared with.

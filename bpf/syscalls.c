@@ -25,6 +25,14 @@ int on_syscall_exit(struct bpf_raw_tracepoint_args *context) {
     s64 result = context->args[1];
     if (!call || call->handler == HANDLER_NONE || (call->handler == HANDLER_TRANSFER && result <= 0))
         return 0;
+    bool *joined = has_joined(process);
+    if (joined) {
+        if (call->kind == KIND_NAMESPACE && result >= 0) {
+            *joined = true;
+            emit_values(process, KIND_NAMESPACE, 0, 0, 0);
+        }
+        return 0;
+    }
     struct draft *draft = get_draft(DRAFT_FOR_SYSCALL);
     if (!draft)
         return 0;
