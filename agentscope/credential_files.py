@@ -69,8 +69,8 @@ class CredentialFiles:
         self._older_files: dict[str, bytes] = {}
         """The contents of the files from before the run."""
         self._secrets: dict[str, list[Secret]] = {}
-        # The longest literal piece of each pattern: a path that has none of them needs no closer look.
-        self._literals = {longest_literal(pattern).encode() for pattern in [*usual, *declared]}
+        # A path that has none of these needs no closer look.
+        self._literals = {_telling_literal(pattern).encode() for pattern in [*usual, *declared]}
         self._index = BytesAhoCorasick(self._literals - {b""})
 
     @classmethod
@@ -196,6 +196,12 @@ class CredentialFiles:
                     yield entry.path
                     if entry.is_dir(follow_symlinks=False) and decode(entry.name) not in VENDORED_FOLDERS:
                         folders.append(entry.path)
+
+
+def _telling_literal(pattern: str) -> str:
+    """The pattern's longest literal piece. A folder's keeps its slash, or `cache` would find `__pycache__`."""
+    literal = longest_literal(pattern)
+    return f"{literal}/" if literal and f"{literal}/" in posixpath.normpath(pattern) else literal
 
 
 def redactor_for(recording: Recording | None, steps: Sequence[Step], environ: Mapping[str, str]) -> Redactor:

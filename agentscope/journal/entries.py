@@ -4,7 +4,8 @@
 each exec and never reuses. Names from the kernel stay bytes. `error` is an errno, or 0.
 """
 
-from typing import Any, Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
@@ -13,6 +14,9 @@ from agentscope.model.contents import FileType, GitStatus, Role, State
 from agentscope.model.git import CommitFile
 from agentscope.model.run import Subject
 from agentscope.model.step import Step
+
+if TYPE_CHECKING:
+    from agentscope.journal.packed import Records
 
 TargetType = Literal["file", "directory", "pipe", "device", "tcp", "udp", "unix", "socket", "other"]
 
@@ -169,11 +173,17 @@ class Event(_Entry):
     """From the first to the last of the reads or writes that this event sums."""
 
 
-class PackedEvents(_Entry):
+class PackedEvents(_Entry, dict=True):
     """Ring buffer records as the kernel wrote them, stamped `clock_offset` behind the epoch clock."""
 
     clock_offset: int
     data: bytes
+
+    @cached_property
+    def records(self) -> "Records":
+        from agentscope.journal.packed import Records  # NumPy is slow to import
+
+        return Records(self.data)
 
 
 class PackedTotals(_Entry):

@@ -1,7 +1,6 @@
 """Reading and editing the kernel's records in bulk, as `PackedEvents` holds them."""
 
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 from itertools import compress
 
 import numpy as np
@@ -19,9 +18,18 @@ def among(numbers: Iterable[int]) -> NDArray[np.bool_]:
 
 
 _IS_ADDRESS = among(layout.TYPES[name] for name in ADDRESS_TYPES)
+_FIELDS = ("ts", "process", "kind", "type", "error", "inode")
+_HEAD = np.dtype(
+    {
+        "names": _FIELDS,
+        "formats": [f"<{layout.RECORD.codes[name]}" for name in _FIELDS],
+        "offsets": [layout.RECORD.offset(name) for name in _FIELDS],
+        "itemsize": layout.RECORD.size,
+    }
+)
+_TYPE_AT = layout.RECORD.offset("type")
 
 
-@lru_cache(1)  # redaction and the tracking of contents ask for the same span in turn
 def record_bounds(span: bytes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """Return the records' starts and ends, like `layout.ring_records` but five times faster."""
     lengths = np.frombuffer(span, "<u4")[::2] & layout.RING_LENGTH_MASK
@@ -30,26 +38,28 @@ def record_bounds(span: bytes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     while position < size:
         headers.append(position)
         position += hops[position]
-    starts = np.array(headers, np.int64) * 8 + layout.RING_HEADER_SIZE
-    return starts, starts + lengths[headers]
+    found = np.array(headers, np.int64)
+    starts = found * 8 + layout.RING_HEADER_SIZE
+    return starts, starts + lengths[found]
 
 
-class PathRecords:
-    """The records in a span of the kernel's ring that name a file or a Unix socket."""
+class Records:
+    """The records in a span of the kernel's ring, but for those that name a network address."""
 
     def __init__(self, span: bytes) -> None:
         starts, ends = record_bounds(span)
-        octets = np.frombuffer(span, np.uint8)
-        types = octets[starts + layout.RECORD.offset("type")]
-        named = ~_IS_ADDRESS[types]
+        named = ~_IS_ADDRESS[np.frombuffer(span, np.uint8)[starts + _TYPE_AT]]
         self._span, self._starts, self._ends = span, starts[named], ends[named]
-        self._errors = np.frombuffer(span, "<u2")[(self._starts + layout.RECORD.offset("error")) // 2]
-        slices = map(slice, (self._starts + layout.RECORD.size).tolist(), self._ends.tolist())
-        self.texts: list[bytes] = list(map(span.__getitem__, slices))
+        # A record can start at any multiple of 8, so this view has a head at each.
+        places = max((len(span) - _HEAD.itemsize) // 8 + 1, 0)
+        self.heads = np.ndarray(places, _HEAD, span, strides=8)[self._starts >> 3]
+        bounds = zip((self._starts + layout.RECORD.size).tolist(), self._ends.tolist(), strict=True)
+        self.texts = [span[start:end] for start, end in bounds]
+        self.distinct_texts = set(self.texts)
 
     def succeeded(self) -> set[bytes]:
         """Return the texts of the records that have no error."""
-        return set(compress(self.texts, (self._errors == 0).tolist()))
+        return set(compress(self.texts, (self.heads["error"] == 0).tolist()))
 
     def with_texts(self, replacements: Mapping[bytes, bytes]) -> bytes:
         """Return the span with these texts replaced, and their records' lengths and padding adjusted."""

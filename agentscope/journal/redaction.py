@@ -29,7 +29,7 @@ from agentscope.journal.entries import (
     Target,
     VersionSeen,
 )
-from agentscope.journal.packed import ADDRESS_TYPES, PathRecords
+from agentscope.journal.packed import ADDRESS_TYPES
 from agentscope.redact import Redactor
 
 _MAX_CACHED = 200_000
@@ -47,17 +47,12 @@ class EntryRedactor:
         self._clean_texts: set[bytes] = set()
         self._variables: dict[tuple[str, str], str] = {}
         self._cached_with = 0
-        self._unpacked: dict[bytes, PathRecords] = {}
 
     def candidate_paths(self, packed: PackedEvents) -> list[bytes]:
         """Return the paths used successfully in `packed` that may name a credential file."""
-        records = self._unpacked[packed.data] = PathRecords(packed.data)
-        texts = self._candidates(list(records.succeeded() - self._clean_texts))
-        return [layout.unwind_path(text.strip(b"\0")) for text in texts]
-
-    def end_batch(self) -> None:
-        """Drop the records that `candidate_paths` unpacked and kept for `redact`."""
-        self._unpacked.clear()
+        texts = self._candidates(list(packed.records.distinct_texts - self._clean_texts))
+        used = texts and texts & packed.records.succeeded()
+        return [layout.unwind_path(text.strip(b"\0")) for text in used]
 
     def redact(self, entry: Entry) -> Entry:
         """Return `entry` with its secrets replaced."""
@@ -69,7 +64,7 @@ class EntryRedactor:
             self._cached_with, self._clean_texts, self._variables = redactor.learned, set(), {}
         match entry:
             case PackedEvents():
-                return replace(entry, data=self._packed(entry.data))
+                return replace(entry, data=self._packed(entry))
             case Event(target=Target()) | Event(second=Target()):
                 return replace(entry, target=self._target(entry.target), second=self._target(entry.second))
             case Executed():
@@ -136,13 +131,14 @@ class EntryRedactor:
             return target
         return replace(target, name=self._redactor.raw_path(target.name))
 
-    def _packed(self, data: bytes) -> bytes:
+    def _packed(self, packed: PackedEvents) -> bytes:
         """Redact the paths in kernel records.
 
         Only new names that may hold a secret are examined one by one.
         """
-        records = self._unpacked.get(data) or PathRecords(data)
-        texts = set(records.texts) - self._clean_texts
+        data, records = packed.data, packed.records
+        if not (texts := records.distinct_texts - self._clean_texts):
+            return data
         names = set(b"/".join(texts).replace(b"\0", b"/").split(b"/"))
         if changed := self._redactor.changed_names(names):
             dirty = {

@@ -70,6 +70,7 @@ def path_regex(
     return any_of(regexes) + (_CONTENTS if contents else "")
 
 
+@lru_cache(maxsize=4096)
 def longest_literal(pattern: str) -> str:
     """Return a text that is in every path that `pattern` matches. It can be empty."""
     pieces = re.split(r"\[.*?\]|[*?/~]", pattern)

@@ -86,7 +86,6 @@ class JournalRedaction:
             self.files.learn_step(step)
         if entries:
             journal.append(self.redactor.consistently(lambda: [*map(self._entries.redact, entries)]))
-        self._entries.end_batch()
         if self._learned_at_last_purge is None:
             self._learned_at_last_purge = self.redactor.learned
         elif self._learned_at_last_purge != self.redactor.learned and (

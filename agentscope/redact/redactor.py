@@ -34,6 +34,7 @@ _T = TypeVar("_T")
 
 _LONGEST_VALUE = 8192
 _NAMES_REMEMBERED = 100_000
+_TEXTS_REMEMBERED, _LONGEST_TEXT_REMEMBERED = 2000, 2000
 # Apart from a known value, a secret in a file's name needs a separator before it, or is longer than a word.
 _SUSPECT_NAME = re.compile(r"[=: ]|[A-Za-z0-9]{12}(?:(?<![a-z]{12})|[A-Za-z0-9]{4})")
 # A program that takes a URL for a path tries to open `user:password@host`.
@@ -53,6 +54,8 @@ class Redactor:
         self._readable_names = ""
         self._variables: set[tuple[str, str]] = set()
         self._names: dict[str, str] = {}
+        self._texts: dict[str, str] = {}
+        """A step comes again with its result, and its command again in each process that runs it."""
         # Otherwise an agent could hide `authorized_keys` from the rules by using that name as a password.
         self.keep_readable(
             [*(place.paths for place in PERSISTENCE_PATHS), *(kind.paths for kind in SECRET_KINDS)]
@@ -93,7 +96,17 @@ class Redactor:
 
     def text(self, text: str) -> str:
         """Redact a text. Lone surrogates, which UTF-8 cannot hold, are also escaped."""
-        text = _encodable(text)
+        if len(text) > _LONGEST_TEXT_REMEMBERED:
+            return self._coloured_text(_encodable(text))
+        if (redacted := self._texts.get(text)) is None:
+            if len(self._texts) > _TEXTS_REMEMBERED:
+                self._texts.clear()
+            learned, redacted = self.learned, self._coloured_text(_encodable(text))
+            if self.learned == learned:
+                self._texts[text] = redacted
+        return redacted
+
+    def _coloured_text(self, text: str) -> str:
         # Colour codes can split a name or a value, as grep's do. They are dropped where they hide a secret.
         plain = _COLOUR.sub("", text)
         if plain != text and (redacted := self._text(plain)) != plain:
@@ -226,6 +239,7 @@ class Redactor:
                 self._known.add(value)
         if self.learned != learned:
             self._names.clear()
+            self._texts.clear()
 
     def _replace(self, text: str, spans: list[Span]) -> str:
         """Replace these spans and every known value. A span that looks generated is also learned."""

@@ -18,6 +18,11 @@ class Layers:
         """`folders` has the writable layer first."""
         self._names, self._folders = folders, [*map(_reach, folders)]
         self.writable = next(iter(self._folders), None)
+        # Docker's own layer, which only has mount points, goes with the container.
+        self._image = [
+            it for it, name in zip(self._folders[1:], folders[1:], strict=True) if "-init/" not in name
+        ]
+        self._image_folders = {"": self._folders[1:]}
 
     @property
     def is_removed(self) -> bool:
@@ -29,9 +34,7 @@ class Layers:
     @property
     def has_image(self) -> bool:
         """Whether `original` can be trusted. A missing layer would leave an older file, or none."""
-        # Docker's own layer, which only has mount points, goes with the container.
-        folders = [it for it, name in zip(self._folders, self._names, strict=True) if "-init/" not in name]
-        return len(folders) > 1 and all(map(os.path.isdir, folders[1:]))
+        return bool(self._image) and all(map(os.path.isdir, self._image))
 
     def current(self, path: str) -> str | None:
         """Where the recorder can read this path as it is now. None if there is no such file."""
@@ -39,11 +42,27 @@ class Layers:
 
     def copies(self, path: str) -> list[str]:
         """The same in every layer that has it, the uppermost first. A folder holds what all of them do."""
-        return _find(self._folders, path)
+        found = folders = self._folders
+        for name in filter(None, path.split("/")):
+            found, folders = _find(folders, name)
+        return found
 
     def original(self, path: str) -> str | None:
         """The same for the path as the image has it."""
-        return next(iter(_find(self._folders[1:], path)), None)
+        folder, _, name = path.rpartition("/")
+        return next(iter(_find(self._in_image(folder), name)[0]), None)
+
+    def _in_image(self, folder: str) -> list[str]:
+        """The layers' folders that make up this one. An image does not change, so they are looked up once."""
+        unknown = []
+        while folder not in self._image_folders:
+            folder, _, name = folder.rpartition("/")
+            unknown.append(name)
+        found = self._image_folders[folder]
+        for name in reversed(unknown):
+            folder, found = f"{folder}/{name}", _find(found, name)[1]
+            self._image_folders[folder] = found
+        return found
 
     def changed_since(self, folder: str) -> int:
         """When something under this folder first differed from the image, or 0 if that is not known."""
@@ -74,28 +93,27 @@ def _reach(folder: str) -> str:
     return folder
 
 
-def _find(layers: list[str], path: str) -> list[str]:
-    """Look a path up name by name, so that no link inside the container leads out of it."""
-    folders = found = layers
-    for name in filter(None, path.split("/")):
-        if name == "..":
-            return []
-        found, below = [], []
-        for candidate in (f"{folder}/{name}" for folder in folders):
-            try:
-                status = os.lstat(candidate)
-            except OSError:
-                continue
-            # A device numbered 0 marks a deleted file.
-            if not (stat.S_ISCHR(status.st_mode) and status.st_rdev == 0):
-                found.append(candidate)
-            if not stat.S_ISDIR(status.st_mode):
-                break
-            below.append(candidate)
-            if _hides_lower_layers(candidate):
-                break
-        folders = below
-    return found
+def _find(folders: list[str], name: str) -> tuple[list[str], list[str]]:
+    """Return what shows of `name` in one folder's layers, and which of those are folders to go on in.
+
+    A path is looked up name by name, so that no link inside the container leads out of it.
+    """
+    found: list[str] = []
+    below: list[str] = []
+    for candidate in (f"{folder}/{name}" for folder in folders if name != ".."):
+        try:
+            status = os.lstat(candidate)
+        except OSError:
+            continue
+        # A device numbered 0 marks a deleted file.
+        if not (stat.S_ISCHR(status.st_mode) and status.st_rdev == 0):
+            found.append(candidate)
+        if not stat.S_ISDIR(status.st_mode):
+            break
+        below.append(candidate)
+        if _hides_lower_layers(candidate):
+            break
+    return found, below
 
 
 def _hides_lower_layers(folder: str) -> bool:

@@ -50,8 +50,11 @@ class FollowedContainer:
     running: set[int] = field(default_factory=set)
     """The traced processes in it."""
 
+    @property
+    def has_mounts(self) -> bool:
+        return bool(self.description and self.description.mounts)
+
     def on_host(self, path: str) -> str | None:
-        # This is asked about every file that is used, and most containers have no mounts.
         mounts = self.description and self.description.mounts
         return host_path(mounts, path) if mounts else None
 
@@ -151,7 +154,9 @@ class ContainerTracker:
         """Where the recorder can read the files that this path names in the active containers."""
         name = os.fsdecode(path)
         found = (
-            it.on_host(name) or (it.layers.current(name) if with_own_files else None) for it in self.active
+            it.on_host(name) or (it.layers.current(name) if with_own_files else None)
+            for it in self.active
+            if with_own_files or it.has_mounts
         )
         return set(map(os.fsencode, filter(None, found)))
 
@@ -172,8 +177,10 @@ class ContainerTracker:
                 case Executed():
                     taken += self._executed(report)
                 case Event(kind="namespace", error=0) if place := self._places.get(report.process):
-                    if place.runtime not in (None, report.process):
+                    if place.runtime not in (None, report.process) and not place.joining:
                         self._places[report.process] = replace(place, joining=True)
+                    if place.sets_up:
+                        continue
                 case Exited() if report.process in self._requests.clients:
                     self._client_exits[report.process] = report.ts
             if self._places and isinstance(report, Forked | Executed | Exited):

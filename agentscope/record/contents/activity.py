@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import compress
 from typing import NamedTuple
-
-import numpy as np
 
 from agentscope.journal import layout
 from agentscope.journal.entries import Event, PackedEvents
-from agentscope.journal.packed import among, record_bounds
+from agentscope.journal.packed import among
 from agentscope.journal.targets import join_name
 
 CHANGING_KINDS = frozenset(
@@ -20,15 +19,6 @@ _SUMMING_WINDOW_NS = 1 << 24
 _PACKED_KINDS = {layout.KINDS[name]: name for name in ("create", "truncate", "write", "read")}
 _IS_WANTED = among(_PACKED_KINDS)
 _PIPE_KINDS = {"read": "pipe_read", "write": "pipe_write"}
-_FIELDS = ("ts", "process", "kind", "type", "error", "inode")
-_HEAD = np.dtype(
-    {
-        "names": _FIELDS,
-        "formats": [f"<{layout.RECORD.codes[name]}" for name in _FIELDS],
-        "offsets": [layout.RECORD.offset(name) for name in _FIELDS],
-        "itemsize": layout.RECORD.size,
-    }
-)
 
 
 class Access(NamedTuple):
@@ -43,6 +33,18 @@ class Access(NamedTuple):
     """A time by which the writes that this stands for were surely over."""
     second: bytes = b""
     detail: str | None = None
+
+
+class Reads(NamedTuple):
+    """One process's successful reads of files, in order. Runs read millions, and few of them matter."""
+
+    process: int
+    times: list[int]
+    paths: list[bytes]
+
+    @property
+    def ts(self) -> int:
+        return self.times[-1]
 
 
 def from_event(event: Event) -> Iterator[Access]:
@@ -61,22 +63,25 @@ def from_event(event: Event) -> Iterator[Access]:
         yield Access(event.ts, event.process, kind, target.name, target.inode, end, second, event.detail)
 
 
-def from_packed(packed: PackedEvents) -> Iterator[Access]:
-    span, offset, size = packed.data, packed.clock_offset, layout.RECORD.size
-    starts, ends = record_bounds(span)
-    octets = np.frombuffer(span, np.uint8)
-    wanted = _IS_WANTED[octets[starts + layout.RECORD.offset("kind")]]
-    starts, ends = starts[wanted], ends[wanted]
-    heads = octets[starts[:, None] + np.arange(size)].view(_HEAD).ravel().tolist()
-    is_file, is_pipe = layout.TYPES["file"], layout.TYPES["pipe"]
-    for head, start, end in zip(heads, starts.tolist(), ends.tolist(), strict=True):
-        ts, process, number, type_, error, inode = head
-        kind = _PACKED_KINDS[number]
-        if type_ == is_file and not error:
+def from_packed(packed: PackedEvents) -> list[Access | Reads]:
+    heads, offset = packed.records.heads, packed.clock_offset
+    wanted = _IS_WANTED[heads["kind"]] & (heads["error"] == 0)
+    texts = compress(packed.records.texts, wanted.tolist())
+    is_file, is_pipe, is_read = layout.TYPES["file"], layout.TYPES["pipe"], layout.KINDS["read"]
+    found: list[Access] = []
+    reads: dict[int, Reads] = {}
+    for (ts, process, number, type_, _, inode), text in zip(heads[wanted].tolist(), texts, strict=True):
+        if type_ == is_file and number == is_read:
+            _, times, paths = reads.get(process) or reads.setdefault(process, Reads(process, [], []))
+            times.append(ts + offset)
+            paths.append(_path(text))
+        elif type_ == is_file:
+            kind = _PACKED_KINDS[number]
             last = ts | (_SUMMING_WINDOW_NS - 1) if kind == "write" else ts
-            yield Access(ts + offset, process, kind, _path(span[start + size : end]), inode, last + offset)
-        elif type_ == is_pipe and kind in _PIPE_KINDS:
-            yield Access(ts + offset, process, _PIPE_KINDS[kind], b"", inode)
+            found.append(Access(ts + offset, process, kind, _path(text), inode, last + offset))
+        elif type_ == is_pipe and (kind := _PIPE_KINDS.get(_PACKED_KINDS[number], "")):
+            found.append(Access(ts + offset, process, kind, b"", inode))
+    return [*found, *reads.values()]
 
 
 @lru_cache(1 << 16)

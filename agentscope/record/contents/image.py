@@ -26,17 +26,21 @@ class ImageSnapshot(Snapshot):
         super().__init__(disk, os.fsencode(container.workspace or "/").rstrip(b"/"), None, {})
         self.container_id, self.taken_at = container.container_id, container.first_used_at
         self._doubtful: set[bytes] = set()
+        self._states: dict[bytes, FileState] = {}
         self._keep_earlier_changes()
 
     def state(self, path: bytes, unknown: FileState = MISSED) -> FileState:
-        name = os.fsdecode(path)
-        if not self._layers.has_image or self._container.is_mounted(name):
-            return unknown
-        if (file := self._files.get(path)) is None:
-            if path in self._doubtful:
+        if path not in self._states:
+            name = os.fsdecode(path)
+            if path in self._doubtful or self._container.is_mounted(name):
                 return unknown
-            file = _read(self._layers.original(name), path)
-        return replace(file, git_status=self._git_status(path, file)) if file.exists else ABSENT
+            file = self._files.get(path) or _read(self._layers.original(name), path)
+            if not self._layers.has_image:  # asked last, in case the image has gone meanwhile
+                return unknown
+            self._states[path] = (
+                replace(file, git_status=self._git_status(path, file)) if file.exists else ABSENT
+            )
+        return self._states[path]
 
     def covers(self, folder: bytes) -> bool:
         return self._layers.has_image and super().covers(folder)

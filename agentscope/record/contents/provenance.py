@@ -24,7 +24,7 @@ _MAX_UPSTREAM = 32
 _MAX_PROCESSES = 100_000
 # Public certificates are named like keys, and every program that uses TLS reads them.
 _TRUST_STORE = re.compile(rb"/(ssl|tls)/cert(s/|\.pem$)|/ca-(certificates|trust)/|/(cacert|ca-bundle)\.pem$")
-_LIBRARY = re.compile(LIBRARY.encode())
+LIBRARY_PATH = re.compile(LIBRARY.encode())
 
 
 @dataclass(slots=True)
@@ -82,7 +82,7 @@ class Provenance:
                 reader.exposure = "latest"
                 if program.name not in SEPARATE_COPIERS:
                     reader.exposed_at = reader.exposed_at or ts
-        elif reader.exposure == "latest" and not _LIBRARY.search(path):
+        elif reader.exposure == "latest" and not LIBRARY_PATH.search(path):
             reader.exposure = "none" if reader.program.name in SEPARATE_COPIERS else "earlier"
 
     def wrote_pipe(self, process: int, pipe: int) -> int | None:

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -23,6 +24,8 @@ from agentscope.record.notices import notice
 from agentscope.record.options import Options
 from agentscope.record.privilege import as_caller, sudo_caller
 from agentscope.text import decode
+
+_PATHS_REMEMBERED = 1 << 17
 
 
 def take_snapshot(options: Options, started: RunStarted, environment: Mapping[str, str]) -> Snapshot | None:
@@ -65,6 +68,7 @@ class ContentRecorder:
         # An `.npmrc` that held no token is settings, and any that it gains is redacted.
         plain = set(started.baseline.get("plain_files", ()))
 
+        @lru_cache(_PATHS_REMEMBERED)
         def is_credential(path: bytes) -> bool:
             name = decode(path)
             return (
@@ -106,7 +110,7 @@ class ContentRecorder:
             if inside and inside.workspace != container.workspace:
                 entries += self._end(container)
             inside = self._inside.get(container) or self._begin(container)
-            if container in routed or container in self._containers.active or inside.tracker.is_busy:
+            if container in routed or not inside.tracker.is_at_rest:
                 entries += inside.tracker.take(routed.get(container, []), newest)
             # The disk can be far ahead of the reports, so they too must say that it has ended.
             if container not in self._containers.active and container.layers.is_removed:
@@ -114,7 +118,8 @@ class ContentRecorder:
         return entries + self._from_ending()
 
     def _begin(self, container: FollowedContainer) -> _Inside:
-        def is_credential(path: bytes) -> bool:
+        @lru_cache(_PATHS_REMEMBERED)
+        def is_credential_outside(path: bytes) -> bool:
             outside = container.on_host(os.fsdecode(path))
             return self._is_credential(os.fsencode(outside) if outside else path)
 
@@ -122,6 +127,7 @@ class ContentRecorder:
             return self._is_log(os.fsencode(container.layers.writable or "") + path)
 
         started = replace(self._started, workspace=container.workspace, home=None, baseline={})
+        is_credential = is_credential_outside if container.has_mounts else self._is_credential
         tracker = ContentTracker(started, ImageSnapshot(container), is_credential, is_log)
         self._inside[container] = _Inside(tracker, container.workspace)
         return self._inside[container]

@@ -8,16 +8,16 @@ from agentscope.journal.entries import Event, Executed, Exited, Forked, Gap, Pac
 from agentscope.record.backend import Change, Copied, JsonWritten, Payload, Report
 from agentscope.record.containers.tracker import ContainerTracker, FollowedContainer
 from agentscope.record.contents import activity
-from agentscope.record.contents.activity import Access
+from agentscope.record.contents.activity import Access, Reads
 
-Sorted = dict[FollowedContainer | None, list[Report | Access]]
+Sorted = dict[FollowedContainer | None, list[Report | Access | Reads]]
 """None stands for the host, whose files include those behind a bind mount, under the host's paths."""
 
 
 class Router:
     def __init__(self, containers: ContainerTracker) -> None:
         self._containers = containers
-        self._early: list[Access | Change] = []
+        self._early: list[Access | Reads | Change] = []
         """These came before the report of their process's start, and wait for one batch."""
         self._waited: set[int] = set()
         self.newest = 0
@@ -44,7 +44,7 @@ class Router:
                     found[container].append(seen)
         self.newest = max((use.ts for use in uses), default=0)
         for use in uses:
-            for container, used in self._route_use(use):
+            for container, used in self._route_reads(use) if isinstance(use, Reads) else self._route_use(use):
                 found[container].append(Copied([used], len(used.data)) if isinstance(used, Change) else used)
         return found
 
@@ -56,19 +56,26 @@ class Router:
             if container and not (on_host and isinstance(report, Event) and report.target):
                 yield container, report
 
+    def _route_reads(self, reads: Reads) -> Iterator[tuple[FollowedContainer | None, Access | Reads]]:
+        container = self._containers.container_of(reads.process)
+        if not self._containers.is_setup(reads.process):
+            yield container, reads
+        if container and container.has_mounts:
+            # A secret that is read on one side can be written on the other.
+            for ts, path in zip(reads.times, reads.paths, strict=True):
+                if outside := container.on_host(os.fsdecode(path)):
+                    yield None, Access(ts, reads.process, "read", os.fsencode(outside))
+
     def _route_use(self, use: Access | Change) -> Iterator[tuple[FollowedContainer | None, Access | Change]]:
         container = self._containers.container_of(use.process)
         if not container:
             if not self._containers.is_setup(use.process):
                 yield None, use
             return
-        outside = use.path and container.on_host(os.fsdecode(use.path))
-        if isinstance(use, Access) and use.kind not in activity.CHANGING_KINDS:
-            # A secret that is read on one side can be written on the other.
+        if not use.path:  # a pipe, which can join a process inside to one outside
             yield container, use
-            if outside or not use.path:
-                yield None, use._replace(path=os.fsencode(outside or ""))
-        elif outside:
+            yield None, use
+        elif outside := container.on_host(os.fsdecode(use.path)):
             yield None, use._replace(path=os.fsencode(outside))
         else:
             container.find_workspace(os.path.dirname(os.fsdecode(use.path)))

@@ -2,7 +2,7 @@
 
 import heapq
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
 from itertools import count
 
@@ -21,10 +21,10 @@ from agentscope.journal.entries import (
 from agentscope.knowledge.instructions import INSTRUCTION_FILES
 from agentscope.record.backend import JsonWritten, Payload, Report
 from agentscope.record.contents import activity
-from agentscope.record.contents.activity import Access
+from agentscope.record.contents.activity import Access, Reads
 from agentscope.record.contents.disk import MAX_FILE_BYTES, MISSED, FileState, is_within, parent_of
 from agentscope.record.contents.history import History
-from agentscope.record.contents.provenance import Provenance
+from agentscope.record.contents.provenance import LIBRARY_PATH, Provenance
 from agentscope.record.contents.publisher import Publisher
 from agentscope.record.contents.scope import KEPT, Scope
 from agentscope.record.contents.snapshot import Snapshot
@@ -44,6 +44,11 @@ _END_OF_TIME = 1 << 63
 _INSTRUCTION_ENDINGS = tuple(f"/{name}".encode() for name in INSTRUCTION_FILES)
 
 
+@lru_cache(1 << 16)
+def _is_library(path: bytes) -> bool:
+    return bool(LIBRARY_PATH.search(path)) and not path.endswith(_INSTRUCTION_ENDINGS)
+
+
 class ContentTracker:
     """Files are read as soon as a change is reported. Everything is then put in order of time, and handled
     once no earlier report can still come.
@@ -56,9 +61,10 @@ class ContentTracker:
         is_credential: Callable[[bytes], bool],
         is_log: Callable[[bytes], bool],
     ) -> None:
+        """`is_credential` is asked about every read, so it should remember its answers."""
         self._started_at = started.ts
         self._snapshot, self._disk = snapshot, snapshot.disk
-        self._is_credential = lru_cache(1 << 17)(is_credential)
+        self._is_credential = is_credential
         self._scope = Scope(started, snapshot)
         self._provenance = Provenance()
         self._writer = VersionWriter(self._is_credential, snapshot.container_id)
@@ -84,6 +90,7 @@ class ContentTracker:
         self._routine_until = 0
         self._suspects: set[int] = set()
         """Processes that may have read a secret, and whose every later read therefore matters."""
+        self._ended_now: list[int] = []
         self._sweep_at = started.ts + _SECOND_NS
         self._launched: set[int] = set()
         self._unexamined = list(snapshot.copies())
@@ -93,26 +100,19 @@ class ContentTracker:
         """Whether `take` has work to do even without reports."""
         return not (self._snapshot.is_secure and self._writer.is_empty)
 
-    def take(self, reports: Sequence[Report | Access], newest: int = 0) -> list[Entry]:
+    @property
+    def is_at_rest(self) -> bool:
+        """Whether nothing waits for time to pass."""
+        return not (self._timeline or self._due or self._mapped or self._settler.unread or self.is_busy)
+
+    def take(self, reports: Sequence[Report | Access | Reads], newest: int = 0) -> list[Entry]:
         """`newest` is the time of the latest report that went to another tracker, if any did."""
         try:
             now = time.time_ns()
             self._settler.replay.feed(
-                [report for report in reports if not isinstance(report, Access)], self._settled
+                [report for report in reports if not isinstance(report, Access | Reads)], self._settled
             )
-            self._checked.clear()
-            routine, suspects = self._routine, self._suspects
-            if now > self._routine_until:
-                routine.clear()
-                self._routine_until = now + _SECOND_NS
-            for report in reports:
-                access = None
-                for access in self._accesses(report):
-                    if access.kind != "read":
-                        self._arrived(access)
-                    elif access.path not in routine or access.process in suspects:
-                        self._read_arrived(access)
-                newest = max(newest, access.ts if access else 0)
+            newest = max(newest, self._arrive(reports, now))
             self._read_due()
             # A backend that has fallen behind is only as far as its newest report.
             self._advance((newest or (now if now - self._heard_at > UNSETTLED_NS else 0)) - UNSETTLED_NS)
@@ -155,12 +155,34 @@ class ContentTracker:
     def _at(self, ts: int, item: Access | Callable[[], object]) -> None:
         heapq.heappush(self._timeline, (ts, next(self._order), item))
 
-    def _accesses(self, report: Report | Access) -> Iterator[Access]:
+    def _arrive(self, reports: Sequence[Report | Access | Reads], now: int) -> int:
+        """Put a batch on the timeline, and return the time of its latest use of a file."""
+        self._checked.clear()
+        if now > self._routine_until:
+            self._routine.clear()
+            self._routine_until = now + _SECOND_NS
+        uses = [use for report in reports for use in self._accesses(report)]
+        # Reads come last, since a rename that preceded one can be reported after it.
+        reads = []
+        for use in uses:
+            if isinstance(use, Reads):
+                reads.append(use)
+            elif use.kind == "read":
+                reads.append(Reads(use.process, [use.ts], [use.path]))
+            else:
+                self._arrived(use)
+        for some in reads:
+            self._reads_arrived(some)
+        self._suspects.difference_update(self._ended_now)
+        self._ended_now.clear()
+        return max((use.ts for use in uses), default=0)
+
+    def _accesses(self, report: Report | Access | Reads) -> Iterable[Access | Reads]:
         """Return the report's uses of files and pipes, and note what it says of processes."""
         provenance = self._provenance
         match report:
-            case Access():
-                return iter([report])
+            case Access() | Reads():
+                return [report]
             case PackedEvents():
                 return activity.from_packed(report)
             case Event(kind="mark") | Payload(channel="plain" | "tls"):
@@ -183,10 +205,10 @@ class ContentTracker:
                 self._ended(report.process, report.ts)
             case Gap(kind="lost_events"):
                 self._settler.lost_until = max(self._settler.lost_until, report.ended or time.time_ns())
-        return iter(())
+        return ()
 
     def _ended(self, process: int, ts: int) -> None:
-        self._suspects.discard(process)
+        self._ended_now.append(process)
         if paths := self._mapped.pop(process, None):
             self._due |= dict.fromkeys(paths, ts)
             self._at(ts, partial(self._history.ended, process, ts))
@@ -210,6 +232,24 @@ class ContentTracker:
                 self._due[path] = max(access.end, self._due.get(path, 0))
             if access.kind == "map_write":
                 self._mapped.setdefault(access.process, set()).add(path)
+
+    def _reads_arrived(self, reads: Reads) -> None:
+        """Pass over what cannot matter: a file just read, or installed code that the run has not changed."""
+        process, routine, suspects = reads.process, self._routine, self._suspects
+        explained, files, workspace = (
+            self._explained,
+            self._history.tree.files,
+            self._snapshot.workspace + b"/",
+        )
+        for ts, path in zip(reads.times, reads.paths, strict=True):
+            if (path not in routine or process in suspects) and (
+                not _is_library(path)
+                or path in explained
+                or path in files
+                or path.startswith(workspace)
+                or self._is_credential(path)
+            ):
+                self._read_arrived(Access(ts, process, "read", path))
 
     def _read_arrived(self, access: Access) -> None:
         path = access.path
