@@ -199,7 +199,7 @@ class CredentialFiles:
 
 
 def _telling_literal(pattern: str) -> str:
-    """The pattern's longest literal piece. A folder's keeps its slash, or `cache` would find `__pycache__`."""
+    """The longest literal piece. A folder's keeps its slash, or `cache` would find `__pycache__`."""
     literal = longest_literal(pattern)
     return f"{literal}/" if literal and f"{literal}/" in posixpath.normpath(pattern) else literal
 

@@ -16,6 +16,7 @@ BPF_DIRECTORY = _PACKAGE / "bpf" if (_PACKAGE / "bpf").is_dir() else _PACKAGE.pa
 
 _HEADER = re.sub(r"//.*", "", (BPF_DIRECTORY / "records.h").read_text(encoding="utf-8"))
 _INTEGER_CODES = {"u8": "B", "u16": "H", "u32": "I", "u64": "Q"}
+_WORD = struct.Struct("<I")
 
 RING_HEADER_SIZE = 8
 RING_LENGTH_MASK = (1 << 30) - 1
@@ -43,7 +44,7 @@ class Layout:
 
     def unpack(self, data: bytes, offset: int = 0) -> Any:
         """A named tuple of the members."""
-        return self._row._make(self._struct.unpack_from(data, offset))
+        return tuple.__new__(self._row, self._struct.unpack_from(data, offset))
 
     def pack(self, **values: int | bytes) -> bytes:
         """Members that are not given are zero."""
@@ -89,9 +90,9 @@ SERIALS = _enum("serial")
 
 def ring_records(span: bytes) -> Iterator[tuple[int, int]]:
     """Yield the start and end of each record in bytes copied from a BPF ring buffer."""
-    position = 0
-    while position + RING_HEADER_SIZE <= len(span):
-        length = int.from_bytes(span[position : position + 4], "little") & RING_LENGTH_MASK
+    position, last, words = 0, len(span) - RING_HEADER_SIZE, _WORD.unpack_from
+    while position <= last:
+        length = words(span, position)[0] & RING_LENGTH_MASK
         position += RING_HEADER_SIZE
         yield position, position + length
         position += (length + 7) & ~7

@@ -54,6 +54,7 @@ class Redactor:
         self._readable_names = ""
         self._variables: set[tuple[str, str]] = set()
         self._names: dict[str, str] = {}
+        self._clean_paths: set[bytes] = set()
         self._texts: dict[str, str] = {}
         """A step comes again with its result, and its command again in each process that runs it."""
         # Otherwise an agent could hide `authorized_keys` from the rules by using that name as a password.
@@ -146,9 +147,15 @@ class Redactor:
         return "/".join(map(self._name, _encodable(path).split("/")))
 
     def raw_path(self, path: bytes) -> bytes:
+        if path in self._clean_paths:
+            return path
         text = decode(path)
-        redacted = self.path(text)
-        return path if redacted == text else redacted.encode()
+        if (redacted := self.path(text)) != text:
+            return redacted.encode()
+        if len(self._clean_paths) > _TEXTS_REMEMBERED:
+            self._clean_paths.clear()
+        self._clean_paths.add(path)
+        return path
 
     def changed_names(self, names: Iterable[bytes]) -> dict[bytes, bytes]:
         """Map each of these file names that holds a secret to its redacted form. Fast for many names."""
@@ -239,6 +246,7 @@ class Redactor:
                 self._known.add(value)
         if self.learned != learned:
             self._names.clear()
+            self._clean_paths.clear()
             self._texts.clear()
 
     def _replace(self, text: str, spans: list[Span]) -> str:

@@ -30,6 +30,7 @@ from agentscope.record.outputs import OUTPUT_SIZE, is_framework, is_output_kept,
 from agentscope.text import decode
 
 _KIND_NAMES = {number: name for name, number in KINDS.items()}
+_PROCESS_KINDS = {name for name, number in KINDS.items() if KINDS["fork"] <= number <= KINDS["credentials"]}
 _KIND_OFFSET = RECORD.offset("kind")
 _EVENT_KINDS = {
     "lchown": "chown",
@@ -70,14 +71,20 @@ class ControlDecoder:
         self._ended_threads_cpu: dict[int, int] = {}
         self._inherited_peak: dict[int, int] = {}
         self._ended: dict[int, entries.Exited] = {}
-        self._output_wanted: dict[int, bool] = {}
-        """Whether each such process is a tool by its name."""
+        self._programs: dict[int, entries.Executed] = {}
+        self._framework_users: set[int] = set()
+        self._over: list[int] = []
+        self._over_earlier: list[int] = []
+        """The programs that ended in the last two spans. Their output can come that much later."""
 
     def decode(self, span: bytes) -> Iterator[Report]:
         self._resolver.clear_cache()
+        for process in self._over_earlier:
+            self._forget(process)
+        self._over_earlier, self._over = self._over, []
         for start, end in ring_records(span):
             kind = _KIND_NAMES[span[start + _KIND_OFFSET]]
-            about_process = KINDS["fork"] <= KINDS[kind] <= KINDS["credentials"]
+            about_process = kind in _PROCESS_KINDS
             layout = PROCESS_RECORD if about_process else RECORD
             record, text = layout.unpack(span, start), span[start + layout.size : end]
             read = self._read_process if about_process else self._read_event
@@ -89,16 +96,16 @@ class ControlDecoder:
         for found in _RUNNER_FILE.finditer(events):
             if found.start() >= RECORD.size and is_framework(unwind_path(found[1])):
                 record = RECORD.unpack(events, found.start() - RECORD.size)
-                self._output_wanted.setdefault(record.process, False)
+                self._framework_users.add(record.process)
 
     def decode_outputs(self, span: bytes, *, is_running: bool) -> Iterator[Report]:
         """Decode the outputs ring, and drop all that is not a runner's, linter's or compiler's."""
         for start, end in ring_records(span):
             output = OUTPUT.unpack(span, start)
-            if output.process in self._output_wanted:
-                is_tool = self._output_wanted[output.process]
-                if not is_running:
-                    del self._output_wanted[output.process]
+            is_tool = output.process in self._programs and is_output_kept(self._programs[output.process])
+            if is_tool or output.process in self._framework_users:
+                if not is_running:  # an earlier tail can still follow, and must not replace this
+                    self._forget(output.process)
                 circular, turn = span[start + OUTPUT.size : end], output.printed % OUTPUT_SIZE
                 ordered = circular[turn:OUTPUT_SIZE] + circular[:turn]
                 copied = ordered[max(len(ordered) - (output.printed - output.uncopied), 0) :]
@@ -107,6 +114,10 @@ class ControlDecoder:
                     ts, output.process, copied, output.printed, is_tool=is_tool, is_running=is_running
                 ):
                     yield entry
+
+    def _forget(self, process: int) -> None:
+        self._programs.pop(process, None)
+        self._framework_users.discard(process)
 
     def _read_process(self, kind: str, ts: int, record: Any, text: bytes) -> Report | None:
         if kind == "fork":
@@ -162,8 +173,8 @@ class ControlDecoder:
             cpu_ns=other_threads_cpu + record.cpu_ns,
             peak_rss=replaced_peak,
         )
-        if is_output_kept(executed):
-            self._output_wanted[record.process] = True
+        self._programs[record.process] = executed
+        self._over.append(record.previous)
         return executed
 
     def _peak_if_grown(self, process: int, record: Any) -> int | None:
@@ -180,6 +191,7 @@ class ControlDecoder:
         self._ended_threads_cpu[process] = self._ended_threads_cpu.get(process, 0) + record.cpu_ns
         if not last:
             return None
+        self._over.append(process)
         killed_by = record.status & 0x7F
         grown = self._peak_if_grown(process, record)
         self._ended[process] = entries.Exited(

@@ -83,11 +83,11 @@ class ContentRecorder:
         self._inside: dict[FollowedContainer, _Inside] = {}
         self._ending: list[ContentTracker] = []
         """The finished trackers of containers, which still have entries to give."""
+        self._is_busy_inside = False
 
     @property
     def is_busy(self) -> bool:
-        trackers = [self._host, *self._ending, *(inside.tracker for inside in self._inside.values())]
-        return self._host is not None and any(tracker and tracker.is_busy for tracker in trackers)
+        return self._host is not None and (self._host.is_busy or self._is_busy_inside or bool(self._ending))
 
     def take(self, reports: Sequence[Report]) -> list[Entry]:
         return self._guarded(lambda host: self._take(host, reports))
@@ -104,6 +104,7 @@ class ContentRecorder:
         routed, newest = self._router.sort(reports, [*self._inside]), self._router.newest
         with as_caller():
             entries = host.take(routed.pop(None, []), newest)
+        self._is_busy_inside = False
         # Only root can read an engine's layers, and whoever can use that engine has root's powers.
         for container in filter(None, routed.keys() | self._inside.keys()):
             inside = self._inside.get(container)
@@ -112,6 +113,7 @@ class ContentRecorder:
             inside = self._inside.get(container) or self._begin(container)
             if container in routed or not inside.tracker.is_at_rest:
                 entries += inside.tracker.take(routed.get(container, []), newest)
+                self._is_busy_inside |= inside.tracker.is_busy
             # The disk can be far ahead of the reports, so they too must say that it has ended.
             if container not in self._containers.active and container.layers.is_removed:
                 entries += self._end(container)

@@ -3,6 +3,7 @@
 import ipaddress
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
@@ -91,6 +92,7 @@ def host_name(text: str) -> str | None:
     return name if re.fullmatch(r"[a-z0-9_.-]{1,253}|[0-9a-f:.]{2,45}", name) else None
 
 
+@lru_cache(256)
 def host_and_port(authority: str, scheme: str = "") -> tuple[str | None, int | None]:
     try:
         parts = urlsplit(f"//{authority}")
@@ -121,6 +123,7 @@ def _http_target(greeting: bytes) -> Destination | None:
     return Destination(host, "http") if host and not _is_address(host) else None
 
 
+@lru_cache(256)
 def _is_address(host: str) -> bool:
     try:
         ipaddress.ip_address(host)

@@ -1,15 +1,19 @@
 """Parsing HTTP/1.1. Each request gets new parsers, so that parsing can resume at any request line."""
 
 from http import HTTPStatus
+from typing import TYPE_CHECKING
 
 import h11
 
 from agentscope.record.wire import limits
 from agentscope.record.wire.exchange import Headers, HttpExchange, Peer, api_at, path_of
 from agentscope.record.wire.hosts import split_target
-from agentscope.record.wire.websocket import WebSocket
+
+if TYPE_CHECKING:
+    from agentscope.record.wire.websocket import WebSocket
 
 _HEADERS_TOO_LONG = f"a message has more than {limits.HEADER_BYTES // 1024} KiB of headers"
+_ANY_REQUEST = h11.Request(method="POST", target="/", headers=[("Host", "model"), ("Upgrade", "websocket")])
 
 
 class Http1:
@@ -73,6 +77,8 @@ class Http1:
         if isinstance(event, h11.Request):
             self._begin(event)
         elif self._upgrade and self._response and self._response.their_state is h11.SWITCHED_PROTOCOL:
+            from agentscope.record.wire.websocket import WebSocket
+
             self._socket = WebSocket(self._peer, self._upgrade)
             self._socket.feed(self._response.trailing_data[0], sent=False)
         elif self._exchange is None:
@@ -100,8 +106,7 @@ class Http1:
             self._exchange = HttpExchange(self._peer, headers)
         # h11 reads a response only to a request that it has sent.
         self._response = _parser(h11.CLIENT)
-        fields = [("Host", "model"), ("Upgrade", "websocket")]
-        self._response.send(h11.Request(method="POST", target="/", headers=fields))
+        self._response.send(_ANY_REQUEST)
         self._response.send(h11.EndOfMessage())
 
 
