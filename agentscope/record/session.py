@@ -1,46 +1,22 @@
 """The recorder's main loop, which turns a backend's reports into journal entries until the run ends."""
 
-import fnmatch
-import re
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import lru_cache
-from itertools import chain
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 
-from agentscope import clock
-from agentscope.errors import describe_fault
-from agentscope.journal.entries import (
-    UNSETTLED_NS,
-    Adopted,
-    Entry,
-    Event,
-    Executed,
-    Exited,
-    Forked,
-    Gap,
-    RunEnded,
-    RunStarted,
-    StepSeen,
-)
+from agentscope.journal.entries import UNSETTLED_NS, Entry, Gap, RunEnded, RunStarted
 from agentscope.journal.file import JournalWriter
-from agentscope.knowledge.agents import ARCHIVED_LOG, KEPT_VARIABLES
-from agentscope.model.step import Step
 from agentscope.record import proc
-from agentscope.record.backend import Backend, Copied, EngineMessage, JsonWritten, Payload, Report
+from agentscope.record.backend import Backend, Report
 from agentscope.record.containers.tracker import ContainerTracker
 from agentscope.record.contents.recorder import ContentRecorder
 from agentscope.record.contents.snapshot import Snapshot
+from agentscope.record.entry_builder import EntryBuilder
 from agentscope.record.git.watcher import GitWatcher
 from agentscope.record.launch import CANCELLING, Agent, Signals
-from agentscope.record.logs import LogFollower, SessionDatabases
 from agentscope.record.notices import notice
 from agentscope.record.options import Options
 from agentscope.record.redaction import JournalRedaction
 from agentscope.record.stop_hook import StopHook
-from agentscope.record.survey import decode_name
-from agentscope.record.wire.tap import Tap
 from agentscope.text import decode, plural, shorten
 
 # The wait for reports starts short and doubles, so that a brief command's end is noticed at once.
@@ -50,9 +26,6 @@ _GRACE_SECONDS = 5.0
 # Helpers that exit when their input closes need a moment, or they would count as outliving the recording.
 _HELPER_EXIT_SECONDS = 0.5
 _MAX_SURVIVORS_LISTED = 10
-
-_LOG_POLL_SECONDS = 0.2
-_KEPT_VARIABLE = re.compile("|".join(map(fnmatch.translate, KEPT_VARIABLES)), re.IGNORECASE)
 
 
 class Session:
@@ -221,126 +194,3 @@ class Session:
             for pid, argv in survivors[:_MAX_SURVIVORS_LISTED]:
                 command = decode(b" ".join(self._redaction.redactor.argv(argv)))
                 notice(f"  {pid} {shorten(command, 100)}")
-
-
-@lru_cache(4096)
-def _is_kept(variable: str) -> bool:
-    return bool(_KEPT_VARIABLE.match(variable))
-
-
-class EntryBuilder:
-    """Turns reports into unredacted entries, adding the steps found in logs and in model traffic."""
-
-    def __init__(
-        self, transcripts: list[Path], locate: Callable[[int, bytes], bytes] = lambda _, path: path
-    ) -> None:
-        """`locate` turns a process's name for a file into one by which the recorder can read it."""
-        self._locate = locate
-        self.running: dict[int, tuple[int, list[bytes]]] = {}
-        """The pid and argv of each process that has not been seen to end, by serial."""
-        self.last_exit_at = 0
-        self._tap = Tap()
-        self.logs = LogFollower(transcripts)
-        self._databases = SessionDatabases()
-        self._poll_logs_at = 0.0
-        self._logged: list[Entry] = []
-        self._marks = 0
-        self._reported_errors: set[type[Exception]] = set()
-
-    def take(self, reports: Sequence[Report]) -> list[Entry]:
-        entries = [*chain.from_iterable(map(self._take, reports))]
-        if time.monotonic() > self._poll_logs_at:
-            # A log can show a file's contents before its open is reported, so its steps wait one poll.
-            entries += self._logged
-            self._logged = self._guarded(self.logs.poll)
-            self._poll_logs_at = time.monotonic() + _LOG_POLL_SECONDS
-        return entries
-
-    def catch_up(self) -> list[Entry]:
-        """Return all that the logs hold by now. The agent must be at rest, and its events all reported."""
-        logged, self._logged = self._logged, []
-        return logged + self._guarded(lambda: self.logs.poll(even_idle=True))
-
-    def finish(self) -> list[Entry]:
-        """Return the steps and gaps that were still pending at the end of the run."""
-        logged = [*self._logged, *self._guarded(self._tap.finish), *self._guarded(self.logs.finish)]
-        return [*logged, *self._guarded(self._databases.read)]
-
-    def _take(self, report: Report) -> Iterator[Entry]:
-        match report:
-            case Payload():
-                yield from self._guarded(lambda: self._tap.feed(report))
-            case Copied():
-                pass
-            case JsonWritten():
-                self.logs.written(replace(report, path=self._locate(report.process, report.path)))
-            case Event(kind="mark"):
-                yield self._mark(report)
-            case Event():
-                if report.kind == "rename" and report.target and report.second and not report.error:
-                    old, new = (
-                        self._locate(report.process, it.name) for it in (report.target, report.second)
-                    )
-                    self.logs.renamed(old, new, report.process)
-                elif (
-                    report.kind in ("create", "truncate")
-                    and report.target
-                    and report.target.name.endswith(ARCHIVED_LOG)
-                ):
-                    yield from self._take(JsonWritten(report.ts, report.process, report.target.name))
-                yield report
-            case Forked():
-                self.running[report.process] = report.pid, self.running.get(report.parent, (0, []))[1]
-                yield report
-            case Executed() | Adopted():
-                yield from self._started(report)
-            case Exited():
-                self.last_exit_at = max(self.last_exit_at, report.ts)
-                self._databases.ended(report)
-                yield report
-                yield from self._ended(report.process)
-            case EngineMessage():
-                pass
-            case _:
-                yield report
-
-    def _started(self, entry: Executed | Adopted) -> Iterator[Entry]:
-        self.running[entry.process] = entry.pid, entry.argv
-        if isinstance(entry, Executed):
-            kept = filter(_is_kept, entry.environment)
-            entry.environment = {decode_name(name): decode_name(entry.environment[name]) for name in kept}
-            self._databases.started(entry)
-            yield from self._ended(entry.previous)
-            if entry.argv_truncated:
-                detail = "A command line was too long to keep whole."
-                yield Gap(kind="truncated", detail=detail, ts=entry.ts, ended=entry.ts, process=entry.process)
-        elif not entry.launched:
-            detail = f"Process {entry.pid} was already running; what it did before is unknown."
-            yield Gap(kind="attached", detail=detail, ended=entry.ts, process=entry.process)
-        yield entry
-
-    def _ended(self, process: int) -> list[Entry]:
-        self.running.pop(process, None)
-        return self._guarded(lambda: self._tap.process_ended(process))
-
-    def _guarded(self, read: Callable[[], Iterable[Entry]]) -> list[Entry]:
-        """Call a reader of logs or traffic, and turn an exception into a gap.
-
-        The agent controls these readers' input, so a bug in one must not stop the recording of kernel events.
-        """
-        try:
-            return list(read())
-        except Exception as fault:  # noqa: BLE001
-            if type(fault) in self._reported_errors:
-                return []
-            self._reported_errors.add(type(fault))
-            detail = f"Some of the transcript is missing because of {describe_fault(fault)}."
-            notice(detail)
-            return [Gap(kind="transcript", detail=detail, ts=time.time_ns())]
-
-    def _mark(self, event: Event) -> StepSeen:
-        self._marks += 1
-        at = clock.from_ns(event.ts)
-        mark = Step(kind="mark", source="mark", key=str(self._marks), text=event.detail or "")
-        mark.started_at, mark.ended_at, mark.writer_id = at, at, event.process
-        return StepSeen(mark)

@@ -79,7 +79,7 @@ class ContentRecorder:
 
         self._started, self._is_credential, self._is_log = started, is_credential, is_log
         self._containers, self._router = containers, Router(containers)
-        self._host = snapshot and ContentTracker(started, snapshot, is_credential, is_log)
+        self._host = ContentTracker(started, snapshot, is_credential, is_log) if snapshot else None
         self._inside: dict[FollowedContainer, _Inside] = {}
         self._ending: list[ContentTracker] = []
         """The finished trackers of containers, which still have entries to give."""
