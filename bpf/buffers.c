@@ -3,8 +3,6 @@
 #define PIECE_SIZE 16384
 #define MAX_PIECES 96
 
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-
 // The bytes that are left at the cursor's address, which moves to the next iovec when there are none.
 INLINE u64 contiguous_size(struct cursor *cursor) {
     const int iovec_size = 2 * sizeof(u64);

@@ -38,6 +38,7 @@ static void *(*rdonly_cast)(u64 address, u32 type) = (void *)KFUNC_RDONLY_CAST;
 #define LOAD64(type, member, base) (*(volatile u64 *)((base) + OFFSET__##type##__##member))
 #define CURRENT ((u64)bpf_get_current_task_btf())
 
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define INLINE static __always_inline
 #define LOOP _Pragma("clang loop unroll(disable)")
 

@@ -86,6 +86,12 @@ INLINE void append_user_address(struct draft *draft, u64 address, u64 size) {
     if (size > SOCKADDR_UN_SIZE)
         size = SOCKADDR_UN_SIZE;
     read_user(copy, size, (void *)address);
+    // After a path's end lies whatever the caller's memory held, and glibc passes all of it.
+    char *path = (char *)copy + sizeof(copy->family);
+    if (copy->family == AF_UNIX && *path) {
+        long length = bpf_probe_read_kernel_str(path, SOCKADDR_UN_SIZE, path);
+        size = MIN(size, sizeof(copy->family) + length);
+    }
     draft->used = sizeof(draft->record) + size;
 }
 
