@@ -116,8 +116,10 @@ int on_new_task(struct bpf_raw_tracepoint_args *context) {
     u32 parent = current_process();
     bool *joined = parent ? has_joined(parent) : NULL;
     if (flags & CLONE_THREAD) {
-        if (parent && !joined)
-            emit_values(parent, KIND_THREAD, 0, 0, 0);
+        if (parent && !joined) {
+            struct record thread = {.ts = bpf_ktime_get_boot_ns(), .process = parent, .kind = KIND_THREAD};
+            emit_event(&thread, sizeof(thread));
+        }
         return 0;
     }
     struct settings *config = get_settings();

@@ -38,7 +38,7 @@ enum kind {
     KIND_PROCESS_MEMORY,
     KIND_NAMESPACE,
     KIND_BPF,
-    KIND_THREAD,
+    KIND_THREAD, // goes to the events ring, since the recorder need not look at it
     KIND_MARK,
     KIND_JSON_WRITTEN,
     KIND_IO_URING,

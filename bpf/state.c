@@ -164,7 +164,7 @@ INLINE bool emit_values(u32 process, u8 kind, u16 error, u64 value, u64 second_v
 
 BPF_TABLE("lru_hash", u64, u8, already_noted, 4096);
 
-// Emits a record at most once for each process and kind. Used for gaps.
+// Emits a record at most once for each process and kind.
 INLINE void emit_once(u32 process, u8 kind) {
     u64 key = (u64)process << 8 | kind;
     u8 yes = 1;

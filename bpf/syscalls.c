@@ -29,7 +29,7 @@ int on_syscall_exit(struct bpf_raw_tracepoint_args *context) {
     if (joined) {
         if (call->kind == KIND_NAMESPACE && result >= 0) {
             *joined = true;
-            emit_values(process, KIND_NAMESPACE, 0, 0, 0);
+            emit_once(process, KIND_NAMESPACE);
         }
         return 0;
     }

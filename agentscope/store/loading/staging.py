@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from agentscope.journal import layout
 from agentscope.journal.entries import Event, PackedEvents, PackedTotals, Target
 from agentscope.journal.kinds import EVENT_KINDS
-from agentscope.journal.packed import record_bounds
 from agentscope.journal.targets import read_target
 from agentscope.store.schema import Database, insert_rows, read_sql
 from agentscope.text import decode
@@ -34,6 +33,7 @@ _NUMBER_OF_KERNEL_KIND = np.array(
 )
 _IS_TRANSFER = np.array([kind in ("read", "write", "send", "receive") for kind in layout.KINDS])
 _TARGET_AT = layout.RECORD.offset("inode")
+_NO_TARGET = bytes(layout.RECORD.size - _TARGET_AT)
 
 Columns = dict[str, NDArray[Any]]
 
@@ -45,6 +45,19 @@ def _dtype(struct: layout.Layout, size: int) -> np.dtype[Any]:
 
 _RECORD_HEAD = _dtype(layout.RECORD, _TARGET_AT)
 _TOTAL = _dtype(layout.TOTAL, layout.TOTAL.size)
+
+
+def _record_bounds(span: bytes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Return the records' starts and ends, like `layout.ring_records` but five times faster on many."""
+    lengths = np.frombuffer(span, "<u4")[::2] & layout.RING_LENGTH_MASK
+    hops = ((lengths + 15) >> 3).data
+    headers, position, size = [], 0, len(hops)
+    while position < size:
+        headers.append(position)
+        position += hops[position]
+    found = np.array(headers, np.int64)
+    starts = found * 8 + layout.RING_HEADER_SIZE
+    return starts, starts + lengths[found]
 
 
 class _Batches:
@@ -140,6 +153,8 @@ class _PackedTargets(dict[bytes, int]):
     def __missing__(self, tail: bytes) -> int:
         if len(self) > _REMEMBERED_TARGETS:
             self.clear()
+        if tail == _NO_TARGET:
+            return 0
         whole = (bytes(_TARGET_AT) + tail).ljust(layout.RECORD.size, b"\0")
         target = read_target(layout.RECORD.unpack(whole), whole[layout.RECORD.size :])
         if target.approximate:
@@ -203,7 +218,7 @@ class Staging:
         if not self._spans:
             return
         data, self._spans = bytes(self._spans), bytearray()
-        starts, ends = record_bounds(data)
+        starts, ends = _record_bounds(data)
         words = np.frombuffer(data, "<u8")
         heads = words[starts[:, None] // 8 + np.arange(_TARGET_AT // 8)].view(_RECORD_HEAD)[:, 0]
         tails = map(data.__getitem__, map(slice, (starts + _TARGET_AT).tolist(), ends.tolist()))
