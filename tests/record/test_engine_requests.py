@@ -63,8 +63,11 @@ def test_a_link_in_a_layer_leads_nowhere_and_hides_the_folder_below_it(tmp_path)
         (tmp_path / path).touch()
     os.symlink(tmp_path / "host", tmp_path / "upper/src")
     layers = Layers([f"{tmp_path}/upper", f"{tmp_path}/lower"])
-    assert (layers.current("/own"), layers.original("/own")) == (
+    assert (layers.current("/own"), layers.image.find("/own")) == (
         f"{tmp_path}/upper/own",
         f"{tmp_path}/lower/own",
     )
-    assert (layers.current("/src/a.py"), layers.original("/src/a.py")) == (None, f"{tmp_path}/lower/src/a.py")
+    assert (layers.current("/src/a.py"), layers.image.find("/src/a.py")) == (
+        None,
+        f"{tmp_path}/lower/src/a.py",
+    )

@@ -8,21 +8,51 @@ import os
 import posixpath
 import stat
 import subprocess
-from functools import cache
+from functools import cache, lru_cache
 
 from agentscope.record.engine_api import open_through_collector
+
+
+class Image:
+    """An image's layers, the uppermost first. They do not change, so each folder is looked up once."""
+
+    def __init__(self, layers: tuple[str, ...]) -> None:
+        self._layers = layers
+        self._was_whole = bool(layers) and all(map(os.path.isdir, layers))
+        self._folders = {"": list(layers)}
+
+    @property
+    def exists(self) -> bool:
+        """Whether `find` can be trusted. An engine removes the uppermost layer first."""
+        return self._was_whole and os.path.isdir(self._layers[0])
+
+    def find(self, path: str) -> str | None:
+        """Where the recorder can read this path. None if the image has no such file."""
+        folder, _, name = path.rpartition("/")
+        return next(iter(_find(self._parts_of(folder), name)[0]), None)
+
+    def _parts_of(self, folder: str) -> list[str]:
+        unknown = []
+        while folder not in self._folders:
+            folder, _, name = folder.rpartition("/")
+            unknown.append(name)
+        found = self._folders[folder]
+        for name in reversed(unknown):
+            folder, found = f"{folder}/{name}", _find(found, name)[1]
+            self._folders[folder] = found
+        return found
+
+
+_shared_image = lru_cache(64)(Image)
 
 
 class Layers:
     def __init__(self, folders: list[str]) -> None:
         """`folders` has the writable layer first."""
-        self._names, self._folders = folders, [*map(_reach, folders)]
+        self._folders = [*map(_reach, folders)]
         self.writable = next(iter(self._folders), None)
         # Docker's own layer, which only has mount points, goes with the container.
-        self._image = [
-            it for it, name in zip(self._folders[1:], folders[1:], strict=True) if "-init/" not in name
-        ]
-        self._image_folders = {"": self._folders[1:]}
+        self.image = _shared_image(tuple(_reach(it) for it in folders[1:] if "-init/" not in it))
 
     @property
     def is_removed(self) -> bool:
@@ -30,11 +60,6 @@ class Layers:
             return self.writable is not None and os.stat(self.writable).st_nlink == 0
         except OSError as error:
             return isinstance(error, FileNotFoundError)
-
-    @property
-    def has_image(self) -> bool:
-        """Whether `original` can be trusted. A missing layer would leave an older file, or none."""
-        return bool(self._image) and all(map(os.path.isdir, self._image))
 
     def current(self, path: str) -> str | None:
         """Where the recorder can read this path as it is now. None if there is no such file."""
@@ -45,23 +70,6 @@ class Layers:
         found = folders = self._folders
         for name in filter(None, path.split("/")):
             found, folders = _find(folders, name)
-        return found
-
-    def original(self, path: str) -> str | None:
-        """The same for the path as the image has it."""
-        folder, _, name = path.rpartition("/")
-        return next(iter(_find(self._in_image(folder), name)[0]), None)
-
-    def _in_image(self, folder: str) -> list[str]:
-        """The layers' folders that make up this one. An image does not change, so they are looked up once."""
-        unknown = []
-        while folder not in self._image_folders:
-            folder, _, name = folder.rpartition("/")
-            unknown.append(name)
-        found = self._image_folders[folder]
-        for name in reversed(unknown):
-            folder, found = f"{folder}/{name}", _find(found, name)[1]
-            self._image_folders[folder] = found
         return found
 
     def changed_since(self, folder: str) -> int:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from agentscope.knowledge.contents import GENERATED_FOLDERS
@@ -80,6 +81,7 @@ def _is_excluded(rules: _Rules, path: bytes) -> bool:
     return next((verdict for verdict in verdicts if verdict is not None), False)
 
 
+@lru_cache(256)  # containers of one image have the same rules
 def _compile(text: bytes) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec  # most runs create no file in a folder that has rules
 

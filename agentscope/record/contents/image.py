@@ -5,7 +5,7 @@ import os
 import stat
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from agentscope.model.contents import GitStatus
 from agentscope.record.containers.tracker import FollowedContainer
@@ -34,8 +34,8 @@ class ImageSnapshot(Snapshot):
             name = os.fsdecode(path)
             if path in self._doubtful or self._container.is_mounted(name):
                 return unknown
-            file = self._files.get(path) or _read(self._layers.original(name), path)
-            if not self._layers.has_image:  # asked last, in case the image has gone meanwhile
+            file = self._files.get(path) or _read(self._layers.image.find(name), path)
+            if not self._layers.image.exists:  # asked last, in case the image has gone meanwhile
                 return unknown
             self._states[path] = (
                 replace(file, git_status=self._git_status(path, file)) if file.exists else ABSENT
@@ -43,7 +43,7 @@ class ImageSnapshot(Snapshot):
         return self._states[path]
 
     def covers(self, folder: bytes) -> bool:
-        return self._layers.has_image and super().covers(folder)
+        return self._layers.image.exists and super().covers(folder)
 
     def is_tracked(self, path: bytes) -> bool:
         return path in self._blobs
@@ -62,15 +62,8 @@ class ImageSnapshot(Snapshot):
     @cached_property
     def _blobs(self) -> dict[bytes, str]:
         """The blob of each file in the index of the image's repository."""
-        index = self._layers.original(os.fsdecode(self.workspace) + "/.git/index")
-        if not index:
-            return {}
-        from agentscope.libgit2 import pygit2  # slow to import
-
-        with suppress(pygit2.GitError, OSError, ValueError):
-            entries = pygit2.Index(index) if stat.S_ISREG(os.lstat(index).st_mode) else ()
-            return {self.workspace + b"/" + os.fsencode(it.path): str(it.id) for it in entries}
-        return {}
+        index = self._layers.image.find(os.fsdecode(self.workspace) + "/.git/index")
+        return _read_index(index, self.workspace) if index else {}
 
     def _keep_earlier_changes(self) -> None:
         """Copy what the container had changed in its workspace, or been given, before the run used it."""
@@ -93,6 +86,16 @@ class ImageSnapshot(Snapshot):
         """Whether a file that the run has changed already may have differed from the image's before."""
         is_new = self._container.created_by is not None
         return not is_new and self._layers.changed_since(os.fsdecode(folder)) < self.taken_at
+
+
+@lru_cache(16)
+def _read_index(index: str, workspace: bytes) -> dict[bytes, str]:
+    from agentscope.libgit2 import pygit2  # slow to import
+
+    with suppress(pygit2.GitError, OSError, ValueError):
+        entries = pygit2.Index(index) if stat.S_ISREG(os.lstat(index).st_mode) else ()
+        return {workspace + b"/" + os.fsencode(it.path): str(it.id) for it in entries}
+    return {}
 
 
 def _read(found: str | None, path: bytes) -> FileState:

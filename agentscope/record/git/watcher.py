@@ -120,7 +120,7 @@ class GitWatcher:
         if container.layers.repository_around(place) != container.workspace or not container.has_repository:
             return None
         if folder.name not in self._in_containers:
-            if not (container.layers.has_image and folder.copies("objects")):
+            if not (container.layers.image.exists and folder.copies("objects")):
                 return None
             self._close_removed()
             since = max(self._started.ts, container.first_used_at)
