@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from agentscope.record.notices import notice
 from agentscope.record.survey import decode_name
 from agentscope.record.wire.tap import Tap
 
-_LOG_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.2
 _KEPT_VARIABLE = re.compile("|".join(map(fnmatch.translate, KEPT_VARIABLES)), re.IGNORECASE)
 
 
@@ -41,36 +41,43 @@ class EntryBuilder:
         """The pid and argv of each process that has not been seen to end, by serial."""
         self.last_exit_at = 0
         self._tap = Tap()
+        self._traffic: list[Callable[[], list[Entry]]] = []
+        """What the tap has yet to be told. It waits for a poll, since parsing costs less in batches."""
         self.logs = LogFollower(transcripts)
         self._databases = SessionDatabases()
-        self._poll_logs_at = 0.0
+        self._poll_at = 0.0
         self._logged: list[Entry] = []
         self._marks = 0
         self._reported_errors: set[type[Exception]] = set()
 
     def take(self, reports: Sequence[Report]) -> list[Entry]:
         entries = [*chain.from_iterable(map(self._take, reports))]
-        if time.monotonic() > self._poll_logs_at:
+        if time.monotonic() > self._poll_at:
+            entries += self._read_traffic()
             # A log can show a file's contents before its open is reported, so its steps wait one poll.
             entries += self._logged
             self._logged = self._guarded(self.logs.poll)
-            self._poll_logs_at = time.monotonic() + _LOG_POLL_SECONDS
+            self._poll_at = time.monotonic() + _POLL_SECONDS
         return entries
 
     def catch_up(self) -> list[Entry]:
-        """Return all that the logs hold by now. The agent must be at rest, and its events all reported."""
+        """Return all the steps so far. The agent must be at rest, and its events all reported."""
         logged, self._logged = self._logged, []
-        return logged + self._guarded(lambda: self.logs.poll(even_idle=True))
+        return [*self._read_traffic(), *logged, *self._guarded(lambda: self.logs.poll(even_idle=True))]
 
     def finish(self) -> list[Entry]:
         """Return the steps and gaps that were still pending at the end of the run."""
-        logged = [*self._logged, *self._guarded(self._tap.finish), *self._guarded(self.logs.finish)]
-        return [*logged, *self._guarded(self._databases.read)]
+        sent = [*self._read_traffic(), *self._guarded(self._tap.finish)]
+        return [*self._logged, *sent, *self._guarded(self.logs.finish), *self._guarded(self._databases.read)]
+
+    def _read_traffic(self) -> list[Entry]:
+        traffic, self._traffic = self._traffic, []
+        return [*chain.from_iterable(map(self._guarded, traffic))]
 
     def _take(self, report: Report) -> Iterator[Entry]:
         match report:
             case Payload():
-                yield from self._guarded(lambda: self._tap.feed(report))
+                self._traffic.append(partial(self._tap.feed, report))
             case Copied():
                 pass
             case JsonWritten():
@@ -99,7 +106,7 @@ class EntryBuilder:
                 self.last_exit_at = max(self.last_exit_at, report.ts)
                 self._databases.ended(report)
                 yield report
-                yield from self._ended(report.process)
+                self._ended(report.process)
             case EngineMessage():
                 pass
             case _:
@@ -111,7 +118,7 @@ class EntryBuilder:
             kept = filter(_is_kept, entry.environment)
             entry.environment = {decode_name(name): decode_name(entry.environment[name]) for name in kept}
             self._databases.started(entry)
-            yield from self._ended(entry.previous)
+            self._ended(entry.previous)
             if entry.argv_truncated:
                 detail = "A command line was too long to keep whole."
                 yield Gap(kind="truncated", detail=detail, ts=entry.ts, ended=entry.ts, process=entry.process)
@@ -120,9 +127,9 @@ class EntryBuilder:
             yield Gap(kind="attached", detail=detail, ended=entry.ts, process=entry.process)
         yield entry
 
-    def _ended(self, process: int) -> list[Entry]:
+    def _ended(self, process: int) -> None:
         self.running.pop(process, None)
-        return self._guarded(lambda: self._tap.process_ended(process))
+        self._traffic.append(partial(self._tap.process_ended, process))
 
     def _guarded(self, read: Callable[[], Iterable[Entry]]) -> list[Entry]:
         """Call a reader of logs or traffic, and turn an exception into a gap.
