@@ -5,18 +5,16 @@ each exec and never reuses. Names from the kernel stay bytes. `error` is an errn
 """
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import msgspec
 
+from agentscope.journal.packed import Records
 from agentscope.model.containers import Mount
 from agentscope.model.contents import FileType, GitStatus, Role, State
 from agentscope.model.git import CommitFile
 from agentscope.model.run import Subject
 from agentscope.model.step import Step
-
-if TYPE_CHECKING:
-    from agentscope.journal.packed import Records
 
 TargetType = Literal["file", "directory", "pipe", "device", "tcp", "udp", "unix", "socket", "other"]
 
@@ -180,9 +178,7 @@ class PackedEvents(_Entry, dict=True):
     data: bytes
 
     @cached_property
-    def records(self) -> "Records":
-        from agentscope.journal.packed import Records  # NumPy is slow to import
-
+    def records(self) -> Records:
         return Records(self.data)
 
 

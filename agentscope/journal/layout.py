@@ -42,6 +42,11 @@ class Layout:
         before = list(self.codes.values())[: list(self.codes).index(member)]
         return struct.calcsize("<" + "".join(before))
 
+    def only(self, *members: str) -> struct.Struct:
+        """A struct that skips the other members. It gives these in the C struct's order."""
+        codes = (code if it in members else f"{struct.calcsize(code)}x" for it, code in self.codes.items())
+        return struct.Struct("<" + "".join(codes))
+
     def unpack(self, data: bytes, offset: int = 0) -> Any:
         """A named tuple of the members."""
         return tuple.__new__(self._row, self._struct.unpack_from(data, offset))

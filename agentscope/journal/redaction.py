@@ -45,13 +45,21 @@ class EntryRedactor:
         self._candidates = candidates
         self._contents = ContentRedactor(redactor)
         self._clean_texts: set[bytes] = set()
+        self._sorted_texts: set[bytes] = set()
+        self._candidate_texts: set[bytes] = set()
         self._variables: dict[tuple[str, str], str] = {}
         self._cached_with = 0
 
     def candidate_paths(self, packed: PackedEvents) -> list[bytes]:
         """Return the paths used successfully in `packed` that may name a credential file."""
-        texts = self._candidates(list(packed.records.distinct_texts - self._clean_texts))
-        used = texts and texts & packed.records.succeeded()
+        if len(self._sorted_texts) > _MAX_CACHED:
+            self._sorted_texts, self._candidate_texts = set(), set()
+        texts = packed.records.distinct_texts
+        if new := texts - self._sorted_texts:
+            self._sorted_texts |= new
+            self._candidate_texts |= self._candidates(list(new))
+        candidates = texts & self._candidate_texts
+        used = candidates and packed.records.succeeded(candidates)
         return [layout.unwind_path(text.strip(b"\0")) for text in used]
 
     def redact(self, entry: Entry) -> Entry:
@@ -148,6 +156,5 @@ class EntryRedactor:
             }
             texts -= dirty.keys()
             data = records.with_texts(dirty)
-        # Possible credential files are never cached as clean, so that each use of one is noticed.
-        self._clean_texts |= texts - self._candidates(list(texts))
+        self._clean_texts |= texts
         return data

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import compress
 from typing import NamedTuple
 
 from agentscope.journal import layout
 from agentscope.journal.entries import Event, PackedEvents
-from agentscope.journal.packed import among
 from agentscope.journal.targets import join_name
 
 CHANGING_KINDS = frozenset(
@@ -17,7 +15,8 @@ CHANGING_KINDS = frozenset(
 # The kernel reports a process's first write to a file in each such window, and only counts the rest.
 _SUMMING_WINDOW_NS = 1 << 24
 _PACKED_KINDS = {layout.KINDS[name]: name for name in ("create", "truncate", "write", "read")}
-_IS_WANTED = among(_PACKED_KINDS)
+_KIND_AT = layout.RECORD.offset("kind")
+_HEAD = layout.RECORD.only("ts", "process", "kind", "error", "inode", "type")
 _PIPE_KINDS = {"read": "pipe_read", "write": "pipe_write"}
 
 
@@ -64,13 +63,16 @@ def from_event(event: Event) -> Iterator[Access]:
 
 
 def from_packed(packed: PackedEvents) -> list[Access | Reads]:
-    heads, offset = packed.records.heads, packed.clock_offset
-    wanted = _IS_WANTED[heads["kind"]] & (heads["error"] == 0)
-    texts = compress(packed.records.texts, wanted.tolist())
+    span, offset, unpack = packed.data, packed.clock_offset, _HEAD.unpack_from
     is_file, is_pipe, is_read = layout.TYPES["file"], layout.TYPES["pipe"], layout.KINDS["read"]
     found: list[Access] = []
     reads: dict[int, Reads] = {}
-    for (ts, process, number, type_, _, inode), text in zip(heads[wanted].tolist(), texts, strict=True):
+    for start, text in zip(packed.records.starts, packed.records.texts, strict=True):
+        if span[start + _KIND_AT] not in _PACKED_KINDS:
+            continue
+        ts, process, number, error, inode, type_ = unpack(span, start)
+        if error:
+            continue
         if type_ == is_file and number == is_read:
             _, times, paths = reads.get(process) or reads.setdefault(process, Reads(process, [], []))
             times.append(ts + offset)

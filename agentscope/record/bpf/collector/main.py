@@ -97,8 +97,11 @@ class Drain:
         """The output so far of the programs that are still running, each as if it were from the ring."""
         tails = self._kernel.maps["tails"]
         values, size = tails.values(), tails.value_size
-        header = size.to_bytes(RING_HEADER_SIZE, "little")
-        return [header + values[start : start + size] for start in range(0, len(values), size)]
+        records = []
+        for start in range(0, len(values), size):
+            used = min(OUTPUT.size + OUTPUT.unpack(values, start).printed, size)
+            records.append(used.to_bytes(RING_HEADER_SIZE, "little") + values[start : start + used])
+        return records
 
     def _running_outputs(self) -> list[bytes]:
         """Once a second, the tails that have changed. A recorder that is killed would lose them otherwise."""
