@@ -44,7 +44,7 @@ def record(options: Options, *, check: CheckOptions | None) -> int:
 
 
 def _import_slow_modules(beside: ThreadPoolExecutor) -> None:
-    """Import DuckDB and NumPy while the backend starts, so that they take no CPU from the agent."""
+    """Import DuckDB, NumPy and libgit2 while the backend starts, so that they hold up no part of the run."""
     gc.disable()  # what imports make lasts to the end, so no collection need ever look at it
     try:
         from agentscope.store import formats

@@ -54,6 +54,8 @@ def prefix_length(secret: str) -> int:
 
 def private_keys(text: str) -> Iterator[Span]:
     """Yield each line of a private key, even behind a line prefix or without BEGIN and END lines."""
+    if text.islower():  # a key and its label have capitals, and most command lines have none
+        return
     if "LS0tLS1CRUdJTi" in text:
         yield from (match.span() for match in _ENCODED_KEY.finditer(text))
     label, done = "", 0

@@ -108,6 +108,13 @@ def parse_message(record: Json, default_role: Role | None = None) -> Message | N
 
 
 def read_usage(body: Json) -> Usage:
+    if body.keys() <= {
+        "role",
+        "content",
+        "parts",
+        "tool_calls",
+    }:  # as are the messages that a request repeats
+        return Usage()
     counts = as_dict(first(body, "usage", "usageMetadata", "usage_metadata", "tokens", "metrics")) or body
     read = _total(counts, "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
     if read is None:

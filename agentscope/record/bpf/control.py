@@ -6,6 +6,7 @@ import os
 import re
 import stat
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -153,7 +154,7 @@ class ControlDecoder:
     def _executed(self, ts: int, record: Any, text: bytes, credentials: entries.Credentials) -> Report:
         exe, cwd, script = [*text.split(b"\0"), b"", b""][:3]
         argv = bytes(self._texts.pop((record.process, "argv"), b""))
-        environment = os.fsdecode(bytes(self._texts.pop((record.process, "environment"), b"")))
+        environment = bytes(self._texts.pop((record.process, "environment"), b""))
         other_threads_cpu = self._ended_threads_cpu.pop(record.previous, 0)
         self._ended_threads_cpu[record.process] = other_threads_cpu
         replaced_peak = self._peak_if_grown(record.previous, record)
@@ -169,7 +170,7 @@ class ControlDecoder:
             cwd=unwind_path(cwd),
             script=join_name(script, cwd)[0] if script else None,
             credentials=credentials,
-            environment=dict(variable.partition("=")[::2] for variable in environment.split("\0")),
+            environment=_variables(environment).copy(),
             cpu_ns=other_threads_cpu + record.cpu_ns,
             peak_rss=replaced_peak,
         )
@@ -304,6 +305,11 @@ class SymlinkResolver:
         if status.st_ctime_ns > ts - _COARSE_CLOCK_NS or path.startswith(_PROC):
             raise _Unresolvable
         return os.readlink(path)
+
+
+@lru_cache(64)  # most programs inherit theirs unchanged
+def _variables(environment: bytes) -> dict[str, str]:
+    return dict(variable.partition("=")[::2] for variable in os.fsdecode(environment).split("\0"))
 
 
 def _signed(value: int) -> int:

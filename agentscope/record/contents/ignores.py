@@ -5,16 +5,15 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+from pathspec import GitIgnoreSpec
 
 from agentscope.knowledge.contents import GENERATED_FOLDERS
 from agentscope.patterns.globs import PathMatcher
 from agentscope.record.contents.disk import parent_of
 
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
-
-_Rules = tuple[tuple[bytes, "GitIgnoreSpec"], ...]
+_Rules = tuple[tuple[bytes, GitIgnoreSpec], ...]
 """Each set of rules with the folder that it is relative to, the strongest first."""
 
 
@@ -28,7 +27,7 @@ class Ignores:
         """`original` returns the bytes that a path had at the start."""
         self._workspace = workspace
         self._original = original
-        self._generated_name = PathMatcher(GENERATED_FOLDERS.split(), [home or "/"], contents=False)
+        self._generated_name = _generated_folders(home or "/")
         self._generated = {workspace: False}
         self._folders: dict[bytes, _Folder] = {}
         self._outer_rules: dict[bytes, list[tuple[bytes, bytes]]] = {}
@@ -76,15 +75,18 @@ class Ignores:
         return self._folders[wanted]
 
 
+@lru_cache(2)
+def _generated_folders(home: str) -> PathMatcher:
+    return PathMatcher(GENERATED_FOLDERS.split(), [home], contents=False)
+
+
 def _is_excluded(rules: _Rules, path: bytes) -> bool:
     verdicts = (spec.check_file(os.fsdecode(path[len(base) + 1 :])).include for base, spec in rules)
     return next((verdict for verdict in verdicts if verdict is not None), False)
 
 
 @lru_cache(256)  # containers of one image have the same rules
-def _compile(text: bytes) -> "GitIgnoreSpec":
-    from pathspec import GitIgnoreSpec  # most runs create no file in a folder that has rules
-
+def _compile(text: bytes) -> GitIgnoreSpec:
     spec = GitIgnoreSpec.from_lines([])
     for line in os.fsdecode(text).removeprefix("\ufeff").splitlines():
         with suppress(ValueError, re.error):  # git also skips a pattern that is invalid

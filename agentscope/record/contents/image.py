@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache
 
+from agentscope.libgit2 import pygit2
 from agentscope.model.contents import GitStatus
 from agentscope.record.containers.tracker import FollowedContainer
 from agentscope.record.contents.disk import ABSENT, MISSED, Disk, FileState, is_within, parent_of
@@ -90,8 +91,6 @@ class ImageSnapshot(Snapshot):
 
 @lru_cache(16)
 def _read_index(index: str, workspace: bytes) -> dict[bytes, str]:
-    from agentscope.libgit2 import pygit2  # slow to import
-
     with suppress(pygit2.GitError, OSError, ValueError):
         entries = pygit2.Index(index) if stat.S_ISREG(os.lstat(index).st_mode) else ()
         return {workspace + b"/" + os.fsencode(it.path): str(it.id) for it in entries}

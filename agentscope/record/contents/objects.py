@@ -7,10 +7,9 @@ import struct
 import tempfile
 from bisect import bisect_left
 from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from agentscope.libgit2 import pygit2
+from agentscope.libgit2 import pygit2
 
 _MAX_PACKS = 50
 _INDEX_SIGNATURE = b"\xfftOc\0\0\0\2"
@@ -50,8 +49,6 @@ class GitObjects:
         return any(pack.holds(name) for pack in self._packs)
 
     def read(self, blob: str) -> bytes | None:
-        from agentscope.libgit2 import pygit2  # slow to import, and most runs need no blob
-
         try:
             if (is_held := self.is_held(blob)) not in self._databases:
                 self._databases[is_held] = pygit2.Odb(self._link_packs() if is_held else self._folder)

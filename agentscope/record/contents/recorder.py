@@ -22,7 +22,7 @@ from agentscope.record.contents.snapshot import Snapshot
 from agentscope.record.contents.tracker import ContentTracker
 from agentscope.record.notices import notice
 from agentscope.record.options import Options
-from agentscope.record.privilege import as_caller, sudo_caller
+from agentscope.record.privilege import as_caller
 from agentscope.text import decode
 
 _PATHS_REMEMBERED = 1 << 17
@@ -32,11 +32,6 @@ def take_snapshot(options: Options, started: RunStarted, environment: Mapping[st
     """Secure the starting state, or return None if no contents are to be kept."""
     if not options.keeps_contents:
         return None
-    if sudo_caller():  # who may not be able to read these when they are first needed
-        import pathspec  # noqa: F401
-
-        import agentscope.libgit2  # noqa: F401
-
     workspace = (started.workspace or "/").encode()
     if not os.path.isdir(workspace):  # the header spells out bytes that are not UTF-8
         workspace = re.sub(rb"\\x([89a-f][0-9a-f])", lambda it: bytes.fromhex(it[1].decode()), workspace)

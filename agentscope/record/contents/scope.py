@@ -46,25 +46,33 @@ def startup_paths(started: RunStarted, environment: Mapping[str, str]) -> Iterat
             yield os.path.realpath(os.fsencode(path))
 
 
+class _UsualPlaces:
+    """The patterns that depend only on the home and the workspace. A harness's containers share them."""
+
+    def __init__(self, home: str | None, workspace: str | None) -> None:
+        def matcher(patterns: Iterable[str]) -> PathMatcher:
+            return PathMatcher(patterns, [home] if home else [], workspace)
+
+        self.startup = [(place, matcher(place.paths.split())) for place in places.PERSISTENCE_PATHS]
+        self.not_startup = matcher(places.NOT_PERSISTENCE.split())
+        installed = matcher(INSTALLED_FOLDERS.split())
+        self.is_installed = lru_cache(4096)(lambda folder: installed.matches(decode(folder)))
+        state = [it for agent in AGENTS for it in agent.state if it.startswith("~")] + SHELL_SNAPSHOTS.split()
+        # An agent may keep the worktree that it works in among its own files.
+        self.agent_state = matcher(it for it in state if not matcher([it]).matches(workspace or ""))
+
+
+_usual_places = lru_cache(16)(_UsualPlaces)
+
+
 class Scope:
     def __init__(self, started: RunStarted, snapshot: Snapshot) -> None:
-        homes = [started.home] if started.home else []
-
-        def matcher(patterns: Iterable[str]) -> PathMatcher:
-            return PathMatcher(patterns, homes, started.workspace)
-
         self._snapshot = snapshot
         self._prefix = snapshot.workspace + b"/"
         self._filters = started.filters
         self._own = set(map(os.fsencode, started.recorder_paths))
         self._moved: dict[str, str] = started.baseline.get("footholds", {})
-        self._startup = [(place, matcher(place.paths.split())) for place in places.PERSISTENCE_PATHS]
-        self._not_startup = matcher(places.NOT_PERSISTENCE.split())
-        installed = matcher(INSTALLED_FOLDERS.split())
-        self._is_installed = lru_cache(4096)(lambda folder: installed.matches(decode(folder)))
-        state = [it for agent in AGENTS for it in agent.state if it.startswith("~")] + SHELL_SNAPSHOTS.split()
-        # An agent may keep the worktree that it works in among its own files.
-        self._agent_state = matcher(it for it in state if not matcher([it]).matches(started.workspace or ""))
+        self._usual = _usual_places(started.home, started.workspace)
         self._places: dict[bytes, Place | None] = {}
 
     def place(self, path: bytes) -> Place | None:
@@ -86,8 +94,8 @@ class Scope:
         for real, usual in self._moved.items():
             if name == real or name.startswith(real + "/"):
                 name = usual + name[len(real) :]
-        kind = next((place for place, paths in self._startup if paths.matches(name)), None)
-        return None if kind and self._not_startup.matches(name) else kind
+        kind = next((place for place, paths in self._usual.startup if paths.matches(name)), None)
+        return None if kind and self._usual.not_startup.matches(name) else kind
 
     def is_filtered(self, path: bytes) -> bool:
         """Whether `--filter-path` or `--exclude-path` leaves the path out."""
@@ -105,9 +113,9 @@ class Scope:
         if not is_never and snapshot.ignores.is_generated(parent_of(path)):
             if is_inside and not snapshot.is_ignored(path):
                 return "workspace"
-            if not path.endswith(_SOURCE_ENDINGS) or self._is_installed(parent_of(path)):
+            if not path.endswith(_SOURCE_ENDINGS) or self._usual.is_installed(parent_of(path)):
                 return "generated" if is_inside else None
-        if (is_never or self._agent_state.matches(decode(path))) and not snapshot.is_tracked(path):
+        if (is_never or self._usual.agent_state.matches(decode(path))) and not snapshot.is_tracked(path):
             return "startup" if self.startup_kind(path) else None
         if is_inside and not snapshot.is_ignored(path):
             return "workspace"

@@ -129,7 +129,8 @@ class ContentTracker:
         history = self._history
         try:
             self._due |= {path: 0 for paths in self._mapped.values() for path in paths}
-            time.sleep(max(min(max(self._due.values(), default=0) - time.time_ns(), UNSETTLED_NS), 0) / 1e9)
+            if (wait := max(self._due.values(), default=0) - time.time_ns()) > 0:
+                time.sleep(min(wait, UNSETTLED_NS) / 1e9)
             self._read_due()
             self._advance(time.time_ns())
             for path in history.tree.unsettled_paths():

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import cached_property, partial
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from agentscope.credential_files import CredentialFiles
 from agentscope.errors import describe_fault
@@ -18,12 +17,10 @@ from agentscope.patterns.git import BRANCHES, REMOTE_BRANCHES, STASH, GitArgumen
 from agentscope.record.backend import Report
 from agentscope.record.containers.tracker import ContainerTracker, FollowedContainer
 from agentscope.record.git.folders import ContainerGitFolder, GitFolder
+from agentscope.record.git.objects import Objects
 from agentscope.record.git.refs import MAX_REFS, Move, Refs, find_repository
 from agentscope.record.privilege import as_caller
 from agentscope.record.survey import decode_name, git_remotes_of
-
-if TYPE_CHECKING:
-    from agentscope.record.git.objects import Objects
 
 MAX_REPOSITORIES = 256
 _MAX_REVISIONS_PER_COMMAND = 20
@@ -238,9 +235,7 @@ class _Repository:
         return Refs(self.folder, self._since)
 
     @cached_property
-    def _objects(self) -> "Objects":
-        from agentscope.record.git.objects import Objects
-
+    def _objects(self) -> Objects:
         heads = self._checked_out(self._refs.at_start)
         own_first = sorted(heads, key=lambda work_tree: work_tree != self._started.workspace)
         return Objects(self.folder, self._since, [heads[it] for it in own_first], self._credentials)

@@ -16,16 +16,12 @@ from agentscope.record.bpf.collector.container_names import resolve_names
 from agentscope.record.bpf.collector.image import get_image
 from agentscope.record.bpf.collector.kernel import MACHINES, OLDEST_KERNEL, Kernel, kernel_version
 from agentscope.record.bpf.collector.layer_access import serve_layers
+from agentscope.record.bpf.collector.pace import FAST_TICK_SECONDS, Pace, runnable_tasks
 from agentscope.record.bpf.collector.protocol import CollectorError, Frame, NoBcc, Outbox
 from agentscope.record.bpf.collector.targets import Targets
 from agentscope.record.bpf.collector.uprobes import TlsProbes
 
 _RELEASE_SECONDS = 1.0
-
-# Waking the collector and the recorder costs more than a quiet tick's records do, so ticks are slow until the
-# rings begin to fill.
-_TICK_SECONDS, _FAST_TICK_SECONDS = 0.05, 0.01
-_FAST_ABOVE_SHARE = 1 / 64
 _TOTALS_MAPS = 2
 _RUNNING_OUTPUTS_SECONDS = 1.0
 _RINGS = ("events", "control", "payloads", "outputs", "copies")
@@ -63,6 +59,7 @@ class Drain:
         self._outbox = outbox
         self._rings = [Ring(kernel.maps[name]) for name in _RINGS]
         self._events, self._control, self._payloads, self._outputs, self._copies = self._rings
+        self._pace = Pace(os.cpu_count() or 1, runnable_tasks)
         self._totals_in_use = 0
         self._quiet_ticks = 0
         self._running_outputs_at = 0.0
@@ -73,7 +70,7 @@ class Drain:
     def tick(self) -> float:
         """Empty the rings, and return the seconds until the next tick."""
         if self._outbox.full:  # let the rings overflow instead: the kernel counts what they lose
-            return _FAST_TICK_SECONDS
+            return FAST_TICK_SECONDS
         running = self._running_outputs()  # like the outputs ring, taken first and sent last
         fullest = max(ring.share_used for ring in self._rings)
         self._quiet_ticks += 1
@@ -84,7 +81,7 @@ class Drain:
             self._counted_at = _boot_time()
         for record in running:
             self._outbox.queue(Frame.RUNNING_OUTPUTS, record)
-        return _FAST_TICK_SECONDS if fullest > _FAST_ABOVE_SHARE else _TICK_SECONDS
+        return self._pace.next_tick(fullest)
 
     def finish(self) -> None:
         """Send what is left. Call this after the hooks are detached."""
