@@ -86,12 +86,16 @@ INLINE void append_user_address(struct draft *draft, u64 address, u64 size) {
     if (size > SOCKADDR_UN_SIZE)
         size = SOCKADDR_UN_SIZE;
     read_user(copy, size, (void *)address);
-    // After a path's end lies whatever the caller's memory held, and glibc passes all of it.
+    // A caller may pass more than the address, as glibc does, and the rest is whatever its memory held.
     char *path = (char *)copy + sizeof(copy->family);
-    if (copy->family == AF_UNIX && *path) {
-        long length = bpf_probe_read_kernel_str(path, SOCKADDR_UN_SIZE, path);
-        size = MIN(size, sizeof(copy->family) + length);
-    }
+    u64 needed = size;
+    if (copy->family == AF_UNIX && *path)
+        needed = sizeof(copy->family) + bpf_probe_read_kernel_str(path, SOCKADDR_UN_SIZE, path);
+    else if (copy->family == AF_INET)
+        needed = __builtin_offsetof(struct inet_address, v6);
+    else if (copy->family == AF_INET6)
+        needed = sizeof(*copy);
+    size = MIN(size, needed);
     draft->used = sizeof(draft->record) + size;
 }
 
