@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from agentscope.recordings import open_recording
+from benchmarks.pairs import interval, spread
 from benchmarks.workloads import RECORD, timed, times
 from tests.containers.engine import PATH, Engine, sealed_engine
 from tests.containers.scripted import FIX, HARNESS, PROJECT, SUMMARY, scripted_model, turns
@@ -38,9 +39,11 @@ def measure(engine: Engine, image: str, folder: Path, count: int, pairs: int) ->
             start, end = times(folder)
             return end - start, time.time() - end
 
+        ratios = []
         for pair in range(pairs):
             taken = {bool(under): seconds(under) for under in [(), [*RECORD, "--"]][:: -1 if pair % 2 else 1]}
             (bare, _), (recorded, finishing) = taken[False], taken[True]
+            ratios.append(recorded / bare)
             with open_recording(folder.parent / "run.duckdb") as recording:
                 confirmed = sum(claim.verdict == "confirmed" for claim in recording.claims())
                 [faults] = recording.sql(_FAULTS)
@@ -53,6 +56,8 @@ def measure(engine: Engine, image: str, folder: Path, count: int, pairs: int) ->
                 f"{finishing:.1f} s, {finishing / count:.2f} s a task; {found}",
                 flush=True,
             )
+    if pairs > 1:
+        print(f"{count} tasks: recorded {spread(ratios)}, {interval(ratios)}")
 
 
 def main() -> None:
