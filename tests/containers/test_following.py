@@ -35,6 +35,8 @@ def test_an_agents_containers_are_followed_and_its_neighbours_are_not(engine, ta
     assert run.column("SELECT DISTINCT attribution FROM processes WHERE exe LIKE '%/runc'") == [
         "housekeeping"
     ]
+    of_set_up = "SELECT DISTINCT kind FROM events JOIN processes USING (process_id) WHERE sets_up_container"
+    assert set(run.column(of_set_up)) == {"fork", "exec", "exit"}
     assert run.column("SELECT name FROM containers WHERE step_id IS NULL ORDER BY 1") == ["shared", "stopped"]
     assert run.sql("SELECT image, mounts[2] AS mount FROM containers WHERE step_id = 5") == [
         {

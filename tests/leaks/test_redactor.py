@@ -326,3 +326,14 @@ def test_a_netrc_of_one_line_keeps_its_host(redactor):
         redactor.text("machine ftp.example login bot swordfishtaco")
         == "machine ftp.example login bot REDACTED"
     )
+
+
+def test_a_text_or_path_that_was_clean_is_not_once_its_value_is_learned(redactor):
+    value = "plum-orchard-kettle"
+
+    def redacted():
+        return redactor.text(f"echo {value}"), redactor.raw_path(f"/tmp/{value}".encode())
+
+    assert redacted() == (f"echo {value}", f"/tmp/{value}".encode())
+    redactor.learn_environment({"DB_PASSWORD": value})
+    assert redacted() == ("echo REDACTED", b"/tmp/REDACTED")

@@ -71,3 +71,15 @@ def test_a_link_in_a_layer_leads_nowhere_and_hides_the_folder_below_it(tmp_path)
         None,
         f"{tmp_path}/lower/src/a.py",
     )
+
+
+def test_an_image_is_not_trusted_with_a_layer_missing_or_once_it_is_removed(tmp_path):
+    for name in ("top", "base"):
+        (tmp_path / name).mkdir()
+    whole, holed = (
+        Layers([f"{tmp_path}/{name}" for name in ("upper", "gone-init/diff", "top", middle, "base")]).image
+        for middle in ("top", "missing")
+    )
+    assert (whole.exists, holed.exists) == (True, False)
+    (tmp_path / "top").rmdir()
+    assert not whole.exists

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from pathlib import Path
 
 FAST_TICK_SECONDS, TICK_SECONDS, SLOW_TICK_SECONDS = 0.01, 0.05, 0.1
 
@@ -24,10 +25,9 @@ class Pace:
         return SLOW_TICK_SECONDS if sum(self._were_crowded) > _TICKS_JUDGED / 2 else TICK_SECONDS
 
 
-def runnable_tasks() -> int:
+def runnable_tasks(loadavg: Path = Path("/proc/loadavg")) -> int:
     """How many other tasks are running, or waiting for a core, at this moment."""
     try:
-        with open("/proc/loadavg", "rb", buffering=0) as file:
-            return int(file.read(128).split()[3].partition(b"/")[0]) - 1
+        return int(loadavg.read_bytes().split()[3].partition(b"/")[0]) - 1
     except OSError:  # /proc can be mounted with processes only
         return 0
