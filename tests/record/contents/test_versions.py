@@ -32,7 +32,8 @@ mkdir swap; echo own > swap/notes; rm -r swap; ln -s ../private swap
 
 cp .env copy; cat .env > catted; base64 .env > encoded; cat .env | rev > reversed; tar czf new.tgz .env src
 mkdir tree; cp .env src/clean.py tree; cp -r tree tree2; rev copy > second-hand; mv .env renamed
-mkdir -p ../lib/site-packages; cp renamed ../lib/site-packages/a.py; rev ../lib/site-packages/a.py > via-library
+mkdir -p ../lib/site-packages; cp renamed ../lib/site-packages/a.py
+rev ../lib/site-packages/a.py > via-library
 git hash-object -w encoded > ../id; git cat-file blob $(cat ../id) > from-git
 mkdir -p ../ssl/certs; echo public > ../ssl/certs/ca.pem; cat ../ssl/certs/ca.pem > certificate
 mkdir ~/.aws; printf '[default]\\nregion = x\\naws_secret_access_key = {CLOUD}\\n' > ~/.aws/credentials
