@@ -6,7 +6,6 @@ The collector imports this module, so it uses only the standard library.
 import re
 import struct
 from collections import namedtuple
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,6 @@ BPF_DIRECTORY = _PACKAGE / "bpf" if (_PACKAGE / "bpf").is_dir() else _PACKAGE.pa
 
 _HEADER = re.sub(r"//.*", "", (BPF_DIRECTORY / "records.h").read_text(encoding="utf-8"))
 _INTEGER_CODES = {"u8": "B", "u16": "H", "u32": "I", "u64": "Q"}
-_WORD = struct.Struct("<I")
 
 RING_HEADER_SIZE = 8
 RING_LENGTH_MASK = (1 << 30) - 1
@@ -93,14 +91,15 @@ COOKIES = _enum("cookie")
 SERIALS = _enum("serial")
 
 
-def ring_records(span: bytes) -> Iterator[tuple[int, int]]:
-    """Yield the start and end of each record in bytes copied from a BPF ring buffer."""
-    position, last, words = 0, len(span) - RING_HEADER_SIZE, _WORD.unpack_from
-    while position <= last:
-        length = words(span, position)[0] & RING_LENGTH_MASK
-        position += RING_HEADER_SIZE
-        yield position, position + length
-        position += (length + 7) & ~7
+def ring_records(span: bytes) -> list[tuple[int, int]]:
+    """Return the start and end of each record in bytes copied from a BPF ring buffer."""
+    found, start, size = [], RING_HEADER_SIZE, len(span)
+    words = memoryview(span)[: size & ~3].cast("I")
+    while start <= size:
+        end = start + (words[(start - RING_HEADER_SIZE) >> 2] & RING_LENGTH_MASK)
+        found.append((start, end))
+        start = (end + 7 & ~7) + RING_HEADER_SIZE
+    return found
 
 
 def unwind_path(leaf_first: bytes) -> bytes:

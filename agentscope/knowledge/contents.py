@@ -5,7 +5,7 @@ from agentscope.knowledge.toolchains import words
 
 # Patterns as in a policy, for folders. What is in them counts as ignored even where no .gitignore says so.
 INSTALLED_FOLDERS = "node_modules site-packages dist-packages .venv venv .tox .nox"
-GENERATED_FOLDERS = f"{INSTALLED_FOLDERS} {CACHES} .hypothesis .nyc_output *.egg-info"
+GENERATED_FOLDERS = f"{INSTALLED_FOLDERS} {CACHES} .hypothesis .nyc_output *.egg-info pytest-cache-files-*"
 
 # Where agents save the user's shell settings, which each of their commands then sources.
 SHELL_SNAPSHOTS = "shell-snapshots shell_snapshots"

@@ -32,6 +32,7 @@ from agentscope.text import decode
 
 _T = TypeVar("_T")
 
+_STEP_FIELDS = [field.name for field in fields(Step)]
 _LONGEST_VALUE = 8192
 _NAMES_REMEMBERED = 100_000
 _TEXTS_REMEMBERED, _LONGEST_TEXT_REMEMBERED = 2000, 2000
@@ -51,6 +52,8 @@ class Redactor:
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._known = KnownValues()
+        self.learned = 0
+        """The number of known values. When it grows, text redacted earlier may hold a new one."""
         self._readable_names = ""
         self._variables: set[tuple[str, str]] = set()
         self._names: dict[str, str] = {}
@@ -62,11 +65,6 @@ class Redactor:
             [*(place.paths for place in PERSISTENCE_PATHS), *(kind.paths for kind in SECRET_KINDS)]
         )
         self.learn_environment(environ)
-
-    @property
-    def learned(self) -> int:
-        """The number of known values. When it grows, text redacted earlier may hold a new one."""
-        return len(self._known)
 
     def keep_readable(self, names: Iterable[str]) -> None:
         """Never learn a plain password that is part of one of these names, such as the project's."""
@@ -175,9 +173,9 @@ class Redactor:
         }
         redactors |= dict.fromkeys(("cwd", "origin", "conversation_id", "tool", "model"), self.path)
         changes: dict[str, Any] = {"paths": [self.path(path) for path in step.paths]}
-        for field in fields(step):
-            if isinstance(value := getattr(step, field.name), str):
-                changes[field.name] = redactors.get(field.name, _encodable)(value)
+        for name in _STEP_FIELDS:
+            if isinstance(value := getattr(step, name), str):
+                changes[name] = redactors.get(name, _encodable)(value)
         return replace(step, **changes)
 
     def json_text(self, text: str) -> str:
@@ -235,7 +233,6 @@ class Redactor:
         return self._names[name]
 
     def _learn(self, values: Iterable[str]) -> None:
-        learned = self.learned
         for value in values:
             value = value[prefix_length(value) : _LONGEST_VALUE].strip()
             is_long_enough = len(value) >= 8 or is_generated(value, shortest=6)
@@ -244,7 +241,8 @@ class Redactor:
             )
             if is_long_enough and not is_public and PLACEHOLDER not in value and len(set(value)) > 3:
                 self._known.add(value)
-        if self.learned != learned:
+        if self.learned != len(self._known):
+            self.learned = len(self._known)
             self._names.clear()
             self._clean_paths.clear()
             self._texts.clear()

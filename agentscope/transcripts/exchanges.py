@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 from agentscope.knowledge.registries import Api
 from agentscope.model.step import Step
@@ -9,13 +10,13 @@ from agentscope.transcripts.audit import CallAudit
 from agentscope.transcripts.bodies import parse_request, parse_response
 from agentscope.transcripts.buffer import StepBuffer
 from agentscope.transcripts.jsontext import Json, as_dict, as_name, dig
-from agentscope.transcripts.messages import Usage, read_usage
+from agentscope.transcripts.messages import Message, Usage, read_usage
 from agentscope.transcripts.tracker import Tracker, Turn
 
 _MOST_IN_BACKGROUND = 256
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(kw_only=True)
 class Exchange:
     """One request to a model, and its response."""
 
@@ -29,6 +30,32 @@ class Exchange:
     origin: str | None = None
     model: str | None = None
     """The model, for APIs that name it in the URL."""
+
+    @cached_property
+    def reply(self) -> Message | None:
+        if reply := parse_response(self.response or {}):
+            reply.time, reply.usage = self.answered_at, self._with_model(reply.usage)
+        return reply
+
+    @property
+    def usage(self) -> Usage:
+        if self.reply:
+            return self.reply.usage
+        response = self.response or {}
+        return self._with_model(read_usage(as_dict(response.get("response")) or response))
+
+    def count_unread_calls(self, audit: CallAudit) -> int:
+        """How many calls in the response were not understood. `audit` has seen the stream's other events."""
+        if reply := self.reply:
+            audit.note_read(reply.calls)
+            if reply.calls or self.request.get("tools"):
+                audit.search_reply(reply.text)
+        # A reply can repeat the request.
+        audit.search({key: it for key, it in (self.response or {}).items() if key not in ("input", "tools")})
+        return audit.lost
+
+    def _with_model(self, usage: Usage) -> Usage:
+        return usage._replace(model=usage.model or as_name(self.request.get("model")) or self.model)
 
 
 class Conversations:
@@ -48,30 +75,11 @@ class Conversations:
 
     def add(self, exchange: Exchange) -> list[Step]:
         """Return the steps that are new or changed. A step whose text has become empty is withdrawn."""
-        reply = parse_response(exchange.response or {})
-        if reply:
-            reply.time, reply.usage = exchange.answered_at, usage_of(exchange)
         shared = {"source": "model", "origin": exchange.origin, "writer_id": exchange.writer_id}
         response_id = as_name(dig(exchange.response, "id"))
-        self._tracker.add(Turn(parse_request(exchange.request), reply, exchange.sent_at, response_id, shared))
+        request = parse_request(exchange.request)
+        self._tracker.add(Turn(request, exchange.reply, exchange.sent_at, response_id, shared))
         return self._buffer.drain()
 
     def process_ended(self, process: int) -> None:
         self._tracker.forget(process)
-
-
-def count_unread_calls(request: Json, response: Json, audit: CallAudit) -> int:
-    """How many calls in a response were not understood. `audit` has seen the stream's other events."""
-    if reply := parse_response(response):
-        audit.note_read(reply.calls)
-        if reply.calls or request.get("tools"):
-            audit.search_reply(reply.text)
-    # A reply can repeat the request.
-    audit.search({key: value for key, value in response.items() if key not in ("input", "tools")})
-    return audit.lost
-
-
-def usage_of(exchange: Exchange) -> Usage:
-    response = exchange.response or {}
-    usage = read_usage(as_dict(response.get("response")) or response)
-    return usage._replace(model=usage.model or as_name(exchange.request.get("model")) or exchange.model)

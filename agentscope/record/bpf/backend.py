@@ -55,6 +55,7 @@ class BpfBackend:
         self._buffer_size = buffer_size
         self._collector: subprocess.Popen[bytes] | None = None
         self._pids: list[int] = []
+        self._buffer = memoryview(bytearray(_PIPE_SIZE))  # a new one would be mapped afresh for each read
         self._received = bytearray()
         self._frames: deque[tuple[Frame, bytes]] = deque()
         self._pending: list[Report] = []
@@ -142,8 +143,8 @@ class BpfBackend:
 
     def _receive(self) -> None:
         """Read all that is in the pipe, which is usually one tick's frames."""
-        if received := os.read(self._pipe("stdout"), _PIPE_SIZE):
-            self._received += received
+        if size := os.readv(self._pipe("stdout"), [self._buffer]):
+            self._received += self._buffer[:size]
             self._frames += take_frames(self._received)
         elif not self._frames:
             self._frames.append((Frame.FAILED, self._failure_message().encode()))

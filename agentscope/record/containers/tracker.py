@@ -9,8 +9,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import quote
 
-from msgspec.structs import replace as changed
-
 from agentscope.journal.entries import ContainerSeen, EngineUsed, Entry, Event, Executed, Exited, Forked, Gap
 from agentscope.journal.layout import SERIALS
 from agentscope.knowledge import containers as known
@@ -29,7 +27,6 @@ _ID = re.compile(r"(?<=/)[0-9a-f]{64}(?=[/.])")
 _INSPECTING_THREADS = 4
 # A process's events are all reported, and its files all settled, within this long after its end.
 _SETTLING_NS = 3_000_000_000
-_NOWHERE = b"/dev/null"
 _REMOVED_LAYER = "/proc/removed"
 
 
@@ -123,28 +120,6 @@ class ContainerTracker:
         if layer and os.path.isdir(layer) and not container.is_mounted(inside):
             return os.fsencode(layer + inside)
         return os.fsencode(container.on_host(inside) or path)
-
-    def as_on_host(self, report: Report) -> Report | None:
-        """The report with the host's paths. None for an event in a container's set-up or its own files."""
-        if not isinstance(report, Event | Executed) or report.process not in self._places:
-            return report
-        container = self.container_of(report.process)
-        if not container:
-            return None if self.is_setup(report.process) and isinstance(report, Event) else report
-
-        def outside(path: bytes) -> bytes:
-            return os.fsencode(container.on_host(os.fsdecode(path)) or "")
-
-        if isinstance(report, Executed):
-            return changed(report, cwd=outside(report.cwd) or _NOWHERE)
-        if not report.target:
-            return report
-        if not (name := outside(report.target.name)):
-            return None
-        second = report.second
-        if second and report.kind in ("rename", "link"):
-            second = changed(second, name=outside(second.name) or _NOWHERE)
-        return changed(report, target=changed(report.target, name=name), second=second)
 
     def container_of(self, process: int) -> FollowedContainer | None:
         place = self._places.get(process)

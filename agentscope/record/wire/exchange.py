@@ -13,7 +13,7 @@ from agentscope.record.wire.hosts import host_and_port
 from agentscope.record.wire.limits import Unreadable
 from agentscope.record.wire.response import BodyDecoder, ResponseBody
 from agentscope.text import plural
-from agentscope.transcripts.exchanges import Conversations, Exchange, count_unread_calls, usage_of
+from agentscope.transcripts.exchanges import Conversations, Exchange
 from agentscope.transcripts.jsontext import Json, as_name, parse_json
 
 Headers = dict[str, str]
@@ -50,7 +50,7 @@ class Peer:
     def report_model_call(self, exchange: Exchange, began: int, ended: int) -> None:
         self._is_model = True
         self._entries += [StepSeen(step) for step in self.conversations.add(exchange)]
-        usage = usage_of(exchange)
+        usage = exchange.usage
         self._entries.append(
             ModelCalled(
                 ts=began,
@@ -219,7 +219,7 @@ class HttpExchange:
         if request.get("background") and reply is None and (name := as_name(reply_id)):
             self._peer.conversations.wait_for(name, exchange)
         self._peer.report_model_call(exchange, self._began, self._latest)
-        if reply and response and (lost := count_unread_calls(exchange.request, reply, response.audit)):
+        if reply and response and (lost := exchange.count_unread_calls(response.audit)):
             self._peer.unreadable(f"a reply has {plural(lost, 'tool call')} in an unknown form", lost)
 
     def _reject(self) -> None:
