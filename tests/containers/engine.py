@@ -37,8 +37,8 @@ _DOCKERD = (
 
 
 class Engine:
-    def __init__(self, pid):
-        self._pid = pid
+    def __init__(self, pid, cgroup):
+        self._pid, self.cgroup = pid, cgroup
 
     def inside(self, cwd="/"):
         """The words that make a command run in the engine's namespaces."""
@@ -94,7 +94,7 @@ def sealed_engine(packages=install.DOCKER, roots=()):
     ) as outer:
         try:
             assert outer.stdout.readline() == b"ready\n", "the engine did not start"
-            engine = Engine(int(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text()))
+            engine = Engine(int(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text()), cgroup)
             engine.run(["docker", "import", "-c", f"ENV PATH={PATH}", image.archive(), IMAGE])
             yield engine
         finally:

@@ -1,5 +1,6 @@
 """Recording real benchmark harnesses against the scripted model. Each instance has the same project."""
 
+import contextlib
 import json
 import shutil
 from pathlib import Path
@@ -29,27 +30,33 @@ def _problem(name):
     return f"add() gives the wrong sum ({name}). Fix it."
 
 
-def _script(names, last_turn):
+def _script(instances, last_turn):
     def turns(commands, words):
         return [*({"run": command} for command in commands), last_turn(words)]
 
-    return {"conversations": [{"when": f"({name})", "turns": turns(*INSTANCES[name])} for name in names]}
+    return {"conversations": [{"when": f"({name})", "turns": turns(*it)} for name, it in instances.items()]}
 
 
-def record_swebench(engine, image, work):
-    """mini-swe-agent's SWE-bench runner, with a worker for each instance."""
+@contextlib.contextmanager
+def swebench_runner(engine, image, work, instances):
+    """Yield the command and environment of mini-swe-agent's SWE-bench runner, with eight workers."""
     (work / "data").mkdir()
-    rows = ({"instance_id": it, "image_name": image, "problem_statement": _problem(it)} for it in INSTANCES)
+    rows = ({"instance_id": it, "image_name": image, "problem_statement": _problem(it)} for it in instances)
     (work / "data/test.jsonl").write_text("\n".join(map(json.dumps, rows)))
     # Its own template would put a page of instructions among the user's words, and so in the sample.
     settings = ["-c", "swebench.yaml", "-c", "agent.instance_template=Task: {{task}}"]
     command = ["mini-extra", "swebench", "--subset", "data", "--split", "test", "-w", "8", "-o", "../out"]
     env = MiniSweAgent().environment() | {
         "PATH": f"{agents.FOLDER}/python/bin:{PATH}",
-        "HF_DATASETS_OFFLINE": 1,
+        "HF_DATASETS_OFFLINE": "1",
     }
-    with scripted_model(engine, _script(INSTANCES, lambda words: {"say": words, "run": _SUBMIT})) as model:
-        return engine.record([*command, "-m", "openai/gpt-4o", *settings], cwd=work, env=model | env)
+    with scripted_model(engine, _script(instances, lambda words: {"say": words, "run": _SUBMIT})) as model:
+        yield [*command, "-m", "openai/gpt-4o", *settings], model | env
+
+
+def record_swebench(engine, image, work):
+    with swebench_runner(engine, image, work, INSTANCES) as (command, env):
+        return engine.record(command, cwd=work, env=env)
 
 
 def record_inspect(engine, image, work, names):
@@ -68,7 +75,8 @@ def record_inspect(engine, image, work, names):
         "-M",
         "responses_api=false",
     ]
-    with scripted_model(engine, _script(names, lambda words: {"say": words})) as model:
+    script = _script({name: INSTANCES[name] for name in names}, lambda words: {"say": words})
+    with scripted_model(engine, script) as model:
         return engine.record(command, cwd=work, env=model | env)
 
 
