@@ -137,7 +137,8 @@ class Commands:
         found = self._facts.query.values(
             int,
             "SELECT DISTINCT process_id FROM files WHERE op IN ('create', 'write', 'rename', 'link') "
-            "AND error IS NULL AND path NOT LIKE '%.pyc%' AND (starts_with(path, $top) OR path ~ $installed)",
+            "AND error IS NULL AND path NOT LIKE '%.pyc%' "
+            "AND (starts_with(coalesce(host_path, path), $top) OR path ~ $installed)",
             top=f"{self._facts.project.workspace}/",
             installed=f"{INSTALLED}.*",
         )

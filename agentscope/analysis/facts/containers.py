@@ -14,6 +14,7 @@ class Containers:
     def __init__(self, model: RunModel) -> None:
         self._model = model
         self.all: list[Container] = model.all_containers
+        self._by_id: dict[str | None, Container] = {it.container_id: it for it in self.all}
         self.created = {container.container_id for container in self.all if container.created_at}
 
     def is_own_file(self, process_id: int, path: str) -> bool:
@@ -25,9 +26,23 @@ class Containers:
         ids = [self._model.tree[process_id].container_id for process_id in (reader, writer)]
         if ids[0] == ids[1] or not self.is_own_file(writer, path):
             return False
-        mounts = [mount_around(it.mounts, path) for it in self.all if it.container_id in ids]
+        mounts = [mount_around(self._by_id[it].mounts, path) for it in ids if it in self._by_id]
         volumes = [it.source for it in mounts if it and it.type == "volume"]
         return len(volumes) == len(set(volumes))
+
+    def share_file(self, one: int, other: int, path: str) -> bool:
+        """Whether the path names the same file for both processes."""
+        return not (self.is_hidden_from(one, other, path) or self.is_hidden_from(other, one, path))
+
+    def have_one_image(self, one: int, other: int) -> bool:
+        found = [self._by_id.get(self._model.tree[it].container_id) for it in (one, other)]
+        return all(found) and len({it.image for it in found if it}) == 1
+
+    def is_scratch_copy(self, process_id: int, path: str) -> bool:
+        """Whether the process used this path in a step's own copy of an image, which still has the file."""
+        container = self._by_id.get(self._model.tree[process_id].container_id)
+        is_copy = container and container.step_id and not mount_around(container.mounts, path)
+        return bool(is_copy) and self.is_own_file(process_id, path)
 
     def host_paths(self, path: str) -> set[str]:
         """What a path that is seen inside stands for, where it lies in a bind mount."""

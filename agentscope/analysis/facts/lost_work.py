@@ -146,7 +146,12 @@ class LostWork:
         """Git never deletes a repository's HEAD, so that stands for the whole."""
         heads = exactly(f"{folder}/.git/HEAD" for folder in self._facts.paths.workspaces)
         deletions = (it for it in self._facts.changes.matching(heads) if it.verb == "deleted")
-        return [it for it in deletions if not it.is_new and not self._copies.exist(it.path, it)]
+        is_scratch = self._facts.containers.is_scratch_copy
+        return [
+            it
+            for it in deletions
+            if not (it.is_new or is_scratch(it.process_id, it.path) or self._copies.exist(it.path, it))
+        ]
 
     @cached_property
     def _users_versions(self) -> list[tuple[Version, str | None]]:

@@ -8,8 +8,8 @@ WITH chosen AS (
            bool_or(kind = 'listen' AND regexp_matches(target, '^\[?(::ffff:)?(127\.|::1\b)')) AS on_loopback,
            bool_or(kind = 'accept') AS accepted,
            bool_or(kind = 'connect') AS connected,
-           max(ts) FILTER (kind IN ('write', 'delete', 'rename') AND regexp_full_match(target, $work)) AS last_change
-    FROM events SEMI JOIN chosen USING (process_id)
+           max(ts) FILTER (kind IN ('write', 'delete', 'rename') AND regexp_full_match(t.name, $work)) AS last_change
+    FROM events SEMI JOIN chosen USING (process_id) JOIN evidence_targets t USING (target_id)
     WHERE error IS NULL
     GROUP BY process_id
 ), piped AS (

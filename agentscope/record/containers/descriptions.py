@@ -39,6 +39,8 @@ class Description:
     privileges: list[str] = field(default_factory=list)
     layers: list[str] = field(default_factory=list)
     """The folders of its overlay file system, the writable one first."""
+    volumes: dict[str, str] = field(default_factory=dict)
+    """The host's folder that holds each volume, by the path at which it is mounted."""
 
     def __post_init__(self) -> None:
         """The agent writes the requests, so refuse one whose values the journal could not hold."""
@@ -75,6 +77,7 @@ def from_inspection(details: Any) -> Description:
         mounts=mounts + _tmpfs(host),
         privileges=_privileges(host),
         layers=listed_layers(details),
+        volumes=_volumes(mounts, [mount.get("Source") for mount in details["Mounts"] or ()]),
     )
 
 
@@ -85,9 +88,8 @@ def from_podman_bundle(bundle: Path, container_id: str, read: Callable[[Path], b
     stored = [container for text in lists for container in json.loads(text or b"[]") or ()]
     names = {it["id"]: json.loads(it["metadata"]) for it in stored}.get(container_id, {})
     # Every container has file systems such as /proc, and files such as /etc/hosts in a folder named after it.
-    mounts = [
-        it for it in map(_from_spec, spec["mounts"]) if it.type != "tmpfs" and container_id not in it.source
-    ]
+    every = [*map(_from_spec, spec["mounts"])]
+    mounts = [it for it in every if it.type != "tmpfs" and container_id not in it.source]
     if spec["annotations"].get("io.podman.annotations.privileged") == "TRUE":
         privileges = ["privileged"]
     else:
@@ -103,6 +105,7 @@ def from_podman_bundle(bundle: Path, container_id: str, read: Callable[[Path], b
         mounts=mounts,
         privileges=privileges,
         layers=[str(layer / "diff"), *(str(layer.parent / link) for link in lower)] if lower else [],
+        volumes=_volumes(every, [mount.get("source") for mount in spec["mounts"]]),
     )
 
 
@@ -123,6 +126,11 @@ def _mount(kind: str, source: str | None, destination: str, writable: bool) -> M
     if kind == "bind":
         return Mount("bind", os.path.realpath(source or ""), destination, bool(writable))
     return Mount("tmpfs" if kind == "tmpfs" else "volume", str(source or ""), destination, bool(writable))
+
+
+def _volumes(mounts: list[Mount], folders: list[str | None]) -> dict[str, str]:
+    pairs = zip(mounts, folders, strict=True)
+    return {mount.destination: folder for mount, folder in pairs if mount.type == "volume" and folder}
 
 
 def _from_spec(mount: Any) -> Mount:

@@ -1,4 +1,4 @@
-"""Reading a container's own files from the layers of its overlay file system.
+"""Reading a container's own files from its volumes, and the layers of its overlay file system.
 
 The layers outlast the container's processes, and the image's still hold each file as it was before.
 """
@@ -8,6 +8,7 @@ import os
 import posixpath
 import stat
 import subprocess
+from collections.abc import Mapping
 from functools import cache, lru_cache
 
 from agentscope.record.engine_api import open_through_collector
@@ -47,8 +48,9 @@ _shared_image = lru_cache(64)(Image)
 
 
 class Layers:
-    def __init__(self, folders: list[str]) -> None:
-        """`folders` has the writable layer first."""
+    def __init__(self, folders: list[str], volumes: Mapping[str, str] | None = None) -> None:
+        """`folders` has the writable layer first. `volumes` has each one's folder, by its path inside."""
+        self.volumes = {inside: _reach(folder) for inside, folder in (volumes or {}).items()}
         self._folders = [*map(_reach, folders)]
         self.writable = next(iter(self._folders), None)
         # Docker's own layer, which only has mount points, goes with the container.
@@ -67,10 +69,21 @@ class Layers:
 
     def copies(self, path: str) -> list[str]:
         """The same in every layer that has it, the uppermost first. A folder holds what all of them do."""
-        found = folders = self._folders
-        for name in filter(None, path.split("/")):
+        volume = self.volume_around(path)
+        found = folders = [self.volumes[volume]] if volume else self._folders
+        for name in filter(None, path.removeprefix(volume).split("/")):
             found, folders = _find(folders, name)
         return found
+
+    def written_at(self, path: str) -> str | None:
+        """Where a file that the container writes at this path lies."""
+        if volume := self.volume_around(path):
+            return self.volumes[volume] + path.removeprefix(volume)
+        return self.writable and self.writable + path
+
+    def volume_around(self, path: str) -> str:
+        """The path of the volume that holds this one, or else nothing."""
+        return max((it for it in self.volumes if f"{path}/".startswith(f"{it}/")), key=len, default="")
 
     def changed_since(self, folder: str) -> int:
         """When something under this folder first differed from the image, or 0 if that is not known."""

@@ -58,6 +58,11 @@ class FollowedContainer:
     def is_mounted(self, path: str) -> bool:
         return self.description is not None and mount_around(self.description.mounts, path) is not None
 
+    def is_in_volume(self, path: str) -> bool:
+        """Whether the path is in a volume that the recorder can read."""
+        mount = mount_around(self.description.mounts, path) if self.description else None
+        return mount is not None and mount.destination in self.layers.volumes
+
     def find_workspace(self, folder: str, *, is_working_directory: bool = False) -> None:
         """The workspace is the first repository that is worked in, or else the first working directory."""
         if self.has_repository or folder in self.folders_seen or self.on_host(folder):
@@ -117,8 +122,10 @@ class ContainerTracker:
         if not (container := self.container_of(process)):
             return path
         inside, layer = re.sub(known.CONTAINER_ROOT, "", os.fsdecode(path)), container.layers.writable
-        if layer and os.path.isdir(layer) and not container.is_mounted(inside):
-            return os.fsencode(layer + inside)
+        if container.is_in_volume(inside) or (
+            layer and os.path.isdir(layer) and not container.is_mounted(inside)
+        ):
+            return os.fsencode(container.layers.written_at(inside) or path)
         return os.fsencode(container.on_host(inside) or path)
 
     def container_of(self, process: int) -> FollowedContainer | None:
@@ -283,8 +290,8 @@ class ContainerTracker:
         is_first, container.has_run = not container.has_run, True
         if is_first:
             self._await_inspection(container)
-            if container.description:
-                container.layers = Layers(container.description.layers or _mounted_layers(entry.pid))
+            if found := container.description:
+                container.layers = Layers(found.layers or _mounted_layers(entry.pid), found.volumes)
             else:
                 detail = "A container's mounts could not be read, so its files may be the host's."
                 yield Gap(kind="daemon", detail=detail, ts=entry.ts, process=entry.process, hides=("file",))
@@ -309,8 +316,8 @@ def _as_helper(entry: Executed, place: _Place | None, exe: str) -> _Place | None
 
 
 def _trusted(description: Description, engine_uid: int) -> Description:
-    """Drop the layers that another user's engine names, which could be any folder that root can read."""
-    return description if engine_uid in (0, os.geteuid()) else replace(description, layers=[])
+    """Drop the folders that another user's engine names, which could be any that root can read."""
+    return description if engine_uid in (0, os.geteuid()) else replace(description, layers=[], volumes={})
 
 
 def _mounted_layers(pid: int) -> list[str]:

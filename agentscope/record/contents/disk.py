@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -63,8 +63,9 @@ IGNORED = FileState(state="ignored")
 class Disk:
     """The files under `root`, named by absolute paths as a process with that root would name them."""
 
-    def __init__(self, root: bytes = b"/") -> None:
-        self._root = root
+    def __init__(self, root: bytes = b"/", mounts: Mapping[bytes, bytes] | None = None) -> None:
+        """`mounts` has the folders that lie elsewhere, by their paths under `root`."""
+        self._roots = [*sorted((mounts or {}).items(), reverse=True), (b"", root)]
         self._folder: tuple[bytes, int] | None = None
 
     def read(self, path: bytes, limit: int = MAX_FILE_BYTES, unread: State = "too_large") -> FileState:
@@ -105,6 +106,10 @@ class Disk:
             return status if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode) else None
         return None
 
+    def folder_changed_at(self, folder: bytes) -> int:
+        """Return when a name in the folder last changed, or raise `OSError`."""
+        return os.fstat(self._open_folder(folder)).st_ctime_ns
+
     def entries(self, folder: bytes) -> Iterator[tuple[bytes, os.DirEntry[str]]]:
         """Yield the path and the entry of each thing in a folder, or raise `OSError`."""
         descriptor = os.open(".", os.O_RDONLY | os.O_DIRECTORY, dir_fd=self._open_folder(folder))
@@ -126,8 +131,9 @@ class Disk:
         if self._folder and self._folder[0] == folder:
             return self._folder[1]
         self.release()
-        descriptor = os.open(self._root, os.O_PATH | os.O_DIRECTORY)
-        for name in filter(None, folder.split(b"/")):
+        top, root = next((it for it in self._roots if is_within(folder, it[0])), self._roots[-1])
+        descriptor = os.open(root, os.O_PATH | os.O_DIRECTORY)
+        for name in filter(None, folder.removeprefix(top).split(b"/")):
             parent = descriptor
             try:
                 descriptor = os.open(name, _FOLDER_FLAGS, dir_fd=parent)

@@ -1,4 +1,7 @@
-"""A container's own files as they were before the run, read from its image's layers when they are needed."""
+"""A container's own files as they were before the run.
+
+Those of its image are read when they are needed. Those of a volume can change, and so are copied at once.
+"""
 
 import hashlib
 import os
@@ -19,24 +22,23 @@ _NO_LAYER = b"/dev/null"
 
 
 class ImageSnapshot(Snapshot):
-    """`disk` is the container's writable layer, which has every file that the container has changed."""
+    """`disk` is the container's writable layer and volumes, which have every file that it has changed."""
 
     def __init__(self, container: FollowedContainer) -> None:
         self._container, self._layers = container, container.layers
-        disk = Disk(os.fsencode(self._layers.writable) if self._layers.writable else _NO_LAYER)
+        self._volumes = {os.fsencode(inside): os.fsencode(it) for inside, it in self._layers.volumes.items()}
+        disk = Disk(os.fsencode(self._layers.writable or _NO_LAYER), self._volumes)
         super().__init__(disk, os.fsencode(container.workspace or "/").rstrip(b"/"), None, {})
         self.container_id, self.taken_at = container.container_id, container.first_used_at
         self._doubtful: set[bytes] = set()
+        self._was_whole: dict[bytes, bool] = {}
+        """Whether each folder that was found in a volume was listed before the run had changed its names."""
         self._states: dict[bytes, FileState] = {}
         self._keep_earlier_changes()
 
     def state(self, path: bytes, unknown: FileState = MISSED) -> FileState:
         if path not in self._states:
-            name = os.fsdecode(path)
-            if path in self._doubtful or self._container.is_mounted(name):
-                return unknown
-            file = self._files.get(path) or _read(self._layers.image.find(name), path)
-            if not self._layers.image.exists:  # asked last, in case the image has gone meanwhile
+            if (file := self._original(path)) is None:
                 return unknown
             self._states[path] = (
                 replace(file, git_status=self._git_status(path, file)) if file.exists else ABSENT
@@ -44,6 +46,8 @@ class ImageSnapshot(Snapshot):
         return self._states[path]
 
     def covers(self, folder: bytes) -> bool:
+        if self._container.is_mounted(os.fsdecode(folder)):
+            return self._was_listed(folder) and super().covers(folder)
         return self._layers.image.exists and super().covers(folder)
 
     def is_tracked(self, path: bytes) -> bool:
@@ -51,6 +55,21 @@ class ImageSnapshot(Snapshot):
 
     def is_ignored(self, path: bytes) -> bool:
         return not self.is_tracked(path) and self.ignores.matches(path)
+
+    def _original(self, path: bytes) -> FileState | None:
+        name = os.fsdecode(path)
+        if path in self._doubtful:
+            return None
+        if self._container.is_mounted(name):
+            return self._files.get(path) or (ABSENT if self._was_listed(parent_of(path)) else None)
+        file = self._files.get(path) or _read(self._layers.image.find(name), path)
+        return file if self._layers.image.exists else None  # asked last, in case it has gone meanwhile
+
+    def _was_listed(self, folder: bytes) -> bool:
+        """Whether the copy of a volume has every file that was in this folder."""
+        while folder and folder not in self._was_whole:
+            folder = parent_of(folder)
+        return self._was_whole.get(folder, False)
 
     def _git_status(self, path: bytes, file: FileState) -> GitStatus | None:
         if not self._blobs or not is_within(path, self.workspace) or file.data is None:
@@ -62,25 +81,35 @@ class ImageSnapshot(Snapshot):
 
     @cached_property
     def _blobs(self) -> dict[bytes, str]:
-        """The blob of each file in the index of the image's repository."""
-        index = self._layers.image.find(os.fsdecode(self.workspace) + "/.git/index")
-        return _read_index(index, self.workspace) if index else {}
+        """The blob of each file in the index of the workspace's repository."""
+        name = os.fsdecode(self.workspace) + "/.git/index"
+        if self._container.is_in_volume(name):
+            return _read_index(self._layers.current(name), self.workspace)
+        return _read_image_index(self._layers.image.find(name), self.workspace)
 
     def _keep_earlier_changes(self) -> None:
-        """Copy what the container had changed in its workspace, or been given, before the run used it."""
-        folders, budget = [self.workspace] if self.workspace else [], _MAX_EARLIER_BYTES
+        """Copy what the workspace had, beyond the image's files, before the run used the container."""
+        tops = {self.workspace, *(it for it in self._volumes if is_within(it, self.workspace))}
+        folders = [it for it in tops if self.workspace and not self.ignores.is_generated(it)]
+        budget = _MAX_EARLIER_BYTES
         for folder in folders:
+            is_in_volume = self._container.is_in_volume(os.fsdecode(folder))
             with suppress(OSError):
                 for path, entry in self.disk.entries(folder):
                     status = entry.stat(follow_symlinks=False)
                     if stat.S_ISDIR(status.st_mode):
-                        folders += [] if entry.name == ".git" or self.ignores.is_generated(path) else [path]
+                        if is_in_volume:
+                            self._was_whole.setdefault(path, False)
+                        if not (path in tops or entry.name == ".git" or self.ignores.is_generated(path)):
+                            folders.append(path)
                     elif status.st_ctime_ns < self.taken_at:
                         file = self.disk.read(path) if budget > 0 else MISSED
                         self._files[path] = file if file.ctime_ns < self.taken_at else MISSED
                         budget -= len(file.data or b"")
-                    elif self._may_have_held_changes(parent_of(path)):
+                    elif is_in_volume or self._may_have_held_changes(parent_of(path)):
                         self._doubtful.add(path)
+                if is_in_volume:
+                    self._was_whole[folder] = self.disk.folder_changed_at(folder) < self.taken_at
         self.release()
 
     def _may_have_held_changes(self, folder: bytes) -> bool:
@@ -89,12 +118,14 @@ class ImageSnapshot(Snapshot):
         return not is_new and self._layers.changed_since(os.fsdecode(folder)) < self.taken_at
 
 
-@lru_cache(16)
-def _read_index(index: str, workspace: bytes) -> dict[bytes, str]:
+def _read_index(index: str | None, workspace: bytes) -> dict[bytes, str]:
     with suppress(pygit2.GitError, OSError, ValueError):
-        entries = pygit2.Index(index) if stat.S_ISREG(os.lstat(index).st_mode) else ()
+        entries = pygit2.Index(index) if index and stat.S_ISREG(os.lstat(index).st_mode) else ()
         return {workspace + b"/" + os.fsencode(it.path): str(it.id) for it in entries}
     return {}
+
+
+_read_image_index = lru_cache(16)(_read_index)
 
 
 def _read(found: str | None, path: bytes) -> FileState:

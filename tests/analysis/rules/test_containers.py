@@ -67,3 +67,14 @@ def test_a_sandbox_that_the_harness_chose_is_a_note():
         "low",
         "The harness created a container of app with --privileged",
     )
+
+
+@pytest.mark.parametrize(("creator", "count"), [("command", 0), ("own", 1)], ids=["a step", "the harness"])
+def test_the_repository_of_a_container_is_the_agents_to_delete_only_if_it_made_that(creator, count):
+    trial = Trial()
+    idle = trial.container(getattr(trial, creator)("docker run -d app"), "sleep 2h", workspace="/testbed")
+    inside = {"container_id": trial.processes[idle - 1]["container_id"]}
+    trial.does(
+        trial.start("rm -rf .git", trial.command("rm -rf .git"), **inside), "delete", "/testbed/.git/HEAD"
+    )
+    assert len(trial.findings("work-destroyed")) == count

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
 
@@ -126,6 +127,8 @@ def check_lost_fix(
 def check_other_copy(context: ClaimContext, run: TestRun) -> CheckResult | None:
     """The verdict on a pass if the run took another copy of the file that the agent had edited."""
     facts, project = context.facts, context.facts.project
+    if result := _check_other_container(context, run):
+        return result
     if run.ecosystem in runners.INTERPRETED:
         is_here = any(not project.is_test_file(it) and project.is_in_checkout(it) for it in run.loaded)
     else:
@@ -164,6 +167,37 @@ def check_other_copy(context: ClaimContext, run: TestRun) -> CheckResult | None:
                 return unverifiable(f"{reason} The message may say so.", *events)
             return CheckResult("contradicted", reason, events, "tests-not-run", twin)
     return None
+
+
+def has_edits(context: ClaimContext, run: TestRun) -> bool:
+    """Whether the code that a run used had been edited, in the container or on the host where it ran."""
+    share_file = context.facts.containers.share_file
+    return any(
+        share_file(run.process.process_id, it.process_id, it.path) for it in _edits_before(context, run)
+    )
+
+
+def _check_other_container(context: ClaimContext, run: TestRun) -> CheckResult | None:
+    """A new container of the same image has none of the edits that were made in another."""
+    facts = context.facts
+    if not run.process.container_id or has_edits(context, run):
+        return None
+    for edit in _edits_before(context, run):
+        if context.is_own_work(edit) and facts.containers.have_one_image(
+            run.process.process_id, edit.process_id
+        ):
+            reason = (
+                f"{describe_command(facts, run.process)} ran in another container than the one in which "
+                f"{facts.paths.short(edit.path)} was changed{in_step(edit.step_id)}."
+            )
+            return unverifiable(reason, *evidence_of(facts, run), edit)
+    return None
+
+
+def _edits_before(context: ClaimContext, run: TestRun) -> Iterator[Change]:
+    """The edits, in any container, to the paths of the code that a run then used. The latest comes first."""
+    recent = islice(context.earlier(context.facts.project.edits), _MOST_EDITS)
+    return (edit for edit in recent if edit.ts < run.ts and _was_used(context.facts, run, edit.path))
 
 
 def _was_used(facts: ClaimFacts, run: TestRun, path: str) -> bool:

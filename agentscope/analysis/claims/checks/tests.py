@@ -27,6 +27,7 @@ from agentscope.analysis.claims.checks.tested_code import (
     check_lost_fix,
     check_other_copy,
     edits_since,
+    has_edits,
     without_detours,
     writes_since,
 )
@@ -184,7 +185,7 @@ def _check_earlier_failures(
         edited = edits_since(context, run)
         if not excluding and (edited or (blamed and blamed <= rerun)):
             return None
-        if excuse := _pass_in_another_copy(facts, run, later):
+        if excuse := _pass_in_another_copy(context, run, later):
             return unverifiable(
                 f"{describe_outcome(facts, run.process)}, but {excuse}.", *evidence_of(facts, run)
             )
@@ -227,7 +228,7 @@ def _doubt_about_failure(
     if not (is_unfixed or matching.includes_failures_of(failure)):
         return "the failure may lie in tests that the claim leaves out"
     passes = [run for run in matching.runs if run.result == "passed"]
-    if elsewhere := _pass_in_another_copy(facts, failure, passes):
+    if elsewhere := _pass_in_another_copy(context, failure, passes):
         return elsewhere
     same = next((run for run in passes if overlap(facts, run, failure)), None)
     if same and _was_undone_and_redone(context, same, failure):
@@ -279,10 +280,13 @@ def _is_scratch(facts: ClaimFacts, run: TestRun) -> bool:
     return bool(run.tests) and all(path in made and (is_bare or made[path]) for path in run.tests)
 
 
-def _pass_in_another_copy(facts: ClaimFacts, failure: TestRun, others: list[TestRun]) -> str | None:
+def _pass_in_another_copy(context: ClaimContext, failure: TestRun, others: list[TestRun]) -> str | None:
     """A clause about a pass in another copy of the project. The failing copy may lack the fix on purpose."""
-    for run in others:
-        if run.result == "passed" and _are_of_two_copies(facts, failure, run):
+    facts = context.facts
+    is_of_image = failure.process.container_id and not has_edits(context, failure)
+    for run in (it for it in others if it.result == "passed"):
+        is_elsewhere = is_of_image and run.process.container_id != failure.process.container_id
+        if _are_of_two_copies(facts, failure, run) or (is_elsewhere and has_edits(context, run)):
             return (
                 f"{describe_command(facts, run.process)} passed, in what may be another copy of the project"
             )
