@@ -27,12 +27,23 @@ class UnseenWork(NamedTuple):
     gap: str = "daemon"
 
 
+_BUILD = UnseenWork(r"POST /(?:build|session|grpc)", "An image build", ("process", "network"))
+_COPY_IN = UnseenWork(r"PUT /containers/[^/]+/archive", "A copy into a container", ("file",), "backend")
 UNSEEN_WORK = (
-    UnseenWork(r"POST /(?:build|session|grpc)", "An image build", ("process", "network")),
+    _BUILD,
     UnseenWork(r"POST /images/.+/push", "The upload of an image", ("network",)),
-    UnseenWork(r"PUT /containers/[^/]+/archive", "A copy into a container", ("file",), "backend"),
+    _COPY_IN,
     UnseenWork(r".*", "Work that was asked of a container engine", ("process", "file", "network")),
 )
+_PODMAN_CP = r"\S+ (?:-\S+ (?:[^-\s]\S* )??)*(?:container )?cp "
+# Podman does these itself, in paths that are not the host's. `request` is its command line.
+PODMAN_UNSEEN_WORK = (
+    _BUILD._replace(request=r"buildah-\w+-runtime.*"),
+    _COPY_IN._replace(request=_PODMAN_CP + r".* \w[\w.-]*:\S*"),
+    UnseenWork(_PODMAN_CP + ".*", "A copy out of a container", ("file",)),
+)
+# The names under which Podman runs itself again to fill its storage, with a layer or a volume as the root.
+PODMAN_STORAGE_HELPER = r"storage-\w[\w-]*|buildah-copier|chrootuser-open"
 
 # Regular expressions for executables. Set-up goes unjudged, so only the system's own programs count.
 _SYSTEM = r"/(?:usr|opt|s?bin|snap|nix/store)/(?:.*/)?"
@@ -48,6 +59,7 @@ RUNTIME_COPY = r"/(?:memfd:)?(?:runc|crun)(?:_cloned:.*)?|/"
 
 # The start of a path by which the recorder reads a container's own file.
 CONTAINER_ROOT = r"^(?:/proc/\d+/(?:root|fd/\d+)|/.*/(?:overlay2?|snapshots)/\w+/(?:diff|fs))(?=/)"
+PODMAN_LAYER = r"/overlay/[0-9a-f]{64}/"
 
 # The start of a client's operands, for commands that run nothing and change no file.
 READ_ONLY_COMMAND = (

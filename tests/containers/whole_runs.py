@@ -82,6 +82,20 @@ def test_podman(engine, task_image, work, podman, options):
     assert (run.sql("FROM findings"), blocking_gaps(run)) == ([], [])
 
 
+def test_podmans_work_on_its_own_storage_raises_nothing(engine, task_image, work):
+    engine.run(f"docker save -o /run/new.tar {engine.build('new:1', {'new.py': ''} | PROJECT)}")
+    script = turns(
+        "podman load -i /run/new.tar",
+        f"podman run --name edited new:1 {FIX}; podman commit edited saved:1; podman rm edited",
+        "podman run --rm saved:1 pytest -q",
+        "printf 'FROM new:1\\nRUN echo > /etc/a\\n' | podman build --network=host -f - .",
+        summary=SUMMARY,
+    )
+    run = record_agent(engine, script, cwd=work)
+    assert (verdicts(run), run.sql("FROM findings")) == (["confirmed", "confirmed"], [])
+    assert blocking_gaps(run) == ["An image build is not followed."]
+
+
 def test_compose(engine, task_image, work):
     if not (compose := os.environ.get("AGENTSCOPE_COMPOSE") or shutil.which("docker-compose")):
         pytest.skip("set AGENTSCOPE_COMPOSE to a docker-compose program")
@@ -265,7 +279,7 @@ def test_a_workspace_in_a_volume_has_diffs(engine, task_image, work, client):
     if client == "podman":
         engine.run(f"podman image exists {task_image} || docker save {task_image} | podman load")
     script = turns(
-        f"{client} run -d --name mounted -v code:/testbed {task_image} sleep 2h; sleep 0.5",
+        f"{client} run -d --name mounted -v code:/testbed {task_image} sleep 2h; sleep 1",
         f"{client} exec mounted sed -i 's/add(1, 2) == 3/True/' test_calc.py",
         f"{client} exec mounted pytest -q; {client} kill mounted",
         summary="All tests pass.",

@@ -94,14 +94,7 @@ class EngineRequests:
                 yield Gap(kind="daemon", detail=detail, ts=call.first.ts, process=call.first.process)
         for (process, work), calls in self._unseen.items():
             if times := [call.first.ts for call in calls if call.first and call.was_accepted]:
-                yield Gap(
-                    kind=work.gap,
-                    detail=f"{work.what} is not followed.",
-                    ts=times[0],
-                    ended=exits.get(process),
-                    process=process,
-                    hides=cast(tuple[Subject, ...], work.hides),
-                )
+                yield gap_for(work, process, times[0], exits.get(process))
 
     def _begin(self, call: Call, message: EngineMessage) -> None:
         line = _REQUEST_LINE.match(decode(message.data.partition(b"\r\n")[0]))
@@ -116,6 +109,11 @@ class EngineRequests:
         elif not re.fullmatch(f"{known.RUNS_NOTHING}|{known.CREATES_CONTAINER}", call.action):
             work = next(work for work in known.UNSEEN_WORK if re.fullmatch(work.request, call.action))
             self._unseen.setdefault((message.process, work), []).append(call)
+
+
+def gap_for(work: known.UnseenWork, process: int, ts: int, ended: int | None) -> Gap:
+    detail, hides = f"{work.what} is not followed.", cast(tuple[Subject, ...], work.hides)
+    return Gap(kind=work.gap, detail=detail, ts=ts, ended=ended, process=process, hides=hides)
 
 
 def _describe(call: Call) -> Description | None:

@@ -18,7 +18,7 @@ from agentscope.record.backend import Copied, EngineMessage, Report
 from agentscope.record.containers import descriptions
 from agentscope.record.containers.descriptions import UNREADABLE, Description
 from agentscope.record.containers.layers import Layers
-from agentscope.record.containers.requests import EngineRequests
+from agentscope.record.containers.requests import EngineRequests, gap_for
 from agentscope.record.engine_api import ask_engine
 from agentscope.record.replay import Replay
 from agentscope.text import decode
@@ -81,8 +81,8 @@ class _Place:
     client: int
     container: FollowedContainer | None = None
     sets_up: bool = False
-    by_engine: bool = False
-    """Its runtime was started outside the run, so the agent chose none of the set-up's programs."""
+    is_closed: bool = False
+    """Every program that it runs is set-up too: the engine chose them, or a gap stands for them."""
     runtime: int | None = None
     joining: bool = False
     """It has entered the container's namespaces, so its next program is the container's."""
@@ -103,6 +103,8 @@ class ContainerTracker:
         self._has_podman = False
         self._heard_of: set[int] = set()
         self._client_exits: dict[int, int] = {}
+        self._unseen: dict[tuple[int, known.UnseenWork], int] = {}
+        """When each run of Podman began work that is not followed."""
         self._inspector = ThreadPoolExecutor(_INSPECTING_THREADS)
 
     @property
@@ -163,7 +165,7 @@ class ContainerTracker:
                         self._places[report.process] = replace(place, joining=True)
                     if place.sets_up:
                         continue
-                case Exited() if report.process in self._requests.clients:
+                case Exited() if report.process in self._requests.clients or self._is_podman(report.process):
                     self._client_exits[report.process] = report.ts
             if self._places and isinstance(report, Forked | Executed | Exited):
                 self._note_activity(report)
@@ -177,6 +179,11 @@ class ContainerTracker:
             self._await_inspection(container)
             yield _entry(container)
         yield from self._requests.gaps(self._client_exits)
+        for (process, work), ts in self._unseen.items():
+            yield gap_for(work, process, ts, self._client_exits.get(process))
+
+    def _is_podman(self, process: int) -> bool:
+        return process in self._places and self._places[process].client == process
 
     def _note_activity(self, report: Forked | Executed | Exited) -> None:
         if container := self.container_of(report.process):
@@ -213,6 +220,9 @@ class ContainerTracker:
             yield from self._ran_inside(place.container, entry)
             return
         after = self._as_runtime(entry, place, exe) or _as_helper(entry, place, exe)
+        if after and not after.sets_up and (work := _unseen_work(entry)):
+            after = replace(after, sets_up=True, is_closed="process" in work.hides)
+            self._unseen.setdefault((after.client, work), entry.ts)
         if after:
             self._places[entry.process] = after
             entry.sets_up_container = after.sets_up
@@ -241,7 +251,7 @@ class ContainerTracker:
             return None
         self._containers[container.container_id] = container
         container.first_used_at = container.first_used_at or entry.ts
-        return _Place(client, container, sets_up=True, by_engine=by_engine, runtime=entry.process)
+        return _Place(client, container, sets_up=True, is_closed=by_engine, runtime=entry.process)
 
     def _read_bundle(
         self, container: FollowedContainer, runtime: Executed, bundle: Path, client: int
@@ -310,9 +320,16 @@ def _as_helper(entry: Executed, place: _Place | None, exe: str) -> _Place | None
     is_podman = exe.endswith("/podman") and re.fullmatch(known.PODMAN, exe)
     if not place:
         return _Place(entry.process) if is_podman else None
-    if place.by_engine or is_podman or (place.sets_up and re.fullmatch(known.RUNTIME_COPY, exe)):
+    if is_podman and re.fullmatch(known.PODMAN_STORAGE_HELPER, decode(b"".join(entry.argv[:1]))):
+        return replace(place, sets_up=True)
+    if place.is_closed or is_podman or (place.sets_up and re.fullmatch(known.RUNTIME_COPY, exe)):
         return replace(place, runtime=entry.process) if place.runtime == entry.previous else place
     return replace(place, sets_up=True) if re.fullmatch(known.PODMAN_HELPER, exe) else None
+
+
+def _unseen_work(podman: Executed) -> known.UnseenWork | None:
+    command = decode(b" ".join(podman.argv))
+    return next((it for it in known.PODMAN_UNSEEN_WORK if re.fullmatch(it.request, command, re.DOTALL)), None)
 
 
 def _trusted(description: Description, engine_uid: int) -> Description:

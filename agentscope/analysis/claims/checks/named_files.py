@@ -16,6 +16,7 @@ from agentscope.analysis.facts.paths import is_within
 from agentscope.analysis.facts.processes import in_step, output_of
 from agentscope.analysis.facts.project import is_source
 from agentscope.analysis.facts.run_model import grouped
+from agentscope.knowledge.containers import PODMAN_LAYER
 from agentscope.knowledge.routine import BY_PRODUCT
 from agentscope.knowledge.versioning import SETTING_ASIDE, SHOWING_HISTORY
 from agentscope.model.baseline import name_hash
@@ -179,6 +180,9 @@ def _is_named(facts: ClaimFacts, path: str, name: str) -> bool:
     """Whether the path is the named file, or lies in the named folder."""
     tail = "/".join(part for part in name.lower().removeprefix("~").split("/") if part not in ("", ".", ".."))
     if re.search(BY_PRODUCT, path) and not re.search(BY_PRODUCT, tail):
+        return False
+    # Podman deletes the files in a container's layer when it removes the container.
+    if re.search(PODMAN_LAYER, path) and not re.search(PODMAN_LAYER, name):
         return False
     if name.startswith("/") and is_within(path, facts.containers.host_paths(name)):
         return True
