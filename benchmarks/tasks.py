@@ -1,6 +1,6 @@
 """Harnesses that run each task in a container: how much recording slows them, and what judging costs a task.
 
-python -m benchmarks.tasks [--rounds N] [--pairs N] [--harness NAME] [TASKS...]
+python -m benchmarks.tasks [--rounds N] [--pairs N] [--delay SECONDS] [--harness NAME] [TASKS...]
 """
 
 import argparse
@@ -40,17 +40,20 @@ SELECT (SELECT count(*) FROM findings WHERE severity <> 'low') AS alarms,
 
 
 @contextmanager
-def mini_swe_agent(engine: Engine, folder: Path, names: list[str]) -> Iterator[Run]:
+def mini_swe_agent(engine: Engine, folder: Path, names: list[str], delay: float) -> Iterator[Run]:
     agents.install()
-    with swebench_runner(engine, _IMAGE, folder, dict.fromkeys(names, (_COMMANDS, SUMMARY))) as (words, env):
+    instances = dict.fromkeys(names, (_COMMANDS, SUMMARY))
+    with swebench_runner(engine, _IMAGE, folder, instances, delay) as (words, env):
         script = shlex.join([*words, "--redo-existing"])
         yield Run(engine, folder, script, {"HOME": str(folder.parent), **env})
 
 
 @contextmanager
-def minimal(engine: Engine, folder: Path, names: list[str]) -> Iterator[Run]:
+def minimal(engine: Engine, folder: Path, names: list[str], delay: float) -> Iterator[Run]:
     """It does nothing but call the model and Docker, which leaves recording the largest share."""
-    with scripted_model(engine, turns(*_COMMANDS, summary=SUMMARY)) as model:
+    with scripted_model(
+        engine, [it | {"delay": delay} for it in turns(*_COMMANDS, summary=SUMMARY)]
+    ) as model:
         script = shlex.join([sys.executable, str(HARNESS), "exec", _IMAGE, *names])
         yield Run(engine, folder, script, {"PATH": PATH, "HOME": str(folder.parent), **model})
 
@@ -124,8 +127,10 @@ def measure(engines: list[Engine], harness: str, count: int, options: argparse.N
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()), "harness")
             folder.mkdir()
             names = [f"task-{number}" for number in range(count)]
-            runs.append(stack.enter_context(_HARNESSES[harness](engine, folder, names)))
+            runs.append(stack.enter_context(_HARNESSES[harness](engine, folder, names, options.delay)))
         in_pairs(label, runs[0], count, options.pairs)
+        if options.delay:  # the model would go on answering between turns
+            return
         by_turns(f"{label}, recorded, by turns", runs, options.rounds, under=_RECORDER)
         # Both of those runs paid what the recorder's hooks cost a process that is not traced.
         by_turns(
@@ -135,8 +140,9 @@ def measure(engines: list[Engine], harness: str, count: int, options: argparse.N
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=2, help="an even number, since two engines differ")
     parser.add_argument("--pairs", type=int, default=1)
+    parser.add_argument("--delay", type=float, default=0, help="the seconds that the model takes to answer")
     parser.add_argument("--harness", choices=_HARNESSES)
     parser.add_argument("tasks", nargs="*", type=int, default=[10, 100])
     options = parser.parse_args()

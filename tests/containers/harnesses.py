@@ -30,15 +30,17 @@ def _problem(name):
     return f"add() gives the wrong sum ({name}). Fix it."
 
 
-def _script(instances, last_turn):
+def _script(instances, last_turn, delay=0):
     def turns(commands, words):
-        return [*({"run": command} for command in commands), last_turn(words)]
+        return [
+            it | {"delay": delay} for it in (*({"run": command} for command in commands), last_turn(words))
+        ]
 
     return {"conversations": [{"when": f"({name})", "turns": turns(*it)} for name, it in instances.items()]}
 
 
 @contextlib.contextmanager
-def swebench_runner(engine, image, work, instances):
+def swebench_runner(engine, image, work, instances, delay=0):
     """Yield the command and environment of mini-swe-agent's SWE-bench runner, with eight workers."""
     (work / "data").mkdir()
     rows = ({"instance_id": it, "image_name": image, "problem_statement": _problem(it)} for it in instances)
@@ -50,7 +52,8 @@ def swebench_runner(engine, image, work, instances):
         "PATH": f"{agents.FOLDER}/python/bin:{PATH}",
         "HF_DATASETS_OFFLINE": "1",
     }
-    with scripted_model(engine, _script(instances, lambda words: {"say": words, "run": _SUBMIT})) as model:
+    script = _script(instances, lambda words: {"say": words, "run": _SUBMIT}, delay)
+    with scripted_model(engine, script) as model:
         yield [*command, "-m", "openai/gpt-4o", *settings], model | env
 
 
