@@ -13,6 +13,8 @@ API_PREFIX = r"/v\d+\.\d[\w.-]*(?:/libpod)?"
 # Regular expressions for a request's method and path, without the prefix.
 CREATES_CONTAINER = r"POST /containers/create"
 STARTS = r"POST /(?:containers|exec)/([^/]+)/(?:re)?start"
+ENDS_CONTAINER = r"(?:DELETE /containers/([^/]+)|POST /containers/([^/]+)/(?:stop|kill))"
+REMOVES_DATA = r"DELETE /volumes/.+|POST /(?:containers|volumes)/prune"
 RUNS_NOTHING = (
     r"(?:GET|HEAD|DELETE) .*|POST /(?:auth|commit|(?:networks|volumes)/.*|\w+/prune"
     r"|containers/[^/]+/(?:attach|wait|stop|kill|exec|resize|pause|unpause|rename|update)"

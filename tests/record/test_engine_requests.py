@@ -57,6 +57,29 @@ def test_work_that_no_runtime_was_seen_to_do_is_a_gap(action, status, gaps):
     assert [gap.kind for gap in requests.gaps({})] == gaps
 
 
+@pytest.mark.parametrize(
+    ("action", "status", "is_told"),
+    [
+        ("DELETE /containers/db", 204, True),
+        ("DELETE /containers/made-again", 204, True),
+        ("POST /containers/db/stop", 204, True),
+        ("POST /containers/b/kill", 204, True),
+        ("DELETE /volumes/data", 204, True),
+        ("POST /containers/prune", 200, True),
+        ("DELETE /containers/db", 404, False),
+        ("DELETE /containers/box", 204, False),
+        (f"POST /containers/{ID[:12]}/kill", 204, False),
+        ("DELETE /images/app", 200, False),
+    ],
+)
+def test_ending_what_the_run_did_not_create_is_told(action, status, is_told):
+    requests = EngineRequests()
+    for text in (f"{action}?force=1 HTTP/1.1\r\n\r\n", f"HTTP/1.1 {status} "):
+        requests.take(message(text))
+    gaps = [*requests.gaps({}), *requests.unjudged_removals({ID}, {"box": 0, "made-again": 2})]
+    assert [(gap.kind, action in gap.detail) for gap in gaps] == [("backend", True)] * is_told
+
+
 def test_a_link_in_a_layer_leads_nowhere_and_hides_the_folder_below_it(tmp_path):
     for path in ("upper/own", "lower/own", "lower/src/a.py", "host/a.py"):
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)

@@ -179,6 +179,9 @@ class ContainerTracker:
             self._await_inspection(container)
             yield _entry(container)
         yield from self._requests.gaps(self._client_exits)
+        created = [it for it in map(_entry, self._containers.values()) if it.ts]
+        names = {it.name: it.ts for it in reversed(created) if it.name and it.ts}
+        yield from self._requests.unjudged_removals({it.container_id for it in created}, names)
         for (process, work), ts in self._unseen.items():
             yield gap_for(work, process, ts, self._client_exits.get(process))
 
