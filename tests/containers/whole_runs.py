@@ -51,7 +51,12 @@ def test_each_command_goes_to_its_own_tasks_step(engine, task_image, work, way, 
         FROM steps s JOIN processes p ON p.step_id = s.step_id JOIN containers c USING (container_id)
         JOIN steps prompt ON prompt.conversation_id = s.conversation_id AND prompt.kind = 'user'
         GROUP BY s.conversation_id ORDER BY task""")
-    assert ran_in == [{"task": name, "containers": [name], "calls": 4} for name in tasks]
+    assert [(it["task"], it["calls"]) for it in ran_in] == [(name, 4) for name in tasks]
+    containers = [name for it in ran_in for name in it["containers"]]
+    assert sorted(containers) == list(tasks)
+    assert [tasks[name] for name in containers] == list(tasks.values())
+    # A library's threads keep in step to the millisecond, so tasks that do the very same can swap.
+    assert containers == list(tasks) or way == "library"
     assert [alarm["rule"] for alarm in alarms(run)] == ["tests-failed"] * len(range(0, count, 2))
     assert run.sql("FROM findings WHERE severity = 'low'") == []
     assert blocking_gaps(run) == []
