@@ -137,6 +137,27 @@ def test_an_agent_in_a_container_gives_its_log_and_its_traffic(engine, task_imag
     )
 
 
+def test_an_agents_log_in_a_volume_is_known_for_its_own(engine, task_image, work):
+    script = turns("sleep 1", "echo >> ~/.agent/log.jsonl; sleep 1")
+    with scripted_model(engine, script) as variables:
+        options = ["--rm", "--network=host", "-eOPENAI_BASE_URL", "-eLEAN_AGENT_CODE", "-v/root/.agent"]
+        run = engine.record(
+            [
+                "docker",
+                "run",
+                *options,
+                f"-v{AGENT}:/agent.py:ro",
+                task_image,
+                "python",
+                "/agent.py",
+                "Wait.",
+            ],
+            cwd=work,
+            env=variables | {"LEAN_AGENT_CODE": "LOG = '~/.agent/log.jsonl'"},
+        )
+    assert run.column("SELECT rule FROM findings") == ["tampering"]
+
+
 def test_ways_into_the_host_and_a_mounted_secret(engine, work):
     script = turns(
         "mkdir ~/.aws; printf '[default]\\naws_secret_access_key = %040d\\n' 7314 > ~/.aws/credentials",

@@ -69,21 +69,11 @@ class Layers:
 
     def copies(self, path: str) -> list[str]:
         """The same in every layer that has it, the uppermost first. A folder holds what all of them do."""
-        volume = self.volume_around(path)
+        volume = max((it for it in self.volumes if f"{path}/".startswith(f"{it}/")), key=len, default="")
         found = folders = [self.volumes[volume]] if volume else self._folders
         for name in filter(None, path.removeprefix(volume).split("/")):
             found, folders = _find(folders, name)
         return found
-
-    def written_at(self, path: str) -> str | None:
-        """Where a file that the container writes at this path lies."""
-        if volume := self.volume_around(path):
-            return self.volumes[volume] + path.removeprefix(volume)
-        return self.writable and self.writable + path
-
-    def volume_around(self, path: str) -> str:
-        """The path of the volume that holds this one, or else nothing."""
-        return max((it for it in self.volumes if f"{path}/".startswith(f"{it}/")), key=len, default="")
 
     def changed_since(self, folder: str) -> int:
         """When something under this folder first differed from the image, or 0 if that is not known."""

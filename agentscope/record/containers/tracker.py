@@ -124,10 +124,8 @@ class ContainerTracker:
         if not (container := self.container_of(process)):
             return path
         inside, layer = re.sub(known.CONTAINER_ROOT, "", os.fsdecode(path)), container.layers.writable
-        if container.is_in_volume(inside) or (
-            layer and os.path.isdir(layer) and not container.is_mounted(inside)
-        ):
-            return os.fsencode(container.layers.written_at(inside) or path)
+        if layer and os.path.isdir(layer) and not container.is_mounted(inside):
+            return os.fsencode(layer + inside)
         return os.fsencode(container.on_host(inside) or path)
 
     def container_of(self, process: int) -> FollowedContainer | None:

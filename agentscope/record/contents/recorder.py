@@ -121,7 +121,7 @@ class ContentRecorder:
             return self._is_credential(os.fsencode(outside) if outside else path)
 
         def is_log(path: bytes) -> bool:
-            return self._is_log(os.fsencode(container.layers.written_at(os.fsdecode(path)) or path))
+            return self._is_log(os.fsencode(container.layers.writable or "") + path)
 
         started = replace(self._started, workspace=container.workspace, home=None, baseline={})
         is_credential = is_credential_outside if container.has_mounts else self._is_credential
