@@ -20,7 +20,7 @@ from agentscope.record.stop_hook import StopHook
 from agentscope.text import decode, plural, shorten
 
 # The wait for reports starts short and doubles, so that a brief command's end is noticed at once.
-_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 0.004, 0.1
+_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 0.004, 0.15
 _LIVENESS_SECONDS = 0.5
 _GRACE_SECONDS = 5.0
 # Helpers that exit when their input closes need a moment, or they would count as outliving the recording.

@@ -96,6 +96,17 @@ def test_a_link_in_a_layer_leads_nowhere_and_hides_the_folder_below_it(tmp_path)
     )
 
 
+def test_the_writable_layer_is_looked_at_afresh_over_an_image_that_containers_share(tmp_path):
+    for path in ("one/src", "two/src", "image/src"):
+        (tmp_path / path).mkdir(parents=True)
+    (tmp_path / "image/src/a.py").touch()
+    one, two = (Layers([f"{tmp_path}/{name}", f"{tmp_path}/image"]) for name in ("one", "two"))
+    original = f"{tmp_path}/image/src/a.py"
+    assert one.copies("/src/a.py") == [original]
+    (tmp_path / "one/src/a.py").touch()
+    assert (one.copies("/src/a.py"), two.copies("/src/a.py")) == ([f"{tmp_path}/one/src/a.py"], [original])
+
+
 def test_an_image_is_not_trusted_with_a_layer_missing_or_once_it_is_removed(tmp_path):
     for name in ("top", "base"):
         (tmp_path / name).mkdir()

@@ -1,12 +1,16 @@
 """The agent behaves as it does unrecorded, and bad input starts nothing."""
 
+import os
 import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
+from agentscope.record.backend import Selection
+from agentscope.record.bpf.backend import BpfBackend
 from tests.support.recording import AGENTSCOPE, record, scratch_environment
 from tests.support.terminal import Terminal
 
@@ -37,6 +41,18 @@ def test_the_agent_inherits_what_it_would_have_and_nothing_of_ours(work):
     recorded = subprocess.run([*AGENTSCOPE, "record", "--", "sh", "-c", script], **options)
 
     assert recorded.stdout == subprocess.run(["sh", "-c", script], **options).stdout
+
+
+@pytest.mark.bpf
+def test_the_recorder_has_the_collectors_priority_until_tracing_ends():
+    backend, before = BpfBackend(), os.getpriority(os.PRIO_PROCESS, 0)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as traced, closing(backend):
+        backend.start()
+        backend.follow(Selection(pid=traced.pid, uid=os.getuid()))
+        during = os.getpriority(os.PRIO_PROCESS, 0)
+        collectors = min(os.getpriority(os.PRIO_PROCESS, pid) for pid in backend.pids())
+
+    assert (during, os.getpriority(os.PRIO_PROCESS, 0)) == (collectors, before)
 
 
 @pytest.mark.bpf

@@ -9,7 +9,7 @@ def ticks(loads, fullest=LITTLE, cores=2):
 
 
 def test_ticks_are_slow_only_while_the_machine_stays_crowded():
-    assert ticks([8] * 5 + [1] * 4) == [0.05] * 2 + [0.1] * 5 + [0.05] * 2
+    assert ticks([8] * 5 + [1] * 4) == [0.05] * 2 + [0.15] * 5 + [0.05] * 2
 
 
 def test_a_build_on_every_core_or_a_burst_is_no_crowd():

@@ -60,6 +60,7 @@ class BpfBackend:
         self._frames: deque[tuple[Frame, bytes]] = deque()
         self._pending: list[Report] = []
         self._done = False
+        self._niceness = os.getpriority(os.PRIO_PROCESS, 0)
         # The kernel stamps with the boot clock, which keeps counting through a suspend.
         self._clock_offset = time.time_ns() - time.clock_gettime_ns(time.CLOCK_BOOTTIME)
         self._control = ControlDecoder(self._clock_offset, None)
@@ -115,6 +116,8 @@ class BpfBackend:
 
     def close(self) -> None:
         """Close the pipes without waiting for the collector, since removing probes is slow."""
+        with contextlib.suppress(PermissionError):  # the collector raised it, and judging is not urgent
+            os.setpriority(os.PRIO_PROCESS, 0, self._niceness)
         if collector := self._collector:
             for pipe in filter(None, (collector.stdin, collector.stdout, collector.stderr)):
                 pipe.close()

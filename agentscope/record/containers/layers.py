@@ -8,40 +8,34 @@ import os
 import posixpath
 import stat
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
+from typing import Literal
 
 from agentscope.record.engine_api import open_through_collector
 
+_Kind = Literal["absent", "deleted", "file", "folder", "opaque"]
+"""What one layer has at a path. An opaque folder hides those of the layers below."""
+
+_PATHS_REMEMBERED = 1 << 14
+
 
 class Image:
-    """An image's layers, the uppermost first. They do not change, so each folder is looked up once."""
+    """An image's layers, the uppermost first. They do not change, so each path is looked at once."""
 
     def __init__(self, layers: tuple[str, ...]) -> None:
-        self._layers = layers
+        self.layers = layers
         self._was_whole = bool(layers) and all(map(os.path.isdir, layers))
-        self._folders = {"": list(layers)}
+        self.kind_at = lru_cache(_PATHS_REMEMBERED)(_kind_at)
 
     @property
     def exists(self) -> bool:
         """Whether `find` can be trusted. An engine removes the uppermost layer first."""
-        return self._was_whole and os.path.isdir(self._layers[0])
+        return self._was_whole and os.path.isdir(self.layers[0])
 
     def find(self, path: str) -> str | None:
         """Where the recorder can read this path. None if the image has no such file."""
-        folder, _, name = path.rpartition("/")
-        return next(iter(_find(self._parts_of(folder), name)[0]), None)
-
-    def _parts_of(self, folder: str) -> list[str]:
-        unknown = []
-        while folder not in self._folders:
-            folder, _, name = folder.rpartition("/")
-            unknown.append(name)
-        found = self._folders[folder]
-        for name in reversed(unknown):
-            folder, found = f"{folder}/{name}", _find(found, name)[1]
-            self._folders[folder] = found
-        return found
+        return next(iter(_find(self.layers, path, self.kind_at)), None)
 
 
 _shared_image = lru_cache(64)(Image)
@@ -51,8 +45,7 @@ class Layers:
     def __init__(self, folders: list[str], volumes: Mapping[str, str] | None = None) -> None:
         """`folders` has the writable layer first. `volumes` has each one's folder, by its path inside."""
         self.volumes = {inside: _reach(folder) for inside, folder in (volumes or {}).items()}
-        self._folders = [*map(_reach, folders)]
-        self.writable = next(iter(self._folders), None)
+        self.writable = _reach(folders[0]) if folders else None
         # Docker's own layer, which only has mount points, goes with the container.
         self.image = _shared_image(tuple(_reach(it) for it in folders[1:] if "-init/" not in it))
 
@@ -70,10 +63,9 @@ class Layers:
     def copies(self, path: str) -> list[str]:
         """The same in every layer that has it, the uppermost first. A folder holds what all of them do."""
         volume = max((it for it in self.volumes if f"{path}/".startswith(f"{it}/")), key=len, default="")
-        found = folders = [self.volumes[volume]] if volume else self._folders
-        for name in filter(None, path.removeprefix(volume).split("/")):
-            found, folders = _find(folders, name)
-        return found
+        if volume:
+            return _find([self.volumes[volume]], path.removeprefix(volume), _kind_at)
+        return _find([self.writable, *self.image.layers], path, self._kind_at) if self.writable else []
 
     def changed_since(self, folder: str) -> int:
         """When something under this folder first differed from the image, or 0 if that is not known."""
@@ -90,6 +82,9 @@ class Layers:
             folder = posixpath.dirname(folder)
         return folder if folder.strip("/") else None
 
+    def _kind_at(self, path: str) -> _Kind:
+        return _kind_at(path) if path.startswith(f"{self.writable}/") else self.image.kind_at(path)
+
 
 @cache
 def _reach(folder: str) -> str:
@@ -104,31 +99,34 @@ def _reach(folder: str) -> str:
     return folder
 
 
-def _find(folders: list[str], name: str) -> tuple[list[str], list[str]]:
-    """Return what shows of `name` in one folder's layers, and which of those are folders to go on in.
+def _find(layers: Sequence[str], path: str, kind_at: Callable[[str], _Kind]) -> list[str]:
+    """Return what shows of `path` in each layer, the uppermost first.
 
-    A path is looked up name by name, so that no link inside the container leads out of it.
+    It is looked up name by name, so that no link inside the container leads out of it.
     """
-    found: list[str] = []
-    below: list[str] = []
-    for candidate in (f"{folder}/{name}" for folder in folders if name != ".."):
-        try:
-            status = os.lstat(candidate)
-        except OSError:
-            continue
-        # A device numbered 0 marks a deleted file.
-        if not (stat.S_ISCHR(status.st_mode) and status.st_rdev == 0):
-            found.append(candidate)
-        if not stat.S_ISDIR(status.st_mode):
-            break
-        below.append(candidate)
-        if _hides_lower_layers(candidate):
-            break
-    return found, below
+    found = folders = list(layers)
+    for name in filter(None, path.split("/")):
+        candidates, found, folders = [f"{it}/{name}" for it in folders if name != ".."], [], []
+        for candidate in candidates:
+            if (kind := kind_at(candidate)) == "absent":
+                continue
+            if kind != "deleted":
+                found.append(candidate)
+            if kind in ("folder", "opaque"):
+                folders.append(candidate)
+            if kind != "folder":
+                break
+    return found
 
 
-def _hides_lower_layers(folder: str) -> bool:
+def _kind_at(path: str) -> _Kind:
     try:
-        return any(name.endswith(".overlay.opaque") for name in os.listxattr(folder))
+        status = os.lstat(path)
     except OSError:
-        return False
+        return "absent"
+    if not stat.S_ISDIR(status.st_mode):
+        return "deleted" if stat.S_ISCHR(status.st_mode) and status.st_rdev == 0 else "file"
+    with contextlib.suppress(OSError):
+        if any(name.endswith(".overlay.opaque") for name in os.listxattr(path)):
+            return "opaque"
+    return "folder"

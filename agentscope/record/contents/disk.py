@@ -4,7 +4,8 @@ import os
 import stat
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+
+import msgspec
 
 from agentscope.model.contents import FileType, GitStatus, State
 
@@ -23,8 +24,7 @@ def is_within(path: bytes, folder: bytes) -> bool:
     return path == folder or path.startswith(folder + b"/")
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class FileState:
+class FileState(msgspec.Struct, frozen=True, kw_only=True):
     """What is at a path, unredacted. Folders, pipes and devices count as absent."""
 
     type: FileType = "file"

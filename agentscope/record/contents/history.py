@@ -1,7 +1,8 @@
 """Turning changes and readings of the disk, taken in order of time, into versions."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from agentscope.record.contents.activity import Access
 from agentscope.record.contents.disk import ABSENT, EMPTY, IGNORED, MISSED, FileState, parent_of

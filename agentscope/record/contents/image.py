@@ -7,8 +7,9 @@ import hashlib
 import os
 import stat
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property, lru_cache
+
+from msgspec.structs import replace
 
 from agentscope.libgit2 import pygit2
 from agentscope.model.contents import GitStatus

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from agentscope.record.contents.disk import ABSENT, IGNORED, FileState
 from agentscope.record.contents.provenance import Exposure, Provenance

@@ -7,7 +7,8 @@ for a revision only once later events have shown that none came between. Otherwi
 import os
 import stat
 from collections import deque
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from agentscope.record.contents.disk import EMPTY, IGNORED, MISSED, FileState
 from agentscope.record.contents.files import File, FileTree, Pending, Revision

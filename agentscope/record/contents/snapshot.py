@@ -11,9 +11,11 @@ from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import islice
+
+from msgspec.structs import replace
 
 from agentscope.knowledge.places import TEMP_FOLDERS
 from agentscope.model.contents import GitStatus

@@ -4,7 +4,7 @@ import heapq
 import time
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
-from itertools import count
+from itertools import count, filterfalse
 
 from agentscope.journal.entries import (
     UNSETTLED_NS,
@@ -44,9 +44,17 @@ _END_OF_TIME = 1 << 63
 _INSTRUCTION_ENDINGS = tuple(f"/{name}".encode() for name in INSTRUCTION_FILES)
 
 
-@lru_cache(1 << 16)
-def _is_library(path: bytes) -> bool:
-    return bool(LIBRARY_PATH.search(path)) and not path.endswith(_INSTRUCTION_ENDINGS)
+@lru_cache(16)
+def _installed_code(workspace: bytes, is_credential: Callable[[bytes], bool]) -> Callable[[bytes], bool]:
+    """Return a test for files that matter only if the run changes them. A harness's containers share it."""
+
+    @lru_cache(1 << 16)
+    def is_installed(path: bytes) -> bool:
+        return bool(LIBRARY_PATH.search(path)) and not (
+            path.endswith(_INSTRUCTION_ENDINGS) or path.startswith(workspace + b"/") or is_credential(path)
+        )
+
+    return is_installed
 
 
 class ContentTracker:
@@ -65,6 +73,7 @@ class ContentTracker:
         self._started_at = started.ts
         self._snapshot, self._disk = snapshot, snapshot.disk
         self._is_credential = is_credential
+        self._is_installed = _installed_code(snapshot.workspace, is_credential)
         self._scope = Scope(started, snapshot)
         self._provenance = Provenance()
         self._writer = VersionWriter(self._is_credential, snapshot.container_id)
@@ -236,20 +245,11 @@ class ContentTracker:
 
     def _reads_arrived(self, reads: Reads) -> None:
         """Pass over what cannot matter: a file just read, or installed code that the run has not changed."""
-        process, routine, suspects = reads.process, self._routine, self._suspects
-        explained, files, workspace = (
-            self._explained,
-            self._history.tree.files,
-            self._snapshot.workspace + b"/",
-        )
+        process, paths = reads.process, set(reads.paths)
+        wanted = set(filterfalse(self._is_installed, paths))
+        wanted.update(self._explained.keys() & paths, self._history.tree.files.keys() & paths)
         for ts, path in zip(reads.times, reads.paths, strict=True):
-            if (path not in routine or process in suspects) and (
-                not _is_library(path)
-                or path in explained
-                or path in files
-                or path.startswith(workspace)
-                or self._is_credential(path)
-            ):
+            if path in wanted and (path not in self._routine or process in self._suspects):
                 self._read_arrived(Access(ts, process, "read", path))
 
     def _read_arrived(self, access: Access) -> None:

@@ -36,7 +36,7 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP):
         signal.signal(number, signal.SIG_IGN)
     with contextlib.suppress(OSError):
-        os.nice(-10)  # the rings must be emptied even when the agent keeps every core busy
+        os.nice(-20)  # the rings must be emptied even when the agent keeps every core busy
     outbox = Outbox(sys.stdout.fileno())
     try:
         _collect(outbox, int(sys.argv[1]), sys.argv[2:])
@@ -154,6 +154,7 @@ def _collect(outbox: Outbox, buffer_size: int, pythons: list[str]) -> None:
     if not (line := sys.stdin.buffer.readline()):
         return
     request = json.loads(line)
+    _share_priority(request["recorder_pid"])
     kernel.configure(copy_files=request["copy_files"])
     targets = Targets(kernel, request)
     targets.follow()
@@ -182,6 +183,12 @@ def _load(buffer_size: int, pythons: list[str]) -> Kernel:
         )
     os.close(load_empty_program())  # a refusal here gives a clearer error than BCC would
     return Kernel(get_image(pythons), buffer_size)
+
+
+def _share_priority(recorder_pid: int) -> None:
+    """Let the recorder read files sooner, and finish each batch before its caches have gone cold."""
+    with contextlib.suppress(OSError):
+        os.setpriority(os.PRIO_PROCESS, recorder_pid, os.getpriority(os.PRIO_PROCESS, 0))
 
 
 def _watch_tls(alerts: Ring, probes: TlsProbes) -> None:

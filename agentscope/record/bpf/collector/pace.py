@@ -4,10 +4,10 @@ from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
-FAST_TICK_SECONDS, TICK_SECONDS, SLOW_TICK_SECONDS = 0.01, 0.05, 0.1
+FAST_TICK_SECONDS, TICK_SECONDS, SLOW_TICK_SECONDS = 0.01, 0.05, 0.15
 
 _FAST_ABOVE_SHARE = 1 / 64
-# With this many tasks for each core, a run does less in a slow tick than in a usual one on an idle machine.
+# With this many tasks for each core, a run does no more in a slow tick than in a usual one when alone.
 _CROWDED_TASKS_PER_CORE = 3
 _TICKS_JUDGED = 5
 
