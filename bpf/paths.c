@@ -78,12 +78,30 @@ INLINE void copy_name(char *to, u64 name, u32 length) {
     bpf_probe_read_kernel(to, length, (void *)name);
 }
 
-// Appends the names from a `struct path` up to the task's root, crossing mounts. Leaf first, since that is
-// the order they come in; Python turns each distinct path round once. Returns false if it gave up.
+// The `struct path` of the task's root if that is a plain folder, or else 0. A container's root is a mount.
+INLINE u64 chroot_folder(void) {
+    struct shared *state = get_shared();
+    u64 root = READ64(task_struct, fs, bpf_get_current_task()) + OFFSET(fs_struct, root);
+    u64 dentry = READ64(path, dentry, root);
+    if (!state || dentry == state->root_dentry)
+        return 0;
+    return dentry == READ64(vfsmount, mnt_root, READ64(path, mnt, root)) ? 0 : root;
+}
+
+// Appends the names from a `struct path` up to the task's root, crossing mounts. For a chroot's own files it
+// goes on to the collector's root. Leaf first, since that is the order they come in; Python turns each
+// distinct path round once. Returns false if it gave up.
 INLINE bool append_path(struct draft *draft, u64 path) {
+    struct shared *state = get_shared();
     u64 root = LOAD64(task_struct, fs, CURRENT) + OFFSET(fs_struct, root);
-    u64 root_mount = LOAD64(path, mnt, root);
-    u64 root_dentry = LOAD64(path, dentry, root);
+    draft->last_mount = LOAD64(path, mnt, root);
+    draft->last_dentry = LOAD64(path, dentry, root);
+    if (state && FRESH(u64, draft->last_dentry) != state->root_dentry &&
+        FRESH(u64, draft->last_mount) == READ64(path, mnt, path) && chroot_folder()) {
+        draft->last_mount = state->root_mount;
+        draft->last_dentry = state->root_dentry;
+    }
+    u64 root_mount = FRESH(u64, draft->last_mount), root_dentry = FRESH(u64, draft->last_dentry);
     draft->mount = READ64(path, mnt, path);
     draft->dentry = READ64(path, dentry, path);
     draft->mount_root = READ64(vfsmount, mnt_root, draft->mount);
@@ -134,8 +152,8 @@ INLINE bool starts_with(const char *text, const char *prefix, const int size) {
 
 #define OWN_DESCRIPTORS "/proc/self/fd/"
 
-// The `struct path` that a name is relative to, or 0 for an absolute one. A name under /proc/self/fd is
-// relative to that descriptor, which only the kernel side can still follow.
+// The `struct path` that a name is relative to, or 0 for an absolute one outside a chroot. A name under
+// /proc/self/fd is relative to that descriptor, which only the kernel side can still follow.
 INLINE u64 base_of(const char *name, u64 descriptor) {
     if (STARTS_WITH(name, OWN_DESCRIPTORS)) {
         const char *digits = name + sizeof(OWN_DESCRIPTORS) - 1;
@@ -148,7 +166,7 @@ INLINE u64 base_of(const char *name, u64 descriptor) {
             descriptor = descriptor * 10 + digit;
         }
     } else if (name[0] == '/') {
-        return 0;
+        return chroot_folder();
     } else if ((s32)descriptor == AT_FDCWD) {
         return READ64(task_struct, fs, bpf_get_current_task()) + OFFSET(fs_struct, pwd);
     }
@@ -156,17 +174,22 @@ INLINE u64 base_of(const char *name, u64 descriptor) {
     return file ? file + OFFSET(file, f_path) : 0;
 }
 
+// Appends the path of a `struct path`, or an empty string for 0. Returns false if it gave up.
+INLINE bool append_base(struct draft *draft, u64 base) {
+    // Through the map, so that the verifier checks the walk once and not for each way of reaching it.
+    FRESH(u64, draft->dentry) = base;
+    base = FRESH(u64, draft->dentry);
+    if (base)
+        return append_path(draft, base);
+    end_string(draft);
+    return true;
+}
+
 // Appends a caller's string and the path of what it is relative to.
 INLINE void append_name(struct draft *draft, u64 descriptor, u64 string) {
     char *name = draft_end(draft);
     append_user_string(draft, string);
-    // Through the map, so that the verifier checks the walk once and not for each way of reaching it.
-    FRESH(u64, draft->dentry) = base_of(name, descriptor);
-    u64 base = FRESH(u64, draft->dentry);
-    if (base)
-        draft->record.path_cut |= !append_path(draft, base);
-    else
-        end_string(draft);
+    draft->record.path_cut |= !append_base(draft, base_of(name, descriptor));
 }
 
 // Whether paths mean something else to this task than to the recorder, as in a chroot or a container.

@@ -190,6 +190,7 @@ int on_exec(struct bpf_raw_tracepoint_args *context) {
     draft->used = sizeof(*record);
     append_path(draft, READ64(mm_struct, exe_file, mm) + OFFSET(file, f_path));
     append_path(draft, READ64(task_struct, fs, task) + OFFSET(fs_struct, pwd));
+    append_base(draft, chroot_folder());
     u64 program = context->args[2];
     u64 named = READ64(linux_binprm, filename, program);
     if (named != READ64(linux_binprm, interp, program)) {

@@ -65,6 +65,8 @@ struct draft {
     u64 mount;
     u64 dentry;
     u64 mount_root;
+    u64 last_mount; // with the next member, where a walk ends
+    u64 last_dentry;
     u64 file;
     struct identity identity;
     struct cursor cursor;

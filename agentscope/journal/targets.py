@@ -39,15 +39,16 @@ def read_target(record: Any, text: bytes) -> Target:
 def join_name(given: bytes, base: bytes) -> tuple[bytes, bool]:
     """Join a caller's string to its base folder; return the path, and whether it is approximate.
 
-    `..` is kept, since its meaning depends on the symbolic links before it.
+    An absolute name's base is empty, or the folder of its chroot. `..` is kept, since its meaning depends on
+    the symbolic links before it.
     """
     if not given:  # the kernel has named the file, as for most events
         return unwind_path(base).rstrip(b"/") or b"/", False
-    if through_descriptor := base and _OWN_DESCRIPTOR.match(given):
-        given = given[through_descriptor.end() :]
+    if base and given.startswith(b"/proc/self/fd/"):
+        found = _OWN_DESCRIPTOR.match(given)
+        given, base = (given[found.end() :], base) if found else (given, b"")
     names = [name for name in given.split(b"/") if name not in (b"", b".")]
-    start = b"" if given.startswith(b"/") else unwind_path(base).rstrip(b"/")
-    return b"/".join([start, *names]) or b"/", bool(names)
+    return b"/".join([unwind_path(base).rstrip(b"/"), *names]) or b"/", bool(names)
 
 
 def _read_address(sockaddr: bytes) -> tuple[bytes, int]:

@@ -25,7 +25,7 @@ from agentscope.journal.layout import (
 )
 from agentscope.journal.targets import join_name, pipe_target, read_target
 from agentscope.knowledge import linux
-from agentscope.record import proc
+from agentscope.record import chroots, proc
 from agentscope.record.backend import EngineMessage, JsonWritten, Report
 from agentscope.record.outputs import OUTPUT_SIZE, is_framework, is_output_kept, output_entry
 from agentscope.text import decode
@@ -152,7 +152,7 @@ class ControlDecoder:
         )
 
     def _executed(self, ts: int, record: Any, text: bytes, credentials: entries.Credentials) -> Report:
-        exe, cwd, script = [*text.split(b"\0"), b"", b""][:3]
+        exe, cwd, root, script = [*text.split(b"\0"), b"", b"", b""][:4]
         argv = bytes(self._texts.pop((record.process, "argv"), b""))
         environment = bytes(self._texts.pop((record.process, "environment"), b""))
         other_threads_cpu = self._ended_threads_cpu.pop(record.previous, 0)
@@ -168,7 +168,7 @@ class ControlDecoder:
             argv=argv.removesuffix(b"\0").split(b"\0") if argv else [],
             argv_truncated=len(argv) < record.argv_size,
             cwd=unwind_path(cwd),
-            script=join_name(script, cwd)[0] if script else None,
+            script=join_name(script, root if script.startswith(b"/") else cwd)[0] if script else None,
             credentials=credentials,
             environment=_variables(environment).copy(),
             cpu_ns=other_threads_cpu + record.cpu_ns,
@@ -319,7 +319,7 @@ def _signed(value: int) -> int:
 def _read_names(event: Event, kind: str, record: Any, text: bytes, resolver: SymlinkResolver) -> None:
     """Fill in the targets and the detail of an event that names files."""
 
-    def resolved(target: Target, given: bytes) -> Target:
+    def resolved(target: Target, given: bytes, base: bytes) -> Target:
         """Clears `approximate` where the name needs no resolving, or can be resolved here and now."""
         if not target.approximate or record.path_cut:
             return target
@@ -327,16 +327,19 @@ def _read_names(event: Event, kind: str, record: Any, text: bytes, resolver: Sym
         if b"/" not in given.rstrip(b"/") and given != b".." and not follow_last:
             return replace(target, approximate=False)
         if record.foreign_root:
-            return replace(target, name=os.path.normpath(target.name))
+            root = unwind_path(base) if given.startswith(b"/") else b"/"
+            return replace(target, name=chroots.recorded_path(os.path.normpath(target.name), root))
         return resolver.resolve(target, event.ts, follow_last=follow_last)
 
-    given, _, second_given, second_base = [*text.split(b"\0"), b"", b"", b""][:4]
-    event.target = resolved(read_target(record, text), given)
+    given, base, second_given, second_base = [*text.split(b"\0"), b"", b"", b""][:4]
+    if kind == "chroot" and base and given.startswith(b"/") and not event.error:
+        given, text = b"", b"\0" + base  # the call has returned, so the base is the new root itself
+    event.target = resolved(read_target(record, text), given, base)
     if kind in ("mkdir", "rmdir"):
         event.target = replace(event.target, type="directory")
     if kind in ("rename", "link"):
         name, approximate = join_name(second_given, second_base)
-        event.second = resolved(Target(name, approximate=approximate), second_given)
+        event.second = resolved(Target(name, approximate=approximate), second_given, second_base)
     elif second_given:  # a symbolic link's text, or what is mounted
         event.second = Target(second_given, "other")
 

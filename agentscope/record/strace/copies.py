@@ -50,7 +50,7 @@ class FileCopies:
             self._change(thread, call, text, call.started, action, data, None if appends else offset)
         elif not sent and is_wanted and file.path in self._changed and not is_deleted(text):
             at_end = not size or (call.name in ("read", "pread64") and size < number(call.arguments[2]))
-            data, path = call.buffer(call.arguments[1], size), thread.own_path(file.path)
+            data, path = call.buffer(call.arguments[1], size), thread.recorded_path(file.path)
             end = offset + size if at_end and (size or not offset or call.name == "read") else None
             self._report(thread, Change(call.ended, thread.process.serial, path, "read", data, offset, end))
 
@@ -102,7 +102,7 @@ class FileCopies:
         if len(self._changed) > _MAX_FILES:
             del self._changed[next(iter(self._changed))]
         self._report(
-            thread, Change(ts, thread.process.serial, thread.own_path(path), action, data, offset, size)
+            thread, Change(ts, thread.process.serial, thread.recorded_path(path), action, data, offset, size)
         )
 
     def _report(self, thread: TracedThread, change: Change) -> None:

@@ -98,7 +98,7 @@ class FileCalls:
         if name.startswith(_MARK_PREFIX):
             self._reports.event(thread, call.ended, "mark", detail=decode(name[len(_MARK_PREFIX) :]))
         elif path := self._paths.argument(thread, call, where, follow="O_NOFOLLOW" not in flags):
-            target = Target(thread.own_path(path), approximate=True)
+            target = Target(thread.recorded_path(path), approximate=True)
             self._reports.event(thread, call.ended, "open", target, error=call.error, access=_access(flags))
 
     def _truncate(self, where: PathArguments, thread: TracedThread, call: Syscall) -> None:
@@ -217,7 +217,7 @@ def _note_duplicate(thread: TracedThread, call: Syscall) -> None:
 
 
 def _named(thread: TracedThread, path: bytes, type: Literal["file", "directory"] = "file") -> Target:
-    return Target(thread.own_path(path), type, approximate=True)
+    return Target(thread.recorded_path(path), type, approximate=True)
 
 
 def _later_arguments(where: PathArguments, call: Syscall) -> list[str]:

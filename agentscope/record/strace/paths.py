@@ -113,7 +113,7 @@ class PathResolver:
         name = self._find(path)
         file = name.file or name.removed if name else None
         file = file or self.refresh(thread, path)
-        return Target(thread.own_path(path), file.type, file.device, file.inode)
+        return Target(thread.recorded_path(path), file.type, file.device, file.inode)
 
     def known(self, path: bytes) -> File | None:
         name = self._find(path)

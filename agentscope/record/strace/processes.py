@@ -95,9 +95,9 @@ class ProcessTracker:
                 ts=ts,
                 process=process.serial,
                 pid=pid,
-                exe=self.threads[pid].own_path(process.exe),
+                exe=self.threads[pid].recorded_path(process.exe),
                 argv=proc.words(pid, "cmdline"),
-                cwd=self.threads[pid].own_path(fs.cwd),
+                cwd=self.threads[pid].recorded_path(fs.cwd),
                 credentials=identity.credentials(),
                 parent=parent.process.serial if parent else None,
                 launched=launched,
@@ -247,7 +247,7 @@ class ExecCalls:
         path = self._paths.argument(thread, call, where, follow=True)
         if call.error:
             if path:
-                target = Target(thread.own_path(path), approximate=True)
+                target = Target(thread.recorded_path(path), approximate=True)
                 self._reports.event(thread, call.ended, "exec", target, error=call.error)
             return
         if path is None:
@@ -264,7 +264,7 @@ class ExecCalls:
                 break
             argv, given = [*interpreter, given, *argv[1:]], interpreter[0]
             exe = self._paths.resolve(thread, call.started, thread.fs.cwd, given, follow=True)
-        script = thread.own_path(path) if exe != path else None
+        script = thread.recorded_path(path) if exe != path else None
         self._replace(thread, call.ended, exe, script, argv, call.strings(environment_text))
 
     def _replace(
@@ -294,9 +294,9 @@ class ExecCalls:
             process=process.serial,
             previous=previous,
             pid=process.pid,
-            exe=thread.own_path(exe),
+            exe=thread.recorded_path(exe),
             argv=kept,
-            cwd=thread.own_path(thread.fs.cwd),
+            cwd=thread.recorded_path(thread.fs.cwd),
             credentials=process.identity.credentials(),
             script=script,
             argv_truncated=cut,

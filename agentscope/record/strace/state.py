@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from agentscope.journal.entries import Credentials, Event, Forked, Gap, Target
 from agentscope.model.run import Subject
+from agentscope.record import chroots
 from agentscope.record.backend import Report
 from agentscope.record.outputs import OUTPUT_SIZE, output_entry
 from agentscope.record.strace.syntax import Descriptor, Syscall
@@ -105,6 +106,9 @@ class TracedThread:
         if root != b"/" and (path == root or path.startswith(root + b"/")):
             return path[len(root) :] or b"/"
         return path
+
+    def recorded_path(self, path: bytes) -> bytes:
+        return chroots.recorded_path(path, self.fs.root)
 
     def open_file(self, descriptor: Descriptor) -> OpenFile:
         """Return what is behind a descriptor. If its path has changed, nothing more is known of it."""

@@ -88,7 +88,7 @@ class SystemCalls:
     def _mount(self, kind: str, where: PathArguments, thread: TracedThread, call: Syscall) -> None:
         if path := self._paths.argument(thread, call, where, follow=True):
             source = call.string(call.arguments[0]) if call.name == "mount" else None
-            target = Target(thread.own_path(path), "directory", approximate=True)
+            target = Target(thread.recorded_path(path), "directory", approximate=True)
             second = Target(source, "other") if source else None
             self._reports.event(thread, call.ended, kind, target, second=second, error=call.error)
 
@@ -96,7 +96,9 @@ class SystemCalls:
         path = self._paths.argument(thread, call, PathArguments(None, 0), follow=True)
         if not path:
             return
-        self._report(thread, call, "chroot", Target(thread.own_path(path), "directory", approximate=True))
+        self._report(
+            thread, call, "chroot", Target(thread.recorded_path(path), "directory", approximate=True)
+        )
         if call.succeeded and call.name == "chroot":
             thread.fs.root = path
         elif call.succeeded:

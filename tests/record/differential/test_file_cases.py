@@ -137,14 +137,20 @@ def test_both_ends_of_a_named_pipe_are_known(case):
     assert ends == [("read", run.pid, 5), ("write", run.writer, 5)]
 
 
-def test_paths_in_a_chroot_start_at_its_root(case):
-    run = case("chroot")
-    assert len(run.own("kind", "events", "kind = 'chroot'")) == 1
+@pytest.mark.parametrize("name", ["chroot", "chroot_by_absolute_path", "chroot_with_own_mounts"])
+def test_paths_in_a_chroot_are_the_machines(case, name):
+    run = case(name)
+    top = run.directory
     assert run.own("op, path, new_path", "files", "op <> 'mkdir'") == [
-        ("create", "/etc/inside", None),
-        ("write", "/etc/inside", None),
-        ("rename", "/etc/inside", "/moved"),
+        ("create", f"{top}/outside", None),
+        ("write", f"{top}/outside", None),
+        ("create", f"{top}/jail/etc/inside", None),
+        ("write", f"{top}/jail/etc/inside", None),
+        ("rename", f"{top}/jail/etc/inside", f"{top}/jail/moved"),
+        ("delete", f"{top}/jail/moved", None),
+        ("open", f"{top}/jail/absent", None),
     ]
+    assert run.own("target", "events", "kind = 'chroot'") == [(f"{top}/jail",)]
 
 
 def test_a_bind_mount_is_recorded_and_so_is_the_name_through_it(case):

@@ -94,7 +94,7 @@ class TlsProbes:
             self._probe(pid, process, _mapped_files(pid))
         elif record.kind != KINDS["send"]:
             path = os.fsdecode(unwind_path(alert[RECORD.size :].strip(b"\0")))
-            self._probe(pid, process, [f"/proc/{pid}/root{path}"])
+            self._probe(pid, process, [_through_root(pid, path)])
         elif process not in self._handshake_seen:
             self._handshake_seen.add(process)
             self._check_handshake(record, os.fsdecode(alert[RECORD.size :].partition(b"\0")[0]))
@@ -191,7 +191,13 @@ def _mapped_files(pid: int) -> list[str]:
     """Return the process's executable, and its loaded libraries that may contain OpenSSL."""
     mapped = {line.split(None, 5)[-1] for line in os.fsdecode(proc.read(pid, "maps")).splitlines()}
     likely = [path for path in mapped if any(part in path for part in ("ssl", "libpython", "libnode"))]
-    return [f"/proc/{pid}/exe", *(f"/proc/{pid}/root{path}" for path in likely)]
+    return [f"/proc/{pid}/exe", *(_through_root(pid, path) for path in likely)]
+
+
+def _through_root(pid: int, path: str) -> str:
+    """Lead to a process's file, in whichever mount namespace. A path in a chroot begins with its folder."""
+    root = os.fsdecode(proc.link(pid, "root")).rstrip("/")
+    return f"/proc/{pid}/root/" + path.removeprefix(root + "/")
 
 
 def find_functions(fd: int, names: Iterable[str]) -> dict[str, int]:

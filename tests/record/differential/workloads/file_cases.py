@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import time
+from contextlib import suppress
 
 import raw
 from logbook import get, in_child, note, put, run_cases, wait
@@ -149,13 +150,25 @@ def case_fifo():
     wait(writer)
 
 
-def case_chroot():
+def case_chroot(jail="jail", namespaces=0):
     os.makedirs("jail/etc")
-    raw.call("unshare", raw.CLONE_NEWUSER if os.getuid() else 0)
-    os.chroot("jail")
+    raw.call("unshare", namespaces | (raw.CLONE_NEWUSER if os.getuid() else 0))
+    os.chroot(jail)
+    put("outside")  # the working directory has not moved
     os.chdir("/etc")
     put("inside")
     os.rename("inside", "/moved")
+    os.unlink("/moved")
+    with suppress(FileNotFoundError):
+        os.open("/absent", os.O_RDONLY)
+
+
+def case_chroot_by_absolute_path():
+    case_chroot(os.path.abspath("jail"))
+
+
+def case_chroot_with_own_mounts():
+    case_chroot(namespaces=raw.CLONE_NEWNS)
 
 
 def case_bind_mount():
