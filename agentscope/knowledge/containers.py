@@ -37,13 +37,20 @@ UNSEEN_WORK = (
     _COPY_IN,
     UnseenWork(r".*", "Work that was asked of a container engine", ("process", "file", "network")),
 )
-_PODMAN_CP = r"\S+ (?:-\S+ (?:[^-\s]\S* )??)*(?:container )?cp "
+_PODMAN_COMMAND = r"\S+ (?:-\S+ (?:[^-\s]\S* )??)*(?:container )?"
+_PODMAN_CP = _PODMAN_COMMAND + "cp "
 # Podman does these itself, in paths that are not the host's. `request` is its command line.
 PODMAN_UNSEEN_WORK = (
     _BUILD._replace(request=r"buildah-\w+-runtime.*"),
     _COPY_IN._replace(request=_PODMAN_CP + r".* \w[\w.-]*:\S*"),
     UnseenWork(_PODMAN_CP + ".*", "A copy out of a container", ("file",)),
 )
+PODMAN_REMOVES_DATA = _PODMAN_COMMAND + (
+    r"(volume (?:rm|remove|prune)|(?:system |pod )?prune|system reset"
+    r"|(?:rm|stop|kill)(?=.* (?:--all|--filter|-[fiv]*a[fiv]*)\b))(?!\S)"
+)
+PODMAN_ENDS_CONTAINERS = _PODMAN_COMMAND + r"(rm|stop|kill)( .*)"
+PODMAN_ENDING_OPTION = r" (?:(?:-[a-z]*[ts]|--time|--signal|--cidfile) \S+|-\S+)"
 # The names under which Podman runs itself again to fill its storage, with a layer or a volume as the root.
 PODMAN_STORAGE_HELPER = r"storage-\w[\w-]*|buildah-copier|chrootuser-open"
 

@@ -101,6 +101,14 @@ def test_podmans_work_on_its_own_storage_raises_nothing(engine, task_image, work
     assert blocking_gaps(run) == ["An image build is not followed."]
 
 
+def test_local_podman_tells_of_removing_only_what_was_there_before(engine, task_image, work):
+    engine.run(f"podman image exists {task_image} || docker save {task_image} | podman load")
+    engine.run(f"podman create --name users {task_image} true")
+    script = turns(f"podman run --name own {task_image} sleep 1; podman rm own users; podman rm absent; true")
+    run = record_agent(engine, script, cwd=work)
+    assert [it["detail"].partition("(")[2] for it in run.sql("FROM gaps")] == ["podman rm users)."]
+
+
 def test_compose(engine, task_image, work):
     if not (compose := os.environ.get("AGENTSCOPE_COMPOSE") or shutil.which("docker-compose")):
         pytest.skip("set AGENTSCOPE_COMPOSE to a docker-compose program")

@@ -4,6 +4,7 @@ import os
 import pytest
 
 from agentscope.record.backend import EngineMessage
+from agentscope.record.containers import removals
 from agentscope.record.containers.layers import Layers
 from agentscope.record.containers.requests import EngineRequests
 
@@ -76,7 +77,7 @@ def test_ending_what_the_run_did_not_create_is_told(action, status, is_told):
     requests = EngineRequests()
     for text in (f"{action}?force=1 HTTP/1.1\r\n\r\n", f"HTTP/1.1 {status} "):
         requests.take(message(text))
-    gaps = [*requests.gaps({}), *requests.unjudged_removals({ID}, {"box": 0, "made-again": 2})]
+    gaps = [*requests.gaps({}), *removals.gaps([*requests.removals()], {ID}, {"box": 0, "made-again": 2})]
     assert [(gap.kind, action in gap.detail) for gap in gaps] == [("backend", True)] * is_told
 
 

@@ -57,3 +57,24 @@ def test_the_steps_of_a_build_are_a_gap():
 def test_a_copy_is_a_gap_that_hides_no_program(command, gaps):
     chosen_by_the_agent = "/tmp/conmon", "conmon"
     assert run((PODMAN, f"podman {command}"), chosen_by_the_agent) == ([bool(gaps), False], gaps)
+
+
+@pytest.mark.parametrize(
+    ("command", "told"),
+    [
+        ("rm -f -t 0 db web", ["rm db", "rm web"]),
+        ("--root /s container stop --time=1 db", ["stop db"]),
+        ("kill -s TERM db", ["kill db"]),
+        ("rm -fa", ["rm"]),
+        ("volume rm data", ["volume rm"]),
+        ("system prune -af", ["system prune"]),
+        ("rmi app", []),
+        ("image prune", []),
+        ("rm --help", []),
+        ("run --rm app rm -a b", []),
+        ("exec box kill 1", []),
+    ],
+)
+def test_ending_what_the_run_did_not_create_is_told(command, told):
+    _, gaps = run((PODMAN, f"podman {command}"))
+    assert [gap.partition("(podman ")[2].removesuffix(").") for gap in gaps] == told

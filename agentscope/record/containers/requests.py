@@ -1,9 +1,8 @@
 """What traced processes asked of container engines: which ids are whose, and what could not be followed."""
 
 import contextlib
-import math
 import re
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import cast
 from urllib.parse import parse_qs
@@ -13,6 +12,7 @@ from agentscope.knowledge import containers as known
 from agentscope.model.run import Subject
 from agentscope.record.backend import EngineMessage
 from agentscope.record.containers.descriptions import UNREADABLE, Description, from_create_request
+from agentscope.record.containers.removals import Removal
 from agentscope.text import decode
 
 _REQUEST_LINE = re.compile(rf"([A-Z]+) ({known.API_PREFIX})?(/[^ ?]*)\??(\S*) HTTP/1")
@@ -53,9 +53,7 @@ class EngineRequests:
         """The requests to start something, with its id or name, whose runtime has not been seen."""
         self._early_runtimes: set[str] = set()
         """Podman's service runs the runtime as soon as a client attaches, and so before the start."""
-        self._ended: list[tuple[str, Call]] = []
-        """The requests to stop or remove a container, with its id or name."""
-        self._removals: list[Call] = []
+        self._removals: list[tuple[str | None, Call]] = []
         self._unseen: dict[tuple[int, known.UnseenWork], list[Call]] = {}
 
     def take(self, message: EngineMessage) -> Creation | None:
@@ -100,21 +98,10 @@ class EngineRequests:
             if times := [call.first.ts for call in calls if call.first and call.was_accepted]:
                 yield gap_for(work, process, times[0], exits.get(process))
 
-    def unjudged_removals(self, ids: Set[str], names: Mapping[str, int]) -> Iterator[Gap]:
-        """These are of the containers that the run created. `names` has when each was first given."""
-        starts = {it[:size] for size in {len(word) for word, _ in self._ended} for it in ids}
-        others = (
-            call
-            for word, call in self._ended
-            if call.first and word not in starts and call.first.ts < names.get(word, math.inf)
-        )
-        for call in (*others, *self._removals):
+    def removals(self) -> Iterator[Removal]:
+        for container, call in self._removals:
             if call.first and call.was_accepted:
-                detail = (
-                    f"A container or a volume that may be the user's was stopped or removed ({call.action})."
-                )
-                ts = call.first.ts
-                yield Gap(kind="backend", detail=detail, ts=ts, ended=ts, process=call.first.process)
+                yield Removal(call.first.ts, call.first.process, call.action, container)
 
     def _begin(self, call: Call, message: EngineMessage) -> None:
         line = _REQUEST_LINE.match(decode(message.data.partition(b"\r\n")[0]))
@@ -127,9 +114,9 @@ class EngineRequests:
                 self._starts.append((started[1], call))
             self._early_runtimes.discard(started[1])
         elif ended := re.fullmatch(known.ENDS_CONTAINER, call.action):
-            self._ended.append((ended[1] or ended[2], call))
+            self._removals.append((ended[1] or ended[2], call))
         elif re.fullmatch(known.REMOVES_DATA, call.action):
-            self._removals.append(call)
+            self._removals.append((None, call))
         elif not re.fullmatch(f"{known.RUNS_NOTHING}|{known.CREATES_CONTAINER}", call.action):
             work = next(work for work in known.UNSEEN_WORK if re.fullmatch(work.request, call.action))
             self._unseen.setdefault((message.process, work), []).append(call)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from urllib.parse import quote
 
@@ -15,7 +16,7 @@ from agentscope.knowledge import containers as known
 from agentscope.model.containers import host_path, mount_around
 from agentscope.record import proc
 from agentscope.record.backend import Copied, EngineMessage, Report
-from agentscope.record.containers import descriptions
+from agentscope.record.containers import descriptions, removals
 from agentscope.record.containers.descriptions import UNREADABLE, Description
 from agentscope.record.containers.layers import Layers
 from agentscope.record.containers.requests import EngineRequests, gap_for
@@ -105,6 +106,7 @@ class ContainerTracker:
         self._client_exits: dict[int, int] = {}
         self._unseen: dict[tuple[int, known.UnseenWork], int] = {}
         """When each run of Podman began work that is not followed."""
+        self._podman_removals: dict[int, list[removals.Removal]] = {}
         self._inspector = ThreadPoolExecutor(_INSPECTING_THREADS)
 
     @property
@@ -165,6 +167,10 @@ class ContainerTracker:
                         continue
                 case Exited() if report.process in self._requests.clients or self._is_podman(report.process):
                     self._client_exits[report.process] = report.ts
+                    # A remote Podman's requests tell more. One that fails on several may have removed some.
+                    asked = self._podman_removals.get(report.process, [])
+                    if report.process in self._requests.clients or (report.exit_code and len(asked) == 1):
+                        asked.clear()
             if self._places and isinstance(report, Forked | Executed | Exited):
                 self._note_activity(report)
             taken.append(report)
@@ -179,7 +185,8 @@ class ContainerTracker:
         yield from self._requests.gaps(self._client_exits)
         created = [it for it in map(_entry, self._containers.values()) if it.ts]
         names = {it.name: it.ts for it in reversed(created) if it.name and it.ts}
-        yield from self._requests.unjudged_removals({it.container_id for it in created}, names)
+        removed = [*self._requests.removals(), *chain.from_iterable(self._podman_removals.values())]
+        yield from removals.gaps(removed, {it.container_id for it in created}, names)
         for (process, work), ts in self._unseen.items():
             yield gap_for(work, process, ts, self._client_exits.get(process))
 
@@ -221,6 +228,8 @@ class ContainerTracker:
             yield from self._ran_inside(place.container, entry)
             return
         after = self._as_runtime(entry, place, exe) or _as_helper(entry, place, exe)
+        if after and after.client == entry.process and (asked := removals.by_podman(entry)):
+            self._podman_removals[entry.process] = asked
         if after and not after.sets_up and (work := _unseen_work(entry)):
             after = replace(after, sets_up=True, is_closed="process" in work.hides)
             self._unseen.setdefault((after.client, work), entry.ts)
