@@ -134,6 +134,9 @@ def _prepare_stdout() -> None:
 def main() -> None:
     gc.set_threshold(GC_THRESHOLD)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start an idle thread for each core
+    # Otherwise importing NumPy sets these, which can crash a thread that is reading the environment.
+    for name in ("OPENBLAS_MAIN_FREE", "GOTOBLAS_MAIN_FREE"):
+        os.environ.setdefault(name, "1")
     status = 1
 
     @atexit.register  # first, so that it runs last

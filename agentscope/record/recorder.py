@@ -29,6 +29,8 @@ RECORDER_FAILED = 125
 
 def record(options: Options, *, check: CheckOptions | None) -> int:
     """Record a run, and return the status to exit with."""
+    from agentscope import libgit2  # noqa: F401 (it can change the environment, so no thread may run yet)
+
     caller = sudo_caller()
     output = Output(options.output, force=options.force, owner=caller)
     status = _Tracing(options, output, caller).run()
@@ -44,7 +46,7 @@ def record(options: Options, *, check: CheckOptions | None) -> int:
 
 
 def _import_slow_modules(beside: ThreadPoolExecutor) -> None:
-    """Import DuckDB, NumPy and libgit2 while the backend starts, so that they hold up no part of the run."""
+    """Import DuckDB and NumPy while the backend starts, so that they hold up no part of the run."""
     gc.disable()  # what imports make lasts to the end, so no collection need ever look at it
     try:
         from agentscope.store import formats

@@ -158,3 +158,23 @@ time.sleep(1)
     run = record([sys.executable, "-IS", "-c", agent], cwd=work, start_new_session=True)
 
     assert (run.status, run.stdout) == (0, "interrupted\n")
+
+
+WATCHING_THE_ENVIRONMENT = """
+import sys, threading
+from agentscope.commands.main import main
+def tell(event, arguments):
+    if event in ("os.putenv", "os.unsetenv") and threading.active_count() > 1:
+        print(arguments[0], flush=True)
+sys.addaudithook(tell)
+main()
+"""
+
+
+@pytest.mark.bpf
+@pytest.mark.parametrize("variables", [{}, {"SSL_CERT_FILE": "/absent", "SSL_CERT_DIR": "/absent"}])
+def test_the_environment_does_not_change_under_a_thread_that_may_read_it(work, variables):
+    command = [sys.executable, "-c", WATCHING_THE_ENVIRONMENT, "record", "--", "true"]
+    done = subprocess.run(command, cwd=work, env=scratch_environment(work, variables), capture_output=True)
+
+    assert (done.returncode, done.stdout) == (0, b"")
