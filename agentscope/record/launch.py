@@ -215,4 +215,9 @@ class Signals:
         quiet = subprocess.DEVNULL
         # Both programs block on stdin, so they exit when the recorder does.
         command = [cat] if (cat := shutil.which("cat", path=os.defpath)) else [sys.executable, "-IS", "-"]
-        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, cwd="/")
+        # Ctrl-Z would stop the child before its exec, and a parent that waits in vfork cannot stop.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTSTP})
+        try:
+            return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, cwd="/")
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)

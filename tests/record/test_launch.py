@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 from contextlib import closing
@@ -178,3 +179,13 @@ def test_the_environment_does_not_change_under_a_thread_that_may_read_it(work, v
     done = subprocess.run(command, cwd=work, env=scratch_environment(work, variables), capture_output=True)
 
     assert (done.returncode, done.stdout) == (0, b"")
+
+
+def test_ctrl_z_cannot_stop_the_sentinel_while_the_recorder_waits_for_its_exec():
+    script = (
+        "from agentscope.record import launch, proc; import os; signals = launch.Signals(); "
+        "print(*(proc.status(pid)['SigBlk'][0] for pid in (signals._sentinel.pid, os.getpid())))"
+    )
+    masks = subprocess.check_output([sys.executable, "-c", script]).split()
+
+    assert [int(mask, 16) >> signal.SIGTSTP - 1 & 1 for mask in masks] == [1, 0]
