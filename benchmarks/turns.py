@@ -14,6 +14,8 @@ from benchmarks.workloads import timed, times
 from tests.containers.engine import Engine
 
 _TURN_SECONDS = 0.5
+# A frozen process first finishes its system call, which must not fall in the other's turn.
+_PAUSE_SECONDS = 0.01
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ def _frozen(run: Run) -> Iterator[subprocess.Popen[bytes]]:
 
 
 def _take_turn(run: Run) -> tuple[float, float]:
+    time.sleep(_PAUSE_SECONDS)
     with run.during_turn():
         start = time.time()
         _freeze(run, "0")
