@@ -74,7 +74,7 @@ INLINE void scan_request_line(struct scan *scan) {
     }
 }
 
-// Returns whether it asks to start something.
+// Returns whether it asks to start something by what may be a name, which only the collector can look up.
 INLINE bool note_request(struct scan *scan, struct dialogue *dialogue) {
     struct message *message = &scan->message;
     scan_request_line(scan);
@@ -89,7 +89,7 @@ INLINE bool note_request(struct scan *scan, struct dialogue *dialogue) {
     read_id(&id, message->text, FRESH(u32, scan->slashes[0]));
     start_requests.update(&id, &request);
     note_engine_in_use();
-    return true;
+    return !created_ids.lookup(&id) || verb - FRESH(u32, scan->slashes[0]) != ID_SIZE + 1;
 }
 
 // Looks for the id in a "201 Created", whose body may come in a later read than its headers.

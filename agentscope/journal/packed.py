@@ -20,10 +20,13 @@ class Records:
 
     def __init__(self, span: bytes) -> None:
         self._span = span
+        self.starts: list[int] = []
+        self.texts: list[bytes] = []
         head = layout.RECORD.size
-        bounds = [it for it in layout.ring_records(span) if span[it[0] + _TYPE_AT] not in _ADDRESS_NUMBERS]
-        self.starts = [start for start, _ in bounds]
-        self.texts = [span[start + head : end] for start, end in bounds]
+        for start, end in layout.ring_records(span):
+            if span[start + _TYPE_AT] not in _ADDRESS_NUMBERS:
+                self.starts.append(start)
+                self.texts.append(span[start + head : end])
         self.distinct_texts = set(self.texts)
 
     def succeeded(self, texts: set[bytes]) -> set[bytes]:

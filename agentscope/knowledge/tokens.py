@@ -102,8 +102,8 @@ SETTING_WORDS = words("""
 
 # A long random word is a secret if lower-cased text within two lines before it matches this.
 MENTIONS = (
-    r"passw|passphrase|secret|token(?!s|iz)|credential|creds|api.?key|(?<![a-z])key(?![a-z])|auth(?!or)|log.?in"
-    r"|salt|bearer|hook|senha|chave"
+    r"passw|passphrase|secret|token(?!s|iz)|credential|creds|api.?key|key(?<![a-z]key)(?![a-z])|auth(?!or)"
+    r"|log.?in|salt|bearer|hook|senha|chave"
 )
 # How hashes and the ids in model providers' messages begin.
 NOT_TOKENS = r"sha\d+-|(?:toolu|srvtoolu|call|msg|req|resp|chatcmpl|fc|rs|run|thread|file)[_-]"

@@ -123,7 +123,8 @@ class FollowedLog:
         try:
             if self._descriptor is None or not self._has_changed(self._descriptor):
                 return False
-            found = pattern.search(os.pread(self._descriptor, _SNIFFED_BYTES, 0)) is not None
+            size = min(os.fstat(self._descriptor).st_size, _SNIFFED_BYTES)
+            found = pattern.search(os.pread(self._descriptor, size, 0)) is not None
         except OSError:
             return False
         self._version = () if found else self._version  # so that `poll` still sees it as changed

@@ -11,6 +11,8 @@ from agentscope.text import decode
 OUTPUT_SIZE = LIMITS["output_size"]
 # Less is kept of a program that is still running, since the journal gets it again each second.
 _RUNNING_SIZE = 8192
+# Every summary has one, and it is far quicker to look for.
+_DURATION = re.compile(r" in \d")
 
 
 def is_output_kept(executed: Executed) -> bool:
@@ -33,6 +35,6 @@ def output_entry(
     if is_running:
         end = end[: end.rfind(b"\n") + 1]
     text = decode(end)
-    if is_tool or re.search(FRAMEWORK_SUMMARY, text):
+    if is_tool or (_DURATION.search(text) and re.search(FRAMEWORK_SUMMARY, text)):
         return OutputSeen(ts=ts, process=process, text=text, truncated=truncated)
     return None

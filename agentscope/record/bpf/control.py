@@ -50,7 +50,7 @@ _GAPS = {
 }
 _RENAME_FLAGS = {1: "noreplace", 2: "exchange"}
 _MAX_ENDED = 4096
-_RUNNER_FILE = re.compile(rb"\0(runner\.[^\0]+)")
+_RUNNER_FILE = re.compile(rb"runner\.(?<=\0runner\.)[^\0]+")  # a search for a leading NUL is far slower
 
 # File times come from a clock that moves once a tick.
 _COARSE_CLOCK_NS = 10_000_000
@@ -95,9 +95,9 @@ class ControlDecoder:
     def note_frameworks(self, events: bytes) -> None:
         """Find the processes that open a test framework, without decoding the events ring."""
         for found in _RUNNER_FILE.finditer(events):
-            if found.start() >= RECORD.size and is_framework(unwind_path(found[1])):
-                record = RECORD.unpack(events, found.start() - RECORD.size)
-                self._framework_users.add(record.process)
+            start = found.start() - len(b"\0") - RECORD.size
+            if start >= 0 and is_framework(unwind_path(found[0])):
+                self._framework_users.add(RECORD.unpack(events, start).process)
 
     def decode_outputs(self, span: bytes, *, is_running: bool) -> Iterator[Report]:
         """Decode the outputs ring, and drop all that is not a runner's, linter's or compiler's."""

@@ -101,7 +101,7 @@ class ContainerTracker:
         """Those in which something runs or has just run, each with the last time at which something did."""
         self._places: dict[int, _Place] = {}
         self._podman_writes = Replay()
-        self._has_podman = False
+        self._has_podman = self._has_mounts = False
         self._heard_of: set[int] = set()
         self._client_exits: dict[int, int] = {}
         self._unseen: dict[tuple[int, known.UnseenWork], int] = {}
@@ -136,6 +136,8 @@ class ContainerTracker:
 
     def readable_paths(self, path: bytes, with_own_files: bool) -> set[bytes]:
         """Where the recorder can read the files that this path names in the active containers."""
+        if not (with_own_files or self._has_mounts):
+            return set()
         name = os.fsdecode(path)
         found = (
             it.on_host(name) or (it.layers.current(name) if with_own_files else None)
@@ -312,6 +314,7 @@ class ContainerTracker:
             self._await_inspection(container)
             if found := container.description:
                 container.layers = Layers(found.layers or _mounted_layers(entry.pid), found.volumes)
+                self._has_mounts |= container.has_mounts
             else:
                 detail = "A container's mounts could not be read, so its files may be the host's."
                 yield Gap(kind="daemon", detail=detail, ts=entry.ts, process=entry.process, hides=("file",))

@@ -145,9 +145,8 @@ class Provenance:
         return decode(b" ".join(self._of(process).argv))
 
     def _runs_input(self, reader: _Process) -> bool:
-        program = reader.program
         is_bare = all(word.startswith(b"-") for word in reader.argv[1:])
-        return bool(program.language and is_bare and not program.inline)
+        return is_bare and bool(reader.program.language) and not reader.program.inline
 
     def _upstream(self, process: int) -> Iterator[int]:
         seen, waiting = {process}, deque([process])
