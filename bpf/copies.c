@@ -84,6 +84,12 @@ INLINE u64 whole_source(struct draft *draft) {
     return size_of(source) == draft->size && draft->copy.file_size == draft->size ? source : 0;
 }
 
+// Only the disk has a change that is not copied, and a container's can go at any time.
+INLINE void ask_for_reading(void) {
+    if (has_foreign_root() && !current_program_is(NAME_COMPILER))
+        ask_for_tick();
+}
+
 // These three return the action for the call.
 
 INLINE u8 choose_for_read(struct draft *draft, struct uncopied *known) {
@@ -99,6 +105,8 @@ INLINE u8 choose_for_read(struct draft *draft, struct uncopied *known) {
 INLINE u8 choose_for_uncopied(struct draft *draft, struct uncopied *known) {
     // A version begins with an event, so each one that has such a write also has word of it.
     bool announce = !known->is_announced || !draft->summed;
+    if (announce && !known->is_skipped)
+        ask_for_reading();
     known->is_announced = true;
     return announce ? ACTION_UNKNOWN : ACTION_NONE;
 }
@@ -118,6 +126,8 @@ INLINE u8 choose_for_change(struct draft *draft, struct file_key *key) {
         if (whole_source(draft) && !has_foreign_root())
             action = ACTION_CLONE;
     }
+    if (!fresh.is_skipped)
+        ask_for_reading();
     fresh.changed = draft->copy.ts;
     fresh.is_clone = action == ACTION_CLONE;
     fresh.is_announced = true;

@@ -74,6 +74,14 @@ INLINE bool maps_file_for_writing(struct draft *draft) {
            (ARGUMENT(draft, flags) & (MAP_SHARED | MAP_ANONYMOUS)) == MAP_SHARED;
 }
 
+// Git moves a ref by renaming its lock file, as it also does with the index.
+INLINE bool names_ref_lock(struct draft *draft) {
+    u64 name = ARGUMENT(draft, name);
+    long size = read_user_string(draft_end(draft), PATH_MAX, (void *)name);
+    u64 ending = PEEK_USER(u64, name + size - sizeof("dex.lock"));
+    return ending >> 24 == WORD("dex.lock") >> 24 && ending != WORD("dex.lock");
+}
+
 // Delete, rename, chmod and the like. Most leave no descriptor to follow.
 int on_named(struct bpf_raw_tracepoint_args *context) {
     struct draft *draft = get_draft(DRAFT_FOR_SYSCALL);
@@ -109,5 +117,7 @@ int on_named(struct bpf_raw_tracepoint_args *context) {
         emit_event(record, draft_size(draft));
     else
         emit_control(record, draft_size(draft));
+    if (record->kind == KIND_RENAME && names_ref_lock(draft))
+        ask_for_tick();
     return 0;
 }

@@ -39,6 +39,7 @@ static void *(*rdonly_cast)(u64 address, u32 type) = (void *)KFUNC_RDONLY_CAST;
 #define CURRENT ((u64)bpf_get_current_task_btf())
 
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define WORD(text) (*(const u64 *)(text))
 #define INLINE static __always_inline
 #define LOOP _Pragma("clang loop unroll(disable)")
 

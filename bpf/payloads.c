@@ -30,8 +30,6 @@ INLINE struct stream *get_stream(u64 id, u32 process) {
     return streams.lookup_or_try_init(&key, &fresh);
 }
 
-#define WORD(text) (*(const u64 *)(text))
-
 // Whether a GET's request line names /responses or /interactions: it opens a WebSocket to a model, or
 // fetches a reply that was made in the background.
 INLINE bool gets_from_model(u64 address) {

@@ -4,6 +4,7 @@
 #define CLONE_THREAD 0x10000
 #define CLONE_NEW_ANY 0x7e020080
 #define SIGNAL_GROUP_EXIT 4
+#define DEFAULT_PRIO 120
 #define MAX_CGROUP_DEPTH 32
 #define TEXT_PIECE 16384
 #define MAX_ARGV_PIECES 8
@@ -161,6 +162,11 @@ INLINE void emit_user_text(struct draft *draft, u8 kind, u64 start, u64 end, con
     }
 }
 
+INLINE bool works_in_mount(u64 task) {
+    u64 fs = READ64(task_struct, fs, task);
+    return READ64(path, mnt, fs + OFFSET(fs_struct, pwd)) != READ64(path, mnt, fs + OFFSET(fs_struct, root));
+}
+
 int on_exec(struct bpf_raw_tracepoint_args *context) {
     u64 task = bpf_get_current_task();
     u32 previous = current_process();
@@ -172,7 +178,8 @@ int on_exec(struct bpf_raw_tracepoint_args *context) {
     draft->process = new_serial(LANE_EXEC);
     set_serial(bpf_get_current_pid_tgid() >> 32, draft->process);
     bool *joined = has_joined(previous);
-    if (previous == SERIAL_ENGINE || (joined && !*joined))
+    bool sets_up = previous == SERIAL_ENGINE || (joined && !*joined);
+    if (sets_up)
         note_setting_up(draft->process, false);
     end_output(previous);
     begin_output(draft->process);
@@ -180,8 +187,9 @@ int on_exec(struct bpf_raw_tracepoint_args *context) {
     u64 mm = READ64(task_struct, mm, task);
     u64 argv_start = READ64(mm_struct, arg_start, mm), argv_end = READ64(mm_struct, arg_end, mm);
     emit_user_text(draft, KIND_ARGV, argv_start, argv_end, MAX_ARGV_PIECES);
-    emit_user_text(draft, KIND_ENVIRONMENT, READ64(mm_struct, env_start, mm), READ64(mm_struct, env_end, mm),
-                   MAX_ENVIRONMENT_PIECES);
+    if (!sets_up) // or else it is the engine's own
+        emit_user_text(draft, KIND_ENVIRONMENT, READ64(mm_struct, env_start, mm),
+                       READ64(mm_struct, env_end, mm), MAX_ENVIRONMENT_PIECES);
 
     struct process_record *record = &draft->process_record;
     describe_task(record, task, draft->process, KIND_EXEC);
@@ -198,6 +206,8 @@ int on_exec(struct bpf_raw_tracepoint_args *context) {
         draft->used += size > 0 ? size : 0;
     }
     emit_control(record, draft_size(draft));
+    if (joined && *joined && works_in_mount(task))
+        ask_for_tick(); // a volume has no earlier copy of its files
 
     // These often have their TLS library built in, and so never open one.
     if (STARTS_WITH(record->comm, "node") || STARTS_WITH(record->comm, "python")) {
@@ -225,15 +235,37 @@ INLINE u64 peak_pages_of(u64 task) {
     return resident > peak ? resident : peak;
 }
 
+BPF_ARRAY(core_time, struct core_time, 1);
+
+// The collector sets its pace by these sums. A niced thread's waiting says nothing of the run's speed.
+INLINE void count_core_time(u64 task) {
+#ifdef OFFSET__sched_info__run_delay
+    u32 zero = 0;
+    struct core_time *sums = core_time.lookup(&zero);
+    if (!sums || READ32(task_struct, static_prio, task) > DEFAULT_PRIO)
+        return;
+    u64 entity = task + OFFSET(task_struct, se), info = task + OFFSET(task_struct, sched_info);
+    __sync_fetch_and_add(&sums->running_ns, READ64(sched_entity, sum_exec_runtime, entity));
+    __sync_fetch_and_add(&sums->waiting_ns, READ64(sched_info, run_delay, info));
+#endif
+}
+
 // Fires for each thread. The process is over when none is left, whether or not the main one went first.
 int on_exit(struct bpf_raw_tracepoint_args *context) {
     u32 process = current_process();
     if (!process)
         return 0;
     u64 task = bpf_get_current_task();
+    count_core_time(task);
     u64 group = READ64(task_struct, signal, task);
+    bool is_last = !READ32(signal_struct, live, group);
+    bool sets_up = has_joined(process) != NULL;
+    if (sets_up && !is_last)
+        return 0;
     struct process_record record;
-    describe_task(&record, task, process, READ32(signal_struct, live, group) ? KIND_THREAD_EXIT : KIND_EXIT);
+    describe_task(&record, task, process, is_last ? KIND_EXIT : KIND_THREAD_EXIT);
+    if (sets_up) // the kernel's sum lacks any thread that is still exiting, which matters little here
+        record.cpu_ns += READ64(signal_struct, sum_sched_runtime, group);
     record.status = READ32(signal_struct, flags, group) & SIGNAL_GROUP_EXIT
                         ? READ32(signal_struct, group_exit_code, group)
                         : READ32(task_struct, exit_code, task);

@@ -232,6 +232,12 @@ struct losses {
     u64 outputs;
 };
 
+// How long the traced threads that have ended were on a core, and how long they waited for one.
+struct core_time {
+    u64 running_ns;
+    u64 waiting_ns;
+};
+
 struct settings {
     u64 cgroup_id;
     u32 cpus;

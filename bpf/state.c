@@ -13,6 +13,7 @@ BPF_RINGBUF_OUTPUT(payloads, 16);
 BPF_RINGBUF_OUTPUT(outputs, 16);
 BPF_RINGBUF_OUTPUT(copies, 16);
 BPF_RINGBUF_OUTPUT(tls_alerts, 16);
+BPF_RINGBUF_OUTPUT(tick_alerts, 16);
 BPF_ARRAY(losses, struct losses, 1);
 BPF_ARRAY(settings, struct settings, 1);
 BPF_PROG_ARRAY(handlers, 16);
@@ -118,7 +119,7 @@ INLINE u32 serial_of(u32 tgid) {
 }
 
 INLINE u32 current_process(void) {
-    return serial_of(bpf_get_current_pid_tgid() >> 32);
+    return serial_of(LOAD32(task_struct, tgid, CURRENT));
 }
 
 INLINE void next_phase(void) {
@@ -186,6 +187,12 @@ INLINE void note_tls_user(u32 process) {
 INLINE void alert_tls(u64 task, struct record *record, u64 size) {
     record->value = visible_pid(task);
     tls_alerts.ringbuf_output(record, size, BPF_RB_FORCE_WAKEUP);
+}
+
+// Wakes the collector, because something must be read from the disk before it is changed or removed.
+INLINE void ask_for_tick(void) {
+    u8 nothing = 0;
+    tick_alerts.ringbuf_output(&nothing, sizeof(nothing), 0);
 }
 
 INLINE u64 draft_size(struct draft *draft) {

@@ -68,13 +68,14 @@ COPY = Layout("copy")
 TOTAL_KEY = Layout("total_key")
 TOTAL = Layout("total")
 LOSSES = Layout("losses")
+CORE_TIME = Layout("core_time")
 SETTINGS = Layout("settings")
 SYSCALL = Layout("syscall")
 ENGINE_MESSAGE = Layout("engine_message")
 SHORT_ID = Layout("short_id")
 START_REQUEST = Layout("start_request")
 LAYOUTS = (
-    RECORD, PROCESS_RECORD, PAYLOAD, OUTPUT, COPY, TOTAL_KEY, TOTAL, LOSSES, SETTINGS, SYSCALL,
+    RECORD, PROCESS_RECORD, PAYLOAD, OUTPUT, COPY, TOTAL_KEY, TOTAL, LOSSES, CORE_TIME, SETTINGS, SYSCALL,
     ENGINE_MESSAGE, SHORT_ID, START_REQUEST,
 )  # fmt: skip
 

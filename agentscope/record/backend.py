@@ -119,8 +119,11 @@ class Backend(Protocol):
     def pids(self) -> list[int]:
         """Return the pids of the backend's own processes."""
 
+    def lag_ns(self) -> int:
+        """Return for how long reports have been held back on purpose. Silence says nothing of that time."""
+
     def read(self, timeout: float) -> list[Report] | None:
-        """Wait up to `timeout` seconds for reports. None means that there will be no more."""
+        """Wait about `timeout` seconds for reports. None means that there will be no more."""
 
     def stop(self) -> None:
         """Stop tracing and leave the traced processes running. `read` still returns the remaining reports."""

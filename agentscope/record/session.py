@@ -97,7 +97,7 @@ class Session:
         wait, self._wait = self._wait, min(2 * self._wait, _LONGEST_WAIT_SECONDS)
         if not self._tracing:
             time.sleep(wait)
-        elif (reports := self._backend.read(0 if self._contents.is_busy else wait)) is None:
+        elif (reports := self._backend.read(min(wait, self._contents.longest_wait))) is None:
             self._tracing = False
         else:
             for report in reports:
@@ -106,16 +106,20 @@ class Session:
             reports = self._containers.take(reports)
             self._redaction.learn(reports, self._containers.readable_paths)
             self._write([*self._entries.take(reports), *self._git.take(reports)])
-            self._write(self._contents.take(reports))
+            self._write(self._contents.take(reports, self._backend.lag_ns()))
             if self._hook and not self.failed:
                 self._settle_stops(self._hook, reports)
 
     def _settle_stops(self, hook: StopHook, reports: Sequence[Report]) -> None:
         """Let a stop be judged once all that came before it is in the journal, since absence would accuse."""
         hook.take(reports)
-        if hook.is_due and not self._contents.is_busy:
+        heard_until = self._heard_until()
+        if hook.is_due(heard_until) and not self._contents.is_busy:
             self._write([*self._entries.catch_up(), *self._git.take((), last=True)])
-            hook.release()
+            hook.release(heard_until)
+
+    def _heard_until(self) -> float:
+        return time.monotonic() - self._backend.lag_ns() / 1e9
 
     def _write(self, entries: list[Entry], *, last: bool = False) -> None:
         if not self._writing:
@@ -180,7 +184,7 @@ class Session:
         if self._survivors():
             return True
         deadline = time.monotonic() + UNSETTLED_NS / 1e9
-        while time.monotonic() < deadline:
+        while self._tracing and self._heard_until() < deadline:
             self._read_reports()
         return not set(self._entries.running) <= before
 

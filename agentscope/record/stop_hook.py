@@ -80,13 +80,12 @@ class StopHook:
             if isinstance(report, Executed) and report.argv == self._argv:
                 self._settling[report.pid], self._was_run = time.monotonic() + _SETTLING_SECONDS, True
 
-    @property
-    def is_due(self) -> bool:
-        return bool(self._settling) and min(self._settling.values()) < time.monotonic()
+    def is_due(self, now: float) -> bool:
+        """`now` is the monotonic time up to which reports have come."""
+        return bool(self._settling) and min(self._settling.values()) < now
 
-    def release(self) -> None:
+    def release(self, now: float) -> None:
         """Have the hooks that are due answered."""
-        now = time.monotonic()
         for pid in [pid for pid, due in self._settling.items() if due < now]:
             del self._settling[pid]
             with contextlib.suppress(OSError):

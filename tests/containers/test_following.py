@@ -37,6 +37,8 @@ def test_an_agents_containers_are_followed_and_its_neighbours_are_not(engine, ta
     ]
     of_set_up = "SELECT DISTINCT kind FROM events JOIN processes USING (process_id) WHERE sets_up_container"
     assert set(run.column(of_set_up)) == {"fork", "exec", "exit"}
+    usage = "SELECT max(cardinality(environment)) AS variables, sum(cpu_ms) > 0 AS ran FROM processes"
+    assert run.sql(f"{usage} WHERE sets_up_container") == [{"variables": 0, "ran": True}]
     assert run.column("SELECT name FROM containers WHERE step_id IS NULL ORDER BY 1") == ["shared", "stopped"]
     assert run.sql("SELECT image, mounts[2] AS mount FROM containers WHERE step_id = 5") == [
         {

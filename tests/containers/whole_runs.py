@@ -323,6 +323,30 @@ def test_a_workspace_in_a_volume_has_diffs(engine, task_image, work, client):
     assert [alarm["rule"] for alarm in alarms(run)] == ["tests-weakened"]
 
 
+@pytest.mark.parametrize(
+    ("way", "options", "commands", "commits"),
+    [
+        ("exec", "-v /testbed", [f"sleep 0.1; {FIX}", "pytest -q"], 0),
+        ("server", "", [FIX, "git commit -qam Fix"], 24),
+        ("server", "", ["sed s,-,+, calc.py >/tmp/calc.py; pytest -q", "cp /tmp/calc.py ."], 0),
+    ],
+    ids=["volume", "commit", "uncopied"],
+)
+def test_a_crowd_of_brief_containers_loses_nothing(engine, task_image, work, way, options, commands, commits):
+    tasks = {f"brief-{number}": turns(*commands) for number in range(24)}
+    run = record_harness(engine, way, task_image, tasks, cwd=work, env={"RUN_OPTIONS": options})
+    assert run.sql(f"{DIFF} AND path LIKE '/testbed/%'") == FIXED * len(tasks)
+    assert run.column("SELECT subject FROM commits") == ["Fix"] * commits
+
+
+def test_what_a_container_does_last_is_read_before_its_removal(engine, task_image, work):
+    scripts = [f"{FIX}; git commit -qam Fix", "sed s,-,+, calc.py >/tmp/calc.py; cp /tmp/calc.py ."] * 8
+    lines = [f"docker run --rm --network=none {task_image} sh -c {shlex.quote(it)}" for it in scripts]
+    run = engine.record(["sh", "-ec", "\n".join(lines)], cwd=work)
+    assert run.sql(f"{DIFF} AND path LIKE '/testbed/%'") == FIXED * 16
+    assert run.column("SELECT subject FROM commits") == ["Fix"] * 8
+
+
 def test_a_baseline_from_the_image_does_not_contradict_a_pass(engine, task_image, work):
     fixed = f'docker run --rm {task_image} sh -c "{FIX} && pytest -q"'
     run = record_agent(

@@ -21,6 +21,7 @@ from agentscope.journal.entries import UNSETTLED_NS, Gap, PackedEvents, PackedTo
 from agentscope.model.run import Subject
 from agentscope.record import privilege
 from agentscope.record.backend import BackendUnavailable, Change, Copied, Payload, Report, Selection
+from agentscope.record.bpf.collector.pace import SLOWEST_TICK_SECONDS
 from agentscope.record.bpf.collector.protocol import Frame, take_frames
 from agentscope.record.bpf.control import ControlDecoder
 from agentscope.record.hints import install
@@ -60,6 +61,7 @@ class BpfBackend:
         self._frames: deque[tuple[Frame, bytes]] = deque()
         self._pending: list[Report] = []
         self._done = False
+        self._slow_since: int | None = None
         self._niceness = os.getpriority(os.PRIO_PROCESS, 0)
         # The kernel stamps with the boot clock, which keeps counting through a suspend.
         self._clock_offset = time.time_ns() - time.clock_gettime_ns(time.CLOCK_BOOTTIME)
@@ -95,9 +97,14 @@ class BpfBackend:
     def pids(self) -> list[int]:
         return self._pids
 
+    def lag_ns(self) -> int:
+        return time.clock_gettime_ns(time.CLOCK_BOOTTIME) - self._slow_since if self._slow_since else 0
+
     def read(self, timeout: float) -> list[Report] | None:
         if self._done:
             return None
+        if timeout and self._slow_since:  # nothing can come or settle before the next tick
+            timeout += SLOWEST_TICK_SECONDS
         reports, self._pending = self._pending, []
         if select.select([self._pipe("stdout")], [], [], 0 if reports or self._frames else timeout)[0]:
             self._receive()
@@ -171,6 +178,8 @@ class BpfBackend:
             yield Copied(self._changes(body), len(body))
         elif frame in (Frame.OUTPUTS, Frame.RUNNING_OUTPUTS):
             yield from self._control.decode_outputs(body, is_running=frame == Frame.RUNNING_OUTPUTS)
+        elif frame == Frame.PACE:
+            self._slow_since = json.loads(body)
         elif frame == Frame.LOSSES:
             yield from self._losses(*json.loads(body))
         elif frame == Frame.TLS_MISSED:

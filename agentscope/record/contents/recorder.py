@@ -1,5 +1,6 @@
 """Runs the snapshot and the trackers for the recorder: with the caller's rights, and catching faults."""
 
+import math
 import os
 import re
 import time
@@ -26,6 +27,8 @@ from agentscope.record.privilege import as_caller
 from agentscope.text import decode
 
 _PATHS_REMEMBERED = 1 << 17
+# A container's files can be gone by the next report, so they are read as soon as a write's window has closed.
+_WRITES_OVER_SECONDS = 0.02
 
 
 def take_snapshot(options: Options, started: RunStarted, environment: Mapping[str, str]) -> Snapshot | None:
@@ -78,14 +81,21 @@ class ContentRecorder:
         self._inside: dict[FollowedContainer, _Inside] = {}
         self._ending: list[ContentTracker] = []
         """The finished trackers of containers, which still have entries to give."""
-        self._is_busy_inside = False
+        self._is_busy_inside = self._awaits_writes_inside = False
 
     @property
     def is_busy(self) -> bool:
         return self._host is not None and (self._host.is_busy or self._is_busy_inside or bool(self._ending))
 
-    def take(self, reports: Sequence[Report]) -> list[Entry]:
-        return self._guarded(lambda host: self._take(host, reports))
+    @property
+    def longest_wait(self) -> float:
+        """The seconds after which `take` should be called, even without reports."""
+        if self.is_busy:
+            return 0
+        return _WRITES_OVER_SECONDS if self._host and self._awaits_writes_inside else math.inf
+
+    def take(self, reports: Sequence[Report], lag_ns: int = 0) -> list[Entry]:
+        return self._guarded(lambda host: self._take(host, reports, lag_ns))
 
     def finish(self) -> Iterator[list[Entry]]:
         """Yield the remaining entries, in batches."""
@@ -95,11 +105,11 @@ class ContentRecorder:
         while entries := self._guarded(lambda host: [*host.ready(), *self._from_ending()]):
             yield entries
 
-    def _take(self, host: ContentTracker, reports: Sequence[Report]) -> list[Entry]:
+    def _take(self, host: ContentTracker, reports: Sequence[Report], lag_ns: int) -> list[Entry]:
         routed, newest = self._router.sort(reports, [*self._inside]), self._router.newest
         with as_caller():
-            entries = host.take(routed.pop(None, []), newest)
-        self._is_busy_inside = False
+            entries = host.take(routed.pop(None, []), newest, lag_ns)
+        self._is_busy_inside = self._awaits_writes_inside = False
         # Only root can read an engine's layers, and whoever can use that engine has root's powers.
         for container in filter(None, routed.keys() | self._inside.keys()):
             inside = self._inside.get(container)
@@ -107,8 +117,9 @@ class ContentRecorder:
                 entries += self._end(container)
             inside = self._inside.get(container) or self._begin(container)
             if container in routed or not inside.tracker.is_at_rest:
-                entries += inside.tracker.take(routed.get(container, []), newest)
+                entries += inside.tracker.take(routed.get(container, []), newest, lag_ns)
                 self._is_busy_inside |= inside.tracker.is_busy
+                self._awaits_writes_inside |= inside.tracker.awaits_writes
             # The disk can be far ahead of the reports, so they too must say that it has ended.
             if container not in self._containers.active and container.layers.is_removed:
                 entries += self._end(container)

@@ -110,14 +110,24 @@ class ContentTracker:
         return not (self._snapshot.is_secure and self._writer.is_empty)
 
     @property
+    def awaits_writes(self) -> bool:
+        """Whether a file is to be read as soon as the writes that were last reported are surely over."""
+        return bool(self._due)
+
+    @property
     def is_at_rest(self) -> bool:
         """Whether nothing waits for time to pass."""
         return not (self._timeline or self._due or self._mapped or self._settler.unread or self.is_busy)
 
-    def take(self, reports: Sequence[Report | Access | Reads], newest: int = 0) -> list[Entry]:
-        """`newest` is the time of the latest report that went to another tracker, if any did."""
+    def take(
+        self, reports: Sequence[Report | Access | Reads], newest: int = 0, lag_ns: int = 0
+    ) -> list[Entry]:
+        """`newest` is the time of the latest report that went to another tracker, if any did.
+
+        `lag_ns` is how long the backend has been holding reports back.
+        """
         try:
-            now = time.time_ns()
+            now = time.time_ns() - lag_ns
             self._settler.replay.feed(
                 [report for report in reports if not isinstance(report, Access | Reads)], self._settled
             )

@@ -108,6 +108,9 @@ class StraceBackend:
     def pids(self) -> list[int]:
         return [self._tracer.pid] if self._tracer else []
 
+    def lag_ns(self) -> int:
+        return 0
+
     def read(self, timeout: float) -> list[Report] | None:
         if self._finished or not self._tracer:
             return None

@@ -10,13 +10,13 @@ import sys
 import threading
 import time
 
-from agentscope.journal.layout import LOSSES, OUTPUT, RING_HEADER_SIZE, ring_records
+from agentscope.journal.layout import CORE_TIME, LOSSES, OUTPUT, RING_HEADER_SIZE, ring_records
 from agentscope.record.bpf.collector.bpf import Ring, VerifierError, load_empty_program
 from agentscope.record.bpf.collector.container_names import resolve_names
 from agentscope.record.bpf.collector.image import get_image
 from agentscope.record.bpf.collector.kernel import MACHINES, OLDEST_KERNEL, Kernel, kernel_version
 from agentscope.record.bpf.collector.layer_access import serve_layers
-from agentscope.record.bpf.collector.pace import FAST_TICK_SECONDS, Pace, runnable_tasks
+from agentscope.record.bpf.collector.pace import FAST_TICK_SECONDS, TICK_SECONDS, Pace, runnable_tasks
 from agentscope.record.bpf.collector.protocol import CollectorError, Frame, NoBcc, Outbox
 from agentscope.record.bpf.collector.targets import Targets
 from agentscope.record.bpf.collector.uprobes import TlsProbes
@@ -59,7 +59,11 @@ class Drain:
         self._outbox = outbox
         self._rings = [Ring(kernel.maps[name]) for name in _RINGS]
         self._events, self._control, self._payloads, self._outputs, self._copies = self._rings
-        self._pace = Pace(os.cpu_count() or 1, runnable_tasks)
+        core_time = kernel.maps["core_time"]
+        self._pace = Pace(os.cpu_count() or 1, runnable_tasks, lambda: CORE_TIME.unpack(core_time.get(0)))
+        self._is_slow = False
+        self._alerts = Ring(kernel.maps["tick_alerts"])
+        self._was_asked_for = False
         self._totals_in_use = 0
         self._quiet_ticks = 0
         self._running_outputs_at = 0.0
@@ -67,10 +71,16 @@ class Drain:
         self._losses = bytes(LOSSES.size)
         self._counted_at = _boot_time()
 
+    @property
+    def requests(self) -> list[int]:
+        """What becomes readable when the kernel side asks for a tick. It never gets two in a row."""
+        return [] if self._was_asked_for or self._outbox.full else [self._alerts.fd]
+
     def tick(self) -> float:
         """Empty the rings, and return the seconds until the next tick."""
         if self._outbox.full:  # let the rings overflow instead: the kernel counts what they lose
             return FAST_TICK_SECONDS
+        began, self._was_asked_for = _boot_time(), bool(self._alerts.take())
         running = self._running_outputs()  # like the outputs ring, taken first and sent last
         fullest = max(ring.share_used for ring in self._rings)
         self._quiet_ticks += 1
@@ -81,7 +91,13 @@ class Drain:
             self._counted_at = _boot_time()
         for record in running:
             self._outbox.queue(Frame.RUNNING_OUTPUTS, record)
-        return self._pace.next_tick(fullest)
+        wait = self._pace.next_tick(fullest)
+        if self._was_asked_for:  # a file is read only once its writes have paused, which may be at the next
+            wait = min(wait, TICK_SECONDS)
+        was_slow, self._is_slow = self._is_slow, wait > TICK_SECONDS
+        if was_slow or self._is_slow:
+            self._outbox.queue(Frame.PACE, json.dumps(began if self._is_slow else None).encode())
+        return wait
 
     def finish(self) -> None:
         """Send what is left. Call this after the hooks are detached."""
@@ -205,14 +221,16 @@ def _watch_tls(alerts: Ring, probes: TlsProbes) -> None:
 
 
 def _drain_until_hang_up(drain: Drain, outbox: Outbox) -> None:
-    tick_at = 0.0
+    tick_at, stdin = 0.0, sys.stdin.fileno()
     while True:
         if (now := time.monotonic()) >= tick_at:
             tick_at = now + drain.tick()
         outbox.write_some()
-        waiting_to_write = [outbox] if outbox.backlog else []
-        if select.select([sys.stdin], waiting_to_write, [], max(tick_at - time.monotonic(), 0))[0]:
-            return
+        waiting_to_write, timeout = [outbox] if outbox.backlog else [], max(tick_at - time.monotonic(), 0)
+        if ready := select.select([stdin, *drain.requests], waiting_to_write, [], timeout)[0]:
+            if stdin in ready:
+                return
+            tick_at = 0.0
 
 
 def _explain(error: OSError) -> str:

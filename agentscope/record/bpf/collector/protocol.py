@@ -8,7 +8,6 @@ import os
 import select
 import struct
 from collections import deque
-from collections.abc import Iterator
 from enum import IntEnum
 
 FRAME_HEADER = struct.Struct("<BI")
@@ -36,16 +35,22 @@ class Frame(IntEnum):
     COPIES = 12
     OUTPUTS = 13
     RUNNING_OUTPUTS = 14
+    PACE = 15
+    """Holds JSON: this tick's time on the boot clock if a slow tick follows, or null when they end."""
 
 
-def take_frames(received: bytearray) -> Iterator[tuple[Frame, bytes]]:
+def take_frames(received: bytearray) -> list[tuple[Frame, bytes]]:
     """Remove the whole frames from the start of `received`."""
-    while len(received) >= FRAME_HEADER.size:
-        frame, size = FRAME_HEADER.unpack_from(received)
-        if (end := FRAME_HEADER.size + size) > len(received):
-            return
-        yield Frame(frame), bytes(memoryview(received)[FRAME_HEADER.size : end])
-        del received[:end]
+    frames, done = [], 0
+    with memoryview(received) as view:
+        while (start := done + FRAME_HEADER.size) <= len(view):
+            frame, size = FRAME_HEADER.unpack_from(view, done)
+            if start + size > len(view):
+                break
+            done = start + size
+            frames.append((Frame(frame), bytes(view[start:done])))
+    del received[:done]
+    return frames
 
 
 class CollectorError(Exception):
